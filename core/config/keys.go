@@ -68,6 +68,12 @@ var keys = []key{
 	{"storm.zookeeper.root", "/", text},
 	{"storm.zookeeper.servers", nil, seeds},
 	{"storm.zookeeper.session.timeout", 5000, whole(1000, math.MaxInt32)},
+	{"storm.zookeeper.ssl.enable", false, boolean},
+	{"storm.zookeeper.ssl.hostnameVerification", true, boolean},
+	{"storm.zookeeper.ssl.keystore.password", nil, text},
+	{"storm.zookeeper.ssl.keystore.path", nil, text},
+	{"storm.zookeeper.ssl.truststore.password", nil, text},
+	{"storm.zookeeper.ssl.truststore.path", nil, text},
 
 	{"supervisor.bind", "127.0.0.1", host},
 	{"supervisor.slots.ports", []int{6700, 6701, 6702, 6703}, ports},
