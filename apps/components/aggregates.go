@@ -14,7 +14,7 @@ import (
 	"github.com/gust-stream/gust/internal/nearest"
 )
 
-// An aggregate is a function of one field, or count() of none. As in SQL, it passes over nulls.
+// An aggregate is a function of one field, or count() of none. As in SQL, it skips nulls.
 type aggregate struct {
 	name, function, field string
 	place                 int // of the field in a row, or -1
@@ -24,6 +24,9 @@ type aggregate struct {
 type cell struct {
 	Count int64
 	Value core.Value
+	// At is the event time of Value, for first and last. It is null outside windows
+	// by event time, and in a cell that was stored without it.
+	At core.Value
 }
 
 type aggregates []aggregate
@@ -90,7 +93,8 @@ func notNumber(field string, v core.Value) error {
 	return fmt.Errorf(`field %q: %.60s is not a number: give it a type in the parser's "types"`, field, jsonOf(v))
 }
 
-func (all aggregates) add(cells []cell, row core.Values) []cell {
+// add adds a row to the cells. eventTime is null where rows go by arrival.
+func (all aggregates) add(cells []cell, row core.Values, eventTime core.Value) []cell {
 	if cells == nil {
 		cells = make([]cell, len(all))
 	}
@@ -98,7 +102,11 @@ func (all aggregates) add(cells []cell, row core.Values) []cell {
 		if a.place < 0 {
 			cells[i].Count++
 		} else if v := row[a.place]; !v.IsNull() {
-			cells[i] = a.merge(cells[i], cell{1, kept(v)})
+			added := cell{Count: 1, Value: kept(v)}
+			if a.function == "first" || a.function == "last" {
+				added.At = eventTime
+			}
+			cells[i] = a.merge(cells[i], added)
 		}
 	}
 	return cells
@@ -114,18 +122,29 @@ func (all aggregates) merge(cells, later []cell) []cell {
 	return cells
 }
 
+// merge joins a cell and one that arrived later, or that covers a later part of the window.
 func (a aggregate) merge(c, later cell) cell {
 	switch {
 	case later.Count == 0 || a.function == "count":
-	case c.Count == 0, a.function == "last",
+	case c.Count == 0,
+		a.function == "first" && later.precedes(c),
+		a.function == "last" && !later.precedes(c),
 		a.function == "min" && compare(later.Value, c.Value) < 0,
 		a.function == "max" && compare(later.Value, c.Value) > 0:
-		c.Value = later.Value
+		c.Value, c.At = later.Value, later.At
 	case a.function == "sum", a.function == "avg":
 		c.Value = sum(c.Value.Any(), later.Value.Any())
 	}
 	c.Count += later.Count
 	return c
+}
+
+// precedes reports whether c has an earlier event time than other. It is false
+// if the times are equal or one is unknown, so that the order of arrival decides.
+func (c cell) precedes(other cell) bool {
+	at, known := c.At.Any().(time.Time)
+	otherAt, otherKnown := other.At.Any().(time.Time)
+	return known && otherKnown && at.Before(otherAt)
 }
 
 // results appends the aggregates' values to row.

@@ -45,7 +45,7 @@ func table(o tableOptions, at *registry.Site) (core.BoltSpec, error) {
 			}
 			e, _ := entries.Get()
 			input = pick(input[:0], in, at.Fields)
-			e.Latest, e.Cells = keepAll(pick(nil, in, latest)), all.add(e.Cells, input)
+			e.Latest, e.Cells = keepAll(pick(nil, in, latest)), all.add(e.Cells, input, core.Value{})
 			entries.Set(e)
 			out.Emit(rowOf(e))
 			return nil

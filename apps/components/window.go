@@ -111,7 +111,8 @@ func windows(o windowOptions, at *registry.Site) (core.BoltSpec, error) {
 		bounds = []string{windowStart, windowEnd}
 	}
 	w := window.Spec[core.Values, []cell, core.Values]{
-		Shape: shape, Fields: named(at.Fields), Add: all.add, Merge: all.merge,
+		Shape: shape, Fields: named(at.Fields), Merge: all.merge,
+		Add: func(cells []cell, row core.Values) []cell { return all.add(cells, row, core.Value{}) },
 		Emit: func(w window.Window, cells []cell, out *core.Out[core.Values]) {
 			row := slices.Clone(w.Key)
 			if bounds != nil {
@@ -121,7 +122,9 @@ func windows(o windowOptions, at *registry.Site) (core.BoltSpec, error) {
 		},
 	}
 	if o.Time != "" {
+		place := slices.Index(at.Fields, o.Time)
 		w.Time = timeIn(at, o.Time)
+		w.Add = func(cells []cell, row core.Values) []cell { return all.add(cells, row, row[place]) }
 	}
 	bolt := guarded(window.Bolt(w), all.check)
 	bolt.Streams[0] = emits(at.Key, bounds, all.names())[0]
