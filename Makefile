@@ -18,6 +18,7 @@ test:
 
 # Everything, against real servers on loopback and with the race detector.
 test-all: tools
+	.ci/check-api.sh
 	.ci/test-all.sh
 	.ci/check-generated.sh
 

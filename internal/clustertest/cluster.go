@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/gust-stream/gust/core/config"
@@ -128,6 +129,24 @@ func (c *Cluster) must(err error) {
 	if err != nil {
 		c.t.Fatalf("%v", err)
 	}
+}
+
+// Upgrade makes later commands use another gust binary, and restarts each daemon with it.
+// Workers keep running.
+func (c *Cluster) Upgrade(gust string) {
+	c.t.Helper()
+	c.gust = gust
+	daemons := []*Daemon{c.Nimbus, c.Standby, c.Calls}
+	for _, m := range c.Machines {
+		daemons = append(daemons, m.Daemon)
+	}
+	for _, d := range daemons {
+		if d != nil {
+			c.must(d.Stop(syscall.SIGTERM))
+			d.Start()
+		}
+	}
+	c.AwaitSupervisors(len(c.Machines))
 }
 
 // AwaitSupervisors waits until Nimbus knows so many.

@@ -33,6 +33,16 @@ func Tools() string {
 	return filepath.Join(os.Getenv("HOME"), ".cache", "gust-tools")
 }
 
+// Released returns the path of a program of the last release: "gust" or "sample".
+func Released(t testing.TB, program string) string {
+	t.Helper()
+	binary := filepath.Join(Tools(), "release", "bin", program)
+	if _, err := os.Stat(binary); err != nil {
+		t.Fatalf("has .ci/release.sh run? %v", err)
+	}
+	return binary
+}
+
 // Build compiles a main package of this module, such as "cmd/gust", and
 // returns the binary's path.
 func Build(t testing.TB, pkg string) string {
