@@ -1,4 +1,5 @@
-// Package s3test runs SeaweedFS, a real S3 server, for tests.
+// Package s3test runs SeaweedFS, a real S3 server, for tests. It also has a
+// mock server for tests that need only Go, and a proxy that injects faults.
 package s3test
 
 import (
@@ -26,8 +27,8 @@ const (
 
 // A Server has one bucket, "gust", and lasts until its test ends.
 type Server struct {
-	// Query is the parameters of a location in it.
-	Query string
+	// URL is its address, and Query is the parameters of a location in it.
+	URL, Query string
 
 	t         *testing.T
 	dir, addr string
@@ -56,7 +57,8 @@ func Start(t *testing.T, host string) *Server {
 		}
 	}
 	s.addr = fmt.Sprintf("%s:%d", host, port)
-	s.Query = "?region=us-east-1&endpoint=http://" + s.addr
+	s.URL = "http://" + s.addr
+	s.Query = "?region=us-east-1&endpoint=" + s.URL
 	t.Cleanup(s.Kill)
 	s.Restart()
 	return s

@@ -22,7 +22,8 @@ type Store interface {
 	Put(ctx context.Context, name string, r io.Reader) error
 
 	// Create is Put for a small blob that must not exist yet. At most one of
-	// many callers succeeds; the others' errors match [fs.ErrExist].
+	// many callers succeeds; the others' errors match [fs.ErrExist]. If the store
+	// cannot promise that, the error matches [errors.ErrUnsupported].
 	Create(ctx context.Context, name string, r io.Reader) error
 
 	// Get opens a blob. If there is none, the error matches [fs.ErrNotExist].
@@ -39,9 +40,15 @@ type Store interface {
 }
 
 // Open returns the store at location: a folder, which is created if need be,
-// or s3://BUCKET/PREFIX with the optional parameters endpoint (a URL) and
-// region. S3's keys come from AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and
-// AWS_SESSION_TOKEN, and from nowhere else.
+// or s3://BUCKET/PREFIX with these optional parameters:
+//
+//   - endpoint: the server's URL. The default is AWS_ENDPOINT_URL_S3, then
+//     AWS_ENDPOINT_URL, then Amazon's.
+//   - region: the default is AWS_REGION.
+//   - credentials=role: take the keys from a web identity, the container's role
+//     or the instance's role. Without it they come from AWS's environment
+//     variables or profile files, and no metadata service is asked.
+//   - timeout: how long a request may make no progress. The default is 20s.
 func Open(location string) (Store, error) {
 	scheme, _, isURL := strings.Cut(location, "://")
 	switch {

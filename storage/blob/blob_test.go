@@ -191,7 +191,9 @@ func TestOpenNamesTheFault(t *testing.T) {
 		"s3://id:hunter2@bucket?" + local:     "keys in the environment",
 		"s3://bucket?secret=hunter2&" + local: `not "secret"`,
 		"s3://bucket?endpoint=127.0.0.1:1":    "http://HOST",
-		"s3://bucket?" + local:                "AWS_ACCESS_KEY_ID",
+		"s3://bucket?credentials=hunter2&" + local: `only be "role"`,
+		"s3://bucket?timeout=20&" + local:          "positive duration",
+		"s3://bucket?" + local:                     "AWS_ACCESS_KEY_ID",
 	} {
 		_, err := Open(location)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {

@@ -2,16 +2,15 @@ package blob
 
 import (
 	"bytes"
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"net/url"
-	"os"
+	"net/http"
+	"path"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
@@ -28,63 +27,53 @@ const (
 type s3 struct {
 	client minio.Core
 	bucket string
-	prefix string // empty, or ends in a slash
+	prefix string      // empty, or ends in a slash
+	probed atomic.Bool // the server is known to honour conditional writes
 }
 
 func openS3(location string) (Store, error) {
-	// No message quotes the location, in case someone typed a secret into it.
-	u, err := url.Parse(location)
-	if err != nil || u.Host == "" || u.User != nil {
-		return nil, errors.New("an S3 location is s3://BUCKET/PREFIX, with the keys in the environment")
-	}
-	query, err := url.ParseQuery(u.RawQuery)
+	l, err := parseS3Location(location)
 	if err != nil {
-		return nil, fmt.Errorf("the S3 location's parameters: %w", err)
+		return nil, err
 	}
-	for key := range query {
-		if key != "endpoint" && key != "region" {
-			return nil, fmt.Errorf("an S3 location takes the parameters endpoint and region, not %q", key)
-		}
+	keys, err := newKeyCache(l.useRole)
+	if err != nil {
+		return nil, err
 	}
-	endpoint, err := url.Parse(cmp.Or(query.Get("endpoint"), "https://s3.amazonaws.com"))
-	if err != nil || (endpoint.Scheme != "http" && endpoint.Scheme != "https") || strings.Trim(endpoint.Path, "/") != "" {
-		return nil, errors.New("the S3 endpoint must be http://HOST[:PORT] or https://HOST[:PORT]")
+	secure := l.endpoint.Scheme == "https"
+	network, err := minio.DefaultTransport(secure)
+	if err != nil {
+		return nil, err
 	}
-	id, secret := os.Getenv("AWS_ACCESS_KEY_ID"), os.Getenv("AWS_SECRET_ACCESS_KEY")
-	if id == "" || secret == "" {
-		return nil, errors.New("S3 needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY in the environment")
-	}
-	client, err := minio.NewCore(endpoint.Host, &minio.Options{
-		Creds:      credentials.NewStaticV4(id, secret, os.Getenv("AWS_SESSION_TOKEN")),
-		Secure:     endpoint.Scheme == "https",
-		Region:     cmp.Or(query.Get("region"), os.Getenv("AWS_REGION")),
+	network.ResponseHeaderTimeout = 0 // the stallGuard decides
+	var transport http.RoundTripper = stallGuard{next: network, timeout: l.timeout}
+	transport = replyCheck{next: transport}
+	transport = refusalWatch{next: transport, keys: keys}
+	client, err := minio.NewCore(l.endpoint.Host, &minio.Options{
+		Creds:      credentials.New(keys),
+		Secure:     secure,
+		Transport:  transport,
+		Region:     l.region,
 		MaxRetries: s3Tries,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("the S3 endpoint: %w", err)
 	}
-	s := &s3{client: *client, bucket: u.Host}
-	if prefix := strings.Trim(u.Path, "/"); prefix != "" {
-		s.prefix = prefix + "/"
-	}
-	return s, nil
+	return &s3{client: *client, bucket: l.bucket, prefix: l.prefix}, nil
 }
 
 func (s *s3) String() string {
 	return strings.TrimSuffix("s3://"+s.bucket+"/"+s.prefix, "/")
 }
 
-// explain names the blob in err, and maps S3's codes to those of io/fs. A
+// explain names the blob in err, and maps a missing key to fs.ErrNotExist. A
 // missing bucket is not a missing blob: it must not pass for an empty store.
 func (s *s3) explain(op, name string, err error) error {
 	if err == nil {
 		return nil
 	}
-	switch minio.ToErrorResponse(err).Code {
-	case minio.NoSuchKey:
+	if minio.ToErrorResponse(err).Code == minio.NoSuchKey {
 		err = fs.ErrNotExist
-	case minio.PreconditionFailed:
-		err = fs.ErrExist
 	}
 	return &fs.PathError{Op: op, Path: s.String() + "/" + name, Err: err}
 }
@@ -118,26 +107,30 @@ func (r strictReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (s *s3) Create(ctx context.Context, name string, r io.Reader) error {
-	if err := check(ctx, name); err != nil {
-		return err
-	}
-	data, err := io.ReadAll(r)
-	if err != nil {
-		return err
-	}
-	options := minio.PutObjectOptions{DisableMultipart: true}
-	options.SetMatchETagExcept("*")
-	_, err = s.client.Client.PutObject(ctx, s.bucket, s.prefix+name, bytes.NewReader(data), int64(len(data)), options)
-	return s.explain("create", name, err)
-}
-
 func (s *s3) Get(ctx context.Context, name string) (io.ReadCloser, error) {
 	if err := check(ctx, name); err != nil {
 		return nil, err
 	}
 	body, _, _, err := s.client.GetObject(ctx, s.bucket, s.prefix+name, minio.GetObjectOptions{})
-	return body, s.explain("get", name, err)
+	if err != nil {
+		return nil, s.explain("get", name, err)
+	}
+	return download{ReadCloser: body, store: s, name: name}, nil
+}
+
+// A download names its blob in the errors of its reads.
+type download struct {
+	io.ReadCloser
+	store *s3
+	name  string
+}
+
+func (d download) Read(p []byte) (int, error) {
+	n, err := d.ReadCloser.Read(p)
+	if err != io.EOF { //nolint:errorlint // a wrapped EOF is a failure
+		err = d.store.explain("get", d.name, err)
+	}
+	return n, err
 }
 
 func (s *s3) List(ctx context.Context, prefix string) ([]string, error) {
@@ -150,7 +143,8 @@ func (s *s3) List(ctx context.Context, prefix string) ([]string, error) {
 		if object.Err != nil {
 			return nil, s.explain("list", prefix, object.Err)
 		}
-		if !strings.HasSuffix(object.Key, "/") { // a console's marker for a folder
+		isFolderMarker := strings.HasSuffix(object.Key, "/") // as a web console writes
+		if !isFolderMarker && path.Base(object.Key) != probeName {
 			names = append(names, strings.TrimPrefix(object.Key, s.prefix))
 		}
 	}

@@ -5,27 +5,28 @@ package blob
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"maps"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gust-stream/gust/internal/s3test"
 )
 
-// startS3 returns the parameters of a location in the bucket "gust", and a function that kills the server.
-func startS3(t *testing.T) (query string, kill func()) {
-	server := s3test.Start(t, "127.0.0.1")
-	return server.Query, server.Kill
-}
-
 func TestS3(t *testing.T) {
-	query, kill := startS3(t)
+	server := s3test.Start(t, "127.0.0.1")
 	stores := 0
 	empty := func(t *testing.T) Store {
 		stores++
-		return open(t, fmt.Sprintf("s3://gust/store/%d%s", stores, query))
+		return open(t, fmt.Sprintf("s3://gust/store/%d%s", stores, server.Query))
 	}
 	contract(t, empty)
+	t.Run("faults", func(t *testing.T) { testFaults(t, server.URL) })
+	t.Run("slow transfers", func(t *testing.T) { testSlowTransfers(t, server.URL) })
 
 	t.Run("list of several pages", func(t *testing.T) {
 		s := empty(t)
@@ -46,13 +47,30 @@ func TestS3(t *testing.T) {
 			t.Errorf("List gave %v", err)
 		}
 	}
-	t.Run("missing bucket", func(t *testing.T) { expectFailure(t, open(t, "s3://absent"+query)) })
+	t.Run("missing bucket", func(t *testing.T) { expectFailure(t, open(t, "s3://absent"+server.Query)) })
 	t.Run("wrong key", func(t *testing.T) {
 		t.Setenv("AWS_SECRET_ACCESS_KEY", "mistyped")
 		expectFailure(t, empty(t))
 	})
 	t.Run("server down", func(t *testing.T) {
-		kill()
+		server.Kill()
 		expectFailure(t, empty(t))
 	})
+}
+
+// Each transfer takes twice the time-out, in steps far shorter than it.
+func testSlowTransfers(t *testing.T, serverURL string) {
+	const size, steps, pause = 3 << 20, 40, 100 * time.Millisecond
+	proxy := s3test.StartProxy(t, serverURL)
+	proxy.Set(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		r.Body = io.NopCloser(&trickle{Reader: r.Body, step: size / steps, pause: pause})
+		reply := httptest.NewRecorder()
+		server.ServeHTTP(reply, r)
+		maps.Copy(w.Header(), reply.Header())
+		w.WriteHeader(reply.Code)
+		_, _ = io.Copy(w, &trickle{Reader: reply.Body, step: size / steps, pause: pause})
+	})
+	s := open(t, "s3://gust/slow"+proxy.Query+"&timeout=2s")
+	put(t, s, "blob", noise(size))
+	expect(t, s, "blob", noise(size))
 }

@@ -129,9 +129,9 @@ func (a *attempt) warnOfLostComponents() {
 	}
 }
 
-// final marks the errors of a checkpoint log that no retry would mend.
+// final marks the errors of a checkpoint log that no retry would fix.
 func final(err error) error {
-	if errors.Is(err, checkpoint.ErrFenced) || errors.As(err, new(*checkpoint.DamagedError)) {
+	if errors.Is(err, checkpoint.ErrFenced) || errors.Is(err, errors.ErrUnsupported) || errors.As(err, new(*checkpoint.DamagedError)) {
 		return task.Fatal{Err: err}
 	}
 	return err
