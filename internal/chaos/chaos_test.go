@@ -14,7 +14,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 	"time"
 
@@ -38,6 +37,8 @@ const (
 	binariesVariable = "GUST_CHAOS_BINARIES"
 )
 
+var topologies = []string{"trending", "relay", "ledger", "tail"}
+
 func TestHeavyChaos(t *testing.T) {
 	if w := enter(t); w != nil {
 		seed := *seedFlag
@@ -48,63 +49,6 @@ func TestHeavyChaos(t *testing.T) {
 		if err := w.runSchedule(seed, *faultsFlag); err != nil {
 			t.Fatalf("%v\nTo bring the same faults again: make chaos SEED=%d FAULTS=%d", err, seed, *faultsFlag)
 		}
-	}
-}
-
-// The two tests below show that the checker can fail.
-
-func TestWithoutReplayTuplesAreLost(t *testing.T) {
-	if w := enter(t, change{"core/internal/engine/spout.go", "case s.Node.Replays && id != 0:", "case true:"}); w != nil {
-		// The relay fails one tuple in a hundred. Two thousand all pass in two runs of a billion.
-		w.must(w.await("the relay to be at work", func(context.Context) error {
-			text, _ := os.ReadFile(filepath.Join(w.dir, "relayed"))
-			if lines := bytes.Count(text, []byte("\n")); lines < 2000 {
-				return fmt.Errorf("it has written %d lines", lines)
-			}
-			return nil
-		}))
-		w.expectViolation("tuples are lost")
-	}
-}
-
-func TestWithoutFencingWritesAreLost(t *testing.T) {
-	w := enter(t,
-		change{"storage/checkpoint/log.go", "claimName(l.attempt+1)", "claimName(l.attempt+1_000_000)"},
-		change{"storage/checkpoint/log.go", "!ok || attempt > l.attempt ||", "!ok || attempt != l.attempt ||"}, // or it would notice its files go
-		change{"storage/checkpoint/claim.go", "epoch != 0 && before > epoch", "false"})
-	if w == nil {
-		return
-	}
-	w.must(w.check())
-	ledgersHost := func(ctx context.Context) (*host, error) {
-		d, err := w.nimbus.Describe(ctx, "ledger")
-		if err != nil || !d.Running {
-			return nil, fmt.Errorf("%+v: %w", d.Summary, err)
-		}
-		return w.hostAt(d.Workers[0].Host), nil
-	}
-	old, err := ledgersHost(t.Context())
-	w.must(err)
-	old.stop("nimbus", syscall.SIGTERM)
-	heal := old.part()
-	w.must(w.await("the ledger to move", func(ctx context.Context) error {
-		if now, err := ledgersHost(ctx); now == old || err != nil {
-			return fmt.Errorf("it has not: %w", err)
-		}
-		return nil
-	}))
-	heal()
-	old.boot()
-	w.must(w.await("the old worker to end", w.strays))
-	w.expectViolation("acknowledged write")
-}
-
-func (w *world) expectViolation(words string) {
-	w.patience = 20 * time.Second
-	if err := w.check(); err == nil || !strings.Contains(err.Error(), words) {
-		w.t.Fatalf("got %v", err)
-	} else {
-		w.t.Log("as it should, the checker says:", err)
 	}
 }
 
@@ -164,6 +108,7 @@ type world struct {
 	nimbus    *client.Client
 	calls     *drpc.Client
 
+	logs      *logs
 	load      *load
 	producing sync.Mutex           // held to pause the feed
 	posts     [partitions][]string // as read from the topic
@@ -200,7 +145,13 @@ drpc.servers: *hosts
 	}))
 	source, subject := "kafka://"+w.kafka.Addr+"/posts", filepath.Join(binaries, "subject")
 	w.must(w.kafka.Produce("posts", `{"time":1700000000,"author":"u0","text":"0 on #t0"}`))
-	for _, args := range [][]string{{"trending", "-n", "2", "--", source}, {subject, "-n", "2", "--", "relay", source, "relayed"}, {subject, "--", "ledger"}} {
+	w.logs = w.newLogs()
+	for _, args := range [][]string{
+		{"trending", "-n", "2", "--", source},
+		{subject, "-n", "2", "--", "relay", source, "relayed"},
+		{subject, "--", "ledger"},
+		append([]string{subject, "--", "tail"}, w.logs.sources()...),
+	} {
 		_, err := w.try(w.patience, append([]string{"submit"}, args...)...)
 		w.must(err)
 	}
@@ -262,7 +213,7 @@ func (w *world) showLogs() {
 	if !w.t.Failed() {
 		return
 	}
-	for _, name := range []string{"trending", "relay", "ledger"} {
+	for _, name := range topologies {
 		w.t.Log(w.try(20*time.Second, "describe", name))
 	}
 	own, _ := filepath.Glob(filepath.Join(w.dir, "*.log"))

@@ -43,10 +43,13 @@ func (w *world) check() error {
 		return w.compareTrending(ctx)
 	})
 	if err == nil {
-		err = w.await("the relay", func(context.Context) error { return w.compareRelay() })
+		err = w.await("the relay", w.compareRelay)
 	}
 	if err == nil {
 		err = w.await("the ledger", w.compareLedger)
+	}
+	if err == nil {
+		err = w.await("the followed logs", w.compareTail)
 	}
 	w.load.mu.Lock()
 	defer w.load.mu.Unlock()
@@ -120,7 +123,7 @@ func (w *world) callJSON(ctx context.Context, function string, args, result any)
 	return json.Unmarshal([]byte(answer.Result), result)
 }
 
-func (w *world) compareRelay() error {
+func (w *world) compareRelay(context.Context) error {
 	text, err := os.ReadFile(filepath.Join(w.dir, "relayed"))
 	relayed := map[string]bool{}
 	for line := range strings.SplitSeq(string(text), "\n") {
@@ -160,18 +163,18 @@ func (w *world) compareLedger(ctx context.Context) error {
 // checkLeaks kills the topologies, and wants nothing left of them but their last checkpoints.
 func (w *world) checkLeaks() error {
 	w.load.end()
-	w.t.Logf("%d posts; %d calls answered and %d failed", len(slices.Concat(w.posts[:]...)), w.load.answered, w.load.failed)
+	w.t.Logf("%d posts; %d lines of logs; %d calls answered and %d failed", len(slices.Concat(w.posts[:]...)), w.logs.lines, w.load.answered, w.load.failed)
 	store, err := blob.Open(w.store)
 	w.must(err)
 	if err := w.await("a leak while running", w.strays); err != nil {
 		return err
 	}
-	if _, err := w.try(w.patience, "kill", "trending", "relay", "ledger"); err != nil {
+	if _, err := w.try(w.patience, append([]string{"kill"}, topologies...)...); err != nil {
 		return err
 	}
 	return w.await("a leak", func(ctx context.Context) error {
 		left, err := store.List(ctx, "code/")
-		for _, name := range []string{"trending", "relay", "ledger"} {
+		for _, name := range topologies {
 			files, listErr := store.List(ctx, "state/"+name+"/checkpoints/")
 			if err = errors.Join(err, listErr); len(files) > maxCheckpointFiles {
 				left = append(left, files...)

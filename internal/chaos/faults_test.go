@@ -43,12 +43,20 @@ var faults = []fault{
 	{"part a host from the services one way", func(h *host, _ int) func() { return h.drop(hub) }},
 	{"cut a host's connections", func(h *host, _ int) func() { h.cut(); return nil }},
 	{"fill a disk", func(h *host, _ int) func() { return h.fillDisk() }},
+	{"fill every disk", func(h *host, _ int) func() {
+		var heals []func()
+		for _, each := range h.w.hosts {
+			heals = append(heals, each.fillDisk())
+		}
+		return func() { healAll(heals) }
+	}},
+	{"rotate the logs in a burst", func(h *host, n int) func() { h.w.rotateLogs(2 + n%4); return nil }},
 	{"rebalance", func(h *host, n int) func() {
-		args := [][]string{{"trending", "count"}, {"relay", "write"}, {"ledger", "book"}}[n%3]
+		args := [][]string{{"trending", "count"}, {"relay", "write"}, {"ledger", "book"}, {"tail", "count"}}[n%4]
 		done := make(chan struct{})
 		go func() { // a refusal, as for want of a leader, is no violation
 			defer close(done)
-			_, _ = h.w.try(20*time.Second, "rebalance", args[0], "--no-wait", "-n", fmt.Sprint(1+n/3%3), "-e", fmt.Sprint(args[1], "=", 1+n/9%4))
+			_, _ = h.w.try(20*time.Second, "rebalance", args[0], "--no-wait", "-n", fmt.Sprint(1+n/4%3), "-e", fmt.Sprint(args[1], "=", 1+n/12%4))
 		}()
 		return func() { <-done }
 	}},
@@ -93,7 +101,7 @@ func healAll(heals []func()) {
 
 // runSchedule brings faults two at a time, every kind before any repeats. They last
 // from a moment to well past the time-outs, and the next two may come before the
-// cluster has recovered.
+// cluster has recovered. The logs are rotated during each pair.
 func (w *world) runSchedule(seed uint64, count int) error {
 	random := rand.New(rand.NewPCG(seed, 0))
 	var deck []int
@@ -107,6 +115,7 @@ func (w *world) runSchedule(seed uint64, count int) error {
 			w.t.Logf("%s %d: %s (%s)", time.Now().Format(time.TimeOnly), done+1, f.name, h.name)
 			deck, heals = deck[1:], append(heals, f.do(h, random.IntN(1000)))
 		}
+		w.rotateLogs(1)
 		time.Sleep([]time.Duration{200, 1000, 3000, 9000}[random.IntN(4)] * time.Millisecond)
 		healAll(heals)
 		for _, h := range w.hosts {

@@ -31,7 +31,7 @@ const (
 	refused
 )
 
-// A load feeds Kafka and makes calls without a pause, and remembers what it was told.
+// A load feeds Kafka and the logs, makes calls without a pause, and remembers what it was told.
 type load struct {
 	stop    context.CancelFunc
 	running sync.WaitGroup
@@ -51,7 +51,7 @@ func (w *world) startLoad() {
 	for caller, function := range []string{"add", "add", "add", "add", "echo", "echo"} {
 		l.running.Go(func() {
 			for n, ticks := 0, time.Tick(100*time.Millisecond); ctx.Err() == nil; n++ {
-				l.call(w.calls, function, fmt.Sprint(caller, "-", n))
+				_ = l.call(w.calls, function, fmt.Sprint(caller, "-", n)) // it notes the outcome
 				<-ticks
 			}
 		})
@@ -75,11 +75,14 @@ func (w *world) produce(ctx context.Context) {
 		}
 		w.producing.Lock()
 		_ = w.kafka.Send(kafkatest.Config(), messages...)
+		if err := w.logs.write(); err != nil {
+			w.t.Error(err)
+		}
 		w.producing.Unlock()
 	}
 }
 
-func (l *load) call(client *drpc.Client, function, id string) {
+func (l *load) call(client *drpc.Client, function, id string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), callDeadline)
 	defer cancel()
 	began := time.Now()
@@ -100,4 +103,5 @@ func (l *load) call(client *drpc.Client, function, id string) {
 	if function == "add" {
 		l.writes[id] = heard
 	}
+	return err
 }

@@ -2,18 +2,22 @@
 //
 //	subject relay KAFKA FILE   at least once: append each record to a file, unreliably
 //	subject ledger             exactly once: the DRPC functions add, counts and echo
+//	subject tail LOG...        exactly once: count the lines of rotated logs, for the DRPC function lines
 package main
 
 import (
 	"errors"
 	"math/rand/v2"
 	"os"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gust-stream/gust/cmd/launch"
 	"github.com/gust-stream/gust/core"
+	"github.com/gust-stream/gust/core/connectors/file"
 	"github.com/gust-stream/gust/core/connectors/kafka"
 	"github.com/gust-stream/gust/drpc"
 )
@@ -24,6 +28,13 @@ func main() {
 	root.RunE = func(cmd *cobra.Command, args []string) error {
 		if args[0] == "ledger" {
 			return launch.Run(cmd.Context(), ledger(), flags)
+		}
+		if args[0] == "tail" {
+			t, err := tail(args[1:])
+			if err != nil {
+				return err
+			}
+			return launch.Run(cmd.Context(), t, flags)
 		}
 		source, err := kafka.Parse(args[1])
 		if err != nil {
@@ -71,4 +82,48 @@ func ledger() *core.Topology {
 	drpc.Handle(t, "counts", drpc.JSON(func(c *drpc.Call, ids []any) ([]int, error) { return drpc.Get[int](c, "book", "count", ids...) }))
 	drpc.Handle(t, "echo", func(_ *drpc.Call, text string) (string, error) { return text, nil })
 	return t
+}
+
+// A logLine begins with its number.
+type logLine struct {
+	Number int
+	Text   string
+}
+
+// A lineCount keeps its line's text, to give the state some size.
+type lineCount struct {
+	Count int
+	Text  string
+}
+
+// tail has a small cache, so that most of its state is on the worker's disk.
+func tail(logs []string) (*core.Topology, error) {
+	source, err := file.New(file.Config{Paths: logs, Format: file.Lines, Follow: true})
+	if err != nil {
+		return nil, err
+	}
+	t := core.NewTopology("tail").Set(core.Guarantee, core.ExactlyOnce).Set("topology.state.cache.mb", 1)
+	t.Spout("rows", source.Spout())
+	t.Bolt("parse", core.Func(func(row file.Row, out *core.Out[logLine]) error {
+		first, _, _ := strings.Cut(row.Text, " ")
+		number, err := strconv.Atoi(first)
+		if err != nil {
+			return core.Fatal(err) // the spout has cut a line in the wrong place
+		}
+		out.Emit(logLine{number, row.Text})
+		return nil
+	})).From("rows", core.Shuffle())
+	t.Bolt("count", core.Keyed("count", func(line logLine, seen *lineCount, _ *core.Out[struct{}]) error {
+		*seen = lineCount{seen.Count + 1, line.Text}
+		return nil
+	})).From("parse", core.Fields("number")).Parallelism(2)
+	drpc.Handle(t, "lines", drpc.JSON(func(c *drpc.Call, numbers []any) ([]int, error) {
+		seen, err := drpc.Get[lineCount](c, "count", "count", numbers...)
+		counts := make([]int, len(seen))
+		for i, s := range seen {
+			counts[i] = s.Count
+		}
+		return counts, err
+	}))
+	return t, nil
 }
