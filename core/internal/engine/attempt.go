@@ -3,8 +3,8 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gust-stream/gust/core/internal/task"
@@ -38,10 +38,15 @@ type attempt struct {
 
 	built      chan struct{}
 	snapshots  chan snapshot
-	running    countdown     // tasks that have not ended, and for the coordinator, followers
-	done       chan struct{} // all have, and the last checkpoint is committed
-	finish     func()        // closes done
-	goroutines sync.WaitGroup
+	running    countdown      // tasks that have not ended, and for the coordinator, followers
+	done       chan struct{}  // all have, and the last checkpoint is committed
+	finish     func()         // closes done
+	goroutines sync.WaitGroup // all but the executors
+
+	clock        atomic.Int64         // the watchdog's, as a time.Duration
+	waiting      atomic.Pointer[wait] // nil while no checkpoint is in flight
+	narrowTo     atomic.Int64         // if not 0, the window that the next attempt starts with
+	cannotRewind atomic.Bool          // a spout on some worker saves no position
 
 	committedAt time.Time // of the last checkpoint; the coordinating goroutine's until close
 }
@@ -89,7 +94,7 @@ func (r *Run) start(p *part, reopened bool) (*attempt, error) {
 		if err := step(); err != nil {
 			a.stop(err)
 			r.install(p, nil)
-			a.close()
+			a.close(true)
 			return nil, context.Cause(a.ctx)
 		}
 	}
@@ -105,7 +110,9 @@ func (a *attempt) launch() error {
 	allOpen := make(chan struct{})
 	context.AfterFunc(a.ctx, a.stopExecutors)
 	for _, x := range a.executors {
-		a.goroutines.Go(func() {
+		x.returned = make(chan struct{})
+		go func() {
+			defer close(x.returned)
 			defer x.close()
 			defer func() {
 				if a.ctx.Err() == nil {
@@ -118,13 +125,21 @@ func (a *attempt) launch() error {
 			if opening.Done(); a.await(allOpen) {
 				x.run()
 			}
-		})
+		}()
+	}
+	if len(a.part.nodes) > 0 {
+		a.goroutines.Go(a.watch)
 	}
 	if !a.await(opening.zero) {
 		return context.Cause(a.ctx)
 	}
 	a.run.install(a.part, a) // before any task can send to it
-	if !a.mesh.agree(noteOpen) {
+	for _, s := range a.spouts {
+		if s.Hooks.Save == nil {
+			a.cannotRewind.Store(true)
+		}
+	}
+	if !a.mesh.agreeOpen() {
 		return context.Cause(a.ctx)
 	}
 	close(allOpen)
@@ -171,33 +186,10 @@ func (a *attempt) closeFailed(err error) {
 	}
 }
 
-var errStuck = errors.New("a task has not returned from a hook since it was told to stop; hooks must heed Task.Context")
-
-// close waits for a stopped attempt's goroutines, and frees its stores.
-func (a *attempt) close() {
-	slow := time.AfterFunc(a.run.plan.Settings.Timeout, func() {
-		a.run.logger.Error(errStuck.Error())
-		if a.run.place.Epoch != 0 { // only a new process can go on, and a Supervisor will start one
-			a.run.cancel(errStuck)
-		}
-	})
-	a.goroutines.Wait()
-	slow.Stop()
-	var err error
-	if a.changes != nil {
-		err = a.changes.Close()
-	}
-	if a.store != nil {
-		err = errors.Join(err, a.store.Close())
-	}
-	if err != nil {
-		a.closeFailed(fmt.Errorf("closing state: %w", err))
-	}
-}
-
-// toSpouts runs f on the goroutine of each spout task.
+// toSpouts runs f on the goroutine of each spout task, after its present call of Next.
 func (a *attempt) toSpouts(f func(*spout)) {
 	for _, s := range a.spouts {
 		s.Inbox.Call(func() { f(s) })
+		s.Inbox.Attention.Store(true)
 	}
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/gust-stream/gust/core/internal/state"
@@ -35,6 +36,9 @@ type bolt struct {
 	finished   bool // for good: its results are closed
 	unflushed  bool // it has had input since Flush or Idle
 
+	admitted  atomic.Int64 // tuples that have arrived, less those that expired
+	narrowFor int64        // if not 0, the window is limited until it has executed so many
+
 	tickAt   time.Duration
 	settleBy time.Duration
 }
@@ -58,9 +62,12 @@ func newBolt(r *runner) *bolt {
 
 // connect returns a new link to b from a task of this worker.
 func (b *bolt) connect(sender int) *task.Link {
-	l := &task.Link{Deliver: b.Inbox.Put, Meter: b.meter, Chained: b.Node.Chained, Task: b.ID}
+	l := &task.Link{Deliver: b.enqueue, Meter: b.meter, Chained: b.Node.Chained, Task: b.ID}
 	if l.Chained {
-		l.Deliver = b.receive
+		l.Deliver = func(batch *tuple.Batch) {
+			b.admit(batch)
+			b.receive(batch)
+		}
 	}
 	l.Index = b.addLink(sender, l.Release)
 	return l
@@ -126,14 +133,37 @@ func (b *bolt) execute(in *inlink, batch *tuple.Batch) {
 	before := x.inbox.Stopwatch.Switch(began, &b.Busy)
 	busy := b.Busy
 	b.In.Sender, b.unflushed = in.sender, true
-	for at := (task.Cursor{}); !at.Done(batch) && !b.Inbox.Stopped(); {
-		b.Execute(batch, &at)
-		b.pause()
-	}
-	b.Executed += int64(len(batch.Rows))
+	expired := b.executeRows(batch)
 	x.inbox.Stopwatch.Switch(x.clock(), before)
-	b.meter.Observe(batch.Weight, x.now-began, len(b.links))
+	if expired {
+		b.meter.Reset()
+	} else {
+		b.meter.Observe(batch.Weight, x.now-began, len(b.links))
+	}
 	b.observe(in, batch, time.Duration(b.Busy-busy))
+}
+
+// executeRows reports whether any rows had expired. The watchdog makes Execute
+// return at each of its ticks, so a batch that has turned slow is looked at too.
+func (b *bolt) executeRows(batch *tuple.Batch) (expired bool) {
+	pulse, now := &b.Inbox.Pulse, b.attempt.coarseNow()
+	defer pulse.Enter(pulse.Enter(b.ID))
+	for at := (task.Cursor{}); !at.Done(batch) && !b.Inbox.Stopped(); {
+		if b.skipExpired(batch, &at, now) {
+			expired = true
+			continue
+		}
+		first := at.Row()
+		b.Execute(batch, &at)
+		b.Executed += int64(at.Row() - first)
+		pulse.Beat()
+		b.pause()
+		if later := b.attempt.coarseNow(); later != now {
+			now = later
+			b.report(batch)
+		}
+	}
+	return expired
 }
 
 // pause is what happens between tuples. A chained bolt's producer may be in the
@@ -160,7 +190,7 @@ func (b *bolt) idle() {
 	if b.Node.Chained {
 		b.producer.Flush() // hands over what is left
 	}
-	if !b.unflushed || b.Ended {
+	if !b.unflushed || b.Ended || b.Inbox.Stopped() {
 		return
 	}
 	b.unflushed = false
@@ -174,6 +204,9 @@ func (b *bolt) idle() {
 
 // chores does what is due by time, and what was waiting for held tuples.
 func (b *bolt) chores() {
+	if b.Inbox.Stopped() {
+		return
+	}
 	if !b.Ended {
 		b.tick()
 		if b.Keeper != nil {
@@ -286,6 +319,8 @@ func (b *bolt) closeResults() {
 	if b.finished {
 		return
 	}
+	b.executor.finishing.Store(true)
+	defer b.executor.finishing.Store(false)
 	last := b.InputWatermark
 	b.InputWatermark = task.EndOfTime
 	if b.Keeper != nil {
@@ -309,6 +344,9 @@ func (b *bolt) passBarrier() {
 	}
 	b.save(b.checkpoint, snapshot{Meta: taskMeta{Watermark: b.InputWatermark, Finished: b.finished}})
 	b.sendBarrier(b.checkpoint)
+	if b.Executed >= b.narrowFor {
+		b.meter.Unlimit() // only at a barrier, so that a narrow run always leads to a checkpoint
+	}
 	aside := b.aside
 	b.aligned, b.barriers, b.aside = false, 0, nil
 	for i := range b.links {

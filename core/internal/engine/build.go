@@ -77,6 +77,9 @@ func (a *attempt) addTask(c task.Config) *runner {
 	}
 	b := newBolt(r)
 	b.producer = producer
+	if !n.Transient {
+		a.run.caution.apply(b)
+	}
 	a.bolts[c.ID], x.bolts = b, append(x.bolts, b)
 	return r
 }

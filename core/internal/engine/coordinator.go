@@ -84,7 +84,10 @@ func (c *coordinator) untilEnd() bool {
 		case <-c.run.checkpointNow:
 		}
 		err := c.checkpoint()
-		if err == nil || c.ctx.Err() != nil {
+		if c.ctx.Err() != nil {
+			return false // another barrier would find the last one's snapshots still there
+		}
+		if err == nil {
 			failures = 0
 			continue
 		}
@@ -115,6 +118,7 @@ func (c *coordinator) checkpoint() error {
 	c.sequence++
 	id := uint64(c.log.Attempt())<<32 | uint64(c.sequence)
 	began := time.Now()
+	defer c.waiting.Store(nil)
 	if err := final(c.commit(id)); err != nil {
 		c.stored = nil
 		if err = fmt.Errorf("checkpoint: %w", err); task.IsFatal(err) {
@@ -129,6 +133,7 @@ func (c *coordinator) checkpoint() error {
 	c.mesh.order(note{Kind: noteCommitted, Number: id})
 	c.announce(id)
 	c.mesh.reports()
+	c.waitForStore()
 	return c.publishLetters()
 }
 
@@ -143,6 +148,7 @@ func (c *coordinator) commit(id uint64) error {
 	if c.ctx.Err() != nil {
 		return context.Cause(c.ctx)
 	}
+	c.waitForStore()
 	err := c.log.Stage(c.ctx, deltas)
 	for _, report := range c.mesh.reports() {
 		parts, err = append(parts, report.Parts...), errors.Join(err, c.include(report))
@@ -156,6 +162,7 @@ func (c *coordinator) commit(id uint64) error {
 		return err
 	}
 	c.stored = encoded
+	c.waitForStore()
 	return c.log.Commit(c.ctx, checkpoint.Checkpoint{ID: id, Meta: encoded}, nil)
 }
 

@@ -50,6 +50,10 @@ const tuples = 200
 // counter emits ten numbers a second, and stores each under a key of its own,
 // so that a lost delta shows.
 func counter(t *testing.T, store blob.Store, commits *atomic.Int64) *engine.Run {
+	return counterWith(t, engine.Options{Blobs: store, Logger: slog.New(slog.NewTextHandler(t.Output(), nil))}, commits)
+}
+
+func counterWith(t *testing.T, options engine.Options, commits *atomic.Int64) *engine.Run {
 	topology := core.NewTopology("t").Set(core.Guarantee, core.ExactlyOnce)
 	topology.Spout("in", core.SpoutSpec{
 		Streams: []core.Stream{core.StreamOf[int](core.DefaultStream)},
@@ -78,7 +82,7 @@ func counter(t *testing.T, store blob.Store, commits *atomic.Int64) *engine.Run 
 	if err != nil {
 		t.Fatal(err)
 	}
-	run, err := engine.Start(t.Context(), plan, engine.Options{Blobs: store, Logger: slog.New(slog.NewTextHandler(t.Output(), nil))})
+	run, err := engine.Start(t.Context(), plan, options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -148,5 +152,23 @@ func TestFrozenCoordinatorThatWakesCommitsNothing(t *testing.T) {
 			t.Fatalf("the old run ended with %v, after %d more commits", err, commits.Load()-before)
 		}
 		checkExact(t, counter(t, store.Store, new(atomic.Int64)))
+	})
+}
+
+func TestCheckpointThatWaitsForTheStoreIsLogged(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store, thaw, log := &faulty{Store: blob.NewMemory()}, make(chan struct{}), new(strings.Builder)
+		run := counterWith(t, engine.Options{Blobs: store, Logger: slog.New(slog.NewTextHandler(log, nil))}, new(atomic.Int64))
+		time.Sleep(2500 * time.Millisecond)
+		store.frozen.Store(&thaw)
+		time.Sleep(40 * time.Second)
+		close(thaw)
+		checkExact(t, run)
+		if err := run.Close(time.Minute); err != nil || run.Status().Rollbacks != 0 {
+			t.Fatalf("closed with %v, after %d rollbacks", err, run.Status().Rollbacks)
+		}
+		if text := log.String(); !strings.Contains(text, "a checkpoint is overdue") || !strings.Contains(text, "the store") {
+			t.Fatalf("the log is %q", text)
+		}
 	})
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -23,6 +24,9 @@ type runner struct {
 	restored taskMeta
 	noisy    rate.Sometimes // limits logs of failures
 
+	// The checkpoint in flight waits for the task's snapshot, or for its Committed hook.
+	owesSnapshot, owesCommitted atomic.Bool
+
 	mu    sync.Mutex
 	shown published
 }
@@ -39,6 +43,13 @@ type executor struct {
 	flushed time.Duration
 	alarm   *time.Timer
 	alarmAt time.Duration
+
+	returned  chan struct{} // closed when the goroutine ends
+	finishing atomic.Bool   // one of its bolts is closing its results
+
+	// The watchdog owns these.
+	place    int           // as the inbox's pulse last showed
+	stuckFor time.Duration // in one call of a component
 }
 
 // never is a time on the stopwatch that does not come.
@@ -120,6 +131,9 @@ func (x *executor) work(mail *task.Mail) (busy bool) {
 		call()
 		x.spout.keepProbe(next)
 	}
+	if x.inbox.Stopped() {
+		return false
+	}
 	waited := x.chainWaits()
 	if x.spout != nil {
 		busy = x.spout.step(mail.Acks, !waited)
@@ -167,9 +181,32 @@ func (x *executor) attend() {
 		return
 	}
 	x.serveQueries()
-	for _, r := range x.runners {
-		r.AwaitCredit(x.serveQueries)
+	for !x.awaitCredit() {
+		x.spout.settle(x.inbox.TakeAcks())
+		x.spout.expire()
+		x.flush()
 	}
+}
+
+// awaitCredit returns false early when a spout's trees are due to be checked for time-outs.
+func (x *executor) awaitCredit() bool {
+	meanwhile := func() bool {
+		x.serveQueries()
+		if x.spout == nil || x.spout.expireAt == never {
+			return true
+		}
+		if x.spout.expireAt <= x.clock() {
+			return false
+		}
+		x.setAlarm(x.spout.expireAt)
+		return true
+	}
+	for _, r := range x.runners {
+		if !r.AwaitCredit(meanwhile) {
+			return false
+		}
+	}
+	return true
 }
 
 func (x *executor) serveQueries() {
@@ -200,6 +237,12 @@ func (x *executor) sleep() {
 	for _, b := range x.bolts {
 		due = min(due, b.due())
 	}
+	x.setAlarm(due)
+	x.inbox.Stopwatch.Switch(x.clock(), nil)
+	x.inbox.Sleep()
+}
+
+func (x *executor) setAlarm(due time.Duration) {
 	// An alarm that rings early costs one idle turn, and a reset costs one every time.
 	if due != never && (due < x.alarmAt || x.alarmAt <= x.now) {
 		x.alarmAt = due
@@ -209,8 +252,6 @@ func (x *executor) sleep() {
 			x.alarm.Reset(due - x.clock())
 		}
 	}
-	x.inbox.Stopwatch.Switch(x.clock(), nil)
-	x.inbox.Sleep()
 }
 
 // save runs the Save hook, and hands the task's part of a checkpoint in.
@@ -243,6 +284,9 @@ func (r *runner) save(checkpoint uint64, part snapshot) {
 		part.Letters, r.Letters = r.Letters, nil
 	}
 	part.Task = r.ID
+	r.mu.Lock()
+	r.shown.saved = r.Executed
+	r.mu.Unlock()
 	r.attempt.snapshots <- part
 }
 

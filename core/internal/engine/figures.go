@@ -25,6 +25,11 @@ type published struct {
 	partition     task.Partition
 	keys          majority
 	failure       figures.Failure
+
+	// These are for a bolt's progress, which documents them.
+	saved, committed int64 // tuples executed before the last barrier, and before the last committed one
+	arrived          time.Duration
+	window           int
 }
 
 func (r *runner) publish() {
@@ -46,7 +51,7 @@ func (b *bolt) observe(in *inlink, batch *tuple.Batch, took time.Duration) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	p := &b.shown
-	p.counts = b.Counts
+	p.counts, p.arrived, p.window = b.Counts, batch.Arrived, batch.Window
 	p.latency[figures.BucketOf(took/time.Duration(rows))] += rows
 	input := in.input
 	if input >= 0 {

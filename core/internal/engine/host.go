@@ -81,6 +81,8 @@ func (a *attempt) Dead(t *task.Task, letter *graph.DeadLetter) {
 
 // StoreLetters waits a store's outage out: the tuples cannot be acked before.
 func (a *attempt) StoreLetters(t *task.Task) bool {
+	pulse := &t.Inbox.Pulse
+	defer pulse.Enter(pulse.Enter(0)) // the task is not to blame for the wait
 	for failures := 1; len(t.Letters) > 0; failures++ {
 		name := fmt.Sprintf("%s%s-task-%d.jsonl", lettersFolder, time.Now().UTC().Format("20060102T150405.000000000"), t.ID)
 		if err := a.run.options.Blobs.Put(a.ctx, name, bytes.NewReader(t.Letters)); err == nil {

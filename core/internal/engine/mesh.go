@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/gust-stream/gust/core/internal/task"
@@ -39,6 +40,7 @@ type note struct {
 	Data   []byte
 	Parts  []snapshot
 	Err    string
+	from   *peer `gust:"-"`
 }
 
 type noteKind uint8
@@ -48,7 +50,7 @@ const (
 	noteClaimed                   // the attempt is Number
 	noteLoad                      // load the files in Data, in place of any earlier
 	noteRestored                  // those were checkpoint Number, with the meta in Data
-	noteOpen                      // reported first: all tasks are open
+	noteOpen                      // reported first: all tasks are open; Number is 1 if a spout saves no position
 	noteStart                     // the spouts may emit
 	noteBarrier                   // take checkpoint Number, and upload as Name; reports Parts, and a receipt or Err
 	noteCommitted                 // tell the tasks of checkpoint Number; reported when they know
@@ -58,7 +60,7 @@ const (
 	noteWantCheckpoint // a follower's task asks for one
 	noteDrain
 	noteDone // precedes the hang-up of a worker that has nothing left to do
-	noteBye  // this attempt has stopped, because of Err
+	noteBye  // this attempt has stopped, because of Err; Number is its narrowTo
 )
 
 // Each pair has two connections, so that no query waits behind tuples.
@@ -176,22 +178,44 @@ func (m *mesh) next() (n note, ok bool) {
 
 // reports waits for a note from every follower, unless the attempt stops.
 func (m *mesh) reports() (all []note) {
-	for range m.followers() {
-		if n, ok := m.next(); ok {
-			all = append(all, n)
+	for missing := slices.Clone(m.followers()); len(missing) > 0; {
+		if m.attempt.waiting.Load() != nil {
+			m.attempt.waitFor("worker " + missing[0].addr)
 		}
+		n, ok := m.next()
+		if !ok {
+			break
+		}
+		all = append(all, n)
+		missing = slices.DeleteFunc(missing, func(p *peer) bool { return p == n.from })
 	}
 	return all
 }
 
-// agree waits until every worker has got this far, and reports whether all have.
-func (m *mesh) agree(kind noteKind) bool {
+// agreeOpen waits until every worker's tasks are open, and reports whether they are.
+// It also tells every worker if one of them cannot rewind.
+func (m *mesh) agreeOpen() bool {
+	cannotRewind := &m.attempt.cannotRewind
+	hear := func(n note) {
+		if n.Number != 0 {
+			cannotRewind.Store(true)
+		}
+	}
+	open := func() note {
+		if cannotRewind.Load() {
+			return note{Kind: noteOpen, Number: 1}
+		}
+		return note{Kind: noteOpen}
+	}
 	if m.leads() {
-		m.reports()
-		m.order(note{Kind: kind})
+		for _, report := range m.reports() {
+			hear(report)
+		}
+		m.order(open())
 	} else {
-		m.peers[0].note(note{Kind: kind})
-		m.next()
+		m.peers[0].note(open())
+		order, _ := m.next()
+		hear(order)
 	}
 	return m.attempt.ctx.Err() == nil
 }
@@ -219,6 +243,9 @@ func (m *mesh) hear(n note) {
 	a := m.attempt
 	switch {
 	case n.Kind == noteBye:
+		if n.Number != 0 {
+			a.narrowTo.Store(int64(min(n.Number, maxCredit)))
+		}
 		a.stop(peerError(n.Err))
 	case n.Kind <= noteCommitted:
 		select {

@@ -54,7 +54,7 @@ func (p *peer) attach(lane int, conn *transport.Conn) {
 		if !isPeers(cause) {
 			cause = fmt.Errorf("worker %s: %w", a.run.place.addr(), cause)
 		}
-		_ = sendStruct(conn, frameNote, note{Kind: noteBye, Err: cause.Error()})
+		_ = sendStruct(conn, frameNote, note{Kind: noteBye, Number: uint64(a.narrowTo.Load()), Err: cause.Error()})
 		conn.Close()
 	})
 }
@@ -145,6 +145,7 @@ func (p *peer) takeNote(n note) error {
 			return fmt.Errorf("it sent a snapshot of task %d, which is not its own", part.Task)
 		}
 	}
+	n.from = p
 	p.mesh.hear(n)
 	return nil
 }
@@ -166,7 +167,11 @@ func (p *peer) takeFailure(f failure) error {
 	if s == nil || s.Trees == nil || n == nil {
 		return errBadFrame
 	}
-	s.fail(f.Root, &task.Failure{Component: n.ID, Task: f.Task, Tuple: f.Tuple, Err: errors.New(f.Cause)})
+	cause := task.ErrTimeout
+	if f.Cause != cause.Error() {
+		cause = errors.New(f.Cause)
+	}
+	s.fail(f.Root, &task.Failure{Component: n.ID, Task: f.Task, Tuple: f.Tuple, Err: cause})
 	return nil
 }
 

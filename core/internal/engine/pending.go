@@ -53,6 +53,14 @@ func (s *spout) emitRestored(v tuple.Value) error {
 	if stream == nil || len(stream.Fields) != len(row) {
 		return fmt.Errorf("the spout no longer has a stream %q of %d fields", items[0], len(row))
 	}
-	_, err := stream.Send(row, to)
+	if s.Trees == nil { // the guarantee has changed since the checkpoint
+		_, err := stream.Send(row, to)
+		return err
+	}
+	// As replays, the tuples wait for credit without keeping barriers or a drain waiting.
+	root, err := stream.Adopt(row, to.Task)
+	if err == nil {
+		s.replays.Set(replay{root: root})
+	}
 	return err
 }

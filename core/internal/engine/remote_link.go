@@ -98,7 +98,7 @@ func (p *peer) takeBatch(content []byte) error {
 		}
 	}
 	b.Link = in.index
-	in.bolt.Inbox.Put(b)
+	in.bolt.enqueue(b)
 	return nil
 }
 

@@ -51,14 +51,18 @@ func (r *Run) supervise(a *attempt) error {
 		cause := context.Cause(a.ctx)
 		r.install(p, nil)
 		if happened(a.done) && happened(r.draining) && isPeers(cause) {
-			a.close()
+			a.close(false)
 			<-r.ctx.Done() // a peer has left first; the other part may be a moment behind
 			return cause
 		}
-		if !r.mayRetry(p, cause) {
+		retry := r.mayRetry(p, cause)
+		if !retry {
 			r.cancel(cause) // Wait need not wait for a stuck hook
 		}
-		a.close()
+		a.close(retry)
+		if !p.transient {
+			r.caution.learn(a)
+		}
 		if a.committedAt.Sub(began) > maxBackOff {
 			streak.reset() // it got well past whatever failed before
 		}

@@ -52,6 +52,13 @@ type Run struct {
 	closed             chan struct{} // all goroutines have returned
 	taps               taps
 	letters            recentLetters
+	interrupted        <-chan struct{} // the context of Start has ended
+	caution            caution
+
+	// An abandoned attempt keeps its folder, and options.WorkDir moves to a new one in workRoot.
+	abandoned atomic.Int32 // attempts with a task that has still not returned
+	workRoot  string
+	workDirs  int
 
 	mu          sync.Mutex
 	changed     chan struct{} // closed and replaced when a part's attempt is
@@ -67,13 +74,18 @@ type Run struct {
 type part struct {
 	transient bool
 	nodes     []*graph.Node
+	timeout   time.Duration // the longest message time-out of its components
 	done      chan struct{} // an attempt has been
 	current   *attempt      // under Run.mu; nil between attempts
 }
 
 func newPart(plan *graph.Plan, transient bool) *part {
 	nodes := slices.DeleteFunc(slices.Clone(plan.Nodes), func(n *graph.Node) bool { return n.Transient != transient })
-	return &part{transient: transient, nodes: nodes, done: make(chan struct{})}
+	p := &part{transient: transient, nodes: nodes, done: make(chan struct{})}
+	for _, n := range nodes {
+		p.timeout = max(p.timeout, n.Settings.Timeout)
+	}
+	return p
 }
 
 // Start restores the plan's state, opens its tasks and sets them running.
@@ -87,7 +99,7 @@ func Start(ctx context.Context, plan *graph.Plan, options Options) (*Run, error)
 		plan: plan, options: options, place: place, logger: cmp.Or(options.Logger, slog.Default()),
 		lasting: newPart(plan, false), transient: newPart(plan, true),
 		checkpointNow: make(chan struct{}, 1), draining: make(chan struct{}), changed: make(chan struct{}),
-		ended: make(chan struct{}), closed: make(chan struct{}),
+		ended: make(chan struct{}), closed: make(chan struct{}), interrupted: ctx.Done(), workRoot: options.WorkDir,
 	}
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
 	r.inactive.Store(options.Inactive)
@@ -191,13 +203,23 @@ func (r *Run) Wait() error {
 	return r.err
 }
 
-// Close stops the tasks and waits for them. A run that has not ended well gets
-// only grace to do so, since a hook may be stuck.
+// Close stops the tasks and waits for them. Since a hook may be stuck, they get only
+// grace after a run that has not ended well, or once the context of Start has ended.
 func (r *Run) Close(grace time.Duration) error {
 	r.cancel(ErrClosed)
 	if r.Wait() == nil {
-		<-r.closed
-	} else if pause(context.Background(), grace, r.closed); !happened(r.closed) {
+		var drainEnds <-chan time.Time
+		if happened(r.draining) {
+			drainEnds = time.After(max(r.lasting.timeout, r.transient.timeout))
+		}
+		select {
+		case <-r.closed:
+		case <-r.interrupted:
+		case <-drainEnds:
+		}
+	}
+	pause(context.Background(), grace, r.closed)
+	if !happened(r.closed) {
 		return errors.New("a task did not return from its hook, and was abandoned")
 	}
 	r.mu.Lock()

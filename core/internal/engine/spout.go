@@ -37,7 +37,6 @@ type spout struct {
 	poll     time.Duration
 	pollAt   time.Duration
 	expireAt time.Duration
-	giveUpAt time.Duration // of a drain
 	replays  *btree.BTreeG[replay]
 
 	probes  []probe
@@ -52,7 +51,7 @@ type replay struct {
 func newSpout(r *runner) *spout {
 	earlier := func(a, b replay) bool { return a.at < b.at || a.at == b.at && a.root < b.root }
 	return &spout{
-		runner: r, burst: 1, pollAt: never, expireAt: never, giveUpAt: never,
+		runner: r, burst: 1, pollAt: never, expireAt: never,
 		replays: btree.NewBTreeGOptions(earlier, btree.Options{NoLocks: true}),
 	}
 }
@@ -62,29 +61,34 @@ func (s *spout) step(acks []tuple.Anchor, mayEmit bool) (busy bool) {
 	if s.Ended {
 		return false
 	}
+	replaying := false
 	if s.Trees != nil {
 		s.settle(acks)
 		s.expire()
-		s.replayDue()
+		replaying = mayEmit && s.replayDue()
 	}
 	if s.Woken.Load() && s.Woken.Swap(false) || s.pollAt <= s.executor.now {
 		s.asleep, s.pollAt = false, never
 	}
-	if busy = mayEmit && s.ready(); busy {
+	if busy = mayEmit && !replaying && s.ready(); busy {
 		s.pump()
 	}
 	s.ackUntracked()
-	if s.giveUpAt <= s.executor.now {
-		s.attempt.stop(task.Fatal{Err: s.Failure(fmt.Errorf("gave up draining after %v, with %d tuples not processed", s.Node.Settings.Timeout, s.pending()))})
+	if s.Inbox.Stopped() {
+		return false
 	}
 	if s.ending != tuple.NoMark && s.pending() == 0 {
 		s.Broadcast(s.ending, 0)
 		s.end()
 	}
+	s.scheduleExpiry()
+	return replaying || busy && s.ready()
+}
+
+func (s *spout) scheduleExpiry() {
 	if s.pending() > 0 && s.expireAt == never {
 		s.expireAt = s.executor.now + s.Node.Settings.Timeout/ledger.TicksPerTimeout
 	}
-	return busy && s.ready()
 }
 
 func (s *spout) pending() int {
@@ -102,7 +106,7 @@ func (s *spout) due() time.Duration {
 	if s.Ended {
 		return never
 	}
-	due := min(s.pollAt, s.expireAt, s.giveUpAt)
+	due := min(s.pollAt, s.expireAt)
 	if first, found := s.replays.Min(); found {
 		due = min(due, first.at)
 	}
@@ -119,7 +123,7 @@ func (s *spout) pump() {
 	case s.Emitted > 0 && s.SealedBy != "":
 		s.attempt.stop(task.Fatal{Err: s.Failure(fmt.Errorf("the source has grown, but an earlier run reached its end and %q closed its results: use a new data folder", s.SealedBy))})
 	case err == nil:
-		if took := s.executor.clock() - began; took < burstTime/2 {
+		if took := s.executor.clock() - began; took < burstTime/2 && !s.Inbox.Attention.Load() {
 			s.burst = min(2*s.burst, maxBurst)
 		} else if took > 2*burstTime {
 			s.burst = max(1, int(time.Duration(s.burst)*burstTime/took))
@@ -154,12 +158,7 @@ func (s *spout) callNext() error {
 		if t.Emitted == before {
 			return errEmptyPoll
 		}
-		if attention.Load() {
-			if s.executor.attend(); t.Inbox.Stopped() {
-				break
-			}
-		}
-		if t.Trees != nil && t.Trees.Len() >= room {
+		if attention.Load() || t.Trees != nil && t.Trees.Len() >= room {
 			break
 		}
 	}
@@ -195,12 +194,12 @@ func (s *spout) activate() {
 	}
 }
 
-// drain stops the source. What is in flight gets one time-out to complete.
+// drain stops the source. The watchdog gives what is in flight one time-out to complete.
 func (s *spout) drain() {
 	if s.stopped || s.Ended {
 		return
 	}
-	s.stopped, s.asleep, s.giveUpAt = true, false, s.executor.now+s.Node.Settings.Timeout
+	s.stopped, s.asleep = true, false
 	s.activate()
 	switch {
 	case s.ending != tuple.NoMark:
@@ -213,6 +212,9 @@ func (s *spout) drain() {
 
 // callback runs hooks that return no error. They may have made work for Next.
 func (s *spout) callback(f func()) {
+	if s.Inbox.Stopped() {
+		return
+	}
 	s.asleep = false
 	if err := s.Guard(func() error { f(); return nil }); err != nil {
 		s.attempt.stop(task.Fatal{Err: s.Failure(err)})
@@ -246,6 +248,7 @@ func (s *spout) release(root uint64) {
 	s.Trees.Release(root)
 	if id != 0 && s.Hooks.Ack != nil {
 		s.Hooks.Ack(id)
+		s.Inbox.Pulse.Beat()
 	}
 }
 
@@ -256,6 +259,7 @@ func (s *spout) ackUntracked() {
 		s.callback(func() {
 			for _, id := range ids {
 				s.Hooks.Ack(id)
+				s.Inbox.Pulse.Beat()
 			}
 		})
 	}
@@ -266,12 +270,10 @@ func (s *spout) expire() {
 		return
 	}
 	s.expireAt = never
+	s.scheduleExpiry()
 	s.Forget()
 	expired := s.Trees.Tick()
 	if len(expired) > 0 {
-		s.mu.Lock()
-		s.shown.timedOut += int64(len(expired))
-		s.mu.Unlock()
 		s.noisy.Do(func() {
 			s.Logger.Warn("tuples timed out and will be replayed", "count", len(expired), "after", s.Node.Settings.Timeout)
 		})
@@ -291,6 +293,11 @@ func (s *spout) fail(root uint64, cause *task.Failure) {
 // failed schedules the replay of settled trees, or gives up on them.
 func (s *spout) failed(roots []uint64, cause *task.Failure) {
 	s.probes = slices.DeleteFunc(s.probes, func(p probe) bool { return !s.Trees.IsOpen(p.root) })
+	if errors.Is(cause, task.ErrTimeout) {
+		s.mu.Lock()
+		s.shown.timedOut += int64(len(roots))
+		s.mu.Unlock()
+	}
 	var dead []uint64
 	for _, root := range roots {
 		s.Failed++
@@ -329,16 +336,19 @@ func replayWait(failures int) time.Duration {
 	return min(time.Millisecond<<min(failures, 20), maxReplayWait)
 }
 
-func (s *spout) replayDue() {
-	for !s.Inbox.Stopped() {
+// replayDue emits the replays that are due. It returns true if it stopped early
+// because the goroutine has something else to attend to, such as waiting for credit.
+func (s *spout) replayDue() (interrupted bool) {
+	for !interrupted {
 		first, found := s.replays.Min()
 		if !found || first.at > s.executor.now {
-			return
+			return false
 		}
 		s.replays.Delete(first)
 		s.callback(func() { s.Replay(first.root) }) // a custom grouping may panic
-		s.executor.attend()
+		interrupted = s.Inbox.Attention.Load()
 	}
+	return true
 }
 
 func (s *spout) barrier(checkpoint uint64) {

@@ -25,7 +25,7 @@ func (t *Task) seal(l *Link) {
 		t.show(*tap, l, b)
 	}
 	l.Deliver(b)
-	l.limit = int(min(l.Meter.window.Load()/4, maxBatch))
+	t.Inbox.Pulse.Beat()
 	if l.overdrawnBy(0) && !slices.Contains(t.overdrawn, l) {
 		t.overdrawn = append(t.overdrawn, l)
 		t.Inbox.Attention.Store(true)
@@ -40,34 +40,42 @@ func (t *Task) sendFull(l *Link) {
 	if t.Node.Spout {
 		slack = l.Meter.window.Load() // the time-out of each tuple is already running
 	}
-	t.await(l, slack, func() {})
+	t.await(l, slack, func() bool { return true })
 }
 
-// AwaitCredit waits until no link is overdrawn, and calls meanwhile at each wake.
-func (t *Task) AwaitCredit(meanwhile func()) {
+// AwaitCredit waits until no link is overdrawn. It calls meanwhile before each
+// sleep, and returns false early if meanwhile does.
+func (t *Task) AwaitCredit(meanwhile func() bool) bool {
 	if t.Ahead {
-		return
+		return true
 	}
 	for _, l := range t.overdrawn {
-		t.await(l, 0, meanwhile)
+		if !t.await(l, 0, meanwhile) {
+			return false
+		}
 	}
 	t.overdrawn = t.overdrawn[:0]
+	return true
 }
 
-func (t *Task) await(l *Link, slack int64, meanwhile func()) {
+func (t *Task) await(l *Link, slack int64, meanwhile func() bool) bool {
 	if t.Ahead || !l.overdrawnBy(slack) {
-		return
+		return true
 	}
-	watch := &t.Inbox.Stopwatch
-	before := watch.Switch(watch.Now(), &t.Blocked)
+	watch, pulse := &t.Inbox.Stopwatch, &t.Inbox.Pulse
+	account, place := watch.Switch(watch.Now(), &t.Blocked), pulse.Enter(-l.Task)
 	l.waiting.Store(true)
-	for l.overdrawnBy(slack) && !t.Inbox.Stopped() {
-		t.Inbox.Sleep()
-		meanwhile()
+	goOn := true
+	for goOn && l.overdrawnBy(slack) && !t.Inbox.Stopped() {
+		if goOn = meanwhile(); goOn {
+			t.Inbox.Sleep()
+		}
 	}
 	l.waiting.Store(false)
-	watch.Switch(watch.Now(), before)
+	pulse.Enter(place)
+	watch.Switch(watch.Now(), account)
 	t.Inbox.Poke() // the wait may have consumed the token of other mail
+	return goOn
 }
 
 // Flush sends all that the task has buffered.

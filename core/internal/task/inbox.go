@@ -17,11 +17,12 @@ import (
 // taken all since it last consumed a token.
 type Inbox struct {
 	// Attention is set when the goroutine should look up between two tuples: a
-	// query waits, a link is overdrawn, or the run has stopped.
+	// query waits, a link is overdrawn, the engine asks, or the run has stopped.
 	Attention atomic.Bool
 	stopped   atomic.Bool
 	wake      chan struct{}
 	Stopwatch Stopwatch // the goroutine's
+	Pulse     Pulse
 
 	mu      sync.Mutex
 	batches []*tuple.Batch
@@ -123,6 +124,15 @@ func (in *Inbox) Take(m *Mail, wantBatch bool) {
 		in.first++
 		m.More = in.first < len(in.batches)
 	}
+}
+
+// TakeAcks returns the acks that wait.
+func (in *Inbox) TakeAcks() []tuple.Anchor {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	acks := in.acks
+	in.acks = nil
+	return acks
 }
 
 // TakeQueries returns the queries that wait.

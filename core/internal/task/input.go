@@ -42,6 +42,9 @@ type Cursor struct{ row, value, anchor int }
 // Done reports whether every row of b has been executed.
 func (c *Cursor) Done(b *tuple.Batch) bool { return c.row == len(b.Rows) }
 
+// Row returns how many rows are before the cursor.
+func (c *Cursor) Row() int { return c.row }
+
 // blankLast makes the anchors of the row before the cursor ack nothing.
 func (c *Cursor) blankLast(b *tuple.Batch) {
 	for i := c.anchor - int(b.Rows[c.row-1].Anchors); i < c.anchor; i++ {
@@ -66,6 +69,22 @@ func (t *Task) Execute(b *tuple.Batch, c *Cursor) {
 	}
 	for c.row < len(b.Rows) && t.executeRun(b, c) {
 	}
+}
+
+// Expire fails the rows of b from the cursor on as timed out, and returns how many.
+// It stops at a row that is in no tree, since nothing would replay that.
+func (t *Task) Expire(b *tuple.Batch, c *Cursor) int {
+	first := *c
+	for !c.Done(b) && b.Rows[c.row].Anchors > 0 {
+		row := b.Rows[c.row]
+		*c = Cursor{c.row + 1, c.value + t.inputs[row.Input].width, c.anchor + int(row.Anchors)}
+	}
+	rows := c.row - first.row
+	if rows > 0 {
+		t.Failed += int64(rows)
+		t.Host.Fail(t, t.Failure(ErrTimeout), b.Anchors[first.anchor:c.anchor])
+	}
+	return rows
 }
 
 // executePlain is executeRun for rows whose headers say nothing: one input, no

@@ -51,8 +51,12 @@ func (l *Link) batch() *tuple.Batch {
 	return l.open
 }
 
+// begin sizes a batch by the present window, which may have shrunk while the sender waited.
+//
 //go:noinline
-func (l *Link) begin() { l.open = tuple.NewBatch() }
+func (l *Link) begin() {
+	l.open, l.limit = tuple.NewBatch(), int(min(l.Meter.window.Load()/4, maxBatch))
+}
 
 func (l *Link) overdrawnBy(slack int64) bool {
 	return !l.Chained && l.inFlight.Load() >= l.Meter.window.Load()+slack
@@ -72,14 +76,30 @@ func (l *Link) Release(weight int) {
 type Meter struct {
 	window atomic.Int64
 	cost   float64 // nanoseconds per unit of weight
+	limit  int     // of the window
 }
 
 // NewMeter returns a meter that allows one tuple, until it knows better.
 func NewMeter() *Meter {
-	m := new(Meter)
-	m.window.Store(tuple.RowWeight)
+	m := &Meter{limit: maxWindow}
+	m.Reset()
 	return m
 }
+
+// Reset makes m forget what it has measured.
+func (m *Meter) Reset() {
+	m.cost = 0
+	m.window.Store(tuple.RowWeight)
+}
+
+// WindowOf returns the window that holds so many small tuples, and at least one.
+func WindowOf(tuples int64) int { return int(min(max(tuples, 1)*tuple.RowWeight, maxWindow)) }
+
+// Limit keeps the window from growing past a weight.
+func (m *Meter) Limit(window int) { m.limit = window }
+
+// Unlimit undoes Limit.
+func (m *Meter) Unlimit() { m.limit = maxWindow }
 
 // Window returns the weight that each link may have in flight.
 func (m *Meter) Window() int { return int(m.window.Load()) }
@@ -98,7 +118,7 @@ func (m *Meter) Observe(weight int, took time.Duration, links int) {
 	}
 	m.cost += trust * (cost - m.cost)
 	old := m.window.Load()
-	window := max(tuple.RowWeight, int64(min(float64(queueTime)/m.cost/float64(links), maxWindow, float64(4*old))))
+	window := max(tuple.RowWeight, int64(min(float64(queueTime)/m.cost/float64(links), float64(m.limit), float64(4*old))))
 	if window != old {
 		m.window.Store(window)
 	}

@@ -53,7 +53,7 @@ func (t *Task) Subscribe(e *graph.Edge, links []*Link) {
 	s.routes = append(s.routes, r)
 	for _, l := range links {
 		if l.sender == nil {
-			l.sender, l.limit, l.watermark = t.Inbox, tuple.RowWeight, NoWatermark
+			l.sender, l.watermark = t.Inbox, NoWatermark
 			t.links = append(t.links, l)
 		}
 	}

@@ -205,7 +205,9 @@ func (t *Task) Misused() bool { return t.unusual }
 // Guard runs the component's code outside Execute. A misuse or a panic becomes
 // its error.
 func (t *Task) Guard(f func() error) (err error) {
+	place := t.Inbox.Pulse.Enter(t.ID)
 	defer func() {
+		t.Inbox.Pulse.Enter(place)
 		if p := recover(); p != nil {
 			err, t.anchors, t.reached = &Panic{p, debug.Stack()}, nil, nil
 		}

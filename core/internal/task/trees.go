@@ -1,6 +1,7 @@
 package task
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/gust-stream/gust/core/internal/ledger"
@@ -72,6 +73,16 @@ func (t *Task) NoteID(id uint64, unanchored bool) {
 	if (t.Trees == nil || unanchored) && id != 0 && t.Hooks.Ack != nil && !t.Plan.Settings.ExactlyOnce {
 		t.Untracked = append(t.Untracked, id)
 	}
+}
+
+// Adopt makes a row the root of a tree that has failed, for Replay to emit.
+func (s *Stream) Adopt(row []tuple.Value, target int) (root uint64, err error) {
+	if err := s.check(Delivery{Task: target}); err != nil {
+		return 0, fmt.Errorf("emit on stream %q: %w", s.Name, err)
+	}
+	root = s.keep(row, Root{Stream: uint16(s.index), Task: uint16(target)}, 0)
+	s.task.Trees.Fail(root)
+	return root, nil
 }
 
 // Replay emits the root of a failed tree again.

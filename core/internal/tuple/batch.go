@@ -2,6 +2,7 @@ package tuple
 
 import (
 	"sync"
+	"time"
 	"unsafe"
 )
 
@@ -49,6 +50,10 @@ type Batch struct {
 	Idle       bool  // the sender's watermark should hold nobody back
 	Mark       Mark
 	Checkpoint uint64 // of a Barrier
+
+	// The receiving worker sets these when the batch arrives.
+	Arrived time.Duration // on its watchdog's clock
+	Window  int           // the receiver's
 }
 
 var batches = sync.Pool{New: func() any { return new(Batch) }}

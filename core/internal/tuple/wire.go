@@ -15,7 +15,7 @@ const (
 
 var wire = binary.LittleEndian
 
-// AppendBatch encodes all of a batch but its Link.
+// AppendBatch encodes all of a batch but its Link, Arrived and Window.
 func AppendBatch(out []byte, b *Batch) []byte {
 	out = slices.Grow(out, headerBytes+rowBytes*len(b.Rows)+anchorBytes*len(b.Anchors))
 	out = wire.AppendUint64(wire.AppendUint64(out, uint64(b.Watermark)), b.Checkpoint)

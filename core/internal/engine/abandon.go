@@ -1,0 +1,93 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+)
+
+const (
+	// hungGrace is how long a task that is known to be hung gets to heed its context.
+	hungGrace = time.Second
+	// maxAbandoned is how many abandoned attempts a worker of a cluster keeps in memory.
+	maxAbandoned = 4
+)
+
+var errStuck = errors.New("tasks do not return from their hooks when they are told to stop; hooks must heed Task.Context")
+
+// close waits for a stopped attempt's goroutines, and frees its stores. If the
+// caller has to go on, tasks that do not return in time are abandoned.
+//
+// An abandoned task can reach only its own attempt: stopped inboxes, closed
+// connections, and stores whose folder no later attempt uses. If its call ever
+// returns, it runs no hook but Close.
+func (a *attempt) close(mayAbandon bool) {
+	a.goroutines.Wait()
+	late := a.awaitExecutors(mayAbandon)
+	if len(late) > 0 && mayAbandon {
+		a.abandon(late)
+		return
+	}
+	for _, x := range late {
+		<-x.returned
+	}
+	a.closeState(a.changes)
+	a.closeState(a.store)
+}
+
+// awaitExecutors logs and returns those that have not returned in time.
+func (a *attempt) awaitExecutors(hurry bool) (late []*executor) {
+	began := time.Now()
+	for _, x := range a.executors {
+		if x.returned == nil { // it was never started
+			continue
+		}
+		grace := a.part.timeout
+		if hurry && (x.stuckFor >= grace || a.run.ctx.Err() != nil) {
+			grace = min(grace, hungGrace)
+		}
+		if !happened(x.returned) {
+			pause(context.Background(), grace-time.Since(began), x.returned)
+		}
+		if happened(x.returned) {
+			continue
+		}
+		late = append(late, x)
+		r := x.runners[0]
+		if place, _ := x.inbox.Pulse.Read(); place > 0 {
+			r = a.runners[place]
+		}
+		r.Logger.Error("the task has not returned from a hook since it was told to stop; hooks must heed Task.Context", "abandoned", hurry)
+	}
+	return late
+}
+
+func (a *attempt) abandon(late []*executor) {
+	r := a.run
+	a.closeState(a.changes)
+	if a.store != nil && r.options.WorkDir != "" {
+		r.options.WorkDir = filepath.Join(r.workRoot, fmt.Sprint("after-", r.workDirs))
+		r.workDirs++
+	}
+	if r.abandoned.Add(1) > maxAbandoned && r.place.Epoch != 0 {
+		r.cancel(errStuck) // only a new process frees their memory, and a Supervisor will start one
+	}
+	go func() {
+		a.closeState(a.store) // waits for a task that hangs within a scan
+		for _, x := range late {
+			<-x.returned
+		}
+		r.abandoned.Add(-1)
+	}()
+}
+
+func (a *attempt) closeState(state interface{ Close() error }) {
+	if state == nil {
+		return
+	}
+	if err := state.Close(); err != nil {
+		a.closeFailed(fmt.Errorf("closing state: %w", err))
+	}
+}

@@ -1,0 +1,272 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/gust-stream/gust/core/internal/task"
+)
+
+// ticksPerTimeout is how often the watchdog looks at the tasks in one time-out.
+const ticksPerTimeout = 8
+
+// A watchdog enforces one attempt's deadlines on this worker. It runs apart from
+// the tasks, because a task that is late cannot be relied on to say so.
+//
+// It knows two faults. A task is hung if one call of its code has lasted a whole
+// time-out. A bolt is behind if its queue holds more than a time-out of work, as
+// happens when it slows down suddenly. Each is logged with the task's name. If a
+// checkpoint is overdue as well, the attempt rolls back, but only where the next
+// one can do better: see caution.
+//
+// Its clock advances by a fixed step for each tick. So a process that was frozen
+// does not blame its tasks for the time that it lost.
+type watchdog struct {
+	*attempt
+	now      time.Duration
+	step     time.Duration
+	paces    map[*bolt]*pace
+	warnedAt map[string]time.Duration // by subject
+	hungAt   time.Duration            // when a task was last seen hung
+}
+
+// A pace is how many tuples a bolt had executed at each tick of the last half time-out.
+type pace [ticksPerTimeout / 2]int64
+
+// A wait is what a checkpoint is waiting for.
+type wait struct {
+	since time.Duration // when the checkpoint began, on the watchdog's clock
+	what  string
+}
+
+// These are the waits that this worker's tasks can end.
+const (
+	waitBarrier = "the barrier"
+	waitHooks   = "the Committed hooks"
+)
+
+// waitFor tells the watchdog what the checkpoint waits for from here on.
+func (a *attempt) waitFor(what string) {
+	w := &wait{a.coarseNow(), what}
+	if earlier := a.waiting.Load(); earlier != nil {
+		w.since = earlier.since
+	}
+	a.waiting.Store(w)
+}
+
+func (a *attempt) waitForStore() { a.waitFor("the store " + a.run.options.Blobs.String()) }
+
+// coarseNow reads the watchdog's clock.
+func (a *attempt) coarseNow() time.Duration { return time.Duration(a.clock.Load()) }
+
+func (a *attempt) watch() {
+	w := watchdog{
+		attempt: a, step: max(a.part.timeout/ticksPerTimeout, time.Millisecond),
+		paces: map[*bolt]*pace{}, warnedAt: map[string]time.Duration{},
+	}
+	for _, b := range a.bolts {
+		w.paces[b] = new(pace)
+	}
+	ticker := time.NewTicker(w.step)
+	defer ticker.Stop()
+	var drainEnds <-chan time.Time
+	for draining := a.run.draining; ; {
+		select {
+		case <-a.ctx.Done():
+			return
+		case <-a.done:
+			return
+		case <-draining:
+			draining, drainEnds = nil, time.After(a.part.timeout)
+		case <-drainEnds:
+			w.endDrain()
+		case <-ticker.C:
+			w.tick()
+		}
+	}
+}
+
+func (w *watchdog) tick() {
+	w.now += w.step
+	w.clock.Store(int64(w.now))
+	for _, x := range w.executors {
+		w.sample(x)
+	}
+	var waited time.Duration // by a checkpoint, for this worker's tasks
+	waiting := w.waiting.Load()
+	if waiting != nil && (waiting.what == waitBarrier || waiting.what == waitHooks) {
+		waited = w.now - waiting.since
+	}
+	for _, x := range w.executors {
+		w.checkHung(x, waited)
+	}
+	// The last bolt comes first, because those before it may only be waiting for it.
+	for _, x := range slices.Backward(w.executors) {
+		for _, b := range slices.Backward(x.bolts) {
+			w.checkBehind(b, waited)
+		}
+	}
+	if waiting != nil && w.now-waiting.since > w.part.timeout {
+		w.warn("checkpoint", w.run.logger, "a checkpoint is overdue", "after", w.now-waiting.since, "waiting_for", w.describe(waiting))
+	}
+	if !w.part.transient {
+		w.run.caution.relax(w.now-w.hungAt, w.part.timeout)
+	}
+}
+
+func (w *watchdog) sample(x *executor) {
+	place, moved := x.inbox.Pulse.Read()
+	x.place = place
+	if moved || place <= 0 {
+		x.stuckFor = 0
+	} else {
+		x.stuckFor += w.step
+	}
+	if place > 0 {
+		x.inbox.Attention.Store(true) // a loop over tuples then returns, which counts as moving
+	}
+}
+
+// warn logs at most once in a time-out for each subject.
+func (w *watchdog) warn(subject string, logger *slog.Logger, message string, attrs ...any) {
+	if last, warned := w.warnedAt[subject]; w.ctx.Err() == nil && (!warned || w.now-last >= w.part.timeout) {
+		w.warnedAt[subject] = w.now
+		logger.Warn(message, attrs...)
+	}
+}
+
+func (w *watchdog) checkHung(x *executor, waited time.Duration) {
+	if x.stuckFor < w.part.timeout {
+		return
+	}
+	w.hungAt = w.now
+	r := w.runners[x.place]
+	// Finish may take as long as the state is large, and a rollback would only repeat it.
+	if waited > w.part.timeout && !x.finishing.Load() && x.stuckFor >= w.run.caution.callLimit(w.part.timeout) {
+		w.run.caution.hangs++
+		w.stop(r.Failure(fmt.Errorf("a checkpoint timed out: task %d has not returned from a call for %v", r.ID, x.stuckFor)))
+	}
+	w.warn(w.name(r.ID), r.Logger, "a call of the component has not returned within the message time-out", "after", x.stuckFor)
+}
+
+func (w *watchdog) checkBehind(b *bolt, waited time.Duration) {
+	p := b.progress()
+	oldest := &w.paces[b][int(w.now/w.step)%len(pace{})]
+	recent := p.executed - *oldest // in half a time-out
+	*oldest = p.executed
+	if recent == 0 || p.queued <= 2*recent || w.now-p.arrived < w.part.timeout {
+		return
+	}
+	work := (time.Duration(p.queued/recent) * w.part.timeout / 2).Round(time.Second)
+	slow := w.slowest(b.runner)
+	// An eighth of a time-out for each queue leaves room for several in a row.
+	window := task.WindowOf(recent / 4 / int64(len(b.links)))
+	if w.mayRollBackQueues(waited) && p.window > 2*window {
+		w.narrowTo.Store(int64(window))
+		n := w.run.plan.NodeOf(slow)
+		w.stop(&task.Failure{Component: n.ID, Task: slow, Err: fmt.Errorf(
+			"a checkpoint timed out: task %d has slowed down, and %d tuples, about %v of work, wait for it; it goes on with shorter queues", slow, p.queued, work)})
+	}
+	w.warn(w.name(slow), w.run.logger, "a task is too slow for the tuples that wait for it",
+		"component", w.run.plan.NodeOf(slow).ID, "task", slow, "tuples", p.queued, "work", work)
+}
+
+// mayRollBackQueues reports whether to throw long queues away for the sake of a
+// checkpoint that has waited so long.
+func (w *watchdog) mayRollBackQueues(waited time.Duration) bool {
+	switch settings := w.run.plan.Settings; {
+	case happened(w.run.draining):
+		return false
+	case settings.ExactlyOnce:
+		return waited > w.part.timeout
+	case w.cannotRewind.Load(): // the queued tuples would be lost
+		return false
+	case settings.Acking: // tuples that time out leave the queue first, with no rollback
+		return waited > 2*w.part.timeout
+	}
+	return waited > w.part.timeout
+}
+
+// slowest returns the id of the task that r's goroutine is running or waiting for.
+// It follows waits for credit as far as this worker can see.
+func (w *watchdog) slowest(r *runner) int {
+	for {
+		switch place := r.executor.place; {
+		case place == 0:
+			return r.ID
+		case place > 0:
+			return place
+		case w.runners[-place] == nil || w.runners[-place].executor == r.executor:
+			return -place
+		default:
+			r = w.runners[-place]
+		}
+	}
+}
+
+func (w *watchdog) name(id int) string {
+	name := fmt.Sprintf("task %d of %q", id, w.run.plan.NodeOf(id).ID)
+	if w.runners[id] == nil {
+		name += " on worker " + w.mesh.peerOf(id).addr
+	}
+	return name
+}
+
+// blame names the task that holds up the first task for which late is true.
+func (w *watchdog) blame(late func(*runner) bool) (name string, found bool) {
+	for _, x := range w.executors { // each after its sources
+		if i := slices.IndexFunc(x.runners, late); i >= 0 {
+			name = w.name(w.slowest(x.runners[i]))
+			if x.place == 0 && w.run.place.several() {
+				name += ", which may be waiting for another worker"
+			}
+			return name, true
+		}
+	}
+	return "", false
+}
+
+func (w *watchdog) describe(waiting *wait) string {
+	late := func(*runner) bool { return false }
+	switch waiting.what {
+	case waitBarrier:
+		late = func(r *runner) bool { return r.owesSnapshot.Load() }
+	case waitHooks:
+		late = func(r *runner) bool { return r.owesCommitted.Load() }
+	}
+	if name, found := w.blame(late); found {
+		return name
+	}
+	return waiting.what
+}
+
+// endDrain ends the run if its tasks have not ended. The last checkpoint then
+// stays as it is, so a resumed run replays what was left.
+func (w *watchdog) endDrain() {
+	if happened(w.running.zero) {
+		return
+	}
+	var trees, queued int64
+	for _, x := range w.executors {
+		x.place, _ = x.inbox.Pulse.Read()
+	}
+	for _, s := range w.spouts {
+		s.mu.Lock()
+		trees += int64(s.shown.pending)
+		s.mu.Unlock()
+	}
+	for _, b := range w.bolts {
+		queued += b.progress().queued
+	}
+	text := fmt.Sprintf("gave up draining after %v, with %d tuples not processed", w.part.timeout, max(trees, queued))
+	if name, found := w.blame(func(r *runner) bool { return r.executor.place != 0 }); found {
+		text += ", waiting for " + name
+	}
+	if w.run.options.Durable && !w.part.transient {
+		text += "; the next run resumes from the last checkpoint"
+	}
+	w.stop(task.Fatal{Err: errors.New(text)})
+}
