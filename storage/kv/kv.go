@@ -9,6 +9,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+
+	"github.com/gust-stream/gust/storage/kv/internal/lsm"
 )
 
 // The largest key and value that a store takes, in bytes.
@@ -21,7 +23,7 @@ const (
 const reservedPrefix = "!badger!"
 
 var (
-	errClosed   = errors.New("the state store is closed")
+	errClosed   = lsm.ErrClosed
 	errNotEmpty = errors.New("cannot load into a state store that has been written to")
 )
 

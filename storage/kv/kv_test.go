@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/gust-stream/gust/storage/kv/internal/lsm"
 )
 
 func must(t testing.TB, err error) {
@@ -23,8 +25,11 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func openBadger(t testing.TB) Store {
-	s, err := OpenBadger(t.TempDir())
+// smallTables bring many compactions into a short test.
+var smallTables = lsm.Sizes{Memtable: 64 << 10, Table: 32 << 10, FreshRuns: 2}
+
+func openBadger(t testing.TB, dir string) Store {
+	s, err := openBadgerWith(dir, smallTables)
 	must(t, err)
 	t.Cleanup(func() { must(t, s.Close()) })
 	return s
@@ -33,7 +38,7 @@ func openBadger(t testing.TB) Store {
 // contract runs a test on each kind of store, on a simulated clock.
 func contract(t *testing.T, test func(*testing.T, Store)) {
 	t.Run("memory", func(t *testing.T) { synctest.Test(t, func(t *testing.T) { test(t, NewMemory()) }) })
-	t.Run("badger", func(t *testing.T) { synctest.Test(t, func(t *testing.T) { test(t, openBadger(t)) }) })
+	t.Run("badger", func(t *testing.T) { synctest.Test(t, func(t *testing.T) { test(t, openBadger(t, t.TempDir())) }) })
 }
 
 func set(key, value string) Record { return Record{Key: []byte(key), Value: []byte(value)} }
@@ -103,7 +108,7 @@ func TestAgreesWithAMap(t *testing.T) {
 			}
 			time.Sleep(time.Second)
 			if round%25 == 0 {
-				time.Sleep(2 * parkAfter)
+				time.Sleep(10 * time.Second)
 			}
 			maps.DeleteFunc(twin, func(k, _ string) bool { return expires[k] != 0 && expires[k] <= time.Now().Unix() })
 			expect(t, s, randomKey(), randomKey(), twin)
@@ -251,37 +256,11 @@ func TestRefusals(t *testing.T) {
 	})
 }
 
-func TestBadgerRunsOnlyWhileInUse(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		s := openBadger(t).(*badgerStore)
-		running := func() bool {
-			s.database.mu.Lock()
-			defer s.database.mu.Unlock()
-			return s.database.db != nil
-		}
-		must(t, s.Load(loadAll()))
-		if expect(t, s, "", "", nil); running() {
-			t.Error("Badger runs before the first write")
-		}
-		must(t, s.Write([]Record{set("a", "1")}))
-		must(t, s.Scan(nil, nil, func(_, _ []byte) bool {
-			if time.Sleep(2 * parkAfter); !running() {
-				t.Error("Badger was parked during a scan")
-			}
-			return true
-		}))
-		if time.Sleep(2 * parkAfter); running() {
-			t.Error("Badger runs while idle")
-		}
-		expect(t, s, "", "", map[string]string{"a": "1"})
-	})
-}
-
 func TestBadgerStartsEmptyAndLeavesNothing(t *testing.T) {
 	dir, crashed := t.TempDir(), t.TempDir()
 	s, err := OpenBadger(dir)
 	must(t, err)
-	must(t, s.Write([]Record{set("a", "1"), set("b", strings.Repeat("x", largeValue))}))
+	must(t, s.Load(loadAll(set("a", "1"), set("b", strings.Repeat("x", largeValue)))))
 	must(t, os.CopyFS(crashed, os.DirFS(dir)))
 	must(t, s.Close())
 	if left, _ := os.ReadDir(dir); len(left) > 0 {

@@ -2,9 +2,10 @@ package kv
 
 import (
 	"bytes"
+	"errors"
 	"time"
 
-	"github.com/dgraph-io/badger/v4"
+	"github.com/gust-stream/gust/storage/kv/internal/lsm"
 )
 
 // sweepBatch is how many keys are worth a stretch of sweeping.
@@ -12,8 +13,8 @@ const sweepBatch = 1 << 15
 
 // sweeper goes round the keys, a stretch at a time, and frees disk.
 //
-//   - It deletes expired records. Badger drops one only when a compaction
-//     happens to pass over it, and none does where keys only ascend; a
+//   - It deletes expired records. The tree drops one only when a compaction
+//     happens to rewrite it, and none does where keys only ascend; a
 //     tombstone draws one there.
 //   - It adds up the bytes in use in each segment, and moves values out of the
 //     sparse ones. No new location points into a sealed segment, so one in
@@ -36,49 +37,52 @@ func (w *sweeper) earn(records []Record, anySegment bool) {
 
 // sweep spends the sweeper's credit. The caller holds s.writing, so no key
 // changes between being looked at and being rewritten.
-func (s *badgerStore) sweep(db *badger.DB) (err error) {
+func (s *badgerStore) sweep() error {
 	w := &s.sweeper
 	if w.credit < sweepBatch {
 		return nil
 	}
 	var next []byte
-	var changes []change
-	var buf []byte
+	var failure error
 	now := time.Now().Unix()
-	s.walk(db, w.cursor, nil, func(item *badger.Item) bool {
-		if w.credit--; w.credit < 0 {
-			next = item.KeyCopy(nil)
+	err := s.tree.Walk(w.cursor, nil, func(key []byte, e lsm.Entry) bool {
+		w.credit--
+		if w.credit < 0 {
+			next = bytes.Clone(key)
 			return false
 		}
-		if at := int64(item.ExpiresAt()); at != 0 && at <= now {
-			changes = append(changes, change{Entry: badger.Entry{Key: item.KeyCopy(nil)}, deleted: true})
-			return true
-		}
-		if item.UserMeta() != inSegment {
-			return true
-		}
-		at := locate(item)
-		if segment := s.segments.files[at.segment]; !segment.sparse {
-			segment.live += int64(at.size)
-			return true
-		}
-		w.credit -= int(at.size) / 1024
-		if buf, err = s.segments.read(at, buf); err != nil {
-			return false
-		}
-		moved := Record{Key: bytes.Clone(item.Key()), Value: buf, Expires: int64(item.ExpiresAt())}
-		changes = append(changes, change{})
-		err = s.prepare(&changes[len(changes)-1], moved)
-		return err == nil
+		failure = s.sweepEntry(key, e, now)
+		return failure == nil
 	})
-	if w.credit = 0; err == nil {
-		err = s.apply(db, changes)
-	}
-	if err != nil {
+	w.credit = 0
+	if err := errors.Join(failure, err); err != nil {
 		return err // the stretch is done again; counting it twice only delays the freeing
 	}
-	if w.cursor = next; next != nil {
+	w.cursor = next
+	if next != nil {
 		return nil
 	}
 	return s.segments.endRound()
+}
+
+func (s *badgerStore) sweepEntry(key []byte, e lsm.Entry, now int64) error {
+	switch {
+	case e.Deleted:
+		return nil
+	case !e.Live(now):
+		return s.tree.Put(key, lsm.Entry{Deleted: true})
+	case e.Tag != inSegment:
+		return nil
+	}
+	at := decodeLocation(e.Value)
+	if segment := s.segments.files[at.segment]; !segment.sparse {
+		segment.live += int64(at.size)
+		return nil
+	}
+	s.sweeper.credit -= int(at.size) / 1024
+	value, err := s.segments.read(at, nil)
+	if err != nil {
+		return err
+	}
+	return s.put(Record{Key: key, Value: value, Expires: e.Expires}, s.tree.Put)
 }

@@ -12,18 +12,16 @@ import (
 
 const (
 	largeValue  = 1 << 10  // the size from which a value is kept in a segment
-	inSegment   = 1        // Badger's user byte for a key that holds a location
+	inSegment   = 1        // the tag of an entry that holds a location
 	segmentSize = 16 << 20 // a segment is sealed by the value that passes this
 )
 
 // errMoved means that a location's segment was freed after it was looked up.
 var errMoved = errors.New("the value has moved")
 
-// segments keeps large values in append-only files, and Badger their locations.
+// segments keeps large values in append-only files, and the tree their locations.
 //
-// In Badger's tables, such values would be rewritten by every compaction, at
-// ten times their size in memory. Its value log learns of garbage only from
-// compactions, which mere locations hardly ever set off, and is memory-mapped.
+// In the tree's tables, such values would be rewritten by every compaction.
 //
 // Only the writer appends and frees; the sweeper tells it what is garbage.
 type segments struct {
@@ -57,17 +55,13 @@ func decodeLocation(b []byte) location {
 	return location{binary.LittleEndian.Uint32(b), binary.LittleEndian.Uint32(b[4:]), binary.LittleEndian.Uint32(b[8:])}
 }
 
-// place returns what Badger should hold for value, and the user byte.
+// place returns what the tree should hold for value, and the entry's tag.
 func (s *segments) place(value []byte) ([]byte, byte, error) {
 	if len(value) < largeValue {
 		return value, 0, nil
 	}
 	if s.last == nil {
-		if err := s.create(len(value)); err != nil {
-			return nil, 0, err
-		}
-	} else if len(value) > segmentSize {
-		if err := checkRoom(s.dir, len(value)); err != nil {
+		if err := s.create(); err != nil {
 			return nil, 0, err
 		}
 	}
@@ -82,12 +76,9 @@ func (s *segments) place(value []byte) ([]byte, byte, error) {
 	return at.encode(), inSegment, nil
 }
 
-// create starts a segment, whose first value has the given size.
-func (s *segments) create(size int) error {
+// create starts a segment.
+func (s *segments) create() error {
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
-		return err
-	}
-	if err := checkRoom(s.dir, size); err != nil {
 		return err
 	}
 	s.mu.Lock()

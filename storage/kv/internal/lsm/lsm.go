@@ -1,0 +1,229 @@
+// Package lsm is a log-structured merge tree, made of Badger's memtable, tables and
+// iterators. It has no log and no manifest, because no later process reads it.
+//
+// It stands in for badger.DB, which cannot survive a full disk. That writes its files
+// through memory maps, from goroutines of its own, so a page that the disk cannot hold
+// is a SIGBUS that nothing can catch. Checking the free space first only narrows the
+// race. Its compactions also drop a table that they fail to create, with no error.
+//
+// Here a table is written with ordinary calls, and is mapped read-only once it is whole.
+// The invariants are:
+//
+//   - Every write has a higher version than the one before. A memtable keeps all
+//     versions of a key, and a run keeps only one.
+//   - For any key, the newest version is in the first place that has it, in this
+//     order: the active memtable, the frozen one, the fresh runs, the levels.
+//   - A flush or a compaction changes the tree only after all its tables are written.
+//     So after any error the tree holds every write that succeeded, and can go on.
+package lsm
+
+import (
+	"errors"
+	"math"
+	"os"
+	"sync"
+	"sync/atomic"
+
+	"github.com/dgraph-io/badger/v4/skl"
+	"github.com/dgraph-io/badger/v4/y"
+)
+
+// ErrClosed is returned by every call after Close.
+var ErrClosed = errors.New("the state store is closed")
+
+const (
+	// newest is the version that finds a key's latest entry.
+	newest = math.MaxUint64
+	// maxEntry bounds what one entry takes in a memtable.
+	maxEntry = 128 << 10
+)
+
+// Sizes shape a tree. The first two are in bytes.
+type Sizes struct {
+	Memtable  int64 // a memtable is flushed at this size
+	Table     int64 // a table is built in memory, so all stay small
+	FreshRuns int   // so many flushed memtables are compacted together
+}
+
+// A Tree is an ordered map in a folder. Get and Walk are safe for concurrent use, also
+// beside the writer. Calls of Put, Load and Empty must come one at a time.
+type Tree struct {
+	dir   string
+	sizes Sizes
+
+	version atomic.Uint64 // of the last entry that is in the memtable
+	users   sync.WaitGroup
+
+	// These are the writer's.
+	job    chan error // delivers the outcome of the background job; nil if there is none
+	behind bool       // the last job failed, and its work is still to be done
+
+	// These belong to whoever writes tables: the background job, or else the writer.
+	tables  uint64         // how many have been created
+	cursors map[int][]byte // by level, the key at which its next compaction starts
+
+	mu             sync.RWMutex
+	closed         atomic.Bool   // set under mu, and may be read without
+	active, frozen *skl.Skiplist // either may be nil
+	fresh          []run         // flushed memtables, the newest first
+	levels         []run         // each is older and larger than the one before
+}
+
+// New returns an empty tree. It creates dir when it first writes a table.
+func New(dir string, sizes Sizes) *Tree {
+	return &Tree{dir: dir, sizes: sizes, levels: make([]run, 1), cursors: map[int][]byte{}}
+}
+
+// enter keeps the tree open until the caller calls t.users.Done.
+func (t *Tree) enter() error {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	if t.closed.Load() {
+		return ErrClosed
+	}
+	t.users.Add(1)
+	return nil
+}
+
+// Put writes one entry, whose key and value together must be under 100 KiB. After an
+// error the entry is not written, and a later Put tries again to make room for it.
+func (t *Tree) Put(key []byte, e Entry) error {
+	if t.closed.Load() {
+		return ErrClosed
+	}
+	if t.active == nil || t.active.MemSize() >= t.sizes.Memtable {
+		if err := t.rotate(); err != nil {
+			return err
+		}
+	}
+	version := t.version.Load() + 1
+	t.active.Put(y.KeyWithTs(key, version), e.encode())
+	t.version.Store(version)
+	return nil
+}
+
+// rotate starts a new memtable, and flushes the full one in the background.
+func (t *Tree) rotate() error {
+	if err := t.enter(); err != nil {
+		return err
+	}
+	defer t.users.Done()
+	if t.job != nil {
+		t.behind = <-t.job != nil
+		t.job = nil
+	}
+	if t.behind {
+		// The job is done again, because the cause of its failure may be gone by now.
+		if err := t.flushAndCompact(); err != nil {
+			return err
+		}
+		t.behind = false
+	}
+	next := skl.NewSkiplist(t.sizes.Memtable + maxEntry)
+	t.mu.Lock()
+	full := t.active
+	t.active, t.frozen = next, full
+	t.mu.Unlock()
+	if full != nil {
+		job := make(chan error, 1)
+		t.job = job
+		t.users.Go(func() { job <- t.flushAndCompact() })
+	}
+	return nil
+}
+
+// Empty reports whether nothing has been put or loaded.
+func (t *Tree) Empty() bool { return t.version.Load() == 0 }
+
+// Get returns a key's newest entry, whose value is the caller's to keep.
+func (t *Tree) Get(key []byte) (e Entry, found bool, err error) {
+	sought := y.KeyWithTs(key, newest)
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	if t.closed.Load() {
+		return Entry{}, false, ErrClosed
+	}
+	for _, memtable := range []*skl.Skiplist{t.active, t.frozen} {
+		if memtable == nil {
+			continue
+		}
+		if stored := memtable.Get(sought); stored.Version != 0 {
+			return decode(stored).clone(), true, nil
+		}
+	}
+	hash := y.Hash(key)
+	for _, runs := range [][]run{t.fresh, t.levels} {
+		for _, r := range runs {
+			if e, found := r.get(sought, hash); found {
+				return e, true, nil
+			}
+		}
+	}
+	return Entry{}, false, nil
+}
+
+// Walk visits the entries with keys in [from, to) in order, deleted and expired ones too,
+// until visit returns false. An empty to means no upper bound. It sees the tree as it
+// was when the walk began, so visit may call Put. The slices are lent until visit returns.
+func (t *Tree) Walk(from, to []byte, visit func(key []byte, e Entry) bool) error {
+	if err := t.enter(); err != nil {
+		return err
+	}
+	defer t.users.Done()
+
+	t.mu.RLock()
+	version := t.version.Load() // no run has a later one, since the lock is held
+	var sources []y.Iterator
+	for _, memtable := range []*skl.Skiplist{t.active, t.frozen} {
+		if memtable != nil {
+			sources = append(sources, memtable.NewUniIterator(false))
+		}
+	}
+	for _, runs := range [][]run{t.fresh, t.levels} {
+		for _, r := range runs {
+			if first, end := r.overlap(from, to); first < end {
+				sources = append(sources, r[first:end].iterator())
+			}
+		}
+	}
+	t.mu.RUnlock()
+
+	return merge(sources, from, to, version, func(versioned []byte, e Entry) bool {
+		return visit(y.ParseKey(versioned), e)
+	})
+}
+
+// Load fills an empty tree by writing its bottom level directly. fill calls add with
+// strictly ascending keys. After an error the tree is still empty.
+func (t *Tree) Load(fill func(add func(key []byte, e Entry) error) error) error {
+	if err := t.enter(); err != nil {
+		return err
+	}
+	defer t.users.Done()
+	const version = 1
+	w := t.newRunWriter()
+	loaded, err := w.finish(fill(func(key []byte, e Entry) error { return w.add(y.KeyWithTs(key, version), e) }))
+	if err != nil || len(loaded) == 0 {
+		return err
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.levels = []run{loaded}
+	t.version.Store(version)
+	return nil
+}
+
+// Close waits for the calls under way, and removes the tree's folder. It writes nothing.
+func (t *Tree) Close() (err error) {
+	t.mu.Lock()
+	closedBefore := t.closed.Swap(true)
+	t.mu.Unlock()
+	if closedBefore {
+		return nil
+	}
+	t.users.Wait()
+	for _, r := range append(t.fresh, t.levels...) {
+		err = errors.Join(err, r.release())
+	}
+	return errors.Join(err, os.RemoveAll(t.dir))
+}
