@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"log/slog"
 	"os"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/gust-stream/gust/core/config"
 	"github.com/gust-stream/gust/core/nimbus"
 	"github.com/gust-stream/gust/core/supervisor"
+	"github.com/gust-stream/gust/internal/disk"
 	"github.com/gust-stream/gust/internal/jsonlog"
 )
 
@@ -21,16 +23,17 @@ func daemonSettings(flags *launch.Flags) config.Values {
 	return config.Values{"storm.local.dir": flags.DataDir}.Over(flags.Settings)
 }
 
-func newNimbus(settings config.Values) (*nimbus.Nimbus, error) {
+// newNimbus waits for room if the disk is full, as does newSupervisor.
+func newNimbus(ctx context.Context, settings config.Values) (*nimbus.Nimbus, error) {
 	c, err := nimbus.ReadConfig(settings)
 	if err != nil {
 		return nil, err
 	}
 	c.Complete = launch.Registry().Complete
-	return nimbus.New(c)
+	return disk.Retry(ctx, slog.Default(), func() (*nimbus.Nimbus, error) { return nimbus.New(c) })
 }
 
-func newSupervisor(settings config.Values, tied bool) (*supervisor.Supervisor, error) {
+func newSupervisor(ctx context.Context, settings config.Values, tied bool) (*supervisor.Supervisor, error) {
 	c, err := supervisor.ReadConfig(settings)
 	if err != nil {
 		return nil, err
@@ -40,7 +43,7 @@ func newSupervisor(settings config.Values, tied bool) (*supervisor.Supervisor, e
 		return nil, err
 	}
 	c.Gust, c.Tied, c.LogJSON = []string{self, workerName}, tied, jsonlog.IsDefault()
-	return supervisor.New(c)
+	return disk.Retry(ctx, slog.Default(), func() (*supervisor.Supervisor, error) { return supervisor.New(c) })
 }
 
 func nimbusCommand(flags *launch.Flags) *cobra.Command {
@@ -66,7 +69,7 @@ Settings, with their defaults ("gust config" lists all):
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, _, release := launch.Interrupts(cmd.Context())
 			defer release()
-			daemon, err := newNimbus(daemonSettings(flags))
+			daemon, err := newNimbus(ctx, daemonSettings(flags))
 			if err != nil {
 				return err
 			}
@@ -99,7 +102,7 @@ Settings, with their defaults ("gust config" lists all):
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, _, release := launch.Interrupts(cmd.Context())
 			defer release()
-			daemon, err := newSupervisor(daemonSettings(flags), false)
+			daemon, err := newSupervisor(ctx, daemonSettings(flags), false)
 			if err != nil {
 				return err
 			}

@@ -70,7 +70,7 @@ func startDev(ctx context.Context, group *errgroup.Group, settings config.Values
 	settings["drpc.servers"], settings["drpc.port"] = reachable(calls.Addr())
 	_, settings["drpc.invocations.port"] = reachable(calls.InvocationsAddr())
 
-	master, err := newNimbus(settings.Over(nil))
+	master, err := newNimbus(ctx, settings.Over(nil))
 	if err != nil {
 		return err
 	}
@@ -82,7 +82,7 @@ func startDev(ctx context.Context, group *errgroup.Group, settings config.Values
 		return err
 	}
 	run(page)
-	machine, err := newSupervisor(settings, true)
+	machine, err := newSupervisor(ctx, settings, true)
 	if err != nil {
 		return err
 	}

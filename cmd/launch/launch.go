@@ -13,6 +13,7 @@ import (
 	"github.com/gust-stream/gust/core"
 	"github.com/gust-stream/gust/core/worker"
 	"github.com/gust-stream/gust/drpc"
+	"github.com/gust-stream/gust/internal/disk"
 )
 
 // Main is the whole of a program that runs one topology. It reads the common
@@ -81,12 +82,15 @@ func Start(ctx context.Context, topology *core.Topology, flags *Flags) (*Running
 	}
 	page, err := startConsole(topology, flags, r.Caller)
 	if err == nil {
+		err = awaitRoom(first, flags.DataDir)
+	}
+	if err == nil {
 		r.Worker, err = worker.Start(second, topology, worker.Options{DataDir: flags.DataDir, Config: flags.Settings, Logger: page.logger()})
 	}
 	if err != nil {
 		defer release()
 		page.close()
-		return nil, errors.Join(r.explain(err), stopDRPC())
+		return nil, errors.Join(r.explain(disk.Explain(err)), stopDRPC())
 	}
 	page.attach(r.Worker)
 	if r.Server != nil {
@@ -105,6 +109,25 @@ func Start(ctx context.Context, topology *core.Topology, flags *Flags) (*Running
 		return errors.Join(r.Worker.Close(), stopDRPC())
 	})
 	return r, nil
+}
+
+// awaitRoom waits while the disk of a data folder is full. Starting again after a failure
+// would not be safe: a source such as standard input cannot be opened twice.
+func awaitRoom(ctx context.Context, dataDir string) error {
+	if dataDir == "" {
+		return nil
+	}
+	const roomToStart = 1 << 20
+	_, err := disk.Retry(ctx, slog.Default(), func() (any, error) {
+		if err := os.MkdirAll(dataDir, 0o700); err != nil {
+			return nil, err
+		}
+		return nil, disk.Check(dataDir, roomToStart)
+	})
+	if !disk.Full(err) {
+		return nil // the worker reports any other fault of the folder
+	}
+	return err
 }
 
 func (r *Running) startDRPC(topology *core.Topology, flags *Flags) (stop func() error, err error) {

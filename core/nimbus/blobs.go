@@ -15,6 +15,7 @@ import (
 	"github.com/gust-stream/gust/core/nimbus/internal/code"
 	"github.com/gust-stream/gust/core/nimbus/internal/master"
 	"github.com/gust-stream/gust/core/nimbus/protocol"
+	"github.com/gust-stream/gust/internal/disk"
 	"github.com/gust-stream/gust/storage/blob"
 )
 
@@ -38,10 +39,14 @@ func openBlobs(ctx context.Context, location string) (b *blobs, err error) {
 		return nil, err
 	}
 	err = b.store.Create(ctx, protocol.TokenBlob, strings.NewReader(tokenFormat+rand.Text()))
-	if err != nil && !errors.Is(err, fs.ErrExist) {
+	if err != nil && !errors.Is(err, fs.ErrExist) && !disk.Full(err) {
 		return nil, err
 	}
-	token, err := blob.ReadAll(ctx, b.store, protocol.TokenBlob)
+	token, readErr := blob.ReadAll(ctx, b.store, protocol.TokenBlob)
+	if readErr != nil && disk.Full(err) { // a full store will do if it has its token already
+		return nil, err
+	}
+	err = readErr
 	if b.token = string(token); err == nil && !strings.HasPrefix(b.token, tokenFormat) { // it would go to every Supervisor
 		err = fmt.Errorf("%s has a file %q that this Gust did not write: give blobstore.dir a folder of its own", b.store, protocol.TokenBlob)
 	}

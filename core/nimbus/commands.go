@@ -17,6 +17,7 @@ import (
 	"github.com/gust-stream/gust/core/nimbus/internal/master"
 	"github.com/gust-stream/gust/core/nimbus/protocol"
 	"github.com/gust-stream/gust/core/spec"
+	"github.com/gust-stream/gust/internal/disk"
 )
 
 // maxComponents keeps validation and planning quick.
@@ -26,6 +27,9 @@ func invalid(err error) error { return protocol.Invalid.Errorf("%v", err) }
 
 // submit does all that can be slow or can fail before it takes the master's lock.
 func (n *Nimbus) submit(ctx context.Context, s protocol.Submission) (none protocol.Receipt, err error) {
+	if err := n.checkRoom(); err != nil {
+		return none, err
+	}
 	if err := n.change(func(m *master.Master, _ time.Time) error { return m.CanSubmit(s.Topology.Name, s.Replace) }); err != nil {
 		return none, err
 	}
@@ -43,7 +47,7 @@ func (n *Nimbus) submit(ctx context.Context, s protocol.Submission) (none protoc
 		v.Launch.Archive, err = n.stock(ctx, s.Archive, "archive", func(file *os.File) error { return code.CheckArchive(file, n.config.MaxUpload) })
 	}
 	if err != nil {
-		return none, fmt.Errorf("topology %q: %w", s.Topology.Name, err)
+		return none, fmt.Errorf("topology %q: %w", s.Topology.Name, disk.Explain(err))
 	}
 	return ask(n, func(m *master.Master, now time.Time) (protocol.Receipt, error) {
 		return m.Submit(now, v, s.Inactive, s.Replace)
@@ -123,6 +127,9 @@ func (n *Nimbus) stock(ctx context.Context, location, what string, check func(*o
 }
 
 func (n *Nimbus) rebalance(r protocol.Rebalance) (none protocol.Receipt, err error) {
+	if err := n.checkRoom(); err != nil {
+		return none, err
+	}
 	from, err := ask(n, func(m *master.Master, _ time.Time) (*master.Version, error) { return m.Version(r.Name) })
 	if err != nil {
 		return none, err
@@ -145,10 +152,16 @@ func (n *Nimbus) rebalance(r protocol.Rebalance) (none protocol.Receipt, err err
 }
 
 func (n *Nimbus) kill(name string, wait time.Duration) (id string, err error) {
+	if err := n.checkRoom(); err != nil {
+		return "", err
+	}
 	return ask(n, func(m *master.Master, now time.Time) (string, error) { return m.Kill(now, name, wait) })
 }
 
 func (n *Nimbus) setActive(name string, active bool) error {
+	if err := n.checkRoom(); err != nil {
+		return err
+	}
 	return n.change(func(m *master.Master, now time.Time) error { return m.SetActive(now, name, active) })
 }
 

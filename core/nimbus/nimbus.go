@@ -44,6 +44,7 @@ type Nimbus struct {
 	web        net.Listener      // nil if left out
 	advertised string            // the address that others dial
 	election   *cluster.Election // nil with the embedded store
+	embedded   cluster.Store     // nil with ZooKeeper
 	blobs      *blobs
 	inbox      *code.Inbox
 	library    *code.Library
@@ -54,7 +55,8 @@ type Nimbus struct {
 	stocking sync.RWMutex
 
 	mu                   sync.Mutex
-	term                 atomic.Pointer[term] // nil on a standby
+	term                 atomic.Pointer[term]  // nil on a standby
+	diskFull             atomic.Pointer[error] // why the last term ended, if a full disk did that
 	supervisors, workers waiters
 }
 
@@ -121,18 +123,20 @@ func (n *Nimbus) open() (err error) {
 		n.election = &cluster.Election{Servers: z.Servers, Root: path.Join("/", z.Root, "gust"), Timeout: z.Timeout, Auth: z.Auth, Name: n.advertised, Log: c.Log}
 		return nil
 	}
-	store, err := cluster.Open(n.embeddedDir())
-	if err != nil {
+	if n.embedded, err = cluster.Open(n.embeddedDir()); err != nil {
 		return err
 	}
-	return n.begin(ctx, store, 0)
+	if err := n.begin(ctx, n.embedded, 0); err != nil {
+		return errors.Join(err, n.embedded.Close())
+	}
+	return nil
 }
 
 // Addr returns the bound address, as host:port.
 func (n *Nimbus) Addr() string { return n.server.Addr().String() }
 
 // Run serves until ctx ends. With the embedded store it also ends if that cannot
-// be written; with ZooKeeper it stands by instead.
+// be written, unless the cause is a full disk; with ZooKeeper it stands by instead.
 func (n *Nimbus) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return n.govern(ctx) })

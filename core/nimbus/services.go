@@ -138,6 +138,9 @@ func (s operatorService) GustJob(_ context.Context, version, name string) (*clus
 
 func (s operatorService) GustDrain(_ context.Context, version, supervisor string, drained bool) ([]string, error) {
 	return serve[[]string](version, func() (any, error) {
+		if err := s.checkRoom(); err != nil {
+			return nil, err
+		}
 		return ask(s.Nimbus, func(m *master.Master, now time.Time) ([]string, error) { return m.Drain(now, supervisor, drained) })
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/gust-stream/gust/core/nimbus/internal/wire"
 	"github.com/gust-stream/gust/core/nimbus/protocol"
 	"github.com/gust-stream/gust/core/spec"
+	"github.com/gust-stream/gust/internal/disk"
 	"github.com/gust-stream/gust/thrift/gen/storm"
 )
 
@@ -35,14 +36,15 @@ func exception(err error) error {
 // uploadException uses the only exception that the upload calls declare, so that
 // clients show the reason.
 func uploadException(err error) error {
-	if errors.Is(err, protocol.Invalid) {
-		return &storm.AuthorizationException{Msg: err.Error()}
+	if errors.Is(err, protocol.Invalid) || disk.Full(err) {
+		return &storm.AuthorizationException{Msg: disk.Explain(err).Error()}
 	}
 	return err
 }
 
 func (s stormService) BeginFileUpload(context.Context) (string, error) {
-	return s.inbox.Begin(time.Now())
+	location, err := s.inbox.Begin(time.Now())
+	return location, uploadException(err)
 }
 
 func (s stormService) UploadChunk(_ context.Context, location string, chunk []byte) error {

@@ -23,8 +23,8 @@ const (
 	standAgain    = 500 * time.Millisecond
 )
 
-// A term lasts while this Nimbus has the cluster's state: all its life with the
-// embedded store, and from an election to its first failed write with ZooKeeper.
+// A term lasts while this Nimbus has the cluster's state: from when it has loaded
+// that, to its first failed write. Memory may then be ahead of the store.
 type term struct {
 	records cluster.Store
 	master  *master.Master // under Nimbus.mu
@@ -41,14 +41,14 @@ func (n *Nimbus) begin(ctx context.Context, store cluster.Store, grace time.Dura
 		records, err = n.moveEmbedded(ctx, store, records)
 	}
 	if err != nil {
-		return errors.Join(err, store.Close())
+		return err
 	}
 	c, t := n.config, &term{records: store}
 	if t.master, err = master.New(master.Config{
 		MachineTimeout: c.MachineTimeout, WorkerTimeout: c.WorkerTimeout, LaunchTimeout: c.LaunchTimeout, Grace: grace,
 		Store: n.blobs.location, StoreToken: n.blobs.token,
 	}, records, time.Now()); err != nil {
-		return errors.Join(unreadable{err}, store.Close())
+		return unreadable{err}
 	}
 	t.ended, t.end = context.WithCancelCause(context.Background())
 	n.term.Store(t)
@@ -87,7 +87,7 @@ func (n *Nimbus) moveEmbedded(ctx context.Context, into cluster.Store, held map[
 // govern runs one term after another, until ctx ends or no other can follow.
 func (n *Nimbus) govern(ctx context.Context) error {
 	if n.election == nil {
-		return n.lead(ctx)
+		return errors.Join(n.governAlone(ctx), n.embedded.Close())
 	}
 	for said := ""; ctx.Err() == nil; {
 		store, err := n.election.Win(ctx)
@@ -97,6 +97,9 @@ func (n *Nimbus) govern(ctx context.Context) error {
 		if err == nil {
 			n.config.Log.Info("leading the cluster")
 			said, err = "", n.lead(ctx)
+		}
+		if store != nil {
+			err = errors.Join(err, store.Close())
 		}
 		if errors.As(err, new(unreadable)) || errors.Is(err, cluster.ErrFormat) {
 			return err
@@ -133,7 +136,7 @@ func (n *Nimbus) lead(ctx context.Context) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.term.Store(nil)
-	return errors.Join(context.Cause(t.ended), t.records.Close())
+	return context.Cause(t.ended)
 }
 
 func every(ctx context.Context, period time.Duration, do func()) {
@@ -155,6 +158,8 @@ func (n *Nimbus) leading() (*term, error) {
 		if err = errors.Join(context.Cause(t.ended), t.records.Held()); err == nil {
 			return t, nil
 		}
+	case n.diskFull.Load() != nil:
+		err = *n.diskFull.Load()
 	case leader != "":
 		err = fmt.Errorf("the one at %s does", leader)
 	case n.election != nil && n.election.Candidates() == nil:

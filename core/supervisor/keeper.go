@@ -17,6 +17,7 @@ import (
 
 	"github.com/gust-stream/gust/core/nimbus/protocol"
 	"github.com/gust-stream/gust/internal/bundle"
+	"github.com/gust-stream/gust/internal/disk"
 	"github.com/gust-stream/gust/internal/jsonlog"
 	"github.com/gust-stream/gust/internal/slotdir"
 )
@@ -110,7 +111,7 @@ func (k *keeper) run(ctx context.Context) {
 			k.assign(order)
 		case err := <-k.fetches:
 			if k.slot.fetched(err == nil); err != nil {
-				k.blame(err.Error())
+				k.blame(disk.Explain(err).Error())
 			}
 		case how := <-ended:
 			k.exited(how)
@@ -152,7 +153,7 @@ func (k *keeper) act(ctx context.Context) {
 		case doStart:
 			if err := k.start(); err != nil {
 				k.slot.exited()
-				k.blame("starting the worker: " + err.Error())
+				k.blame("starting the worker: " + disk.Explain(err).Error())
 			}
 		case doStop:
 			k.process.stop()

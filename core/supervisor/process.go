@@ -13,6 +13,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/gust-stream/gust/internal/disk"
 	"github.com/gust-stream/gust/internal/slotdir"
 )
 
@@ -137,9 +138,15 @@ func (p *process) alive() bool {
 	return true
 }
 
+// beat returns the worker's last sign of life, or "" before the first. On a full disk,
+// only the file's time may change.
 func (p *process) beat() string {
+	info, err := os.Stat(p.dir.Path(slotdir.Beat))
+	if err != nil {
+		return ""
+	}
 	text, _ := os.ReadFile(p.dir.Path(slotdir.Beat))
-	return string(text)
+	return fmt.Sprintf("%s at %d", text, info.ModTime().UnixNano())
 }
 
 // stop asks the worker to close.
@@ -169,6 +176,9 @@ func (p *process) cause(how string) string {
 	cause := "the worker ended"
 	if how != "" {
 		cause += " with " + how
+	}
+	if err := disk.Check(string(p.dir), maxCause); disk.Full(err) { // so it could leave no words, and no log
+		return fmt.Sprintf("%s, and %v", cause, err)
 	}
 	if info, err := os.Stat(p.log.Path); err == nil && p.logFrom >= 0 && !strings.HasPrefix(how, "signal") {
 		output, _ := readAt(p.log.Path, max(p.logFrom, info.Size()-maxCause), maxCause)

@@ -19,8 +19,9 @@ const storeName = "store.json"
 type storeGuard struct {
 	dir slotdir.Dir
 
-	mu   sync.Mutex
-	last knownStore // zero until it is loaded or told
+	mu      sync.Mutex
+	last    knownStore // zero until it is loaded or told
+	unsaved bool       // writing last has failed
 }
 
 type knownStore struct{ Location, Token string }
@@ -29,16 +30,24 @@ type knownStore struct{ Location, Token string }
 func (g *storeGuard) remember(store knownStore) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if store == g.last {
-		return nil
-	}
+	g.unsaved = g.unsaved || store != g.last
 	g.last = store
-	return g.dir.Write(storeName, store)
+	return g.save()
+}
+
+// save writes the last store unless that is done. The caller holds mu.
+func (g *storeGuard) save() (err error) {
+	if g.unsaved {
+		err = g.dir.Write(storeName, g.last)
+		g.unsaved = err != nil
+	}
+	return err
 }
 
 func (g *storeGuard) known() knownStore {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	_ = g.save() // the disk may have been full; remember has reported that
 	if g.last == (knownStore{}) {
 		_ = g.dir.Read(storeName, &g.last) // without it, there is nothing to check
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gust-stream/gust/core/config"
 	"github.com/gust-stream/gust/core/nimbus/protocol"
+	"github.com/gust-stream/gust/internal/disk"
 )
 
 // Env is the variable that makes a program a worker. It holds the folder's path.
@@ -72,7 +73,7 @@ func (d Dir) Write(name string, value any) error {
 	}
 	err = json.NewEncoder(file).Encode(stored{protocol.Version, text})
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
+		return disk.Explain(errors.Join(err, os.Remove(file.Name())))
 	}
 	return os.Rename(file.Name(), d.Path(name))
 }

@@ -28,5 +28,7 @@ func (m *Member) openUp() error {
 	go func() {
 		_ = web.NewServer(web.Admit(m.policy, security.Cluster, inspect.Handler(m.order.Worker, local))).Serve(listener)
 	}()
-	return os.WriteFile(m.dir.Path(slotdir.Inspect), []byte(listener.Addr().String()), 0o600)
+	return writeWhenPossible(func() error {
+		return os.WriteFile(m.dir.Path(slotdir.Inspect), []byte(listener.Addr().String()), 0o600)
+	})
 }

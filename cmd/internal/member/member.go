@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gust-stream/gust/core/config"
@@ -42,6 +43,9 @@ type Member struct {
 	news chan struct{} // the report has
 
 	preloaded *worker.Preloaded // for the next start; only Serve's goroutine has it
+
+	storing sync.Mutex                          // held while the assignment's file is written
+	toStore atomic.Pointer[protocol.Assignment] // what that file should hold
 
 	mu         sync.Mutex
 	assignment protocol.Assignment

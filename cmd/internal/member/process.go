@@ -1,6 +1,7 @@
 package member
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gust-stream/gust/core/nimbus/protocol"
+	"github.com/gust-stream/gust/internal/disk"
 	"github.com/gust-stream/gust/internal/slotdir"
 )
 
@@ -34,7 +36,7 @@ func takeSlot() slotdir.Dir {
 	syscall.CloseOnExec(slotdir.LockFD)
 	syscall.CloseOnExec(slotdir.TieFD)
 	// The Supervisor writes this too, unless it has died just now.
-	_, _ = syscall.Pwrite(slotdir.LockFD, []byte(strconv.Itoa(os.Getpid())), 0)
+	_ = writePID()
 	if fault, err := os.OpenFile(dir.Path(slotdir.Fault), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
 		_ = debug.SetCrashOutput(fault, debug.CrashOptions{})
 		_ = fault.Close()
@@ -44,6 +46,11 @@ func takeSlot() slotdir.Dir {
 		os.Args = append(os.Args[:1], order.Launch.Args...)
 	}
 	return dir
+}
+
+func writePID() error {
+	_, err := syscall.Pwrite(slotdir.LockFD, []byte(strconv.Itoa(os.Getpid())), 0)
+	return err
 }
 
 // LogsJSON reports whether a Supervisor has started this process, and asks for logs in JSON.
@@ -60,6 +67,7 @@ func settle(order slotdir.Order) {
 	if homeless() {
 		slog.Warn("this machine lacks the folder that the topology was submitted from, so no relative path will work", "folder", order.Launch.Dir)
 	}
+	_ = writeWhenPossible(writePID) // without it, a later Supervisor could not stop this worker
 	go rotate(order.Log)
 	if order.Tied {
 		go func() {
@@ -67,6 +75,18 @@ func settle(order slotdir.Order) {
 			_ = syscall.Kill(-os.Getpid(), syscall.SIGKILL)
 		}()
 	}
+}
+
+// writeWhenPossible returns the outcome of write. If the disk was full, it also goes on
+// calling write in the background until there is room.
+func writeWhenPossible(write func() error) error {
+	err := write()
+	if disk.Full(err) {
+		go func() {
+			_, _ = disk.Retry(context.Background(), slog.New(slog.DiscardHandler), func() (any, error) { return nil, write() })
+		}()
+	}
+	return disk.Explain(err)
 }
 
 // homeless reports whether the working folder is gone.
@@ -87,12 +107,14 @@ func rotate(log slotdir.Log) {
 	}
 }
 
-// beat shows the Supervisor that the process lives, however busy its tasks are. It
-// writes in place, which works on a full disk.
+// beat shows the Supervisor that the process lives, however busy its tasks are. If a full
+// disk does not take the number, the file's time is changed instead, which needs no space.
 func beat(dir slotdir.Dir) {
 	for n := 0; ; n++ {
 		if file, err := os.OpenFile(dir.Path(slotdir.Beat), os.O_WRONLY|os.O_CREATE, 0o600); err == nil {
-			_, _ = file.WriteString(strconv.Itoa(n))
+			if _, err := file.WriteString(strconv.Itoa(n)); err != nil {
+				_ = os.Chtimes(file.Name(), time.Time{}, time.Now())
+			}
 			_ = file.Close()
 		}
 		time.Sleep(protocol.Beat)

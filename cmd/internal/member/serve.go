@@ -14,6 +14,7 @@ import (
 	"github.com/gust-stream/gust/core/security"
 	"github.com/gust-stream/gust/core/spec"
 	"github.com/gust-stream/gust/core/worker"
+	"github.com/gust-stream/gust/internal/disk"
 	"github.com/gust-stream/gust/internal/slotdir"
 )
 
@@ -28,7 +29,7 @@ var errSignalled = errors.New("the worker was stopped by a signal")
 // stop the other workers too.
 func (m *Member) Serve(ctx context.Context, topology *core.Topology) error {
 	defer context.AfterFunc(ctx, func() { m.end(errSignalled) })()
-	err := m.serve(topology)
+	err := disk.Explain(m.serve(topology))
 	if m.ctx.Err() != nil {
 		return context.Cause(m.ctx)
 	}
@@ -77,8 +78,18 @@ func (m *Member) begin() (ctx context.Context, a protocol.Assignment) {
 	return ctx, a
 }
 
+// store keeps an assignment for a restart. A write that waits for room yields to any later one.
 func (m *Member) store(a protocol.Assignment) {
-	if err := m.dir.Write(slotdir.Assignment, a); err != nil {
+	m.toStore.Store(&a)
+	err := writeWhenPossible(func() error {
+		m.storing.Lock()
+		defer m.storing.Unlock()
+		if m.toStore.Load() != &a {
+			return nil
+		}
+		return m.dir.Write(slotdir.Assignment, a)
+	})
+	if err != nil {
 		slog.Warn("this worker cannot restart while Nimbus is down", "cause", err)
 	}
 }
