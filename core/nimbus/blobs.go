@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net/url"
 	"path"
 	"path/filepath"
@@ -77,7 +78,11 @@ func (n *Nimbus) sweep(ctx context.Context) {
 	if err != nil {
 		return
 	}
-	stored, err := n.library.Keep(ctx, used)
+	keep := maps.Clone(used)
+	for _, sum := range n.inbox.Pinned() {
+		keep[sum] = true
+	}
+	stored, err := n.library.Keep(ctx, keep)
 	if err != nil {
 		if ctx.Err() == nil {
 			n.config.Log.Warn("cannot tidy the stored code", "error", err)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -13,7 +12,6 @@ import (
 	"github.com/gust-stream/gust/core"
 	"github.com/gust-stream/gust/core/config"
 	"github.com/gust-stream/gust/core/multilang"
-	"github.com/gust-stream/gust/core/nimbus/internal/code"
 	"github.com/gust-stream/gust/core/nimbus/internal/master"
 	"github.com/gust-stream/gust/core/nimbus/protocol"
 	"github.com/gust-stream/gust/core/spec"
@@ -26,7 +24,10 @@ const maxComponents = 4096
 func invalid(err error) error { return protocol.Invalid.Errorf("%v", err) }
 
 // submit does all that can be slow or can fail before it takes the master's lock.
-func (n *Nimbus) submit(ctx context.Context, s protocol.Submission) (none protocol.Receipt, err error) {
+//
+// An upload can be submitted again for as long as its code is stored. If pin is set, the
+// code is kept until the upload expires, even if no topology uses it.
+func (n *Nimbus) submit(ctx context.Context, s protocol.Submission, pin bool) (none protocol.Receipt, err error) {
 	if err := n.checkRoom(); err != nil {
 		return none, err
 	}
@@ -39,19 +40,19 @@ func (n *Nimbus) submit(ctx context.Context, s protocol.Submission) (none protoc
 	}
 	n.stocking.RLock()
 	defer n.stocking.RUnlock()
-	v.Launch.Program, err = n.stock(ctx, s.Program, "program", func(file *os.File) (err error) {
-		v.Platform, err = protocol.Inspect(file)
-		return err
-	})
-	if err == nil {
-		v.Launch.Archive, err = n.stock(ctx, s.Archive, "archive", func(file *os.File) error { return code.CheckArchive(file, n.config.MaxUpload) })
-	}
+	program, archive, err := n.stockUploads(ctx, s)
 	if err != nil {
 		return none, fmt.Errorf("topology %q: %w", s.Topology.Name, disk.Explain(err))
 	}
-	return ask(n, func(m *master.Master, now time.Time) (protocol.Receipt, error) {
+	v.Launch.Program, v.Platform, v.Launch.Archive = program.Code, program.Platform, archive.Code
+	receipt, err := ask(n, func(m *master.Master, now time.Time) (protocol.Receipt, error) {
 		return m.Submit(now, v, s.Inactive, s.Replace)
 	})
+	if err == nil { // after a refusal the files stay, for another try
+		n.inbox.Moved(s.Program, program, pin)
+		n.inbox.Moved(s.Archive, archive, pin)
+	}
+	return receipt, err
 }
 
 // version validates a submission, but for its uploads.
@@ -108,22 +109,6 @@ func checkGuarantee(v *master.Version, warnings []string) error {
 	more, err := multilang.Check(t)
 	v.Warnings = append(warnings, more...)
 	return err
-}
-
-// stock checks an upload, and puts it in the blob store.
-func (n *Nimbus) stock(ctx context.Context, location, what string, check func(*os.File) error) (protocol.Code, error) {
-	if location == "" {
-		return protocol.Code{}, nil
-	}
-	file, err := n.inbox.Open(location, time.Now())
-	if err != nil {
-		return protocol.Code{}, err
-	}
-	defer func() { _ = file.Close() }()
-	if err := check(file); err != nil {
-		return protocol.Code{}, protocol.Invalid.Errorf("its %s is refused: %v", what, err)
-	}
-	return n.library.Put(ctx, file)
 }
 
 func (n *Nimbus) rebalance(r protocol.Rebalance) (none protocol.Receipt, err error) {

@@ -89,7 +89,8 @@ func (s operatorService) GustSubmit(ctx context.Context, version string, submiss
 		if err != nil {
 			return nil, invalid(err)
 		}
-		return s.submit(ctx, plain)
+		const pin = false // every build is another large program, and the command uploads each anew
+		return s.submit(ctx, plain, pin)
 	})
 }
 
@@ -150,7 +151,13 @@ func (s operatorService) GustExport(ctx context.Context, version, name string) (
 }
 
 func (s operatorService) GustImport(ctx context.Context, version, location string) (string, error) {
-	return serve[string](version, func() (any, error) { return s.importState(ctx, location) })
+	return serve[string](version, func() (any, error) {
+		name, err := s.importState(ctx, location)
+		if err == nil {
+			s.inbox.Remove(location)
+		}
+		return name, err
+	})
 }
 
 func (s operatorService) GustLeader(_ context.Context, version string) (string, error) {

@@ -65,7 +65,8 @@ func (s stormService) SubmitTopologyWithOpts(ctx context.Context, name, location
 		return exception(invalid(fmt.Errorf("topology %q: %w", name, err)))
 	}
 	inactive := options != nil && options.InitialStatus == storm.TopologyInitialStatus_INACTIVE
-	receipt, err := s.submit(ctx, protocol.Submission{Topology: topology, Archive: location, Inactive: inactive})
+	const pin = true // Storm lets a client use one upload until it expires, also after a kill
+	receipt, err := s.submit(ctx, protocol.Submission{Topology: topology, Archive: location, Inactive: inactive}, pin)
 	for _, warning := range receipt.Warnings { // the reply has no room for them
 		s.config.Log.Warn(warning, "topology", name)
 	}

@@ -36,6 +36,15 @@ type upload struct {
 	size     int64
 	finished bool
 	used     time.Time
+	stored   *Stored // set once the file has moved to the library
+	pinned   bool    // the library must keep it for as long as this upload lasts
+}
+
+// Stored is an upload that has passed its checks, and is in the library.
+type Stored struct {
+	Code     protocol.Code
+	Kind     string // what it was checked as
+	Platform string // of a program
 }
 
 // OpenInbox empties dir, for uploads of at most limit bytes.
@@ -111,7 +120,60 @@ func (b *Inbox) Open(location string, now time.Time) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
+	if u.stored != nil {
+		return nil, protocol.Invalid.Errorf("the upload %s has been submitted as a topology's %s: upload the file again", location, u.stored.Kind)
+	}
 	return os.Open(u.path)
+}
+
+// Moved removes an upload's file, which the library now has. Its location stays valid for
+// [Inbox.Stored]. A pinned upload is listed by [Inbox.Pinned], and still counts against the size limit.
+func (b *Inbox) Moved(location string, stored Stored, pin bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	u := b.uploads[location]
+	if u == nil {
+		return
+	}
+	_ = os.Remove(u.path) // or else the next start does
+	u.stored, u.pinned = &stored, u.pinned || pin
+	b.size -= u.size
+	u.size = 0
+	if u.pinned {
+		u.size = stored.Code.Size
+	}
+	b.size += u.size
+}
+
+// Stored returns what became of an upload that has moved to the library.
+func (b *Inbox) Stored(location string) (stored Stored, found bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if u := b.uploads[location]; u != nil && u.stored != nil {
+		return *u.stored, true
+	}
+	return Stored{}, false
+}
+
+// Pinned returns the checksums of the code that must be kept for another submission.
+func (b *Inbox) Pinned() (checksums []string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, u := range b.uploads {
+		if u.pinned {
+			checksums = append(checksums, u.stored.Code.SHA256)
+		}
+	}
+	return checksums
+}
+
+// Remove removes an upload, if it is there.
+func (b *Inbox) Remove(location string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.uploads[location] != nil {
+		b.remove(location)
+	}
 }
 
 // Expire removes the uploads that were last used before a time.

@@ -70,6 +70,12 @@ func (l *Library) Put(ctx context.Context, file io.ReaderAt) (protocol.Code, err
 	return code, l.store.Put(ctx, prefix+code.SHA256, io.NewSectionReader(file, 0, size))
 }
 
+// Has reports whether code is stored.
+func (l *Library) Has(ctx context.Context, code protocol.Code) (bool, error) {
+	names, err := l.store.List(ctx, prefix+code.SHA256)
+	return len(names) > 0, err
+}
+
 // Keep deletes all code but that with these checksums, and returns which it has. The
 // store may be a folder with other uses, so any file of another name stays.
 func (l *Library) Keep(ctx context.Context, used map[string]bool) (stored map[string]bool, err error) {
