@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"strings"
 	"time"
 
 	"github.com/gust-stream/gust/core/nimbus/internal/master"
@@ -28,21 +27,39 @@ func (n *Nimbus) reserving(name string, do func() error) error {
 	return do()
 }
 
+// removeState deletes a topology's checkpoints and dead letters. Claims stay, since
+// they are what fences off a frozen worker, and so does what is not ours.
 func (n *Nimbus) removeState(ctx context.Context, name string) error {
 	return n.reserving(name, func() error {
-		folder, removed := "state/"+name+"/", 0
-		files, err := n.blobs.store.List(ctx, folder)
-		for _, file := range files {
-			// Claims stay, since they are what fences off a frozen worker, and so does what is not ours.
-			if err == nil && (strings.HasPrefix(file, folder+"checkpoints/") || strings.HasPrefix(file, folder+"dead-letters/")) {
-				removed++
-				err = n.blobs.store.Delete(ctx, file)
-			}
-		}
-		if err == nil && removed == 0 {
+		// Opening a store creates its folder, which a mistyped name should not do.
+		if files, err := n.blobs.store.List(ctx, "state/"+name+"/"); err != nil {
+			return err
+		} else if len(files) == 0 {
 			return n.noState(name)
 		}
-		return err
+		opened, err := blob.Open(n.blobs.stateOf(name))
+		if err != nil {
+			return err
+		}
+		store := leadersStore{opened, n}
+		err = checkpoint.Purge(ctx, store)
+		hadCheckpoints := !errors.Is(err, checkpoint.ErrNoCheckpoint)
+		if err != nil && hadCheckpoints {
+			return err
+		}
+		letters, err := store.List(ctx, "dead-letters/")
+		if err != nil {
+			return err
+		}
+		if !hadCheckpoints && len(letters) == 0 {
+			return n.noState(name)
+		}
+		for _, file := range letters {
+			if err := store.Delete(ctx, file); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
 

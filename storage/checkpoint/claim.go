@@ -12,18 +12,9 @@ import (
 
 // claim takes the next attempt number. Epoch 0 carries the last claim's on.
 func claim(ctx context.Context, store blob.Store, epoch int64) (uint32, error) {
-	var last uint32
-	// Checkpoints count too, in case they were copied here without the claims.
-	for _, prefix := range []string{claimPrefix, filePrefix} {
-		names, err := store.List(ctx, prefix)
-		if err != nil {
-			return 0, err
-		}
-		for _, name := range names {
-			if attempt, ok := attemptOf(name); ok {
-				last = max(last, attempt)
-			}
-		}
+	last, err := lastAttempt(ctx, store)
+	if err != nil {
+		return 0, err
 	}
 	for attempt := last + 1; attempt != 0; attempt++ {
 		before, err := epochOf(ctx, store, attempt-1)
@@ -39,6 +30,23 @@ func claim(ctx context.Context, store blob.Store, epoch int64) (uint32, error) {
 		}
 	}
 	return 0, errors.New("the attempt numbers are used up")
+}
+
+// lastAttempt returns the highest attempt number in store, or 0. Checkpoints and
+// witnesses count too, in case they were copied here without the claims.
+func lastAttempt(ctx context.Context, store blob.Store) (last uint32, err error) {
+	for _, prefix := range []string{claimPrefix, filePrefix, witnessPrefix} {
+		names, err := store.List(ctx, prefix)
+		if err != nil {
+			return 0, err
+		}
+		for _, name := range names {
+			if attempt, ok := attemptOf(name); ok {
+				last = max(last, attempt)
+			}
+		}
+	}
+	return last, nil
 }
 
 // epochOf returns 0 for a claim that is missing or damaged: that must not bar a restore.

@@ -24,7 +24,7 @@ const (
 	lengthBytes   = 8
 )
 
-// ErrNoCheckpoint says that a store has nothing to export.
+// ErrNoCheckpoint says that a store has nothing to export or to purge.
 var ErrNoCheckpoint = errors.New("no checkpoint has been committed")
 
 type summary struct {
@@ -110,11 +110,25 @@ func (e *Exported) Import(ctx context.Context, store blob.Store) error {
 	} else if slices.ContainsFunc(names, isManifest) {
 		return fs.ErrExist
 	}
+	w, err := newestWitness(ctx, store)
+	if err != nil {
+		return err
+	}
+	last, err := lastAttempt(ctx, store)
+	if err != nil {
+		return err
+	}
 	l, err := openAfter(ctx, store, e.summary.Attempt)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = l.Close() }()
+	// If the import fails, its claims must not look like those of a run that may have committed.
+	if w.provesEmpty(last) {
+		if err := l.writeWitness(ctx, false); err != nil {
+			return err
+		}
+	}
 	f := e.summary.File
 	f.Name = l.NewName()
 	if err := store.Put(ctx, f.Name, io.NewSectionReader(e.file, int64(len(exportHeader)), f.Size)); err != nil {

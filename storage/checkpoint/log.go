@@ -18,6 +18,9 @@
 //   - A claim holds an epoch, and none may follow one with a higher. So a
 //     coordinator that was replaced cannot take over again by retrying.
 //
+// That a commit has happened is also recorded outside the checkpoints' folder, so
+// that the loss of that folder is not taken for a fresh start. [Purge] clears the record.
+//
 // State that is spread over processes has one [Log], and a [Share] in each of the others.
 package checkpoint
 
@@ -90,6 +93,7 @@ type Log struct {
 	mu sync.Mutex // held by all that changes the Log; guards the pending changes and what follows
 	outbox
 	restored  bool   // chain continues what the store holds
+	witnessed bool   // the store records that this attempt has committed
 	err       error  // once set, nothing more can commit
 	chain     []file // what the next manifest will list
 	history   []kept // the checkpoints to keep, newest first
@@ -209,6 +213,12 @@ func (l *Log) publish(ctx context.Context, c Checkpoint, older []kept) error {
 	}
 	if err := l.checkFence(ctx); err != nil {
 		return err
+	}
+	if !l.witnessed {
+		if err := l.writeWitness(ctx, true); err != nil {
+			return err
+		}
+		l.witnessed = true
 	}
 	l.history = slices.Insert(slices.Clone(m.Older), 0, kept{Manifest: name, Files: fileNames(l.chain)})
 	// The commit stands without this note, which only shows up a lost manifest.

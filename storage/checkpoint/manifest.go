@@ -20,6 +20,10 @@ const (
 	latestName     = filePrefix + "latest"
 	manifestSuffix = ".manifest"
 	deltaSuffix    = ".delta"
+
+	witnessPrefix   = "commits/"
+	committedSuffix = ".committed"
+	emptySuffix     = ".empty"
 )
 
 // The first line of each kind of file, with its version.
@@ -28,6 +32,7 @@ const (
 	latestHeader   = "gust-latest 1\n"
 	deltaHeader    = "gust-delta 1\n"
 	manifestHeader = "gust-manifest 1\n"
+	witnessHeader  = "gust-commits 1\n"
 )
 
 const (
@@ -37,7 +42,7 @@ const (
 
 var (
 	castagnoli  = crc32.MakeTable(crc32.Castagnoli)
-	namePattern = regexp.MustCompile(`^(?:attempts/(\d{10})|checkpoints/(\d{10})-\d{12}\.(?:manifest|delta))$`)
+	namePattern = regexp.MustCompile(`^(?:attempts/(\d{10})|checkpoints/(\d{10})-\d{12}\.(?:manifest|delta)|commits/(\d{10})\.(?:committed|empty))$`)
 	errVersion  = errors.New("it is in a format that this version of Gust does not read")
 )
 
@@ -45,13 +50,13 @@ func claimName(attempt uint32) string {
 	return fmt.Sprintf("%s%010d", claimPrefix, attempt)
 }
 
-// attemptOf returns the attempt that wrote a claim, a manifest or a delta file.
+// attemptOf returns the attempt that wrote a claim, a manifest, a delta file or a witness.
 func attemptOf(name string) (uint32, bool) {
 	match := namePattern.FindStringSubmatch(name)
 	if match == nil {
 		return 0, false
 	}
-	attempt, err := strconv.ParseUint(match[1]+match[2], 10, 32)
+	attempt, err := strconv.ParseUint(match[1]+match[2]+match[3], 10, 32)
 	return uint32(attempt), err == nil
 }
 

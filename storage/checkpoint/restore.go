@@ -17,6 +17,7 @@ import (
 //
 // If the newest is damaged, Restore warns and goes back to an older one. If
 // none is whole, or with [Options.NoFallback], it returns a [*DamagedError].
+// If all have been deleted, other than by [Purge], it returns [ErrGone].
 func (l *Log) Restore(ctx context.Context, into kv.Store) (*Checkpoint, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -47,11 +48,7 @@ func (l *Log) Restore(ctx context.Context, into kv.Store) (*Checkpoint, error) {
 	if len(faults) > 0 {
 		return nil, l.blame(ctx, faults[0])
 	}
-	if err := l.checkFence(ctx); err != nil {
-		return nil, err
-	}
-	l.restored = true
-	return nil, nil
+	return nil, l.startEmpty(ctx)
 }
 
 // manifests returns the manifests' names, oldest first. The last may be
@@ -69,14 +66,16 @@ func (l *Log) manifests(ctx context.Context) ([]string, error) {
 	}
 	names = slices.DeleteFunc(names, func(name string) bool { return !isManifest(name) })
 	if noteErr != nil {
-		return names, nil
+		return l.unlessLate(ctx, names)
 	}
 	switch latest, err := unseal(note, latestHeader); {
 	case err != nil && len(names) == 0:
 		return nil, damaged(l.store, latestName, err.Error()+", and every manifest is missing")
 	case err != nil:
 		l.warn(ctx, "ignoring the note of the latest checkpoint", damaged(l.store, latestName, err.Error()))
-	case len(names) == 0 || string(latest) > names[len(names)-1]:
+	case len(names) == 0:
+		return l.unlessLate(ctx, []string{string(latest)})
+	case string(latest) > names[len(names)-1]:
 		names = append(names, string(latest))
 	}
 	return names, nil

@@ -131,7 +131,9 @@ func (a *attempt) warnOfLostComponents() {
 
 // final marks the errors of a checkpoint log that no retry would fix.
 func final(err error) error {
-	if errors.Is(err, checkpoint.ErrFenced) || errors.Is(err, errors.ErrUnsupported) || errors.As(err, new(*checkpoint.DamagedError)) {
+	switch {
+	case errors.Is(err, checkpoint.ErrFenced), errors.Is(err, checkpoint.ErrGone),
+		errors.Is(err, errors.ErrUnsupported), errors.As(err, new(*checkpoint.DamagedError)):
 		return task.Fatal{Err: err}
 	}
 	return err
