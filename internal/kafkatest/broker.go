@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -31,6 +30,8 @@ const (
 
 // A Broker keeps its addresses and data from Start until Close.
 type Broker struct {
+	ID int32 // node 1 is also the controller
+
 	Addr     string // plain text
 	TLSAddr  string // TLS, requiring a client certificate
 	SASLAddr string // SASL over TLS
@@ -40,7 +41,7 @@ type Broker struct {
 	CertFile, KeyFile string
 
 	host       string
-	node       int // 1 is also the controller
+	joined     int32 // how many nodes have joined this one
 	controller string
 	dir        string
 	process    *os.Process // nil while stopped
@@ -53,16 +54,19 @@ func Start() (*Broker, error) { return StartOn("127.0.0.1") }
 // StartOn is Start for an address in a test's own network namespace.
 func StartOn(host string) (*Broker, error) { return start(host, 1, "") }
 
-// Join starts node 2 of b's cluster. Stop it before closing it, or b goes on
+// Join starts another node of b's cluster. Stop it before closing it, or b goes on
 // giving it partitions.
-func (b *Broker) Join() (*Broker, error) { return start(b.host, 2, b.controller) }
+func (b *Broker) Join() (*Broker, error) {
+	b.joined++
+	return start(b.host, b.ID+b.joined, b.controller)
+}
 
-func start(host string, node int, controller string) (*Broker, error) {
+func start(host string, id int32, controller string) (*Broker, error) {
 	dir, err := os.MkdirTemp("", "kafkatest")
 	if err != nil {
 		return nil, err
 	}
-	b := &Broker{host: host, node: node, controller: controller, dir: dir}
+	b := &Broker{host: host, ID: id, controller: controller, dir: dir}
 	for _, step := range []func() error{b.writeCertificate, b.configure, b.format, b.Restart} {
 		if err := step(); err != nil {
 			b.Close()
@@ -113,11 +117,11 @@ func (b *Broker) configure() error {
 		*addr = net.JoinHostPort(b.host, fmt.Sprint(port))
 	}
 	roles, listener := "broker", ""
-	if b.node == 1 {
+	if b.ID == 1 {
 		roles, listener, b.controller = "broker,controller", ",CONTROLLER://"+own, own
 	}
 	text := strings.NewReplacer(
-		"{node}", strconv.Itoa(b.node), "{roles}", roles, "{controller}", b.controller, "{controller listener}", listener,
+		"{node}", fmt.Sprint(b.ID), "{roles}", roles, "{controller}", b.controller, "{controller listener}", listener,
 		"{dir}", b.dir, "{plain}", b.Addr, "{tls}", b.TLSAddr, "{sasl}", b.SASLAddr,
 		"{security}", "org.apache.kafka.common.security", "{user}", User, "{password}", Password,
 	).Replace(properties)

@@ -236,21 +236,27 @@ func (c *cluster) someTopics() string {
 // offset asks a partition's leader for sarama.OffsetOldest, sarama.OffsetNewest
 // or the first offset at or after a time, which is -1 if there is none.
 func (c *cluster) offset(leader string, id partitionID, at int64, isolation sarama.IsolationLevel) (int64, error) {
+	offset, _, err := c.offsetAndEpoch(leader, id, at, isolation)
+	return offset, err
+}
+
+// offsetAndEpoch is offset with the leader epoch there. For the newest offset, that is the current epoch.
+func (c *cluster) offsetAndEpoch(leader string, id partitionID, at int64, isolation sarama.IsolationLevel) (int64, int32, error) {
 	request := sarama.NewOffsetRequest(c.config.Version)
 	request.IsolationLevel = isolation
 	request.AddBlock(id.topic, id.index, at, 1)
 	answer, err := ask(c, leader, (*sarama.Broker).GetAvailableOffsets, request)
 	if err != nil {
-		return 0, err
+		return 0, 0, err
 	}
 	block := answer.GetBlock(id.topic, id.index)
 	switch {
 	case block == nil:
-		return 0, fmt.Errorf("%v: %w", id, sarama.ErrIncompleteResponse)
+		return 0, 0, fmt.Errorf("%v: %w", id, sarama.ErrIncompleteResponse)
 	case block.Err != sarama.ErrNoError:
-		return 0, fmt.Errorf("%v: %w", id, block.Err)
+		return 0, 0, fmt.Errorf("%v: %w", id, block.Err)
 	}
-	return block.Offset, nil
+	return block.Offset, block.LeaderEpoch, nil
 }
 
 // atStart retries a task's first contact with the cluster. A mistake in the

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -38,21 +39,68 @@ func (e *lossError) Error() string {
 	return e.what + "; to go on without them, add on-loss=earliest or on-loss=latest to the address"
 }
 
-// bounds are a partition's first offset, last stable offset and high watermark.
-type bounds struct{ first, stable, high int64 }
+// bounds are a partition's first offset, last stable offset and high watermark, and its leader's epoch.
+type bounds struct {
+	first, stable, high int64
+	epoch               int32
+}
 
-// loss says what is gone, if the cursor no longer points into the log.
-func (c *cursor) loss(b bounds) *lossError {
-	switch {
-	case c.TopicID != c.liveID && c.TopicID != "" && c.liveID != "":
-		return &lossError{fmt.Sprintf("%v: the topic was recreated, or this is another cluster (id %s, was %s), so any records from offset %d of the old one are lost",
-			c.id, c.liveID, c.TopicID, c.Offset)}
-	case c.Offset < b.first:
-		return &lossError{fmt.Sprintf("%v: offsets %d to %d were deleted, by retention or by hand, before they were read", c.id, c.Offset, b.first-1)}
-	case c.Offset > b.high:
-		return &lossError{fmt.Sprintf("%v: the log was cut back to offset %d, so records up to %d are lost", c.id, b.high, c.Offset-1)}
+// verify checks the cursor against the leader's log. It returns what is gone, if
+// anything, and the earliest position from which no record that is left is skipped.
+func (c *cursor) verify(cl *cluster, leader string, b bounds) (position, *lossError, error) {
+	oldest := c.at(b.first)
+	lost := func(format string, args ...any) *lossError {
+		return &lossError{c.id.String() + ": " + fmt.Sprintf(format, args...)}
 	}
-	return nil
+	if c.TopicID != c.liveID && c.TopicID != "" && c.liveID != "" {
+		return oldest, lost("the topic was recreated, or this is another cluster (id %s, was %s), so any records from offset %d of the old one are lost",
+			c.liveID, c.TopicID, c.Offset), nil
+	}
+	if c.Offset < b.first {
+		return oldest, lost("offsets %d to %d were deleted, by retention or by hand, before they were read", c.Offset, b.first-1), nil
+	}
+	common, err := cl.commonPosition(leader, c.id, c.position, b.first)
+	unknownEpoch := errors.Is(err, errUnknownEpoch)
+	switch {
+	case err != nil && !unknownEpoch:
+		return common, nil, err
+	case common.Offset < c.Offset:
+		loss := lost("the log was cut back to offset %d, as by an unclean election, so the records that had offsets %[1]d to %d are lost, and new ones take their place",
+			common.Offset, c.Offset-1)
+		if common.Offset < b.first {
+			return oldest, loss, nil
+		}
+		return common, loss, nil
+	case c.Offset > b.high:
+		return oldest, lost("the log was cut back to offset %d, so records up to %d are lost", b.high, c.Offset-1), nil
+	case unknownEpoch:
+		return oldest, lost("the leader does not know epoch %d, in which the records before offset %d were read, so this is not the same log", c.Epochs.last(), c.Offset), nil
+	}
+	return common, nil, nil
+}
+
+// at returns the position after a jump to an offset, whose epoch is not known.
+func (p position) at(offset int64) position {
+	p.Offset, p.Epochs = offset, epochHistory{}
+	return p
+}
+
+// pinEpoch ties a position with no epoch to the leader's current log, so that a
+// cut is noticed even if it comes before the next record is read.
+func (c *cursor) pinEpoch(cl *cluster, leader string, b bounds) error {
+	if c.Epochs.last() != unknown || c.Offset == b.first {
+		return nil
+	}
+	pinned := c.position
+	pinned.Epochs.add(b.epoch, c.Offset)
+	common, err := cl.commonPosition(leader, c.id, pinned, b.first)
+	if errors.Is(err, errUnknownEpoch) { // a topic in an old message format keeps no epochs
+		return nil
+	}
+	if err == nil && common == pinned {
+		c.position = pinned
+	}
+	return err
 }
 
 // place gives a new cursor its offset, or checks that an old one's still exists.
@@ -67,22 +115,39 @@ func (r *reader) place(cl *cluster, leader string, c *cursor) error {
 			return err
 		}
 		c.Offset = offset
-	} else if loss := c.loss(b); loss != nil {
-		if r.onLoss == waitForChoice {
-			return loss
-		}
-		if c.Offset = b.first; r.onLoss == sarama.OffsetNewest {
-			c.Offset = b.stable
-		}
-		c.stop = unknown // it may have been an offset of the old log
-		r.report(fmt.Errorf("%s; going on from offset %d, as on-loss allows", loss.what, c.Offset))
+	} else if err := r.resume(cl, leader, c, b); err != nil {
+		return err
+	}
+	c.TopicID = c.liveID
+	if err := c.pinEpoch(cl, leader, b); err != nil {
+		return err
 	}
 	if !r.bounded {
 		c.stop = unbounded
 	} else if c.stop == unknown {
 		c.stop = b.stable
 	}
-	c.TopicID, c.placed, c.told = c.liveID, true, false
+	c.placed, c.told = true, false
+	return nil
+}
+
+// resume checks an old cursor, and moves it past a loss if on-loss allows that.
+func (r *reader) resume(cl *cluster, leader string, c *cursor, b bounds) error {
+	next, loss, err := c.verify(cl, leader, b)
+	switch {
+	case err != nil:
+		return err
+	case loss == nil:
+		c.position = next
+		return nil
+	case r.onLoss == waitForChoice:
+		return loss
+	case r.onLoss == sarama.OffsetNewest:
+		next = c.at(b.stable)
+	}
+	c.position = next
+	c.stop = unknown // it may have been an offset of the old log
+	r.report(fmt.Errorf("%s; going on from offset %d, as on-loss allows", loss.what, c.Offset))
 	return nil
 }
 
@@ -108,6 +173,6 @@ func (c *cluster) bounds(leader string, id partitionID) (b bounds, err error) {
 	if b.stable, err = c.offset(leader, id, sarama.OffsetNewest, sarama.ReadCommitted); err != nil {
 		return b, err
 	}
-	b.high, err = c.offset(leader, id, sarama.OffsetNewest, sarama.ReadUncommitted)
+	b.high, b.epoch, err = c.offsetAndEpoch(leader, id, sarama.OffsetNewest, sarama.ReadUncommitted)
 	return b, err
 }

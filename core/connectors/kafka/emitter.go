@@ -79,6 +79,7 @@ func (e *emitter) next() error {
 		if len(p.ledger.offsets) >= maxUnsettled {
 			return core.ErrIdle // until the next ack
 		}
+		p.Epochs = c.after.Epochs // done leaves out those that lie ahead
 		emitted := e.emitTurn(c, p)
 		if len(c.batches) > 0 {
 			e.turn++
@@ -105,8 +106,10 @@ func (e *emitter) accept(d delivery) {
 		}
 		// The position moves at once, lest a checkpoint find a new partition without one.
 		p := e.partition(c.id)
-		if c.after.TopicID != p.TopicID || c.after.Offset < p.Offset {
+		if c.after.TopicID != p.TopicID {
 			p.ledger.forget() // its offsets are those of another log
+		} else if c.after.Offset < p.Offset {
+			p.ledger.forgetFrom(c.after.Offset) // the log was cut, and these offsets belong to new records
 		}
 		p.position = c.after
 		p.shown.Store(p.Offset)
@@ -159,7 +162,7 @@ func (e *emitter) ack(id uint64) {
 func (e *emitter) done() positions {
 	done := make(positions, len(e.partitions))
 	for id, p := range e.partitions {
-		done[id] = position{Offset: p.ledger.done(p.Offset), TopicID: p.TopicID, Original: p.Original}
+		done[id] = p.rewound(p.ledger.done(p.Offset))
 	}
 	return done
 }

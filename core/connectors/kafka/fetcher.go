@@ -11,6 +11,7 @@ import (
 )
 
 const (
+	fetchVersion   = 12          // the first that checks leader epochs; older brokers get an older one
 	fetchWait      = time.Second // how long a broker holds a fetch that finds nothing
 	partitionBytes = 1 << 20
 	fetchBytes     = 8 << 20
@@ -96,14 +97,14 @@ func (f *fetcher) fail(ctx context.Context, err error, cursors ...*cursor) {
 
 func (f *fetcher) fetch(ctx context.Context, due []*cursor) (chunks []chunk, err error) {
 	request := &sarama.FetchRequest{
-		Version: 12, SessionEpoch: -1, Isolation: sarama.ReadCommitted,
+		Version: fetchVersion, SessionEpoch: -1, Isolation: sarama.ReadCommitted,
 		MinBytes: 1, MaxBytes: fetchBytes, MaxWaitTime: int32(fetchWait.Milliseconds()),
 	}
 	for _, c := range due {
 		if !c.told {
 			chunks = append(chunks, chunk{id: c.id, after: c.position})
 		}
-		request.AddBlock(c.id.topic, c.id.index, c.Offset, c.maxBytes, -1)
+		addFetch(request, c.id, c.position, c.maxBytes)
 	}
 	if len(chunks) > 0 {
 		return chunks, nil
@@ -119,7 +120,7 @@ func (f *fetcher) fetch(ctx context.Context, due []*cursor) (chunks []chunk, err
 		block := answer.GetBlock(c.id.topic, c.id.index)
 		switch {
 		case block == nil: // throttled; sarama delays the next request
-		case block.Err == sarama.ErrOffsetOutOfRange:
+		case block.Err == sarama.ErrOffsetOutOfRange, diverges(block):
 			c.placed, c.retryAt = false, time.Now().Add(c.backOff.NextBackOff()) // placing names what is lost
 			f.resurvey()
 		case block.Err != sarama.ErrNoError:
@@ -137,6 +138,7 @@ func (f *fetcher) fetch(ctx context.Context, due []*cursor) (chunks []chunk, err
 func (c *cursor) read(block *sarama.FetchResponseBlock) chunk {
 	ch := chunk{id: c.id, after: c.position}
 	ch.batches, ch.after.Offset = committedRecords(block, c.Offset, c.stop)
+	ch.after.Epochs.addFetched(block, c.Offset, ch.after.Offset)
 	if ch.after.Offset == c.Offset && (block.Partial || len(block.RecordsSet) > 0) {
 		c.maxBytes = min(2*c.maxBytes, fetchBytes) // the next batch did not fit
 	}

@@ -75,7 +75,10 @@ func (g *group) load(ids []partitionID) (positions, error) {
 				return block.Err
 			case block.Offset >= 0:
 				p, _ := decodePosition([]byte(block.Metadata)) // other clients' metadata tells us nothing
-				p.Offset = block.Offset
+				if p.Offset != block.Offset || p.Epochs.last() == unknown {
+					p = p.at(block.Offset)
+					p.Epochs.add(block.LeaderEpoch, block.Offset)
+				}
 				found[id] = p
 			}
 		}
@@ -89,7 +92,7 @@ func (g *group) commit(ps positions) error {
 	}
 	request := sarama.NewOffsetCommitRequest(g.cluster.config, g.name)
 	for id, p := range ps {
-		request.AddBlockWithLeaderEpoch(id.topic, id.index, p.Offset, -1, 0, string(p.encode()))
+		request.AddBlockWithLeaderEpoch(id.topic, id.index, p.Offset, p.Epochs.last(), 0, string(p.encode()))
 	}
 	return g.with(func() error {
 		answer, err := ask(g.cluster, g.coordinator, (*sarama.Broker).CommitOffset, request)

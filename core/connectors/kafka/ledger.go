@@ -34,6 +34,15 @@ func (l *ledger) done(read int64) int64 {
 	return read
 }
 
+// forgetFrom counts the records from an offset on as acked.
+func (l *ledger) forgetFrom(offset int64) {
+	for i := len(l.offsets) - 1; i >= 0; i-- {
+		if l.offsets[i] >= offset {
+			l.ack(l.first + uint64(i))
+		}
+	}
+}
+
 // forget drops all records, and ignores their acks when they come.
 func (l *ledger) forget() {
 	l.first, l.offsets = l.first+uint64(len(l.offsets)), nil

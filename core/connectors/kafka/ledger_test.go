@@ -38,3 +38,23 @@ func TestLedgerIgnoresAcksOfForgottenRecords(t *testing.T) {
 		t.Error("the old topic's ack settled a record of the new one")
 	}
 }
+
+func TestLedgerKeepsRecordsBeforeACut(t *testing.T) {
+	var l ledger
+	before, cut := l.add(5), l.add(10)
+	l.add(11)
+	l.forgetFrom(10)
+	if got := l.done(10); got != 5 {
+		t.Errorf("done = %d, though offset 5 has no ack", got)
+	}
+	l.add(10)
+	l.ack(before)
+	l.ack(cut)
+	if got := l.done(11); got != 10 {
+		t.Errorf("done = %d, though the new record at offset 10 has no ack", got)
+	}
+	l.forgetFrom(0)
+	if got := l.done(0); got != 0 || len(l.offsets) > 0 {
+		t.Errorf("done = %d, with %v left", got, l.offsets)
+	}
+}

@@ -23,6 +23,8 @@ type position struct {
 	// Original is how many partitions the topic had when reading first began. Those
 	// beyond came later, so start=latest must not skip what they hold.
 	Original int32 `json:"originalPartitions"`
+	// Epochs tells which log Offset belongs to. It is empty if that is not known.
+	Epochs epochHistory `json:"-"`
 }
 
 const positionVersion = 1
@@ -30,10 +32,12 @@ const positionVersion = 1
 type storedPosition struct {
 	Version int `json:"version"`
 	position
+	// LeaderEpochs is optional within the version: a position is valid without it.
+	LeaderEpochs []epochStart `json:"leaderEpochs,omitempty"`
 }
 
 func (p position) encode() []byte {
-	data, _ := json.Marshal(storedPosition{positionVersion, p}) // numbers and a string cannot fail
+	data, _ := json.Marshal(storedPosition{positionVersion, p, p.Epochs.list()}) // numbers and a string cannot fail
 	return data
 }
 
@@ -44,6 +48,9 @@ func decodePosition(data []byte) (position, error) {
 	}
 	if stored.Version != positionVersion {
 		return position{}, fmt.Errorf("format version %d, but this program reads version %d", stored.Version, positionVersion)
+	}
+	for _, start := range stored.LeaderEpochs {
+		stored.Epochs.add(start.Epoch, start.Offset)
 	}
 	return stored.position, nil
 }

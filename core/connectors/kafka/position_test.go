@@ -19,3 +19,11 @@ func TestStoredPositions(t *testing.T) {
 	_, err = decodePositions(map[string][]byte{"posts.csv": []byte(stored)})
 	wantError(t, err, "not that of a Kafka partition")
 }
+
+func TestStoredEpochs(t *testing.T) {
+	const stored = `{"version":1,"offset":7,"topicId":"abc","originalPartitions":3,"leaderEpochs":[{"epoch":0,"from":0},{"epoch":2,"from":5}]}`
+	p, err := decodePosition([]byte(stored))
+	if err != nil || p.Epochs.last() != 2 || string(p.encode()) != stored {
+		t.Errorf("came back as %s, %v", p.encode(), err)
+	}
+}

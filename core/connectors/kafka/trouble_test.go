@@ -207,11 +207,13 @@ func TestLeadersMoveAndOneBrokerStops(t *testing.T) {
 	check(t, err)
 	defer second.Close()
 	defer second.Stop()
-	check(t, broker.Admin(func(a sarama.ClusterAdmin) error { return a.AlterPartitionReassignments(tp.name, [][]int32{{1}, {2}}) }))
+	check(t, broker.Admin(func(a sarama.ClusterAdmin) error {
+		return a.AlterPartitionReassignments(tp.name, [][]int32{{broker.ID}, {second.ID}})
+	}))
 	eventually(t, func() error {
 		return broker.Admin(func(a sarama.ClusterAdmin) error {
 			topics, err := a.DescribeTopics([]string{tp.name})
-			if err == nil && !slices.ContainsFunc(topics[0].Partitions, func(p *sarama.PartitionMetadata) bool { return p.Leader == 2 }) {
+			if err == nil && !slices.ContainsFunc(topics[0].Partitions, func(p *sarama.PartitionMetadata) bool { return p.Leader == second.ID }) {
 				err = errors.New("partition 1 has not moved")
 			}
 			return err
