@@ -10,31 +10,62 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/gust-stream/gust/internal/testenv"
 )
 
+// classPath adds the parts of Netty that TLS needs, and that Debian's jar does not name.
+const classPath = "/usr/share/java/zookeeper.jar:/usr/share/java/netty-codec.jar:/usr/share/java/netty-resolver.jar:/usr/share/java/netty-transport-native-unix-common.jar"
+
 // A Server keeps its address and data from Start until Close.
 type Server struct {
 	Addr string
+	// TLSAddr is the port that asks for TLS and a client's certificate, if [Options] has a key store.
+	TLSAddr string
 
 	dir string
 	cmd *exec.Cmd // nil while it is down
 }
 
 // Start returns a new server that is ready, with ZooKeeper's usual tick of two seconds.
-func Start(host string) (*Server, error) {
+func Start(host string) (*Server, error) { return StartWith(host, Options{}) }
+
+// Options change a server from the usual one.
+type Options struct {
+	// Settings are more lines of zoo.cfg, which override the usual ones.
+	Settings []string
+	// KeyStore and TrustStore are paths that end in ".pem": the server's key and certificate,
+	// and the authorities of its clients.
+	KeyStore, TrustStore string
+}
+
+// StartWith is Start with options.
+func StartWith(host string, options Options) (*Server, error) {
 	port, err := testenv.ReservePort(host)
 	if err != nil {
 		return nil, err
 	}
 	s := &Server{Addr: net.JoinHostPort(host, fmt.Sprint(port))}
+	lines := slices.Clone(options.Settings)
+	if options.KeyStore != "" {
+		tlsPort, err := testenv.ReservePort(host)
+		if err != nil {
+			return nil, err
+		}
+		s.TLSAddr = net.JoinHostPort(host, fmt.Sprint(tlsPort))
+		lines = append(lines, "secureClientPortAddress="+host, fmt.Sprint("secureClientPort=", tlsPort),
+			"serverCnxnFactory=org.apache.zookeeper.server.NettyServerCnxnFactory",
+			"ssl.keyStore.location="+options.KeyStore, "ssl.trustStore.location="+options.TrustStore,
+			"ssl.hostnameVerification=false") // or it would look the client's address up in DNS
+	}
 	if s.dir, err = os.MkdirTemp("", "zktest"); err != nil {
 		return nil, err
 	}
 	settings := fmt.Sprintf("tickTime=2000\ndataDir=%s\nclientPortAddress=%s\nclientPort=%d\npreAllocSize=4096\nadmin.enableServer=false\n",
-		s.dir, host, port)
+		s.dir, host, port) + strings.Join(lines, "\n")
 	if err = os.WriteFile(filepath.Join(s.dir, "zoo.cfg"), []byte(settings), 0o600); err == nil {
 		err = s.Restart()
 	}
@@ -49,7 +80,7 @@ func Start(host string) (*Server, error) {
 func (s *Server) Restart() (err error) {
 	s.Kill()
 	cmd := exec.Command("java", "-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-Dzookeeper.jmx.log4j.disable=true",
-		"-cp", "/usr/share/java/zookeeper.jar", "org.apache.zookeeper.server.ZooKeeperServerMain", filepath.Join(s.dir, "zoo.cfg"))
+		"-cp", classPath, "org.apache.zookeeper.server.ZooKeeperServerMain", filepath.Join(s.dir, "zoo.cfg"))
 	testenv.DieWithTest(cmd)
 	if err := cmd.Start(); err != nil {
 		return err

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -9,6 +10,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -23,17 +25,22 @@ var ErrDeposed = errors.New("its session with ZooKeeper has ended")
 // An Election gives the store in ZooKeeper to one Nimbus at a time: the one with
 // the oldest ticket, a node that lasts as long as its session.
 type Election struct {
-	Servers []string // host:port
+	Servers []string // host:port; a name is resolved at each connection
 	Root    string   // the node that holds everything
-	// Timeout is the silence after which ZooKeeper ends a session.
+	// Timeout is the silence after which ZooKeeper should end a session. It may grant
+	// a longer or a shorter one, which then applies.
 	Timeout time.Duration
 	// Auth, if set, is USER:PASSWORD. Only its holders can then read or write.
 	Auth string
+	// TLS, if set, is called for each connection. The server's name is added to a copy of its result.
+	TLS func() (*tls.Config, error)
 	// Name is what the others see of this candidate.
 	Name string
 	Log  *slog.Logger
 
 	standing atomic.Pointer[[]string]
+	faults   sync.Map                                                 // by server, the text of why it could not be used
+	lookup   func(ctx context.Context, host string) ([]string, error) // nil for the system's resolver
 }
 
 // Candidates returns the names of those who stood when last seen, the leader first.
@@ -47,8 +54,10 @@ func (e *Election) Candidates() []string {
 // Win stands for election, and returns the store once all older candidates have
 // gone. After an error it no longer stands. Closing the store resigns.
 func (e *Election) Win(ctx context.Context) (_ Store, err error) {
-	s := &session{election: e, root: e.Root, acl: zk.WorldACL(zk.PermAll), closed: make(chan struct{})}
-	if s.conn, _, err = zk.Connect(e.Servers, e.Timeout, zk.WithLogInfo(false), zk.WithLogger(slog.NewLogLogger(e.Log.Handler(), slog.LevelDebug))); err != nil {
+	s := &session{link: link{election: e}, root: e.Root, acl: zk.WorldACL(zk.PermAll), closed: make(chan struct{})}
+	s.conn, _, err = zk.Connect(e.Servers, e.Timeout, zk.WithHostProvider(new(serverList)), zk.WithDialer(s.dial),
+		zk.WithLogInfo(false), zk.WithLogger(slog.NewLogLogger(e.Log.Handler(), slog.LevelDebug)))
+	if err != nil {
 		return nil, s.explain(err)
 	}
 	defer func() {
@@ -70,7 +79,7 @@ func (e *Election) Win(ctx context.Context) (_ Store, err error) {
 		}
 		select {
 		case <-s.changed:
-		case <-time.After(e.Timeout): // so that a lost server is noticed
+		case <-time.After(s.timeout()): // so that a lost server is noticed
 		case <-ctx.Done():
 		}
 	}
@@ -84,12 +93,12 @@ func (e *Election) Win(ctx context.Context) (_ Store, err error) {
 
 // A session is one candidacy.
 type session struct {
-	election *Election
-	conn     *zk.Conn
-	root     string
-	acl      []zk.ACL
-	ticket   string
-	changed  <-chan zk.Event // of the tickets
+	link
+	conn    *zk.Conn
+	root    string
+	acl     []zk.ACL
+	ticket  string
+	changed <-chan zk.Event // of the tickets
 
 	confirmed atomic.Pointer[time.Time] // when the ticket last certainly existed
 	deposed   atomic.Bool
@@ -101,17 +110,23 @@ func (s *session) within(ctx context.Context, calls func() error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, 2*s.election.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, 2*s.timeout())
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { s.deposed.Store(true); s.conn.Close() })()
 	return s.explain(calls())
 }
 
 func (s *session) explain(err error) error {
-	if err != nil {
-		err = fmt.Errorf("ZooKeeper at %s: %w", strings.Join(s.election.Servers, ","), err)
+	if err == nil {
+		return nil
 	}
-	return err
+	var faults strings.Builder
+	for _, server := range zk.FormatServers(s.election.Servers) {
+		if fault, found := s.election.faults.Load(server); found {
+			fmt.Fprintf(&faults, "; %s: %s", server, fault)
+		}
+	}
+	return fmt.Errorf("ZooKeeper at %s: %w%s", strings.Join(s.election.Servers, ","), err, &faults)
 }
 
 func (s *session) stand() (err error) {
@@ -188,9 +203,9 @@ func fired(events <-chan zk.Event) bool {
 }
 
 func (s *session) renew() {
-	for ticks := time.Tick(s.election.Timeout / 10); !s.deposed.Load(); {
+	for !s.deposed.Load() {
 		select {
-		case <-ticks:
+		case <-time.After(s.timeout() / 10):
 			_, _ = s.look() // Held tells of failures
 		case <-s.closed:
 			return
@@ -198,13 +213,13 @@ func (s *session) renew() {
 	}
 }
 
-// Held goes by a lease. A session outlasts its last request by a whole time-out,
-// so for half of that no other Nimbus can lead, however long this one was frozen.
+// Held goes by a lease. A session outlasts its last request by the whole time-out that
+// was granted, so for half of that no other Nimbus can lead, however long this one was frozen.
 func (s *session) Held() error {
 	switch {
 	case s.deposed.Load():
 		return ErrDeposed
-	case time.Since(*s.confirmed.Load()) > s.election.Timeout/2:
+	case time.Since(*s.confirmed.Load()) > s.timeout()/2:
 		return s.explain(errors.New("it does not answer"))
 	}
 	return nil
