@@ -32,6 +32,8 @@ const (
 	faultStray = "a quote opens a cell and nothing closes it"
 	faultCut   = "the file ends in the middle of this row"
 	faultSize  = "the row is longer than the limit of 1 MiB"
+	faultBytes = "the row has bytes that are not UTF-8, such as a character that is cut short"
+	faultGrown = "the row had no line end when it was counted, and has grown since"
 )
 
 const bom = "\uFEFF"

@@ -60,7 +60,7 @@ func lineEnd(head string, complete bool) byte {
 }
 
 func extension(name string) string {
-	return filepath.Ext(strings.TrimSuffix(strings.ToLower(name), ".gz"))
+	return filepath.Ext(trimPackedSuffix(strings.ToLower(name)))
 }
 
 func isJSONLines(name, head string) bool {

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 )
@@ -40,9 +41,13 @@ func extend(path, text string) {
 	check(f.Close())
 }
 
+var packers = sync.Pool{New: func() any { return must(gzip.NewWriterLevel(nil, gzip.BestSpeed)) }}
+
 func packed(text string) string {
 	var buf bytes.Buffer
-	w := gzip.NewWriter(&buf)
+	w := packers.Get().(*gzip.Writer)
+	defer packers.Put(w)
+	w.Reset(&buf)
 	must(io.WriteString(w, text))
 	check(w.Close())
 	return buf.String()
@@ -58,7 +63,7 @@ type run struct {
 func resume(t testing.TB, s *Source, saved []byte) (*run, error) {
 	r := &run{t: t, woken: make(chan struct{}, 1)}
 	var err error
-	r.reader, err = newReader(s, must(decodePositions(saved)), func() {
+	r.reader, err = s.resume(saved, func() {
 		select {
 		case r.woken <- struct{}{}:
 		default:
@@ -79,7 +84,11 @@ func start(t testing.TB, config Config, saved []byte) *run {
 // stop closes the reader and returns its saved positions.
 func (r *run) stop() []byte {
 	defer r.close()
-	return must(encodePositions(r.positions()))
+	return must(r.encodePositions())
+}
+
+func (r *run) positions() []position {
+	return must(decodePositions(must(r.encodePositions()))).Files
 }
 
 // take reads n rows, or to the end if n is negative.

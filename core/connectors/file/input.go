@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io"
-	"os"
 	"strings"
 	"unicode/utf8"
 	"unsafe"
@@ -14,7 +12,7 @@ import (
 
 const blockSize = 128 << 10
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+var errWait = errors.New("no more input yet")
 
 // input cuts the text of one open file or stream into rows.
 //
@@ -28,10 +26,13 @@ type input struct {
 	source  io.Reader
 	content *content // nil for a stream
 	waits   bool     // the end of the file is not the end of the input
+	rotated bool     // a last row that grows after it was returned is only broken
 
 	block      []byte
-	text       string // the part of block that is known to be valid UTF-8
+	text       string // the part of block whose UTF-8 was checked
 	at         int    // the cursor, in text
+	suspect    int    // rows that start before this may hold bytes that are not UTF-8
+	nextMark   int64  // the offset from which a row's end may join Marks
 	base, last mark   // the starts of this block and of the one before
 	err        error  // what follows text, once known
 	cursor
@@ -45,16 +46,8 @@ type cursor struct {
 	Skipping bool     `json:"skip,omitempty"` // in an oversized row
 	Open     openLine `json:"open,omitzero"`
 	Head     mark     `json:"head"` // early in the text, to tell other files quickly
-}
-
-// mark is an offset in a file's text, with the CRC-32C of all before it.
-type mark struct {
-	Offset int64  `json:"offset"`
-	Sum    uint32 `json:"sum"`
-}
-
-func (m mark) after(text []byte) mark {
-	return mark{m.Offset + int64(len(text)), crc32.Update(m.Sum, castagnoli, text)}
+	Marks    ladder   `json:"marks,omitempty"`
+	Proof    int      `json:"utf8,omitempty"` // see addProof; in an input, for the text before its block
 }
 
 // openLine is a row that was returned although the file ended before it did.
@@ -63,32 +56,24 @@ type openLine struct {
 	Broken bool `json:"broken,omitempty"`
 }
 
-// openFile opens a file at a position. It returns errRewritten if the file
-// does not begin with the text that was read up to there.
-func (s *Source) openFile(m match, from position, follow bool) (*input, error) {
-	f, err := os.Open(m.path)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", m.name, errors.Unwrap(err))
+// newInput reads the rows of a file's text from a position. It returns
+// errRewritten if the text does not begin with what was read up to there.
+func (s *Source) newInput(name string, text *text, from *position, quick bool) (*input, error) {
+	in := &input{name: name, config: &s.config, source: text.source, content: text.content}
+	near, err := text.seek(from, quick)
+	if err != nil || !from.Started {
+		return in, err
 	}
-	in := &input{name: m.name, config: &s.config, content: &content{file: f}}
-	var magic [4]byte
-	_, _ = f.ReadAt(magic[:], 0) // a short file has no magic, and other errors show when it is read
-	if what, ok := archives[string(magic[:])]; ok {
-		in.close()
-		return nil, fmt.Errorf("%s is %s", m.name, what)
-	}
-	in.source = in.content
-	if string(magic[:2]) == gzipMagic {
-		in.source = &gunzip{packed: in.content}
-	} else {
-		in.content.follow, in.waits = follow, follow
-	}
-	in.source = decode(in.source, s.encoding)
-	if from.Started {
-		if err := in.seek(from); err != nil {
-			in.close()
+	in.base, in.last, in.cursor = from.At, near, from.cursor
+	in.Proof = max(in.Proof, text.proof) // version 1 saved none
+	size := int(from.Open.Text.Offset)
+	for len(in.block) < size && in.err == nil {
+		if err := in.fill(); err != nil {
 			return nil, err
 		}
+	}
+	if len(in.block) < size || (mark{}).after(in.block[:size]) != from.Open.Text {
+		return nil, errRewritten
 	}
 	return in, nil
 }
@@ -107,12 +92,6 @@ func (s *Source) openStream(m match, from position, wake func()) (*input, error)
 		return nil, fmt.Errorf("%s: %w", in.name, err)
 	}
 	return in, nil
-}
-
-func (in *input) close() {
-	if in.content != nil {
-		_ = in.content.file.Close() // it was only read
-	}
 }
 
 // next reads a row. It returns io.EOF at the end, and errWait if more may come.
@@ -155,6 +134,9 @@ func (in *input) take(row *Row) (bool, error) {
 		if p.size == 0 || len(text) > MaxRowSize {
 			return true, in.oversized(row)
 		}
+		if in.at < in.suspect && !utf8.ValidString(text) {
+			row.Text, row.Fault = strings.ToValidUTF8(text, "\uFFFD"), faultBytes
+		}
 		if p.open || in.Open.Text.Offset > 0 {
 			if fresh, err := in.takeOpen(row, rest[:p.size], p); fresh || p.open || err != nil {
 				return fresh, err
@@ -164,6 +146,9 @@ func (in *input) take(row *Row) (bool, error) {
 		in.advance(p)
 		if !in.Layout.isFiller(text) {
 			in.Started = true
+			if in.base.Offset+int64(in.at) >= in.nextMark {
+				in.addMark()
+			}
 			return true, nil
 		}
 	}
@@ -176,11 +161,9 @@ func (in *input) advance(p piece) {
 }
 
 func (in *input) findLayout(final bool) bool {
-	for magic, what := range archives {
-		if strings.HasPrefix(string(in.block[:min(len(in.block), 4)]), magic) {
-			in.err = errors.New("this is " + what)
-			return false
-		}
+	if what, ok := archives[string(in.block[:min(len(in.block), magicSize)])]; ok {
+		in.err = errors.New("this is " + what)
+		return false
 	}
 	if in.text == "" {
 		return false
@@ -229,7 +212,10 @@ func (in *input) takeOpen(row *Row, raw string, p piece) (bool, error) {
 	before := in.Open
 	size := int(before.Text.Offset)
 	same := size > 0 && size <= len(raw) && trimEOL(raw[size:]) == ""
-	if size > 0 && !same && !before.Broken {
+	grown := size > 0 && !same && !before.Broken
+	if grown && in.rotated {
+		row.Fault = faultGrown
+	} else if grown {
 		return false, fmt.Errorf("%s:%d: this line had no line end when it was counted, and has grown since: "+
 			"start afresh, and follow a file that is still being written", in.name, row.Line)
 	}
@@ -242,14 +228,14 @@ func (in *input) takeOpen(row *Row, raw string, p piece) (bool, error) {
 		if len(in.text) < len(in.block) || errors.Is(in.err, errCutChar) {
 			row.Fault = faultCut
 		}
-		in.Open = openLine{mark{}.after([]byte(raw)), row.Fault != ""}
+		in.Open = openLine{mark{}.after([]byte(raw)), row.Fault != "" && !grown}
 	}
 	return !same && !filler, nil
 }
 
 // fill reads more text, or sets in.err. It returns errWait if there is none yet.
 func (in *input) fill() error {
-	if cap(in.block)-len(in.block) < blockSize/16 {
+	if cap(in.block)-len(in.block) <= cap(in.block)/16 {
 		in.newBlock()
 	}
 	n, err := in.source.Read(in.block[len(in.block):cap(in.block)])
@@ -257,9 +243,8 @@ func (in *input) fill() error {
 	if errors.Is(err, errWait) || in.waits && errors.Is(err, io.EOF) {
 		return errWait
 	}
-	valid, ok := validPrefix(in.block[len(in.text):])
-	in.text = unsafe.String(unsafe.SliceData(in.block), len(in.text)+valid)
-	if in.err = err; !ok {
+	in.err = err
+	if !in.checkText() {
 		in.err = ErrEncoding
 	}
 	return nil
@@ -270,36 +255,23 @@ func (in *input) newBlock() {
 	in.markHead()
 	if in.at > 0 {
 		in.last, in.base = in.base, in.base.after(in.block[:in.at])
+		in.Proof = addProof(in.Proof, in.block[:in.at])
+	}
+	size := blockSize
+	if in.block == nil && in.content != nil { // thousands of small files must not take a whole block each
+		size = int(min(blockSize, max(0, in.content.size-in.content.offset)+headSize))
 	}
 	rest := in.block[in.at:]
-	in.block = append(make([]byte, 0, max(blockSize, 2*len(rest))), rest...)
-	in.text = unsafe.String(unsafe.SliceData(in.block), len(in.text)-in.at)
+	in.block = append(make([]byte, 0, max(size, 2*len(rest))), rest...)
+	in.setText(len(in.text) - in.at)
+	in.suspect -= min(in.suspect, in.at)
 	in.at = 0
 }
 
-// validPrefix returns how much of text is whole characters of UTF-8, and
-// whether the rest could become one.
-func validPrefix(text []byte) (n int, ok bool) {
-	n = len(text)
-	for i := n - 1; i >= max(0, n-utf8.UTFMax); i-- {
-		if utf8.RuneStart(text[i]) {
-			if !utf8.FullRune(text[i:]) {
-				n = i
-			}
-			break
-		}
-	}
-	if utf8.Valid(text[:n]) {
-		return n, true
-	}
-	for n = 0; ; {
-		r, size := utf8.DecodeRune(text[n:])
-		if r == utf8.RuneError && size <= 1 {
-			return n, false
-		}
-		n += size
-	}
-}
+func (in *input) setText(size int) { in.text = unsafe.String(unsafe.SliceData(in.block), size) }
+
+// hasRest reports whether text was read that is in no row yet.
+func (in *input) hasRest() bool { return len(in.block)-in.at > int(in.Open.Text.Offset) }
 
 // describe adds the file's name to an error met at the end of the text.
 func (in *input) describe(err error) error {

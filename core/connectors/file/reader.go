@@ -2,223 +2,329 @@ package file
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
-	"os"
+	"path/filepath"
+	"slices"
+	"time"
 )
 
 // reader reads all the files of a source, one after another, and when
-// following goes round them again. It never blocks on input that is yet to
-// come, and belongs to one goroutine.
+// following returns to those that change. It never blocks on input that is yet
+// to come, and belongs to one goroutine. Which file holds which text is decided
+// by a scan: see reconcile.go.
 type reader struct {
 	source  *Source
+	sources []string // the source's paths, made absolute
 	wake    func()
 	log     *slog.Logger
+	now     func() time.Time
 	watcher *watcher // nil unless following
-	entries []*entry
-	current int
-	rows    int // counts rows, to report progress now and then
+
+	tracks  []*track          // in reading order
+	streams []*track          // those of them that are streams
+	byPath  map[string]*track // for each candidate of the last scan; nil if it has no track
+	open    descriptors
+	start   *startup        // nil once the reader has started
+	warned  map[fileID]bool // the files that the last scan could not read
+
+	queue   []*track // those that may have rows
+	reading *input   // of the first in the queue, once its turn has begun
+	stale   bool     // a file was not where the last scan saw it
+	rows    int      // counts rows, to report progress now and then
 }
 
-// entry is a file that is being read or was read.
-type entry struct {
-	match
-	position position // stale while in is open
-	in       *input
-	closed   bool // nothing more to read unless the file changes
-	lost     bool // the path no longer leads to what was read
+// startup is what the first scans need to know about the run before.
+type startup struct {
+	resumes     bool
+	sameSources bool
+	readUpTo    map[string]int64 // see savedPositions.readUpTo
 }
 
-// newReader resumes from saved positions. It calls wake, from any goroutine,
-// when a reader that returned errWait may have more.
-func newReader(s *Source, saved []position, wake func(), log *slog.Logger) (*reader, error) {
-	r := &reader{source: s, wake: wake, log: log}
+// quietTime is how long a rotated file must stay unchanged before its writer is
+// taken to have left it.
+const quietTime = 3 * time.Second
+
+// resume returns a reader that starts at saved positions, or at the beginning.
+// It calls wake, from any goroutine, when a reader that returned errWait may
+// have more.
+func (s *Source) resume(saved []byte, wake func(), log *slog.Logger) (*reader, error) {
+	r := &reader{source: s, wake: wake, log: log, now: time.Now}
+	r.open.limit = descriptorLimit()
 	if s.config.Follow {
 		r.watcher = newWatcher(wake, log)
 	}
-	for _, p := range saved {
-		r.entries = append(r.entries, &entry{position: p, lost: true})
-	}
-	if err := r.reconcile(true); err != nil {
+	if err := r.restore(saved); err != nil {
 		r.close()
 		return nil, err
 	}
 	return r, nil
 }
 
+func (r *reader) restore(data []byte) error {
+	s := r.source
+	s.mu.Lock()
+	if data == nil {
+		data = s.first
+	}
+	s.mu.Unlock()
+	saved, err := decodePositions(data)
+	if err != nil {
+		return err
+	}
+	for _, path := range s.config.Paths {
+		if absolute, err := filepath.Abs(path); err == nil && path != stdinPath {
+			r.sources = append(r.sources, absolute)
+		}
+	}
+	r.start = &startup{resumes: data != nil, sameSources: data != nil && slices.Equal(saved.Sources, r.sources), readUpTo: saved.readUpTo()}
+	for _, p := range saved.Files {
+		r.tracks = append(r.tracks, &track{position: p, name: p.Path, restored: true, changed: r.now()})
+	}
+	if err := r.settle(); err != nil {
+		return err
+	}
+	r.start = nil
+	for _, t := range r.tracks {
+		t.restored = false
+	}
+	if data == nil && r.watcher != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.first, err = r.encodePositions()
+	}
+	return err
+}
+
+// settle scans until one scan has left nothing open.
+func (r *reader) settle() error {
+	const patience = time.Minute
+	began := time.Now()
+	for attempt := 0; ; attempt++ {
+		settled, err := r.reconcile()
+		if settled || err != nil {
+			return err
+		}
+		if attempt > 100 && time.Since(began) > patience {
+			return fmt.Errorf("the files were renamed without a pause for %v, so they could not be listed", patience)
+		}
+		time.Sleep(time.Duration(min(attempt, 100)) * 100 * time.Microsecond)
+	}
+}
+
 // next reads a row. It returns io.EOF at the end, and errWait if more may come.
 func (r *reader) next(row *Row) error {
 	for rounds := 0; ; rounds++ {
-		for ; r.current < len(r.entries); r.current++ {
-			if found, err := r.read(r.entries[r.current], row); found || err != nil {
+		for len(r.queue) > 0 && !r.stale {
+			t := r.queue[0]
+			if found, err := r.read(t, row); found || err != nil {
 				if r.rows++; r.rows%4096 == 0 {
-					r.reportProgress()
+					r.reportProgress(t)
 				}
 				return err
 			}
+			r.reportProgress(t)
+			r.queue = r.queue[1:]
 		}
-		r.current = 0
-		r.reportProgress()
+		if r.watcher != nil && rounds > 8 { // a busy folder must not keep the task from its other work
+			r.wake()
+			return errWait
+		}
+		if err := r.refill(); err != nil {
+			return err
+		}
+		if len(r.queue) > 0 {
+			continue
+		}
+		for _, t := range r.streams {
+			if !t.idle {
+				r.queue = append(r.queue, t)
+			}
+		}
 		switch {
-		case r.watcher == nil && r.finished():
+		case r.watcher == nil && len(r.queue) == 0:
 			return io.EOF
-		case r.watcher != nil && r.watcher.changed.Swap(false):
-			if err := r.reconcile(false); err != nil {
-				return err
-			}
-			if rounds > 8 { // a busy folder must not keep the task from its other work
-				r.wake()
-				return errWait
-			}
-		case rounds > 0:
-			// Only now has every file been tried since the call began.
+		case rounds > 0: // only now has everything been tried since the call began
 			return errWait
 		}
 	}
 }
 
-func (r *reader) finished() bool {
-	for _, e := range r.entries {
-		if !e.closed {
-			return false
+// refill queues the files that have changed.
+func (r *reader) refill() error {
+	if r.watcher == nil {
+		if r.stale {
+			return r.settle()
+		}
+		return nil
+	}
+	written := r.watcher.takeWritten()
+	if r.watcher.changed.Swap(false) || r.stale {
+		began := time.Now()
+		settled, err := r.reconcile()
+		r.watcher.scanned(time.Since(began), settled)
+		return err
+	}
+	// An append needs no scan, which takes long among thousands of files.
+	for path := range written {
+		t, listed := r.byPath[path]
+		switch {
+		case !listed || t != nil && (t.isStream() || t.Unread == unreadOther):
+		case t != nil && t.idle && t.Started:
+			r.queue = append(r.queue, t)
+		default:
+			r.watcher.requestScan()
 		}
 	}
-	return true
+	return nil
 }
 
 // drain reads a row that was already taken from a stream, and would be lost
 // with the process. It returns io.EOF when there is none.
 func (r *reader) drain(row *Row) error {
-	for _, e := range r.entries {
-		if e.isStream() {
-			r.source.stream(e.match).pause()
-			if found, err := r.read(e, row); found || err != nil {
-				return err
-			}
+	for _, t := range r.streams {
+		if t.idle {
+			continue
+		}
+		r.reading = nil
+		r.source.stream(*t.stream).pause()
+		if found, err := r.read(t, row); found || err != nil {
+			return err
 		}
 	}
 	return io.EOF
 }
 
-// read reads a row of one file, if it has one.
-func (r *reader) read(e *entry, row *Row) (found bool, err error) {
-	if e.closed {
-		return false, nil
-	}
-	if e.in == nil {
-		err = r.open(e)
+// read reads a row of one track, if it has one. Otherwise its turn is over.
+func (r *reader) read(t *track, row *Row) (found bool, err error) {
+	if r.reading == nil {
+		err = r.beginTurn(t)
 	}
 	if err == nil {
-		if err = e.in.next(row); err == nil {
-			e.position.Done = false
+		r.reading = t.in
+		if err = t.in.next(row); err == nil {
+			t.Done = false
 			return true, nil
 		}
 	}
-	following := r.watcher != nil && !e.isStream()
-	switch {
-	case errors.Is(err, errWait):
-		e.position.Done = true
-		if following && e.in.content.offset < int64(len(gzipMagic)) {
-			e.close() // too early to tell whether it is gzip
-		}
-	case errors.Is(err, io.EOF):
-		e.position.Done = true
-		e.close()
-		if following {
-			r.watcher.changed.Store(true)
-		}
-	case following && errors.Is(err, errCutGzip): // it is still being written
-		r.log.Info("waiting for the rest of a gzip file", "file", e.name)
-		e.close()
-	case following && (errors.Is(err, errRewritten) || errors.Is(err, os.ErrNotExist)):
-		e.close()
-		e.lost = true
-		r.watcher.changed.Store(true)
-	default:
-		return false, err
-	}
-	return false, nil
+	r.reading = nil
+	return false, r.endTurn(t, err)
 }
 
-func (r *reader) open(e *entry) (err error) {
-	if e.isStream() {
-		e.in, err = r.source.openStream(e.match, e.position, r.wake)
-		e.position.Stream = r.source.stream(e.match).id
+// beginTurn opens a track's input, and checks that its file still holds what was read.
+func (r *reader) beginTurn(t *track) (err error) {
+	if t.stream != nil {
+		if t.in == nil {
+			t.in, err = r.source.openStream(*t.stream, t.position, r.wake)
+			t.Stream = r.source.stream(*t.stream).id
+		}
 		return err
 	}
-	// A rotated file is read to its end and closed, since it should not grow.
-	follow := r.watcher != nil && e.position.Origin == ""
-	if e.in, err = r.source.openFile(e.match, e.position, follow); err != nil {
-		return err
+	if t.file == nil {
+		f, err := r.source.open(t.Path, t.fileID)
+		if err != nil {
+			return describe(t.name, err)
+		}
+		r.open.keep(t, f)
 	}
-	info, err := e.in.content.file.Stat()
+	r.open.recent.MoveToFront(t.recent)
+	info, err := t.file.Stat()
 	if err != nil {
-		return err
+		return describe(t.name, err)
 	}
-	if r.watcher != nil && !os.SameFile(info, e.info) {
-		return errRewritten // rotated since it was listed
+	follow := r.watcher != nil
+	// The first bytes of an empty file wait for a scan, which may find rotations that come before them.
+	if seen := stampOf(info); t.Size > 0 || !follow {
+		t.see(seen, r.now())
+	} else if seen.Size > 0 {
+		r.watcher.requestScan()
 	}
-	e.see(info)
+	if t.in == nil {
+		text, err := r.source.textOf(t.file, t.Size, true)
+		if err == nil {
+			t.in, err = r.source.newInput(t.name, text, &t.position, t.verified)
+		}
+		if err != nil {
+			t.in = nil
+			if errors.As(err, new(unsupported)) && t.known().Offset > 0 {
+				return errRewritten
+			}
+			return describe(t.name, err)
+		}
+	}
+	in := t.in
+	in.rotated = follow && !(t.tails && t.listed)
+	left := isDeleted(info) || in.rotated && r.now().Sub(t.changed) > quietTime
+	grows := follow && in.content.guarded // a packed file is read to its end and closed
+	in.waits = grows && !left
+	// A turn ends at the present size, so that one busy file cannot starve the others.
+	in.content.size, in.content.bounded = t.Size, grows
 	return nil
 }
 
-func (e *entry) see(info os.FileInfo) {
-	e.info = info
-	e.position.Size, e.position.Modified = info.Size(), info.ModTime().UnixNano()
-}
-
-func (p *position) isUnchanged(info os.FileInfo) bool {
-	return info.Size() == p.Size && info.ModTime().UnixNano() == p.Modified
-}
-
-func (e *entry) close() {
-	if e.in != nil {
-		e.in.record(&e.position)
-		e.in.close()
-	}
-	e.in, e.closed = nil, true
-}
-
-// positions returns where a new reader must start to return the next row.
-func (r *reader) positions() []position {
-	positions := make([]position, len(r.entries))
-	for i, e := range r.entries {
-		positions[i] = e.current()
-	}
-	return positions
-}
-
-func (e *entry) current() position {
-	if e.in != nil {
-		e.in.record(&e.position)
-	}
-	return e.position
-}
-
-func (r *reader) reportProgress() {
-	var read, size int64
-	for _, e := range r.entries {
-		switch {
-		case e.isStream():
-			r.source.size.Store(0)
-			return
-		case e.in != nil:
-			read += e.in.content.offset
-			size += max(e.position.Size, e.in.content.offset)
-		case e.closed:
-			read += e.position.Size
-			fallthrough
-		default:
-			size += e.position.Size
+// endTurn handles what ended the reading of a track.
+func (r *reader) endTurn(t *track, err error) error {
+	follow := r.watcher != nil && !t.isStream()
+	switch {
+	case errors.Is(err, errWait) && t.isStream():
+		t.Done = true
+	case errors.Is(err, errWait):
+		t.idle, t.rest = true, t.in.hasRest()
+		t.Done = !t.rest || t.tails
+		t.record()
+		if t.in.content.offset < magicSize {
+			t.closeInput() // too early to tell whether it is packed
 		}
+	case errors.Is(err, io.EOF):
+		t.idle, t.rest, t.Done = true, false, true
+		if follow && t.listed && t.in.content.guarded {
+			t.closeInput()
+		} else {
+			r.open.release(t)
+		}
+		r.stale = follow && !t.listed // another file may be waiting to take it over
+	case follow && errors.Is(err, errCutPacked):
+		r.log.Info("waiting for the rest of a packed file", "file", t.name)
+		t.idle = true
+		r.open.release(t)
+	case errors.Is(err, errRewritten):
+		r.unbind(t)
+		r.stale = true
+	case errors.Is(err, errMoved):
+		t.idle, r.stale = false, true
+	default:
+		return err
 	}
-	r.source.read.Store(read)
-	r.source.size.Store(size)
+	return nil
+}
+
+// unbind separates a track from a file that no longer holds its text.
+func (r *reader) unbind(t *track) {
+	r.open.release(t)
+	t.fileID, t.listed, t.trusted, t.verified = fileID{}, false, false, false
+}
+
+// reportProgress brings a track's share of the progress up to date.
+func (r *reader) reportProgress(t *track) {
+	var done, size int64
+	switch {
+	case len(r.streams) > 0 || t.Unread != "" || t.isLost():
+	case t.in != nil:
+		done, size = t.in.content.offset, max(t.Size, t.in.content.offset)
+	case t.idle:
+		done, size = t.Size, t.Size
+	default:
+		size = t.Size
+	}
+	r.source.read.Add(done - t.done)
+	r.source.size.Add(size - t.size)
+	t.done, t.size = done, size
 }
 
 func (r *reader) close() {
-	for _, e := range r.entries {
-		e.close()
+	for _, t := range r.tracks {
+		r.open.release(t)
 	}
 	if r.watcher != nil {
 		r.watcher.close()

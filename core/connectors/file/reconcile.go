@@ -1,267 +1,390 @@
 package file
 
+// A scan decides which file holds which text. Resuming and following a rotation
+// are the same problem, so they share it.
+//
+// The reader has a track for each text that it knows, with a checksum of what
+// it has read. Names only choose the candidates, and group them into families:
+// an origin, such as app.log, with its rotations. These rules keep every row
+// from being lost or read twice, at any pace of rotation:
+//
+//  1. A name is trusted only through a descriptor. What is opened must have the
+//     inode that was listed, and must begin with the track's text. The reader
+//     checks both again whenever it opens a file or reads more of it.
+//  2. A track has at most one file, and a file at most one track. So files that
+//     only begin alike are each read whole, and it does not matter which of
+//     them continues the track of their common beginning.
+//  3. A rotation whose whole text is the start of another file of its family is
+//     a copy, complete or not. It is not read while that file exists.
+//  4. Any other file continues the longest lost track that it begins with. If
+//     there is none, it is new.
+//  5. A listing can miss a file that is being renamed. So what rules 3 and 4
+//     decide counts only if a second listing shows the same family, and a track
+//     is forgotten only after two such scans have not found it.
+//  6. Rows that may have been missed are reported: see losses.go.
+//
+// Following inodes alone would be simpler, but packing and copying change them,
+// and the system gives a deleted file's inode to the next one.
+
 import (
 	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
+	"time"
 )
 
-// reconcile matches the entries with the files that exist now. Resuming and
-// following a rotation are the same problem, so they share this code: an
-// entry that has lost its file claims whichever file holds the text that it
-// has read, and the files that nobody claims are new.
-func (r *reader) reconcile(resuming bool) error {
-	if r.watcher != nil {
-		r.watcher.watch(r.source.config.Paths, r.entries)
-	}
-	matches, err := r.source.match(resuming && r.watcher == nil)
-	if err != nil {
-		return err
-	}
-	c := claims{reader: r, resuming: resuming, matches: matches, listed: map[string]match{}, taken: map[string]bool{}}
-	for _, m := range matches {
-		c.listed[m.path] = m
-	}
-	for _, e := range r.entries {
-		if !e.lost && !e.isStream() {
-			e.check()
-		}
-		if !e.lost {
-			c.taken[e.path] = true
-		}
-	}
-	if err := c.settle(); err != nil {
-		return err
-	}
-	for _, m := range matches {
-		if !c.taken[m.path] && (resuming || !c.isKnown(m)) {
-			c.add(m, "")
-		}
-	}
-	r.reportProgress()
-	return nil
-}
-
-// check looks at what became of an entry's path.
-func (e *entry) check() {
-	info, err := os.Stat(e.path)
-	switch {
-	case err == nil && os.SameFile(info, e.info):
-		if e.closed && !e.position.isUnchanged(info) {
-			e.closed = false
-		}
-	case e.in != nil:
-		e.in.waits = false // read it to its end first: it may have been deleted
-	default:
-		e.lost = true
-	}
-}
-
-// claims is the state of one reconcile.
-type claims struct {
+// scan is the state of one reconcile.
+type scan struct {
 	*reader
-	resuming bool
-	matches  []match
-	listed   map[string]match // matches, by path
-	taken    map[string]bool  // paths that have an entry
+	files    []*candidate
+	named    map[string]*candidate // by path
+	families map[string]*family    // by origin
+	ordered  []*family
+	lost     index
+	unopened map[fileID]bool
+	doubtful bool // a file that could hold any lost track was not recognised
 }
 
-// settle finds a file for every lost entry, or drops the entry.
-func (c *claims) settle() error {
-	var moved []*entry
-	var gaps []position // of files that may have been rotated more than once
-	for _, e := range c.entries {
-		if !e.lost {
-			continue
+// family is an origin and its rotations.
+type family struct {
+	origin       string
+	files        []*candidate
+	missing      []*track            // its tracks that have no name
+	byHead       map[mark]*candidate // its files that have a track, once a rotation needs them
+	verdicts     []verdict
+	known        bool // it had tracks before this scan
+	hasRotations bool // either listing showed one
+	shifted      bool // it changed during the scan, so its verdicts are void
+	queued       bool
+	edited       bool // the origin begins like a missing track, and then differs
+	waits        bool // a file that may hold a missing track cannot be read yet
+}
+
+// reconcile matches the tracks with the files that exist now, and queues those
+// that may have rows. It reports whether another scan would have nothing to add.
+func (r *reader) reconcile() (settled bool, err error) {
+	s := &scan{reader: r, families: map[string]*family{}, unopened: map[fileID]bool{}}
+	if s.files, err = r.list(r.start != nil && r.watcher == nil); err != nil {
+		return false, err
+	}
+	if r.watcher != nil {
+		r.watcher.watch(r.sources, s.files, r.open.limit)
+	}
+	s.named = make(map[string]*candidate, len(s.files))
+	for _, c := range s.files {
+		s.named[c.path] = c
+		f := s.family(c.origin)
+		f.files, f.hasRotations = append(f.files, c), f.hasRotations || c.kind != liveName
+	}
+	s.keepTracks()
+	for _, f := range s.ordered {
+		s.recogniseFamily(f)
+	}
+	if err := s.confirm(); err != nil {
+		return false, err
+	}
+	s.apply()
+	settled, err = s.forget()
+	s.requeue()
+	return settled, err
+}
+
+func (s *scan) family(origin string) *family {
+	f := s.families[origin]
+	if f == nil {
+		f = &family{origin: origin}
+		s.families[origin], s.ordered = f, append(s.ordered, f)
+	}
+	return f
+}
+
+// keepTracks leaves each track with its file, under whatever name, if that
+// still holds its text. The other tracks are missing.
+func (s *scan) keepTracks() {
+	byID := make(map[fileID]*candidate, len(s.files))
+	for _, c := range s.files {
+		if !c.isStream() {
+			byID[c.fileID] = c
 		}
-		before := e.position
-		m, listed := c.listed[before.Path]
-		if listed {
-			if err := c.claim(e, m); err != nil {
-				return err
+	}
+	for _, t := range s.tracks {
+		wasListed := t.listed
+		t.listed, t.claimed = false, false
+		c := byID[t.fileID]
+		if named := s.named[t.Path]; c == nil && named != nil && t.restored && t.isUnchanged(named.stamp) && !named.isStream() {
+			c = named // version 1 saved no inodes, and another machine has others
+		}
+		switch {
+		case t.isStream():
+			s.keepStream(t)
+		case c != nil && c.track == nil:
+			s.keep(t, c)
+		case t.file != nil:
+			s.keepUnnamed(t, wasListed)
+		}
+		if !t.isStream() {
+			f := s.family(t.origin())
+			f.known = true
+			if !t.listed {
+				f.missing = append(f.missing, t)
+				t.Lost = t.Lost || s.start == nil
 			}
 		}
-		if e.lost {
-			moved = append(moved, e)
-		}
-		untouched := listed && (m.isStream() || before.isUnchanged(m.info) && !before.Started)
-		if e.lost && !untouched && before.Origin == "" && before.Stream == "" {
-			gaps = append(gaps, before)
-		}
 	}
-	for _, e := range moved {
-		if err := c.search(e); err != nil {
-			return err
+	for _, f := range s.ordered {
+		if slices.ContainsFunc(f.missing, func(t *track) bool { return t.Started }) {
+			f.freeCopies()
+		}
+		for _, t := range f.missing {
+			s.lost.add(t)
 		}
 	}
-	c.entries = slices.DeleteFunc(c.entries, func(e *entry) bool { return e.lost })
-	for _, p := range gaps {
-		c.addRotatedSince(p)
-	}
-	return nil
 }
 
-// search looks for an entry's text under other names.
-func (c *claims) search(e *entry) error {
-	p := e.position
-	if !p.Started || p.Stream != "" {
-		return nil
-	}
-	candidates := rotations(p.origin(), c.watcher != nil)
-	for _, m := range append(candidates, c.matches...) {
-		if m.path == p.Path && p.Origin == "" {
-			continue // tried already, or no longer asked for
-		}
-		if err := c.claim(e, m); err != nil || !e.lost {
-			return err
+// freeCopies lets the copies be recognised afresh, since one of them may be all
+// that is left of a missing track.
+func (f *family) freeCopies() {
+	for _, c := range f.files {
+		if t := c.track; t != nil && t.Unread == unreadCopy {
+			c.track, t.listed, t.restored, t.fileID = nil, false, false, fileID{}
+			f.missing = append(f.missing, t)
 		}
 	}
-	_, listed := c.listed[p.Path]
-	_, statErr := os.Stat(p.Path)
+}
+
+func (s *scan) keep(t *track, c *candidate) {
+	err := s.check(t, c)
+	if live := s.named[c.origin]; err == nil && c.kind == relatedName && t.Origin == "" && t.Started && live != nil {
+		// Editors and rsync keep the old file as a backup, and the text goes on in the new one.
+		if s.checkFile(live, &t.position, false, true) == nil {
+			err = errRewritten
+		}
+	}
 	switch {
-	case p.Origin != "" && p.Done: // an old rotation was cleared away
-	case !c.resuming:
-		if listed {
-			c.log.Warn("a followed file was truncated or replaced; reading it from its start", "file", p.Path)
-		}
-	case listed && p.Origin == "":
-		return fmt.Errorf("%s was replaced: its first %d lines are not those that were read before; put the old file back, or start afresh", p.Path, max(p.Line, 1))
-	case statErr == nil && p.Origin == "":
-		return fmt.Errorf("%s was read before and is no longer among the sources: name it again, or start afresh", p.Path)
-	case !p.Done:
-		return fmt.Errorf("%s is gone, and was read only up to line %d: put it back, or start afresh", p.Path, p.Line)
+	case errors.Is(err, errRewritten):
+		s.unbind(t)
+	case errors.Is(err, errMoved):
+		s.family(c.origin).shifted, s.doubtful = true, true
+	default: // any other error is reported when the file is read
+		s.bind(t, c)
 	}
-	return nil
-}
-
-func (p *position) origin() string {
-	if p.Origin != "" {
-		return p.Origin
-	}
-	return p.Path
 }
 
 // trustedSize is the size above which a finished file is not read again if
 // its size and time are unchanged.
 const trustedSize = 1 << 20
 
-// claim gives m to a lost entry if it holds what the entry has read.
-func (c *claims) claim(e *entry, m match) error {
-	p := e.position
-	if c.taken[m.path] || m.isStream() != (p.Stream != "") || !p.Started {
+// check returns errRewritten unless c, which has the track's inode, is still its file.
+func (s *scan) check(t *track, c *candidate) error {
+	unchanged := t.isUnchanged(c.stamp)
+	switch {
+	case unchanged && t.trusted:
+		return nil
+	case !unchanged && t.file == nil && (!t.Started || c.kind == rotatedName):
+		return errRewritten // its inode may have gone to a copy, so it is recognised afresh
+	case !unchanged && !t.Started && c.kind == liveName:
+		return errRewritten // it may have been truncated, and nothing would show that
+	case t.in != nil && t.in.content.isIntact():
+		return nil
+	case t.in != nil:
+		return errRewritten
+	}
+	quick := t.verified || unchanged && t.Done && t.Size > trustedSize
+	return s.checkFile(c, &t.position, quick, false)
+}
+
+// checkFile returns errRewritten unless c begins with the known text of p. A
+// large text that must be unpacked or decoded is checked whole only if thorough,
+// because that happens anyway before its next row is read.
+func (s *scan) checkFile(c *candidate, p *position, quick, thorough bool) error {
+	f, err := s.source.open(c.path, c.fileID)
+	if err != nil {
+		return err
+	}
+	defer closeFile(f)
+	text, err := s.source.textOf(f, c.Size, false)
+	switch {
+	case p.known().Offset == 0:
+		return nil
+	case err != nil:
+		return errRewritten
+	case !thorough && c.Size > trustedSize && (p.Unread != "" || !text.isPlain()):
+		return text.expect(p.knownHead())
+	}
+	return text.holds(p, quick)
+}
+
+// bind makes c the file of a track.
+func (s *scan) bind(t *track, c *candidate) {
+	now := s.now()
+	origin := c.origin
+	if c.kind == liveName {
+		origin = ""
+	}
+	tails := c.kind == liveName || c.kind == unsureName && c.matched && !t.moved && t.Path == c.path
+	if t.restored && !t.verified {
+		// A followed file is opened at once, so that it cannot be deleted unread.
+		t.idle = t.Done && (s.watcher == nil || t.Origin != "")
+	}
+	if t.tails && !tails {
+		t.changed, t.idle = now, false
+	}
+	t.moved = t.moved || t.Path != c.path
+	t.Path, t.Origin, t.name, t.tails = c.path, origin, c.name, tails
+	t.see(c.stamp, now)
+	if t.rest && (!t.trusted || !tails && now.Sub(t.changed) > quietTime) {
+		t.idle = false
+	}
+	t.listed, t.verified, t.Lost, t.missed, c.track = true, true, false, 0, t
+}
+
+// keepUnnamed reads on through the descriptor of a file that was deleted or
+// moved out of sight, until its writer has left it.
+func (s *scan) keepUnnamed(t *track, wasListed bool) {
+	info, err := t.file.Stat()
+	if err != nil {
+		s.open.release(t)
+		return
+	}
+	now := s.now()
+	if wasListed {
+		t.changed = now
+	}
+	t.see(stampOf(info), now)
+	if !isDeleted(info) && now.Sub(t.changed) <= quietTime {
+		return
+	}
+	if t.idle && !t.rest {
+		s.open.release(t)
+		return
+	}
+	// Its packed copy can be recognised only once all its text is known.
+	t.idle, s.family(t.origin()).shifted = false, true
+}
+
+func (s *scan) keepStream(t *track) {
+	c := s.named[t.Path]
+	if c == nil || !c.isStream() {
+		t.listed = t.stream != nil // a pipe is read to its end even if its name is removed
+		return
+	}
+	if t.stream == nil && t.Started && t.Stream != s.source.stream(c.match).id {
+		s.log.Warn("a pipe cannot be read again: what an earlier run took from it after its last checkpoint is not counted", "file", c.name)
+	}
+	t.stream, t.listed, c.track = &c.match, true, t
+}
+
+// confirm lists the files again, and marks the families that have changed by
+// more than growth.
+func (s *scan) confirm() error {
+	if !slices.ContainsFunc(s.ordered, func(f *family) bool { return len(f.verdicts)+len(f.missing) > 0 }) {
 		return nil
 	}
-	found := entry{match: m, position: p}
-	found.position.Path = m.path
-	if m.path != p.Path {
-		found.position.Origin = ""
-		if isRotation(p.origin(), m.path, c.watcher != nil) {
-			found.position.Origin = p.origin()
+	files, err := s.list(false)
+	if err != nil {
+		return err
+	}
+	same := make(map[string]int, len(s.families))
+	for _, c := range files {
+		before := s.named[c.path]
+		if before != nil && before.fileID == c.fileID && before.Size <= c.Size {
+			same[before.origin]++
+		} else if f := s.families[c.origin]; f != nil {
+			f.shifted, f.hasRotations = true, f.hasRotations || c.kind != liveName
 		}
 	}
-	switch tails := c.watcher != nil && found.position.Origin == ""; {
-	case m.isStream():
-		if p.Stream != c.source.stream(m).id {
-			c.log.Warn("a pipe cannot be read again: what an earlier run took from it after its last checkpoint is not counted", "file", m.name)
-		}
-	case p.Done && p.Size > trustedSize && p.isUnchanged(m.info) && !tails:
-		found.closed = true
-	default:
-		if err := c.open(&found); err != nil {
-			found.close()
-			return c.refusal(p, m, err)
-		}
-		if p.Done && p.isUnchanged(found.info) && !tails {
-			found.close()
-		}
+	for _, f := range s.ordered {
+		f.shifted = f.shifted || same[f.origin] != len(f.files)
+		s.doubtful = s.doubtful || f.shifted && len(f.verdicts) > 0
 	}
-	*e = found
-	c.taken[m.path] = true
 	return nil
 }
 
-// refusal returns nil if err only shows that m is some other file.
-func (c *claims) refusal(p position, m match, err error) error {
-	switch {
-	case m.path != p.Path || p.Origin != "" || errors.Is(err, os.ErrNotExist):
-		return nil
-	case errors.Is(err, errEdited) && !c.resuming:
-		return fmt.Errorf("%s was edited while it was followed: reading it again would count its rows twice", m.name)
-	case errors.Is(err, errRewritten):
-		return nil
-	}
-	return err
-}
-
-// addRotatedSince adds the files that were written at p's path, and rotated
-// away from it, without being seen there.
-func (c *claims) addRotatedSince(p position) {
-	for _, m := range rotations(p.Path, false) {
-		modified := m.info.ModTime().UnixNano()
-		newer := modified > p.Modified || modified == p.Modified && !p.Started && p.Size > 0
-		_, err := os.Stat(strings.TrimSuffix(m.path, ".gz"))
-		beingPacked := strings.HasSuffix(m.path, ".gz") && err == nil
-		_, listed := c.listed[m.path]
-		// Only a suffix is proof enough: posts-2.csv need not be a rotation of posts.csv.
-		if newer && !beingPacked && !c.taken[m.path] && (listed || strings.HasPrefix(m.path, p.Path)) {
-			c.add(m, p.Path)
+// apply carries out the verdicts of the families that have not shifted.
+func (s *scan) apply() {
+	isNew := map[*track]bool{}
+	for _, f := range s.ordered {
+		if f.shifted {
+			continue
 		}
-	}
-}
-
-// isKnown reports whether a file that appeared while following is one that
-// has an entry under another name, or a copy made in rotating it.
-func (c *claims) isKnown(m match) bool {
-	return slices.ContainsFunc(c.entries, func(e *entry) bool {
-		origin := e.position.origin()
-		return e.in != nil && os.SameFile(e.info, m.info) ||
-			strings.HasPrefix(m.path, origin) && isRotation(origin, m.path, false)
-	})
-}
-
-func (c *claims) add(m match, origin string) {
-	e := &entry{match: m, position: position{Path: m.path, Origin: origin}}
-	if !m.isStream() {
-		e.see(m.info)
-	}
-	c.entries = append(c.entries, e)
-	c.taken[m.path] = true
-}
-
-var rotationSuffix = regexp.MustCompile(`^[._-]\d[\d._:TZ-]*$`)
-
-// isRotation reports whether path is a name that rotating origin would give:
-// app.log.1, app.log-20240501.gz or app-2024-05-01.log for app.log. If loose,
-// any name that starts with app.log will do.
-func isRotation(origin, path string, loose bool) bool {
-	if path == origin {
-		return false
-	}
-	path = strings.TrimSuffix(path, ".gz")
-	if suffix, ok := strings.CutPrefix(path, origin); ok {
-		return loose || suffix == "" || rotationSuffix.MatchString(suffix)
-	}
-	ext := filepath.Ext(origin)
-	middle, ok := strings.CutPrefix(path, strings.TrimSuffix(origin, ext))
-	return ok && strings.HasSuffix(middle, ext) && rotationSuffix.MatchString(strings.TrimSuffix(middle, ext))
-}
-
-// rotations lists the rotated files of origin, oldest first.
-func rotations(origin string, loose bool) []match {
-	dir := filepath.Dir(origin)
-	names, _ := os.ReadDir(dir) // a folder that is gone holds none
-	var found []match
-	for _, name := range names {
-		if path := filepath.Join(dir, name.Name()); isRotation(origin, path, loose) {
-			if m, err := lookAt(path); err == nil && !m.isStream() {
-				found = append(found, m)
+		s.reportGap(f)
+		for _, v := range f.verdicts {
+			t := v.track
+			if v.shortOf != nil {
+				s.reportShortCopy(v)
 			}
+			if v.claims {
+				t.idle, t.rest, t.verified = false, false, true
+			}
+			if t.isStream() {
+				t.listed = true
+			} else {
+				s.bind(t, v.file)
+			}
+			isNew[t] = !v.claims
+		}
+		if s.start != nil {
+			delete(s.start.readUpTo, f.origin)
 		}
 	}
-	slices.SortStableFunc(found, func(a, b match) int { return a.info.ModTime().Compare(b.info.ModTime()) })
-	return found
+	for _, c := range s.files {
+		if isNew[c.track] {
+			s.tracks = append(s.tracks, c.track)
+		}
+	}
+}
+
+// readsCopies reports whether every file that the paths match is read, whatever
+// it holds. That is so in the first run over a finite source.
+func (s *scan) readsCopies() bool { return s.watcher == nil && s.start != nil && !s.start.resumes }
+
+// requeue gives the reader the result of the scan.
+func (s *scan) requeue() {
+	s.queue, s.streams, s.stale, s.warned = nil, nil, false, s.unopened
+	s.byPath = make(map[string]*track, len(s.files))
+	for _, c := range s.files {
+		s.byPath[c.path] = nil
+	}
+	for _, t := range s.tracks {
+		if t.listed {
+			s.byPath[t.Path] = t
+		}
+		if t.stream != nil {
+			s.streams = append(s.streams, t)
+		}
+		switch {
+		case t.Unread != "":
+			s.reportCopy(t)
+		case t.idle || t.isLost():
+		case t.isStream() || !t.listed || s.readsCopies():
+			s.queue = append(s.queue, t)
+		case !s.families[t.origin()].queued:
+			s.queueFamily(s.families[t.origin()])
+		}
+	}
+	s.source.read.Store(0)
+	s.source.size.Store(0)
+	for _, t := range s.tracks {
+		t.done, t.size = 0, 0
+		s.reportProgress(t)
+	}
+}
+
+// queueFamily queues the files of a family in the order in which they were
+// written. If that is not known yet, they wait for the next scan.
+func (s *scan) queueFamily(f *family) {
+	f.queued = true
+	if f.shifted && f.hasRotations {
+		return
+	}
+	sortOldestFirst(f.files)
+	for _, c := range f.files {
+		if t := c.track; t != nil && t.listed && t.Path == c.path && !t.idle && t.Unread == "" {
+			s.queue = append(s.queue, t)
+		}
+	}
+}
+
+// isFresh reports whether a file was written within this time.
+func (s *scan) isFresh(c *candidate, within time.Duration) bool {
+	return s.now().Sub(time.Unix(0, c.Modified)).Abs() < within
 }

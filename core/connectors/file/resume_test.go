@@ -1,6 +1,7 @@
 package file
 
 import (
+	"encoding/json"
 	"io"
 	"math/rand/v2"
 	"os"
@@ -31,7 +32,7 @@ func TestResumesAfterAnyRow(t *testing.T) {
 		for len(got) < len(want) {
 			r := must(resume(t, source, saved))
 			got = append(got, must(r.take(1+random.IntN(300)))...)
-			saved = must(encodePositions(r.positions()))
+			saved = must(r.encodePositions())
 			source.release(r.positions())
 			must(r.take(random.IntN(300))) // these are rolled back
 			r.close()
@@ -121,12 +122,13 @@ func TestChangedFileIsNamed(t *testing.T) {
 
 func TestResumesFarIntoAFileWithoutReadingItAll(t *testing.T) {
 	path := putTemp(t, "f", strings.Repeat("row\n", headSize))
-	p := must(decodePositions(finish(t, linesOf(path), nil, slices.Repeat([]string{"row"}, headSize)...)))
+	saved := must(decodePositions(finish(t, linesOf(path), nil, slices.Repeat([]string{"row"}, headSize)...)))
+	p := saved.Files
 	check(os.Truncate(path, checkedWhole+1)) // a hole, which would not match the checksum
 	extend(path, "read\nunread\n")
 	p[0].Near = mark{Offset: checkedWhole + 1, Sum: 7}
 	p[0].At = p[0].Near.after([]byte("read\n"))
-	finish(t, linesOf(path), must(encodePositions(p)), "unread")
+	finish(t, linesOf(path), must(json.Marshal(saved)), "unread")
 }
 
 // age sets a file's time, which orders rotations.

@@ -7,13 +7,10 @@ import (
 	"io"
 	"iter"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
-	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/text/encoding"
 )
 
@@ -65,8 +62,12 @@ type Source struct {
 	read     atomic.Int64
 	size     atomic.Int64
 
+	// onAccess is nil, except in tests that count file accesses or change files between them.
+	onAccess func()
+
 	mu      sync.Mutex
 	streams map[string]*stream // by path; they outlive the tasks that read them
+	first   []byte             // the positions at the first start, for a rollback that has no checkpoint
 }
 
 // New checks the configuration. It opens no file.
@@ -90,7 +91,8 @@ func (s *Source) Progress() (done, total int64) {
 	return s.read.Load(), s.size.Load()
 }
 
-// Files lists what the paths match now, in reading order, each file once.
+// Files lists what the paths match now, in reading order, each file once. When
+// following, the rotations of a file are read before it, oldest first.
 func (s *Source) Files() ([]string, error) {
 	matches, err := s.match(true)
 	names := make([]string, len(matches))
@@ -130,7 +132,9 @@ func (s *Source) Rows(ctx context.Context, name string) iter.Seq2[Row, error] {
 			yield(Row{}, err)
 			return
 		}
-		defer in.close()
+		if in.content != nil {
+			defer closeFile(in.content.file)
+		}
 		for {
 			var row Row
 			err := in.next(&row)
@@ -142,7 +146,8 @@ func (s *Source) Rows(ctx context.Context, name string) iter.Seq2[Row, error] {
 					err = ctx.Err()
 				}
 			}
-			if errors.Is(err, io.EOF) || !yield(row, err) || err != nil {
+			ended := errors.Is(err, io.EOF) || s.config.Follow && in.content != nil && errors.Is(err, errCutPacked)
+			if ended || !yield(row, err) || err != nil {
 				return
 			}
 		}
@@ -150,85 +155,21 @@ func (s *Source) Rows(ctx context.Context, name string) iter.Seq2[Row, error] {
 }
 
 func (s *Source) peek(name string, wake func()) (*input, error) {
-	m, err := lookAt(name)
+	m, err := s.lookAt(name, "")
 	if err != nil {
 		return nil, err
 	}
 	if m.isStream() {
 		return s.openStream(m, position{}, wake)
 	}
-	return s.openFile(m, position{}, false)
-}
-
-const stdinPath = "-"
-
-// match is a file as it was when it was listed.
-type match struct {
-	name string      // for people
-	path string      // absolute, or stdinPath
-	info os.FileInfo // nil for standard input
-}
-
-func (m match) isStream() bool { return m.info == nil || !m.info.Mode().IsRegular() }
-
-func lookAt(name string) (match, error) {
-	if name == stdinPath {
-		return match{name: name, path: name}, nil
-	}
-	info, err := os.Stat(name)
+	f, err := os.Open(m.path)
 	if err != nil {
-		return match{}, fmt.Errorf("%s: %w", name, errors.Unwrap(err))
+		return nil, describe(name, err)
 	}
-	if info.IsDir() {
-		return match{}, fmt.Errorf("%s is a folder: name its files, as in %q", name, filepath.Join(name, "*"))
+	text, err := s.textOf(f, m.info.Size(), false)
+	if err != nil {
+		closeFile(f)
+		return nil, describe(name, err)
 	}
-	path, err := filepath.Abs(name)
-	return match{name, path, info}, err
-}
-
-// match lists the files. Unless strict, a path that matches nothing is no error.
-func (s *Source) match(strict bool) ([]match, error) {
-	var matches []match
-	bySize := map[int64][]os.FileInfo{} // spares comparing every pair of files
-	for _, pattern := range s.config.Paths {
-		names, err := expand(pattern)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", pattern, err)
-		}
-		if len(names) == 0 && strict && !s.config.Follow {
-			return nil, fmt.Errorf("no file matches %s", pattern)
-		}
-		for _, name := range names {
-			m, err := lookAt(name)
-			if errors.Is(err, os.ErrNotExist) && !strict {
-				continue
-			} else if err != nil {
-				return nil, err
-			}
-			size := int64(-1)
-			if m.info != nil {
-				size = m.info.Size()
-			}
-			same := func(other os.FileInfo) bool { return other == nil || os.SameFile(other, m.info) }
-			if !slices.ContainsFunc(bySize[size], same) {
-				bySize[size] = append(bySize[size], m.info)
-				matches = append(matches, m)
-			}
-		}
-	}
-	return matches, nil
-}
-
-// expand resolves a glob. A file whose own name looks like one is taken as it is.
-func expand(pattern string) ([]string, error) {
-	if _, err := os.Lstat(pattern); err == nil || !strings.ContainsAny(pattern, "*?[{") {
-		return []string{pattern}, nil
-	}
-	names, err := doublestar.FilepathGlob(pattern, doublestar.WithFilesOnly())
-	// As in a shell, hidden files match only when asked for: editors and rsync leave theirs around.
-	if !strings.HasPrefix(filepath.Base(pattern), ".") {
-		names = slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(filepath.Base(name), ".") })
-	}
-	slices.Sort(names)
-	return names, err
+	return s.newInput(name, text, &position{}, false)
 }

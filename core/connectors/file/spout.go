@@ -22,11 +22,7 @@ func (s *Source) Spout() core.SpoutSpec {
 			if index, _ := task.Index(); index > 0 {
 				return core.Spout{Next: func() error { return io.EOF }}, nil
 			}
-			saved, err := decodePositions(task.Restored()[positionsKey])
-			if err != nil {
-				return core.Spout{}, core.Fatal(err)
-			}
-			r, err := newReader(s, saved, task.Wake, task.Logger())
+			r, err := s.resume(task.Restored()[positionsKey], task.Wake, task.Logger())
 			if err != nil {
 				return core.Spout{}, core.Fatal(err)
 			}
@@ -86,10 +82,9 @@ func (s *spout) emit() (err error) {
 }
 
 func (s *spout) streamPositions() (positions []position) {
-	for _, e := range s.entries {
-		if e.isStream() {
-			positions = append(positions, e.current())
-		}
+	for _, t := range s.streams {
+		t.record()
+		positions = append(positions, t.position)
 	}
 	return positions
 }
@@ -98,7 +93,7 @@ func (s *spout) save(checkpoint uint64) (map[string][]byte, error) {
 	if streams := s.streamPositions(); streams != nil {
 		s.pending = append(s.pending, savedStreams{checkpoint, streams})
 	}
-	data, err := encodePositions(s.positions())
+	data, err := s.encodePositions()
 	return map[string][]byte{positionsKey: data}, err
 }
 

@@ -65,10 +65,8 @@ func (s *Source) pump(st *stream, m match) error {
 		raw = f
 	}
 	buffered := bufio.NewReader(raw)
-	raw = buffered
-	if magic, _ := buffered.Peek(2); string(magic) == gzipMagic { // an error shows again below
-		raw = &gunzip{packed: raw}
-	}
+	magic, _ := buffered.Peek(packedMagicSize) // an error shows again below
+	raw, _ = unpack(magic, buffered)
 	text, buf := decode(raw, s.encoding), make([]byte, 64<<10)
 	for {
 		n, err := text.Read(buf)

@@ -1,8 +1,11 @@
 package file
 
 import (
+	"errors"
 	"log/slog"
+	"os"
 	"path/filepath"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -11,76 +14,171 @@ import (
 	"github.com/fsnotify/fsnotify"
 )
 
-// lookAgain is how soon a change is noticed that the system does not
-// announce: on a network file system, or in a folder that is new.
-const lookAgain = 2 * time.Second
+const (
+	// lookAgain is how soon a change is noticed that the system does not
+	// announce: on a network file system, or in a folder that is new.
+	lookAgain = 2 * time.Second
+	// Scans of thousands of files come later than that, so that an idle reader
+	// spends one part in idleShare on them, and a busy one part in busyShare.
+	idleShare, longestIdle = 100, 15 * time.Second
+	busyShare, longestBusy = 5, time.Second
+	// maxWatches leaves some of the user's inotify watches to other programs.
+	maxWatches = 4096
+)
 
 // watcher wakes a following reader when something happens in its folders.
 type watcher struct {
-	changed atomic.Bool
+	changed atomic.Bool       // a scan is due
 	events  *fsnotify.Watcher // nil if the system refused
-	stop    chan struct{}
+	wake    func()
+	log     *slog.Logger
+	warned  bool // about a folder that is not watched
 	running sync.WaitGroup
+
+	mu       sync.Mutex
+	written  map[string]bool // paths
+	timer    *time.Timer     // for the next scan
+	earliest time.Time       // of the next scan
+	urgent   bool            // the timer is set to earliest
+	closed   bool
 }
 
 func newWatcher(wake func(), log *slog.Logger) *watcher {
-	w := &watcher{stop: make(chan struct{})}
-	w.changed.Store(true) // the first round finds the folders of what the globs matched
-	var events <-chan fsnotify.Event
-	var overflows <-chan error
+	w := &watcher{wake: wake, log: log}
+	w.timer = time.AfterFunc(lookAgain, w.announceScan)
 	var err error
-	if w.events, err = fsnotify.NewWatcher(); err == nil {
-		events, overflows = w.events.Events, w.events.Errors
-	} else {
-		log.Warn("cannot watch files; new rows will be noticed late", "every", lookAgain, "error", err)
+	if w.events, err = fsnotify.NewWatcher(); err != nil {
+		w.warn(err)
+		return w
 	}
 	w.running.Go(func() {
-		ticker := time.NewTicker(lookAgain)
-		defer ticker.Stop()
 		for {
 			select {
-			case <-events:
-			case err := <-overflows:
+			case event, open := <-w.events.Events:
+				if !open {
+					return
+				}
+				w.handle(event)
+			case err := <-w.events.Errors:
 				log.Debug("file events were lost", "error", err)
-			case <-ticker.C:
-			case <-w.stop:
-				return
+				w.requestScan()
 			}
-			w.changed.Store(true)
-			wake()
 		}
 	})
 	return w
 }
 
+func (w *watcher) handle(event fsnotify.Event) {
+	if event.Op != fsnotify.Write {
+		w.requestScan()
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.written == nil {
+		w.written = map[string]bool{}
+		w.wake()
+	}
+	w.written[event.Name] = true
+}
+
+// takeWritten returns the paths that were written since the last call.
+func (w *watcher) takeWritten() map[string]bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	written := w.written
+	w.written = nil
+	return written
+}
+
+func (w *watcher) requestScan() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.urgent && !w.closed {
+		w.urgent = true
+		w.timer.Reset(time.Until(w.earliest))
+	}
+}
+
+func (w *watcher) announceScan() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.closed {
+		w.urgent = false
+		w.changed.Store(true)
+		w.wake()
+	}
+}
+
+// scanned plans the next scan, from what the last one took.
+func (w *watcher) scanned(took time.Duration, settled bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	pause := min(took*(busyShare-1), longestBusy)
+	w.earliest = time.Now().Add(pause)
+	w.urgent = w.urgent || !settled
+	if !w.urgent {
+		pause = min(max(took*idleShare, lookAgain), longestIdle)
+	}
+	w.timer.Reset(pause)
+}
+
 // watch adds the folders of the patterns and the files.
-func (w *watcher) watch(patterns []string, entries []*entry) {
+func (w *watcher) watch(patterns []string, files []*candidate, descriptors int) {
 	if w.events == nil {
 		return
 	}
-	dirs := map[string]bool{}
+	watched := map[string]bool{}
+	for _, folder := range w.events.WatchList() {
+		watched[folder] = true
+	}
+	if runtime.GOOS != "linux" && len(files) > descriptors {
+		for folder := range watched {
+			_ = w.events.Remove(folder) // it fails only if the folder is gone
+		}
+		w.warn(errors.New("this system needs a descriptor for each watched file"))
+		return
+	}
+	add := func(folder string) {
+		if watched[folder] {
+			return
+		}
+		if len(watched) >= maxWatches {
+			w.warn(errors.New("too many folders"))
+			return
+		}
+		watched[folder] = true
+		if err := w.events.Add(folder); err == nil {
+			w.requestScan() // for what happened there since the listing
+		} else if !errors.Is(err, os.ErrNotExist) {
+			w.warn(err)
+		}
+	}
 	for _, pattern := range patterns {
-		if pattern != stdinPath {
-			base, _ := doublestar.SplitPattern(filepath.ToSlash(pattern))
-			dirs[base] = true
-		}
+		base, _ := doublestar.SplitPattern(pattern)
+		add(base)
 	}
-	for _, e := range entries {
-		if e.in != nil && !e.isStream() {
-			dirs[filepath.Dir(e.path)] = true
-		}
-	}
-	for dir := range dirs {
-		if dir, err := filepath.Abs(dir); err == nil {
-			_ = w.events.Add(dir) // lookAgain covers a folder that cannot be watched
+	for _, c := range files {
+		if !c.isStream() {
+			add(filepath.Dir(c.path))
 		}
 	}
 }
 
+func (w *watcher) warn(err error) {
+	if !w.warned {
+		w.warned = true
+		w.log.Warn("cannot watch all files; new rows in some will be noticed seconds late", "error", err)
+	}
+}
+
 func (w *watcher) close() {
-	close(w.stop)
-	w.running.Wait()
+	w.mu.Lock()
+	w.closed = true
+	w.timer.Stop()
+	w.mu.Unlock()
 	if w.events != nil {
 		_ = w.events.Close() // nothing depends on it any more
 	}
+	w.running.Wait()
 }

@@ -1,14 +1,11 @@
 package file
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
-	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/simplifiedchinese"
@@ -19,14 +16,6 @@ import (
 // ErrEncoding is wrapped by errors about [Config.Encoding]: an unknown name,
 // or bytes that are not in that encoding.
 var ErrEncoding = errors.New("wrong encoding")
-
-var (
-	errWait      = errors.New("no more input yet")
-	errRewritten = errors.New("the file no longer holds what was read from it")
-	errCutGzip   = errors.New("the gzip data is cut short: copy or download the file again")
-)
-
-const gzipMagic = "\x1f\x8b"
 
 func lookupEncoding(name string) (encoding.Encoding, error) {
 	if name == "" {
@@ -43,56 +32,6 @@ func lookupEncoding(name string) (encoding.Encoding, error) {
 		return simplifiedchinese.GB18030, nil
 	}
 	return enc, nil
-}
-
-// content reads a file's bytes, and notices when a followed file is truncated
-// under it, even if it has since grown past the same offset.
-type content struct {
-	file   *os.File
-	offset int64
-	follow bool
-	last   []byte // the bytes just before offset, kept when following
-}
-
-func (c *content) Read(p []byte) (int, error) {
-	n, err := c.file.ReadAt(p, c.offset)
-	if c.follow {
-		// Checked after the read, so that a truncation in between is seen too.
-		var check [256]byte
-		m, _ := c.file.ReadAt(check[:len(c.last)], c.offset-int64(len(c.last)))
-		if !bytes.Equal(check[:m], c.last) {
-			return 0, errRewritten
-		}
-		c.last = append(c.last, p[max(0, n-len(check)):n]...)
-		c.last = c.last[max(0, len(c.last)-len(check)):]
-	}
-	c.offset += int64(n)
-	if n > 0 {
-		return n, nil
-	}
-	return 0, err
-}
-
-// gunzip unpacks r, and says in plain words what is wrong with it.
-type gunzip struct {
-	packed   io.Reader
-	unpacked *gzip.Reader
-}
-
-func (g *gunzip) Read(p []byte) (n int, err error) {
-	if g.unpacked == nil {
-		g.unpacked, err = gzip.NewReader(bufio.NewReaderSize(g.packed, 64<<10))
-	}
-	if err == nil {
-		n, err = g.unpacked.Read(p)
-	}
-	switch {
-	case err == nil || errors.Is(err, io.EOF):
-		return n, err
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		return n, errCutGzip
-	}
-	return n, fmt.Errorf("the gzip data is damaged: %w", err)
 }
 
 // decoder turns bytes into UTF-8. Unlike transform.Reader it can go on after
@@ -170,14 +109,4 @@ func (d *decoder) convert() {
 		d.invalid = true
 	}
 	d.raw = d.raw[nRaw:]
-}
-
-// archives are the beginnings of files that people mistake for text.
-var archives = map[string]string{
-	"PK\x03\x04":       "a zip archive or a workbook: unpack it, or save it as CSV",
-	"\xd0\xcf\x11\xe0": "an Excel workbook: save it as CSV",
-	"\x28\xb5\x2f\xfd": "packed with zstd: unpack it, or pipe it in",
-	"\xfd7zX":          "packed with xz: unpack it, or pipe it in",
-	"BZh9":             "packed with bzip2: unpack it, or pipe it in",
-	"PAR1":             "a Parquet file: export it as CSV or JSON Lines",
 }

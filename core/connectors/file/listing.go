@@ -1,0 +1,260 @@
+package file
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+const stdinPath = "-"
+
+// match is a file as it was when it was listed.
+type match struct {
+	name string      // for people
+	path string      // absolute, or stdinPath
+	info os.FileInfo // nil for standard input
+}
+
+func (m match) isStream() bool { return m.info == nil || !m.info.Mode().IsRegular() }
+
+// fileID tells the files that exist at one moment apart. A new file may get
+// the id of a deleted one, so it only suggests which file to check first.
+type fileID struct {
+	Device uint64 `json:"device,omitempty"`
+	Inode  uint64 `json:"inode,omitempty"`
+}
+
+// stamp is what the system says of a file without reading it.
+type stamp struct {
+	fileID
+	Size     int64 `json:"size"`
+	Modified int64 `json:"modified"` // in Unix nanoseconds
+}
+
+func stampOf(info os.FileInfo) stamp {
+	if info == nil {
+		return stamp{}
+	}
+	system := info.Sys().(*syscall.Stat_t)
+	id := fileID{uint64(system.Dev), system.Ino} //nolint:unconvert // its type differs between systems
+	return stamp{id, info.Size(), info.ModTime().UnixNano()}
+}
+
+func isDeleted(info os.FileInfo) bool { return info.Sys().(*syscall.Stat_t).Nlink == 0 }
+
+func (s stamp) isUnchanged(other stamp) bool {
+	return s.Size == other.Size && s.Modified == other.Modified
+}
+
+func (s *Source) access() {
+	if s.onAccess != nil {
+		s.onAccess()
+	}
+}
+
+// errMoved says that a name no longer leads to the file that was listed under it.
+var errMoved = errors.New("the file was moved")
+
+// open opens the file with this id, or returns errMoved.
+func (s *Source) open(path string, id fileID) (*os.File, error) {
+	s.access()
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a pipe that took the name must not block
+	if isGone(err) {
+		return nil, errMoved
+	} else if err != nil {
+		return nil, err
+	}
+	info, err := f.Stat()
+	if err == nil && stampOf(info).fileID != id {
+		err = errMoved
+	}
+	if err != nil {
+		closeFile(f)
+		return nil, err
+	}
+	return f, nil
+}
+
+func closeFile(f *os.File) { _ = f.Close() } // it was only read
+
+func isGone(err error) bool { return errors.Is(err, os.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) }
+
+// lookAt describes a file. It asks for the working folder if that is empty.
+func (s *Source) lookAt(name, workingFolder string) (match, error) {
+	if name == stdinPath {
+		return match{name: name, path: name}, nil
+	}
+	s.access()
+	info, err := os.Stat(name)
+	if err != nil {
+		return match{}, describe(name, err)
+	}
+	if info.IsDir() {
+		return match{}, fmt.Errorf("%s is a folder: name its files, as in %q", name, filepath.Join(name, "*"))
+	}
+	path := name
+	if !filepath.IsAbs(name) {
+		path = filepath.Join(workingFolder, name)
+	}
+	path, err = filepath.Abs(path)
+	return match{name, path, info}, err
+}
+
+// match lists the files. Unless strict, a path that matches nothing is no error.
+func (s *Source) match(strict bool) ([]match, error) {
+	var matches []match
+	seen := map[fileID]bool{}
+	workingFolder, _ := os.Getwd() // lookAt reports the error if it matters
+	for _, pattern := range s.config.Paths {
+		s.access()
+		names, err := expand(pattern)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", pattern, err)
+		}
+		if len(names) == 0 && strict && !s.config.Follow {
+			return nil, fmt.Errorf("no file matches %s", pattern)
+		}
+		for _, name := range names {
+			m, err := s.lookAt(name, workingFolder)
+			if isGone(err) && (!strict || s.config.Follow && (name != pattern || hasRotations(name))) {
+				continue
+			} else if err != nil {
+				return nil, err
+			}
+			if id := stampOf(m.info).fileID; !seen[id] {
+				seen[id] = true
+				matches = append(matches, m)
+			}
+		}
+	}
+	return matches, nil
+}
+
+// hasRotations tells a file that is between two rotations from a misspelled name.
+func hasRotations(name string) bool {
+	origin, _ := filepath.Abs(name)                // without it, no rotation is found
+	entries, _ := os.ReadDir(filepath.Dir(origin)) // a folder that cannot be read shows none
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+		path := filepath.Join(filepath.Dir(origin), entry.Name())
+		return path == origin || relate(path, map[string]bool{origin: true}).kind != liveName
+	})
+}
+
+func isGlob(pattern string) bool { return strings.ContainsAny(pattern, "*?[{") }
+
+// expand resolves a glob. A file whose own name looks like one is taken as it is.
+func expand(pattern string) ([]string, error) {
+	if _, err := os.Lstat(pattern); err == nil || !isGlob(pattern) {
+		return []string{pattern}, nil
+	}
+	names, err := doublestar.FilepathGlob(pattern, doublestar.WithFilesOnly())
+	// As in a shell, hidden files match only when asked for: editors and rsync leave theirs around.
+	if !strings.HasPrefix(filepath.Base(pattern), ".") {
+		names = slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(filepath.Base(name), ".") })
+	}
+	slices.Sort(names)
+	return names, err
+}
+
+// candidate is a file that may hold rows: one that the paths match, or one
+// beside it that has a related name.
+type candidate struct {
+	match
+	stamp
+	relation
+	matched bool
+	track   *track     // the one that a scan found for it
+	newer   *candidate // the next file of its family that has a track
+}
+
+func (c *candidate) hasPackedName() bool { return trimPackedSuffix(c.path) != c.path }
+
+// list returns the candidates: what the paths match, in order, and then the others.
+func (r *reader) list(strict bool) ([]*candidate, error) {
+	matches, err := r.source.match(strict)
+	if err != nil {
+		return nil, err
+	}
+	origins := r.origins(matches)
+	candidates := make([]*candidate, len(matches))
+	matched := make(map[string]*candidate, len(matches))
+	seen := make(map[fileID]bool, len(matches))
+	for i, m := range matches {
+		c := &candidate{match: m, stamp: stampOf(m.info), relation: relate(m.path, origins), matched: true}
+		if m.isStream() || c.kind == relatedName && !isBackup(c.path, c.origin) {
+			c.relation = relation{origin: c.path}
+		}
+		candidates[i], matched[c.path], seen[c.fileID] = c, c, true
+	}
+	folders := map[string]bool{}
+	for origin := range origins {
+		folder, _ := filepath.Split(origin)
+		folders[folder] = true
+	}
+	for _, folder := range slices.Sorted(maps.Keys(folders)) {
+		for _, name := range r.source.namesIn(folder) {
+			path := folder + name
+			if matched[path] != nil {
+				continue
+			}
+			relation := relate(path, origins)
+			if relation.kind == liveName || relation.kind == relatedName && !r.source.config.Follow {
+				continue
+			}
+			m, err := r.source.lookAt(path, "")
+			if err != nil || m.isStream() || seen[stampOf(m.info).fileID] {
+				continue
+			}
+			c := &candidate{match: m, stamp: stampOf(m.info), relation: relation}
+			candidates, seen[c.fileID] = append(candidates, c), true
+		}
+	}
+	for _, c := range candidates {
+		if origin := matched[c.origin]; origin != nil && c.label != "" { // app-2.log.1 shows that app-2.log is no rotation
+			origin.relation = relation{origin: origin.path}
+		}
+	}
+	return candidates, nil
+}
+
+// origins returns the paths whose rotations are candidates. A writer's own file
+// may be missing for a while, so they are more than the matches.
+func (r *reader) origins(matches []match) map[string]bool {
+	origins := make(map[string]bool, len(matches))
+	for _, m := range matches {
+		if !m.isStream() {
+			origins[m.path] = true
+		}
+	}
+	for _, t := range r.tracks {
+		if !t.isStream() {
+			origins[t.origin()] = true
+		}
+	}
+	for _, pattern := range r.sources {
+		path := strings.TrimSuffix(pattern, "*")
+		if filepath.IsAbs(path) && !isGlob(path) && (path == pattern || len(filepath.Ext(path)) > 1) {
+			origins[path] = true
+		}
+	}
+	return origins
+}
+
+func (s *Source) namesIn(folder string) []string {
+	s.access()
+	f, err := os.Open(folder)
+	if err != nil {
+		return nil // a folder that is gone or closed to us shows no rotations
+	}
+	defer closeFile(f)
+	names, _ := f.Readdirnames(-1) // the second listing shows what this one missed
+	slices.Sort(names)
+	return names
+}

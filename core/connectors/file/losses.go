@@ -1,0 +1,117 @@
+package file
+
+import (
+	"fmt"
+	"os"
+	"slices"
+)
+
+// forget drops the tracks whose text no file holds any more, so positions do
+// not pile up. It reports whether another scan would have nothing to add.
+func (s *scan) forget() (settled bool, err error) {
+	settled = true
+	for _, f := range s.ordered {
+		// A reader that follows can start while files without rotations come and go.
+		canWait := s.start != nil && s.watcher != nil && !f.hasRotations
+		if f.shifted && !canWait || f.edited && !f.waits {
+			settled = false
+		}
+	}
+	s.tracks = slices.DeleteFunc(s.tracks, func(t *track) bool {
+		f := s.families[t.origin()]
+		switch {
+		case err != nil || !t.isLost():
+			return false
+		case t.isStream() || t.copied:
+			return true
+		case f.waits && !f.shifted:
+			return false
+		case !f.shifted && !s.doubtful:
+			t.missed++
+		}
+		if t.missed < 2 {
+			settled = settled && s.start != nil && s.watcher != nil && !t.restored
+			return false
+		}
+		err = s.reportLoss(f, t)
+		return err == nil
+	})
+	return settled, err
+}
+
+// reportLoss says what it means that a track's text is gone. It returns an
+// error if going on could count rows twice, or if the user can still put the
+// file back.
+func (s *scan) reportLoss(f *family, t *track) error {
+	rotated, follows := t.Origin != "", s.watcher != nil
+	if t.Unread != "" || t.known().Offset == 0 || rotated && t.Done {
+		return nil
+	}
+	_, listed := s.named[t.Path]
+	replaced := listed && !rotated
+	// If the writer has rotated since, the file was cleared away like any old rotation.
+	clearedAway := rotated || slices.ContainsFunc(f.files, func(c *candidate) bool {
+		return c.kind == rotatedName && (c.track == nil || !c.track.restored || !c.track.Started && c.track.Unread == "")
+	})
+	refuses := t.Started && (!follows || s.start != nil && !clearedAway && !t.Lost)
+	_, statErr := os.Stat(t.Path)
+	switch {
+	case refuses && replaced:
+		return fmt.Errorf("%s was replaced: its first %d lines are not those that were read before; put the old file back, or start afresh", t.Path, max(t.Line, 1))
+	case refuses && statErr == nil && !rotated:
+		return fmt.Errorf("%s was read before and is no longer among the sources: name it again, or start afresh", t.Path)
+	case refuses && !t.Done:
+		return fmt.Errorf("%s is gone, and was read only up to line %d: put it back, or start afresh", t.Path, t.Line)
+	case f.edited && t.Started && !rotated && !clearedAway:
+		return fmt.Errorf("%s was edited while it was followed: reading it again would count its rows twice", t.name)
+	case !follows && !rotated && (replaced || statErr == nil): // none of it was read, so the new file does as well
+	case !follows && s.start == nil && !t.Done:
+		return fmt.Errorf("%s was deleted before it was read", t.name)
+	case !t.Started && t.Done && !t.rest: // it had no rows
+	case !t.Done && !replaced:
+		s.log.Warn("a file was deleted before it was read to its end; rows are missing", "file", t.Path, "line", t.Line)
+	case clearedAway:
+		s.log.Warn("a followed file is not among its rotations; rows may be missing, from its end and from rotations that were deleted", "file", t.Path, "line", t.Line)
+	case replaced:
+		s.log.Warn("a followed file was truncated or replaced; reading it from its start, and rows may be missing from the old one's end", "file", t.Path, "line", t.Line)
+	}
+	return nil
+}
+
+// reportGap warns if a family has new rotations and none from before. Rotations
+// are deleted oldest first, so only a known one shows that none is missing.
+func (s *scan) reportGap(f *family) {
+	if !f.known || len(f.verdicts) == 0 || slices.ContainsFunc(f.missing, func(t *track) bool { return t.Started && t.Origin == "" && !t.claimed }) {
+		return // reportLoss speaks for a file that was being read
+	}
+	isNew := map[*candidate]bool{}
+	live := s.named[f.origin]
+	steady := live != nil && live.track != nil && live.track.Started
+	found := false
+	for _, v := range f.verdicts {
+		isNew[v.file] = !v.claims || !v.track.Started && v.track.Unread == ""
+		hasText := v.track.Head.Offset > 0
+		found = found || isNew[v.file] && v.file.kind == rotatedName && v.track.Unread == "" && (hasText || !steady)
+	}
+	anchored := slices.ContainsFunc(f.files, func(c *candidate) bool { return c.kind != liveName && c.track != nil && !isNew[c] })
+	if found && !anchored {
+		s.log.Warn("a file was rotated, and no rotation from before is left; rows are missing if some were deleted unread", "file", f.origin)
+	}
+}
+
+func (s *scan) reportShortCopy(v verdict) {
+	v.shortOf.copied = true
+	report := s.log.Info
+	if v.unsure {
+		report = s.log.Warn
+	}
+	report("a rotation is shorter than what was read from its file, and begins alike; skipping it as a copy", "file", v.file.name, "original", v.shortOf.name)
+}
+
+// reportCopy tells of a copy that stays. It could also be another file with the same rows.
+func (s *scan) reportCopy(t *track) {
+	if t.copyOf != "" && t.listed && (s.watcher == nil || s.now().Sub(t.changed) > quietTime) {
+		s.log.Warn("all rows of a rotation are also the first rows of another file; skipping it as a copy", "file", t.name, "original", t.copyOf)
+		t.copyOf = ""
+	}
+}

@@ -1,0 +1,211 @@
+package file
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"sync"
+)
+
+var errRewritten = errors.New("the file no longer holds what was read from it")
+
+// content reads a file's bytes. If guarded, it notices when the file is
+// truncated under it, even if it has since grown past the same offset.
+type content struct {
+	source  *Source
+	file    *os.File
+	offset  int64
+	size    int64 // when the file was last seen
+	bounded bool  // it reads no further than size
+	guarded bool
+	first   []byte // the first bytes of the file, if guarded
+	last    []byte // the bytes just before offset, if guarded
+}
+
+const guardSize = 1 << 10
+
+func (c *content) Read(p []byte) (int, error) {
+	if c.bounded {
+		p = p[:min(int64(len(p)), max(0, c.size-c.offset))]
+	}
+	c.source.access()
+	n, err := c.file.ReadAt(p, c.offset)
+	if c.guarded {
+		// Checked after the read, so that a truncation in between is seen too.
+		if !c.isIntact() {
+			return 0, errRewritten
+		}
+		if c.offset == int64(len(c.first)) {
+			c.first = append(c.first, p[:min(n, guardSize-len(c.first))]...)
+		}
+		c.last = append(c.last, p[max(0, n-guardSize):n]...)
+		c.last = c.last[max(0, len(c.last)-guardSize):]
+	}
+	c.offset += int64(n)
+	switch {
+	case n > 0:
+		return n, nil
+	case err == nil:
+		return 0, io.EOF
+	}
+	return 0, err
+}
+
+func (c *content) isIntact() bool {
+	return c.has(c.last, c.offset-int64(len(c.last))) && (c.offset <= int64(len(c.last)) || c.has(c.first, 0))
+}
+
+func (c *content) has(want []byte, offset int64) bool {
+	var got [guardSize]byte
+	c.source.access()
+	n, _ := c.file.ReadAt(got[:len(want)], offset) // after an error the bytes differ, and the file is opened again
+	return bytes.Equal(got[:n], want)
+}
+
+// text is a file's text, unpacked and in UTF-8, as it is read to be recognised.
+type text struct {
+	source  io.Reader
+	content *content
+	packed  bool
+	at      mark  // how far it was read
+	proof   int   // see addProof
+	end     error // why there is no more
+}
+
+// unsupported is the error for a kind of file that cannot be read.
+type unsupported string
+
+func (u unsupported) Error() string { return string(u) }
+
+// textOf starts reading f from its beginning.
+func (s *Source) textOf(f *os.File, size int64, guarded bool) (*text, error) {
+	var magic [magicSize]byte
+	s.access()
+	n, _ := f.ReadAt(magic[:], 0) // a short file has no magic, and other errors show when it is read
+	if what, ok := archives[string(magic[:])]; ok {
+		return nil, unsupported(what)
+	}
+	t := &text{content: &content{source: s, file: f, size: size}}
+	t.source, t.packed = unpack(magic[:n], t.content)
+	t.source = decode(t.source, s.encoding)
+	t.content.guarded = guarded && !t.packed
+	return t, nil
+}
+
+// isPlain reports whether offsets in the text are offsets in the file.
+func (t *text) isPlain() bool { return t.source == io.Reader(t.content) }
+
+// read fills p, unless the text ends first. Damage ends it too, and is reported
+// when the rows are read.
+func (t *text) read(p []byte) []byte {
+	n := 0
+	for n < len(p) && t.end == nil {
+		var m int
+		m, t.end = t.source.Read(p[n:])
+		n += m
+	}
+	t.at, t.proof = t.at.after(p[:n]), addProof(t.proof, p[:n])
+	return p[:n]
+}
+
+// failure returns the system's error if one ended the text. The text then proves nothing.
+func (t *text) failure() error {
+	if isSystemError(t.end) {
+		return t.end
+	}
+	return nil
+}
+
+func isSystemError(err error) bool { return errors.As(err, new(*fs.PathError)) }
+
+type scratch [64 << 10]byte
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
+// advance reads up to an offset, and reports whether the text is that long.
+func (t *text) advance(offset int64) bool {
+	buffer := scratches.Get().(*scratch)
+	defer scratches.Put(buffer)
+	for t.at.Offset < offset && t.end == nil {
+		t.read(buffer[:min(int64(len(buffer)), offset-t.at.Offset)])
+	}
+	return t.at.Offset == offset
+}
+
+// expect reads up to a mark. It returns errRewritten if the text differs.
+func (t *text) expect(m mark) error {
+	if t.advance(m.Offset) && t.at == m {
+		return nil
+	}
+	if err := t.failure(); err != nil {
+		return err
+	}
+	return errRewritten
+}
+
+// checkedWhole is how much of a plain file is read again to resume it.
+// Beyond that, only its head and the text just before the position are.
+const checkedWhole = 256 << 20
+
+// seek reads up to a position, checking the text on the way, and returns a new
+// value for its Near. If quick, it checks any plain file as it would a large one.
+func (t *text) seek(to *position, quick bool) (near mark, err error) {
+	if !to.Started && to.Unread == "" {
+		// The rows begin at the start, so the head is read on the side.
+		side, err := t.content.source.textOf(t.content.file, t.content.size, false)
+		if err != nil {
+			return near, err
+		}
+		return near, side.expect(to.Head)
+	}
+	if err := t.expect(to.Head); err != nil {
+		return near, err
+	}
+	if t.isPlain() && to.Near.Offset > t.at.Offset && (quick || to.Near.Offset > checkedWhole) {
+		t.content.offset, t.content.last, t.at = to.Near.Offset, nil, to.Near
+	}
+	t.advance(to.At.Offset - headSize)
+	near = t.at
+	return near, t.expect(to.At)
+}
+
+// holds returns errRewritten unless the text begins with the known text of p.
+func (t *text) holds(p *position, quick bool) error {
+	if p.Started {
+		if _, err := t.seek(p, quick); err != nil {
+			return err
+		}
+	}
+	return t.expect(p.known())
+}
+
+// isPrefixOf reads t to its end, and reports whether other begins with it. Each
+// piece of t is read first, so this holds for a copy that is still being made.
+func (t *text) isPrefixOf(other *text) bool {
+	ours, theirs := scratches.Get().(*scratch), scratches.Get().(*scratch)
+	defer scratches.Put(ours)
+	defer scratches.Put(theirs)
+	for t.end == nil {
+		piece := t.read(ours[:])
+		if !bytes.Equal(piece, other.read(theirs[:len(piece)])) {
+			return false
+		}
+	}
+	return true
+}
+
+// describe adds a file's name to an error of opening it.
+func describe(name string, err error) error {
+	var what unsupported
+	var system *fs.PathError
+	switch {
+	case errors.As(err, &what):
+		return fmt.Errorf("%s is %w", name, what)
+	case errors.As(err, &system):
+		err = system.Err
+	}
+	return fmt.Errorf("%s: %w", name, err)
+}

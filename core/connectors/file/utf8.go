@@ -1,0 +1,115 @@
+package file
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+	"unicode/utf8"
+)
+
+// Bytes that are not UTF-8 have two causes. The file may be in another
+// encoding, and then the run must end, or most rows would be lost. Or a writer
+// was interrupted inside a character, and then only one row is broken.
+
+// fullProof is the score at which a text has proved to be UTF-8.
+const fullProof = 8
+
+// addProof scores the characters of text that are not ASCII. Other encodings
+// often have two bytes that are valid UTF-8 by chance, but seldom three.
+func addProof(proof int, text []byte) int {
+	for i := 0; i < len(text) && proof < fullProof; i++ {
+		for i+8 < len(text) && binary.LittleEndian.Uint64(text[i:])&0x8080808080808080 == 0 {
+			i += 8
+		}
+		if text[i] >= 0xe0 {
+			proof += fullProof / 2
+		} else if text[i] >= 0xc2 {
+			proof++
+		}
+	}
+	return min(proof, fullProof)
+}
+
+// checkText extends the text over the new bytes of the block. It returns false
+// if they show that the file is in another encoding.
+func (in *input) checkText() bool {
+	for {
+		valid, ok := validPrefix(in.block[len(in.text):])
+		in.setText(len(in.text) + valid)
+		if ok {
+			return true
+		}
+		proof := addProof(in.Proof, in.block[:len(in.text)])
+		if proof == fullProof {
+			in.setText(wholeCharacters(in.block))
+			in.suspect = len(in.text)
+			return true
+		}
+		size := in.cutCharacter(proof)
+		if size == 0 {
+			return false
+		}
+		in.setText(len(in.text) + size)
+		in.suspect = len(in.text)
+	}
+}
+
+// cutCharacter returns the size of the cut character that follows the text. It
+// returns 0 if those bytes are more likely to be another encoding.
+func (in *input) cutCharacter(proof int) int {
+	before, rest := in.block[:len(in.text)], in.block[len(in.text):]
+	if !utf8.RuneStart(rest[0]) {
+		// A rotation can cut a character, and the next file then begins with its end.
+		atStart := in.base.Offset == 0 && len(before) < utf8.UTFMax-1 && !slices.ContainsFunc(before, utf8.RuneStart)
+		if atStart && in.config.Follow {
+			return 1
+		}
+		return 0
+	}
+	size := 0
+	for !utf8.FullRune(rest[:size+1]) {
+		size++
+	}
+	if size == 0 || rest[size] >= utf8.RuneSelf {
+		return 0
+	}
+	if size > 1 || proof > 0 {
+		return size
+	}
+	// One such byte among ASCII is also how Latin-1 looks. Only a feed gets the benefit of the doubt.
+	lines := in.Line + int64(bytes.Count(before[in.at:], []byte("\n")))
+	endsLine := rest[size] == '\n' || rest[size] == '\r'
+	if in.config.Follow && (lines >= headLines || lines > 0 && endsLine) {
+		return size
+	}
+	return 0
+}
+
+// wholeCharacters returns the length of text without a last character that is not complete yet.
+func wholeCharacters(text []byte) int {
+	for i := len(text) - 1; i >= max(0, len(text)-utf8.UTFMax); i-- {
+		if utf8.RuneStart(text[i]) {
+			if !utf8.FullRune(text[i:]) {
+				return i
+			}
+			break
+		}
+	}
+	return len(text)
+}
+
+// validPrefix returns how much of text is whole characters of UTF-8, and
+// whether the rest could become one.
+func validPrefix(text []byte) (n int, ok bool) {
+	n = wholeCharacters(text)
+	if utf8.Valid(text[:n]) {
+		return n, true
+	}
+	for n = 0; ; {
+		r, size := utf8.DecodeRune(text[n:])
+		if r == utf8.RuneError && size <= 1 {
+			return n, false
+		}
+		n += size
+	}
+}
