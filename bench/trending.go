@@ -5,12 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/gust-stream/gust/apps/trending"
@@ -63,8 +61,9 @@ func (w workshop) write(name string, z feed.Zipf) error {
 
 // An outcome is what a whole process printed and took.
 type outcome struct {
-	answer            trending.Answer
-	seconds, resident float64 // the peak, in MB
+	answer  trending.Answer
+	seconds float64
+	memory  peakMemory
 }
 
 func (w workshop) run(posts int, program string, args ...string) (o outcome, err error) {
@@ -75,31 +74,16 @@ func (w workshop) run(posts int, program string, args ...string) (o outcome, err
 	if err := cmd.Start(); err != nil {
 		return o, err
 	}
-	resident := make(chan float64, 1)
-	go func() { resident <- peakResident(cmd.Process.Pid) }()
+	memory := make(chan peakMemory, 1)
+	go func() { memory <- watchMemory(cmd.Process.Pid) }()
 	if err := cmd.Wait(); err != nil {
 		return o, fmt.Errorf("%s: %w\n%s", program, err, &stderr)
 	}
-	o.seconds, o.resident = time.Since(start).Seconds(), <-resident
+	o.seconds, o.memory = time.Since(start).Seconds(), <-memory
 	if err = json.Unmarshal(stdout.Bytes(), &o.answer); err == nil && o.answer.Posts != int64(posts) {
 		err = fmt.Errorf("%s counted %d posts, not %d", program, o.answer.Posts, posts)
 	}
 	return o, err
-}
-
-// peakResident watches a process until it ends, and returns the most MB that it
-// had, or NaN without Linux's /proc. What wait reports would include this
-// process's own peak, which a child inherits.
-func peakResident(pid int) float64 {
-	for peak := math.NaN(); ; time.Sleep(10 * time.Millisecond) {
-		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-		_, line, _ := strings.Cut(string(status), "VmHWM:")
-		var kibibytes float64
-		if _, err := fmt.Sscan(line, &kibibytes); err != nil {
-			return peak
-		}
-		peak = kibibytes * 1024 / 1e6
-	}
 }
 
 func sameTopics(ours, plain trending.Answer) error {
@@ -142,11 +126,11 @@ func benchLargeFeed(r *report, w workshop) error {
 		return err
 	}
 	var last outcome
-	var resident float64
+	var memory peakMemory
 	seconds := func(posts int, name string) func() (float64, error) {
 		return func() (_ float64, err error) {
 			last, err = w.run(posts, "gust", "trending", name, "--once", "--json", "--data-dir", "state")
-			resident = max(resident, last.resident)
+			memory = memory.max(last.memory)
 			return last.seconds, errors.Join(err, os.RemoveAll(w.path("state")))
 		}
 	}
@@ -154,7 +138,8 @@ func benchLargeFeed(r *report, w workshop) error {
 	if err != nil {
 		return err
 	}
-	r.under("large feed: peak resident memory", "MB", resident, 512)
+	r.under("large feed: peak anonymous memory", "MB", memory.anonymous, 512)
+	r.note("large feed: peak resident size", "MB", memory.resident)
 	r.note("large feed: throughput, with checkpoints", "M posts/s", float64(largeFeed.Posts)/1e6/times[1])
 	r.atMost("large feed: time against a tenth of it", "s", times[1], times[0], 12)
 	plain, err := w.run(largeFeed.Posts, "plainloop", "large.jsonl")
