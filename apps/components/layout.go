@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/itchyny/timefmt-go"
+
+	"github.com/gust-stream/gust/internal/walltime"
 )
 
 // A layout reads times by strftime's directives. It refuses what the library would
@@ -39,10 +41,27 @@ func (l layout) parse(text string) (any, bool) {
 	if err != nil || l.unix {
 		return at, err == nil
 	}
+	at = l.pastGap(text, at)
 	name, _ := at.Zone()
 	unknownZone := l.zoneByName && at.Location() != l.zone && name != "UTC" && name != "GMT"
 	shortYear := at.Year() < 1000 && !strings.Contains(text, fmt.Sprintf("%04d", at.Year()))
 	return at, !unknownZone && !shortYear && !l.overflowed(text, at)
+}
+
+// pastGap corrects a time that the zone's clocks skipped, which the library may have
+// moved back to the hours before they changed.
+func (l layout) pastGap(text string, at time.Time) time.Time {
+	if at.Location() != l.zone || l.zoneByName {
+		return at
+	}
+	if _, change := at.ZoneBounds(); change.IsZero() || change.Sub(at) > 24*time.Hour {
+		return at
+	}
+	wall, err := timefmt.ParseInLocation(text, l.format, time.UTC)
+	if err != nil {
+		return at
+	}
+	return walltime.In(wall, l.zone)
 }
 
 // overflowed reports whether a day past its month's end was carried into the next.

@@ -203,3 +203,11 @@ func TestFaultsAreFoundBeforeTheRun(t *testing.T) {
 		}
 	}
 }
+
+// Sao Paulo's clocks went from 00:00 to 01:00 on 4 November 2018.
+func TestADayWithNoMidnightKeepsItsDate(t *testing.T) {
+	r := newRig(t, "a,b,c\n2018-11-04,04.11.2018,04.11.2018 02:30 +0000\n2018-11-03 23:30,03.11.2018,03.11.2018 23:30 -0300\n")
+	r.same(r.run("csv, fields: [a, b, c], types: {a: time, b: '%d.%m.%Y', c: '%d.%m.%Y %H:%M %z'}, zone: America/Sao_Paulo"),
+		`{"a":"2018-11-04T03:00:00Z","b":"2018-11-04T03:00:00Z","c":"2018-11-04T02:30:00Z"}`,
+		`{"a":"2018-11-04T02:30:00Z","b":"2018-11-03T03:00:00Z","c":"2018-11-04T02:30:00Z"}`)
+}

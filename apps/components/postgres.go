@@ -3,17 +3,22 @@ package components
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/gust-stream/gust/core"
 	"github.com/gust-stream/gust/core/connectors/postgres"
 	"github.com/gust-stream/gust/core/registry"
+	"github.com/gust-stream/gust/core/spec"
 	"github.com/gust-stream/gust/internal/nearest"
 )
 
 type databaseOptions struct {
 	URL   string `required:"true" doc:"such as postgres://user@127.0.0.1:5432/shop; the password comes from PGPASSWORD or ~/.pgpass"`
 	Table string `required:"true" doc:"its name or schema.name, in its exact case"`
+	Zone  string `doc:"of date, time and timestamp columns; by default, that of the parser before it, or UTC"`
 }
 
 func (o databaseOptions) table() (postgres.Table, error) {
@@ -23,6 +28,47 @@ func (o databaseOptions) table() (postgres.Table, error) {
 	}
 	return table, nil
 }
+
+// zone returns the zone of the columns that hold no instant. A tuple's time has lost the
+// zone that it was parsed in, so the default comes from the topology, which every worker has.
+func (o databaseOptions) zone(at *registry.Site) (*time.Location, error) {
+	name := o.Zone
+	if name == "" {
+		zones := zonesBefore(at.Spec, at.ID)
+		if len(zones) > 1 {
+			return postgres.UnknownZone, nil
+		}
+		name = cmp.Or(zones...)
+	}
+	zone, err := time.LoadLocation(name)
+	if err != nil {
+		return nil, optionError("zone", "%w", err)
+	}
+	return zone, nil
+}
+
+// zonesBefore returns the different zones in which the components upstream of id read times.
+func zonesBefore(topology *spec.Topology, id string) (zones []string) {
+	for _, c := range upstream(&registry.Site{Spec: topology, ID: id}) {
+		if len(c.Args) == 0 || !slices.Contains([]string{jsonClass, csvClass, regexClass, lookupClass}, c.Class) {
+			continue
+		}
+		options, _ := c.Args[0].(string)
+		zone := gjson.Get(options, "zone").String()
+		switch {
+		case zone != "":
+			zones = append(zones, zone)
+		case slices.ContainsFunc(leaves(gjson.Get(options, "types")), isZonedType),
+			c.Class == lookupClass && len(zonesBefore(topology, c.ID)) == 0:
+			zones = append(zones, "UTC")
+		}
+	}
+	slices.Sort(zones)
+	return slices.Compact(zones)
+}
+
+// isZonedType reports whether a parser's type reads times in the parser's zone.
+func isZonedType(name string) bool { return name == "time" || strings.Contains(name, "%") }
 
 // fromFields reads a map from column to field.
 func fromFields(at *registry.Site, option string, pairs registry.Pairs) (columns []postgres.Column, err error) {
@@ -54,8 +100,10 @@ func postgresUpsert(o upsertOptions, at *registry.Site) (core.BoltSpec, error) {
 		return core.BoltSpec{}, &registry.Error{Option: "version", Err: nearest.Unknown("column", o.Version, names)}
 	}
 	table, tableErr := o.table()
+	zone, zoneErr := o.zone(at)
 	columns, err := fromFields(at, "columns", o.Columns)
-	return postgres.Upsert(table, postgres.UpsertConfig{Columns: columns, Key: o.Key, Version: o.Version, Batch: o.Batch}), cmp.Or(tableErr, err)
+	config := postgres.UpsertConfig{Columns: columns, Key: o.Key, Version: o.Version, Batch: o.Batch, Zone: zone}
+	return postgres.Upsert(table, config), cmp.Or(tableErr, zoneErr, err)
 }
 
 type lookupOptions struct {
@@ -69,13 +117,14 @@ type lookupOptions struct {
 
 func postgresLookup(o lookupOptions, at *registry.Site) (core.BoltSpec, error) {
 	table, tableErr := o.table()
+	zone, zoneErr := o.zone(at)
 	key, err := fromFields(at, "key", o.Key)
 	config := postgres.LookupConfig{
-		Key: key, Pass: without(at.Fields, namesOf(o.Fields)...), Cache: o.Cache, TTL: o.TTL,
+		Key: key, Pass: without(at.Fields, namesOf(o.Fields)...), Cache: o.Cache, TTL: o.TTL, Zone: zone,
 		Missing: map[string]postgres.Missing{"keep": postgres.Keep, "drop": postgres.Drop, "reject": postgres.Reject}[o.Missing],
 	}
 	for _, f := range o.Fields {
 		config.Add = append(config.Add, postgres.Column{Name: f.Value, Field: f.Name})
 	}
-	return postgres.Lookup(table, config), cmp.Or(tableErr, err)
+	return postgres.Lookup(table, config), cmp.Or(tableErr, zoneErr, err)
 }

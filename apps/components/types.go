@@ -19,6 +19,7 @@ import (
 	"github.com/gust-stream/gust/core"
 	"github.com/gust-stream/gust/core/registry"
 	"github.com/gust-stream/gust/internal/nearest"
+	"github.com/gust-stream/gust/internal/walltime"
 )
 
 type parserOptions struct {
@@ -203,10 +204,11 @@ func parseISO(text string, zone *time.Location) (time.Time, bool) {
 	}
 	layout, plain := "2006-1-2 15:04:05", fmt.Sprintf("%s-%s-%s %s%s", m[1], m[2], m[3], cmp.Or(m[4], "0:00"), cmp.Or(m[5], ":00"))
 	if m[6]+m[7] != "" {
-		layout, plain = layout+"-0700", plain+cmp.Or(m[7], "+00")+cmp.Or(m[8], "00")
+		at, err := time.Parse(layout+"-0700", plain+cmp.Or(m[7], "+00")+cmp.Or(m[8], "00"))
+		return at, err == nil
 	}
-	at, err := time.ParseInLocation(layout, plain, zone)
-	return at, err == nil
+	wall, err := time.Parse(layout, plain)
+	return walltime.In(wall, zone), err == nil
 }
 
 const maxNesting = 60 // leaves room within the engine's 64 levels

@@ -1,5 +1,5 @@
-// Package pgtest runs a real PostgreSQL on loopback for tests, from what
-// .ci/install/postgres.sh installs.
+// Package pgtest runs a real PostgreSQL and PgBouncer on loopback for tests, from
+// what .ci/install/postgres.sh and pgbouncer.sh install.
 package pgtest
 
 import (
@@ -35,7 +35,7 @@ type Server struct {
 func Start(t testing.TB) *Server {
 	t.Helper()
 	s := &Server{t: t, port: testenv.FreePort(t)}
-	s.URL = fmt.Sprintf("postgres://gust@127.0.0.1:%d/postgres?sslmode=disable", s.port)
+	s.URL = urlAt(s.port)
 	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
 	initdb, err := exec.LookPath(append(found, "initdb")[0])
 	s.check("finding PostgreSQL, which .ci/install/postgres.sh installs", err)
@@ -52,10 +52,14 @@ func Start(t testing.TB) *Server {
 		s.owner = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
 		s.check("handing over the folder", os.Chown(s.dir, uid, gid))
 	}
-	out, err := s.command("initdb", "-D", "data", "-U", "gust", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync").CombinedOutput()
+	out, err := s.command(initdb, "-D", "data", "-U", "gust", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync").CombinedOutput()
 	s.check("initdb: "+string(out), err)
 	s.Restart()
 	return s
+}
+
+func urlAt(port int) string {
+	return fmt.Sprintf("postgres://gust@127.0.0.1:%d/postgres?sslmode=disable", port)
 }
 
 func (s *Server) check(doing string, err error) {
@@ -66,7 +70,7 @@ func (s *Server) check(doing string, err error) {
 }
 
 func (s *Server) command(program string, args ...string) *exec.Cmd {
-	cmd := exec.Command(filepath.Join(s.bin, program), args...)
+	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.SysProcAttr = s.dir, &syscall.SysProcAttr{}
 	testenv.DieWithTest(cmd)
 	cmd.SysProcAttr.Credential = s.owner
@@ -84,20 +88,46 @@ func (s *Server) Stop() {
 // Restart stops the server if it runs, and starts it on its old data.
 func (s *Server) Restart() {
 	s.t.Helper()
+	s.restart()
+}
+
+// AddSmallDisk restarts the server with the tablespace "small", on a disk of 4 MiB.
+// The disk is in a mount namespace of the server's own, and is lost at the next restart.
+func (s *Server) AddSmallDisk() {
+	s.t.Helper()
+	// The second unshare leaves the role of root, which PostgreSQL refuses.
+	const script = `mkdir small && mount -t tmpfs -o size=4m tmpfs small && exec unshare --map-user=1 --map-group=1 "$@"`
+	s.restart("unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh")
+	s.Query(fmt.Sprintf("CREATE TABLESPACE small LOCATION '%s'", filepath.Join(s.dir, "small")))
+}
+
+// restart runs the server through a wrapper, if one is given.
+func (s *Server) restart(wrapper ...string) {
+	s.t.Helper()
 	s.Stop()
-	log, err := os.Create(filepath.Join(s.dir, "log"))
+	words := append(wrapper, filepath.Join(s.bin, "postgres"), "-D", "data", "-h", "127.0.0.1", "-p", strconv.Itoa(s.port), "-k", "", "-F")
+	process := s.command(words[0], words[1:]...)
+	s.serve(process, s.URL)
+	s.process = process
+}
+
+// serve starts a process, and waits until it answers queries at url.
+func (s *Server) serve(process *exec.Cmd, url string) {
+	s.t.Helper()
+	log, err := os.CreateTemp(s.dir, "log")
 	s.check("making the log", err)
 	defer func() { _ = log.Close() }()
-	process := s.command("postgres", "-D", "data", "-h", "127.0.0.1", "-p", strconv.Itoa(s.port), "-k", "", "-F")
 	process.Stderr = log
-	s.check("starting PostgreSQL", process.Start())
-	s.process = process
+	s.check("starting "+process.Path, process.Start())
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
-		if _, err := s.query("SELECT 1"); err == nil {
+		_, err := query(url, "SELECT 1")
+		if err == nil {
 			return
-		} else if time.Now().After(deadline) {
+		}
+		if time.Now().After(deadline) {
+			_ = process.Process.Kill()
 			text, _ := os.ReadFile(log.Name())
-			s.t.Fatalf("PostgreSQL did not start: %v\n%s", err, text)
+			s.t.Fatalf("%s did not start: %v\n%s", process.Path, err, text)
 		}
 	}
 }
@@ -105,15 +135,15 @@ func (s *Server) Restart() {
 // Query runs statements, and returns the last one's rows with "|" between their cells.
 func (s *Server) Query(sql string) []string {
 	s.t.Helper()
-	rows, err := s.query(sql)
+	rows, err := query(s.URL, sql)
 	s.check(sql, err)
 	return rows
 }
 
-func (s *Server) query(sql string) (rows []string, err error) {
+func query(url, sql string) (rows []string, err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	conn, err := pgconn.Connect(ctx, s.URL+"&timezone=UTC")
+	conn, err := pgconn.Connect(ctx, url+"&timezone=UTC")
 	if err != nil {
 		return nil, err
 	}

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/gust-stream/gust/core"
 )
@@ -34,6 +36,9 @@ type LookupConfig struct {
 	// long. If either is 0, every tuple asks the database.
 	Cache int
 	TTL   time.Duration
+	// Zone is the zone in which a time is matched with a column of the type date, time,
+	// timetz or timestamp, and in which a date or a timestamp is read. It is UTC unless set.
+	Zone *time.Location
 }
 
 // maxMatches bounds a key's rows, and with that the cache.
@@ -56,7 +61,7 @@ func Lookup(table Table, config LookupConfig) core.BoltSpec {
 			if len(config.Key) == 0 || len(config.Add) == 0 {
 				return core.Bolt{}, errors.New("a lookup needs a Key, and columns to Add")
 			}
-			s, err := openSession(t, table, config.sql(table))
+			s, err := openSession(t, statement{table, config.sql(table), config.Key, config.Key}, config.Zone)
 			if err != nil {
 				return core.Bolt{}, err
 			}
@@ -68,15 +73,12 @@ func Lookup(table Table, config LookupConfig) core.BoltSpec {
 }
 
 func (c LookupConfig) sql(table Table) string {
-	var names, conditions []string
-	for _, column := range c.Add {
-		names = append(names, quote(column.Name))
-	}
+	var conditions []string
 	for i, column := range c.Key {
 		conditions = append(conditions, fmt.Sprintf("%s = $%d", quote(column.Name), i+1))
 	}
 	return fmt.Sprintf("SELECT %s FROM %s WHERE %s LIMIT %d",
-		strings.Join(names, ", "), table.name.Sanitize(), strings.Join(conditions, " AND "), maxMatches+1)
+		columnList(c.Add), table.name.Sanitize(), strings.Join(conditions, " AND "), maxMatches+1)
 }
 
 type reader struct {
@@ -119,35 +121,88 @@ func (r *reader) execute(in *core.Tuple) error {
 func (r *reader) find(key core.Values) ([]core.Values, error) {
 	var name strings.Builder
 	for _, v := range key {
-		fmt.Fprintf(&name, "%T%q", v.Any(), v.String())
+		fmt.Fprintf(&name, "%#v,", v.Any())
 	}
 	if cached, found := r.cache.Get(name.String()); found && time.Now().Before(cached.expires) {
 		return cached.rows, nil
 	}
 	var rows []core.Values
 	err := r.persist(r.task.Context(), func(ctx context.Context) (err error) {
-		rows, err = r.query(ctx, key)
+		rows, err = r.fetch(ctx, key)
 		return err
 	})
-	switch {
-	case refused(err):
-		return nil, core.Reject(fmt.Errorf("postgres: %w", err))
-	case err == nil && r.config.Cache > 0:
+	if err != nil {
+		return nil, failure(err)
+	}
+	if len(rows) > 0 {
+		r.lastGood = key
+	}
+	if r.config.Cache > 0 {
 		r.cache.Add(name.String(), matches{rows, time.Now().Add(r.config.TTL)})
 	}
-	return rows, err
+	return rows, nil
 }
 
-func (r *reader) query(ctx context.Context, key core.Values) (rows []core.Values, err error) {
-	result := r.conn.ExecPrepared(ctx, r.statement.Name, r.params(key), nil, nil).Read()
-	for _, cells := range result.Rows {
-		row := make(core.Values, len(cells))
-		for i, text := range cells {
-			if row[i], err = r.read(text, r.statement.Fields[i].DataTypeOID); err != nil {
-				return nil, err
+// fetch takes one round trip. It encodes the key for the types that the columns last
+// had, and asks again if the reply shows that they have changed.
+func (r *reader) fetch(ctx context.Context, key core.Values) ([]core.Values, error) {
+	params, unfit := r.encodeRow(key)
+	pipeline := r.conn.StartPipeline(ctx)
+	pipeline.SendPrepare(unnamed, r.sql, nil)
+	if unfit == nil {
+		pipeline.SendQueryPrepared(unnamed, params, nil, nil)
+	}
+	description, cells, err := finish(pipeline)
+	switch {
+	case description == nil:
+		return nil, err
+	case !slices.Equal(description.ParamOIDs, r.paramOIDs):
+		if err := r.setParamTypes(ctx, description.ParamOIDs); err != nil {
+			return nil, err
+		}
+		return r.fetch(ctx, key)
+	case unfit != nil:
+		return nil, unfit
+	case err == nil:
+		return r.decodeRows(ctx, cells, description.Fields)
+	}
+	if suspected, isSuspicion := errors.AsType[suspicion](suspect(err)); isSuspicion {
+		return nil, r.blame(ctx, r, params, suspected.PgError)
+	}
+	return nil, err
+}
+
+func (r *reader) decodeRows(ctx context.Context, cells [][][]byte, fields []pgconn.FieldDescription) ([]core.Values, error) {
+	rows := make([]core.Values, len(cells))
+	for i := range rows {
+		rows[i] = make(core.Values, len(fields))
+	}
+	for j, field := range fields {
+		t, err := r.typeOf(ctx, field.DataTypeOID)
+		if err != nil {
+			return nil, err
+		}
+		for i := range rows {
+			rows[i][j], err = r.decode(cells[i][j], t)
+			if err != nil {
+				return nil, fmt.Errorf("column %q: %w", field.Name, err)
 			}
 		}
-		rows = append(rows, row)
 	}
-	return rows, result.Err
+	return rows, nil
+}
+
+// These methods make a reader a judge. It has only the controls to go by.
+
+func (r *reader) trial(ctx context.Context, key [][]byte) error {
+	return r.conn.ExecParams(ctx, r.sql, key, nil, nil, nil).Read().Err
+}
+
+func (r *reader) inspect(context.Context, *pgconn.PgError) (verdict, error) { return undecided, nil }
+
+func (r *reader) lastResort(_ context.Context, _ *pgconn.PgError, common bool) (verdict, error) {
+	if common {
+		return notRowsFault, nil
+	}
+	return rowsFault, nil
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -24,6 +25,9 @@ type UpsertConfig struct {
 	Version string
 	// Batch is the most rows in one transaction: 500 unless set, and at most 65,536.
 	Batch int
+	// Zone is the zone in which a time is written to a column of the type date,
+	// time, timetz or timestamp. It is UTC unless set.
+	Zone *time.Location
 }
 
 // Upsert returns a bolt that inserts or updates a row for each tuple, in the
@@ -34,12 +38,13 @@ func Upsert(table Table, config UpsertConfig) core.BoltSpec {
 		if len(config.Key) == 0 || config.Batch < 0 {
 			return core.Bolt{}, errors.New("an upsert needs a Key, and takes no negative Batch")
 		}
-		s, err := openSession(t, table, config.sql(table))
+		key := slices.DeleteFunc(slices.Clone(config.Columns), func(c Column) bool { return !slices.Contains(config.Key, c.Name) })
+		s, err := openSession(t, statement{table, config.sql(table), config.Columns, key}, config.Zone)
 		if err != nil {
 			return core.Bolt{}, err
 		}
 		ctx, cancel := context.WithCancel(t.Context())
-		w := &writer{session: s, config: config, queue: make(chan *core.Held, min(cmp.Or(config.Batch, 500), 1<<16))}
+		w := &writer{session: s, queue: make(chan *core.Held, min(cmp.Or(config.Batch, 500), 1<<16))}
 		var running sync.WaitGroup
 		running.Go(func() { w.run(ctx) })
 		return core.Bolt{Execute: w.execute, Save: s.save, Close: func() error {
@@ -69,10 +74,10 @@ func valuesOf(in *core.Tuple, columns []Column) core.Values {
 }
 
 func (c UpsertConfig) sql(table Table) string {
-	var names, params, key, updates []string
+	var params, key, updates []string
 	for i, column := range c.Columns {
 		name := quote(column.Name)
-		names, params = append(names, name), append(params, fmt.Sprint("$", i+1))
+		params = append(params, fmt.Sprint("$", i+1))
 		if !slices.Contains(c.Key, column.Name) {
 			updates = append(updates, name+" = excluded."+name)
 		}
@@ -81,11 +86,12 @@ func (c UpsertConfig) sql(table Table) string {
 		key = append(key, quote(name))
 	}
 	sql := fmt.Sprintf("INSERT INTO %s AS stored (%s) VALUES (%s) ON CONFLICT (%s) DO ",
-		table.name.Sanitize(), strings.Join(names, ", "), strings.Join(params, ", "), strings.Join(key, ", "))
+		table.name.Sanitize(), columnList(c.Columns), strings.Join(params, ", "), strings.Join(key, ", "))
 	if len(updates) == 0 {
 		return sql + "NOTHING"
 	}
-	if sql += "UPDATE SET " + strings.Join(updates, ", "); c.Version != "" {
+	sql += "UPDATE SET " + strings.Join(updates, ", ")
+	if c.Version != "" {
 		sql += fmt.Sprintf(" WHERE stored.%[1]s IS NULL OR stored.%[1]s <= excluded.%[1]s", quote(c.Version))
 	}
 	return sql
@@ -95,14 +101,15 @@ func (c UpsertConfig) sql(table Table) string {
 // an idle task writes at once and a busy one in bulk. It needs no Flush.
 type writer struct {
 	*session
-	config UpsertConfig
-	queue  chan *core.Held
+	queue chan *core.Held
+	// pending holds the tuples that have left the queue and are not yet settled, oldest first.
+	pending []*core.Held
 }
 
 func (w *writer) execute(in *core.Tuple) error {
-	for _, c := range w.config.Columns {
+	for _, c := range w.key {
 		// A unique index lets nulls repeat, so each replay would add a row.
-		if slices.Contains(w.config.Key, c.Name) && in.Get(c.Field).IsNull() {
+		if in.Get(c.Field).IsNull() {
 			return core.Reject(fmt.Errorf("postgres: the key %q is null", c.Name))
 		}
 	}
@@ -113,39 +120,100 @@ func (w *writer) execute(in *core.Tuple) error {
 	return nil
 }
 
+func (w *writer) valuesOf(held *core.Held) core.Values { return valuesOf(&held.Tuple, w.columns) }
+
 func (w *writer) run(ctx context.Context) {
 	for ctx.Err() == nil {
-		select {
-		case first := <-w.queue:
-			batch := []*core.Held{first}
-			for len(w.queue) > 0 && len(batch) < cap(w.queue) {
-				batch = append(batch, <-w.queue)
+		if len(w.pending) == 0 {
+			select {
+			case first := <-w.queue:
+				w.pending = append(w.pending, first)
+			case <-ctx.Done():
+				return
 			}
-			w.write(ctx, batch)
-		case <-ctx.Done():
 		}
+		w.fill()
+		w.write(ctx, len(w.pending))
 	}
 }
 
-// write halves a refused batch until the rows to blame stand alone.
-func (w *writer) write(ctx context.Context, batch []*core.Held) {
+// fill moves tuples from the queue until a whole batch is pending.
+func (w *writer) fill() {
+	for len(w.queue) > 0 && len(w.pending) < cap(w.queue) {
+		w.pending = append(w.pending, <-w.queue)
+	}
+}
+
+// write settles the first n pending tuples. It halves a batch for which a row may be to
+// blame, until that row stands alone: a deferred constraint does not say which row it was.
+func (w *writer) write(ctx context.Context, n int) {
 	err := w.persist(ctx, func(ctx context.Context) error {
-		var transaction pgconn.Batch
-		for _, held := range batch {
-			transaction.ExecPrepared(w.statement.Name, w.params(valuesOf(&held.Tuple, w.config.Columns)), nil, nil)
+		rows, err := w.commit(ctx, w.pending[:n])
+		suspected, isSuspicion := errors.AsType[suspicion](err)
+		switch {
+		case !isSuspicion:
+			return err
+		case n > 1:
+			return refusal{err}
 		}
-		return w.conn.ExecBatch(ctx, &transaction).Close()
+		return w.blame(ctx, w, rows[0], suspected.PgError)
 	})
 	switch {
+	case ctx.Err() != nil: // The task is ending, and its tuples will come again.
+		return
 	case err == nil:
-		for _, held := range batch {
-			held.Ack()
+		w.lastGood = w.valuesOf(w.pending[n-1])
+	case n > 1 && isRefusal(err):
+		w.write(ctx, n/2)
+		if ctx.Err() == nil {
+			w.write(ctx, n-n/2)
 		}
-	case !refused(err): // the task is ending, and its tuples will come again
-	case len(batch) == 1:
-		batch[0].Fail(core.Reject(fmt.Errorf("postgres: %w", err)))
-	default:
-		w.write(ctx, batch[:len(batch)/2])
-		w.write(ctx, batch[len(batch)/2:])
+		return
 	}
+	for _, held := range w.pending[:n] {
+		if err == nil {
+			held.Ack()
+		} else {
+			held.Fail(failure(err))
+		}
+	}
+	clear(w.pending[:n])
+	w.pending = w.pending[n:]
+}
+
+// commit writes tuples in one transaction, and returns the parameters that it sent.
+func (w *writer) commit(ctx context.Context, batch []*core.Held) (rows [][][]byte, err error) {
+	defer func() { err = cmp.Or(w.rollBack(ctx), err) }()
+	if err := w.begin(ctx); err != nil {
+		return nil, err
+	}
+	// COMMIT goes out with the rows, so that a worker which freezes holds no row's lock.
+	var transaction pgconn.Batch
+	for i, held := range batch {
+		row, err := w.encodeRow(w.valuesOf(held))
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, row)
+		if i == 0 {
+			transaction.ExecParams(w.sql, row, w.paramOIDs, nil, nil)
+		} else {
+			transaction.ExecPrepared(unnamed, row, nil, nil)
+		}
+	}
+	transaction.ExecParams("COMMIT", nil, nil, nil, nil)
+	return rows, suspect(w.conn.ExecBatch(ctx, &transaction).Close())
+}
+
+// begin opens a transaction, and learns the columns' types. Parsing takes a lock
+// that keeps them from changing until the transaction ends.
+func (w *writer) begin(ctx context.Context) error {
+	pipeline := w.conn.StartPipeline(ctx)
+	pipeline.SendQueryParams("BEGIN", nil, nil, nil, nil)
+	pipeline.SendPrepare(unnamed, w.sql, nil)
+	description, _, err := finish(pipeline)
+	if err != nil {
+		return err
+	}
+	return w.setParamTypes(ctx, description.ParamOIDs)
 }
