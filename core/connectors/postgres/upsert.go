@@ -104,6 +104,9 @@ type writer struct {
 	queue chan *core.Held
 	// pending holds the tuples that have left the queue and are not yet settled, oldest first.
 	pending []*core.Held
+	// broken holds the rules that rows of this batch were blamed for breaking. Asking
+	// the catalog about each of many bad rows would take longer than writing them.
+	broken []rule
 }
 
 func (w *writer) execute(in *core.Tuple) error {
@@ -133,6 +136,7 @@ func (w *writer) run(ctx context.Context) {
 			}
 		}
 		w.fill()
+		w.broken = nil
 		w.write(ctx, len(w.pending))
 	}
 }

@@ -45,11 +45,17 @@ WHERE nspname = $1 AND relname = $2 AND attnum IN (
 	SELECT unnest(conkey) FROM pg_constraint WHERE conrelid = c.oid AND conname = $3
 	UNION SELECT unnest(indkey::int2[]) FROM pg_index JOIN pg_class i ON i.oid = indexrelid WHERE indrelid = c.oid AND i.relname = $3)`
 
+// A rule is a constraint or the table's policies, as an error names it.
+type rule struct{ code, schema, table, constraint string }
+
 // inspect blames a row that breaks a rule about a column that it sets.
 func (w *writer) inspect(ctx context.Context, fault *pgconn.PgError) (found verdict, err error) {
 	var columns [][][]byte
+	broken := rule{fault.Code, fault.SchemaName, fault.TableName, fault.ConstraintName}
 	switch {
 	case !byTable(fault):
+	case slices.Contains(w.broken, broken):
+		return rowsFault, nil
 	case fault.Code == insufficientPrivilege:
 		columns, err = w.query(ctx, policyQuery, w.table.name.Sanitize())
 	case fault.ConstraintName != "":
@@ -66,6 +72,9 @@ func (w *writer) inspect(ctx context.Context, fault *pgconn.PgError) (found verd
 		} else if fromSequence && fault.Code == uniqueViolation {
 			return notRowsFault, err // The sequence is behind the table, and the next try takes another number.
 		}
+	}
+	if found == rowsFault {
+		w.broken = append(w.broken, broken)
 	}
 	return found, err
 }
