@@ -109,7 +109,7 @@ func (b *bucket) find(p *probe, consider func(*track)) {
 		_, end := buffered.Peek(1)
 		for _, t := range tracks {
 			switch {
-			case t.claimed:
+			case t.claimed || t.Unread == unreadOther && p.matched:
 			case t.Unread != "" && (p.kind == liveName || t.Done && end == nil): // it stands only for the very same text
 			default:
 				consider(t)

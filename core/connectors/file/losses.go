@@ -99,13 +99,21 @@ func (s *scan) reportGap(f *family) {
 	}
 }
 
-func (s *scan) reportShortCopy(v verdict) {
-	v.shortOf.copied = true
-	report := s.log.Info
+// reportUnread says why a new file is not read.
+func (s *scan) reportUnread(v verdict) {
+	report := s.log.Debug
 	if v.unsure {
 		report = s.log.Warn
 	}
-	report("a rotation is shorter than what was read from its file, and begins alike; skipping it as a copy", "file", v.file.name, "original", v.shortOf.name)
+	switch {
+	case v.shortOf != nil:
+		report("a rotation is shorter than what was read from its file, and begins alike; skipping it as a copy", "file", v.file.name, "original", v.shortOf.name)
+	case v.claims || v.track.Unread != unreadOther:
+	case v.unsure:
+		report("a new file is named like a rotation, but nothing shows that it is one; name it as a source to read it", "file", v.file.name)
+	default:
+		report("skipping a file that is named like a rotation, but was not rotated since the first start", "file", v.file.name)
+	}
 }
 
 // reportCopy tells of a copy that stays. It could also be another file with the same rows.

@@ -14,9 +14,10 @@ type verdict struct {
 	track  *track
 	claims bool // the track is a missing one, and not new
 
-	shortOf *track // the missing track of which the file holds only a part
-	unsure  bool   // little of that part could be checked
-	sample  sample // what is kept of a new file if it is not to be read
+	shortOf    *track // the missing track of which the file holds only a part
+	unsure     bool   // the file is not read, but the evidence for that is weak
+	sample     sample // what is kept of a new file if it is not to be read
+	likeOrigin bool   // it has the same first row as the origin, which may so hide a rotation
 }
 
 // sample is the start of a text, by which a file that is not read is known again.
@@ -47,10 +48,14 @@ func (s *scan) recogniseFamily(f *family) {
 		}
 	}
 	s.doubtful = s.doubtful || f.shifted
-	wanted := s.wantedIn(f)
-	for _, v := range f.verdicts {
-		if t := v.track; !v.claims && t.Unread == "" && !t.idle && !wanted(v.file) {
-			t.Unread, t.At, t.Done = unreadOther, v.sample.end, v.sample.whole
+	history := f.history()
+	for i, v := range f.verdicts {
+		if t := v.track; !v.claims && t.Unread == "" && !t.idle {
+			wanted, sure := s.isWanted(v, history)
+			if !wanted {
+				t.Unread, t.At, t.Done = unreadOther, v.sample.end, v.sample.whole
+				f.verdicts[i].unsure = !sure
+			}
 		}
 	}
 }
@@ -67,32 +72,43 @@ func (c *candidate) stage() int {
 	return 2
 }
 
-// wantedIn returns a test of whether a new file of the family is to be read.
-// One that the paths do not match is read if it was rotated since the first start.
-func (s *scan) wantedIn(f *family) func(*candidate) bool {
-	known, steady, provesUnsure := f.known, false, false
+// history is what a family's tracks show of its rotation.
+type history struct {
+	known      bool // it was seen before
+	steady     bool // the origin still holds the text that was read from it
+	usesUnsure bool // a text was rotated to a name such as app-2.log
+}
+
+func (f *family) history() history {
+	h := history{known: f.known}
 	for _, c := range f.files {
 		if t := c.track; t != nil && t.Started {
-			known = true
-			steady = steady || c.kind == liveName
-			provesUnsure = provesUnsure || c.kind == unsureName
+			h.known = true
+			h.steady = h.steady || c.kind == liveName
+			h.usesUnsure = h.usesUnsure || c.kind == unsureName
 		}
 	}
-	return func(c *candidate) bool {
-		if c.matched {
-			return true
-		}
-		if s.start != nil {
-			upTo, isVersion1 := s.start.readUpTo[f.origin]
-			if !known && !s.start.sameSources || isVersion1 && (steady || c.Modified <= upTo) {
-				return false
-			}
-		}
-		if c.kind == unsureName {
-			return provesUnsure && !steady
-		}
-		return s.watcher != nil || !steady
+	return h
+}
+
+// isWanted reports whether a new file is to be read. One that the paths do not
+// match is read if it was rotated since the first start.
+func (s *scan) isWanted(v verdict, h history) (wanted, sure bool) {
+	c := v.file
+	steady := h.steady && !v.likeOrigin
+	if c.matched {
+		return true, true
 	}
+	if s.start != nil {
+		upTo, isVersion1 := s.start.readUpTo[c.origin]
+		if !h.known && !s.start.sameSources || isVersion1 && (steady || c.Modified <= upTo) {
+			return false, true
+		}
+	}
+	if c.kind == unsureName {
+		return h.usesUnsure && !steady, steady
+	}
+	return s.watcher != nil || !steady, false
 }
 
 func (s *scan) recogniseFile(f *family, c *candidate) {
@@ -122,7 +138,7 @@ func (s *scan) recogniseFile(f *family, c *candidate) {
 func (s *scan) unreadable(f *family, c *candidate, err error) verdict {
 	// A rotation gets its permissions only after it is created.
 	reportsError := c.matched && (s.watcher == nil || c.kind == liveName || !s.isFresh(c, quietTime))
-	if reportsError || !s.wantedIn(f)(c) {
+	if wanted, _ := s.isWanted(verdict{file: c}, f.history()); reportsError || !wanted {
 		return verdict{track: s.newTrack(c, mark{})}
 	}
 	if !s.warned[c.fileID] {
@@ -202,6 +218,10 @@ func (s *scan) decide(f *family, p *probe) (verdict, error) {
 		text := p.text()
 		v.sample.whole = !text.advance(sampleSize)
 		v.sample.end = text.at
+		if live := s.named[f.origin]; live != nil && live.track != nil {
+			rows, _ := live.track.Marks.marks()
+			v.likeOrigin = len(rows) > 0 && p.text().expect(rows[0]) == nil
+		}
 	}
 	return v, nil
 }

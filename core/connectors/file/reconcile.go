@@ -177,6 +177,8 @@ const trustedSize = 1 << 20
 func (s *scan) check(t *track, c *candidate) error {
 	unchanged := t.isUnchanged(c.stamp)
 	switch {
+	case t.Unread == unreadOther && c.matched: // it has become a source
+		return errRewritten
 	case unchanged && t.trusted:
 		return nil
 	case !unchanged && t.file == nil && (!t.Started || c.kind == rotatedName):
@@ -310,8 +312,9 @@ func (s *scan) apply() {
 		for _, v := range f.verdicts {
 			t := v.track
 			if v.shortOf != nil {
-				s.reportShortCopy(v)
+				v.shortOf.copied = true
 			}
+			s.reportUnread(v)
 			if v.claims {
 				t.idle, t.rest, t.verified = false, false, true
 			}
