@@ -15,72 +15,8 @@ import (
 	"github.com/gust-stream/gust/internal/nearest"
 )
 
-const (
-	rowsQuery = "rows"
-	maxRows   = 100_000 // in one answer
-	// maxLookups bounds the keys that one call's values could spell; past it, the call scans.
-	maxLookups = 64
-)
-
-var errTooManyRows = drpc.BadArgs("over %d rows match: give a key, or a JSON object of fields to match", maxRows)
-
-// A selection is what a call asks a table's tasks for.
-type selection struct {
-	// Where holds, by field, the values of which a row must have one.
-	Where map[string][]core.Value
-	Keyed bool // the key in scope is the only one to look at
-}
-
-// A share is one task's part of an answer.
-type share struct {
-	Rows    []foundRow
-	Refusal string // what is wrong with the call
-}
-
-type foundRow struct {
-	Key  core.Values
-	JSON string
-}
-
-// serveRows answers drpc-query from a state. rows gives those of the key in scope.
-func serveRows[V any](t *core.Task, names []string, state *core.State[V], rows func(V) []core.Values) {
-	core.Serve(t, rowsQuery, func(s selection) (found share, _ error) {
-		for field := range s.Where {
-			if !slices.Contains(names, field) {
-				return share{Refusal: nearest.Unknown("field", field, names).Error()}, nil
-			}
-		}
-		add := func(value V) {
-			for _, row := range rows(value) {
-				if s.matches(names, row) {
-					found.Rows = append(found.Rows, foundRow{slices.Clone(t.Key()), objectOf(names, row)})
-				}
-			}
-		}
-		if s.Keyed {
-			if value, exists := state.Get(); exists {
-				add(value)
-			}
-			return found, nil
-		}
-		for _, value := range state.All() {
-			if add(value); len(found.Rows) > maxRows {
-				break
-			}
-		}
-		return found, nil
-	})
-}
-
-func (s selection) matches(names []string, row core.Values) bool {
-	for field, wanted := range s.Where {
-		value := row[slices.Index(names, field)]
-		if !slices.ContainsFunc(wanted, func(w core.Value) bool { return compare(w, value) == 0 }) {
-			return false
-		}
-	}
-	return true
-}
+// maxLookups bounds the keys that one call's values could spell; past it, the call scans.
+const maxLookups = 64
 
 type queryOptions struct {
 	Function string `doc:"its name; by default, the component's id"`
@@ -115,26 +51,63 @@ func (q querier) answer(c *drpc.Call, args string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	keys := q.keys(where)
-	shares, err := core.Ask[share](c, c, core.Query{Component: q.table, Name: rowsQuery, Keys: keys, Args: selection{where, keys != nil}})
+	rows, err := q.gather(c, where)
 	if err != nil {
 		return "", err
 	}
-	var rows []foundRow
-	for _, s := range shares {
-		if rows = append(rows, s.Rows...); s.Refusal != "" {
-			return "", drpc.BadArgs("%s", s.Refusal)
-		}
-	}
-	if len(rows) > maxRows {
-		return "", errTooManyRows
-	}
 	slices.SortStableFunc(rows, func(a, b foundRow) int { return slices.CompareFunc(a.Key, b.Key, compare) })
-	objects := make([]string, len(rows))
-	for i, row := range rows {
-		objects[i] = row.JSON
+	length := len("[]")
+	for _, row := range rows {
+		length += len(row.JSON) + len(",")
 	}
-	return "[" + strings.Join(objects, ",") + "]", nil
+	var list strings.Builder
+	list.Grow(length)
+	list.WriteByte('[')
+	for i, row := range rows {
+		if i > 0 {
+			list.WriteByte(',')
+		}
+		list.WriteString(row.JSON)
+	}
+	list.WriteByte(']')
+	return list.String(), nil
+}
+
+// gather asks the tasks for the rows that match. A small answer takes one round. For
+// a larger one the tasks only count at first, so that an answer over the limit is
+// refused before it is built. A third round is needed only if the table has outgrown
+// an allowance in between.
+func (q querier) gather(c *drpc.Call, where map[string][]core.Value) ([]foundRow, error) {
+	keys, spare := q.keys(where), smallAnswer
+	s := selection{Where: where, Keyed: keys != nil, Spare: &spare}
+	for {
+		shares, err := core.Ask[share](c, c, core.Query{Component: q.table, Name: rowsQuery, Keys: keys, Args: s})
+		if err != nil {
+			return nil, err
+		}
+		var rows []foundRow
+		var total volume
+		complete := true
+		s.Counted = map[int]volume{}
+		for _, part := range shares {
+			if part.Refusal != "" {
+				return nil, drpc.BadArgs("%s", part.Refusal)
+			}
+			part.Found.Rows = max(part.Found.Rows, len(part.Rows)) // A worker of an older release sends no count.
+			s.Counted[part.Task] = s.Counted[part.Task].plus(part.Found)
+			rows, total, complete = append(rows, part.Rows...), total.plus(part.Found), complete && !part.Withheld
+		}
+		const advice = "give a key, or a JSON object of fields to match"
+		switch {
+		case total.Rows > maxAnswer.Rows:
+			return nil, drpc.BadArgs("over %d rows match: %s", maxAnswer.Rows, advice)
+		case total.Bytes > maxAnswer.Bytes:
+			return nil, drpc.BadArgs("the rows that match hold over %d MiB: %s", maxAnswer.Bytes>>20, advice)
+		case complete:
+			return rows, nil
+		}
+		spare = maxAnswer.minus(total)
+	}
 }
 
 // parse reads a call's arguments: nothing, a JSON object, or the value of a key of one field.
