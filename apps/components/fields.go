@@ -148,3 +148,12 @@ func jsonOf(v core.Value) string {
 	text, _ := v.MarshalJSON() // every kind of value has a form in JSON
 	return string(text)
 }
+
+// spelledNumber returns the number that a text spells, if it spells one.
+func spelledNumber(text string) (float64, bool) {
+	text = strings.TrimSpace(text)
+	if text == "" || !strings.Contains("+-.0123456789", text[:1]) {
+		return 0, false // This saves the cost of strconv's error.
+	}
+	return parseFloat(text)
+}
