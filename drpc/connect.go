@@ -14,7 +14,8 @@ import (
 
 // MaxConcurrent is the key, for a topology or a function's spout, of how many
 // calls each of that spout's tasks runs at once for each server: 256 unless set.
-// More wait in the server's queue.
+// More wait in the server's queue. A call counts until all of its steps have
+// returned, even if its caller has gone.
 const MaxConcurrent = "drpc.max.concurrent"
 
 // Keys that only this package sets.
@@ -65,5 +66,8 @@ func offer(task *core.Task, function string) (*link.Offer, error) {
 	if len(servers) == 0 {
 		return nil, errors.New("the function has no DRPC server: set drpc.servers, or use Server.Embed")
 	}
-	return link.NewOffer(servers, function, window, task.Wake, task.Logger()), nil
+	return link.NewOffer(servers, link.Terms{
+		Function: function, Topology: identity(task), Window: window,
+		Log: task.Logger(), Wake: task.Wake, Shared: reportSharing(task, function),
+	}), nil
 }

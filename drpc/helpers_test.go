@@ -28,7 +28,7 @@ type server struct {
 func startServer(t *testing.T, config drpc.ServerConfig) server {
 	t.Helper()
 	config.Addr, config.InvocationsAddr, config.HTTPAddr = cmp.Or(config.Addr, anyPort), cmp.Or(config.InvocationsAddr, anyPort), anyPort
-	config.Log = quiet
+	config.Log = cmp.Or(config.Log, quiet)
 	s, err := drpc.NewServer(config)
 	if err != nil {
 		t.Fatal(err)

@@ -37,7 +37,7 @@ func NewServer(c ServerConfig) (*Server, error) {
 	c.QueueSize = cmp.Or(c.QueueSize, defaultQueueSize)
 	c.MaxArgs = cmp.Or(c.MaxArgs, defaultMaxArgs)
 	c.Log = cmp.Or(c.Log, slog.Default())
-	s := &Server{config: c, broker: broker.New(broker.Config{Timeout: c.Timeout, MaxQueued: c.QueueSize, MaxArgs: c.MaxArgs})}
+	s := &Server{config: c, broker: broker.New(broker.Config{Timeout: c.Timeout, MaxQueued: c.QueueSize, MaxArgs: c.MaxArgs, Log: c.Log})}
 
 	var bound []net.Listener
 	needing := func(role security.Role) func(net.Listener) (net.Listener, error) {

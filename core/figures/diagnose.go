@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -30,6 +31,7 @@ const (
 	Hot        Kind = "hot-key"
 	Bottleneck Kind = "bottleneck"
 	Stalled    Kind = "stalled-partition"
+	Shared     Kind = "shared-function"
 )
 
 const (
@@ -60,6 +62,7 @@ func Diagnose(topology string, workers []Worker) (findings []Finding) {
 	all := components(tasks)
 	for _, rule := range []func(component) Finding{
 		component.failing,
+		func(c component) Finding { return c.shared(topology) },
 		component.rejecting,
 		func(c component) Finding { return c.holding(timeout) },
 		func(c component) Finding { return c.slow(topology, all) },
@@ -115,6 +118,29 @@ func (c component) failing() Finding {
 	last := c[most(c, func(t Task) int64 { return t.Failure.At.Unix() })].Failure
 	return Finding{Kind: Failing, Text: fmt.Sprintf("Tuples fail in %s: %d in the last %v. The latest error: %s",
 		c.name(), sum.Failed, sum.Over.Round(time.Second), firstLine(last.Text))}
+}
+
+func (c component) shared(topology string) Finding {
+	var function string
+	var others []string
+	for _, t := range c {
+		for _, m := range t.Metrics {
+			if m.Name != DRPCShared || m.Value == 0 {
+				continue
+			}
+			other := strconv.Quote(m.Labels["other"])
+			if m.Labels["other"] == topology {
+				other = "another topology of that name"
+			}
+			function, others = m.Labels["function"], append(others, other)
+		}
+	}
+	if len(others) == 0 {
+		return Finding{}
+	}
+	slices.Sort(others)
+	return Finding{Kind: Shared, Text: fmt.Sprintf("The DRPC function %q is served by %q and also by %s. Each answers some of its calls, from its own state. Rename the function in one topology, or stop one.",
+		function, topology, strings.Join(slices.Compact(others), " and "))}
 }
 
 func (c component) rejecting() Finding {

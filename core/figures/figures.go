@@ -156,6 +156,10 @@ type Metric struct {
 // emit. Its labels are topic and partition.
 const KafkaLag = "kafka_lag"
 
+// DRPCShared names the gauge of the other topologies that serve a spout's DRPC
+// function too. Its labels are function, and other for their name.
+const DRPCShared = "drpc_shared"
+
 // Compare sets what is recent in w, from the same worker's earlier figures. For a
 // task that has opened since, all is.
 func (w *Worker) Compare(earlier Worker) {

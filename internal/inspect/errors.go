@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/gust-stream/gust/core/figures"
 	"github.com/gust-stream/gust/core/nimbus/protocol"
 )
 
@@ -69,13 +70,24 @@ func (c *collector) WithGroup(name string) slog.Handler {
 }
 
 func (c *collector) Handle(ctx context.Context, record slog.Record) error {
-	if record.Level >= slog.LevelWarn {
+	if record.Level >= slog.LevelWarn && !isFinding(record) {
 		c.log.add(c.taskError(record))
 	}
 	if !c.next.Enabled(ctx, record.Level) {
 		return nil
 	}
 	return c.next.Handle(ctx, record)
+}
+
+// isFinding reports whether a record warns of something that the diagnosis shows for as
+// long as it lasts. Among the errors it would stay after it has ended.
+func isFinding(record slog.Record) bool {
+	for attr := range record.Attrs {
+		if _, is := attr.Value.Any().(figures.Kind); is {
+			return true
+		}
+	}
+	return false
 }
 
 // taskError writes a record as "message: error (key=value)", with any stack or

@@ -49,6 +49,18 @@ enum PushKind {
   CANCEL = 2
   // Answers WITHDRAW: no call follows. Has no id.
   WITHDRAWN = 3
+  // The other topologies that serve the function have changed. It is sent only after SERVES. Has no id.
+  SHARED = 4
+}
+
+struct ServingTopology {
+  // The same in all of a topology's workers, and across its replacements.
+  1: string id
+  2: string name
+}
+
+struct Sharing {
+  1: list<ServingTopology> others
 }
 
 struct Push {
@@ -57,6 +69,7 @@ struct Push {
   3: string arguments
   // Time left, rather than a deadline, since clocks differ between machines.
   4: i64 timeout_nanos
+  5: optional Sharing sharing
 }
 
 enum ReplyKind {
@@ -67,6 +80,8 @@ enum ReplyKind {
   WITHDRAW = 3
   // Sent every second. The server hangs up on a topology that falls silent. Has no id.
   ALIVE = 4
+  // Says which topology this is. An older worker never sends it, and an older server ignores it. Has no id.
+  SERVES = 5
 }
 
 struct Reply {
@@ -74,4 +89,5 @@ struct Reply {
   2: i64 id
   3: optional Answer answer
   4: optional CallFailure failure
+  5: optional ServingTopology topology
 }

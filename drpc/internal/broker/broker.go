@@ -6,6 +6,7 @@ package broker
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"sync"
 	"time"
 
@@ -17,6 +18,7 @@ type Config struct {
 	Timeout   time.Duration // for calls that bring no deadline
 	MaxQueued int           // waiting calls per function
 	MaxArgs   int           // bytes
+	Log       *slog.Logger
 }
 
 // unknownAfter is how long a call waits for a function that nobody has offered.
@@ -189,6 +191,7 @@ func (s *Seat) Return(id int64) {
 	s.broker.mu.Lock()
 	defer s.broker.unlock()
 	s.broker.ledger.giveBack(s.seat, id, time.Now())
+	s.broker.reviewSharing(s.seat.function)
 }
 
 // Withdraw stops the pushing of calls. Those pushed can still be answered.
@@ -196,6 +199,7 @@ func (s *Seat) Withdraw() {
 	s.broker.mu.Lock()
 	defer s.broker.unlock()
 	s.seat.window = 0
+	s.broker.reviewSharing(s.seat.function)
 }
 
 // Close gives up the seat, and fails the calls that it has not answered.
@@ -203,4 +207,5 @@ func (s *Seat) Close() {
 	s.broker.mu.Lock()
 	defer s.broker.unlock()
 	s.broker.ledger.detach(s.seat, time.Now())
+	s.broker.reviewSharing(s.seat.function)
 }

@@ -56,6 +56,7 @@ type function struct {
 	turn        int       // where the search for a seat begins, so that equals take turns
 	seen        time.Time // last poll, attach or detach; zero for a stranger
 	ended       Ended
+	sharedBy    []call.Topology // nil unless several serve it
 }
 
 // A seat is a provider's place at one function.
@@ -64,6 +65,11 @@ type seat struct {
 	function *function
 	window   int
 	tickets  map[int64]*ticket // nil for an abandoned call
+
+	// topology and notify are set by Introduce. others is what notify was last told.
+	topology call.Topology
+	notify   func(others []call.Topology)
+	others   []call.Topology
 }
 
 // A ticket is one call.

@@ -26,6 +26,13 @@ type Answer struct {
 	AsOf time.Time
 }
 
+// A Topology is one that serves a function.
+type Topology struct {
+	// ID is the same in all of its workers, and after a replace or a rebalance.
+	ID   string
+	Name string
+}
+
 // A Kind is a way to fail. Its text travels on the wire.
 type Kind string
 

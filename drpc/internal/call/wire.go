@@ -1,6 +1,7 @@
 package call
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/gust-stream/gust/thrift/gen/gust"
@@ -41,4 +42,12 @@ func ErrorFromWire(wire *gust.CallFailure) *Error {
 		return nil
 	}
 	return &Error{Kind: Kind(wire.Kind), Message: wire.Msg, Component: wire.Component, NotRun: wire.NotRun}
+}
+
+// Wire converts a topology for sending.
+func (t Topology) Wire() *gust.ServingTopology { return &gust.ServingTopology{ID: t.ID, Name: t.Name} }
+
+// TopologyFromWire converts a received topology. It cuts what is longer than any real id or name.
+func TopologyFromWire(wire *gust.ServingTopology) Topology {
+	return Topology{ID: fmt.Sprintf("%.600s", wire.ID), Name: fmt.Sprintf("%.255s", wire.Name)}
 }

@@ -22,6 +22,7 @@ type Server interface {
 
 // A seat is a broker.Seat, or its proxy. No push follows Withdraw or Close.
 type seat interface {
+	Introduce(topology call.Topology, notify func(others []call.Topology))
 	Reply(id int64, answer call.Answer, err *call.Error)
 	Return(id int64)
 	Withdraw()
@@ -45,36 +46,48 @@ const (
 // An Offer keeps one function attached to some servers, and collects their calls.
 // Its owner takes the calls and must finish each one, even if it is cancelled.
 type Offer struct {
-	function string
-	window   int
-	wake     func()
-	log      *slog.Logger
-	stop     context.CancelFunc
-	keepers  sync.WaitGroup
+	Terms
+	stop    context.CancelFunc
+	keepers sync.WaitGroup
 
 	mu        sync.Mutex
 	sessions  map[*session]bool
 	events    []Event
 	withdrawn bool
+	// sharers counts, for each other topology that serves the function, the sessions that have named it.
+	sharers map[call.Topology]int
 }
 
-// NewOffer offers a function to servers, each of which may have window calls
-// open. wake tells that there are events to take, and must not block.
-func NewOffer(servers []Server, function string, window int, wake func(), log *slog.Logger) *Offer {
+// Terms say what is offered, and by whom.
+type Terms struct {
+	Function string
+	Topology call.Topology
+	// Window is how many calls each server may have open.
+	Window int
+	Log    *slog.Logger
+	// Wake tells that there are events to take. It must not block.
+	Wake func()
+	// Shared tells that another topology has begun or ceased to serve the function on
+	// any of the servers. Its calls never overlap, and it must not call the offer.
+	Shared func(other call.Topology, serves bool)
+}
+
+// NewOffer offers a function to servers.
+func NewOffer(servers []Server, terms Terms) *Offer {
 	ctx, stop := context.WithCancel(context.Background())
-	o := &Offer{function: function, window: window, wake: wake, log: log, stop: stop, sessions: map[*session]bool{}}
-	for _, server := range servers {
-		o.keepers.Go(func() { o.keep(ctx, server) })
+	o := &Offer{Terms: terms, stop: stop, sessions: map[*session]bool{}, sharers: map[call.Topology]int{}}
+	for i, server := range servers {
+		o.keepers.Go(func() { o.keep(ctx, i, server) })
 	}
 	return o
 }
 
-func (o *Offer) keep(ctx context.Context, server Server) {
-	log := o.log.With("function", o.function, "server", server)
+func (o *Offer) keep(ctx context.Context, index int, server Server) {
+	log := o.Log.With("function", o.Function, "server", server)
 	complained := false
 	for delay := firstRedial; ; delay = min(2*delay, lastRedial) {
-		s := &session{offer: o, calls: map[int64]*Call{}, seated: make(chan struct{})}
-		seat, lost, err := server.attach(ctx, o.function, o.window, s)
+		s := &session{offer: o, server: index, calls: map[int64]*Call{}, seated: make(chan struct{})}
+		seat, lost, err := server.attach(ctx, o.Function, o.Window, s)
 		if err == nil {
 			if complained {
 				log.Info("connected to the DRPC server")
@@ -111,12 +124,14 @@ func (o *Offer) hold(ctx context.Context, s *session, lost <-chan error) (err er
 	if withdrawn {
 		s.seat.Withdraw()
 	}
+	s.seat.Introduce(o.Topology, s.shared)
 	select {
 	case err = <-lost:
 	case <-ctx.Done():
 		o.returnArrived()
 	}
 	s.seat.Close()
+	s.shared(nil)
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	delete(o.sessions, s)
@@ -135,7 +150,7 @@ type Event struct {
 
 func (o *Offer) addLocked(e Event) {
 	if o.events = append(o.events, e); len(o.events) == 1 {
-		o.wake()
+		o.Wake()
 	}
 }
 
@@ -178,9 +193,7 @@ func (o *Offer) returnArrived() {
 	})
 	o.mu.Unlock()
 	for _, c := range arrived {
-		if seat, ok := c.release(); ok {
-			seat.Return(c.id)
-		}
+		c.Return()
 	}
 }
 
@@ -195,9 +208,32 @@ func (o *Offer) Close() {
 // A session is one stay at one server.
 type session struct {
 	offer  *Offer
+	server int // its index among the offer's servers
 	seat   seat
 	seated chan struct{}   // closed once seat is set, which the first push may precede
 	calls  map[int64]*Call // guarded by offer.mu
+	others []call.Topology // guarded by offer.mu
+}
+
+// shared replaces the other topologies that this server has named.
+func (s *session) shared(others []call.Topology) {
+	o := s.offer
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, other := range others {
+		o.sharers[other]++
+		if o.sharers[other] == 1 {
+			o.Shared(other, true)
+		}
+	}
+	for _, other := range s.others {
+		o.sharers[other]--
+		if o.sharers[other] == 0 {
+			delete(o.sharers, other)
+			o.Shared(other, false)
+		}
+	}
+	s.others = others
 }
 
 func (s *session) Push(request call.Request) {
@@ -224,6 +260,16 @@ type Call struct {
 
 	id      int64
 	session *session
+}
+
+// Server returns the index of the call's server. It stays the same when the link is dialed again.
+func (c *Call) Server() int { return c.session.server }
+
+// Return gives back a call that was not started. Use it only once the offer has been withdrawn.
+func (c *Call) Return() {
+	if seat, ok := c.release(); ok {
+		seat.Return(c.id)
+	}
 }
 
 // Finish answers the call, with an error unless err is nil. Only the first

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	apache "github.com/apache/thrift/lib/go/thrift"
@@ -63,6 +64,10 @@ func (a Acceptor) GustLink(ctx context.Context, theirVersion int32, function str
 				seat.Reply(reply.ID, call.AnswerFromWire(reply.Answer), call.ErrorFromWire(reply.Failure))
 			case gust.ReplyKind_RETURNED:
 				seat.Return(reply.ID)
+			case gust.ReplyKind_SERVES:
+				if reply.Topology != nil {
+					seat.Introduce(call.TopologyFromWire(reply.Topology), pusher{stream}.shared)
+				}
 			case gust.ReplyKind_WITHDRAW:
 				seat.Withdraw()
 				// The echo tells the topology that no more calls are on their way.
@@ -81,6 +86,14 @@ func (p pusher) Push(r call.Request) {
 }
 
 func (p pusher) Cancel(id int64) { _ = p.stream.Send(&gust.Push{Kind: gust.PushKind_CANCEL, ID: id}) }
+
+func (p pusher) shared(others []call.Topology) {
+	sharing := &gust.Sharing{}
+	for _, other := range others {
+		sharing.Others = append(sharing.Others, other.Wire())
+	}
+	_ = p.stream.Send(&gust.Push{Kind: gust.PushKind_SHARED, Sharing: sharing})
+}
 
 // Remote is a server in another process, by the address of either of its Thrift ports.
 type Remote struct {
@@ -138,6 +151,7 @@ type remoteSeat struct {
 	stream    *thrift.Stream
 	withdrawn chan struct{}
 	ended     chan struct{} // closed when receive has returned
+	notify    atomic.Pointer[func(others []call.Topology)]
 }
 
 func (s *remoteSeat) pulse() {
@@ -162,6 +176,8 @@ func (s *remoteSeat) receive(provider broker.Provider) error {
 			provider.Push(call.Request{ID: push.ID, Args: push.Arguments, Timeout: time.Duration(push.TimeoutNanos)})
 		case gust.PushKind_CANCEL:
 			provider.Cancel(push.ID)
+		case gust.PushKind_SHARED:
+			s.shared(push.Sharing)
 		case gust.PushKind_WITHDRAWN:
 			select {
 			case s.withdrawn <- struct{}{}:
@@ -169,6 +185,23 @@ func (s *remoteSeat) receive(provider broker.Provider) error {
 			}
 		}
 	}
+}
+
+func (s *remoteSeat) Introduce(topology call.Topology, notify func(others []call.Topology)) {
+	s.notify.Store(&notify)
+	_ = s.stream.Send(&gust.Reply{Kind: gust.ReplyKind_SERVES, Topology: topology.Wire()})
+}
+
+func (s *remoteSeat) shared(sharing *gust.Sharing) {
+	notify := s.notify.Load()
+	if notify == nil || sharing == nil {
+		return
+	}
+	var others []call.Topology
+	for _, other := range sharing.Others {
+		others = append(others, call.TopologyFromWire(other))
+	}
+	(*notify)(others)
 }
 
 func (s *remoteSeat) Reply(id int64, answer call.Answer, failure *call.Error) {

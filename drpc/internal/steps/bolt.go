@@ -57,7 +57,6 @@ type job struct {
 	missing  int // last parcels
 	dropped  *call.Error
 	stop     context.CancelFunc // set while it runs
-	lost     *time.Timer        // set while it waits for parcels
 }
 
 func (f *Function) open(t *core.Task, position int) *bolt {
@@ -104,11 +103,8 @@ func (b *bolt) execute(p parcel) error {
 	if p.Kind != more {
 		j.missing--
 	}
-	switch {
-	case j.missing == 0:
+	if j.missing == 0 {
 		b.start(j, p.Args)
-	case j.lost == nil:
-		j.lost = after(b.task, time.Until(j.deadline)+lostAfter, func() { delete(b.jobs, j.id) })
 	}
 	return nil
 }
@@ -144,9 +140,6 @@ func (b *bolt) receivers(id int64) []int {
 
 // start runs a job on its own goroutine, so that a slow query holds up no other call.
 func (b *bolt) start(j *job, args string) {
-	if j.lost != nil {
-		j.lost.Stop()
-	}
 	if j.dropped != nil {
 		b.conclude(j, 0, outcome{failure: j.dropped})
 		return
@@ -209,7 +202,7 @@ func (b *bolt) work(c *Call, input []core.Value, receivers int) (o outcome) {
 // last step would have to wait for this one's other tasks.
 func (b *bolt) conclude(j *job, asOf int64, o outcome) {
 	if b.step.Answer != nil || o.failure != nil && o.failure.Kind != call.Timeout {
-		_ = b.task.Tell(j.origin, replyName, reply{j.id, o.result, asOf, o.failure}) // a reply always converts
+		_ = b.task.Tell(j.origin, replyName, reply{j.id, o.result, asOf, o.failure, b.step.Answer == nil}.bounded()) // a reply always converts
 	}
 	b.task.Post(func() (failures error) {
 		delete(b.jobs, j.id)
@@ -221,7 +214,11 @@ func (b *bolt) conclude(j *job, asOf int64, o outcome) {
 			} else {
 				items = o.parcels[i]
 			}
-			failures = errors.Join(failures, b.sendAll(receiver, head, items))
+			if err := b.sendAll(receiver, head, items); err != nil { // The receiver still needs a last parcel.
+				failed := head
+				failed.Kind, failed.Failure = dropped, call.From(b.step.ID, err)
+				failures = errors.Join(failures, b.send(receiver, failed))
+			}
 		}
 		return failures
 	})

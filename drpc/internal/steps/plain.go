@@ -87,5 +87,5 @@ func tell(t *core.Task, info core.Value, r reply) error {
 		return core.Reject(fmt.Errorf("the field %q must be passed on unchanged, but it is %.80q", ReturnInfo, info.String()))
 	}
 	r.Call = to.Call
-	return core.Reject(t.Tell(to.Origin, replyName, r))
+	return core.Reject(t.Tell(to.Origin, replyName, r.bounded()))
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/gust-stream/gust/core"
@@ -37,63 +38,134 @@ func (f *Function) openSpout(t *core.Task, connect Connect, send func(parcel)) (
 	if err != nil {
 		return core.Spout{}, err
 	}
-	s := &spout{task: t, offer: offer, send: send, calls: map[int64]*link.Call{}, abandoned: map[int64]*time.Timer{}}
+	s := &spout{task: t, offer: offer, send: send, hasSteps: len(f.Steps) > 0, running: map[int64]*running{}, lanes: map[int]*lane{}}
 	core.Listen(t, replyName, s.reply)
 	return core.Spout{Next: s.next, Drain: s.drain, Close: s.close}, nil
 }
 
+// A spout starts the calls of one function, at most a window of them for each server.
+//
+// A call counts until the last step has replied, which it does only after every task
+// of every step has returned. Otherwise handlers that never return would pile up. The
+// server's own count is not enough: it forgets a call once one task has failed it,
+// and forgets all calls when the link is dialed again.
 type spout struct {
 	task   *core.Task
 	offer  *link.Offer
 	send   func(parcel)
 	events []link.Event
+	// hasSteps is false for ordinary bolts, which may drop a call and never reply.
+	hasSteps bool
 
-	calls map[int64]*link.Call // by tag
-	// A cancelled call keeps its place in the server's window until its steps have
-	// stopped, so that impatient callers cannot pile up work.
-	abandoned map[int64]*time.Timer
-	draining  bool
+	running map[int64]*running // by tag
+	// awaited counts the running calls that have not ended.
+	awaited  int
+	lanes    map[int]*lane // by server
+	draining bool
+}
+
+// A lane holds the calls of one server.
+type lane struct {
+	running int
+	// overdue counts the running calls that ended at least overdueAfter ago.
+	overdue int
+	// waiting holds the calls that were pushed while the window was full.
+	waiting []*link.Call
+	warned  bool
+}
+
+// A running call is one that has been started, and has had no final reply.
+type running struct {
+	*link.Call
+	// ended is set once nobody waits for the call: it has failed, or has been cancelled.
+	ended   *time.Timer
+	overdue bool
+}
+
+func (s *spout) laneOf(c *link.Call) *lane {
+	if s.lanes[c.Server()] == nil {
+		s.lanes[c.Server()] = &lane{}
+	}
+	return s.lanes[c.Server()]
 }
 
 func (s *spout) drain() {
 	s.draining = true
 	s.offer.Withdraw()
+	for _, l := range s.lanes {
+		for _, c := range l.waiting {
+			c.Return()
+		}
+		l.waiting = nil
+	}
 }
 
 func (s *spout) next() error {
 	s.events = s.offer.Take(s.events)
 	for _, e := range s.events {
-		if e.Cancelled {
-			s.abandon(e.Call)
-		} else {
-			s.start(e.Call)
+		switch l := s.laneOf(e.Call); {
+		case e.Cancelled:
+			s.cancel(l, e.Call)
+		case l.running < s.offer.Window:
+			s.start(l, e.Call)
+		default:
+			l.waiting = append(l.waiting, e.Call)
 		}
 	}
 	clear(s.events)
-	if s.draining && len(s.calls) == len(s.abandoned) {
+	if s.draining && s.awaited == 0 {
 		return io.EOF
 	}
 	return core.ErrIdle
 }
 
-func (s *spout) start(c *link.Call) {
+func (s *spout) start(l *lane, c *link.Call) {
 	c.Tag = rand.Int64() | 1 // unique among all of the spout's tasks, past and present
-	s.calls[c.Tag] = c
+	s.running[c.Tag] = &running{Call: c}
+	s.awaited++
+	l.running++
 	s.send(parcel{Call: c.Tag, Origin: s.task.ID(), Kind: last, Timeout: time.Until(c.Deadline), Args: c.Args})
 }
 
-func (s *spout) abandon(c *link.Call) {
-	if s.calls[c.Tag] == nil || s.abandoned[c.Tag] != nil {
+// cancel leaves a running call its place in the server's window, so that the server prefers other tasks.
+func (s *spout) cancel(l *lane, c *link.Call) {
+	if r := s.running[c.Tag]; r != nil {
+		s.end(r)
+	} else if i := slices.Index(l.waiting, c); i >= 0 {
+		l.waiting = slices.Delete(l.waiting, i, i+1)
+		c.Finish(call.Answer{}, call.TimedOut())
+	}
+}
+
+// end asks the steps to stop work on a call.
+func (s *spout) end(r *running) {
+	if r.ended != nil {
 		return
 	}
-	s.abandoned[c.Tag] = after(s.task, lostAfter, func() { s.finish(reply{Call: c.Tag, Failure: call.TimedOut()}) })
-	s.send(parcel{Call: c.Tag, Kind: cancel})
+	s.awaited--
+	if s.hasSteps {
+		r.ended = after(s.task, overdueAfter, func() { s.markOverdue(r) })
+	} else {
+		r.ended = after(s.task, lostAfter, func() { s.finish(reply{Call: r.Tag, Failure: call.TimedOut()}) })
+	}
+	s.send(parcel{Call: r.Tag, Kind: cancel})
+}
+
+func (s *spout) markOverdue(r *running) {
+	if s.running[r.Tag] == nil {
+		return
+	}
+	l := s.laneOf(r.Call)
+	r.overdue = true
+	l.overdue++
+	if l.overdue == s.offer.Window && !l.warned {
+		l.warned = true
+		s.task.Logger().Warn("handlers that still run after their calls have ended fill drpc.max.concurrent, so this task starts no more calls: "+
+			"a handler must return when its context ends, and a goroutine profile shows where it waits", "function", s.offer.Function, "handlers", l.overdue)
+	}
 }
 
 func (s *spout) reply(r reply) error {
-	if r.Failure != nil && s.calls[r.Call] != nil && s.abandoned[r.Call] == nil {
-		defer s.send(parcel{Call: r.Call, Kind: cancel}) // its other tasks may still be at work
-	}
 	s.finish(r)
 	if s.draining {
 		s.task.Wake()
@@ -101,27 +173,55 @@ func (s *spout) reply(r reply) error {
 	return nil
 }
 
-func (s *spout) finish(r reply) {
-	c := s.calls[r.Call]
-	if c == nil {
+func (s *spout) finish(reply reply) {
+	r := s.running[reply.Call]
+	if r == nil {
 		return
 	}
-	if timer := s.abandoned[r.Call]; timer != nil {
-		timer.Stop()
+	answer := call.Answer{Result: reply.Result}
+	if reply.AsOf != 0 {
+		answer.AsOf = time.Unix(0, reply.AsOf)
 	}
-	delete(s.calls, r.Call)
-	delete(s.abandoned, r.Call)
-	answer := call.Answer{Result: r.Result}
-	if r.AsOf != 0 {
-		answer.AsOf = time.Unix(0, r.AsOf)
+	r.Finish(answer, reply.Failure)
+	if reply.Early {
+		s.end(r)
+	} else {
+		s.release(r)
 	}
-	c.Finish(answer, r.Failure)
+}
+
+// release gives a call's place to the next one that waits.
+func (s *spout) release(r *running) {
+	l := s.laneOf(r.Call)
+	delete(s.running, r.Tag)
+	l.running--
+	if r.ended == nil {
+		s.awaited--
+	} else {
+		r.ended.Stop()
+	}
+	if r.overdue {
+		l.overdue--
+	}
+	// Waiting for half of them keeps slow handlers from logging for every call.
+	if l.warned && l.overdue <= s.offer.Window/2 {
+		l.warned = false
+		s.task.Logger().Info("handlers have returned, and this task starts calls again", "function", s.offer.Function)
+	}
+	if len(l.waiting) > 0 {
+		next := l.waiting[0]
+		l.waiting = slices.Delete(l.waiting, 0, 1)
+		s.start(l, next)
+	}
 }
 
 func (s *spout) close() error {
+	s.drain()
 	s.offer.Close()
-	for _, timer := range s.abandoned {
-		timer.Stop()
+	for _, r := range s.running {
+		if r.ended != nil {
+			r.ended.Stop()
+		}
 	}
 	return nil
 }

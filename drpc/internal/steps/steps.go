@@ -11,7 +11,8 @@
 //   - Every task that takes part sends exactly one last parcel to each task that
 //     takes part in the next step, whether the call succeeds, fails or is
 //     cancelled. So every task comes to forget the call, and the last step
-//     always replies to the spout.
+//     always replies to the spout. No time-out is needed for that: a parcel is
+//     lost only with a worker, and then all of the chain's tasks start again.
 //   - A cancellation follows its call down the chain. Where it overtakes the
 //     call, the task that it came through sends a dropped parcel later.
 //   - Tasks share no memory. Replies are told to the spout, since a stream back
@@ -26,9 +27,12 @@ import (
 	"github.com/gust-stream/gust/drpc/internal/call"
 )
 
-// lostAfter is how long past a call's end its traces wait for a parcel or a
-// reply, which a dead worker or a stuck step may never send.
-const lostAfter = 10 * time.Second
+const (
+	// lostAfter is how long past a call's end the spout waits for ordinary bolts to reply.
+	lostAfter = 10 * time.Second
+	// overdueAfter is how long past a call's end a step may take to return before it counts as stuck.
+	overdueAfter = time.Second
+)
 
 // A Function is a chain under construction. It must not change once it runs.
 type Function struct {
@@ -76,9 +80,22 @@ type reply struct {
 	Result  string
 	AsOf    int64
 	Failure *call.Error
+	// Early marks a failure from a step before the last. Other tasks may still be at work.
+	Early bool
 }
 
 const replyName = "drpc.reply"
+
+// maxResult leaves room for the rest of a reply in a frame between workers.
+const maxResult = 256<<20 - 1<<10
+
+// bounded fails a reply that could not cross to another worker. Sending it would restart all of the functions.
+func (r reply) bounded() reply {
+	if len(r.Result) > maxResult {
+		r.Result, r.Failure = "", call.Errorf(call.Failed, "cannot send the answer: it has %d bytes, and the limit is %d", len(r.Result), maxResult)
+	}
+	return r
+}
 
 // earlier returns the earlier of two times, of which 0 is neither.
 func earlier(a, b int64) int64 {

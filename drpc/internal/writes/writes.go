@@ -161,7 +161,7 @@ func (s *spout) submit(w write) (submitted, error) {
 		return submitted{Refusal: inDoubt(errRestarted)}, nil
 	case s.draining:
 		return submitted{Refusal: undone("began to stop")}, nil
-	case s.queuedRows >= maxQueuedRows:
+	case s.queuedRows > 0 && s.queuedRows+len(w.Rows) > maxQueuedRows: // A larger write enters alone.
 		return submitted{Refusal: call.Errorf(call.Overloaded, "%d tuples from calls are waiting to enter the topology", s.queuedRows)}, nil
 	}
 	s.queue = append(s.queue, w)

@@ -36,12 +36,14 @@ const (
 	PushKind_CALL      PushKind = 1
 	PushKind_CANCEL    PushKind = 2
 	PushKind_WITHDRAWN PushKind = 3
+	PushKind_SHARED    PushKind = 4
 )
 
 var knownPushKindValues = []PushKind{
 	PushKind_CALL,
 	PushKind_CANCEL,
 	PushKind_WITHDRAWN,
+	PushKind_SHARED,
 }
 
 func PushKindValues() iter.Seq[PushKind] {
@@ -62,6 +64,8 @@ func (p PushKind) String() string {
 		return "CANCEL"
 	case PushKind_WITHDRAWN:
 		return "WITHDRAWN"
+	case PushKind_SHARED:
+		return "SHARED"
 	}
 	return "<UNSET>"
 }
@@ -74,6 +78,8 @@ func PushKindFromString(s string) (PushKind, error) {
 		return PushKind_CANCEL, nil
 	case "WITHDRAWN":
 		return PushKind_WITHDRAWN, nil
+	case "SHARED":
+		return PushKind_SHARED, nil
 	}
 	return PushKind(0), fmt.Errorf("not a valid PushKind string")
 }
@@ -116,6 +122,7 @@ const (
 	ReplyKind_RETURNED ReplyKind = 2
 	ReplyKind_WITHDRAW ReplyKind = 3
 	ReplyKind_ALIVE    ReplyKind = 4
+	ReplyKind_SERVES   ReplyKind = 5
 )
 
 var knownReplyKindValues = []ReplyKind{
@@ -123,6 +130,7 @@ var knownReplyKindValues = []ReplyKind{
 	ReplyKind_RETURNED,
 	ReplyKind_WITHDRAW,
 	ReplyKind_ALIVE,
+	ReplyKind_SERVES,
 }
 
 func ReplyKindValues() iter.Seq[ReplyKind] {
@@ -145,6 +153,8 @@ func (p ReplyKind) String() string {
 		return "WITHDRAW"
 	case ReplyKind_ALIVE:
 		return "ALIVE"
+	case ReplyKind_SERVES:
+		return "SERVES"
 	}
 	return "<UNSET>"
 }
@@ -159,6 +169,8 @@ func ReplyKindFromString(s string) (ReplyKind, error) {
 		return ReplyKind_WITHDRAW, nil
 	case "ALIVE":
 		return ReplyKind_ALIVE, nil
+	case "SERVES":
+		return ReplyKind_SERVES, nil
 	}
 	return ReplyKind(0), fmt.Errorf("not a valid ReplyKind string")
 }
@@ -839,15 +851,344 @@ func (p *ServerInfo) Validate() error {
 }
 
 // Attributes:
+//   - ID
+//   - Name
+type ServingTopology struct {
+	ID   string `thrift:"id,1" db:"id" json:"id"`
+	Name string `thrift:"name,2" db:"name" json:"name"`
+}
+
+func NewServingTopology() *ServingTopology {
+	return &ServingTopology{}
+}
+
+func (p *ServingTopology) GetID() string {
+	return p.ID
+}
+
+func (p *ServingTopology) GetName() string {
+	return p.Name
+}
+
+func (p *ServingTopology) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *ServingTopology) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 1: ", err)
+	} else {
+		p.ID = v
+	}
+	return nil
+}
+
+func (p *ServingTopology) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 2: ", err)
+	} else {
+		p.Name = v
+	}
+	return nil
+}
+
+func (p *ServingTopology) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "ServingTopology"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *ServingTopology) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "id", thrift.STRING, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:id: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.ID)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.id (1) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:id: ", p), err)
+	}
+	return err
+}
+
+func (p *ServingTopology) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "name", thrift.STRING, 2); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:name: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Name)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.name (2) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 2:name: ", p), err)
+	}
+	return err
+}
+
+func (p *ServingTopology) Equals(other *ServingTopology) bool {
+	if p == other {
+		return true
+	} else if p == nil || other == nil {
+		return false
+	}
+	if p.ID != other.ID {
+		return false
+	}
+	if p.Name != other.Name {
+		return false
+	}
+	return true
+}
+
+func (p *ServingTopology) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("ServingTopology(%+v)", *p)
+}
+
+func (p *ServingTopology) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*gust.ServingTopology",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*ServingTopology)(nil)
+
+func (p *ServingTopology) Validate() error {
+	return nil
+}
+
+// Attributes:
+//   - Others
+type Sharing struct {
+	Others []*ServingTopology `thrift:"others,1" db:"others" json:"others"`
+}
+
+func NewSharing() *Sharing {
+	return &Sharing{}
+}
+
+func (p *Sharing) GetOthers() []*ServingTopology {
+	return p.Others
+}
+
+func (p *Sharing) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.LIST {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *Sharing) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	_, size, err := iprot.ReadListBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading list begin: ", err)
+	}
+	tSlice := make([]*ServingTopology, 0, size)
+	p.Others = tSlice
+	for i := 0; i < size; i++ {
+		_elem2 := &ServingTopology{}
+		if err := _elem2.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem2), err)
+		}
+		p.Others = append(p.Others, _elem2)
+	}
+	if err := iprot.ReadListEnd(ctx); err != nil {
+		return thrift.PrependError("error reading list end: ", err)
+	}
+	return nil
+}
+
+func (p *Sharing) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "Sharing"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *Sharing) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "others", thrift.LIST, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:others: ", p), err)
+	}
+	if err := oprot.WriteListBegin(ctx, thrift.STRUCT, len(p.Others)); err != nil {
+		return thrift.PrependError("error writing list begin: ", err)
+	}
+	for _, v := range p.Others {
+		if err := v.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", v), err)
+		}
+	}
+	if err := oprot.WriteListEnd(ctx); err != nil {
+		return thrift.PrependError("error writing list end: ", err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:others: ", p), err)
+	}
+	return err
+}
+
+func (p *Sharing) Equals(other *Sharing) bool {
+	if p == other {
+		return true
+	} else if p == nil || other == nil {
+		return false
+	}
+	if len(p.Others) != len(other.Others) {
+		return false
+	}
+	for i, _tgt := range p.Others {
+		_src3 := other.Others[i]
+		if !_tgt.Equals(_src3) {
+			return false
+		}
+	}
+	return true
+}
+
+func (p *Sharing) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("Sharing(%+v)", *p)
+}
+
+func (p *Sharing) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*gust.Sharing",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*Sharing)(nil)
+
+func (p *Sharing) Validate() error {
+	return nil
+}
+
+// Attributes:
 //   - Kind
 //   - ID
 //   - Arguments
 //   - TimeoutNanos
+//   - Sharing
 type Push struct {
 	Kind         PushKind `thrift:"kind,1" db:"kind" json:"kind"`
 	ID           int64    `thrift:"id,2" db:"id" json:"id"`
 	Arguments    string   `thrift:"arguments,3" db:"arguments" json:"arguments"`
 	TimeoutNanos int64    `thrift:"timeout_nanos,4" db:"timeout_nanos" json:"timeout_nanos"`
+	Sharing      *Sharing `thrift:"sharing,5" db:"sharing" json:"sharing,omitempty"`
 }
 
 func NewPush() *Push {
@@ -868,6 +1209,19 @@ func (p *Push) GetArguments() string {
 
 func (p *Push) GetTimeoutNanos() int64 {
 	return p.TimeoutNanos
+}
+
+var Push_Sharing_DEFAULT *Sharing
+
+func (p *Push) GetSharing() *Sharing {
+	if !p.IsSetSharing() {
+		return Push_Sharing_DEFAULT
+	}
+	return p.Sharing
+}
+
+func (p *Push) IsSetSharing() bool {
+	return p.Sharing != nil
 }
 
 func (p *Push) Read(ctx context.Context, iprot thrift.TProtocol) error {
@@ -917,6 +1271,16 @@ func (p *Push) Read(ctx context.Context, iprot thrift.TProtocol) error {
 		case 4:
 			if fieldTypeId == thrift.I64 {
 				if err := p.ReadField4(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 5:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField5(ctx, iprot); err != nil {
 					return err
 				}
 			} else {
@@ -976,6 +1340,14 @@ func (p *Push) ReadField4(ctx context.Context, iprot thrift.TProtocol) error {
 	return nil
 }
 
+func (p *Push) ReadField5(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Sharing = &Sharing{}
+	if err := p.Sharing.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Sharing), err)
+	}
+	return nil
+}
+
 func (p *Push) Write(ctx context.Context, oprot thrift.TProtocol) error {
 	if err := oprot.WriteStructBegin(ctx, "Push"); err != nil {
 		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
@@ -991,6 +1363,9 @@ func (p *Push) Write(ctx context.Context, oprot thrift.TProtocol) error {
 			return err
 		}
 		if err := p.writeField4(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField5(ctx, oprot); err != nil {
 			return err
 		}
 	}
@@ -1055,6 +1430,21 @@ func (p *Push) writeField4(ctx context.Context, oprot thrift.TProtocol) (err err
 	return err
 }
 
+func (p *Push) writeField5(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetSharing() {
+		if err := oprot.WriteFieldBegin(ctx, "sharing", thrift.STRUCT, 5); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 5:sharing: ", p), err)
+		}
+		if err := p.Sharing.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Sharing), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 5:sharing: ", p), err)
+		}
+	}
+	return err
+}
+
 func (p *Push) Equals(other *Push) bool {
 	if p == other {
 		return true
@@ -1071,6 +1461,9 @@ func (p *Push) Equals(other *Push) bool {
 		return false
 	}
 	if p.TimeoutNanos != other.TimeoutNanos {
+		return false
+	}
+	if !p.Sharing.Equals(other.Sharing) {
 		return false
 	}
 	return true
@@ -1105,11 +1498,13 @@ func (p *Push) Validate() error {
 //   - ID
 //   - Answer
 //   - Failure
+//   - Topology
 type Reply struct {
-	Kind    ReplyKind    `thrift:"kind,1" db:"kind" json:"kind"`
-	ID      int64        `thrift:"id,2" db:"id" json:"id"`
-	Answer  *Answer      `thrift:"answer,3" db:"answer" json:"answer,omitempty"`
-	Failure *CallFailure `thrift:"failure,4" db:"failure" json:"failure,omitempty"`
+	Kind     ReplyKind        `thrift:"kind,1" db:"kind" json:"kind"`
+	ID       int64            `thrift:"id,2" db:"id" json:"id"`
+	Answer   *Answer          `thrift:"answer,3" db:"answer" json:"answer,omitempty"`
+	Failure  *CallFailure     `thrift:"failure,4" db:"failure" json:"failure,omitempty"`
+	Topology *ServingTopology `thrift:"topology,5" db:"topology" json:"topology,omitempty"`
 }
 
 func NewReply() *Reply {
@@ -1142,12 +1537,25 @@ func (p *Reply) GetFailure() *CallFailure {
 	return p.Failure
 }
 
+var Reply_Topology_DEFAULT *ServingTopology
+
+func (p *Reply) GetTopology() *ServingTopology {
+	if !p.IsSetTopology() {
+		return Reply_Topology_DEFAULT
+	}
+	return p.Topology
+}
+
 func (p *Reply) IsSetAnswer() bool {
 	return p.Answer != nil
 }
 
 func (p *Reply) IsSetFailure() bool {
 	return p.Failure != nil
+}
+
+func (p *Reply) IsSetTopology() bool {
+	return p.Topology != nil
 }
 
 func (p *Reply) Read(ctx context.Context, iprot thrift.TProtocol) error {
@@ -1197,6 +1605,16 @@ func (p *Reply) Read(ctx context.Context, iprot thrift.TProtocol) error {
 		case 4:
 			if fieldTypeId == thrift.STRUCT {
 				if err := p.ReadField4(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 5:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField5(ctx, iprot); err != nil {
 					return err
 				}
 			} else {
@@ -1254,6 +1672,14 @@ func (p *Reply) ReadField4(ctx context.Context, iprot thrift.TProtocol) error {
 	return nil
 }
 
+func (p *Reply) ReadField5(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Topology = &ServingTopology{}
+	if err := p.Topology.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Topology), err)
+	}
+	return nil
+}
+
 func (p *Reply) Write(ctx context.Context, oprot thrift.TProtocol) error {
 	if err := oprot.WriteStructBegin(ctx, "Reply"); err != nil {
 		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
@@ -1269,6 +1695,9 @@ func (p *Reply) Write(ctx context.Context, oprot thrift.TProtocol) error {
 			return err
 		}
 		if err := p.writeField4(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField5(ctx, oprot); err != nil {
 			return err
 		}
 	}
@@ -1337,6 +1766,21 @@ func (p *Reply) writeField4(ctx context.Context, oprot thrift.TProtocol) (err er
 	return err
 }
 
+func (p *Reply) writeField5(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetTopology() {
+		if err := oprot.WriteFieldBegin(ctx, "topology", thrift.STRUCT, 5); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 5:topology: ", p), err)
+		}
+		if err := p.Topology.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Topology), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 5:topology: ", p), err)
+		}
+	}
+	return err
+}
+
 func (p *Reply) Equals(other *Reply) bool {
 	if p == other {
 		return true
@@ -1353,6 +1797,9 @@ func (p *Reply) Equals(other *Reply) bool {
 		return false
 	}
 	if !p.Failure.Equals(other.Failure) {
+		return false
+	}
+	if !p.Topology.Equals(other.Topology) {
 		return false
 	}
 	return true
@@ -1431,24 +1878,24 @@ func (p *CallsClient) SetLastResponseMeta_(meta thrift.ResponseMeta) {
 //   - Arguments
 //   - TimeoutNanos
 func (p *CallsClient) GustCall(ctx context.Context, name string, arguments string, timeout_nanos int64) (_r *Answer, _err error) {
-	var _args2 CallsGustCallArgs
-	_args2.Name = name
-	_args2.Arguments = arguments
-	_args2.TimeoutNanos = timeout_nanos
-	var _result4 CallsGustCallResult
-	var _meta3 thrift.ResponseMeta
-	_meta3, _err = p.Client_().Call(ctx, "gustCall", &_args2, &_result4)
-	p.SetLastResponseMeta_(_meta3)
+	var _args4 CallsGustCallArgs
+	_args4.Name = name
+	_args4.Arguments = arguments
+	_args4.TimeoutNanos = timeout_nanos
+	var _result6 CallsGustCallResult
+	var _meta5 thrift.ResponseMeta
+	_meta5, _err = p.Client_().Call(ctx, "gustCall", &_args4, &_result6)
+	p.SetLastResponseMeta_(_meta5)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result4.Failure != nil:
-		return _r, _result4.Failure
+	case _result6.Failure != nil:
+		return _r, _result6.Failure
 	}
 
-	if _ret5 := _result4.GetSuccess(); _ret5 != nil {
-		return _ret5, nil
+	if _ret7 := _result6.GetSuccess(); _ret7 != nil {
+		return _ret7, nil
 	}
 	return nil, thrift.NewTApplicationException(thrift.MISSING_RESULT, "gustCall failed: unknown result")
 }
@@ -1473,9 +1920,9 @@ func (p *CallsProcessor) ProcessorMap() map[string]thrift.TProcessorFunction {
 
 func NewCallsProcessor(handler Calls) *CallsProcessor {
 
-	self6 := &CallsProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
-	self6.processorMap["gustCall"] = &callsProcessorGustCall{handler: handler}
-	return self6
+	self8 := &CallsProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
+	self8.processorMap["gustCall"] = &callsProcessorGustCall{handler: handler}
+	return self8
 }
 
 func (p *CallsProcessor) Process(ctx context.Context, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
@@ -1488,12 +1935,12 @@ func (p *CallsProcessor) Process(ctx context.Context, iprot, oprot thrift.TProto
 	}
 	iprot.Skip(ctx, thrift.STRUCT)
 	iprot.ReadMessageEnd(ctx)
-	x7 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
+	x9 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
 	oprot.WriteMessageBegin(ctx, name, thrift.EXCEPTION, seqId)
-	x7.Write(ctx, oprot)
+	x9.Write(ctx, oprot)
 	oprot.WriteMessageEnd(ctx)
 	oprot.Flush(ctx)
-	return false, x7
+	return false, x9
 }
 
 type callsProcessorGustCall struct {
@@ -1501,7 +1948,7 @@ type callsProcessorGustCall struct {
 }
 
 func (p *callsProcessorGustCall) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err8 thrift.TException
+	var _write_err10 thrift.TException
 	args := CallsGustCallArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -1562,22 +2009,22 @@ func (p *callsProcessorGustCall) Process(ctx context.Context, seqId int32, iprot
 					}
 				}
 			}
-			_exc9 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustCall: "+err2.Error())
+			_exc11 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustCall: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustCall", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err8 = thrift.WrapTException(err2)
+				_write_err10 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc9.Write(ctx, oprot); _write_err8 == nil && err2 != nil {
-				_write_err8 = thrift.WrapTException(err2)
+			if err2 := _exc11.Write(ctx, oprot); _write_err10 == nil && err2 != nil {
+				_write_err10 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err8 == nil && err2 != nil {
-				_write_err8 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err10 == nil && err2 != nil {
+				_write_err10 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err8 == nil && err2 != nil {
-				_write_err8 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err10 == nil && err2 != nil {
+				_write_err10 = thrift.WrapTException(err2)
 			}
-			if _write_err8 != nil {
+			if _write_err10 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err8,
+					WriteError:    _write_err10,
 					EndpointError: err,
 				}
 			}
@@ -1588,20 +2035,20 @@ func (p *callsProcessorGustCall) Process(ctx context.Context, seqId int32, iprot
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustCall", thrift.REPLY, seqId); err2 != nil {
-		_write_err8 = thrift.WrapTException(err2)
+		_write_err10 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err8 == nil && err2 != nil {
-		_write_err8 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err10 == nil && err2 != nil {
+		_write_err10 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err8 == nil && err2 != nil {
-		_write_err8 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err10 == nil && err2 != nil {
+		_write_err10 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err8 == nil && err2 != nil {
-		_write_err8 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err10 == nil && err2 != nil {
+		_write_err10 = thrift.WrapTException(err2)
 	}
-	if _write_err8 != nil {
+	if _write_err10 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err8,
+			WriteError:    _write_err10,
 			EndpointError: err,
 		}
 	}
@@ -2019,16 +2466,16 @@ func (p *DirectoryClient) SetLastResponseMeta_(meta thrift.ResponseMeta) {
 }
 
 func (p *DirectoryClient) GustDescribe(ctx context.Context) (_r *ServerInfo, _err error) {
-	var _args10 DirectoryGustDescribeArgs
-	var _result12 DirectoryGustDescribeResult
-	var _meta11 thrift.ResponseMeta
-	_meta11, _err = p.Client_().Call(ctx, "gustDescribe", &_args10, &_result12)
-	p.SetLastResponseMeta_(_meta11)
+	var _args12 DirectoryGustDescribeArgs
+	var _result14 DirectoryGustDescribeResult
+	var _meta13 thrift.ResponseMeta
+	_meta13, _err = p.Client_().Call(ctx, "gustDescribe", &_args12, &_result14)
+	p.SetLastResponseMeta_(_meta13)
 	if _err != nil {
 		return
 	}
-	if _ret13 := _result12.GetSuccess(); _ret13 != nil {
-		return _ret13, nil
+	if _ret15 := _result14.GetSuccess(); _ret15 != nil {
+		return _ret15, nil
 	}
 	return nil, thrift.NewTApplicationException(thrift.MISSING_RESULT, "gustDescribe failed: unknown result")
 }
@@ -2053,9 +2500,9 @@ func (p *DirectoryProcessor) ProcessorMap() map[string]thrift.TProcessorFunction
 
 func NewDirectoryProcessor(handler Directory) *DirectoryProcessor {
 
-	self14 := &DirectoryProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
-	self14.processorMap["gustDescribe"] = &directoryProcessorGustDescribe{handler: handler}
-	return self14
+	self16 := &DirectoryProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
+	self16.processorMap["gustDescribe"] = &directoryProcessorGustDescribe{handler: handler}
+	return self16
 }
 
 func (p *DirectoryProcessor) Process(ctx context.Context, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
@@ -2068,12 +2515,12 @@ func (p *DirectoryProcessor) Process(ctx context.Context, iprot, oprot thrift.TP
 	}
 	iprot.Skip(ctx, thrift.STRUCT)
 	iprot.ReadMessageEnd(ctx)
-	x15 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
+	x17 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
 	oprot.WriteMessageBegin(ctx, name, thrift.EXCEPTION, seqId)
-	x15.Write(ctx, oprot)
+	x17.Write(ctx, oprot)
 	oprot.WriteMessageEnd(ctx)
 	oprot.Flush(ctx)
-	return false, x15
+	return false, x17
 }
 
 type directoryProcessorGustDescribe struct {
@@ -2081,7 +2528,7 @@ type directoryProcessorGustDescribe struct {
 }
 
 func (p *directoryProcessorGustDescribe) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err16 thrift.TException
+	var _write_err18 thrift.TException
 	args := DirectoryGustDescribeArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -2138,22 +2585,22 @@ func (p *directoryProcessorGustDescribe) Process(ctx context.Context, seqId int3
 				}
 			}
 		}
-		_exc17 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustDescribe: "+err2.Error())
+		_exc19 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustDescribe: "+err2.Error())
 		if err2 := oprot.WriteMessageBegin(ctx, "gustDescribe", thrift.EXCEPTION, seqId); err2 != nil {
-			_write_err16 = thrift.WrapTException(err2)
+			_write_err18 = thrift.WrapTException(err2)
 		}
-		if err2 := _exc17.Write(ctx, oprot); _write_err16 == nil && err2 != nil {
-			_write_err16 = thrift.WrapTException(err2)
+		if err2 := _exc19.Write(ctx, oprot); _write_err18 == nil && err2 != nil {
+			_write_err18 = thrift.WrapTException(err2)
 		}
-		if err2 := oprot.WriteMessageEnd(ctx); _write_err16 == nil && err2 != nil {
-			_write_err16 = thrift.WrapTException(err2)
+		if err2 := oprot.WriteMessageEnd(ctx); _write_err18 == nil && err2 != nil {
+			_write_err18 = thrift.WrapTException(err2)
 		}
-		if err2 := oprot.Flush(ctx); _write_err16 == nil && err2 != nil {
-			_write_err16 = thrift.WrapTException(err2)
+		if err2 := oprot.Flush(ctx); _write_err18 == nil && err2 != nil {
+			_write_err18 = thrift.WrapTException(err2)
 		}
-		if _write_err16 != nil {
+		if _write_err18 != nil {
 			return false, &thrift.ProcessorError{
-				WriteError:    _write_err16,
+				WriteError:    _write_err18,
 				EndpointError: err,
 			}
 		}
@@ -2163,20 +2610,20 @@ func (p *directoryProcessorGustDescribe) Process(ctx context.Context, seqId int3
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustDescribe", thrift.REPLY, seqId); err2 != nil {
-		_write_err16 = thrift.WrapTException(err2)
+		_write_err18 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err16 == nil && err2 != nil {
-		_write_err16 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err18 == nil && err2 != nil {
+		_write_err18 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err16 == nil && err2 != nil {
-		_write_err16 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err18 == nil && err2 != nil {
+		_write_err18 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err16 == nil && err2 != nil {
-		_write_err16 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err18 == nil && err2 != nil {
+		_write_err18 = thrift.WrapTException(err2)
 	}
-	if _write_err16 != nil {
+	if _write_err18 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err16,
+			WriteError:    _write_err18,
 			EndpointError: err,
 		}
 	}
@@ -2425,20 +2872,20 @@ func (p *LinksClient) SetLastResponseMeta_(meta thrift.ResponseMeta) {
 //   - Name
 //   - Window
 func (p *LinksClient) GustLink(ctx context.Context, version int32, name string, window int32) (_err error) {
-	var _args18 LinksGustLinkArgs
-	_args18.Version = version
-	_args18.Name = name
-	_args18.Window = window
-	var _result20 LinksGustLinkResult
-	var _meta19 thrift.ResponseMeta
-	_meta19, _err = p.Client_().Call(ctx, "gustLink", &_args18, &_result20)
-	p.SetLastResponseMeta_(_meta19)
+	var _args20 LinksGustLinkArgs
+	_args20.Version = version
+	_args20.Name = name
+	_args20.Window = window
+	var _result22 LinksGustLinkResult
+	var _meta21 thrift.ResponseMeta
+	_meta21, _err = p.Client_().Call(ctx, "gustLink", &_args20, &_result22)
+	p.SetLastResponseMeta_(_meta21)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result20.Failure != nil:
-		return _result20.Failure
+	case _result22.Failure != nil:
+		return _result22.Failure
 	}
 
 	return nil
@@ -2464,9 +2911,9 @@ func (p *LinksProcessor) ProcessorMap() map[string]thrift.TProcessorFunction {
 
 func NewLinksProcessor(handler Links) *LinksProcessor {
 
-	self21 := &LinksProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
-	self21.processorMap["gustLink"] = &linksProcessorGustLink{handler: handler}
-	return self21
+	self23 := &LinksProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
+	self23.processorMap["gustLink"] = &linksProcessorGustLink{handler: handler}
+	return self23
 }
 
 func (p *LinksProcessor) Process(ctx context.Context, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
@@ -2479,12 +2926,12 @@ func (p *LinksProcessor) Process(ctx context.Context, iprot, oprot thrift.TProto
 	}
 	iprot.Skip(ctx, thrift.STRUCT)
 	iprot.ReadMessageEnd(ctx)
-	x22 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
+	x24 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
 	oprot.WriteMessageBegin(ctx, name, thrift.EXCEPTION, seqId)
-	x22.Write(ctx, oprot)
+	x24.Write(ctx, oprot)
 	oprot.WriteMessageEnd(ctx)
 	oprot.Flush(ctx)
-	return false, x22
+	return false, x24
 }
 
 type linksProcessorGustLink struct {
@@ -2492,7 +2939,7 @@ type linksProcessorGustLink struct {
 }
 
 func (p *linksProcessorGustLink) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err23 thrift.TException
+	var _write_err25 thrift.TException
 	args := LinksGustLinkArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -2553,22 +3000,22 @@ func (p *linksProcessorGustLink) Process(ctx context.Context, seqId int32, iprot
 					}
 				}
 			}
-			_exc24 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustLink: "+err2.Error())
+			_exc26 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustLink: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustLink", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err23 = thrift.WrapTException(err2)
+				_write_err25 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc24.Write(ctx, oprot); _write_err23 == nil && err2 != nil {
-				_write_err23 = thrift.WrapTException(err2)
+			if err2 := _exc26.Write(ctx, oprot); _write_err25 == nil && err2 != nil {
+				_write_err25 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err23 == nil && err2 != nil {
-				_write_err23 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err25 == nil && err2 != nil {
+				_write_err25 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err23 == nil && err2 != nil {
-				_write_err23 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err25 == nil && err2 != nil {
+				_write_err25 = thrift.WrapTException(err2)
 			}
-			if _write_err23 != nil {
+			if _write_err25 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err23,
+					WriteError:    _write_err25,
 					EndpointError: err,
 				}
 			}
@@ -2577,20 +3024,20 @@ func (p *linksProcessorGustLink) Process(ctx context.Context, seqId int32, iprot
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustLink", thrift.REPLY, seqId); err2 != nil {
-		_write_err23 = thrift.WrapTException(err2)
+		_write_err25 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err23 == nil && err2 != nil {
-		_write_err23 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err25 == nil && err2 != nil {
+		_write_err25 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err23 == nil && err2 != nil {
-		_write_err23 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err25 == nil && err2 != nil {
+		_write_err25 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err23 == nil && err2 != nil {
-		_write_err23 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err25 == nil && err2 != nil {
+		_write_err25 = thrift.WrapTException(err2)
 	}
-	if _write_err23 != nil {
+	if _write_err25 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err23,
+			WriteError:    _write_err25,
 			EndpointError: err,
 		}
 	}
