@@ -283,3 +283,17 @@ func TestPanicInTheGroupingOfDeadLettersEndsOnlyTheRun(t *testing.T) {
 		says(t, worker.Run(t.Context(), topology, options(t, "")), from, "panic: planted")
 	}
 }
+
+func TestRetryLimitThatHasNoEffectIsLogged(t *testing.T) {
+	for name, settings := range guarantees {
+		topology := withTimeout(settings...)
+		topology.Spout("in", upTo(1)).Set(core.MaxRetries, 3)
+		w, log := startLogged(t, topology, "")
+		must(t, errors.Join(w.Wait(), w.Close()))
+		if name == "at least once" {
+			equal(t, "the log", log.text.String(), "")
+		} else {
+			log.has(t, "WARN", "topology.max.retries has no effect")
+		}
+	}
+}

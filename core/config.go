@@ -6,13 +6,15 @@ import "github.com/gust-stream/gust/core/internal/graph"
 // number in the key's unit, or a time.Duration.
 const (
 	// MessageTimeout is how long a tuple tree may take, or a bolt may hold tuples
-	// at a barrier: 30 seconds unless set.
+	// at a barrier: 30 seconds unless set. The longest in a topology is also the
+	// deadline of a checkpoint and of a drain.
 	MessageTimeout = graph.KeyMessageTimeout
 	// MaxSpoutPending stops a spout task while it has so many trees open: 262,144
 	// unless set. It is checked before each call of Next.
 	MaxSpoutPending = graph.KeyMaxSpoutPending
 	// MaxRetries is how often a spout's tuple is replayed before it goes to the
-	// dead letters. Unless set there is no limit.
+	// dead letters. Unless set there is no limit. It has no effect under exactly
+	// once, and a run warns of that.
 	MaxRetries = graph.KeyMaxRetries
 	// TickInterval is the time between calls of a bolt's Tick.
 	TickInterval = graph.KeyTick

@@ -91,8 +91,7 @@ func (l Layout) Count() int {
 	return last.First + last.Count - 1
 }
 
-// Layout validates t by the engine's rules, and numbers its tasks.
-func (t *Topology) Layout() (Layout, error) {
+func (t *Topology) plan() (*graph.Plan, error) {
 	g := graph.New(t.Name)
 	for key, value := range t.Config {
 		g.Set(key, value)
@@ -100,11 +99,26 @@ func (t *Topology) Layout() (Layout, error) {
 	for i := range t.Components {
 		c, err := t.Components[i].declare()
 		if err != nil {
-			return Layout{}, fmt.Errorf("topology %q: %w", t.Name, err)
+			return nil, fmt.Errorf("topology %q: %w", t.Name, err)
 		}
 		g.Add(c)
 	}
-	plan, err := g.Compile(nil)
+	return g.Compile(nil)
+}
+
+// Warnings names the settings that have no effect under t's guarantee. It returns
+// none if t is not valid.
+func (t *Topology) Warnings() []string {
+	plan, err := t.plan()
+	if err != nil {
+		return nil
+	}
+	return plan.Warnings()
+}
+
+// Layout validates t by the engine's rules, and numbers its tasks.
+func (t *Topology) Layout() (Layout, error) {
+	plan, err := t.plan()
 	if err != nil {
 		return Layout{}, err
 	}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"reflect"
+	"slices"
 	"time"
 )
 
@@ -44,6 +45,18 @@ type Settings struct {
 	MaxPending int
 	MaxRetries int // negative for no limit
 	Tick       time.Duration
+}
+
+// Warnings names the settings that have no effect under the plan's guarantee.
+func (p *Plan) Warnings() []string {
+	limited := slices.ContainsFunc(p.Nodes, func(n *Node) bool { return n.Settings.MaxRetries >= 0 })
+	switch {
+	case limited && p.Settings.ExactlyOnce:
+		return []string{KeyMaxRetries + " has no effect under exactly once: a tuple that always fails is retried for ever, unless its bolt rejects it"}
+	case limited && !p.Settings.Acking:
+		return []string{KeyMaxRetries + " has no effect while " + KeyAckers + " is 0: a tuple that fails is lost"}
+	}
+	return nil
 }
 
 var topologyOnly = []string{KeyGuarantee, KeyAckers, KeyCheckpointInterval, KeyCheckpointStore, KeyAllowRewind, KeyCacheMB}
