@@ -11,7 +11,7 @@ var (
 
 // Reject marks an error as the tuple's own fault, which no replay would mend.
 // The tuple goes to the dead letters and counts as processed. Under exactly
-// once, reject before emitting or changing state: later, it is a failure.
+// once, reject before emitting or writing to state: later, it is a failure.
 func Reject(err error) error {
 	if err == nil {
 		return nil

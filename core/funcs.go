@@ -25,8 +25,9 @@ func Func[I, O any](f func(in I, out *Out[O]) error) BoltSpec {
 	}
 }
 
-// Keyed is Func with a [State] of the given name. f gets a shallow copy of the
-// value of the tuple's key, or the zero S, which is stored if f returns nil.
+// Keyed is Func with a [State] of the given name. f gets the value of the tuple's
+// key, or the zero S, which is stored if f returns nil. Otherwise what f changed is
+// undone, in maps and slices too: see [State.Get].
 func Keyed[I, S, O any](name string, f func(in I, state *S, out *Out[O]) error) BoltSpec {
 	return BoltSpec{
 		Reads:    FieldsOf[I](),

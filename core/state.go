@@ -19,7 +19,7 @@ var errNotKeyed = errors.New("the bolt's spec must set Keyed")
 // Entries stay decoded in a cache, and go to disk when it is full. V may be any
 // type that [ValueOf] takes. A struct is stored by field name, so it can gain
 // and lose fields. If *V has the method Size() int, that is taken as the bytes
-// of memory that a value refers to; otherwise they are estimated.
+// of memory that a value refers to; otherwise they are measured.
 type StateSpec[V any] struct {
 	Name string
 	// TTL, if set, expires an entry this long after it was last written.
@@ -85,10 +85,17 @@ func (s *State[V]) answer(Value) (Value, error) {
 	return tuple.Of(all)
 }
 
-// Get returns the value. After changing what it refers to, Set it again.
+// Get returns the value. After changing what it refers to, Set it again. If the
+// hook fails or rejects its tuple before that, the change is undone.
+//
+// For this, Execute gets backups of the first 4 KiB of maps, slices and pointers
+// that it reads. Once it has failed after reading more, its task backs up all that
+// it reads, which is slow for large values. That first failure is undone by a
+// rollback under exactly once. Under at least once it is logged and not undone.
 func (s *State[V]) Get() (value V, found bool) { return s.m.Get() }
 
-// Set replaces the value. The state keeps it, with all that it refers to.
+// Set replaces the value. The state keeps it, with all that it refers to, and soon
+// replaces it with a copy, so that a short string keeps no large buffer alive.
 func (s *State[V]) Set(value V) { s.m.Set(value) }
 
 // Delete removes the value.

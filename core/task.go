@@ -40,7 +40,8 @@ func (t *Task) Config(key string) any { return t.t.Plan.Setting(t.t.Node, key) }
 // ExactlyOnce reports whether that is the topology's guarantee.
 func (t *Task) ExactlyOnce() bool { return t.t.Plan.Settings.ExactlyOnce }
 
-// Context is cancelled when the task must stop, before Close.
+// Context is cancelled when the task must stop, before Close. A rollback waits for a
+// hook that ignores it for one [MessageTimeout] at most, and then runs on without it.
 func (t *Task) Context() context.Context { return t.t.Context }
 
 // Logger returns a logger that names the task.

@@ -39,8 +39,9 @@ type bolt struct {
 	admitted  atomic.Int64 // tuples that have arrived, less those that expired
 	narrowFor int64        // if not 0, the window is limited until it has executed so many
 
-	tickAt   time.Duration
-	settleBy time.Duration
+	tickAt        time.Duration
+	settleBy      time.Duration
+	settleStateAt time.Duration
 }
 
 type inlink struct {
@@ -207,6 +208,9 @@ func (b *bolt) chores() {
 	if b.Inbox.Stopped() {
 		return
 	}
+	if b.settleStateAt <= b.executor.now || b.aligned {
+		b.settleState()
+	}
 	if !b.Ended {
 		b.tick()
 		if b.Keeper != nil {
@@ -256,6 +260,9 @@ func (b *bolt) due() time.Duration {
 	due := min(b.tickAt, b.settleBy)
 	if b.Keeper == nil {
 		return due
+	}
+	if b.Keeper.Unsettled() {
+		due = min(due, b.settleStateAt)
 	}
 	if at, found := b.ClockTimers.Next(); found {
 		// The wall clock can be set, so a far timer is looked at now and then.
@@ -311,6 +318,7 @@ func (b *bolt) finish() {
 		mark = tuple.Finished
 		b.closeResults()
 	}
+	b.settleState()
 	b.Broadcast(mark, 0)
 	b.end()
 }

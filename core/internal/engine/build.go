@@ -7,7 +7,6 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/gust-stream/gust/core/internal/ledger"
-	"github.com/gust-stream/gust/core/internal/state"
 	"github.com/gust-stream/gust/core/internal/task"
 )
 
@@ -82,26 +81,6 @@ func (a *attempt) addTask(c task.Config) *runner {
 	}
 	a.bolts[c.ID], x.bolts = b, append(x.bolts, b)
 	return r
-}
-
-func (a *attempt) addState(r *runner, budget int) (err error) {
-	c := state.Config{
-		Component: r.Node.ID, Index: r.Index, Tasks: r.Node.Parallelism, Store: a.store, Budget: budget,
-		Misuse: r.Misuse,
-		Broken: func(err error) {
-			r.Misuse(err)
-			a.broken(r.Failure(err))
-		},
-	}
-	if a.changes != nil {
-		a.journals[r.ID] = a.changes.NewJournal()
-		c.Journal, c.Attempt = a.journals[r.ID], a.changes.Attempt()
-	}
-	r.Keeper = state.NewKeeper(c)
-	if r.ClockTimers, err = state.OpenTimers(r.Keeper, "__clock"); err == nil {
-		r.EventTimers, err = state.OpenTimers(r.Keeper, "__event")
-	}
-	return err
 }
 
 // wire gives a task one link to each task that it can reach, shared by all the

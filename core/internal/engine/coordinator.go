@@ -11,6 +11,7 @@ import (
 
 	"github.com/gust-stream/gust/core/figures"
 	"github.com/gust-stream/gust/core/internal/task"
+	"github.com/gust-stream/gust/internal/disk"
 	"github.com/gust-stream/gust/storage/checkpoint"
 )
 
@@ -44,7 +45,7 @@ func (a *attempt) coordinate() {
 		maps.Copy(c.letters, a.restored.Letters)
 	}
 	// What Open decided, such as "start at the latest offset", must outlast a crash.
-	if a.log != nil && a.restored == nil && !c.insist() {
+	if a.log != nil && a.restored == nil && !c.insist(true) {
 		return
 	}
 	a.mesh.order(note{Kind: noteStart})
@@ -52,7 +53,7 @@ func (a *attempt) coordinate() {
 	if a.log == nil && !a.await(a.running.zero) || a.log != nil && !c.untilEnd() {
 		return
 	}
-	if !c.lastMatters() || c.insist() {
+	if !c.lastMatters() || c.insist(false) {
 		a.finish()
 	}
 }
@@ -98,7 +99,8 @@ func (c *coordinator) untilEnd() bool {
 }
 
 // insist commits a checkpoint and publishes its dead letters, or ends the run.
-func (c *coordinator) insist() bool {
+// The first checkpoint waits for room on a full disk, unless the run is draining.
+func (c *coordinator) insist(first bool) bool {
 	for tries := 1; ; tries++ {
 		err := c.checkpoint()
 		switch {
@@ -106,7 +108,11 @@ func (c *coordinator) insist() bool {
 			return false
 		case err == nil:
 			return true
-		case tries == insistTries:
+		case first && disk.Full(err) && !happened(c.run.draining):
+			c.run.logger.Error("a checkpoint failed; trying again until there is room", "error", err)
+			pause(c.ctx, backOff(tries), c.run.draining)
+			continue
+		case tries >= insistTries:
 			c.stop(task.Fatal{Err: err})
 			return false
 		}
@@ -121,7 +127,7 @@ func (c *coordinator) checkpoint() error {
 	defer c.waiting.Store(nil)
 	if err := final(c.commit(id)); err != nil {
 		c.stored = nil
-		if err = fmt.Errorf("checkpoint: %w", err); task.IsFatal(err) {
+		if err = fmt.Errorf("checkpoint: %w", disk.Explain(err)); task.IsFatal(err) {
 			c.stop(err)
 		}
 		return err

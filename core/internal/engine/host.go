@@ -13,6 +13,7 @@ import (
 	"github.com/gust-stream/gust/core/internal/ledger"
 	"github.com/gust-stream/gust/core/internal/task"
 	"github.com/gust-stream/gust/core/internal/tuple"
+	"github.com/gust-stream/gust/internal/disk"
 )
 
 // This file makes an attempt a task.Host.
@@ -88,7 +89,7 @@ func (a *attempt) StoreLetters(t *task.Task) bool {
 		if err := a.run.options.Blobs.Put(a.ctx, name, bytes.NewReader(t.Letters)); err == nil {
 			t.Letters = nil
 		} else if a.ctx.Err() == nil {
-			t.Logger.Error("cannot store dead letters; trying again", "error", err)
+			t.Logger.Error("cannot store dead letters; trying again", "error", disk.Explain(err))
 			pause(a.ctx, backOff(failures), nil)
 		} else {
 			return false

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gust-stream/gust/core/figures"
 	"github.com/gust-stream/gust/core/internal/task"
+	"github.com/gust-stream/gust/internal/disk"
 )
 
 const (
@@ -122,6 +123,7 @@ func (s *streak) add(cause error, lived time.Duration) (failures int) {
 }
 
 func (r *Run) noteRollback(cause error, wait time.Duration, same int) {
+	cause = disk.Explain(cause)
 	failure := figures.Failure{At: time.Now(), Text: clip(cause.Error(), maxFailureText)}
 	attrs := append(errorAttrs(cause), "wait", wait)
 	if f, found := errors.AsType[*task.Failure](cause); found {
@@ -132,6 +134,10 @@ func (r *Run) noteRollback(cause error, wait time.Duration, same int) {
 	r.rollbacks++
 	r.lastFailure, r.failure = cause, failure
 	r.mu.Unlock()
+	if disk.Full(cause) {
+		r.logger.Error("the disk is full; the run goes on from the last checkpoint when there is room", attrs...)
+		return
+	}
 	if same < stuckAfter {
 		r.logger.Warn("rolling back to the last checkpoint", attrs...)
 		return

@@ -54,6 +54,7 @@ type Run struct {
 	letters            recentLetters
 	interrupted        <-chan struct{} // the context of Start has ended
 	caution            caution
+	careful            []atomic.Bool // by task id; see state.Config
 
 	// An abandoned attempt keeps its folder, and options.WorkDir moves to a new one in workRoot.
 	abandoned atomic.Int32 // attempts with a task that has still not returned
@@ -100,9 +101,13 @@ func Start(ctx context.Context, plan *graph.Plan, options Options) (*Run, error)
 		lasting: newPart(plan, false), transient: newPart(plan, true),
 		checkpointNow: make(chan struct{}, 1), draining: make(chan struct{}), changed: make(chan struct{}),
 		ended: make(chan struct{}), closed: make(chan struct{}), interrupted: ctx.Done(), workRoot: options.WorkDir,
+		careful: make([]atomic.Bool, plan.Tasks()+1),
 	}
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
 	r.inactive.Store(options.Inactive)
+	for _, warning := range plan.Warnings() {
+		r.logger.Warn(warning)
+	}
 	var supervisors sync.WaitGroup
 	for _, p := range []*part{r.lasting, r.transient} {
 		first, err := r.startFirst(p)

@@ -46,19 +46,17 @@ func (c *cache[V]) newCell(hash uint32, id string) *cell[V] {
 type flags uint8
 
 const (
-	present  flags = 1 << iota // otherwise deleted, or known to be absent
-	unlogged                   // changed since the journal saw it
-	unstored                   // differs from the store
-	recent                     // used since the clock hand passed
-	partial                    // only an operand: the store may have earlier ones
-	known                      // the journal or the store may have it
-	gone                       // out of the cache, though a list may still point to it
+	present   flags = 1 << iota // otherwise deleted, or known to be absent
+	unlogged                    // changed since the journal saw it
+	unstored                    // differs from the store
+	recent                      // used since the clock hand passed
+	partial                     // only an operand: the store may have earlier ones
+	known                       // the journal or the store may have it
+	cached                      // in the cache; a list may still point to a cell that has left it
+	unsettled                   // written since Settle last ran
 
 	written = present | unlogged | unstored | recent
 )
-
-// cellOverhead is what a cell costs in the index and the lists.
-const cellOverhead = 72
 
 // Options are the choices that a state is opened with.
 type Options[V any] struct {
@@ -70,18 +68,22 @@ type Options[V any] struct {
 type cache[V any] struct {
 	index[V]
 	Options[V]
-	keeper *Keeper
-	name   string
-	prefix []byte
-	table  bool // ids are whole stored keys after the prefix, not key texts
-	fixed  bool // all values have one size
+	keeper  *Keeper
+	name    string
+	prefix  []byte
+	table   bool // ids are whole stored keys after the prefix, not key texts
+	fixed   bool // all values have one size
+	mutable bool // a value can be changed in place
 
 	spilled   bool // the store may hold entries; until then a miss is an answer
 	used      int
 	hand      int
-	changed   []*cell[V]              // unlogged
-	journaled int                     // of those, by the snapshot that is under way
-	evicted   int                     // since changed was last cleared of cells that are gone
+	changed   []*cell[V] // unlogged
+	journaled int        // of those, by the snapshot that is under way
+	evicted   int        // since changed was last cleared of cells that have left
+	unsettled []*cell[V] // those with that flag
+	loans     []loan[V]
+	operand   V
 	deleted   []*cell[V]              // to be removed from the store
 	order     *btree.BTreeG[*cell[V]] // by id; built by the first scan
 	key, buf  []byte
@@ -89,7 +91,7 @@ type cache[V any] struct {
 
 func (c *cache[V]) open(k *Keeper, name string, options Options[V]) error {
 	t := reflect.TypeFor[V]()
-	*c = cache[V]{Options: options, keeper: k, name: name, prefix: k.prefix(name), table: c.table, fixed: fixedSize(t)}
+	*c = cache[V]{Options: options, keeper: k, name: name, prefix: k.prefix(name), table: c.table, fixed: tuple.Fixed(t), mutable: tuple.Mutable(t)}
 	c.slots = make([]*cell[V], 16)
 	for _, other := range k.caches {
 		if other.stateName() == name {
@@ -108,21 +110,6 @@ func (c *cache[V]) open(k *Keeper, name string, options Options[V]) error {
 		c.spilled = true
 		return false
 	})
-}
-
-func fixedSize(t reflect.Type) bool {
-	switch t.Kind() {
-	case reflect.Array:
-		return fixedSize(t.Elem())
-	case reflect.Struct:
-		for f := range t.Fields() {
-			if !fixedSize(f.Type) && t != reflect.TypeFor[time.Time]() {
-				return false
-			}
-		}
-		return true
-	}
-	return t.Kind() <= reflect.Complex128
 }
 
 func (c *cache[V]) stateName() string { return c.name }
@@ -186,7 +173,7 @@ func (c *cache[V]) insert(e *cell[V]) {
 	} else {
 		e.id = strings.Clone(e.id)
 	}
-	e.flags |= recent
+	e.flags |= recent | cached
 	if c.Merge != nil && e.operand == 0 {
 		c.keeper.operands++
 		e.operand = c.keeper.operands
@@ -195,9 +182,7 @@ func (c *cache[V]) insert(e *cell[V]) {
 	if c.order != nil {
 		c.order.Set(e)
 	}
-	encoded := int(e.size)
-	e.size = 0
-	c.resize(e, encoded)
+	c.measure(e)
 }
 
 func (c *cache[V]) drop(e *cell[V]) {
@@ -207,7 +192,7 @@ func (c *cache[V]) drop(e *cell[V]) {
 	}
 	c.used -= int(e.size)
 	c.keeper.used -= int(e.size)
-	e.value, e.flags = *new(V), gone // short stays: a caller may have the id
+	e.value, e.flags = *new(V), 0 // short stays: a caller may have the id
 }
 
 // set stores a value in a cell.
@@ -227,40 +212,9 @@ func (c *cache[V]) touch(e *cell[V]) {
 		c.changed = append(c.changed, e)
 	}
 	e.flags |= written
-	if c.fixed {
-		return
+	if !c.fixed {
+		c.noteWrite(e)
 	}
-	// Measuring means encoding. At each doubling of the writes, that costs a
-	// constant per write and is never more than half wrong for a growing value.
-	e.writes++
-	if size, ok := ownSize(&e.value); ok {
-		c.resize(e, size)
-	} else if e.writes&(e.writes-1) == 0 {
-		c.encode(e)
-	}
-}
-
-func ownSize(value any) (int, bool) {
-	switch v := value.(type) {
-	case *[]byte:
-		return cap(*v), true
-	case interface{ Size() int }:
-		return v.Size(), true
-	}
-	return 0, false
-}
-
-// resize records how much memory e's value refers to.
-func (c *cache[V]) resize(e *cell[V], bytes int) {
-	if c.fixed {
-		bytes = 0
-	} else if size, ok := ownSize(&e.value); ok {
-		bytes = size
-	}
-	size := min(cellOverhead+int(reflect.TypeFor[cell[V]]().Size())+len(e.id)+bytes, 1<<30)
-	c.used += size - int(e.size)
-	c.keeper.used += size - int(e.size)
-	e.size = int32(size)
 }
 
 // erase deletes an entry. The journal hears at once, so that a cell stays only

@@ -14,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/gust-stream/gust/core/internal/tuple"
@@ -43,6 +44,9 @@ type Config struct {
 	Store        kv.Store
 	Journal      Journal // nil without checkpoints
 	Budget       int     // bytes of cache
+	// Careful, once set, gives every value that Execute reads a backup. It outlasts a rollback.
+	Careful *atomic.Bool
+	Beat    func() // is called while Settle makes progress
 
 	// The accessors return no errors. Misuse fails the tuple at hand; Broken
 	// says that state can no longer be trusted.
@@ -56,17 +60,22 @@ type Keeper struct {
 	HasKey   bool
 	ReadOnly bool
 	Written  bool      // set by each change, so that a late rejection shows
+	Lent     bool      // the running call has read a mutable value; cleared before each call
+	InHook   bool      // the running call is not Execute
 	Now      time.Time // for expiry
 
 	Config
-	caches   []anyCache
-	hot      interface{ warm([]tuple.Row) uint32 } // the first Map
-	warmth   uint32                                // keeps the compiler from dropping Warm's loads
-	used     int
-	sweepDue bool
-	operands uint64
-	pending  []kv.Record // for the store; the bytes are in arena
-	arena    []byte
+	caches     []anyCache
+	hot        interface{ warm([]tuple.Row) uint32 } // the first Map
+	warmth     uint32                                // keeps the compiler from dropping Warm's loads
+	used       int
+	sweepDue   bool
+	unsettled  bool
+	backedUp   int  // bytes, for the running call
+	incomplete bool // that call has read a value that has no backup
+	operands   uint64
+	pending    []kv.Record // for the store; the bytes are in arena
+	arena      []byte
 }
 
 type anyCache interface {
@@ -75,10 +84,20 @@ type anyCache interface {
 	evict(bytes int)
 	journalChanges() (more bool)
 	sweep()
+	settle()
+	forgetLoans()
+	loansChanged() bool
+	undoLoans()
 }
 
 // NewKeeper returns a Keeper with no states yet.
 func NewKeeper(c Config) *Keeper {
+	if c.Careful == nil {
+		c.Careful = new(atomic.Bool)
+	}
+	if c.Beat == nil {
+		c.Beat = func() {}
+	}
 	return &Keeper{Config: c, operands: uint64(c.Attempt) << 40, Now: time.Now()}
 }
 

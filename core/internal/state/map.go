@@ -24,7 +24,7 @@ func OpenMap[V any](k *Keeper, name string, options Options[V]) (*Map[V], error)
 func (m *Map[V]) Get() (value V, found bool) {
 	if k := m.keeper; k.readable() {
 		if e := m.read(k.Key.Hash, k.Key.Text); m.live(e) {
-			return e.value, true
+			return m.lend(e), true
 		}
 	}
 	return value, false
@@ -64,8 +64,8 @@ func (m *Map[V]) Begin() (*V, Edit[V]) {
 
 // Commit stores the copy that Begin returned.
 func (m *Map[V]) Commit(edit Edit[V]) {
-	if edit.cell != nil {
-		edit.cell.value = m.scratch // the cell is already marked as changed
+	if k := m.keeper; edit.cell != nil && !k.ReadOnly {
+		edit.cell.value, k.Written = m.scratch, true // the cell is already marked as changed
 	} else {
 		m.Set(m.scratch)
 	}
@@ -84,7 +84,7 @@ func (m *Map[V]) All(yield func(tuple.Key, V) bool) {
 		return
 	}
 	for _, e := range cached {
-		if m.live(e) && !yield(tuple.Key{Text: e.id, Hash: e.hash}, e.value) {
+		if m.live(e) && !yield(tuple.Key{Text: e.id, Hash: e.hash}, m.lend(e)) {
 			return
 		}
 	}
@@ -107,7 +107,7 @@ func (m *Map[V]) allStored(cached []*cell[V], yield func(tuple.Key, V) bool) boo
 			m.absorb(e, stored, value)
 		}
 		if !later[e] && m.live(e) {
-			more = yield(key, e.value)
+			more = yield(key, m.lend(e))
 		}
 		return more
 	}))

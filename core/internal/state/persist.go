@@ -48,7 +48,6 @@ func (c *cache[V]) encode(e *cell[V]) []byte {
 	if len(c.buf) > MaxValueBytes {
 		c.fail("an entry takes %d bytes: the limit is %d", len(c.buf), MaxValueBytes)
 	}
-	c.resize(e, 2*len(c.buf))
 	return c.buf
 }
 
@@ -69,7 +68,6 @@ func (c *cache[V]) absorb(e *cell[V], key, stored []byte) {
 	}
 	e.value, e.expires = value, expires
 	e.flags |= present | known
-	e.size += int32(2 * len(stored))
 }
 
 // load reads an entry from the store into a new cell, and adds to it the
@@ -189,7 +187,7 @@ func (c *cache[V]) evict(bytes int) {
 		}
 	}
 	if c.flush(); c.evicted > len(c.changed)/8 { // so that the pass costs a constant for each
-		c.changed, c.evicted = slices.DeleteFunc(c.changed, func(e *cell[V]) bool { return e.flags&gone != 0 }), 0
+		c.changed, c.evicted = slices.DeleteFunc(c.changed, func(e *cell[V]) bool { return e.flags&cached == 0 }), 0
 	}
 }
 
@@ -198,7 +196,7 @@ func (c *cache[V]) sweep() {
 		return
 	}
 	for _, e := range c.deleted {
-		if e.flags&(present|gone) == 0 {
+		if e.flags&(present|cached) == cached {
 			c.retire(e)
 		}
 	}

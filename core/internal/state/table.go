@@ -64,7 +64,7 @@ func (t *Table[V]) locate(subkey string, allowed bool) (hash uint32, id string, 
 func (t *Table[V]) Get(subkey string) (value V, found bool) {
 	if hash, id, ok := t.locate(subkey, t.keeper.readable()); ok {
 		if e := t.read(hash, id); t.live(e) {
-			return e.value, true
+			return t.lend(e), true
 		}
 	}
 	return value, false
@@ -75,6 +75,7 @@ func (t *Table[V]) Set(subkey string, value V) {
 	if hash, id, ok := t.locate(subkey, t.keeper.writable()); ok {
 		if t.Merge != nil {
 			t.read(hash, id) // learns which operands this replaces
+			value = t.ownOperand(value)
 		}
 		t.set(t.blind(hash, id), value)
 	}
@@ -86,7 +87,7 @@ func (t *Table[V]) Add(subkey string, delta V) {
 		t.keeper.Misuse(errNoMerge)
 	} else if hash, id, ok := t.locate(subkey, t.keeper.writable()); ok {
 		e := t.blind(hash, id)
-		t.set(e, t.Merge(e.value, delta))
+		t.set(e, t.Merge(e.value, t.ownOperand(delta)))
 	}
 }
 
@@ -169,7 +170,7 @@ type scanner[V any] struct {
 
 func (s *scanner[V]) visit(id string, e *cell[V]) bool {
 	s.next.id = id + "\x00"
-	return !s.live(e) || s.yield(id, e.value)
+	return !s.live(e) || s.yield(id, s.lend(e))
 }
 
 func (s *scanner[V]) cachedBefore(end string) bool {

@@ -135,7 +135,7 @@ func (t *Task) executeRun(b *tuple.Batch, c *Cursor) bool {
 // scope puts the key of the tuple at hand in scope.
 func (t *Task) scope(in *input, hash uint32) {
 	k := t.Keeper
-	k.Written, k.HasKey, k.Key.Hash = false, in.hasKey, hash
+	k.Written, k.Lent, k.HasKey, k.Key.Hash = false, false, in.hasKey, hash
 	var lone bool
 	if in.keyAt >= 0 {
 		k.Key.Text, lone = tuple.LoneKey(t.In.Values[in.keyAt])
@@ -164,16 +164,37 @@ func (t *Task) conclude(err error) {
 	if t.doomed {
 		t.doom(false)
 	}
+	if err != nil && t.Keeper != nil && !t.Keeper.Undo() {
+		err = t.failedWithoutBackup(err)
+	}
 	held, effects := t.holding, t.Emitted != t.effects || t.Keeper != nil && t.Keeper.Written
 	t.misuse, t.holding, t.unusual = nil, nil, false
 	if held != nil {
-		if held.effects = effects; err == nil {
+		// It may be rejected later, when the backups are gone.
+		held.effects = effects || t.Keeper != nil && t.Plan.Settings.ExactlyOnce && t.Keeper.ChangedInPlace()
+		if err == nil {
 			return
 		}
 		held.claimed.Store(true)
 		defer held.release()
 	}
 	t.settle(&t.In, t.anchors, err, effects)
+}
+
+// failedWithoutBackup handles the error of a tuple that may have changed a large value
+// in place. It happens once for a task, which backs every value up from then on.
+func (t *Task) failedWithoutBackup(err error) error {
+	exactlyOnce := t.Plan.Settings.ExactlyOnce
+	if IsFatal(err) || exactlyOnce && !IsRejection(err) {
+		return err // the whole attempt is thrown away
+	}
+	t.Keeper.Careful.Store(true)
+	t.Logger.Warn("a tuple failed after reading a large value of state, which it may have changed in place; "+
+		"this task now copies each value that it reads, so a Table of small values would be faster", "error", err, "undone", exactlyOnce)
+	if exactlyOnce {
+		return fmt.Errorf("rejected after reading a large value of state; one rollback undoes any change to it: %s", err.Error())
+	}
+	return err
 }
 
 // doom keeps a tuple that the engine is going to reject from having any further

@@ -206,6 +206,10 @@ func (t *Task) Misused() bool { return t.unusual }
 // its error.
 func (t *Task) Guard(f func() error) (err error) {
 	place := t.Inbox.Pulse.Enter(t.ID)
+	k := t.Keeper
+	if k != nil {
+		k.Lent, k.InHook = false, true
+	}
 	defer func() {
 		t.Inbox.Pulse.Enter(place)
 		if p := recover(); p != nil {
@@ -213,6 +217,12 @@ func (t *Task) Guard(f func() error) (err error) {
 		}
 		if t.misuse != nil {
 			err = t.misuse
+		}
+		if k != nil {
+			if err != nil {
+				k.Undo()
+			}
+			k.InHook = false
 		}
 		t.misuse, t.unusual = nil, false
 		t.ClearKey()

@@ -43,6 +43,7 @@ type typeInfo struct {
 	shape  shape
 	fields []structField // of a struct, as declared
 	byName []structField // the same, sorted
+	layout
 }
 
 type structField struct {
@@ -65,6 +66,7 @@ func infoOf(t reflect.Type) *typeInfo {
 		}
 		info.byName = slices.SortedFunc(slices.Values(info.fields), func(a, b structField) int { return strings.Compare(a.name, b.name) })
 	}
+	info.layout = layoutOf(t, info)
 	typeInfos.Store(t, info)
 	return info
 }
