@@ -6,6 +6,9 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/minio/minio-go/v7"
 )
 
 // TestMain keeps the tests away from the user's AWS account, and from every
@@ -26,5 +29,6 @@ func TestMain(m *testing.M) {
 	}
 	_ = os.Setenv("AWS_CONFIG_FILE", os.DevNull)
 	_ = os.Setenv("AWS_SHARED_CREDENTIALS_FILE", os.DevNull)
+	minio.DefaultRetryUnit = 5 * time.Millisecond // the tests of faults would spend their time in pauses
 	m.Run()
 }

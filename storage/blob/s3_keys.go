@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/minio/minio-go/v7/pkg/credentials"
+	"gopkg.in/ini.v1"
 )
 
 const (
@@ -66,6 +67,9 @@ func (s keySource) fetch() (credentials.Value, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), keyTimeout)
 	defer cancel()
 	keys, err := s.provider.RetrieveWithCredContext(&credentials.CredContext{Client: &http.Client{Transport: transport}, Context: ctx})
+	if ini.IsErrDelimiterNotFound(err) { // which quotes the line, and that may hold a secret
+		err = errors.New(`a line in its file has no "="`)
+	}
 	if err == nil && (keys.AccessKeyID == "" || keys.SecretAccessKey == "") {
 		err = errors.New("the key's id or its secret is missing")
 	}

@@ -183,6 +183,14 @@ func TestProfilesGiveKeysAndAreReadAgain(t *testing.T) {
 	c.expectAsked("")
 }
 
+func TestABrokenProfileShowsNoSecret(t *testing.T) {
+	c := startCloud(t)
+	t.Setenv("AWS_SHARED_CREDENTIALS_FILE", c.write("credentials", "[default]\naws_secret_access_key hunter2\n"))
+	if _, err := Open(c.location); err == nil || !strings.Contains(err.Error(), `no "="`) || strings.Contains(err.Error(), "hunter2") {
+		t.Errorf("Open gave %v", err)
+	}
+}
+
 // TestMain has set AWS_ENDPOINT_URL to a server that refuses everything.
 func TestTheEndpointComesFromTheEnvironment(t *testing.T) {
 	c := startCloud(t)
