@@ -59,9 +59,12 @@ type ZooKeeper struct {
 	Servers []string // host:port
 	Root    string   // Gust's node is "gust" below this one
 	// Timeout is the silence after which a leader is deposed: 5 seconds unless set.
+	// If ZooKeeper grants another, that one applies.
 	Timeout time.Duration
 	// Auth, as USER:PASSWORD, keeps everyone else from Gust's nodes.
 	Auth string
+	// TLS, unless nil, secures the link.
+	TLS *ZooKeeperTLS
 }
 
 // ReadConfig takes a Config from the cluster's settings.
@@ -75,6 +78,7 @@ func ReadConfig(values config.Values) (Config, error) {
 			Root:    r.String("storm.zookeeper.root", ""),
 			Timeout: time.Duration(r.Int("storm.zookeeper.session.timeout", 0, 1000, math.MaxInt32)) * time.Millisecond,
 			Auth:    r.String("storm.zookeeper.auth.payload", ""),
+			TLS:     readZooKeeperTLS(r),
 		},
 		Addr:           net.JoinHostPort(cmp.Or(r.String("nimbus.bind", ""), "127.0.0.1"), strconv.Itoa(r.Int("nimbus.thrift.port", 6627, 0, 65535))),
 		HTTPAddr:       readHTTPAddr(r),
@@ -112,6 +116,9 @@ func (c Config) check() error {
 		return errors.New("with storm.zookeeper.servers, every Nimbus must see the same code and checkpoints: set blobstore.dir to a shared folder or an s3:// URL")
 	case z.Auth != "" && !strings.Contains(z.Auth, ":"):
 		return errors.New("setting storm.zookeeper.auth.payload: want USER:PASSWORD")
+	case len(z.Servers) > 0 && z.TLS != nil:
+		_, err := z.TLS.load()
+		return err
 	}
 	return nil
 }

@@ -121,6 +121,9 @@ func (n *Nimbus) open() (err error) {
 	}
 	if z := c.ZooKeeper; len(z.Servers) > 0 {
 		n.election = &cluster.Election{Servers: z.Servers, Root: path.Join("/", z.Root, "gust"), Timeout: z.Timeout, Auth: z.Auth, Name: n.advertised, Log: c.Log}
+		if z.TLS != nil {
+			n.election.TLS = z.TLS.load
+		}
 		return nil
 	}
 	if n.embedded, err = cluster.Open(n.embeddedDir()); err != nil {
