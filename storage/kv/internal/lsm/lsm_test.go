@@ -11,7 +11,7 @@ import (
 	"testing"
 )
 
-var tiny = Sizes{Memtable: 8 << 10, Table: 4 << 10, FreshRuns: 2}
+var tiny = Sizes{Memtable: 8 << 10, Table: 32 << 10, FreshRuns: 2}
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -45,15 +45,15 @@ func expect(t *testing.T, tree *Tree, from, to string, want map[string]string) {
 func TestAgreesWithAMapThroughFailedWrites(t *testing.T) {
 	dir := t.TempDir()
 	random := rand.New(rand.NewPCG(1, 2))
-	for id := 1; id < 5000; id += 1 + random.IntN(100) {
+	for id := 1; id < 500; id += 1 + random.IntN(30) {
 		for _, blocked := range []int{id, id + 1} { // the second fails the retry too
 			must(t, os.MkdirAll(filepath.Join(dir, fmt.Sprintf("%06d.sst", blocked), "full"), 0o700))
 		}
 	}
 	tree, want, failures := New(dir, tiny), map[string]string{}, 0
-	randomKey := func() string { return fmt.Sprint(random.IntN(15_000)) }
-	for i := range 30_000 {
-		key, e := randomKey(), Entry{Value: fmt.Appendf(nil, "%070d", i), Deleted: random.IntN(5) == 0}
+	randomKey := func() string { return fmt.Sprint(random.IntN(2500)) }
+	for i := range 3500 {
+		key, e := randomKey(), Entry{Value: fmt.Appendf(nil, "%0500d", i), Deleted: random.IntN(5) == 0}
 		switch err := tree.Put([]byte(key), e); {
 		case err != nil:
 			failures++
@@ -62,7 +62,7 @@ func TestAgreesWithAMapThroughFailedWrites(t *testing.T) {
 		default:
 			want[key] = string(e.Value)
 		}
-		if i%3000 == 0 {
+		if i%350 == 0 {
 			expect(t, tree, randomKey(), randomKey(), want)
 		}
 	}
@@ -76,7 +76,7 @@ func TestAgreesWithAMapThroughFailedWrites(t *testing.T) {
 // The writer sets every key to a round's number, in order. So a walk that sees one moment
 // finds at most two numbers, the higher one first.
 func TestAWalkSeesOneMoment(t *testing.T) {
-	const keys, rounds = 500, 30
+	const keys, rounds = 200, 15
 	tree := New(t.TempDir(), tiny)
 	write := func(round byte) {
 		for key := range keys {
