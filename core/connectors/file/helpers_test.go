@@ -56,8 +56,9 @@ func packed(text string) string {
 // run is a reader as a task would hold it.
 type run struct {
 	*reader
-	t     testing.TB
-	woken chan struct{}
+	t        testing.TB
+	woken    chan struct{}
+	warnings strings.Builder
 }
 
 func resume(t testing.TB, s *Source, saved []byte) (*run, error) {
@@ -68,7 +69,7 @@ func resume(t testing.TB, s *Source, saved []byte) (*run, error) {
 		case r.woken <- struct{}{}:
 		default:
 		}
-	}, slog.New(slog.DiscardHandler))
+	}, slog.New(slog.NewTextHandler(&r.warnings, &slog.HandlerOptions{Level: slog.LevelWarn})))
 	return r, err
 }
 
@@ -93,6 +94,7 @@ func (r *run) positions() []position {
 
 // take reads n rows, or to the end if n is negative.
 func (r *run) take(n int) (rows []Row, err error) {
+	deadline := time.After(time.Minute)
 	for len(rows) != n {
 		var row Row
 		switch err := r.next(&row); {
@@ -105,8 +107,8 @@ func (r *run) take(n int) (rows []Row, err error) {
 		default:
 			select {
 			case <-r.woken:
-			case <-time.After(time.Minute):
-				return rows, errors.New("never woken")
+			case <-deadline:
+				return rows, errors.New("the rows never came")
 			}
 		}
 	}

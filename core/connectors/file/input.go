@@ -165,6 +165,11 @@ func (in *input) findLayout(final bool) bool {
 		in.err = errors.New("this is " + what)
 		return false
 	}
+	// A writer that does not append leaves zeros in place of what a rotation truncated.
+	if zeros := len(in.text) - len(strings.TrimLeft(in.text, "\x00")); zeros > 0 {
+		in.at = zeros
+		in.newBlock()
+	}
 	if in.text == "" {
 		return false
 	}

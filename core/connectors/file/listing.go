@@ -212,6 +212,9 @@ func (r *reader) list(strict bool) ([]*candidate, error) {
 			if err != nil || m.isStream() || seen[stampOf(m.info).fileID] {
 				continue
 			}
+			if origin := matched[relation.origin]; origin != nil { // show it as the user would write it
+				m.name = strings.TrimSuffix(origin.name, filepath.Base(origin.name)) + name
+			}
 			c := &candidate{match: m, stamp: stampOf(m.info), relation: relation}
 			candidates, seen[c.fileID] = append(candidates, c), true
 		}

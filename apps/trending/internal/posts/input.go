@@ -1,8 +1,10 @@
 package posts
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -36,6 +38,21 @@ type Findings struct {
 type traits struct {
 	Order          order
 	Dated, Undated bool // neither, if it had no posts yet
+}
+
+// orderOfOrigin returns the order of day and month in the file of which name is
+// a rotation: that of posts.csv for posts.csv.1.gz or posts-2024-05-01.csv.
+func (f *Findings) orderOfOrigin(name string) order {
+	extension := filepath.Ext(strings.TrimSuffix(name, ".gz"))
+	for i := len(name) - len(filepath.Base(name)) + 1; i < len(name)-1; i++ {
+		if strings.ContainsRune("._-", rune(name[i])) && name[i+1] >= '0' && name[i+1] <= '9' {
+			found := cmp.Or(f.Files[name[:i]].Order, f.Files[name[:i]+extension].Order)
+			if found != eitherOrder {
+				return found
+			}
+		}
+	}
+	return eitherOrder
 }
 
 // choice is one way of reading, and the files that it applies to.

@@ -53,6 +53,9 @@ func (p *Parser) Parse(row *file.Row) ([]Post, error) {
 	if row.Source != p.source {
 		p.source = row.Source
 		p.traits, p.isFile = p.input.found.Files[row.Source]
+		if !p.isFile {
+			p.traits.Order = p.input.found.orderOfOrigin(row.Source)
+		}
 		p.clock.order = cmp.Or(p.input.clock.order, p.traits.Order)
 	}
 	p.posts = p.posts[:0]

@@ -50,6 +50,10 @@ func (s *survey) run(ctx context.Context, name string) error {
 		if s.impatient = errors.Is(err, context.DeadlineExceeded); s.impatient {
 			break
 		}
+		// A followed file may be rotated away, or end in half a row, at this very moment.
+		if s.input.options.Follow && (errors.Is(err, os.ErrNotExist) || err == nil && row.Fault != "") {
+			continue
+		}
 		if err == nil {
 			err = s.look(&row)
 		}
