@@ -71,7 +71,8 @@ type Keeper struct {
 	used       int
 	sweepDue   bool
 	unsettled  bool
-	backedUp   int  // bytes, for the running call
+	backups    []byte
+	backedUp   int  // the memory of the values in backups, for the running call
 	incomplete bool // that call has read a value that has no backup
 	operands   uint64
 	pending    []kv.Record // for the store; the bytes are in arena

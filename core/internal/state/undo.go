@@ -2,6 +2,7 @@ package state
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 
 	"github.com/gust-stream/gust/core/internal/tuple"
@@ -9,6 +10,7 @@ import (
 
 // A read lends the cached value itself, so a component can change a map or a slice in
 // place and then fail without calling Set. To undo that, a read first makes a backup.
+// It is encoded, which needs no allocation, and comes back as an evicted value would.
 //
 // A backup costs as much as the value is large, for every tuple, and most tuples do not
 // fail. So one call gets backups of backupBytes in all, until a call that needed more
@@ -19,7 +21,7 @@ const backupBytes = 4 << 10
 type loan[V any] struct {
 	cell   *cell[V]
 	writes uint16 // the cell's, at that time
-	backup V
+	backup []byte // the encoded value, in the keeper's buffer
 }
 
 // lend returns e's value, and prepares to undo changes that are made to it in place.
@@ -33,7 +35,7 @@ func (c *cache[V]) lend(e *cell[V]) V {
 func (c *cache[V]) backUp(e *cell[V]) {
 	k := c.keeper
 	if !k.Lent { // the first loan of this call
-		k.Lent, k.backedUp, k.incomplete = true, 0, false
+		k.Lent, k.backedUp, k.incomplete, k.backups = true, 0, false, k.backups[:0]
 		for _, other := range k.caches {
 			other.forgetLoans()
 		}
@@ -46,8 +48,11 @@ func (c *cache[V]) backUp(e *cell[V]) {
 		return
 	}
 	k.backedUp += int(e.size)
-	c.loans = append(c.loans, loan[V]{e, e.writes, e.value})
-	k.check(c.name, tuple.Detach(&c.loans[len(c.loans)-1].backup))
+	grown, err := tuple.Dump(k.backups, &e.value)
+	if k.check(c.name, err) {
+		c.loans = append(c.loans, loan[V]{e, e.writes, grown[len(k.backups):]})
+		k.backups = grown
+	}
 }
 
 func (c *cache[V]) forgetLoans() {
@@ -55,35 +60,44 @@ func (c *cache[V]) forgetLoans() {
 	c.loans = c.loans[:0]
 }
 
-// changedInPlace reports whether the value differs from its backup, and was not Set since.
-func (l *loan[V]) changedInPlace() bool {
-	return l.cell.flags&present != 0 && l.cell.writes == l.writes && !encodeAlike(&l.cell.value, &l.backup)
+// earlier returns the value as it was lent, if it has been changed in place and not Set since.
+func (c *cache[V]) earlier(l loan[V]) (value V, changed bool) {
+	if l.cell.flags&present == 0 || l.cell.writes != l.writes {
+		return value, false
+	}
+	// No hook is running to catch a panic of the author's MarshalBinary or UnmarshalBinary.
+	defer func() {
+		if p := recover(); p != nil {
+			c.fail("panic: %v", p)
+		}
+	}()
+	if now, _ := tuple.Dump(nil, &l.cell.value); bytes.Equal(now, l.backup) {
+		return value, false
+	}
+	v, _, err := tuple.Read(l.backup)
+	if !c.keeper.check(c.name, errors.Join(err, v.Decode(&value))) {
+		return value, false
+	}
+	// Dump writes maps in no order, so only the sorted encodings can tell.
+	before, _ := tuple.Of(&value)
+	now, _ := tuple.Of(&l.cell.value)
+	return value, !bytes.Equal(tuple.Append(nil, before), tuple.Append(nil, now))
 }
 
 func (c *cache[V]) loansChanged() bool {
-	for i := range c.loans {
-		if c.loans[i].changedInPlace() {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(c.loans, func(l loan[V]) bool {
+		_, changed := c.earlier(l)
+		return changed
+	})
 }
 
 func (c *cache[V]) undoLoans() {
-	for i := len(c.loans) - 1; i >= 0; i-- { // so that a value's first backup wins
-		if l := &c.loans[i]; l.changedInPlace() {
-			l.cell.value = l.backup
+	for _, l := range slices.Backward(c.loans) { // so that a value's first backup wins
+		if value, changed := c.earlier(l); changed {
+			l.cell.value = value
 		}
 	}
 	c.forgetLoans()
-}
-
-// encodeAlike spares an unchanged value, whose backup lacks the fields that are not stored.
-func encodeAlike(a, b any) (alike bool) {
-	defer func() { _ = recover() }() // MarshalBinary may not expect what a failed call has left
-	first, err := tuple.Of(a)
-	second, err2 := tuple.Of(b)
-	return err == nil && err2 == nil && bytes.Equal(tuple.Append(nil, first), tuple.Append(nil, second))
 }
 
 // ChangedInPlace reports whether the running call is known to have changed a value without Set.

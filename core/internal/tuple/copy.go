@@ -2,7 +2,6 @@ package tuple
 
 import (
 	"bytes"
-	"maps"
 	"math/big"
 	"math/bits"
 	"reflect"
@@ -11,49 +10,32 @@ import (
 	"unsafe"
 )
 
-// The functions here take a pointer to a Go value of a type that passes Check. They
-// replace its parts with equal copies, and never write to memory that it refers to,
-// which other goroutines may be reading.
-
 // Mutable reports whether a copy of a t shares memory with it that either could change.
 func Mutable(t reflect.Type) bool { return infoOf(t).mutable }
 
-// Measure returns about how many bytes of the heap a value refers to.
-func Measure(pointer any) (int, error) { return walk(pointer, measuring) }
+// Measure returns about how many bytes of the heap the value at pointer refers to.
+func Measure(pointer any) (int, error) { return walk(pointer, false) }
 
-// Detach makes a value share nothing that could change. Fields that are not
-// stored are cleared if they might refer to those that are.
-func Detach(pointer any) error {
-	_, err := walk(pointer, detaching)
-	return err
-}
-
-// Own makes a value share no memory at all, so that no string or slice in it keeps
-// a larger one alive. It returns what Measure would.
-func Own(pointer any) (int, error) { return walk(pointer, owning) }
-
-type copyMode uint8
-
-const (
-	measuring copyMode = iota
-	detaching
-	owning
-)
+// Own replaces the parts of the value at pointer with equal copies, so that no string
+// or slice in it keeps a larger one alive. It never writes to the old parts, which other
+// goroutines may be reading. It returns what Measure would.
+func Own(pointer any) (int, error) { return walk(pointer, true) }
 
 // maxCopyDepth is above the depth of any value that can be encoded, pointers included.
 const maxCopyDepth = 4 * MaxDepth
 
 // A layout says which parts of a type refer to other memory.
 type layout struct {
-	refers    bool
-	mutable   bool
-	referring []fieldInfo // the stored fields of a struct that refer
+	refers  bool
+	mutable bool
+	stored  []fieldInfo // of a struct
 	// hidden says that a struct has a mutable field that is not stored. It may be an
 	// index of the stored fields, which a copy of those would leave out of date.
 	hidden bool
 }
 
 type fieldInfo struct {
+	name  string
 	index int
 	*typeInfo
 }
@@ -76,9 +58,9 @@ func layoutOf(t reflect.Type, info *typeInfo) (l layout) {
 			switch field := infoOf(f.Type); {
 			case fieldName(f) == "-" || !f.IsExported():
 				l.hidden = l.hidden || !Fixed(f.Type) && f.Type.Kind() != reflect.String
-			case field.refers:
-				l.refers, l.mutable = true, l.mutable || field.mutable
-				l.referring = append(l.referring, fieldInfo{f.Index[0], field})
+			default:
+				l.refers, l.mutable = l.refers || field.refers, l.mutable || field.mutable
+				l.stored = append(l.stored, fieldInfo{fieldName(f), f.Index[0], field})
 			}
 		}
 	}
@@ -103,14 +85,14 @@ func Fixed(t reflect.Type) bool {
 
 // A copier visits the parts of one value.
 type copier struct {
-	mode  copyMode
-	depth int
-	bytes int
-	err   error
+	copies bool // otherwise it only measures
+	depth  int
+	bytes  int
+	err    error
 }
 
-func walk(pointer any, mode copyMode) (int, error) {
-	x, c := reflect.ValueOf(pointer).Elem(), copier{mode: mode}
+func walk(pointer any, copies bool) (int, error) {
+	x, c := reflect.ValueOf(pointer).Elem(), copier{copies: copies}
 	c.visit(x, infoOf(x.Type()))
 	return c.bytes, c.err
 }
@@ -118,14 +100,9 @@ func walk(pointer any, mode copyMode) (int, error) {
 // count adds one allocation, which the allocator rounds up.
 func (c *copier) count(size int) { c.bytes += (size + size/16 + 7) &^ 7 }
 
-// enters reports whether there is anything to do in a value of this type.
-func (c *copier) enters(info *typeInfo) bool {
-	return c.err == nil && (info.mutable || info.refers && c.mode != detaching)
-}
-
 // visit takes an addressable x.
 func (c *copier) visit(x reflect.Value, info *typeInfo) {
-	if !c.enters(info) {
+	if !info.refers || c.err != nil {
 		return
 	}
 	if c.depth == maxCopyDepth {
@@ -136,7 +113,7 @@ func (c *copier) visit(x reflect.Value, info *typeInfo) {
 	switch info.shape {
 	case asString:
 		c.count(x.Len())
-		if c.mode == owning {
+		if c.copies {
 			x.SetString(strings.Clone(x.String()))
 		}
 	case asValue:
@@ -144,7 +121,7 @@ func (c *copier) visit(x reflect.Value, info *typeInfo) {
 	case asBig:
 		i := (*big.Int)(x.Addr().UnsafePointer())
 		c.count(i.BitLen() / 8)
-		if c.mode != measuring {
+		if c.copies {
 			*i = *new(big.Int).Set(i)
 		}
 	case asBinary:
@@ -152,7 +129,7 @@ func (c *copier) visit(x reflect.Value, info *typeInfo) {
 	case asAny, asPointer:
 		c.target(x)
 	case asBytes, asList:
-		c.list(x)
+		c.list(x, info.item())
 	case asMap:
 		c.entries(x)
 	case asStruct:
@@ -166,7 +143,7 @@ func (c *copier) value(v *Value) {
 	case k == KindList || k == KindMap:
 		items := v.items()
 		c.count(len(items) * int(unsafe.Sizeof(*v)))
-		if c.mode == owning {
+		if c.copies {
 			items = append([]Value(nil), items...)
 			*v = listValue(k, items)
 		}
@@ -175,7 +152,7 @@ func (c *copier) value(v *Value) {
 		}
 	case k >= KindString:
 		c.count(v.length())
-		if c.mode == owning {
+		if c.copies {
 			*v = textValue(k, strings.Clone(v.text()))
 		}
 	}
@@ -186,7 +163,7 @@ func (c *copier) binary(x reflect.Value) {
 	var encoded []byte
 	encoded, c.err = address(x).(binaryCodec).MarshalBinary()
 	c.count(2 * len(encoded))
-	if c.err != nil || c.mode == measuring {
+	if c.err != nil || !c.copies {
 		return
 	}
 	fresh := reflect.New(x.Type())
@@ -203,10 +180,10 @@ func (c *copier) target(x reflect.Value) {
 	old, boxed := x.Elem(), x.Kind() == reflect.Interface
 	info := infoOf(old.Type())
 	c.count(int(old.Type().Size()))
-	if boxed && !c.enters(info) {
+	if boxed && !info.refers {
 		return
 	}
-	if !boxed && c.mode == measuring {
+	if !boxed && !c.copies {
 		c.visit(old, info)
 		return
 	}
@@ -216,37 +193,29 @@ func (c *copier) target(x reflect.Value) {
 	switch {
 	case !boxed:
 		x.Set(fresh)
-	case c.mode != measuring:
+	case c.copies:
 		x.Set(fresh.Elem())
 	}
 }
 
-func (c *copier) list(x reflect.Value) {
-	n, item := x.Len(), x.Type().Elem()
+func (c *copier) list(x reflect.Value, item *typeInfo) {
+	n := x.Len()
 	if x.Kind() == reflect.Slice && !x.IsNil() {
-		// An owned slice keeps some room, so that the next append need not copy it again.
-		switch room := min(x.Cap(), 2*n); {
-		case c.mode == measuring:
-		case item.Kind() == reflect.Uint8:
-			x.SetBytes(append(make([]byte, 0, room), x.Bytes()...))
-		case c.mode == detaching: // growing a full slice copies it with one allocation
-			x.SetCap(n)
-			x.Grow(1)
-		default:
-			fresh := reflect.MakeSlice(x.Type(), n, room)
+		if c.copies {
+			// It keeps some room, so that the next append need not copy it again.
+			fresh := reflect.MakeSlice(x.Type(), n, min(x.Cap(), 2*n))
 			reflect.Copy(fresh, x)
 			x.Set(fresh)
 		}
-		c.count(x.Cap() * int(item.Size()))
+		c.count(x.Cap() * int(x.Type().Elem().Size()))
 	}
-	info := infoOf(item)
-	for i := 0; i < n && c.enters(info); i++ {
-		c.visit(x.Index(i), info)
+	for i := 0; i < n && item.refers; i++ {
+		c.visit(x.Index(i), item)
 	}
 }
 
 func (c *copier) entries(x reflect.Value) {
-	if x.IsNil() || c.mode == detaching && cloneFlatMap(x) {
+	if x.IsNil() {
 		return
 	}
 	t := x.Type()
@@ -258,7 +227,7 @@ func (c *copier) entries(x reflect.Value) {
 	c.count(48 + slots*int(1+t.Key().Size()+t.Elem().Size()))
 	keys, values := infoOf(t.Key()), infoOf(t.Elem())
 	var fresh reflect.Value
-	if c.mode != measuring {
+	if c.copies {
 		fresh = reflect.MakeMapWithSize(t, x.Len())
 	} else if !keys.refers && !values.refers {
 		return
@@ -288,41 +257,11 @@ func dynamicType(x reflect.Value) reflect.Type {
 	return x.Elem().Type()
 }
 
-// cloneFlatMap copies the commonest maps ten times as fast as reflection does.
-func cloneFlatMap(x reflect.Value) bool {
-	switch m := x.Addr().Interface().(type) {
-	case *map[string]int:
-		*m = maps.Clone(*m)
-	case *map[string]int64:
-		*m = maps.Clone(*m)
-	case *map[string]float64:
-		*m = maps.Clone(*m)
-	case *map[string]bool:
-		*m = maps.Clone(*m)
-	case *map[string]string:
-		*m = maps.Clone(*m)
-	default:
-		return false
-	}
-	return true
-}
-
 func (c *copier) fields(x reflect.Value, info *typeInfo) {
-	mode := c.mode
-	if info.hidden && mode == detaching {
-		stored := reflect.New(x.Type()).Elem()
-		for _, f := range info.fields {
-			if f.IsExported() {
-				stored.Field(f.Index[0]).Set(x.Field(f.Index[0]))
-			}
-		}
-		x.Set(stored)
-	}
-	for _, f := range info.referring {
-		if info.hidden && mode == owning && f.mutable {
-			c.mode = measuring
-		}
+	copies := c.copies
+	for _, f := range info.stored {
+		c.copies = copies && (!info.hidden || !f.mutable)
 		c.visit(x.Field(f.index), f.typeInfo)
-		c.mode = mode
 	}
+	c.copies = copies
 }

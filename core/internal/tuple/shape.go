@@ -44,6 +44,8 @@ type typeInfo struct {
 	fields []structField // of a struct, as declared
 	byName []structField // the same, sorted
 	layout
+	// item describes the elements. It is found late, since a type may contain itself.
+	item func() *typeInfo
 }
 
 type structField struct {
@@ -57,7 +59,7 @@ func infoOf(t reflect.Type) *typeInfo {
 	if known, ok := typeInfos.Load(t); ok {
 		return known.(*typeInfo)
 	}
-	info := &typeInfo{shape: shapeOf(t)}
+	info := &typeInfo{shape: shapeOf(t), item: sync.OnceValue(func() *typeInfo { return infoOf(t.Elem()) })}
 	if info.shape == asStruct {
 		for f := range t.Fields() {
 			if name := fieldName(f); name != "-" {
