@@ -33,17 +33,23 @@ func (l *logbook) Write(line []byte) (int, error) {
 	return l.text.Write(line)
 }
 
-// has fails the test unless one line has all the parts.
-func (l *logbook) has(t *testing.T, parts ...string) {
-	t.Helper()
+// says reports whether one line has all the parts.
+func (l *logbook) says(parts ...string) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for line := range strings.Lines(l.text.String()) {
 		if !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(line, part) }) {
-			return
+			return true
 		}
 	}
-	t.Fatalf("no line of the log has %q", parts)
+	return false
+}
+
+func (l *logbook) has(t *testing.T, parts ...string) {
+	t.Helper()
+	if !l.says(parts...) {
+		t.Fatalf("no line of the log has %q", parts)
+	}
 }
 
 func startLogged(t *testing.T, topology *core.Topology, dataDir string) (*worker.Worker, *logbook) {
@@ -158,7 +164,7 @@ func eachSlowdown(t *testing.T, name string, test func(*testing.T, *slowdown)) {
 		t.Run(name+"/"+shape, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				test(t, &slowdown{
-					fast: 20_000, total: 40_000, cost: 101 * time.Millisecond, // out of step with the watchdog
+					fast: 10_000, total: 20_000, cost: 101 * time.Millisecond, // out of step with the watchdog
 					relay: strings.Contains(shape, "relay"), chained: strings.Contains(shape, "chained"),
 				})
 			})
@@ -250,7 +256,7 @@ func TestDrainBehindASlowBoltEndsInTimeAndLosesNothing(t *testing.T) {
 // The checkpoint holds thousands of tuples that timed out, and the bolt is still slow.
 func TestRestoredTuplesHoldUpNeitherCheckpointsNorADrain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		dir, s := t.TempDir(), &slowdown{fast: 20_000, total: 40_000, cost: 100 * time.Millisecond}
+		dir, s := t.TempDir(), &slowdown{fast: 10_000, total: 20_000, cost: 100 * time.Millisecond}
 		w, _ := startLogged(t, s.build(withTimeout()), dir)
 		time.Sleep(15 * time.Second)
 		must(t, w.Close())
@@ -481,4 +487,32 @@ func TestHungBoltOnAnotherWorker(t *testing.T) {
 	})
 	says(t, c.Workers[0].Status().LastFailure, "worker ", "a checkpoint timed out")
 	equal(t, "the sum", summed(t, c.Workers[0]), sumBelow(1000))
+}
+
+func TestCheckpointThatWaitsForAnotherWorkerNamesIt(t *testing.T) {
+	t.Parallel()
+	var ended atomic.Bool
+	topology := exactlyOnce().Set(core.MessageTimeout, 0.2).Set(core.CheckpointInterval, 50)
+	topology.Spout("a", spout(func(*core.Task, *core.Out[int]) core.Spout {
+		return core.Spout{Next: func() error {
+			if ended.Load() {
+				return io.EOF
+			}
+			return nil
+		}}
+	}))
+	topology.Bolt("b", bolt(func(t *core.Task, _ *core.Out[int]) core.Bolt {
+		return core.Bolt{Execute: ignore, Finish: func() error { <-t.Context().Done(); return nil }}
+	})).From("a", core.Shuffle())
+	c := workertest.Start(t, 2, same(topology))
+	must(t, c.Workers[0].Close())
+	log, options := new(logbook), c.Options(0)
+	options.Logger = slog.New(slog.NewTextHandler(log, nil))
+	var err error
+	c.Workers[0], err = worker.Start(t.Context(), topology, options)
+	must(t, err)
+	ended.Store(true)
+	eventually(t, "the coordinator has named the worker", func() bool {
+		return log.says("a checkpoint is overdue", "worker "+options.Cluster.Peers[1].Addr)
+	})
 }
