@@ -26,8 +26,8 @@ func TestHeavyAnAnswersRowsAreLimited(t *testing.T) {
 }
 
 func TestHeavyAnAnswersBytesAreLimited(t *testing.T) {
-	r := newRig(t, strings.Repeat("a\n", 300))
-	call := r.serve("map, set: {large: 'repeat(text, 999000)'}", "table, by: line, fields: large, parallelism: 2", "drpc-query, id: rows, of: table")
+	r := newRig(t, strings.Repeat("a\n", 600))
+	call := r.serve("map, set: {large: 'repeat(text, 499000)'}", "table, by: line, fields: large, parallelism: 2", "drpc-query, id: rows, of: table")
 	if got := call("rows", ""); !strings.Contains(got, "hold over 256 MiB") {
 		t.Errorf("got %.200s", got)
 	}

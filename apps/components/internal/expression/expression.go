@@ -201,13 +201,14 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// catch turns a failure into an error. Any other panic is a bug, and goes on.
+// catch turns a failure into an error. Any other panic is a bug. It becomes an error too,
+// since a tuple that causes it would otherwise be replayed for ever.
 func catch(err *error) {
 	switch p := recover().(type) {
 	case nil:
 	case failure:
 		*err = p.error
 	default:
-		panic(p)
+		*err = fmt.Errorf("internal error: %v", p)
 	}
 }

@@ -169,7 +169,7 @@ func corrected(form string, args []any, got core.Value) bool {
 }
 
 // goText matches what Go prints for its own types and run-time errors.
-var goText = regexp.MustCompile(`big\.|reflect|interface|runtime error|expression\.|%!|&\{|\{(true|false) |0x[0-9a-f]{6}`)
+var goText = regexp.MustCompile(`big\.|reflect|interface|(runtime|internal) error|expression\.|%!|&\{|\{(true|false) |0x[0-9a-f]{6}`)
 
 func TestEveryValueGivesAResultOrAPlainError(t *testing.T) {
 	values := slices.Concat(unusual, []any{nil, true, 2, "ab", noon, []any{1}, map[string]any{"ab": 1}})
