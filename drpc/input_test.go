@@ -142,9 +142,15 @@ func TestRetriedCallsCountOnceThroughRandomRollbacks(t *testing.T) {
 	for account := range 8 {
 		callers.Go(func() {
 			for paid := 0; paid < each; {
-				if r := do(t.Context(), s, "deposit", pay(strconv.Itoa(account), 1)); r.err == nil {
+				switch r := do(t.Context(), s, "deposit", pay(strconv.Itoa(account), 1)); {
+				case r.err == nil:
 					paid++
-				} else if !errors.Is(r.err, drpc.ErrRolledBack) {
+				case errors.Is(r.err, drpc.ErrInterrupted):
+					// A commit and a rollback both came between the two queries of the write, which leaves it in doubt.
+					if do(t.Context(), s, "balance", strconv.Itoa(account)).Result == strconv.Itoa(paid+1) {
+						paid++
+					}
+				case !errors.Is(r.err, drpc.ErrRolledBack):
 					t.Error(r.err)
 					return
 				}

@@ -60,6 +60,10 @@ func (s *Stream) Receive(message apache.TStruct) error {
 	return message.Read(context.Background(), s.wire.in.TProtocol)
 }
 
+// SetMaxSilence makes Receive fail once it has waited so long for a message, or for the
+// next MiB of a long one. Call it from the goroutine that receives.
+func (s *Stream) SetMaxSilence(d time.Duration) { s.wire.maxSilence = d }
+
 // Close sends what is queued, unless the peer is slow to take it, and hangs up.
 func (s *Stream) Close() {
 	s.mu.Lock()

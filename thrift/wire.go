@@ -13,6 +13,7 @@ package thrift
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -120,15 +121,22 @@ type wire struct {
 	reader  *bufio.Reader
 	in, out codec
 	stall   time.Duration
+	// maxSilence, unless it is 0, bounds the wait for a frame and for each chunk of it.
+	maxSilence time.Duration
 }
 
 func newWire(conn net.Conn, stall time.Duration) *wire {
 	return &wire{Conn: conn, reader: bufio.NewReader(conn), in: newCodec(), out: newCodec(), stall: stall}
 }
 
-// readSize waits, for as long as it takes, for the next frame to begin.
+// readSize waits for the next frame to begin. Only maxSilence bounds that.
 func (w *wire) readSize() (int, error) {
 	w.in.reset()
+	if w.maxSilence > 0 && w.reader.Buffered() < headerSize {
+		if err := w.SetReadDeadline(time.Now().Add(w.maxSilence)); err != nil {
+			return 0, err
+		}
+	}
 	header, err := w.reader.Peek(headerSize)
 	if err != nil {
 		return 0, err
@@ -148,7 +156,7 @@ func (w *wire) readBody(dst io.Writer, size int) error {
 		return err
 	}
 	for ; size > 0; size -= chunkSize {
-		if err := w.SetReadDeadline(time.Now().Add(w.stall)); err != nil {
+		if err := w.SetReadDeadline(time.Now().Add(cmp.Or(w.maxSilence, w.stall))); err != nil {
 			return err
 		}
 		if _, err := io.CopyN(dst, w.reader, int64(min(size, chunkSize))); err != nil {

@@ -50,16 +50,14 @@ func (a Acceptor) GustLink(ctx context.Context, theirVersion int32, function str
 			return // it will dial again
 		}
 		defer seat.Close()
-		silence := time.AfterFunc(maxSilence, stream.Close)
-		defer silence.Stop()
+		stream.SetMaxSilence(maxSilence)
 		for {
 			var reply gust.Reply
 			if stream.Receive(&reply) != nil {
 				return
 			}
 			switch reply.Kind {
-			case gust.ReplyKind_ALIVE:
-				silence.Reset(maxSilence)
+			case gust.ReplyKind_ALIVE: // It has ended the silence.
 			case gust.ReplyKind_DONE:
 				seat.Reply(reply.ID, call.AnswerFromWire(reply.Answer), call.ErrorFromWire(reply.Failure))
 			case gust.ReplyKind_RETURNED:
