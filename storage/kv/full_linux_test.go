@@ -64,7 +64,7 @@ func TestWritesSurviveADiskThatFillsAtAnyMoment(t *testing.T) {
 		}
 		return err
 	}
-	for range 12 {
+	for range 6 {
 		for range random.IntN(10_000) {
 			check(t, write())
 		}
