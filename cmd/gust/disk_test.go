@@ -124,21 +124,30 @@ func testLocalRunOnAFullDisk(t *testing.T, gust string) {
 }
 
 // onSmallDisk restarts a daemon with an empty small disk as one of its folders.
-func onSmallDisk(t *testing.T, d *clustertest.Daemon, folder string) *disktest.Disk {
+func onSmallDisk(t *testing.T, c *clustertest.Cluster, d *clustertest.Daemon, folder string) *disktest.Disk {
 	d.Kill()
 	dir := filepath.Join(d.Dir, folder)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		t.Fatal(err)
 	}
-	defer d.Start()
-	return disktest.Mount(t, dir, 400)
+	disk := disktest.Mount(t, dir, 400)
+	d.Start()
+	t.Cleanup(func() { // workers are found by their files, so they must end before the disk goes
+		d.Kill()
+		workers := d.Workers()
+		for _, pid := range workers {
+			_ = syscall.Kill(-pid, syscall.SIGKILL)
+		}
+		c.AwaitEnd(workers...)
+	})
+	return disk
 }
 
 func testClusterOnFullDisks(t *testing.T, gust string) {
 	c := clustertest.Start(t, gust, 0, 0, "blobstore.dir: {home}/blobs")
-	nimbusDisk := onSmallDisk(t, c.Nimbus, "nimbus")
+	nimbusDisk := onSmallDisk(t, c, c.Nimbus, "nimbus")
 	machine := c.AddMachine(1)
-	machineDisk := onSmallDisk(t, machine.Daemon, "supervisor")
+	machineDisk := onSmallDisk(t, c, machine.Daemon, "supervisor")
 	c.Await("the Supervisor to hear from Nimbus", func(context.Context) error {
 		_, err := os.Stat(filepath.Join(machineDisk.Dir, "store.json"))
 		return err
