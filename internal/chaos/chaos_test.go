@@ -105,6 +105,7 @@ type world struct {
 	zooKeeper *zktest.Server
 	kafka     *kafkatest.Broker
 	s3        *s3test.Server
+	s3Proxy   *s3test.Proxy
 	nimbus    *client.Client
 	calls     *drpc.Client
 
@@ -119,7 +120,7 @@ func newWorld(t *testing.T, binaries string) *world {
 	w.buildNetwork()
 	w.startServices()
 	w.sh("%s certs %s", w.gust, w.dir)
-	w.config, w.store = filepath.Join(w.dir, "cluster.yaml"), "s3://gust/chaos"+w.s3.Query
+	w.config, w.store = filepath.Join(w.dir, "cluster.yaml"), "s3://gust/chaos"+w.s3Proxy.Query+"&timeout=10s"
 	w.must(os.WriteFile(w.config, fmt.Appendf(nil, `
 security.dir: %s/cluster
 storm.zookeeper.servers: %s
@@ -165,6 +166,7 @@ func (w *world) startServices() {
 	starting.Go(func() { w.zooKeeper, zooErr = zktest.Start(hub) })
 	starting.Go(func() { w.kafka, kafkaErr = kafkatest.StartOn(hub) })
 	w.s3 = s3test.Start(w.t, hub)
+	w.s3Proxy = s3test.StartProxy(w.t, w.s3.URL)
 	starting.Wait()
 	w.must(zooErr)
 	w.must(kafkaErr)

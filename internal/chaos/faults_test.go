@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"syscall"
 	"time"
+
+	"github.com/gust-stream/gust/internal/s3test"
 )
 
 // A fault does its harm, and returns how to end it, or nil. Its only source of
@@ -66,6 +68,14 @@ var faults = []fault{
 	}},
 	{"restart Kafka", func(h *host, _ int) func() { h.w.kafka.Stop(); return func() { h.w.must(h.w.kafka.Restart()) } }},
 	{"restart S3", func(h *host, _ int) func() { h.w.s3.Kill(); return h.w.s3.Restart }},
+	{"stall S3's requests", func(h *host, _ int) func() { return h.w.stallStore(h.w.s3Proxy.StallRequest) }},
+	{"stall S3's replies halfway", func(h *host, _ int) func() { return h.w.stallStore(h.w.s3Proxy.StallBody) }},
+}
+
+// stallStore holds requests for good: healing helps only later ones, so Gust has to give these up by itself.
+func (w *world) stallStore(stall s3test.Fault) (heal func()) {
+	w.s3Proxy.Set(stall)
+	return func() { w.s3Proxy.Set(nil) }
 }
 
 func freeze(pids ...int) (heal func()) {

@@ -4,6 +4,7 @@ import (
 	"io"
 	"log"
 	"maps"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -15,7 +16,7 @@ import (
 // A Fault handles a request in the server's place. It may pass it on to the server.
 type Fault func(w http.ResponseWriter, r *http.Request, server http.Handler)
 
-// A Proxy stands on loopback in front of an S3 server, until its test ends.
+// A Proxy stands in front of an S3 server, on the same host, until its test ends.
 type Proxy struct {
 	// URL is its address, and Query is the parameters of a location behind it.
 	URL, Query string
@@ -35,13 +36,19 @@ func StartProxy(t *testing.T, serverURL string) *Proxy {
 	server.ErrorLog = log.New(io.Discard, "", 0)
 	p := &Proxy{ended: make(chan struct{})}
 	p.Set(nil)
-	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if fault := *p.fault.Load(); fault != nil {
 			fault(w, r, server)
 		} else {
 			server.ServeHTTP(w, r)
 		}
-	}))
+	})
+	listener, err := net.Listen("tcp", net.JoinHostPort(target.Hostname(), "0"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	front := &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler}}
+	front.Start()
 	t.Cleanup(func() {
 		close(p.ended)
 		front.Close()
