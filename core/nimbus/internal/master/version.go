@@ -96,7 +96,7 @@ func (v *Version) Resolve() (warnings []string, err error) {
 		v.Workers = r.Int("topology.workers", 1, 1, maxInt)
 	}
 	v.Layout, err = sized.Layout()
-	return warnings, err
+	return append(warnings, sized.Warnings()...), err
 }
 
 // storable refuses what a record could not hold, or would give back changed.
