@@ -3,5 +3,6 @@
 // A [Source] reads rows: lines, JSON values, or the records of a CSV or TSV
 // table, from files, globs, gzip and standard input. It only finds where each
 // row ends, which is cheap, and leaves the parsing to bolts that run in
-// parallel; a [Table] splits a record into its cells there.
+// parallel; a [Table] splits a record into its cells there. It knows a file by
+// its contents, so it follows and resumes files through any rotation.
 package file

@@ -28,13 +28,14 @@ type input struct {
 	waits   bool     // the end of the file is not the end of the input
 	rotated bool     // a last row that grows after it was returned is only broken
 
-	block      []byte
-	text       string // the part of block whose UTF-8 was checked
-	at         int    // the cursor, in text
-	suspect    int    // rows that start before this may hold bytes that are not UTF-8
-	nextMark   int64  // the offset from which a row's end may join Marks
-	base, last mark   // the starts of this block and of the one before
-	err        error  // what follows text, once known
+	block       []byte
+	text        string // the part of block whose UTF-8 was checked
+	at          int    // the cursor, in text
+	suspect     int    // rows that start before this may hold bytes that are not UTF-8
+	beyondASCII bool   // it has read other bytes too
+	nextMark    int64  // the offset from which a row's end may join Marks
+	base, last  mark   // the starts of this block and of the one before
+	err         error  // what follows text, once known
 	cursor
 }
 
@@ -260,7 +261,7 @@ func (in *input) newBlock() {
 	in.markHead()
 	if in.at > 0 {
 		in.last, in.base = in.base, in.base.after(in.block[:in.at])
-		in.Proof = addProof(in.Proof, in.block[:in.at])
+		in.Proof = in.proofUpTo(in.at)
 	}
 	size := blockSize
 	if in.block == nil && in.content != nil { // thousands of small files must not take a whole block each

@@ -3,13 +3,13 @@
 package file
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -48,20 +48,19 @@ func TestRealLogrotate(t *testing.T) {
 				for i := range (rotations + 1) * rowsInEach {
 					want = append(want, fmt.Sprintf("row %d", i))
 				}
-				rotated := make(chan error, 1)
-				go func() {
-					var err error
+				var writer sync.WaitGroup
+				defer writer.Wait()
+				writer.Go(func() {
 					for i, rows := range slices.Collect(slices.Chunk(want, rowsInEach)) {
 						if i > 0 {
 							lines := strings.NewReplacer("; ", "\n", "DATE", fmt.Sprint(20240500+i)).Replace(options)
-							err = errors.Join(err, rotate(program, settings, path, lines))
+							rotate(t, program, settings, path, lines)
 						}
 						f := must(os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600))
 						must(f.WriteString(strings.Join(rows, "\n") + "\n"))
 						check(f.Close())
 					}
-					rotated <- err
-				}()
+				})
 
 				var got []string
 				for len(got) < len(want) {
@@ -77,9 +76,7 @@ func TestRealLogrotate(t *testing.T) {
 						break
 					}
 				}
-				if err := <-rotated; err != nil {
-					t.Fatal(err)
-				}
+				writer.Wait()
 				slices.Sort(got)
 				slices.Sort(want)
 				if !slices.Equal(got, want) {
@@ -91,11 +88,10 @@ func TestRealLogrotate(t *testing.T) {
 	}
 }
 
-func rotate(program, settings, path, options string) error {
+func rotate(t *testing.T, program, settings, path, options string) {
 	config := put(filepath.Join(settings, "config"), fmt.Sprintf("%q {\nrotate 100\n%s\n}\n", path, options))
 	output, err := exec.Command(program, "--force", "--state", filepath.Join(settings, "state"), config).CombinedOutput()
 	if err != nil {
-		return fmt.Errorf("logrotate: %w: %s", err, output)
+		t.Errorf("logrotate: %v: %s", err, output)
 	}
-	return nil
 }

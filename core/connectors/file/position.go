@@ -144,7 +144,7 @@ func (in *input) record(p *position) {
 	if in.Started {
 		in.markHead()
 		p.At, p.Near, p.cursor = in.base.after(in.block[:in.at]), in.last, in.cursor
-		p.Proof = addProof(in.Proof, in.block[:in.at])
+		p.Proof = in.proofUpTo(in.at)
 	} else if in.base.Offset == 0 && int64(len(in.block)) > p.Head.Offset {
 		p.Head = mark{}.after(in.block[:min(len(in.block), headSize)])
 	}

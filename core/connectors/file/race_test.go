@@ -23,7 +23,8 @@ var (
 )
 
 // race runs a reader against rotators. They take their steps between the
-// reader's own file accesses, and the clock is virtual, so a seed repeats itself.
+// reader's own file accesses, and the clock is virtual, so a seed repeats itself
+// unless the system reuses inodes differently.
 type race struct {
 	t      *testing.T
 	random *rand.Rand
@@ -76,12 +77,35 @@ func newRace(t *testing.T, seed uint64) *race {
 		r.firstRows = []string{"started", "ready" + r.padding}
 	}
 	r.removesUnread = r.firstRows == nil && random.IntN(2) == 0
-	globs := pick(random, []string{"%s.log"}, []string{"%s.log*"}, []string{"%s*"}, []string{"*.log"}, []string{"*"})
+	glob := pick(random, "%s.log", "%s.log*", "%s*", "*.log", "*")
 	for _, name := range []string{"p", "q"}[:1+random.IntN(2)] {
 		r.logs = append(r.logs, newRotator(r, name+".log"))
-		r.config.Paths = append(r.config.Paths, filepath.Join(r.dir, strings.ReplaceAll(globs[0], "%s", name)))
+		r.config.Paths = append(r.config.Paths, filepath.Join(r.dir, strings.ReplaceAll(glob, "%s", name)))
+	}
+	if r.config.Follow && glob != "*.log" && glob != "%s.log*" && random.IntN(2) == 0 {
+		r.rotateBeforeStart(glob != "%s.log")
 	}
 	return r
+}
+
+// rotateBeforeStart makes rotations that are read only if the paths match them.
+func (r *race) rotateBeforeStart(matched bool) {
+	for _, log := range r.logs {
+		keep := log.keep
+		log.keep = 0
+		for range 30 {
+			log.step()
+		}
+		if !matched {
+			log.finish()
+			for _, rotation := range log.rotations {
+				for _, row := range rotation.rows {
+					r.written[row]--
+				}
+			}
+		}
+		log.keep = keep
+	}
 }
 
 func (r *race) trace(format string, args ...any) {

@@ -26,7 +26,7 @@ type sample struct {
 	whole bool
 }
 
-const sampleSize = 256 << 10
+const sampleSize = 64 << 10
 
 // recogniseFamily finds a verdict for each file that has no track, unless it has to wait.
 func (s *scan) recogniseFamily(f *family) {
@@ -34,6 +34,9 @@ func (s *scan) recogniseFamily(f *family) {
 		return
 	}
 	sortOldestFirst(f.files)
+	slices.SortStableFunc(f.missing, func(a, b *track) int { // the origin's own text, and then the last written
+		return cmp.Or(cmp.Compare(a.Origin, b.Origin), cmp.Compare(b.Modified, a.Modified))
+	})
 	// An original is looked at before the files that can be copies of it.
 	for stage := range 4 {
 		var newer *candidate
@@ -285,11 +288,15 @@ func (s *scan) compare(p *probe, original *candidate) (v verdict, isCopy bool, e
 	return v, isCopy, nil
 }
 
+// lastWritten is how many of a family's missing tracks can have a short copy.
+// No writer was near the older ones, and trying them all would take quadratic time.
+const lastWritten = 16
+
 // findShortCopy tests whether p holds only a part of what a missing track has
 // read. That happens when rows are written, and read, after a file was copied
 // or packed and before it is truncated or deleted.
 func (s *scan) findShortCopy(f *family, p *probe, rival *track) (v verdict, isCopy bool) {
-	for _, t := range f.missing {
+	for _, t := range f.missing[:min(len(f.missing), lastWritten)] {
 		if !t.Started || t.claimed || t.Origin != "" && !p.packed {
 			continue
 		}

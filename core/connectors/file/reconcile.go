@@ -23,11 +23,14 @@ package file
 //     is forgotten only after two such scans have not found it.
 //  6. Rows that may have been missed are reported: see losses.go.
 //
+// A scan has four steps. keep.go leaves tracks with their files (rule 1),
+// recognise.go finds verdicts for the other files (rules 3 and 4), confirm
+// lists again (rule 5), and only then are the verdicts applied.
+//
 // Following inodes alone would be simpler, but packing and copying change them,
 // and the system gives a deleted file's inode to the next one.
 
 import (
-	"errors"
 	"slices"
 	"time"
 )
@@ -38,10 +41,10 @@ type scan struct {
 	files    []*candidate
 	named    map[string]*candidate // by path
 	families map[string]*family    // by origin
-	ordered  []*family
-	lost     index
-	unopened map[fileID]bool
-	doubtful bool // a file that could hold any lost track was not recognised
+	ordered  []*family             // as they were listed
+	lost     index                 // of the missing tracks
+	unopened map[fileID]bool       // the files that could not be read
+	doubtful bool                  // a file that could hold any lost track was not recognised
 }
 
 // family is an origin and its rotations.
@@ -54,7 +57,7 @@ type family struct {
 	known        bool // it had tracks before this scan
 	hasRotations bool // either listing showed one
 	shifted      bool // it changed during the scan, so its verdicts are void
-	queued       bool
+	queued       bool // its files are in the queue
 	edited       bool // the origin begins like a missing track, and then differs
 	waits        bool // a file that may hold a missing track cannot be read yet
 }
@@ -97,184 +100,6 @@ func (s *scan) family(origin string) *family {
 	return f
 }
 
-// keepTracks leaves each track with its file, under whatever name, if that
-// still holds its text. The other tracks are missing.
-func (s *scan) keepTracks() {
-	byID := make(map[fileID]*candidate, len(s.files))
-	for _, c := range s.files {
-		if !c.isStream() {
-			byID[c.fileID] = c
-		}
-	}
-	for _, t := range s.tracks {
-		wasListed := t.listed
-		t.listed, t.claimed = false, false
-		c := byID[t.fileID]
-		if named := s.named[t.Path]; c == nil && named != nil && t.restored && t.isUnchanged(named.stamp) && !named.isStream() {
-			c = named // version 1 saved no inodes, and another machine has others
-		}
-		switch {
-		case t.isStream():
-			s.keepStream(t)
-		case c != nil && c.track == nil:
-			s.keep(t, c)
-		case t.file != nil:
-			s.keepUnnamed(t, wasListed)
-		}
-		if !t.isStream() {
-			f := s.family(t.origin())
-			f.known = true
-			if !t.listed {
-				f.missing = append(f.missing, t)
-				t.Lost = t.Lost || s.start == nil
-			}
-		}
-	}
-	for _, f := range s.ordered {
-		if slices.ContainsFunc(f.missing, func(t *track) bool { return t.Started }) {
-			f.freeCopies()
-		}
-		for _, t := range f.missing {
-			s.lost.add(t)
-		}
-	}
-}
-
-// freeCopies lets the copies be recognised afresh, since one of them may be all
-// that is left of a missing track.
-func (f *family) freeCopies() {
-	for _, c := range f.files {
-		if t := c.track; t != nil && t.Unread == unreadCopy {
-			c.track, t.listed, t.restored, t.fileID = nil, false, false, fileID{}
-			f.missing = append(f.missing, t)
-		}
-	}
-}
-
-func (s *scan) keep(t *track, c *candidate) {
-	err := s.check(t, c)
-	if live := s.named[c.origin]; err == nil && c.kind == relatedName && t.Origin == "" && t.Started && live != nil {
-		// Editors and rsync keep the old file as a backup, and the text goes on in the new one.
-		if s.checkFile(live, &t.position, false, true) == nil {
-			err = errRewritten
-		}
-	}
-	switch {
-	case errors.Is(err, errRewritten):
-		s.unbind(t)
-	case errors.Is(err, errMoved):
-		s.family(c.origin).shifted, s.doubtful = true, true
-	default: // any other error is reported when the file is read
-		s.bind(t, c)
-	}
-}
-
-// trustedSize is the size above which a finished file is not read again if
-// its size and time are unchanged.
-const trustedSize = 1 << 20
-
-// check returns errRewritten unless c, which has the track's inode, is still its file.
-func (s *scan) check(t *track, c *candidate) error {
-	unchanged := t.isUnchanged(c.stamp)
-	switch {
-	case t.Unread == unreadOther && c.matched: // it has become a source
-		return errRewritten
-	case unchanged && t.trusted:
-		return nil
-	case !unchanged && t.file == nil && (!t.Started || c.kind == rotatedName):
-		return errRewritten // its inode may have gone to a copy, so it is recognised afresh
-	case !unchanged && !t.Started && c.kind == liveName:
-		return errRewritten // it may have been truncated, and nothing would show that
-	case t.in != nil && t.in.content.isIntact():
-		return nil
-	case t.in != nil:
-		return errRewritten
-	}
-	quick := t.verified || unchanged && t.Done && t.Size > trustedSize
-	return s.checkFile(c, &t.position, quick, false)
-}
-
-// checkFile returns errRewritten unless c begins with the known text of p. A
-// large text that must be unpacked or decoded is checked whole only if thorough,
-// because that happens anyway before its next row is read.
-func (s *scan) checkFile(c *candidate, p *position, quick, thorough bool) error {
-	f, err := s.source.open(c.path, c.fileID)
-	if err != nil {
-		return err
-	}
-	defer closeFile(f)
-	text, err := s.source.textOf(f, c.Size, false)
-	switch {
-	case p.known().Offset == 0:
-		return nil
-	case err != nil:
-		return errRewritten
-	case !thorough && c.Size > trustedSize && (p.Unread != "" || !text.isPlain()):
-		return text.expect(p.knownHead())
-	}
-	return text.holds(p, quick)
-}
-
-// bind makes c the file of a track.
-func (s *scan) bind(t *track, c *candidate) {
-	now := s.now()
-	origin := c.origin
-	if c.kind == liveName {
-		origin = ""
-	}
-	tails := c.kind == liveName || c.kind == unsureName && c.matched && !t.moved && t.Path == c.path
-	if t.restored && !t.verified {
-		// A followed file is opened at once, so that it cannot be deleted unread.
-		t.idle = t.Done && (s.watcher == nil || t.Origin != "")
-	}
-	if t.tails && !tails {
-		t.changed, t.idle = now, false
-	}
-	t.moved = t.moved || t.Path != c.path
-	t.Path, t.Origin, t.name, t.tails = c.path, origin, c.name, tails
-	t.see(c.stamp, now)
-	if t.rest && (!t.trusted || !tails && now.Sub(t.changed) > quietTime) {
-		t.idle = false
-	}
-	t.listed, t.verified, t.Lost, t.missed, c.track = true, true, false, 0, t
-}
-
-// keepUnnamed reads on through the descriptor of a file that was deleted or
-// moved out of sight, until its writer has left it.
-func (s *scan) keepUnnamed(t *track, wasListed bool) {
-	info, err := t.file.Stat()
-	if err != nil {
-		s.open.release(t)
-		return
-	}
-	now := s.now()
-	if wasListed {
-		t.changed = now
-	}
-	t.see(stampOf(info), now)
-	if !isDeleted(info) && now.Sub(t.changed) <= quietTime {
-		return
-	}
-	if t.idle && !t.rest {
-		s.open.release(t)
-		return
-	}
-	// Its packed copy can be recognised only once all its text is known.
-	t.idle, s.family(t.origin()).shifted = false, true
-}
-
-func (s *scan) keepStream(t *track) {
-	c := s.named[t.Path]
-	if c == nil || !c.isStream() {
-		t.listed = t.stream != nil // a pipe is read to its end even if its name is removed
-		return
-	}
-	if t.stream == nil && t.Started && t.Stream != s.source.stream(c.match).id {
-		s.log.Warn("a pipe cannot be read again: what an earlier run took from it after its last checkpoint is not counted", "file", c.name)
-	}
-	t.stream, t.listed, c.track = &c.match, true, t
-}
-
 // confirm lists the files again, and marks the families that have changed by
 // more than growth.
 func (s *scan) confirm() error {
@@ -288,7 +113,7 @@ func (s *scan) confirm() error {
 	same := make(map[string]int, len(s.families))
 	for _, c := range files {
 		before := s.named[c.path]
-		if before != nil && before.fileID == c.fileID && before.Size <= c.Size {
+		if before != nil && before.hasOnlyGrownTo(c) {
 			same[before.origin]++
 		} else if f := s.families[c.origin]; f != nil {
 			f.shifted, f.hasRotations = true, f.hasRotations || c.kind != liveName
@@ -299,6 +124,12 @@ func (s *scan) confirm() error {
 		s.doubtful = s.doubtful || f.shifted && len(f.verdicts) > 0
 	}
 	return nil
+}
+
+// hasOnlyGrownTo compares two listings of one name. An empty rotation that gets its text is as good as new.
+func (c *candidate) hasOnlyGrownTo(later *candidate) bool {
+	filled := c.kind == rotatedName && c.Size == 0 && later.Size > 0
+	return c.fileID == later.fileID && c.Size <= later.Size && !filled
 }
 
 // apply carries out the verdicts of the families that have not shifted.

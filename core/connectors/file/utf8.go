@@ -17,9 +17,10 @@ const fullProof = 8
 // addProof scores the characters of text that are not ASCII. Other encodings
 // often have two bytes that are valid UTF-8 by chance, but seldom three.
 func addProof(proof int, text []byte) int {
-	for i := 0; i < len(text) && proof < fullProof; i++ {
-		for i+8 < len(text) && binary.LittleEndian.Uint64(text[i:])&0x8080808080808080 == 0 {
-			i += 8
+	for i := 0; proof < fullProof; i++ {
+		i += asciiPrefix(text[i:])
+		if i == len(text) {
+			break
 		}
 		if text[i] >= 0xe0 {
 			proof += fullProof / 2
@@ -30,16 +31,40 @@ func addProof(proof int, text []byte) int {
 	return min(proof, fullProof)
 }
 
+// asciiPrefix returns how many of text's first bytes are ASCII.
+func asciiPrefix(text []byte) int {
+	rest, order := text, binary.LittleEndian
+	for len(rest) >= 32 && (order.Uint64(rest)|order.Uint64(rest[8:])|order.Uint64(rest[16:])|order.Uint64(rest[24:]))&0x8080808080808080 == 0 {
+		rest = rest[32:]
+	}
+	for len(rest) > 0 && rest[0] < utf8.RuneSelf {
+		rest = rest[1:]
+	}
+	return len(text) - len(rest)
+}
+
+// proofUpTo returns the score of all text before a place in the block.
+func (in *input) proofUpTo(at int) int {
+	if !in.beyondASCII {
+		return in.Proof
+	}
+	return addProof(in.Proof, in.block[:at])
+}
+
 // checkText extends the text over the new bytes of the block. It returns false
 // if they show that the file is in another encoding.
 func (in *input) checkText() bool {
+	if !in.beyondASCII {
+		in.setText(len(in.text) + asciiPrefix(in.block[len(in.text):]))
+		in.beyondASCII = len(in.text) < len(in.block)
+	}
 	for {
 		valid, ok := validPrefix(in.block[len(in.text):])
 		in.setText(len(in.text) + valid)
 		if ok {
 			return true
 		}
-		proof := addProof(in.Proof, in.block[:len(in.text)])
+		proof := in.proofUpTo(len(in.text))
 		if proof == fullProof {
 			in.setText(wholeCharacters(in.block))
 			in.suspect = len(in.text)

@@ -1,0 +1,184 @@
+package file
+
+import (
+	"errors"
+	"slices"
+)
+
+// keepTracks leaves each track with its file, under whatever name, if that
+// still holds its text. The other tracks are missing.
+func (s *scan) keepTracks() {
+	byID := make(map[fileID]*candidate, len(s.files))
+	for _, c := range s.files {
+		if !c.isStream() {
+			byID[c.fileID] = c
+		}
+	}
+	for _, t := range s.tracks {
+		wasListed := t.listed
+		t.listed, t.claimed = false, false
+		c := byID[t.fileID]
+		if named := s.named[t.Path]; c == nil && named != nil && t.restored && t.isUnchanged(named.stamp) && !named.isStream() {
+			c = named // version 1 saved no inodes, and another machine has others
+		}
+		switch {
+		case t.isStream():
+			s.keepStream(t)
+		case c != nil && c.track == nil:
+			s.keep(t, c)
+		case t.file != nil:
+			s.keepUnnamed(t, wasListed)
+		}
+		if !t.isStream() {
+			f := s.family(t.origin())
+			f.known = true
+			if !t.listed {
+				f.missing = append(f.missing, t)
+				t.Lost = t.Lost || s.start == nil
+			}
+		}
+	}
+	for _, f := range s.ordered {
+		if slices.ContainsFunc(f.missing, func(t *track) bool { return t.Started }) {
+			f.freeCopies()
+		}
+		for _, t := range f.missing {
+			s.lost.add(t)
+		}
+	}
+}
+
+// freeCopies lets the copies be recognised afresh, since one of them may be all
+// that is left of a missing track.
+func (f *family) freeCopies() {
+	for _, c := range f.files {
+		if t := c.track; t != nil && t.Unread == unreadCopy {
+			c.track, t.listed, t.restored, t.fileID = nil, false, false, fileID{}
+			f.missing = append(f.missing, t)
+		}
+	}
+}
+
+func (s *scan) keep(t *track, c *candidate) {
+	err := s.check(t, c)
+	if live := s.named[c.origin]; err == nil && c.kind == relatedName && t.Origin == "" && t.Started && live != nil {
+		// Editors and rsync keep the old file as a backup, and the text goes on in the new one.
+		if s.checkFile(live, &t.position, false, true) == nil {
+			err = errRewritten
+		}
+	}
+	switch {
+	case errors.Is(err, errRewritten):
+		s.unbind(t)
+	case errors.Is(err, errMoved):
+		s.family(c.origin).shifted, s.doubtful = true, true
+	default: // any other error is reported when the file is read
+		s.bind(t, c)
+	}
+}
+
+// trustedSize is the size above which a finished file is not read again if
+// its size and time are unchanged.
+const trustedSize = 1 << 20
+
+// check returns errRewritten unless c, which has the track's inode, is still its file.
+func (s *scan) check(t *track, c *candidate) error {
+	unchanged := t.isUnchanged(c.stamp)
+	switch {
+	case t.Unread == unreadOther && c.matched: // it has become a source
+		return errRewritten
+	case unchanged && t.trusted:
+		return nil
+	case !unchanged && t.file == nil && (!t.Started || c.kind == rotatedName):
+		return errRewritten // its inode may have gone to a copy, so it is recognised afresh
+	case !unchanged && !t.Started && c.kind == liveName:
+		return errRewritten // it may have been truncated, and nothing would show that
+	case t.in != nil && t.in.content.isIntact():
+		return nil
+	case t.in != nil:
+		return errRewritten
+	}
+	quick := t.verified || unchanged && t.Done && t.Size > trustedSize
+	return s.checkFile(c, &t.position, quick, false)
+}
+
+// checkFile returns errRewritten unless c begins with the known text of p. A
+// large text that must be unpacked or decoded is checked whole only if thorough,
+// because that happens anyway before its next row is read.
+func (s *scan) checkFile(c *candidate, p *position, quick, thorough bool) error {
+	f, err := s.source.open(c.path, c.fileID)
+	if err != nil {
+		return err
+	}
+	defer closeFile(f)
+	text, err := s.source.textOf(f, c.Size, false)
+	switch {
+	case p.known().Offset == 0:
+		return nil
+	case err != nil:
+		return errRewritten
+	case !thorough && c.Size > trustedSize && (p.Unread != "" || !text.isPlain()):
+		return text.expect(p.knownHead())
+	}
+	return text.holds(p, quick)
+}
+
+// bind makes c the file of a track.
+func (s *scan) bind(t *track, c *candidate) {
+	now := s.now()
+	origin := c.origin
+	if c.kind == liveName {
+		origin = ""
+	}
+	tails := c.kind == liveName || c.kind == unsureName && c.matched && !t.moved && t.Path == c.path
+	if t.restored && !t.verified {
+		// A followed file is opened at once, so that it cannot be deleted unread.
+		t.idle = t.Done && (s.watcher == nil || t.Origin != "")
+	}
+	if t.tails && !tails {
+		t.changed, t.idle = now, false
+	}
+	t.moved = t.moved || t.Path != c.path
+	t.Path, t.Origin, t.name, t.tails = c.path, origin, c.name, tails
+	t.see(c.stamp, now)
+	if t.rest && (!t.trusted || !tails && now.Sub(t.changed) > quietTime) {
+		t.idle = false
+	}
+	t.listed, t.verified, t.Lost, t.missed, c.track = true, true, false, 0, t
+}
+
+// keepUnnamed reads on through the descriptor of a file that was deleted or
+// moved out of sight, until its writer has left it.
+func (s *scan) keepUnnamed(t *track, wasListed bool) {
+	info, err := t.file.Stat()
+	if err != nil {
+		s.open.release(t)
+		return
+	}
+	now := s.now()
+	if wasListed {
+		t.changed = now
+	}
+	t.see(stampOf(info), now)
+	if !isDeleted(info) && now.Sub(t.changed) <= quietTime {
+		return
+	}
+	if t.idle && !t.rest {
+		s.open.release(t)
+		return
+	}
+	// Its packed copy can be recognised only once all its text is known.
+	t.idle, s.family(t.origin()).shifted = false, true
+}
+
+func (s *scan) keepStream(t *track) {
+	c := s.named[t.Path]
+	if c == nil || !c.isStream() {
+		t.listed = t.stream != nil // a pipe is read to its end even if its name is removed
+		return
+	}
+	if t.stream == nil && t.Started && t.Stream != s.source.stream(c.match).id {
+		s.log.Warn("a pipe cannot be read again: what an earlier run took from it after its last checkpoint is not counted", "file", c.name)
+	}
+	t.stream, t.listed, c.track = &c.match, true, t
+}

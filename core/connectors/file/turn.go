@@ -1,0 +1,109 @@
+package file
+
+import (
+	"errors"
+	"io"
+)
+
+// read reads a row of one track, if it has one. Otherwise its turn is over.
+func (r *reader) read(t *track, row *Row) (found bool, err error) {
+	if r.reading == nil {
+		if err := r.beginTurn(t); err != nil {
+			return false, r.endTurn(t, err)
+		}
+		r.reading = t.in
+	}
+	if err = r.reading.next(row); err == nil {
+		t.Done = false
+		return true, nil
+	}
+	r.reading = nil
+	return false, r.endTurn(t, err)
+}
+
+// beginTurn opens a track's input, and checks that its file still holds what was read.
+func (r *reader) beginTurn(t *track) (err error) {
+	if t.stream != nil {
+		if t.in == nil {
+			t.in, err = r.source.openStream(*t.stream, t.position, r.wake)
+			t.Stream = r.source.stream(*t.stream).id
+		}
+		return err
+	}
+	if t.file == nil {
+		f, err := r.source.open(t.Path, t.fileID)
+		if err != nil {
+			return describe(t.name, err)
+		}
+		r.open.keep(t, f)
+	}
+	r.open.recent.MoveToFront(t.recent)
+	info, err := t.file.Stat()
+	if err != nil {
+		return describe(t.name, err)
+	}
+	follow := r.watcher != nil
+	// The first bytes of an empty file wait for a scan, which may find rotations that come before them.
+	if seen := stampOf(info); t.Size > 0 || !follow || isDeleted(info) {
+		t.see(seen, r.now())
+	} else if seen.Size > 0 {
+		r.watcher.requestScan()
+	}
+	if t.in == nil {
+		text, err := r.source.textOf(t.file, t.Size, true)
+		if err == nil {
+			t.in, err = r.source.newInput(t.name, text, &t.position, t.verified)
+		}
+		if err != nil {
+			t.in = nil
+			if errors.As(err, new(unsupported)) && t.known().Offset > 0 {
+				return errRewritten
+			}
+			return describe(t.name, err)
+		}
+	}
+	in := t.in
+	in.rotated = follow && !(t.tails && t.listed)
+	left := isDeleted(info) || in.rotated && r.now().Sub(t.changed) > quietTime
+	grows := follow && in.content.guarded // a packed file is read to its end and closed
+	in.waits = grows && !left
+	// A turn ends at the present size, so that one busy file cannot starve the others.
+	in.content.size, in.content.bounded = t.Size, grows
+	return nil
+}
+
+// endTurn handles what ended the reading of a track.
+func (r *reader) endTurn(t *track, err error) error {
+	follow := r.watcher != nil && !t.isStream()
+	switch {
+	case errors.Is(err, errWait) && t.isStream():
+		t.Done = true
+	case errors.Is(err, errWait):
+		t.idle, t.rest = true, t.in.hasRest()
+		t.Done = !t.rest || t.tails
+		t.record()
+		if t.in.content.offset < magicSize {
+			t.closeInput() // too early to tell whether it is packed
+		}
+	case errors.Is(err, io.EOF):
+		t.idle, t.rest, t.Done = true, false, true
+		if follow && t.listed && t.in.content.guarded {
+			t.closeInput()
+		} else {
+			r.open.release(t)
+		}
+		r.stale = follow && !t.listed // another file may be waiting to take it over
+	case follow && errors.Is(err, errCutPacked):
+		r.log.Info("waiting for the rest of a packed file", "file", t.name)
+		t.idle = true
+		r.open.release(t)
+	case errors.Is(err, errRewritten):
+		r.unbind(t)
+		r.stale = true
+	case errors.Is(err, errMoved):
+		t.idle, r.stale = false, true
+	default:
+		return err
+	}
+	return nil
+}
