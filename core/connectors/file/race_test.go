@@ -281,7 +281,7 @@ func (r *race) verify() {
 	}
 	warnsOfLoss := strings.Contains(r.warnings.String(), "missing")
 	for row, n := range r.written {
-		if counts[row] < n && !(r.removed[row] && warnsOfLoss) {
+		if counts[row] < n && (!r.removed[row] || !warnsOfLoss) {
 			r.fail("%.12q was read %d times of %d", row, counts[row], n)
 		}
 	}

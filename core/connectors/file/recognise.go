@@ -185,7 +185,7 @@ func (s *scan) examine(f *family, c *candidate) (verdict, error) {
 // decide applies rules 3 and 4 to a file. A verdict with no track means that
 // the file has to wait for a later scan.
 func (s *scan) decide(f *family, p *probe) (verdict, error) {
-	isRotation := p.kind != liveName && !(p.matched && s.readsCopies())
+	isRotation := p.kind != liveName && (!p.matched || !s.readsCopies())
 	if isRotation && len(p.head) == 0 && (s.watcher != nil || !p.matched) {
 		t := s.newTrack(p.candidate, mark{})
 		t.idle, t.Done = true, true // it is recognised afresh when it grows
@@ -193,7 +193,7 @@ func (s *scan) decide(f *family, p *probe) (verdict, error) {
 	}
 	if isRotation {
 		for _, original := range s.originals(f, p) {
-			if v, isCopy, err := s.compare(p, original); isCopy || err != nil {
+			if v, isCopy, err := s.compare(f, p, original); isCopy || err != nil {
 				return v, err
 			}
 		}
@@ -214,6 +214,7 @@ func (s *scan) decide(f *family, p *probe) (verdict, error) {
 		f.edited = true // unless the old text turns up as a rotation
 		return verdict{}, nil
 	case isRotation && s.watcher != nil && s.isFresh(p.candidate, time.Minute) && p.isCut():
+		f.waits = true
 		return verdict{}, nil
 	}
 	v := verdict{track: s.newTrack(p.candidate, p.headMark())}
@@ -255,7 +256,7 @@ func (s *scan) originals(f *family, p *probe) (originals []*candidate) {
 
 // compare tests whether p is a copy of the start of original. A copy gets a
 // track of its own once all its text has been read from the original.
-func (s *scan) compare(p *probe, original *candidate) (v verdict, isCopy bool, err error) {
+func (s *scan) compare(f *family, p *probe, original *candidate) (v verdict, isCopy bool, err error) {
 	other, err := s.source.probe(original)
 	if errors.Is(err, errMoved) {
 		return v, false, err
@@ -267,6 +268,7 @@ func (s *scan) compare(p *probe, original *candidate) (v verdict, isCopy bool, e
 	// A large copy is compared only once it is complete.
 	isGrowing := s.watcher != nil && p.Size > trustedSize && s.isFresh(p.candidate, time.Second)
 	isCopy = beginsAlike && (isGrowing || text.isPrefixOf(other.text()))
+	f.waits = f.waits || beginsAlike && isGrowing // it may turn out to hold a missing track
 	if err := other.close(); isSystemError(err) {
 		return v, false, err
 	}

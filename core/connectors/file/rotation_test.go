@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 // expectInOrder reads the wanted rows, and checks that no other row is ready.
@@ -143,10 +144,27 @@ func TestZerosBeforeTheRowsAreSkipped(t *testing.T) {
 		if rows := must(r.take(1)); rows[0].Text != row || rows[0].Layout != "" {
 			t.Fatalf("row %d is %.40q, with the fault %q", i, rows[0].Text, rows[0].Fault)
 		}
-		put(fmt.Sprintf("%s-2024050%d", path, i+1), string(must(os.ReadFile(path))))
+		age(put(fmt.Sprintf("%s-2024050%d", path, i+1), string(must(os.ReadFile(path)))), 1)
 		check(os.Truncate(path, 0))
 	}
 	r.expect()
+}
+
+func TestTrackIsKeptWhileALargeCopyWaits(t *testing.T) {
+	head := strings.Repeat(" ", trustedSize) + "\n"
+	path := putTemp(t, "p.log", head+"a\n")
+	r := start(t, following(path), nil)
+	defer r.close()
+	r.expect("a")
+	now := must(os.Stat(put(path+".1", head+"a\n"))).ModTime()
+	r.now = func() time.Time { return now }
+	put(path, head+"b\n")
+	for range 3 {
+		r.expect()
+	}
+	now = now.Add(time.Minute)
+	r.watcher.changed.Store(true)
+	r.expect("b")
 }
 
 func TestCutCharacterBreaksOneRow(t *testing.T) {

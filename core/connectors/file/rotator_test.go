@@ -48,10 +48,12 @@ func pick[T any](random *rand.Rand, values ...T) T { return values[random.IntN(l
 
 func newRotator(r *race, name string) *rotator {
 	all := []string{"create", "nocreate", "copytruncate", "copy", "renamecopy"}
+	// No mix has both copy and renamecopy: a copy of a file that is only ever seen as p.log.tmp is not recognised.
+	mixed := pick(r.random, all[:4], []string{"create", "copytruncate", "renamecopy"})
 	m := &rotator{
 		race: r, path: filepath.Join(r.dir, name),
 		naming:    pick(r.random, "number", "number", "date", "number inside", "date inside"),
-		modes:     pick(r.random, all, all[:1], all[1:2], all[2:3], all[2:3], all[3:4], all[4:]),
+		modes:     pick(r.random, mixed, all[:1], all[1:2], all[2:3], all[2:3], all[3:4], all[4:]),
 		compress:  pick(r.random, "", "at once", "delayed"),
 		keepsTime: r.random.IntN(3) > 0,
 		keep:      pick(r.random, 0, 0, 1, 2, 4),

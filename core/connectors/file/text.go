@@ -25,7 +25,7 @@ type content struct {
 	last    []byte // the bytes just before offset, if guarded
 }
 
-const guardSize = 1 << 10
+const guardSize = headSize
 
 func (c *content) Read(p []byte) (int, error) {
 	if c.bounded {
@@ -41,8 +41,9 @@ func (c *content) Read(p []byte) (int, error) {
 		if c.offset == int64(len(c.first)) {
 			c.first = append(c.first, p[:min(n, guardSize-len(c.first))]...)
 		}
-		c.last = append(c.last, p[max(0, n-guardSize):n]...)
-		c.last = c.last[max(0, len(c.last)-guardSize):]
+		fresh := p[max(0, n-guardSize):n]
+		kept := copy(c.last, c.last[max(0, len(c.last)+len(fresh)-guardSize):])
+		c.last = append(c.last[:kept], fresh...)
 	}
 	c.offset += int64(n)
 	switch {
@@ -55,7 +56,7 @@ func (c *content) Read(p []byte) (int, error) {
 }
 
 func (c *content) isIntact() bool {
-	return c.has(c.last, c.offset-int64(len(c.last))) && (c.offset <= int64(len(c.last)) || c.has(c.first, 0))
+	return c.has(c.last, c.offset-int64(len(c.last))) && c.has(c.first, 0)
 }
 
 func (c *content) has(want []byte, offset int64) bool {
@@ -155,11 +156,13 @@ const checkedWhole = 256 << 20
 func (t *text) seek(to *position, quick bool) (near mark, err error) {
 	if !to.Started && to.Unread == "" {
 		// The rows begin at the start, so the head is read on the side.
-		side, err := t.content.source.textOf(t.content.file, t.content.size, false)
+		side, err := t.content.source.textOf(t.content.file, t.content.size, t.content.guarded)
 		if err != nil {
 			return near, err
 		}
-		return near, side.expect(to.Head)
+		err = side.expect(to.Head)
+		t.content.first = side.content.first // so that a truncation before the first read is seen too
+		return near, err
 	}
 	if err := t.expect(to.Head); err != nil {
 		return near, err

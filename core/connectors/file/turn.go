@@ -63,7 +63,7 @@ func (r *reader) beginTurn(t *track) (err error) {
 		}
 	}
 	in := t.in
-	in.rotated = follow && !(t.tails && t.listed)
+	in.rotated = follow && (!t.tails || !t.listed)
 	left := isDeleted(info) || in.rotated && r.now().Sub(t.changed) > quietTime
 	grows := follow && in.content.guarded // a packed file is read to its end and closed
 	in.waits = grows && !left
