@@ -96,8 +96,8 @@ func (r *race) rotateBeforeStart(matched bool) {
 		for range 30 {
 			log.step()
 		}
+		log.finish() // only p.log itself shows a glob such as * that p.log.1 is a rotation
 		if !matched {
-			log.finish()
 			for _, rotation := range log.rotations {
 				for _, row := range rotation.rows {
 					r.written[row]--
@@ -304,8 +304,9 @@ func (r *race) verifyOrder() {
 	for _, row := range r.rows {
 		name, _, _ := strings.Cut(row, " ")
 		log := r.logs[name[0]-'p']
-		// With renamecopy, a file is no candidate while it is under its temporary name.
-		if row < last[name] && !slices.Contains(log.modes, "renamecopy") {
+		// A text can be out of sight until its copy is complete, and a later one is read meanwhile.
+		movesByCopy := slices.Contains(log.modes, "renamecopy") || slices.Contains(log.modes, "copytruncate")
+		if row < last[name] && !movesByCopy {
 			r.fail("%.12q was read after %.12q", row, last[name])
 		}
 		last[name] = row

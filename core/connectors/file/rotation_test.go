@@ -90,6 +90,11 @@ func TestHalfMadeCopiesAreNotRead(t *testing.T) {
 		r.expect("e", "f", "g", "h", "i")
 
 		gz := packed("a\nb\nc\n")
+		put(path+".1.gz", gz[:1])
+		r.now = func() time.Time { return time.Now().Add(time.Minute) }
+		r.expect()
+		r.now = func() time.Time { return time.Now().Add(time.Hour) }
+		r.expect()
 		put(path+".1.gz", gz[:len(gz)-9])
 		r.expect()
 		r = start(t, following(path+glob), r.stop())
