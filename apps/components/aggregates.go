@@ -102,7 +102,7 @@ func (all aggregates) add(cells []cell, row core.Values, eventTime core.Value) [
 		if a.place < 0 {
 			cells[i].Count++
 		} else if v := row[a.place]; !v.IsNull() {
-			added := cell{Count: 1, Value: kept(v)}
+			added := cell{Count: 1, Value: v}
 			if a.function == "first" || a.function == "last" {
 				added.At = eventTime
 			}

@@ -86,15 +86,6 @@ func valueOf(x any) core.Value {
 	return v
 }
 
-// kept returns a value fit for state. A parsed string shares memory with many
-// rows, all of which it would keep alive.
-func kept(v core.Value) core.Value {
-	if text, ok := v.Any().(string); ok {
-		return valueOf(strings.Clone(text))
-	}
-	return v
-}
-
 // upstream returns the components whose tuples can reach this one.
 func upstream(at *registry.Site) []*spec.Component {
 	found := []*spec.Component{at.Spec.Component(at.ID)}

@@ -3,6 +3,7 @@
 package components_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -37,39 +38,42 @@ func TestHeavyNothingEscapesTheBudgetOfAnExpression(t *testing.T) {
 	const (
 		tree      = "reduce(1..24, [#acc, #acc], text)"
 		otherTree = "reduce(1..60, ({a: #acc, b: #acc}), text)"
-		long      = `let long = repeat(text, 400000); `
+		long      = `let long = repeat(text, 200000); `
 		items     = "over 1000000 items"
 		bytes     = "over 16 MiB of text"
-		steps     = "over 50000000 steps"
+		library   = "memory budget exceeded"
 	)
+	doubledByLet := "let a0 = text; "
+	for i := range 40 {
+		doubledByLet += fmt.Sprintf("let a%d = [a%d, a%[2]d]; ", i+1, i)
+	}
 	for _, c := range [][2]string{
 		{tree, items},
 		{otherTree, items},
 		{"string(" + tree + ")", items},
-		{"toJSON(" + otherTree + ")", bytes},
-		{"flatten(" + tree + ")", items},
+		{"toJSON(" + otherTree + ")", items},
 		{"median(reduce(1..24, [#acc, #acc], line))", items},
-		{"let t = reduce(1..26, [#acc, #acc], repeat(text, 500)); t == t", steps},
-		{"max(reduce(1..26, [#acc, #acc], []))", steps},
-		{"let n = 1..4000; count(n, any(n, any([1], # < 0)))", steps},
+		{"max(reduce(1..60, [#acc, #acc], []))", items},
+		{doubledByLet + "a40 == [a39, a39]", items},
+		{"[line]" + strings.Repeat(" | map([#, #])", 40) + " | max()", items},
+		{"let n = 1..400000; [n, n, n]", items},
+		{"let n = map(1..400000, #); len(reduce(1..1000, #acc, n))", "over 50000000 keys and items"},
 		{"string(reduce(1..200, [#acc], text))", "over 100 levels"},
-		{"len(reduce(1..40, #acc + #acc, text))", bytes},
-		{"len(reduce(1..40, join([#acc, #acc]), text))", bytes},
-		{`len(reduce(1..40, replace(#acc, "a", "aa"), text))`, bytes},
-		{"len(reduce(1..99, toJSON(#acc), text))", bytes},
-		{"len(reduce(1..99, toBase64(#acc), text))", bytes},
-		{"len(reduce(1..40, concat(#acc, #acc), [text]))", items},
-		{"reduce(1..40, #acc * #acc, line + 1)", "over 1000 digits"},
-		{"bitshl(line, 9999999999)", "over 1000 digits"},
+		{"len(reduce(1..40, #acc + #acc, text))", library},
+		{"len(reduce(1..40, join([#acc, #acc]), text))", library},
+		{`len(reduce(1..40, replace(#acc, "a", "aa"), text))`, library},
+		{"len(reduce(1..99, toJSON(#acc), text))", library},
+		{"len(reduce(1..99, toBase64(#acc), text))", library},
+		{"len(reduce(1..40, concat(#acc, #acc), [text]))", library},
 		{long + "map(1..400, long)", bytes},
 		{long + "len(map(1..400, upper(long)))", bytes},
-		{long + "len(map(1..400, long + text))", bytes},
+		{long + "len(sortBy(1..400, upper(long)))", bytes},
+		{long + "len(groupBy(1..400, long + string(#)))", bytes},
+		{long + "len(reduce(1..90, [#acc, upper(long)], text))", bytes},
 		{long + `len(map(1..400, fromBase64(long)))`, bytes},
 		{`let j = "[" + repeat("0,", 20000) + "0]"; len(map(1..400, fromJSON(j)))`, items},
 		{"let n = 1..20000; len(map(1..400, groupBy(n, 0)))", items},
 		{"let n = 1..20000; let m = fromPairs(map(n, [#, #])); len(map(1..400, keys(m)))", items},
-		{"len(-9223372036854775807..9223372036854775807 + line - 1)", items},
-		{`text matches repeat("a{1000}", 2000)`, items},
 	} {
 		t.Run(c[0], func(t *testing.T) {
 			r := newRig(t, "ab\n")

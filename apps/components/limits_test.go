@@ -35,13 +35,7 @@ func TestAComparisonChainCannotDoubleAnExpression(t *testing.T) {
 func TestASharedListCountsEachTimeThatItIsEmitted(t *testing.T) {
 	r := newRig(t, "a\n")
 	memtest.Within(t, 16<<20, func() { r.same(r.run("map, set: {tree: 'reduce(1..20, [#acc, #acc], text)'}, fields: line")) })
-	r.rejected("the result has over 1000000 items")
-}
-
-func TestTheAssignmentsOfAMapShareOneBudgetForEachTuple(t *testing.T) {
-	r := newRig(t, "400000\n400000\n600000\n")
-	r.same(r.run("map, set: {a: 'len(1..int(text))', b: 'len(1..a)'}, fields: b"), `{"b":400000}`, `{"b":400000}`)
-	r.rejected(`setting "b": memory budget exceeded`)
+	r.rejected("over 1000000 items")
 }
 
 func TestLimitsOfParsedJSON(t *testing.T) {

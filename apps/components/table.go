@@ -45,17 +45,10 @@ func table(o tableOptions, at *registry.Site) (core.BoltSpec, error) {
 			}
 			e, _ := entries.Get()
 			input = pick(input[:0], in, at.Fields)
-			e.Latest, e.Cells = keepAll(pick(nil, in, latest)), all.add(e.Cells, input, core.Value{})
+			e.Latest, e.Cells = pick(nil, in, latest), all.add(e.Cells, input, core.Value{})
 			entries.Set(e)
 			out.Emit(rowOf(e))
 			return nil
 		}}, nil
 	}}, nil
-}
-
-func keepAll(row core.Values) core.Values {
-	for i, v := range row {
-		row[i] = kept(v)
-	}
-	return row
 }

@@ -82,7 +82,7 @@ func (r ranker) insert(rows []core.Values, row core.Values) (_ []core.Values, pl
 		}
 	}
 	place, _ := slices.BinarySearchFunc(rows, row, r.order)
-	rows = slices.Insert(rows, place, keepAll(slices.Clone(row)))
+	rows = slices.Insert(rows, place, slices.Clone(row))
 	return rows[:min(len(rows), r.N)], true
 }
 

@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gust-stream/gust/apps/components/internal/expression"
+	"github.com/expr-lang/expr"
+
 	"github.com/gust-stream/gust/core"
 	"github.com/gust-stream/gust/core/registry"
 )
@@ -15,18 +16,17 @@ type filterOptions struct {
 }
 
 func filter(o filterOptions, at *registry.Site) (core.BoltSpec, error) {
-	where, err := expression.CompileCondition(o.Where, at.Fields)
+	where, err := compile(o.Where, at.Fields, expr.AsBool())
 	if err != nil {
 		return core.BoltSpec{}, &registry.Error{Option: "where", Err: err}
 	}
 	return core.BoltSpec{Streams: emits(at.Fields), Open: func(t *core.Task) (core.Bolt, error) {
 		out := core.Output[core.Values](t, core.DefaultStream)
-		var machine expression.Machine
+		var machine machine
 		var row core.Values
 		return core.Bolt{Execute: func(in *core.Tuple) error {
-			machine.NextTuple()
-			holds, err := machine.Holds(where, in.Get)
-			if holds {
+			result, err := machine.run(where, in.Get)
+			if result == true {
 				row = pick(row[:0], in, at.Fields)
 				out.Emit(row)
 			}
@@ -42,7 +42,7 @@ type mapOptions struct {
 
 // An assignment puts an expression's result at a place in a row.
 type assignment struct {
-	expression *expression.Expression
+	expression *expression
 	place      int
 }
 
@@ -52,7 +52,7 @@ func mapFields(o mapOptions, at *registry.Site) (core.BoltSpec, error) {
 	}
 	m := mapper{inputs: at.Fields, names: slices.Clone(at.Fields)}
 	for _, set := range o.Set {
-		e, err := expression.Compile(set.Value, m.names)
+		e, err := compile(set.Value, m.names)
 		if err != nil {
 			return core.BoltSpec{}, optionError("set", "%s: %w", set.Name, err)
 		}
@@ -75,12 +75,11 @@ func (m mapper) open(t *core.Task) (core.Bolt, error) {
 	out := core.Output[core.Values](t, core.DefaultStream)
 	values, row := make(core.Values, len(m.names)), make(core.Values, len(m.outputs))
 	field := func(name string) core.Value { return values[slices.Index(m.names, name)] }
-	var machine expression.Machine
+	var machine machine
 	return core.Bolt{Execute: func(in *core.Tuple) error {
 		pick(values[:0], in, m.inputs)
-		machine.NextTuple()
 		for _, a := range m.assignments {
-			value, err := machine.Value(a.expression, field)
+			value, err := machine.value(a.expression, field)
 			if err != nil {
 				return core.Reject(fmt.Errorf("setting %q: %w", m.names[a.place], err))
 			}
