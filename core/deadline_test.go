@@ -296,6 +296,43 @@ func TestQueueThatCannotBeReplayedIsKeptAndReported(t *testing.T) {
 	}
 }
 
+// A source with no position cannot give its tuples again, so a rollback would lose them.
+func TestLongCallLosesNoTupleThatCannotBeReplayed(t *testing.T) {
+	for _, name := range []string{"at least once", "no acking"} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				var taken atomic.Int64
+				var seen [1000]atomic.Bool
+				topology := withTimeout(guarantees[name]...)
+				topology.Spout("in", spout(func(_ *core.Task, out *core.Out[int]) core.Spout {
+					return core.Spout{Next: func() error {
+						n := int(taken.Add(1)) - 1
+						if n >= len(seen) {
+							return io.EOF
+						}
+						out.Emit(n)
+						return nil
+					}}
+				}))
+				topology.Bolt("long", core.Sink(func(n int) error {
+					if !seen[n].Swap(true) && n == 500 {
+						time.Sleep(3 * shortTimeout)
+					}
+					return nil
+				})).From("in", core.Shuffle())
+				w, log := startLogged(t, topology, t.TempDir())
+				must(t, ends(t, w, time.Minute))
+				log.has(t, "has not returned", "component=long")
+				for n := range seen {
+					if !seen[n].Load() {
+						t.Fatalf("tuple %d was lost", n)
+					}
+				}
+			})
+		})
+	}
+}
+
 func TestSpoutThatSlowsDownStillPassesBarriers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		topology := withTimeout(core.Guarantee, core.ExactlyOnce)

@@ -19,8 +19,8 @@ const ticksPerTimeout = 8
 // It knows two faults. A task is hung if one call of its code has lasted a whole
 // time-out. A bolt is behind if its queue holds more than a time-out of work, as
 // happens when it slows down suddenly. Each is logged with the task's name. If a
-// checkpoint is overdue as well, the attempt rolls back, but only where the next
-// one can do better: see caution.
+// checkpoint is overdue as well, the attempt rolls back, but only where no tuple
+// is lost and the next attempt can do better: see caution.
 //
 // Its clock advances by a fixed step for each tick. So a process that was frozen
 // does not blame its tasks for the time that it lost.
@@ -145,7 +145,8 @@ func (w *watchdog) checkHung(x *executor, waited time.Duration) {
 	w.hungAt = w.now
 	r := w.runners[x.place]
 	// Finish may take as long as the state is large, and a rollback would only repeat it.
-	if waited > w.part.timeout && !x.finishing.Load() && x.stuckFor >= w.run.caution.callLimit(w.part.timeout) {
+	mayRollBack := waited > w.part.timeout && !x.finishing.Load() && !w.rollbackLosesTuples()
+	if mayRollBack && x.stuckFor >= w.run.caution.callLimit(w.part.timeout) {
 		w.run.caution.hangs++
 		w.stop(r.Failure(fmt.Errorf("a checkpoint timed out: task %d has not returned from a call for %v", r.ID, x.stuckFor)))
 	}
@@ -178,16 +179,20 @@ func (w *watchdog) checkBehind(b *bolt, waited time.Duration) {
 // checkpoint that has waited so long.
 func (w *watchdog) mayRollBackQueues(waited time.Duration) bool {
 	switch settings := w.run.plan.Settings; {
-	case happened(w.run.draining):
+	case happened(w.run.draining), w.rollbackLosesTuples():
 		return false
 	case settings.ExactlyOnce:
 		return waited > w.part.timeout
-	case w.cannotRewind.Load(): // the queued tuples would be lost
-		return false
 	case settings.Acking: // tuples that time out leave the queue first, with no rollback
 		return waited > 2*w.part.timeout
 	}
 	return waited > w.part.timeout
+}
+
+// rollbackLosesTuples reports whether a spout could not emit its tuples again.
+// Exactly once requires that every spout can.
+func (w *watchdog) rollbackLosesTuples() bool {
+	return !w.run.plan.Settings.ExactlyOnce && w.cannotRewind.Load()
 }
 
 // slowest returns the id of the task that r's goroutine is running or waiting for.
