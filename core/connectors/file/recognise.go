@@ -267,7 +267,7 @@ func (s *scan) compare(f *family, p *probe, original *candidate) (v verdict, isC
 	beginsAlike := bytes.HasPrefix(other.head, p.head)
 	// A large copy is compared only once it is complete.
 	isGrowing := s.watcher != nil && p.Size > trustedSize && s.isFresh(p.candidate, time.Second)
-	isCopy = beginsAlike && (isGrowing || text.isPrefixOf(other.text()))
+	isCopy = beginsAlike && (isGrowing || len(p.head) == 0 || text.isPrefixOf(other.text()))
 	f.waits = f.waits || beginsAlike && isGrowing // it may turn out to hold a missing track
 	if err := other.close(); isSystemError(err) {
 		return v, false, err
