@@ -172,6 +172,7 @@ type candidate struct {
 	matched bool
 	track   *track     // the one that a scan found for it
 	newer   *candidate // the next file of its family that has a track
+	older   *candidate // the one before, since a copy's time can make it seem the later one
 }
 
 func (c *candidate) hasPackedName() bool { return trimPackedSuffix(c.path) != c.path }

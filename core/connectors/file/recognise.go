@@ -40,9 +40,9 @@ func (s *scan) recogniseFamily(f *family) {
 	// An original is looked at before the files that can be copies of it.
 	for stage := range 4 {
 		var newer *candidate
-		for _, c := range slices.Backward(f.files) {
+		for i, c := range slices.Backward(f.files) {
 			if c.track == nil && c.stage() == stage && !f.shifted {
-				c.newer = newer
+				c.newer, c.older = newer, f.files[max(0, i-1)]
 				s.recogniseFile(f, c)
 			}
 			if c.track != nil {
@@ -236,7 +236,7 @@ func (t *track) beginsLike(p *probe) bool {
 }
 
 // originals returns the files of which p may be a copy: the one that the writer
-// has open, one that is being moved or packed, the next, and one with its head.
+// has open, one that is being moved or packed, its neighbours, and one with its head.
 func (s *scan) originals(f *family, p *probe) (originals []*candidate) {
 	if f.byHead == nil {
 		f.byHead = map[mark]*candidate{}
@@ -246,7 +246,7 @@ func (s *scan) originals(f *family, p *probe) (originals []*candidate) {
 			}
 		}
 	}
-	for _, c := range []*candidate{s.named[f.origin], s.named[f.origin+".tmp"], s.named[trimPackedSuffix(p.path)], p.newer, f.byHead[p.headMark()]} {
+	for _, c := range []*candidate{s.named[f.origin], s.named[f.origin+".tmp"], s.named[trimPackedSuffix(p.path)], p.newer, p.older, f.byHead[p.headMark()]} {
 		if c != nil && (c.track != nil || c.kind == liveName) && !c.isStream() && !slices.Contains(originals, c) {
 			originals = append(originals, c)
 		}
