@@ -225,7 +225,32 @@ func (r *reader) list(strict bool) ([]*candidate, error) {
 			origin.relation = relation{origin: origin.path}
 		}
 	}
+	if len(folders) > 1 {
+		relateAcrossFolders(candidates, origins)
+	}
 	return candidates, nil
+}
+
+// relateAcrossFolders gives a rotation with no origin beside it, such as
+// old/app.log.1, to the origin of that name in another folder, if there is only one.
+func relateAcrossFolders(candidates []*candidate, origins map[string]bool) {
+	names := make(map[string]bool, len(origins))
+	paths := make(map[string]string, len(origins)) // by name; empty if several have it
+	for origin := range origins {
+		name := filepath.Base(origin)
+		if names[name] {
+			origin = ""
+		}
+		names[name], paths[name] = true, origin
+	}
+	for _, c := range candidates {
+		found := relate(filepath.Base(c.path), names)
+		found.origin = paths[found.origin]
+		hasOriginBeside := relate(filepath.Base(c.origin), names).kind != rotatedName
+		if found.kind == rotatedName && found.origin != "" && !hasOriginBeside && !c.isStream() {
+			c.relation = found
+		}
+	}
 }
 
 // origins returns the paths whose rotations are candidates. A writer's own file
@@ -242,13 +267,32 @@ func (r *reader) origins(matches []match) map[string]bool {
 			origins[t.origin()] = true
 		}
 	}
-	for _, pattern := range r.sources {
-		path := strings.TrimSuffix(pattern, "*")
-		if filepath.IsAbs(path) && !isGlob(path) && (path == pattern || len(filepath.Ext(path)) > 1) {
+	for _, path := range r.sources {
+		if filepath.IsAbs(path) && !isGlob(path) {
 			origins[path] = true
 		}
 	}
+	// app.log* implies app.log, but old/app.log* only names the rotations of an app.log elsewhere.
+	var implied []string
+	for _, pattern := range r.sources {
+		path := strings.TrimSuffix(pattern, "*")
+		if !origins[path] && filepath.IsAbs(path) && !isGlob(path) && len(filepath.Ext(path)) > 1 && !hasName(origins, filepath.Base(path)) {
+			implied = append(implied, path)
+		}
+	}
+	for _, path := range implied {
+		origins[path] = true
+	}
 	return origins
+}
+
+func hasName(paths map[string]bool, name string) bool {
+	for path := range paths {
+		if filepath.Base(path) == name {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *Source) namesIn(folder string) []string {

@@ -43,14 +43,15 @@ func (s *scan) forget() (settled bool, err error) {
 // error if going on could count rows twice, or if the user can still put the
 // file back.
 func (s *scan) reportLoss(f *family, t *track) error {
-	rotated, follows := t.Origin != "", s.watcher != nil
+	inPlace := t.Origin != "" && s.wasReplacedInPlace(f, t)
+	rotated, follows := t.Origin != "" && !inPlace, s.watcher != nil
 	if t.Unread != "" || t.known().Offset == 0 || rotated && t.Done {
 		return nil
 	}
 	_, listed := s.named[t.Path]
 	replaced := listed && !rotated
 	// If the writer has rotated since, the file was cleared away like any old rotation.
-	clearedAway := rotated || slices.ContainsFunc(f.files, func(c *candidate) bool {
+	clearedAway := rotated || !inPlace && slices.ContainsFunc(f.files, func(c *candidate) bool {
 		return c.kind == rotatedName && (c.track == nil || !c.track.restored || !c.track.Started && c.track.Unread == "")
 	})
 	refuses := t.Started && (!follows || s.start != nil && !clearedAway && !t.Lost)
@@ -76,6 +77,20 @@ func (s *scan) reportLoss(f *family, t *track) error {
 		s.log.Warn("a followed file was truncated or replaced; reading it from its start, and rows may be missing from the old one's end", "file", t.Path, "line", t.Line)
 	}
 	return nil
+}
+
+// wasReplacedInPlace reports whether a source that is named like a rotation has
+// got another text, although nothing was rotated. It is then a file like any other.
+func (s *scan) wasReplacedInPlace(f *family, t *track) bool {
+	c, live := s.named[t.Path], s.named[f.origin]
+	if c == nil || !c.matched || c.track == nil || c.track.restored || c.track.moved || c.track.Unread != "" {
+		return false
+	}
+	if s.start == nil {
+		return t.tails
+	}
+	steady := live != nil && live.track != nil && live.track.restored && live.track.Started
+	return steady && !slices.ContainsFunc(f.files, func(c *candidate) bool { return c.track != nil && c.track.moved })
 }
 
 // reportGap warns if a family has new rotations and none from before. Rotations

@@ -15,7 +15,7 @@ const (
 	liveName    nameKind = iota // the origin itself
 	relatedName                 // app.log.tmp or app.log.old: it may hold known text, but is no new rotation
 	rotatedName                 // app.log.1, app.1.log, app.log-20240501.gz or app-2024-05-01.log
-	unsureName                  // app-2.log: a rotation, or the file of another writer
+	unsureName                  // app-2.log or app.log.1.old: a rotation, or the file of another writer
 )
 
 // backupSuffixes are the related names that a glob may match. Any other file
@@ -49,6 +49,9 @@ func relate(path string, known map[string]bool) relation {
 				found.kind = rotatedName
 			}
 			return found
+		}
+		if i < len(stem) && isLabel(stem[i+1:]) && known[name[:i]] {
+			return relation{name[:i], unsureName, stem[i+1:]}
 		}
 		if known[name[:i]] {
 			found = relation{origin: name[:i], kind: relatedName}
