@@ -90,7 +90,8 @@ func (s *scan) wasReplacedInPlace(f *family, t *track) bool {
 		return t.tails
 	}
 	steady := live != nil && live.track != nil && live.track.restored && live.track.Started
-	return steady && !slices.ContainsFunc(f.files, func(c *candidate) bool { return c.track != nil && c.track.moved })
+	// A followed file may have been rotated so often that nothing from before is left.
+	return (steady || s.watcher == nil) && !slices.ContainsFunc(f.files, func(c *candidate) bool { return c.track != nil && c.track.moved })
 }
 
 // reportGap warns if a family has new rotations and none from before. Rotations

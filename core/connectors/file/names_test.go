@@ -14,6 +14,9 @@ func TestEditedFileWithARotationsNameIsNotCountedTwice(t *testing.T) {
 			config := Config{Paths: []string{filepath.Join(dir, "*.log")}, Format: Lines, Follow: follow}
 			saved := finish(t, config, nil, "a", "b", "c")
 			put(other, "b\nedited\n")
+			if !follow {
+				check(os.Remove(filepath.Join(dir, "p.log"))) // a finished file may be deleted
+			}
 			r, err := resume(t, must(New(config)), saved)
 			if err == nil {
 				r.close()
