@@ -24,13 +24,17 @@ func (k *Keeper) Settle() {
 	}
 }
 
-// noteWrite keeps the size of a value that is not fixed close until the next pass.
+// largeValue is the size in bytes from which only a pass measures a value.
+const largeValue = 1 << 20
+
+// noteWrite keeps the size of a value that is not fixed close until the next pass. It
+// measures whenever the count of writes has doubled. That count wraps, so a large value is left out.
 func (c *cache[V]) noteWrite(e *cell[V]) {
 	e.writes++
 	size, known := ownSize(&e.value)
 	if known {
 		c.resize(e, size)
-	} else if e.writes&(e.writes-1) == 0 { // at each doubling, which costs a constant for each write
+	} else if e.writes&(e.writes-1) == 0 && e.size < largeValue {
 		c.measure(e)
 	}
 	if e.flags&unsettled == 0 && (c.Merge == nil || !known) {
