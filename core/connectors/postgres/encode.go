@@ -87,6 +87,8 @@ func (s *session) encodeTime(at time.Time, t *dataType) ([]byte, error) {
 		return formatTime(at.In(s.zone), layout), nil
 	case t.oid == pgtype.TimestamptzOID:
 		return formatInstant(at), nil
+	case t.oid == pgtype.JSONOID, t.oid == pgtype.JSONBOID:
+		return strconv.AppendQuote(nil, at.Format(time.RFC3339Nano)), nil
 	}
 	return at.AppendFormat(nil, time.RFC3339Nano), nil
 }

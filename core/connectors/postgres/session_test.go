@@ -98,6 +98,8 @@ func TestListsGoIntoEveryKindOfArrayAndRange(t *testing.T) {
 		{"positive[]", list{}, `'{}'::positive[]`, 1},
 		{"blob[]", list{[]byte{0, '"'}}, `ARRAY['\x0022']::blob[]`, 1},
 		{"jsonb[]", list{list{1, 2}, map[string]any{"a": "b"}}, `ARRAY['[1, 2]', '{"a": "b"}']::jsonb[]`, list{"{"}},
+		{"jsonb", time.Unix(0, 0).UTC(), `'"1970-01-01T00:00:00Z"'::jsonb`, "{"},
+		{"jsonb[]", list{time.Unix(0, 0).UTC()}, `ARRAY['"1970-01-01T00:00:00Z"']::jsonb[]`, list{"{"}},
 		{"int4range", list{1, 5}, `int4range(1, 5, '[]')`, list{5, 1}},
 		{"int4range[]", list{list{1, nil}, "(7,9)"}, `ARRAY[int4range(1, NULL), int4range(8, 9)]`, list{list{1}}},
 		{"int4range[]", list{list{list{1, 2}}}, `ARRAY[[int4range(1, 3)]]`, list{1}},
