@@ -13,6 +13,8 @@ const (
 	csvClass        = "csv"
 	regexClass      = "regex"
 	lookupClass     = "postgres-lookup"
+	mapClass        = "map"
+	windowClass     = "window"
 	tableClass      = "table"
 	topClass        = "top"
 )
@@ -29,9 +31,9 @@ func Register(r *registry.Registry) {
 	registry.Bolt(r, csvClass, "Parses a row of CSV or TSV into fields.", parseCSV)
 	registry.Bolt(r, regexClass, "Parses text into the named groups of a regular expression.", parseRegex)
 	registry.Bolt(r, "filter", "Passes on the tuples for which an expression is true.", filter)
-	registry.Bolt(r, "map", "Computes fields by expression, and picks those to pass on.", mapFields)
+	registry.Bolt(r, mapClass, "Computes fields by expression, and picks those to pass on.", mapFields)
 	registry.Bolt(r, "event-time", "Follows the time in a field, which closes windows. Adds event_watermark.", eventTime)
-	registry.Bolt(r, "window", "Aggregates each key in windows. Emits the key, window_start, window_end and the aggregates.", windows)
+	registry.Bolt(r, windowClass, "Aggregates each key in windows. Emits the key, window_start, window_end and the aggregates.", windows)
 	registry.Bolt(r, tableClass, "Keeps a row for each key, for drpc-query. Emits the row at each change.", table)
 	registry.Bolt(r, topClass, "Keeps each key's best tuples, for drpc-query. Emits them with their rank when the window or the input ends.", top)
 	registry.Bolt(r, lookupClass, "Adds the columns of matching rows in PostgreSQL, through a cache.", postgresLookup)

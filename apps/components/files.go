@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/bmatcuk/doublestar/v4"
-	"github.com/tidwall/gjson"
 
 	"github.com/gust-stream/gust/core"
 	"github.com/gust-stream/gust/core/connectors/file"
@@ -53,27 +52,15 @@ func wantedRows(at *registry.Site) (format file.Format, columns []string) {
 		if len(c.Args) == 0 || !slices.ContainsFunc(c.Inputs, func(in spec.Input) bool { return in.Source == at.ID }) {
 			continue
 		}
-		text, _ := c.Args[0].(string)
-		switch options := gjson.Parse(text); {
-		case options.Get("input").Exists() && options.Get("input").Str != "text":
+		switch input := optionOf(&c, "input"); {
+		case input.Exists() && input.Str != "text":
 		case c.Class == jsonClass:
 			return file.JSON, nil
-		case c.Class == csvClass && !options.Get("columns").Exists():
-			return file.CSV, leaves(options.Get("fields"))
+		case c.Class == csvClass && !optionOf(&c, "columns").Exists():
+			return file.CSV, leaves(optionOf(&c, "fields"))
 		}
 	}
 	return file.Lines, nil
-}
-
-// leaves returns the texts in a list or a map of any depth.
-func leaves(value gjson.Result) (texts []string) {
-	if value.Type != gjson.JSON {
-		return []string{value.String()}
-	}
-	for _, item := range value.ForEach {
-		texts = append(texts, leaves(item)...)
-	}
-	return texts
 }
 
 type printOptions struct {
@@ -101,11 +88,10 @@ func fileSink(o fileSinkOptions, at *registry.Site) (core.BoltSpec, error) {
 // needOwnFile keeps a sink from feeding a source, or mixing its rows with another sink's.
 func needOwnFile(path string, at *registry.Site) error {
 	for _, c := range at.Spec.Components {
-		if path == "-" || c.ID == at.ID || len(c.Args) == 0 {
+		if path == "-" || c.ID == at.ID {
 			continue
 		}
-		options, _ := c.Args[0].(string)
-		for _, other := range leaves(gjson.Get(options, "path")) {
+		for _, other := range leaves(optionOf(&c, "path")) {
 			same := absolute(other) == absolute(path)
 			matches, _ := doublestar.PathMatch(absolute(other), absolute(path))
 			if c.Class == fileSinkClass && same {

@@ -3,15 +3,11 @@ package components
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/gust-stream/gust/core"
 	"github.com/gust-stream/gust/core/connectors/postgres"
 	"github.com/gust-stream/gust/core/registry"
-	"github.com/gust-stream/gust/core/spec"
 	"github.com/gust-stream/gust/internal/nearest"
 )
 
@@ -46,29 +42,6 @@ func (o databaseOptions) zone(at *registry.Site) (*time.Location, error) {
 	}
 	return zone, nil
 }
-
-// zonesBefore returns the different zones in which the components upstream of id read times.
-func zonesBefore(topology *spec.Topology, id string) (zones []string) {
-	for _, c := range upstream(&registry.Site{Spec: topology, ID: id}) {
-		if len(c.Args) == 0 || !slices.Contains([]string{jsonClass, csvClass, regexClass, lookupClass}, c.Class) {
-			continue
-		}
-		options, _ := c.Args[0].(string)
-		zone := gjson.Get(options, "zone").String()
-		switch {
-		case zone != "":
-			zones = append(zones, zone)
-		case slices.ContainsFunc(leaves(gjson.Get(options, "types")), isZonedType),
-			c.Class == lookupClass && len(zonesBefore(topology, c.ID)) == 0:
-			zones = append(zones, "UTC")
-		}
-	}
-	slices.Sort(zones)
-	return slices.Compact(zones)
-}
-
-// isZonedType reports whether a parser's type reads times in the parser's zone.
-func isZonedType(name string) bool { return name == "time" || strings.Contains(name, "%") }
 
 // fromFields reads a map from column to field.
 func fromFields(at *registry.Site, option string, pairs registry.Pairs) (columns []postgres.Column, err error) {

@@ -98,6 +98,19 @@ func TestTimesInPostgres(t *testing.T) {
 			`{"same":false,"d":"infinity","ts":"-0043-03-14T23:06:32Z","tstz":"1800-01-01T00:00:00Z","r":"[\"0044-03-15 00:00:00+00 BC\",)","span":null}`)
 	})
 
+	t.Run("a window of whole days keeps its day", func(t *testing.T) {
+		const newYork = "regex, pattern: '(?P<w>(?P<at>.+))', types: {at: time}, zone: America/New_York"
+		for _, offset := range []string{"0s", "5h"} { // days in UTC, and days in New York
+			db.Query("TRUNCATE days")
+			r := newRig(t, "2024-01-02 10:00")
+			if err := load(r, newYork, "event-time, time: at", "window, by: w, time: at, size: 24h, offset: "+offset,
+				"postgres-upsert, table: days, key: w, columns: {w: w, d: window_start, ts: window_start}, "+direct); err != nil {
+				t.Fatal(err)
+			}
+			r.same(db.Query("SELECT d = '2024-01-02' AND ts = '2024-01-02 00:00' FROM days"), "t")
+		}
+	})
+
 	t.Run("the zone is never guessed", func(t *testing.T) {
 		const tokyo = "regex, id: tokyo, from: in, pattern: '(?P<w>(?P<at>.+))', types: {at: time}, zone: Asia/Tokyo"
 		write := func(options string, parsers ...string) error {
@@ -106,6 +119,9 @@ func TestTimesInPostgres(t *testing.T) {
 		}
 		if err := write("from: [regex, tokyo], columns: {w: w, d: at}", berlin, tokyo); err == nil || !strings.Contains(err.Error(), `set "zone"`) {
 			t.Errorf("two zones for a date gave %v", err)
+		}
+		if err := write("columns: {w: w, d: day}", berlin, "map, set: {day: date(w)}"); err == nil || !strings.Contains(err.Error(), `set "zone"`) {
+			t.Errorf("a date that an expression read in UTC, behind a parser in Berlin, gave %v", err)
 		}
 		if err := write("from: [regex, tokyo], columns: {w: w, tstz: at}", berlin, tokyo); err != nil {
 			t.Errorf("two zones for a timestamptz gave %v", err)
