@@ -61,6 +61,13 @@ func TestRotationRace(t *testing.T) {
 	}
 }
 
+// In these seeds the copy of renamecopy stalls in the middle of a row.
+func TestAStalledCopyGivesNoHalfRow(t *testing.T) {
+	for _, seed := range []uint64{2268, 5150, 6064, 6281} {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) { newRace(t, seed).run() })
+	}
+}
+
 func newRace(t *testing.T, seed uint64) *race {
 	random := rand.New(rand.NewPCG(seed, 13))
 	r := &race{

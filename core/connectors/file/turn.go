@@ -64,12 +64,20 @@ func (r *reader) beginTurn(t *track) (err error) {
 	}
 	in := t.in
 	in.rotated = follow && (!t.tails || !t.listed)
-	left := isDeleted(info) || in.rotated && r.now().Sub(t.changed) > quietTime
+	left := isDeleted(info) || in.rotated && r.now().Sub(t.changed) > quietTime && !r.mayBeHalfCopied(t)
 	grows := follow && in.content.guarded // a packed file is read to its end and closed
 	in.waits = grows && !left
 	// A turn ends at the present size, so that one busy file cannot starve the others.
 	in.content.size, in.content.bounded = t.Size, grows
 	return nil
+}
+
+// mayBeHalfCopied reports whether logrotate's renamecopy may still be filling a rotation.
+// Its last line is then incomplete, however long the copy has stalled.
+func (r *reader) mayBeHalfCopied(t *track) bool {
+	original := t.origin() + ".tmp"
+	_, exists := r.byPath[original]
+	return exists && t.Path != original
 }
 
 // endTurn handles what ended the reading of a track.
