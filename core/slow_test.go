@@ -248,3 +248,38 @@ func TestSlowBoltOnAnotherWorker(t *testing.T) {
 	must(t, c.Wait())
 	equal(t, "the sum", summed(t, c.Workers[0]), sumBelow(s.total))
 }
+
+// Queues that suit the faster bolt would be too long for the slower one, and cost a second rollback.
+func TestSlowestOfTwoBoltsSetsTheQueues(t *testing.T) {
+	const fast = 10_000
+	numbers := make([]int, 3*fast)
+	for n := range numbers {
+		numbers[n] = n
+	}
+	for name, costs := range map[string]map[string]time.Duration{
+		"a": {"a": 101 * time.Millisecond, "b": 7 * time.Millisecond},
+		"b": {"a": 7 * time.Millisecond, "b": 101 * time.Millisecond},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				var cured atomic.Bool
+				topology := withTimeout(core.Guarantee, core.ExactlyOnce, core.CheckpointInterval, 2*time.Second)
+				topology.Spout("in", core.FromSlice(numbers))
+				for _, id := range []string{"a", "b"} {
+					topology.Bolt(id, core.Sink(func(n int) error {
+						if n >= fast && !cured.Load() {
+							time.Sleep(costs[id])
+						}
+						return nil
+					})).From("in", core.Shuffle())
+				}
+				w, _ := startLogged(t, topology, "")
+				time.Sleep(30 * time.Second)
+				cured.Store(true)
+				must(t, ends(t, w, time.Minute))
+				says(t, w.Status().LastFailure, name+": a checkpoint timed out")
+				equal(t, "rollbacks", w.Status().Rollbacks, 1)
+			})
+		})
+	}
+}

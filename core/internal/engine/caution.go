@@ -27,6 +27,16 @@ func (c *caution) relax(calm, timeout time.Duration) {
 	}
 }
 
+// narrow limits the next attempt's windows. Several workers may ask, and the smallest window holds.
+func (a *attempt) narrow(window int64) {
+	for {
+		old := a.narrowTo.Load()
+		if old != 0 && old <= window || a.narrowTo.CompareAndSwap(old, window) {
+			return
+		}
+	}
+}
+
 // learn takes note of how far a stopped attempt got.
 func (c *caution) learn(a *attempt) {
 	window := int(a.narrowTo.Load())

@@ -244,7 +244,7 @@ func (m *mesh) hear(n note) {
 	switch {
 	case n.Kind == noteBye:
 		if n.Number != 0 {
-			a.narrowTo.Store(int64(min(n.Number, maxCredit)))
+			a.narrow(int64(min(n.Number, maxCredit)))
 		}
 		a.stop(peerError(n.Err))
 	case n.Kind <= noteCommitted:

@@ -103,12 +103,7 @@ func (w *watchdog) tick() {
 	for _, x := range w.executors {
 		w.checkHung(x, waited)
 	}
-	// The last bolt comes first, because those before it may only be waiting for it.
-	for _, x := range slices.Backward(w.executors) {
-		for _, b := range slices.Backward(x.bolts) {
-			w.checkBehind(b, waited)
-		}
-	}
+	w.checkQueues(waited)
 	if waiting != nil && w.now-waiting.since > w.part.timeout {
 		w.warn("checkpoint", w.run.logger, "a checkpoint is overdue", "after", w.now-waiting.since, "waiting_for", w.describe(waiting))
 	}
@@ -153,26 +148,56 @@ func (w *watchdog) checkHung(x *executor, waited time.Duration) {
 	w.warn(w.name(r.ID), r.Logger, "a call of the component has not returned within the message time-out", "after", x.stuckFor)
 }
 
-func (w *watchdog) checkBehind(b *bolt, waited time.Duration) {
+// A backlog is the queue of a bolt that is behind.
+type backlog struct {
+	slow   int // the task that holds it up
+	tuples int64
+	work   time.Duration
+	window int // that would suit the bolt's pace
+	had    int // the window that let the tuples in
+}
+
+// checkQueues warns of each bolt that is behind. If it rolls back, it does so for the
+// bolt that needs the smallest window, since any larger one would fail again.
+func (w *watchdog) checkQueues(waited time.Duration) {
+	var worst backlog
+	// The last bolt comes first, because those before it may only be waiting for it.
+	for _, x := range slices.Backward(w.executors) {
+		for _, b := range slices.Backward(x.bolts) {
+			queue, behind := w.backlogOf(b)
+			if !behind {
+				continue
+			}
+			w.warn(w.name(queue.slow), w.run.logger, "a task is too slow for the tuples that wait for it",
+				"component", w.run.plan.NodeOf(queue.slow).ID, "task", queue.slow, "tuples", queue.tuples, "work", queue.work)
+			if queue.had > 2*queue.window && (worst.window == 0 || queue.window < worst.window) {
+				worst = queue
+			}
+		}
+	}
+	if worst.window > 0 && w.mayRollBackQueues(waited) {
+		w.narrow(int64(worst.window))
+		w.stop(&task.Failure{Component: w.run.plan.NodeOf(worst.slow).ID, Task: worst.slow, Err: fmt.Errorf(
+			"a checkpoint timed out: task %d has slowed down, and %d tuples, about %v of work, wait for it; it goes on with shorter queues",
+			worst.slow, worst.tuples, worst.work)})
+	}
+}
+
+// backlogOf samples a bolt's pace, so it must be called once in each tick.
+func (w *watchdog) backlogOf(b *bolt) (queue backlog, behind bool) {
 	p := b.progress()
 	oldest := &w.paces[b][int(w.now/w.step)%len(pace{})]
 	recent := p.executed - *oldest // in half a time-out
 	*oldest = p.executed
 	if recent == 0 || p.queued <= 2*recent || w.now-p.arrived < w.part.timeout {
-		return
+		return backlog{}, false
 	}
-	work := (time.Duration(p.queued/recent) * w.part.timeout / 2).Round(time.Second)
-	slow := w.slowest(b.runner)
-	// An eighth of a time-out for each queue leaves room for several in a row.
-	window := task.WindowOf(recent / 4 / int64(len(b.links)))
-	if w.mayRollBackQueues(waited) && p.window > 2*window {
-		w.narrowTo.Store(int64(window))
-		n := w.run.plan.NodeOf(slow)
-		w.stop(&task.Failure{Component: n.ID, Task: slow, Err: fmt.Errorf(
-			"a checkpoint timed out: task %d has slowed down, and %d tuples, about %v of work, wait for it; it goes on with shorter queues", slow, p.queued, work)})
-	}
-	w.warn(w.name(slow), w.run.logger, "a task is too slow for the tuples that wait for it",
-		"component", w.run.plan.NodeOf(slow).ID, "task", slow, "tuples", p.queued, "work", work)
+	return backlog{
+		slow: w.slowest(b.runner), tuples: p.queued, had: p.window,
+		work: (time.Duration(p.queued/recent) * w.part.timeout / 2).Round(time.Second),
+		// An eighth of a time-out for each queue leaves room for several in a row.
+		window: task.WindowOf(recent / 4 / int64(len(b.links))),
+	}, true
 }
 
 // mayRollBackQueues reports whether to throw long queues away for the sake of a
