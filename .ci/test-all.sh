@@ -15,6 +15,11 @@ go test -tags heavy -run '^TestHeavy' -vet=off -count=1 -timeout 15m -v "${heavy
 if [ "$status" -ne 0 ]; then
   # What each package that failed has printed.
   grep -vE '^(=== |\s*--- PASS)' "$log" | awk '{ said = said $0 "\n" } /^FAIL\t/ { printf "%s", said } /^(ok|FAIL|\?) *\t/ { said = "" }' | tail -n 1000
+  # The logs of other tests can push a failed test's own lines out of that, so they come again.
+  for name in $(awk '/^--- FAIL/ { print $3 }' "$log" | sort -u); do
+    echo "== $name"
+    awk -v name="$name" '/^=== / { split($3, part, "/"); on = part[1] == name; next } /^--- / { on = 0 } on && /\.go:[0-9]+: /' "$log" | tail -n 40
+  done
 fi
 grep -E '^(ok|FAIL|\s*--- (FAIL|SKIP))' "$log" || true
 
