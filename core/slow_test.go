@@ -249,13 +249,38 @@ func TestSlowBoltOnAnotherWorker(t *testing.T) {
 	equal(t, "the sum", summed(t, c.Workers[0]), sumBelow(s.total))
 }
 
-// Queues that suit the faster bolt would be too long for the slower one, and cost a second rollback.
-func TestSlowestOfTwoBoltsSetsTheQueues(t *testing.T) {
-	const fast = 10_000
-	numbers := make([]int, 3*fast)
+// rewindable emits the numbers below total, and saves its position.
+func rewindable(total int) core.SpoutSpec {
+	numbers := make([]int, total)
 	for n := range numbers {
 		numbers[n] = n
 	}
+	return core.FromSlice(numbers)
+}
+
+// The bolt goes on just before a tick of the watchdog, so little is done by then.
+func TestBoltThatGoesOnAfterAPauseIsNotSlow(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const fast = 10_000
+		pauses := map[int]time.Duration{fast: 2 * time.Second, fast + 1: 4200 * time.Millisecond}
+		topology := withTimeout(core.Guarantee, core.ExactlyOnce, core.CheckpointInterval, 100*time.Millisecond)
+		topology.Spout("in", rewindable(2*fast))
+		topology.Bolt("out", core.Sink(func(n int) error {
+			if n >= fast {
+				time.Sleep(max(pauses[n], 100*time.Microsecond))
+			}
+			return nil
+		})).From("in", core.Shuffle())
+		w, log := startLogged(t, topology, "")
+		must(t, ends(t, w, time.Minute))
+		equal(t, "rollbacks", w.Status().Rollbacks, 0)
+		equal(t, "a warning of a slow task", log.says("too slow"), false)
+	})
+}
+
+// Queues that suit the faster bolt would be too long for the slower one, and cost a second rollback.
+func TestSlowestOfTwoBoltsSetsTheQueues(t *testing.T) {
+	const fast = 10_000
 	for name, costs := range map[string]map[string]time.Duration{
 		"a": {"a": 101 * time.Millisecond, "b": 7 * time.Millisecond},
 		"b": {"a": 7 * time.Millisecond, "b": 101 * time.Millisecond},
@@ -264,7 +289,7 @@ func TestSlowestOfTwoBoltsSetsTheQueues(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				var cured atomic.Bool
 				topology := withTimeout(core.Guarantee, core.ExactlyOnce, core.CheckpointInterval, 2*time.Second)
-				topology.Spout("in", core.FromSlice(numbers))
+				topology.Spout("in", rewindable(3*fast))
 				for _, id := range []string{"a", "b"} {
 					topology.Bolt(id, core.Sink(func(n int) error {
 						if n >= fast && !cured.Load() {

@@ -33,8 +33,14 @@ type watchdog struct {
 	hungAt   time.Duration            // when a task was last seen hung
 }
 
-// A pace is how many tuples a bolt had executed at each tick of the last half time-out.
-type pace [ticksPerTimeout / 2]int64
+// paceTicks is half a time-out, over which a bolt's pace is measured.
+const paceTicks = ticksPerTimeout / 2
+
+// A pace is what the watchdog has seen of one bolt's progress.
+type pace struct {
+	executed [paceTicks]int64 // at each of the last ticks
+	slowFor  int              // ticks in a row at which the bolt moved, but too slowly for its queue
+}
 
 // A wait is what a checkpoint is waiting for.
 type wait struct {
@@ -185,11 +191,15 @@ func (w *watchdog) checkQueues(waited time.Duration) {
 
 // backlogOf samples a bolt's pace, so it must be called once in each tick.
 func (w *watchdog) backlogOf(b *bolt) (queue backlog, behind bool) {
-	p := b.progress()
-	oldest := &w.paces[b][int(w.now/w.step)%len(pace{})]
+	p, pace := b.progress(), w.paces[b]
+	oldest := &pace.executed[int(w.now/w.step)%paceTicks]
 	recent := p.executed - *oldest // in half a time-out
 	*oldest = p.executed
-	if recent == 0 || p.queued <= 2*recent || w.now-p.arrived < w.part.timeout {
+	if pace.slowFor++; recent == 0 || p.queued <= 2*recent {
+		pace.slowFor = 0
+	}
+	// One tick is not enough: a fast bolt that has just ended a pause looks slow too.
+	if pace.slowFor < paceTicks || w.now-p.arrived < w.part.timeout {
 		return backlog{}, false
 	}
 	return backlog{
