@@ -33,15 +33,6 @@ type watchdog struct {
 	hungAt   time.Duration            // when a task was last seen hung
 }
 
-// paceTicks is half a time-out, over which a bolt's pace is measured.
-const paceTicks = ticksPerTimeout / 2
-
-// A pace is what the watchdog has seen of one bolt's progress.
-type pace struct {
-	executed [paceTicks]int64 // at each of the last ticks
-	slowFor  int              // ticks in a row at which the bolt moved, but too slowly for its queue
-}
-
 // A wait is what a checkpoint is waiting for.
 type wait struct {
 	since time.Duration // when the checkpoint began, on the watchdog's clock
@@ -152,62 +143,6 @@ func (w *watchdog) checkHung(x *executor, waited time.Duration) {
 		w.stop(r.Failure(fmt.Errorf("a checkpoint timed out: task %d has not returned from a call for %v", r.ID, x.stuckFor)))
 	}
 	w.warn(w.name(r.ID), r.Logger, "a call of the component has not returned within the message time-out", "after", x.stuckFor)
-}
-
-// A backlog is the queue of a bolt that is behind.
-type backlog struct {
-	slow   int // the task that holds it up
-	tuples int64
-	work   time.Duration
-	window int // that would suit the bolt's pace
-	had    int // the window that let the tuples in
-}
-
-// checkQueues warns of each bolt that is behind. If it rolls back, it does so for the
-// bolt that needs the smallest window, since any larger one would fail again.
-func (w *watchdog) checkQueues(waited time.Duration) {
-	var worst backlog
-	// The last bolt comes first, because those before it may only be waiting for it.
-	for _, x := range slices.Backward(w.executors) {
-		for _, b := range slices.Backward(x.bolts) {
-			queue, behind := w.backlogOf(b)
-			if !behind {
-				continue
-			}
-			w.warn(w.name(queue.slow), w.run.logger, "a task is too slow for the tuples that wait for it",
-				"component", w.run.plan.NodeOf(queue.slow).ID, "task", queue.slow, "tuples", queue.tuples, "work", queue.work)
-			if queue.had > 2*queue.window && (worst.window == 0 || queue.window < worst.window) {
-				worst = queue
-			}
-		}
-	}
-	if worst.window > 0 && w.mayRollBackQueues(waited) {
-		w.narrow(int64(worst.window))
-		w.stop(&task.Failure{Component: w.run.plan.NodeOf(worst.slow).ID, Task: worst.slow, Err: fmt.Errorf(
-			"a checkpoint timed out: task %d has slowed down, and %d tuples, about %v of work, wait for it; it goes on with shorter queues",
-			worst.slow, worst.tuples, worst.work)})
-	}
-}
-
-// backlogOf samples a bolt's pace, so it must be called once in each tick.
-func (w *watchdog) backlogOf(b *bolt) (queue backlog, behind bool) {
-	p, pace := b.progress(), w.paces[b]
-	oldest := &pace.executed[int(w.now/w.step)%paceTicks]
-	recent := p.executed - *oldest // in half a time-out
-	*oldest = p.executed
-	if pace.slowFor++; recent == 0 || p.queued <= 2*recent {
-		pace.slowFor = 0
-	}
-	// One tick is not enough: a fast bolt that has just ended a pause looks slow too.
-	if pace.slowFor < paceTicks || w.now-p.arrived < w.part.timeout {
-		return backlog{}, false
-	}
-	return backlog{
-		slow: w.slowest(b.runner), tuples: p.queued, had: p.window,
-		work: (time.Duration(p.queued/recent) * w.part.timeout / 2).Round(time.Second),
-		// An eighth of a time-out for each queue leaves room for several in a row.
-		window: task.WindowOf(recent / 4 / int64(len(b.links))),
-	}, true
 }
 
 // mayRollBackQueues reports whether to throw long queues away for the sake of a
