@@ -49,5 +49,5 @@ func (e *Extractor) CanFind(key string) bool {
 	if sign == "" || e.keywords != nil && e.keywords.byTag[key].Key == key {
 		return true
 	}
-	return slices.Equal(e.appendTags(nil, sign+key), []string{key})
+	return slices.Equal(appendTags(nil, sign+key, e.syntax), []string{key})
 }

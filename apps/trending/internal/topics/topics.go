@@ -14,19 +14,21 @@ type Syntax string
 
 // The syntaxes, named as on the command line.
 const (
-	Hashtag Syntax = "hashtag" // #topic, by Twitter's rules
-	Weibo   Syntax = "weibo"   // #话题#
-	Cashtag Syntax = "cashtag" // $TICKER
-	Field   Syntax = "field"   // the whole text
+	Hashtag     Syntax = "hashtag"     // #topic, by Twitter's rules
+	Weibo       Syntax = "weibo"       // #话题#
+	Douyin      Syntax = "douyin"      // #话题, which may touch text and other tags
+	Xiaohongshu Syntax = "xiaohongshu" // #话题[话题]#
+	Cashtag     Syntax = "cashtag"     // $TICKER
+	Field       Syntax = "field"       // the whole text
 )
 
 // ParseSyntax returns the syntax of that name, in any letter case.
 func ParseSyntax(name string) (Syntax, error) {
 	switch s := Syntax(strings.ToLower(strings.TrimSpace(name))); s {
-	case Hashtag, Weibo, Cashtag, Field:
+	case Hashtag, Weibo, Douyin, Xiaohongshu, Cashtag, Field:
 		return s, nil
 	default:
-		return "", fmt.Errorf("unknown syntax %q: use hashtag, weibo, cashtag or field", name)
+		return "", fmt.Errorf("unknown syntax %q: use hashtag, weibo, douyin, xiaohongshu, cashtag or field", name)
 	}
 }
 
@@ -82,7 +84,8 @@ type Extractor struct {
 // fewTopics is the number of topics up to which a search beats a set.
 const fewTopics = 16
 
-// New returns an extractor for the syntax. keywords may be nil.
+// New returns an extractor for the syntax. The empty syntax lets each post
+// decide. keywords may be nil.
 func New(syntax Syntax, keywords *Keywords) *Extractor {
 	return &Extractor{syntax: syntax, keywords: keywords}
 }
@@ -90,9 +93,26 @@ func New(syntax Syntax, keywords *Keywords) *Extractor {
 // Extract returns the distinct topics of text: its tags in order, then its
 // keywords. The slice is valid until the next call. The strings stay valid,
 // but share memory with text or with each other: clone those kept for long.
-func (e *Extractor) Extract(text string) []Topic {
+func (e *Extractor) Extract(text string) []Topic { return e.ExtractPost(text, "", "") }
+
+// ExtractPost is Extract for a post that says more about itself. rules is its
+// platform's syntax, or empty. listed holds the tags that it lists, one on each
+// line, and they count in place of those in the text. An extractor with its own
+// syntax ignores both.
+func (e *Extractor) ExtractPost(text string, rules Syntax, listed string) []Topic {
+	if e.syntax != "" {
+		rules, listed = e.syntax, ""
+	}
 	e.topics, e.seen = e.topics[:0], nil
-	e.tags = e.appendTags(e.tags[:0], text)
+	e.tags = e.tags[:0]
+	for line := range strings.Lines(listed) {
+		if tag := bare(strings.TrimSpace(line)); tag != "" {
+			e.tags = append(e.tags, tag)
+		}
+	}
+	if len(e.tags) == 0 {
+		e.tags = appendTags(e.tags, text, rules)
+	}
 	for _, tag := range e.tags {
 		e.add(e.topicOf(tag))
 	}
@@ -110,6 +130,16 @@ func (e *Extractor) Key(typed string) string {
 	return strings.Clone(e.topicOf(typed).Key)
 }
 
+// FormerKey returns the key that version 1 of trending's state has for a typed
+// topic, or "" if that is the same as Key.
+func (e *Extractor) FormerKey(typed string) string {
+	former := e.topicOf(bare(strings.TrimSpace(typed))).Key
+	if e.syntax == Field || former == e.Key(typed) {
+		return ""
+	}
+	return strings.Clone(former)
+}
+
 // bare removes the signs around a tag.
 func bare(tag string) string {
 	sign, size := utf8.DecodeRuneInString(tag)
@@ -124,11 +154,16 @@ func bare(tag string) string {
 	return tag
 }
 
-func (e *Extractor) appendTags(tags []string, text string) []string {
-	switch e.syntax {
-	case Hashtag:
+func appendTags(tags []string, text string, syntax Syntax) []string {
+	switch syntax {
+	case "":
+		if hasChinesePair(text) {
+			return appendWeiboTags(tags, text)
+		}
 		return appendHashtags(tags, text)
-	case Weibo:
+	case Hashtag, Douyin:
+		return appendHashtags(tags, text)
+	case Weibo, Xiaohongshu:
 		return appendWeiboTags(tags, text)
 	case Cashtag:
 		return appendCashtags(tags, text)

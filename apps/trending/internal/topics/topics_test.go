@@ -185,7 +185,7 @@ func TestTwitterConformance(t *testing.T) {
 			if err := json.Unmarshal(lines.Bytes(), &c); err != nil {
 				t.Fatal(err)
 			}
-			if got := New(syntax, nil).appendTags(nil, c.Text); !slices.Equal(got, c.Expected) {
+			if got := appendTags(nil, c.Text, syntax); !slices.Equal(got, c.Expected) {
 				t.Errorf("%s: got %q, want %q", c.Description, got, c.Expected)
 			}
 		}
