@@ -2,6 +2,7 @@ package container
 
 import (
 	"archive/zip"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +10,9 @@ import (
 	"slices"
 	"strings"
 )
+
+// maxNestedSize limits a workbook or Parquet file in an archive, which is read into memory.
+const maxNestedSize = 256 << 20
 
 // dataExtensions are those of the members that are read when no glob chooses.
 var dataExtensions = []string{".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx", ".parquet"}
@@ -118,15 +122,61 @@ func sheetGlobs(globs []string, name string) []string {
 }
 
 // parts returns the member itself, or its parts if it is a container.
-func (m member) parts(Choice) ([]Part, error) {
+func (m member) parts(choice Choice) ([]Part, error) {
 	magic, err := m.magic()
 	if err != nil {
 		return nil, err
 	}
-	if Is(magic) {
-		return nil, errors.New("it is a container inside an archive: unpack the archive first")
+	if !Is(magic) {
+		return []Part{{Name: m.name, Open: m.open}}, nil
 	}
-	return []Part{{Name: m.name, Open: m.open}}, nil
+	var parts []Part
+	if string(magic) == parquetMagic {
+		parts, err = parquetParts(m.load)
+	} else {
+		parts, err = workbookParts(m.loadWorkbook, sheetGlobs(choice.Only, m.name))
+	}
+	for i := range parts {
+		parts[i].Name = strings.TrimSuffix(m.name+"/"+parts[i].Name, "/")
+	}
+	// The names in the error must work as globs for the archive.
+	if unchosen, ok := errors.AsType[*ChoiceError](err); ok {
+		for i, sheet := range unchosen.names {
+			unchosen.names[i] = m.name + "/" + sheet
+		}
+	}
+	return parts, err
+}
+
+// load unpacks the member in memory, for random access.
+func (m member) load() (*io.SectionReader, error) {
+	if m.file.UncompressedSize64 > maxNestedSize {
+		return nil, fmt.Errorf("it is larger than %d MiB, the limit for a workbook or Parquet file in an archive: unpack the archive first", maxNestedSize>>20)
+	}
+	// A buffer doubles unless it has room for one more read at the end.
+	data := bytes.NewBuffer(make([]byte, 0, m.file.UncompressedSize64+bytes.MinRead))
+	if err := copyMember(data, m.file); err != nil {
+		return nil, err
+	}
+	return io.NewSectionReader(bytes.NewReader(data.Bytes()), 0, int64(data.Len())), nil
+}
+
+func (m member) loadWorkbook() (*io.SectionReader, error) {
+	data, err := m.load()
+	if err != nil {
+		return nil, err
+	}
+	inner, err := openZip(data, data.Size())
+	if err != nil {
+		return nil, err
+	}
+	if err := refuseDocument(inner); err != nil {
+		return nil, err
+	}
+	if !isWorkbook(inner) {
+		return nil, errors.New("it is an archive in an archive: unpack the outer one first")
+	}
+	return data, nil
 }
 
 func (m member) magic() ([]byte, error) {

@@ -141,3 +141,35 @@ func TestRefusedArchives(t *testing.T) {
 		wantError(t, c.data, Choice{}, c.want)
 	}
 }
+
+func TestMethodsOfAnotherWriter(t *testing.T) {
+	data := fixture(t, "methods.zip")
+	const text = "text\n#picnic\n"
+	wantTexts(t, data, Choice{Only: []string{"{stored,bzip2}.csv"}}, entry{"bzip2.csv", text}, entry{"stored.csv", text})
+	wantError(t, data, Choice{}, "lzma.csv: it is compressed with LZMA")
+}
+
+func TestContainersInAnArchive(t *testing.T) {
+	data := zipOf(t,
+		entry{"d/book.xlsx", string(fixture(t, "sheets.xlsx"))},
+		entry{"d/part-0.parquet", string(fixture(t, "posts-zstd.parquet"))},
+		entry{"plain.csv", "text"},
+	)
+	may, april := entry{"d/book.xlsx/微博", maySheet}, entry{"d/book.xlsx/April", aprilSheet}
+	wantTexts(t, data, Choice{}, may, april, entry{"d/part-0.parquet", postsText}, entry{"plain.csv", "text"})
+	wantTexts(t, data, Choice{Only: []string{"*.xlsx"}}, may, april)
+	wantTexts(t, data, Choice{Only: []string{"d/book.xlsx/April"}}, april)
+	wantTexts(t, data, Choice{Only: []string{"book.xlsx/A*"}}, april)
+	wantError(t, data, Choice{Only: []string{"book.xlsx/June"}}, `it has "d/book.xlsx/微博", `)
+
+	parts, err := partsOf(data, Choice{})
+	must(t, err)
+	for _, part := range parts {
+		if part.Table == (part.Name == "plain.csv") {
+			t.Errorf("%s has Table %v", part.Name, part.Table)
+		}
+	}
+
+	large := zip.FileHeader{Name: "a.parquet", UncompressedSize64: maxNestedSize + 1}
+	wantError(t, rawZip(t, large, []byte("PAR1 and more")), Choice{}, "larger than 256 MiB")
+}

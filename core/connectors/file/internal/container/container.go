@@ -9,7 +9,6 @@ package container
 
 import (
 	"bytes"
-	"errors"
 	"io"
 )
 
@@ -36,6 +35,9 @@ type Part struct {
 	Open func() (io.ReadCloser, error)
 }
 
+// A source gives a file's bytes, which may first have to be unpacked.
+type source func() (*io.SectionReader, error)
+
 // Is reports whether a file's first four bytes are those of a zip archive, a
 // workbook or a Parquet file.
 func Is(magic []byte) bool {
@@ -47,8 +49,9 @@ func Is(magic []byte) bool {
 // it returns an error. The parts read from r, so r must stay open while they are
 // in use. They hold nothing else that needs closing.
 func Parts(r io.ReaderAt, size int64, choice Choice) ([]Part, error) {
+	whole := func() (*io.SectionReader, error) { return io.NewSectionReader(r, 0, size), nil }
 	if isParquet(r) {
-		return nil, errors.New("it is a Parquet file: export it as CSV or JSON Lines")
+		return parquetParts(whole)
 	}
 	archive, err := openZip(r, size)
 	if err != nil {
@@ -58,7 +61,7 @@ func Parts(r io.ReaderAt, size int64, choice Choice) ([]Part, error) {
 		return nil, err
 	}
 	if isWorkbook(archive) {
-		return nil, errors.New("it is a workbook: save it as CSV")
+		return workbookParts(whole, choice.Only)
 	}
 	return archiveParts(archive, choice)
 }

@@ -4,6 +4,8 @@ import (
 	"archive/zip"
 	"bytes"
 	"io"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -38,6 +40,13 @@ func rawZip(t testing.TB, header zip.FileHeader, packed []byte) []byte {
 	must(t, err)
 	must(t, w.Close())
 	return data.Bytes()
+}
+
+func fixture(t testing.TB, name string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join("testdata", name))
+	must(t, err)
+	return data
 }
 
 func must(t testing.TB, err error) {

@@ -113,6 +113,16 @@ func openMember(file *zip.File) (io.ReadCloser, error) {
 	return memberReader{content}, nil
 }
 
+func copyMember(w io.Writer, file *zip.File) error {
+	content, err := openMember(file)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = content.Close() }()
+	_, err = io.Copy(w, content)
+	return err
+}
+
 // memberReader says in plain words what is wrong with a member.
 type memberReader struct{ io.ReadCloser }
 
