@@ -9,6 +9,8 @@ type layout struct {
 	EOL    byte   `json:"eol,omitempty"`
 	Header string `json:"header,omitempty"` // as Row.Layout
 	Width  int    `json:"width,omitempty"`  // the number of columns
+
+	Numbered bool `json:"numbered,omitempty"` // the table has no header, so Header holds numbers
 }
 
 type kind string
@@ -233,9 +235,10 @@ func objectSize(text string) int {
 }
 
 // isFiller reports whether a piece's text is no row: blank, a table's row of
-// empty cells, or its header again, as where files were joined.
+// empty cells, its header again, as where files were joined, or the JavaScript
+// around JSON.
 func (l *layout) isFiller(text string) bool {
-	if l.Kind == records && l.Width > 1 && text == l.Header[1:] {
+	if l.Kind == records && l.Width > 1 && text == l.Header[1:] && !l.Numbered {
 		return true
 	}
 	if l.Kind != plainLines && isMarkup(text, l.Kind) {
@@ -247,7 +250,7 @@ func (l *layout) isFiller(text string) bool {
 		case l.Kind == records && (c == l.Header[0] || c == '"'):
 		case l.Kind == jsonObjects && strings.IndexByte(betweenObjects, c) >= 0:
 		default:
-			return false
+			return l.Kind == jsonObjects && c != '{' && scriptFiller.MatchString(text)
 		}
 	}
 	return true

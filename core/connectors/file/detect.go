@@ -18,6 +18,17 @@ var (
 	separatorTip = regexp.MustCompile(`^"?sep=([,;|\t:^~])"?[,;]*[\r\n]`) // as Excel reads it
 )
 
+// assignment is the JavaScript that some archives put before their JSON, such
+// as "window.YTD.tweets.part0 =" or "var posts =".
+const assignment = `(?:(?:var|let|const)\s+)?[\pL_$][\pL\d_$]*(?:\.[\pL\d_$]+|\[["']?[\w.-]+["']?\])*\s*=`
+
+var (
+	scriptStart  = regexp.MustCompile(`^\s*` + assignment + `\s*(\[\s*[{\]]|\{\s*["}])`)
+	scriptFiller = regexp.MustCompile(`^(?:[\s\[\],;\x{FEFF}]|` + assignment + `)*$`)
+	// undecided is a head that may still become either of the starts.
+	undecided = regexp.MustCompile(`^(?:` + assignment + `)?\s*[\[{]?$`)
+)
+
 // detect finds a file's layout, and the offset at which its rows begin, from
 // its head. Until the head is complete it answers only if the case is clear.
 func detect(config *Config, name, head string, complete bool) (l layout, start int, ok bool) {
@@ -30,22 +41,51 @@ func detect(config *Config, name, head string, complete bool) (l layout, start i
 		head = head[:strings.LastIndexByte(head, l.EOL)+1]
 	}
 	body := strings.TrimSpace(head)
-	if !complete && (body == "" || body == "[" || body == "{") {
+	if !complete && undecided.MatchString(body) {
 		return l, 0, false
 	}
-	switch format := config.Format; {
+	format := config.Format
+	mayBeJSON := format == Auto || format == JSON
+	spans, known := spansLines(body, l.EOL)
+	spans = spans && mayBeJSON && len(config.Lists) > 0
+	switch {
 	case format == Lines:
 		l.Kind = plainLines
-	case (format == Auto || format == JSON) && objectsStart.MatchString(head):
+	case spans && !known && !complete:
+		return l, 0, false
+	case mayBeJSON && (objectsStart.MatchString(head) || scriptStart.MatchString(head)) || spans && known:
 		l.Kind = jsonObjects
 	case format == JSON || format == Auto && isJSONLines(name, body):
 		l.Kind = jsonLines
 	default:
-		best := findHeader(config, name, head, l.EOL)
+		separators := separatorsOf(config, name, head)
+		best := findHeader(config, l, separators, head)
 		clear := best.agreeing >= 8 || best.agreeing > 0 && (best.hinted || len(config.Columns) == 0 && best.Width > 1)
-		return best.layout, start + best.end, complete || clear
+		if !complete && !clear {
+			return l, 0, false
+		}
+		best = best.orNumbered(config, separators, head)
+		return best.layout, start + best.end, true
 	}
 	return l, start, true
+}
+
+// spansLines reports whether body begins with an object that has members on its
+// first line and goes on below, as {"posts": [ does. Only the second line tells
+// that from a line of JSON Lines that was cut short.
+func spansLines(body string, eol byte) (spans, known bool) {
+	first, rest, _ := strings.Cut(body, string(eol))
+	first, rest = strings.TrimSpace(first), strings.TrimSpace(rest)
+	if !strings.HasPrefix(first, "{") || !strings.ContainsAny(first[len(first)-1:], "[{,") || objectSize(first) > 0 {
+		return false, true
+	}
+	if rest == "" {
+		return true, false
+	}
+	if strings.HasSuffix(first, "[") {
+		return rest[0] == '{' || rest[0] == ']', true
+	}
+	return rest[0] == '"', true
 }
 
 // lineEnd recognises lines that end in a bare CR, as from Excel on a Mac, whose
@@ -75,29 +115,37 @@ func isJSONLines(name, head string) bool {
 // header is one way to read the top of a table.
 type header struct {
 	layout
-	end      int  // the offset after it
-	hinted   bool // it holds one of Config.Columns
-	agreeing int  // the rows below it that have its width
+	rows     []record // all of the head
+	index    int      // its place among them
+	end      int      // the offset after it
+	hinted   bool     // it holds one of Config.Columns
+	agreeing int      // the rows below it that have its width
+}
+
+// separatorsOf returns the separators that a table may have, the likeliest first.
+func separatorsOf(config *Config, name, head string) string {
+	switch tip := separatorTip.FindStringSubmatch(head); {
+	case tip != nil:
+		return tip[1]
+	case config.Format == TSV:
+		return "\t"
+	case extension(name) == ".tsv":
+		return "\t,;|"
+	}
+	return ",\t;|"
 }
 
 // findHeader tries each separator. The best one shows an expected column,
 // then has the most rows that agree with the header, then the most columns.
-func findHeader(config *Config, name, head string, eol byte) header {
-	separators := ",\t;|"
-	if tip := separatorTip.FindStringSubmatch(head); tip != nil {
-		separators = tip[1]
-	} else if config.Format == TSV {
-		separators = "\t"
-	} else if extension(name) == ".tsv" {
-		separators = "\t,;|"
-	}
+func findHeader(config *Config, l layout, separators, head string) header {
 	hints := map[string]bool{}
 	for _, column := range config.Columns {
 		hints[fieldname.Fold(column)] = true
 	}
 	var best header
 	for i := range len(separators) {
-		h := headerWith(layout{Kind: records, EOL: eol, Header: separators[i : i+1]}, head, hints)
+		l.Kind, l.Header = records, separators[i:i+1]
+		h := headerWith(l, head, hints)
 		if i == 0 || slices.Compare(h.merit(), best.merit()) > 0 {
 			best = h
 		}
@@ -118,9 +166,9 @@ func (h header) merit() []int {
 
 // record is a row at the top of a table.
 type record struct {
-	text  string
-	cells []string
-	end   int
+	text       string
+	cells      []string
+	start, end int
 }
 
 func (l *layout) firstRecords(head string) []record {
@@ -130,7 +178,7 @@ func (l *layout) firstRecords(head string) []record {
 		text := trimEOL(head[at : at+p.size])
 		tip := separatorTip.MatchString(head[at : at+p.size])
 		if at += p.size; !l.isFiller(text) && !tip {
-			found = append(found, record{text, new(Table).split(text, l.Header[0]), at})
+			found = append(found, record{text, new(Table).split(text, l.Header[0]), at - p.size, at})
 		}
 	}
 	return found
@@ -163,7 +211,7 @@ func headerWith(l layout, head string, hints map[string]bool) header {
 	}
 
 	top, below := rows[i], rows[i+1:]
-	h := header{layout: l, end: top.end, hinted: isHinted(top)}
+	h := header{layout: l, rows: rows, index: i, end: top.end, hinted: isHinted(top)}
 	h.Header, h.Width = l.Header+top.text, extent(top.cells)
 	if commonest(below, func(r record) int { return len(r.cells) }) == len(top.cells)+1 && reach <= h.Width {
 		h.Header += l.Header // the rows end in a separator that the header lacks

@@ -19,14 +19,17 @@ var errWait = errors.New("no more input yet")
 // Rows are substrings of a block, so a byte of a block is written once and
 // never again. The cursor is always between two rows, or in an oversized one
 // that is being passed over. A last row with no line end stays ahead of the
-// cursor after it was returned, because the file may yet continue it.
+// cursor after it was returned, because the file may yet continue it. In a long
+// JSON document the cursor may be anywhere: see document.
 type input struct {
 	name    string
 	config  *Config
+	lists   *catalog
 	source  io.Reader
-	content *content // nil for a stream
-	waits   bool     // the end of the file is not the end of the input
-	rotated bool     // a last row that grows after it was returned is only broken
+	reread  func(offset int64) (*text, error) // opens the same text again, at or before offset
+	content *content                          // nil for a stream
+	waits   bool                              // the end of the file is not the end of the input
+	rotated bool                              // a last row that grows after it was returned is only broken
 
 	block       []byte
 	text        string // the part of block whose UTF-8 was checked
@@ -37,6 +40,9 @@ type input struct {
 	base, last  mark   // the starts of this block and of the one before
 	err         error  // what follows text, once known
 	cursor
+
+	doc   *document // nil unless the cursor is in one
+	ahead lookahead
 }
 
 // cursor is what an input knows besides its offset.
@@ -46,7 +52,9 @@ type cursor struct {
 	Started  bool     `json:"started"`        // a row was returned
 	Skipping bool     `json:"skip,omitempty"` // in an oversized row
 	Open     openLine `json:"open,omitzero"`
-	Head     mark     `json:"head"` // early in the text, to tell other files quickly
+	Inside   place    `json:"inside,omitzero"`
+	Cut      mark     `json:"cut,omitzero"` // the end of the text, if a document was reported as cut short there
+	Head     mark     `json:"head"`         // early in the text, to tell other files quickly
 	Marks    ladder   `json:"marks,omitempty"`
 	Proof    int      `json:"utf8,omitempty"` // see addProof; in an input, for the text before its block
 }
@@ -60,7 +68,7 @@ type openLine struct {
 // newInput reads the rows of a file's text from a position. It returns
 // errRewritten if the text does not begin with what was read up to there.
 func (s *Source) newInput(name string, text *text, from *position, quick bool) (*input, error) {
-	in := &input{name: name, config: &s.config, source: text.source, content: text.content}
+	in := &input{name: name, config: &s.config, lists: s.lists, source: text.source, reread: text.reread, content: text.content}
 	near, err := text.seek(from, quick)
 	if err != nil || !from.Started {
 		return in, err
@@ -76,7 +84,7 @@ func (s *Source) newInput(name string, text *text, from *position, quick bool) (
 	if len(in.block) < size || (mark{}).after(in.block[:size]) != from.Open.Text {
 		return nil, errRewritten
 	}
-	return in, nil
+	return in, in.resumeDocument()
 }
 
 func (s *Source) openStream(m match, from position, wake func()) (*input, error) {
@@ -84,12 +92,16 @@ func (s *Source) openStream(m match, from position, wake func()) (*input, error)
 	if from.Stream != st.id {
 		from = position{}
 	}
-	in := &input{name: m.name, config: &s.config, base: from.At, cursor: from.cursor}
+	in := &input{name: m.name, config: &s.config, lists: s.lists, base: from.At, cursor: from.cursor}
+	in.reread = func(offset int64) (*text, error) {
+		return &text{source: &streamReader{st, offset}, canJump: true, at: mark{Offset: offset}}, nil
+	}
 	if m.path == stdinPath {
 		in.name = "standard input"
 	}
 	var err error
-	if in.source, err = st.from(from.At.Offset, wake); err != nil {
+	in.source, err = st.from(from.At.Offset, wake)
+	if err = cmp.Or(err, in.resumeDocument()); err != nil {
 		return nil, fmt.Errorf("%s: %w", in.name, err)
 	}
 	return in, nil
@@ -120,7 +132,13 @@ func (in *input) take(row *Row) (bool, error) {
 	if in.Layout.Kind == "" && !in.findLayout(final) {
 		return false, nil
 	}
-	for in.at < len(in.text) {
+	for in.at < len(in.text) || in.doc != nil {
+		if in.doc != nil {
+			if found, err := in.takeItem(row, final); found || err != nil || in.doc != nil {
+				return found, err
+			}
+			continue
+		}
 		rest := in.text[in.at:]
 		if in.Skipping {
 			in.skipLine(rest)
@@ -133,6 +151,9 @@ func (in *input) take(row *Row) (bool, error) {
 		text := strings.TrimPrefix(trimEOL(rest[:p.size]), bom)
 		row.Source, row.Line, row.Text, row.Layout, row.Fault = in.name, in.Line+1, text, in.Layout.Header, p.fault
 		if p.size == 0 || len(text) > MaxRowSize {
+			if in.beginDocument(rest) {
+				continue
+			}
 			return true, in.oversized(row)
 		}
 		if in.at < in.suspect && !utf8.ValidString(text) {
@@ -146,15 +167,25 @@ func (in *input) take(row *Row) (bool, error) {
 		}
 		in.advance(p)
 		if !in.Layout.isFiller(text) {
-			in.Started = true
-			if in.base.Offset+int64(in.at) >= in.nextMark {
-				in.addMark()
-			}
+			in.noteRow()
 			return true, nil
 		}
 	}
 	return false, nil
 }
+
+// noteRow is called with the cursor at the end of a row that is returned.
+func (in *input) noteRow() {
+	in.Started = true
+	if in.base.Offset+int64(in.at) >= in.nextMark {
+		in.addMark()
+	}
+}
+
+// offset returns where the cursor is in the whole text.
+func (in *input) offset() int64 { return in.base.Offset + int64(in.at) }
+
+func (in *input) close() { in.ahead.close() }
 
 func (in *input) advance(p piece) {
 	in.at += p.size
@@ -174,7 +205,9 @@ func (in *input) findLayout(final bool) bool {
 	if in.text == "" {
 		return false
 	}
-	complete := final || len(in.text) > 2*MaxRowSize || strings.Count(in.text, "\n") >= headLines
+	// A followed document may never get a line end, so it is read as soon as it is too long for a row.
+	mayBeDocument := len(in.lists.rows) > 0 && len(in.text) > MaxRowSize+len("\r")
+	complete := final || mayBeDocument || len(in.text) > 2*MaxRowSize || strings.Count(in.text, "\n") >= headLines
 	l, start, ok := detect(in.config, in.name, in.head(), complete)
 	if ok {
 		in.Layout = l
@@ -277,7 +310,9 @@ func (in *input) newBlock() {
 func (in *input) setText(size int) { in.text = unsafe.String(unsafe.SliceData(in.block), size) }
 
 // hasRest reports whether text was read that is in no row yet.
-func (in *input) hasRest() bool { return len(in.block)-in.at > int(in.Open.Text.Offset) }
+func (in *input) hasRest() bool {
+	return len(in.block)-in.at > int(in.Open.Text.Offset) || in.doc != nil && in.doc.expects != theTail
+}
 
 // describe adds the file's name to an error met at the end of the text.
 func (in *input) describe(err error) error {

@@ -16,14 +16,19 @@ type position struct {
 	Origin string `json:"origin,omitempty"` // the path that it was rotated away from
 	Stream string `json:"stream,omitempty"` // the id, if it is a stream
 
-	At   mark `json:"at,omitzero"`
-	Near mark `json:"near,omitzero"` // shortly before At
-	cursor
+	bookmark
 
 	Done   bool   `json:"done,omitempty"` // all that it held was read
 	Lost   bool   `json:"lost,omitempty"` // its file disappeared while it was followed
 	Unread unread `json:"unread,omitempty"`
 	stamp         // from when the file was last seen
+}
+
+// bookmark is a place between two rows of a text.
+type bookmark struct {
+	At   mark `json:"at,omitzero"`
+	Near mark `json:"near,omitzero"` // shortly before At
+	cursor
 }
 
 // unread is why a file is not read. Its position only serves to know it again,
@@ -47,6 +52,9 @@ func (p *position) origin() string {
 func (p *position) known() mark {
 	if !p.Started && p.Unread == "" {
 		return p.Head
+	}
+	if p.Cut.Offset > p.At.Offset {
+		return p.Cut
 	}
 	return p.At.join(p.Open.Text)
 }
@@ -122,7 +130,7 @@ func (l *ladder) UnmarshalText(text []byte) error {
 
 // addMark adds the cursor to the ladder, if the text has grown by a quarter since the last mark.
 func (in *input) addMark() {
-	here := in.base.Offset + int64(in.at)
+	here := in.offset()
 	if marks, _ := in.Marks.marks(); len(marks) > 0 {
 		first, last := marks[0].Offset, marks[len(marks)-1].Offset
 		in.nextMark = last + (last-first)/4
@@ -142,23 +150,32 @@ func (in *input) markHead() {
 // start, so that a layout is never kept on the evidence of a header alone.
 func (in *input) record(p *position) {
 	if in.Started {
-		in.markHead()
-		p.At, p.Near, p.cursor = in.base.after(in.block[:in.at]), in.last, in.cursor
-		p.Proof = in.proofUpTo(in.at)
+		p.bookmark = in.bookmark()
 	} else if in.base.Offset == 0 && int64(len(in.block)) > p.Head.Offset {
 		p.Head = mark{}.after(in.block[:min(len(in.block), headSize)])
 	}
 }
 
+func (in *input) bookmark() bookmark {
+	if in.doc != nil && in.doc.held != nil {
+		return *in.doc.held
+	}
+	in.markHead()
+	b := bookmark{in.base.after(in.block[:in.at]), in.last, in.cursor}
+	b.Proof = in.proofUpTo(in.at)
+	return b
+}
+
 // savedPositions is the stored format. Version 1 has no sources, inodes or
-// ladders, and no positions of files that are not read.
+// ladders, and no positions of files that are not read. Version 2 has no places
+// inside documents or containers, and no tables without a header.
 type savedPositions struct {
 	Version int        `json:"version"`
 	Sources []string   `json:"sources"` // Config.Paths, made absolute
 	Files   []position `json:"files"`
 }
 
-const positionsVersion = 2
+const positionsVersion = 3
 
 // encodePositions returns where a new reader must start to return the next row.
 // It encodes only the positions that have changed, since there may be thousands.

@@ -70,8 +70,8 @@ func TestVersion1Resumes(t *testing.T) {
 }
 
 func TestLaterVersionIsRefused(t *testing.T) {
-	_, err := resume(t, must(New(linesOf(putTemp(t, "f", "")))), []byte(`{"version":3}`))
-	wantError(t, err, "have version 3")
+	_, err := resume(t, must(New(linesOf(putTemp(t, "f", "")))), []byte(`{"version":4}`))
+	wantError(t, err, "have version 4")
 }
 
 func TestMarksJoin(t *testing.T) {

@@ -76,20 +76,21 @@ var layouts = []struct{ name, text, want string }{
 	{"empty", "", ""},
 }
 
+// wantRows checks how a text is read from a file, a packed file and a slow pipe.
+func wantRows(t *testing.T, config Config, text, want string) {
+	t.Helper()
+	config.Stdin = iotest.OneByteReader(strings.NewReader(text))
+	for how, path := range map[string]string{"file": putTemp(t, "rows", text), "gzip": putTemp(t, "rows", packed(text)), "byte by byte": "-"} {
+		config.Paths = []string{path}
+		if rows, err := readAll(t, config, nil); err != nil || show(rows) != want {
+			t.Errorf("%s: got %q, %v\nwant %q", how, show(rows), err, want)
+		}
+	}
+}
+
 func TestLayouts(t *testing.T) {
 	for _, c := range layouts {
-		t.Run(c.name, func(t *testing.T) {
-			for how, config := range map[string]Config{
-				"file":         {Paths: []string{putTemp(t, "rows", c.text)}},
-				"gzip":         {Paths: []string{putTemp(t, "rows", packed(c.text))}},
-				"byte by byte": {Paths: []string{"-"}, Stdin: iotest.OneByteReader(strings.NewReader(c.text))},
-			} {
-				config.Columns = []string{"Text"}
-				if rows, err := readAll(t, config, nil); err != nil || show(rows) != c.want {
-					t.Errorf("%s: got %q, %v\nwant %q", how, show(rows), err, c.want)
-				}
-			}
-		})
+		t.Run(c.name, func(t *testing.T) { wantRows(t, Config{Columns: []string{"Text"}}, c.text, c.want) })
 	}
 }
 
@@ -216,12 +217,15 @@ func TestPaths(t *testing.T) {
 // FuzzRows checks that any bytes can be read, and that stopping after any row
 // changes nothing.
 func FuzzRows(f *testing.F) {
-	for _, c := range layouts {
-		f.Add(c.text, uint8(1))
+	for i, c := range slices.Concat(layouts, headlessTables, scripts) {
+		f.Add(c.text, uint8(1), i >= len(layouts))
 	}
 	path := filepath.Join(f.TempDir(), "rows")
-	f.Fuzz(func(t *testing.T, text string, stopAfter uint8) {
+	f.Fuzz(func(t *testing.T, text string, stopAfter uint8, asks bool) {
 		config := Config{Paths: []string{put(path, text)}, Columns: []string{"text"}}
+		if asks {
+			config.IsHeader, config.Lists = namesText, testLists
+		}
 		want, err := readAll(t, config, nil)
 		if err != nil {
 			return

@@ -15,7 +15,7 @@ import (
 )
 
 // MaxRowSize is the size of the longest row, in bytes of UTF-8. A longer one
-// is passed over and reported as a [Row] with a Fault.
+// is skipped and reported as a [Row] with a Fault, unless it holds a [List].
 const MaxRowSize = 1 << 20
 
 // Format says what a row is.
@@ -42,6 +42,14 @@ type Config struct {
 	// Columns helps to tell a table's header from the titles above it: the
 	// header is expected to hold at least one of these names.
 	Columns []string
+	// IsHeader, if set, is asked about the row that would be a table's header.
+	// If it says no, that row is data, and the columns are named 1, 2, 3 and so on.
+	IsHeader func(cells []string) bool
+	// Lists says where JSON documents hold their rows.
+	Lists []List
+	// Members are globs that choose the members of an archive or the sheets of
+	// a workbook. UsualMembers are tried when Members is empty.
+	Members, UsualMembers []string
 	// Stdin is what "-" reads; os.Stdin if nil.
 	Stdin io.Reader
 }
@@ -59,6 +67,7 @@ type Row struct {
 type Source struct {
 	config   Config
 	encoding encoding.Encoding // nil for UTF-8
+	lists    *catalog
 	read     atomic.Int64
 	size     atomic.Int64
 
@@ -79,10 +88,14 @@ func New(config Config) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
+	lists, err := newCatalog(config.Lists)
+	if err != nil {
+		return nil, err
+	}
 	if config.Stdin == nil {
 		config.Stdin = os.Stdin
 	}
-	return &Source{config: config, encoding: enc, streams: map[string]*stream{}}, nil
+	return &Source{config: config, encoding: enc, lists: lists, streams: map[string]*stream{}}, nil
 }
 
 // Progress returns how many of the files' bytes the spout has read in this
@@ -135,6 +148,7 @@ func (s *Source) Rows(ctx context.Context, name string) iter.Seq2[Row, error] {
 		if in.content != nil {
 			defer closeFile(in.content.file)
 		}
+		defer in.close()
 		for {
 			var row Row
 			err := in.next(&row)

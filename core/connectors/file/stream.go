@@ -3,6 +3,7 @@ package file
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"io"
@@ -158,7 +159,7 @@ func (s *Source) release(committed []position) {
 	defer s.mu.Unlock()
 	for _, p := range committed {
 		if st := s.streams[p.Path]; st != nil && st.id == p.Stream {
-			st.release(p.At.Offset)
+			st.release(cmp.Or(p.Inside.LinksAt, p.At.Offset)) // A resume reads the linked lists again.
 		}
 	}
 }

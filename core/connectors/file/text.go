@@ -71,6 +71,7 @@ type text struct {
 	source  io.Reader
 	content *content
 	packed  bool
+	canJump bool  // it can be opened at any offset, without reading what comes before
 	at      mark  // how far it was read
 	proof   int   // see addProof
 	end     error // why there is no more
@@ -95,6 +96,18 @@ func (s *Source) textOf(f *os.File, size int64, guarded bool) (*text, error) {
 	t.content.guarded = guarded && !t.packed
 	return t, nil
 }
+
+// reread returns a second reader of the same file's text, at or before an offset.
+func (t *text) reread(offset int64) (*text, error) {
+	c := t.content
+	again, err := c.source.textOf(c.file, c.size, false)
+	if err == nil && again.isPlain() {
+		again.canJump, again.content.offset, again.at.Offset = true, offset, offset
+	}
+	return again, err
+}
+
+func (t *text) close() {}
 
 // isPlain reports whether offsets in the text are offsets in the file.
 func (t *text) isPlain() bool { return t.source == io.Reader(t.content) }

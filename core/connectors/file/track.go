@@ -49,6 +49,9 @@ func (t *track) record() {
 
 func (t *track) closeInput() {
 	t.record()
+	if t.in != nil {
+		t.in.close()
+	}
 	t.in = nil
 }
 
