@@ -29,6 +29,8 @@ func (e *Extractor) ParseBlockList(name string, data []byte) (keys, authors []st
 		}
 		return nil
 	})
+	// A line of invisible characters is a blank line.
+	keys = slices.DeleteFunc(keys, func(key string) bool { return key == "" })
 	return keys, authors, err
 }
 
@@ -43,11 +45,12 @@ func soleEntry(line string) (string, error) {
 	return entry, nil
 }
 
-// CanFind reports whether some text could have a topic with this key.
+// CanFind reports whether some post could have a topic with this key.
 func (e *Extractor) CanFind(key string) bool {
-	sign := map[Syntax]string{Hashtag: "#", Cashtag: "$"}[e.syntax]
+	sign := map[Syntax]string{Hashtag: "#", Douyin: "#", Cashtag: "$"}[e.syntax]
 	if sign == "" || e.keywords != nil && e.keywords.byTag[key].Key == key {
-		return true
+		return key != ""
 	}
-	return slices.Equal(appendTags(nil, sign+key, e.syntax), []string{key})
+	found := New(e.syntax, nil).Extract(sign + key)
+	return len(found) == 1 && found[0].Key == key
 }

@@ -1,7 +1,9 @@
 package topics
 
 import (
+	"regexp"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/cases"
@@ -9,79 +11,114 @@ import (
 )
 
 const (
-	keyBlockBytes = 4 << 10
-	maxCachedKeys = 4096
+	blockBytes   = 4 << 10
+	maxMemoItems = 4096
 )
 
-// folder turns spellings into keys. The common ones cost no allocation of
-// their own: lower-case ASCII and Chinese are their own keys, other ASCII is
-// lowered into a block that many keys share, and the rest is cached.
+// folder turns tags into keys. The common ones cost no allocation of their
+// own: lower-case ASCII and Chinese are their own keys, other ASCII is lowered
+// into a block that many keys share, and the rest is cached.
 type folder struct {
-	block   strings.Builder
 	lowered []byte
-	cache   map[string]string
+	keys    arena
+	cache   memo
 }
 
-func (f *folder) key(s string) string {
-	upper := false
-	for _, r := range s {
-		if r >= utf8.RuneSelf && !isCommonHan(r) {
-			return f.cachedKey(s)
+func (f *folder) key(tag string) string {
+	var all traits
+	for i := 0; i < len(tag); {
+		switch {
+		case tag[i] < utf8.RuneSelf:
+			all |= firstPage[tag[i]]
+			i++
+		case hasHanAt(tag, i):
+			i += hanBytes
+		default:
+			return f.cache.get(tag, keyOf)
 		}
-		upper = upper || 'A' <= r && r <= 'Z'
 	}
-	if !upper {
-		return s
+	switch {
+	case strings.HasPrefix(tag, "$"):
+		return f.cache.get(tag, keyOf)
+	case all&upper == 0:
+		return tag
 	}
-	if f.block.Cap()-f.block.Len() < len(s) {
-		f.block.Reset()
-		f.block.Grow(max(keyBlockBytes, len(s)))
+	lowered := append(f.lowered[:0], tag...)
+	for i, c := range lowered {
+		lowered[i] = lowerASCII(c)
 	}
-	f.lowered = append(f.lowered[:0], s...)
-	for i, c := range f.lowered {
-		f.lowered[i] = lowerASCII(c)
-	}
-	f.block.Write(f.lowered)
-	return f.block.String()[f.block.Len()-len(s):]
+	f.lowered = lowered
+	return f.keys.add(lowered)
 }
 
-func (f *folder) cachedKey(s string) string {
-	key, ok := f.cache[s]
-	if ok {
-		return key
+// keyOf folds a tag. A cashtag loses its sign, so that "$AAPL" means one topic
+// whether it is typed in a query or stands between Weibo's signs.
+func keyOf(tag string) string {
+	key := strings.TrimSpace(fold(tag))
+	if symbol, ok := strings.CutPrefix(key, "$"); ok && symbol != "" && cashtagLen(symbol) == len(symbol) {
+		return symbol
 	}
-	if len(s) > keyBlockBytes {
-		return fold(s)
-	}
-	if f.cache == nil || len(f.cache) >= maxCachedKeys {
-		f.cache = make(map[string]string)
-	}
-	s = strings.Clone(s)
-	key = fold(s)
-	f.cache[s] = key
 	return key
 }
 
-// caseFolder is stateless, and so safe to share.
-var caseFolder = cases.Fold()
+var (
+	// caseFolder is stateless, and so safe to share.
+	caseFolder = cases.Fold()
 
-// fold applies NFKC and full case folding. Folding can take a character apart
-// (ǰ becomes j and a caron), so the result is normalised again.
+	// Case folding turns İ into an i with a second dot.
+	dottedI = regexp.MustCompile("i\u0307+")
+)
+
+// fold applies NFKC and full case folding, and drops the invisible characters
+// that change no word. Both can leave characters apart that belong together
+// (ǰ folds to j and a caron), so the result is normalised again.
 func fold(s string) string {
-	return norm.NFKC.String(caseFolder.String(norm.NFKC.String(s)))
-}
-
-// isCommonHan reports whether r is in the main block of Chinese characters,
-// which neither NFKC nor case folding changes.
-func isCommonHan(r rune) bool { return 0x4E00 <= r && r <= 0x9FFF }
-
-func lowerASCII(c byte) byte {
-	if 'A' <= c && c <= 'Z' {
-		return c + 'a' - 'A'
+	s = caseFolder.String(norm.NFKC.String(dropInvisible(norm.NFKC.String(s))))
+	if strings.Contains(s, "i\u0307") {
+		s = dottedI.ReplaceAllString(s, "i")
 	}
-	return c
+	return norm.NFKC.String(strings.Map(upperCherokee, s))
 }
 
-func isASCIILetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
+// upperCherokee corrects the case folder, which swaps the two cases of Cherokee.
+func upperCherokee(r rune) rune {
+	if 0x13F8 <= r && r <= 0x13FD || 0xAB70 <= r && r <= 0xABBF {
+		return unicode.ToUpper(r)
+	}
+	return r
+}
 
-func isASCIIAlnum(c byte) bool { return isASCIILetter(c) || '0' <= c && c <= '9' }
+// lowerASCII has no branch, since the processor cannot predict a tag's capitals.
+func lowerASCII(c byte) byte { return c | byte(firstPage[c]&upper)/byte(upper)*('a'-'A') }
+
+// arena makes strings in blocks that many of them share.
+type arena struct{ block strings.Builder }
+
+func (a *arena) add(b []byte) string {
+	if a.block.Cap()-a.block.Len() < len(b) {
+		a.block.Reset()
+		a.block.Grow(max(blockBytes, len(b)))
+	}
+	a.block.Write(b)
+	return a.block.String()[a.block.Len()-len(b):]
+}
+
+// memo caches the results of one function. It starts again when it is full.
+type memo map[string]string
+
+func (m *memo) get(s string, compute func(string) string) string {
+	result, ok := (*m)[s]
+	if ok {
+		return result
+	}
+	if len(s) > blockBytes {
+		return compute(s)
+	}
+	if *m == nil || len(*m) >= maxMemoItems {
+		*m = memo{}
+	}
+	s = strings.Clone(s)
+	result = compute(s)
+	(*m)[s] = result
+	return result
+}

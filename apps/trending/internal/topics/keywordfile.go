@@ -27,18 +27,25 @@ var (
 // ParseKeywords reads a keyword list, which errors call name. Each line is a
 // topic, alone or followed by "=" and more spellings of it.
 func ParseKeywords(name string, data []byte) (*Keywords, error) {
-	k := &Keywords{bySpelling: map[string]Topic{}, byTag: map[string]Topic{}}
-	if err := eachEntry(name, data, k.addLine); err != nil {
+	k := &Keywords{byTag: map[string]Topic{}, formerBySpelling: map[string]Topic{}, formerByTag: map[string]Topic{}}
+	reader := keywordReader{k, New("", nil)}
+	if err := eachEntry(name, data, reader.addLine); err != nil {
 		return nil, err
 	}
-	if len(k.bySpelling) == 0 {
+	if len(k.formerBySpelling) == 0 {
 		return nil, fmt.Errorf("%s lists no keywords: write one word or phrase on each line", name)
 	}
 	return k, nil
 }
 
-func (k *Keywords) addLine(line string) error {
-	if len(k.bySpelling) == 0 && heading.MatchString(line) {
+// keywordReader fills a list.
+type keywordReader struct {
+	*Keywords
+	tags *Extractor // reads spellings as tags
+}
+
+func (k keywordReader) addLine(line string) error {
+	if len(k.formerBySpelling) == 0 && heading.MatchString(line) {
 		return nil
 	}
 	names, spellings, err := splitLine(line)
@@ -53,21 +60,40 @@ func (k *Keywords) addLine(line string) error {
 	case len(names) == 0:
 		return nil
 	}
-	topic := Topic{Key: fold(bare(names[0])), Label: bare(names[0])}
+	former := Topic{Key: formerFold(formerBare(names[0])), Label: formerBare(names[0])}
+	topic := k.tags.soleTopic(former.Label)
+	if topic.Key == "" { // the name is only a marker, or invisible
+		topic = former
+		k.byTag[topic.Key] = topic
+	}
 	if first, ok := k.byTag[topic.Key]; ok && first.Key == topic.Key {
 		topic = first
 	}
 	for _, spelling := range slices.Concat(names, spellings) {
-		if err := k.addSpelling(spelling, topic); err != nil {
+		if err := k.checkSpelling(spelling, former); err != nil {
 			return err
 		}
+		k.addSpelling(spelling, topic)
 	}
 	return nil
 }
 
-func (k *Keywords) addSpelling(spelling string, topic Topic) error {
-	form := strings.TrimSpace(string(appendSearchForm(nil, spelling)))
-	tag := fold(bare(spelling))
+// addSpelling makes a spelling stand for topic, in tags and in prose.
+func (k keywordReader) addSpelling(spelling string, topic Topic) {
+	tag := k.tags.Key(formerBare(spelling))
+	other, taken := k.byTag[tag]
+	if tag != "" && (!taken || outranks(topic, other, tag)) {
+		k.byTag[tag] = topic
+	}
+	if form := strings.TrimSpace(string(appendSearchForm(nil, spelling, fold))); form != "" {
+		k.spellings.insert(form, topic)
+	}
+}
+
+// checkSpelling refuses an unclear spelling, and records any other for the digest.
+func (k *Keywords) checkSpelling(spelling string, topic Topic) error {
+	form := strings.TrimSpace(string(appendSearchForm(nil, spelling, formerFold)))
+	tag := formerFold(formerBare(spelling))
 	switch {
 	case strings.TrimSpace(tag) == "":
 		return fmt.Errorf("%q is a sign with no tag", spelling)
@@ -76,13 +102,12 @@ func (k *Keywords) addSpelling(spelling string, topic Topic) error {
 	case form[0] == '#' && strings.Contains(form, " ") && !strings.HasSuffix(form, "#"):
 		return fmt.Errorf(`%q is not one tag: begin a comment with "# ", and give each tag a line`, spelling)
 	}
-	for _, other := range []Topic{k.bySpelling[form], k.byTag[tag]} {
+	for _, other := range []Topic{k.formerBySpelling[form], k.formerByTag[tag]} {
 		if other.Key != "" && other.Key != topic.Key {
 			return fmt.Errorf("%q cannot stand for both %q and %q", spelling, other.Label, topic.Label)
 		}
 	}
-	k.bySpelling[form], k.byTag[tag] = topic, topic
-	k.spellings.insert(form, topic)
+	k.formerBySpelling[form], k.formerByTag[tag] = topic, topic
 	return nil
 }
 

@@ -16,9 +16,13 @@ import (
 // Keywords is a list of words, phrases and tags, each standing for a topic.
 // It does not change once read, so extractors can share it.
 type Keywords struct {
-	bySpelling map[string]Topic // by searchForm
-	byTag      map[string]Topic // by the key that the spelling has as a tag
-	spellings  trie
+	byTag     map[string]Topic // by the key that the spelling has as a tag
+	spellings trie             // in their search form
+
+	// The list as version 1 of trending's state has it. The digest is stored,
+	// so these maps decide both the digest and whether two lines conflict.
+	formerBySpelling map[string]Topic
+	formerByTag      map[string]Topic
 }
 
 // Digest identifies what the list counts. It ignores the file's layout and order.
@@ -27,8 +31,8 @@ func (k *Keywords) Digest() string {
 		return ""
 	}
 	var lines []byte
-	for _, spelling := range slices.Sorted(maps.Keys(k.bySpelling)) {
-		lines = fmt.Appendf(lines, "%q %q\n", spelling, k.bySpelling[spelling].Key)
+	for _, spelling := range slices.Sorted(maps.Keys(k.formerBySpelling)) {
+		lines = fmt.Appendf(lines, "%q %q\n", spelling, k.formerBySpelling[spelling].Key)
 	}
 	sum := sha256.Sum256(lines)
 	return hex.EncodeToString(sum[:8])
@@ -57,7 +61,16 @@ func (t *trie) insert(spelling string, topic Topic) {
 		}
 		t = next
 	}
-	t.topic = &topic
+	if t.topic == nil || outranks(topic, *t.topic, spelling) {
+		t.topic = &topic
+	}
+}
+
+// outranks decides between two topics whose spellings differ only in what a key
+// drops. The topic that is named so wins, and otherwise the first by key, so
+// that the order of the file's lines does not matter.
+func outranks(topic, other Topic, spelling string) bool {
+	return other.Key != spelling && (topic.Key == spelling || topic.Key < other.Key)
 }
 
 // addKeywords adds the topic of every spelling that text holds outside its URLs.
@@ -72,7 +85,7 @@ func (e *Extractor) addKeywords(text string) {
 
 // search adds the spellings in prose. If it was cut, its last word may be part of a longer one.
 func (e *Extractor) search(prose string, cut bool) {
-	e.text = appendSearchForm(e.text[:0], prose)
+	e.text = appendSearchForm(e.text[:0], prose, fold)
 	text := e.text
 	if cut {
 		text = bytes.TrimRightFunc(text, isSpacedWordRune)
@@ -128,7 +141,7 @@ func isSpacedWordRune(r rune) bool {
 
 // appendSearchForm appends s as spellings and posts are compared: folded like
 // a key, with plain apostrophes, and one space for each run of white space.
-func appendSearchForm(dst []byte, s string) []byte {
+func appendSearchForm(dst []byte, s string, fold func(string) string) []byte {
 	if strings.ContainsFunc(s, func(r rune) bool { return r >= utf8.RuneSelf && !isCommonHan(r) }) {
 		s = fold(s)
 	}

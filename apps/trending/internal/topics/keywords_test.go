@@ -118,11 +118,12 @@ func TestReadList(t *testing.T) {
 }
 
 func TestBlockListsAsTyped(t *testing.T) {
-	e := New(Weibo, nil)
+	e := New("", nil)
 	for list, want := range map[string]string{
 		"# mine\n#Bad\n\n@u0\n@\n":      `["bad"] ["u0"]`,
 		"\ufeff- bad;;\r\n;;\r2. ＠u0\t": `["bad"] ["u0"]`,
 		"\"a, b\"\n#你好，世界#\n\"a #1\"":   `["a, b" "你好,世界" "a #1"] []`,
+		"#坏[超话]#\n\u200b\nİ\ufe0f":      `["坏" "i"] []`,
 		"ok\nbad, worse":                "line 2",
 		"#bad #worse":                   "one entry or several",
 		"@u0 @u1":                       "one entry or several",
@@ -145,7 +146,7 @@ func FuzzParseKeywords(f *testing.F) {
 		if err != nil {
 			return
 		}
-		for spelling, topic := range k.bySpelling {
+		for spelling, topic := range k.formerBySpelling {
 			if spelling == "" || topic.Key == "" {
 				t.Errorf("spelling %q stands for %q", spelling, topic)
 			}

@@ -4,9 +4,8 @@ package topics
 
 import (
 	"fmt"
+	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 )
 
 // Syntax says how topics are written in a text.
@@ -32,17 +31,18 @@ func ParseSyntax(name string) (Syntax, error) {
 	}
 }
 
-// Detect chooses the syntax for a sample of texts: Weibo if most of those with
+// Detect names the usual syntax of a sample of texts: Weibo if most of those with
 // a tag hold a #…# pair with Chinese in it, and otherwise Hashtag.
 func Detect(texts []string) Syntax {
 	var tagged, paired int
+	e := New("", nil)
 	for _, text := range texts {
-		switch {
-		case hasChinesePair(text):
+		tags := e.findTags(text, "")
+		if len(tags) > 0 {
+			tagged++
+		}
+		if slices.ContainsFunc(tags, e.isChinesePair) {
 			paired++
-			tagged++
-		case len(appendHashtags(nil, text)) > 0:
-			tagged++
 		}
 	}
 	if 2*paired > tagged {
@@ -51,16 +51,12 @@ func Detect(texts []string) Syntax {
 	return Hashtag
 }
 
-func hasChinesePair(text string) bool {
-	for _, tag := range appendWeiboTags(nil, text) {
-		// "#中文 #日本語" is a list of two hashtags, not a pair.
-		last, _ := utf8.DecodeLastRuneInString(tag)
-		listed := unicode.IsSpace(last) || strings.ContainsRune(",，、", last)
-		if !listed && strings.ContainsFunc(tag, func(r rune) bool { return unicode.Is(unicode.Han, r) }) {
-			return true
-		}
-	}
-	return false
+// isChinesePair reports whether a tag has Chinese in it, and a closing sign.
+func (e *Extractor) isChinesePair(tag span) bool {
+	text := e.view.text
+	inner, _, closed := strings.Cut(text[tag.start:], "#")
+	_, marked := cutMarker(inner)
+	return closed && (marked || len(inner) == tag.end-tag.start) && traitsIn(inner)&han != 0
 }
 
 // Topic is one topic of a post.
@@ -74,11 +70,13 @@ type Extractor struct {
 	syntax   Syntax
 	keywords *Keywords
 	folder   folder
+	view     view
+	pairer   pairer
 
-	tags   []string
+	tags   []span // of the view
 	topics []Topic
-	seen   map[string]struct{} // the keys of topics, once they outnumber fewTopics
-	text   []byte              // the post as keywords are matched against it
+	places map[string]int // where each key is in topics, once they outnumber fewTopics
+	text   []byte         // the post as keywords are matched against it
 }
 
 // fewTopics is the number of topics up to which a search beats a set.
@@ -103,18 +101,18 @@ func (e *Extractor) ExtractPost(text string, rules Syntax, listed string) []Topi
 	if e.syntax != "" {
 		rules, listed = e.syntax, ""
 	}
-	e.topics, e.seen = e.topics[:0], nil
-	e.tags = e.tags[:0]
-	for line := range strings.Lines(listed) {
-		if tag := bare(strings.TrimSpace(line)); tag != "" {
-			e.tags = append(e.tags, tag)
+	e.topics, e.places = e.topics[:0], nil
+	switch {
+	case listed != "" && e.addListed(listed):
+		e.relabel(text, rules)
+	case rules == Field:
+		if strings.TrimSpace(text) != "" {
+			e.add(e.fieldTopic(text))
 		}
-	}
-	if len(e.tags) == 0 {
-		e.tags = appendTags(e.tags, text, rules)
-	}
-	for _, tag := range e.tags {
-		e.add(e.topicOf(tag))
+	default:
+		for _, tag := range e.findTags(text, rules) {
+			e.add(e.topicAt(tag))
+		}
 	}
 	if e.keywords != nil {
 		e.addKeywords(text)
@@ -122,90 +120,139 @@ func (e *Extractor) ExtractPost(text string, rules Syntax, listed string) []Topi
 	return e.topics
 }
 
-// Key returns the key of a topic that a person typed, with or without its sign.
+// Key returns the key of a topic that a person typed, with or without its
+// signs. It is empty if what was typed is blank or invisible.
 func (e *Extractor) Key(typed string) string {
-	if e.syntax != Field {
-		typed = bare(strings.TrimSpace(typed))
+	if e.syntax == Field {
+		return strings.Clone(e.fieldTopic(typed).Key)
 	}
-	return strings.Clone(e.topicOf(typed).Key)
+	if e.keywords != nil && e.keywords.byTag[typed].Key == typed {
+		return strings.Clone(typed)
+	}
+	return strings.Clone(e.soleTopic(typed).Key)
 }
 
-// FormerKey returns the key that version 1 of trending's state has for a typed
-// topic, or "" if that is the same as Key.
-func (e *Extractor) FormerKey(typed string) string {
-	former := e.topicOf(bare(strings.TrimSpace(typed))).Key
-	if e.syntax == Field || former == e.Key(typed) {
-		return ""
+// findTags loads text into the view, and returns its tags there.
+func (e *Extractor) findTags(text string, rules Syntax) []span {
+	v, sign := &e.view, byte('#')
+	if rules == Cashtag {
+		sign = '$'
 	}
-	return strings.Clone(former)
-}
-
-// bare removes the signs around a tag.
-func bare(tag string) string {
-	sign, size := utf8.DecodeRuneInString(tag)
-	switch sign {
-	case '#', '＃':
-		return strings.TrimRight(tag[size:], "#＃")
-	case '$':
-		if cashtagLen(tag[size:]) > 0 {
-			return tag[size:]
+	v.open(text, sign)
+	if len(v.signs) == 0 && !v.wide {
+		return nil
+	}
+	e.tags = e.tags[:0]
+	if v.ascii {
+		return e.applyRules(rules)
+	}
+	if rules == "" || rules == Weibo {
+		var simple bool
+		if e.tags, simple = v.appendSimplePairs(e.tags); simple {
+			return e.tags
 		}
 	}
-	return tag
+	v.focus(sign)
+	return e.applyRules(rules)
 }
 
-func appendTags(tags []string, text string, syntax Syntax) []string {
-	switch syntax {
-	case "":
-		if hasChinesePair(text) {
-			return appendWeiboTags(tags, text)
-		}
-		return appendHashtags(tags, text)
-	case Hashtag, Douyin:
-		return appendHashtags(tags, text)
-	case Weibo, Xiaohongshu:
-		return appendWeiboTags(tags, text)
+func (e *Extractor) applyRules(rules Syntax) []span {
+	v := &e.view
+	switch rules {
+	case "", Weibo:
+		e.tags = e.pairer.appendTags(e.tags, v, rules == "")
+	case Hashtag:
+		e.tags = v.appendHashtags(e.tags)
+	case Douyin:
+		e.tags = v.appendDouyinTags(e.tags)
+	case Xiaohongshu:
+		e.tags = v.appendXiaohongshuTags(e.tags)
 	case Cashtag:
-		return appendCashtags(tags, text)
-	case Field:
-		if strings.TrimSpace(text) != "" {
-			return append(tags, text)
-		}
+		e.tags = v.appendCashtags(e.tags)
 	}
-	return tags
+	return e.tags
 }
 
-func (e *Extractor) topicOf(tag string) Topic {
+// addListed adds the tag on each line, and reports whether there was one.
+func (e *Extractor) addListed(listed string) bool {
+	for line := range strings.Lines(listed) {
+		topic := e.soleTopic(line)
+		if topic.Key != "" && !longerThan(topic.Label, maxTagRunes) {
+			e.add(topic)
+		}
+	}
+	return len(e.topics) > 0
+}
+
+// relabel gives each topic its first spelling in text, since some platforms
+// list tags in lower case.
+func (e *Extractor) relabel(text string, rules Syntax) {
+	for _, tag := range slices.Backward(e.findTags(text, rules)) {
+		topic := e.topicAt(tag)
+		if i := e.place(topic.Key); i >= 0 {
+			e.topics[i].Label = topic.Label
+		}
+	}
+}
+
+// topicAt returns the topic of a tag in the view.
+func (e *Extractor) topicAt(tag span) Topic {
+	key := e.folder.key(e.view.text[tag.start:tag.end])
 	if e.keywords != nil {
-		if topic, ok := e.keywords.byTag[e.folder.key(tag)]; ok {
+		if topic, ok := e.keywords.byTag[key]; ok {
 			return topic
 		}
 	}
-	if e.syntax == Field {
-		return Topic{Key: tag, Label: tag}
+	return Topic{Key: key, Label: e.view.label(tag)}
+}
+
+// soleTopic returns the topic of a text that is one tag, or the zero Topic.
+func (e *Extractor) soleTopic(typed string) Topic {
+	tag := e.view.soleTag(typed)
+	if tag.start == tag.end {
+		return Topic{}
 	}
-	return Topic{Key: e.folder.key(tag), Label: tag}
+	return e.topicAt(tag)
+}
+
+func (e *Extractor) fieldTopic(value string) Topic {
+	if e.keywords != nil {
+		if topic, ok := e.keywords.byTag[e.folder.key(value)]; ok {
+			return topic
+		}
+	}
+	return Topic{Key: value, Label: value}
 }
 
 // add records a topic unless the post has it already.
 func (e *Extractor) add(topic Topic) {
-	if len(e.topics) < fewTopics {
-		for i := range e.topics {
-			if e.topics[i].Key == topic.Key {
-				return
-			}
-		}
-		e.topics = append(e.topics, topic)
+	if e.place(topic.Key) >= 0 {
 		return
 	}
-	if e.seen == nil {
-		e.seen = make(map[string]struct{}, 2*fewTopics)
-		for _, t := range e.topics {
-			e.seen[t.Key] = struct{}{}
+	e.topics = append(e.topics, topic)
+	switch {
+	case e.places != nil:
+		e.places[topic.Key] = len(e.topics) - 1
+	case len(e.topics) > fewTopics:
+		e.places = make(map[string]int, 2*fewTopics)
+		for i, t := range e.topics {
+			e.places[t.Key] = i
 		}
 	}
-	if _, ok := e.seen[topic.Key]; !ok {
-		e.seen[topic.Key] = struct{}{}
-		e.topics = append(e.topics, topic)
+}
+
+// place returns the index in topics of the one with that key, or -1.
+func (e *Extractor) place(key string) int {
+	if e.places != nil {
+		if i, ok := e.places[key]; ok {
+			return i
+		}
+		return -1
 	}
+	for i := range e.topics {
+		if e.topics[i].Key == key {
+			return i
+		}
+	}
+	return -1
 }

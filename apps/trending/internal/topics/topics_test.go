@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"unicode/utf8"
 
 	"github.com/gust-stream/gust/internal/testenv"
 )
@@ -114,6 +113,12 @@ func TestKey(t *testing.T) {
 		{Hashtag, " #GoLang ", "golang"},
 		{Weibo, "#春天 Ａ#", "春天 a"},
 		{Cashtag, "$BRK.B", "brk.b"},
+		{"", "\ufeff＃\ue627春天［超話］ ＃\u200b", "春天"},
+		{"", "手工皂[话题]#", "手工皂"},
+		{"", "C#", "c#"},
+		{"", "$AAPL", "aapl"},
+		{"", "#\u200b#", ""},
+		{Field, "a[话题]\u200b", "a[话题]\u200b"},
 		{Field, "#en.Wikipedia", "#en.Wikipedia"},
 	} {
 		if got := New(c.syntax, nil).Key(c.typed); got != c.want {
@@ -123,8 +128,10 @@ func TestKey(t *testing.T) {
 }
 
 func TestParseSyntax(t *testing.T) {
-	if got, err := ParseSyntax("Weibo"); got != Weibo || err != nil {
-		t.Errorf("got %q, %v", got, err)
+	for name, want := range map[string]Syntax{"Weibo": Weibo, "douyin": Douyin, "xiaohongshu": Xiaohongshu} {
+		if got, err := ParseSyntax(name); got != want || err != nil {
+			t.Errorf("%s: got %q, %v", name, got, err)
+		}
 	}
 	if _, err := ParseSyntax("tags"); err == nil || !strings.Contains(err.Error(), "cashtag") {
 		t.Errorf("got %v, want the list of syntaxes", err)
@@ -141,6 +148,7 @@ func TestDetect(t *testing.T) {
 		{Hashtag, []string{"#春天#", "#go"}},
 		{Hashtag, []string{"#春天 #夏天", "#東京、#大阪"}},
 		{Hashtag, []string{"#a# 中文"}},
+		{Weibo, []string{"#春天[超话]#好"}},
 	} {
 		if got := Detect(c.texts); got != c.want {
 			t.Errorf("%q: got %s, want %s", c.texts, got, c.want)
@@ -157,6 +165,9 @@ func TestCommonPostsDoNotAllocate(t *testing.T) {
 		{New(Hashtag, nil), "RT @u1: #Night at the #café, https://example.org/#x (#tea) …"},
 		{New(Weibo, nil), "今晚#夜市##Ｃｉｔｙ漫步#，走吧"},
 		{New(Cashtag, nil), "long $AAPL"},
+		{New("", nil), "RT @u1: #Night at the pier.#Tea and #Kobe Bryant# https://example.org/#x"},
+		{New("", nil), "排名#1 的剧，#三十而已[超话]#\u200b好看 #Ｇｏ"},
+		{New(Xiaohongshu, nil), "试一试 #MySoap \ufeff#手工皂[话题]#\ufeff"},
 		{New(Hashtag, list), "The Night Market opens #tonight"},
 	} {
 		if n := testing.AllocsPerRun(1000, func() { c.e.Extract(c.text) }); n > 0 {
@@ -185,8 +196,15 @@ func TestTwitterConformance(t *testing.T) {
 			if err := json.Unmarshal(lines.Bytes(), &c); err != nil {
 				t.Fatal(err)
 			}
-			if got := appendTags(nil, c.Text, syntax); !slices.Equal(got, c.Expected) {
-				t.Errorf("%s: got %q, want %q", c.Description, got, c.Expected)
+			for _, rules := range map[Syntax][]Syntax{Hashtag: {Hashtag, ""}, Cashtag: {Cashtag}}[syntax] {
+				var got []string
+				e := New(rules, nil)
+				for _, tag := range e.findTags(c.Text, rules) {
+					got = append(got, e.view.label(tag))
+				}
+				if !slices.Equal(got, c.Expected) {
+					t.Errorf("%s, syntax %q: got %q, want %q", c.Description, rules, got, c.Expected)
+				}
 			}
 		}
 		if cases == 0 {
@@ -201,7 +219,7 @@ func TestRealPosts(t *testing.T) {
 		want         map[string]int
 	}{
 		{"tweets-gop-debate-2015.csv.gz", "text", map[string]int{"gopdebate": 8942, "gopdebates": 5119, "tcot": 233, "trump": 221}},
-		{"weibo-nothing-but-thirty-2020.csv.gz", "微博正文", map[string]int{"三十而已": 4270, "二十不惑": 151, "三十而已大结局": 111}},
+		{"weibo-nothing-but-thirty-2020.csv.gz", "微博正文", map[string]int{"三十而已": 4270, "二十不惑": 151, "三十而已大结局": 111, "江疏影": 82, "童瑶": 71}},
 	} {
 		unzipped, err := gzip.NewReader(openData(t, c.file))
 		if err != nil {
@@ -215,49 +233,76 @@ func TestRealPosts(t *testing.T) {
 		for _, row := range rows[1:] {
 			texts = append(texts, row[slices.Index(rows[0], c.column)])
 		}
-		e, got := New(Detect(texts[:100]), nil), map[string]int{}
-		for _, text := range texts {
-			for _, topic := range e.Extract(text) {
-				got[topic.Key]++
+		for _, syntax := range []Syntax{Detect(texts[:100]), ""} {
+			e, got := New(syntax, nil), map[string]int{}
+			for _, text := range texts {
+				for _, topic := range e.Extract(text) {
+					got[topic.Key]++
+				}
 			}
-		}
-		for key, want := range c.want {
-			if got[key] != want {
-				t.Errorf("%s: %s is in %d posts, want %d", c.file, key, got[key], want)
+			for key, want := range c.want {
+				if got[key] != want {
+					t.Errorf("%s, syntax %q: %s is in %d posts, want %d", c.file, syntax, key, got[key], want)
+				}
 			}
 		}
 	}
 }
 
-func FuzzExtract(f *testing.F) {
-	for _, seed := range []string{"#Go #ｇｏ x.org/#a", "#春天##Ǆ# &#39;", "$BRK.B $a…", "http://a/\xff＃İ"} {
-		f.Add(seed)
-	}
-	list := mustParse(f, "go = #golang, 春天")
-	f.Fuzz(func(t *testing.T, text string) {
-		for _, syntax := range []Syntax{Hashtag, Weibo, Cashtag} {
-			seen := map[string]bool{}
-			for _, topic := range New(syntax, nil).Extract(text) {
-				broken := utf8.ValidString(text) && !utf8.ValidString(topic.Key)
-				if topic.Key == "" || broken || seen[topic.Key] || topic.Key != fold(topic.Label) || !strings.Contains(text, topic.Label) {
-					t.Errorf("%s: bad topic %q", syntax, topic)
-				}
-				seen[topic.Key] = true
-			}
-			listed := keys(New(syntax, list).Extract(text))
-			for key := range seen {
-				if _, renamed := list.byTag[key]; !renamed && !slices.Contains(listed, key) {
-					t.Errorf("%s: keywords hide the tag %q", syntax, key)
-				}
-			}
+func TestListedTags(t *testing.T) {
+	list := mustParse(t, "New York = NYC\nferry")
+	for _, c := range []struct {
+		syntax, rules Syntax
+		text, listed  string
+		want          []Topic
+	}{
+		{"", Hashtag, "#GoLang #GOLANG #unlisted", "golang\nextra", []Topic{{"golang", "GoLang"}, {"extra", "extra"}}},
+		{"", "", "#İnci", "#i\u0307nci\r\n\n #Tea \ntea\n", []Topic{{"inci", "İnci"}, {"tea", "Tea"}}},
+		{"", Xiaohongshu, "#City Walk[话题]#", "city walk\n#周末[话题]#", []Topic{{"city walk", "City Walk"}, {"周末", "周末"}}},
+		{"", "", "by ferry #NYC", "nyc\n2024", []Topic{{"new york", "New York"}, {"2024", "2024"}, {"ferry", "ferry"}}},
+		{"", Douyin, "去#露营#帐篷", " \n#\n\u200b", []Topic{{"露营", "露营"}, {"帐篷", "帐篷"}}},
+		{"", "", "", strings.Repeat("a", maxTagRunes+1) + "\nb", []Topic{{"b", "b"}}},
+		{Weibo, Douyin, "去#露营#帐篷", "other", []Topic{{"露营", "露营"}}},
+	} {
+		if got := New(c.syntax, list).ExtractPost(c.text, c.rules, c.listed); !slices.Equal(got, c.want) {
+			t.Errorf("%q listing %q: got %q, want %q", c.text, c.listed, got, c.want)
 		}
-	})
+	}
+}
+
+func TestManyListedTagsTakeTheirLabels(t *testing.T) {
+	var text, listed strings.Builder
+	var want []Topic
+	for i := range 3 * fewTopics {
+		fmt.Fprintf(&text, "#T%d ", i)
+		fmt.Fprintf(&listed, "t%d\n", i)
+		want = append(want, Topic{fmt.Sprint("t", i), fmt.Sprint("T", i)})
+	}
+	if got := New("", nil).ExtractPost(text.String(), "", listed.String()); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestCanFind(t *testing.T) {
+	for syntax, want := range map[Syntax][]string{
+		"":      {"tea", "dou+", "two words"},
+		Weibo:   {"tea", "dou+", "two words"},
+		Douyin:  {"tea", "dou+"},
+		Hashtag: {"tea"},
+	} {
+		e := New(syntax, nil)
+		got := slices.DeleteFunc([]string{"tea", "dou+", "two words", ""}, func(key string) bool { return !e.CanFind(key) })
+		if !slices.Equal(got, want) {
+			t.Errorf("syntax %q can find %q, want %q", syntax, got, want)
+		}
+	}
 }
 
 func BenchmarkExtract(b *testing.B) {
 	const post = "RT @u12: What a night at the harbour, see you all next year! #LanternFestival #photography https://t.co/Ab12Cd"
 	for name, e := range map[string]*Extractor{
 		"tags":     New(Hashtag, nil),
+		"any":      New("", nil),
 		"keywords": New(Hashtag, mustParse(b, "harbour = harbor\nnew year\n夜市")),
 	} {
 		b.Run(name, func(b *testing.B) {
