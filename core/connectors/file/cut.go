@@ -11,6 +11,7 @@ type layout struct {
 	Width  int    `json:"width,omitempty"`  // the number of columns
 
 	Numbered bool `json:"numbered,omitempty"` // the table has no header, so Header holds numbers
+	Exact    bool `json:"exact,omitempty"`    // see tableKind
 }
 
 type kind string
@@ -79,6 +80,9 @@ func (l *layout) isWhole(row string) bool {
 // record spans lines only if all its quotes are in order, it has the header's
 // width, and its lines are not each a row by themselves.
 func (l *layout) cutRecord(text string, line piece, final bool) piece {
+	if l.Exact {
+		return cutExact(text, final)
+	}
 	if len(text) > MaxRowSize && line.size <= MaxRowSize {
 		text, final = text[:MaxRowSize+1], false
 	}
@@ -241,7 +245,7 @@ func (l *layout) isFiller(text string) bool {
 	if l.Kind == records && l.Width > 1 && text == l.Header[1:] && !l.Numbered {
 		return true
 	}
-	if l.Kind != plainLines && isMarkup(text, l.Kind) {
+	if l.Kind != plainLines && !l.Exact && isMarkup(text, l.Kind) {
 		return true
 	}
 	for i := range len(text) {

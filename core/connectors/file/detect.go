@@ -176,7 +176,7 @@ func (l *layout) firstRecords(head string) []record {
 	for at := 0; at < len(head) && len(found) < headLines; {
 		p := l.cut(head[at:], true)
 		text := trimEOL(head[at : at+p.size])
-		tip := separatorTip.MatchString(head[at : at+p.size])
+		tip := !l.Exact && separatorTip.MatchString(head[at:at+p.size])
 		if at += p.size; !l.isFiller(text) && !tip {
 			found = append(found, record{text, new(Table).split(text, l.Header[0]), at - p.size, at})
 		}

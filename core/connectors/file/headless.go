@@ -13,7 +13,7 @@ func (h header) orNumbered(config *Config, separators, head string) header {
 		return h
 	}
 	width := commonest(h.rows[h.index:], func(r record) int { return len(r.cells) })
-	if len(h.rows[h.index].cells) == 1 || h.splitsProse() {
+	if len(h.rows[h.index].cells) == 1 || !h.Exact && h.splitsProse() {
 		asked := h.rows[h.index].start
 		h, width = h.asOneColumn(separators, head), 1
 		if top := h.rows[h.index]; top.start != asked && config.IsHeader(slices.Clone(top.cells)) {

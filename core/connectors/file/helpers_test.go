@@ -13,6 +13,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/klauspost/compress/zstd"
 )
 
 func must[T any](value T, err error) T {
@@ -41,17 +43,23 @@ func extend(path, text string) {
 	check(f.Close())
 }
 
-var packers = sync.Pool{New: func() any { return must(gzip.NewWriterLevel(nil, gzip.BestSpeed)) }}
+var gzipWriters = sync.Pool{New: func() any { return must(gzip.NewWriterLevel(nil, gzip.BestSpeed)) }}
 
 func packed(text string) string {
 	var buf bytes.Buffer
-	w := packers.Get().(*gzip.Writer)
-	defer packers.Put(w)
+	w := gzipWriters.Get().(*gzip.Writer)
+	defer gzipWriters.Put(w)
 	w.Reset(&buf)
 	must(io.WriteString(w, text))
 	check(w.Close())
 	return buf.String()
 }
+
+var zstdEncoder = must(zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true)))
+
+func zstdPacked(text string) string { return string(zstdEncoder.EncodeAll([]byte(text), nil)) }
+
+var packers = map[string]func(string) string{".gz": packed, ".zst": zstdPacked}
 
 // run is a reader as a task would hold it.
 type run struct {

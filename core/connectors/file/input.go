@@ -27,9 +27,12 @@ type input struct {
 	lists   *catalog
 	source  io.Reader
 	reread  func(offset int64) (*text, error) // opens the same text again, at or before offset
-	content *content                          // nil for a stream
-	waits   bool                              // the end of the file is not the end of the input
-	rotated bool                              // a last row that grows after it was returned is only broken
+	content *content                          // nil for a stream, or a part of a container
+	parts   *partReader                       // for a container, it does all the work
+	table   tableKind
+	isPipe  bool
+	waits   bool // the end of the file is not the end of the input
+	rotated bool // a last row that grows after it was returned is only broken
 
 	block       []byte
 	text        string // the part of block whose UTF-8 was checked
@@ -48,9 +51,10 @@ type input struct {
 // cursor is what an input knows besides its offset.
 type cursor struct {
 	Layout   layout   `json:"layout"`
-	Line     int64    `json:"line"`           // line ends passed
-	Started  bool     `json:"started"`        // a row was returned
-	Skipping bool     `json:"skip,omitempty"` // in an oversized row
+	Line     int64    `json:"line"`             // line ends passed
+	Started  bool     `json:"started"`          // a row was returned
+	Skipping bool     `json:"skip,omitempty"`   // in an oversized row
+	Quoted   bool     `json:"quoted,omitempty"` // and in its quotes, if the layout is exact
 	Open     openLine `json:"open,omitzero"`
 	Inside   place    `json:"inside,omitzero"`
 	Cut      mark     `json:"cut,omitzero"` // the end of the text, if a document was reported as cut short there
@@ -68,6 +72,9 @@ type openLine struct {
 // newInput reads the rows of a file's text from a position. It returns
 // errRewritten if the text does not begin with what was read up to there.
 func (s *Source) newInput(name string, text *text, from *position, quick bool) (*input, error) {
+	if text.isSummary {
+		return s.newContainerInput(name, text, from)
+	}
 	in := &input{name: name, config: &s.config, lists: s.lists, source: text.source, reread: text.reread, content: text.content}
 	near, err := text.seek(from, quick)
 	if err != nil || !from.Started {
@@ -92,7 +99,7 @@ func (s *Source) openStream(m match, from position, wake func()) (*input, error)
 	if from.Stream != st.id {
 		from = position{}
 	}
-	in := &input{name: m.name, config: &s.config, lists: s.lists, base: from.At, cursor: from.cursor}
+	in := &input{name: m.name, config: &s.config, lists: s.lists, isPipe: true, base: from.At, cursor: from.cursor}
 	in.reread = func(offset int64) (*text, error) {
 		return &text{source: &streamReader{st, offset}, canJump: true, at: mark{Offset: offset}}, nil
 	}
@@ -109,6 +116,9 @@ func (s *Source) openStream(m match, from position, wake func()) (*input, error)
 
 // next reads a row. It returns io.EOF at the end, and errWait if more may come.
 func (in *input) next(row *Row) error {
+	if in.parts != nil {
+		return in.parts.next(row)
+	}
 	for {
 		found, err := in.take(row)
 		if found || err != nil {
@@ -185,7 +195,20 @@ func (in *input) noteRow() {
 // offset returns where the cursor is in the whole text.
 func (in *input) offset() int64 { return in.base.Offset + int64(in.at) }
 
-func (in *input) close() { in.ahead.close() }
+func (in *input) close() {
+	in.ahead.close()
+	if in.parts != nil {
+		in.parts.close()
+	}
+}
+
+// progress returns how many of the file's bytes were read.
+func (in *input) progress() int64 {
+	if in.parts != nil {
+		return in.parts.progress()
+	}
+	return in.content.offset
+}
 
 func (in *input) advance(p piece) {
 	in.at += p.size
@@ -193,7 +216,10 @@ func (in *input) advance(p piece) {
 }
 
 func (in *input) findLayout(final bool) bool {
-	if what, ok := archives[string(in.block[:min(len(in.block), magicSize)])]; ok {
+	if in.table != anyText {
+		return in.findExactLayout(final)
+	}
+	if what := whatIsNoText(in.block, in.isPipe); what != "" {
 		in.err = errors.New("this is " + what)
 		return false
 	}
@@ -210,10 +236,14 @@ func (in *input) findLayout(final bool) bool {
 	complete := final || mayBeDocument || len(in.text) > 2*MaxRowSize || strings.Count(in.text, "\n") >= headLines
 	l, start, ok := detect(in.config, in.name, in.head(), complete)
 	if ok {
-		in.Layout = l
-		in.advance(piece{size: start, lines: strings.Count(in.text[:start], string(l.EOL))})
+		in.setLayout(l, start)
 	}
 	return ok
+}
+
+func (in *input) setLayout(l layout, start int) {
+	in.Layout = l
+	in.advance(piece{size: start, lines: strings.Count(in.text[:start], string(l.EOL))})
 }
 
 // head returns the first headLines lines, however many more are at hand.
@@ -237,7 +267,9 @@ func (in *input) oversized(row *Row) error {
 }
 
 func (in *input) skipLine(rest string) {
-	if n := strings.IndexByte(rest, in.Layout.EOL); n >= 0 {
+	if in.Layout.Exact {
+		in.skipExact(rest)
+	} else if n := strings.IndexByte(rest, in.Layout.EOL); n >= 0 {
 		in.advance(piece{size: n + 1, lines: 1})
 		in.Skipping = false
 	} else {

@@ -133,7 +133,8 @@ func (s *scan) bind(t *track, c *candidate) {
 	tails := c.kind == liveName || c.kind == unsureName && c.matched && !t.moved && t.Path == c.path
 	if t.restored && !t.verified {
 		// A followed file is opened at once, so that it cannot be deleted unread.
-		t.idle = t.Done && (s.watcher == nil || t.Origin != "")
+		// So is a container, since other parts of it may be chosen now.
+		t.idle = t.Done && (s.watcher == nil || t.Origin != "") && t.Part.Index == 0
 	}
 	if t.tails && !tails {
 		t.changed, t.idle = now, false
@@ -141,7 +142,7 @@ func (s *scan) bind(t *track, c *candidate) {
 	t.moved = t.moved || t.Path != c.path
 	t.Path, t.Origin, t.name, t.tails = c.path, origin, c.name, tails
 	t.see(c.stamp, now)
-	if t.rest && (!t.trusted || !tails && now.Sub(t.changed) > quietTime) {
+	if t.settling || t.rest && (!t.trusted || !tails && now.Sub(t.changed) > quietTime) {
 		t.idle = false
 	}
 	t.listed, t.verified, t.Lost, t.missed, c.track = true, true, false, 0, t

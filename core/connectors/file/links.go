@@ -1,8 +1,8 @@
 package file
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 	"unsafe"
@@ -106,7 +106,7 @@ func (in *input) aimLookahead() (err error) {
 	}
 	a.block, a.ended = a.block[min(int64(len(a.block)), offset-start):], false
 	if offset > a.text.at.Offset && !a.text.advance(offset) {
-		return fmt.Errorf("reading the file a second time: %w", a.text.end)
+		return cmp.Or(a.text.failure(), errRewritten)
 	}
 	a.walker, a.items = newWalker(&in.Layout, in.lists.targets), &linkedItems{byID: map[linkedID]string{}}
 	a.walker.reenter(opening, offset)

@@ -17,6 +17,7 @@ type position struct {
 	Stream string `json:"stream,omitempty"` // the id, if it is a stream
 
 	bookmark
+	Part partPosition `json:"part,omitzero"` // in a container
 
 	Done   bool   `json:"done,omitempty"` // all that it held was read
 	Lost   bool   `json:"lost,omitempty"` // its file disappeared while it was followed
@@ -149,7 +150,9 @@ func (in *input) markHead() {
 // record writes the cursor into p. Until the first row it stays at the very
 // start, so that a layout is never kept on the evidence of a header alone.
 func (in *input) record(p *position) {
-	if in.Started {
+	if in.parts != nil {
+		in.parts.record(p)
+	} else if in.Started {
 		p.bookmark = in.bookmark()
 	} else if in.base.Offset == 0 && int64(len(in.block)) > p.Head.Offset {
 		p.Head = mark{}.after(in.block[:min(len(in.block), headSize)])

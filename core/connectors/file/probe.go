@@ -28,8 +28,8 @@ func (s *Source) probe(c *candidate) (*probe, error) {
 	p := &probe{candidate: c, source: s, file: f}
 	text := p.text()
 	p.head, p.packed = text.read(make([]byte, headSize)), text.packed
-	if c.hasPackedName() && !p.packed && len(p.head) < packedMagicSize {
-		p.head = nil // packing has only begun, so this byte is no text
+	if c.hasPackedName() && !p.packed && len(p.head) < magicSize {
+		p.head = nil // packing has only begun, so these bytes are no text
 	}
 	return p, nil
 }

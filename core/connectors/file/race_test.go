@@ -35,6 +35,7 @@ type race struct {
 	pace   float64 // the chance that a rotator steps before a file access
 	events []string
 
+	suffix          string // of a packed file
 	header, padding string
 	firstRows       []string // every file begins with these
 	removesUnread   bool
@@ -73,6 +74,7 @@ func newRace(t *testing.T, seed uint64) *race {
 	r := &race{
 		t: t, random: random, dir: t.TempDir(), now: time.Unix(1_700_000_000, 0),
 		padding:     strings.Repeat("x", pick(random, 0, 0, 150, 1100)),
+		suffix:      []string{".gz", ".gz", ".gz", ".zst"}[seed%4],
 		descriptors: pick(random, 1, 2, 64),
 		written:     map[string]int{}, optional: map[string]int{}, removed: map[string]bool{},
 	}

@@ -214,7 +214,8 @@ func (r *reader) reportProgress(t *track) {
 	switch {
 	case len(r.streams) > 0 || t.Unread != "" || t.isLost():
 	case t.in != nil:
-		done, size = t.in.content.offset, max(t.Size, t.in.content.offset)
+		done = t.in.progress()
+		size = max(t.Size, done)
 	case t.idle:
 		done, size = t.Size, t.Size
 	default:

@@ -79,7 +79,7 @@ func (m *rotator) nameOf(r *rotation) string {
 		"date inside":   stem + day.Format("-2006-01-02.log"),
 	}[m.naming]
 	if r.packed {
-		name += ".gz"
+		name += m.suffix
 	}
 	return name
 }
@@ -262,12 +262,12 @@ func (m *rotator) planRotation() {
 
 func (m *rotator) thenPack(r *rotation) {
 	var data string
-	m.then(func() { data = packed(string(must(os.ReadFile(m.nameOf(r))))) })
-	m.thenCopy(func() string { return m.nameOf(r) + ".gz" }, func() string { return data }, func() {})
+	m.then(func() { data = packers[m.suffix](string(must(os.ReadFile(m.nameOf(r))))) })
+	m.thenCopy(func() string { return m.nameOf(r) + m.suffix }, func() string { return data }, func() {})
 	m.then(func() {
 		if m.keepsTime {
 			when := must(os.Stat(m.nameOf(r))).ModTime()
-			check(os.Chtimes(m.nameOf(r)+".gz", when, when))
+			check(os.Chtimes(m.nameOf(r)+m.suffix, when, when))
 		}
 	})
 	m.then(func() { m.remove(m.nameOf(r)); r.packed = true })

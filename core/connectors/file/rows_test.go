@@ -187,7 +187,7 @@ func TestUnreadableFiles(t *testing.T) {
 		{long[:len(long)-1], "", "f: the gzip data is cut short"},
 		{long[:5], "", "f: the gzip data is cut short"},
 		{long[:len(long)-8] + "12345678", "", "f: the gzip data is damaged"},
-		{"PK\x03\x04", "", "f is a zip archive"},
+		{"PK\x03\x04", "", "f: the zip data is cut short"},
 	} {
 		_, err := readAll(t, Config{Paths: []string{putTemp(t, "f", c.text)}, Format: Lines, Encoding: c.encoding}, nil)
 		wantError(t, err, c.want)

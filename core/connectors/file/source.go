@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 
 	"golang.org/x/text/encoding"
 )
@@ -57,7 +58,7 @@ type Config struct {
 // Row is one row of a source. Its text comes first, where a script written for Storm looks.
 type Row struct {
 	Text   string // the row without its line end; it shares memory with its neighbours
-	Source string // the file's name, as it was given or matched
+	Source string // the file's name, as it was given or matched; in a container, followed by the part's
 	Line   int64  // the line on which the row starts, from 1
 	Layout string // in a table, the separator followed by the header; otherwise empty
 	Fault  string // why the row is broken, if the source can tell already
@@ -70,6 +71,10 @@ type Source struct {
 	lists    *catalog
 	read     atomic.Int64
 	size     atomic.Int64
+
+	// spare is the container that was listed last. Looking at each of its parts
+	// would otherwise take quadratic time.
+	spare atomic.Pointer[directory]
 
 	// onAccess is nil, except in tests that count file accesses or change files between them.
 	onAccess func()
@@ -106,11 +111,17 @@ func (s *Source) Progress() (done, total int64) {
 
 // Files lists what the paths match now, in reading order, each file once. When
 // following, the rotations of a file are read before it, oldest first.
+// An archive or a workbook is listed as its chosen parts, such as
+// "archive.zip/data/tweets.js" or "book.xlsx/Sheet1".
 func (s *Source) Files() ([]string, error) {
 	matches, err := s.match(true)
-	names := make([]string, len(matches))
-	for i, m := range matches {
-		names[i] = m.name
+	var names []string
+	for _, m := range matches {
+		parts, err := s.namesOf(m)
+		if err != nil {
+			return nil, err
+		}
+		names = append(names, parts...)
 	}
 	return names, err
 }
@@ -141,14 +152,13 @@ func (s *Source) Rows(ctx context.Context, name string) iter.Seq2[Row, error] {
 			default:
 			}
 		})
-		if err != nil {
+		if s.config.Follow && errors.As(err, new(incomplete)) {
+			return
+		} else if err != nil {
 			yield(Row{}, err)
 			return
 		}
-		if in.content != nil {
-			defer closeFile(in.content.file)
-		}
-		defer in.close()
+		defer s.endPeek(in)
 		for {
 			var row Row
 			err := in.next(&row)
@@ -160,7 +170,7 @@ func (s *Source) Rows(ctx context.Context, name string) iter.Seq2[Row, error] {
 					err = ctx.Err()
 				}
 			}
-			ended := errors.Is(err, io.EOF) || s.config.Follow && in.content != nil && errors.Is(err, errCutPacked)
+			ended := errors.Is(err, io.EOF) || s.config.Follow && in.content != nil && (errors.Is(err, errCutPacked) || errors.Is(err, errRewritten))
 			if ended || !yield(row, err) || err != nil {
 				return
 			}
@@ -170,20 +180,40 @@ func (s *Source) Rows(ctx context.Context, name string) iter.Seq2[Row, error] {
 
 func (s *Source) peek(name string, wake func()) (*input, error) {
 	m, err := s.lookAt(name, "")
+	if errors.Is(err, syscall.ENOTDIR) {
+		m, err = s.lookAt(fileOfPart(name), "")
+	}
 	if err != nil {
 		return nil, err
 	}
 	if m.isStream() {
 		return s.openStream(m, position{}, wake)
 	}
-	f, err := os.Open(m.path)
+	text, err := s.openText(m)
 	if err != nil {
-		return nil, describe(name, err)
+		return nil, describe(m.name, err)
 	}
-	text, err := s.textOf(f, m.info.Size(), false)
+	in, err := s.newInput(m.name, text, &position{}, false)
+	switch {
+	case err != nil:
+		err = describe(m.name, err)
+	case m.name != name && in.parts == nil:
+		err = describe(name, syscall.ENOTDIR)
+	case m.name != name:
+		err = in.parts.keepOnly(name)
+	}
 	if err != nil {
-		closeFile(f)
-		return nil, describe(name, err)
+		closeFile(text.content.file)
 	}
-	return s.newInput(name, text, &position{}, false)
+	return in, err
+}
+
+func (s *Source) endPeek(in *input) {
+	in.close()
+	if in.parts != nil {
+		s.spare.Store(in.parts.directory)
+	}
+	if in.content != nil {
+		closeFile(in.content.file)
+	}
 }

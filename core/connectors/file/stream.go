@@ -1,7 +1,6 @@
 package file
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"crypto/rand"
@@ -65,10 +64,7 @@ func (s *Source) pump(st *stream, m match) error {
 		defer func() { _ = f.Close() }()
 		raw = f
 	}
-	buffered := bufio.NewReader(raw)
-	magic, _ := buffered.Peek(packedMagicSize) // an error shows again below
-	raw, _ = unpack(magic, buffered)
-	text, buf := decode(raw, s.encoding), make([]byte, 64<<10)
+	text, buf := decode(unpackStream(raw), s.encoding), make([]byte, 64<<10)
 	for {
 		n, err := text.Read(buf)
 		st.add(bytes.Clone(buf[:n]), nil)

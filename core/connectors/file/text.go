@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"sync"
+
+	"github.com/gust-stream/gust/core/connectors/file/internal/container"
 )
 
 var errRewritten = errors.New("the file no longer holds what was read from it")
@@ -68,13 +70,15 @@ func (c *content) has(want []byte, offset int64) bool {
 
 // text is a file's text, unpacked and in UTF-8, as it is read to be recognised.
 type text struct {
-	source  io.Reader
-	content *content
-	packed  bool
-	canJump bool  // it can be opened at any offset, without reading what comes before
-	at      mark  // how far it was read
-	proof   int   // see addProof
-	end     error // why there is no more
+	source    io.Reader
+	content   *content  // nil for a stream, or a part of a container
+	closer    io.Closer // only for a part
+	isSummary bool      // the file is a container: see summarise
+	packed    bool
+	canJump   bool  // it can be opened at any offset, without reading what comes before
+	at        mark  // how far it was read
+	proof     int   // see addProof
+	end       error // why there is no more
 }
 
 // unsupported is the error for a kind of file that cannot be read.
@@ -87,14 +91,31 @@ func (s *Source) textOf(f *os.File, size int64, guarded bool) (*text, error) {
 	var magic [magicSize]byte
 	s.access()
 	n, _ := f.ReadAt(magic[:], 0) // a short file has no magic, and other errors show when it is read
-	if what, ok := archives[string(magic[:])]; ok {
+	if what, ok := refusedMagics[string(magic[:])]; ok {
 		return nil, unsupported(what)
 	}
 	t := &text{content: &content{source: s, file: f, size: size}}
+	if container.Is(magic[:n]) {
+		t.source, t.isSummary = summarise(f, size), true
+		return t, nil
+	}
 	t.source, t.packed = unpack(magic[:n], t.content)
 	t.source = decode(t.source, s.encoding)
 	t.content.guarded = guarded && !t.packed
 	return t, nil
+}
+
+// openText opens a file that has no track. The caller closes it.
+func (s *Source) openText(m match) (*text, error) {
+	f, err := os.Open(m.path)
+	if err != nil {
+		return nil, err
+	}
+	t, err := s.textOf(f, m.info.Size(), false)
+	if err != nil {
+		closeFile(f)
+	}
+	return t, err
 }
 
 // reread returns a second reader of the same file's text, at or before an offset.
@@ -107,7 +128,11 @@ func (t *text) reread(offset int64) (*text, error) {
 	return again, err
 }
 
-func (t *text) close() {}
+func (t *text) close() {
+	if t.closer != nil {
+		_ = t.closer.Close() // It was only read.
+	}
+}
 
 // isPlain reports whether offsets in the text are offsets in the file.
 func (t *text) isPlain() bool { return t.source == io.Reader(t.content) }
@@ -168,6 +193,9 @@ const checkedWhole = 256 << 20
 // value for its Near. If quick, it checks any plain file as it would a large one.
 func (t *text) seek(to *position, quick bool) (near mark, err error) {
 	if !to.Started && to.Unread == "" {
+		if t.content == nil {
+			return near, nil
+		}
 		// The rows begin at the start, so the head is read on the side.
 		side, err := t.content.source.textOf(t.content.file, t.content.size, t.content.guarded)
 		if err != nil {

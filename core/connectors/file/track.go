@@ -22,6 +22,7 @@ type track struct {
 	tails    bool      // a writer may continue its last line at any time
 	idle     bool      // it was read as far as its stamp
 	rest     bool      // it ends in text that is no row yet
+	settling bool      // it is a container that was written a moment ago
 	changed  time.Time // when its stamp or path was last seen to change
 	verified bool      // this process has checked its file
 	trusted  bool      // a write would change the stamp

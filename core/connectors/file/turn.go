@@ -3,6 +3,7 @@ package file
 import (
 	"errors"
 	"io"
+	"time"
 )
 
 // read reads a row of one track, if it has one. Otherwise its turn is over.
@@ -50,16 +51,8 @@ func (r *reader) beginTurn(t *track) (err error) {
 		r.watcher.requestScan()
 	}
 	if t.in == nil {
-		text, err := r.source.textOf(t.file, t.Size, true)
-		if err == nil {
-			t.in, err = r.source.newInput(t.name, text, &t.position, t.verified)
-		}
-		if err != nil {
-			t.in = nil
-			if errors.As(err, new(unsupported)) && t.known().Offset > 0 {
-				return errRewritten
-			}
-			return describe(t.name, err)
+		if err := r.openInput(t); err != nil {
+			return err
 		}
 	}
 	in := t.in
@@ -69,6 +62,30 @@ func (r *reader) beginTurn(t *track) (err error) {
 	in.waits = grows && !left
 	// A turn ends at the present size, so that one busy file cannot starve the others.
 	in.content.size, in.content.bounded = t.Size, grows
+	return nil
+}
+
+// errSettling says that a container may still be being written. Some writers
+// leave it valid between two members, and some fill it in any order.
+var errSettling = errors.New("the file was written a moment ago")
+
+func (r *reader) openInput(t *track) error {
+	text, err := r.source.textOf(t.file, t.Size, true)
+	if errors.As(err, new(unsupported)) && t.known().Offset > 0 {
+		return errRewritten
+	} else if err != nil {
+		return describe(t.name, err)
+	}
+	isFresh := r.now().Sub(time.Unix(0, t.Modified)).Abs() < quietTime
+	t.settling = text.isSummary && r.watcher != nil && !t.Started && isFresh
+	if t.settling {
+		return errSettling
+	}
+	in, err := r.source.newInput(t.name, text, &t.position, t.verified)
+	if err != nil {
+		return describe(t.name, err)
+	}
+	t.in = in
 	return nil
 }
 
@@ -105,6 +122,15 @@ func (r *reader) endTurn(t *track, err error) error {
 		r.log.Info("waiting for the rest of a packed file", "file", t.name)
 		t.idle = true
 		r.open.release(t)
+	case errors.Is(err, errSettling), follow && errors.As(err, new(incomplete)):
+		if !t.settling {
+			r.log.Warn("a file is not read until it changes, since it may not be complete", "error", err)
+		}
+		r.open.release(t)
+		t.idle = true
+		if !t.Started {
+			t.Head = mark{} // Its summary will change, and that is no loss.
+		}
 	case errors.Is(err, errRewritten):
 		r.unbind(t)
 		r.stale = true

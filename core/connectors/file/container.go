@@ -1,0 +1,142 @@
+package file
+
+// A container is a zip archive, a workbook or a Parquet file. It has one track,
+// like any file, but its rows come from its parts.
+//
+// A container can be read only when it is complete, and it never grows. So the
+// text by which a scan knows it is a short summary: its start, its size, and its
+// end, where the list of its parts is. Its position is at the end of that text
+// from the first row on, and holds a second position inside the current part.
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+
+	"github.com/gust-stream/gust/core/connectors/file/internal/container"
+)
+
+// ErrMembers is wrapped by the error for an archive or a workbook of which no
+// part is chosen. [Config.Members] can choose one of those that the error lists.
+var ErrMembers = errors.New("nothing is chosen")
+
+// incomplete is the error for a container whose parts cannot be listed, as
+// while it is being written.
+type incomplete struct{ error }
+
+// summaryEnd is how much of a container's end is in its summary.
+const summaryEnd = 256 << 10
+
+func summarise(f *os.File, size int64) io.Reader {
+	return io.MultiReader(
+		io.NewSectionReader(f, 0, min(size, headSize)),
+		strings.NewReader(fmt.Sprintln(size)),
+		io.NewSectionReader(f, max(0, size-summaryEnd), min(size, summaryEnd)),
+	)
+}
+
+// directory lists the chosen parts of one container.
+type directory struct {
+	parts     []container.Part
+	stamp     stamp
+	head, end mark // of its summary
+
+	file *os.File // the parts read from whichever descriptor is here
+	read atomic.Int64
+}
+
+func (d *directory) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := d.file.ReadAt(p, offset)
+	d.read.Add(int64(n))
+	return n, err
+}
+
+// directoryOf lists a container, whose summary is not read yet.
+func (s *Source) directoryOf(summary *text) (*directory, error) {
+	f := summary.content.file
+	info, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	d := &directory{file: f, stamp: stampOf(info)}
+	summary.advance(headSize)
+	d.head = summary.at
+	summary.advance(math.MaxInt64)
+	d.end = summary.at
+	if err := summary.failure(); err != nil {
+		return nil, err
+	}
+	if spare := s.spare.Swap(nil); spare != nil && spare.stamp == d.stamp && spare.end == d.end {
+		spare.file = f
+		return spare, nil
+	}
+	d.parts, err = container.Parts(d, summary.content.size, container.Choice{Only: s.config.Members, Prefer: s.config.UsualMembers})
+	switch {
+	case err == nil || isSystemError(err):
+		return d, err
+	case errors.As(err, new(*container.ChoiceError)):
+		return d, fmt.Errorf("%w: %w", ErrMembers, err)
+	}
+	return d, incomplete{err}
+}
+
+// hasChanged reports whether the file was written since it was listed.
+func (d *directory) hasChanged() bool {
+	info, err := d.file.Stat()
+	return err == nil && !d.stamp.isUnchanged(stampOf(info))
+}
+
+// partName returns the name of a part, as in Row.Source.
+func partName(file string, part container.Part) string {
+	if part.Name == "" {
+		return file
+	}
+	return file + "/" + part.Name
+}
+
+// namesOf returns a file's name, or those of its parts. It leaves the errors of
+// other files to whoever reads them.
+func (s *Source) namesOf(m match) ([]string, error) {
+	own := []string{m.name}
+	if m.isStream() {
+		return own, nil
+	}
+	text, err := s.openText(m)
+	if err != nil {
+		return own, nil
+	}
+	defer closeFile(text.content.file)
+	if !text.isSummary {
+		return own, nil
+	}
+	d, err := s.directoryOf(text)
+	if s.config.Follow && errors.As(err, new(incomplete)) {
+		return own, nil
+	} else if err != nil {
+		return nil, describe(m.name, err)
+	}
+	names := make([]string, len(d.parts))
+	for i, part := range d.parts {
+		names[i] = partName(m.name, part)
+	}
+	s.spare.Store(d)
+	return names, nil
+}
+
+// fileOfPart returns the start of a name that is a regular file, or else the whole name.
+func fileOfPart(name string) string {
+	for i, c := range name {
+		if c != filepath.Separator || i == 0 {
+			continue
+		}
+		if info, err := os.Stat(name[:i]); err == nil && info.Mode().IsRegular() {
+			return name[:i]
+		}
+	}
+	return name
+}
