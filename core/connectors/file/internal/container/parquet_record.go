@@ -52,7 +52,11 @@ func (r *record) write(w *csvWriter, row parquet.Row, columns []column) error {
 
 // cellText returns text that is valid until the next call.
 func (r *record) cellText(f *field) []byte {
-	if !f.repeated && r.skipIfAbsent(f) {
+	definition := f.definition
+	if f.repeated {
+		definition-- // With no elements it is an empty list, unless its parent is null.
+	}
+	if r.skipIfBelow(f, definition) {
 		return nil
 	}
 	if f.shape == shapeScalar && !f.repeated {
@@ -75,10 +79,10 @@ func (r *record) take(leaf int) parquet.Value {
 	return left[0]
 }
 
-// skipIfAbsent reports whether f is null or has no elements. Each of its leaf
-// columns then has one placeholder, which it removes.
-func (r *record) skipIfAbsent(f *field) bool {
-	if left := r.values[f.first]; len(left) > 0 && left[0].DefinitionLevel() >= f.definition {
+// skipIfBelow reports whether f's next value is below a definition level, and so is
+// absent. Each of its leaf columns then has one placeholder, which it removes.
+func (r *record) skipIfBelow(f *field, definition int) bool {
+	if left := r.values[f.first]; len(left) > 0 && left[0].DefinitionLevel() >= definition {
 		return false
 	}
 	for i := range f.leaves {
@@ -102,7 +106,7 @@ func (r *record) writeField(f *field) {
 		r.writeElements(f, '{', '}')
 	case f.repeated:
 		r.writeElements(f, '[', ']')
-	case r.skipIfAbsent(f):
+	case r.skipIfBelow(f, f.definition):
 		r.cell.WriteString("null")
 	default:
 		r.writeValue(f)
@@ -111,7 +115,7 @@ func (r *record) writeField(f *field) {
 
 func (r *record) writeElements(f *field, opening, closing byte) {
 	r.cell.WriteByte(opening)
-	if !r.skipIfAbsent(f) {
+	if !r.skipIfBelow(f, f.definition) {
 		r.writeValue(f)
 		// The row is refused if this stops at the limit.
 		for r.hasMoreElements(f) && r.cell.Len() <= maxParquetRow {

@@ -123,6 +123,13 @@ func TestListsOfOldWriters(t *testing.T) {
 	}
 }
 
+func TestRepeatedFieldOfANullStruct(t *testing.T) {
+	type entities struct{ Tags []string }
+	type post struct{ Entities *entities }
+	data := parquetOf(t, []post{{nil}, {&entities{}}, {&entities{Tags: []string{"a"}}}})
+	wantTexts(t, data, Choice{}, entry{"", "Entities.Tags\n\"\"\n[]\n" + `"[""a""]"` + "\n"})
+}
+
 func TestRefusedParquet(t *testing.T) {
 	data := fixture(t, "posts-none.parquet")
 	wantError(t, data[:len(data)-1], Choice{}, "cut short")
