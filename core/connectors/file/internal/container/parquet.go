@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/parquet-go/parquet-go"
-	"github.com/parquet-go/parquet-go/format"
+	"github.com/parquet-go/parquet-go/compress"
 )
 
 const (
@@ -39,9 +39,11 @@ type parquetRows struct {
 	wroteHeader bool
 	record      *record
 
-	groups  []parquet.RowGroup // The groups that are not yet open.
-	group   parquet.Rows       // The open group, or nil.
-	missing int64              // How many more rows the open group must have.
+	data    *io.SectionReader
+	file    *parquet.File
+	next    int          // The index of the row group to open next.
+	group   parquet.Rows // The open group, or nil.
+	missing int64        // How many more rows the open group must have.
 	batch   []parquet.Row
 	unread  []parquet.Row // The end of batch.
 }
@@ -52,7 +54,11 @@ func openParquet(src source) (_ *parquetRows, err error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := parquet.OpenFile(data, data.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	file, err := parquet.OpenFile(data, data.Size(), &parquet.FileConfig{
+		SkipPageIndex:     true,
+		SkipBloomFilters:  true,
+		CompressionCodecs: []compress.Codec{checkedSnappy{&parquet.Snappy}, checkedZstd{&parquet.Zstd}},
+	})
 	if err != nil {
 		// The library has no error value for this case.
 		if strings.Contains(err.Error(), "DecryptionConfig") {
@@ -70,20 +76,10 @@ func openParquet(src source) (_ *parquetRows, err error) {
 	return &parquetRows{
 		columns: flatten(root, ""),
 		record:  newRecord(root.leaves),
-		groups:  file.RowGroups(),
+		data:    data,
+		file:    file,
 		batch:   make([]parquet.Row, rowsPerBatch),
 	}, nil
-}
-
-func checkCodecs(metadata *format.FileMetaData) error {
-	for _, group := range metadata.RowGroups {
-		for _, chunk := range group.Columns {
-			if chunk.MetaData.Codec == format.LZO {
-				return errors.New("the Parquet file is compressed with LZO, which is not supported: export it with Snappy or zstd")
-			}
-		}
-	}
-	return nil
 }
 
 func (p *parquetRows) writeRow(w *csvWriter) error {
@@ -95,7 +91,7 @@ func (p *parquetRows) writeRow(w *csvWriter) error {
 		return nil
 	}
 	for len(p.unread) == 0 {
-		if p.group == nil && len(p.groups) == 0 {
+		if p.group == nil && p.next == len(p.file.RowGroups()) {
 			return io.EOF
 		}
 		if err := p.readBatch(); err != nil {
@@ -110,9 +106,9 @@ func (p *parquetRows) writeRow(w *csvWriter) error {
 // readBatch fills p.unread from the open row group, or moves on to the next group.
 func (p *parquetRows) readBatch() error {
 	if p.group == nil {
-		p.group = parquet.NewRowGroupRowReader(checkedGroup{p.groups[0]})
-		p.missing = p.groups[0].NumRows()
-		p.groups = p.groups[1:]
+		if err := p.openGroup(); err != nil {
+			return err
+		}
 	}
 	// The last batch's values are valid only while their group is open.
 	if p.missing == 0 {
@@ -127,6 +123,19 @@ func (p *parquetRows) readBatch() error {
 	}
 	p.missing -= int64(n)
 	p.unread = p.batch[:n]
+	return nil
+}
+
+func (p *parquetRows) openGroup() error {
+	for _, chunk := range p.file.Metadata().RowGroups[p.next].Columns {
+		if err := checkPageSizes(p.data, &chunk.MetaData); err != nil {
+			return err
+		}
+	}
+	group := p.file.RowGroups()[p.next]
+	p.next++
+	p.group = parquet.NewRowGroupRowReader(checkedGroup{group})
+	p.missing = group.NumRows()
 	return nil
 }
 
@@ -146,27 +155,6 @@ func (p *parquetRows) Close() error {
 	p.group = nil
 	return group.Close()
 }
-
-// A checkedGroup has the checksums of its dictionaries verified. The library's row
-// reader starts by seeking to row 0, and a seek loads the dictionary with no check.
-// The pages are at row 0 already, so these wrappers leave the seek out.
-type (
-	checkedGroup struct{ parquet.RowGroup }
-	checkedChunk struct{ parquet.ColumnChunk }
-	checkedPages struct{ parquet.Pages }
-)
-
-func (g checkedGroup) ColumnChunks() []parquet.ColumnChunk {
-	var chunks []parquet.ColumnChunk
-	for _, chunk := range g.RowGroup.ColumnChunks() {
-		chunks = append(chunks, checkedChunk{chunk})
-	}
-	return chunks
-}
-
-func (c checkedChunk) Pages() parquet.Pages { return checkedPages{c.ColumnChunk.Pages()} }
-
-func (checkedPages) SeekToRow(int64) error { return nil }
 
 // damagedParquet does not wrap cause, so that no caller takes it for the end of a text.
 func damagedParquet(cause error) error {

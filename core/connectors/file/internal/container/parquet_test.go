@@ -15,6 +15,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 )
@@ -142,6 +143,27 @@ func TestRefusedParquet(t *testing.T) {
 		"same rows":  func(m *format.FileMetaData) { m.RowGroups[0].Columns[1] = m.RowGroups[1].Columns[1] },
 	} {
 		wantError(t, withFooter(t, data, change), Choice{}, want)
+	}
+}
+
+func TestLargeParquetPages(t *testing.T) {
+	type post struct{ Text string }
+	text := strings.Repeat("a", 2*smallPage)
+	for _, codec := range []compress.Codec{&parquet.Snappy, &parquet.Zstd} {
+		data := parquetOf(t, []post{{text}}, parquet.Compression(codec), parquet.SkipPageBounds("Text"), parquet.SkipPageStatistics("Text"))
+		got, err := readAll(data, Choice{})
+		if err != nil || got[0].content != "Text\n"+text+"\n" {
+			t.Errorf("a large page of %v is misread: %v", codec, err)
+		}
+		damaged := withFooter(t, data, func(m *format.FileMetaData) { m.RowGroups[0].Columns[0].MetaData.TotalUncompressedSize = 9 })
+		wantError(t, damaged, Choice{}, "impossible size")
+	}
+	for _, codec := range []compress.Codec{checkedSnappy{&parquet.Snappy}, checkedZstd{&parquet.Zstd}} {
+		packed, err := codec.Encode(nil, []byte(text))
+		must(t, err)
+		if _, err := codec.Decode(make([]byte, 9), packed); !errors.Is(err, errPageSize) {
+			t.Errorf("%v unpacks more than the page declares: %v", codec, err)
+		}
 	}
 }
 
