@@ -109,14 +109,12 @@ func (s *Service) Trending(r bolts.Reader, request api.Request) (api.Answer, err
 
 func rank(r bolts.Reader, top bolts.TopQuery, w bolts.Window) ([]tally.Entry, error) {
 	q := &top.Query
-	q.Span, q.Baseline = w.Span, w.Baseline
+	q.Span, q.Baseline, q.Growth = w.Span, w.Baseline, w.Growth
 	switch {
 	case q.By == tally.ByAuthors && w.Volume.Authored == 0:
 		q.By = tally.ByPosts
-	case q.By == tally.ByRising && w.UsualCrowd == 0:
+	case q.By == tally.ByRising && w.Growth.UsualCrowd == 0:
 		return nil, nil
-	case q.By == tally.ByRising:
-		q.Scale = float64(w.Crowd) / float64(w.UsualCrowd)
 	}
 	return r.Top(top)
 }
@@ -132,7 +130,7 @@ func notes(by tally.Order, w bolts.Window, listed int) (notes []api.Note) {
 	}
 	switch {
 	case by != tally.ByRising || listed > 0:
-	case w.UsualCrowd == 0 || w.Baseline.Len() < w.Span.Len():
+	case w.Growth.UsualCrowd == 0 || w.Baseline.Len() < w.Span.Len():
 		note(api.NoteLittleHistory, "there is too little history before this window to tell what is rising")
 	default:
 		note(api.NoteNothingRising, "nothing is rising in this window")

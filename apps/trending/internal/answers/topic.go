@@ -48,7 +48,7 @@ func (s *Service) Topic(r bolts.Reader, request api.TopicRequest) (api.TopicAnsw
 	if !request.Details || state.Hidden {
 		return answer, nil
 	}
-	if err := addExpected(r, q, state, answer.Points); err != nil {
+	if err := addExpected(r, w, q, state, answer.Points); err != nil {
 		return api.TopicAnswer{}, err
 	}
 	for _, sample := range state.Recent {
@@ -71,9 +71,9 @@ func dense(curve []tally.Point, span tally.Span, step int64) (points []tally.Poi
 	return points
 }
 
-// addExpected gives each point the topic's share of the crowd over the week
-// before it, times the crowd at that point.
-func addExpected(r bolts.Reader, q bolts.TopicQuery, state bolts.TopicState, points []api.TopicPoint) error {
+// addExpected gives each point what a rising answer expects of a window that is
+// that point.
+func addExpected(r bolts.Reader, w bolts.Window, q bolts.TopicQuery, state bolts.TopicState, points []api.TopicPoint) error {
 	var crowd []int64
 	for _, span := range []tally.Span{q.Before, q.Span} {
 		part, err := r.Crowd(bolts.CurveQuery{Span: span, Step: q.Step})
@@ -83,16 +83,23 @@ func addExpected(r bolts.Reader, q bolts.TopicQuery, state bolts.TopicState, poi
 		crowd = append(crowd, part...)
 	}
 	pieces := append(dense(state.Before, q.Before, q.Step), dense(state.Curve, q.Span, q.Step)...)
-	var usual, usualCrowd int64
+	var usual, usualCrowd, activePieces int64
+	add := func(i int, sign int64) {
+		usual += sign * pieces[i].Voices
+		usualCrowd += sign * crowd[i]
+		activePieces += sign * min(1, crowd[i])
+	}
 	oldest := 0
 	for i, piece := range pieces {
 		for ; pieces[oldest].Start+q.Step <= piece.Start-tally.Week; oldest++ {
-			usual, usualCrowd = usual-pieces[oldest].Voices, usualCrowd-crowd[oldest]
+			add(oldest, -1)
 		}
 		if at := i - (len(pieces) - len(points)); at >= 0 && usualCrowd > 0 {
-			points[at].Expected = new(round(float64(crowd[i]) * float64(usual) / float64(usualCrowd)))
+			baseline := w.Before(max(piece.Start, q.Span.From))
+			growth := tally.NewGrowth(crowd[i], usualCrowd, activePieces, baseline, q.Step)
+			points[at].Expected = new(round(growth.Scale(piece.Voices) * float64(usual)))
 		}
-		usual, usualCrowd = usual+piece.Voices, usualCrowd+crowd[i]
+		add(i, +1)
 	}
 	return nil
 }

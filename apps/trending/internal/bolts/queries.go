@@ -51,9 +51,9 @@ type Window struct {
 	Skipped, Repeats int64
 	Syntax           topics.Syntax // the one in use, which an earlier run may have chosen
 
-	// For rising: everyone's voices in the window, and summed over its baseline.
-	Baseline          tally.Span
-	Crowd, UsualCrowd int64
+	// These are set for rising.
+	Baseline tally.Span
+	Growth   tally.Growth
 }
 
 // Before returns the week before a minute, or what there is of it.

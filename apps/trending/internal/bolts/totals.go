@@ -179,14 +179,8 @@ func (b *totaller) window(q WindowQuery) (Window, error) {
 		return w, nil
 	}
 	w.Baseline = w.Before(w.Span.From)
-	usual, err := b.crowd.Curve(w.Baseline, q.Length)
-	if err != nil {
-		return w, err
-	}
-	for _, voices := range usual {
-		w.UsualCrowd += voices
-	}
-	w.Crowd, err = b.crowd.Voices(w.Span)
+	var err error
+	w.Growth, err = b.crowd.Growth(w.Span, w.Baseline, q.Length)
 	return w, err
 }
 

@@ -33,11 +33,20 @@ func (c *Crowd) Expired(before int64) {
 	}
 }
 
-// Voices counts a span as one piece.
-func (c *Crowd) Voices(span Span) (int64, error) {
-	var all [1]summary
-	err := c.log.gather(span, numbered([]string{""}), all[:])
-	return all[0].counts().Voices, err
+// Growth compares a window with its baseline, which is cut at the multiples of step.
+func (c *Crowd) Growth(window, baseline Span, step int64) (Growth, error) {
+	curve, err := c.Curve(baseline, step)
+	if err != nil {
+		return Growth{}, err
+	}
+	var usualCrowd, activePieces int64
+	for _, voices := range curve {
+		usualCrowd += voices
+		activePieces += min(1, voices)
+	}
+	var now summary
+	err = c.log.scan(window, func(_ int64, block []byte) { now.addBlock(block) })
+	return NewGrowth(now.counts().Voices, usualCrowd, activePieces, baseline, step), err
 }
 
 // Curve cuts a span at the multiples of step, and counts each piece.
@@ -64,7 +73,7 @@ func (c *Crowd) Curve(span Span, step int64) ([]int64, error) {
 		for ; missing(start); start += step {
 			run.To = min(start+step, span.To)
 		}
-		err := c.log.pieces(run, step, nil, func(at int64, _ []byte, counts Counts) { curve[(at-first)/step] = counts.Voices })
+		err := c.count(run, step, func(at, voices int64) { curve[(at-first)/step] = voices })
 		if err != nil {
 			return nil, err
 		}
@@ -78,4 +87,25 @@ func (c *Crowd) Curve(span Span, step int64) ([]int64, error) {
 		}
 	}
 	return curve, nil
+}
+
+// count visits the pieces of a span that have posts, as Log.pieces does.
+func (c *Crowd) count(span Span, step int64, visit func(start, voices int64)) error {
+	var start int64
+	var piece summary
+	flush := func() {
+		if piece.posts > 0 {
+			visit(start, piece.counts().Voices)
+		}
+		piece.reset()
+	}
+	err := c.log.scan(span, func(minute int64, block []byte) {
+		if s := Floor(minute, step); s != start {
+			flush()
+			start = s
+		}
+		piece.addBlock(block)
+	})
+	flush()
+	return err
 }

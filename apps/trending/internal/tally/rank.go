@@ -27,10 +27,10 @@ type Query struct {
 	// move with it.
 	Latest bool
 
-	// For ByRising: a topic is expected to have Scale times its voices in
-	// Baseline, and is listed from MinVoices on.
+	// For ByRising: a topic is expected to have its voices in Baseline, scaled
+	// by Growth, and is listed from MinVoices on.
 	Baseline  Span
-	Scale     float64
+	Growth    Growth
 	MinVoices int64
 }
 
@@ -38,6 +38,7 @@ type Query struct {
 type Entry struct {
 	Topic, Label string
 	Counts
+	Usual    int64   // for ByRising: the voices in the baseline
 	Expected float64 // for ByRising
 	Score    float64 // what it is ranked by
 }
@@ -137,10 +138,10 @@ func (r *ranking) candidates(s *Shard, p *podium, visit func(Entry)) error {
 			continue
 		}
 		topic := posts.topic(i)
-		expected := r.q.Scale * float64(usual.get(topic))
-		bound := r.q.score(most, expected)
+		before := usual.get(topic)
+		bound := r.q.score(most, before)
 		if bound >= 0 && p.admits(bound, topic) && r.listed(topic) {
-			visit(Entry{Topic: string(topic), Expected: expected, Score: bound})
+			visit(Entry{Topic: string(topic), Usual: before, Score: bound})
 		}
 	}
 	return nil
@@ -150,8 +151,12 @@ func (r *ranking) candidates(s *Shard, p *podium, visit func(Entry)) error {
 func (r *ranking) score(s *Shard, candidates []Entry, p *podium) error {
 	entries, err := s.Count(topicsOf(candidates), r.q.Span, r.q.Latest)
 	for i, e := range entries {
-		e.Expected = candidates[i].Expected
-		if e.Score = r.q.score(e.Counts, e.Expected); e.Score >= 0 {
+		e.Usual = candidates[i].Usual
+		e.Score = r.q.score(e.Counts, e.Usual)
+		if r.q.By == ByRising {
+			e.Expected = r.q.Growth.Scale(e.Voices) * float64(e.Usual)
+		}
+		if e.Score >= 0 {
 			p.add(e)
 		}
 	}
@@ -159,7 +164,7 @@ func (r *ranking) score(s *Shard, candidates []Entry, p *podium) error {
 }
 
 // score is negative for a topic that the order leaves out.
-func (q *Query) score(c Counts, expected float64) float64 {
+func (q *Query) score(c Counts, usual int64) float64 {
 	switch {
 	case q.By == ByPosts:
 		return float64(c.Posts)
@@ -168,7 +173,8 @@ func (q *Query) score(c Counts, expected float64) float64 {
 	case c.Voices < q.MinVoices:
 		return -1
 	}
-	if score := Score(c.Voices, expected, q.Scale); score >= MinScore {
+	scale := q.Growth.Scale(c.Voices)
+	if score := Score(c.Voices, scale*float64(usual), scale); score >= MinScore {
 		return score
 	}
 	return -1

@@ -23,7 +23,7 @@ const MinScore = 1
 // Score says how surprising it is to observe so many voices, in standard
 // deviations: the root of the negative binomial deviance. It grows with
 // observed, falls with expected, and is zero where there is no excess. scale is
-// the size of the window's crowd over that of the baseline's.
+// from [Growth.Scale].
 func Score(observed int64, expected, scale float64) float64 {
 	o, e := float64(observed), expected+smoothing*(1+scale)
 	if o <= e {

@@ -32,6 +32,13 @@ func (s *summary) add(m *cursor) {
 	}
 }
 
+// addBlock adds every mention of a block, whatever its topic.
+func (s *summary) addBlock(block []byte) {
+	for m := (cursor{block: block}); m.next(); {
+		s.add(&m)
+	}
+}
+
 // addSpelt is add for a summary that will be asked for its label.
 func (s *summary) addSpelt(m *cursor) {
 	s.add(m)

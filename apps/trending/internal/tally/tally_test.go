@@ -110,12 +110,12 @@ func (w *world) fullSort(q Query, hidden string) []Entry {
 		case ByAuthors:
 			e.Score = float64(e.Authors)
 		case ByRising:
-			var usual int64
 			for _, piece := range before[topic] {
-				usual += plainCounts(piece).Voices
+				e.Usual += plainCounts(piece).Voices
 			}
-			e.Expected = q.Scale * float64(usual)
-			if e.Score = Score(e.Voices, e.Expected, q.Scale); e.Score < MinScore || e.Voices < q.MinVoices {
+			scale := q.Growth.Scale(e.Voices)
+			e.Expected = scale * float64(e.Usual)
+			if e.Score = Score(e.Voices, e.Expected, scale); e.Score < MinScore || e.Voices < q.MinVoices {
 				continue
 			}
 		}
@@ -146,7 +146,9 @@ func randomQuery(r *rand.Rand, now int64) Query {
 	q.Span = Span{now + 1 - q.Length, now + 1}
 	if q.By == ByRising {
 		q.Baseline = Span{q.Span.From - Day, q.Span.From}
-		q.Scale, q.MinVoices = float64(q.Length)/Day, pick[int64](r, 1, 3)
+		q.MinVoices = pick[int64](r, 1, 3)
+		// Some of these are surges, in which the scale differs from topic to topic.
+		q.Growth = Growth{Crowd: pick[int64](r, 10, 40), UsualCrowd: pick[int64](r, 20, 500, 5000), Pieces: pick(r, 1.0, 24, 500)}
 	}
 	return q
 }
