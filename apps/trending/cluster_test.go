@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -43,16 +44,21 @@ func TestWorkersAgreeWithAPlainCount(t *testing.T) {
 	r := &run{t: t, server: newServer(t)}
 	agrees := func(what string, n int) {
 		t.Helper()
+		remaining := slices.DeleteFunc(slices.Clone(posts[:n]), func(p post) bool { return p.Author == "u1" })
 		r.await(what, func() bool {
 			answer, err := r.server.Call(t.Context(), "news.trending.status", "")
-			return err == nil && strings.Contains(answer.Result, fmt.Sprintf(`"posts":%d,`, n))
+			return err == nil && strings.Contains(answer.Result, fmt.Sprintf(`"posts":%d,`, len(remaining)))
 		})
 		call[struct{}](r, "news.trending.moderate", `{"token": "secret", "mute": ["`+what+`"]}`) // a checkpoint
 		got := call[Answer](r, "news.trending", `{"n": 100, "window": "3h", "at": "2024-05-01 03:00"}`)
-		expect(t, what, fmt.Sprint(got), fmt.Sprint(plainAnswer(posts[:n], at(0), at(180), 100)))
+		expect(t, what, fmt.Sprint(got), fmt.Sprint(plainAnswer(remaining, at(0), at(180), 100)))
 	}
 	build := r.asWorker(submit(t, config))
 	cluster := workertest.Start(t, 2, build)
+	r.await("a removal", func() bool {
+		_, err := r.server.Call(t.Context(), "news.trending.moderate", `{"token": "secret", "remove": {"authors": ["u1"]}}`)
+		return err == nil
+	})
 	agrees("start", 1000)
 
 	appendTo(t, config.Sources[0], lines(posts[1000:2000]))

@@ -65,7 +65,7 @@ func (w *writer) moderation(r bolts.Reader, caller api.Credentials) (api.Moderat
 	blocked := w.service.Config.Blocked
 	return api.Moderation{
 		Hidden: append([]string{}, decisions.Hidden...), Muted: append([]string{}, decisions.Muted...),
-		Blocked: len(blocked.Hidden) + len(blocked.Muted),
+		Removed: append([]string{}, decisions.Removed...), Blocked: len(blocked.Hidden) + len(blocked.Muted),
 	}, err
 }
 
@@ -88,6 +88,8 @@ func (w *writer) moderate(c *drpc.Call, request api.Change) (struct{}, error) {
 		{"unhide", request.Unhide, w.service.Key, blocked.Hidden, &change.Unhide},
 		{"mute", request.Mute, authorKey, nil, &change.Mute},
 		{"unmute", request.Unmute, authorKey, blocked.Muted, &change.Unmute},
+		{"remove.authors", request.Remove.Authors, authorKey, nil, &change.Remove},
+		{"restore.authors", request.Restore.Authors, authorKey, nil, &change.Restore},
 	} {
 		for _, typed := range part.typed {
 			key := part.key(typed)
@@ -102,7 +104,7 @@ func (w *writer) moderate(c *drpc.Call, request api.Change) (struct{}, error) {
 	return struct{}{}, w.changes.Commit(c, change)
 }
 
-// post takes all of a call's posts or none, so that a caller can mend a bad line
+// post takes all of a call's posts or none, so that a caller can fix a bad line
 // and send them again.
 func (w *writer) post(c *drpc.Call, request api.Posts) (api.Receipt, error) {
 	if err := w.authorize(request.Token); err != nil {

@@ -67,6 +67,9 @@ func TestBadArgumentsAreNamed(t *testing.T) {
 		{"trending.moderation", `{}`, "token: "},
 		{"trending.moderate", `{"hide": ["a"], "token": "wrong"}`, "token: "},
 		{"trending.moderate", `{"mute": [""], "token": "secret"}`, "mute: "},
+		{"trending.moderate", `{"remove": {"authors": ["u0", " "]}, "token": "secret"}`, "remove.authors: "},
+		{"trending.moderate", `{"remove": {"authors": ["u0"], "posts": ["1"]}, "token": "secret"}`, `take only {"authors"`},
+		{"trending.moderate", `{"restore": ["u0"], "token": "secret"}`, `take only {"authors"`},
 		{"trending.post", `{"lines": "{\"text\": \"#b\"}"}`, "token: "},
 		{"trending.post", `{"lines": "{\"text\": \"#b\"}\n{", "token": "secret"}`, "lines:2: "},
 		{"trending.post", `{"lines": "{\"text\": \"#b\", \"time\": \"2099-01-01T00:00:00Z\"}", "token": "secret"}`, "lines:1: "},
@@ -102,7 +105,7 @@ func TestWritesOutlastARestart(t *testing.T) {
 		expect(t, "recent posts and related topics", fmt.Sprint(len(good.Recent), len(good.Related)), "2 0")
 		bad := call[api.TopicAnswer](r, "topic", `{"topic": "bad", "details": true}`)
 		expect(t, "the hidden topic", fmt.Sprint(bad.Hidden, bad.Posts, len(bad.Recent)), "true 0 0")
-		expect(t, "lists", fmt.Sprint(call[api.Moderation](r, "trending.moderation", `{"token": "secret"}`)), "{[bad] [u0] 0}")
+		expect(t, "lists", fmt.Sprint(call[api.Moderation](r, "trending.moderation", `{"token": "secret"}`)), "{[bad] [u0] [] 0}")
 		if restart == 0 {
 			_ = r.worker.Close()
 			config.Parallelism = 2

@@ -161,7 +161,7 @@ func TestModerationReachesEveryAnswer(t *testing.T) {
 	equal(t, "before", summary(t, next("ranking")), "weather:20 pills:8 deal:6")
 
 	lists := r.ok("POST", "api/moderation", `{"hide": ["#WEATHER"], "mute": ["critic0"]}`)
-	equal(t, "lists", lists, `{"hidden":["weather"],"muted":["critic0"],"blocked":0}`)
+	equal(t, "lists", lists, `{"hidden":["weather"],"muted":["critic0"],"removed":[],"blocked":0}`)
 	for _, path := range []string{"trending?details=1", "trending?search=wea", "trending.csv", "topics/pills"} {
 		if answer := r.ok("GET", "api/"+path, ""); strings.Contains(answer, "weather") || strings.Contains(answer, "critic0") {
 			t.Errorf("%s still shows what was moderated: %s", path, answer)
@@ -172,6 +172,21 @@ func TestModerationReachesEveryAnswer(t *testing.T) {
 	}
 	r.ok("POST", "api/moderation", `{"unhide": ["weather"], "unmute": ["critic0"]}`)
 	equal(t, "after undoing", summary(t, r.ok("GET", "api/trending?n=1", "")), "weather:120")
+}
+
+func TestRemovalReachesAnOpenStream(t *testing.T) {
+	t.Parallel()
+	r := start(t, trending.Config{}, morning())
+	next := r.events("window=1h")
+	equal(t, "before", summary(t, next("ranking")), "weather:20 pills:8 deal:6")
+
+	lists := r.ok("POST", "api/moderation", `{"remove": {"authors": ["Critic0"]}}`)
+	equal(t, "lists", lists, `{"hidden":[],"muted":[],"removed":["critic0"],"blocked":0}`)
+	equal(t, "removed", summary(t, r.ok("GET", "api/trending?window=1h", "")), "weather:20 pills:7 deal:6")
+	for summary(t, next("ranking")) != "weather:20 pills:7 deal:6" {
+	}
+	r.ok("POST", "api/moderation", `{"restore": {"authors": ["critic0"]}}`)
+	equal(t, "restored", summary(t, r.ok("GET", "api/trending?window=1h", "")), "weather:20 pills:8 deal:6")
 }
 
 func TestBadWritesChangeNothing(t *testing.T) {
@@ -191,6 +206,7 @@ func TestBadWritesChangeNothing(t *testing.T) {
 		{"POST moderation", token, `{"hid": ["weather"]}`, 400, `\"hid\"`},
 		{"POST moderation", token, `{"hide": "weather"}`, 400, "hide"},
 		{"POST moderation", token, `{"hide": ["weather", ""]}`, 400, "hide"},
+		{"POST moderation", token, `{"remove": {"authors": ["critic0"], "posts": ["1"]}}`, 400, "take only"},
 		{"POST moderation", token, hide + hide, 400, "one JSON object"},
 		{"POST posts", "", post, 401, "token"},
 		{"POST posts", "wrong", post, 401, "token"},

@@ -38,7 +38,7 @@ func TestAnswersMatchTheOpenAPIDescription(t *testing.T) {
 	}
 
 	queries := map[string]string{"getTrending": "?by=rising&details=true"}
-	bodies := map[string]string{"moderate": `{"hide": ["x"], "mute": ["y"]}`, "addPosts": crowd(359, 1, "new", "#weather")}
+	bodies := map[string]string{"moderate": `{"hide": ["x"], "mute": ["y"], "remove": {"authors": ["z"]}}`, "addPosts": crowd(359, 1, "new", "#weather")}
 	for _, path := range slices.Sorted(maps.Keys(doc.Paths.Map())) {
 		for method, operation := range doc.Paths.Value(path).Operations() {
 			id, route := operation.OperationID, strings.Replace(path[1:], "{topic}", "pills", 1)

@@ -122,14 +122,14 @@ paths:
   /api/moderation:
     get:
       operationId: getModeration
-      summary: The hidden topics and muted authors
+      summary: The hidden topics, and the muted and removed authors
       security: [{ token: [] }]
       responses:
         "200": { $ref: "#/components/responses/Moderation" }
         default: { $ref: "#/components/responses/Error" }
     post:
       operationId: moderate
-      summary: Hide topics, mute authors, or undo either
+      summary: Hide topics, mute or remove authors, or undo any of these
       description: Answers once the change is in a checkpoint. It is safe to send again.
       security: [{ token: [] }]
       requestBody:
@@ -204,10 +204,11 @@ components:
         application/json:
           schema:
             type: object
-            required: [hidden, muted, blocked]
+            required: [hidden, muted, removed, blocked]
             properties:
               hidden: { $ref: "#/components/schemas/Names" }
               muted: { $ref: "#/components/schemas/Names" }
+              removed: { $ref: "#/components/schemas/Names" }
               blocked: { type: integer, description: The number of topics and authors in the block list. }
     Error:
       description: |
@@ -217,6 +218,14 @@ components:
   schemas:
     Time: { type: string, format: date-time }
     Names: { type: array, items: { type: string } }
+    Notes:
+      type: array
+      items:
+        type: object
+        required: [code, text]
+        properties:
+          code: { type: string, description: "no_authors, little_history, nothing_rising or tagged_inexact." }
+          text: { type: string }
     Error:
       type: object
       required: [error]
@@ -234,14 +243,7 @@ components:
         skipped: { type: integer, description: "Broken rows, in the whole input." }
         repeats: { type: integer, description: "Rows left out for their id, in the whole input." }
         by: { type: string, enum: [posts, authors, rising] }
-        notes:
-          type: array
-          items:
-            type: object
-            required: [code, text]
-            properties:
-              code: { type: string, description: "no_authors, little_history or nothing_rising." }
-              text: { type: string }
+        notes: { $ref: "#/components/schemas/Notes" }
         topics: { type: array, items: { $ref: "#/components/schemas/RankedTopic" } }
         since:
           {
@@ -270,7 +272,7 @@ components:
       required: [time, text]
       properties:
         time: { $ref: "#/components/schemas/Time" }
-        author: { type: string, description: What `mute` takes. }
+        author: { type: string, description: "What `mute` and `remove` take." }
         name: { type: string, description: The author's name to show. }
         text: { type: string }
         repost: { type: boolean }
@@ -333,6 +335,7 @@ components:
               posts: { type: integer }
               tagged: { type: integer }
         busiest: { type: string, format: date-time, description: The end of the clock hour with the most posts. }
+        notes: { $ref: "#/components/schemas/Notes" }
     Status:
       type: object
       required: [generated, live, durable, zone, syntax, now, rate, posts, skipped, repeats, faults]
@@ -359,3 +362,13 @@ components:
         unhide: { $ref: "#/components/schemas/Names" }
         mute: { $ref: "#/components/schemas/Names" }
         unmute: { $ref: "#/components/schemas/Names" }
+        remove: { $ref: "#/components/schemas/Selection" }
+        restore: { $ref: "#/components/schemas/Selection" }
+    Selection:
+      type: object
+      description: |
+        All posts of these authors, past and later. Removed posts leave every answer, and are kept so that
+        they can be restored.
+      additionalProperties: false
+      properties:
+        authors: { $ref: "#/components/schemas/Names" }

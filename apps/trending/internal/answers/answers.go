@@ -4,6 +4,7 @@ package answers
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"strings"
 
@@ -100,7 +101,7 @@ func (s *Service) Trending(r bolts.Reader, request api.Request) (api.Answer, err
 		}
 		answer.Topics = append(answer.Topics, topic)
 	}
-	answer.Notes = notes(by, w, len(entries))
+	answer.Notes = append(notes(by, w, len(entries)), removalNotes(w)...)
 	if request.Details && len(entries) > 0 {
 		err = addSketches(r, w.Span, top.Query.Latest, answer.Topics[:min(len(entries), detailedTopics)])
 	}
@@ -138,6 +139,14 @@ func notes(by tally.Order, w bolts.Window, listed int) (notes []api.Note) {
 	return notes
 }
 
+func removalNotes(w bolts.Window) []api.Note {
+	if w.UnsureTagged == 0 {
+		return nil
+	}
+	const text = "tagged may be too high by up to %d: an older version stored some removed posts without saying if they had a topic"
+	return []api.Note{{Code: api.NoteTaggedInexact, Text: fmt.Sprintf(text, w.UnsureTagged)}}
+}
+
 func addSketches(r bolts.Reader, span tally.Span, latest bool, list []api.Topic) error {
 	q := bolts.SketchQuery{Span: span, Latest: latest, Steps: sparkSteps, Samples: typicalAmong}
 	for _, t := range list {
@@ -160,6 +169,7 @@ func (s *Service) Timeline(r bolts.Reader, request api.TimelineRequest) (api.Tim
 		return api.Timeline{}, err
 	}
 	answer := api.Timeline{From: timeOf(w.Span.From), To: timeOf(w.Span.To), Step: 60 * step, Points: []api.TimelinePoint{}}
+	answer.Notes = removalNotes(w)
 	line, err := r.Timeline(bolts.CurveQuery{Span: w.Span, Step: step})
 	for i, v := range line.Volumes {
 		start := tally.Floor(w.Span.From, step) + int64(i)*step

@@ -60,6 +60,7 @@ const (
 	NoteNoAuthors     = "no_authors"     // posts stand in for authors
 	NoteLittleHistory = "little_history" // nothing rises, for want of a past to compare with
 	NoteNothingRising = "nothing_rising"
+	NoteTaggedInexact = "tagged_inexact" // Tagged may still include some removed posts
 )
 
 // Topic is a line of a ranking.
@@ -83,7 +84,7 @@ type Rise struct {
 // Post is a sample post.
 type Post struct {
 	Time   time.Time `json:"time"`
-	Author string    `json:"author,omitempty"` // what Change.Mute takes
+	Author string    `json:"author,omitempty"` // what a Change takes
 	Name   string    `json:"name,omitempty"`   // the author's name to show
 	Text   string    `json:"text"`
 	Repost bool      `json:"repost,omitempty"`
@@ -154,6 +155,7 @@ type Timeline struct {
 	Points []TimelinePoint `json:"points"`
 	// Busiest is the end of the clock hour with the most posts: a value for At.
 	Busiest time.Time `json:"busiest,omitzero"`
+	Notes   []Note    `json:"notes,omitempty"`
 }
 
 // TimelinePoint is one step of a timeline.
@@ -177,7 +179,7 @@ type Status struct {
 	Newest  time.Time `json:"newest,omitzero"`  // the minute of the newest post
 	Arrived time.Time `json:"arrived,omitzero"` // when a post last came, by the wall clock
 	Rate    float64   `json:"rate"`             // posts a second, lately
-	Posts   int64     `json:"posts"`            // ever counted
+	Posts   int64     `json:"posts"`            // ever counted, and not removed
 	Skipped int64     `json:"skipped"`
 	Repeats int64     `json:"repeats"`
 	Faults  []string  `json:"faults"` // the first few skipped rows, with their causes
@@ -192,16 +194,19 @@ type Credentials struct {
 type Moderation struct {
 	Hidden  []string `json:"hidden"`
 	Muted   []string `json:"muted"`
+	Removed []string `json:"removed"` // authors
 	Blocked int      `json:"blocked"` // topics and authors in the block list
 }
 
 // Change is a moderator's decision. Topics may have any spelling.
 type Change struct {
-	Hide   []string `json:"hide,omitempty"`
-	Unhide []string `json:"unhide,omitempty"`
-	Mute   []string `json:"mute,omitempty"`
-	Unmute []string `json:"unmute,omitempty"`
-	Token  string   `json:"token,omitempty"`
+	Hide    []string  `json:"hide,omitempty"`
+	Unhide  []string  `json:"unhide,omitempty"`
+	Mute    []string  `json:"mute,omitempty"`
+	Unmute  []string  `json:"unmute,omitempty"`
+	Remove  Selection `json:"remove,omitzero"`
+	Restore Selection `json:"restore,omitzero"`
+	Token   string    `json:"token,omitempty"`
 }
 
 // Posts is posts to count, as JSON Lines.

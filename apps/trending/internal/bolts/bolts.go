@@ -72,7 +72,7 @@ type Inputs struct {
 func Add(t *core.Topology, c *Config, in Inputs) {
 	parse := t.Bolt(Parse, c.parseBolt(in)).Parallelism(c.Parallelism)
 	count := t.Bolt(Count, c.countBolt(in)).Parallelism(c.Parallelism)
-	totals := t.Bolt(Totals, c.totalsBolt())
+	totals := t.Bolt(Totals, c.totalsBolt(in))
 	count.FromStream(Totals, expiryStream, core.Fields("shard"))
 
 	rows := core.Shuffle()
@@ -89,6 +89,7 @@ func Add(t *core.Topology, c *Config, in Inputs) {
 	if in.Changes != "" {
 		parse.From(in.Changes, core.All())
 		count.From(in.Changes, core.All())
+		totals.From(in.Changes, core.Global())
 	}
 	dedupe := t.Bolt(Dedupe, c.dedupeBolt()).FromStream(Parse, idStream, core.Fields("id"))
 	if c.UniqueIDs {

@@ -30,17 +30,13 @@ func (c *Config) countBolt(in Inputs) core.BoltSpec {
 			horizons: core.OpenState(t, core.StateSpec[int64]{Name: "horizon"}),
 			shards:   map[int]*tally.Shard{},
 		}
-		for shard := range tally.Shards {
-			if t.SetKey(shard) {
-				b.shards[shard] = tally.NewShard(logOf(t, b.mentions, shard))
-			}
-		}
+		b.resetShards()
 		core.Serve(t, topQuery, b.top)
 		core.Serve(t, sketchQuery, b.sketches)
 		core.Serve(t, topicQuery, b.topic)
 		core.Serve(t, hiddenQuery, b.hiddenAmong)
 		core.Serve(t, decisionsQuery, moderation.decisions)
-		add, expire, change := core.Each(t, b.add), core.Each(t, b.expire), core.Each(t, moderation.apply)
+		add, expire, change := core.Each(t, b.add), core.Each(t, b.expire), core.Each(t, b.change)
 		execute := func(tuple *core.Tuple) error {
 			switch tuple.Source() {
 			case Totals:
@@ -54,6 +50,22 @@ func (c *Config) countBolt(in Inputs) core.BoltSpec {
 	}}
 }
 
+// resetShards gives the task its shards, with nothing derived from their logs.
+func (b *counter) resetShards() {
+	for shard := range tally.Shards {
+		if b.task.SetKey(shard) {
+			b.shards[shard] = tally.NewShard(logOf(b.task, b.mentions, shard).Without(b.moderation.removal))
+		}
+	}
+}
+
+func (b *counter) change(c Change) error {
+	if b.moderation.applyRemoval(c) {
+		b.resetShards()
+	}
+	return b.moderation.apply(c)
+}
+
 func (b *counter) add(d delta) error {
 	if horizon, found := b.horizons.Get(); found && d.Minute < horizon {
 		return nil
@@ -63,7 +75,11 @@ func (b *counter) add(d delta) error {
 	if len(d.Samples) > 0 {
 		b.samples.Merge(key, d.Samples)
 	}
-	shard.Appended(d.Minute, d.Mentions)
+	remaining := b.moderation.removal.Filter(d.Mentions)
+	if len(remaining) == 0 {
+		return nil
+	}
+	shard.Appended(d.Minute, remaining)
 	if b.config.Serving && b.config.Replay.Speed == 0 {
 		return shard.Follow()
 	}
@@ -116,7 +132,10 @@ func (b *counter) sketches(q SketchQuery) (map[string]Sketch, error) {
 }
 
 func (b *counter) recent(topic string, span tally.Span, n int) ([]tally.Sample, error) {
-	return logOf(b.task, b.samples, tally.ShardOf(topic)).Recent(topic, span, n, b.moderation.muted)
+	leftOut := func(author string) bool {
+		return b.moderation.muted(author) || b.moderation.removal.HasSampleAuthor(author)
+	}
+	return logOf(b.task, b.samples, tally.ShardOf(topic)).Recent(topic, span, n, leftOut)
 }
 
 func (b *counter) topic(q TopicQuery) (TopicState, error) {
@@ -152,3 +171,6 @@ func (b *counter) hiddenAmong(topics []string) (map[string]bool, error) {
 
 // never is before every minute.
 const never = math.MinInt64 / 2
+
+// allTime holds every minute.
+var allTime = tally.Span{From: never, To: math.MaxInt64 / 2}

@@ -5,18 +5,20 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/gust-stream/gust/apps/trending/internal/tally"
 	"github.com/gust-stream/gust/core"
 )
 
-// Lists are the topics, by key, that no answer shows, and the authors who do
-// not count.
+// Lists are the topics, by key, that no answer shows, the authors whose new
+// posts are dropped, and the authors none of whose posts count.
 type Lists struct {
-	Hidden map[string]bool `json:"hidden"`
-	Muted  map[string]bool `json:"muted"`
+	Hidden  map[string]bool `json:"hidden"`
+	Muted   map[string]bool `json:"muted"`
+	Removed map[string]bool `json:"removed"`
 }
 
 // A Change edits the moderators' lists.
-type Change struct{ Hide, Unhide, Mute, Unmute []string }
+type Change struct{ Hide, Unhide, Mute, Unmute, Remove, Restore []string }
 
 // moderation is one task's copy of the lists. Every task of a component gets
 // every change, in one order, so the first task saves for all.
@@ -24,32 +26,53 @@ type moderation struct {
 	task    *core.Task
 	blocked Lists // from the block list, which no change edits
 	lists   Lists
-	saved   []byte // lists as JSON, or nil if they have changed since
+	removal tally.Removal // of lists.Removed
+	saved   []byte        // lists as JSON, or nil if they have changed since
 }
 
 const moderationName = "moderation"
 
 func openModeration(t *core.Task, blocked Lists) (*moderation, error) {
-	m := &moderation{task: t, blocked: blocked, lists: Lists{map[string]bool{}, map[string]bool{}}}
-	if saved, found := t.Restored()[moderationName]; found {
-		return m, json.Unmarshal(saved, &m.lists)
+	m := &moderation{task: t, blocked: blocked, lists: Lists{map[string]bool{}, map[string]bool{}, map[string]bool{}}}
+	saved, found := t.Restored()[moderationName]
+	if !found {
+		return m, nil
 	}
-	return m, nil
+	err := json.Unmarshal(saved, &m.lists)
+	m.removal = tally.NewRemoval(slices.Collect(maps.Keys(m.lists.Removed)))
+	return m, err
 }
 
-func (m *moderation) apply(c Change) error {
-	edit := func(set map[string]bool, add, remove []string) {
-		for _, name := range add {
-			set[name] = true
-		}
-		for _, name := range remove {
-			delete(set, name)
-		}
+func edit(set map[string]bool, add, remove []string) {
+	for _, name := range add {
+		set[name] = true
 	}
+	for _, name := range remove {
+		delete(set, name)
+	}
+}
+
+// apply applies the part of a change that leaves the counts as they are.
+func (m *moderation) apply(c Change) error {
 	edit(m.lists.Hidden, c.Hide, c.Unhide)
 	edit(m.lists.Muted, c.Mute, c.Unmute)
 	m.saved = nil
 	return nil
+}
+
+// applyRemoval applies the rest of a change, and reports whether it had any effect.
+func (m *moderation) applyRemoval(c Change) bool {
+	if len(c.Remove)+len(c.Restore) == 0 {
+		return false
+	}
+	before := maps.Clone(m.lists.Removed)
+	edit(m.lists.Removed, c.Remove, c.Restore)
+	if maps.Equal(before, m.lists.Removed) {
+		return false
+	}
+	m.removal = tally.NewRemoval(slices.Collect(maps.Keys(m.lists.Removed)))
+	m.saved = nil
+	return true
 }
 
 func (m *moderation) hidden(topic string) bool {
@@ -70,8 +93,9 @@ func (m *moderation) save(uint64) (_ map[string][]byte, err error) {
 }
 
 // Decisions is the moderators' lists, sorted.
-type Decisions struct{ Hidden, Muted []string }
+type Decisions struct{ Hidden, Muted, Removed []string }
 
 func (m *moderation) decisions(struct{}) (Decisions, error) {
-	return Decisions{slices.Sorted(maps.Keys(m.lists.Hidden)), slices.Sorted(maps.Keys(m.lists.Muted))}, nil
+	sorted := func(set map[string]bool) []string { return slices.Sorted(maps.Keys(set)) }
+	return Decisions{sorted(m.lists.Hidden), sorted(m.lists.Muted), sorted(m.lists.Removed)}, nil
 }

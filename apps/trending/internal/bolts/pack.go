@@ -127,8 +127,8 @@ func (p *packer) add(post *posts.Post) {
 	found := p.extract(post.Text)
 	m.Posts++
 	m.Tagged += int64(min(1, len(found)))
-	m.Crowd = tally.AppendPoster(m.Crowd, author)
-	p.size += 1 + distinct.HashBytes
+	m.Crowd = tally.AppendPoster(m.Crowd, author, len(found) > 0)
+	p.size += 2 + distinct.HashBytes
 	stuffed := len(found) > p.config.MaxTopics
 	for i, topic := range found {
 		shard := tally.ShardOf(topic.Key)

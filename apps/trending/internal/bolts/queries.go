@@ -48,6 +48,7 @@ type Window struct {
 	Span             tally.Span
 	History          tally.Span // of the retained posts
 	Volume           Volume
+	UnsureTagged     int64 // by how much Volume.Tagged may be too high after a removal
 	Skipped, Repeats int64
 	Syntax           topics.Syntax // the one in use, which an earlier run may have chosen
 

@@ -17,60 +17,68 @@ func (v Volume) plus(w Volume) Volume {
 
 // A Ledger is what is known of the feed as a whole.
 type Ledger struct {
-	Posts   int64 // ever, whether or not they are retained
+	// Posts is all posts, whether or not they are retained. As stored, it includes
+	// the removed posts that can still be restored.
+	Posts   int64
 	LeftOut LeftOut
-	Newest  int64     // the newest post's minute
+	Newest  int64     // the minute of the newest post that is not removed
 	Arrived time.Time // when a post last came
 	// Advanced is when one of the newest minute did. An older post must not turn
 	// the clock of a silent feed back.
 	Advanced time.Time
-	// Answers leave out the minutes before Horizon, which follows Newest. Their
-	// state is deleted later, in larger steps, and is gone before Swept. So when
-	// a post arrived has no bearing on any answer.
+	// Answers leave out the minutes before Horizon, which follows Newest and
+	// never moves back. Their state is deleted later, in larger steps, and is gone
+	// before Swept. So when a post arrived has no bearing on any answer.
 	Horizon, Swept int64
 }
 
 // A totaller is the one task of the totals bolt.
 type totaller struct {
-	config   *Config
-	task     *core.Task
-	ledger   *core.State[Ledger]
-	volumes  *core.Table[Volume]
-	posters  *core.Table[[]byte]
-	crowd    *tally.Crowd
-	expiries *core.Out[expiry]
-	syntax   topics.Syntax
-	meter    meter
+	config     *Config
+	task       *core.Task
+	ledger     *core.State[Ledger]
+	volumes    *core.Table[Volume]
+	posters    *core.Table[[]byte]
+	moderation *moderation // of which only the removal is kept
+	crowd      *tally.Crowd
+	removed    removedPosts
+	expiries   *core.Out[expiry]
+	syntax     topics.Syntax
+	meter      meter
 }
 
 // everything is the key of the global grouping.
 var everything = core.Values{}
 
-func (c *Config) totalsBolt() core.BoltSpec {
+func (c *Config) totalsBolt(in Inputs) core.BoltSpec {
 	return core.BoltSpec{
 		Streams: []core.Stream{core.StreamOf[expiry](expiryStream)},
 		Keyed:   true,
 		Open: func(t *core.Task) (core.Bolt, error) {
-			syntax, save := c.syntax(t, saveNothing)
+			moderation, err := openModeration(t, Lists{})
+			syntax, save := c.syntax(t, moderation.save)
 			b := &totaller{
-				config: c, task: t, syntax: syntax,
+				config: c, task: t, syntax: syntax, moderation: moderation,
 				ledger:   core.OpenState(t, core.StateSpec[Ledger]{Name: "ledger"}),
 				volumes:  core.OpenTable(t, core.StateSpec[Volume]{Name: "volumes", Merge: Volume.plus}),
 				posters:  openBlocks(t, "posters"),
 				expiries: core.Output[expiry](t, expiryStream),
 			}
-			b.crowd = tally.NewCrowd(logOf(t, b.posters, everything))
+			b.resetDerived()
 			core.Serve(t, windowQuery, b.window)
 			core.Serve(t, volumesQuery, b.timeline)
 			core.Serve(t, crowdQuery, func(q CurveQuery) ([]int64, error) { return b.crowd.Curve(q.Span, q.Step) })
 			core.Serve(t, feedQuery, b.feed)
-			add, leaveOut := core.Each(t, b.add), core.Each(t, b.leaveOut)
+			add, leaveOut, change := core.Each(t, b.add), core.Each(t, b.leaveOut), core.Each(t, b.change)
 			return core.Bolt{Save: save, Execute: func(tuple *core.Tuple) error {
-				if tuple.Stream() == leftOutStream {
+				switch {
+				case tuple.Stream() == leftOutStream:
 					return leaveOut(tuple)
+				case tuple.Source() == in.Changes:
+					return change(tuple)
 				}
 				return add(tuple)
-			}}, nil
+			}}, err
 		},
 	}
 }
@@ -84,25 +92,43 @@ func (b *totaller) read() Ledger {
 
 func (b *totaller) add(v volume) error {
 	l := b.read()
-	l.Posts, l.Newest, l.Arrived = l.Posts+v.Posts, max(l.Newest, v.Minute), time.Now()
-	if v.Minute == l.Newest {
-		l.Advanced = l.Arrived
+	remaining := v.Posts
+	if removal := b.moderation.removal; !removal.Empty() {
+		remaining -= removal.Count(v.Crowd, v.Tagged).Posts
 	}
-	b.meter.add(l.Arrived, v.Posts)
-	if retention := b.config.Retention; retention > 0 {
-		l.Horizon = max(l.Horizon, l.Newest+1-retention)
-		if l.Horizon > l.Swept+retention/32 {
-			l.Swept = l.Horizon
-			b.sweep(l.Swept)
+	if remaining > 0 {
+		l.Newest, l.Arrived = max(l.Newest, v.Minute), time.Now()
+		if v.Minute == l.Newest {
+			l.Advanced = l.Arrived
 		}
+		b.meter.add(l.Arrived, remaining)
+		b.expire(&l)
 	}
-	b.ledger.Set(l)
-	if v.Minute >= l.Swept {
+	if v.Minute < l.Swept {
+		l.Posts += remaining
+	} else {
+		l.Posts += v.Posts
 		b.volumes.Merge(minuteKey(v.Minute), Volume{v.Posts, v.Tagged, v.Authored})
 		b.posters.Merge(minuteKey(v.Minute), v.Crowd)
 		b.crowd.Appended(v.Minute)
+		b.removed.appended(v.Minute, remaining < v.Posts)
 	}
+	b.ledger.Set(l)
 	return nil
+}
+
+// expire moves the horizon after the newest post, and sweeps when that is due.
+func (b *totaller) expire(l *Ledger) {
+	retention := b.config.Retention
+	if retention == 0 {
+		return
+	}
+	l.Horizon = max(l.Horizon, l.Newest+1-retention)
+	if l.Horizon > l.Swept+retention/32 {
+		l.Swept = l.Horizon
+		l.Posts -= b.expireRemoved(l.Swept)
+		b.sweep(l.Swept)
+	}
 }
 
 func (b *totaller) sweep(before int64) {
@@ -126,10 +152,13 @@ func (b *totaller) leaveOut(more LeftOut) error {
 	return nil
 }
 
-// each visits the minutes of a span that have posts, until visit returns false.
+// each visits the minutes of a span that have posts that are not removed, until
+// visit returns false.
 func (b *totaller) each(span tally.Span, visit func(minute int64, v Volume) bool) {
-	for subkey, v := range b.volumes.Scan(minuteKey(span.From), minuteKey(span.To)) {
-		if !visit(keyMinute(subkey), v) {
+	removed := b.removedByMinute()
+	for subkey, stored := range b.volumes.Scan(minuteKey(span.From), minuteKey(span.To)) {
+		minute := keyMinute(subkey)
+		if v := stored.minus(removed[minute]); v.Posts > 0 && !visit(minute, v) {
 			return
 		}
 	}
@@ -158,7 +187,7 @@ func (b *totaller) history(l Ledger, now time.Time) tally.Span {
 }
 
 func (b *totaller) window(q WindowQuery) (Window, error) {
-	l, now := b.read(), time.Now()
+	l, now := b.remaining(), time.Now()
 	w := Window{Syntax: b.syntax, Skipped: l.LeftOut.Skipped, Repeats: l.LeftOut.Repeats, History: b.history(l, now)}
 	end := b.clock(l, w.History, now)
 	w.History.To = min(w.History.To, end)
@@ -174,7 +203,7 @@ func (b *totaller) window(q WindowQuery) (Window, error) {
 	if q.Length == 0 {
 		w.Span.From = min(w.History.From, end)
 	}
-	w.Volume = b.sum(w.Span)
+	w.Volume, w.UnsureTagged = b.sum(w.Span), b.removedIn(w.Span).Unsure
 	if !q.Rising {
 		return w, nil
 	}
@@ -203,7 +232,7 @@ func (b *totaller) timeline(q CurveQuery) (Timeline, error) {
 }
 
 func (b *totaller) feed(struct{}) (Feed, error) {
-	l, now := b.read(), time.Now()
+	l, now := b.remaining(), time.Now()
 	history := b.history(l, now)
 	f := Feed{Syntax: b.syntax, Ledger: l, Now: b.clock(l, history, now), Rate: b.meter.rate(now)}
 	if speed := b.config.Replay.Speed; speed > 0 && l.Posts > 0 {

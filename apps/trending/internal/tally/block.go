@@ -60,10 +60,14 @@ func (m Mention) Append(block []byte) []byte {
 		block = append(binary.AppendUvarint(block, uint64(len(m.Label))), m.Label...)
 	}
 	if head&hasAuthor != 0 {
-		block = binary.LittleEndian.AppendUint32(block, uint32(m.Author))
-		block = binary.LittleEndian.AppendUint16(block, uint16(m.Author>>32))
+		block = appendAuthor(block, m.Author)
 	}
 	return block
+}
+
+func appendAuthor(block []byte, author uint64) []byte {
+	block = binary.LittleEndian.AppendUint32(block, uint32(author))
+	return binary.LittleEndian.AppendUint16(block, uint16(author>>32))
 }
 
 // A cursor reads a block's mentions in place.

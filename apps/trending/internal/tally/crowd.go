@@ -16,8 +16,26 @@ const crowdSteps = 8
 // NewCrowd returns a crowd that has read nothing of its log yet.
 func NewCrowd(log Log) *Crowd { return &Crowd{log, map[int64]map[int64]int64{}} }
 
+// isTagged marks a poster whose post has a topic. The mark is an empty label,
+// so a poster is a valid mention with or without it.
+const isTagged = hasLabel
+
 // AppendPoster adds a post to a crowd's block. author is as in a Mention.
-func AppendPoster(block []byte, author uint64) []byte { return Mention{Author: author}.Append(block) }
+func AppendPoster(block []byte, author uint64, tagged bool) []byte {
+	var head byte
+	if author != 0 {
+		head = hasAuthor
+	}
+	if tagged {
+		block = append(block, head|isTagged, 0)
+	} else {
+		block = append(block, head)
+	}
+	if author != 0 {
+		block = appendAuthor(block, author)
+	}
+	return block
+}
 
 // Appended tells the crowd that a minute of its log has grown.
 func (c *Crowd) Appended(minute int64) {

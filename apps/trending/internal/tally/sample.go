@@ -41,8 +41,8 @@ func shorten(text string) string {
 }
 
 // Recent returns up to n of a topic's samples in a span, newest first, leaving
-// out those of muted authors. It reads backwards, in ever longer stretches.
-func (l Log) Recent(topic string, span Span, n int, muted func(author string) bool) ([]Sample, error) {
+// out those of some authors. It reads backwards, in ever longer stretches.
+func (l Log) Recent(topic string, span Span, n int, leftOut func(author string) bool) ([]Sample, error) {
 	var samples []Sample
 	for stretch := int64(4); span.Len() > 0 && len(samples) < n; stretch *= 4 {
 		part := span.Since(span.To - stretch)
@@ -51,7 +51,7 @@ func (l Log) Recent(topic string, span Span, n int, muted func(author string) bo
 			for c := (cursor{block: block}); c.at < len(block); {
 				head := c.take(1)[0]
 				key, author, name, text := c.field(), c.field(), c.field(), c.field()
-				if string(key) == topic && !muted(string(author)) {
+				if string(key) == topic && !leftOut(string(author)) {
 					samples = append(samples, Sample{60*minute + int64(head>>1), head&1 != 0, string(author), string(name), string(text)})
 				}
 			}
