@@ -163,7 +163,8 @@ func (l *layout) recordEnd(text string, lineEnd int, final bool) (end int, spans
 
 // fits reports whether a record has the header's width, if that is known yet.
 func (l *layout) fits(record string) bool {
-	cells := new(Table).split(trimEOL(record), l.Header[0])
+	table := Table{cells: make([]string, 0, l.Width+1)}
+	cells := table.split(trimEOL(record), l.Header[0])
 	return l.Width == 0 || len(cells) >= l.Width && extent(cells) <= l.Width
 }
 
