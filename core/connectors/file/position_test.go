@@ -69,6 +69,15 @@ func TestVersion1Resumes(t *testing.T) {
 	}
 }
 
+// These positions were saved by the program that wrote version 2, after all but two rows.
+func TestVersion2Resumes(t *testing.T) {
+	dir := t.TempDir()
+	put(dir+"/a.csv.gz", packed("n,text\n"+strings.Repeat("1,话题\n", 3000))+packed("2,more\n"))
+	put(dir+"/b.json", "[\n"+strings.Repeat("{\"a\":1},\n", 3000)+"{\"a\":2}]")
+	saved := bytes.ReplaceAll(must(os.ReadFile("testdata/positions-v2.json")), []byte("/FOLDER"), []byte(dir))
+	finish(t, Config{Paths: []string{dir + "/*"}, Lists: testLists, IsHeader: namesText}, saved, "2,more", `{"a":1}`, `{"a":2}`)
+}
+
 func TestLaterVersionIsRefused(t *testing.T) {
 	_, err := resume(t, must(New(linesOf(putTemp(t, "f", "")))), []byte(`{"version":4}`))
 	wantError(t, err, "have version 4")
