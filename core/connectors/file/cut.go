@@ -9,6 +9,7 @@ type layout struct {
 	EOL    byte   `json:"eol,omitempty"`
 	Header string `json:"header,omitempty"` // as Row.Layout
 	Width  int    `json:"width,omitempty"`  // the number of columns
+	Short  int    `json:"short,omitempty"`  // the number of cells after which a row may end
 
 	Numbered bool `json:"numbered,omitempty"` // the table has no header, so Header holds numbers
 	Exact    bool `json:"exact,omitempty"`    // see tableKind
@@ -69,7 +70,7 @@ func (l *layout) isWhole(row string) bool {
 	case jsonLines:
 		return objectSize(row) > 0
 	case records:
-		return len(new(Table).split(row, l.Header[0])) >= l.Width
+		return l.isWideEnough(len(new(Table).split(row, l.Header[0])))
 	}
 	return true
 }
@@ -165,7 +166,7 @@ func (l *layout) recordEnd(text string, lineEnd int, final bool) (end int, spans
 func (l *layout) fits(record string) bool {
 	table := Table{cells: make([]string, 0, l.Width+1)}
 	cells := table.split(trimEOL(record), l.Header[0])
-	return l.Width == 0 || len(cells) >= l.Width && extent(cells) <= l.Width
+	return l.Width == 0 || l.isWideEnough(len(cells)) && extent(cells) <= l.Width
 }
 
 // startsWithRows reports whether so many lines at the start of text look like

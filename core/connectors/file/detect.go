@@ -65,7 +65,7 @@ func detect(config *Config, name, head string, complete bool) (l layout, start i
 			return l, 0, false
 		}
 		best = best.orNumbered(config, separators, head)
-		return best.layout, start + best.end, true
+		return best.withShortWidth(config), start + best.end, true
 	}
 	return l, start, true
 }

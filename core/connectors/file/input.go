@@ -169,6 +169,9 @@ func (in *input) take(row *Row) (bool, error) {
 		if in.at < in.suspect && !utf8.ValidString(text) {
 			row.Text, row.Fault = strings.ToValidUTF8(text, "\uFFFD"), faultBytes
 		}
+		if in.Layout.Short > 0 {
+			row.Text = in.Layout.filled(row.Text)
+		}
 		if p.open || in.Open.Text.Offset > 0 {
 			if fresh, err := in.takeOpen(row, rest[:p.size], p); fresh || p.open || err != nil {
 				return fresh, err

@@ -46,6 +46,9 @@ type Config struct {
 	// IsHeader, if set, is asked about the row that would be a table's header.
 	// If it says no, that row is data, and the columns are named 1, 2, 3 and so on.
 	IsHeader func(cells []string) bool
+	// ShortAfter names columns after which a row of a table may end. Such a row
+	// gets empty cells for the other columns, where any other short row is broken.
+	ShortAfter []string
 	// Lists says where JSON documents hold their rows.
 	Lists []List
 	// Members are globs that choose the members of an archive or the sheets of
