@@ -1,0 +1,232 @@
+// Package dates reads times as people's files spell them.
+//
+// A time that has two readings is never guessed, which is why this is not left
+// to a general library: those take 01/02/2024 as January, and PDT as UTC.
+package dates
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// Order says which of a date's first two numbers is the day.
+type Order int
+
+// The orders. Their numbers are stored in plans.
+const (
+	EitherOrder Order = iota
+	DayFirst
+	MonthFirst
+)
+
+// A Date is a time, and what its spelling showed.
+type Date struct {
+	time.Time
+	Zoned   bool   // it has its own zone
+	Numeric bool   // it begins with the day and the month as numbers
+	Proves  Order  // the only order in which those can be read, if there is one
+	Doubt   string // which reading was taken, if the clocks changed at this time
+}
+
+// An UnclearError is a time that needs a flag to be read. Other times of the
+// same file probably need it too.
+type UnclearError struct{ error }
+
+func (u UnclearError) Unwrap() error { return u.error }
+
+var (
+	// ErrOrder is wrapped by the error for a date such as 01/02/2024.
+	ErrOrder = errors.New("either the day or the month may come first")
+
+	errNoTime = errors.New("not a time")
+)
+
+// A Reader reads times, to the second or better. A copy of an unused Reader
+// can be used by another goroutine.
+type Reader struct {
+	Order Order
+	Zone  *time.Location // of times that have none
+
+	format string // empty for the usual spellings
+	year   int
+
+	formatHasYear, formatHasZone bool
+
+	offsetText string
+	offset     *time.Location // what the row at hand says of its zone, or nil
+
+	forms map[string]*form // by the value with zeros for its digits
+	shape []byte
+}
+
+const (
+	maxSize  = 200 // of a time with the start of the text after it
+	maxForms = 4096
+)
+
+// New takes the flags --time-format, --year and --tz.
+func New(format string, year int, tz string) (r Reader, err error) {
+	r = Reader{format: format, year: year}
+	if year != 0 && (year < 1900 || year > 9999) {
+		return r, fmt.Errorf("--year %d: give the year in four digits", year)
+	}
+	if r.Order = map[string]Order{"day-first": DayFirst, "month-first": MonthFirst}[format]; r.Order != EitherOrder {
+		r.format = ""
+	}
+	r.formatHasYear, r.formatHasZone = formatYear.MatchString(format), formatZone.MatchString(format)
+	if r.Zone, err = loadZone(tz); err != nil {
+		return r, err
+	}
+	return r, checkFormat(r.format)
+}
+
+// Read reads a time. Text may follow it.
+func (r *Reader) Read(value string) (Date, error) { return r.ReadWithOffset(value, "") }
+
+// ReadWithOffset reads a time whose row has an offset such as -0700 in another field.
+func (r *Reader) ReadWithOffset(value, offset string) (d Date, err error) {
+	if offset != r.offsetText {
+		r.offsetText, r.offset = strings.Clone(offset), parseOffset(offset)
+	}
+	if value = strings.TrimSpace(value); value != "" && value[0] <= '\'' {
+		value = strings.Trim(value, `"'`)
+	}
+	if value == "" {
+		return d, errors.New("the time is empty")
+	}
+	if r.format != "" {
+		err = r.readFormat(value, &d)
+	} else if d.Time, d.Zoned = readUnix(value); !d.Zoned {
+		err = r.readSpelled(value, &d)
+	}
+	const from1900, to9999 = -2208988800, 253402300799
+	switch {
+	case err == nil && d.Unix() >= from1900 && d.Unix() <= to9999:
+		return d, nil
+	case err != nil && !errors.Is(err, errNoTime):
+		return d, err
+	case r.format != "":
+		return Date{}, fmt.Errorf("the time %.60q does not fit --time-format %.60q", value, r.format)
+	case leadingDigits(value) == 5:
+		return Date{}, fmt.Errorf("cannot read the time %.60q; if it is a spreadsheet's day number, give --time-format excel", value)
+	}
+	return Date{}, fmt.Errorf("cannot read the time %.60q; --time-format can give its spelling", value)
+}
+
+// formOf returns the form of a value, and the value to which it applies.
+func (r *Reader) formOf(value string) (*form, string) {
+	r.shape = append(r.shape[:0], value[:min(len(value), maxSize)]...)
+	var all byte
+	for i, c := range r.shape {
+		if all |= c; c-'0' <= 9 {
+			r.shape[i] = '0'
+		}
+	}
+	if all >= 0x80 && !norm.NFKC.IsNormalString(value) { // full-width digits, no-break spaces
+		return r.formOf(norm.NFKC.String(value))
+	}
+	f, known := r.forms[string(r.shape)]
+	if !known {
+		if r.forms == nil || len(r.forms) == maxForms {
+			r.forms = map[string]*form{}
+		}
+		f = parseForm(string(r.shape))
+		r.forms[string(r.shape)] = f
+	}
+	return f, value
+}
+
+func (r *Reader) readSpelled(value string, d *Date) error {
+	f, value := r.formOf(value)
+	if f == nil {
+		return errNoTime
+	}
+	year, err := r.yearOf(f, value)
+	if err != nil {
+		return err
+	}
+	month, day := cmp.Or(int(f.month), f.number(value, partMonth)), f.number(value, partDay)
+	if f.has(partFirst) {
+		if month, day, err = r.monthAndDay(f, value, d); err != nil {
+			return err
+		}
+	}
+	wall := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
+	sinceMidnight, ok := clockOf(f, value)
+	if !ok || month < 1 || month > 12 || day < 1 || day > 28 && wall.Day() != day {
+		return errNoTime
+	}
+	return r.place(wall.Add(sinceMidnight), f, value, d)
+}
+
+func (r *Reader) yearOf(f *form, value string) (int, error) {
+	year, digits := f.number(value, partYear), len(f.text(value, partYear))
+	switch {
+	case digits == 4:
+		return year, nil
+	case digits == 2 && f.has(partFirst) && r.Order == EitherOrder:
+		return 0, unclear("the time %.60q does not show which number is the year: give --time-format day-first or month-first, or a format such as '%%y-%%m-%%d %%H:%%M'", value)
+	case digits == 2:
+		return 1969 + (year+31)%100, nil // as strptime does
+	case r.year != 0:
+		return r.year, nil
+	case f.has(partFirst) && !f.has(partHour): // "1.5" and "3-4" are no dates
+		return 0, errNoTime
+	}
+	return 0, needsYear(value)
+}
+
+func (r *Reader) monthAndDay(f *form, value string, d *Date) (month, day int, err error) {
+	a, b := f.number(value, partFirst), f.number(value, partNext)
+	if min(a, b) < 1 || min(a, b) > 12 || max(a, b) > 31 {
+		return 0, 0, errNoTime
+	}
+	d.Numeric = true
+	if a > 12 {
+		d.Proves = DayFirst
+	} else if b > 12 {
+		d.Proves = MonthFirst
+	}
+	switch order := cmp.Or(r.Order, d.Proves); {
+	case order == DayFirst:
+		return b, a, nil
+	case order == MonthFirst || a == b:
+		return a, b, nil
+	}
+	return 0, 0, unclear("the time %.60q is ambiguous, as %w: give --time-format day-first or --time-format month-first", value, ErrOrder)
+}
+
+func clockOf(f *form, value string) (sinceMidnight time.Duration, ok bool) {
+	hour, minute, second := f.number(value, partHour), f.number(value, partMinute), f.number(value, partSecond)
+	if f.has(partAM) && hour == 12 {
+		hour = 0
+	} else if f.has(partPM) && hour < 12 {
+		hour += 12
+	}
+	seconds := 3600*hour + 60*minute + min(second, 59) // 60 is a leap second
+	return time.Duration(seconds) * time.Second, minute <= 59 && second <= 60 && seconds <= 24*3600
+}
+
+func unclear(format string, args ...any) error { return UnclearError{fmt.Errorf(format, args...)} }
+
+func needsYear(value string) error {
+	return unclear("the time %.60q has no year: give it with --year YEAR", value)
+}
+
+// IsClock reports whether a time begins with its hour, and so has no date.
+func IsClock(s string) bool {
+	n := leadingDigits(s)
+	return n > 0 && n <= 2 && strings.HasPrefix(s[n:], ":")
+}
+
+func leadingDigits(s string) (n int) {
+	for n < len(s) && s[n]-'0' <= 9 {
+		n++
+	}
+	return n
+}

@@ -1,0 +1,146 @@
+package dates
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// The grammar of a time. It must account for the whole value, so that a
+// spelling nobody thought of is refused and not misread.
+const (
+	weekday = `(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?\b|(?:星期|周|週)[一二三四五六日天]`
+	gap     = `(?:[-/.,_'\\|()\[\]\s–·日号號일]|` + weekday + `|at|of|t)*`
+	// A break is a gap that does not cut a number in two.
+	brk = `(?:[_t]|\b)` + gap
+
+	year      = `(?P<year>\d{4})`
+	yearAfter = `(?:` + brk + `(?:` + year + `:?|(?P<year>\d\d)))?`
+	monthName = `(?P<name>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?)`
+	month     = `(?P<month>\d\d?)`
+	day       = `(?P<day>\d\d?)(?:st|nd|rd|th)?`
+	date      = `(?:` + year + `(?:[-–/.,:_\\ 年년]+` + month + `[-–/.,:_\\ 月월]+|` + gap + monthName + gap + `)` + day + `:?` +
+		`|(?:(?P<year>\d\d) ?[年년] ?)?` + month + ` ?[月월] ?` + day + `(?:[日号號일, ]+` + year + `)?` +
+		`|` + monthName + gap + day + yearAfter +
+		`|` + day + gap + monthName + `(?:` + year + `:?|(?P<year>\d\d)|` + yearAfter + `)` +
+		`|(?P<first>\d\d?)[-–/._\\ ]+(?P<next>\d\d?)` + yearAfter + `)`
+	compactDate = year + `(?P<month>\d\d)(?P<day>\d\d)`
+
+	half       = `(?: ?(?:(?P<am>a\.?m\b\.?|上午|凌晨|早上|午前|오전)|(?P<pm>p\.?m\b\.?|下午|晚上|午後|오후)) ?)?`
+	hour       = `(?P<hour>\d\d?)`
+	minute     = `(?P<minute>\d\d?)`
+	second     = `(?P<second>\d\d?)(?:[.,]\d+)?`
+	colonClock = hour + `:` + minute + `(?::` + second + `)?`
+	clock      = half + `(?:` + colonClock +
+		`|` + hour + ` ?[时時点點시](?: ?` + minute + `[分분]?(?: ?` + second + `[秒초]?)?)?` +
+		`|(?P<hour>\d\d)(?P<minute>\d\d)(?:(?P<second>\d\d)(?:[.,]\d+)?)?` +
+		`|` + hour + `-` + minute + `(?:-` + second + `)?` +
+		`|` + hour + `(?:[._h ]` + minute + `(?:[._ ]` + second + `)?)?)` + half
+
+	offset   = `(?P<sign>[-+])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?`
+	zoneName = `(?P<zone>(?-i:[A-Z][a-z]+(?:/[A-Z][-\w]+)+|[A-Z]{2,5}\b)|[a-z]{1,3}t$|(?:[a-z]+\.? ){1,4}time\b|\p{Han}{2,6}(?:时间|時間|標準時))`
+	zone     = `(?:[\s(]*(?P<utc>z|utc|gmt)\b)?(?:[\s(]*` + offset + `)?(?:[\s(\[]+` + zoneName + `|\[` + zoneName + `)?`
+
+	// Text after a time begins with a word, and stands apart unless it is Chinese or the like.
+	rest = `(?:[\])\s.,日号號일]|` + weekday + `)*(?P<rest>(?:[\s\pP|]+\pL|[^\PL\x00-\x7f]).*)?`
+)
+
+var (
+	grammar = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?is)^` + gap + `(?:` +
+			`(?:` + compactDate + `(?:` + gap + clock + `)?|` + date + `(?:` + brk + clock + `)?)` + zone + `(?:[\s,)]+` + year + `)?` +
+			`|` + half + colonClock + half + zone + brk + `(?:` + compactDate + `|` + date + `)` + zone + `)` + rest + `$`)
+	})
+	// hiddenClock finds a part of the time in what would otherwise be text after it.
+	hiddenClock = regexp.MustCompile(`(?i)^\W*[ap]\.?m\b|^[时時点點시]|^\PL*\pL{0,3}\PL*\d|\d ?[:h时時点點시]`)
+)
+
+// A part is a named group of the grammar.
+type part int
+
+const (
+	partYear part = iota
+	partMonth
+	partName
+	partDay
+	partFirst // the day or the month
+	partNext  // the other of the two
+	partHour
+	partMinute
+	partSecond
+	partAM
+	partPM
+	partUTC
+	partSign
+	partHours
+	partMinutes
+	partZone
+	partRest
+	parts
+)
+
+var partNames = strings.Fields("year month name day first next hour minute second am pm utc sign hours minutes zone rest")
+
+// A form says where a time has its parts. All times that differ only in their
+// digits have one form, so the grammar, which is slow, runs once for each.
+type form struct {
+	spans    [parts]struct{ from, to int }
+	month    time.Month     // if it is given by name
+	location *time.Location // if the zone is given by a name such as Europe/Paris
+}
+
+// parseForm returns nil if the value does not fit the grammar.
+func parseForm(value string) *form {
+	match := grammar().FindStringSubmatchIndex(value)
+	if match == nil {
+		return nil
+	}
+	f := new(form)
+	for i, name := range grammar().SubexpNames() {
+		if name == "" || match[2*i] < 0 {
+			continue
+		}
+		p := part(slices.Index(partNames, name))
+		if f.has(p) {
+			return nil
+		}
+		f.spans[p].from, f.spans[p].to = match[2*i], match[2*i+1]
+	}
+	if f.has(partName) {
+		named, _ := time.Parse("Jan", f.text(value, partName)[:3]) // the grammar has checked it
+		f.month = named.Month()
+	}
+	if name := f.text(value, partZone); strings.Contains(name, "/") {
+		f.location, _ = time.LoadLocation(name) // without it, the name is unknown like any other
+	}
+	if f.hasDoubtfulEnd(value) {
+		return nil
+	}
+	return f
+}
+
+// hasDoubtfulEnd reports whether it is not clear where the time ends and its
+// text begins, as in "2024-05-01 3 likes" and "1 May 10 PM".
+func (f *form) hasDoubtfulEnd(value string) bool {
+	switch {
+	case f.has(partMinute):
+		return false
+	case f.has(partHour):
+		return f.has(partRest) && !f.has(partAM) && !f.has(partPM)
+	}
+	return f.has(partZone) || hiddenClock.MatchString(f.text(value, partRest))
+}
+
+func (f *form) has(p part) bool { return f.spans[p].to > 0 }
+
+func (f *form) text(value string, p part) string { return value[f.spans[p].from:f.spans[p].to] }
+
+// number is zero for a part that is absent.
+func (f *form) number(value string, p part) (n int) {
+	for _, digit := range []byte(f.text(value, p)) {
+		n = 10*n + int(digit-'0')
+	}
+	return n
+}
