@@ -75,8 +75,8 @@ func TestWorkersAgreeWithAPlainCount(t *testing.T) {
 	}
 }
 
-// By the time a worker starts, the lists are gone and the posts suggest another
-// syntax and no order of day and month.
+// By the time a worker starts, the lists are gone and the posts suggest no
+// order of day and month.
 func TestAWorkerFollowsThePlan(t *testing.T) {
 	path := fileOf(t, `{"time": "25/01/2024 10:00", "text": "#你好 世界#"}`+"\n")
 	config := submit(t, Config{Sources: []string{path}, Keywords: fileOf(t, "tea"), BlockList: fileOf(t, "坏"), Token: "secret"})
@@ -91,5 +91,5 @@ func TestAWorkerFollowsThePlan(t *testing.T) {
 	r := start(t, config, "")
 	r.await("the posts", func() bool { return r.status().Posts == 3 })
 	call[struct{}](r, "trending.moderate", `{"token": "secret"}`)
-	expect(t, "ranking", brief(r.rank(Request{Window: "1m", At: "2024-02-01 10:01"})), "tea:1 好 的:1")
+	expect(t, "ranking", brief(r.rank(Request{Window: "1m", At: "2024-02-01 10:01"})), "plain:2 tea:1 好 的:1")
 }

@@ -29,6 +29,10 @@ type Config struct {
 	Once   bool
 	Follow bool
 
+	Platform, PostsPath string
+	Members             []string
+	NoHeader            bool
+
 	Format, Encoding                           string
 	TextField, TimeField, AuthorField, IDField string
 	TimeFormat, TZ                             string
@@ -62,6 +66,9 @@ type Config struct {
 	// opens no file, and ignores Token.
 	Plan string
 }
+
+// Platforms returns the values of [Config.Platform], besides "none".
+func Platforms() []string { return posts.PlatformNames() }
 
 const (
 	defaultMinAuthors = 3
@@ -131,7 +138,8 @@ func (c *Config) forBolts(s sources) (b *bolts.Config, err error) {
 
 func (c *Config) forInput(syntax topics.Syntax) posts.Options {
 	options := posts.Options{
-		Format: c.Format, Encoding: c.Encoding, Follow: c.Follow, Shared: c.Cluster,
+		Format: c.Format, Encoding: c.Encoding, Follow: c.Follow, Shared: c.Cluster, Durable: c.Durable,
+		Platform: c.Platform, PostsPath: c.PostsPath, Members: c.Members, NoHeader: c.NoHeader,
 		TextField: c.TextField, TimeField: c.TimeField, AuthorField: c.AuthorField, IDField: c.IDField,
 		TimeFormat: c.TimeFormat, Year: c.Year, TZ: c.TZ, Verbatim: syntax == topics.Field, Stdin: c.Stdin,
 	}
@@ -166,5 +174,14 @@ func (c *Config) pin(t *core.Topology, b *bolts.Config, syntax topics.Syntax, s 
 		"--reposts": cmp.Or(c.Reposts, "count"), "--max-topics": strconv.Itoa(b.MaxTopics),
 	} {
 		t.Pin(name, cmp.Or(value, "not given"))
+	}
+	// State that is older than these flags has no pin for them.
+	for name, value := range map[string]string{
+		"--platform": strings.ToLower(c.Platform), "--posts-path": c.PostsPath, "--member": strings.Join(c.Members, " "),
+		"--no-header": map[bool]string{true: "given"}[c.NoHeader],
+	} {
+		if value != "" {
+			t.Pin(name, value)
+		}
 	}
 }

@@ -165,6 +165,7 @@ func TestResuming(t *testing.T) {
 		"--syntax": func(c *Config) { c.Syntax = "cashtag" }, "--tz": func(c *Config) { c.TZ = "+08:00" },
 		"--reposts": func(c *Config) { c.Reposts = "skip" }, "--retention": func(c *Config) { c.Retention = "1h" },
 		"--author-field": func(c *Config) { c.AuthorField = "none" }, "--max-topics": func(c *Config) { c.MaxTopics = 2 },
+		"--platform": func(c *Config) { c.Platform = "weibo" }, "--no-header": func(c *Config) { c.NoHeader = true },
 		"generated": func(c *Config) { c.Sources = nil },
 	} {
 		changed := config
@@ -176,16 +177,10 @@ func TestResuming(t *testing.T) {
 	expect(t, "posts when serving", call[Answer](start(t, config, dir), "trending", "").Posts, 3000)
 }
 
-func TestResumingKeepsTheChosenSyntax(t *testing.T) {
-	posts, dir := crowd(0, 1, "u", "#你好 世界#"), t.TempDir()
-	config := Config{Sources: sourceOf(t, posts), Once: true}
-	_ = start(t, config, dir).worker.Close()
-	if err := os.WriteFile(config.Sources[0], []byte(lines(append(posts, crowd(0, 5, "u", "#plain")...))), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	r := start(t, config, dir)
-	expect(t, "ranking", brief(r.rank(Request{})), "你好 世界:1")
-	expect(t, "syntax", r.status().Syntax, "weibo")
+func TestEachPostChoosesItsSyntax(t *testing.T) {
+	r := once(t, Config{Sources: sourceOf(t, slices.Concat(crowd(0, 3, "u", "#你好 世界#"), crowd(0, 2, "u", "#plain")))})
+	expect(t, "ranking", brief(r.rank(Request{})), "你好 世界:3 plain:2")
+	expect(t, "the usual syntax", r.status().Syntax, "weibo")
 }
 
 func TestTableAlignsWideTextAndDisarmsControls(t *testing.T) {

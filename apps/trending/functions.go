@@ -118,15 +118,18 @@ func (w *writer) post(c *drpc.Call, request api.Posts) (api.Receipt, error) {
 			continue
 		}
 		found, err := parser.Parse(&row)
-		for i := 0; i < len(found) && err == nil; i++ {
-			if err = bolts.Check(&found[i], now); err != nil {
+		if len(found.Skipped) > 0 {
+			err = found.Skipped[0]
+		}
+		for i := 0; i < len(found.Posts) && err == nil; i++ {
+			if err = bolts.Check(&found.Posts[i], now); err != nil {
 				err = fmt.Errorf("%s:%d: %w", row.Source, row.Line, err)
 			}
 		}
 		if err != nil {
 			return api.Receipt{}, drpc.BadArgs("%v; no post was taken", err)
 		}
-		all = append(all, found...)
+		all = append(all, found.Posts...)
 	}
 	if len(all) == 0 {
 		return api.Receipt{}, nil

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gust-stream/gust/apps/trending/internal/bolts"
@@ -46,16 +47,26 @@ func (a *App) makePlan(ctx context.Context, config *Config, syntax topics.Syntax
 		return p, err
 	}
 	p.Made, p.Input, a.choices = time.Now(), a.input.Findings(), a.input.Describe()
-	why := ""
-	switch sample := a.input.Sample(); {
-	case a.sources.generated:
+	if a.sources.generated {
 		a.choices = append(a.choices, "no source given: these are generated posts, not real ones")
 		p.Syntax = cmp.Or(syntax, topics.Hashtag)
-	case syntax == "" && len(sample) > 0:
-		p.Syntax, why = topics.Detect(sample), ", from the first posts"
 	}
-	a.choices = append(a.choices, "syntax: "+bolts.DescribeSyntax(p.Syntax)+why)
+	a.choices = append(a.choices, "syntax: "+describeSyntax(p.Syntax, a.input.Rules()))
 	return p, nil
+}
+
+// describeSyntax says how tags are found, given the rules of the first posts' platforms.
+func describeSyntax(given topics.Syntax, rules []topics.Syntax) string {
+	if given != "" || len(rules) == 0 {
+		return bolts.DescribeSyntax(given)
+	}
+	parts := make([]string, len(rules))
+	for i, syntax := range rules {
+		if parts[i] = bolts.DescribeSyntax(syntax); syntax != "" {
+			parts[i] += ", as on the platform"
+		}
+	}
+	return strings.Join(parts, "; ")
 }
 
 // readPlan is makePlan for a worker.
@@ -99,8 +110,7 @@ func (a *App) readLists(config *Config, p *plan, c *bolts.Config) (err error) {
 	if config.BlockList == "" {
 		return nil
 	}
-	// Where each post chooses, a topic may be anything that Weibo allows.
-	extractor := topics.New(cmp.Or(p.Syntax, topics.Weibo), c.Keywords)
+	extractor := topics.New(p.Syntax, c.Keywords)
 	hidden, muted, err := extractor.ParseBlockList(config.BlockList, p.BlockList)
 	if err != nil {
 		return fmt.Errorf("--block-list: %w", err)
@@ -113,8 +123,9 @@ func (a *App) readLists(config *Config, p *plan, c *bolts.Config) (err error) {
 		c.Blocked.Muted[authorKey(author)] = true
 	}
 	a.choices = append(a.choices, fmt.Sprintf("block list: topics %d, authors %d", len(c.Blocked.Hidden), len(c.Blocked.Muted)))
-	if idle := slices.DeleteFunc(hidden, extractor.CanFind); len(idle) > 0 {
-		a.choices = append(a.choices, fmt.Sprintf("warning: %.60q in the block list is no %s or keyword, so it hides nothing (such lines: %d)", idle[0], p.Syntax, len(idle)))
+	usual := cmp.Or(p.Syntax, p.Input.Syntax, topics.Weibo)
+	if idle := slices.DeleteFunc(hidden, topics.New(usual, c.Keywords).CanFind); len(idle) > 0 {
+		a.choices = append(a.choices, fmt.Sprintf("warning: %.60q in the block list is no %s or keyword, so it hides nothing (such lines: %d)", idle[0], usual, len(idle)))
 	}
 	return nil
 }

@@ -19,7 +19,7 @@ var widths = &runewidth.Condition{StrictEmojiNeutral: true}
 func (a *App) Table(answer Answer) string {
 	var text strings.Builder
 	const layout = "2006-01-02 15:04"
-	local := func(t time.Time) time.Time { return t.In(a.input.Zone()) }
+	local := func(t time.Time) time.Time { return t.In(a.service.Times.Zone) }
 	if a.sources.generated {
 		text.WriteString("Generated feed, ")
 	}

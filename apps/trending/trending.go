@@ -14,6 +14,7 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/answers"
 	"github.com/gust-stream/gust/apps/trending/internal/api"
 	"github.com/gust-stream/gust/apps/trending/internal/bolts"
+	"github.com/gust-stream/gust/apps/trending/internal/dates"
 	"github.com/gust-stream/gust/apps/trending/internal/posts"
 	"github.com/gust-stream/gust/core"
 )
@@ -96,14 +97,14 @@ func (a *App) build(config *Config, c *bolts.Config, p *plan) error {
 }
 
 func (a *App) openService(config *Config, c *bolts.Config) error {
-	times, err := posts.Reopen(nil, posts.Options{TZ: config.TZ}, posts.Findings{})
+	times, err := dates.New("", 0, config.TZ)
 	if err != nil {
 		return err
 	}
 	a.service = answers.Service{Config: c, MinAuthors: int64(cmp.Or(config.MinAuthors, defaultMinAuthors)), Times: times}
 	a.service.About = Status{
 		Sources: a.sources.names, Generated: a.sources.generated, Live: c.Endless || config.Replay > 0,
-		Durable: config.Durable, Replay: config.Replay, Zone: a.input.Zone().String(),
+		Durable: config.Durable, Replay: config.Replay, Zone: times.Zone.String(), Syntax: string(a.input.Findings().Syntax),
 	}
 	if config.ReplayFrom != "" {
 		minute, err := a.service.ParseTime(config.ReplayFrom)
@@ -118,7 +119,7 @@ func (a *App) openService(config *Config, c *bolts.Config) error {
 // Topology returns the topology to run.
 func (a *App) Topology() *core.Topology { return a.topology }
 
-// Choices says, a line each, which fields, zone, syntax and retention were chosen.
+// Choices says, a line each, which platform, fields, zone, syntax and retention were chosen.
 func (a *App) Choices() []string { return a.choices }
 
 // Progress returns how many of the files' bytes this process has read. The
@@ -138,9 +139,13 @@ func (a *App) Status(ctx context.Context, run core.Querier) (Status, error) {
 	return a.service.Status(bolts.Reader{Context: ctx, Querier: run})
 }
 
-// Losses tells of the rows that a run did not count, a line each. The error is
-// set if it could count none.
+// Losses tells of the rows that a run did not count, or counted with a doubt, a
+// line each. The error is set if most rows were broken.
 func Losses(s Status) (lines []string, err error) {
+	if sound := s.Posts + s.Repeats + s.Filtered; s.Skipped > sound {
+		err = fmt.Errorf("most rows could not be read: %s of %s were skipped", grouped(s.Skipped), grouped(s.Skipped+sound))
+		lines = append(lines, "warning: "+err.Error())
+	}
 	if s.Skipped > 0 {
 		lines = append(lines, "skipped "+several(s.Skipped, "row")+":")
 		for _, fault := range s.Faults {
@@ -155,6 +160,9 @@ func Losses(s Status) (lines []string, err error) {
 	}
 	if s.Repeats > s.Posts {
 		lines = append(lines, "warning: most rows repeat an id; check that --id-field names the post's own")
+	}
+	if s.Doubted > 0 {
+		lines = append(lines, "note: "+s.Doubt+" (posts in such an hour: "+grouped(s.Doubted)+")")
 	}
 	if s.Posts == 0 && s.Skipped > 0 {
 		err = errors.New("no row could be counted")

@@ -24,6 +24,7 @@ func TestRelease(t *testing.T) {
 	old, current := testenv.Released(t, "gust"), testenv.Build(t, "cmd/gust")
 	for name, test := range map[string]func(t *testing.T, old, current string){
 		"trending": testReleasedTrending, "pipeline": testReleasedPipeline, "cluster": testReleasedCluster,
+		"exports": testReleasedExports,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -51,6 +52,18 @@ func testReleasedTrending(t *testing.T, old, current string) {
 	for range 2 {
 		r.feed(1000)
 		r.must(r.check(r.run()))
+	}
+}
+
+// testReleasedExports resumes files that the release misread. What it stored must stay as it is.
+func testReleasedExports(t *testing.T, old, current string) {
+	for _, name := range strings.Fields("mention-column.csv weibo-mixed.csv turkish.jsonl jetstream-like.jsonl date-created.csv") {
+		args := []string{"trending", filepath.Join("testdata/misread", name), "--once", "--json", "--data-dir", t.TempDir()}
+		want, oldErr := exec.CommandContext(t.Context(), old, args...).Output()
+		got, err := exec.CommandContext(t.Context(), current, args...).Output()
+		if oldErr != nil || err != nil || string(got) != string(want) {
+			t.Errorf("%s: got %s, %v\nwant %s, %v", name, got, err, want, oldErr)
+		}
 	}
 }
 

@@ -37,8 +37,9 @@ func trendingCommand(flags *launch.Flags) *cobra.Command {
 		Short: "Rank the topics of a stream of posts",
 		Long: `Rank the topics of a stream of posts.
 
-A source is a JSON Lines, CSV or TSV file (gzip too), a glob, - for standard input,
-or kafka://host:port/topic. With none, it runs on a generated feed.
+A source is a file, a glob, - for standard input, or kafka://host:port/topic.
+With none, it runs on a generated feed. A file is a platform's export, or any JSON,
+CSV, TSV, .xlsx or Parquet; it may be packed with gzip, zstd or zip.
 With --once it prints the ranking and ends; otherwise it keeps serving.
 Posting and moderation ask for a token: $GUST_TOKEN, or a random one that is printed.`,
 		Example: `  gust trending --once
@@ -66,16 +67,20 @@ func (r *trendingRun) addAnswerFlags(set *pflag.FlagSet) {
 func addTrendingFlags(set *pflag.FlagSet, c *trending.Config) {
 	set.IntVar(&c.MinAuthors, "min-authors", 3, "a rising topic needs `N` authors")
 	set.IntVar(&c.MaxTopics, "max-topics", 10, "a post with more than `N` topics lifts none")
-	set.StringVar(&c.Syntax, "syntax", "", "hashtag, weibo, cashtag or field (default from the first posts)")
+	set.StringVar(&c.Syntax, "syntax", "", "hashtag, weibo, douyin, xiaohongshu, cashtag or field (default the platform's)")
 	set.StringVar(&c.Keywords, "keywords", "", "count the words and phrases in this `file` as topics too")
 	set.StringVar(&c.Reposts, "reposts", "count", "count or skip")
 	set.StringVar(&c.Retention, "retention", "", "keep this `length` of history (default all; 8d for endless sources)")
 	set.StringVar(&c.BlockList, "block-list", "", "hide the topics and mute the @authors in this `file`")
 
 	set.BoolVar(&c.Follow, "follow", false, "wait for files to grow or be rotated")
+	set.StringVar(&c.Platform, "platform", "", strings.Join(trending.Platforms(), ", ")+" or none (default from each row's fields)")
 	set.StringVar(&c.Format, "format", "", "jsonl, csv, tsv or lines (default from each file)")
 	set.StringVar(&c.Encoding, "encoding", "", "the files' encoding, such as gb18030 (default UTF-8)")
-	set.StringVar(&c.TextField, "text-field", "", "the column or dotted `path` of a post's text")
+	set.StringArrayVar(&c.Members, "member", nil, "read the files of a zip, or the sheets of a workbook, that match this `glob`; repeatable")
+	set.StringVar(&c.PostsPath, "posts-path", "", "the dotted `path` of the list of posts in a JSON document")
+	set.BoolVar(&c.NoHeader, "no-header", false, "a table's first row is a post, and its columns are 1, 2, 3…")
+	set.StringVar(&c.TextField, "text-field", "", "the column, its number, or the dotted `path` of a post's text")
 	set.StringVar(&c.TimeField, "time-field", "", "the column or dotted `path` of its time, or none")
 	set.StringVar(&c.AuthorField, "author-field", "", "the column or dotted `path` of its author, or none")
 	set.StringVar(&c.IDField, "id-field", "", "count only the first row with each value of this column or `path`")
@@ -187,20 +192,20 @@ func (r *trendingRun) print(cmd *cobra.Command, running *launch.Running) error {
 	if err != nil {
 		return err
 	}
-	losses, err := trending.Losses(status)
+	losses, failure := trending.Losses(status)
 	say(cmd.ErrOrStderr(), losses...)
-	if err != nil {
-		return err
+	if failure != nil && status.Posts == 0 {
+		return failure
 	}
 	answer, err := r.app.Rank(cmd.Context(), running, r.request)
 	if err != nil {
 		return err
 	}
 	if r.json {
-		return json.NewEncoder(cmd.OutOrStdout()).Encode(answer)
+		return cmp.Or(json.NewEncoder(cmd.OutOrStdout()).Encode(answer), failure)
 	}
 	_, err = io.WriteString(cmd.OutOrStdout(), r.app.Table(answer))
-	return err
+	return cmp.Or(err, failure)
 }
 
 func say(w io.Writer, lines ...string) {

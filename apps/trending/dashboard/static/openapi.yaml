@@ -355,6 +355,9 @@ components:
         skipped: { type: integer }
         repeats: { type: integer }
         faults: { type: array, items: { type: string }, description: "The first few skipped rows, with their causes." }
+        filtered: { type: integer, description: "Reposts that were skipped, and posts of muted authors." }
+        doubted: { type: integer, description: Posts dated in an hour that a change of the clocks repeats or skips. }
+        doubt: { type: string, description: "The first of them, and how it was read." }
     Change:
       type: object
       properties:

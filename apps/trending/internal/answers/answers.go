@@ -10,7 +10,7 @@ import (
 
 	"github.com/gust-stream/gust/apps/trending/internal/api"
 	"github.com/gust-stream/gust/apps/trending/internal/bolts"
-	"github.com/gust-stream/gust/apps/trending/internal/posts"
+	"github.com/gust-stream/gust/apps/trending/internal/dates"
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
 	"github.com/gust-stream/gust/apps/trending/internal/topics"
 	"github.com/gust-stream/gust/drpc"
@@ -28,13 +28,14 @@ const (
 type Service struct {
 	Config     *bolts.Config
 	MinAuthors int64
-	Times      *posts.Input // reads times, with no flag but the zone
+	Times      dates.Reader // reads times, with no flag but the zone
 	About      api.Status   // the part of a status that never changes
 }
 
 // Key returns the key of a topic as a person typed it.
 func (s *Service) Key(typed string) string {
-	return topics.New(cmp.Or(s.Config.Syntax, topics.Hashtag), s.Config.Keywords).Key(typed)
+	keys := topics.New(s.Config.Syntax, s.Config.Keywords)
+	return cmp.Or(keys.Key(typed), keys.FormerKey(typed)) // older state may hold a topic of invisible characters
 }
 
 // Check returns the fault in a request, without asking the bolts.
@@ -199,7 +200,7 @@ func (s *Service) place(r bolts.Reader, window, at, step string, pieces int64) (
 func (s *Service) Status(r bolts.Reader) (api.Status, error) {
 	feed, err := r.Feed()
 	status, l := s.About, feed.Ledger
-	status.Syntax = string(feed.Syntax)
+	status.Syntax = cmp.Or(string(feed.Syntax), status.Syntax)
 	status.Now, status.Rate, status.Faults = timeOf(feed.Now), round(feed.Rate), []string{}
 	status.Posts, status.Skipped, status.Repeats = l.Posts, l.LeftOut.Skipped, l.LeftOut.Repeats
 	if l.Posts > 0 {
@@ -207,6 +208,9 @@ func (s *Service) Status(r bolts.Reader) (api.Status, error) {
 	}
 	for _, fault := range l.LeftOut.Faults {
 		status.Faults = append(status.Faults, fault.Message)
+	}
+	if status.Filtered, status.Doubted = l.LeftOut.Filtered, l.LeftOut.Doubted; status.Doubted > 0 {
+		status.Doubt = l.LeftOut.Doubts[0].Message
 	}
 	return status, err
 }

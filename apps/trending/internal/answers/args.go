@@ -1,7 +1,6 @@
 package answers
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
 	"regexp"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/gust-stream/gust/apps/trending/internal/bolts"
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
-	"github.com/gust-stream/gust/core/connectors/file"
 	"github.com/gust-stream/gust/drpc"
 )
 
@@ -46,15 +44,12 @@ func ParseLength(text string) (int64, error) {
 // ParseTime reads a time in any spelling that a post's time may have, and
 // returns its minute.
 func (s *Service) ParseTime(text string) (int64, error) {
-	row, err := json.Marshal(map[string]string{"text": "-", "time": text})
+	times := s.Times // a copy, as a reader belongs to one goroutine
+	when, err := times.Read(text)
 	if err != nil {
-		return 0, err
-	}
-	found, err := s.Times.Parser().Parse(&file.Row{Text: string(row)})
-	if err != nil || len(found) != 1 || found[0].Time.IsZero() {
 		return 0, fmt.Errorf("%.40q is not a time such as 2020-08-03T23:00+08:00", text)
 	}
-	return tally.MinuteOf(found[0].Time.Unix()), nil
+	return tally.MinuteOf(when.Unix()), nil
 }
 
 func timeOf(minute int64) time.Time { return time.Unix(60*minute, 0).UTC() }

@@ -34,12 +34,12 @@ func (s *Service) Topic(r bolts.Reader, request api.TopicRequest) (api.TopicAnsw
 	if request.Details {
 		q.Before, q.Samples = w.Before(w.Span.From), recentPosts
 	}
-	state, err := r.Topic(q)
+	state, err := s.findTopic(r, &q, request.Topic)
 	if err != nil {
 		return api.TopicAnswer{}, err
 	}
 	answer := api.TopicAnswer{
-		Topic: key, Label: state.Entry.Label, From: timeOf(w.Span.From), To: timeOf(w.Span.To),
+		Topic: q.Topic, Label: state.Entry.Label, From: timeOf(w.Span.From), To: timeOf(w.Span.To),
 		Posts: state.Entry.Posts, Authors: state.Entry.Authors, Hidden: state.Hidden, Step: 60 * step, Points: []api.TopicPoint{},
 	}
 	for _, p := range dense(state.Curve, w.Span, step) {
@@ -57,6 +57,22 @@ func (s *Service) Topic(r bolts.Reader, request api.TopicRequest) (api.TopicAnsw
 	answer.Repeated = repeated(state.Recent)
 	answer.Related, err = s.related(r, w.Syntax, key, state.Recent)
 	return answer, err
+}
+
+// findTopic asks about a topic. Older state may have counted it under another key.
+// That one is taken if it is what was typed, as from a ranking, or if it alone has posts.
+func (s *Service) findTopic(r bolts.Reader, q *bolts.TopicQuery, typed string) (bolts.TopicState, error) {
+	state, err := r.Topic(*q)
+	former := *q
+	former.Topic = topics.New(s.Config.Syntax, s.Config.Keywords).FormerKey(typed)
+	if err != nil || former.Topic == "" || state.Entry.Posts > 0 && typed != former.Topic {
+		return state, err
+	}
+	formerState, err := r.Topic(former)
+	if formerState.Entry.Posts > 0 {
+		*q, state = former, formerState
+	}
+	return state, err
 }
 
 // dense gives a curve a point for every piece of its span.
@@ -105,7 +121,7 @@ func addExpected(r bolts.Reader, w bolts.Window, q bolts.TopicQuery, state bolts
 }
 
 func (s *Service) related(r bolts.Reader, syntax topics.Syntax, key string, samples []tally.Sample) ([]api.Related, error) {
-	extract, found := bolts.Extractor(syntax, s.Config.Keywords), map[string]api.Related{}
+	extract, found := topics.New(syntax, s.Config.Keywords).Extract, map[string]api.Related{}
 	for _, sample := range samples {
 		for _, t := range extract(sample.Text) {
 			found[t.Key] = api.Related{Topic: t.Key, Label: t.Label, Posts: found[t.Key].Posts + 1}

@@ -183,6 +183,10 @@ type Status struct {
 	Skipped int64     `json:"skipped"`
 	Repeats int64     `json:"repeats"`
 	Faults  []string  `json:"faults"` // the first few skipped rows, with their causes
+
+	Filtered int64  `json:"filtered,omitempty"` // reposts that were skipped, and posts of muted authors
+	Doubted  int64  `json:"doubted,omitempty"`  // posts dated in an hour that a change of the clocks repeats or skips
+	Doubt    string `json:"doubt,omitempty"`    // the first of them, and how it was read
 }
 
 // Credentials show that the caller may moderate.

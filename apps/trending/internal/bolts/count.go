@@ -23,7 +23,7 @@ type counter struct {
 
 func (c *Config) countBolt(in Inputs) core.BoltSpec {
 	return core.BoltSpec{Keyed: true, Open: func(t *core.Task) (core.Bolt, error) {
-		moderation, err := openModeration(t, c.Blocked)
+		moderation, err := c.openModeration(t)
 		b := &counter{
 			config: c, task: t, moderation: moderation,
 			mentions: openBlocks(t, "mentions"), samples: openBlocks(t, "samples"),

@@ -1,11 +1,14 @@
 package bolts
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
+	"github.com/gust-stream/gust/apps/trending/internal/topics"
 	"github.com/gust-stream/gust/core"
 )
 
@@ -25,6 +28,7 @@ type Change struct{ Hide, Unhide, Mute, Unmute, Remove, Restore []string }
 type moderation struct {
 	task    *core.Task
 	blocked Lists // from the block list, which no change edits
+	keys    *topics.Extractor
 	lists   Lists
 	removal tally.Removal // of lists.Removed
 	saved   []byte        // lists as JSON, or nil if they have changed since
@@ -32,13 +36,20 @@ type moderation struct {
 
 const moderationName = "moderation"
 
-func openModeration(t *core.Task, blocked Lists) (*moderation, error) {
-	m := &moderation{task: t, blocked: blocked, lists: Lists{map[string]bool{}, map[string]bool{}, map[string]bool{}}}
+func (c *Config) openModeration(t *core.Task) (*moderation, error) {
+	m := &moderation{
+		task: t, blocked: c.Blocked, keys: topics.New(c.Syntax, c.Keywords),
+		lists: Lists{map[string]bool{}, map[string]bool{}, map[string]bool{}},
+	}
 	saved, found := t.Restored()[moderationName]
 	if !found {
 		return m, nil
 	}
 	err := json.Unmarshal(saved, &m.lists)
+	for _, topic := range slices.Collect(maps.Keys(m.lists.Hidden)) {
+		delete(m.lists.Hidden, topic)
+		m.lists.Hidden[m.currentKey(topic)] = true
+	}
 	m.removal = tally.NewRemoval(slices.Collect(maps.Keys(m.lists.Removed)))
 	return m, err
 }
@@ -75,9 +86,22 @@ func (m *moderation) applyRemoval(c Change) bool {
 	return true
 }
 
+// currentKey gives today's key for one that older state holds: see [topics.Extractor.FormerKey].
+func (m *moderation) currentKey(topic string) string {
+	if !strings.ContainsFunc(topic, func(r rune) bool { return r < '0' || r > 'z' }) {
+		return topic
+	}
+	return cmp.Or(m.keys.Key(topic), topic)
+}
+
 func (m *moderation) hidden(topic string) bool {
+	if len(m.lists.Hidden)+len(m.blocked.Hidden) == 0 {
+		return false
+	}
+	topic = m.currentKey(topic)
 	return m.lists.Hidden[topic] || m.blocked.Hidden[topic]
 }
+
 func (m *moderation) muted(author string) bool {
 	return m.lists.Muted[author] || m.blocked.Muted[author]
 }

@@ -1,10 +1,6 @@
 package bolts
 
 import (
-	"cmp"
-	"slices"
-	"strings"
-
 	"github.com/gust-stream/gust/apps/trending/internal/distinct"
 	"github.com/gust-stream/gust/apps/trending/internal/posts"
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
@@ -26,32 +22,6 @@ type volume struct {
 	Crowd         []byte
 }
 
-// LeftOut tells of rows that were not counted.
-type LeftOut struct {
-	Skipped, Repeats int64
-	Faults           []Fault // of the first skipped rows
-}
-
-// A Fault says why a row was skipped.
-type Fault struct {
-	Source  string
-	Line    int64
-	Message string
-}
-
-const keptFaults = 5
-
-func (l *LeftOut) add(other LeftOut) {
-	l.Skipped, l.Repeats = l.Skipped+other.Skipped, l.Repeats+other.Repeats
-	if len(other.Faults) > 0 {
-		l.Faults = slices.Concat(l.Faults, other.Faults)
-		slices.SortStableFunc(l.Faults, func(a, b Fault) int {
-			return cmp.Or(strings.Compare(a.Source, b.Source), cmp.Compare(a.Line, b.Line))
-		})
-		l.Faults = l.Faults[:min(len(l.Faults), keptFaults)]
-	}
-}
-
 var packerStreams = []core.Stream{
 	core.StreamOf[delta](deltaStream), core.StreamOf[volume](volumeStream), core.StreamOf[LeftOut](leftOutStream),
 }
@@ -65,9 +35,9 @@ const (
 
 // A packer turns posts into deltas and volumes.
 type packer struct {
-	config  *Config
-	extract func(text string) []topics.Topic
-	sampler *tally.Sampler // nil if no samples are kept
+	config    *Config
+	extractor *topics.Extractor
+	sampler   *tally.Sampler // nil if no samples are kept
 
 	deltas   *core.Out[delta]
 	volumes  *core.Out[volume]
@@ -88,32 +58,17 @@ type packedMinute struct {
 
 func newPacker(t *core.Task, c *Config, syntax topics.Syntax) *packer {
 	p := &packer{
-		config:   c,
-		extract:  Extractor(syntax, c.Keywords),
-		deltas:   core.Output[delta](t, deltaStream),
-		volumes:  core.Output[volume](t, volumeStream),
-		leftOuts: core.Output[LeftOut](t, leftOutStream),
-		places:   map[int64]int{},
+		config:    c,
+		extractor: topics.New(syntax, c.Keywords),
+		deltas:    core.Output[delta](t, deltaStream),
+		volumes:   core.Output[volume](t, volumeStream),
+		leftOuts:  core.Output[LeftOut](t, leftOutStream),
+		places:    map[int64]int{},
 	}
 	if c.KeepSamples {
 		p.sampler = new(tally.Sampler)
 	}
 	return p
-}
-
-// Extractor returns a function, for one goroutine, that finds a text's topics.
-// With no syntax, each text chooses its own.
-func Extractor(syntax topics.Syntax, keywords *topics.Keywords) func(text string) []topics.Topic {
-	if syntax != "" {
-		return topics.New(syntax, keywords).Extract
-	}
-	hashtag, weibo := topics.New(topics.Hashtag, keywords), topics.New(topics.Weibo, keywords)
-	return func(text string) []topics.Topic {
-		if topics.Detect([]string{text}) == topics.Weibo {
-			return weibo.Extract(text)
-		}
-		return hashtag.Extract(text)
-	}
 }
 
 func (p *packer) add(post *posts.Post) {
@@ -124,7 +79,7 @@ func (p *packer) add(post *posts.Post) {
 		author = distinct.Hash(post.Author)
 		m.Authored++
 	}
-	found := p.extract(post.Text)
+	found := p.extractor.ExtractPost(post.Text, post.Rules, post.Tags)
 	m.Posts++
 	m.Tagged += int64(min(1, len(found)))
 	m.Crowd = tally.AppendPoster(m.Crowd, author, len(found) > 0)
@@ -191,7 +146,7 @@ func (p *packer) emit() {
 		p.volumes.Emit(v)
 		m.volume = volume{Crowd: m.Crowd}
 	}
-	if p.leftOut.Skipped+p.leftOut.Repeats > 0 {
+	if !p.leftOut.isEmpty() {
 		p.leftOuts.Emit(p.leftOut)
 	}
 	clear(p.places)

@@ -2,9 +2,9 @@ package bolts
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gust-stream/gust/apps/trending/internal/posts"
@@ -39,7 +39,7 @@ func (c *Config) parseBolt(in Inputs) core.BoltSpec {
 	return core.BoltSpec{
 		Streams: append(slices.Clone(packerStreams), core.StreamOf[posts.Post](idStream)),
 		Open: func(t *core.Task) (core.Bolt, error) {
-			moderation, err := openModeration(t, c.Blocked)
+			moderation, err := c.openModeration(t)
 			syntax, save := c.syntax(t, moderation.save)
 			p := &parser{
 				packer: newPacker(t, c, syntax), rows: c.NewParser(), moderation: moderation,
@@ -70,8 +70,9 @@ type saveHook = func(checkpoint uint64) (map[string][]byte, error)
 
 func saveNothing(uint64) (map[string][]byte, error) { return map[string][]byte{}, nil }
 
-// syntax returns the syntax that the first run chose, since a source that has
-// grown may suggest another, and a Save hook that adds it to what others saves.
+// syntax returns the syntax of the first run, and a Save hook that adds it to what
+// others saves. Older state may have one that no flag gave, and its counts must
+// go on by the same rules.
 func (c *Config) syntax(t *core.Task, others saveHook) (topics.Syntax, saveHook) {
 	const name = "syntax"
 	syntax := c.Syntax
@@ -121,24 +122,28 @@ func (p *parser) record(r record) error {
 func (p *parser) parse(stamp time.Time) error {
 	row := &p.row
 	found, err := p.rows.Parse(row)
-	if posts.IsFatal(err) {
+	if err != nil {
 		return core.Fatal(err)
-	} else if err != nil {
-		p.skip(err.Error())
 	}
-	for i := range found {
-		post := &found[i]
+	for _, fault := range found.Skipped {
+		p.leftOut.skip(fault)
+	}
+	for _, doubt := range found.Doubts {
+		p.leftOut.doubt(doubt)
+	}
+	for i := range found.Posts {
+		post := &found.Posts[i]
 		if post.Time.IsZero() {
 			post.Time = stamp
 		}
 		if post.Time.IsZero() && p.config.Dated {
-			p.skip(fmt.Sprintf("%s:%d: it has no time, unlike the other posts; --time-field none ignores all times", row.Source, row.Line))
+			p.skip(errUndated)
 			continue
 		}
 		if post.Time.IsZero() || post.Time.After(p.now) {
 			p.now = time.Now()
 			if err := Check(post, p.now); err != nil {
-				p.skip(fmt.Sprintf("%s:%d: %v", row.Source, row.Line, err))
+				p.skip(err)
 				continue
 			}
 		}
@@ -155,8 +160,10 @@ func (p *parser) posted(batch Posted) error {
 	return nil
 }
 
-func (p *parser) skip(message string) {
-	p.leftOut.add(LeftOut{Skipped: 1, Faults: []Fault{{strings.Clone(p.row.Source), p.row.Line, message}}})
+var errUndated = errors.New("it has no time, unlike the other posts; --time-field none ignores all times")
+
+func (p *parser) skip(err error) {
+	p.leftOut.skip(posts.Fault{Source: p.row.Source, Line: p.row.Line, Err: err})
 }
 
 func (p *parser) pass(post *posts.Post, unique bool) {
@@ -166,6 +173,7 @@ func (p *parser) pass(post *posts.Post, unique bool) {
 	post.Author = posts.AuthorKey(post.Author)
 	switch {
 	case post.Repost && p.config.SkipReposts, p.moderation.muted(post.Author):
+		p.leftOut.Filtered++
 	case unique && post.ID != "":
 		if len(post.ID) > 2*sha256.Size { // a key's length is limited
 			post.ID = fmt.Sprintf("%x", sha256.Sum256([]byte(post.ID)))

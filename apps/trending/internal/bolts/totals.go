@@ -55,7 +55,7 @@ func (c *Config) totalsBolt(in Inputs) core.BoltSpec {
 		Streams: []core.Stream{core.StreamOf[expiry](expiryStream)},
 		Keyed:   true,
 		Open: func(t *core.Task) (core.Bolt, error) {
-			moderation, err := openModeration(t, Lists{})
+			moderation, err := c.openModeration(t)
 			syntax, save := c.syntax(t, moderation.save)
 			b := &totaller{
 				config: c, task: t, syntax: syntax, moderation: moderation,
@@ -146,6 +146,9 @@ func (b *totaller) leaveOut(more LeftOut) error {
 		for _, fault := range more.Faults[:min(room, len(more.Faults))] {
 			b.task.Logger().Warn("skipped a row", "cause", fault.Message)
 		}
+	}
+	if b.config.Serving && l.LeftOut.Doubted == 0 && more.Doubted > 0 {
+		b.task.Logger().Warn("a time has more than one reading", "cause", more.Doubts[0].Message)
 	}
 	l.LeftOut.add(more)
 	b.ledger.Set(l)

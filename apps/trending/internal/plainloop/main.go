@@ -52,9 +52,12 @@ func run(path string) error {
 		if err != nil {
 			return err
 		}
-		for i := range found {
+		if len(found.Skipped) > 0 {
+			return found.Skipped[0]
+		}
+		for i := range found.Posts {
 			answer.Posts++
-			count(all, extractor.Extract(found[i].Text), distinct.Hash(found[i].Author))
+			count(all, extractor.Extract(found.Posts[i].Text), distinct.Hash(found.Posts[i].Author))
 		}
 	}
 	var entries []tally.Entry

@@ -13,9 +13,9 @@ func TestRotationHasItsOriginsOrderOfDayAndMonth(t *testing.T) {
 	must(0, os.WriteFile("posts.csv", []byte("text,date\n#a,25/08/2015\n"), 0o600))
 	parser := must(Open(t.Context(), []string{"posts.csv"}, Options{Follow: true})).Parser()
 	for name, isRotation := range map[string]bool{"posts.csv.1.gz": true, "posts-2024-05-01.csv": true, "other.csv.1": false} {
-		posts, err := parser.Parse(&file.Row{Source: name, Line: 2, Layout: ",text,date", Text: "#a,07/09/2015"})
-		if read := err == nil && posts[0].Time.Month() == time.September; read != isRotation {
-			t.Errorf("%s: got %v, %v", name, posts, err)
+		found, err := parser.Parse(&file.Row{Source: name, Line: 2, Layout: ",text,date", Text: "#a,07/09/2015"})
+		if read := err == nil && len(found.Posts) == 1 && found.Posts[0].Time.Month() == time.September; read != isRotation {
+			t.Errorf("%s: got %v, %v", name, found, err)
 		}
 	}
 }

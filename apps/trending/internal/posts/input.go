@@ -5,10 +5,10 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
-	"time"
 
+	"github.com/gust-stream/gust/apps/trending/internal/dates"
+	"github.com/gust-stream/gust/apps/trending/internal/topics"
 	"github.com/gust-stream/gust/core"
 	"github.com/gust-stream/gust/core/connectors/file"
 )
@@ -19,12 +19,14 @@ type Input struct {
 	options Options
 	format  file.Format
 	schema  *schema
-	clock   clock
+	times   dates.Reader // never used itself, so that parsers can copy it
 	source  *file.Source
 
 	found    Findings
 	sample   []string
+	rules    []topics.Syntax // of the sample's platforms
 	choices  []choice
+	alarm    string // the warning that goes first
 	warnings [roles]string
 }
 
@@ -32,33 +34,32 @@ type Input struct {
 type Findings struct {
 	Files map[string]traits // by the name in their rows
 	Dated bool              // one of the first posts has a time
+	// TimeFields have no usual name, but each is the only field of a file that looks like times.
+	TimeFields []string
+	Syntax     topics.Syntax // the one that most of the first posts have
+	Refusal    string        // ends the run, unless it resumes an earlier one
 }
 
 // traits hold for a whole file.
 type traits struct {
-	Order          order
+	Order          dates.Order
 	Dated, Undated bool // neither, if it had no posts yet
+	Unread         bool // it is a sheet, or a member of an archive, that holds no posts
 }
 
 // orderOfOrigin returns the order of day and month in the file of which name is
 // a rotation: that of posts.csv for posts.csv.1.gz or posts-2024-05-01.csv.
-func (f *Findings) orderOfOrigin(name string) order {
-	extension := filepath.Ext(strings.TrimSuffix(name, ".gz"))
+func (f *Findings) orderOfOrigin(name string) dates.Order {
+	extension := filepath.Ext(strings.TrimSuffix(strings.TrimSuffix(name, ".gz"), ".zst"))
 	for i := len(name) - len(filepath.Base(name)) + 1; i < len(name)-1; i++ {
 		if strings.ContainsRune("._-", rune(name[i])) && name[i+1] >= '0' && name[i+1] <= '9' {
 			found := cmp.Or(f.Files[name[:i]].Order, f.Files[name[:i]+extension].Order)
-			if found != eitherOrder {
+			if found != dates.EitherOrder {
 				return found
 			}
 		}
 	}
-	return eitherOrder
-}
-
-// choice is one way of reading, and the files that it applies to.
-type choice struct {
-	description string
-	files       []string
+	return dates.EitherOrder
 }
 
 // Open checks the options and looks at the first posts of every file, so that
@@ -76,7 +77,7 @@ func Open(ctx context.Context, paths []string, options Options) (*Input, error) 
 	}
 	names, err := in.source.Files()
 	if err != nil {
-		return nil, err
+		return nil, explain(err)
 	}
 	if err := in.inspect(ctx, names); err != nil {
 		return nil, explain(err)
@@ -92,15 +93,17 @@ func Reopen(paths []string, options Options, found Findings) (*Input, error) {
 	if in.format, err = parseFormat(options.Format); err != nil {
 		return nil, err
 	}
-	if in.schema, err = newSchema(&options); err != nil {
+	if in.schema, err = newSchema(&options, found.TimeFields); err != nil {
 		return nil, err
 	}
-	if in.clock, err = newClock(&options); err != nil {
+	if in.times, err = dates.New(options.TimeFormat, options.Year, options.TZ); err != nil {
 		return nil, err
 	}
 	in.source, err = file.New(file.Config{
 		Paths: paths, Format: in.format, Encoding: options.Encoding, Follow: options.Follow,
-		Columns: in.schema.textNames(), Stdin: options.Stdin,
+		Columns: in.schema.textNames(), Stdin: options.Stdin, IsHeader: in.isHeader, Lists: in.schema.fileLists(),
+		ShortAfter: in.schema.gather(func(p *platform) []string { return p.ShortAfter }),
+		Members:    options.Members, UsualMembers: in.schema.gather(func(p *platform) []string { return p.Files }),
 	})
 	if err != nil {
 		return nil, explain(err)
@@ -125,6 +128,9 @@ func (in *Input) Spout() core.SpoutSpec {
 	spec := in.source.Spout()
 	open := spec.Open
 	spec.Open = func(task *core.Task) (core.Spout, error) {
+		if in.found.Refusal != "" && len(task.Restored()) == 0 {
+			return core.Spout{}, core.Fatal(fatalf("%s", in.found.Refusal))
+		}
 		spout, err := open(task)
 		next := spout.Next
 		spout.Next = func() error { return explain(next()) }
@@ -133,8 +139,9 @@ func (in *Input) Spout() core.SpoutSpec {
 	return spec
 }
 
-// Sample returns the text of the first posts.
-func (in *Input) Sample() []string { return in.sample }
+// Rules returns the syntaxes that the first posts' platforms have. An empty one
+// stands for posts that each decide.
+func (in *Input) Rules() []topics.Syntax { return in.rules }
 
 // Findings returns what Open found.
 func (in *Input) Findings() Findings { return in.found }
@@ -142,57 +149,5 @@ func (in *Input) Findings() Findings { return in.found }
 // Rereadable reports whether all sources are regular files.
 func (in *Input) Rereadable() bool { return in.source.RequireFiles() == nil }
 
-// Zone returns the zone of times that have none.
-func (in *Input) Zone() *time.Location { return in.clock.zone }
-
 // Progress is [file.Source.Progress].
 func (in *Input) Progress() (done, total int64) { return in.source.Progress() }
-
-// Describe says how the files are read, in one line for each layout, and then
-// gives any warnings.
-func (in *Input) Describe() []string {
-	lines := make([]string, len(in.choices))
-	for i, c := range in.choices {
-		files := c.files[0]
-		if len(c.files) > 1 {
-			files += fmt.Sprintf(" and %d more", len(c.files)-1)
-		}
-		lines[i] = files + ": " + c.description
-	}
-	for _, warning := range in.warnings {
-		if warning != "" {
-			lines = append(lines, warning)
-		}
-	}
-	return lines
-}
-
-const (
-	sampleSize = 2000
-	// A pipe's rows are kept in memory until the spout has read them, so only
-	// so many bytes are looked at.
-	pipeLookahead = 64 << 20
-)
-
-func (in *Input) inspect(ctx context.Context, names []string) error {
-	parser, empty := in.Parser(), len(names) > 0 && !in.options.Follow
-	for _, name := range names {
-		s := survey{input: in, parser: parser, wanted: max(1, sampleSize-len(in.sample))}
-		if err := s.run(ctx, name); err != nil {
-			return err
-		}
-		empty = empty && s.posts == 0 && !s.impatient
-		if s.posts == 0 {
-			continue
-		}
-		i := slices.IndexFunc(in.choices, func(c choice) bool { return c.description == s.description })
-		if i < 0 {
-			i, in.choices = len(in.choices), append(in.choices, choice{description: s.description})
-		}
-		in.choices[i].files = append(in.choices[i].files, s.name)
-	}
-	if empty {
-		return fmt.Errorf("no posts in %s: there are no rows, or only a header (--format lines reads plain text)", strings.Join(names[:min(len(names), 3)], ", "))
-	}
-	return nil
-}

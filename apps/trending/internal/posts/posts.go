@@ -1,11 +1,15 @@
 // Package posts turns the rows of people's exports into posts.
 //
+// A row's fields, whether a table's columns or an object's keys, make a header.
+// The header shows its platform, which is a row of platforms.yaml, and that says
+// which field has which role. A JSON object with no text may be a document that
+// holds posts.
+//
 // What a row means depends on that row and its table's header alone, never on
 // the rows that a parser saw before. So the answer is the same in any order
 // and at any parallelism, and rows from Kafka or HTTP need no file to look at.
-// The two exceptions, whether rows have times and the order of day and month,
-// are settled for a whole file before any of it is counted, and a row that
-// contradicts them is never counted in silence.
+// The exceptions are the [Findings]. They are settled before anything is counted,
+// and a row that contradicts them is never counted in silence.
 package posts
 
 import (
@@ -15,6 +19,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/gust-stream/gust/apps/trending/internal/topics"
 	"github.com/gust-stream/gust/core/connectors/file"
 )
 
@@ -25,8 +30,14 @@ type Options struct {
 	Encoding string
 	Follow   bool
 	Shared   bool // other processes will do the reading, so Open refuses pipes
+	Durable  bool // the run may resume an earlier one
 
-	// A field is a column, a dotted path, "none", or empty for the usual names.
+	Platform  string   // one of PlatformNames, "none", or empty to recognise it
+	PostsPath string   // where a JSON document holds its posts
+	Members   []string // globs for an archive's members or a workbook's sheets
+	NoHeader  bool     // a table's first row is a post
+
+	// A field is a column or its number, a dotted path, "none", or empty for the usual names.
 	TextField, TimeField, AuthorField, IDField string
 
 	TimeFormat string // strftime, a Go layout, day-first, month-first, unix, unix-ms or excel
@@ -47,21 +58,28 @@ type Post struct {
 	Name   string    // the author as people know them
 	ID     string
 	Repost bool
+	Tags   string        // those that the post lists itself, one on each line
+	Rules  topics.Syntax // its platform's, if that is known
 }
 
 // fatalError is a fault of the flags rather than of one row: to go on would
 // skip or misread much of the file.
 type fatalError struct{ error }
 
+func (f fatalError) Unwrap() error { return f.error }
+
 func fatalf(format string, args ...any) error { return fatalError{fmt.Errorf(format, args...)} }
 
-// IsFatal reports whether an error of [Parser.Parse] must end the run. Any
-// other means that the row is skipped.
+// IsFatal reports whether an error came from [Parser.Parse].
 func IsFatal(err error) bool { return err != nil && errors.As(err, new(fatalError)) }
 
-// explain adds the flag that mends an error of the file source.
+// explain adds the flag that fixes an error of the file source.
 func explain(err error) error {
-	if err != nil && errors.Is(err, file.ErrEncoding) {
+	switch {
+	case err == nil:
+	case errors.Is(err, file.ErrMembers):
+		return fmt.Errorf("%w; choose one with --member NAME", err)
+	case errors.Is(err, file.ErrEncoding):
 		return fmt.Errorf("%w; name the file's encoding with --encoding, such as gb18030, big5, shift_jis, windows-1252, utf-16le or utf-16be", err)
 	}
 	return err

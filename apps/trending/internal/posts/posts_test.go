@@ -4,17 +4,14 @@ import (
 	"compress/gzip"
 	"context"
 	"encoding/csv"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
-	"unicode/utf8"
 
 	"github.com/gust-stream/gust/core/connectors/file"
 	"github.com/gust-stream/gust/internal/testenv"
@@ -38,7 +35,7 @@ func save(t *testing.T, texts ...string) (names []string) {
 }
 
 // read parses whole files, as the topology would.
-func read(ctx context.Context, options Options, paths ...string) (posts []Post, skipped []error, err error) {
+func read(ctx context.Context, options Options, paths ...string) (posts []Post, skipped []Fault, err error) {
 	in, err := Open(ctx, paths, options)
 	if err != nil {
 		return nil, nil, err
@@ -50,11 +47,10 @@ func read(ctx context.Context, options Options, paths ...string) (posts []Post, 
 				return nil, nil, explain(err)
 			}
 			found, err := parser.Parse(&row)
-			if posts = append(posts, found...); IsFatal(err) {
+			if err != nil {
 				return nil, nil, err
-			} else if err != nil {
-				skipped = append(skipped, err)
 			}
+			posts, skipped = append(posts, found.Posts...), append(skipped, found.Skipped...)
 		}
 	}
 	return posts, skipped, nil
@@ -103,6 +99,25 @@ var exports = []struct {
 		options: Options{TextField: "a.b.1.c", TimeField: "none", AuthorField: "who.is", IDField: "id"}, want: "yes||u|2"},
 	{name: "named columns", text: "Page,page,user\nno,yes,u\n", options: Options{TextField: "page", AuthorField: "none"}, want: "yes|||"},
 	{name: "lines", text: "a, b\n{c}\n", options: Options{Format: "lines"}, want: "a, b|||; {c}|||"},
+	{name: "short rows", text: "正文,是否原创,源微博id\n\"a\nb\",True\nc,False,7\nd,True", want: "a\nb|||; c||||RT; d|||"},
+	{name: "numbered columns", text: "a,b,c\nx,2015-08-07,u\n", options: Options{TextField: "1", TimeField: "2", AuthorField: "3"}, want: "x|2015-08-07 00:00|u|"},
+	{name: "a name before a number", text: "0,1,2\nx,y,z\n", options: Options{TextField: "1"}, want: "y|||"},
+	{name: "no header, shown by a tag", text: "u,see #a\nv,b\n", options: Options{TextField: "2"}, want: "see #a|||; b|||"},
+	{name: "no header, by the flag", text: "u,a\nv,b\n", options: Options{TextField: "2", NoHeader: true}, want: "a|||; b|||"},
+	{name: "names with signs", text: "text,#tweet,@user,user%,@timestamp\na,3,v,5,1438941286\n", want: "a|2015-08-07 09:54||"},
+	{name: "a flag needs no signs", text: `{"text":"a","@user":"u"}`, options: Options{AuthorField: "user"}, want: "a||u|"},
+	{name: "the only times", text: `{"text":"a","meta":{"sent_on":1438941286},"phone":"1438941286"}`, want: "a|2015-08-07 09:54||"},
+	{name: "numbers that are no times", text: "text,author,order_id,version\na,1438941286,1438941286,1.2.10\n", want: "a||1438941286|"},
+	{name: "bare reposts", text: `{"is_retweet":true,"user":"u"}` + "\n" + `{"text":"","is_retweet":true}` + "\n" + `{"text":"","user":"v"}`, want: "||v|"},
+	{name: "empty pages", text: `{"data":[]}` + "\n" + `{"meta":{"result_count":0}}` + "\n" + `{"errors":[{"message":"x"}]}` + "\n" +
+		`{"warning":{"message":"x"}}` + "\n" + `{"code":0,"message":"0","data":{"replies":null}}` + "\n" + `{"data":[{"text":"a"}]}`, want: "a|||"},
+	{name: "a post with comments", text: `{"text":"a","comments":[{"text":"b"}]}`, want: "a|||"},
+	{name: "a named list", text: `{"text":"a","days":[{"notes":[{"text":"b"}]},{"notes":{"text":"c"}}]}`, options: Options{PostsPath: "days.notes"}, want: "b|||; c|||"},
+	{name: "a named platform", text: `{"title":"a","body":"b &amp; c","author":"[deleted]"}`, options: Options{Platform: "Reddit"}, want: "a\nb & c|||"},
+	{name: "no platform", text: `{"title":"a","body":"b &amp; c","subreddit":"x"}`, options: Options{Platform: "none"}, want: "b &amp; c|||"},
+	{name: "a heart is no HTML", text: `{"text_raw":"a </3 #b# <c","mblogid":"x"}`, want: "a </3 #b# <c|||"},
+	{name: "the server's time", text: `{"did":"u","time_us":1438941286000000,"commit":{"record":{"text":"a","createdAt":"2015-08-07T19:00:00Z"}}}` + "\n" +
+		`{"did":"u","time_us":1438941286000000,"commit":{"record":{"text":"b","createdAt":"2015-08-07T01:00:00Z"}}}`, want: "a|2015-08-07 09:54|u|; b|2015-08-07 01:00|u|"},
 	{name: "order shown by a late row", text: "text,date\n" + "a,07/08/2015\nb,25/08/2015\n", want: "a|2015-08-07 00:00||; b|2015-08-25 00:00||"},
 }
 
@@ -133,8 +148,8 @@ func TestSourcesMayDiffer(t *testing.T) {
 		`b: CSV separated by ";" with text "Text", time "date" (month first, read in Europe/Paris), no author`,
 		`d: JSON with text "body", no time, author "user"`,
 	}
-	if !slices.Equal(in.Describe(), want) || len(in.Sample()) != sampleSize || !in.Findings().Dated {
-		t.Errorf("got %q and a sample of %d", in.Describe(), len(in.Sample()))
+	if !slices.Equal(in.Describe(), want) || len(in.sample) != sampleSize || !in.Findings().Dated {
+		t.Errorf("got %q and a sample of %d", in.Describe(), len(in.sample))
 	}
 }
 
@@ -149,7 +164,7 @@ func TestBrokenRowsAreSkipped(t *testing.T) {
 		"b:1: broken JSON: the row ends", "b:3: not a JSON object", "b:4: broken JSON at byte 13", "b:5: no field", "b:6: the time is empty", "b:7: JSON nested deeper",
 		"b:8: the row has no time",
 	}
-	if len(posts) != 2 || err != nil || !slices.EqualFunc(skipped, want, func(err error, want string) bool { return strings.HasPrefix(err.Error(), want) }) {
+	if len(posts) != 2 || err != nil || !slices.EqualFunc(skipped, want, func(err Fault, want string) bool { return strings.HasPrefix(err.Error(), want) }) {
 		t.Errorf("got %s, %q, %v", show(posts), skipped, err)
 	}
 }
@@ -160,7 +175,7 @@ func TestFatalInputNamesTheFlag(t *testing.T) {
 		options Options
 		want    string
 	}{
-		{"page,\x1b[31m\nx,y\n", Options{}, `--text-field, or read plain text with --format lines. The fields are "page", "\x1b[31m"`},
+		{"page,\x1b[31m\nx,y\n", Options{}, `--text-field page, or read plain text with --format lines. The fields are "page", "\x1b[31m"`},
 		{`{"a":{"b":1},"c":2}`, Options{}, `--text-field, or read plain text with --format lines. The fields are "c", "a.b"`},
 		{"text\nx\n", Options{TimeField: "when"}, `no field "when", which --time-field names. The fields are "text"`},
 		{`{"text":"x"}`, Options{TimeField: "when"}, `no field "when", which --time-field`},
@@ -179,6 +194,12 @@ func TestFatalInputNamesTheFlag(t *testing.T) {
 		{"", Options{TimeFormat: "DD/MM/YYYY"}, "--time-format"},
 		{"", Options{Year: 20}, "--year"},
 		{"", Options{TextField: "none"}, "--text-field"},
+		{"", Options{Platform: "myspace"}, "use bilibili, bluesky"},
+		{`{"n":1,"it's":"see #a"}`, Options{}, `--text-field 'it'\''s', or`},
+		{`{"text":"x"}`, Options{PostsPath: "notes"}, `no list "notes", which --posts-path names`},
+		{`{"error":null,"words":"see #a"}`, Options{}, "--text-field words"},
+		{"text,user_joined\nx,2015-08-07\n", Options{}, "some look like times: choose one, as in --time-field user_joined, or give --time-field none"},
+		{"text,n\nx,1438941286\n", Options{}, "some look like times"},
 	} {
 		if _, err := Open(t.Context(), save(t, c.text), c.options); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%q: got %v; want %s", c.text, err, c.want)
@@ -235,8 +256,8 @@ func TestAuthorKey(t *testing.T) {
 func TestAFeedOutlivesAnyRow(t *testing.T) {
 	parser := must(Open(t.Context(), nil, Options{})).Parser()
 	for _, text := range []string{`{"text":"x","time":"01/02/2024"}`, "{\"text\":\"caf\xe9\"}", ""} {
-		if _, err := parser.Parse(&file.Row{Source: "kafka", Text: text}); err == nil || IsFatal(err) {
-			t.Errorf("%q: got %v; want a skip", text, err)
+		if found, err := parser.Parse(&file.Row{Source: "kafka", Text: text}); err != nil || len(found.Skipped) != 1 {
+			t.Errorf("%q: got %v, %v; want a skip", text, found, err)
 		}
 	}
 }
@@ -244,7 +265,7 @@ func TestAFeedOutlivesAnyRow(t *testing.T) {
 func TestQuietPipeDoesNotHoldUpTheStart(t *testing.T) {
 	stdin, w := io.Pipe()
 	defer func() { must(0, w.Close()) }()
-	if in, err := Open(t.Context(), []string{"-"}, Options{Stdin: stdin, Patience: time.Millisecond}); err != nil || in.Sample() != nil {
+	if in, err := Open(t.Context(), []string{"-"}, Options{Stdin: stdin, Patience: time.Millisecond}); err != nil || in.sample != nil {
 		t.Errorf("got %v", err)
 	}
 }
@@ -265,41 +286,58 @@ func TestRealExports(t *testing.T) {
 		for i, post := range posts {
 			cell := func(name string) string { return records[i+1][slices.Index(records[0], name)] }
 			text := strings.ReplaceAll(post.Text, "\r\n", "\n") // as encoding/csv does
-			if strings.Trim(text, " ") != strings.Trim(cell(c.text), " ") || post.Author != cell(c.author) || !post.Time.Equal(must(time.Parse(c.layout, cell(c.time)))) {
+			if strings.Trim(text, " ") != strings.Trim(entities.Replace(cell(c.text)), " ") || post.Author != cell(c.author) || !post.Time.Equal(must(time.Parse(c.layout, cell(c.time)))) {
 				t.Fatalf("%s: got %+v from %q", name, post, records[i+1])
 			}
 		}
 	}
 }
 
-var slips = regexp.MustCompile(`NaN|Infinity|[\x00-\x1f]|, *([]}]|$)`)
+func TestFaultsInADocumentHaveTheirOwnLines(t *testing.T) {
+	posts, skipped, err := read(t.Context(), Options{}, save(t, "{\n\"posts\": [\n{\"text\":\"a\"},\n7,\n{\"x\":1}\n]}")...)
+	if len(posts) != 1 || len(skipped) != 2 || skipped[0].Line != 4 || skipped[1].Line != 5 || err != nil {
+		t.Errorf("got %v, %v, %v", posts, skipped, err)
+	}
+}
 
-// FuzzJSON races the scanner against encoding/json.
-func FuzzJSON(f *testing.F) {
+func TestAPageReadsAlikeAtAnySize(t *testing.T) {
+	for _, size := range []int{3, 20_000} {
+		var data, users, originals, want []string
+		for i := range size {
+			data = append(data, fmt.Sprintf(`{"id":"%d","author_id":"u%[1]d","text":"RT @x: #cu…","referenced_tweets":[{"type":"retweeted","id":"o%[1]d"}]}`, i))
+			users = append(users, fmt.Sprintf(`{"id":"u%d","username":"name%[1]d"}`, size-1-i))
+			originals = append(originals, fmt.Sprintf(`{"id":"o%d","text":"#cut%[1]d"}`, i))
+			want = append(want, fmt.Sprintf("#cut%d by name%[1]d", i))
+		}
+		page := fmt.Sprintf(`{"data":[%s],"includes":{"users":[%s],"tweets":[%s]}}`+"\n", strings.Join(data, ","), strings.Join(users, ","), strings.Join(originals, ","))
+		posts, skipped, err := read(t.Context(), Options{}, save(t, page)...)
+		var got []string
+		for _, post := range posts {
+			got = append(got, post.Text+" by "+post.Name)
+		}
+		if !slices.Equal(got, want) || skipped != nil || err != nil {
+			t.Errorf("a page of %d bytes: got %d posts, %v, %v", len(page), len(got), skipped, err)
+		}
+	}
+}
+
+// FuzzRow checks that no row makes the reader or its advice panic.
+func FuzzRow(f *testing.F) {
 	for _, c := range exports {
 		for line := range strings.Lines(c.text) {
 			f.Add(line)
 		}
 	}
-	f.Add(`{"te\u0078t":"\ud83d\u0041\/\b","n":[-0.1e+2,{}]}`)
-	usual := must(Open(f.Context(), nil, Options{})).Parser()
-	named := must(Open(f.Context(), nil, Options{TextField: "text", TimeField: "none", Verbatim: true})).Parser()
+	parser := must(Open(f.Context(), nil, Options{})).Parser()
 	f.Fuzz(func(t *testing.T, text string) {
-		row := file.Row{Text: text}
-		_, _ = usual.Parse(&row) // must not panic
-		var object map[string]json.RawMessage
-		valid := json.Unmarshal([]byte(text), &object) == nil && object != nil
-		err := usual.scanner.scan(text, usual.root)
-		lenient := slips.MatchString(text)
-		if valid && err != nil && len(text) < maxDepth || !valid && err == nil && !lenient {
-			t.Fatalf("valid is %v, but got %v", valid, err)
+		found, err := parser.Parse(&file.Row{Text: text})
+		if err != nil {
+			t.Errorf("a feed's row ended the run: %v", err)
 		}
-		var want string
-		if err != nil || len(object) != 1 || !utf8.ValidString(text) || strings.Count(text, ":") > 1 || json.Unmarshal(object["text"], &want) != nil {
-			return
-		}
-		if posts, err := named.Parse(&row); err != nil || posts[0].Text != want {
-			t.Errorf("got %+v, %v; want %q", posts, err, want)
+		for _, fault := range found.Skipped {
+			if fault.Error() == "" {
+				t.Error("a fault has no message")
+			}
 		}
 	})
 }

@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/gust-stream/gust/apps/trending/internal/dates"
 	"github.com/gust-stream/gust/core/connectors/file"
 )
 
-// survey is the look at one file. It ends once it has its share of the sample
+// A survey is the look at one file. It ends once it has its share of the sample
 // and has seen every field that a flag names, unless what a row means depends on
 // all the others: a date such as 01/02/2024 may be ambiguous, and a JSON object
 // with no time counts only if no other has one.
@@ -21,18 +23,33 @@ type survey struct {
 	parser *Parser
 	wanted int
 
-	name        string
-	rows, posts int
-	impatient   bool // a pipe was still open when patience ran out
-	description string
-	seen        [roles]bool
-	first       file.Row // the first that gave a post; the first with a time, if any
-	firstErr    error
+	name                 string
+	rows, posts, skipped int
+	impatient            bool // a pipe was still open when patience ran out
+	firstErr             error
+	timeAdvice           string // for firstErr, if that is about a time
+	firstNotice          error  // what the first row lacks, if it was taken for no post
+	seen                 [roles]bool
+	first                file.Row // the first that gave a post; the first with a time, if any
+	isTable              bool
 
 	numeric   bool
-	proven    [monthFirst + 1]bool
-	ambiguous error // the first fault that knowing the order would mend
+	proven    [dates.MonthFirst + 1]bool
+	ambiguous error // the first fault that knowing the order would fix
+
+	// timeLike counts the fields' values that look like times, less those that do not.
+	timeLike   map[string]int
+	timeFields []field
 }
+
+const (
+	sampleSize = 2000
+	// So many posts with no time are searched for a field that looks like one.
+	timeSearch = 50
+	// A pipe's rows are kept in memory until the spout has read them, so only
+	// so many bytes are looked at.
+	pipeLookahead = 64 << 20
+)
 
 func (s *survey) run(ctx context.Context, name string) error {
 	waiting := ctx
@@ -41,6 +58,8 @@ func (s *survey) run(ctx context.Context, name string) error {
 		waiting, cancel = context.WithTimeout(ctx, patience)
 		defer cancel()
 	}
+	s.parser, s.timeLike = s.input.Parser(), map[string]int{}
+	s.parser.observe = s.observe
 	info, err := os.Stat(name)
 	isPipe, size := name == "-" || err == nil && !info.Mode().IsRegular(), 0
 	for row, err := range s.input.source.Rows(waiting, name) {
@@ -69,76 +88,91 @@ func (s *survey) run(ctx context.Context, name string) error {
 
 func (s *survey) look(row *file.Row) error {
 	if s.rows++; s.rows == 1 {
-		s.name = row.Source
+		s.name, s.isTable = row.Source, row.Layout != ""
 		s.input.found.Files[s.name] = traits{}
 	}
-	clock := &s.parser.clock
-	clock.numeric = false
-	posts, err := s.parser.Parse(row)
-	if clock.numeric && clock.order == eitherOrder {
-		s.numeric, s.proven[clock.proves] = true, true
-		if IsFatal(err) {
-			s.ambiguous = cmp.Or(s.ambiguous, err)
-			// Look at the rest of the row all the same.
-			clock.order = dayFirst
-			posts, err = s.parser.Parse(row)
-			clock.order = eitherOrder
-		}
+	wasDated := s.seen[roleTime]
+	result, err := s.parser.Parse(row)
+	if errors.Is(err, dates.ErrOrder) {
+		// Look at the rest of the row all the same.
+		s.ambiguous, s.timeAdvice = cmp.Or(s.ambiguous, err), ""
+		s.parser.times.Order = dates.DayFirst
+		result, err = s.parser.Parse(row)
+		s.parser.times.Order = dates.EitherOrder
 	}
-	if IsFatal(err) {
+	if err != nil {
 		return err
 	}
-	s.firstErr = cmp.Or(s.firstErr, err)
-	for _, post := range posts {
-		if s.posts++; s.posts == 1 || !s.seen[roleTime] && !post.Time.IsZero() {
-			s.first = *row
-		}
-		if len(s.input.sample) < sampleSize {
-			s.input.sample = append(s.input.sample, strings.Clone(post.Text))
-		}
-		s.noteRounded(row, &post)
-		s.input.found.Dated = s.input.found.Dated || !post.Time.IsZero()
-		for r, name := range s.parser.chosen(row) {
-			s.seen[r] = s.seen[r] || name != ""
-		}
+	if s.skipped += len(result.Skipped); s.firstErr == nil && s.skipped > 0 {
+		s.firstErr = fmt.Errorf("%w%s", result.Skipped[0], s.timeAdvice)
+	}
+	if len(result.Posts) > 0 && (s.posts == 0 || s.seen[roleTime] && !wasDated) {
+		s.first = *row
+	}
+	if s.rows == 1 && !s.isTable && len(result.Posts)+len(result.Skipped) == 0 {
+		s.firstNotice = s.parser.locate(s.parser.missing(roleText))
+	}
+	s.posts += len(result.Posts)
+	for i := range result.Posts {
+		s.input.note(row, &result.Posts[i])
 	}
 	return nil
 }
 
-var rounded = regexp.MustCompile(`^\d([.,]\d+)?[eE]\+\d+$`)
-
-// noteRounded warns of the first id that has lost its last digits, as a long one
-// does in a spreadsheet. It is no error, since counts of posts stay right.
-func (s *survey) noteRounded(row *file.Row, post *Post) {
-	warn := func(r role, value, harm string) {
-		if s.input.warnings[r] == "" && rounded.MatchString(value) {
-			s.input.warnings[r] = fmt.Sprintf("warning: %s:%d: the %s %s looks rounded by a spreadsheet, so %s: save the column as text, or give another with --%[3]s-field",
-				row.Source, row.Line, roleNames[r], quote(value), harm)
+func (s *survey) observe(r *record, when dates.Date, err error) {
+	s.numeric = s.numeric || when.Numeric && s.input.times.Order == dates.EitherOrder
+	s.proven[when.Proves] = true
+	if err != nil {
+		if s.firstErr == nil && s.timeAdvice == "" && len(s.parser.result.Skipped) == 0 && !errors.As(err, new(missingField)) {
+			s.timeAdvice = s.adviseOnTime(r)
+		}
+		return
+	}
+	for _, role := range [...]role{roleText, roleTime, roleAuthor, roleID} {
+		if !s.seen[role] {
+			_, at := r.field(role)
+			s.seen[role] = at >= 0 || role == roleText
 		}
 	}
-	warn(roleAuthor, post.Author, "different authors may count as one")
-	if s.input.schema.named[roleID] != "" {
-		warn(roleID, post.ID, "different posts may be left out as repeats")
+	if !s.seen[roleTime] && s.posts+len(s.parser.result.Posts) < timeSearch && s.input.options.TimeField == "" {
+		s.searchTimes(r)
 	}
+}
+
+func (s *survey) searchTimes(r *record) {
+	for _, f := range r.fields() {
+		hasRole := func(role role) bool { return r.value(role) == f.value }
+		switch {
+		case isMissing(f.value) || slices.ContainsFunc([]role{roleText, roleAuthor, roleID}, hasRole):
+		case !looksLikeTime(f, &s.parser.times):
+			s.timeLike[f.name]--
+		default:
+			s.timeLike[f.name]++
+			if !slices.ContainsFunc(s.timeFields, func(known field) bool { return known.name == f.name }) {
+				s.timeFields = append(s.timeFields, f)
+			}
+		}
+	}
+}
+
+// unchosenTimes returns the fields that look like times, if no time was chosen.
+func (s *survey) unchosenTimes() []field {
+	return slices.DeleteFunc(s.timeFields, func(f field) bool { return s.seen[roleTime] || s.timeLike[f.name] <= 0 })
 }
 
 // unseen returns a role whose flag names a field that no row had, or roles.
 func (s *survey) unseen() role {
-	for r, name := range s.input.schema.named {
-		if name != "" && !s.seen[r] {
-			return role(r)
+	for r := range roles {
+		if s.input.schema.named(r) && !s.seen[r] {
+			return r
 		}
 	}
 	return roles
 }
 
 func (s *survey) isSatisfied() bool {
-	return s.posts >= s.wanted && s.knowsIfDated() && !s.numeric && s.unseen() == roles
-}
-
-func (s *survey) knowsIfDated() bool {
-	isTable := s.first.Layout != ""
-	return s.seen[roleTime] || isTable || s.input.format == file.Lines || s.input.options.TimeField == "none"
+	knowsIfDated := s.seen[roleTime] || s.isTable && s.posts >= timeSearch || s.input.format == file.Lines || s.input.options.TimeField == "none"
+	return s.posts >= s.wanted && knowsIfDated && !s.numeric && s.unseen() == roles
 }
 
 func (s *survey) conclude() error {
@@ -146,27 +180,66 @@ func (s *survey) conclude() error {
 		if s.firstErr == nil || s.impatient {
 			return nil
 		}
-		hint := ""
-		if errors.Is(s.firstErr, errEmptyTime) {
-			hint = "; choose another field with --time-field, or give --time-field none"
-		}
-		return fmt.Errorf("no row can be read, of %d: %w%s", s.rows, s.firstErr, hint)
-	}
-	if r := s.unseen(); r != roles && !s.impatient {
-		return fmt.Errorf("%s: %w", s.name, s.input.schema.missing(r, paths(s.first.Text)))
+		return fmt.Errorf("no row can be read, of %d: %w", s.skipped, s.firstErr)
 	}
 	found := traits{Dated: s.seen[roleTime], Undated: !s.seen[roleTime]}
-	switch day, month := s.proven[dayFirst], s.proven[monthFirst]; {
-	case day && !month:
-		found.Order = dayFirst
-	case month && !day:
-		found.Order = monthFirst
+	switch day, month := s.proven[dates.DayFirst], s.proven[dates.MonthFirst]; {
+	case day && !month && s.numeric:
+		found.Order = dates.DayFirst
+	case month && !day && s.numeric:
+		found.Order = dates.MonthFirst
 	case s.ambiguous != nil:
 		return s.ambiguous
 	}
 	s.input.found.Files[s.name] = found
-	s.parser.source = "" // so that it takes up the order
-	_, _ = s.parser.Parse(&s.first)
-	s.description = s.parser.Chosen(&s.first)
+	if r := s.unseen(); r != roles && !s.impatient {
+		return fmt.Errorf("%s: %w", s.name, lookAgain(s, func(p *Parser, _ dates.Date) error { return p.missing(r) }))
+	}
 	return nil
+}
+
+// adviseOnTime looks at a record whose time cannot be read for another field that can.
+func (s *survey) adviseOnTime(r *record) string {
+	chosen := r.value(roleTime)
+	others := slices.DeleteFunc(r.fields(), func(f field) bool { return f.value == chosen })
+	if flag := s.parser.likeliest(others, roleTime); flag != "" {
+		return "; another field looks like times, so you may mean " + flag
+	}
+	return "; choose another field with --time-field, or give --time-field none to count the posts as new"
+}
+
+// lookAgain calls see while the file's first post is the record at hand.
+func lookAgain[T any](s *survey, see func(p *Parser, when dates.Date) T) (seen T) {
+	p := s.input.Parser()
+	p.observe = func(_ *record, when dates.Date, err error) {
+		if err == nil {
+			seen, p.observe = see(p, when), nil
+		}
+	}
+	_, _ = p.Parse(&s.first) // it was read before
+	return seen
+}
+
+var rounded = regexp.MustCompile(`^\d([.,]\d+)?[eE]\+\d+$`)
+
+// note keeps what one of the first posts tells about the whole input.
+func (in *Input) note(row *file.Row, post *Post) {
+	in.found.Dated = in.found.Dated || !post.Time.IsZero()
+	if len(in.sample) < sampleSize {
+		in.sample = append(in.sample, strings.Clone(post.Text))
+	}
+	if !slices.Contains(in.rules, post.Rules) {
+		in.rules = append(in.rules, post.Rules)
+	}
+	// A long id loses its last digits in a spreadsheet. That is no error, since counts of posts stay right.
+	warn := func(r role, value, harm string) {
+		if in.warnings[r] == "" && strings.Contains(value, "+") && rounded.MatchString(value) {
+			in.warnings[r] = fmt.Sprintf("warning: %s:%d: the %s %s looks rounded by a spreadsheet, so %s: save the column as text, or give another with --%[3]s-field",
+				row.Source, row.Line, roleNames[r], quote(value), harm)
+		}
+	}
+	warn(roleAuthor, post.Author, "different authors may count as one")
+	if in.schema.named(roleID) {
+		warn(roleID, post.ID, "different posts may be left out as repeats")
+	}
 }

@@ -1,0 +1,71 @@
+package bolts
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/gust-stream/gust/apps/trending/internal/posts"
+)
+
+// LeftOut tells of rows that were not counted, or were counted with a doubt.
+type LeftOut struct {
+	Skipped, Repeats int64
+	Filtered         int64   // sound posts that a flag or a moderator left out
+	Faults           []Fault // of the first skipped rows
+	Doubted          int64   // posts whose time could have been read another way
+	Doubts           []Fault // of the first of them
+}
+
+// A Fault says what is wrong with a row.
+type Fault struct {
+	Source  string
+	Line    int64
+	Message string
+}
+
+func (f Fault) compare(other Fault) int {
+	return cmp.Or(strings.Compare(f.Source, other.Source), cmp.Compare(f.Line, other.Line))
+}
+
+const (
+	keptFaults = 5
+	keptDoubts = 1
+)
+
+func (l *LeftOut) isEmpty() bool { return l.Skipped+l.Repeats+l.Filtered+l.Doubted == 0 }
+
+func (l *LeftOut) add(other LeftOut) {
+	l.Skipped, l.Repeats = l.Skipped+other.Skipped, l.Repeats+other.Repeats
+	l.Filtered, l.Doubted = l.Filtered+other.Filtered, l.Doubted+other.Doubted
+	l.Faults = firstFaults(keptFaults, l.Faults, other.Faults...)
+	l.Doubts = firstFaults(keptDoubts, l.Doubts, other.Doubts...)
+}
+
+func (l *LeftOut) skip(fault posts.Fault) {
+	l.Skipped++
+	l.Faults = addFault(keptFaults, l.Faults, fault)
+}
+
+func (l *LeftOut) doubt(fault posts.Fault) {
+	l.Doubted++
+	l.Doubts = addFault(keptDoubts, l.Doubts, fault)
+}
+
+// addFault makes a fault's message, which can be slow, only if the fault is kept.
+func addFault(limit int, kept []Fault, fault posts.Fault) []Fault {
+	if len(kept) == limit && kept[limit-1].compare(Fault{Source: fault.Source, Line: fault.Line}) <= 0 {
+		return kept
+	}
+	return firstFaults(limit, kept, Fault{strings.Clone(fault.Source), fault.Line, fault.Error()})
+}
+
+// firstFaults goes by source and line, so that the order of arrival does not matter.
+func firstFaults(limit int, kept []Fault, more ...Fault) []Fault {
+	if len(more) == 0 {
+		return kept
+	}
+	all := slices.Concat(kept, more)
+	slices.SortStableFunc(all, Fault.compare)
+	return all[:min(len(all), limit)]
+}

@@ -1,0 +1,244 @@
+package posts
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/gust-stream/gust/apps/trending/internal/dates"
+	"github.com/gust-stream/gust/core/connectors/file"
+)
+
+// This file looks at values, to tell the user which flag to give.
+
+// A field is one value of a record, whether or not it has a role.
+type field struct{ name, value string }
+
+// fields lists a record's values, the outer ones first.
+func (r *record) fields() []field {
+	if !r.isTable {
+		return fieldsOf(gjson.Parse(r.object), "", 3)
+	}
+	list := make([]field, len(r.names))
+	for i, name := range r.names {
+		list[i].name = cmp.Or(name, strconv.Itoa(i+1))
+		if r.cells != nil { // the row may be broken
+			list[i].value = r.cells[i]
+		}
+	}
+	return list
+}
+
+func fieldsOf(object gjson.Result, prefix string, depth int) []field {
+	var outer, inner []field
+	for key, value := range object.ForEach {
+		switch {
+		case value.IsArray():
+			outer = append(outer, field{name: prefix + key.Str})
+		case !value.IsObject():
+			outer = append(outer, field{prefix + key.Str, value.String()})
+		case depth > 0:
+			inner = append(inner, fieldsOf(value, prefix+key.Str+".", depth-1)...)
+		}
+	}
+	return append(outer, inner...)
+}
+
+var (
+	hasTag     = regexp.MustCompile(`(^|[^\w/&])[#＃]\pL`)
+	notProse   = regexp.MustCompile(`^(https?://\S*|[\[{]+".*|#[[:xdigit:]]{6}|[^\pL]*|[\w:.+-]*\d[\w:.+-]*)$`)
+	isNumber   = regexp.MustCompile(`^[-+\d.eE]+$`)
+	timeWord   = regexp.MustCompile(`(?i)time|date|stamp|epoch|when|creat|post|publi|sent|(^|[_. ])(t|ts|dt|at|on|utc)$|[时時][间間刻]|日[期時付]`)
+	otherTime  = regexp.MustCompile(`(?i)user|account|author|profile|birth|dob|join|regist|crawl|scrap|fetch|retriev|collect|export|updat|modif|edit|last|expir|delet|due|注册|生日|[爬抓]取|采集|更新`)
+	authorWord = regexp.MustCompile(`(?i)user|author|name|handle|from|sender|owner|用户|作者|昵称`)
+	idWord     = regexp.MustCompile(`(?i)id(_?str)?$|key|code|n(um(ber)?|o)$|count|phone|size|[号號]`)
+	rowNumber  = regexp.MustCompile(`\.\d+$`) // pandas writes a column as an object of these
+)
+
+// looksLikeTime reports whether a value is a time, or would be with a flag. A
+// number needs a likely name or a likely value, as it may be an id.
+func looksLikeTime(f field, times *dates.Reader) bool {
+	when, err := times.Read(f.value)
+	named := timeWord.MatchString(f.name) && !idWord.MatchString(f.name)
+	switch {
+	case errors.As(err, new(dates.UnclearError)):
+		return named || len(f.value) >= len("01/02/24")
+	case !isNumber.MatchString(f.value) || strings.Count(f.value, "-")+strings.Count(f.value, ".") > 1 || named:
+		return err == nil
+	}
+	return err == nil && when.Year() >= 2005 && when.Before(time.Now()) && !idWord.MatchString(f.name) && !authorWord.MatchString(f.name)
+}
+
+// likelihood is positive if a field may have a role, and the higher the likelier.
+func (p *Parser) likelihood(f field, r role) int {
+	isTime := looksLikeTime(f, &p.serverTimes)
+	switch {
+	case r == roleTime && isTime && !otherTime.MatchString(f.name):
+		return 2
+	case r == roleTime && isTime, r == roleAuthor && authorWord.MatchString(f.name), r == roleID && idWord.MatchString(f.name):
+		return 1
+	case r != roleText || isTime || notProse.MatchString(f.value) || rowNumber.MatchString(f.name):
+		return 0
+	case hasTag.MatchString(f.value):
+		return file.MaxRowSize + len(f.value)
+	}
+	return len(f.value)
+}
+
+// likeliest sorts fields for a role, and returns the flag for the first if that may have the role.
+func (p *Parser) likeliest(fields []field, r role) (flag string) {
+	scores := map[field]int{}
+	for _, f := range fields[:min(len(fields), 1000)] {
+		scores[f] = p.likelihood(f, r)
+	}
+	slices.SortStableFunc(fields, func(a, b field) int { return scores[b] - scores[a] })
+	if len(fields) == 0 || scores[fields[0]] == 0 {
+		return ""
+	}
+	return "--" + roleNames[r] + "-field " + shellQuote(fields[0].name)
+}
+
+// A missingField is the error for a record that lacks a field. Its advice is slow
+// to find, and every row of a feed may have this error, so it is found only to be shown.
+type missingField struct {
+	parser *Parser
+	record record
+	role   role
+	list   string // the path of the record in its document
+}
+
+func (p *Parser) missing(r role) error {
+	lacking := p.record
+	lacking.cells = slices.Clone(lacking.cells)
+	return missingField{p, lacking, r, p.doc.list}
+}
+
+func lacksText(err error) bool {
+	m, ok := errors.AsType[missingField](err)
+	return ok && m.role == roleText
+}
+
+func (m missingField) Error() string {
+	p, r := m.parser, &m.record
+	fields := r.fields()
+	timeFlag, flag := p.likeliest(slices.Clone(fields), roleTime), p.likeliest(fields, m.role)
+	cause := "no field has a usual name for the text"
+	if p.schema.named(m.role) {
+		cause = fmt.Sprintf("there is no field %s, which --%s-field names", quote(p.schema.flags[m.role]), roleNames[m.role])
+	}
+	isPost := flag != "" && hasTag.MatchString(fields[0].value)
+	switch list := largestList(r.object); {
+	case m.role == roleText && list != "" && (!isPost || strings.HasSuffix(list, "*")):
+		return cause + listAdvice(strings.TrimPrefix(m.list+"."+list, "."))
+	case r.isNumbered() && m.role == roleText:
+		return "the table has no header: name its columns by number, as in " + strings.TrimSpace(cmp.Or(flag, "--text-field 1")+" "+timeFlag)
+	case !p.schema.named(m.role):
+		cause += "; choose one with " + cmp.Or(flag, "--text-field") + ", or read plain text with --format lines"
+	case flag != "":
+		cause += "; you may mean " + flag
+	}
+	return cause + ". The fields are " + listFields(fields)
+}
+
+func (p *Parser) missingList(object string) error {
+	return fmt.Errorf("there is no list %s, which --posts-path names%s", quote(p.schema.postsPath), listAdvice(largestList(object)))
+}
+
+// rowFault adds advice to the fault of a long document, for which the source
+// gives one item of its largest list.
+func rowFault(row *file.Row) error {
+	if !strings.Contains(row.Fault, "limit") {
+		return errors.New(row.Fault)
+	}
+	return errors.New(row.Fault + listAdvice(largestList(row.Text)))
+}
+
+func listAdvice(list string) string {
+	if list == "" {
+		return ""
+	}
+	return fmt.Sprintf("; if the posts are the items of %s, give --posts-path %s", quote(list), shellQuote(list))
+}
+
+// largestList returns the path of a list of objects that is most of a JSON
+// object, or "". An object whose keys are ids counts as a list.
+func largestList(object string) string {
+	value, path := gjson.Parse(object), []string(nil)
+	for value.IsObject() {
+		var key, largest gjson.Result
+		members, byID := 0, true
+		for k, v := range value.ForEach {
+			members, byID = members+1, byID && v.IsObject() && strings.ContainsAny(k.Str, "0123456789")
+			if len(v.Raw) > len(largest.Raw) && v.Type == gjson.JSON && !slices.Contains([]string{"error", "errors", "includes"}, k.Str) {
+				key, largest = k, v
+			}
+		}
+		if byID && members > 1 {
+			return strings.Join(append(path, "*"), ".")
+		}
+		value, path = largest, append(path, key.Str)
+	}
+	if !value.IsArray() || !value.Get("0").IsObject() || 3*len(value.Raw) < len(object) {
+		return ""
+	}
+	return strings.Join(path, ".")
+}
+
+func listFields(fields []field) string {
+	const most = 40
+	var shown []string
+	for _, f := range fields[:min(len(fields), most)] {
+		shown = append(shown, quote(f.name))
+	}
+	if len(fields) > most {
+		shown = append(shown, fmt.Sprintf("and %d more", len(fields)-most))
+	}
+	return cmp.Or(strings.Join(shown, ", "), "none")
+}
+
+var plainWord = regexp.MustCompile(`^[\pL\pN_.@:/+-]+$`)
+
+// shellQuote writes a name so that it can be pasted into a command.
+func shellQuote(name string) string {
+	if name = fmt.Sprintf("%.200s", name); plainWord.MatchString(name) {
+		return name
+	}
+	return "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
+}
+
+// isHeader decides whether the first row of a table holds names or a post.
+func (in *Input) isHeader(cells []string) bool {
+	if in.options.NoHeader {
+		return false
+	}
+	l, times := in.schema.layoutOf(headerOf(cells), nil), dates.Reader{Zone: time.UTC}
+	if _, err := strconv.Atoi(in.options.TextField); err != nil && l.of[roleText] != nil {
+		return true
+	}
+	hasValues := false
+	for i, cell := range cells {
+		number, err := strconv.Atoi(cell)
+		if err != nil && looksLikeTime(field{value: cell}, &times) {
+			return false
+		}
+		hasValues = hasValues || hasTag.MatchString(cell) || err == nil && number != i && number != i+1 // pandas numbers its columns
+	}
+	return !hasValues || slices.ContainsFunc(in.schema.usual.allNames(), func(n name) bool { return l.find(n) != nil })
+}
+
+// isNumbered reports whether a table's columns have only numbers, as it has no header.
+func (h *header) isNumbered() bool {
+	for i, name := range h.names {
+		if name != strconv.Itoa(i+1) {
+			return false
+		}
+	}
+	return h.isTable
+}

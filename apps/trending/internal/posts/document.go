@@ -1,0 +1,197 @@
+package posts
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/gust-stream/gust/apps/trending/internal/jsonpick"
+)
+
+// A document is what the posts in one row of JSON share.
+type document struct {
+	platform *platform // by the document's own signs, or nil
+	list     string    // the path of the post at hand
+	offset   int       // and where it begins in the row
+	// included holds the users and tweets that a page of Twitter's API adds, by list and id.
+	included map[string]gjson.Result
+}
+
+// objectLayouts finds the layout of each JSON object, which is mostly the last one's.
+type objectLayouts struct {
+	scanner  *jsonpick.Scanner
+	last     *layout
+	fallback *platform // of the last one
+	known    map[string]*layout
+	key      []byte
+}
+
+const maxLayouts = 1024
+
+func (o *objectLayouts) scan(s *schema, text string, fallback *platform) (*layout, error) {
+	same, err := o.scanner.Scan(text)
+	if err != nil || same && o.last != nil && fallback == o.fallback {
+		return o.last, err
+	}
+	o.key, o.fallback = append(o.key[:0], cmp.Or(fallback, s.usual).Name...), fallback
+	for i := range o.scanner.Values {
+		o.key = append(o.key, 0xff) // no UTF-8 text has this byte, or the next
+		for _, key := range o.scanner.Path(i) {
+			o.key = append(append(o.key, 0xfe), key...)
+		}
+	}
+	if o.last = o.known[string(o.key)]; o.last != nil {
+		return o.last, nil
+	}
+	paths := make([][]string, len(o.scanner.Values))
+	for i := range paths {
+		paths[i] = o.scanner.Path(i)
+	}
+	o.last = s.layoutOf(newHeader(paths, false), fallback)
+	if o.known == nil || len(o.known) == maxLayouts {
+		o.known = map[string]*layout{}
+	}
+	o.known[string(o.key)] = o.last
+	return o.last, nil
+}
+
+// readObject reads a JSON object as a post, or else as a document of posts.
+func (p *Parser) readObject(object string, depth int) error {
+	l, err := p.objects.scan(p.schema, object, p.doc.platform)
+	if err != nil {
+		return err
+	}
+	r := &p.record
+	r.set(l, p.objects.scanner.Values, object)
+	text, at := r.text()
+	named, skipped := p.schema.postsPath != "", r.isSkipped()
+	switch {
+	case named && depth == 0:
+		at = -1
+	case skipped && (at >= 0 || l.isNotice):
+		return nil
+	case at >= 0 && !l.isResponse:
+		return p.readPost(text, depth)
+	}
+	if (!named || depth == 0) && p.readDocument(object, depth) {
+		return nil
+	}
+	switch {
+	case at >= 0:
+		return p.readPost(text, depth)
+	case skipped, (l.isNotice || r.isRepost()) && (depth > 0 || largestList(object) == ""):
+		return nil
+	case named && depth == 0:
+		return p.missingList(object)
+	}
+	return p.missing(roleText)
+}
+
+// readPost adds the record at hand, and then its replies.
+func (p *Parser) readPost(text string, depth int) error {
+	r := &p.record
+	if r.of[roleReplies] == nil {
+		return p.add(text)
+	}
+	var replies []gjson.Result
+	for _, i := range r.of[roleReplies] {
+		if r.isNested(i) {
+			replies = append(replies, gjson.Parse(r.cells[i]).Array()...)
+		}
+	}
+	p.fail(p.add(text))
+	for _, reply := range replies {
+		if reply.IsObject() {
+			p.fail(p.readObject(reply.Raw, depth+1))
+		}
+	}
+	return nil
+}
+
+// readDocument reads the posts in the record at hand. It reports whether it has
+// a list of posts, which may be empty.
+func (p *Parser) readDocument(object string, depth int) bool {
+	if own := p.record.platform; own != p.schema.usual {
+		p.doc.platform = own
+	}
+	return walk(gjson.Parse(object), p.schema.lists, nil, func(path []string, item gjson.Result) {
+		if depth == 0 {
+			p.doc.list, p.doc.offset = strings.Join(path, "."), item.Index
+		}
+		p.fail(p.readObject(item.Raw, depth+1))
+	})
+}
+
+// walk visits the items that the lists' paths lead to, by the rules of
+// [file.List], so that a document reads alike whatever its size. The value is at
+// path, with which all the lists begin.
+func walk(value gjson.Result, lists [][]string, path []string, visit func(path []string, item gjson.Result)) (found bool) {
+	ends := func(list []string) bool { return len(list) == len(path) }
+	switch isList := slices.ContainsFunc(lists, ends); {
+	case isList && value.IsArray():
+		for _, item := range value.ForEach {
+			if item.Type != gjson.Null {
+				visit(path, item)
+			}
+		}
+		return true
+	case value.IsArray():
+		for _, item := range value.ForEach {
+			found = walk(item, lists, path, visit) || found
+		}
+		return found
+	case !value.IsObject():
+		return isList && value.Type == gjson.Null
+	}
+	if lists = slices.DeleteFunc(slices.Clone(lists), ends); len(lists) == 0 {
+		visit(path, value)
+		return true
+	}
+	for key, inner := range value.ForEach {
+		var below [][]string
+		for _, list := range lists {
+			if next := list[len(path)]; next == key.Str || next == "*" {
+				below = append(below, list)
+			}
+		}
+		found = below != nil && walk(inner, below, append(path, key.Str), visit) || found
+	}
+	return found
+}
+
+// include returns an item of the row's "includes".
+func (p *Parser) include(list, id string) gjson.Result {
+	if p.doc.included == nil {
+		p.doc.included = map[string]gjson.Result{}
+		for name, items := range gjson.Get(p.row.Text, "includes").ForEach {
+			for _, item := range items.ForEach {
+				p.doc.included[name.Str+"/"+item.Get("id").String()] = item
+			}
+		}
+	}
+	return p.doc.included[list+"/"+id]
+}
+
+// includedHandle returns the handle of an author that a tweet names only by id.
+func (p *Parser) includedHandle(author string) string {
+	if r := &p.record; r.platform.Links == nil || r.isTable || p.schema.flags[roleAuthor] != "" {
+		return ""
+	}
+	return p.include("users", author).Get("username").Str
+}
+
+// followRetweet gives a retweet of Twitter's API v2, whose own text is cut
+// short, the text of the original if the row includes it.
+func (p *Parser) followRetweet(text string, repost bool) (string, bool) {
+	r := &p.record
+	original := gjson.Get(r.cells[r.of[roleReferences][0]], `#(type=="retweeted")`)
+	if !original.Exists() || p.schema.named(roleText) {
+		return text, repost || original.Exists()
+	}
+	if included := p.include("tweets", original.Get("id").String()); included.Exists() {
+		original = included
+	}
+	return cmp.Or(original.Get("note_tweet.text").Str, original.Get("text").Str, text), true
+}

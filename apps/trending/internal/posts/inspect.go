@@ -1,0 +1,199 @@
+package posts
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/gust-stream/gust/apps/trending/internal/dates"
+	"github.com/gust-stream/gust/apps/trending/internal/topics"
+	"github.com/gust-stream/gust/core/connectors/file"
+)
+
+// A choice is one way of reading, and the files that it applies to.
+type choice struct {
+	description string
+	files       []string
+}
+
+// inspect surveys each file, and notes how it is read.
+func (in *Input) inspect(ctx context.Context, names []string) error {
+	var posts, skipped int
+	var firstErr, noText, notice error
+	waits := len(names) == 0 || in.options.Follow
+	for _, name := range names {
+		s, err := in.surveyWithTimes(ctx, name)
+		if lacksText(err) && isPart(name) {
+			noText, in.found.Files[name] = cmp.Or(noText, err), traits{Unread: true}
+			in.choose(name, "not read, as it has no field for the text")
+			continue
+		} else if err != nil {
+			return err
+		}
+		posts, skipped, waits = posts+s.posts, skipped+s.skipped, waits || s.impatient
+		firstErr, notice = cmp.Or(firstErr, s.firstErr), cmp.Or(notice, s.firstNotice)
+		if s.posts > 0 {
+			in.choose(s.name, lookAgain(s, (*Parser).describe))
+		}
+	}
+	switch some := strings.Join(names[:min(len(names), 3)], ", "); {
+	case posts > 0:
+	case noText != nil:
+		return noText
+	case waits:
+	case notice != nil:
+		return fmt.Errorf("no posts in %s, only empty pages and notices; if these are posts: %w", some, notice)
+	default:
+		return fmt.Errorf("no posts in %s: there are no rows, or only a header (--no-header reads it as a post, and --format lines reads plain text)", some)
+	}
+	if skipped > posts {
+		in.alarm = fmt.Sprintf("warning: most of the first rows cannot be read, %d of %d; the first: %v", skipped, skipped+posts, firstErr)
+	}
+	if len(in.rules) == 1 {
+		in.found.Syntax = in.rules[0]
+	}
+	if in.found.Syntax == "" && posts > 0 {
+		in.found.Syntax = topics.Detect(in.sample)
+	}
+	return nil
+}
+
+// isPart reports whether a name is that of an archive's member or a workbook's sheet.
+func isPart(name string) bool {
+	_, err := os.Stat(name)
+	return errors.Is(err, syscall.ENOTDIR)
+}
+
+// surveyWithTimes surveys a file, and keeps its posts from being dated now if a
+// field looks like their times. It chooses that field only where there is no doubt.
+func (in *Input) surveyWithTimes(ctx context.Context, name string) (*survey, error) {
+	wanted := max(1, sampleSize-len(in.sample))
+	s := &survey{input: in, wanted: wanted}
+	err := s.run(ctx, name)
+	fields := s.unchosenTimes()
+	if err != nil || len(fields) == 0 {
+		return s, err
+	}
+	flag := s.parser.likeliest(fields, roleTime)
+	err = fmt.Errorf("%s: no field has a usual name for the time, but some look like times: choose one, as in %s, "+
+		"or give --time-field none to count the posts as new. They are %s", s.name, cmp.Or(flag, "--time-field "+shellQuote(fields[0].name)), listFields(fields))
+	if f := fields[0]; len(fields) == 1 && !otherTime.MatchString(f.name) && (timeWord.MatchString(f.name) || !isNumber.MatchString(f.value)) {
+		before, undated := in.found.TimeFields, in.found.Files[s.name]
+		again := &survey{input: in, wanted: wanted}
+		if err = cmp.Or(in.setTimeFields(append(before, f.name)), again.run(ctx, name)); err == nil {
+			return again, nil
+		}
+		err = errors.Join(fmt.Errorf("the field %s looks like the time, but: %w", quote(f.name), err), in.setTimeFields(before))
+		in.found.Files[s.name] = undated
+	}
+	if !in.options.Durable {
+		return s, err
+	}
+	// An earlier run may have counted this file as undated, and its flags cannot change.
+	in.found.Refusal = cmp.Or(in.found.Refusal, err.Error())
+	return s, nil
+}
+
+func (in *Input) setTimeFields(fields []string) (err error) {
+	in.found.TimeFields = fields
+	in.schema, err = newSchema(&in.options, fields)
+	return err
+}
+
+func (in *Input) choose(file, description string) {
+	i := slices.IndexFunc(in.choices, func(c choice) bool { return c.description == description })
+	if i < 0 {
+		i, in.choices = len(in.choices), append(in.choices, choice{description: description})
+	}
+	in.choices[i].files = append(in.choices[i].files, file)
+}
+
+// Describe says how the files are read, in one line for each layout, with any warnings.
+func (in *Input) Describe() []string {
+	lines := []string{in.alarm}
+	for _, c := range in.choices {
+		files := c.files[0]
+		if len(c.files) > 1 {
+			files += fmt.Sprintf(" and %d more", len(c.files)-1)
+		}
+		lines = append(lines, files+": "+c.description)
+	}
+	if in.found.Refusal != "" {
+		lines = append(lines, "warning: "+in.found.Refusal)
+	}
+	return slices.DeleteFunc(append(lines, in.warnings[:]...), func(line string) bool { return line == "" })
+}
+
+// describe says how the record at hand is read.
+func (p *Parser) describe(when dates.Date) string {
+	if p.input.format == file.Lines {
+		return "a post on each line, with no time or author"
+	}
+	r := &p.record
+	var parts []string
+	add := func(label string, at int, more string) {
+		if at >= 0 {
+			parts = append(parts, label+" "+quote(r.names[at])+more)
+		} else if label == "time" || label == "author" {
+			parts = append(parts, "no "+label)
+		}
+	}
+	place := func(role role) int {
+		_, at := r.field(role)
+		return at
+	}
+	if p.doc.list != "" {
+		parts = append(parts, "posts in "+quote(p.doc.list))
+	}
+	_, text := r.text()
+	if title := place(roleTitle); title != text {
+		add("title", title, "")
+	}
+	add("text", text, "")
+	add("time", place(roleTime), " ("+p.describeTime(when, r.names, place(roleTime))+")")
+	add("author", place(roleAuthor), "")
+	if p.schema.named(roleID) {
+		add("id", place(roleID), "")
+	}
+	return p.describeFormat() + " with " + strings.Join(parts, ", ")
+}
+
+func (p *Parser) describeFormat() string {
+	r, format := &p.record, "JSON"
+	if r.isTable {
+		separator := p.row.Layout[:1]
+		format = cmp.Or(map[string]string{",": "CSV", "\t": "TSV"}[separator], "CSV separated by "+quote(separator))
+		if isPart(p.row.Source) && !strings.Contains(strings.ToLower(p.row.Source), "sv") || strings.HasSuffix(p.row.Source, ".parquet") {
+			format = "a table"
+		}
+	}
+	if r.isNumbered() {
+		format += " that has no header,"
+	}
+	if r.platform.Title != "" {
+		return r.platform.Title + ", as " + format
+	}
+	return format
+}
+
+func (p *Parser) describeTime(when dates.Date, names []string, at int) string {
+	description := "read in " + p.times.Zone.String()
+	if when.Zoned {
+		description = "with its own zone"
+	} else if p.times.Zone == time.UTC {
+		description += "; --tz gives another zone"
+	}
+	if when.Numeric {
+		description = map[dates.Order]string{dates.DayFirst: "day first, ", dates.MonthFirst: "month first, "}[cmp.Or(p.times.Order, when.Proves)] + description
+	}
+	if at >= 0 && slices.Contains(p.input.found.TimeFields, names[at]) {
+		description = "the only field that looks like times, " + description
+	}
+	return description
+}

@@ -1,0 +1,133 @@
+package posts
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/gust-stream/gust/internal/fieldname"
+)
+
+// A name is a field as a platform or a flag names it. A dotted path is found as
+// nested keys, and also as one key or column.
+type name struct {
+	text         string
+	nested, flat string // as keyOf gives them
+	signs        string
+}
+
+func newName(text string) name {
+	return name{text, keyOf(strings.Split(text, ".")), fieldname.Fold(text), signsOf(text)}
+}
+
+func (n *name) UnmarshalText(text []byte) error {
+	*n = newName(string(text))
+	return nil
+}
+
+// names are written with spaces between them.
+type names []name
+
+func (list *names) UnmarshalText(text []byte) error {
+	for word := range strings.FieldsSeq(string(text)) {
+		*list = append(*list, newName(word))
+	}
+	return nil
+}
+
+// keyOf is the form in which paths are compared.
+func keyOf(path []string) string {
+	folded := make([]string, len(path))
+	for i, key := range path {
+		folded[i] = fieldname.Fold(key)
+	}
+	return strings.Join(folded, ".")
+}
+
+// signsOf returns the characters that folding drops although they change a name's
+// meaning: "@user" lists mentions, and "# tweets" is a count.
+func signsOf(text string) string {
+	return strings.Map(func(r rune) rune {
+		if (unicode.IsPunct(r) || unicode.IsSymbol(r)) && !strings.ContainsRune("_-./:,;*'\"`()[]＿－．：（）【】“”", r) {
+			return r
+		}
+		return -1
+	}, text)
+}
+
+// envelopes are the keys under which APIs and archives wrap a post. A field in
+// an envelope comes after every field outside it.
+var envelopes = []string{"data", "tweet"}
+
+// A header is the fields of a row: a table's columns, or an object's paths.
+type header struct {
+	names   []string
+	isTable bool
+	// plain and wrapped give the places of the fields by key, without the envelope in wrapped.
+	plain, wrapped map[string][]int
+}
+
+func newHeader(paths [][]string, isTable bool) *header {
+	h := &header{isTable: isTable, plain: map[string][]int{}, wrapped: map[string][]int{}}
+	for i, path := range paths {
+		h.names = append(h.names, strings.Join(path, "."))
+		key := keyOf(path)
+		h.plain[key] = append(h.plain[key], i)
+		if inner, ok := unwrap(keyOf(strings.Split(h.names[i], "."))); ok {
+			h.wrapped[inner] = append(h.wrapped[inner], i)
+		}
+	}
+	return h
+}
+
+func headerOf(columns []string) *header {
+	paths := make([][]string, len(columns))
+	for i := range columns {
+		paths[i] = columns[i : i+1]
+	}
+	return newHeader(paths, true)
+}
+
+func unwrap(key string) (inner string, ok bool) {
+	envelope, inner, ok := strings.Cut(key, ".")
+	return inner, ok && slices.Contains(envelopes, envelope)
+}
+
+// find returns the places of the fields with these names, the best first.
+func (h *header) find(list ...name) []int { return h.search(list, false) }
+
+// findFlag is find for a name that the user gave. Its signs may differ, and it
+// may be a column's number.
+func (h *header) findFlag(n name) []int {
+	found := h.search(names{n}, true)
+	if number, err := strconv.Atoi(n.text); found == nil && err == nil && h.isTable && number >= 1 && number <= len(h.names) {
+		return []int{number - 1}
+	}
+	return found
+}
+
+func (h *header) search(list names, anySigns bool) (found []int) {
+	for _, index := range []map[string][]int{h.plain, h.wrapped} {
+		for _, n := range list {
+			first := len(found)
+			for _, i := range slices.Concat(index[n.nested], index[n.flat]) {
+				switch {
+				case slices.Contains(found, i):
+				case h.names[i] == n.text:
+					found = slices.Insert(found, first, i)
+				case anySigns || signsOf(h.names[i]) == n.signs:
+					found = append(found, i)
+				}
+			}
+		}
+	}
+	return found
+}
+
+// shows reports whether the header has all the fields of one of the signs.
+func (h *header) shows(signs []names) bool {
+	return slices.ContainsFunc(signs, func(sign names) bool {
+		return !slices.ContainsFunc(sign, func(n name) bool { return h.find(n) == nil })
+	})
+}

@@ -1,0 +1,126 @@
+package posts
+
+import (
+	"bytes"
+	_ "embed"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/gust-stream/gust/apps/trending/internal/topics"
+)
+
+// A platform is a row of platforms.yaml.
+type platform struct {
+	Name  string // for --platform
+	Title string
+	// Signs recognise a row, or a document, that has all the fields of one of them.
+	Signs []names
+
+	Files []string          // globs for the members of its archive that hold posts
+	Posts []string          // paths of the posts inside a document
+	Links map[string]string // from a post's field to the list of its document that it refers to
+	// Notices are the signs of rows that have no text and are not broken.
+	Notices []names
+	// Responses are the signs of documents whose own text is an API's word on the call.
+	Responses []names
+	Skip      []condition // a row that meets one is not a post, though it has a text
+	// ShortAfter names the columns of a table after which a row may end.
+	ShortAfter []string `yaml:"short_after"`
+
+	Fields map[role]names  // for each role, the best first
+	Tags   map[name]string // from a list to the gjson path of the tags in it
+	Rules  topics.Syntax   // of the tags in a text; if empty, each post decides
+	Markup []markup
+	Nobody string // what stands for an author who is gone
+}
+
+// A role is what a field is used for.
+type role int
+
+const (
+	roleText       role = iota
+	roleFull            // the whole text, where the usual field is cut short or, in a repost, empty
+	roleTitle           // goes before the text
+	roleEscaped         // if the field exists, the text has \n for a line break
+	roleTagCell         // tags with commas between them
+	roleTime            // when the author posted
+	roleDate            // the day, where the time is only a clock
+	roleZone            // the offset of a time that has none
+	roleReceived        // when the server got the post; an author's clock cannot be later
+	roleAuthor          // an id or a handle
+	roleName            // the author as people know them
+	roleID              // the post's own
+	roleRepost          // is set in a repost
+	roleOriginal        // is false in a repost
+	roleReferences      // what a tweet retweets, quotes or answers
+	roleReplies         // more posts
+	roles
+)
+
+var roleNames = strings.Fields("text full title escaped tag_cell time date zone received author name id repost original references replies")
+
+func (r *role) UnmarshalText(text []byte) error {
+	if *r = role(slices.Index(roleNames, string(text))); *r < 0 {
+		return fmt.Errorf("unknown role %q", text)
+	}
+	return nil
+}
+
+// A condition is written field=value or field!=value. A row that lacks the field meets neither.
+type condition struct {
+	field   name
+	value   string
+	differs bool
+}
+
+func (c *condition) UnmarshalText(text []byte) error {
+	field, value, _ := strings.Cut(string(text), "=")
+	field, differs := strings.CutSuffix(field, "!")
+	*c = condition{newName(field), value, differs}
+	return nil
+}
+
+type platformTable struct {
+	Usual     *platform
+	Platforms []*platform
+}
+
+//go:embed platforms.yaml
+var platformsYAML []byte
+
+var table = sync.OnceValue(func() (t platformTable) {
+	decoder := yaml.NewDecoder(bytes.NewReader(platformsYAML))
+	decoder.KnownFields(true)
+	if err := decoder.Decode(&t); err != nil {
+		panic(fmt.Errorf("platforms.yaml: %w", err))
+	}
+	return t
+})
+
+// PlatformNames returns the values that --platform takes, besides "none".
+func PlatformNames() (list []string) {
+	for _, p := range table().Platforms {
+		list = append(list, p.Name)
+	}
+	slices.Sort(list)
+	return list
+}
+
+// allNames returns every field that the platform may look at.
+func (p *platform) allNames() names {
+	all := slices.Concat(slices.Concat(p.Signs, p.Notices, p.Responses)...)
+	for _, list := range p.Fields {
+		all = append(all, list...)
+	}
+	for field := range p.Tags {
+		all = append(all, field)
+	}
+	for _, c := range p.Skip {
+		all = append(all, c.field)
+	}
+	return all
+}

@@ -1,0 +1,218 @@
+# The platforms whose exports are read. platforms.go says what each key means.
+# To add one, add a row here, a file in apps/trending/testdata/exports, and a line in docs/sources.md.
+# A row of an export belongs to the first platform whose signs it has.
+
+# These hold for every platform, after its own, and for rows of none.
+usual:
+  posts: [data, items, posts, results, comments, messages, data.items, data.list]
+  notices: [errors, error, warning]
+  skip: [type=mock_tweet, $type=error] # fillers and errors that have a text and no signs
+  responses: [code message data, code msg data, ok msg data, success message data, status message data]
+  fields:
+    full: >-
+      retweeted_status.extended_tweet.full_text retweeted_status.full_text retweeted_status.text
+      extended_tweet.full_text note_tweet.text reblog.content
+    text: >-
+      full_text text tweet_text post_text status_text text_raw raw_content tweet_content 微博正文 微博内容 正文
+      content tweet body message record.text commit.record.text 内容 评论内容 帖子内容 博文内容 博文 文本 內容 內文
+      本文 テキスト 내용 본문 texto texte testo tekst текст inhalt contenu contenido conteúdo mensaje nachricht
+      comment_text caption post msg
+    time: >-
+      created_at tweet_created tweet_created_at tweet_time created_utc created_time create_time creation_time
+      published_at publish_time posted_at post_time 发布时间 發布時間 發佈時間 发表时间 创建时间 评论时间 完整日期
+      timestamp @timestamp timestamp_ms datetime time record.created_at commit.record.created_at created published ts
+      时间 時間 投稿日時 日時 작성일 시간 zeitstempel zeit uhrzeit hora heure время
+      date tweet_date post_date publish_date created_date pub_date 发布日期 日期 日付 날짜 fecha datum дата
+    date: date tweet_date post_date publish_date created_date 发布日期 日期 日付 날짜 fecha datum дата
+    author: >-
+      author_id user.id_str user.id account.acct account.id author.did uid 用户id 用戶id 作者id 博主id did creator_hash
+      user.screen_name user.username author.username author.handle screen_name username handle
+      author user from_user account 用户名 用户 用戶 作者 博主 发布者 ユーザー 投稿者 작성자 autor auteur autore
+      usuario utilisateur benutzer автор пользователь
+      用户昵称 昵称 暱稱 nickname author.name display_name name commenter_id commenter
+    name: >-
+      user.screen_name account.acct user.username author.username author.handle screen_name username handle
+      用户昵称 昵称 暱稱 nickname 用户名 author.name display_name
+    id: tweet_id status_id post_id 微博id comment_id 评论id mid id_str id uri
+    repost: >-
+      retweeted_status retweeted_status.id reblog reblog.id retweet_id retweeted_id retweeted_tweet
+      is_retweet is_repost repost 源微博id
+    references: referenced_tweets
+
+platforms:
+  # Weibo's API has Twitter's names too, so it comes first.
+  - name: weibo
+    title: Weibo
+    signs: [微博正文, 微博内容, 微博id, 正文 @用户, mblogid, attitudes_count, rootid text_raw, publish_time up_num,
+            create_date_time note_id, comment_user _id, 评论者微博数]
+    posts: [weibo, statuses, data.cards, data.data, card_group, mblog]
+    notices: [card_type, ok msg]
+    rules: weibo
+    markup: [html]
+    short_after: [是否原创]
+    fields:
+      full: long_text.long_text_content # a repost keeps its own words
+      text: text_raw
+      time: create_date_time full_created_at 评论发布时间 # MediaCrawler's create_time is eight hours late
+      author: user._id comment_user._id 评论者主页 微博作者
+      name: user.nick_name comment_user.nick_name 评论者昵称
+      repost: retweet
+      original: 是否原创 是否为原创微博 original
+      replies: comments
+
+  - name: twitter
+    title: Twitter
+    signs: [id_str, edit_history_tweet_ids, referenced_tweets, conversation_id author_id, tweet timezone, rendered_content,
+            twitter_url, tweet_id retweet_count, tweet_id retweeted_status_id, full_text favorite_count,
+            data includes, data meta.result_count, statuses search_metadata]
+    files: ['**/{tweet,tweets}.js', '**/{tweet,tweets}-part*.js']
+    posts: [statuses, data, tweets, data.tweets]
+    links: {author_id: includes.users, referenced_tweets.#.id: includes.tweets}
+    notices: [delete, limit, scrub_geo, status_withheld, user_withheld, disconnect, friends, event source target,
+              meta.result_count, title detail, no_results]
+    rules: hashtag
+    markup: [entities]
+    fields:
+      zone: timezone
+      escaped: referenced_tweets.retweeted.id # twarc's CSV
+      repost: retweet retweeted_status_id referenced_tweets.retweeted.id
+
+  - name: mastodon
+    title: Mastodon
+    signs: [content account.acct, content account.id, content spoiler_text, actor object published, ordered_items]
+    files: ['**/outbox.json']
+    posts: [orderedItems, statuses, ancestors, descendants, _mastopy_data]
+    notices: [actor object]
+    rules: hashtag
+    markup: [html]
+    tags: {tags: '#.name', reblog.tags: '#.name', object.tag: '#(type=="Hashtag")#.name'}
+    fields:
+      text: object.content
+      author: actor
+      id: object.id
+
+  - name: bluesky
+    title: Bluesky
+    signs: [did time_us, payload.did, record.text, post.record.text, value.text uri, $type text, py_type text, text uri reply_to]
+    posts: [feed, posts, records, thread]
+    notices: [did time_us, $type payload, not_found, blocked]
+    skip: [commit.collection!=app.bsky.feed.post, payload.collection!=app.bsky.feed.post,
+           commit.operation!=create, payload.operation!=create]
+    rules: hashtag
+    tags:
+      facets: &facets '#.features.#.tag|@flatten'
+      record.facets: *facets
+      commit.record.facets: *facets
+      payload.record.facets: *facets
+      post.record.facets: *facets
+      value.facets: *facets
+      tags: '@this'
+      record.tags: '@this'
+      commit.record.tags: '@this'
+      payload.record.tags: '@this'
+      post.record.tags: '@this'
+      value.tags: '@this'
+    fields:
+      text: post.record.text payload.record.text value.text
+      time: reason.indexed_at post.record.created_at payload.record.created_at value.created_at
+      received: time_us indexed_at reason.indexed_at post.indexed_at payload.time
+      author: reason.by.did post.author.did payload.did
+      name: reason.by.handle post.author.handle
+      id: post.uri
+      repost: reason.by
+      replies: parent replies
+
+  - name: telegram
+    title: Telegram
+    signs: [date_unixtime, text_entities, from_id from, actor_id action, peer_id _, messages type id]
+    files: ['**/result.json']
+    posts: [messages, chats.list.messages, left_chats.list.messages]
+    skip: [type!=message, _!=Message]
+    rules: hashtag
+    markup: [pieces]
+    tags: {text: '#(type=="hashtag")#.text'}
+    fields:
+      time: date_unixtime # "date" is in the zone of the computer that made the export
+      author: from_id from_id.user_id from_id.channel_id peer_id.channel_id peer_id.user_id from
+      name: from
+      repost: forwarded_from forwarded_from_id fwd_from
+
+  - name: reddit
+    title: Reddit
+    signs: [selftext, subreddit, link_id body, title body score, kind parent_id children]
+    posts: [data.children, json.data.things]
+    notices: [kind parent_id children]
+    skip: [kind=more]
+    rules: hashtag
+    markup: [entities]
+    nobody: '[deleted]'
+    fields:
+      title: title
+      text: selftext body title
+      author: author
+      repost: crosspost_parent
+      replies: replies
+
+  - name: douyin
+    title: Douyin or TikTok
+    signs: [aweme_id, sec_uid 账号昵称, desc text_extra, desc challenges, desc author.unique_id, author_meta text]
+    posts: [aweme_list, aweme_detail, aweme_info, item_list, itemList, itemInfo.itemStruct]
+    rules: douyin
+    tags: {text_extra: '#.[hashtag_name,hashtagName]|@flatten'}
+    fields:
+      text: desc 作品描述
+      author: author.uid author.id author_meta.id user.uid author_user_id author.nickname
+      name: author.unique_id author.nickname author_meta.name user.nickname 账号昵称
+      id: cid comment_id 评论id aweme_id 作品id
+      replies: reply_comment
+
+  - name: xiaohongshu
+    title: Xiaohongshu
+    signs: [note_id desc, note_id comment_id, note_id user_info, display_title, 笔记id, 作品标签 作者id]
+    posts: [data.comments, note_card, noteCard]
+    notices: [model_type]
+    rules: xiaohongshu
+    tags: {tag_list: '#(type=="topic")#.name', tags: '@this'}
+    fields:
+      title: title 标题 作品标题
+      text: desc 描述 作品描述 display_title
+      tag_cell: tag_list
+      time: upload_time 上传时间
+      author: user.user_id user_info.user_id
+      name: user.nickname user_info.nickname 作者昵称
+      id: comment_id 评论id id note_id 笔记id 作品id
+      replies: sub_comments
+
+  - name: bilibili
+    title: Bilibili
+    signs: [rpid, video_danmaku, dynamic_id, video_id last_modify_ts sex, 上级评论id, 评论层级 被回复用户, 隶属关系]
+    posts: [replies, data.replies, data.top_replies]
+    fields:
+      title: title
+      text: content.message desc
+      time: ctime pub_ts 回复时间
+      author: mid member.mid member.uname
+      name: member.uname upname
+      id: rpid_str rpid comment_id dynamic_id video_id
+      replies: replies
+
+  - name: youtube
+    title: YouTube
+    signs: [snippet.top_level_comment, snippet.text_display, snippet.text_original, text_display, text_original,
+            author_channel_id, cid votes, _time_text, comment_create_timestamp, extractor comments]
+    files: ['**/comments/comments*.csv']
+    posts: [items, comments]
+    rules: hashtag
+    markup: [html, segments]
+    fields:
+      text: >-
+        snippet.top_level_comment.snippet.text_original snippet.top_level_comment.snippet.text_display
+        snippet.text_original snippet.text_display text_original text_display
+      time: snippet.top_level_comment.snippet.published_at snippet.published_at time_parsed comment_create_timestamp
+      author: >-
+        snippet.top_level_comment.snippet.author_channel_id.value snippet.top_level_comment.snippet.author_display_name
+        snippet.author_channel_id.value snippet.author_display_name author_channel_id.value author_channel_id author_display_name
+        author_id author channel_id
+      name: snippet.top_level_comment.snippet.author_display_name snippet.author_display_name author_display_name author
+      id: cid
+      replies: replies.comments

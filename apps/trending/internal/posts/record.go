@@ -1,0 +1,160 @@
+package posts
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/gust-stream/gust/apps/trending/internal/jsonpick"
+)
+
+// A record is one post's fields: a table's cells, or the JSON text of an object's values.
+type record struct {
+	*layout
+	cells   []string
+	object  string // the whole object, if it is one
+	scanner *jsonpick.Scanner
+}
+
+func (r *record) set(l *layout, cells []string, object string) {
+	r.layout, r.cells, r.object = l, cells, object
+}
+
+// plainLine is the layout of a post that is only a text.
+var plainLine = sync.OnceValue(func() *layout {
+	return &layout{header: headerOf([]string{"text"}), platform: table().Usual, of: [roles][]int{roleText: {0}}}
+})
+
+// cell returns a field's text, unless it is null, a list or an object.
+func (r *record) cell(i int) (text string, ok bool) {
+	if r.isTable {
+		return r.cells[i], true
+	}
+	return r.scanner.Text(r.cells[i])
+}
+
+func (r *record) isNested(i int) bool { return !r.isTable && r.cells[i][0]|0x20 == '{' } // or '['
+
+// field returns the value and the place of the role's best field, or -1. A null
+// stands for an empty field only if nothing else does.
+func (r *record) field(role role) (value string, at int) {
+	at = -1
+	for _, i := range r.of[role] {
+		if value, ok := r.cell(i); ok {
+			return value, i
+		} else if at < 0 && !r.isNested(i) {
+			at = i
+		}
+	}
+	return "", at
+}
+
+func (r *record) value(role role) string {
+	if r.of[role] == nil {
+		return ""
+	}
+	value, _ := r.field(role)
+	return value
+}
+
+// text returns the post's text as it is written, and the place of its field, or -1.
+func (r *record) text() (text string, at int) {
+	for _, i := range r.of[roleFull] {
+		if full, _ := r.cell(i); !isMissing(full) {
+			return full, i
+		}
+	}
+	if i := r.of[roleText]; i != nil && r.platform.uses(markupPieces) && r.isNested(i[0]) {
+		return joinPieces(r.cells[i[0]]), i[0]
+	}
+	text, at = r.field(roleText)
+	// Crawlers fill a missing title with the start of the text.
+	if title := r.value(roleTitle); at >= 0 && !isMissing(title) && !strings.HasPrefix(text, title) {
+		text = strings.TrimSpace(title + "\n" + text)
+	}
+	return text, at
+}
+
+func (r *record) isSkipped() bool {
+	for _, c := range r.skips {
+		if value, _ := r.cell(c.at); value != "" && (value == c.value) != c.differs {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *record) isRepost() bool {
+	for _, i := range r.of[roleRepost] {
+		if value, _ := r.cell(i); isTrue(value) || r.isNested(i) && len(r.cells[i]) > len("{}") {
+			return true
+		}
+	}
+	original := r.value(roleOriginal)
+	return !isMissing(original) && !isTrue(original)
+}
+
+// listedTags returns the tags that the post lists itself, one on each line.
+func (r *record) listedTags() string {
+	var tags []string
+	for _, list := range r.tags {
+		if cell := r.cells[list.at]; len(cell) > len("[]") && cell[0] == '[' {
+			for _, tag := range gjson.Get(cell, list.path).Array() {
+				if tag.Str != "" {
+					tags = append(tags, tag.Str)
+				}
+			}
+		}
+	}
+	if cell := r.value(roleTagCell); !isMissing(cell) && !strings.ContainsAny(cell, "[{") {
+		tags = slices.Concat(tags, strings.Split(cell, ","))
+	}
+	return strings.Join(tags, "\n")
+}
+
+// isMissing recognises an empty cell, and what R, pandas and databases write for one.
+func isMissing(value string) bool {
+	switch value {
+	case "", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None", `\N`:
+		return true
+	}
+	return false
+}
+
+func isTrue(value string) bool {
+	switch value {
+	case "0", "0.0", "false", "False", "FALSE", "f", "no", "No", "否":
+		return false
+	}
+	return !isMissing(value)
+}
+
+// identifier tidies an id. Pandas writes 42.0 once a column has a gap.
+func identifier(value string) string {
+	if isMissing(value) {
+		return ""
+	}
+	if value[0] == ' ' || value[len(value)-1] <= ' ' { // crawlers add a tab, to keep Excel from rounding
+		value = strings.TrimSpace(value)
+	}
+	if whole, ok := strings.CutSuffix(value, ".0"); ok && strings.Trim(whole, "0123456789") == "" {
+		return whole
+	}
+	return value
+}
+
+// AuthorKey is the form in which authors are compared: handles are the same in
+// any letter case and any Unicode form, with or without their sign.
+func AuthorKey(author string) string {
+	for i := range len(author) {
+		if c := author[i]; c >= utf8.RuneSelf || c-'A' < 26 {
+			author = strings.ToLower(norm.NFKC.String(author))
+			break
+		}
+	}
+	return strings.TrimPrefix(author, "@")
+}

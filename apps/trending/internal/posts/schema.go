@@ -1,0 +1,198 @@
+package posts
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gust-stream/gust/core/connectors/file"
+)
+
+// A schema is the platforms and the fields that the flags allow.
+type schema struct {
+	usual     *platform
+	platforms []*platform // those to recognise
+	forced    *platform   // by --platform
+	flags     [roles]string
+	moreTimes names // see Findings.TimeFields
+
+	postsPath string
+	lists     [][]string      // the paths of the posts in a document
+	wanted    map[string]bool // the keys of the fields that matter
+	inside    map[string]bool // the keys of the objects that hold them
+}
+
+func newSchema(o *Options, moreTimes []string) (*schema, error) {
+	if o.TextField == "none" {
+		return nil, errors.New("--text-field cannot be none: topics come from the text")
+	}
+	s := &schema{usual: table().Usual, postsPath: o.PostsPath, wanted: map[string]bool{}, inside: map[string]bool{}}
+	s.flags = [roles]string{roleText: o.TextField, roleTime: o.TimeField, roleAuthor: o.AuthorField, roleID: o.IDField}
+	if err := s.choosePlatforms(strings.ToLower(o.Platform)); err != nil {
+		return nil, err
+	}
+	for _, field := range moreTimes {
+		s.moreTimes = append(s.moreTimes, newName(field))
+	}
+	s.want(s.moreTimes...)
+	for _, p := range s.all() {
+		s.want(p.allNames()...)
+	}
+	for _, flag := range s.flags {
+		s.want(newName(flag))
+	}
+	for _, list := range s.fileLists() {
+		s.lists = append(s.lists, strings.Split(list.Path, "."))
+	}
+	return s, nil
+}
+
+func (s *schema) choosePlatforms(flag string) error {
+	all := table().Platforms
+	switch i := slices.IndexFunc(all, func(p *platform) bool { return p.Name == flag }); {
+	case flag == "":
+		s.platforms = all
+	case i >= 0:
+		s.platforms, s.forced = all[i:i+1], all[i]
+	case flag != "none":
+		return fmt.Errorf("--platform %s is not known: use %s or none", quote(flag), strings.Join(PlatformNames(), ", "))
+	}
+	return nil
+}
+
+func (s *schema) all() []*platform { return append(slices.Clone(s.platforms), s.usual) }
+
+// gather joins one list of every platform.
+func (s *schema) gather(list func(*platform) []string) (all []string) {
+	for _, p := range s.all() {
+		all = append(all, list(p)...)
+	}
+	return all
+}
+
+func (s *schema) want(list ...name) {
+	for _, n := range list {
+		s.wanted[n.nested], s.wanted[n.flat] = true, true
+		for i, c := range n.nested {
+			if c == '.' {
+				s.inside[n.nested[:i]] = true
+			}
+		}
+	}
+}
+
+// wants tells the scanner which fields of an object to pick.
+func (s *schema) wants(path []string) (wanted, enter bool) {
+	key := keyOf(path)
+	inner, wrapped := unwrap(key)
+	return s.wanted[key] || wrapped && s.wanted[inner],
+		s.inside[key] || wrapped && s.inside[inner] || slices.Contains(envelopes, key)
+}
+
+// named reports whether a flag names the role's field.
+func (s *schema) named(r role) bool { return s.flags[r] != "" && s.flags[r] != "none" }
+
+// fileLists tells the file source where to cut a document that is too long for a row.
+func (s *schema) fileLists() []file.List {
+	links := map[string]map[string]string{}
+	for _, p := range s.all() {
+		for _, path := range p.Posts {
+			if links[path] == nil {
+				links[path] = p.Links
+			}
+		}
+	}
+	if s.postsPath != "" {
+		return []file.List{{Path: s.postsPath, Links: links[s.postsPath]}}
+	}
+	var lists []file.List
+	for _, path := range slices.Sorted(maps.Keys(links)) {
+		lists = append(lists, file.List{Path: path, Links: links[path]})
+	}
+	return lists
+}
+
+// textNames are the names by which a table's header is recognised.
+func (s *schema) textNames() []string {
+	if _, err := strconv.Atoi(s.flags[roleText]); err != nil && s.named(roleText) {
+		return []string{s.flags[roleText]}
+	}
+	var list []string
+	for _, n := range slices.Concat(s.usual.Fields[roleFull], s.usual.Fields[roleText]) {
+		list = append(list, n.text)
+	}
+	return list
+}
+
+// A layout says how to read the rows that have one header.
+type layout struct {
+	*header
+	platform   *platform // the usual one if none was recognised
+	of         [roles][]int
+	tags       []placedTags
+	skips      []placedCondition
+	isNotice   bool // if it has no text
+	isResponse bool // its own text does not count if it holds posts
+}
+
+type (
+	placedTags struct {
+		at   int
+		path string
+	}
+	placedCondition struct {
+		at int
+		condition
+	}
+)
+
+// layoutOf falls back on the platform of the row's document, which may be nil.
+func (s *schema) layoutOf(h *header, document *platform) *layout {
+	l := &layout{header: h, platform: cmp.Or(s.forced, document, s.usual)}
+	if i := slices.IndexFunc(s.platforms, func(p *platform) bool { return h.shows(p.Signs) }); i >= 0 {
+		l.platform = s.platforms[i]
+	}
+	for r := range roles {
+		l.of[r] = s.places(h, l.platform, r)
+	}
+	for field, path := range l.platform.Tags {
+		if at := h.find(field); at != nil && !s.named(roleText) {
+			l.tags = append(l.tags, placedTags{at[0], path})
+		}
+	}
+	slices.SortFunc(l.tags, func(a, b placedTags) int { return a.at - b.at })
+	for _, c := range slices.Concat(l.platform.Skip, s.usual.Skip) {
+		if at := h.find(c.field); at != nil {
+			l.skips = append(l.skips, placedCondition{at[0], c})
+		}
+	}
+	l.isNotice = slices.ContainsFunc(s.all(), func(p *platform) bool { return h.shows(p.Notices) })
+	l.isResponse = h.shows(s.usual.Responses)
+	return l
+}
+
+// yieldsTo lists the roles that a flag turns off, since they belong to the field that it replaces.
+var yieldsTo = map[role]role{
+	roleFull: roleText, roleTitle: roleText, roleTagCell: roleText, roleReceived: roleTime, roleName: roleAuthor,
+}
+
+func (s *schema) places(h *header, p *platform, r role) []int {
+	if owner, yields := yieldsTo[r]; s.flags[r] == "none" || yields && s.flags[owner] != "" {
+		return nil
+	}
+	if s.named(r) {
+		return h.findFlag(newName(s.flags[r]))
+	}
+	own := h.find(p.Fields[r]...)
+	switch {
+	case p.Fields[r] != nil && (r == roleFull || own != nil && r != roleRepost):
+		return own
+	case r == roleTime:
+		return h.find(slices.Concat(s.usual.Fields[r], s.moreTimes)...)
+	}
+	return append(own, h.find(s.usual.Fields[r]...)...)
+}
