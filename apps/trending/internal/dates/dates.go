@@ -62,6 +62,7 @@ type Reader struct {
 
 	forms map[string]*form // by the value with zeros for its digits
 	shape []byte
+	last  lastMinute
 }
 
 const (
@@ -91,7 +92,12 @@ func (r *Reader) Read(value string) (Date, error) { return r.ReadWithOffset(valu
 // ReadWithOffset reads a time whose row has an offset such as -0700 in another field.
 func (r *Reader) ReadWithOffset(value, offset string) (d Date, err error) {
 	if offset != r.offsetText {
-		r.offsetText, r.offset = strings.Clone(offset), parseOffset(offset)
+		r.offsetText, r.offset, r.last = strings.Clone(offset), parseOffset(offset), lastMinute{}
+	}
+	if seconds, same := r.last.secondsOf(value); same && r.last.order == r.Order {
+		d = r.last.start
+		d.Time = time.Unix(d.Unix()+int64(seconds), 0).UTC()
+		return d, nil
 	}
 	if value = strings.TrimSpace(value); value != "" && value[0] <= '\'' {
 		value = strings.Trim(value, `"'`)
@@ -123,7 +129,7 @@ func (r *Reader) formOf(value string) (*form, string) {
 	r.shape = append(r.shape[:0], value[:min(len(value), maxSize)]...)
 	var all byte
 	for i, c := range r.shape {
-		if all |= c; c-'0' <= 9 {
+		if all |= c; isDigit(c) {
 			r.shape[i] = '0'
 		}
 	}
@@ -158,10 +164,13 @@ func (r *Reader) readSpelled(value string, d *Date) error {
 	}
 	wall := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
 	sinceMidnight, ok := clockOf(f, value)
-	if !ok || month < 1 || month > 12 || day < 1 || day > 28 && wall.Day() != day {
+	if !ok || year < 1900 || month < 1 || month > 12 || day < 1 || day > 28 && wall.Day() != day {
 		return errNoTime
 	}
-	return r.place(wall.Add(sinceMidnight), f, value, d)
+	if err = r.place(wall.Add(sinceMidnight), f, value, d); err == nil {
+		r.remember(f, value, *d)
+	}
+	return err
 }
 
 func (r *Reader) yearOf(f *form, value string) (int, error) {
@@ -224,8 +233,10 @@ func IsClock(s string) bool {
 	return n > 0 && n <= 2 && strings.HasPrefix(s[n:], ":")
 }
 
+func isDigit(c byte) bool { return c-'0' <= 9 }
+
 func leadingDigits(s string) (n int) {
-	for n < len(s) && s[n]-'0' <= 9 {
+	for n < len(s) && isDigit(s[n]) {
 		n++
 	}
 	return n

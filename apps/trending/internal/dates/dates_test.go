@@ -199,6 +199,22 @@ func TestWallTimesAgreeWithGo(t *testing.T) {
 	}
 }
 
+func TestTheRememberedMinuteChangesNothing(t *testing.T) {
+	options := flags{TZ: "Europe/Paris"}
+	r := options.reader(t)
+	for _, minute := range []string{"2015-08-07T09:54:", "Aug 7 2015 9:54:", "2023-10-29 02:30:", "2015-08-07 24:00:", "20150807T0954"} {
+		for _, zone := range []string{"Z", "", ".5Z", ".7Z", ",5Z", ".xZ", " -0700", " -0800", " PM", "x"} {
+			for _, second := range []string{"00", "59", "60", "31", "7x", "7", "8"} {
+				value := minute + second + zone
+				got, err := r.Read(value)
+				if want, wantErr := options.reader(t).Read(value); (err == nil) != (wantErr == nil) || got != want {
+					t.Errorf("%s: got %v, %v; want %v, %v", value, got, err, want, wantErr)
+				}
+			}
+		}
+	}
+}
+
 func BenchmarkRead(b *testing.B) {
 	for _, value := range []string{"2015-08-07T09:54:46Z", "Fri Aug 07 09:54:46 +0800 2015", "2015年8月7日 09:54", "1438941286"} {
 		b.Run(value, func(b *testing.B) {

@@ -31,11 +31,11 @@ const (
 	half       = `(?: ?(?:(?P<am>a\.?m\b\.?|上午|凌晨|早上|午前|오전)|(?P<pm>p\.?m\b\.?|下午|晚上|午後|오후)) ?)?`
 	hour       = `(?P<hour>\d\d?)`
 	minute     = `(?P<minute>\d\d?)`
-	second     = `(?P<second>\d\d?)(?:[.,]\d+)?`
+	second     = `(?P<second>\d\d?)(?P<fraction>[.,]\d+)?`
 	colonClock = hour + `:` + minute + `(?::` + second + `)?`
 	clock      = half + `(?:` + colonClock +
 		`|` + hour + ` ?[时時点點시](?: ?` + minute + `[分분]?(?: ?` + second + `[秒초]?)?)?` +
-		`|(?P<hour>\d\d)(?P<minute>\d\d)(?:(?P<second>\d\d)(?:[.,]\d+)?)?` +
+		`|(?P<hour>\d\d)(?P<minute>\d\d)(?:(?P<second>\d\d)(?P<fraction>[.,]\d+)?)?` +
 		`|` + hour + `-` + minute + `(?:-` + second + `)?` +
 		`|` + hour + `(?:[._h ]` + minute + `(?:[._ ]` + second + `)?)?)` + half
 
@@ -70,6 +70,7 @@ const (
 	partHour
 	partMinute
 	partSecond
+	partFraction
 	partAM
 	partPM
 	partUTC
@@ -81,7 +82,7 @@ const (
 	parts
 )
 
-var partNames = strings.Fields("year month name day first next hour minute second am pm utc sign hours minutes zone rest")
+var partNames = strings.Fields("year month name day first next hour minute second fraction am pm utc sign hours minutes zone rest")
 
 // A form says where a time has its parts. All times that differ only in their
 // digits have one form, so the grammar, which is slow, runs once for each.

@@ -4,7 +4,7 @@ import "strings"
 
 // A node is a key of an object, under the keys that lead to that object.
 type node struct {
-	key    string // as it is written, with its escapes
+	key    string // as it is written, with its quotes and escapes
 	path   []string
 	wanted bool
 	enter  bool // something inside its value is wanted
@@ -27,16 +27,13 @@ var unwanted = new(node)
 
 // child returns the node of the i-th key of an object.
 func (s *Scanner) child(n *node, i int, key string) *node {
-	if i < len(n.recent) && n.recent[i].key == key {
-		return n.recent[i]
-	}
 	if len(key) > maxKeySize {
 		return unwanted
 	}
 	child := n.known[key]
 	if child == nil {
 		child = &node{key: strings.Clone(key)}
-		child.path = append(n.path[:len(n.path):len(n.path)], new(Scanner).unescape(key))
+		child.path = append(n.path[:len(n.path):len(n.path)], new(Scanner).unescape(key[1:len(key)-1]))
 		child.wanted, child.enter = s.want(child.path)
 		if n.known == nil || len(n.known) == maxKnown {
 			n.known = map[string]*node{}

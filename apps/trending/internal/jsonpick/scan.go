@@ -9,8 +9,6 @@ package jsonpick
 import (
 	"errors"
 	"fmt"
-	"math/bits"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -18,18 +16,24 @@ import (
 // A Scanner belongs to one goroutine. Its unexported methods take the offset of
 // a value and return the offset after it, or failed.
 type Scanner struct {
-	// Values holds the JSON text of the last object's wanted fields.
-	Values []string
+	want func(path []string) (wanted, enter bool)
+	root node
 
-	want          func(path []string) (wanted, enter bool)
-	root          node
-	found, before []*node // the fields of the last object, and of the one before
+	// The wanted fields of the last object. Values are offsets, and nodes are
+	// stored only when they change, as each stored pointer costs the collector time.
+	values  []span
+	nodes   []*node
+	changed bool // nodes have changed since the last object that had no error
 
-	text     string
-	depth    int
-	failedAt int
-	arena    strings.Builder
+	text      string
+	depth     int
+	backslash int  // no backslash is before this offset in what is left to scan
+	escaped   bool // the text has a backslash
+	failedAt  int
+	arena     strings.Builder
 }
+
+type span struct{ from, to int }
 
 // MaxDepth is the deepest nesting that is accepted.
 const MaxDepth = 200
@@ -38,26 +42,35 @@ const failed = -1
 
 // New returns a scanner that asks, once for each path of keys, whether the field
 // is wanted and whether anything inside it is. An array's keys are 0, 1, 2….
-func New(want func(path []string) (wanted, enter bool)) *Scanner { return &Scanner{want: want} }
+func New(want func(path []string) (wanted, enter bool)) *Scanner {
+	return &Scanner{want: want, root: node{enter: true}}
+}
 
-// Path returns the keys that lead to Values[i].
-func (s *Scanner) Path(i int) []string { return s.found[i].path }
+// Len returns the number of wanted fields in the last object.
+func (s *Scanner) Len() int { return len(s.values) }
 
-// Scan reads an object. It reports whether the paths of its wanted fields are
-// those of the last object that had no error.
+// Path returns the keys that lead to a field.
+func (s *Scanner) Path(i int) []string { return s.nodes[i].path }
+
+// Raw returns a field's JSON text.
+func (s *Scanner) Raw(i int) string { return s.text[s.values[i].from:s.values[i].to] }
+
+// Scan reads an object. If samePaths is set, its wanted fields have the paths
+// of the last object that had no error.
 func (s *Scanner) Scan(text string) (samePaths bool, err error) {
-	s.text, s.depth, s.Values = text, 0, s.Values[:0]
-	s.found, s.before = s.before[:0], s.found
+	s.text, s.depth, s.values = text, 0, s.values[:0]
+	s.backslash = s.find('\\', 0)
+	s.escaped = s.backslash < len(text)
 	i := s.space(0)
 	if s.at(i) != '{' {
-		err = fmt.Errorf("not a JSON object: %.60q", text)
-	} else if !s.endsAt(s.object(i, &s.root)) {
-		err = s.fault()
+		return false, fmt.Errorf("not a JSON object: %.60q", text)
 	}
-	if err != nil {
-		s.found, s.before = s.before, s.found
+	if !s.endsAt(s.object(i, &s.root)) {
+		return false, s.fault()
 	}
-	return slices.Equal(s.found, s.before), err
+	samePaths = !s.changed && len(s.nodes) == len(s.values)
+	s.nodes, s.changed = s.nodes[:len(s.values)], false
+	return samePaths, nil
 }
 
 func (s *Scanner) endsAt(i int) bool {
@@ -106,27 +119,23 @@ func (s *Scanner) object(i int, n *node) int {
 	if s.depth++; s.depth > MaxDepth {
 		return failed
 	}
-	closer, enter := s.text[i]+'}'-'{', n.enter || n == &s.root // ']' is as far from '['
+	closer := s.text[i] + '}' - '{' // ']' is as far from '['
 	i = s.space(i + 1)
 	for count := 0; s.at(i) != closer; count++ {
 		child := unwanted
 		if closer == '}' {
-			if s.at(i) != '"' {
-				return s.fail(i)
-			}
-			end := s.string(i)
-			if end == failed {
+			if count < len(n.recent) && strings.HasPrefix(s.text[i:], n.recent[count].key) {
+				child = n.recent[count]
+				i += len(child.key)
+			} else if child, i = s.key(n, count, i); i == failed {
 				return failed
 			}
-			if enter {
-				child = s.child(n, count, s.text[i+1:end-1])
-			}
-			if i = s.space(end); s.at(i) != ':' {
+			if i = s.space(i); s.at(i) != ':' {
 				return s.fail(i)
 			}
 			i = s.space(i + 1)
-		} else if enter {
-			child = s.child(n, count, strconv.Itoa(count))
+		} else if n.enter {
+			child = s.child(n, count, strconv.Quote(strconv.Itoa(count)))
 		}
 		if i = s.value(i, child); i == failed {
 			return failed
@@ -140,6 +149,17 @@ func (s *Scanner) object(i int, n *node) int {
 	}
 	s.depth--
 	return i + 1
+}
+
+// key scans the key of an object's member.
+func (s *Scanner) key(n *node, count, i int) (child *node, end int) {
+	if s.at(i) != '"' {
+		return nil, s.fail(i)
+	}
+	if end = s.string(i); end == failed || !n.enter {
+		return unwanted, end
+	}
+	return s.child(n, count, s.text[i:end]), end
 }
 
 func (s *Scanner) value(i int, n *node) (end int) {
@@ -158,7 +178,10 @@ func (s *Scanner) value(i int, n *node) (end int) {
 		end = s.number(i)
 	}
 	if n.wanted && end != failed {
-		s.found, s.Values = append(s.found, n), append(s.Values, s.text[i:end])
+		if at := len(s.values); at >= len(s.nodes) || s.nodes[at] != n {
+			s.nodes, s.changed = append(s.nodes[:at], n), true
+		}
+		s.values = append(s.values, span{i, end})
 	}
 	return end
 }
@@ -210,19 +233,24 @@ func (s *Scanner) digits(start int) int {
 func isDigit(c byte) bool { return c-'0' <= 9 }
 
 func (s *Scanner) string(i int) int {
-	text := s.text
+	quote := i
 	for i++; ; {
-		if i = quoteOrBackslash(text, i); i >= len(text) {
-			return s.fail(i)
+		if quote < i {
+			quote = s.find('"', i)
 		}
-		if text[i] == '"' {
-			return i + 1
+		if s.at(i) == '\\' {
+			s.backslash = i
+		} else if s.backslash < i {
+			s.backslash = s.find('\\', i)
 		}
-		switch s.at(i + 1) {
+		if quote < s.backslash {
+			return quote + 1
+		}
+		switch i = s.backslash; s.at(i + 1) {
 		case '"', '\\', '/', 'b', 'f', 'n', 'r', 't':
 			i += 2
 		case 'u':
-			if hex4(text[i+2:]) < 0 {
+			if hex4(s.text[i+2:]) < 0 {
 				return s.fail(i)
 			}
 			i += 6
@@ -232,22 +260,10 @@ func (s *Scanner) string(i int) int {
 	}
 }
 
-// quoteOrBackslash returns the offset of the first from i on, or len(s). It
-// looks at eight bytes at once: for strings as short as keys, that beats two
-// calls of strings.IndexByte.
-func quoteOrBackslash(s string, i int) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	for ; i+8 <= len(s); i += 8 {
-		b := s[i : i+8]
-		word := uint64(b[0]) | uint64(b[1])<<8 | uint64(b[2])<<16 | uint64(b[3])<<24 |
-			uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
-		quotes, slashes := word^(ones*'"'), word^(ones*'\\')
-		if zeros := ((quotes-ones)&^quotes | (slashes-ones)&^slashes) & highs; zeros != 0 {
-			return i + bits.TrailingZeros64(zeros)/8
-		}
+// find returns the offset of the first c from i on, or the length of the text.
+func (s *Scanner) find(c byte, i int) int {
+	if n := strings.IndexByte(s.text[i:], c); n >= 0 {
+		return i + n
 	}
-	for i < len(s) && s[i] != '"' && s[i] != '\\' {
-		i++
-	}
-	return i
+	return len(s.text)
 }

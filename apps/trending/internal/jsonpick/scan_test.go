@@ -22,7 +22,7 @@ func TestPicksOnlyWhatIsWanted(t *testing.T) {
 		{`{"a":{"b":"x\u0041"},"c":{"b":2},"b":[1]}`, `a.b="x\u0041" b=[1] `, false},
 		{`{"c":0, "a":{"b":NaN,}, "b":true},`, `a.b=NaN b=true `, true},
 		{`{"b":1,"a":{"b"`, "broken JSON: the row ends too soon", false},
-		{`{"a":{"b":1},"b":2}`, `a.b=1 b=2 `, true},
+		{`{"a":{"b":1},"b":2}`, `a.b=1 b=2 `, false},
 		{`{"\u0061":[5,6]}`, `a.1=6 `, false},
 		{`{"a":[1}}`, `broken JSON at byte 8: "}}"`, false},
 		{`{"c":` + strings.Repeat("[", MaxDepth), "JSON nested deeper than 200 levels", false},
@@ -32,8 +32,8 @@ func TestPicksOnlyWhatIsWanted(t *testing.T) {
 		if err != nil {
 			got, same = err.Error(), false
 		}
-		for i := 0; i < len(s.Values) && err == nil; i++ {
-			got += strings.Join(s.Path(i), ".") + "=" + s.Values[i] + " "
+		for i := 0; i < s.Len() && err == nil; i++ {
+			got += strings.Join(s.Path(i), ".") + "=" + s.Raw(i) + " "
 		}
 		if got != c.want || same != c.same {
 			t.Errorf("%.40s: got %q, %v; want %q, %v", c.object, got, same, c.want, c.same)
@@ -55,10 +55,10 @@ func FuzzJSON(f *testing.F) {
 		if valid && err != nil && len(text) < MaxDepth || !valid && err == nil && !slips.MatchString(text) {
 			t.Fatalf("valid is %v, but got %v", valid, err)
 		}
-		for i := 0; i < len(s.Values) && err == nil && utf8.ValidString(text); i++ {
+		for i := 0; i < s.Len() && err == nil && utf8.ValidString(text); i++ {
 			var want string
-			if value := s.Values[i]; value[0] == '"' && json.Unmarshal([]byte(value), &want) == nil {
-				if got, _ := s.Text(value); got != want {
+			if value := s.Raw(i); value[0] == '"' && json.Unmarshal([]byte(value), &want) == nil {
+				if got, _ := s.Text(i); got != want {
 					t.Errorf("%s: got %q; want %q", value, got, want)
 				}
 			}

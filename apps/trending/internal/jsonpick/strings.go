@@ -6,13 +6,14 @@ import (
 	"unicode/utf8"
 )
 
-// Text returns what one of Values says, if it is a string, a number or a boolean.
-func (s *Scanner) Text(value string) (text string, ok bool) {
+// Text returns what a field says, if it is a string, a number or a boolean.
+func (s *Scanner) Text(i int) (text string, ok bool) {
+	value := s.Raw(i)
 	switch value[0] {
 	case '{', '[', 'n', 'N':
 		return "", false
 	case '"':
-		if value = value[1 : len(value)-1]; strings.IndexByte(value, '\\') >= 0 {
+		if value = value[1 : len(value)-1]; s.escaped && strings.IndexByte(value, '\\') >= 0 {
 			return s.unescape(value), true
 		}
 	}

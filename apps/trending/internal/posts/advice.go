@@ -135,7 +135,7 @@ func (m missingField) Error() string {
 	}
 	isPost := flag != "" && hasTag.MatchString(fields[0].value)
 	switch list := largestList(r.object); {
-	case m.role == roleText && list != "" && (!isPost || strings.HasSuffix(list, "*")):
+	case m.role == roleText && !r.isTable && list != "" && (!isPost || strings.HasSuffix(list, "*")):
 		return cause + listAdvice(strings.TrimPrefix(m.list+"."+list, "."))
 	case r.isNumbered() && m.role == roleText:
 		return "the table has no header: name its columns by number, as in " + strings.TrimSpace(cmp.Or(flag, "--text-field 1")+" "+timeFlag)

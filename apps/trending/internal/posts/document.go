@@ -36,7 +36,7 @@ func (o *objectLayouts) scan(s *schema, text string, fallback *platform) (*layou
 		return o.last, err
 	}
 	o.key, o.fallback = append(o.key[:0], cmp.Or(fallback, s.usual).Name...), fallback
-	for i := range o.scanner.Values {
+	for i := range o.scanner.Len() {
 		o.key = append(o.key, 0xff) // no UTF-8 text has this byte, or the next
 		for _, key := range o.scanner.Path(i) {
 			o.key = append(append(o.key, 0xfe), key...)
@@ -45,7 +45,7 @@ func (o *objectLayouts) scan(s *schema, text string, fallback *platform) (*layou
 	if o.last = o.known[string(o.key)]; o.last != nil {
 		return o.last, nil
 	}
-	paths := make([][]string, len(o.scanner.Values))
+	paths := make([][]string, o.scanner.Len())
 	for i := range paths {
 		paths[i] = o.scanner.Path(i)
 	}
@@ -64,7 +64,7 @@ func (p *Parser) readObject(object string, depth int) error {
 		return err
 	}
 	r := &p.record
-	r.set(l, p.objects.scanner.Values, object)
+	r.layout, r.object = l, object
 	text, at := r.text()
 	named, skipped := p.schema.postsPath != "", r.isSkipped()
 	switch {
@@ -98,7 +98,7 @@ func (p *Parser) readPost(text string, depth int) error {
 	var replies []gjson.Result
 	for _, i := range r.of[roleReplies] {
 		if r.isNested(i) {
-			replies = append(replies, gjson.Parse(r.cells[i]).Array()...)
+			replies = append(replies, gjson.Parse(r.raw(i)).Array()...)
 		}
 	}
 	p.fail(p.add(text))
@@ -186,7 +186,7 @@ func (p *Parser) includedHandle(author string) string {
 // short, the text of the original if the row includes it.
 func (p *Parser) followRetweet(text string, repost bool) (string, bool) {
 	r := &p.record
-	original := gjson.Get(r.cells[r.of[roleReferences][0]], `#(type=="retweeted")`)
+	original := gjson.Get(r.raw(r.of[roleReferences][0]), `#(type=="retweeted")`)
 	if !original.Exists() || p.schema.named(roleText) {
 		return text, repost || original.Exists()
 	}

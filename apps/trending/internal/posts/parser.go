@@ -89,7 +89,7 @@ func (p *Parser) Parse(row *file.Row) (*Result, error) {
 	case !p.isFile && !utf8.ValidString(row.Text):
 		p.fail(errors.New("the bytes are not UTF-8"))
 	case p.input.format == file.Lines:
-		p.record.set(plainLine(), append(p.record.cells[:0], row.Text), "")
+		p.record.layout, p.record.cells = plainLine(), append(p.record.cells[:0], row.Text)
 		p.fail(p.add(row.Text))
 	default:
 		p.fail(p.readObject(row.Text, 0))
@@ -118,7 +118,7 @@ func (p *Parser) readTableRow(row *file.Row) error {
 		p.tableHeader, p.tableLayout = row.Layout, p.schema.layoutOf(headerOf(p.table.Columns()), nil)
 	}
 	r := &p.record
-	r.set(p.tableLayout, cells, "")
+	r.layout, r.cells = p.tableLayout, cells
 	for _, needed := range [...]role{roleText, roleTime, roleAuthor, roleID} {
 		if r.of[needed] == nil && (needed == roleText || p.schema.named(needed)) {
 			return fatalError{p.missing(needed)}

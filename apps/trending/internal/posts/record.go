@@ -12,16 +12,12 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/jsonpick"
 )
 
-// A record is one post's fields: a table's cells, or the JSON text of an object's values.
+// A record is one post's fields: a table's cells, or what the scanner picked from an object.
 type record struct {
 	*layout
 	cells   []string
-	object  string // the whole object, if it is one
+	object  string
 	scanner *jsonpick.Scanner
-}
-
-func (r *record) set(l *layout, cells []string, object string) {
-	r.layout, r.cells, r.object = l, cells, object
 }
 
 // plainLine is the layout of a post that is only a text.
@@ -34,10 +30,18 @@ func (r *record) cell(i int) (text string, ok bool) {
 	if r.isTable {
 		return r.cells[i], true
 	}
-	return r.scanner.Text(r.cells[i])
+	return r.scanner.Text(i)
 }
 
-func (r *record) isNested(i int) bool { return !r.isTable && r.cells[i][0]|0x20 == '{' } // or '['
+// raw returns a field as it is written.
+func (r *record) raw(i int) string {
+	if r.isTable {
+		return r.cells[i]
+	}
+	return r.scanner.Raw(i)
+}
+
+func (r *record) isNested(i int) bool { return !r.isTable && r.scanner.Raw(i)[0]|0x20 == '{' } // or '['
 
 // field returns the value and the place of the role's best field, or -1. A null
 // stands for an empty field only if nothing else does.
@@ -69,7 +73,7 @@ func (r *record) text() (text string, at int) {
 		}
 	}
 	if i := r.of[roleText]; i != nil && r.platform.uses(markupPieces) && r.isNested(i[0]) {
-		return joinPieces(r.cells[i[0]]), i[0]
+		return joinPieces(r.raw(i[0])), i[0]
 	}
 	text, at = r.field(roleText)
 	// Crawlers fill a missing title with the start of the text.
@@ -90,7 +94,7 @@ func (r *record) isSkipped() bool {
 
 func (r *record) isRepost() bool {
 	for _, i := range r.of[roleRepost] {
-		if value, _ := r.cell(i); isTrue(value) || r.isNested(i) && len(r.cells[i]) > len("{}") {
+		if value, _ := r.cell(i); isTrue(value) || r.isNested(i) && len(r.raw(i)) > len("{}") {
 			return true
 		}
 	}
@@ -102,7 +106,7 @@ func (r *record) isRepost() bool {
 func (r *record) listedTags() string {
 	var tags []string
 	for _, list := range r.tags {
-		if cell := r.cells[list.at]; len(cell) > len("[]") && cell[0] == '[' {
+		if cell := r.raw(list.at); len(cell) > len("[]") && cell[0] == '[' {
 			for _, tag := range gjson.Get(cell, list.path).Array() {
 				if tag.Str != "" {
 					tags = append(tags, tag.Str)
