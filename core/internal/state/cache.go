@@ -84,6 +84,7 @@ type cache[V any] struct {
 	unsettled []*cell[V] // those with that flag
 	loans     []loan[V]
 	operand   V
+	spare     []byte                  // see mergeOwned
 	deleted   []*cell[V]              // to be removed from the store
 	order     *btree.BTreeG[*cell[V]] // by id; built by the first scan
 	key, buf  []byte

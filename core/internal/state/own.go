@@ -2,6 +2,8 @@ package state
 
 import (
 	"reflect"
+	"slices"
+	"unsafe"
 
 	"github.com/gust-stream/gust/core/internal/tuple"
 )
@@ -75,6 +77,30 @@ func (c *cache[V]) ownOperand(value V) V {
 	value, c.operand = c.operand, *new(V)
 	return value
 }
+
+// maxSpare bounds the buffer of mergeOwned.
+const maxSpare = 64 << 10
+
+// mergeOwned merges a copy of the operand into sum. Bytes are mostly appended, so
+// their copy is made in one buffer, and the result is copied only if it lies there.
+func (c *cache[V]) mergeOwned(sum, operand V) V {
+	c.operand = operand
+	bytes, isBytes := any(&c.operand).(*[]byte)
+	if !isBytes || len(*bytes) == 0 || len(*bytes) > maxSpare {
+		c.operand = *new(V)
+		return c.Merge(sum, c.ownOperand(operand))
+	}
+	c.spare = append(c.spare[:0], *bytes...)
+	*bytes = slices.Clip(c.spare)
+	c.operand = c.Merge(sum, c.operand)
+	if address(*bytes)-address(c.spare) <= uintptr(len(c.spare)) {
+		*bytes = append([]byte{}, *bytes...)
+	}
+	sum, c.operand = c.operand, *new(V)
+	return sum
+}
+
+func address(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b))) }
 
 // ownSize returns the bytes that a value refers to, if that is known without a walk.
 func ownSize(value any) (int, bool) {

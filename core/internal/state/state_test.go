@@ -235,3 +235,30 @@ func TestTTLRunsFromTheLastWriteInCacheAndStore(t *testing.T) {
 		}
 	}
 }
+
+func TestMergedBytesShareNoMemory(t *testing.T) {
+	for name, merge := range map[string]func(sum, delta []byte) []byte{
+		"append":  func(sum, delta []byte) []byte { return append(sum, delta...) },
+		"prepend": func(sum, delta []byte) []byte { return append(delta, sum...) },
+		"a part":  func(_, delta []byte) []byte { return delta[1:] },
+	} {
+		r := newRig(t, nil, 1, 1<<20)
+		table, err := OpenTable(r.Keeper, "bytes", Options[[]byte]{Merge: merge})
+		if err != nil {
+			t.Fatal(err)
+		}
+		r.scope("k")
+		want, buffer := map[string][]byte{}, make([]byte, 3, 100)
+		for i, subkey := range []string{"a", "b", "a", "c", "b"} {
+			copy(buffer, fmt.Sprint(100+i))
+			want[subkey] = merge(want[subkey], slices.Clone(buffer))
+			table.Add(subkey, buffer)
+		}
+		clear(buffer[:cap(buffer)])
+		for subkey, value := range want {
+			if got, _ := table.Get(subkey); !slices.Equal(got, value) {
+				t.Errorf("%s: %s is %q; want %q", name, subkey, got, value)
+			}
+		}
+	}
+}

@@ -87,7 +87,7 @@ func (t *Table[V]) Add(subkey string, delta V) {
 		t.keeper.Misuse(errNoMerge)
 	} else if hash, id, ok := t.locate(subkey, t.keeper.writable()); ok {
 		e := t.blind(hash, id)
-		t.set(e, t.Merge(e.value, t.ownOperand(delta)))
+		t.set(e, t.mergeOwned(e.value, delta))
 	}
 }
 
