@@ -121,9 +121,14 @@ func addExpected(r bolts.Reader, w bolts.Window, q bolts.TopicQuery, state bolts
 }
 
 func (s *Service) related(r bolts.Reader, syntax topics.Syntax, key string, samples []tally.Sample) ([]api.Related, error) {
-	extract, found := topics.New(syntax, s.Config.Keywords).Extract, map[string]api.Related{}
+	// Samples do not say their platform. A post shows Weibo's or Twitter's rules by itself, but no others.
+	rules := topics.Syntax(s.About.Syntax)
+	if rules == topics.Weibo || rules == topics.Hashtag {
+		rules = ""
+	}
+	extractor, found := topics.New(syntax, s.Config.Keywords), map[string]api.Related{}
 	for _, sample := range samples {
-		for _, t := range extract(sample.Text) {
+		for _, t := range extractor.ExtractPost(sample.Text, rules, "") {
 			found[t.Key] = api.Related{Topic: t.Key, Label: t.Label, Posts: found[t.Key].Posts + 1}
 		}
 	}

@@ -9,6 +9,7 @@ package jsonpick
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -23,7 +24,8 @@ type Scanner struct {
 	// stored only when they change, as each stored pointer costs the collector time.
 	values  []span
 	nodes   []*node
-	changed bool // nodes have changed since the last object that had no error
+	order   []int // of values and nodes, by path
+	changed bool  // nodes have changed since the last object that had no error
 
 	text      string
 	depth     int
@@ -46,14 +48,18 @@ func New(want func(path []string) (wanted, enter bool)) *Scanner {
 	return &Scanner{want: want, root: node{enter: true}}
 }
 
-// Len returns the number of wanted fields in the last object.
+// Len returns the number of wanted fields in the last object. They are sorted by
+// path, since some programs write each object's keys in a new order.
 func (s *Scanner) Len() int { return len(s.values) }
 
 // Path returns the keys that lead to a field.
-func (s *Scanner) Path(i int) []string { return s.nodes[i].path }
+func (s *Scanner) Path(i int) []string { return s.nodes[s.order[i]].path }
 
 // Raw returns a field's JSON text.
-func (s *Scanner) Raw(i int) string { return s.text[s.values[i].from:s.values[i].to] }
+func (s *Scanner) Raw(i int) string {
+	value := s.values[s.order[i]]
+	return s.text[value.from:value.to]
+}
 
 // Scan reads an object. If samePaths is set, its wanted fields have the paths
 // of the last object that had no error.
@@ -68,9 +74,15 @@ func (s *Scanner) Scan(text string) (samePaths bool, err error) {
 	if !s.endsAt(s.object(i, &s.root)) {
 		return false, s.fault()
 	}
-	samePaths = !s.changed && len(s.nodes) == len(s.values)
-	s.nodes, s.changed = s.nodes[:len(s.values)], false
-	return samePaths, nil
+	if !s.changed && len(s.nodes) == len(s.values) {
+		return true, nil
+	}
+	s.nodes, s.order, s.changed = s.nodes[:len(s.values)], s.order[:0], false
+	for i := range s.nodes {
+		s.order = append(s.order, i)
+	}
+	slices.SortStableFunc(s.order, func(a, b int) int { return slices.Compare(s.nodes[a].path, s.nodes[b].path) })
+	return false, nil
 }
 
 func (s *Scanner) endsAt(i int) bool {

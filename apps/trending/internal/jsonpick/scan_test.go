@@ -23,6 +23,7 @@ func TestPicksOnlyWhatIsWanted(t *testing.T) {
 		{`{"c":0, "a":{"b":NaN,}, "b":true},`, `a.b=NaN b=true `, true},
 		{`{"b":1,"a":{"b"`, "broken JSON: the row ends too soon", false},
 		{`{"a":{"b":1},"b":2}`, `a.b=1 b=2 `, false},
+		{`{"b":3,"a":{"b":4}}`, `a.b=4 b=3 `, false},
 		{`{"\u0061":[5,6]}`, `a.1=6 `, false},
 		{`{"a":[1}}`, `broken JSON at byte 8: "}}"`, false},
 		{`{"c":` + strings.Repeat("[", MaxDepth), "JSON nested deeper than 200 levels", false},

@@ -15,6 +15,7 @@ type document struct {
 	platform *platform // by the document's own signs, or nil
 	list     string    // the path of the post at hand
 	offset   int       // and where it begins in the row
+	lines    int64     // the line ends before that
 	// included holds the users and tweets that a page of Twitter's API adds, by list and id.
 	included map[string]gjson.Result
 }
@@ -118,6 +119,7 @@ func (p *Parser) readDocument(object string, depth int) bool {
 	}
 	return walk(gjson.Parse(object), p.schema.lists, nil, func(path []string, item gjson.Result) {
 		if depth == 0 {
+			p.doc.lines += int64(strings.Count(object[p.doc.offset:item.Index], "\n"))
 			p.doc.list, p.doc.offset = strings.Join(path, "."), item.Index
 		}
 		p.fail(p.readObject(item.Raw, depth+1))
@@ -176,7 +178,7 @@ func (p *Parser) include(list, id string) gjson.Result {
 
 // includedHandle returns the handle of an author that a tweet names only by id.
 func (p *Parser) includedHandle(author string) string {
-	if r := &p.record; r.platform.Links == nil || r.isTable || p.schema.flags[roleAuthor] != "" {
+	if r := &p.record; r.platform.Links == nil || r.isTable || author == "" || p.schema.flags[roleAuthor] != "" {
 		return ""
 	}
 	return p.include("users", author).Get("username").Str

@@ -108,9 +108,7 @@ func (p *Parser) fail(err error) {
 	}
 }
 
-func (p *Parser) locate(err error) Fault {
-	return Fault{p.row.Source, p.row.Line + int64(strings.Count(p.row.Text[:p.doc.offset], "\n")), err}
-}
+func (p *Parser) locate(err error) Fault { return Fault{p.row.Source, p.row.Line + p.doc.lines, err} }
 
 func (p *Parser) readTableRow(row *file.Row) error {
 	cells, err := p.table.Split(row)
