@@ -13,7 +13,7 @@ import (
 const headLines = 100
 
 var (
-	objectsStart = regexp.MustCompile(`^\s*(\[\s*[{\]]|\{[ \t]*[\r\n]+(\s+"|"))`)
+	objectsStart = regexp.MustCompile(`^(?:\s*(?://[^\r\n]*|\x60{3}[a-z]*)[\r\n])*\s*(\[\s*[{\]]|\{[ \t]*[\r\n]+(\s+"|"))`)
 	objectLine   = regexp.MustCompile(`(?m)^[ \t]*\{\s*["}]`)
 	separatorTip = regexp.MustCompile(`^"?sep=([,;|\t:^~])"?[,;]*[\r\n]`) // as Excel reads it
 )

@@ -36,6 +36,7 @@ func (in *input) beginDocument(text string) bool {
 		return false // What follows the object makes the line long.
 	}
 	in.doc = &document{walker: newWalker(&in.Layout, in.lists.rows), firstLine: in.Line + 1}
+	in.doc.rowKeys = in.config.RowKeys
 	in.hold()
 	in.Open = openLine{}
 	in.at += len(text) - len(object) + len("{")

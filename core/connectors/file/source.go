@@ -51,6 +51,9 @@ type Config struct {
 	ShortAfter []string
 	// Lists says where JSON documents hold their rows.
 	Lists []List
+	// RowKeys tell a long row from a document: an object that has a string under
+	// one of these keys, before any list, is a row whatever lists it holds.
+	RowKeys []string
 	// Members are globs that choose the members of an archive or the sheets of
 	// a workbook. UsualMembers are tried when Members is empty.
 	Members, UsualMembers []string

@@ -18,6 +18,7 @@ type walker struct {
 	eol     byte
 	lineEnd byte        // as eol if the document must be one line, and otherwise 0
 	targets []*listPath // see linksAt
+	rowKeys []string    // see Config.RowKeys
 
 	offset int64 // of the text that is not used yet
 	line   int64 // line ends passed
@@ -244,6 +245,8 @@ func (w *walker) readValue(r route) bool {
 	c, top := w.text[0], w.top()
 	isEnclosed := c == '{' || c == '['
 	switch {
+	case c == '"' && len(w.frames) == 1 && !w.hasItems && slices.Contains(w.rowKeys, unquote(top.key)):
+		w.breakOff(faultSize)
 	case c != '[' && r.end != nil && (top.isArray || c == '{' && len(r.deeper) == 0):
 		return w.readItem(r.end)
 	case c == '{' && top.isArray && !top.tried && w.wantsSample():

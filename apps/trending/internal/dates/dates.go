@@ -52,13 +52,14 @@ type Reader struct {
 	Order Order
 	Zone  *time.Location // of times that have none
 
-	format string // empty for the usual spellings
-	year   int
+	format  string // empty for the usual spellings
+	year    int
+	hasZone bool // the user gave Zone
 
 	formatHasYear, formatHasZone bool
 
 	offsetText string
-	offset     *time.Location // what the row at hand says of its zone, or nil
+	offset     *time.Location // what the current row says of its zone, or nil
 
 	forms map[string]*form // by the value with zeros for its digits
 	shape []byte
@@ -72,7 +73,7 @@ const (
 
 // New takes the flags --time-format, --year and --tz.
 func New(format string, year int, tz string) (r Reader, err error) {
-	r = Reader{format: format, year: year}
+	r = Reader{format: format, year: year, hasZone: tz != ""}
 	if year != 0 && (year < 1900 || year > 9999) {
 		return r, fmt.Errorf("--year %d: give the year in four digits", year)
 	}

@@ -21,14 +21,14 @@ const (
 	monthName = `(?P<name>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?)`
 	month     = `(?P<month>\d\d?)`
 	day       = `(?P<day>\d\d?)(?:st|nd|rd|th)?`
-	date      = `(?:` + year + `(?:[-–/.,:_\\ 年년]+` + month + `[-–/.,:_\\ 月월]+|` + gap + monthName + gap + `)` + day + `:?` +
+	date      = `(?:` + year + `(?:[-–/.,:_\\| 年년]+` + month + `[-–/.,:_\\| 月월]+|` + gap + monthName + gap + `)` + day + `:?` +
 		`|(?:(?P<year>\d\d) ?[年년] ?)?` + month + ` ?[月월] ?` + day + `(?:[日号號일, ]+` + year + `)?` +
 		`|` + monthName + gap + day + yearAfter +
 		`|` + day + gap + monthName + `(?:` + year + `:?|(?P<year>\d\d)|` + yearAfter + `)` +
-		`|(?P<first>\d\d?)[-–/._\\ ]+(?P<next>\d\d?)` + yearAfter + `)`
+		`|(?P<first>\d\d?)[-–/.,_\\| ]+(?P<next>\d\d?)` + yearAfter + `)`
 	compactDate = year + `(?P<month>\d\d)(?P<day>\d\d)`
 
-	half       = `(?: ?(?:(?P<am>a\.?m\b\.?|上午|凌晨|早上|午前|오전)|(?P<pm>p\.?m\b\.?|下午|晚上|午後|오후)) ?)?`
+	half       = `(?: ?(?:(?P<am>a\.? ?m\b\.?|上午|凌晨|早上|午前|오전)|(?P<pm>p\.? ?m\b\.?|下午|晚上|午後|오후)) ?)?`
 	hour       = `(?P<hour>\d\d?)`
 	minute     = `(?P<minute>\d\d?)`
 	second     = `(?P<second>\d\d?)(?P<fraction>[.,]\d+)?`
@@ -40,8 +40,8 @@ const (
 		`|` + hour + `(?:[._h ]` + minute + `(?:[._ ]` + second + `)?)?)` + half
 
 	offset   = `(?P<sign>[-+])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?`
-	zoneName = `(?P<zone>(?-i:[A-Z][a-z]+(?:/[A-Z][-\w]+)+|[A-Z]{2,5}\b)|[a-z]{1,3}t$|(?:[a-z]+\.? ){1,4}time\b|\p{Han}{2,6}(?:时间|時間|標準時))`
-	zone     = `(?:[\s(]*(?P<utc>z|utc|gmt)\b)?(?:[\s(]*` + offset + `)?(?:[\s(\[]+` + zoneName + `|\[` + zoneName + `)?`
+	zoneName = `(?P<zone>(?-i:[A-Z][a-z]+(?:/[A-Z][-\w]+)+|[A-Z]{2,5}\b)|\b(?:[a-z]{1,2}[sdem]|[ecmp])t$|(?:[a-z]+\.? ){1,4}time\b|\p{Han}{2,6}(?:时间|時間|標準時))`
+	zone     = `(?:[\s(]*(?P<utc>z|utc|gmt)\b)?(?:[\s(]*` + offset + `)?(?:[\s(\[]*` + zoneName + `)?`
 
 	// Text after a time begins with a word, and stands apart unless it is Chinese or the like.
 	rest = `(?:[\])\s.,日号號일]|` + weekday + `)*(?P<rest>(?:[\s\pP|]+\pL|[^\PL\x00-\x7f]).*)?`
@@ -53,8 +53,10 @@ var (
 			`(?:` + compactDate + `(?:` + gap + clock + `)?|` + date + `(?:` + brk + clock + `)?)` + zone + `(?:[\s,)]+` + year + `)?` +
 			`|` + half + colonClock + half + zone + brk + `(?:` + compactDate + `|` + date + `)` + zone + `)` + rest + `$`)
 	})
+	// hiddenZone finds a zone in what would otherwise be text after the time.
+	hiddenZone = regexp.MustCompile(`^\PL*(\p{Latin}+\PL+)?([A-Z]{1,4}[TZ]|UTC|(?i:eastern|central|mountain|pacific|beijing|[ap]\.? ?m))\b|(^|\s)[-+]\d\d:?\d\d\b`)
 	// hiddenClock finds a part of the time in what would otherwise be text after it.
-	hiddenClock = regexp.MustCompile(`(?i)^\W*[ap]\.?m\b|^[时時点點시]|^\PL*\pL{0,3}\PL*\d|\d ?[:h时時点點시]`)
+	hiddenClock = regexp.MustCompile(`^[时時点點시]|^\PL*\pL{0,3}\PL*\d|\d ?[:h时時点點시]`)
 )
 
 // A part is a named group of the grammar.
@@ -115,6 +117,8 @@ func parseForm(value string) *form {
 	}
 	if name := f.text(value, partZone); strings.Contains(name, "/") {
 		f.location, _ = time.LoadLocation(name) // without it, the name is unknown like any other
+	} else if name == "北京时间" {
+		f.location = time.FixedZone("", 8*3600)
 	}
 	if f.hasDoubtfulEnd(value) {
 		return nil
@@ -126,12 +130,14 @@ func parseForm(value string) *form {
 // text begins, as in "2024-05-01 3 likes" and "1 May 10 PM".
 func (f *form) hasDoubtfulEnd(value string) bool {
 	switch {
+	case hiddenZone.MatchString(f.text(value, partRest)):
+		return true
 	case f.has(partMinute):
 		return false
 	case f.has(partHour):
 		return f.has(partRest) && !f.has(partAM) && !f.has(partPM)
 	}
-	return f.has(partZone) || hiddenClock.MatchString(f.text(value, partRest))
+	return f.has(partZone) || f.has(partRest) && !f.has(partYear) || hiddenClock.MatchString(f.text(value, partRest))
 }
 
 func (f *form) has(p part) bool { return f.spans[p].to > 0 }

@@ -68,7 +68,7 @@ func (r *Reader) place(wall time.Time, f *form, value string, d *Date) (err erro
 		d.Time, d.Doubt = inZone(wall, f.location)
 	case f.has(partZone):
 		d.Time, err = r.inNamedZone(wall, f.text(value, partZone), value)
-	case r.offset != nil && r.Zone == time.UTC:
+	case r.offset != nil && !r.hasZone:
 		d.Time, d.Zoned = shift(wall, offsetAt(wall, r.offset)), true
 	default:
 		d.Time, d.Doubt = inZone(wall, r.Zone)
@@ -142,7 +142,7 @@ func (r *Reader) inNamedZone(wall time.Time, name, value string) (time.Time, err
 	case meant != nil:
 		return wall, unclear("the zone in %.60q is known only by its abbreviation: name it, as in %s", value, strings.Join(meant, " or "))
 	case !isOffset(stated):
-		return wall, unclear("the zone in %.60q is not known: give its offset, as in --tz +08:00", value)
+		return wall, unclear("the zone in %.60q is not known: give its offset from UTC with --tz OFFSET, written +HH:MM or -HH:MM", value)
 	}
 	return shift(wall, given), nil
 }

@@ -2,7 +2,7 @@
 // and without allocating. General libraries need a pass for each path or a tree
 // for each row, and this is the hottest loop of trending.
 //
-// It accepts RFC 8259 and three slips that leave no doubt: the NaN and Infinity
+// It accepts RFC 8259 and three mistakes whose meaning is clear: the NaN and Infinity
 // that Python writes, trailing commas, and raw control characters in strings.
 package jsonpick
 
@@ -40,7 +40,10 @@ type span struct{ from, to int }
 // MaxDepth is the deepest nesting that is accepted.
 const MaxDepth = 200
 
-const failed = -1
+const (
+	failed    = -1
+	maxValues = 1024 // only an object that repeats its keys has so many
+)
 
 // New returns a scanner that asks, once for each path of keys, whether the field
 // is wanted and whether anything inside it is. An array's keys are 0, 1, 2….
@@ -189,7 +192,7 @@ func (s *Scanner) value(i int, n *node) (end int) {
 	default:
 		end = s.number(i)
 	}
-	if n.wanted && end != failed {
+	if n.wanted && end != failed && len(s.values) < maxValues {
 		if at := len(s.values); at >= len(s.nodes) || s.nodes[at] != n {
 			s.nodes, s.changed = append(s.nodes[:at], n), true
 		}

@@ -21,13 +21,16 @@ import (
 // A field is one value of a record, whether or not it has a role.
 type field struct{ name, value string }
 
+// maxFields bounds the work on a very wide record.
+const maxFields = 1000
+
 // fields lists a record's values, the outer ones first.
 func (r *record) fields() []field {
 	if !r.isTable {
-		return fieldsOf(gjson.Parse(r.object), "", 3)
+		return fieldsOf(gjson.Parse(withoutNaN(r.object)), "", 3)
 	}
-	list := make([]field, len(r.names))
-	for i, name := range r.names {
+	list := make([]field, min(len(r.names), maxFields))
+	for i, name := range r.names[:len(list)] {
 		list[i].name = cmp.Or(name, strconv.Itoa(i+1))
 		if r.cells != nil { // the row may be broken
 			list[i].value = r.cells[i]
@@ -48,7 +51,8 @@ func fieldsOf(object gjson.Result, prefix string, depth int) []field {
 			inner = append(inner, fieldsOf(value, prefix+key.Str+".", depth-1)...)
 		}
 	}
-	return append(outer, inner...)
+	outer = append(outer, inner...)
+	return outer[:min(len(outer), maxFields)]
 }
 
 var (
@@ -59,7 +63,8 @@ var (
 	otherTime  = regexp.MustCompile(`(?i)user|account|author|profile|birth|dob|join|regist|crawl|scrap|fetch|retriev|collect|export|updat|modif|edit|last|expir|delet|due|注册|生日|[爬抓]取|采集|更新`)
 	authorWord = regexp.MustCompile(`(?i)user|author|name|handle|from|sender|owner|用户|作者|昵称`)
 	idWord     = regexp.MustCompile(`(?i)id(_?str)?$|key|code|n(um(ber)?|o)$|count|phone|size|[号號]`)
-	rowNumber  = regexp.MustCompile(`\.\d+$`) // pandas writes a column as an object of these
+	relative   = regexp.MustCompile(`(?i)^(\d+ ?(秒|分钟|小时|天)前|[今昨]天 ?\d+:|(\d+|an?) (second|minute|hour|day|week|month|year)s? ago)`)
+	rowNumber  = regexp.MustCompile(`^[^.]+\.\d+$`) // pandas writes a column as an object of these
 )
 
 // looksLikeTime reports whether a value is a time, or would be with a flag. A
@@ -68,6 +73,8 @@ func looksLikeTime(f field, times *dates.Reader) bool {
 	when, err := times.Read(f.value)
 	named := timeWord.MatchString(f.name) && !idWord.MatchString(f.name)
 	switch {
+	case relative.MatchString(f.value):
+		return true
 	case errors.As(err, new(dates.UnclearError)):
 		return named || len(f.value) >= len("01/02/24")
 	case !isNumber.MatchString(f.value) || strings.Count(f.value, "-")+strings.Count(f.value, ".") > 1 || named:
@@ -84,7 +91,7 @@ func (p *Parser) likelihood(f field, r role) int {
 		return 2
 	case r == roleTime && isTime, r == roleAuthor && authorWord.MatchString(f.name), r == roleID && idWord.MatchString(f.name):
 		return 1
-	case r != roleText || isTime || notProse.MatchString(f.value) || rowNumber.MatchString(f.name):
+	case r != roleText || isTime || notProse.MatchString(f.value):
 		return 0
 	case hasTag.MatchString(f.value):
 		return file.MaxRowSize + len(f.value)
@@ -95,7 +102,7 @@ func (p *Parser) likelihood(f field, r role) int {
 // likeliest sorts fields for a role, and returns the flag for the first if that may have the role.
 func (p *Parser) likeliest(fields []field, r role) (flag string) {
 	scores := map[field]int{}
-	for _, f := range fields[:min(len(fields), 1000)] {
+	for _, f := range fields {
 		scores[f] = p.likelihood(f, r)
 	}
 	slices.SortStableFunc(fields, func(a, b field) int { return scores[b] - scores[a] })
@@ -137,6 +144,10 @@ func (m missingField) Error() string {
 	switch list := largestList(r.object); {
 	case m.role == roleText && !r.isTable && list != "" && (!isPost || strings.HasSuffix(list, "*")):
 		return cause + listAdvice(strings.TrimPrefix(m.list+"."+list, "."))
+	case m.role == roleText && len(fields) > 1 && rowNumber.MatchString(fields[0].name):
+		return cause + `; pandas wrote this file by columns: write it with to_json(orient="records")`
+	case r.isNumbered() && len(fields) == 1:
+		return "the file has no header and one column: read its lines as posts with --format lines"
 	case r.isNumbered() && m.role == roleText:
 		return "the table has no header: name its columns by number, as in " + strings.TrimSpace(cmp.Or(flag, "--text-field 1")+" "+timeFlag)
 	case !p.schema.named(m.role):
@@ -170,7 +181,7 @@ func listAdvice(list string) string {
 // largestList returns the path of a list of objects that is most of a JSON
 // object, or "". An object whose keys are ids counts as a list.
 func largestList(object string) string {
-	value, path := gjson.Parse(object), []string(nil)
+	value, path := gjson.Parse(withoutNaN(object)), []string(nil)
 	for value.IsObject() {
 		var key, largest gjson.Result
 		members, byID := 0, true
@@ -219,7 +230,7 @@ func (in *Input) isHeader(cells []string) bool {
 		return false
 	}
 	l, times := in.schema.layoutOf(headerOf(cells), nil), dates.Reader{Zone: time.UTC}
-	if _, err := strconv.Atoi(in.options.TextField); err != nil && l.of[roleText] != nil {
+	if number, err := strconv.Atoi(in.options.TextField); (err != nil || number > len(cells)) && l.of[roleText] != nil {
 		return true
 	}
 	hasValues := false

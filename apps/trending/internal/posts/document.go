@@ -2,6 +2,7 @@ package posts
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,7 +14,7 @@ import (
 // A document is what the posts in one row of JSON share.
 type document struct {
 	platform *platform // by the document's own signs, or nil
-	list     string    // the path of the post at hand
+	list     string    // the path of the current post
 	offset   int       // and where it begins in the row
 	lines    int64     // the line ends before that
 	// included holds the users and tweets that a page of Twitter's API adds, by list and id.
@@ -73,16 +74,20 @@ func (p *Parser) readObject(object string, depth int) error {
 		at = -1
 	case skipped && (at >= 0 || l.isNotice):
 		return nil
-	case at >= 0 && !l.isResponse:
+	case at >= 0 && (!l.isResponse || hasTag.MatchString(text)):
 		return p.readPost(text, depth)
 	}
-	if (!named || depth == 0) && p.readDocument(object, depth) {
-		return nil
+	items, isDocument := 0, false
+	if !named || depth == 0 {
+		items, isDocument = p.readDocument(object, depth)
 	}
+	isEmpty := isDocument || l.isNotice && (depth > 0 || largestList(object) == "")
 	switch {
-	case at >= 0:
+	case items > 0:
+		return nil
+	case at >= 0 && !isDocument && largestList(object) == "":
 		return p.readPost(text, depth)
-	case skipped, (l.isNotice || r.isRepost()) && (depth > 0 || largestList(object) == ""):
+	case skipped, r.isRepost(), isEmpty && !p.mayBePost():
 		return nil
 	case named && depth == 0:
 		return p.missingList(object)
@@ -90,7 +95,22 @@ func (p *Parser) readObject(object string, depth int) error {
 	return p.missing(roleText)
 }
 
-// readPost adds the record at hand, and then its replies.
+// mayBePost reports whether an object with no text field has a time or a tag, and
+// no platform that explains it. It must then be reported, whatever else it has.
+func (p *Parser) mayBePost() bool {
+	r := &p.record
+	if r.platform != p.schema.usual || r.isResponse {
+		return false
+	}
+	for _, value := range gjson.Parse(withoutNaN(r.object)).ForEach {
+		if hasTag.MatchString(value.Str) {
+			return true
+		}
+	}
+	return r.of[roleTime] != nil
+}
+
+// readPost adds the current record, and then its replies.
 func (p *Parser) readPost(text string, depth int) error {
 	r := &p.record
 	if r.of[roleReplies] == nil {
@@ -99,7 +119,7 @@ func (p *Parser) readPost(text string, depth int) error {
 	var replies []gjson.Result
 	for _, i := range r.of[roleReplies] {
 		if r.isNested(i) {
-			replies = append(replies, gjson.Parse(r.raw(i)).Array()...)
+			replies = append(replies, gjson.Parse(withoutNaN(r.raw(i))).Array()...)
 		}
 	}
 	p.fail(p.add(text))
@@ -111,18 +131,39 @@ func (p *Parser) readPost(text string, depth int) error {
 	return nil
 }
 
-// readDocument reads the posts in the record at hand. It reports whether it has
+// readDocument reads the posts in the current record. It reports whether that has
 // a list of posts, which may be empty.
-func (p *Parser) readDocument(object string, depth int) bool {
+func (p *Parser) readDocument(object string, depth int) (items int, found bool) {
+	object = withoutNaN(object)
+	outer := p.doc.platform
 	if own := p.record.platform; own != p.schema.usual {
 		p.doc.platform = own
 	}
-	return walk(gjson.Parse(object), p.schema.lists, nil, func(path []string, item gjson.Result) {
+	found = walk(gjson.Parse(object), p.schema.lists, nil, func(path []string, item gjson.Result) {
+		items++
 		if depth == 0 {
 			p.doc.lines += int64(strings.Count(object[p.doc.offset:item.Index], "\n"))
 			p.doc.list, p.doc.offset = strings.Join(path, "."), item.Index
 		}
 		p.fail(p.readObject(item.Raw, depth+1))
+	})
+	p.doc.platform = outer
+	return items, found
+}
+
+var stringOrNaN = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity`)
+
+// withoutNaN writes null for the numbers that Python adds to JSON, since gjson
+// would skip the member after one.
+func withoutNaN(object string) string {
+	if !strings.Contains(object, "NaN") && !strings.Contains(object, "Infinity") {
+		return object
+	}
+	return stringOrNaN.ReplaceAllStringFunc(object, func(token string) string {
+		if token[0] == '"' {
+			return token
+		}
+		return "null"
 	})
 }
 
@@ -145,7 +186,7 @@ func walk(value gjson.Result, lists [][]string, path []string, visit func(path [
 		}
 		return found
 	case !value.IsObject():
-		return isList && value.Type == gjson.Null
+		return isList && value.Type == gjson.Null && path[len(path)-1] != "data" // any object may have a null "data"
 	}
 	if lists = slices.DeleteFunc(slices.Clone(lists), ends); len(lists) == 0 {
 		visit(path, value)

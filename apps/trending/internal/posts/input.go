@@ -34,7 +34,7 @@ type Input struct {
 type Findings struct {
 	Files map[string]traits // by the name in their rows
 	Dated bool              // one of the first posts has a time
-	// TimeFields have no usual name, but each is the only field of a file that looks like times.
+	// TimeFields have no usual name, but were chosen as they look like times.
 	TimeFields []string
 	Syntax     topics.Syntax // the one that most of the first posts have
 	Refusal    string        // ends the run, unless it resumes an earlier one
@@ -102,8 +102,8 @@ func Reopen(paths []string, options Options, found Findings) (*Input, error) {
 	in.source, err = file.New(file.Config{
 		Paths: paths, Format: in.format, Encoding: options.Encoding, Follow: options.Follow,
 		Columns: in.schema.textNames(), Stdin: options.Stdin, IsHeader: in.isHeader, Lists: in.schema.fileLists(),
-		ShortAfter: in.schema.gather(func(p *platform) []string { return p.ShortAfter }),
-		Members:    options.Members, UsualMembers: in.schema.gather(func(p *platform) []string { return p.Files }),
+		RowKeys: in.schema.rowKeys(), ShortAfter: in.schema.gather(func(p *platform) []string { return p.ShortAfter }),
+		Members: options.Members, UsualMembers: in.schema.gather(func(p *platform) []string { return p.Files }),
 	})
 	if err != nil {
 		return nil, explain(err)

@@ -14,6 +14,7 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/dates"
 	"github.com/gust-stream/gust/apps/trending/internal/topics"
 	"github.com/gust-stream/gust/core/connectors/file"
+	"github.com/gust-stream/gust/internal/fieldname"
 )
 
 // A choice is one way of reading, and the files that it applies to.
@@ -33,10 +34,12 @@ func (in *Input) inspect(ctx context.Context, names []string) error {
 			noText, in.found.Files[name] = cmp.Or(noText, err), traits{Unread: true}
 			in.choose(name, "not read, as it has no field for the text")
 			continue
+		} else if err != nil && isPart(name) && len(names) > 1 {
+			return fmt.Errorf("%w; --member chooses what to read", err)
 		} else if err != nil {
 			return err
 		}
-		posts, skipped, waits = posts+s.posts, skipped+s.skipped, waits || s.impatient
+		posts, skipped, waits = posts+s.posts, skipped+s.skipped, waits || s.timedOut
 		firstErr, notice = cmp.Or(firstErr, s.firstErr), cmp.Or(notice, s.firstNotice)
 		if s.posts > 0 {
 			in.choose(s.name, lookAgain(s, (*Parser).describe))
@@ -80,10 +83,10 @@ func (in *Input) surveyWithTimes(ctx context.Context, name string) (*survey, err
 	if err != nil || len(fields) == 0 {
 		return s, err
 	}
-	flag := s.parser.likeliest(fields, roleTime)
+	flag := cmp.Or(s.parser.likeliest(fields, roleTime), "--time-field "+shellQuote(fields[0].name))
 	err = fmt.Errorf("%s: no field has a usual name for the time, but some look like times: choose one, as in %s, "+
-		"or give --time-field none to count the posts as new. They are %s", s.name, cmp.Or(flag, "--time-field "+shellQuote(fields[0].name)), listFields(fields))
-	if f := fields[0]; len(fields) == 1 && !otherTime.MatchString(f.name) && (timeWord.MatchString(f.name) || !isNumber.MatchString(f.value)) {
+		"or give --time-field none to count the posts as new. They are %s", s.name, flag, listFields(fields))
+	if f, ok := in.schema.clearTime(fields); ok {
 		before, undated := in.found.TimeFields, in.found.Files[s.name]
 		again := &survey{input: in, wanted: wanted}
 		if err = cmp.Or(in.setTimeFields(append(before, f.name)), again.run(ctx, name)); err == nil {
@@ -98,6 +101,24 @@ func (in *Input) surveyWithTimes(ctx context.Context, name string) (*survey, err
 	// An earlier run may have counted this file as undated, and its flags cannot change.
 	in.found.Refusal = cmp.Or(in.found.Refusal, err.Error())
 	return s, nil
+}
+
+// clearTime picks from fields that look like times, if one has a usual name but for
+// its symbols, or if only one may be the time of posting.
+func (s *schema) clearTime(fields []field) (field, bool) {
+	var likely []field
+	for _, f := range fields {
+		if slices.ContainsFunc(s.usual.Fields[roleTime], func(n name) bool { return n.flat == fieldname.Fold(f.name) }) {
+			return f, true
+		}
+		if !otherTime.MatchString(f.name) {
+			likely = append(likely, f)
+		}
+	}
+	if len(likely) != 1 {
+		return field{}, false
+	}
+	return likely[0], timeWord.MatchString(likely[0].name) || !isNumber.MatchString(likely[0].value)
 }
 
 func (in *Input) setTimeFields(fields []string) (err error) {
@@ -130,7 +151,7 @@ func (in *Input) Describe() []string {
 	return slices.DeleteFunc(append(lines, in.warnings[:]...), func(line string) bool { return line == "" })
 }
 
-// describe says how the record at hand is read.
+// describe says how the current record is read.
 func (p *Parser) describe(when dates.Date) string {
 	if p.input.format == file.Lines {
 		return "a post on each line, with no time or author"
@@ -169,7 +190,7 @@ func (p *Parser) describeFormat() string {
 	if r.isTable {
 		separator := p.row.Layout[:1]
 		format = cmp.Or(map[string]string{",": "CSV", "\t": "TSV"}[separator], "CSV separated by "+quote(separator))
-		if isPart(p.row.Source) && !strings.Contains(strings.ToLower(p.row.Source), "sv") || strings.HasSuffix(p.row.Source, ".parquet") {
+		if source := strings.ToLower(p.row.Source); strings.Contains(source, ".xlsx/") || strings.HasSuffix(source, ".parquet") {
 			format = "a table"
 		}
 	}
@@ -193,7 +214,7 @@ func (p *Parser) describeTime(when dates.Date, names []string, at int) string {
 		description = map[dates.Order]string{dates.DayFirst: "day first, ", dates.MonthFirst: "month first, "}[cmp.Or(p.times.Order, when.Proves)] + description
 	}
 	if at >= 0 && slices.Contains(p.input.found.TimeFields, names[at]) {
-		description = "the only field that looks like times, " + description
+		description = "chosen as it looks like times, " + description
 	}
 	return description
 }

@@ -32,7 +32,7 @@ func (r *record) plainText(text string) string {
 	switch {
 	case strings.HasPrefix(text, "<p>") || strings.HasPrefix(text, "<p "): // on any server of the fediverse
 		return fromHTML(text)
-	case p.Markup == nil:
+	case p.Markup == nil && r.of[roleEncoded] == nil:
 		return text
 	case p.uses(markupHTML) && hasElements(text):
 		return fromHTML(text)
@@ -40,7 +40,7 @@ func (r *record) plainText(text string) string {
 		return joinPieces(gjson.Get(text, "takeoutSegments").Raw)
 	case p.uses(markupSegments) && strings.HasPrefix(text, `{"text":`):
 		return joinPieces("[" + text + "]")
-	case (p.uses(markupEntities) || p.uses(markupHTML)) && strings.Contains(text, "&"):
+	case (p.uses(markupEntities) || p.uses(markupHTML) || r.of[roleEncoded] != nil) && strings.Contains(text, "&"):
 		return entities.Replace(text)
 	}
 	return text

@@ -14,11 +14,11 @@ import (
 type name struct {
 	text         string
 	nested, flat string // as keyOf gives them
-	signs        string
+	symbols      string
 }
 
 func newName(text string) name {
-	return name{text, keyOf(strings.Split(text, ".")), fieldname.Fold(text), signsOf(text)}
+	return name{text, keyOf(strings.Split(text, ".")), fieldname.Fold(text), symbolsOf(text)}
 }
 
 func (n *name) UnmarshalText(text []byte) error {
@@ -45,9 +45,9 @@ func keyOf(path []string) string {
 	return strings.Join(folded, ".")
 }
 
-// signsOf returns the characters that folding drops although they change a name's
+// symbolsOf returns the characters that folding drops although they change a name's
 // meaning: "@user" lists mentions, and "# tweets" is a count.
-func signsOf(text string) string {
+func symbolsOf(text string) string {
 	return strings.Map(func(r rune) rune {
 		if (unicode.IsPunct(r) || unicode.IsSymbol(r)) && !strings.ContainsRune("_-./:,;*'\"`()[]＿－．：（）【】“”", r) {
 			return r
@@ -72,19 +72,28 @@ func newHeader(paths [][]string, isTable bool) *header {
 	h := &header{isTable: isTable, plain: map[string][]int{}, wrapped: map[string][]int{}}
 	for i, path := range paths {
 		h.names = append(h.names, strings.Join(path, "."))
-		key := keyOf(path)
-		h.plain[key] = append(h.plain[key], i)
+		addPlace(h.plain, keyOf(path), i)
 		if inner, ok := unwrap(keyOf(strings.Split(h.names[i], "."))); ok {
-			h.wrapped[inner] = append(h.wrapped[inner], i)
+			addPlace(h.wrapped, inner, i)
 		}
 	}
 	return h
+}
+
+// addPlace keeps the first few places of a key, since a row may repeat one without end.
+func addPlace(index map[string][]int, key string, place int) {
+	if len(index[key]) < 8 {
+		index[key] = append(index[key], place)
+	}
 }
 
 func headerOf(columns []string) *header {
 	paths := make([][]string, len(columns))
 	for i := range columns {
 		paths[i] = columns[i : i+1]
+	}
+	if len(columns) > 1 { // some programs write the header as a comment
+		paths[0] = []string{strings.TrimLeft(columns[0], "# ")}
 	}
 	return newHeader(paths, true)
 }
@@ -97,7 +106,7 @@ func unwrap(key string) (inner string, ok bool) {
 // find returns the places of the fields with these names, the best first.
 func (h *header) find(list ...name) []int { return h.search(list, false) }
 
-// findFlag is find for a name that the user gave. Its signs may differ, and it
+// findFlag is find for a name that the user gave. Its symbols may differ, and it
 // may be a column's number.
 func (h *header) findFlag(n name) []int {
 	found := h.search(names{n}, true)
@@ -107,7 +116,7 @@ func (h *header) findFlag(n name) []int {
 	return found
 }
 
-func (h *header) search(list names, anySigns bool) (found []int) {
+func (h *header) search(list names, anySymbols bool) (found []int) {
 	for _, index := range []map[string][]int{h.plain, h.wrapped} {
 		for _, n := range list {
 			first := len(found)
@@ -116,7 +125,7 @@ func (h *header) search(list names, anySigns bool) (found []int) {
 				case slices.Contains(found, i):
 				case h.names[i] == n.text:
 					found = slices.Insert(found, first, i)
-				case anySigns || signsOf(h.names[i]) == n.signs:
+				case anySymbols || symbolsOf(h.names[i]) == n.symbols:
 					found = append(found, i)
 				}
 			}

@@ -129,7 +129,7 @@ func (p *Parser) readTableRow(row *file.Row) error {
 	return p.add(text)
 }
 
-// add makes a post of the record at hand.
+// add makes a post of the current record.
 func (p *Parser) add(text string) error {
 	r := &p.record
 	repost := r.isRepost()
@@ -154,7 +154,7 @@ func (p *Parser) add(text string) error {
 		post.Text = r.plainText(text)
 	}
 	post.Tags, post.ID = r.listedTags(), identifier(r.value(roleID))
-	if post.Author = identifier(r.value(roleAuthor)); post.Author == r.platform.Nobody {
+	if post.Author = identifier(r.value(roleAuthor)); post.Author == r.platform.DeletedAuthor {
 		post.Author = ""
 	}
 	if post.Name = r.value(roleName); post.Name == "" {
@@ -176,12 +176,7 @@ func (p *Parser) readTime() (dates.Date, error) {
 	case at < 0:
 		return dates.Date{}, nil
 	}
-	if r.of[roleDate] != nil && dates.IsClock(value) {
-		if day := r.value(roleDate); day != "" && day != value {
-			value = day + " " + value
-		}
-	}
-	when, err := p.times.ReadWithOffset(value, r.value(roleZone))
+	when, err := p.readJoinedTime(value)
 	switch {
 	case err != nil && errors.As(err, new(dates.UnclearError)):
 		return when, fatalError{err}
@@ -198,4 +193,21 @@ func (p *Parser) readTime() (dates.Date, error) {
 		}
 	}
 	return when, nil
+}
+
+// readJoinedTime reads a time whose day and clock may be in two fields.
+func (p *Parser) readJoinedTime(value string) (dates.Date, error) {
+	const midnight = " 00:00:00" // a workbook's date has it
+	r := &p.record
+	offset := r.value(roleZone)
+	if r.of[roleDate] != nil && dates.IsClock(value) {
+		if day := r.value(roleDate); day != "" && day != value {
+			value = strings.TrimSuffix(day, midnight) + " " + value
+		}
+	} else if clock := r.value(roleClock); clock != value && dates.IsClock(clock) && !strings.Contains(strings.TrimSuffix(value, midnight), ":") {
+		if when, err := p.times.ReadWithOffset(strings.TrimSuffix(value, midnight)+" "+clock, offset); err == nil || when.Numeric {
+			return when, err
+		}
+	}
+	return p.times.ReadWithOffset(value, offset)
 }

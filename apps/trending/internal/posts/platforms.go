@@ -25,17 +25,17 @@ type platform struct {
 	Links map[string]string // from a post's field to the list of its document that it refers to
 	// Notices are the signs of rows that have no text and are not broken.
 	Notices []names
-	// Responses are the signs of documents whose own text is an API's word on the call.
+	// Responses are the signs of an API's response, whose "message" or "msg" is no post.
 	Responses []names
 	Skip      []condition // a row that meets one is not a post, though it has a text
 	// ShortAfter names the columns of a table after which a row may end.
 	ShortAfter []string `yaml:"short_after"`
 
-	Fields map[role]names  // for each role, the best first
-	Tags   map[name]string // from a list to the gjson path of the tags in it
-	Rules  topics.Syntax   // of the tags in a text; if empty, each post decides
-	Markup []markup
-	Nobody string // what stands for an author who is gone
+	Fields        map[role]names  // for each role, the best first
+	Tags          map[name]string // from a list to the gjson path of the tags in it
+	Rules         topics.Syntax   // of the tags in a text; if empty, each post decides
+	Markup        []markup
+	DeletedAuthor string `yaml:"deleted_author"` // stands for no author
 }
 
 // A role is what a field is used for.
@@ -46,9 +46,11 @@ const (
 	roleFull            // the whole text, where the usual field is cut short or, in a repost, empty
 	roleTitle           // goes before the text
 	roleEscaped         // if the field exists, the text has \n for a line break
+	roleEncoded         // if the field exists, the text has entities such as &amp;
 	roleTagCell         // tags with commas between them
 	roleTime            // when the author posted
 	roleDate            // the day, where the time is only a clock
+	roleClock           // the time of day, where the time is only a date
 	roleZone            // the offset of a time that has none
 	roleReceived        // when the server got the post; an author's clock cannot be later
 	roleAuthor          // an id or a handle
@@ -61,7 +63,7 @@ const (
 	roles
 )
 
-var roleNames = strings.Fields("text full title escaped tag_cell time date zone received author name id repost original references replies")
+var roleNames = strings.Fields("text full title escaped encoded tag_cell time date clock zone received author name id repost original references replies")
 
 func (r *role) UnmarshalText(text []byte) error {
 	if *r = role(slices.Index(roleNames, string(text))); *r < 0 {

@@ -7,7 +7,7 @@ usual:
   posts: [data, items, posts, results, comments, messages, data.items, data.list]
   notices: [errors, error, warning]
   skip: [type=mock_tweet, $type=error] # fillers and errors that have a text and no signs
-  responses: [code message data, code msg data, ok msg data, success message data, status message data]
+  responses: [code, ok, status, status_code, success]
   fields:
     full: >-
       retweeted_status.extended_tweet.full_text retweeted_status.full_text retweeted_status.text
@@ -16,14 +16,15 @@ usual:
       full_text text tweet_text post_text status_text text_raw raw_content tweet_content 微博正文 微博内容 正文
       content tweet body message record.text commit.record.text 内容 评论内容 帖子内容 博文内容 博文 文本 內容 內文
       本文 テキスト 내용 본문 texto texte testo tekst текст inhalt contenu contenido conteúdo mensaje nachricht
-      comment_text caption post msg
+      comment_text caption post msg #text @text @message
     time: >-
       created_at tweet_created tweet_created_at tweet_time created_utc created_time create_time creation_time
       published_at publish_time posted_at post_time 发布时间 發布時間 發佈時間 发表时间 创建时间 评论时间 完整日期
       timestamp @timestamp timestamp_ms datetime time record.created_at commit.record.created_at created published ts
       时间 時間 投稿日時 日時 작성일 시간 zeitstempel zeit uhrzeit hora heure время
       date tweet_date post_date publish_date created_date pub_date 发布日期 日期 日付 날짜 fecha datum дата
-    date: date tweet_date post_date publish_date created_date 发布日期 日期 日付 날짜 fecha datum дата
+    date: date tweet_date post_date publish_date created_date 发布日期 日期 日付 날짜 fecha datum дата created_at
+    clock: time hour 时间 時間 시간 zeit uhrzeit hora heure время
     author: >-
       author_id user.id_str user.id account.acct account.id author.did uid 用户id 用戶id 作者id 博主id did creator_hash
       user.screen_name user.username author.username author.handle screen_name username handle
@@ -33,18 +34,19 @@ usual:
     name: >-
       user.screen_name account.acct user.username author.username author.handle screen_name username handle
       用户昵称 昵称 暱稱 nickname 用户名 author.name display_name
-    id: tweet_id status_id post_id 微博id comment_id 评论id mid id_str id uri
+    id: tweet_id status_id post_id 微博id mid id_str id uri comment_id 评论id
     repost: >-
-      retweeted_status retweeted_status.id reblog reblog.id retweet_id retweeted_id retweeted_tweet
-      is_retweet is_repost repost 源微博id
+      retweeted_status retweeted_status.id retweeted_status.text retweeted_status.full_text reblog reblog.id
+      retweet_id retweeted_id retweeted_tweet is_retweet is_repost repost 源微博id
     references: referenced_tweets
+    encoded: id_str conversation_id
 
 platforms:
   # Weibo's API has Twitter's names too, so it comes first.
   - name: weibo
     title: Weibo
     signs: [微博正文, 微博内容, 微博id, 正文 @用户, mblogid, attitudes_count, rootid text_raw, publish_time up_num,
-            create_date_time note_id, comment_user _id, 评论者微博数]
+            create_date_time note_id, comment_user _id, 评论者微博数, card_type]
     posts: [weibo, statuses, data.cards, data.data, card_group, mblog]
     notices: [card_type, ok msg]
     rules: weibo
@@ -62,13 +64,15 @@ platforms:
 
   - name: twitter
     title: Twitter
-    signs: [id_str, edit_history_tweet_ids, referenced_tweets, conversation_id author_id, tweet timezone, rendered_content,
-            twitter_url, tweet_id retweet_count, tweet_id retweeted_status_id, full_text favorite_count,
+    signs: [id_str user.screen_name, id_str full_text, id_str entities, id_str retweet_count, id_str truncated, id_str retweeted_status,
+            edit_history_tweet_ids, referenced_tweets, note_tweet, public_metrics.retweet_count, tweet timezone,
+            referenced_tweets.retweeted.id, rendered_content, twitter_url,
+            tweet_id retweet_count, tweet_id retweeted_status_id, full_text favorite_count,
             data includes, data meta.result_count, statuses search_metadata]
     files: ['**/{tweet,tweets}.js', '**/{tweet,tweets}-part*.js']
     posts: [statuses, data, tweets, data.tweets]
     links: {author_id: includes.users, referenced_tweets.#.id: includes.tweets}
-    notices: [delete, limit, scrub_geo, status_withheld, user_withheld, disconnect, friends, event source target,
+    notices: [delete, limit, scrub_geo, status_withheld, user_withheld, disconnect, friends,
               meta.result_count, title detail, no_results]
     rules: hashtag
     markup: [entities]
@@ -79,7 +83,7 @@ platforms:
 
   - name: mastodon
     title: Mastodon
-    signs: [content account.acct, content account.id, content spoiler_text, actor object published, ordered_items]
+    signs: [content account.acct, content reblog, content spoiler_text, actor object published, ordered_items]
     files: ['**/outbox.json']
     posts: [orderedItems, statuses, ancestors, descendants, _mastopy_data]
     notices: [actor object]
@@ -124,10 +128,11 @@ platforms:
 
   - name: telegram
     title: Telegram
-    signs: [date_unixtime, text_entities, from_id from, actor_id action, peer_id _, messages type id]
-    files: ['**/result.json']
+    signs: [date_unixtime, text_entities, id type date from from_id, id type date edited text, id type date actor_id action,
+            peer_id _, messages type id]
+    files: ['**/{ChatExport,DataExport}*/result.json']
     posts: [messages, chats.list.messages, left_chats.list.messages]
-    skip: [type!=message, _!=Message]
+    skip: [type=service, type=unsupported, _=MessageService, _=MessageEmpty]
     rules: hashtag
     markup: [pieces]
     tags: {text: '#(type=="hashtag")#.text'}
@@ -139,29 +144,29 @@ platforms:
 
   - name: reddit
     title: Reddit
-    signs: [selftext, subreddit, link_id body, title body score, kind parent_id children]
+    signs: [selftext, subreddit, link_id body, title body num_comments, title body comms_num, kind parent_id children]
     posts: [data.children, json.data.things]
     notices: [kind parent_id children]
     skip: [kind=more]
     rules: hashtag
     markup: [entities]
-    nobody: '[deleted]'
+    deleted_author: '[deleted]'
     fields:
       title: title
-      text: selftext body title
+      text: selftext body comment comment_body
       author: author
       repost: crosspost_parent
-      replies: replies
+      replies: replies comments
 
   - name: douyin
     title: Douyin or TikTok
-    signs: [aweme_id, sec_uid 账号昵称, desc text_extra, desc challenges, desc author.unique_id, author_meta text]
+    signs: [aweme_id, sec_uid 账号昵称, desc text_extra, desc challenges, desc author.unique_id, author_meta text, author_meta.name text]
     posts: [aweme_list, aweme_detail, aweme_info, item_list, itemList, itemInfo.itemStruct]
     rules: douyin
     tags: {text_extra: '#.[hashtag_name,hashtagName]|@flatten'}
     fields:
       text: desc 作品描述
-      author: author.uid author.id author_meta.id user.uid author_user_id author.nickname
+      author: author.uid author.id author_meta.id user.uid author_user_id author_meta.name author.nickname
       name: author.unique_id author.nickname author_meta.name user.nickname 账号昵称
       id: cid comment_id 评论id aweme_id 作品id
       replies: reply_comment
@@ -172,7 +177,7 @@ platforms:
     posts: [data.comments, note_card, noteCard]
     notices: [model_type]
     rules: xiaohongshu
-    tags: {tag_list: '#(type=="topic")#.name', tags: '@this'}
+    tags: {tag_list: '[#(type=="topic")#.name,@this]|@flatten', tags: '@this'}
     fields:
       title: title 标题 作品标题
       text: desc 描述 作品描述 display_title
@@ -199,7 +204,7 @@ platforms:
   - name: youtube
     title: YouTube
     signs: [snippet.top_level_comment, snippet.text_display, snippet.text_original, text_display, text_original,
-            author_channel_id, cid votes, _time_text, comment_create_timestamp, extractor comments]
+            author_channel_id, cid votes, _time_text, comment_create_timestamp, extractor comments, video_id comment]
     files: ['**/comments/comments*.csv']
     posts: [items, comments]
     rules: hashtag
@@ -207,7 +212,7 @@ platforms:
     fields:
       text: >-
         snippet.top_level_comment.snippet.text_original snippet.top_level_comment.snippet.text_display
-        snippet.text_original snippet.text_display text_original text_display
+        snippet.text_original snippet.text_display text_original text_display comment
       time: snippet.top_level_comment.snippet.published_at snippet.published_at time_parsed comment_create_timestamp
       author: >-
         snippet.top_level_comment.snippet.author_channel_id.value snippet.top_level_comment.snippet.author_display_name

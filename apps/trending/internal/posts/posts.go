@@ -70,7 +70,7 @@ func (f fatalError) Unwrap() error { return f.error }
 
 func fatalf(format string, args ...any) error { return fatalError{fmt.Errorf(format, args...)} }
 
-// IsFatal reports whether an error came from [Parser.Parse].
+// IsFatal reports whether an error is a fault of the input that ends the run.
 func IsFatal(err error) bool { return err != nil && errors.As(err, new(fatalError)) }
 
 // explain adds the flag that fixes an error of the file source.

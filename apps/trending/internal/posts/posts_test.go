@@ -99,6 +99,22 @@ var exports = []struct {
 		options: Options{TextField: "a.b.1.c", TimeField: "none", AuthorField: "who.is", IDField: "id"}, want: "yes||u|2"},
 	{name: "named columns", text: "Page,page,user\nno,yes,u\n", options: Options{TextField: "page", AuthorField: "none"}, want: "yes|||"},
 	{name: "lines", text: "a, b\n{c}\n", options: Options{Format: "lines"}, want: "a, b|||; {c}|||"},
+	{name: "a title beside a usual text", text: "subreddit,title,text\nx,t,a\nx,u,\n", want: "t\na|||; u|||"},
+	{name: "only a title", text: `{"subreddit":"x","title":"t","selftext":null}`, want: "t|||"},
+	{name: "posts that resemble other things", text: `{"text":"a","type":"post","from":"x","from_id":1}` + "\n" +
+		`{"text":"b","message":"x","code":1,"data":[]}` + "\n" + `{"message":"c","status":"ok","data":null,"id":1,"comment_id":2}`, want: "a|||; b|||; c|||1"},
+	{name: "a header as a comment", text: "#body,user\na,u\n", want: "a||u|"},
+	{name: "years as names", text: "2023,2024\na,b\n", options: Options{TextField: "2024"}, want: "b|||"},
+	{name: "a time among others", text: "text,updated,@time,posted\na,2020-01-01,2015-08-07,2020-01-01\n", want: "a|2015-08-07 00:00||"},
+	{name: "a row's offset", text: "tweet,date,time,timezone\na,2015-08-07,09:54,-700\n", want: "a|2015-08-07 16:54||"},
+	{name: "a flag before a row's offset", text: "tweet,date,time,timezone\na,2015-08-07,09:54,-700\n", options: Options{TZ: "UTC"}, want: "a|2015-08-07 09:54||"},
+	{name: "a response", text: `{"tweets":[{"text":"a"}],"status":"success","msg":"success"}`, want: "a|||"},
+	{name: "a fence before a document", text: "// note\n```json\n{\n \"posts\": [\n  {\"text\": \"a\"}\n ]\n}\n```", want: "a|||"},
+	{name: "MongoDB", text: `{"text":"a","created_at":{"$date":"2015-08-07T09:54:00Z"}}`, want: "a|2015-08-07 09:54||"},
+	{name: "a flattened retweet", text: "text,retweeted_status.text\nRT @u: a…,a b\nc,\n", want: "a b||||RT; c|||"},
+	{name: "a clock beside a date", text: "text,created_at,time\na,2015-08-07,09:54\nb,2015-08-07 01:00,09:54\nc,2015-08-07 00:00:00,09:54:00\n",
+		want: "a|2015-08-07 09:54||; b|2015-08-07 01:00||; c|2015-08-07 09:54||"},
+	{name: "NaN in a document", text: `{"n":NaN,"posts":[{"text":"a"}]}`, want: "a|||"},
 	{name: "short rows", text: "正文,是否原创,源微博id\n\"a\nb\",True\nc,False,7\nd,True", want: "a\nb|||; c||||RT; d|||"},
 	{name: "numbered columns", text: "a,b,c\nx,2015-08-07,u\n", options: Options{TextField: "1", TimeField: "2", AuthorField: "3"}, want: "x|2015-08-07 00:00|u|"},
 	{name: "a name before a number", text: "0,1,2\nx,y,z\n", options: Options{TextField: "1"}, want: "y|||"},
@@ -199,6 +215,9 @@ func TestFatalInputNamesTheFlag(t *testing.T) {
 		{`{"text":"x"}`, Options{PostsPath: "notes"}, `no list "notes", which --posts-path names`},
 		{`{"error":null,"words":"see #a"}`, Options{}, "--text-field words"},
 		{"text,user_joined\nx,2015-08-07\n", Options{}, "some look like times: choose one, as in --time-field user_joined, or give --time-field none"},
+		{"text,when\nx,1小时前\n", Options{}, "--time-field none"},
+		{"see #a\nand #b\n", Options{}, "--format lines"},
+		{`{"text":{"0":"#a","1":"#b"},"n":{"0":1,"1":2}}`, Options{}, `orient="records"`},
 		{"text,n\nx,1438941286\n", Options{}, "some look like times"},
 	} {
 		if _, err := Open(t.Context(), save(t, c.text), c.options); err == nil || !strings.Contains(err.Error(), c.want) {
@@ -242,6 +261,13 @@ func TestRoundedIDsGetAWarning(t *testing.T) {
 	}
 	if lines := must(Open(t.Context(), names, Options{AuthorField: "none"})).Describe(); len(lines) != 1 {
 		t.Errorf("with neither column in use, got %q", lines)
+	}
+}
+
+func TestDoubtfulFieldsGetAWarning(t *testing.T) {
+	lines := must(Open(t.Context(), save(t, "text,embedded,user\nAna,see #a,{'id': 1}\n"), Options{})).Describe()
+	if len(lines) != 3 || !strings.HasSuffix(lines[1], "--text-field embedded") || !strings.Contains(lines[2], "is a whole record") {
+		t.Errorf("got %q", lines)
 	}
 }
 
@@ -297,6 +323,26 @@ func TestFaultsInADocumentHaveTheirOwnLines(t *testing.T) {
 	posts, skipped, err := read(t.Context(), Options{}, save(t, "{\n\"posts\": [\n{\"text\":\"a\"},\n7,\n{\"x\":1}\n]}")...)
 	if len(posts) != 1 || len(skipped) != 2 || skipped[0].Line != 4 || skipped[1].Line != 5 || err != nil {
 		t.Errorf("got %v, %v, %v", posts, skipped, err)
+	}
+}
+
+func TestWhatMayBeAPostIsNeverIgnored(t *testing.T) {
+	rows := []string{
+		`{"txt":"#b","error":null}`, `{"txt":"b","limit":1,"time":1438941286}`, `{"txt":"#b","comments":[]}`,
+		`{"text":"#b","pad":"` + strings.Repeat("x", file.MaxRowSize) + `","comments":[{"text":"#c"}]}`,
+	}
+	posts, skipped, err := read(t.Context(), Options{}, save(t, strings.Join(rows, "\n")+"\n"+`{"text":"#a"}`)...)
+	if show(posts) != "#a|||" || len(skipped) != len(rows) || err != nil {
+		t.Errorf("got %s, %v, %v", show(posts), skipped, err)
+	}
+}
+
+func TestOnlyAPlatformsOwnRowsGetItsRules(t *testing.T) {
+	text := `{"text":"a","id_str":"1"}` + "\n" + `{"content":"a","account_id":1}` + "\n" + `{"text":"a","conversation_id":1,"author_id":1}` + "\n" +
+		`{"items":[{"extractor":"x","comments":[]},{"text":"a"}]}`
+	posts, _, err := read(t.Context(), Options{}, save(t, text)...)
+	if len(posts) != 4 || slices.ContainsFunc(posts, func(p Post) bool { return p.Rules != "" }) || err != nil {
+		t.Errorf("got %+v, %v", posts, err)
 	}
 }
 

@@ -1,7 +1,6 @@
 package posts
 
 import (
-	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -114,8 +113,10 @@ func (r *record) listedTags() string {
 			}
 		}
 	}
-	if cell := r.value(roleTagCell); !isMissing(cell) && !strings.ContainsAny(cell, "[{") {
-		tags = slices.Concat(tags, strings.Split(cell, ","))
+	if cell := r.value(roleTagCell); !isMissing(cell) && !strings.ContainsAny(cell, `{"`) {
+		for tag := range strings.SplitSeq(cell, ",") {
+			tags = append(tags, strings.Trim(tag, "[]' ")) // as Python writes a list
+		}
 	}
 	return strings.Join(tags, "\n")
 }

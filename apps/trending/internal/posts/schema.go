@@ -128,6 +128,17 @@ func (s *schema) textNames() []string {
 	return list
 }
 
+// rowKeys are the keys that show a JSON object to be a post, so that its lists are not read.
+func (s *schema) rowKeys() []string {
+	if s.postsPath != "" {
+		return nil
+	}
+	return slices.DeleteFunc(s.textNames(), isResponseText)
+}
+
+// isResponseText reports whether APIs use this key for the status of a call.
+func isResponseText(key string) bool { return key == "message" || key == "msg" }
+
 // A layout says how to read the rows that have one header.
 type layout struct {
 	*header
@@ -171,17 +182,20 @@ func (s *schema) layoutOf(h *header, document *platform) *layout {
 		}
 	}
 	l.isNotice = slices.ContainsFunc(s.all(), func(p *platform) bool { return h.shows(p.Notices) })
-	l.isResponse = h.shows(s.usual.Responses)
+	// A response has a status for its text, and no time outside its envelope.
+	isOuter := func(i int) bool { return !strings.Contains(h.names[i], ".") }
+	l.isResponse = h.shows(s.usual.Responses) && l.of[roleText] != nil && isResponseText(h.names[l.of[roleText][0]]) &&
+		!slices.ContainsFunc(l.of[roleTime], isOuter)
 	return l
 }
 
-// yieldsTo lists the roles that a flag turns off, since they belong to the field that it replaces.
-var yieldsTo = map[role]role{
-	roleFull: roleText, roleTitle: roleText, roleTagCell: roleText, roleReceived: roleTime, roleName: roleAuthor,
+// disabledBy gives the role whose flag turns a role off, since the flag replaces the field that it belongs to.
+var disabledBy = map[role]role{
+	roleFull: roleText, roleTitle: roleText, roleTagCell: roleText, roleReceived: roleTime, roleClock: roleTime, roleName: roleAuthor,
 }
 
 func (s *schema) places(h *header, p *platform, r role) []int {
-	if owner, yields := yieldsTo[r]; s.flags[r] == "none" || yields && s.flags[owner] != "" {
+	if owner, has := disabledBy[r]; s.flags[r] == "none" || has && s.flags[owner] != "" {
 		return nil
 	}
 	if s.named(r) {
@@ -189,10 +203,12 @@ func (s *schema) places(h *header, p *platform, r role) []int {
 	}
 	own := h.find(p.Fields[r]...)
 	switch {
+	case r == roleText: // a post may have only a title
+		return slices.Concat(own, h.find(s.usual.Fields[r]...), h.find(p.Fields[roleTitle]...))
+	case r == roleTime:
+		return h.find(slices.Concat(p.Fields[r], s.usual.Fields[r], s.moreTimes)...)
 	case p.Fields[r] != nil && (r == roleFull || own != nil && r != roleRepost):
 		return own
-	case r == roleTime:
-		return h.find(slices.Concat(s.usual.Fields[r], s.moreTimes)...)
 	}
 	return append(own, h.find(s.usual.Fields[r]...)...)
 }

@@ -25,7 +25,7 @@ type survey struct {
 
 	name                 string
 	rows, posts, skipped int
-	impatient            bool // a pipe was still open when patience ran out
+	timedOut             bool // a pipe was still open when patience ran out
 	firstErr             error
 	timeAdvice           string // for firstErr, if that is about a time
 	firstNotice          error  // what the first row lacks, if it was taken for no post
@@ -40,12 +40,15 @@ type survey struct {
 	// timeLike counts the fields' values that look like times, less those that do not.
 	timeLike   map[string]int
 	timeFields []field
+
+	hasTags     bool   // the text has some
+	taggedField string // the first field that has one
 }
 
 const (
 	sampleSize = 2000
-	// So many posts with no time are searched for a field that looks like one.
-	timeSearch = 50
+	// So many posts are searched for fields that look like the time or the text.
+	searchedPosts = 50
 	// A pipe's rows are kept in memory until the spout has read them, so only
 	// so many bytes are looked at.
 	pipeLookahead = 64 << 20
@@ -66,7 +69,7 @@ func (s *survey) run(ctx context.Context, name string) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if s.impatient = errors.Is(err, context.DeadlineExceeded); s.impatient {
+		if s.timedOut = errors.Is(err, context.DeadlineExceeded); s.timedOut {
 			break
 		}
 		// A followed file may be rotated away, or end in half a row, at this very moment.
@@ -134,8 +137,18 @@ func (s *survey) observe(r *record, when dates.Date, err error) {
 			s.seen[role] = at >= 0 || role == roleText
 		}
 	}
-	if !s.seen[roleTime] && s.posts+len(s.parser.result.Posts) < timeSearch && s.input.options.TimeField == "" {
+	if s.posts+len(s.parser.result.Posts) >= searchedPosts {
+		return
+	}
+	if !s.seen[roleTime] && s.input.options.TimeField == "" {
 		s.searchTimes(r)
+	}
+	text, _ := r.text()
+	s.hasTags = s.hasTags || strings.ContainsAny(text, "#＃") || r.listedTags() != ""
+	for _, f := range r.fields() {
+		if s.taggedField == "" && hasTag.MatchString(f.value) && !notProse.MatchString(f.value) && !authorWord.MatchString(f.name) {
+			s.taggedField = f.name
+		}
 	}
 }
 
@@ -171,13 +184,13 @@ func (s *survey) unseen() role {
 }
 
 func (s *survey) isSatisfied() bool {
-	knowsIfDated := s.seen[roleTime] || s.isTable && s.posts >= timeSearch || s.input.format == file.Lines || s.input.options.TimeField == "none"
+	knowsIfDated := s.seen[roleTime] || s.isTable && s.posts >= searchedPosts || s.input.format == file.Lines || s.input.options.TimeField == "none"
 	return s.posts >= s.wanted && knowsIfDated && !s.numeric && s.unseen() == roles
 }
 
 func (s *survey) conclude() error {
 	if s.posts == 0 {
-		if s.firstErr == nil || s.impatient {
+		if s.firstErr == nil || s.timedOut {
 			return nil
 		}
 		return fmt.Errorf("no row can be read, of %d: %w", s.skipped, s.firstErr)
@@ -192,7 +205,11 @@ func (s *survey) conclude() error {
 		return s.ambiguous
 	}
 	s.input.found.Files[s.name] = found
-	if r := s.unseen(); r != roles && !s.impatient {
+	if !s.hasTags && s.taggedField != "" && s.input.options.TextField == "" {
+		s.input.warnings[roleText] = fmt.Sprintf("warning: %s: the first posts have no tags, but the field %s has; if that is the text, give --text-field %s",
+			s.name, quote(s.taggedField), shellQuote(s.taggedField))
+	}
+	if r := s.unseen(); r != roles && !s.timedOut {
 		return fmt.Errorf("%s: %w", s.name, lookAgain(s, func(p *Parser, _ dates.Date) error { return p.missing(r) }))
 	}
 	return nil
@@ -208,7 +225,7 @@ func (s *survey) adviseOnTime(r *record) string {
 	return "; choose another field with --time-field, or give --time-field none to count the posts as new"
 }
 
-// lookAgain calls see while the file's first post is the record at hand.
+// lookAgain calls see while the file's first post is the current record.
 func lookAgain[T any](s *survey, see func(p *Parser, when dates.Date) T) (seen T) {
 	p := s.input.Parser()
 	p.observe = func(_ *record, when dates.Date, err error) {
@@ -237,6 +254,10 @@ func (in *Input) note(row *file.Row, post *Post) {
 			in.warnings[r] = fmt.Sprintf("warning: %s:%d: the %s %s looks rounded by a spreadsheet, so %s: save the column as text, or give another with --%[3]s-field",
 				row.Source, row.Line, roleNames[r], quote(value), harm)
 		}
+	}
+	if strings.HasPrefix(post.Author, "{") && in.warnings[roleAuthor] == "" {
+		in.warnings[roleAuthor] = fmt.Sprintf("warning: %s:%d: the author %s is a whole record, so one author may count as several: give another with --author-field",
+			row.Source, row.Line, quote(post.Author))
 	}
 	warn(roleAuthor, post.Author, "different authors may count as one")
 	if in.schema.named(roleID) {
