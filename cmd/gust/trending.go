@@ -84,7 +84,7 @@ func addTrendingFlags(set *pflag.FlagSet, c *trending.Config) {
 	set.StringVar(&c.TimeField, "time-field", "", "the column or dotted `path` of its time, or none")
 	set.StringVar(&c.AuthorField, "author-field", "", "the column or dotted `path` of its author, or none")
 	set.StringVar(&c.IDField, "id-field", "", "count only the first row with each value of this column or `path`")
-	set.StringVar(&c.TimeFormat, "time-format", "", "a strftime or Go `layout`, day-first, month-first, unix, unix-ms or excel")
+	set.StringVar(&c.TimeFormat, "time-format", "", "a strftime or Go `layout`, day-first, month-first, year-first, unix, unix-ms or excel")
 	set.IntVar(&c.Year, "year", 0, "the `year` of times that have none")
 	set.StringVar(&c.TZ, "tz", "", "the `zone` of times that have none, such as Asia/Shanghai or +08:00 (default UTC)")
 

@@ -22,6 +22,7 @@ const (
 	EitherOrder Order = iota
 	DayFirst
 	MonthFirst
+	yearFirst // of three numbers of two digits
 )
 
 // A Date is a time, and what its spelling showed.
@@ -77,7 +78,7 @@ func New(format string, year int, tz string) (r Reader, err error) {
 	if year != 0 && (year < 1900 || year > 9999) {
 		return r, fmt.Errorf("--year %d: give the year in four digits", year)
 	}
-	if r.Order = map[string]Order{"day-first": DayFirst, "month-first": MonthFirst}[format]; r.Order != EitherOrder {
+	if r.Order = map[string]Order{"day-first": DayFirst, "month-first": MonthFirst, "year-first": yearFirst}[format]; r.Order != EitherOrder {
 		r.format = ""
 	}
 	r.formatHasYear, r.formatHasZone = formatYear.MatchString(format), formatZone.MatchString(format)
@@ -158,7 +159,9 @@ func (r *Reader) readSpelled(value string, d *Date) error {
 		return err
 	}
 	month, day := cmp.Or(int(f.month), f.number(value, partMonth)), f.number(value, partDay)
-	if f.has(partFirst) {
+	if r.Order == yearFirst && f.has(partFirst) && len(f.text(value, partYear)) == 2 {
+		year, month, day = fullYear(f.number(value, partFirst)), f.number(value, partNext), year%100
+	} else if f.has(partFirst) {
 		if month, day, err = r.monthAndDay(f, value, d); err != nil {
 			return err
 		}
@@ -180,9 +183,9 @@ func (r *Reader) yearOf(f *form, value string) (int, error) {
 	case digits == 4:
 		return year, nil
 	case digits == 2 && f.has(partFirst) && r.Order == EitherOrder:
-		return 0, unclear("the time %.60q does not show which number is the year: give --time-format day-first or month-first, or a format such as '%%y-%%m-%%d %%H:%%M'", value)
+		return 0, unclear("the time %.60q does not show which number is the year: give --time-format day-first, month-first or year-first", value)
 	case digits == 2:
-		return 1969 + (year+31)%100, nil // as strptime does
+		return fullYear(year), nil
 	case r.year != 0:
 		return r.year, nil
 	case f.has(partFirst) && !f.has(partHour): // "1.5" and "3-4" are no dates
@@ -190,6 +193,9 @@ func (r *Reader) yearOf(f *form, value string) (int, error) {
 	}
 	return 0, needsYear(value)
 }
+
+// fullYear reads a year of two digits as strptime does.
+func fullYear(year int) int { return 1969 + (year+31)%100 }
 
 func (r *Reader) monthAndDay(f *form, value string, d *Date) (month, day int, err error) {
 	a, b := f.number(value, partFirst), f.number(value, partNext)
@@ -205,7 +211,7 @@ func (r *Reader) monthAndDay(f *form, value string, d *Date) (month, day int, er
 	switch order := cmp.Or(r.Order, d.Proves); {
 	case order == DayFirst:
 		return b, a, nil
-	case order == MonthFirst || a == b:
+	case order == MonthFirst || order == yearFirst || a == b:
 		return a, b, nil
 	}
 	return 0, 0, unclear("the time %.60q is ambiguous, as %w: give --time-format day-first or --time-format month-first", value, ErrOrder)

@@ -122,6 +122,9 @@ var spellings = []struct {
 		"2015-08-27 21:54 Eastern":                   "cannot read",
 		"2015-08-27 21:54 Peking +0800":              "cannot read",
 		"May 1 is the day":                           "cannot read",
+		"2024年05月13日(月) 21:00":                       "2024-05-13 21:00:00",
+		"13.05.2024 um 21:00 Uhr":                    "2024-05-13 21:00:00",
+		"13/05/2024 à 21h00":                         "2024-05-13 21:00:00",
 		"1.5":                                        "cannot read",
 	}},
 	{flags{TZ: "Asia/Shanghai", Year: 2020}, map[string]string{
@@ -146,6 +149,7 @@ var spellings = []struct {
 	}},
 	{flags{TZ: "UTC-3:30"}, map[string]string{"2015-08-07 09:00": "2015-08-07 12:30:00"}},
 	{flags{TimeFormat: "day-first"}, map[string]string{"7.8.15 09:54": "2015-08-07 09:54:00", "8/25/2015": "cannot read"}},
+	{flags{TimeFormat: "year-first", Year: 2024}, map[string]string{"24-5-13 10:00": "2024-05-13 10:00:00", "05-06": "2024-05-06 00:00:00", "13/05/2024": "cannot read"}},
 	{flags{TimeFormat: "month-first"}, map[string]string{"8/7/2015": "2015-08-07 00:00:00", "2015-08-07": "2015-08-07 00:00:00"}},
 	{flags{TimeFormat: "%d/%m %Hh%M", Year: 2016, TZ: "+01:00"}, map[string]string{"29/02 09h54": "2016-02-29 08:54:00", "2015-08-07": "does not fit"}},
 	{flags{TimeFormat: "%d/%m"}, map[string]string{"07/08": "unclear: --year"}},

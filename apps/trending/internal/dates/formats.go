@@ -24,7 +24,7 @@ func checkFormat(format string) error {
 	case strings.Contains(format, "%Z") || strings.Contains(format, "MST"):
 		return fmt.Errorf("--time-format %.60q: a zone's abbreviation can mean several zones; write it out in the format, and give --tz", format)
 	case format != "" && !isCount(format) && !strings.ContainsAny(format, "%2"):
-		return fmt.Errorf("--time-format %.60q: use strftime, as in '%%d/%%m/%%Y %%H:%%M', or day-first, month-first, unix, unix-ms or excel", format)
+		return fmt.Errorf("--time-format %.60q: use strftime, as in '%%d/%%m/%%Y %%H:%%M', or day-first, month-first, year-first, unix, unix-ms or excel", format)
 	}
 	return nil
 }

@@ -11,8 +11,8 @@ import (
 // The grammar of a time. It must account for the whole value, so that a
 // spelling nobody thought of is refused and not misread.
 const (
-	weekday = `(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?\b|(?:星期|周|週)[一二三四五六日天]`
-	gap     = `(?:[-/.,_'\\|()\[\]\s–·日号號일]|` + weekday + `|at|of|t)*`
+	weekday = `(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?\b|(?:星期|周|週)[一二三四五六日天]|\([月火水木金土日]\)`
+	gap     = `(?:[-/.,_'\\|()\[\]\s–·日号號일]|` + weekday + `|at|of|t|à|um)*`
 	// A break is a gap that does not cut a number in two.
 	brk = `(?:[_t]|\b)` + gap
 

@@ -144,7 +144,7 @@ platforms:
 
   - name: reddit
     title: Reddit
-    signs: [selftext, subreddit, link_id body, title body num_comments, title body comms_num, kind parent_id children]
+    signs: [selftext, subreddit, title created_utc, link_id body, title body num_comments, title body comms_num, kind parent_id children]
     posts: [data.children, json.data.things]
     notices: [kind parent_id children]
     skip: [kind=more]
