@@ -68,46 +68,51 @@ func (p *Parser) readObject(object string, depth int) error {
 	r := &p.record
 	r.layout, r.object = l, object
 	text, at := r.text()
-	named, skipped := p.schema.postsPath != "", r.isSkipped()
-	switch {
+	switch named := p.schema.postsPath != ""; {
 	case named && depth == 0:
 		at = -1
-	case skipped && (at >= 0 || l.isNotice):
+	case r.isSkipped() && (at >= 0 || l.isNotice):
 		return nil
 	case at >= 0 && (!l.isResponse || hasTag.MatchString(text)):
 		return p.readPost(text, depth)
+	case named:
+		return p.explainNoText(false, depth)
 	}
-	items, isDocument := 0, false
-	if !named || depth == 0 {
-		items, isDocument = p.readDocument(object, depth)
-	}
-	isEmpty := isDocument || l.isNotice && (depth > 0 || largestList(object) == "")
+	items, hasList := p.readDocument(object, depth)
 	switch {
 	case items > 0:
 		return nil
-	case at >= 0 && !isDocument && largestList(object) == "":
+	case at >= 0 && !hasList && largestList(object) == "": // it only resembles a response
 		return p.readPost(text, depth)
-	case skipped, r.isRepost(), isEmpty && !p.mayBePost():
+	}
+	return p.explainNoText(hasList, depth)
+}
+
+// explainNoText returns nil if the current record, which gave no post, is not
+// broken: it is a bare repost, a notice or an empty page.
+func (p *Parser) explainNoText(hasList bool, depth int) error {
+	r := &p.record
+	isEmpty := hasList || r.isNotice && (depth > 0 || largestList(r.object) == "")
+	isKnown := r.platform != p.schema.usual || r.isResponse
+	isRepost := r.isRepost() || r.retweeted().Exists()
+	switch {
+	case r.isSkipped(), isKnown && (isEmpty || isRepost):
 		return nil
-	case named && depth == 0:
-		return p.missingList(object)
+	case (isRepost || isEmpty && r.of[roleTime] == nil) && !showsTag(r.object): // or it may be a post with an unusual text field
+		return nil
+	case p.schema.postsPath != "" && depth == 0:
+		return p.missingList(r.object)
 	}
 	return p.missing(roleText)
 }
 
-// mayBePost reports whether an object with no text field has a time or a tag, and
-// no platform that explains it. It must then be reported, whatever else it has.
-func (p *Parser) mayBePost() bool {
-	r := &p.record
-	if r.platform != p.schema.usual || r.isResponse {
-		return false
-	}
-	for _, value := range gjson.Parse(withoutNaN(r.object)).ForEach {
+func showsTag(object string) bool {
+	for _, value := range gjson.Parse(withoutNaN(object)).ForEach {
 		if hasTag.MatchString(value.Str) {
 			return true
 		}
 	}
-	return r.of[roleTime] != nil
+	return false
 }
 
 // readPost adds the current record, and then its replies.
@@ -202,39 +207,4 @@ func walk(value gjson.Result, lists [][]string, path []string, visit func(path [
 		found = below != nil && walk(inner, below, append(path, key.Str), visit) || found
 	}
 	return found
-}
-
-// include returns an item of the row's "includes".
-func (p *Parser) include(list, id string) gjson.Result {
-	if p.doc.included == nil {
-		p.doc.included = map[string]gjson.Result{}
-		for name, items := range gjson.Get(p.row.Text, "includes").ForEach {
-			for _, item := range items.ForEach {
-				p.doc.included[name.Str+"/"+item.Get("id").String()] = item
-			}
-		}
-	}
-	return p.doc.included[list+"/"+id]
-}
-
-// includedHandle returns the handle of an author that a tweet names only by id.
-func (p *Parser) includedHandle(author string) string {
-	if r := &p.record; r.platform.Links == nil || r.isTable || author == "" || p.schema.flags[roleAuthor] != "" {
-		return ""
-	}
-	return p.include("users", author).Get("username").Str
-}
-
-// followRetweet gives a retweet of Twitter's API v2, whose own text is cut
-// short, the text of the original if the row includes it.
-func (p *Parser) followRetweet(text string, repost bool) (string, bool) {
-	r := &p.record
-	original := gjson.Get(r.raw(r.of[roleReferences][0]), `#(type=="retweeted")`)
-	if !original.Exists() || p.schema.named(roleText) {
-		return text, repost || original.Exists()
-	}
-	if included := p.include("tweets", original.Get("id").String()); included.Exists() {
-		original = included
-	}
-	return cmp.Or(original.Get("note_tweet.text").Str, original.Get("text").Str, text), true
 }

@@ -87,6 +87,7 @@ platforms:
     files: ['**/outbox.json']
     posts: [orderedItems, statuses, ancestors, descendants, _mastopy_data]
     notices: [actor object]
+    skip: [type=Announce]
     rules: hashtag
     markup: [html]
     tags: {tags: '#.name', reblog.tags: '#.name', object.tag: '#(type=="Hashtag")#.name'}
@@ -97,9 +98,10 @@ platforms:
 
   - name: bluesky
     title: Bluesky
-    signs: [did time_us, payload.did, record.text, post.record.text, value.text uri, $type text, py_type text, text uri reply_to]
+    signs: [did time_us, payload.did, record.text, post.record.text, value.text uri, $type text, py_type text, text uri reply_to,
+            $type subject, value.subject uri]
     posts: [feed, posts, records, thread]
-    notices: [did time_us, $type payload, not_found, blocked]
+    notices: [did time_us, $type payload, $type subject, value.subject uri, not_found, blocked]
     skip: [commit.collection!=app.bsky.feed.post, payload.collection!=app.bsky.feed.post,
            commit.operation!=create, payload.operation!=create]
     rules: hashtag

@@ -108,6 +108,8 @@ var exports = []struct {
 	{name: "a time among others", text: "text,updated,@time,posted\na,2020-01-01,2015-08-07,2020-01-01\n", want: "a|2015-08-07 00:00||"},
 	{name: "a row's offset", text: "tweet,date,time,timezone\na,2015-08-07,09:54,-700\n", want: "a|2015-08-07 16:54||"},
 	{name: "a flag before a row's offset", text: "tweet,date,time,timezone\na,2015-08-07,09:54,-700\n", options: Options{TZ: "UTC"}, want: "a|2015-08-07 09:54||"},
+	{name: "platforms' bare reposts", text: `{"id":"1","referenced_tweets":[{"type":"retweeted","id":"2"}]}` + "\n" +
+		`{"$type":"app.bsky.feed.repost","subject":{"uri":"x"},"createdAt":"2015-08-07"}` + "\n" + `{"text":"a"}`, want: "a|||"},
 	{name: "a response", text: `{"tweets":[{"text":"a"}],"status":"success","msg":"success"}`, want: "a|||"},
 	{name: "a fence before a document", text: "// note\n```json\n{\n \"posts\": [\n  {\"text\": \"a\"}\n ]\n}\n```", want: "a|||"},
 	{name: "MongoDB", text: `{"text":"a","created_at":{"$date":"2015-08-07T09:54:00Z"}}`, want: "a|2015-08-07 09:54||"},
@@ -328,7 +330,7 @@ func TestFaultsInADocumentHaveTheirOwnLines(t *testing.T) {
 
 func TestWhatMayBeAPostIsNeverIgnored(t *testing.T) {
 	rows := []string{
-		`{"txt":"#b","error":null}`, `{"txt":"b","limit":1,"time":1438941286}`, `{"txt":"#b","comments":[]}`,
+		`{"txt":"#b","error":null}`, `{"txt":"b","limit":1,"time":1438941286}`, `{"txt":"#b","comments":[]}`, `{"txt":"#b","is_retweet":true}`,
 		`{"text":"#b","pad":"` + strings.Repeat("x", file.MaxRowSize) + `","comments":[{"text":"#c"}]}`,
 	}
 	posts, skipped, err := read(t.Context(), Options{}, save(t, strings.Join(rows, "\n")+"\n"+`{"text":"#a"}`)...)
