@@ -205,8 +205,8 @@ func headerWith(l layout, head string, hints map[string]bool) header {
 		// Notes may be as wide as the table, and rows wider than their header.
 		if j := slices.IndexFunc(rows[i:], isHinted); j >= 0 && j < 10 && isFull(rows[i+j]) && holdsNames(rows[i+j:]) {
 			i += j
-		} else if i > 0 && isHinted(rows[i-1]) && extent(rows[i-1].cells) == len(rows[i-1].cells) {
-			i--
+		} else if i > 0 && isHinted(rows[i-1]) && 2*extent(rows[i-1].cells) > len(rows[i-1].cells) {
+			i-- // Its last columns may have no names.
 		}
 	}
 

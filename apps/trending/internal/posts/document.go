@@ -92,7 +92,7 @@ func (p *Parser) readObject(object string, depth int) error {
 // broken: it is a bare repost, a notice or an empty page.
 func (p *Parser) explainNoText(hasList bool, depth int) error {
 	r := &p.record
-	isEmpty := hasList || r.isNotice && (depth > 0 || largestList(r.object) == "")
+	isEmpty := hasList || r.isNotice && !r.saysKind && (depth > 0 || largestList(r.object) == "")
 	isKnown := r.platform != p.schema.usual || r.isResponse
 	isRepost := r.isRepost() || r.retweeted().Exists()
 	switch {

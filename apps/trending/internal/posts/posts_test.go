@@ -110,6 +110,7 @@ var exports = []struct {
 	{name: "a flag before a row's offset", text: "tweet,date,time,timezone\na,2015-08-07,09:54,-700\n", options: Options{TZ: "UTC"}, want: "a|2015-08-07 09:54||"},
 	{name: "platforms' bare reposts", text: `{"id":"1","referenced_tweets":[{"type":"retweeted","id":"2"}]}` + "\n" +
 		`{"$type":"app.bsky.feed.repost","subject":{"uri":"x"},"createdAt":"2015-08-07"}` + "\n" + `{"text":"a"}`, want: "a|||"},
+	{name: "a last column with no name", text: "text,user,id,\na,u,1,0\nb,v,2,1\n", want: "a||u|1; b||v|2"},
 	{name: "a response", text: `{"tweets":[{"text":"a"}],"status":"success","msg":"success"}`, want: "a|||"},
 	{name: "a fence before a document", text: "// note\n```json\n{\n \"posts\": [\n  {\"text\": \"a\"}\n ]\n}\n```", want: "a|||"},
 	{name: "MongoDB", text: `{"text":"a","created_at":{"$date":"2015-08-07T09:54:00Z"}}`, want: "a|2015-08-07 09:54||"},
@@ -331,6 +332,7 @@ func TestFaultsInADocumentHaveTheirOwnLines(t *testing.T) {
 func TestWhatMayBeAPostIsNeverIgnored(t *testing.T) {
 	rows := []string{
 		`{"txt":"#b","error":null}`, `{"txt":"b","limit":1,"time":1438941286}`, `{"txt":"#b","comments":[]}`, `{"txt":"#b","is_retweet":true}`,
+		`{"did":"u","time_us":1,"commit":{"collection":"app.bsky.feed.post","record":{}}}`,
 		`{"text":"#b","pad":"` + strings.Repeat("x", file.MaxRowSize) + `","comments":[{"text":"#c"}]}`,
 	}
 	posts, skipped, err := read(t.Context(), Options{}, save(t, strings.Join(rows, "\n")+"\n"+`{"text":"#a"}`)...)

@@ -147,6 +147,7 @@ type layout struct {
 	tags       []placedTags
 	skips      []placedCondition
 	isNotice   bool // if it has no text
+	saysKind   bool // so it is a post unless it is skipped
 	isResponse bool // its own text does not count if it holds posts
 }
 
@@ -181,6 +182,7 @@ func (s *schema) layoutOf(h *header, document *platform) *layout {
 			l.skips = append(l.skips, placedCondition{at[0], c})
 		}
 	}
+	l.saysKind = slices.ContainsFunc(l.skips, func(c placedCondition) bool { return c.differs })
 	l.isNotice = slices.ContainsFunc(s.all(), func(p *platform) bool { return h.shows(p.Notices) })
 	// A response has a status for its text, and no time outside its envelope.
 	isOuter := func(i int) bool { return !strings.Contains(h.names[i], ".") }
