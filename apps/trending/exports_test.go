@@ -50,6 +50,8 @@ func TestListedTagsCount(t *testing.T) {
 		"Café:1":     `{"content":"<p>#Café #code</p>","account":{"acct":"a"},"tags":[{"name":"café"}]}`,
 		"a:1 b:1":    `{"record":{"text":"#a #plain","tags":["b"],"facets":[{"features":[{"uri":"x"}]},{"features":[{"tag":"a"}]}]}}`,
 		"周末:1 手工皂:1": `{"note_id":"n","desc":"#别的","tag_list":"手工皂,周末"}`,
+		"a:1":        `{"note_id":"n","desc":"#b","tag_list":[{"name":"a"},{"name":"c","type":"location"}]}`,
+		"news:1":     `{"date_unixtime":"1714557600","text":[{"type":"hashtag","text":"#news@channel"},{"type":"code","text":" #b"}]}`,
 		"none:1":     `{"content":"<p>#none</p>","account":{"acct":"a"},"tags":[]}`,
 	} {
 		var got []string

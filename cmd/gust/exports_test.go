@@ -98,25 +98,29 @@ func TestAdviceWorks(t *testing.T) {
 		flags  []string
 		member string // the one of the listed names that holds the posts
 	}{
-		"an unusual text":      {text: table("id,note,what was said,time", "1,a longer note that has no tag,a #picnic,2024-05-01 10:00")},
-		"a misspelled flag":    {text: table("words,time", "a #picnic,2024-05-01 10:00"), flags: []string{"--text-field", "wrods"}},
-		"no header":            {text: table("", "4,Wed May 01 03:00:00 PDT 2024,ana,a #picnic")},
-		"two kinds of times":   {text: table("text,crawled,written,seen", "a #picnic,2025-01-01 00:00,2024-05-01 10:00,2024-06-01")},
-		"an empty time":        {text: table("text,created_at,written", "a #picnic,,2024-05-01 10:00")},
-		"an unreadable time":   {text: table("text,time,written", "a #picnic,2 hours ago,2024-05-01 10:00")},
-		"Unix times":           {text: table("text,n", "a #picnic,1714557600")},
-		"day numbers":          {text: table("text,time", "a #picnic,45413.416667")},
-		"day or month":         {text: table("text,time", "a #picnic,01/05/2024 10:00")},
-		"a short year":         {text: table("text,time", "a #picnic,01.05.24 10:00")},
-		"no year":              {text: table("text,time", "a #picnic,5月1日 10:00 来自 微博")},
-		"an unknown zone":      {text: table("text,time", "a #picnic,2024-05-01 19:00 Tokyo Standard Time")},
-		"an unusual list":      {text: `{"count":2,"reply":{"hits":[` + post + "," + post + `]}}`},
-		"a long unusual list":  {text: `{"hits":[{"pad":` + padding + "," + post[1:] + `,{"pad":` + padding + "," + post[1:] + `]}`},
-		"a list in a response": {text: `{"status":"ok","msg":"done","hits":[` + post + "," + post + `]}`},
-		"a list in a list":     {text: `{"data":[{"hits":[` + post + `]},{"hits":[` + post + `]}]}`},
-		"posts by their ids":   {text: `{"17":` + post + `,"18":` + post + `}`},
-		"an unusual member":    {text: zipOf(t, "posts.dat", post+"\n"+post, "readme.md", "Posts"), member: "posts.dat"},
-		"a misspelled member":  {text: zipOf(t, "about.csv", "key,value\nsource,web\n", "posts.csv", table("text,time", "a #picnic,2024-05-01 10:00")), flags: []string{"--member", "x"}, member: "posts.csv"},
+		"an unusual text":                {text: table("id,note,what was said,time", "1,a longer note that has no tag,a #picnic,2024-05-01 10:00")},
+		"a misspelled flag":              {text: table("words,time", "a #picnic,2024-05-01 10:00"), flags: []string{"--text-field", "wrods"}},
+		"no header":                      {text: table("", "4,Wed May 01 03:00:00 PDT 2024,ana,a #picnic")},
+		"two kinds of times":             {text: table("text,crawled,written,seen", "a #picnic,2025-01-01 00:00,2024-05-01 10:00,2024-06-01")},
+		"an empty time":                  {text: table("text,created_at,written", "a #picnic,,2024-05-01 10:00")},
+		"an unreadable time":             {text: table("text,time,written", "a #picnic,2 hours ago,2024-05-01 10:00")},
+		"Unix times":                     {text: table("text,n", "a #picnic,1714557600")},
+		"day numbers":                    {text: table("text,time", "a #picnic,45413.416667")},
+		"day or month":                   {text: table("text,time", "a #picnic,01/05/2024 10:00")},
+		"a short year":                   {text: table("text,time", "a #picnic,01.05.24 10:00")},
+		"no year":                        {text: table("text,time", "a #picnic,5月1日 10:00 来自 微博")},
+		"an unknown zone":                {text: table("text,time", "a #picnic,2024-05-01 19:00 Tokyo Standard Time")},
+		"an unusual list":                {text: `{"count":2,"reply":{"hits":[` + post + "," + post + `]}}`},
+		"a long unusual list":            {text: `{"hits":[{"pad":` + padding + "," + post[1:] + `,{"pad":` + padding + "," + post[1:] + `]}`},
+		"a list in a response":           {text: `{"status":"ok","msg":"done","hits":[` + post + "," + post + `]}`},
+		"lists by their authors":         {text: `{"ana":[` + post + `],"bo":[` + post + `]}`},
+		"a key with a dot":               {text: `{"a.b":[` + post + "," + post + `]}`},
+		"a name with a sign":             {text: table("Beitrag,Wann,#Likes", "a #picnic,2024-05-01 10:00,2")},
+		"day numbers by an unusual name": {text: table("text,date_created", "a #picnic,45413.416667")},
+		"a list in a list":               {text: `{"data":[{"hits":[` + post + `]},{"hits":[` + post + `]}]}`},
+		"posts by their ids":             {text: `{"17":` + post + `,"18":` + post + `}`},
+		"an unusual member":              {text: zipOf(t, "posts.dat", post+"\n"+post, "readme.md", "Posts"), member: "posts.dat"},
+		"a misspelled member":            {text: zipOf(t, "about.csv", "key,value\nsource,web\n", "posts.csv", table("text,time", "a #picnic,2024-05-01 10:00")), flags: []string{"--member", "x"}, member: "posts.csv"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			path, flags := filepath.Join(t.TempDir(), "export"), c.flags
@@ -141,6 +145,21 @@ func TestAdviceWorks(t *testing.T) {
 				t.Errorf("with %q: got %s", flags, got)
 			}
 		})
+	}
+}
+
+func TestAdviceComesFromARowWithATag(t *testing.T) {
+	for want, text := range map[string]string{
+		"--text-field 3":     "2024-05-01,someone with a long name,ok\n2024-05-01,bo,a #picnic\n",
+		"--text-field words": `{"bio":"a long story","words":"ok"}` + "\n" + `{"bio":"a long story","words":"a #picnic"}`,
+	} {
+		path := filepath.Join(t.TempDir(), "export")
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if _, _, err := rankFile(t, path); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v; want %s", err, want)
+		}
 	}
 }
 

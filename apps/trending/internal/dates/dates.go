@@ -101,8 +101,8 @@ func (r *Reader) ReadWithOffset(value, offset string) (d Date, err error) {
 		d.Time = time.Unix(d.Unix()+int64(seconds), 0).UTC()
 		return d, nil
 	}
-	if value = strings.TrimSpace(value); value != "" && value[0] <= '\'' {
-		value = strings.Trim(value, `"'`)
+	if value = strings.TrimSpace(value); value != "" && !isDigit(value[0]) {
+		value = strings.Trim(strings.TrimPrefix(value, "b'"), `="'“”`) // as Python and spreadsheets quote it
 	}
 	if value == "" {
 		return d, errors.New("the time is empty")

@@ -39,12 +39,13 @@ const (
 		`|` + hour + `-` + minute + `(?:-` + second + `)?` +
 		`|` + hour + `(?:[._h ]` + minute + `(?:[._ ]` + second + `)?)?)` + half
 
-	offset   = `(?P<sign>[-+])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?`
-	zoneName = `(?P<zone>(?-i:[A-Z][a-z]+(?:/[A-Z][-\w]+)+|[A-Z]{2,5}\b)|\b(?:[a-z]{1,2}[sdem]|[ecmp])t$|(?:[a-z]+\.? ){1,4}time\b|\p{Han}{2,6}(?:时间|時間|標準時))`
-	zone     = `(?:[\s(]*(?P<utc>z|utc|gmt)\b)?(?:[\s(]*` + offset + `)?(?:[\s(\[]*` + zoneName + `)?`
+	abbreviation = `(?:[A-Z]{2,4}[TZ]|[ECMP]T|UTC|MSK|WIB|WITA)`
+	offset       = `(?P<sign>[-+])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?`
+	zoneName     = `(?P<zone>(?-i:[A-Z][a-z]+(?:/[A-Z][-\w]+)+|` + abbreviation + `\b)|\b(?:[a-z]{1,2}[sdem]|[ecmp])t$|(?:[a-z]+\.? ){1,4}time\b|\p{Han}{2,6}(?:时间|時間|標準時))`
+	zone         = `(?:[\s(]*(?P<utc>z|utc|gmt)\b)?(?:[\s(]*` + offset + `)?(?:[\s(\[]*` + zoneName + `)?`
 
 	// Text after a time begins with a word, and stands apart unless it is Chinese or the like.
-	rest = `(?:[\])\s.,日号號일]|` + weekday + `)*(?P<rest>(?:[\s\pP|]+\pL|[^\PL\x00-\x7f]).*)?`
+	rest = `(?:[\])\s.,日号號일]|` + weekday + `)*(?P<rest>(?:[\s\pP|]+\pL|\s*[·•|]\s*\d|\s\d+\p{Han}|[^\PL\x00-\x7f]).*)?`
 )
 
 var (
@@ -54,7 +55,7 @@ var (
 			`|` + half + colonClock + half + zone + brk + `(?:` + compactDate + `|` + date + `)` + zone + `)` + rest + `$`)
 	})
 	// hiddenZone finds a zone in what would otherwise be text after the time.
-	hiddenZone = regexp.MustCompile(`^\PL*(\p{Latin}+\PL+)?([A-Z]{1,4}[TZ]|UTC|(?i:eastern|central|mountain|pacific|beijing|[ap]\.? ?m))\b|(^|\s)[-+]\d\d:?\d\d\b`)
+	hiddenZone = regexp.MustCompile(`^\PL*((?i:hrs?|uhr|h|hours)\PL+)?(` + abbreviation + `|(?i:eastern|central|mountain|pacific|beijing|[ap]\.? ?m))\b|(^|\s)[-+]\d\d:?\d\d\b`)
 	// hiddenClock finds a part of the time in what would otherwise be text after it.
 	hiddenClock = regexp.MustCompile(`^[时時点點시]|^\PL*\pL{0,3}\PL*\d|\d ?[:h时時点點시]`)
 )
@@ -137,7 +138,7 @@ func (f *form) hasDoubtfulEnd(value string) bool {
 	case f.has(partHour):
 		return f.has(partRest) && !f.has(partAM) && !f.has(partPM)
 	}
-	return f.has(partZone) || f.has(partRest) && !f.has(partYear) || hiddenClock.MatchString(f.text(value, partRest))
+	return f.has(partZone) || f.has(partRest) && f.has(partName) && !f.has(partYear) || hiddenClock.MatchString(f.text(value, partRest))
 }
 
 func (f *form) has(p part) bool { return f.spans[p].to > 0 }

@@ -63,9 +63,20 @@ var (
 	otherTime  = regexp.MustCompile(`(?i)user|account|author|profile|birth|dob|join|regist|crawl|scrap|fetch|retriev|collect|export|updat|modif|edit|last|expir|delet|due|注册|生日|[爬抓]取|采集|更新`)
 	authorWord = regexp.MustCompile(`(?i)user|author|name|handle|from|sender|owner|用户|作者|昵称`)
 	idWord     = regexp.MustCompile(`(?i)id(_?str)?$|key|code|n(um(ber)?|o)$|count|phone|size|[号號]`)
-	relative   = regexp.MustCompile(`(?i)^(\d+ ?(秒|分钟|小时|天)前|[今昨]天 ?\d+:|(\d+|an?) (second|minute|hour|day|week|month|year)s? ago)`)
-	rowNumber  = regexp.MustCompile(`^[^.]+\.\d+$`) // pandas writes a column as an object of these
+	// A field with a name of timeName and a value of timeValue holds times, though Gust may not read them.
+	timeName    = regexp.MustCompile(`(^|[^a-z])(date|time)|Date|Time|DATE|[_ ](at|on)$|[时時][间間]|日期`)
+	timeValue   = regexp.MustCompile(`^([345]\d{4}(\.\d+)?|/Date\(.*|.{0,30}\b(19|20)\d\d\b.{0,30})$`)
+	notPostWord = regexp.MustCompile(`(?i)query|keyword|search|tag|^(error|warning)`)
+	relative    = regexp.MustCompile(`(?i)^(\d+ ?(秒|分钟|小时|天)前|[今昨]天 ?\d+:|(\d+|an?) (second|minute|hour|day|week|month|year)s? ago)`)
+	rowNumber   = regexp.MustCompile(`^[^.]+\.\d+$`) // pandas writes a column as an object of these
 )
+
+// hasTag reports whether a field could be a post's text with a tag.
+func (f field) hasTag() bool {
+	return hasTag.MatchString(f.value) && !notProse.MatchString(f.value) && !authorWord.MatchString(f.name) && !notPostWord.MatchString(f.name)
+}
+
+func (r *record) showsTag() bool { return slices.ContainsFunc(r.fields(), field.hasTag) }
 
 // looksLikeTime reports whether a value is a time, or would be with a flag. A
 // number needs a likely name or a likely value, as it may be an id.
@@ -73,7 +84,7 @@ func looksLikeTime(f field, times *dates.Reader) bool {
 	when, err := times.Read(f.value)
 	named := timeWord.MatchString(f.name) && !idWord.MatchString(f.name)
 	switch {
-	case relative.MatchString(f.value):
+	case relative.MatchString(f.value), timeName.MatchString(f.name) && timeValue.MatchString(f.value) && len(f.value) > len("2024"):
 		return true
 	case errors.As(err, new(dates.UnclearError)):
 		return named || len(f.value) >= len("01/02/24")
@@ -93,7 +104,7 @@ func (p *Parser) likelihood(f field, r role) int {
 		return 1
 	case r != roleText || isTime || notProse.MatchString(f.value):
 		return 0
-	case hasTag.MatchString(f.value):
+	case f.hasTag():
 		return file.MaxRowSize + len(f.value)
 	}
 	return len(f.value)
@@ -140,7 +151,7 @@ func (m missingField) Error() string {
 	if p.schema.named(m.role) {
 		cause = fmt.Sprintf("there is no field %s, which --%s-field names", quote(p.schema.flags[m.role]), roleNames[m.role])
 	}
-	isPost := flag != "" && hasTag.MatchString(fields[0].value)
+	isPost := flag != "" && fields[0].hasTag()
 	switch list := largestList(r.object); {
 	case m.role == roleText && !r.isTable && list != "" && (!isPost || strings.HasSuffix(list, "*")):
 		return cause + listAdvice(strings.TrimPrefix(m.list+"."+list, "."))
@@ -152,6 +163,9 @@ func (m missingField) Error() string {
 		return "the table has no header: name its columns by number, as in " + strings.TrimSpace(cmp.Or(flag, "--text-field 1")+" "+timeFlag)
 	case !p.schema.named(m.role):
 		cause += "; choose one with " + cmp.Or(flag, "--text-field") + ", or read plain text with --format lines"
+		if r.isTable && !p.schema.hasUsualName(r.header) {
+			return cause + ". The fields are " + listFields(fields) + "; if those are a post, give --no-header"
+		}
 	case flag != "":
 		cause += "; you may mean " + flag
 	}
@@ -179,19 +193,21 @@ func listAdvice(list string) string {
 }
 
 // largestList returns the path of a list of objects that is most of a JSON
-// object, or "". An object whose keys are ids counts as a list.
+// object, or "". An object of lists, or of objects by their ids, counts as one.
 func largestList(object string) string {
 	value, path := gjson.Parse(withoutNaN(object)), []string(nil)
 	for value.IsObject() {
 		var key, largest gjson.Result
-		members, byID := 0, true
+		members, byID, allLists := 0, true, true
 		for k, v := range value.ForEach {
-			members, byID = members+1, byID && v.IsObject() && strings.ContainsAny(k.Str, "0123456789")
+			members++
+			byID = byID && v.IsObject() && strings.ContainsAny(k.Str, "0123456789")
+			allLists = allLists && v.IsArray()
 			if len(v.Raw) > len(largest.Raw) && v.Type == gjson.JSON && !slices.Contains([]string{"error", "errors", "includes"}, k.Str) {
 				key, largest = k, v
 			}
 		}
-		if byID && members > 1 {
+		if (byID || allLists && largest.Get("0").IsObject()) && members > 1 || strings.Contains(key.Str, ".") {
 			return strings.Join(append(path, "*"), ".")
 		}
 		value, path = largest, append(path, key.Str)
@@ -222,34 +238,4 @@ func shellQuote(name string) string {
 		return name
 	}
 	return "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
-}
-
-// isHeader decides whether the first row of a table holds names or a post.
-func (in *Input) isHeader(cells []string) bool {
-	if in.options.NoHeader {
-		return false
-	}
-	l, times := in.schema.layoutOf(headerOf(cells), nil), dates.Reader{Zone: time.UTC}
-	if number, err := strconv.Atoi(in.options.TextField); (err != nil || number > len(cells)) && l.of[roleText] != nil {
-		return true
-	}
-	hasValues := false
-	for i, cell := range cells {
-		number, err := strconv.Atoi(cell)
-		if err != nil && looksLikeTime(field{value: cell}, &times) {
-			return false
-		}
-		hasValues = hasValues || hasTag.MatchString(cell) || err == nil && number != i && number != i+1 // pandas numbers its columns
-	}
-	return !hasValues || slices.ContainsFunc(in.schema.usual.allNames(), func(n name) bool { return l.find(n) != nil })
-}
-
-// isNumbered reports whether a table's columns have only numbers, as it has no header.
-func (h *header) isNumbered() bool {
-	for i, name := range h.names {
-		if name != strconv.Itoa(i+1) {
-			return false
-		}
-	}
-	return h.isTable
 }

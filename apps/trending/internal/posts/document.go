@@ -82,7 +82,8 @@ func (p *Parser) readObject(object string, depth int) error {
 	switch {
 	case items > 0:
 		return nil
-	case at >= 0 && !hasList && largestList(object) == "": // it only resembles a response
+	case at >= 0 && (l.hasOuterTime || !l.isNotice && !(hasList && l.plain["data"] != nil) && largestList(object) == ""):
+		// It only resembles a response.
 		return p.readPost(text, depth)
 	}
 	return p.explainNoText(hasList, depth)
@@ -98,21 +99,12 @@ func (p *Parser) explainNoText(hasList bool, depth int) error {
 	switch {
 	case r.isSkipped(), isKnown && (isEmpty || isRepost):
 		return nil
-	case (isRepost || isEmpty && r.of[roleTime] == nil) && !showsTag(r.object): // or it may be a post with an unusual text field
+	case (isRepost || isEmpty && r.of[roleTime] == nil) && !r.showsTag(): // or it may be a post with an unusual text field
 		return nil
 	case p.schema.postsPath != "" && depth == 0:
 		return p.missingList(r.object)
 	}
 	return p.missing(roleText)
-}
-
-func showsTag(object string) bool {
-	for _, value := range gjson.Parse(withoutNaN(object)).ForEach {
-		if hasTag.MatchString(value.Str) {
-			return true
-		}
-	}
-	return false
 }
 
 // readPost adds the current record, and then its replies.

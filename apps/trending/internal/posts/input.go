@@ -27,7 +27,7 @@ type Input struct {
 	rules    []topics.Syntax // of the sample's platforms
 	choices  []choice
 	alarm    string // the warning that goes first
-	warnings [roles]string
+	warnings []warning
 }
 
 // Findings are what a look at the files settled about reading their rows.

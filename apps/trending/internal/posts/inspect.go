@@ -100,6 +100,7 @@ func (in *Input) surveyWithTimes(ctx context.Context, name string) (*survey, err
 	}
 	// An earlier run may have counted this file as undated, and its flags cannot change.
 	in.found.Refusal = cmp.Or(in.found.Refusal, err.Error())
+	in.warn("%v", err)
 	return s, nil
 }
 
@@ -135,9 +136,22 @@ func (in *Input) choose(file, description string) {
 	in.choices[i].files = append(in.choices[i].files, file)
 }
 
+// A warning's format is its kind.
+type warning struct{ format, text string }
+
+// warn keeps the first warning of each kind.
+func (in *Input) warn(format string, args ...any) {
+	if !slices.ContainsFunc(in.warnings, func(w warning) bool { return w.format == format }) {
+		in.warnings = append(in.warnings, warning{format, fmt.Sprintf(format, args...)})
+	}
+}
+
 // Describe says how the files are read, in one line for each layout, with any warnings.
 func (in *Input) Describe() []string {
-	lines := []string{in.alarm}
+	var lines []string
+	if in.alarm != "" {
+		lines = append(lines, in.alarm)
+	}
 	for _, c := range in.choices {
 		files := c.files[0]
 		if len(c.files) > 1 {
@@ -145,10 +159,10 @@ func (in *Input) Describe() []string {
 		}
 		lines = append(lines, files+": "+c.description)
 	}
-	if in.found.Refusal != "" {
-		lines = append(lines, "warning: "+in.found.Refusal)
+	for _, w := range in.warnings {
+		lines = append(lines, "warning: "+w.text)
 	}
-	return slices.DeleteFunc(append(lines, in.warnings[:]...), func(line string) bool { return line == "" })
+	return lines
 }
 
 // describe says how the current record is read.

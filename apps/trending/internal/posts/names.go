@@ -92,9 +92,6 @@ func headerOf(columns []string) *header {
 	for i := range columns {
 		paths[i] = columns[i : i+1]
 	}
-	if len(columns) > 1 { // some programs write the header as a comment
-		paths[0] = []string{strings.TrimLeft(columns[0], "# ")}
-	}
 	return newHeader(paths, true)
 }
 

@@ -177,6 +177,11 @@ func (p *Parser) readTime() (dates.Date, error) {
 		return dates.Date{}, nil
 	}
 	when, err := p.readJoinedTime(value)
+	if received := r.value(roleReceived); received != "" {
+		if server, serverErr := p.serverTimes.Read(received); serverErr == nil && (err != nil || server.Before(when.Time)) {
+			when, err = server, nil
+		}
+	}
 	switch {
 	case err != nil && errors.As(err, new(dates.UnclearError)):
 		return when, fatalError{err}
@@ -186,11 +191,6 @@ func (p *Parser) readTime() (dates.Date, error) {
 		return when, fatalf("this row has a time and the first rows had none: name the field with --time-field %s, or give --time-field none", shellQuote(r.names[at]))
 	case when.Doubt != "":
 		p.result.Doubts = append(p.result.Doubts, p.locate(fmt.Errorf("the time %s %s", quote(value), when.Doubt)))
-	}
-	if received := r.value(roleReceived); received != "" {
-		if server, err := p.serverTimes.Read(received); err == nil && server.Before(when.Time) {
-			when.Time = server.Time
-		}
 	}
 	return when, nil
 }
@@ -203,6 +203,9 @@ func (p *Parser) readJoinedTime(value string) (dates.Date, error) {
 	if r.of[roleDate] != nil && dates.IsClock(value) {
 		if day := r.value(roleDate); day != "" && day != value {
 			value = strings.TrimSuffix(day, midnight) + " " + value
+		}
+		if offset >= "A" && p.input.options.TZ == "" { // it is a name such as PDT
+			value += " " + offset
 		}
 	} else if clock := r.value(roleClock); clock != value && dates.IsClock(clock) && !strings.Contains(strings.TrimSuffix(value, midnight), ":") {
 		if when, err := p.times.ReadWithOffset(strings.TrimSuffix(value, midnight)+" "+clock, offset); err == nil || when.Numeric {

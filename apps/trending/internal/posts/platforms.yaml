@@ -5,9 +5,9 @@
 # These hold for every platform, after its own, and for rows of none.
 usual:
   posts: [data, items, posts, results, comments, messages, data.items, data.list]
-  notices: [errors, error, warning]
+  notices: [errors, error, warning, code data, errno data, ok data]
   skip: [type=mock_tweet, $type=error] # fillers and errors that have a text and no signs
-  responses: [code, ok, status, status_code, success]
+  responses: [data, code, errno, error, ok, status, status_code, success]
   fields:
     full: >-
       retweeted_status.extended_tweet.full_text retweeted_status.full_text retweeted_status.text
@@ -24,7 +24,7 @@ usual:
       时间 時間 投稿日時 日時 작성일 시간 zeitstempel zeit uhrzeit hora heure время
       date tweet_date post_date publish_date created_date pub_date 发布日期 日期 日付 날짜 fecha datum дата
     date: date tweet_date post_date publish_date created_date 发布日期 日期 日付 날짜 fecha datum дата created_at
-    clock: time hour 时间 時間 시간 zeit uhrzeit hora heure время
+    clock: time time_utc time_created time_posted hour 时间 時間 시간 zeit uhrzeit hora heure время
     author: >-
       author_id user.id_str user.id account.acct account.id author.did uid 用户id 用戶id 作者id 博主id did creator_hash
       user.screen_name user.username author.username author.handle screen_name username handle
@@ -46,7 +46,7 @@ platforms:
   - name: weibo
     title: Weibo
     signs: [微博正文, 微博内容, 微博id, 正文 @用户, mblogid, attitudes_count, rootid text_raw, publish_time up_num,
-            create_date_time note_id, comment_user _id, 评论者微博数, card_type]
+            create_date_time note_id, comment_user _id, 评论者微博数, ok data.cards]
     posts: [weibo, statuses, data.cards, data.data, card_group, mblog]
     notices: [card_type, ok msg]
     rules: weibo
@@ -131,7 +131,7 @@ platforms:
   - name: telegram
     title: Telegram
     signs: [date_unixtime, text_entities, id type date from from_id, id type date edited text, id type date actor_id action,
-            peer_id _, messages type id]
+            text.0.type, text.1.type, peer_id _, messages type id, chats.list]
     files: ['**/{ChatExport,DataExport}*/result.json']
     posts: [messages, chats.list.messages, left_chats.list.messages]
     skip: [type=service, type=unsupported, _=MessageService, _=MessageEmpty]
@@ -162,7 +162,8 @@ platforms:
 
   - name: douyin
     title: Douyin or TikTok
-    signs: [aweme_id, sec_uid 账号昵称, desc text_extra, desc challenges, desc author.unique_id, author_meta text, author_meta.name text]
+    signs: [aweme_id, sec_uid 账号昵称, desc text_extra, desc challenges, desc author.unique_id,
+            desc create_time author.nickname, author_meta text, author_meta.name text]
     posts: [aweme_list, aweme_detail, aweme_info, item_list, itemList, itemInfo.itemStruct]
     rules: douyin
     tags: {text_extra: '#.[hashtag_name,hashtagName]|@flatten'}
@@ -179,7 +180,7 @@ platforms:
     posts: [data.comments, note_card, noteCard]
     notices: [model_type]
     rules: xiaohongshu
-    tags: {tag_list: '[#(type=="topic")#.name,@this]|@flatten', tags: '@this'}
+    tags: {tag_list: '[#(type=="topic")#.name,#(type==~null)#.name,@this]|@flatten', tags: '@this'}
     fields:
       title: title 标题 作品标题
       text: desc 描述 作品描述 display_title
@@ -206,15 +207,15 @@ platforms:
   - name: youtube
     title: YouTube
     signs: [snippet.top_level_comment, snippet.text_display, snippet.text_original, text_display, text_original,
-            author_channel_id, cid votes, _time_text, comment_create_timestamp, extractor comments, video_id comment]
-    files: ['**/comments/comments*.csv']
+            author_channel_id, cid votes, _time_text, comment_create_timestamp, extractor comments]
+    files: ['**/Takeout/*/comments/comments*.csv']
     posts: [items, comments]
     rules: hashtag
     markup: [html, segments]
     fields:
       text: >-
         snippet.top_level_comment.snippet.text_original snippet.top_level_comment.snippet.text_display
-        snippet.text_original snippet.text_display text_original text_display comment
+        snippet.text_original snippet.text_display text_original text_display
       time: snippet.top_level_comment.snippet.published_at snippet.published_at time_parsed comment_create_timestamp
       author: >-
         snippet.top_level_comment.snippet.author_channel_id.value snippet.top_level_comment.snippet.author_display_name

@@ -103,7 +103,15 @@ var exports = []struct {
 	{name: "only a title", text: `{"subreddit":"x","title":"t","selftext":null}`, want: "t|||"},
 	{name: "posts that resemble other things", text: `{"text":"a","type":"post","from":"x","from_id":1}` + "\n" +
 		`{"text":"b","message":"x","code":1,"data":[]}` + "\n" + `{"message":"c","status":"ok","data":null,"id":1,"comment_id":2}`, want: "a|||; b|||; c|||1"},
-	{name: "a header as a comment", text: "#body,user\na,u\n", want: "a||u|"},
+	{name: "a header as a comment", text: "#text,user\na,u\n", want: "a||u|"},
+	{name: "a first name with a sign", text: "#user,text\n3,a\n", want: "a|||"},
+	{name: "responses", text: `{"message":"ok","data":[{"text":"a"}]}` + "\n" + `{"code":0,"msg":"ok","time":1438941286,"data":[{"text":"b"}]}` + "\n" +
+		`{"error":"Limit","message":"Limit"}` + "\n" + `{"code":-412,"message":"no","data":null}` + "\n" + `{"query":"#a","results":[]}` + "\n" +
+		`{"message":"c","status":"sent","comments":[]}`, want: "a|||; b|||; c|||"},
+	{name: "a title that begins the body", text: `{"title":"#cat","selftext":"#cats"}`, want: "#cat\n#cats|||"},
+	{name: "a client's time that cannot be read", text: `{"did":"u","time_us":1438941286000000,"commit":{"record":{"text":"a","createdAt":"05/01/2024"}}}`,
+		want: "a|2015-08-07 09:54|u|"},
+	{name: "Telegram's pieces alone", text: `{"text":["a ",{"type":"hashtag","text":"#b"}]}`, want: "a #b|||"},
 	{name: "years as names", text: "2023,2024\na,b\n", options: Options{TextField: "2024"}, want: "b|||"},
 	{name: "a time among others", text: "text,updated,@time,posted\na,2020-01-01,2015-08-07,2020-01-01\n", want: "a|2015-08-07 00:00||"},
 	{name: "a row's offset", text: "tweet,date,time,timezone\na,2015-08-07,09:54,-700\n", want: "a|2015-08-07 16:54||"},
@@ -221,6 +229,9 @@ func TestFatalInputNamesTheFlag(t *testing.T) {
 		{"text,when\nx,1小时前\n", Options{}, "--time-field none"},
 		{"see #a\nand #b\n", Options{}, "--format lines"},
 		{`{"text":{"0":"#a","1":"#b"},"n":{"0":1,"1":2}}`, Options{}, `orient="records"`},
+		{"date_created,text\n1 mai 2024 10:00,x\n", Options{}, `the field "date_created" looks like the time`},
+		{"tweet,date,time,timezone\na,2015-08-07,09:54,PDT\n", Options{}, "--tz America/Los_Angeles"},
+		{"ana,hello world\nbo,more #picnic\n", Options{}, "--no-header"},
 		{"text,n\nx,1438941286\n", Options{}, "some look like times"},
 	} {
 		if _, err := Open(t.Context(), save(t, c.text), c.options); err == nil || !strings.Contains(err.Error(), c.want) {
@@ -269,7 +280,7 @@ func TestRoundedIDsGetAWarning(t *testing.T) {
 
 func TestDoubtfulFieldsGetAWarning(t *testing.T) {
 	lines := must(Open(t.Context(), save(t, "text,embedded,user\nAna,see #a,{'id': 1}\n"), Options{})).Describe()
-	if len(lines) != 3 || !strings.HasSuffix(lines[1], "--text-field embedded") || !strings.Contains(lines[2], "is a whole record") {
+	if len(lines) != 3 || !strings.HasSuffix(lines[2], "--text-field embedded") || !strings.Contains(lines[1], "is a whole record") {
 		t.Errorf("got %q", lines)
 	}
 }

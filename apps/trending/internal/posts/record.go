@@ -75,8 +75,8 @@ func (r *record) text() (text string, at int) {
 		return joinPieces(r.raw(i[0])), i[0]
 	}
 	text, at = r.field(roleText)
-	// Crawlers fill a missing title with the start of the text.
-	if title := r.value(roleTitle); at >= 0 && !isMissing(title) && !strings.HasPrefix(text, title) {
+	// Crawlers fill a missing title with the text, which they cut at 255 characters.
+	if title := r.value(roleTitle); at >= 0 && !isMissing(title) && title != text && (len(title) < 255 || !strings.HasPrefix(text, title)) {
 		text = strings.TrimSpace(title + "\n" + text)
 	}
 	return text, at
@@ -107,8 +107,8 @@ func (r *record) listedTags() string {
 	for _, list := range r.tags {
 		if cell := r.raw(list.at); len(cell) > len("[]") && cell[0] == '[' {
 			for _, tag := range gjson.Get(cell, list.path).Array() {
-				if tag.Str != "" {
-					tags = append(tags, tag.Str)
+				if name, _, _ := strings.Cut(tag.Str, "@"); name != "" { // Telegram writes #tag@channel
+					tags = append(tags, name)
 				}
 			}
 		}

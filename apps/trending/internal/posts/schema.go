@@ -142,13 +142,14 @@ func isResponseText(key string) bool { return key == "message" || key == "msg" }
 // A layout says how to read the rows that have one header.
 type layout struct {
 	*header
-	platform   *platform // the usual one if none was recognised
-	of         [roles][]int
-	tags       []placedTags
-	skips      []placedCondition
-	isNotice   bool // if it has no text
-	saysKind   bool // so it is a post unless it is skipped
-	isResponse bool // its own text does not count if it holds posts
+	platform     *platform // the usual one if none was recognised
+	of           [roles][]int
+	tags         []placedTags
+	skips        []placedCondition
+	isNotice     bool // if it has no text
+	saysKind     bool // so it is a post unless it is skipped
+	hasOuterTime bool // outside any envelope
+	isResponse   bool // its own text does not count if it holds posts
 }
 
 type (
@@ -184,10 +185,10 @@ func (s *schema) layoutOf(h *header, document *platform) *layout {
 	}
 	l.saysKind = slices.ContainsFunc(l.skips, func(c placedCondition) bool { return c.differs })
 	l.isNotice = slices.ContainsFunc(s.all(), func(p *platform) bool { return h.shows(p.Notices) })
-	// A response has a status for its text, and no time outside its envelope.
 	isOuter := func(i int) bool { return !strings.Contains(h.names[i], ".") }
-	l.isResponse = h.shows(s.usual.Responses) && l.of[roleText] != nil && isResponseText(h.names[l.of[roleText][0]]) &&
-		!slices.ContainsFunc(l.of[roleTime], isOuter)
+	l.hasOuterTime = slices.ContainsFunc(l.of[roleTime], isOuter)
+	l.isResponse = l.of[roleText] != nil && isResponseText(h.names[l.of[roleText][0]]) && h.shows(s.usual.Responses) &&
+		!s.named(roleText) && !slices.ContainsFunc(slices.Concat(l.of[roleAuthor], l.of[roleID]), isOuter)
 	return l
 }
 

@@ -8,6 +8,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/gust-stream/gust/apps/trending/internal/dates"
@@ -27,6 +28,8 @@ type survey struct {
 	rows, posts, skipped int
 	timedOut             bool // a pipe was still open when patience ran out
 	firstErr             error
+	noText               error // see keepsLookingForText
+	noTextIsSure         bool
 	timeAdvice           string // for firstErr, if that is about a time
 	firstNotice          error  // what the first row lacks, if it was taken for no post
 	seen                 [roles]bool
@@ -103,6 +106,9 @@ func (s *survey) look(row *file.Row) error {
 		result, err = s.parser.Parse(row)
 		s.parser.times.Order = dates.EitherOrder
 	}
+	if s.posts == 0 && s.keepsLookingForText(err, result.Skipped) {
+		return nil
+	}
 	if err != nil {
 		return err
 	}
@@ -120,6 +126,23 @@ func (s *survey) look(row *file.Row) error {
 		s.input.note(row, &result.Posts[i])
 	}
 	return nil
+}
+
+// keepsLookingForText notes the best of the first errors about a missing text: advice
+// is surest from a row with a tag. It reports whether a table's error can wait for one.
+func (s *survey) keepsLookingForText(err error, skipped []Fault) bool {
+	faults := []error{err}
+	for _, fault := range skipped[:min(len(skipped), searchedPosts)] {
+		faults = append(faults, fault)
+	}
+	for _, fault := range faults {
+		if m, ok := errors.AsType[missingField](fault); ok && m.role == roleText && !s.noTextIsSure && s.rows <= searchedPosts {
+			if s.noTextIsSure = m.record.showsTag(); s.noTextIsSure || s.noText == nil {
+				s.noText = fault
+			}
+		}
+	}
+	return lacksText(err) && !s.noTextIsSure && s.rows < searchedPosts
 }
 
 func (s *survey) observe(r *record, when dates.Date, err error) {
@@ -146,7 +169,7 @@ func (s *survey) observe(r *record, when dates.Date, err error) {
 	text, _ := r.text()
 	s.hasTags = s.hasTags || strings.ContainsAny(text, "#＃") || r.listedTags() != ""
 	for _, f := range r.fields() {
-		if s.taggedField == "" && hasTag.MatchString(f.value) && !notProse.MatchString(f.value) && !authorWord.MatchString(f.name) {
+		if s.taggedField == "" && f.hasTag() {
 			s.taggedField = f.name
 		}
 	}
@@ -170,7 +193,7 @@ func (s *survey) searchTimes(r *record) {
 
 // unchosenTimes returns the fields that look like times, if no time was chosen.
 func (s *survey) unchosenTimes() []field {
-	return slices.DeleteFunc(s.timeFields, func(f field) bool { return s.seen[roleTime] || s.timeLike[f.name] <= 0 })
+	return slices.DeleteFunc(s.timeFields, func(f field) bool { return s.seen[roleTime] || s.timeLike[f.name] < 0 })
 }
 
 // unseen returns a role whose flag names a field that no row had, or roles.
@@ -190,6 +213,11 @@ func (s *survey) isSatisfied() bool {
 
 func (s *survey) conclude() error {
 	if s.posts == 0 {
+		if s.noText != nil && s.isTable {
+			return s.noText
+		} else if s.noText != nil && lacksText(s.firstErr) {
+			s.firstErr = s.noText
+		}
 		if s.firstErr == nil || s.timedOut {
 			return nil
 		}
@@ -205,10 +233,7 @@ func (s *survey) conclude() error {
 		return s.ambiguous
 	}
 	s.input.found.Files[s.name] = found
-	if !s.hasTags && s.taggedField != "" && s.input.options.TextField == "" {
-		s.input.warnings[roleText] = fmt.Sprintf("warning: %s: the first posts have no tags, but the field %s has; if that is the text, give --text-field %s",
-			s.name, quote(s.taggedField), shellQuote(s.taggedField))
-	}
+	s.warn()
 	if r := s.unseen(); r != roles && !s.timedOut {
 		return fmt.Errorf("%s: %w", s.name, lookAgain(s, func(p *Parser, _ dates.Date) error { return p.missing(r) }))
 	}
@@ -249,18 +274,27 @@ func (in *Input) note(row *file.Row, post *Post) {
 		in.rules = append(in.rules, post.Rules)
 	}
 	// A long id loses its last digits in a spreadsheet. That is no error, since counts of posts stay right.
-	warn := func(r role, value, harm string) {
-		if in.warnings[r] == "" && strings.Contains(value, "+") && rounded.MatchString(value) {
-			in.warnings[r] = fmt.Sprintf("warning: %s:%d: the %s %s looks rounded by a spreadsheet, so %s: save the column as text, or give another with --%[3]s-field",
-				row.Source, row.Line, roleNames[r], quote(value), harm)
+	const advice = ": save the column as text, or give another with "
+	switch {
+	case rounded.MatchString(post.Author):
+		in.warn("%s:%d: the author %s looks rounded by a spreadsheet, so different authors may count as one"+advice+"--author-field", row.Source, row.Line, quote(post.Author))
+	case strings.HasPrefix(post.Author, "{"):
+		in.warn("%s:%d: the author %s is a whole record, so one author may count as several: give another with --author-field", row.Source, row.Line, quote(post.Author))
+	}
+	if in.schema.named(roleID) && rounded.MatchString(post.ID) {
+		in.warn("%s:%d: the id %s looks rounded by a spreadsheet, so different posts may be left out as repeats"+advice+"--id-field", row.Source, row.Line, quote(post.ID))
+	}
+}
+
+// warn tells of choices that may be wrong, in a file that has posts.
+func (s *survey) warn() {
+	in := s.input
+	if _, err := strconv.Atoi(in.options.TextField); err == nil && s.isTable {
+		if h := s.parser.tableLayout.header; !h.isNumbered() && !in.schema.hasUsualName(h) {
+			in.warn("%s: the first row is taken for a header; if it is a post, give --no-header", s.name)
 		}
 	}
-	if strings.HasPrefix(post.Author, "{") && in.warnings[roleAuthor] == "" {
-		in.warnings[roleAuthor] = fmt.Sprintf("warning: %s:%d: the author %s is a whole record, so one author may count as several: give another with --author-field",
-			row.Source, row.Line, quote(post.Author))
-	}
-	warn(roleAuthor, post.Author, "different authors may count as one")
-	if in.schema.named(roleID) {
-		warn(roleID, post.ID, "different posts may be left out as repeats")
+	if !s.hasTags && s.taggedField != "" && in.options.TextField == "" {
+		in.warn("%s: the first posts have no tags, but the field %s has; if that is the text, give --text-field %s", s.name, quote(s.taggedField), shellQuote(s.taggedField))
 	}
 }
