@@ -117,6 +117,7 @@ func TestAdviceWorks(t *testing.T) {
 		"a key with a dot":               {text: `{"a.b":[` + post + "," + post + `]}`},
 		"a name with a sign":             {text: table("Beitrag,Wann,#Likes", "a #picnic,2024-05-01 10:00,2")},
 		"day numbers by an unusual name": {text: table("text,date_created", "a #picnic,45413.416667")},
+		"lists of two kinds":             {text: `{"columns":[{"name":"words"}],"rows":[` + post + "," + post + `]}`},
 		"a list in a list":               {text: `{"data":[{"hits":[` + post + `]},{"hits":[` + post + `]}]}`},
 		"posts by their ids":             {text: `{"17":` + post + `,"18":` + post + `}`},
 		"an unusual member":              {text: zipOf(t, "posts.dat", post+"\n"+post, "readme.md", "Posts"), member: "posts.dat"},

@@ -198,16 +198,18 @@ func largestList(object string) string {
 	value, path := gjson.Parse(withoutNaN(object)), []string(nil)
 	for value.IsObject() {
 		var key, largest gjson.Result
-		members, byID, allLists := 0, true, true
+		members, byID, allLists, firstKey := 0, true, true, ""
 		for k, v := range value.ForEach {
 			members++
 			byID = byID && v.IsObject() && strings.ContainsAny(k.Str, "0123456789")
-			allLists = allLists && v.IsArray()
+			begins := v.Get("0.@keys.0").Str // lists of one kind begin with one key
+			firstKey = cmp.Or(firstKey, begins)
+			allLists = allLists && v.IsArray() && (begins == "" || begins == firstKey)
 			if len(v.Raw) > len(largest.Raw) && v.Type == gjson.JSON && !slices.Contains([]string{"error", "errors", "includes"}, k.Str) {
 				key, largest = k, v
 			}
 		}
-		if (byID || allLists && largest.Get("0").IsObject()) && members > 1 || strings.Contains(key.Str, ".") {
+		if (byID || allLists && firstKey != "") && members > 1 || strings.Contains(key.Str, ".") {
 			return strings.Join(append(path, "*"), ".")
 		}
 		value, path = largest, append(path, key.Str)
