@@ -62,7 +62,7 @@ var (
 	timeWord   = regexp.MustCompile(`(?i)time|date|stamp|epoch|when|creat|post|publi|sent|(^|[_. ])(t|ts|dt|at|on|utc)$|[时時][间間刻]|日[期時付]`)
 	otherTime  = regexp.MustCompile(`(?i)user|account|author|profile|birth|dob|join|regist|crawl|scrap|fetch|retriev|collect|export|updat|modif|edit|last|expir|delet|due|注册|生日|[爬抓]取|采集|更新`)
 	authorWord = regexp.MustCompile(`(?i)user|author|name|handle|from|sender|owner|用户|作者|昵称`)
-	idWord     = regexp.MustCompile(`(?i)id(_?str)?$|key|code|n(um(ber)?|o)$|count|phone|size|[号號]`)
+	idWord     = regexp.MustCompile(`(?i)id(_?str)?$|key|code|n(um(ber)?|o)$|count|views|likes|followers|phone|size|[号號]`)
 	// A field with a name of timeName and a value of timeValue holds times, though Gust may not read them.
 	timeName    = regexp.MustCompile(`(^|[^a-z])(date|time)|Date|Time|DATE|[_ ](at|on)$|[时時][间間]|日期`)
 	timeValue   = regexp.MustCompile(`^([345]\d{4}(\.\d+)?|/Date\(.*|.{0,30}\b(19|20)\d\d\b.{0,30})$`)
@@ -87,7 +87,7 @@ func looksLikeTime(f field, times *dates.Reader) bool {
 	case relative.MatchString(f.value), timeName.MatchString(f.name) && timeValue.MatchString(f.value) && len(f.value) > len("2024"):
 		return true
 	case errors.As(err, new(dates.UnclearError)):
-		return named || len(f.value) >= len("01/02/24")
+		return named || len(f.value) >= len("01/02/24") && strings.Count(f.value, ".") < 3 // which an address has
 	case !isNumber.MatchString(f.value) || strings.Count(f.value, "-")+strings.Count(f.value, ".") > 1 || named:
 		return err == nil
 	}

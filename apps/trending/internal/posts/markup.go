@@ -20,8 +20,8 @@ const (
 
 func (p *platform) uses(m markup) bool { return slices.Contains(p.Markup, m) }
 
-// entities are the ones that platforms write. Others, as in a link's "&copy=1", are text.
-var entities = strings.NewReplacer("&amp;", "&", "&lt;", "<", "&gt;", ">", "&quot;", `"`, "&#39;", "'")
+// entities are the ones that Twitter and Reddit write. Others, as in a link's "&copy=1", are text.
+var entities = strings.NewReplacer("&amp;", "&", "&lt;", "<", "&gt;", ">")
 
 // plainText returns what a reader of the post sees.
 func (r *record) plainText(text string) string {
@@ -40,7 +40,9 @@ func (r *record) plainText(text string) string {
 		return joinPieces(gjson.Get(text, "takeoutSegments").Raw)
 	case p.uses(markupSegments) && strings.HasPrefix(text, `{"text":`):
 		return joinPieces("[" + text + "]")
-	case (p.uses(markupEntities) || p.uses(markupHTML) || r.of[roleEncoded] != nil) && strings.Contains(text, "&"):
+	case p.uses(markupHTML):
+		return html.UnescapeString(text)
+	case (p.uses(markupEntities) || r.of[roleEncoded] != nil) && strings.Contains(text, "&"):
 		return entities.Replace(text)
 	}
 	return text

@@ -49,7 +49,7 @@ func keyOf(path []string) string {
 // meaning: "@user" lists mentions, and "# tweets" is a count.
 func symbolsOf(text string) string {
 	return strings.Map(func(r rune) rune {
-		if (unicode.IsPunct(r) || unicode.IsSymbol(r)) && !strings.ContainsRune("_-./:,;*'\"`()[]＿－．：（）【】“”", r) {
+		if (unicode.IsPunct(r) || unicode.IsSymbol(r)) && !strings.ContainsRune("_-./:,;*'\"`()[]<>!＿－．：（）【】“”‘’«»", r) {
 			return r
 		}
 		return -1

@@ -155,7 +155,7 @@ platforms:
     deleted_author: '[deleted]'
     fields:
       title: title
-      text: selftext body comment comment_body
+      text: selftext text body comment comment_body
       author: author
       repost: crosspost_parent
       replies: replies comments

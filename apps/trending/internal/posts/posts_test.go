@@ -134,7 +134,7 @@ var exports = []struct {
 	{name: "names with signs", text: "text,#tweet,@user,user%,@timestamp\na,3,v,5,1438941286\n", want: "a|2015-08-07 09:54||"},
 	{name: "a flag needs no signs", text: `{"text":"a","@user":"u"}`, options: Options{AuthorField: "user"}, want: "a||u|"},
 	{name: "the only times", text: `{"text":"a","meta":{"sent_on":1438941286},"phone":"1438941286"}`, want: "a|2015-08-07 09:54||"},
-	{name: "numbers that are no times", text: "text,author,order_id,version\na,1438941286,1438941286,1.2.10\n", want: "a||1438941286|"},
+	{name: "numbers that are no times", text: "text,author,order_id,version,ip\na,1438941286,1438941286,1.2.10,10.10.10.10\n", want: "a||1438941286|"},
 	{name: "bare reposts", text: `{"is_retweet":true,"user":"u"}` + "\n" + `{"text":"","is_retweet":true}` + "\n" + `{"text":"","user":"v"}`, want: "||v|"},
 	{name: "empty pages", text: `{"data":[]}` + "\n" + `{"meta":{"result_count":0}}` + "\n" + `{"errors":[{"message":"x"}]}` + "\n" +
 		`{"warning":{"message":"x"}}` + "\n" + `{"code":0,"message":"0","data":{"replies":null}}` + "\n" + `{"data":[{"text":"a"}]}`, want: "a|||"},
