@@ -151,7 +151,7 @@ func (s *scan) bind(t *track, c *candidate) {
 // keepUnnamed reads on through the descriptor of a file that was deleted or
 // moved out of sight, until its writer has left it.
 func (s *scan) keepUnnamed(t *track, wasListed bool) {
-	info, err := t.file.Stat()
+	info, err := s.source.stat(t.file.Stat())
 	if err != nil {
 		s.open.release(t)
 		return

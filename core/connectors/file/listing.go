@@ -59,6 +59,14 @@ func (s *Source) access() {
 	}
 }
 
+// stat passes on the result of a Stat, which a test may change.
+func (s *Source) stat(info os.FileInfo, err error) (os.FileInfo, error) {
+	if s.onStat != nil && err == nil {
+		s.onStat(info)
+	}
+	return info, err
+}
+
 // errMoved says that a name no longer leads to the file that was listed under it.
 var errMoved = errors.New("the file was moved")
 
@@ -71,7 +79,7 @@ func (s *Source) open(path string, id fileID) (*os.File, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	info, err := f.Stat()
+	info, err := s.stat(f.Stat())
 	if err == nil && stampOf(info).fileID != id {
 		err = errMoved
 	}
@@ -92,7 +100,7 @@ func (s *Source) lookAt(name, workingFolder string) (match, error) {
 		return match{name: name, path: name}, nil
 	}
 	s.access()
-	info, err := os.Stat(name)
+	info, err := s.stat(os.Stat(name))
 	if err != nil {
 		return match{}, describe(name, err)
 	}

@@ -23,14 +23,15 @@ var (
 )
 
 // race runs a reader against rotators. They take their steps between the
-// reader's own file accesses, and the clock is virtual, so a seed repeats itself
-// unless the system reuses inodes differently.
+// reader's own file accesses. The clock and the inodes are virtual, so a seed
+// repeats itself.
 type race struct {
 	t      *testing.T
 	random *rand.Rand
 	dir    string
 	config Config
 	now    time.Time
+	inodes *inodes
 	logs   []*rotator
 	pace   float64 // the chance that a rotator steps before a file access
 	events []string
@@ -78,6 +79,7 @@ func newRace(t *testing.T, seed uint64) *race {
 		descriptors: pick(random, 1, 2, 64),
 		written:     map[string]int{}, optional: map[string]int{}, removed: map[string]bool{},
 	}
+	r.inodes = newInodes(seed)
 	r.config = Config{Format: Lines, Follow: random.IntN(8) > 0}
 	switch random.IntN(5) {
 	case 0:
@@ -147,6 +149,7 @@ func (r *race) mayRemove(rows []string) bool {
 
 func (r *race) start() {
 	source := must(New(r.config))
+	source.onStat = r.inodes.replace
 	source.onAccess = func() {
 		if r.accesses++; r.accesses > 60_000 {
 			r.fail("the reader does not come to rest")

@@ -168,7 +168,10 @@ func (m *rotator) reopen() {
 }
 
 func (m *rotator) appendTo(path, text string) {
-	f := must(os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600))
+	if _, err := os.Stat(path); err != nil {
+		m.trace("%s gets inode %d", filepath.Base(path), m.inodes.create(path))
+	}
+	f := must(os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0))
 	must(f.WriteString(text))
 	m.touch(f)
 	check(f.Close())
@@ -181,7 +184,7 @@ func (m *rotator) rename(from, to string) {
 
 func (m *rotator) remove(path string) {
 	m.trace("remove %s", filepath.Base(path))
-	check(os.Remove(path))
+	m.inodes.remove(path)
 }
 
 func (m *rotator) then(step func()) {

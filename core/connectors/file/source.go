@@ -84,6 +84,8 @@ type Source struct {
 
 	// onAccess is nil, except in tests that count file accesses or change files between them.
 	onAccess func()
+	// onStat is nil, except in tests that choose the inodes of files.
+	onStat func(os.FileInfo)
 
 	mu      sync.Mutex
 	streams map[string]*stream // by path; they outlive the tasks that read them

@@ -39,7 +39,7 @@ func (r *reader) beginTurn(t *track) (err error) {
 		r.open.keep(t, f)
 	}
 	r.open.recent.MoveToFront(t.recent)
-	info, err := t.file.Stat()
+	info, err := r.source.stat(t.file.Stat())
 	if err != nil {
 		return describe(t.name, err)
 	}
