@@ -51,8 +51,12 @@ func (x *index) add(t *track) {
 }
 
 // find returns the unclaimed track that accounts for most of p's text, or nil.
-func (x *index) find(p *probe) (best *track) {
+// It also returns the best of those of which only the head was seen.
+func (x *index) find(p *probe) (best, seen *track) {
 	consider := func(t *track) {
+		if !t.Started && t.Unread == "" && (seen == nil || t.Head.Offset > seen.Head.Offset) {
+			seen = t
+		}
 		if best == nil || slices.Compare(t.merit(), best.merit()) > 0 {
 			best = t
 		}
@@ -67,7 +71,7 @@ func (x *index) find(p *probe) (best *track) {
 			b.find(p, consider)
 		}
 	}
-	return best
+	return best, seen
 }
 
 // merit orders the tracks that a file could continue: rows that were read count

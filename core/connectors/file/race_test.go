@@ -47,6 +47,7 @@ type race struct {
 	written   map[string]int // rows that must be read, and how often
 	optional  map[string]int // rows that were written between a copy and its truncation
 	removed   map[string]bool
+	traceless map[string]bool // rows whose loss needs no warning
 	warnings  strings.Builder
 	reader    *reader
 	rows      []string
@@ -56,7 +57,7 @@ type race struct {
 
 // TestRotationRace checks that every row is read once, through any rotations,
 // stops and kills. A row may be missing only if its file was deleted, and then
-// there must be a warning.
+// there must be a warning, except as markTraceless says.
 func TestRotationRace(t *testing.T) {
 	for seed := *raceFirstSeed; seed < *raceFirstSeed+*raceSeeds; seed++ {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) { newRace(t, uint64(seed)).run() })
@@ -70,6 +71,13 @@ func TestAStalledCopyGivesNoHalfRow(t *testing.T) {
 	}
 }
 
+// In these seeds an inode is reused, or files that begin alike exchange their tracks.
+func TestSeedsThatConfuseFiles(t *testing.T) {
+	for _, seed := range []uint64{355, 478, 725, 1485, 1984} {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) { newRace(t, seed).run() })
+	}
+}
+
 func newRace(t *testing.T, seed uint64) *race {
 	random := rand.New(rand.NewPCG(seed, 13))
 	r := &race{
@@ -77,7 +85,7 @@ func newRace(t *testing.T, seed uint64) *race {
 		padding:     strings.Repeat("x", pick(random, 0, 0, 150, 1100)),
 		suffix:      []string{".gz", ".gz", ".gz", ".zst"}[seed%4],
 		descriptors: pick(random, 1, 2, 64),
-		written:     map[string]int{}, optional: map[string]int{}, removed: map[string]bool{},
+		written:     map[string]int{}, optional: map[string]int{}, removed: map[string]bool{}, traceless: map[string]bool{},
 	}
 	r.inodes = newInodes(seed)
 	r.config = Config{Format: Lines, Follow: random.IntN(8) > 0}
@@ -145,6 +153,15 @@ func (r *race) mayRemove(rows []string) bool {
 		r.removed[row] = r.removesUnread
 	}
 	return true
+}
+
+// markTraceless is told the rows that renamecopy moves. While they are only in
+// p.log.tmp, the new p.log takes their track if the header fills the whole head.
+// Nothing is then left to report their loss, as the manual says.
+func (r *race) markTraceless(rows []string) {
+	for _, row := range rows {
+		r.traceless[row] = len(r.header) >= headSize
+	}
 }
 
 func (r *race) start() {
@@ -293,7 +310,7 @@ func (r *race) verify() {
 	}
 	warnsOfLoss := strings.Contains(r.warnings.String(), "missing")
 	for row, n := range r.written {
-		if counts[row] < n && (!r.removed[row] || !warnsOfLoss) {
+		if counts[row] < n && (!r.removed[row] || !warnsOfLoss && !r.traceless[row]) {
 			r.fail("%.12q was read %d times of %d", row, counts[row], n)
 		}
 	}

@@ -159,6 +159,9 @@ func (r *reader) next(row *Row) error {
 
 // refill queues the files that have changed.
 func (r *reader) refill() error {
+	if !r.stale { // Every queued file has had its turn.
+		r.open.unpin()
+	}
 	if r.watcher == nil {
 		if r.stale {
 			return r.settle()
@@ -230,6 +233,7 @@ func (r *reader) close() {
 	for _, t := range r.tracks {
 		r.open.release(t)
 	}
+	r.open.unpin()
 	if r.watcher != nil {
 		r.watcher.close()
 	}

@@ -199,7 +199,7 @@ func (s *scan) decide(f *family, p *probe) (verdict, error) {
 		}
 	}
 
-	best := s.lost.find(p)
+	best, seen := s.lost.find(p)
 	if isRotation {
 		if v, isCopy := s.findShortCopy(f, p, best); isCopy {
 			return v, nil
@@ -209,6 +209,7 @@ func (s *scan) decide(f *family, p *probe) (verdict, error) {
 	case best != nil && best.file != nil: // its old file is still being read
 		return verdict{}, nil
 	case best != nil:
+		s.offerInExchange(seen, best)
 		return verdict{track: best, claims: true}, nil
 	case p.kind == liveName && slices.ContainsFunc(f.missing, func(t *track) bool { return t.beginsLike(p) }):
 		f.edited = true // unless the old text turns up as a rotation
@@ -228,6 +229,17 @@ func (s *scan) decide(f *family, p *probe) (verdict, error) {
 		}
 	}
 	return v, nil
+}
+
+// offerInExchange handles a file that takes a track with few rows, although it also
+// has the longer head of a track that was only seen. That head is cut to those rows,
+// so that the other file can take it and no loss is reported. It stays a true head
+// even if the scan is void.
+func (s *scan) offerInExchange(seen, taken *track) {
+	if seen != nil && seen.file == nil && taken.Started && seen.Head.Offset > taken.known().Offset {
+		seen.Head = taken.known()
+		s.lost.add(seen)
+	}
 }
 
 // beginsLike reports whether p is at the track's path, and has its whole head.

@@ -10,7 +10,8 @@ package file
 //
 //  1. A name is trusted only through a descriptor. What is opened must have the
 //     inode that was listed, and must begin with the track's text. The reader
-//     checks both again whenever it opens a file or reads more of it.
+//     checks both again whenever it opens a file or reads more of it. If the file
+//     has changed and too little of its text is known, a scan comes first.
 //  2. A track has at most one file, and a file at most one track. So files that
 //     only begin alike are each read whole, and it does not matter which of
 //     them continues the track of their common beginning.
@@ -31,6 +32,7 @@ package file
 // and the system gives a deleted file's inode to the next one.
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -173,7 +175,7 @@ func (s *scan) readsCopies() bool { return s.watcher == nil && s.start != nil &&
 
 // requeue gives the reader the result of the scan.
 func (s *scan) requeue() {
-	s.queue, s.streams, s.stale, s.warned = nil, nil, false, s.unopened
+	s.queue, s.streams, s.stale, s.warned = s.unnamedTracks(), nil, false, s.unopened
 	s.byPath = make(map[string]*track, len(s.files))
 	for _, c := range s.files {
 		s.byPath[c.path] = nil
@@ -188,8 +190,8 @@ func (s *scan) requeue() {
 		switch {
 		case t.Unread != "":
 			s.reportCopy(t)
-		case t.idle || t.isLost():
-		case t.isStream() || !t.listed || s.readsCopies():
+		case t.idle || !t.listed:
+		case t.isStream() || s.readsCopies():
 			s.queue = append(s.queue, t)
 		case !s.families[t.origin()].queued:
 			s.queueFamily(s.families[t.origin()])
@@ -201,6 +203,19 @@ func (s *scan) requeue() {
 		t.done, t.size = 0, 0
 		s.reportProgress(t)
 	}
+}
+
+// unnamedTracks returns the tracks that may have rows and have only a descriptor, oldest first.
+func (s *scan) unnamedTracks() (tracks []*track) {
+	for _, t := range s.tracks {
+		if !t.listed && t.file != nil && !t.idle {
+			tracks = append(tracks, t)
+		}
+	}
+	slices.SortStableFunc(tracks, func(a, b *track) int { // Within one step of the clock, the one that was begun is older.
+		return cmp.Or(cmp.Compare(a.Modified, b.Modified), cmp.Compare(b.At.Offset, a.At.Offset))
+	})
+	return tracks
 }
 
 // queueFamily queues the files of a family in the order in which they were

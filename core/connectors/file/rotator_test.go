@@ -239,7 +239,7 @@ func (m *rotator) planRotation() {
 		m.then(func() { m.reopen(); newest.rows = old.rows })
 	case "renamecopy":
 		moveTo(func() string { return m.path + ".tmp" })
-		m.then(func() { m.reopen(); newest.rows = old.rows })
+		m.then(func() { m.reopen(); newest.rows = old.rows; m.markTraceless(old.rows) })
 		m.thenCopy(name, func() string { return old.text }, func() {})
 		m.then(func() { m.remove(m.path + ".tmp") })
 	case "copy":

@@ -75,6 +75,11 @@ func (t *track) see(seen stamp, now time.Time) {
 type descriptors struct {
 	limit  int
 	recent list.List // of *track, the latest first
+
+	// A pinned file is open only so that no other file gets its inode. What a scan
+	// finds out about it then stays true, however fast it grows.
+	pinned   *os.File
+	pinnedID fileID
 }
 
 // descriptorLimit leaves most of the process's descriptors to others.
@@ -100,4 +105,16 @@ func (d *descriptors) release(t *track) {
 		d.recent.Remove(t.recent)
 		t.file, t.recent = nil, nil
 	}
+}
+
+func (d *descriptors) pin(f *os.File, id fileID) {
+	d.unpin()
+	d.pinned, d.pinnedID = f, id
+}
+
+func (d *descriptors) unpin() {
+	if d.pinned != nil {
+		closeFile(d.pinned)
+	}
+	d.pinned, d.pinnedID = nil, fileID{}
 }

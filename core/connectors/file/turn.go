@@ -32,11 +32,9 @@ func (r *reader) beginTurn(t *track) (err error) {
 		return err
 	}
 	if t.file == nil {
-		f, err := r.source.open(t.Path, t.fileID)
-		if err != nil {
+		if err := r.openFile(t); err != nil {
 			return describe(t.name, err)
 		}
-		r.open.keep(t, f)
 	}
 	r.open.recent.MoveToFront(t.recent)
 	info, err := r.source.stat(t.file.Stat())
@@ -45,9 +43,13 @@ func (r *reader) beginTurn(t *track) (err error) {
 	}
 	follow := r.watcher != nil
 	// The first bytes of an empty file wait for a scan, which may find rotations that come before them.
-	if seen := stampOf(info); t.Size > 0 || !follow || isDeleted(info) {
+	switch seen := stampOf(info); {
+	case t.Size > 0 || !follow:
 		t.see(seen, r.now())
-	} else if seen.Size > 0 {
+	case seen.Size == 0:
+	case isDeleted(info): // Its turn would close it, so the scan must come first.
+		return errMoved
+	default:
 		r.watcher.requestScan()
 	}
 	if t.in == nil {
@@ -63,6 +65,36 @@ func (r *reader) beginTurn(t *track) (err error) {
 	// A turn ends at the present size, so that one busy file cannot starve the others.
 	in.content.size, in.content.bounded = t.Size, grows
 	return nil
+}
+
+// openFile opens a track's file, or returns errMoved if a scan must recognise it first.
+func (r *reader) openFile(t *track) error {
+	f, err := r.source.open(t.Path, t.fileID)
+	if err != nil {
+		return err
+	}
+	info, err := r.source.stat(f.Stat())
+	if err != nil {
+		closeFile(f)
+		return err
+	}
+	if !t.isUnchanged(stampOf(info)) && r.couldMistake(t) && r.open.pinnedID != t.fileID {
+		r.open.pin(f, t.fileID)
+		return errMoved
+	}
+	r.open.keep(t, f)
+	return nil
+}
+
+// couldMistake reports whether a later file with the track's name and inode could
+// pass for its text, and so be read twice or too early. Any file begins like an
+// empty one, and a copy of another file may have a rotation's header and first rows.
+func (r *reader) couldMistake(t *track) bool {
+	if t.Origin == "" || t.tails {
+		return t.Size == 0 && r.watcher == nil // A followed file waits for a scan anyway.
+	}
+	rows, _ := t.Marks.marks()
+	return len(rows) == 0 || t.At.Offset-rows[0].Offset < headSize
 }
 
 // errSettling says that a container may still be being written. Some writers
