@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 )
 
 // forget drops the tracks whose text no file holds any more, so positions do
@@ -89,9 +90,15 @@ func (s *scan) wasReplacedInPlace(f *family, t *track) bool {
 	if s.start == nil {
 		return t.tails
 	}
-	steady := live != nil && live.track != nil && live.track.restored && live.track.Started
+	steady := live != nil && live.track != nil && live.track.restored && live.track.Started && !t.hasRowsOf(live.track)
 	// A followed file may have been rotated so often that nothing from before is left.
 	return (steady || s.watcher == nil) && !slices.ContainsFunc(f.files, func(c *candidate) bool { return c.track != nil && c.track.moved })
+}
+
+// hasRowsOf reports whether t's text begins with the rows that were read of another.
+// Those rows then do not tell one file of the family from the next.
+func (t *track) hasRowsOf(other *track) bool {
+	return other.Marks != "" && strings.HasPrefix(string(t.Marks), string(other.Marks))
 }
 
 // reportGap warns if a family has new rotations and none from before. Rotations

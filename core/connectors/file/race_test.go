@@ -73,7 +73,7 @@ func TestAStalledCopyGivesNoHalfRow(t *testing.T) {
 
 // In these seeds an inode is reused, or files that begin alike exchange their tracks.
 func TestSeedsThatConfuseFiles(t *testing.T) {
-	for _, seed := range []uint64{355, 478, 725, 1485, 1984} {
+	for _, seed := range []uint64{355, 478, 725, 1485, 1984, 3734, 4627} {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) { newRace(t, seed).run() })
 	}
 }

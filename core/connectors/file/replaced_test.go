@@ -183,3 +183,50 @@ func TestATextInTheTemporaryFileIsReadFromItsCopy(t *testing.T) {
 		})
 	}
 }
+
+// The row was written and read between the copy and the truncation. No file
+// holds any of its text, so this looks the same as a file that was replaced.
+func TestAnEmptyCopyDoesNotExplainATruncation(t *testing.T) {
+	path := putTemp(t, "p.log", "a\n")
+	put(path+".1", "")
+	saved := finish(t, linesOf(path), nil, "a")
+	put(path, "b\n")
+	_, err := readAll(t, linesOf(path), saved)
+	wantError(t, err, "was replaced")
+}
+
+func TestATruncationBehindTheHeaderIsSeenBeforeTheFirstRow(t *testing.T) {
+	for _, c := range []struct{ header, seen string }{{longHeader, "1,a\n"}, {"id,t\n", ""}} {
+		f := newFolder(t)
+		f.create("p.log", c.header+c.seen)
+		r := f.start(Config{Paths: []string{f.path("p.log")}, Format: CSV}, nil)
+		f.create("p.log.1", c.header+"1,a\n")
+		put(f.path("p.log"), c.header+"2,b\n3,b\n")
+		r.expectReady("1,a 2,b 3,b")
+	}
+}
+
+// Only the first row of p.log was read. If all files have that row, it does not
+// show that p.log is the same file, and so that p.log.1 was replaced in place.
+func TestASharedFirstRowDoesNotHideARotation(t *testing.T) {
+	for first, isShared := range map[string]bool{"start\n": true, "other\n": false} {
+		f := newFolder(t)
+		f.create("p.log.1", first+"a\n")
+		f.create("p.log", "start\nb\n")
+		config := following(f.path("p.log*"))
+		r := f.start(config, nil)
+		must(r.take(3))
+		saved := r.stop()
+
+		put(f.path("p.log.1"), first+"y\n")
+		put(f.path("p.log"), "start\nz\n")
+		if isShared {
+			r = f.start(config, saved)
+			r.expectReady("start y z")
+			r.expectWarning("missing")
+		} else {
+			_, err := resume(t, must(New(config)), saved)
+			wantError(t, err, "p.log.1 was replaced")
+		}
+	}
+}

@@ -109,6 +109,9 @@ func (m *rotator) finish() {
 }
 
 func (m *rotator) write() {
+	if m.doomed && m.writing.text == "" && !m.config.Follow {
+		return // The run would rightly be refused: see TestAnEmptyCopyDoesNotExplainATruncation.
+	}
 	if m.unwritten == "" {
 		if m.writing.text == "" {
 			m.unwritten = m.header

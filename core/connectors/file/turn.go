@@ -1,8 +1,10 @@
 package file
 
 import (
+	"bytes"
 	"errors"
 	"io"
+	"os"
 	"time"
 )
 
@@ -78,7 +80,7 @@ func (r *reader) openFile(t *track) error {
 		closeFile(f)
 		return err
 	}
-	if !t.isUnchanged(stampOf(info)) && r.couldMistake(t) && r.open.pinnedID != t.fileID {
+	if !t.isUnchanged(stampOf(info)) && r.open.pinnedID != t.fileID && r.couldMistake(t, f) {
 		r.open.pin(f, t.fileID)
 		return errMoved
 	}
@@ -86,15 +88,19 @@ func (r *reader) openFile(t *track) error {
 	return nil
 }
 
-// couldMistake reports whether a later file with the track's name and inode could
-// pass for its text, and so be read twice or too early. Any file begins like an
-// empty one, and a copy of another file may have a rotation's header and first rows.
-func (r *reader) couldMistake(t *track) bool {
-	if t.Origin == "" || t.tails {
-		return t.Size == 0 && r.watcher == nil // A followed file waits for a scan anyway.
+// couldMistake reports whether a later text with the track's name and inode could
+// pass for its own, and so be read twice or before the rotations in between.
+func (r *reader) couldMistake(t *track, f *os.File) bool {
+	if t.Origin != "" && !t.tails { // A copy of another file may have the same header and first rows.
+		rows, _ := t.Marks.marks()
+		return len(rows) == 0 || t.At.Offset-rows[0].Offset < headSize
 	}
-	rows, _ := t.Marks.marks()
-	return len(rows) == 0 || t.At.Offset-rows[0].Offset < headSize
+	if t.Started || r.watcher != nil { // A reader that follows finds those rotations later.
+		return false
+	}
+	head := make([]byte, min(max(t.Head.Offset, 0), headSize))
+	n, _ := f.ReadAt(head, 0)                      // An error shows when the rows are read.
+	return bytes.Count(head[:n], []byte("\n")) < 2 // It may hold only a header.
 }
 
 // errSettling says that a container may still be being written. Some writers
