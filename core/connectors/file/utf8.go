@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"slices"
 	"unicode/utf8"
+
+	simd "github.com/segmentio/asm/utf8"
 )
 
 // Bytes that are not UTF-8 have two causes. The file may be in another
@@ -127,7 +129,7 @@ func wholeCharacters(text []byte) int {
 // whether the rest could become one.
 func validPrefix(text []byte) (n int, ok bool) {
 	n = wholeCharacters(text)
-	if utf8.Valid(text[:n]) {
+	if simd.Valid(text[:n]) { // many times as fast as the standard library on Chinese
 		return n, true
 	}
 	for n = 0; ; {

@@ -89,41 +89,52 @@ func New(format string, year int, tz string) (r Reader, err error) {
 }
 
 // Read reads a time. Text may follow it.
-func (r *Reader) Read(value string) (Date, error) { return r.ReadWithOffset(value, "") }
+func (r *Reader) Read(value string) (d Date, err error) {
+	err = r.ReadInto(&d, value, "")
+	return d, err
+}
 
-// ReadWithOffset reads a time whose row has an offset such as -0700 in another field.
-func (r *Reader) ReadWithOffset(value, offset string) (d Date, err error) {
+// ReadInto reads a time whose row may have an offset such as -0700 in another field.
+func (r *Reader) ReadInto(d *Date, value, offset string) error {
 	if offset != r.offsetText {
 		r.offsetText, r.offset, r.last = strings.Clone(offset), parseOffset(offset), lastMinute{}
 	}
 	if seconds, same := r.last.secondsOf(value); same && r.last.order == r.Order {
-		d = r.last.start
+		*d = r.last.start
 		d.Time = time.Unix(d.Unix()+int64(seconds), 0).UTC()
-		return d, nil
+		return nil
 	}
-	if value = strings.TrimSpace(value); value != "" && !isDigit(value[0]) {
+	*d = Date{}
+	return r.readAfresh(d, value)
+}
+
+func (r *Reader) readAfresh(d *Date, value string) (err error) {
+	value = strings.TrimSpace(value)
+	if value != "" && !isDigit(value[0]) {
 		value = strings.Trim(strings.TrimPrefix(value, "b'"), `="'“”`) // as Python and spreadsheets quote it
 	}
 	if value == "" {
-		return d, errors.New("the time is empty")
+		return errors.New("the time is empty")
 	}
 	if r.format != "" {
-		err = r.readFormat(value, &d)
-	} else if d.Time, d.Zoned = readUnix(value); !d.Zoned {
-		err = r.readSpelled(value, &d)
+		err = r.readFormat(value, d)
+	} else if t, isUnix := readUnix(value); isUnix {
+		d.Time, d.Zoned = t, true
+	} else {
+		err = r.readSpelled(value, d)
 	}
 	const from1900, to9999 = -2208988800, 253402300799
-	switch {
-	case err == nil && d.Unix() >= from1900 && d.Unix() <= to9999:
-		return d, nil
-	case err != nil && !errors.Is(err, errNoTime):
-		return d, err
-	case r.format != "":
-		return Date{}, fmt.Errorf("the time %.60q does not fit --time-format %.60q", value, r.format)
-	case leadingDigits(value) == 5:
-		return Date{}, fmt.Errorf("cannot read the time %.60q; if it is a spreadsheet's day number, give --time-format excel", value)
+	if err == nil && d.Unix() >= from1900 && d.Unix() <= to9999 || err != nil && !errors.Is(err, errNoTime) {
+		return err
 	}
-	return Date{}, fmt.Errorf("cannot read the time %.60q; --time-format can give its spelling", value)
+	*d = Date{}
+	switch {
+	case r.format != "":
+		return fmt.Errorf("the time %.60q does not fit --time-format %.60q", value, r.format)
+	case leadingDigits(value) == 5:
+		return fmt.Errorf("cannot read the time %.60q; if it is a spreadsheet's day number, give --time-format excel", value)
+	}
+	return fmt.Errorf("cannot read the time %.60q; --time-format can give its spelling", value)
 }
 
 // formOf returns the form of a value, and the value to which it applies.

@@ -140,7 +140,8 @@ func (p *Parser) add(text string) error {
 	if repost && text == "" && r.platform == p.schema.usual && r.of[roleFull] == nil {
 		return nil
 	}
-	when, err := p.readTime()
+	var when dates.Date
+	err := p.readTime(&when)
 	if p.observe != nil {
 		p.observe(r, when, err)
 	}
@@ -162,55 +163,4 @@ func (p *Parser) add(text string) error {
 	}
 	post.Repost = repost || strings.HasPrefix(post.Text, "RT @")
 	return nil
-}
-
-// readTime returns the zero time for a record that has no time field.
-func (p *Parser) readTime() (dates.Date, error) {
-	r := &p.record
-	value, at := r.field(roleTime)
-	switch {
-	case at < 0 && p.schema.named(roleTime):
-		return dates.Date{}, p.missing(roleTime)
-	case at < 0 && p.traits.Dated: // it would count as new, which among old posts moves every window
-		return dates.Date{}, errors.New("the row has no time, unlike others; --time-field none ignores all times")
-	case at < 0:
-		return dates.Date{}, nil
-	}
-	when, err := p.readJoinedTime(value)
-	if received := r.value(roleReceived); received != "" {
-		if server, serverErr := p.serverTimes.Read(received); serverErr == nil && (err != nil || server.Before(when.Time)) {
-			when, err = server, nil
-		}
-	}
-	switch {
-	case err != nil && errors.As(err, new(dates.UnclearError)):
-		return when, fatalError{err}
-	case err != nil:
-		return when, err
-	case p.traits.Undated: // the file has grown, or is a pipe
-		return when, fatalf("this row has a time and the first rows had none: name the field with --time-field %s, or give --time-field none", shellQuote(r.names[at]))
-	case when.Doubt != "":
-		p.result.Doubts = append(p.result.Doubts, p.locate(fmt.Errorf("the time %s %s", quote(value), when.Doubt)))
-	}
-	return when, nil
-}
-
-// readJoinedTime reads a time whose day and clock may be in two fields.
-func (p *Parser) readJoinedTime(value string) (dates.Date, error) {
-	const midnight = " 00:00:00" // a workbook's date has it
-	r := &p.record
-	offset := r.value(roleZone)
-	if r.of[roleDate] != nil && dates.IsClock(value) {
-		if day := r.value(roleDate); day != "" && day != value {
-			value = strings.TrimSuffix(day, midnight) + " " + value
-		}
-		if offset >= "A" && p.input.options.TZ == "" { // it is a name such as PDT
-			value += " " + offset
-		}
-	} else if clock := r.value(roleClock); clock != value && dates.IsClock(clock) && !strings.Contains(strings.TrimSuffix(value, midnight), ":") {
-		if when, err := p.times.ReadWithOffset(strings.TrimSuffix(value, midnight)+" "+clock, offset); err == nil || when.Numeric {
-			return when, err
-		}
-	}
-	return p.times.ReadWithOffset(value, offset)
 }

@@ -172,6 +172,9 @@ func (s *schema) layoutOf(h *header, document *platform) *layout {
 	for r := range roles {
 		l.of[r] = s.places(h, l.platform, r)
 	}
+	if l.of[roleClock] != nil && l.of[roleTime] != nil && l.of[roleClock][0] == l.of[roleTime][0] {
+		l.of[roleClock] = nil
+	}
 	for field, path := range l.platform.Tags {
 		if at := h.find(field); at != nil && !s.named(roleText) {
 			l.tags = append(l.tags, placedTags{at[0], path})
