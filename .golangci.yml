@@ -15,5 +15,8 @@ linters:
         - name: receiver-naming
   exclusions:
     generated: strict
+    rules:
+      # Checkpoints and Nimbus's records are stored in S2, so it stays although its library has a successor.
+      - {path: ^storage/, linters: [staticcheck], text: "SA1019: s2\\."}
 formatters:
   enable: [gofmt]

@@ -57,7 +57,7 @@ func fieldsOf(object gjson.Result, prefix string, depth int) []field {
 
 var (
 	hasTag     = regexp.MustCompile(`(^|[^\w/&])[#＃]\pL`)
-	notProse   = regexp.MustCompile(`^(https?://\S*|[\[{]+".*|#[[:xdigit:]]{6}|[^\pL]*|[\w:.+-]*\d[\w:.+-]*)$`)
+	notProse   = regexp.MustCompile(`^(true|false|https?://\S*|[\[{]+".*|#[[:xdigit:]]{6}|[^\pL]*|[\w:.+-]*\d[\w:.+-]*)$`)
 	isNumber   = regexp.MustCompile(`^[-+\d.eE]+$`)
 	timeWord   = regexp.MustCompile(`(?i)time|date|stamp|epoch|when|creat|post|publi|sent|(^|[_. ])(t|ts|dt|at|on|utc)$|[时時][间間刻]|日[期時付]`)
 	otherTime  = regexp.MustCompile(`(?i)user|account|author|profile|birth|dob|join|regist|crawl|scrap|fetch|retriev|collect|export|updat|modif|edit|last|expir|delet|due|注册|生日|[爬抓]取|采集|更新`)
@@ -146,7 +146,9 @@ func lacksText(err error) bool {
 func (m missingField) Error() string {
 	p, r := m.parser, &m.record
 	fields := r.fields()
-	timeFlag, flag := p.likeliest(slices.Clone(fields), roleTime), p.likeliest(fields, m.role)
+	// Each sort is stable, so the likely times and authors follow the likely fields of the role.
+	p.likeliest(fields, roleAuthor)
+	timeFlag, flag := p.likeliest(fields, roleTime), p.likeliest(fields, m.role)
 	cause := "no field has a usual name for the text"
 	if p.schema.named(m.role) {
 		cause = fmt.Sprintf("there is no field %s, which --%s-field names", quote(p.schema.flags[m.role]), roleNames[m.role])

@@ -79,11 +79,11 @@ func (p *Parser) readObject(object string, depth int) error {
 		return p.explainNoText(false, depth)
 	}
 	items, hasList := p.readDocument(object, depth)
+	isEmptyPage := l.isNotice || hasList && l.plain["data"] != nil
 	switch {
 	case items > 0:
 		return nil
-	case at >= 0 && (l.hasOuterTime || !l.isNotice && !(hasList && l.plain["data"] != nil) && largestList(object) == ""):
-		// It only resembles a response.
+	case at >= 0 && (l.hasOuterTime || !isEmptyPage && largestList(object) == ""): // it only resembles a response
 		return p.readPost(text, depth)
 	}
 	return p.explainNoText(hasList, depth)

@@ -232,6 +232,7 @@ func TestFatalInputNamesTheFlag(t *testing.T) {
 		{"date_created,text\n1 mai 2024 10:00,x\n", Options{}, `the field "date_created" looks like the time`},
 		{"tweet,date,time,timezone\na,2015-08-07,09:54,PDT\n", Options{}, "--tz America/Los_Angeles"},
 		{"ana,hello world\nbo,more #picnic\n", Options{}, "--no-header"},
+		{`{"flag":false,"sender":7,"when":"2015-08-07","words":"see #a"}`, Options{}, `The fields are "words", "when", "sender", "flag"`},
 		{"text,n\nx,1438941286\n", Options{}, "some look like times"},
 	} {
 		if _, err := Open(t.Context(), save(t, c.text), c.options); err == nil || !strings.Contains(err.Error(), c.want) {
