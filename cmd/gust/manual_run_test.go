@@ -20,7 +20,7 @@ var (
 	// serves matches the lines that a reader would leave running in another terminal.
 	serves = regexp.MustCompile(`^gust (dev|drpc|run reach|trending .*(--follow|security\.dir))`)
 	// unfit matches those that need more than made-up files, or never end.
-	unfit = regexp.MustCompile(`kafka://|zstdcat|/var/log|curl -N|/api/posts|\$ID`)
+	unfit = regexp.MustCompile(`kafka://|/var/log|curl -N|/api/posts|\$ID`)
 )
 
 const madeUpFiles = `
@@ -29,6 +29,8 @@ for i in 1 2 3; do echo "{\"text\": \"#GOPDebate\", \"author\": \"a$i\", \"time\
 printf 'time,author,text\n2015-08-07T02:00:00Z,ana,#GOPDebate\n' | tee archive/2015/a.csv | gzip | tee posts.csv.gz >export.csv.gz
 printf 'ana\tbo\n' | gzip >edges.tsv.gz
 echo 'foo.com,ana' >posts.csv
+cp "$CHECKOUT/apps/trending/testdata/exports/twitter-archive.zip" "$CHECKOUT/cmd/gust/testdata/misread/no-header.csv" .
+echo '{"result": {"hits": [{"words": "#kites"}]}}' >reply.json
 ln -s "$CHECKOUT/examples" .
 `
 
@@ -37,7 +39,7 @@ func TestTheManualsBlocksRun(t *testing.T) {
 	gust := testenv.Build(t, "cmd/gust")
 	for name, follow := range map[string]func(*reader){
 		"trending": func(r *reader) {
-			r.block("docs/sources.md", "--once", `GOPDebate +4`)
+			r.block("docs/sources.md", "--once", `(?s)picnic +2.*GOPDebate +1.*kites +1.*picnic +2`)
 			r.block("README.md", "posts.csv.gz --once", "")
 			r.block("README.md", "gust call", `(?s)("topics":.*){3}`)
 			r.block("docs/trending.md", "gust call topic", `"topic":"gopdebate"`)
