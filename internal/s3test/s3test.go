@@ -49,7 +49,11 @@ func Start(t *testing.T, host string) *Server {
 	s.must(os.WriteFile(filepath.Join(s.dir, "s3.json"), []byte(identities), 0o600))
 	var port int
 	for flag := range strings.FieldsSeq("master.port master.port.grpc volume.port volume.port.grpc filer.port filer.port.grpc s3.port.grpc s3.port") {
-		port = testenv.FreePort(t)
+		// A port is reserved only on one address, so that must be the server's.
+		var err error
+		if port, err = testenv.ReservePort(host); err != nil {
+			t.Fatal(err)
+		}
 		s.args = append(s.args, fmt.Sprintf("-%s=%d", flag, port))
 		if part, ok := strings.CutSuffix(flag, ".port.grpc"); ok {
 			socket := fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", part, port) // which no flag moves

@@ -81,6 +81,8 @@ func (s *Server) Restart() (err error) {
 	s.Kill()
 	cmd := exec.Command("java", "-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-Dzookeeper.jmx.log4j.disable=true",
 		"-cp", classPath, "org.apache.zookeeper.server.ZooKeeperServerMain", filepath.Join(s.dir, "zoo.cfg"))
+	var output strings.Builder
+	cmd.Stdout, cmd.Stderr = &output, &output
 	testenv.DieWithTest(cmd)
 	if err := cmd.Start(); err != nil {
 		return err
@@ -88,10 +90,11 @@ func (s *Server) Restart() (err error) {
 	s.cmd = cmd
 	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
 		if _, err = s.LastWrite(); err == nil {
-			break
+			return nil
 		}
 	}
-	return err
+	s.Kill()
+	return fmt.Errorf("%w; its end was %v, after this output:\n%s", err, cmd.ProcessState, &output)
 }
 
 var zxid = regexp.MustCompile(`Zxid: (\w+)`)
