@@ -207,13 +207,14 @@ func (s *schema) places(h *header, p *platform, r role) []int {
 	if s.named(r) {
 		return h.findFlag(newName(s.flags[r]))
 	}
-	own := h.find(p.Fields[r]...)
-	switch {
-	case r == roleText: // a post may have only a title
-		return slices.Concat(own, h.find(s.usual.Fields[r]...), h.find(p.Fields[roleTitle]...))
-	case r == roleTime:
+	switch r {
+	case roleText: // a post may have only a title
+		return slices.Concat(h.find(p.Fields[r]...), h.find(s.usual.Fields[r]...), h.find(p.Fields[roleTitle]...))
+	case roleTime:
 		return h.find(slices.Concat(p.Fields[r], s.usual.Fields[r], s.moreTimes)...)
-	case p.Fields[r] != nil && (r == roleFull || own != nil && r != roleRepost):
+	}
+	own := h.find(p.Fields[r]...)
+	if p.Fields[r] != nil && (r == roleFull || own != nil && r != roleRepost) {
 		return own
 	}
 	return append(own, h.find(s.usual.Fields[r]...)...)

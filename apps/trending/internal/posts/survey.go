@@ -112,7 +112,8 @@ func (s *survey) look(row *file.Row) error {
 	if err != nil {
 		return err
 	}
-	if s.skipped += len(result.Skipped); s.firstErr == nil && s.skipped > 0 {
+	s.skipped += len(result.Skipped)
+	if s.firstErr == nil && s.skipped > 0 {
 		s.firstErr = fmt.Errorf("%w%s", result.Skipped[0], s.timeAdvice)
 	}
 	if len(result.Posts) > 0 && (s.posts == 0 || s.seen[roleTime] && !wasDated) {
@@ -137,7 +138,8 @@ func (s *survey) keepsLookingForText(err error, skipped []Fault) bool {
 	}
 	for _, fault := range faults {
 		if m, ok := errors.AsType[missingField](fault); ok && m.role == roleText && !s.noTextIsSure && s.rows <= searchedPosts {
-			if s.noTextIsSure = m.record.showsTag(); s.noTextIsSure || s.noText == nil {
+			s.noTextIsSure = m.record.showsTag()
+			if s.noTextIsSure || s.noText == nil {
 				s.noText = fault
 			}
 		}
@@ -166,12 +168,21 @@ func (s *survey) observe(r *record, when dates.Date, err error) {
 	if !s.seen[roleTime] && s.input.options.TimeField == "" {
 		s.searchTimes(r)
 	}
+	if !s.hasTags {
+		s.searchTags(r)
+	}
+}
+
+// searchTags looks for a tag in the text, and until there is one, in the other fields.
+func (s *survey) searchTags(r *record) {
 	text, _ := r.text()
-	s.hasTags = s.hasTags || strings.ContainsAny(text, "#＃") || r.listedTags() != ""
-	for _, f := range r.fields() {
-		if s.taggedField == "" && f.hasTag() {
-			s.taggedField = f.name
-		}
+	s.hasTags = strings.ContainsAny(text, "#＃") || r.listedTags() != ""
+	if s.hasTags || s.taggedField != "" {
+		return
+	}
+	fields := r.fields()
+	if i := slices.IndexFunc(fields, field.hasTag); i >= 0 {
+		s.taggedField = fields[i].name
 	}
 }
 

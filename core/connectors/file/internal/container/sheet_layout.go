@@ -13,7 +13,7 @@ import (
 
 // Excelize streams a sheet's values, but not their types or styles, so a date
 // cannot be told from a number. It also takes broken XML for the sheet's end, and
-// misplaces cells that are out of order. So a first pass over the XML notes the
+// misplaces cells that are out of order. So a first read of the XML notes the
 // kind of each cell, measures the sheet, and refuses what would be misread.
 
 // A layout is what the first pass learns about a sheet.
