@@ -25,6 +25,9 @@ test-all: tools
 tools:
 	@set -e; for script in .ci/install/*.sh; do echo "$$script"; bash "$$script"; done
 
+# The linter caches findings with absolute paths. Findings from another checkout
+# would miss the path rules in .golangci.yml, so each checkout has its own cache.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.tools/lint-cache
 lint:
 	.ci/install/lint.sh
 	GOGC=400 go vet ./...
