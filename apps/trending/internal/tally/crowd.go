@@ -107,23 +107,13 @@ func (c *Crowd) Curve(span Span, step int64) ([]int64, error) {
 	return curve, nil
 }
 
-// count visits the pieces of a span that have posts, as Log.pieces does.
+// count visits the pieces of a span that have posts.
 func (c *Crowd) count(span Span, step int64, visit func(start, voices int64)) error {
-	var start int64
 	var piece summary
-	flush := func() {
+	return c.log.scanPieces(span, step, piece.addBlock, func(start int64) {
 		if piece.posts > 0 {
 			visit(start, piece.counts().Voices)
 		}
 		piece.reset()
-	}
-	err := c.log.scan(span, func(minute int64, block []byte) {
-		if s := Floor(minute, step); s != start {
-			flush()
-			start = s
-		}
-		piece.addBlock(block)
 	})
-	flush()
-	return err
 }

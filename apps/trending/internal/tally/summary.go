@@ -114,27 +114,37 @@ func (l Log) gather(span Span, topics *counter, into []summary) error {
 	})
 }
 
-// pieces cuts a span at the multiples of step, and visits each topic of each
-// piece: those in only, or all if it is nil. start is the multiple at or before
-// the piece.
+// scanPieces cuts a span at the multiples of step. It calls add for each block of
+// a piece, and then flush with the multiple at or before the piece. flush may
+// also be called when nothing was added.
+func (l Log) scanPieces(span Span, step int64, add func(block []byte), flush func(start int64)) error {
+	var start int64
+	err := l.scan(span, func(minute int64, block []byte) {
+		if s := Floor(minute, step); s != start {
+			flush(start)
+			start = s
+		}
+		add(block)
+	})
+	flush(start)
+	return err
+}
+
+// pieces visits each topic of each piece of a span, as scanPieces cuts it: those
+// in only, or all if it is nil.
 func (l Log) pieces(span Span, step int64, only *counter, visit func(start int64, topic []byte, c Counts)) error {
 	var (
-		start     int64
 		topics    counter
 		summaries []summary // by number in topics; reused from piece to piece
 	)
-	flush := func() {
+	flush := func(start int64) {
 		for i := range topics.counts {
 			visit(start, topics.topic(i), summaries[i].counts())
 			summaries[i].reset()
 		}
 		topics.reset()
 	}
-	err := l.scan(span, func(minute int64, block []byte) {
-		if s := Floor(minute, step); s != start {
-			flush()
-			start = s
-		}
+	add := func(block []byte) {
 		for m := (cursor{block: block}); m.next(); {
 			if only != nil && only.find(m.topic) < 0 {
 				continue
@@ -145,9 +155,8 @@ func (l Log) pieces(span Span, step int64, only *counter, visit func(start int64
 			}
 			summaries[i].add(&m)
 		}
-	})
-	flush()
-	return err
+	}
+	return l.scanPieces(span, step, add, flush)
 }
 
 // A Point is a topic's counts in one step of time.
