@@ -13,7 +13,7 @@ const (
 )
 
 func (in *input) findExactLayout(final bool) bool {
-	complete := final || len(in.text) > 2*MaxRowSize || strings.Count(in.text, "\n") >= headLines
+	complete := final || in.hasFullHead()
 	if complete {
 		in.setLayout(detectExact(in.config, in.table, in.head()))
 	}

@@ -236,12 +236,17 @@ func (in *input) findLayout(final bool) bool {
 	}
 	// A followed document may never get a line end, so it is read as soon as it is too long for a row.
 	mayBeDocument := len(in.lists.rows) > 0 && len(in.text) > MaxRowSize+len("\r")
-	complete := final || mayBeDocument || len(in.text) > 2*MaxRowSize || strings.Count(in.text, "\n") >= headLines
+	complete := final || mayBeDocument || in.hasFullHead()
 	l, start, ok := detect(in.config, in.name, in.head(), complete)
 	if ok {
 		in.setLayout(l, start)
 	}
 	return ok
+}
+
+// hasFullHead reports whether the text at hand is all that a layout is found from.
+func (in *input) hasFullHead() bool {
+	return len(in.text) > 2*MaxRowSize || strings.Count(in.text, "\n") >= headLines
 }
 
 func (in *input) setLayout(l layout, start int) {
