@@ -172,6 +172,7 @@ type Status struct {
 	Live      bool     `json:"live"`      // the source is endless, or is being replayed
 	Replay    float64  `json:"replay,omitempty"`
 	Durable   bool     `json:"durable"` // state outlasts the process
+	Stories   bool     `json:"stories"` // the functions for stories answer
 	Zone      string   `json:"zone"`
 	Syntax    string   `json:"syntax"`
 
@@ -200,17 +201,20 @@ type Moderation struct {
 	Muted   []string `json:"muted"`
 	Removed []string `json:"removed"` // authors
 	Blocked int      `json:"blocked"` // topics and authors in the block list
+
+	Stories []StoryDecision `json:"stories"` // in the order of their ids
 }
 
 // Change is a moderator's decision. Topics may have any spelling.
 type Change struct {
-	Hide    []string  `json:"hide,omitempty"`
-	Unhide  []string  `json:"unhide,omitempty"`
-	Mute    []string  `json:"mute,omitempty"`
-	Unmute  []string  `json:"unmute,omitempty"`
-	Remove  Selection `json:"remove,omitzero"`
-	Restore Selection `json:"restore,omitzero"`
-	Token   string    `json:"token,omitempty"`
+	Hide    []string    `json:"hide,omitempty"`
+	Unhide  []string    `json:"unhide,omitempty"`
+	Mute    []string    `json:"mute,omitempty"`
+	Unmute  []string    `json:"unmute,omitempty"`
+	Remove  Selection   `json:"remove,omitzero"`
+	Restore Selection   `json:"restore,omitzero"`
+	Stories StoryChange `json:"stories,omitzero"`
+	Token   string      `json:"token,omitempty"`
 }
 
 // Posts is posts to count, as JSON Lines.
