@@ -62,6 +62,10 @@ type Post struct {
 	Rules  topics.Syntax // its platform's, if that is known
 }
 
+// IsBareRepost reports whether the post only passes another one on. A repost on
+// Weibo holds its author's own words.
+func (p *Post) IsBareRepost() bool { return p.Repost && p.Rules != topics.Weibo }
+
 // fatalError is a fault of the flags rather than of one row: to go on would
 // skip or misread much of the file.
 type fatalError struct{ error }
