@@ -90,7 +90,7 @@ func generatedSpout(live bool) core.SpoutSpec {
 			}
 			g := &generator{
 				live: live, start: place.Start, out: core.Output[file.Row](t, core.DefaultStream),
-				reader: feed.New(feed.Config{Seed: 1, Start: place.Start}).Read(place.Position), alarm: time.AfterFunc(0, t.Wake),
+				reader: feed.New(feed.Config{Seed: 1, Start: place.Start, Stories: true}).Read(place.Position), alarm: time.AfterFunc(0, t.Wake),
 			}
 			return core.Spout{Next: g.next, Save: g.save, Close: func() error { g.alarm.Stop(); return nil }}, nil
 		},

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 )
 
 // Time is cut into slots, each of which may begin one burst and one spell of spam.
@@ -15,8 +16,8 @@ const (
 
 func slotOf(minute int64) int64 { return int64(math.Floor(float64(minute) / slotMinutes)) }
 
-// Burst is a planted surge of many people posting on one topic. Bursts are
-// all that truly rises in a feed: regulars, spam and the daily rhythm do not.
+// Burst is a planted surge of many people posting on one topic. Bursts and
+// stories are all that truly rises: regulars, spam and the daily rhythm do not.
 type Burst struct {
 	Topic      string    // the key
 	Label      string    // the usual spelling
@@ -25,8 +26,8 @@ type Burst struct {
 	Known      bool      // the topic also has ordinary posts; otherwise it was silent for a week
 	Copied     bool      // most of its posts repeat one text
 
-	lang    *language
-	remarks []string
+	lang   *language
+	script script
 }
 
 // burstShares are the sizes, from barely above the noise to the top of the list.
@@ -59,36 +60,72 @@ func (f *Feed) burst(slot int64) (Burst, bool) {
 		Copied: r.IntN(12) == 0,
 		lang:   languageOf(r),
 	}
-	// Stepping through the pairs of town and event by a prime repeats none within a week.
-	towns, events := b.lang.towns, b.lang.events
-	pairs := uint64(len(towns) * len(events))
-	pair := int((uint64(slot)%pairs*7919 + f.seed%pairs) % pairs)
-	town, subject := towns[pair%len(towns)], events[pair/len(towns)]
+	town, subject := f.subject(b.lang, slot)
+	event := subject
 	if b.Known {
-		subject = pick(r, b.lang.interests)
+		i := r.Uint64N(uint64(len(b.lang.interests)))
+		if f.stories {
+			i = uint64(slot) // so that bursts which overlap differ
+		}
+		subject, event = nth(b.lang.interests, i), nth(b.lang.occasions, i)
 	}
-	b.Label, b.remarks = town+subject.tag, subject.remarks
+	b.script = script{book: b.lang.book, town: town, thing: inWords(event.tag), details: event.remarks}
+	b.Label = town + subject.tag
 	b.Topic = strings.ToLower(b.Label)
 	return b, true
 }
 
-// burst writes this minute of b, which climbs for a fifth of its time and then fades.
-func (w *writer) burst(b Burst) {
+// subject returns a slot's pair of town and event. No pair returns within a week.
+func (f *Feed) subject(lang *language, slot int64) (string, interest) {
+	towns, events := uint64(len(lang.towns)), uint64(len(lang.events))
+	pairs := towns * events
+	if f.stories {
+		// Bursts that overlap differ in both town and event, so that each is one story.
+		pair := (uint64(slot)%pairs + f.seed%pairs) % pairs
+		return nth(lang.towns, pair/events+pair%events*7), nth(lang.events, pair)
+	}
+	pair := (uint64(slot)%pairs*7919 + f.seed%pairs) % pairs
+	return nth(lang.towns, pair), lang.events[pair/towns]
+}
+
+// inWords turns a tag such as KiteDay into "kite day".
+func inWords(tag string) string {
+	var words strings.Builder
+	for i, letter := range tag {
+		if i > 0 && unicode.IsUpper(letter) {
+			words.WriteByte(' ')
+		}
+		words.WriteRune(unicode.ToLower(letter))
+	}
+	return words.String()
+}
+
+// level is a minute's part of the peak, in a surge that climbs for a fifth of
+// its time and then fades.
+func level(minute int64, start, end time.Time) float64 {
 	const peak = 0.2
-	age := (float64(w.minute-minuteOf(b.Start)) + 0.5) / b.End.Sub(b.Start).Minutes()
+	age := (float64(minute-minuteOf(start)) + 0.5) / end.Sub(start).Minutes()
 	if age < 0 || age > 1 {
+		return 0
+	}
+	return min(age/peak, math.Exp(-3*(age-peak)))
+}
+
+// burst writes this minute of b.
+func (w *writer) burst(b Burst) {
+	height, remarks := level(w.minute, b.Start, b.End), b.script.details
+	if height == 0 {
 		return
 	}
-	level := min(age/peak, math.Exp(-3*(age-peak)))
-	for range w.count(w.volume * b.Share * level) {
+	for range w.count(w.volume * b.Share * height) {
 		switch {
 		case b.Copied && w.rand.IntN(5) > 0:
-			w.post(w.person(), b.remarks[0]+b.lang.appeal+" #"+b.Label, false)
+			w.post(w.person(), remarks[0]+b.lang.appeal+" #"+b.Label, false)
 		case w.rand.IntN(8) == 0:
 			// A perennial topic beside it, too big for these few posts to lift.
-			w.say(b.lang, b.remarks, b.Label, pick(w.rand, b.lang.interests[:4]).tag)
+			w.say(b.lang, remarks, &b.script, b.Label, pick(w.rand, b.lang.interests[:4]).tag)
 		default:
-			w.say(b.lang, b.remarks, b.Label)
+			w.say(b.lang, remarks, &b.script, b.Label)
 		}
 	}
 }

@@ -22,10 +22,12 @@ func rhythm(minute int64) float64 {
 
 // writer collects the posts of one minute.
 type writer struct {
-	rand   *rand.Rand
-	minute int64
-	volume float64 // the expected number of ordinary posts
-	posts  []Post
+	rand    *rand.Rand
+	wording *rand.Rand // for choices of words that must not shift the times and authors
+	chatty  bool       // ordinary posts have asides too, which makes those words common
+	minute  int64
+	volume  float64 // the expected number of ordinary posts
+	posts   []Post
 }
 
 func (w *writer) post(author, text string, repost bool) {
@@ -55,17 +57,24 @@ func (w *writer) person() string {
 	return moods[n%len(moods)] + "_" + animals[n/len(moods)%len(animals)] + strconv.Itoa(n/len(moods)/len(animals))
 }
 
-// say posts a remark with the tags, as a person or as a repost of one.
-func (w *writer) say(lang *language, remarks []string, tags ...string) {
+// say posts a remark with the tags, as a person or as a repost of one. If there
+// is an event, the post tells that instead.
+func (w *writer) say(lang *language, remarks []string, event *script, tags ...string) {
 	var text strings.Builder
 	text.Grow(160)
 	repost := w.rand.IntN(8) == 0
 	if repost {
 		text.WriteString("RT @" + w.person() + ": ")
 	}
-	text.WriteString(pick(w.rand, lang.openers))
-	text.WriteString(pick(w.rand, remarks))
-	text.WriteString(pick(w.rand, lang.closers))
+	// These are drawn even if they are not used, since the times of later posts depend on it.
+	opener, remark, closer := pick(w.rand, lang.openers), pick(w.rand, remarks), pick(w.rand, lang.closers)
+	if event != nil {
+		event.tell(&text, w.wording, lang.book.mentions)
+	} else {
+		text.WriteString(opener)
+		text.WriteString(remark)
+		w.finish(&text, lang.book, closer)
+	}
 	for _, tag := range tags {
 		if w.rand.IntN(6) == 0 {
 			tag = strings.ToLower(tag)
@@ -73,6 +82,17 @@ func (w *writer) say(lang *language, remarks []string, tags ...string) {
 		text.WriteString(" #" + tag)
 	}
 	w.post(w.person(), text.String(), repost)
+}
+
+// finish ends an ordinary post.
+func (w *writer) finish(text *strings.Builder, book *phrasebook, closer string) {
+	if !w.chatty || w.wording.IntN(3) > 0 {
+		text.WriteString(closer)
+		return
+	}
+	text.WriteString(book.stop)
+	text.WriteString(book.space)
+	(&script{book: book}).sentence(text, w.wording, pick(w.wording, book.asides))
 }
 
 func languageOf(r *rand.Rand) *language {
@@ -90,13 +110,13 @@ func (w *writer) everyday() {
 		interest := lang.interests[skewed(w.rand, len(lang.interests), 2)]
 		switch kind := w.rand.IntN(10); {
 		case kind < 4:
-			w.say(lang, interest.remarks)
+			w.say(lang, interest.remarks, nil)
 		case kind < 7:
-			w.say(lang, interest.remarks, interest.tag)
+			w.say(lang, interest.remarks, nil, interest.tag)
 		case kind < 9:
-			w.say(lang, interest.remarks, w.niche(lang, interest))
+			w.say(lang, interest.remarks, nil, w.niche(lang, interest))
 		default:
-			w.say(lang, interest.remarks, interest.tag, w.niche(lang, interest))
+			w.say(lang, interest.remarks, nil, interest.tag, w.niche(lang, interest))
 		}
 	}
 }

@@ -1,11 +1,9 @@
-// Package feed generates posts: a lifelike feed with planted bursts, for demos
-// and for judging rankings, and large plain ones for measuring speed.
+// Package feed generates posts: a lifelike feed with planted bursts and stories,
+// for demos and for judging rankings, and large plain ones for measuring speed.
 package feed
 
 import (
 	"encoding/binary"
-	"errors"
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -17,6 +15,9 @@ type Config struct {
 	Seed  uint64
 	Start time.Time // of the first posts, rounded down to a minute
 	Rate  float64   // ordinary posts a second, averaged over a day; 2 if zero
+
+	// Stories adds events that people tell without a tag, and pasted campaigns.
+	Stories bool
 }
 
 // Post is one generated post. Its tags are hashtags.
@@ -39,13 +40,14 @@ func (p Post) AppendJSON(b []byte) []byte {
 }
 
 // Feed is an endless sequence of posts in time order. Each minute's posts are
-// a function of the seed, the rate and that minute alone. So reading can begin
+// a function of the Config and that minute alone. So reading can begin
 // anywhere at no cost, and history and live posts are one feed: a live source
 // merely waits for each post's time. A Feed is safe for concurrent use.
 type Feed struct {
 	seed      uint64
 	start     int64 // in Unix minutes, like every minute below
 	perMinute float64
+	stories   bool
 }
 
 // New returns the feed that cfg describes.
@@ -53,7 +55,7 @@ func New(cfg Config) *Feed {
 	if !(cfg.Rate > 0) {
 		cfg.Rate = 2
 	}
-	return &Feed{seed: cfg.Seed, start: minuteOf(cfg.Start), perMinute: cfg.Rate * 60}
+	return &Feed{seed: cfg.Seed, start: minuteOf(cfg.Start), perMinute: cfg.Rate * 60, stories: cfg.Stories}
 }
 
 func minuteOf(t time.Time) int64 { return t.Truncate(time.Minute).Unix() / 60 }
@@ -67,6 +69,8 @@ const (
 	forPosts purpose = iota
 	forBursts
 	forSpam
+	forWording
+	forStories
 )
 
 func (f *Feed) random(p purpose, n int64) *rand.Rand {
@@ -77,38 +81,19 @@ func (f *Feed) random(p purpose, n int64) *rand.Rand {
 	return rand.New(rand.NewChaCha8(seed))
 }
 
-// Position is a place in a feed. The zero Position is its start.
+// Position is a place in a feed. The zero Position is its start. Positions are
+// stored as JSON, so the number and the times of a minute's posts must not change.
 type Position struct {
-	Minute int64 // since the start
-	Index  int   // posts already read in that minute
-}
-
-// positionVersion must change whenever the generated posts do.
-const positionVersion = 1
-
-// MarshalBinary encodes p, with a version.
-func (p Position) MarshalBinary() ([]byte, error) {
-	return binary.Append([]byte{positionVersion}, binary.BigEndian, [2]int64{p.Minute, int64(p.Index)})
-}
-
-// UnmarshalBinary decodes what MarshalBinary wrote.
-func (p *Position) UnmarshalBinary(data []byte) error {
-	if len(data) == 0 || data[0] != positionVersion {
-		return errors.New("the generated feed's position was saved by another version of Gust")
-	}
-	var fields [2]int64
-	if _, err := binary.Decode(data[1:], binary.BigEndian, &fields); err != nil {
-		return fmt.Errorf("the generated feed's position is damaged: %w", err)
-	}
-	*p = Position{Minute: fields[0], Index: int(fields[1])}
-	return nil
+	Minute  int64 // since the start
+	Index   int   // posts already read in that minute
+	Stories bool  // Index counts the posts of a feed with stories
 }
 
 // Seek returns the position of the first post at or after t.
 func (f *Feed) Seek(t time.Time) Position {
 	minute := max(minuteOf(t), f.start)
 	index, _ := slices.BinarySearchFunc(f.posts(minute), t, func(p Post, t time.Time) int { return p.Time.Compare(t) })
-	return Position{Minute: minute - f.start, Index: index}
+	return Position{Minute: minute - f.start, Index: index, Stories: f.stories}
 }
 
 // Reader reads a feed from a position on.
@@ -118,9 +103,15 @@ type Reader struct {
 	posts []Post // of pos.Minute
 }
 
-// Read returns a reader whose first post is the one at pos.
+// Read returns a reader whose first post is the one at pos. A minute that was
+// begun without stories also ends without them, so no post is skipped or repeated.
 func (f *Feed) Read(pos Position) *Reader {
-	return &Reader{feed: f, pos: pos, posts: f.posts(f.start + pos.Minute)}
+	if pos.Index == 0 {
+		pos.Stories = f.stories
+	}
+	begun := *f
+	begun.stories = pos.Stories
+	return &Reader{feed: f, pos: pos, posts: begun.posts(f.start + pos.Minute)}
 }
 
 // Peek returns the time of the post that Next will return.
@@ -144,6 +135,7 @@ func (r *Reader) Position() Position { return r.pos }
 // posts generates one minute.
 func (f *Feed) posts(minute int64) []Post {
 	w := &writer{rand: f.random(forPosts, minute), minute: minute, volume: f.perMinute * rhythm(minute)}
+	w.wording, w.chatty = f.random(forWording, minute), f.stories
 	w.posts = make([]Post, 0, int(1.5*w.volume))
 	w.everyday()
 	w.regulars()
@@ -154,6 +146,9 @@ func (f *Feed) posts(minute int64) []Post {
 		if s, ok := f.spam(slot); ok {
 			w.spam(s)
 		}
+	}
+	for _, s := range f.Stories(timeOf(minute), timeOf(minute+1)) {
+		w.story(&s, f.perMinute)
 	}
 	return numbered(w.posts, minute)
 }

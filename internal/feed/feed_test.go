@@ -15,7 +15,7 @@ var start = time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
 func tagsOf(p Post) []string { return strings.Split(strings.ToLower(p.Text), " #")[1:] }
 
 func TestJSONReadsBack(t *testing.T) {
-	for r := New(Config{Seed: 1, Start: start, Rate: 0.2}).Read(Position{}); r.Peek().Before(start.Add(24 * time.Hour)); {
+	for r := New(Config{Seed: 1, Start: start, Rate: 0.2, Stories: true}).Read(Position{}); r.Peek().Before(start.Add(24 * time.Hour)); {
 		var got Post
 		if post := r.Next(); json.Unmarshal(post.AppendJSON(nil), &got) != nil || got != post {
 			t.Fatalf("got %v, want %v", got, post)
@@ -24,12 +24,12 @@ func TestJSONReadsBack(t *testing.T) {
 }
 
 func TestReadingResumesAnywhere(t *testing.T) {
-	cfg := Config{Seed: 1, Start: start, Rate: 0.1}
+	cfg := Config{Seed: 1, Start: start, Rate: 0.1, Stories: true}
 	whole, ids, last := New(cfg).Read(Position{}), map[string]bool{}, start
 	for range 300 {
-		saved, err := whole.Position().MarshalBinary()
+		saved, err := json.Marshal(whole.Position())
 		var pos Position
-		if err != nil || pos.UnmarshalBinary(saved) != nil {
+		if err != nil || json.Unmarshal(saved, &pos) != nil {
 			t.Fatalf("position %v does not survive saving", whole.Position())
 		}
 		post := whole.Next()
@@ -44,13 +44,8 @@ func TestReadingResumesAnywhere(t *testing.T) {
 		}
 		last, ids[post.ID] = post.Time, true
 	}
-	if New(cfg).Read(Position{}).Next() == New(Config{Seed: 2, Start: start, Rate: 0.1}).Read(Position{}).Next() {
+	if New(cfg).Read(Position{}).Next() == New(Config{Seed: 2, Start: start, Rate: 0.1, Stories: true}).Read(Position{}).Next() {
 		t.Error("the seed changes nothing")
-	}
-	for _, bad := range [][]byte{nil, {positionVersion + 1}, {positionVersion, 0}} {
-		if new(Position).UnmarshalBinary(bad) == nil {
-			t.Errorf("%v was taken for a position", bad)
-		}
 	}
 }
 
@@ -134,9 +129,13 @@ func TestWriteZipf(t *testing.T) {
 }
 
 func BenchmarkFeed(b *testing.B) {
-	r := New(Config{Start: start}).Read(Position{})
-	for b.Loop() {
-		r.Next()
+	for name, stories := range map[string]bool{"plain": false, "stories": true} {
+		b.Run(name, func(b *testing.B) {
+			r := New(Config{Start: start, Stories: stories}).Read(Position{})
+			for b.Loop() {
+				r.Next()
+			}
+		})
 	}
 }
 

@@ -8,14 +8,17 @@ type interest struct {
 
 // language holds the parts from which posts are put together.
 type language struct {
+	book             *phrasebook
 	openers, closers []string
 	appeal           string // ends a copied text
 	towns            []string
 	interests        []interest // the perennial topics, biggest first
+	occasions        []interest // for each of the interests, what makes it burst in one town
 	events           []interest // with the towns, they must make more pairs than a week has slots
 }
 
 var english = language{
+	book: &englishPhrases,
 	openers: []string{
 		"Honestly, ", "Update: ", "Well, ", "Okay so ", "Can confirm: ", "Today: ",
 		"Just saying, ", "Wow, ", "Note to self: ", "Small news: ", "Friends, ", "Right now: ",
@@ -50,6 +53,24 @@ var english = language{
 		{"Baking", []string{"the sourdough rose this time", "flour on every surface", "cinnamon rolls for the neighbours"}},
 		{"Chess", []string{"hung my queen and still won", "a draw that felt like a victory", "studying rook endings"}},
 	},
+	occasions: []interest{
+		{"photo contest", []string{"the winner used a pinhole", "entries hang along the arcade", "a heron portrait leads the voting"}},
+		{"choir gala", []string{"six choirs on one stage", "the sopranos raised the roof", "the finale is a sea shanty"}},
+		{"chilli cookoff", []string{"the judges are begging for milk", "grandma's recipe is in the lead", "tasting spoons ran out"}},
+		{"steam excursion", []string{"the locomotive is freshly polished", "they added two carriages", "waving from every platform"}},
+		{"penalty shootout", []string{"the goalkeeper stopped three", "sudden death now", "the crossbar is still rattling"}},
+		{"poetry slam", []string{"a plumber is through to the last round", "three minutes each and no notes", "the limerick brought the house down"}},
+		{"espresso championship", []string{"a swan drawn in milk", "the finalists grind by hand", "samples for all spectators"}},
+		{"cat show", []string{"a tabby took the rosette", "the favourite fell asleep on the podium", "so much purring in one hall"}},
+		{"midnight relay", []string{"head torches as far as you can see", "the baton is a glow stick", "the nurses' squad is ahead"}},
+		{"rose exhibition", []string{"the scent reaches the car park", "a striped variety got gold", "cuttings are being handed out"}},
+		{"hackathon", []string{"forty prototypes by dawn", "the pizza has been restocked", "the demos are under way"}},
+		{"sculpture trail", []string{"the steel giraffe is my favourite", "maps at the tourist kiosk", "you may climb on most of them"}},
+		{"open air screening", []string{"deckchairs all over the lawn", "the picture is projected on the castle", "the audience knows each line"}},
+		{"tandem rally", []string{"matching jerseys everywhere", "the oldest pair are both eighty", "bells ringing down the lane"}},
+		{"pie competition", []string{"rhubarb is the surprise favourite", "the lattice crusts are works of art", "slices are going fast"}},
+		{"blindfold chess match", []string{"twenty boards at the same time", "the grandmaster has not slipped once", "a teenager forced a stalemate"}},
+	},
 	events: []interest{
 		{"LanternFestival", []string{"the whole river is glowing", "hundreds of lanterns going up at once", "the dragon lantern is enormous"}},
 		{"MeteorShower", []string{"counted twenty in ten minutes", "a green one crossed the whole sky", "everyone is lying on the hill"}},
@@ -79,6 +100,7 @@ var english = language{
 }
 
 var chinese = language{
+	book:    &chinesePhrases,
 	openers: []string{"", "", "说真的，", "没想到，", "记录一下：", "朋友们，", "哇，", "刚刚，"},
 	closers: []string{"。", "！", "，太开心了。", "，推荐！", "，还有谁？", "，哈哈。", " 🎉", "，回头发照片。"},
 	appeal:  "，请大家复制转发！",
@@ -97,6 +119,16 @@ var chinese = language{
 		{"音乐", []string{"这首歌循环了一整天", "终于练会了这段前奏", "现场比录音还好听"}},
 		{"健身", []string{"今天跑了五公里", "坚持打卡第三十天", "练完腿走不动了"}},
 		{"电影", []string{"看完字幕才舍得走", "第二遍更好看", "配乐太加分了"}},
+	},
+	occasions: []interest{
+		{"厨王争霸", []string{"评委连添了三碗", "刀工看得人眼花", "卫冕的是位阿姨"}},
+		{"摄影大赛", []string{"金奖是用手机拍的", "作品挂满了长廊", "投票今晚截止"}},
+		{"观光专列", []string{"车厢是复古风格", "首发车票秒光", "沿途停靠五个古村"}},
+		{"诗词大会", []string{"飞花令打了三十轮", "擂主是个快递员", "台下跟着一起背"}},
+		{"宠物运动会", []string{"柯基跑错了方向", "金毛叼走了奖牌", "障碍赛最精彩"}},
+		{"合唱比赛", []string{"童声一出来就安静了", "指挥已经八十岁", "十二支队伍轮流登台"}},
+		{"拔河比赛", []string{"僵持了整整五分钟", "麻绳都换了一根", "啦啦队比选手还卖力"}},
+		{"露天影展", []string{"草坪上坐得满满当当", "银幕搭在城墙边", "放的是修复版老片"}},
 	},
 	events: []interest{
 		{"灯会", []string{"整条河都亮起来了", "今年的龙灯特别大", "猜中了三个灯谜"}},

@@ -1,0 +1,73 @@
+package feed
+
+import (
+	"math/rand/v2"
+	"strings"
+)
+
+// A script tells one event in many wordings. They must differ in a third of
+// their words, or they count as copies of each other.
+type script struct {
+	book              *phrasebook
+	town, name, thing string
+	details           []string // sentences without their full stop
+}
+
+// tell writes one of the leads, which name the event, and goes on in one
+// person's own way.
+func (s *script) tell(text *strings.Builder, r *rand.Rand, leads []string) {
+	s.sentence(text, r, pick(r, leads))
+	detailed := r.IntN(6) > 0
+	if detailed {
+		text.WriteString(s.book.space)
+		s.sentence(text, r, pick(r, s.details))
+	}
+	if !detailed || r.IntN(4) > 0 {
+		text.WriteString(s.book.space)
+		s.sentence(text, r, pick(r, s.book.asides))
+	}
+}
+
+// sentence writes a template with a capital letter and, if it has none, a full stop.
+func (s *script) sentence(text *strings.Builder, r *rand.Rand, template string) {
+	var buffer [160]byte
+	words := s.expand(buffer[:0], r, template)
+	if 'a' <= words[0] && words[0] <= 'z' {
+		words[0] -= 'a' - 'A'
+	}
+	text.Write(words)
+	if strings.TrimRight(template, ".?。？！") == template {
+		text.WriteString(s.book.stop)
+	}
+}
+
+// expand appends a template to b. It fills in {town}, {name} and {thing}, and
+// picks one of the choices in each [a|b]. Brackets do not nest.
+func (s *script) expand(b []byte, r *rand.Rand, template string) []byte {
+	for {
+		open := strings.IndexAny(template, "{[")
+		if open < 0 {
+			return append(b, template...)
+		}
+		end := open + strings.IndexAny(template[open:], "}]")
+		b = append(b, template[:open]...)
+		b = append(b, s.fill(r, template[open+1:end])...)
+		template = template[end+1:]
+	}
+}
+
+func (s *script) fill(r *rand.Rand, blank string) string {
+	switch blank {
+	case "town":
+		return s.town
+	case "name":
+		return s.name
+	case "thing":
+		return s.thing
+	}
+	for range r.IntN(strings.Count(blank, "|") + 1) {
+		_, blank, _ = strings.Cut(blank, "|")
+	}
+	choice, _, _ := strings.Cut(blank, "|")
+	return choice
+}

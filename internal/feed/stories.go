@@ -1,0 +1,149 @@
+package feed
+
+import (
+	"math"
+	"math/rand/v2"
+	"strings"
+	"time"
+)
+
+// Time is also cut into turns, each of which begins one story.
+const (
+	turnMinutes    = 10
+	longestStory   = 50 // minutes from the start of its turn
+	chineseEvery   = 4  // stories
+	campaignsEvery = 7  // turns
+)
+
+func turnOf(minute int64) int64 { return int64(math.Floor(float64(minute) / turnMinutes)) }
+
+// A plot is a kind of event, and the ways in which people tell it.
+type plot struct {
+	tag       string   // follows the town in a story's tag
+	things    []string // one of them is a story's {thing}
+	headlines []string
+	accounts  []string // by witnesses, and by people who ask
+	details   []string
+}
+
+// Story is a planted event that many people tell in their own words, or a
+// campaign that only looks like one.
+type Story struct {
+	Name       string    // a word in nearly all its posts, which no other post has within two days
+	Headline   string    // the text that is reposted and pasted
+	Tag        string    // on a quarter of its posts; most stories have none
+	Start, End time.Time // its posts fall in [Start, End), most of them early
+	Chinese    bool
+	Campaign   bool // all its posts are copies of the Headline, so it is no story
+
+	script
+	plot   plot
+	source string  // the account that posted the Headline
+	share  float64 // its posts at the peak, relative to the ordinary posts
+}
+
+// Stories returns the stories and campaigns that overlap [from, to). There are
+// none without [Config.Stories].
+func (f *Feed) Stories(from, to time.Time) []Story {
+	if !f.stories {
+		return nil
+	}
+	var stories []Story
+	first := max(minuteOf(from), f.start)
+	for turn := turnOf(first - longestStory); turn <= turnOf(minuteOf(to)); turn++ {
+		for _, s := range f.turn(turn) {
+			if s.End.After(timeOf(first)) && s.Start.Before(to) {
+				stories = append(stories, s)
+			}
+		}
+	}
+	return stories
+}
+
+// turn returns what begins in a turn. Plots and names are counted through and
+// not drawn, so that each returns as late as it can.
+func (f *Feed) turn(turn int64) []Story {
+	r, n := f.random(forStories, turn), uint64(turn)+f.seed%1_000_003
+	stories := []Story{newStory(r, turn, n)}
+	if n%campaignsEvery == 0 {
+		stories = append(stories, newCampaign(r, turn, n/campaignsEvery))
+	}
+	return stories
+}
+
+// planted returns the nth story or campaign with its time, size and language,
+// and its number among those of that language.
+func planted(r *rand.Rand, turn int64, n uint64) (Story, uint64) {
+	const latestStart, shortest = 5, 30
+	start := turn*turnMinutes + r.Int64N(latestStart)
+	s := Story{
+		Start:   timeOf(start),
+		End:     timeOf(start + shortest + r.Int64N(longestStory-latestStart-shortest)),
+		Chinese: n%chineseEvery == chineseEvery-1,
+		share:   0.06 + 0.08*r.Float64(),
+	}
+	if s.Chinese {
+		s.book = &chinesePhrases
+		return s, n / chineseEvery
+	}
+	s.book = &englishPhrases
+	return s, n - n/chineseEvery
+}
+
+func newStory(r *rand.Rand, turn int64, n uint64) Story {
+	s, n := planted(r, turn, n)
+	s.plot = nth(s.book.plots, n)
+	s.town, s.name, s.details = s.book.towns.name(n), s.book.names.name(n), s.plot.details
+	s.thing = nth(s.plot.things, n/uint64(len(s.book.plots)))
+	s.Name, s.source = s.town, pick(r, moods)+"_gazette"
+	var headline strings.Builder
+	s.sentence(&headline, r, s.plot.headlines[0])
+	s.Headline = headline.String()
+	if r.IntN(5) == 0 {
+		s.Tag = s.town + s.plot.tag
+	}
+	return s
+}
+
+func newCampaign(r *rand.Rand, turn int64, n uint64) Story {
+	s, n := planted(r, turn, n)
+	s.name = s.book.brands.name(n)
+	s.Name, s.Campaign = s.name, true
+	s.Headline = string(s.expand(nil, r, nth(s.book.campaigns, n)))
+	return s
+}
+
+// story writes this minute of s.
+func (w *writer) story(s *Story, dailyMean float64) {
+	// Stories shrink less than the feed does at night, so that they show at any hour.
+	volume := math.Sqrt(w.volume * dailyMean)
+	breaking := w.minute == minuteOf(s.Start)
+	if breaking && !s.Campaign {
+		w.post(s.source, s.Headline, false)
+	}
+	for range w.count(volume * s.share * level(w.minute, s.Start, s.End)) {
+		switch kind := w.rand.IntN(20); {
+		case s.Campaign:
+			w.post(w.person(), s.Headline+pick(w.rand, s.book.signatures), false)
+		case kind < 2 && !breaking:
+			w.post(w.person(), "RT @"+s.source+": "+s.Headline, true)
+		case kind < 3 && !breaking:
+			w.post(w.person(), s.Headline, false)
+		case kind < 9:
+			w.voice(s, s.plot.headlines)
+		default:
+			w.voice(s, s.plot.accounts)
+		}
+	}
+}
+
+// voice posts a story in one person's own words.
+func (w *writer) voice(s *Story, leads []string) {
+	var text strings.Builder
+	text.Grow(200)
+	s.tell(&text, w.rand, leads)
+	if s.Tag != "" && w.rand.IntN(4) == 0 {
+		text.WriteString(" #" + s.Tag)
+	}
+	w.post(w.person(), text.String(), false)
+}
