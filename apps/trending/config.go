@@ -44,6 +44,10 @@ type Config struct {
 	Retention string // such as "8d", or "all"
 	BlockList string // a file's path
 
+	// NoRising says that nobody will ask for rising, which saves the work of finding
+	// copies. It is ignored without Once, and with Durable.
+	NoRising bool
+
 	MinAuthors  int // 3 if zero
 	MaxTopics   int // 10 if zero
 	Parallelism int // if zero, the number of cores, or 4 on a cluster
@@ -114,6 +118,7 @@ func (c *Config) forBolts(s sources) (b *bolts.Config, err error) {
 		MaxTopics:   cmp.Or(c.MaxTopics, defaultMaxTopics),
 		Endless:     !c.Once && c.Replay == 0 && (c.Follow || c.AcceptPosts || s.flowing),
 		Serving:     !c.Once,
+		NoRising:    c.NoRising && c.Once && !c.Durable,
 		KeepSamples: !c.Once || c.Durable,
 		Replay:      bolts.Replay{Speed: c.Replay},
 	}

@@ -99,7 +99,7 @@ func TestRealFiles(t *testing.T) {
 
 	weibo := once(t, Config{Sources: []string{testenv.Data(t, "weibo-nothing-but-thirty-2020.csv.gz")}, TZ: "Asia/Shanghai"})
 	expect(t, "weibo", brief(weibo.rank(Request{N: new(3)})), "三十而已:4270 二十不惑:151 三十而已大结局:111")
-	for end, want := range map[string]string{"2020-08-03T23:00+08:00": "顾佳扇林有有耳光:27", "2020-08-06 23:00": "林有有许幻山手机备注:20"} {
+	for end, want := range map[string]string{"2020-08-03T23:00+08:00": "三十而已大结局:20", "2020-08-06 23:00": "林有有许幻山手机备注:20"} {
 		expect(t, "rising at "+end, brief(weibo.rank(Request{N: new(1), By: "rising", At: end})), want)
 		expect(t, "biggest at "+end, weibo.rank(Request{Window: "1h", At: end}).Topics[0].Topic, "三十而已")
 	}

@@ -23,7 +23,7 @@ func TestTopicAndTimeline(t *testing.T) {
 	topic := call[api.TopicAnswer](r, "topic", `{"topic": "#REGULARS", "window": "2h", "step": "1h", "details": true}`)
 	points, _ := json.Marshal(topic.Points)
 	expect(t, "points", string(points), `[{"time":"2024-05-01T19:00:00Z","posts":5,"authors":5,"observed":5,"expected":5},`+
-		`{"time":"2024-05-01T20:00:00Z","posts":16,"authors":16,"observed":16,"expected":10.3}]`)
+		`{"time":"2024-05-01T20:00:00Z","posts":16,"authors":16,"observed":11,"expected":10.05}]`)
 	expect(t, "totals", fmt.Sprintln(topic.Label, topic.Posts, topic.Authors), "regulars 21 16\n")
 	expect(t, "related", fmt.Sprint(topic.Related), "[{deal deal 6}]")
 

@@ -36,7 +36,7 @@ func TestRising(t *testing.T) {
 	for i := range anonymous {
 		anonymous[i].Author = ""
 	}
-	stuffed := crowd(lastMinute, 9, "s", "#a #b #c #d #e #f #g #h #i #j #k")
+	stuffed := independent(lastMinute, 9, "s", "#a #b #c #d #e #f #g #h #i #j #k")
 	for name, c := range map[string]struct {
 		config Config
 		posts  []post
@@ -49,7 +49,7 @@ func TestRising(t *testing.T) {
 		"too few authors":          {Config{MinAuthors: 9}, afterHistory(usual, fresh), "nothing_rising"},
 		"stuffed posts":            {Config{}, afterHistory(usual, stuffed), "nothing_rising"},
 		"stuffed within the limit": {Config{MaxTopics: 11}, afterHistory(usual, stuffed), "a:9 b:9"},
-		"reposts counted":          {Config{}, afterHistory(usual, reposts), "new:8"},
+		"reposts counted":          {Config{}, afterHistory(usual, reposts), "nothing_rising"},
 		"reposts skipped":          {Config{Reposts: "skip"}, afterHistory(usual, reposts), "nothing_rising"},
 		"no authors":               {Config{}, anonymous, "new:8 no_authors"},
 		"no history":               {Config{}, fresh, "little_history"},

@@ -76,13 +76,14 @@ func TestSurges(t *testing.T) {
 	}
 }
 
-// The figures are the manual's formula, worked apart from the code.
+// The figures are the manual's formula, worked apart from the code. The surge's posts
+// draw on so few words that two of them are taken for copies.
 func TestSurgeFigures(t *testing.T) {
 	for file, c := range map[string]struct {
 		at   string
 		want api.Rise
 	}{
-		"one-brand-surge.csv": {"", api.Rise{Observed: 500, Expected: 20.014, Score: 17.88}},
+		"one-brand-surge.csv": {"", api.Rise{Observed: 498, Expected: 20.014, Score: 17.837, Copies: 0.004}},
 		"one-early-post.csv":  {"2024-01-01 11:00", api.Rise{Observed: 100, Expected: 2.053, Score: 14.344}},
 	} {
 		answer := once(t, Config{Sources: []string{"testdata/" + file}}).rank(Request{By: "rising", At: c.at})

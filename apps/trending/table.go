@@ -33,12 +33,12 @@ func (a *App) Table(answer Answer) string {
 	}
 	rows := [][]string{{"#", "TOPIC", "POSTS", "AUTHORS"}}
 	if answer.By == string(tally.ByRising) {
-		rows[0] = append(rows[0], "OBSERVED", "EXPECTED", "SCORE")
+		rows[0] = append(rows[0], "COPIES", "OBSERVED", "EXPECTED", "SCORE")
 	}
 	for i, t := range answer.Topics {
 		row := []string{strconv.Itoa(i + 1), printable(t.Label), grouped(t.Posts), grouped(t.Authors)}
 		if t.Rise != nil {
-			row = append(row, grouped(t.Observed), fmt.Sprintf("%.1f", t.Expected), fmt.Sprintf("%.1f", t.Score))
+			row = append(row, fmt.Sprintf("%.0f%%", 100*t.Copies), grouped(t.Observed), fmt.Sprintf("%.1f", t.Expected), fmt.Sprintf("%.1f", t.Score))
 		}
 		rows = append(rows, row)
 	}

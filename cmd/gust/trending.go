@@ -173,6 +173,7 @@ func (r *trendingRun) complete(cmd *cobra.Command, sources []string) error {
 	}
 	c.Sources, c.Name, c.Cluster = sources, r.flags.Name, r.flags.Mode != launch.Local
 	c.Durable = c.Cluster || r.flags.DataDir != "" || r.flags.Settings[core.CheckpointStore] != nil
+	c.NoRising = !strings.EqualFold(r.request.By, "rising")
 	if c.AcceptPosts && !c.Durable {
 		return errors.New("--accept-posts needs --data-dir: a post that was accepted must outlast a crash")
 	}

@@ -262,6 +262,7 @@ components:
         observed: { type: integer, description: Rising only. }
         expected: { type: number, description: Rising only. }
         score: { type: number, description: Rising only. }
+        copies: { type: number, description: Rising only. The share of posts that are not independent voices. }
         spark:
           { type: array, items: { type: integer }, description: "Posts in equal steps of the window, oldest first." }
         typical: { $ref: "#/components/schemas/Post" }

@@ -56,6 +56,9 @@ func (s *Service) parse(request api.Request) (top bolts.TopQuery, window bolts.W
 	switch q.By {
 	case tally.ByPosts, tally.ByAuthors:
 	case tally.ByRising:
+		if s.Config.NoRising {
+			return top, window, drpc.BadArgs("by: rising is not counted in a run with NoRising set")
+		}
 		request.Window = cmp.Or(request.Window, "1h")
 	default:
 		return top, window, drpc.BadArgs("by: %.40q is not posts, authors or rising", request.By)
@@ -99,6 +102,7 @@ func (s *Service) Trending(r bolts.Reader, request api.Request) (api.Answer, err
 		topic := api.Topic{Topic: e.Topic, Label: e.Label, Posts: e.Posts, Authors: e.Authors}
 		if by == tally.ByRising {
 			topic.Rise = &api.Rise{Observed: e.Voices, Expected: round(e.Expected), Score: round(e.Score)}
+			topic.Copies = round(1 - float64(e.Voices)/float64(e.Posts))
 		}
 		answer.Topics = append(answer.Topics, topic)
 	}

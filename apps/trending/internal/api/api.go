@@ -79,6 +79,7 @@ type Rise struct {
 	Observed int64   `json:"observed"`
 	Expected float64 `json:"expected"`
 	Score    float64 `json:"score"`
+	Copies   float64 `json:"copies"` // the share of Posts that are not independent voices
 }
 
 // Post is a sample post.

@@ -51,6 +51,7 @@ type Config struct {
 	UniqueIDs   bool // of the sources' rows with one id, only the first counts
 	SkipReposts bool
 	MaxTopics   int
+	NoRising    bool  // copies are not marked, so voices cannot be counted
 	Retention   int64 // in minutes; zero keeps all
 	Blocked     Lists
 

@@ -143,7 +143,7 @@ func (b *counter) topic(q TopicQuery) (TopicState, error) {
 		return TopicState{Entry: tally.Entry{Topic: q.Topic, Label: q.Topic}, Hidden: true}, nil
 	}
 	shard, topics := b.shards[tally.ShardOf(q.Topic)], []string{q.Topic}
-	entries, err := shard.Count(topics, q.Span, false)
+	entries, err := shard.Count(topics, &tally.Query{Span: q.Span})
 	if err != nil {
 		return TopicState{}, err
 	}

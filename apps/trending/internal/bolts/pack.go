@@ -2,6 +2,7 @@ package bolts
 
 import (
 	"github.com/gust-stream/gust/apps/trending/internal/distinct"
+	"github.com/gust-stream/gust/apps/trending/internal/fingerprint"
 	"github.com/gust-stream/gust/apps/trending/internal/posts"
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
 	"github.com/gust-stream/gust/apps/trending/internal/topics"
@@ -37,7 +38,8 @@ const (
 type packer struct {
 	config    *Config
 	extractor *topics.Extractor
-	sampler   *tally.Sampler // nil if no samples are kept
+	sampler   *tally.Sampler     // nil if no samples are kept
+	prints    *fingerprint.Maker // nil if the text is the topic itself
 
 	deltas   *core.Out[delta]
 	volumes  *core.Out[volume]
@@ -68,7 +70,21 @@ func newPacker(t *core.Task, c *Config, syntax topics.Syntax) *packer {
 	if c.KeepSamples {
 		p.sampler = new(tally.Sampler)
 	}
+	if syntax != topics.Field {
+		p.prints = new(fingerprint.Maker)
+	}
 	return p
+}
+
+func (p *packer) originOf(post *posts.Post, found []topics.Topic) tally.Origin {
+	switch {
+	case p.config.NoRising:
+	case post.IsBareRepost():
+		return tally.Origin{Repost: true}
+	case p.prints != nil:
+		return tally.Origin{Print: p.prints.Of(post.Text, found)}
+	}
+	return tally.Origin{}
 }
 
 func (p *packer) add(post *posts.Post) {
@@ -82,14 +98,16 @@ func (p *packer) add(post *posts.Post) {
 	found := p.extractor.ExtractPost(post.Text, post.Rules, post.Tags)
 	m.Posts++
 	m.Tagged += int64(min(1, len(found)))
-	m.Crowd = tally.AppendPoster(m.Crowd, author, len(found) > 0)
-	p.size += 2 + distinct.HashBytes
+	origin := p.originOf(post, found)
+	p.size -= len(m.Crowd)
+	m.Crowd = tally.AppendPoster(m.Crowd, author, origin, len(found) > 0)
+	p.size += len(m.Crowd)
 	stuffed := len(found) > p.config.MaxTopics
 	for i, topic := range found {
 		shard := tally.ShardOf(topic.Key)
 		mentions, samples := &m.mentions[shard], &m.samples[shard]
 		p.size -= len(*mentions) + len(*samples)
-		*mentions = tally.Mention{Topic: topic.Key, Label: topic.Label, Author: author, Stuffed: stuffed}.Append(*mentions)
+		*mentions = tally.Mention{Topic: topic.Key, Label: topic.Label, Author: author, Stuffed: stuffed, Origin: origin}.Append(*mentions)
 		if p.sampler != nil && i < p.config.MaxTopics && p.sampler.Keep(topic.Key, m.Minute) {
 			sample := tally.Sample{Unix: unix, Repost: post.Repost, Author: post.Author, Name: post.Name, Text: post.Text}
 			*samples = sample.Append(*samples, topic.Key)

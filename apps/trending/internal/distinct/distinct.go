@@ -29,6 +29,13 @@ func Hash(value string) uint64 {
 	return max(1, xxh3.HashString(value)>>(64-hashBits))
 }
 
+// HashNumber is Hash for a number.
+func HashNumber(value uint64) uint64 {
+	var bytes [8]byte
+	binary.LittleEndian.PutUint64(bytes[:], value)
+	return max(1, xxh3.Hash(bytes[:])>>(64-hashBits))
+}
+
 // A Set is a list of hashes while it is small, and a HyperLogLog after that.
 // Its count depends only on which hashes it holds, never on the order in which
 // they were added or merged. The zero value is empty.

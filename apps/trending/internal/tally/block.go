@@ -16,6 +16,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/gust-stream/gust/apps/trending/internal/distinct"
+	"github.com/gust-stream/gust/apps/trending/internal/fingerprint"
 )
 
 // Shards is the number of shards, and so the most tasks that can count.
@@ -31,11 +32,19 @@ type Mention struct {
 	Label   string // the topic as the post spelt it
 	Author  uint64 // from distinct.Hash, or zero if unknown
 	Stuffed bool   // the post has too many topics to lift any
+	Origin  Origin
+}
+
+// An Origin tells whether a post may be a copy. A post with the zero value is
+// never one.
+type Origin struct {
+	Repost bool              // it only passes another post on
+	Print  fingerprint.Print // of any other post
 }
 
 // A block is a run of mentions, so blocks merge by concatenation. Each is
 //
-//	uvarint(len(topic)<<flagBits | flags) topic [uvarint(len(label)) label] [author]
+//	[origin] uvarint(len(topic)<<flagBits | flags) topic [uvarint(len(label)) label] [author]
 const (
 	hasLabel = 1 << iota
 	hasAuthor
@@ -43,8 +52,28 @@ const (
 	flagBits = iota
 )
 
+// An origin is a marker and a zero byte, and after printMarker the print. Those
+// two bytes are a uvarint that is longer than it needs to be, so no mention of
+// older state starts with them.
+const (
+	printMarker  = 0x80
+	repostMarker = 0x81
+	printBytes   = 8
+)
+
+func (o Origin) append(block []byte) []byte {
+	switch {
+	case o.Repost:
+		return append(block, repostMarker, 0)
+	case o.Print != fingerprint.None:
+		return binary.LittleEndian.AppendUint64(append(block, printMarker, 0), uint64(o.Print))
+	}
+	return block
+}
+
 // Append adds the mention to a block.
 func (m Mention) Append(block []byte) []byte {
+	block = m.Origin.append(block)
 	head := uint64(len(m.Topic)) << flagBits
 	if m.Label != m.Topic {
 		head |= hasLabel
@@ -76,11 +105,16 @@ type cursor struct {
 	at           int
 	flags        uint64
 	topic, label []byte // label is valid only with hasLabel
+	origin       Origin
 }
 
 func (c *cursor) next() bool {
 	if c.at == len(c.block) {
 		return false
+	}
+	c.origin = Origin{}
+	if c.block[c.at] >= printMarker && c.block[c.at+1] == 0 {
+		c.readOrigin()
 	}
 	c.flags = c.uvarint()
 	c.topic = c.take(c.flags >> flagBits)
@@ -91,6 +125,15 @@ func (c *cursor) next() bool {
 		c.at += distinct.HashBytes
 	}
 	return true
+}
+
+func (c *cursor) readOrigin() {
+	marker := c.take(2)[0]
+	if marker == repostMarker {
+		c.origin.Repost = true
+		return
+	}
+	c.origin.Print = fingerprint.Print(binary.LittleEndian.Uint64(c.take(printBytes)))
 }
 
 // author is valid only with hasAuthor.

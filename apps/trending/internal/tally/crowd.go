@@ -2,7 +2,7 @@ package tally
 
 import "maps"
 
-// A Crowd counts everyone who posts, as the voices of the empty topic in a log
+// A Crowd counts the voices of all posts, as those of the empty topic in a log
 // of their own. That log is as long as all shards' together, so it remembers
 // the count of each whole piece of time, until the piece changes.
 type Crowd struct {
@@ -20,8 +20,9 @@ func NewCrowd(log Log) *Crowd { return &Crowd{log, map[int64]map[int64]int64{}} 
 // so a poster is a valid mention with or without it.
 const isTagged = hasLabel
 
-// AppendPoster adds a post to a crowd's block. author is as in a Mention.
-func AppendPoster(block []byte, author uint64, tagged bool) []byte {
+// AppendPoster adds a post to a crowd's block. author and origin are as in a Mention.
+func AppendPoster(block []byte, author uint64, origin Origin, tagged bool) []byte {
+	block = origin.append(block)
 	var head byte
 	if author != 0 {
 		head = hasAuthor

@@ -37,10 +37,10 @@ type Query struct {
 // An Entry is a topic's line in a ranking.
 type Entry struct {
 	Topic, Label string
-	Counts
-	Usual    int64   // for ByRising: the voices in the baseline
-	Expected float64 // for ByRising
-	Score    float64 // what it is ranked by
+	Counts               // with Voices only for ByRising
+	Usual        int64   // for ByRising: the voices in the baseline
+	Expected     float64 // for ByRising
+	Score        float64 // what it is ranked by
 }
 
 // Best sorts entries, with ties in the order of their topics, and keeps n.
@@ -149,7 +149,7 @@ func (r *ranking) candidates(s *Shard, p *podium, visit func(Entry)) error {
 
 // score counts some of a shard's candidates in full.
 func (r *ranking) score(s *Shard, candidates []Entry, p *podium) error {
-	entries, err := s.Count(topicsOf(candidates), r.q.Span, r.q.Latest)
+	entries, err := s.Count(topicsOf(candidates), r.q)
 	for i, e := range entries {
 		e.Usual = candidates[i].Usual
 		e.Score = r.q.score(e.Counts, e.Usual)

@@ -49,7 +49,7 @@ func TestCountBoundsTheTaggedPostsOfOlderState(t *testing.T) {
 		for range r.IntN(8) {
 			author, removed := randomAuthor(r)
 			topics := r.Int64N(2)
-			block = AppendPoster(block, author, topics > 0 && (allMarked || r.IntN(2) == 0))
+			block = AppendPoster(block, author, randomOrigin(r), topics > 0 && (allMarked || r.IntN(2) == 0))
 			tagged += topics
 			if removed {
 				want.Posts, want.Tagged = want.Posts+1, want.Tagged+topics

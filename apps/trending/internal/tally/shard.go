@@ -169,16 +169,19 @@ func (s *Shard) watch(topics []string, span Span, latest bool) ([]*watch, error)
 	return s.watches.cover(s.Log, topics, span.From)
 }
 
-// Count returns the counts and labels of some distinct topics in a span. latest
-// is as in a Query.
-func (s *Shard) Count(topics []string, span Span, latest bool) ([]Entry, error) {
+// Count returns the counts and labels of some distinct topics in a query's span.
+// It counts voices only for ByRising.
+func (s *Shard) Count(topics []string, q *Query) ([]Entry, error) {
 	summaries := make([]summary, len(topics))
-	watches, err := s.watch(topics, span, latest)
+	for i := range summaries {
+		summaries[i].skipVoices = q.By != ByRising
+	}
+	watches, err := s.watch(topics, q.Span, q.Latest)
 	if err == nil && len(watches) < len(topics) {
-		err = s.Log.gather(span, numbered(topics), summaries)
+		err = s.Log.gather(q.Span, numbered(topics), summaries)
 	}
 	for i, w := range watches {
-		w.sum(span, &summaries[i])
+		w.sum(q.Span, &summaries[i])
 	}
 	entries := make([]Entry, len(topics))
 	for i, topic := range topics {

@@ -1,34 +1,56 @@
 package tally
 
-import "github.com/gust-stream/gust/apps/trending/internal/distinct"
+import (
+	"github.com/gust-stream/gust/apps/trending/internal/distinct"
+	"github.com/gust-stream/gust/apps/trending/internal/fingerprint"
+)
 
 // Counts is what one topic gathered in one span.
 type Counts struct {
 	Posts   int64
 	Authors int64 // distinct, among the posts that name one
-	// Voices is what rising measures: the distinct authors plus one for each
-	// post without an author, leaving out stuffed posts.
+	// Voices is what rising measures: the distinct authors plus one for each post
+	// without an author, where a group of copies is one. Reposts and stuffed posts
+	// are left out.
 	Voices int64
 }
 
 // A summary gathers one topic's mentions. Summaries of different spans merge.
 type summary struct {
+	skipVoices bool // nobody will ask for them, and they cost the most
+
 	posts     int64
-	anonymous int64        // posts with no author that are not stuffed
-	authors   distinct.Set // of the posts that are not stuffed
-	stuffers  distinct.Set // of those that are
 	spellings map[string]*int64
+	silent    distinct.Set // the authors of reposts and stuffed posts
+
+	// These are of the other posts.
+	authors   distinct.Set
+	unsigned  distinct.Set // the prints of those with no author, as speakers' ids
+	anonymous int64        // those with neither an author nor a print
+	panel     panel        // of authors and unsigned
 }
 
 func (s *summary) add(m *cursor) {
 	s.posts++
-	switch m.flags & (hasAuthor | isStuffed) {
-	case hasAuthor:
-		s.authors.Add(m.author())
-	case hasAuthor | isStuffed:
-		s.stuffers.Add(m.author())
-	case 0:
+	signed := m.flags&hasAuthor != 0
+	switch {
+	case m.flags&isStuffed != 0 || m.origin.Repost:
+		if signed {
+			s.silent.Add(m.author())
+		}
+	case signed:
+		s.addSpeaker(&s.authors, speaker{m.author(), m.origin.Print})
+	case m.origin.Print != fingerprint.None:
+		s.addSpeaker(&s.unsigned, speaker{distinct.HashNumber(uint64(m.origin.Print)), m.origin.Print})
+	default:
 		s.anonymous++
+	}
+}
+
+func (s *summary) addSpeaker(ids *distinct.Set, who speaker) {
+	ids.Add(who.id)
+	if !s.skipVoices {
+		s.panel.add(who)
 	}
 }
 
@@ -64,7 +86,11 @@ func (s *summary) merge(other *summary) {
 	s.posts += other.posts
 	s.anonymous += other.anonymous
 	s.authors.Merge(&other.authors)
-	s.stuffers.Merge(&other.stuffers)
+	s.silent.Merge(&other.silent)
+	if !s.skipVoices {
+		s.unsigned.Merge(&other.unsigned)
+		s.panel.merge(&other.panel)
+	}
 	for label, n := range other.spellings {
 		s.spell([]byte(label), *n)
 	}
@@ -73,17 +99,22 @@ func (s *summary) merge(other *summary) {
 func (s *summary) reset() {
 	s.posts, s.anonymous, s.spellings = 0, 0, nil
 	s.authors.Reset()
-	s.stuffers.Reset()
+	s.silent.Reset()
+	s.unsigned.Reset()
+	s.panel.reset()
 }
 
 // counts caps estimates at the number of posts, which ranking relies on.
 func (s *summary) counts() Counts {
 	authors := s.authors.Count()
-	voices := authors + s.anonymous
-	if s.stuffers.Count() > 0 {
+	var voices int64
+	if !s.skipVoices {
+		voices = s.panel.voices(authors+s.unsigned.Count()) + s.anonymous
+	}
+	if s.silent.Count() > 0 {
 		var all distinct.Set
 		all.Merge(&s.authors)
-		all.Merge(&s.stuffers)
+		all.Merge(&s.silent)
 		authors = all.Count()
 	}
 	return Counts{Posts: s.posts, Authors: min(authors, s.posts), Voices: min(voices, s.posts)}

@@ -61,19 +61,13 @@ func (w *world) expire(t *testing.T, before int64) {
 }
 
 func plainCounts(mentions []dated) Counts {
-	authors, voices := map[uint64]bool{}, map[uint64]bool{}
-	c := Counts{Posts: int64(len(mentions))}
+	authors := map[uint64]bool{}
 	for _, m := range mentions {
 		if m.Author != 0 {
 			authors[m.Author] = true
 		}
-		if !m.Stuffed && (m.Author == 0 || !voices[m.Author]) {
-			voices[m.Author] = true
-			c.Voices++
-		}
 	}
-	c.Authors = int64(len(authors))
-	return c
+	return Counts{Posts: int64(len(mentions)), Authors: int64(len(authors)), Voices: plainVoices(mentions)}
 }
 
 func plainLabel(mentions []dated) string {
@@ -106,9 +100,9 @@ func (w *world) fullSort(q Query, hidden string) []Entry {
 		e := Entry{Topic: topic, Label: plainLabel(inSpan[topic]), Counts: plainCounts(inSpan[topic])}
 		switch q.By {
 		case ByPosts:
-			e.Score = float64(e.Posts)
+			e.Score, e.Voices = float64(e.Posts), 0
 		case ByAuthors:
-			e.Score = float64(e.Authors)
+			e.Score, e.Voices = float64(e.Authors), 0
 		case ByRising:
 			for _, piece := range before[topic] {
 				e.Usual += plainCounts(piece).Voices
@@ -130,6 +124,7 @@ func pick[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }
 func randomMention(r *rand.Rand, now int64) dated {
 	topic := fmt.Sprint("topic", r.IntN(1+r.IntN(1+r.IntN(400))))
 	m := dated{Mention{Topic: topic, Author: r.Uint64N(40) << 41, Stuffed: r.IntN(10) == 0}, now - r.Int64N(20)}
+	m.Origin = randomOrigin(r)
 	m.Label = pick(r, topic, topic, strings.ToUpper(topic), "T"+topic[1:])
 	if r.IntN(300) == 0 {
 		m.minute -= r.Int64N(2 * Day)
@@ -236,7 +231,7 @@ func TestCrowdCurveFollowsItsLog(t *testing.T) {
 	r, w := rand.New(rand.NewPCG(3, 0)), newWorld()
 	crowd := NewCrowd(w.shards[ShardOf("")].Log)
 	for range 500 {
-		m := dated{Mention{Author: r.Uint64N(5)}, r.Int64N(200) - 100}
+		m := dated{Mention{Author: r.Uint64N(5), Origin: randomOrigin(r)}, r.Int64N(200) - 100}
 		w.add(t, m)
 		crowd.Appended(m.minute)
 		if r.IntN(100) == 0 {
