@@ -6,6 +6,7 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/posts"
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
 	"github.com/gust-stream/gust/apps/trending/internal/topics"
+	"github.com/gust-stream/gust/apps/trending/internal/words"
 	"github.com/gust-stream/gust/core"
 )
 
@@ -40,6 +41,7 @@ type packer struct {
 	extractor *topics.Extractor
 	sampler   *tally.Sampler     // nil if no samples are kept
 	prints    *fingerprint.Maker // nil if the text is the topic itself
+	scanner   words.Scanner
 
 	deltas   *core.Out[delta]
 	volumes  *core.Out[volume]
@@ -82,7 +84,8 @@ func (p *packer) originOf(post *posts.Post, found []topics.Topic) tally.Origin {
 	case post.IsBareRepost():
 		return tally.Origin{Repost: true}
 	case p.prints != nil:
-		return tally.Origin{Print: p.prints.Of(post.Text, found)}
+		terms := p.scanner.Scan(post.Text)
+		return tally.Origin{Print: p.prints.Of(post.Text, terms, p.scanner.Wording(), found)}
 	}
 	return tally.Origin{}
 }

@@ -7,15 +7,19 @@ import (
 	"testing"
 
 	"github.com/gust-stream/gust/apps/trending/internal/topics"
+	"github.com/gust-stream/gust/apps/trending/internal/words"
 )
 
 func printOf(text string) Print {
-	return new(Maker).Of(text, topics.New("", nil).ExtractPost(text, "", ""))
+	var scanner words.Scanner
+	terms := scanner.Scan(text)
+	return new(Maker).Of(text, terms, scanner.Wording(), topics.New("", nil).ExtractPost(text, "", ""))
 }
 
 func TestShortTextsHaveNoPrint(t *testing.T) {
 	for _, text := range []string{
 		"", "🎉🎉", "#tag", "post number 17 about #tag", "look #tag https://example.com/a",
+		"#票价从$票价涨到天上去了##票价#太贵了", "＃今天的天气真是好极了＃太开心了",
 		"#今天的天气真是好极了##周末去哪里玩#太开心了", "说得对//@小明:#天气#今天的天气真是好极了，我们一起去公园散步吧",
 	} {
 		if p := printOf(text); p != None {

@@ -1,6 +1,8 @@
 package fingerprint
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/gust-stream/gust/apps/trending/internal/topics"
@@ -10,78 +12,67 @@ import (
 const (
 	// fewestTerms is how many terms a text needs to be judged without its tags and numbers.
 	fewestTerms = 3
-	// maskedTopics bounds the work for a post that is stuffed with tags.
-	maskedTopics = 32
-	// mask stands for a tag. It is a number, so it is one word long and is in no pair.
-	mask = " 0 "
+	// surelyLong is more terms than a short text can have.
+	surelyLong = 16
+	// searchedTopics bounds the work for a post that is stuffed with tags.
+	searchedTopics = 32
 )
+
+// signs are what a tag starts with.
+var signs = [...]string{"#", "＃", "$"}
+
+// A span is where a tag is in a text, with its sign.
+type span struct{ start, end int }
 
 // A Maker makes prints. It reuses its buffers, so each goroutine needs its own.
 // The zero value is ready.
 type Maker struct {
+	tags    []span // in the text's order
+	plain   []uint64
 	scanner words.Scanner
-	masked  []byte
-	terms   []uint64
 }
 
-// Of returns the print of a post's text, in which some topics were found. It is
-// None if the text is so short that many people would type it alike.
+// Of returns the print of a post's text, given what a [words.Scanner] said of it
+// and the topics that were found in it. It is None if the text is so short that
+// many people would type it alike.
 //
 // Tags are left out, since all posts on a topic share them, and a Weibo topic is
 // often longer than the comment beside it. Numbers are left out, since they are
 // what a template changes.
-func (m *Maker) Of(text string, found []topics.Topic) Print {
-	masked := m.maskTags(text, found[:min(len(found), maskedTopics)])
-	terms := m.scanner.Scan(masked)
-	wording := m.scanner.Wording()
+func (m *Maker) Of(text string, terms []words.Term, wording words.Wording, found []topics.Topic) Print {
 	if wording.Short || len(wording.Terms) == 0 {
 		return None
 	}
-	own := m.withoutNumbers(masked, terms, wording.Terms)
-	if len(own) < fewestTerms {
-		m.scanner.Scan(text)
-		own = m.scanner.Wording().Terms
-	}
-	if len(own) == 0 {
+	m.findTags(text, found[:min(len(found), searchedTopics)])
+	inTags := m.findPlain(text, terms, wording.Terms)
+	switch {
+	case inTags > len(m.tags) && len(m.plain) < surelyLong && m.isShort(text):
 		return None
+	case len(m.plain) < fewestTerms:
+		return ofTerms(wording.Terms)
 	}
-	return ofTerms(own)
+	return ofTerms(m.plain)
 }
 
-// maskTags replaces each topic's tag, with its sign, by the mask.
-func (m *Maker) maskTags(text string, found []topics.Topic) string {
+func (m *Maker) findTags(text string, found []topics.Topic) {
+	m.tags = m.tags[:0]
 	if len(found) == 0 {
-		return text
+		return
 	}
-	m.masked = m.masked[:0]
-	for {
-		before, after, signed := cutSign(text)
-		m.masked = append(m.masked, before...)
-		if !signed {
-			return string(m.masked)
-		}
-		length := longestLabel(after, found)
-		if length > 0 {
-			m.masked = append(m.masked, mask...)
-		} else {
-			m.masked = append(m.masked, ' ')
-		}
-		text = after[length:]
-	}
-}
-
-// cutSign cuts a text around the first sign that may start a tag.
-func cutSign(text string) (before, after string, found bool) {
-	const wide = "＃"
-	for at := range len(text) {
-		switch c := text[at]; {
-		case c == '#', c == '$':
-			return text[:at], text[at+1:], true
-		case c == wide[0] && strings.HasPrefix(text[at:], wide):
-			return text[:at], text[at+len(wide):], true
+	for _, sign := range signs {
+		for rest := text; ; {
+			_, after, signed := strings.Cut(rest, sign)
+			if !signed {
+				break
+			}
+			at, length := len(text)-len(after), longestLabel(after, found)
+			if length > 0 {
+				m.tags = append(m.tags, span{at - len(sign), at + length})
+			}
+			rest = after[length:]
 		}
 	}
-	return text, "", false
+	slices.SortFunc(m.tags, func(a, b span) int { return cmp.Compare(a.start, b.start) })
 }
 
 // longestLabel returns the length of the longest label that starts a text, or zero.
@@ -94,18 +85,42 @@ func longestLabel(text string, found []topics.Topic) (length int) {
 	return length
 }
 
-// withoutNumbers returns the hashes in own whose terms do not start with a digit.
-// own is the hashes of some of the terms, in their order.
-func (m *Maker) withoutNumbers(text string, terms []words.Term, own []uint64) []uint64 {
-	m.terms = m.terms[:0]
+// findPlain keeps the author's own terms that are neither in a tag nor numbers, and
+// returns how many are in tags. own is the hashes of some of the terms, in their order.
+func (m *Maker) findPlain(text string, terms []words.Term, own []uint64) (inTags int) {
+	plain, tags := m.plain[:0], m.tags
 	for _, term := range terms {
-		if len(own) == 0 || term.Hash != own[0] {
+		if len(own) == 0 || term.Hash != own[0] || term.Is(words.Part) {
 			continue
 		}
 		own = own[1:]
-		if first := text[term.Start]; first < '0' || first > '9' {
-			m.terms = append(m.terms, term.Hash)
+		start := int(term.Start)
+		for len(tags) > 0 && tags[0].end <= start {
+			tags = tags[1:]
+		}
+		switch {
+		case len(tags) > 0 && tags[0].start <= start:
+			inTags++
+		case text[start] < '0' || text[start] > '9':
+			plain = append(plain, term.Hash)
 		}
 	}
-	return m.terms
+	m.plain = plain
+	return inTags
+}
+
+// isShort reports whether a text is short if each of its tags is one word.
+func (m *Maker) isShort(text string) bool {
+	var shortened strings.Builder
+	from := 0
+	for _, tag := range m.tags {
+		if from <= tag.start { // one tag may hold another's sign
+			shortened.WriteString(text[from:tag.start])
+			shortened.WriteString(" tag ")
+		}
+		from = max(from, tag.end)
+	}
+	shortened.WriteString(text[from:])
+	m.scanner.Scan(shortened.String())
+	return m.scanner.Wording().Short
 }
