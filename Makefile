@@ -46,6 +46,8 @@ chaos: tools
 	go test -tags heavy -count=1 -timeout 2h -v ./internal/chaos -seed $(SEED) -faults $(FAULTS)
 
 # Each figure beside its floor from the same run. A missed target fails.
+# The rows on real posts are not run without GUST_TEST_DATA.
+bench-quick bench: export GUST_TEST_DATA ?= $(abspath $(wildcard ../shared/data))
 bench-quick:
 	go run ./bench
 

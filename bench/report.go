@@ -38,6 +38,22 @@ func (r *report) under(work, unit string, ours, limit float64) {
 	r.row(work, figure(ours, unit), "", "", fmt.Sprintf("< %g", limit), ours < limit)
 }
 
+// notUnder wants a figure that has no floor to reach a target.
+func (r *report) notUnder(work, unit string, ours, target float64) {
+	r.row(work, figure(ours, unit), "", "", fmt.Sprintf("≥ %g", target), ours >= target)
+}
+
+// notOver wants a figure that has no floor to be at most a limit.
+func (r *report) notOver(work, unit string, ours, limit float64) {
+	r.row(work, figure(ours, unit), "", "", fmt.Sprintf("≤ %g", limit), ours <= limit)
+}
+
+// remark prints words in place of figures.
+func (r *report) remark(work, text string) {
+	r.rows++
+	r.printf("%-52s %s\n", work, text)
+}
+
 // note prints a figure that has no target.
 func (r *report) note(work, unit string, ours float64) {
 	r.rows++
