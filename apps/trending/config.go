@@ -28,6 +28,8 @@ type Config struct {
 	// Once ends the topology with its sources, and adds no DRPC functions.
 	Once   bool
 	Follow bool
+	// Stories keeps every post, to find stories in. If nil, it is on unless Once is set.
+	Stories *bool
 
 	Platform, PostsPath string
 	Members             []string
@@ -121,6 +123,9 @@ func (c *Config) forBolts(s sources) (b *bolts.Config, err error) {
 		NoRising:    c.NoRising && c.Once && !c.Durable,
 		KeepSamples: !c.Once || c.Durable,
 		Replay:      bolts.Replay{Speed: c.Replay},
+	}
+	if b.Stories = !c.Once; c.Stories != nil {
+		b.Stories = *c.Stories
 	}
 	if c.Cluster {
 		b.Parallelism = cmp.Or(c.Parallelism, clusterParallelism)

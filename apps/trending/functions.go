@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gust-stream/gust/apps/trending/internal/answers"
 	"github.com/gust-stream/gust/apps/trending/internal/api"
 	"github.com/gust-stream/gust/apps/trending/internal/bolts"
 	"github.com/gust-stream/gust/apps/trending/internal/posts"
@@ -20,6 +21,8 @@ func (a *App) addFunctions(config *Config, tokenDigest []byte, inputs *bolts.Inp
 	}
 	handle(api.FuncTrending, reading(s.Trending))
 	handle(api.FuncTopic, reading(s.Topic))
+	handle(api.FuncStories, reading(s.Stories))
+	handle(api.FuncStory, reading(s.Story))
 	handle(api.FuncTimeline, reading(s.Timeline))
 	handle(api.FuncStatus, reading(func(r bolts.Reader, _ struct{}) (api.Status, error) { return s.Status(r) }))
 
@@ -66,6 +69,7 @@ func (w *writer) moderation(r bolts.Reader, caller api.Credentials) (api.Moderat
 	return api.Moderation{
 		Hidden: append([]string{}, decisions.Hidden...), Muted: append([]string{}, decisions.Muted...),
 		Removed: append([]string{}, decisions.Removed...), Blocked: len(blocked.Hidden) + len(blocked.Muted),
+		Stories: answers.StoryDecisions(decisions.Stories),
 	}, err
 }
 
@@ -76,7 +80,11 @@ func (w *writer) moderate(c *drpc.Call, request api.Change) (struct{}, error) {
 		return struct{}{}, err
 	}
 	blocked := w.service.Config.Blocked
-	var change bolts.Change
+	edits, err := w.service.StoryEdits(bolts.Reader{Context: c, Querier: c}, request.Stories)
+	if err != nil {
+		return struct{}{}, err
+	}
+	change := bolts.Change{Stories: edits}
 	for _, part := range []struct {
 		name    string
 		typed   []string

@@ -2,6 +2,7 @@ package trending
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/mattn/go-runewidth"
 
+	"github.com/gust-stream/gust/apps/trending/internal/api"
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
 )
 
@@ -17,19 +19,9 @@ var widths = &runewidth.Condition{StrictEmojiNeutral: true}
 
 // Table lays an answer out for a terminal, with times in the zone of the input.
 func (a *App) Table(answer Answer) string {
-	var text strings.Builder
-	const layout = "2006-01-02 15:04"
-	local := func(t time.Time) time.Time { return t.In(a.service.Times.Zone) }
-	if a.sources.generated {
-		text.WriteString("Generated feed, ")
-	}
-	fmt.Fprintf(&text, "%s to %s: %s, %s with a topic\n",
-		local(answer.From).Format(layout), local(answer.To).Format(layout+" -07:00"), several(answer.Posts, "post"), grouped(answer.Tagged))
-	for _, note := range answer.Notes {
-		text.WriteString("Note: " + note.Text + ".\n")
-	}
+	text := a.heading(answer.From, answer.To, several(answer.Posts, "post")+", "+grouped(answer.Tagged)+" with a topic", answer.Notes)
 	if len(answer.Topics) == 0 {
-		return text.String() + "No topics.\n"
+		return text + "No topics.\n"
 	}
 	rows := [][]string{{"#", "TOPIC", "POSTS", "AUTHORS"}}
 	if answer.By == string(tally.ByRising) {
@@ -42,12 +34,26 @@ func (a *App) Table(answer Answer) string {
 		}
 		rows = append(rows, row)
 	}
-	return text.String() + "\n" + align(rows)
+	return text + "\n" + align(rows, 1)
 }
 
-// align pads the topic's column on the right, and the numbers' on the left.
-func align(rows [][]string) string {
-	const topicColumn = 1
+// heading says what a window holds, and then its notes.
+func (a *App) heading(from, to time.Time, holds string, notes []api.Note) string {
+	var text strings.Builder
+	const layout = "2006-01-02 15:04"
+	if a.sources.generated {
+		text.WriteString("Generated feed, ")
+	}
+	zone := a.service.Times.Zone
+	fmt.Fprintf(&text, "%s to %s: %s\n", from.In(zone).Format(layout), to.In(zone).Format(layout+" -07:00"), holds)
+	for _, note := range notes {
+		text.WriteString("Note: " + note.Text + ".\n")
+	}
+	return text.String()
+}
+
+// align pads the columns of text on the right, and those of numbers on the left.
+func align(rows [][]string, textColumns ...int) string {
 	width := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for i, cell := range row {
@@ -57,13 +63,13 @@ func align(rows [][]string) string {
 	var text strings.Builder
 	for _, row := range rows {
 		for i, cell := range row {
-			if i == topicColumn {
+			if slices.Contains(textColumns, i) {
 				row[i] = widths.FillRight(cell, width[i])
 			} else {
 				row[i] = widths.FillLeft(cell, width[i])
 			}
 		}
-		text.WriteString(strings.Join(row, "  ") + "\n")
+		text.WriteString(strings.TrimRight(strings.Join(row, "  "), " ") + "\n")
 	}
 	return text.String()
 }

@@ -1,5 +1,6 @@
-// Package trending ranks the topics of a stream of posts: by posts, by authors,
-// or by how fast they are rising. docs/trending.md is the manual.
+// Package trending finds the stories in a stream of posts, and ranks its topics:
+// by posts, by authors, or by how fast they are rising. docs/trending.md and
+// docs/stories.md are the manual.
 package trending
 
 import (
@@ -104,7 +105,7 @@ func (a *App) openService(config *Config, c *bolts.Config) error {
 	a.service = answers.Service{Config: c, MinAuthors: int64(cmp.Or(config.MinAuthors, defaultMinAuthors)), Times: times}
 	a.service.About = Status{
 		Sources: a.sources.names, Generated: a.sources.generated, Live: c.Endless || config.Replay > 0,
-		Durable: config.Durable, Replay: config.Replay, Zone: times.Zone.String(), Syntax: string(a.input.Findings().Syntax),
+		Stories: c.Stories, Durable: config.Durable, Replay: config.Replay, Zone: times.Zone.String(), Syntax: string(a.input.Findings().Syntax),
 	}
 	if config.ReplayFrom != "" {
 		minute, err := a.service.ParseTime(config.ReplayFrom)

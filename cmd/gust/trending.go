@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -26,6 +27,7 @@ type trendingRun struct {
 	config  trending.Config
 	request trending.Request
 	json    bool
+	stories bool
 	app     *trending.App
 	page    *dashboardFlags
 }
@@ -34,15 +36,17 @@ func trendingCommand(flags *launch.Flags) *cobra.Command {
 	r := &trendingRun{flags: flags}
 	cmd := &cobra.Command{
 		Use:   "trending [SOURCE…]",
-		Short: "Rank the topics of a stream of posts",
-		Long: `Rank the topics of a stream of posts.
+		Short: "Find the stories and rank the topics of a stream of posts",
+		Long: `Find the stories and rank the topics of a stream of posts.
 
 A source is a file, a glob, - for standard input, or kafka://host:port/topic.
 With none, it runs on a generated feed. A file is a platform's export, or any JSON,
 CSV, TSV, .xlsx or Parquet; it may be packed with gzip, zstd or zip.
-With --once it prints the ranking and ends; otherwise it keeps serving.
+With --once it prints the ranking, or with --stories the stories, and ends.
+Otherwise it keeps serving both.
 Posting and moderation ask for a token: $GUST_TOKEN, or a random one that is printed.`,
 		Example: `  gust trending --once
+  gust trending posts.csv.gz --once --stories --window 15m
   gust trending posts.csv.gz --once --by rising --window 1h
   gust trending kafka://127.0.0.1:9092/posts --data-dir state
   gust submit trending -- kafka://127.0.0.1:9092/posts`,
@@ -57,15 +61,16 @@ Posting and moderation ask for a token: $GUST_TOKEN, or a random one that is pri
 
 func (r *trendingRun) addAnswerFlags(set *pflag.FlagSet) {
 	set.BoolVar(&r.config.Once, "once", false, "read the sources to their end, print the ranking and stop")
+	set.BoolVar(&r.stories, "stories", false, "find what people are talking about, with or without tags (default on, unless --once)")
 	set.BoolVar(&r.json, "json", false, "print the ranking as JSON")
-	r.request.N = set.IntP("top", "n", 10, "list `N` topics, up to 10000")
+	r.request.N = set.IntP("top", "n", 10, "list `N` topics, up to 10000, or stories, up to 100")
 	set.StringVar(&r.request.By, "by", "posts", "rank by posts, authors or rising")
-	set.StringVar(&r.request.Window, "window", "", "count this `length` of time, such as 5m, 1h or 7d (default all; 1h for rising)")
+	set.StringVar(&r.request.Window, "window", "", "count this `length` of time, such as 5m, 1h or 7d (default all; 1h for rising and stories)")
 	set.StringVar(&r.request.At, "at", "", "end the window at this `time` (default just after the newest post)")
 }
 
 func addTrendingFlags(set *pflag.FlagSet, c *trending.Config) {
-	set.IntVar(&c.MinAuthors, "min-authors", 3, "a rising topic needs `N` authors")
+	set.IntVar(&c.MinAuthors, "min-authors", 3, "a story or a rising topic needs `N` authors")
 	set.IntVar(&c.MaxTopics, "max-topics", 10, "a post with more than `N` topics lifts none")
 	set.StringVar(&c.Syntax, "syntax", "", "hashtag, weibo, douyin, xiaohongshu, cashtag or field (default the platform's)")
 	set.StringVar(&c.Keywords, "keywords", "", "count the words and phrases in this `file` as topics too")
@@ -113,7 +118,7 @@ func (r *trendingRun) prepare(cmd *cobra.Command, sources []string) (err error) 
 	if r.app, err = trending.New(cmd.Context(), r.config); err != nil {
 		return err
 	}
-	if err := r.app.Check(r.request); err != nil {
+	if err := r.check(); err != nil {
 		// It begins with the argument's name, which is also its flag's.
 		if strings.HasPrefix(err.Error(), "n:") {
 			return fmt.Errorf("-%w", err)
@@ -128,6 +133,19 @@ func (r *trendingRun) prepare(cmd *cobra.Command, sources []string) (err error) 
 		say(cmd.ErrOrStderr(), "token for moderation and posting: "+r.config.Token)
 	}
 	return nil
+}
+
+func (r *trendingRun) check() error {
+	if r.printsStories() {
+		return r.app.CheckStories(r.storiesRequest())
+	}
+	return r.app.Check(r.request)
+}
+
+func (r *trendingRun) printsStories() bool { return r.config.Once && r.stories }
+
+func (r *trendingRun) storiesRequest() trending.StoriesRequest {
+	return trending.StoriesRequest{N: r.request.N, Window: r.request.Window, At: r.request.At}
 }
 
 func (r *trendingRun) runHere(cmd *cobra.Command) (err error) {
@@ -171,6 +189,12 @@ func (r *trendingRun) complete(cmd *cobra.Command, sources []string) error {
 	if cmd.Flags().Changed("replay") && c.Replay == 0 {
 		return errors.New("--replay must be a speed above zero")
 	}
+	if cmd.Flags().Changed("stories") {
+		c.Stories = &r.stories
+	}
+	if r.printsStories() && cmd.Flags().Changed("by") {
+		return errors.New("--by ranks topics, and --stories prints stories: give one of them")
+	}
 	c.Sources, c.Name, c.Cluster = sources, r.flags.Name, r.flags.Mode != launch.Local
 	c.Durable = c.Cluster || r.flags.DataDir != "" || r.flags.Settings[core.CheckpointStore] != nil
 	c.NoRising = !strings.EqualFold(r.request.By, "rising")
@@ -198,15 +222,25 @@ func (r *trendingRun) print(cmd *cobra.Command, running *launch.Running) error {
 	if failure != nil && status.Posts == 0 {
 		return failure
 	}
-	answer, err := r.app.Rank(cmd.Context(), running, r.request)
+	answer, table, err := r.ask(cmd.Context(), running)
 	if err != nil {
 		return err
 	}
 	if r.json {
 		return cmp.Or(json.NewEncoder(cmd.OutOrStdout()).Encode(answer), failure)
 	}
-	_, err = io.WriteString(cmd.OutOrStdout(), r.app.Table(answer))
+	_, err = io.WriteString(cmd.OutOrStdout(), table)
 	return cmp.Or(err, failure)
+}
+
+// ask returns the answer to print, and the same as a table.
+func (r *trendingRun) ask(ctx context.Context, running *launch.Running) (answer any, table string, err error) {
+	if r.printsStories() {
+		stories, err := r.app.Stories(ctx, running, r.storiesRequest())
+		return stories, r.app.StoryTable(stories), err
+	}
+	ranking, err := r.app.Rank(ctx, running, r.request)
+	return ranking, r.app.Table(ranking), err
 }
 
 func say(w io.Writer, lines ...string) {

@@ -30,6 +30,8 @@ type Service struct {
 	MinAuthors int64
 	Times      dates.Reader // reads times, with no flag but the zone
 	About      api.Status   // the part of a status that never changes
+
+	listings listings
 }
 
 // Key returns the key of a topic as a person typed it.

@@ -134,10 +134,14 @@ func (s *Service) related(r bolts.Reader, syntax topics.Syntax, key string, samp
 	}
 	hidden, err := r.Hidden(slices.Collect(maps.Keys(found)))
 	maps.DeleteFunc(found, func(topic string, _ api.Related) bool { return topic == key || hidden[topic] })
+	return commonest(found, relatedTopics), err
+}
+
+func commonest(found map[string]api.Related, n int) []api.Related {
 	list := slices.SortedFunc(maps.Values(found), func(a, b api.Related) int {
 		return cmp.Or(b.Posts-a.Posts, strings.Compare(a.Topic, b.Topic))
 	})
-	return list[:min(len(list), relatedTopics)], err
+	return list[:min(len(list), n)]
 }
 
 func postOf(s tally.Sample) api.Post {

@@ -1,9 +1,11 @@
 // Package bolts holds the steps of the trending topology, and the queries that
 // they answer.
 //
-//	sources ─▶ parse ─┬──────────┬─▶ count    by shard: mentions and samples
-//	                  └▶ dedupe ─┤     ▲ expiry
-//	                             └─▶ totals   one task: volume, the crowd, the clock
+//	sources ─▶ parse ─┬──────────┬─▶ count     by shard: mentions and samples
+//	                  └▶ dedupe ─┼─▶ archive   by shard: the posts, for stories
+//	                             └─▶ totals    one task: volume, the crowd, the clock
+//
+// Totals tells count and archive when old minutes expire.
 //
 // Parse and dedupe pack posts into a block for each shard and minute, so a tuple
 // downstream carries many mentions. Tasks share no memory that changes: all that
@@ -24,16 +26,18 @@ const Format = "1"
 
 // The components' ids.
 const (
-	Parse  = "parse"
-	Dedupe = "dedupe"
-	Count  = "count"
-	Totals = "totals"
+	Parse   = "parse"
+	Dedupe  = "dedupe"
+	Count   = "count"
+	Archive = "archive"
+	Totals  = "totals"
 )
 
 // The streams between them.
 const (
 	idStream      = "identified"
 	deltaStream   = "deltas"
+	batchStream   = "batches"
 	volumeStream  = "volumes"
 	leftOutStream = "left_out"
 	expiryStream  = "expiries"
@@ -58,6 +62,7 @@ type Config struct {
 	Endless     bool // the feed's clock runs on while it is silent
 	Serving     bool // keep the standard windows ready, and log broken rows
 	KeepSamples bool
+	Stories     bool // keep the posts in the archive
 	Replay      Replay
 }
 
@@ -75,6 +80,8 @@ func Add(t *core.Topology, c *Config, in Inputs) {
 	count := t.Bolt(Count, c.countBolt(in)).Parallelism(c.Parallelism)
 	totals := t.Bolt(Totals, c.totalsBolt(in))
 	count.FromStream(Totals, expiryStream, core.Fields("shard"))
+	// The archive is there with stories off too, so that it keeps what an earlier run stored, and expires it.
+	archive := t.Bolt(Archive, archiveBolt()).Parallelism(c.Parallelism).FromStream(Totals, expiryStream, core.Fields("shard"))
 
 	rows := core.Shuffle()
 	if c.UniqueIDs {
@@ -99,6 +106,7 @@ func Add(t *core.Topology, c *Config, in Inputs) {
 	}
 	for _, packer := range []string{Parse, Dedupe} {
 		count.FromStream(packer, deltaStream, core.Fields("shard"))
+		archive.FromStream(packer, batchStream, core.Fields("shard"))
 		totals.FromStream(packer, volumeStream, core.Global()).FromStream(packer, leftOutStream, core.Global())
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gust-stream/gust/apps/trending/internal/stories"
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
 	"github.com/gust-stream/gust/apps/trending/internal/topics"
 	"github.com/gust-stream/gust/core"
@@ -18,10 +19,15 @@ type Lists struct {
 	Hidden  map[string]bool `json:"hidden"`
 	Muted   map[string]bool `json:"muted"`
 	Removed map[string]bool `json:"removed"`
+
+	Stories stories.Decisions `json:"stories,omitempty"`
 }
 
 // A Change edits the moderators' lists.
-type Change struct{ Hide, Unhide, Mute, Unmute, Remove, Restore []string }
+type Change struct {
+	Hide, Unhide, Mute, Unmute, Remove, Restore []string
+	Stories                                     []stories.Edit
+}
 
 // moderation is one task's copy of the lists. Every task of a component gets
 // every change, in one order, so the first task saves for all.
@@ -39,7 +45,7 @@ const moderationName = "moderation"
 func (c *Config) openModeration(t *core.Task) (*moderation, error) {
 	m := &moderation{
 		task: t, blocked: c.Blocked, keys: topics.New(c.Syntax, c.Keywords),
-		lists: Lists{map[string]bool{}, map[string]bool{}, map[string]bool{}},
+		lists: Lists{map[string]bool{}, map[string]bool{}, map[string]bool{}, stories.Decisions{}},
 	}
 	saved, found := t.Restored()[moderationName]
 	if !found {
@@ -67,6 +73,9 @@ func edit(set map[string]bool, add, remove []string) {
 func (m *moderation) apply(c Change) error {
 	edit(m.lists.Hidden, c.Hide, c.Unhide)
 	edit(m.lists.Muted, c.Mute, c.Unmute)
+	for _, e := range c.Stories {
+		m.lists.Stories.Apply(e)
+	}
 	m.saved = nil
 	return nil
 }
@@ -117,9 +126,12 @@ func (m *moderation) save(uint64) (_ map[string][]byte, err error) {
 }
 
 // Decisions is the moderators' lists, sorted.
-type Decisions struct{ Hidden, Muted, Removed []string }
+type Decisions struct {
+	Hidden, Muted, Removed []string
+	Stories                stories.Decisions
+}
 
 func (m *moderation) decisions(struct{}) (Decisions, error) {
 	sorted := func(set map[string]bool) []string { return slices.Sorted(maps.Keys(set)) }
-	return Decisions{sorted(m.lists.Hidden), sorted(m.lists.Muted), sorted(m.lists.Removed)}, nil
+	return Decisions{sorted(m.lists.Hidden), sorted(m.lists.Muted), sorted(m.lists.Removed), m.lists.Stories}, nil
 }

@@ -3,6 +3,7 @@ package bolts
 import (
 	"github.com/gust-stream/gust/apps/trending/internal/distinct"
 	"github.com/gust-stream/gust/apps/trending/internal/fingerprint"
+	"github.com/gust-stream/gust/apps/trending/internal/postlog"
 	"github.com/gust-stream/gust/apps/trending/internal/posts"
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
 	"github.com/gust-stream/gust/apps/trending/internal/topics"
@@ -21,11 +22,13 @@ type volume struct {
 	Minute        int64
 	Posts, Tagged int64
 	Authored      int64 // posts that name their author
+	Archived      int64 // posts that were sent to the archive
 	Crowd         []byte
 }
 
 var packerStreams = []core.Stream{
-	core.StreamOf[delta](deltaStream), core.StreamOf[volume](volumeStream), core.StreamOf[LeftOut](leftOutStream),
+	core.StreamOf[delta](deltaStream), core.StreamOf[batch](batchStream),
+	core.StreamOf[volume](volumeStream), core.StreamOf[LeftOut](leftOutStream),
 }
 
 // A packer holds at most this much. It lets go earlier when its task runs out
@@ -44,6 +47,7 @@ type packer struct {
 	scanner   words.Scanner
 
 	deltas   *core.Out[delta]
+	batches  *core.Out[batch]
 	volumes  *core.Out[volume]
 	leftOuts *core.Out[LeftOut]
 
@@ -57,7 +61,7 @@ type packer struct {
 
 type packedMinute struct {
 	volume
-	mentions, samples [tally.Shards][]byte
+	mentions, samples, posts [tally.Shards][]byte
 }
 
 func newPacker(t *core.Task, c *Config, syntax topics.Syntax) *packer {
@@ -65,6 +69,7 @@ func newPacker(t *core.Task, c *Config, syntax topics.Syntax) *packer {
 		config:    c,
 		extractor: topics.New(syntax, c.Keywords),
 		deltas:    core.Output[delta](t, deltaStream),
+		batches:   core.Output[batch](t, batchStream),
 		volumes:   core.Output[volume](t, volumeStream),
 		leftOuts:  core.Output[LeftOut](t, leftOutStream),
 		places:    map[int64]int{},
@@ -117,9 +122,24 @@ func (p *packer) add(post *posts.Post) {
 		}
 		p.size += len(*mentions) + len(*samples)
 	}
+	if p.config.Stories {
+		p.archive(m, post)
+	}
 	if p.size >= packedBytes || len(p.places) >= packedMinutes {
 		p.emit()
 	}
+}
+
+func (p *packer) archive(m *packedMinute, post *posts.Post) {
+	record := postlog.Post{
+		Unix: post.Time.Unix(), ID: post.ID, Author: post.Author, Name: post.Name, Text: post.Text,
+		Tags: post.Tags, Rules: string(post.Rules), Repost: post.Repost, Bare: post.IsBareRepost(),
+	}
+	block := &m.posts[record.Shard()]
+	p.size -= len(*block)
+	*block = record.Append(*block)
+	p.size += len(*block)
+	m.Archived++
 }
 
 func (p *packer) minute(minute int64) *packedMinute {
@@ -160,6 +180,9 @@ func (p *packer) emit() {
 		for shard := range m.mentions {
 			if len(m.mentions[shard]) > 0 {
 				p.deltas.Emit(delta{int64(shard), m.Minute, ship(&m.mentions[shard]), ship(&m.samples[shard])})
+			}
+			if len(m.posts[shard]) > 0 {
+				p.batches.Emit(batch{int64(shard), m.Minute, ship(&m.posts[shard])})
 			}
 		}
 		v := m.volume

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/gust-stream/gust/apps/trending/internal/stories"
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
 	"github.com/gust-stream/gust/apps/trending/internal/topics"
 	"github.com/gust-stream/gust/core"
@@ -38,9 +39,10 @@ func askOne[Result any](r Reader, component string, key any, name string, args a
 
 // WindowQuery asks where a window lies and what it holds.
 type WindowQuery struct {
-	Length int64  // zero for all
-	At     *int64 // its end, or nil for the feed's
-	Rising bool   // also count the crowds
+	Length  int64  // zero for all
+	At      *int64 // its end, or nil for the feed's
+	Rising  bool   // also count the crowds
+	Stories bool   // also count the archive's posts
 }
 
 // A Window is the answer to a WindowQuery.
@@ -55,6 +57,8 @@ type Window struct {
 	// These are set for rising.
 	Baseline tally.Span
 	Growth   tally.Growth
+
+	Hours []stories.Hour // set for stories
 }
 
 // Before returns the week before a minute, or what there is of it.

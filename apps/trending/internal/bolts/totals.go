@@ -3,16 +3,17 @@ package bolts
 import (
 	"time"
 
+	"github.com/gust-stream/gust/apps/trending/internal/stories"
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
 	"github.com/gust-stream/gust/apps/trending/internal/topics"
 	"github.com/gust-stream/gust/core"
 )
 
 // Volume is how many posts a span holds.
-type Volume struct{ Posts, Tagged, Authored int64 }
+type Volume struct{ Posts, Tagged, Authored, Archived int64 }
 
 func (v Volume) plus(w Volume) Volume {
-	return Volume{v.Posts + w.Posts, v.Tagged + w.Tagged, v.Authored + w.Authored}
+	return Volume{v.Posts + w.Posts, v.Tagged + w.Tagged, v.Authored + w.Authored, v.Archived + w.Archived}
 }
 
 // A Ledger is what is known of the feed as a whole.
@@ -108,7 +109,7 @@ func (b *totaller) add(v volume) error {
 		l.Posts += remaining
 	} else {
 		l.Posts += v.Posts
-		b.volumes.Merge(minuteKey(v.Minute), Volume{v.Posts, v.Tagged, v.Authored})
+		b.volumes.Merge(minuteKey(v.Minute), Volume{v.Posts, v.Tagged, v.Authored, v.Archived})
 		b.posters.Merge(minuteKey(v.Minute), v.Crowd)
 		b.crowd.Appended(v.Minute)
 		b.removed.appended(v.Minute, remaining < v.Posts)
@@ -207,6 +208,9 @@ func (b *totaller) window(q WindowQuery) (Window, error) {
 		w.Span.From = min(w.History.From, end)
 	}
 	w.Volume, w.UnsureTagged = b.sum(w.Span), b.removedIn(w.Span).Unsure
+	if q.Stories {
+		w.Hours = b.archivedByHour(stories.Reach(w.Span).Since(l.Horizon))
+	}
 	if !q.Rising {
 		return w, nil
 	}
@@ -214,6 +218,20 @@ func (b *totaller) window(q WindowQuery) (Window, error) {
 	var err error
 	w.Growth, err = b.crowd.Growth(w.Span, w.Baseline, q.Length)
 	return w, err
+}
+
+func (b *totaller) archivedByHour(span tally.Span) (hours []stories.Hour) {
+	b.each(span, func(minute int64, v Volume) bool {
+		switch start := tally.Floor(minute, tally.Hour); {
+		case v.Archived == 0:
+		case len(hours) > 0 && hours[len(hours)-1].Start == start:
+			hours[len(hours)-1].Posts += v.Archived
+		default:
+			hours = append(hours, stories.Hour{Start: start, Posts: v.Archived})
+		}
+		return true
+	})
+	return hours
 }
 
 func (b *totaller) timeline(q CurveQuery) (Timeline, error) {

@@ -136,3 +136,14 @@ var simplified = sync.OnceValue(func() map[rune]rune {
 	}
 	return forms
 })
+
+// Fold returns a text in the form in which terms are compared, for searching it.
+func Fold(text string) string {
+	return strings.Map(func(r rune) rune {
+		l := &pageOf(r)[r%pageRunes]
+		if l.class == ignored {
+			return -1
+		}
+		return l.folded
+	}, strings.Join(strings.Fields(text), " "))
+}

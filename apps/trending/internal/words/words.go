@@ -7,6 +7,7 @@
 package words
 
 import (
+	"os"
 	"strings"
 	"unicode/utf8"
 )
@@ -18,6 +19,7 @@ type Term struct {
 	Hash       uint64
 	Start, End int32 // in the text; a tag's sign is before Start
 	Flags      Flags
+	Letters    uint8 // of a word, up to 255; zero for a Pair
 }
 
 // Flags say how a term was written.
@@ -33,6 +35,8 @@ const (
 	Capital                    // it starts with a capital letter
 	Quoted                     // it is in another post, which this one quotes
 )
+
+var Uni = os.Getenv("NOUNI") == ""
 
 // Is reports whether a term has any of some flags.
 func (t Term) Is(flags Flags) bool { return t.Flags&flags != 0 }
@@ -93,23 +97,23 @@ func finish(hash uint64) uint64 {
 	return hash ^ hash>>29
 }
 
-func (s *Scanner) add(hash uint64, start, end int, flags Flags) {
-	s.terms = append(s.terms, Term{finish(hash), int32(start), int32(end), flags | s.next | s.quoted})
+func (s *Scanner) add(hash uint64, start, end, letters int, flags Flags) {
+	s.terms = append(s.terms, Term{finish(hash), int32(start), int32(end), flags | s.next | s.quoted, uint8(min(letters, 255))})
 	s.next = 0
 }
 
 // word reads the word at an offset, and returns its end.
 func (s *Scanner) word(start int, of class) int {
-	text, at, hash := s.text, start, uint64(hashSeed)
+	text, at, hash, letters := s.text, start, uint64(hashSeed), 0
 	for at < len(text) {
 		if c := text[at]; c-'a' < 26 && of == alphabet {
-			hash = step(hash, rune(c))
+			hash, letters = step(hash, rune(c)), letters+1
 			at++
 			continue
 		}
 		l, size := s.letterAt(at)
 		if l.class == of || isDecimalPoint(text, at) {
-			hash = step(hash, l.folded)
+			hash, letters = step(hash, l.folded), letters+1
 		} else if l.class != ignored {
 			break
 		}
@@ -130,7 +134,7 @@ func (s *Scanner) word(start int, of class) int {
 	if l, _ := s.letterAt(start); l.upper {
 		flags = Capital
 	}
-	s.add(hash, start, at, flags)
+	s.add(hash, start, at, letters, flags)
 	if s.terms[len(s.terms)-1].Is(Tag) {
 		s.addParts(start, at)
 	}
@@ -145,20 +149,20 @@ func isDecimalPoint(text string, at int) bool {
 
 // addParts adds the words of a tag such as #SydneySiege or #GOPDebate.
 func (s *Scanner) addParts(start, end int) {
-	from, hash, wasUpper := start, uint64(hashSeed), true
+	from, hash, letters, wasUpper := start, uint64(hashSeed), 0, true
 	for at := start; at < end; {
 		l, size := s.letterAt(at)
 		if l.upper && at > from && (!wasUpper || s.isLowerAt(at+size, end)) {
-			s.add(hash, from, at, Part)
-			from, hash = at, hashSeed
+			s.add(hash, from, at, letters, Part)
+			from, hash, letters = at, hashSeed, 0
 		}
 		if l.class != ignored {
-			hash, wasUpper = step(hash, l.folded), l.upper
+			hash, letters, wasUpper = step(hash, l.folded), letters+1, l.upper
 		}
 		at += size
 	}
 	if from > start {
-		s.add(hash, from, end, Part)
+		s.add(hash, from, end, letters, Part)
 	}
 }
 
@@ -180,11 +184,20 @@ func (s *Scanner) pairs(start int, of class) int {
 		if end == at {
 			break
 		}
-		s.add(last*hashPrime+this, lastStart, end, flags)
+		s.add(last*hashPrime+this, lastStart, end, 0, flags)
 		last, lastStart, at, flags = this, thisStart, end, Pair|Overlaps
 	}
 	if flags == Pair {
-		s.add(last, start, at, Pair)
+		s.add(last, start, at, 0, Pair)
+	} else if Uni && of == han {
+		for i := start; i < at; {
+			h, a, b := s.character(i, of)
+			if b == i {
+				break
+			}
+			s.add(h, a, b, 0, Pair|Part)
+			i = b
+		}
 	}
 	return at
 }

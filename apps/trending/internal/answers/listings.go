@@ -1,0 +1,123 @@
+package answers
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gust-stream/gust/apps/trending/internal/bolts"
+	"github.com/gust-stream/gust/apps/trending/internal/stories"
+)
+
+const (
+	// quickPosts is the most posts from which a listing is found anew for each call.
+	quickPosts = 50_000
+	// keptListings is how many windows' listings are remembered.
+	keptListings = 8
+	// A listing is refreshed when it has rested for minRest, and for as long as it
+	// took to find. So refreshes take at most half of the time.
+	minRest = 500 * time.Millisecond
+	// maxAge is how long after its rest a listing may still be served.
+	maxAge = 3 * time.Second
+	// refreshTimeout ends a refresh whose call is long gone.
+	refreshTimeout = 5 * time.Minute
+)
+
+// listings remembers the latest listings of a large feed, where finding one takes
+// a good part of a second. A call gets the remembered one at once, and starts a
+// refresh for later calls.
+type listings struct {
+	mu   sync.Mutex
+	kept []*keptListing // the most recently found first
+}
+
+type keptListing struct {
+	ask bolts.WindowQuery
+	*listing
+	due        time.Time // for a refresh
+	refreshing bool      // guarded by listings.mu
+}
+
+// list returns the listing of a window.
+func (s *Service) list(r bolts.Reader, ask bolts.WindowQuery) (*listing, error) {
+	l, err := s.prepare(r, ask)
+	if err != nil {
+		return nil, err
+	}
+	var posts int64
+	for _, hour := range l.query.Hours {
+		posts += hour.Posts
+	}
+	if posts <= quickPosts || !s.Config.Serving {
+		return l, s.find(r, l)
+	}
+	live := ask.At == nil && (s.Config.Endless || s.Config.Replay.Speed > 0)
+	kept, refresh := s.listings.take(ask, l, live)
+	if kept == nil {
+		return l, s.findAndKeep(r, ask, l)
+	}
+	if refresh {
+		go s.refresh(r, kept, l)
+	}
+	return kept.listing, nil
+}
+
+func (s *Service) findAndKeep(r bolts.Reader, ask bolts.WindowQuery, l *listing) error {
+	began := time.Now()
+	if err := s.find(r, l); err != nil {
+		return err
+	}
+	s.listings.keep(&keptListing{ask: ask, listing: l, due: time.Now().Add(max(minRest, time.Since(began)))})
+	return nil
+}
+
+func (s *Service) refresh(r bolts.Reader, kept *keptListing, l *listing) {
+	var cancel context.CancelFunc
+	r.Context, cancel = context.WithTimeout(context.WithoutCancel(r.Context), refreshTimeout)
+	defer cancel()
+	// If it fails, the next call finds the listing itself, and reports the error.
+	_ = s.findAndKeep(r, kept.ask, l)
+	s.listings.drop(kept)
+}
+
+// take returns the remembered listing that may stand for a prepared one, or nil,
+// and whether the caller must refresh it. Only a live window may lag the posts.
+// Nothing lags the moderators.
+func (ls *listings) take(ask bolts.WindowQuery, wanted *listing, live bool) (_ *keptListing, refresh bool) {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	for _, kept := range ls.kept {
+		if !reflect.DeepEqual(kept.ask, ask) {
+			continue
+		}
+		overdue := time.Since(kept.due)
+		current := reflect.DeepEqual(kept.query, wanted.query) && kept.result.Posts == wanted.query.Posts
+		recent := live && (kept.refreshing || overdue < maxAge) && reflect.DeepEqual(moderationOf(kept.query), moderationOf(wanted.query))
+		if !current && !recent {
+			break
+		}
+		refresh = overdue >= 0 && !kept.refreshing
+		kept.refreshing = kept.refreshing || refresh
+		return kept, refresh
+	}
+	return nil, false
+}
+
+func moderationOf(q *stories.Query) stories.Query {
+	return stories.Query{Hidden: q.Hidden, Muted: q.Muted, Removed: q.Removed, Decisions: q.Decisions}
+}
+
+func (ls *listings) keep(newest *keptListing) {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	others := slices.DeleteFunc(ls.kept, func(kept *keptListing) bool { return reflect.DeepEqual(kept.ask, newest.ask) })
+	ls.kept = slices.Insert(others[:min(len(others), keptListings-1)], 0, newest)
+}
+
+func (ls *listings) drop(old *keptListing) {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	ls.kept = slices.DeleteFunc(ls.kept, func(kept *keptListing) bool { return kept == old })
+}

@@ -1,0 +1,184 @@
+package answers
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gust-stream/gust/apps/trending/internal/api"
+	"github.com/gust-stream/gust/apps/trending/internal/bolts"
+	"github.com/gust-stream/gust/apps/trending/internal/postlog"
+	"github.com/gust-stream/gust/apps/trending/internal/stories"
+	"github.com/gust-stream/gust/apps/trending/internal/tally"
+	"github.com/gust-stream/gust/apps/trending/internal/topics"
+	"github.com/gust-stream/gust/apps/trending/internal/words"
+	"github.com/gust-stream/gust/drpc"
+)
+
+const storyTags = 5
+
+// A listing is all stories of one window.
+type listing struct {
+	window  bolts.Window
+	query   *stories.Query
+	result  stories.Result
+	stories []api.Story // as in result
+}
+
+// CheckStories returns the fault in a request, without asking the bolts.
+func (s *Service) CheckStories(request api.StoriesRequest) error {
+	_, _, err := s.parseStories(request)
+	return err
+}
+
+func (s *Service) parseStories(request api.StoriesRequest) (n int, window bolts.WindowQuery, err error) {
+	if n = defaultTopics; request.N != nil {
+		n = *request.N
+	}
+	if n < 1 || n > stories.MaxStories {
+		return n, window, drpc.BadArgs("n: %d is not from 1 to %d", n, stories.MaxStories)
+	}
+	window, err = s.parseStoryWindow(request.Window, request.At)
+	return n, window, err
+}
+
+func (s *Service) parseStoryWindow(window, at string) (bolts.WindowQuery, error) {
+	if !s.Config.Stories {
+		return bolts.WindowQuery{}, drpc.BadArgs("stories are off in this run: start it with --stories")
+	}
+	q, err := s.parseWindow(cmp.Or(window, "1h"), at)
+	q.Stories = true
+	return q, err
+}
+
+// Stories lists the stories of a window.
+func (s *Service) Stories(r bolts.Reader, request api.StoriesRequest) (api.Stories, error) {
+	n, ask, err := s.parseStories(request)
+	if err != nil {
+		return api.Stories{}, err
+	}
+	l, err := s.list(r, ask)
+	if err != nil {
+		return api.Stories{}, err
+	}
+	answer := api.Stories{From: timeOf(l.window.Span.From), To: timeOf(l.window.Span.To), Posts: l.posts(), Notes: l.notes(), Stories: []api.Story{}}
+	search := words.Fold(strings.TrimLeft(request.Search, "#＃ "))
+	for _, story := range l.stories {
+		if len(answer.Stories) < n && mentions(story, search) {
+			answer.Stories = append(answer.Stories, story)
+		}
+	}
+	return answer, nil
+}
+
+func mentions(story api.Story, search string) bool {
+	texts := append([]string{story.Title}, story.Terms...)
+	for _, tag := range story.Tags {
+		texts = append(texts, tag.Label)
+	}
+	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(words.Fold(text), search) })
+}
+
+// posts returns the window's posts that the listing covers. While posts arrive,
+// the archive may be a little ahead of the totals, or behind them.
+func (l *listing) posts() int64 {
+	if v := l.window.Volume; v.Archived < v.Posts {
+		return v.Posts
+	}
+	return l.result.Posts
+}
+
+func (l *listing) notes() (notes []api.Note) {
+	note := func(code, text string) { notes = append(notes, api.Note{Code: code, Text: text}) }
+	v := l.window.Volume
+	if v.Archived < v.Posts {
+		note(api.NoteMissingText, "some of these posts were counted while stories were off, so they are in no story")
+	}
+	switch {
+	case v.Archived == 0:
+		return notes
+	case l.result.Background == 0:
+		note(api.NoteNoBackground, "there are no posts before this window, so its stories may be everyday talk")
+	case l.result.ThinBackground:
+		note(api.NoteLittleHistory, "there are few posts before this window, so its stories may be everyday talk")
+	}
+	if v.Authored == 0 {
+		note(api.NoteNoAuthors, "these posts have no authors, so each one that is no copy counts as a voice")
+	} else if v.Authored < v.Posts {
+		note(api.NoteNoAuthors, "some posts have no author, and each of those counts as one")
+	}
+	return notes
+}
+
+// prepare places a window, and reads what moderators have decided.
+func (s *Service) prepare(r bolts.Reader, ask bolts.WindowQuery) (*listing, error) {
+	w, err := r.Window(ask)
+	if err != nil {
+		return nil, err
+	}
+	decisions, err := r.Decisions()
+	if err != nil {
+		return nil, err
+	}
+	blocked := s.Config.Blocked
+	q := &stories.Query{
+		Window: w.Span, Posts: w.Volume.Archived, Hours: w.Hours, MinVoices: int(s.MinAuthors), Decisions: decisions.Stories,
+		Hidden: append(slices.Sorted(maps.Keys(blocked.Hidden)), decisions.Hidden...), Muted: map[string]bool{},
+	}
+	maps.Copy(q.Muted, blocked.Muted)
+	for _, author := range decisions.Muted {
+		q.Muted[author] = true
+	}
+	for _, author := range decisions.Removed {
+		q.Removed = append(q.Removed, postlog.AuthorHash(author))
+	}
+	return &listing{window: w, query: q}, nil
+}
+
+// find fills in a prepared listing.
+func (s *Service) find(r bolts.Reader, l *listing) (err error) {
+	if l.result, err = stories.Find(r, l.query); err != nil {
+		return err
+	}
+	extractor := topics.New(l.window.Syntax, s.Config.Keywords)
+	for _, story := range l.result.Stories {
+		l.stories = append(l.stories, api.Story{
+			ID: story.ID.String(), Title: story.Title, Retitled: story.Retitled, Terms: story.Terms,
+			Posts: story.Posts, Authors: story.Authors, Copies: round(story.Copies), Score: round(story.Score), Since: timeOf(story.Since),
+			Samples: postsOf(story.Samples), Tags: tagsOf(extractor, story.Voices, l.query.Hidden), Spark: sparkOf(story.Minutes, l.window.Span),
+		})
+	}
+	return nil
+}
+
+func postsOf(stored []postlog.Post) []api.Post {
+	posts := make([]api.Post, len(stored))
+	for i, p := range stored {
+		posts[i] = api.Post{Time: time.Unix(p.Unix, 0).UTC(), Author: p.Author, Name: p.Name, Text: p.Text, Repost: p.Repost}
+	}
+	return posts
+}
+
+// tagsOf returns the topics that several of a story's voices have.
+func tagsOf(extractor *topics.Extractor, voices []postlog.Post, hidden []string) []api.Related {
+	found := map[string]api.Related{}
+	for _, p := range voices {
+		for _, t := range extractor.ExtractPost(p.Text, topics.Syntax(p.Rules), p.Tags) {
+			found[t.Key] = api.Related{Topic: t.Key, Label: cmp.Or(found[t.Key].Label, t.Label), Posts: found[t.Key].Posts + 1}
+		}
+	}
+	maps.DeleteFunc(found, func(topic string, tag api.Related) bool { return tag.Posts < 2 || slices.Contains(hidden, topic) })
+	return append([]api.Related{}, commonest(found, storyTags)...)
+}
+
+// sparkOf sums minutes in equal steps, which end with the span.
+func sparkOf(minutes map[int64]int64, span tally.Span) []int64 {
+	step := max(1, tally.Ceil(span.Len(), sparkSteps)/sparkSteps)
+	spark := make([]int64, tally.Ceil(span.Len(), step)/step)
+	for minute, posts := range minutes {
+		spark[int64(len(spark))-1-(span.To-1-minute)/step] += posts
+	}
+	return spark
+}

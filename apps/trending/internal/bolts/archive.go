@@ -1,0 +1,143 @@
+package bolts
+
+import (
+	"bytes"
+	"encoding/gob"
+	"slices"
+
+	"github.com/gust-stream/gust/apps/trending/internal/postlog"
+	"github.com/gust-stream/gust/apps/trending/internal/tally"
+	"github.com/gust-stream/gust/core"
+)
+
+// A batch is what some posts add to one minute of one shard of the post log.
+type batch struct {
+	Shard, Minute int64
+	Posts         []byte
+}
+
+// An archivist is a task of the archive bolt. It owns some shards of the post log.
+type archivist struct {
+	posts    *core.Table[[]byte]
+	horizons *core.State[int64] // the last expiry's Before
+	store    *postlog.Store
+}
+
+const (
+	frequentQuery = "frequent"
+	countsQuery   = "counts"
+	sampleQuery   = "sample"
+	matchQuery    = "match"
+)
+
+func archiveBolt() core.BoltSpec {
+	return core.BoltSpec{Keyed: true, Open: func(t *core.Task) (core.Bolt, error) {
+		b := &archivist{posts: openBlocks(t, "posts"), horizons: core.OpenState(t, core.StateSpec[int64]{Name: "horizon"})}
+		logs := map[int]tally.Log{}
+		for shard := range tally.Shards {
+			if t.SetKey(shard) {
+				logs[shard] = logOf(t, b.posts, shard)
+			}
+		}
+		b.store = postlog.NewStore(logs)
+		_, tasks := t.Index()
+		serveBulk(t, frequentQuery, func(q postlog.FrequentQuery) (postlog.Frequent, error) { return b.store.Frequent(q, tasks) })
+		serveBulk(t, countsQuery, b.store.Counts)
+		serveBulk(t, sampleQuery, b.store.Sample)
+		serveBulk(t, matchQuery, b.store.Match)
+		add, expire := core.Each(t, b.add), core.Each(t, b.expire)
+		return core.Bolt{Execute: func(tuple *core.Tuple) error {
+			if tuple.Source() == Totals {
+				return expire(tuple)
+			}
+			return add(tuple)
+		}}, nil
+	}}
+}
+
+func (b *archivist) add(posts batch) error {
+	if horizon, found := b.horizons.Get(); found && posts.Minute < horizon {
+		return nil
+	}
+	b.posts.Merge(minuteKey(posts.Minute), posts.Posts)
+	b.store.Appended(int(posts.Shard), posts.Minute)
+	return nil
+}
+
+func (b *archivist) expire(e expiry) error {
+	b.store.Expired(int(e.Shard), e.Before)
+	b.horizons.Set(e.Before)
+	deleteBefore(b.posts, e.Before)
+	return nil
+}
+
+// These queries carry long lists of numbers. As gobs, a number takes a byte or
+// two, where a tuple's value takes sixteen.
+
+func serveBulk[Args, Result any](t *core.Task, name string, handler func(Args) (Result, error)) {
+	core.Serve(t, name, func(encoded []byte) ([]byte, error) {
+		args, err := fromGob[Args](encoded)
+		if err != nil {
+			return nil, err
+		}
+		result, err := handler(args)
+		if err != nil {
+			return nil, err
+		}
+		return toGob(&result)
+	})
+}
+
+func askArchive[Result any](r Reader, name string, args any) ([]Result, error) {
+	encoded, err := toGob(args)
+	if err != nil {
+		return nil, err
+	}
+	replies, err := core.Ask[[]byte](r.Context, r.Querier, core.Query{Component: Archive, Name: name, Args: encoded})
+	results := make([]Result, len(replies))
+	for i := 0; i < len(replies) && err == nil; i++ {
+		results[i], err = fromGob[Result](replies[i])
+	}
+	return results, err
+}
+
+func toGob(value any) ([]byte, error) {
+	var encoded bytes.Buffer
+	err := gob.NewEncoder(&encoded).Encode(value)
+	return encoded.Bytes(), err
+}
+
+func fromGob[T any](encoded []byte) (value T, err error) {
+	err = gob.NewDecoder(bytes.NewReader(encoded)).Decode(&value)
+	return value, err
+}
+
+// Frequent asks every task of the archive, and merges the replies. So do Counts, Sample and Match.
+func (r Reader) Frequent(q postlog.FrequentQuery) ([]postlog.Key, error) {
+	replies, err := askArchive[postlog.Frequent](r, frequentQuery, q)
+	return postlog.MergeFrequent(replies, q.Least), err
+}
+
+// Counts counts the posts of some terms.
+func (r Reader) Counts(q postlog.CountsQuery) (postlog.Counts, error) {
+	replies, err := askArchive[postlog.Counts](r, countsQuery, q)
+	if err != nil {
+		return postlog.Counts{}, err
+	}
+	return postlog.MergeCounts(replies), nil
+}
+
+// Sample returns a sample of the posts of some terms.
+func (r Reader) Sample(q postlog.SampleQuery) ([]postlog.Post, error) {
+	replies, err := askArchive[[]postlog.Post](r, sampleQuery, q)
+	return slices.Concat(replies...), err
+}
+
+// Match counts the posts of some groups of phrases.
+func (r Reader) Match(q postlog.MatchQuery) (postlog.Matches, error) {
+	replies, err := askArchive[postlog.Matches](r, matchQuery, q)
+	if err != nil {
+		return postlog.Matches{}, err
+	}
+	return postlog.MergeMatches(replies, q.Recent), nil
+}

@@ -1,0 +1,121 @@
+package postlog
+
+import (
+	"slices"
+)
+
+// FrequentQuery asks for the terms that many posts of a scope use. Like the other
+// counts of terms, it leaves out bare reposts.
+type FrequentQuery struct {
+	Scope
+	Least uint32 // posts, in all stores together
+}
+
+// Frequent is one store's reply to a FrequentQuery. A term that has Least posts in
+// all has its fair share of them in some store, so it is in some reply.
+type Frequent struct {
+	Keys   []Key
+	Posts  []uint32
+	Others uint32 // the most posts that any other term has
+}
+
+// Frequent answers a FrequentQuery. There are so many stores that hold posts.
+func (s *Store) Frequent(q FrequentQuery, stores int) (Frequent, error) {
+	counts := newTable(0)
+	err := s.scan(&q.Scope, func(_ *page, e *entry, keys []Key) {
+		if e.bare {
+			return
+		}
+		for _, key := range keys {
+			counts.increment(key)
+		}
+	}, nil)
+	reply := Frequent{Others: (q.Least - 1) / uint32(stores)}
+	for _, slot := range counts.slots {
+		if slot.value > reply.Others {
+			reply.Keys, reply.Posts = append(reply.Keys, slot.key), append(reply.Posts, slot.value)
+		}
+	}
+	return reply, err
+}
+
+// MergeFrequent returns, in order, the keys that may have so many posts in all.
+// All that do have them are there.
+func MergeFrequent(replies []Frequent, least uint32) []Key {
+	var unseen uint32 // the most posts of a term that is in no reply
+	excess := map[Key]uint32{}
+	for _, reply := range replies {
+		unseen += reply.Others
+		for i, key := range reply.Keys {
+			excess[key] += reply.Posts[i] - reply.Others
+		}
+	}
+	var keys []Key
+	for key, n := range excess {
+		if unseen+n >= least {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
+}
+
+// CountsQuery asks how many posts use each of some distinct terms, in each of
+// some stretches of time.
+type CountsQuery struct {
+	Scope
+	Keys []Key
+	// The stretch from Starts[i] to the next start is counted in the column
+	// Columns[i]. The first start is not after the scope's.
+	Starts  []int64
+	Columns []int
+}
+
+// Counts is a reply to a CountsQuery.
+type Counts struct {
+	Posts []uint32 // by column, with or without the terms
+	Terms uint64   // the distinct terms of each post, summed
+	Cells []uint32 // by key, then by column
+}
+
+// Row returns the columns of the ith key.
+func (c *Counts) Row(i int) []uint32 { return c.Cells[i*len(c.Posts) : (i+1)*len(c.Posts)] }
+
+// Counts answers a CountsQuery.
+func (s *Store) Counts(q CountsQuery) (Counts, error) {
+	width := slices.Max(q.Columns) + 1
+	reply := Counts{Posts: make([]uint32, width), Cells: make([]uint32, width*len(q.Keys))}
+	rows, minute, column := numbered(q.Keys), q.Span.From-1, 0
+	err := s.scan(&q.Scope, func(p *page, e *entry, keys []Key) {
+		if e.bare {
+			return
+		}
+		if at := p.hour + int64(e.minute); at != minute {
+			after, _ := slices.BinarySearch(q.Starts, at+1)
+			minute, column = at, q.Columns[after-1]
+		}
+		reply.Posts[column]++
+		reply.Terms += uint64(len(keys))
+		for _, key := range keys {
+			if row := rows.find(key).value; row > 0 {
+				reply.Cells[int(row-1)*width+column]++
+			}
+		}
+	}, nil)
+	return reply, err
+}
+
+// MergeCounts adds up one or more replies, into the first.
+func MergeCounts(replies []Counts) Counts {
+	sum := replies[0]
+	for _, reply := range replies[1:] {
+		sum.Terms += reply.Terms
+		for i, n := range reply.Posts {
+			sum.Posts[i] += n
+		}
+		for i, n := range reply.Cells {
+			sum.Cells[i] += n
+		}
+	}
+	return sum
+}

@@ -1,0 +1,140 @@
+package postlog
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/gust-stream/gust/apps/trending/internal/distinct"
+	"github.com/gust-stream/gust/apps/trending/internal/tally"
+	"github.com/gust-stream/gust/apps/trending/internal/words"
+)
+
+// A pageName says which posts a page holds: those of one shard and one hour, in
+// the minutes that a sample with this step takes.
+type pageName struct {
+	shard      int
+	hour, step int64
+}
+
+// takes reports whether the sample has a minute of the shard. Each minute is
+// taken from other shards, so a sample is even over time.
+func (n pageName) takes(minute int64) bool { return (minute+int64(n.shard))&(n.step-1) == 0 }
+
+// A page is some posts, cut into terms. It is memory derived from the log.
+//
+// Invariant: for each minute that is not stale, the page holds the whole block.
+// Blocks only grow at their ends, so a stale minute is read on from where it stopped.
+type page struct {
+	pageName
+	entries []entry
+	keys    []Key // each entry's distinct terms, end to end
+	read    [tally.Hour]uint32
+	stale   uint64 // a bit for each minute
+	used    int64  // when it was last wanted, by Store.clock
+}
+
+type entry struct {
+	author uint64 // from distinct.Hash, or zero
+	lot    uint32
+	offset uint32 // in its minute's block
+	end    uint32 // in page.keys
+	minute uint8  // in its hour
+	bare   bool
+}
+
+func (p *page) size() int {
+	return int(unsafe.Sizeof(*p)) + cap(p.entries)*int(unsafe.Sizeof(entry{})) + cap(p.keys)*int(unsafe.Sizeof(Key(0)))
+}
+
+// An indexer fills pages.
+type indexer struct {
+	scanner words.Scanner
+	// A new page is built in these buffers and then copied, so it has no spare room.
+	entries []entry
+	keys    []Key
+}
+
+// load reads a page that is new.
+func (x *indexer) load(log tally.Log, name pageName) (*page, error) {
+	p := &page{pageName: name, entries: x.entries[:0], keys: x.keys[:0]}
+	var err error
+	if name.step == 1 {
+		err = x.read(log, p, tally.Span{From: name.hour, To: name.hour + tally.Hour})
+	} else {
+		p.stale = 1<<tally.Hour - 1
+		err = x.refresh(log, p)
+	}
+	x.entries, x.keys = p.entries, p.keys
+	p.entries, p.keys = slices.Clone(p.entries), slices.Clone(p.keys)
+	return p, err
+}
+
+// refresh reads what a page's stale minutes have gained.
+func (x *indexer) refresh(log tally.Log, p *page) error {
+	for minute := p.hour; p.stale != 0; minute, p.stale = minute+1, p.stale>>1 {
+		if p.stale&1 == 0 || !p.takes(minute) {
+			continue
+		}
+		if err := x.read(log, p, tally.Span{From: minute, To: minute + 1}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (x *indexer) read(log tally.Log, p *page, span tally.Span) error {
+	return eachBlock(log, span, func(c *cursor) error {
+		read := &p.read[c.minute-p.hour]
+		for c.at = int(*read); c.more(); *read = uint32(c.at) {
+			if err := c.next(); err != nil {
+				return err
+			}
+			p.keys = appendDistinct(p.keys, x.scanner.Scan(c.post.Text))
+			p.entries = append(p.entries, entry{
+				author: AuthorHash(c.post.Author), lot: c.post.Lot(), offset: *read,
+				end: uint32(len(p.keys)), minute: uint8(c.minute - p.hour), bare: c.post.Bare,
+			})
+		}
+		return nil
+	})
+}
+
+// eachBlock visits the blocks of a span. The log must give each minute as one block.
+func eachBlock(log tally.Log, span tally.Span, visit func(*cursor) error) error {
+	var c cursor
+	var failure error
+	err := log(span, func(minute int64, block []byte) {
+		if failure == nil {
+			// The block does not change during its visit, and what outlasts the visit is cloned.
+			c = cursor{block: unsafe.String(unsafe.SliceData(block), len(block)), minute: minute}
+			failure = visit(&c)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return failure
+}
+
+// AuthorHash returns the form in which queries name an author. It is zero for none.
+func AuthorHash(author string) uint64 {
+	if author == "" {
+		return 0
+	}
+	return distinct.Hash(author)
+}
+
+// appendDistinct appends the key of each of a post's terms once.
+func appendDistinct(keys []Key, terms []words.Term) []Key {
+	var seen [8]uint64 // a filter, which spares most searches
+	from := len(keys)
+	for _, t := range terms {
+		key := KeyOf(t)
+		word, bit := &seen[key>>29], uint64(1)<<(key>>23%64)
+		if *word&bit == 0 || !slices.Contains(keys[from:], key) {
+			keys = append(keys, key)
+		}
+		*word |= bit
+	}
+	return keys
+}

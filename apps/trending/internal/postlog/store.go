@@ -1,0 +1,177 @@
+package postlog
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/gust-stream/gust/apps/trending/internal/tally"
+)
+
+// pageBytes is how much memory each shard may spend on pages.
+const pageBytes = 7 << 20
+
+// A Scope says which posts a query reads.
+type Scope struct {
+	Span  tally.Span
+	Hours []int64 // the starts of the span's hours that have posts, in order
+	// Step is a power of two. The query reads one in so many of the blocks.
+	Step    int64
+	Removed []uint64 // the authors whose posts are left out
+}
+
+// A Store answers queries about some shards. Its owner reports each change of
+// their logs, through Appended and Expired, before it asks anything else.
+type Store struct {
+	logs    map[int]tally.Log
+	pages   map[pageName]*page
+	steps   map[int64]bool // of all pages that were ever kept
+	size    int
+	clock   int64
+	indexer indexer
+}
+
+// NewStore returns a store over the logs of some shards, given by number.
+func NewStore(logs map[int]tally.Log) *Store {
+	return &Store{logs: logs, pages: map[pageName]*page{}, steps: map[int64]bool{}}
+}
+
+// Appended tells the store that a minute of a shard has grown.
+func (s *Store) Appended(shard int, minute int64) {
+	hour := tally.Floor(minute, tally.Hour)
+	for step := range s.steps {
+		if p := s.pages[pageName{shard, hour, step}]; p != nil {
+			p.stale |= 1 << (minute - hour)
+		}
+	}
+}
+
+// Expired tells the store that the minutes before one have left a shard's log.
+func (s *Store) Expired(shard int, before int64) {
+	for name, p := range s.pages {
+		if name.shard == shard && name.hour < before {
+			s.drop(p)
+		}
+	}
+}
+
+func (s *Store) drop(p *page) {
+	s.size -= p.size()
+	delete(s.pages, p.pageName)
+}
+
+// page returns a page that is up to date.
+func (s *Store) page(name pageName) (*page, error) {
+	p, log := s.pages[name], s.logs[name.shard]
+	var err error
+	if p == nil {
+		p, err = s.indexer.load(log, name)
+	} else if p.stale != 0 {
+		s.drop(p)
+		err = s.indexer.refresh(log, p)
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.clock++
+	p.used = s.clock
+	if s.pages[name] == nil {
+		s.pages[name], s.steps[name.step] = p, true
+		s.size += p.size()
+		s.trim()
+	}
+	return p, nil
+}
+
+// trim drops the pages that were wanted longest ago. It makes some room, so
+// that it does not sort them for each new page.
+func (s *Store) trim() {
+	budget := pageBytes * len(s.logs)
+	if s.size <= budget {
+		return
+	}
+	for _, p := range slices.SortedFunc(maps.Values(s.pages), func(a, b *page) int { return cmp.Compare(a.used, b.used) }) {
+		if s.size <= budget-budget/8 {
+			return
+		}
+		s.drop(p)
+	}
+}
+
+// A visitor is given a post of a page, and the keys of its terms.
+type visitor func(p *page, e *entry, keys []Key)
+
+// scan visits a scope's posts. afterPage, if not nil, follows the posts of each page.
+func (s *Store) scan(scope *Scope, visit visitor, afterPage func(*page) error) error {
+	removed := setOf(scope.Removed)
+	for _, hour := range scope.Hours {
+		for shard := range s.logs {
+			p, err := s.page(pageName{shard, hour, scope.Step})
+			if err != nil {
+				return err
+			}
+			var start uint32
+			for i := range p.entries {
+				e := &p.entries[i]
+				if scope.Span.Holds(hour+int64(e.minute)) && (len(removed) == 0 || !removed[e.author]) {
+					visit(p, e, p.keys[start:e.end])
+				}
+				start = e.end
+			}
+			if afterPage == nil {
+				continue
+			}
+			if err := afterPage(p); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func setOf(authors []uint64) map[uint64]bool {
+	set := make(map[uint64]bool, len(authors))
+	for _, author := range authors {
+		set[author] = true
+	}
+	return set
+}
+
+// fetch visits the scope's posts that wanted accepts, as they are in the log. A
+// post is valid only during its visit.
+func (s *Store) fetch(scope *Scope, wanted func(e *entry, keys []Key) bool, visit func(*Post)) error {
+	var offsets [tally.Hour][]uint32
+	first, last := int64(tally.Hour), int64(-1)
+	choose := func(_ *page, e *entry, keys []Key) {
+		if wanted(e, keys) {
+			offsets[e.minute] = append(offsets[e.minute], e.offset)
+			first, last = min(first, int64(e.minute)), max(last, int64(e.minute))
+		}
+	}
+	return s.scan(scope, choose, func(p *page) error {
+		for ; first <= last; first++ {
+			if err := s.readAt(p.shard, p.hour+first, offsets[first], visit); err != nil {
+				return err
+			}
+			offsets[first] = offsets[first][:0]
+		}
+		first, last = tally.Hour, -1
+		return nil
+	})
+}
+
+func (s *Store) readAt(shard int, minute int64, offsets []uint32, visit func(*Post)) error {
+	if len(offsets) == 0 {
+		return nil
+	}
+	return eachBlock(s.logs[shard], tally.Span{From: minute, To: minute + 1}, func(c *cursor) error {
+		for _, offset := range offsets {
+			c.at = int(offset)
+			if err := c.next(); err != nil {
+				return err
+			}
+			visit(&c.post)
+		}
+		return nil
+	})
+}

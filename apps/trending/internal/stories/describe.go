@@ -1,0 +1,98 @@
+package stories
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/gust-stream/gust/apps/trending/internal/postlog"
+	"github.com/gust-stream/gust/apps/trending/internal/words"
+)
+
+const shownSamples = 5
+
+// describe gives a story its terms, its title and its samples.
+func (f *finder) describe(s *Story, posts []*post) {
+	s.limit = math.MaxUint32
+	s.choosePhrases()
+	values := f.values(s)
+	telling := mostTelling(s, values)
+	s.Title = cmp.Or(s.Title, chooseTitle(telling, values), s.Terms[0])
+	s.Samples = distinctPosts(telling, shownSamples)
+
+	var sample []*post
+	for _, p := range posts {
+		if p.lot <= s.limit && s.matches(p) {
+			sample = append(sample, p)
+		}
+	}
+	for _, v := range f.voicesOf(sample, s.limit) {
+		s.voiceShare += v.weight * chanceOf(s.limit) / float64(len(sample))
+		s.Voices = append(s.Voices, v.Post)
+	}
+}
+
+func (s *Story) matches(p *post) bool {
+	return slices.ContainsFunc(s.patterns, func(pattern postlog.Pattern) bool { return p.hasRising(pattern.Key) && pattern.Phrase.In(p.text) })
+}
+
+// values says how telling each term of a story's posts is, from 0 to 1: how many
+// of the posts have it, and how many more than usual.
+func (f *finder) values(s *Story) map[postlog.Key]float64 {
+	values, best := map[postlog.Key]float64{}, 0.0
+	for key, uses := range s.vocab() {
+		usual, known := f.rates[key]
+		if share := (uses - 1) / s.pure; known && share > usual {
+			values[key] = share * math.Log(share/usual)
+			best = max(best, values[key])
+		}
+	}
+	for key := range values {
+		values[key] /= best
+		if key.Shape() == postlog.PairOfCharacters {
+			values[key] *= 0.7 // the pairs of one word overlap
+		}
+	}
+	return values
+}
+
+// mostTelling sorts a story's voices. The first ones have much of the story's
+// terms, and little else.
+func mostTelling(s *Story, values map[postlog.Key]float64) []*post {
+	posts, scores := slices.Clone(s.voiceSet()), map[*post]float64{}
+	for _, p := range posts {
+		var value float64
+		for _, key := range p.keys {
+			value += values[key]
+		}
+		scores[p] = (s.strength(p) + value) / math.Sqrt(1+float64(len(p.keys))/40)
+	}
+	slices.SortFunc(posts, func(a, b *post) int {
+		return cmp.Or(cmp.Compare(scores[b], scores[a]), postlog.Compare(a.Post, b.Post))
+	})
+	return posts
+}
+
+// distinctPosts returns the first n posts that may be shown, of which no two are
+// by one author or are worded alike.
+func distinctPosts(posts []*post, n int) (shown []postlog.Post) {
+	var chosen []*post
+	for _, p := range posts {
+		repeats := func(other *post) bool {
+			return p.first == other.first || p.Author != "" && p.Author == other.Author || alike(p.wording, other.wording)
+		}
+		if len(chosen) < n && !p.masked && !p.silent && !slices.ContainsFunc(chosen, repeats) {
+			chosen, shown = append(chosen, p), append(shown, p.Post)
+		}
+	}
+	return shown
+}
+
+func keysOf(text []words.Term) []postlog.Key {
+	keys := make([]postlog.Key, len(text))
+	for i, use := range text {
+		keys[i] = postlog.KeyOf(use)
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}

@@ -1,0 +1,48 @@
+package stories
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gust-stream/gust/apps/trending/internal/postlog"
+	"github.com/gust-stream/gust/apps/trending/internal/tally"
+)
+
+// An ID names a story by the first of its terms to rise, and the hour in which
+// that rose. Editors' decisions are stored under ids, so the form must not change.
+type ID struct {
+	Hour int64 // the minute at which it starts
+	Key  postlog.Key
+}
+
+const hourLayout = "2006010215"
+
+// String returns the id as in 2015080702-5f3a9c1e.
+func (id ID) String() string {
+	return fmt.Sprintf("%s-%08x", time.Unix(60*id.Hour, 0).UTC().Format(hourLayout), uint32(id.Key))
+}
+
+// ParseID undoes String.
+func ParseID(text string) (ID, error) {
+	hourText, keyText, _ := strings.Cut(strings.TrimSpace(text), "-")
+	hour, hourErr := time.Parse(hourLayout, hourText)
+	key, keyErr := strconv.ParseUint(keyText, 16, 32)
+	if cmp.Or(hourErr, keyErr) != nil || len(keyText) != 8 {
+		return ID{}, fmt.Errorf("%.40q is not a story's id, such as 2015080702-5f3a9c1e", text)
+	}
+	return ID{tally.MinuteOf(hour.Unix()), postlog.Key(key)}, nil
+}
+
+// HasID reports whether an id names the story. It may be one that the story had
+// before it merged with another.
+func (s *Story) HasID(id ID) bool {
+	for _, t := range s.terms {
+		if t.key == id.Key && t.rise != nil && max(t.rise.at-id.Hour, id.Hour-t.rise.at) < 2*tally.Hour {
+			return true
+		}
+	}
+	return s.ID == id
+}

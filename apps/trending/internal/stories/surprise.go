@@ -1,0 +1,57 @@
+package stories
+
+import (
+	"math"
+
+	"github.com/gust-stream/gust/apps/trending/internal/postlog"
+)
+
+// solidPosts is how many other posts it takes to learn which words are common.
+const solidPosts = 200
+
+// usualShare is how much of all text a common term of each shape may be. Short
+// words are the common ones in every language. It stands in for a background
+// that is missing.
+var usualShare = [...]float64{
+	postlog.PairOfCharacters: 0.002, postlog.ShortWord: 0.03, postlog.MiddleWord: 0.006, postlog.LongWord: 0.0015,
+}
+
+// A rate is how many of some posts use a term.
+type rate struct{ uses, posts float64 }
+
+func (r rate) plus(other rate) rate  { return rate{r.uses + other.uses, r.posts + other.posts} }
+func (r rate) minus(other rate) rate { return rate{r.uses - other.uses, r.posts - other.posts} }
+
+// smoothed gives every term half a use, so a term never seen before is a finite
+// surprise. Posts that are lacking are filled in with the guess, a share of posts.
+func (r rate) smoothed(guess float64) rate {
+	lacking := max(0, solidPosts-r.posts)
+	return rate{r.uses + tAlpha + guess*lacking, r.posts + lacking}
+}
+
+// guessFor returns the share of posts that a common term of a shape may be in.
+func guessFor(key postlog.Key, termsPerPost float64) float64 {
+	return 1 - math.Exp(-usualShare[key.Shape()]*termsPerPost)
+}
+
+// surprise returns minus the logarithm of the chance that a term has so many
+// uses now, or more, if it has its usual rate. The law is the negative binomial.
+// It allows for how few uses the usual rate was measured from, and for a rate
+// that wanders for no reason. It is zero unless the rate has about doubled.
+func surprise(now, usual rate) float64 {
+	expected := now.posts * usual.uses / usual.posts
+	if now.uses < 1.8*expected || expected == 0 {
+		return 0
+	}
+	o, shape := now.uses, 1/(1/usual.uses+1/tK)
+	p := expected / (expected + shape)
+	exactly := logGamma(o+shape) - logGamma(shape) - logGamma(o+1) + o*math.Log(p) + shape*math.Log1p(-p)
+	// The chances of more uses fall about as a geometric series does.
+	ratio := p * max(1, (o+shape)/(o+1))
+	return max(0, math.Log1p(-ratio)-exactly)
+}
+
+func logGamma(x float64) float64 {
+	y, _ := math.Lgamma(x)
+	return y
+}
