@@ -24,7 +24,7 @@ func rhythm(minute int64) float64 {
 type writer struct {
 	rand    *rand.Rand
 	wording *rand.Rand // for choices of words that must not shift the times and authors
-	chatty  bool       // ordinary posts have asides too, which makes those words common
+	stories bool       // as in the Config
 	minute  int64
 	volume  float64 // the expected number of ordinary posts
 	posts   []Post
@@ -61,7 +61,7 @@ func (w *writer) person() string {
 // is an event, the post tells that instead.
 func (w *writer) say(lang *language, remarks []string, event *script, tags ...string) {
 	var text strings.Builder
-	text.Grow(160)
+	text.Grow(192)
 	repost := w.rand.IntN(8) == 0
 	if repost {
 		text.WriteString("RT @" + w.person() + ": ")
@@ -84,15 +84,20 @@ func (w *writer) say(lang *language, remarks []string, event *script, tags ...st
 	w.post(w.person(), text.String(), repost)
 }
 
-// finish ends an ordinary post.
+// finish ends an ordinary post. Among stories, some end in the sentences that
+// all stories share, which makes those words common.
 func (w *writer) finish(text *strings.Builder, book *phrasebook, closer string) {
-	if !w.chatty || w.wording.IntN(3) > 0 {
+	if !w.stories || w.wording.IntN(3) > 0 {
 		text.WriteString(closer)
 		return
 	}
 	text.WriteString(book.stop)
 	text.WriteString(book.space)
-	(&script{book: book}).sentence(text, w.wording, pick(w.wording, book.asides))
+	templates := book.asides
+	if w.wording.IntN(2) == 0 {
+		templates = book.doings
+	}
+	(&script{book: book}).sentence(text, w.wording, pick(w.wording, templates))
 }
 
 func languageOf(r *rand.Rand) *language {
@@ -129,11 +134,14 @@ func (w *writer) niche(lang *language, in interest) string {
 // regulars writes what the same few accounts post every hour.
 func (w *writer) regulars() {
 	for _, r := range regulars {
-		if w.minute%60 != r.minute {
-			continue
-		}
-		for _, town := range english.towns[:r.accounts] {
-			w.post(strings.ToLower(town+"_"+r.tag), town+": "+pick(w.rand, r.reports)+" #"+r.tag, false)
+		for i, town := range english.towns[:r.accounts] {
+			minute := r.minute
+			if w.stories { // the accounts take turns, so that their words do not come in bursts
+				minute = (minute + int64(i*60/r.accounts)) % 60
+			}
+			if w.minute%60 == minute {
+				w.post(strings.ToLower(town+"_"+r.tag), town+": "+pick(w.rand, r.reports)+" #"+r.tag, false)
+			}
 		}
 	}
 }

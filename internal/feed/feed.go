@@ -135,7 +135,7 @@ func (r *Reader) Position() Position { return r.pos }
 // posts generates one minute.
 func (f *Feed) posts(minute int64) []Post {
 	w := &writer{rand: f.random(forPosts, minute), minute: minute, volume: f.perMinute * rhythm(minute)}
-	w.wording, w.chatty = f.random(forWording, minute), f.stories
+	w.wording, w.stories = f.random(forWording, minute), f.stories
 	w.posts = make([]Post, 0, int(1.5*w.volume))
 	w.everyday()
 	w.regulars()

@@ -8,6 +8,7 @@ type phrasebook struct {
 	towns       nameParts
 	names       nameParts
 	asides      []string // sentences that fit any post
+	doings      []string // more of those, about where the writer is
 	mentions    []string // sentences that name the {thing} of any burst
 	campaigns   []string
 	brands      nameParts // for campaigns
@@ -57,10 +58,17 @@ var englishPhrases = phrasebook{
 		"[Happy|Cheerful|Good] news for [once|a change].", "[Anyway|Right], back to [work|my lunch|the laundry].",
 		"No [idea|clue] what [comes|happens] next.", "Tomorrow [has a lot to live up to|will seem very ordinary].",
 	},
+	doings: []string{
+		"[Posting|Typing|Writing] this [on the ferry|in a lift|from my sofa|at the dentist|between meetings|over breakfast|under an umbrella].",
+		"[Meanwhile|Sadly|Of course] my [tea is going cold|toast has burnt|battery is nearly flat|train is delayed|inbox is overflowing].",
+		"[Off to|About to|Now I must] [feed the cat|collect a parcel|walk home|make dinner|start my shift|water the plants|find my glasses].",
+		"[Greetings|Hello|Good wishes] from [the back office|platform two|a very long queue|our kitchen table|the top deck|the launderette].",
+		"[Supposed to be|Should be|Was meant to be] [revising for exams|doing my taxes|painting the hallway|packing boxes|asleep by now].",
+		"[Excuse any typos|Keeping this short|Back later], [the baby is awake|my hands are cold|guests are due|class starts soon|signal is poor].",
+	},
 	mentions: []string{
-		"{thing} in {town} [today|right now|at last|this year].", "{town} {thing} [today|right now|at last|this year].",
-		"[Here|Out|Just in time] for the {thing} in {town}.", "[Who else is|Is anyone] here for the {town} {thing}?",
-		"[I love|So happy about|Still smiling about] the {thing} in {town}.", "[Pictures|Video|News] of the {town} {thing}.",
+		"{thing} in {town}.", "{thing} in {town}!", "{town} {thing}!", "The {town} {thing}.",
+		"{thing} in {town}, who else?", "{thing} in {town}, [believe it or not|what a day|can confirm].",
 	},
 	campaigns: []string{
 		"I just claimed my free {name} voucher and you can too, simply share this message with ten friends before midnight and collect your reward",
@@ -92,9 +100,14 @@ var chinesePhrases = phrasebook{
 		"[先|必须]记一笔。", "[这下|看来]没心思[干活|写作业]了。", "[希望|但愿]天天[都这样|有好消息]。", "完全[出乎意料|没料到]。",
 		"[可惜|遗憾]你们不在。", "我能[念叨|回味][一星期|好几天]。",
 	},
+	doings: []string{
+		"[我正在|这会儿在|人还在][等公交|排队取号|改方案|陪娃上课|收拾房间|挤地铁|晾衣服]。",
+		"[不说了|先这样|回头聊]，[要去取快递|手机快没电|锅里还炖着汤|马上要开会|该去接孩子|客人到楼下]了。",
+		"[本来|原本|按计划][该复习考试|要早点睡觉|在整理发票|该出门办事|想打扫厨房]的。",
+		"[顺便问问|想问一句|不知道][加班的各位|远方的室友|群里的伙伴|早起的同行][吃饭没有|最近可好|带伞没有]。",
+	},
 	mentions: []string{
-		"{town}{thing}[来了|太棒了|真不错]！", "[今天|终于][看到|赶上]{town}{thing}了。", "[还有谁|有没有人]在看{town}{thing}？",
-		"{town}的{thing}[哇|赞|绝了]！", "[记录一下|没想到|刚刚]，{town}{thing}。",
+		"{town}{thing}！", "{town}的{thing}。", "{town}{thing}，[还有谁|推荐|太开心了]！", "[记录一下|没想到|刚刚|朋友们]，{town}{thing}。",
 	},
 	campaigns: []string{
 		"我刚领到了{name}商城的新人红包，把这段话转发给十位好友，今晚十二点前你也可以领取",

@@ -69,7 +69,7 @@ var chinesePlots = []plot{
 		accounts: []string{
 			"我们{town}的小学{thing}队[居然|真的]夺冠了。",
 			"[侄女|表弟|外甥]就在{town}{name}小学夺冠的{thing}队里。",
-			"看{town}小学{thing}队夺冠[看哭了|喊哑了嗓子]。",
+			"{town}小学{thing}队夺冠，我[看哭了|喊哑了嗓子]。",
 			"{town}小学{thing}队夺冠[有回放吗|是真的吗]？",
 			"{town}的孩子{thing}怎么这么厉害？",
 		},

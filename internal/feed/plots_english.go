@@ -115,7 +115,7 @@ var englishPlots = []plot{
 			"My [grandad|grandmother] [cried|smiled] when the {town} clock chimed again.",
 			"After {thing} silent years the {name} clock tower in {town} is [ticking|working].",
 			"[Was that|Is that] the {town} clock tower chiming?",
-			"[Who repaired|Who fixed] the {name} clock in {town} after {thing} years?",
+			"[Who repaired|Who fixed] the clock tower in {town}?",
 		},
 		details: []string{
 			"a retired [watchmaker|engineer] did it for nothing", "the fault was [a bent cog|an old nest in the gears]",

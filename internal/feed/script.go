@@ -16,15 +16,18 @@ type script struct {
 // tell writes one of the leads, which name the event, and goes on in one
 // person's own way.
 func (s *script) tell(text *strings.Builder, r *rand.Rand, leads []string) {
-	s.sentence(text, r, pick(r, leads))
-	detailed := r.IntN(6) > 0
-	if detailed {
+	add := func(template string) {
 		text.WriteString(s.book.space)
-		s.sentence(text, r, pick(r, s.details))
+		s.sentence(text, r, template)
 	}
-	if !detailed || r.IntN(4) > 0 {
-		text.WriteString(s.book.space)
-		s.sentence(text, r, pick(r, s.book.asides))
+	s.sentence(text, r, pick(r, leads))
+	first, count := r.IntN(len(s.details)), pick(r, []int{0, 1, 1, 1, 2})
+	for i := range count {
+		add(s.details[(first+i)%len(s.details)])
+	}
+	add(pick(r, s.book.asides))
+	if count < 2 {
+		add(pick(r, s.book.doings))
 	}
 }
 
@@ -36,7 +39,7 @@ func (s *script) sentence(text *strings.Builder, r *rand.Rand, template string) 
 		words[0] -= 'a' - 'A'
 	}
 	text.Write(words)
-	if strings.TrimRight(template, ".?。？！") == template {
+	if strings.TrimRight(template, ".?!。？！") == template {
 		text.WriteString(s.book.stop)
 	}
 }

@@ -154,7 +154,7 @@ func TestStoriesAndBurstsHaveManyVoicesAndCampaignsOne(t *testing.T) {
 		if s.Campaign {
 			campaigns++
 		}
-		if n := voices(told); len(told) < 30 || s.Campaign && n != 1 || !s.Campaign && 3*n < len(told) {
+		if n := voices(told); len(told) < 30 || s.Campaign && n != 1 || !s.Campaign && 2*n < len(told) {
 			t.Errorf("%s has %d voices in %d posts", s.Headline, n, len(told))
 		}
 	}
@@ -172,7 +172,7 @@ func TestStoriesAndBurstsHaveManyVoicesAndCampaignsOne(t *testing.T) {
 func TestEveryTemplateExpands(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
 	for _, book := range []*phrasebook{&englishPhrases, &chinesePhrases} {
-		templates := slices.Concat(book.asides, book.mentions, book.campaigns)
+		templates := slices.Concat(book.asides, book.doings, book.mentions, book.campaigns)
 		for _, p := range book.plots {
 			templates = slices.Concat(templates, p.headlines, p.accounts, p.details)
 			for _, lead := range slices.Concat(p.headlines, p.accounts) {
