@@ -128,6 +128,24 @@ func TestVoicesBeyondThePanel(t *testing.T) {
 	}
 }
 
+// A watch keeps voices only for its recent minutes. Windows here start and end on
+// both sides of that limit, and posts arrive late for minutes that are past it.
+func TestWatchesCountVoicesInAnyWindow(t *testing.T) {
+	r, w := rand.New(rand.NewPCG(8, 0)), newWorld()
+	for now := int64(-300); now < 300; now += 3 {
+		for range 3 {
+			w.add(t, dated{Mention{Topic: "a", Label: "a", Author: r.Uint64N(200), Origin: randomOrigin(r)}, now - r.Int64N(1+r.Int64N(300))})
+		}
+		end := now - pick[int64](r, 0, 0, 100, 250)
+		span := Span{end - pick[int64](r, 5, Hour, 200, 400), end}
+		got, err := w.shards[ShardOf("a")].Count([]string{"a"}, &Query{By: ByRising, Span: span, Latest: true})
+		want := plainCounts(slices.DeleteFunc(slices.Clone(w.all), func(m dated) bool { return !span.Holds(m.minute) }))
+		if err != nil || got[0].Counts != want {
+			t.Fatalf("at %d, %v: got %v, %v; want %v", now, span, got, err, want)
+		}
+	}
+}
+
 // The older mentions are bytes as the release 3b9b770 wrote them. The heads of
 // the long ones start with a marker's byte.
 func TestOlderMentionsAreReadBesideNewOnes(t *testing.T) {

@@ -42,7 +42,7 @@ type Shard struct {
 
 // NewShard returns a shard that has read nothing of its log yet.
 func NewShard(log Log) *Shard {
-	return &Shard{Log: log, newest: math.MinInt64, led: math.MinInt64}
+	return &Shard{Log: log, newest: math.MinInt64, led: math.MinInt64, watches: watches{voicedFrom: math.MinInt64}}
 }
 
 // Appended tells the shard of a block that was added to its log.
@@ -99,7 +99,7 @@ func (s *Shard) Follow() error {
 			busy = append(busy, Entry{Topic: string(hour.topic(i)), Score: float64(posts)})
 		}
 	}
-	s.watches.forget(Floor(end-watchedMinutes, Hour))
+	s.watches.advance(end)
 	_, err := s.watch(topicsOf(Best(busy, leaders)), Span{end - Hour, end}, true)
 	return err
 }
@@ -165,7 +165,7 @@ func (s *Shard) watch(topics []string, span Span, latest bool) ([]*watch, error)
 	if !latest || span.Len() > Day || len(topics) == 0 || len(topics) > keptWatches {
 		return nil, nil
 	}
-	s.watches.forget(Floor(span.To-watchedMinutes, Hour))
+	s.watches.advance(span.To)
 	return s.watches.cover(s.Log, topics, span.From)
 }
 
@@ -177,11 +177,18 @@ func (s *Shard) Count(topics []string, q *Query) ([]Entry, error) {
 		summaries[i].skipVoices = q.By != ByRising
 	}
 	watches, err := s.watch(topics, q.Span, q.Latest)
-	if err == nil && len(watches) < len(topics) {
-		err = s.Log.gather(q.Span, numbered(topics), summaries)
+	watched := q.Span // the rest, before it, is read from the log
+	switch {
+	case len(watches) == 0:
+		watched.From = watched.To
+	case q.By == ByRising:
+		watched = watches[0].voiced(q.Span)
+	}
+	if err == nil && len(topics) > 0 {
+		err = s.Log.gather(Span{q.Span.From, watched.From}, numbered(topics), summaries)
 	}
 	for i, w := range watches {
-		w.sum(q.Span, &summaries[i])
+		w.sum(watched, &summaries[i])
 	}
 	entries := make([]Entry, len(topics))
 	for i, topic := range topics {

@@ -14,6 +14,7 @@ type watch struct {
 	topic          string
 	from           int64
 	minutes, hours map[int64]*summary // an hour that began before from is not whole
+	voicedFrom     int64              // the summaries of earlier minutes skip voices; a whole hour
 	used           int64              // when it was last wanted, by watches.clock
 
 	current      int64 // the minute that minute and hour belong to, if not nil
@@ -25,12 +26,16 @@ const (
 	keptWatches = 16
 	// A watch reaches back by a day, and by as much as a query may lag the log.
 	watchedMinutes = Day + 2*Hour
-	endOfTime      = math.MaxInt64 / 2
+	// Voices take most of a minute's memory, so only recent minutes keep them.
+	// That serves a window of an hour. A longer one reads its first minutes from the log.
+	voicedMinutes = 2 * Hour
+	endOfTime     = math.MaxInt64 / 2
 )
 
 func (w *watch) add(minute int64, m *cursor) {
 	if w.minute == nil || w.current != minute {
 		w.current, w.minute, w.hour = minute, summaryAt(w.minutes, minute), summaryAt(w.hours, Floor(minute, Hour))
+		w.minute.skipVoices = minute < w.voicedFrom
 	}
 	w.minute.addSpelt(m)
 	w.hour.addSpelt(m)
@@ -56,11 +61,23 @@ func (w *watch) sum(span Span, into *summary) {
 	}
 }
 
+// voiced returns the end part of a span for which sum can count voices.
+func (w *watch) voiced(span Span) Span {
+	switch {
+	case w.voicedFrom <= span.From:
+		return span
+	case w.voicedFrom <= span.To:
+		return span.Since(Ceil(span.From, Hour))
+	}
+	return span.Since(span.To)
+}
+
 // watches are those of one shard.
 type watches struct {
-	list   []*watch
-	topics counter // numbers them as in list
-	clock  int64
+	list       []*watch
+	topics     counter // numbers them as in list
+	clock      int64
+	voicedFrom int64 // that of every watch
 }
 
 func (ws *watches) appended(minute int64, block []byte) {
@@ -70,6 +87,23 @@ func (ws *watches) appended(minute int64, block []byte) {
 	for m := (cursor{block: block}); m.next(); {
 		if i := ws.topics.find(m.topic); i >= 0 && minute >= ws.list[i].from {
 			ws.list[i].add(minute, &m)
+		}
+	}
+}
+
+// advance drops what no window that ends at a minute needs.
+func (ws *watches) advance(end int64) {
+	ws.forget(Floor(end-watchedMinutes, Hour))
+	ws.voicedFrom = max(ws.voicedFrom, Floor(end-voicedMinutes, Hour))
+	for _, w := range ws.list {
+		if w.voicedFrom == ws.voicedFrom {
+			continue
+		}
+		w.voicedFrom = ws.voicedFrom
+		for minute, s := range w.minutes {
+			if minute < w.voicedFrom {
+				s.skipVoices, s.panel = true, panel{}
+			}
 		}
 	}
 }
@@ -96,7 +130,10 @@ func (ws *watches) cover(log Log, topics []string, from int64) ([]*watch, error)
 		if n := ws.topics.find([]byte(topic)); n >= 0 {
 			wanted[i] = ws.list[n]
 		} else {
-			wanted[i] = &watch{topic: topic, from: endOfTime, minutes: map[int64]*summary{}, hours: map[int64]*summary{}}
+			wanted[i] = &watch{
+				topic: topic, from: endOfTime, voicedFrom: ws.voicedFrom,
+				minutes: map[int64]*summary{}, hours: map[int64]*summary{},
+			}
 			ws.list = append(ws.list, wanted[i])
 		}
 		wanted[i].used, lacking.To = ws.clock, max(lacking.To, wanted[i].from)
@@ -113,7 +150,7 @@ func (ws *watches) cover(log Log, topics []string, from int64) ([]*watch, error)
 		}
 	})
 	if err != nil {
-		*ws = watches{}
+		*ws = watches{voicedFrom: ws.voicedFrom}
 		return nil, err
 	}
 	for _, w := range wanted {
