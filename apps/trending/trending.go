@@ -17,6 +17,7 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/bolts"
 	"github.com/gust-stream/gust/apps/trending/internal/dates"
 	"github.com/gust-stream/gust/apps/trending/internal/posts"
+	"github.com/gust-stream/gust/apps/trending/internal/stories"
 	"github.com/gust-stream/gust/core"
 )
 
@@ -102,7 +103,7 @@ func (a *App) openService(config *Config, c *bolts.Config) error {
 	if err != nil {
 		return err
 	}
-	a.service = answers.Service{Config: c, MinAuthors: int64(cmp.Or(config.MinAuthors, defaultMinAuthors)), Times: times}
+	a.service = answers.Service{Config: c, MinAuthors: int64(cmp.Or(config.MinAuthors, defaultMinAuthors)), Times: times, Finder: stories.NewFinder()}
 	a.service.About = Status{
 		Sources: a.sources.names, Generated: a.sources.generated, Live: c.Endless || config.Replay > 0,
 		Stories: c.Stories, Durable: config.Durable, Replay: config.Replay, Zone: times.Zone.String(), Syntax: string(a.input.Findings().Syntax),

@@ -11,6 +11,7 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/api"
 	"github.com/gust-stream/gust/apps/trending/internal/bolts"
 	"github.com/gust-stream/gust/apps/trending/internal/dates"
+	"github.com/gust-stream/gust/apps/trending/internal/stories"
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
 	"github.com/gust-stream/gust/apps/trending/internal/topics"
 	"github.com/gust-stream/gust/drpc"
@@ -30,6 +31,7 @@ type Service struct {
 	MinAuthors int64
 	Times      dates.Reader // reads times, with no flag but the zone
 	About      api.Status   // the part of a status that never changes
+	Finder     *stories.Finder
 
 	listings listings
 }

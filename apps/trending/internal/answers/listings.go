@@ -46,11 +46,7 @@ func (s *Service) list(r bolts.Reader, ask bolts.WindowQuery) (*listing, error) 
 	if err != nil {
 		return nil, err
 	}
-	var posts int64
-	for _, hour := range l.query.Hours {
-		posts += hour.Posts
-	}
-	if posts <= quickPosts || !s.Config.Serving {
+	if totals := l.query.Totals; len(totals) == 0 || totals[len(totals)-1].Posts <= quickPosts || !s.Config.Serving {
 		return l, s.find(r, l)
 	}
 	live := ask.At == nil && (s.Config.Endless || s.Config.Replay.Speed > 0)
@@ -93,7 +89,7 @@ func (ls *listings) take(ask bolts.WindowQuery, wanted *listing, live bool) (_ *
 			continue
 		}
 		overdue := time.Since(kept.due)
-		current := reflect.DeepEqual(kept.query, wanted.query) && kept.result.Posts == wanted.query.Posts
+		current := reflect.DeepEqual(kept.query, wanted.query) && kept.result.Posts == wanted.window.Volume.Archived
 		recent := live && (kept.refreshing || overdue < maxAge) && reflect.DeepEqual(moderationOf(kept.query), moderationOf(wanted.query))
 		if !current && !recent {
 			break

@@ -124,7 +124,7 @@ func (s *Service) prepare(r bolts.Reader, ask bolts.WindowQuery) (*listing, erro
 	}
 	blocked := s.Config.Blocked
 	q := &stories.Query{
-		Window: w.Span, Posts: w.Volume.Archived, Hours: w.Hours, MinVoices: int(s.MinAuthors), Decisions: decisions.Stories,
+		Window: w.Span, Totals: w.Archived, MinVoices: int(s.MinAuthors), Decisions: decisions.Stories,
 		Hidden: append(slices.Sorted(maps.Keys(blocked.Hidden)), decisions.Hidden...), Muted: map[string]bool{},
 	}
 	maps.Copy(q.Muted, blocked.Muted)
@@ -139,7 +139,7 @@ func (s *Service) prepare(r bolts.Reader, ask bolts.WindowQuery) (*listing, erro
 
 // find fills in a prepared listing.
 func (s *Service) find(r bolts.Reader, l *listing) (err error) {
-	if l.result, err = stories.Find(r, l.query); err != nil {
+	if l.result, err = s.Finder.Find(r, l.query); err != nil {
 		return err
 	}
 	extractor := topics.New(l.window.Syntax, s.Config.Keywords)

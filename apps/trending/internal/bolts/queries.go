@@ -58,7 +58,7 @@ type Window struct {
 	Baseline tally.Span
 	Growth   tally.Growth
 
-	Hours []stories.Hour // set for stories
+	Archived []stories.Total // set for stories
 }
 
 // Before returns the week before a minute, or what there is of it.

@@ -209,7 +209,7 @@ func (b *totaller) window(q WindowQuery) (Window, error) {
 	}
 	w.Volume, w.UnsureTagged = b.sum(w.Span), b.removedIn(w.Span).Unsure
 	if q.Stories {
-		w.Hours = b.archivedByHour(stories.Reach(w.Span).Since(l.Horizon))
+		w.Archived = b.archived(stories.Reach(w.Span).Since(l.Horizon))
 	}
 	if !q.Rising {
 		return w, nil
@@ -220,18 +220,16 @@ func (b *totaller) window(q WindowQuery) (Window, error) {
 	return w, err
 }
 
-func (b *totaller) archivedByHour(span tally.Span) (hours []stories.Hour) {
+func (b *totaller) archived(span tally.Span) (totals []stories.Total) {
+	var posts int64
 	b.each(span, func(minute int64, v Volume) bool {
-		switch start := tally.Floor(minute, tally.Hour); {
-		case v.Archived == 0:
-		case len(hours) > 0 && hours[len(hours)-1].Start == start:
-			hours[len(hours)-1].Posts += v.Archived
-		default:
-			hours = append(hours, stories.Hour{Start: start, Posts: v.Archived})
+		if v.Archived > 0 {
+			posts += v.Archived
+			totals = append(totals, stories.Total{Minute: minute, Posts: posts})
 		}
 		return true
 	})
-	return hours
+	return totals
 }
 
 func (b *totaller) timeline(q CurveQuery) (Timeline, error) {

@@ -74,6 +74,7 @@ type CountsQuery struct {
 // Counts is a reply to a CountsQuery.
 type Counts struct {
 	Posts []uint32 // by column, with or without the terms
+	All   int64    // the scope's posts, with the bare reposts
 	Terms uint64   // the distinct terms of each post, summed
 	Cells []uint32 // by key, then by column
 }
@@ -87,7 +88,7 @@ func (s *Store) Counts(q CountsQuery) (Counts, error) {
 	reply := Counts{Posts: make([]uint32, width), Cells: make([]uint32, width*len(q.Keys))}
 	rows, minute, column := numbered(q.Keys), q.Span.From-1, 0
 	err := s.scan(&q.Scope, func(p *page, e *entry, keys []Key) {
-		if e.bare {
+		if reply.All++; e.bare {
 			return
 		}
 		if at := p.hour + int64(e.minute); at != minute {
@@ -109,7 +110,7 @@ func (s *Store) Counts(q CountsQuery) (Counts, error) {
 func MergeCounts(replies []Counts) Counts {
 	sum := replies[0]
 	for _, reply := range replies[1:] {
-		sum.Terms += reply.Terms
+		sum.All, sum.Terms = sum.All+reply.All, sum.Terms+reply.Terms
 		for i, n := range reply.Posts {
 			sum.Posts[i] += n
 		}

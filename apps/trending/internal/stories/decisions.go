@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"github.com/gust-stream/gust/apps/trending/internal/postlog"
 )
 
 // A Decision is what editors have decided about one story. It is stored.
@@ -52,15 +54,15 @@ func (ds Decisions) chain(id string) (ids []string) {
 }
 
 // byKey returns the ids that the decisions name, in order, by their terms' keys.
-func (ds Decisions) byKey() map[uint32][]ID {
+func (ds Decisions) byKey() map[postlog.Key][]ID {
 	named := map[string]bool{}
 	for id, d := range ds {
 		named[id], named[d.JoinedTo] = true, true
 	}
-	ids := map[uint32][]ID{}
+	ids := map[postlog.Key][]ID{}
 	for _, text := range slices.Sorted(maps.Keys(named)) {
 		if id, err := ParseID(text); err == nil {
-			ids[uint32(id.Key)] = append(ids[uint32(id.Key)], id)
+			ids[id.Key] = append(ids[id.Key], id)
 		}
 	}
 	return ids
@@ -71,15 +73,17 @@ func (ds Decisions) byKey() map[uint32][]ID {
 func (ds Decisions) applyTo(stories []*Story) (shown []*Story) {
 	named, byID := ds.byKey(), map[ID]*Story{}
 	for _, s := range stories {
-		for _, t := range slices.Backward(s.terms) {
-			for _, id := range named[uint32(t.key)] {
+		for _, key := range slices.Sorted(maps.Keys(s.rises)) {
+			for _, id := range named[key] {
 				if s.HasID(id) {
 					ds.decide(s, id)
 				}
 			}
 		}
 		if first := byID[s.ID]; first != nil {
-			first.absorb(s)
+			first.absorb(s.cluster)
+			first.weigh()
+			maps.Copy(first.rises, s.rises)
 			first.Since, first.hidden = min(first.Since, s.Since), first.hidden || s.hidden
 			continue
 		}

@@ -15,7 +15,7 @@ const shownSamples = 5
 func (f *finder) describe(s *Story, posts []*post) {
 	s.limit = math.MaxUint32
 	s.choosePhrases()
-	values := f.values(s)
+	values := f.values(s.cluster)
 	telling := mostTelling(s, values)
 	s.Title = cmp.Or(s.Title, chooseTitle(telling, values), s.Terms[0])
 	s.Samples = distinctPosts(telling, shownSamples)
@@ -38,11 +38,11 @@ func (s *Story) matches(p *post) bool {
 
 // values says how telling each term of a story's posts is, from 0 to 1: how many
 // of the posts have it, and how many more than usual.
-func (f *finder) values(s *Story) map[postlog.Key]float64 {
+func (f *finder) values(c *cluster) map[postlog.Key]float64 {
 	values, best := map[postlog.Key]float64{}, 0.0
-	for key, uses := range s.vocab() {
+	for key, uses := range c.words().uses {
 		usual, known := f.rates[key]
-		if share := (uses - 1) / s.pure; known && share > usual {
+		if share := (uses - 1) / c.words().size(); known && share > usual {
 			values[key] = share * math.Log(share/usual)
 			best = max(best, values[key])
 		}
@@ -59,7 +59,7 @@ func (f *finder) values(s *Story) map[postlog.Key]float64 {
 // mostTelling sorts a story's voices. The first ones have much of the story's
 // terms, and little else.
 func mostTelling(s *Story, values map[postlog.Key]float64) []*post {
-	posts, scores := slices.Clone(s.voiceSet()), map[*post]float64{}
+	posts, scores := slices.Clone(s.voices()), map[*post]float64{}
 	for _, p := range posts {
 		var value float64
 		for _, key := range p.keys {

@@ -63,8 +63,9 @@ func (f *finder) moderate(posts []*post, terms []*term) {
 	isRising := func(keys []postlog.Key) bool {
 		return !slices.ContainsFunc(keys, func(key postlog.Key) bool { return !rising[key] })
 	}
+	hidden := newHiddenTopics(f.Hidden)
 	for _, p := range posts {
-		masked := f.hidden.mask(p)
+		masked := hidden.mask(p)
 		p.masked, p.silent = len(masked) > 0, f.Muted[p.Author] || slices.ContainsFunc(masked, isRising)
 	}
 }

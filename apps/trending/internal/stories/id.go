@@ -39,10 +39,6 @@ func ParseID(text string) (ID, error) {
 // HasID reports whether an id names the story. It may be one that the story had
 // before it merged with another.
 func (s *Story) HasID(id ID) bool {
-	for _, t := range s.terms {
-		if t.key == id.Key && t.rise != nil && max(t.rise.at-id.Hour, id.Hour-t.rise.at) < 2*tally.Hour {
-			return true
-		}
-	}
-	return s.ID == id
+	r, found := s.rises[id.Key]
+	return s.ID == id || found && max(r.at-id.Hour, id.Hour-r.at) < 2*tally.Hour
 }

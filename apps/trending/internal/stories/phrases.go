@@ -3,6 +3,7 @@ package stories
 import (
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/gust-stream/gust/apps/trending/internal/postlog"
 	"github.com/gust-stream/gust/apps/trending/internal/words"
@@ -134,7 +135,7 @@ func (s *Story) choosePhrases() {
 
 // isCharacter reports whether the term is a single Chinese character.
 func (t *term) isCharacter() bool {
-	return t.key.Shape() == postlog.PairOfCharacters && len(t.spelling) == 1
+	return len(t.spelling) == 1 && unicode.Is(unicode.Han, t.spelling[0])
 }
 
 // wordsFirst returns the story's terms, with single characters after the others.
@@ -145,5 +146,5 @@ func (s *Story) wordsFirst() []*term {
 }
 
 func (s *Story) isTelling(t *term) bool {
-	return t.leads || t.weight >= s.top/16 && t.surprise >= tSeed && sum(t.uses) >= 3*t.expected
+	return t == s.lead() || t.weight >= s.top/16 && t.surprise >= tSeed && t.lift() >= 3
 }

@@ -1,6 +1,7 @@
 package stories
 
 import (
+	"cmp"
 	"math/bits"
 	"slices"
 
@@ -24,40 +25,50 @@ const (
 	maxSlices = 12
 )
 
-// An Hour is the number of stored posts in one hour of the clock.
-type Hour struct{ Start, Posts int64 }
+// A Total is the number of archived posts up to the end of a minute, counted
+// from any start.
+type Total struct{ Minute, Posts int64 }
 
 // Reach returns the span whose posts can bear on the stories of a window.
 func Reach(window tally.Span) tally.Span {
-	return tally.Span{From: tally.Floor(window.From-max(tally.Week, 4*window.Len()), tally.Day), To: window.To}
+	earliest := tally.Span{From: window.From - (followedWindows+1)*max(window.Len(), maxSlices) - window.Len()}
+	earliest.To = earliest.From + window.Len()
+	return tally.Span{From: oldestBaseline(earliest), To: window.To}
+}
+
+func oldestBaseline(window tally.Span) int64 {
+	return tally.Floor(window.From-max(tally.Week, 4*window.Len()), tally.Day)
+}
+
+// totalsBefore returns how many of the query's totals are before a minute.
+func (q *Query) totalsBefore(minute int64) int {
+	n, _ := slices.BinarySearchFunc(q.Totals, minute, func(t Total, minute int64) int { return cmp.Compare(t.Minute, minute) })
+	return n
+}
+
+func (q *Query) postsBefore(minute int64) int64 {
+	if n := q.totalsBefore(minute); n > 0 {
+		return q.Totals[n-1].Posts
+	}
+	return 0
+}
+
+func (q *Query) postsIn(span tally.Span) int64 {
+	return q.postsBefore(span.To) - q.postsBefore(span.From)
 }
 
 // scope returns the scope of a span, sampled at a step.
 func (q *Query) scope(span tally.Span, step int64) postlog.Scope {
 	scope := postlog.Scope{Span: span, Step: step, Removed: q.Removed}
-	for _, hour := range q.hoursIn(span) {
-		scope.Hours = append(scope.Hours, hour.Start)
+	for i := q.totalsBefore(span.From); i < len(q.Totals) && q.Totals[i].Minute < span.To; {
+		hour := tally.Floor(q.Totals[i].Minute, tally.Hour)
+		scope.Hours, i = append(scope.Hours, hour), q.totalsBefore(hour+tally.Hour)
+	}
+	if len(q.Totals) > 0 {
+		// Minutes that retention has cut may still be in the log.
+		scope.Span = span.Since(q.Totals[0].Minute)
 	}
 	return scope
-}
-
-// hoursIn returns the hours that overlap a span.
-func (q *Query) hoursIn(span tally.Span) []Hour {
-	if span.Len() == 0 {
-		return nil
-	}
-	find := func(minute int64) int {
-		i, _ := slices.BinarySearchFunc(q.Hours, minute, func(h Hour, minute int64) int { return int(h.Start - minute) })
-		return i
-	}
-	return q.Hours[find(tally.Floor(span.From, tally.Hour)):find(span.To)]
-}
-
-func (q *Query) postsIn(span tally.Span) (posts int64) {
-	for _, hour := range q.hoursIn(span) {
-		posts += hour.Posts
-	}
-	return posts
 }
 
 // stepFor returns the least step at which a sample of some posts has at most so many.
@@ -67,15 +78,17 @@ func stepFor(posts, most int64) int64 { return 1 << bits.Len64(uint64(max(0, pos
 // starts at a whole day, so that it seldom loses posts as the window moves.
 func (q *Query) baseline() postlog.Scope {
 	span := tally.Span{From: tally.Floor(q.Window.From-max(baselineLength, 2*q.Window.Len()), tally.Day), To: q.Window.From}
-	for oldest := Reach(q.Window).From; span.From > oldest && q.postsIn(span) < enoughPosts; {
+	for oldest := oldestBaseline(q.Window); span.From > oldest && q.postsIn(span) < enoughPosts; {
 		span.From = max(oldest, span.From-tally.Ceil(span.Len()/4, tally.Day))
 	}
 	return q.scope(span, stepFor(q.postsIn(span), baselinePosts))
 }
 
+func sliceLength(window tally.Span) int64 { return tally.Ceil(window.Len(), maxSlices) / maxSlices }
+
 // sliceStarts cuts a window into equal slices that end with it. The first may be shorter.
 func sliceStarts(window tally.Span) []int64 {
-	length := tally.Ceil(window.Len(), maxSlices) / maxSlices
+	length := sliceLength(window)
 	var starts []int64
 	for end := window.To; end > window.From; end -= length {
 		starts = append(starts, max(window.From, end-length))

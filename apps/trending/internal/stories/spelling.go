@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
+
 	"github.com/gust-stream/gust/apps/trending/internal/postlog"
 	"github.com/gust-stream/gust/apps/trending/internal/words"
 )
@@ -31,6 +33,13 @@ func (t *term) readSpelling() {
 		}
 	}
 	t.spelling, t.capitals = []rune(commonest(spellings)), capitals/(telling+0.4)
+	// Short words are the grammar of a language. They rise with every event that is told in it.
+	if t.weight = t.surprise * t.surprise; t.key.Shape() == postlog.ShortWord && !t.isName() && !t.isCharacter() {
+		t.weight *= tShort
+	}
+	if t.isCharacter() {
+		t.weight *= tChar
+	}
 }
 
 func isHeadline(text []words.Term) bool {
@@ -76,26 +85,7 @@ func spelledAlike(t, other *term) bool {
 	case len(a) >= 6:
 		allowed = 1
 	}
-	return len(b)-len(a) <= allowed && slices.Equal(a[:3], b[:3]) && distance(a, b) <= allowed
+	return len(b)-len(a) <= allowed && slices.Equal(a[:3], b[:3]) && levenshtein.ComputeDistance(string(a), string(b)) <= allowed
 }
 
 func isDigit(r rune) bool { return '0' <= r && r <= '9' }
-
-func distance(a, b []rune) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range a {
-		prev := row[0]
-		row[0]++
-		for j := range b {
-			c := prev
-			if a[i] != b[j] {
-				c++
-			}
-			prev, row[j+1] = row[j+1], min(c, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
-}

@@ -10,6 +10,8 @@ import (
 	"math"
 	"slices"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/gust-stream/gust/apps/trending/internal/postlog"
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
 )
@@ -28,8 +30,7 @@ type Source interface {
 // A Query asks for the stories of a window.
 type Query struct {
 	Window    tally.Span
-	Posts     int64  // the window's stored posts
-	Hours     []Hour // those of the window's [Reach] that have stored posts, in order
+	Totals    []Total // for the minutes of the window's [Reach] that have archived posts, in order
 	MinVoices int
 
 	Hidden    []string // topics
@@ -68,18 +69,17 @@ type Story struct {
 	voiceShare float64           // of its posts that are not bare reposts
 	hidden     bool
 
-	terms               []*term
-	pure, evidence, top float64
-	voices              []*post
-	vocabulary          map[postlog.Key]float64
+	*cluster
+	rises map[postlog.Key]rise // of the terms that rose with it
 }
 
 // A finder works out one answer.
 type finder struct {
 	*Query
 	source         Source
-	hidden         hiddenTopics
 	window, before postlog.Scope
+	Posts          int64   // in the window
+	postsRead      int64   // of the window and the baseline
 	starts         []int64 // of the window's slices
 
 	// These leave out bare reposts, and are counted in the scopes' samples.
@@ -88,35 +88,65 @@ type finder struct {
 	termsPerPost float64
 	rates        map[postlog.Key]float64 // the share of posts that usually have each frequent term
 
-	bar float64 // the evidence that a story needs
+	terms map[postlog.Key]*term // those whose posts were sampled
+	bar   float64               // the evidence that a story needs
 }
 
 func newFinder(source Source, q *Query) *finder {
+	posts := q.postsIn(q.Window)
 	return &finder{
-		Query: q, source: source, hidden: newHiddenTopics(q.Hidden),
-		window: q.scope(q.Window, stepFor(q.Posts, windowPosts)), before: q.baseline(), starts: sliceStarts(q.Window),
+		Query: q, source: source, Posts: posts,
+		window: q.scope(q.Window, stepFor(posts, windowPosts)), before: q.baseline(), starts: sliceStarts(q.Window),
 	}
 }
 
-// Find finds the stories of a window.
-func Find(source Source, q *Query) (Result, error) {
-	if q.Posts == 0 {
-		return Result{}, nil
+// find returns the window's stories, each named after its own first term, and the
+// sample of posts that shows them.
+func (f *finder) find() (stories []*Story, sample []*post, err error) {
+	if f.Posts == 0 {
+		return nil, nil, nil
 	}
-	f := newFinder(source, q)
 	terms, err := f.risingTerms()
 	if err != nil {
-		return Result{}, err
+		return nil, nil, err
 	}
 	stored, err := f.sample(terms)
 	if err != nil {
+		return nil, nil, err
+	}
+	sample = readPosts(stored)
+	f.moderate(sample, terms)
+	clusters := f.group(f.countVoices(terms, sample))
+	for _, c := range clusters[:min(len(clusters), MaxStories)] {
+		stories = append(stories, &Story{cluster: c})
+	}
+	if Fast {
+		return stories, sample, nil
+	}
+	return stories, sample, f.identify(stories)
+}
+
+// A Finder finds the stories of one archive. It remembers some earlier windows,
+// which saves work and changes no result. It is safe for concurrent use.
+type Finder struct {
+	earlier *lru.Cache[generationName, *generation]
+}
+
+// NewFinder returns a Finder that remembers nothing yet.
+func NewFinder() *Finder {
+	earlier, _ := lru.New[generationName, *generation](keptGenerations) // only a size below 1 fails
+	return &Finder{earlier}
+}
+
+// Find finds the stories of a window.
+func (memory *Finder) Find(source Source, q *Query) (Result, error) {
+	f := newFinder(source, q)
+	stories, posts, err := f.find()
+	if err != nil || f.Posts == 0 {
 		return Result{}, err
 	}
-	posts := readPosts(stored)
-	f.moderate(posts, terms)
-	stories := f.group(f.countVoices(terms, posts), posts)
-	stories = stories[:min(len(stories), MaxStories)]
-	if err := f.identify(stories); err != nil {
+	if Fast {
+	} else if err := memory.inherit(f, stories); err != nil {
 		return Result{}, err
 	}
 	result := Result{Stories: q.Decisions.applyTo(stories), Background: int64(f.background), ThinBackground: f.background < solidPosts}

@@ -13,7 +13,7 @@ const solidPosts = 200
 // words are the common ones in every language. It stands in for a background
 // that is missing.
 var usualShare = [...]float64{
-	postlog.PairOfCharacters: 0.002, postlog.ShortWord: 0.03, postlog.MiddleWord: 0.006, postlog.LongWord: 0.0015,
+	postlog.PairOfCharacters: tPair, postlog.ShortWord: 0.03, postlog.MiddleWord: 0.006, postlog.LongWord: 0.0015,
 }
 
 // A rate is how many of some posts use a term.
@@ -26,6 +26,9 @@ func (r rate) minus(other rate) rate { return rate{r.uses - other.uses, r.posts 
 // surprise. Posts that are lacking are filled in with the guess, a share of posts.
 func (r rate) smoothed(guess float64) rate {
 	lacking := max(0, solidPosts-r.posts)
+	if r.posts > 0 {
+		guess = max(guess, (r.uses-math.Sqrt(r.uses))/r.posts)
+	}
 	return rate{r.uses + tAlpha + guess*lacking, r.posts + lacking}
 }
 

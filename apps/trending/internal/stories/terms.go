@@ -30,12 +30,13 @@ type term struct {
 	limit            uint32  // its posts with lots up to this one are in the sample
 	voices           []*post // of those, the independent ones
 	shared           bool    // two stories use it
-	story            *Story
+	cluster          *cluster
 	spelling         []rune
 	capitals, weight float64
-	rise             *rise
-	leads            bool
 }
+
+// lift returns how many times its usual posts the term has in the window.
+func (t *term) lift() float64 { return sum(t.uses) / t.expected }
 
 func sum(counts []uint32) (total float64) {
 	for _, n := range counts {
@@ -67,6 +68,7 @@ func (f *finder) risingTerms() ([]*term, error) {
 		return nil, err
 	}
 	f.bar = tList + math.Log(float64(max(100, len(terms)))/1000)*tSlope
+	f.postsRead = now.All + before.All
 	f.slices, f.background = now.Posts, sum(before.Posts)
 	f.termsPerPost = float64(now.Terms) / max(1, sum(now.Posts))
 	f.rates = map[postlog.Key]float64{}

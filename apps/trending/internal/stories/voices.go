@@ -143,14 +143,15 @@ func chanceOf(limit uint32) float64 { return float64(limit) / math.MaxUint32 }
 
 // countVoices judges each term again, by its voices and not by its posts.
 func (f *finder) countVoices(terms []*term, posts []*post) []*term {
-	byKey, samples := map[postlog.Key]*term{}, map[*term][]*post{}
+	samples := map[*term][]*post{}
+	f.terms = map[postlog.Key]*term{}
 	for _, t := range terms {
-		byKey[t.key] = t
+		f.terms[t.key] = t
 	}
 	for _, p := range posts {
 		p.keys = keysOf(p.text)
 		for _, key := range p.keys {
-			t := byKey[key]
+			t := f.terms[key]
 			if t == nil {
 				continue
 			}
@@ -163,6 +164,9 @@ func (f *finder) countVoices(terms []*term, posts []*post) []*term {
 		f.judgeVoices(t, samples[t])
 	}
 	terms = strongest(terms)
+	for _, t := range terms {
+		t.readSpelling()
+	}
 	for _, p := range posts {
 		p.rising = slices.DeleteFunc(p.rising, func(t *term) bool { return t.surprise < tCand })
 	}
@@ -179,7 +183,7 @@ func (f *finder) judgeVoices(t *term, sample []*post) {
 		sampled[sliceOf(p)] += 1 / chanceOf(t.limit)
 	}
 	for _, v := range f.voicesOf(sample, t.limit) {
-		voices[sliceOf(v.post)] += v.weight * min(1, math.Pow(tLen*f.termsPerPost/float64(len(v.text)), tLp))
+		voices[sliceOf(v.post)] += v.weight * min(1, math.Pow(tLen*f.termsPerPost/float64(len(v.keys)), tLp))
 		t.voices = append(t.voices, v.post)
 	}
 	for i, n := range t.uses {

@@ -188,14 +188,14 @@ func (s *Scanner) pairs(start int, of class) int {
 		last, lastStart, at, flags = this, thisStart, end, Pair|Overlaps
 	}
 	if flags == Pair {
-		s.add(last, start, at, 0, Pair)
+		s.add(last, start, at, 1, Pair)
 	} else if Uni && of == han {
 		for i := start; i < at; {
 			h, a, b := s.character(i, of)
 			if b == i {
 				break
 			}
-			s.add(h, a, b, 0, Pair|Part)
+			s.add(h, a, b, 1, Pair|Part)
 			i = b
 		}
 	}

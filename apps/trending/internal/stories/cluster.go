@@ -1,0 +1,150 @@
+package stories
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gust-stream/gust/apps/trending/internal/postlog"
+)
+
+// A cluster is some rising terms, and what follows from them. Each term is in at
+// most one cluster.
+type cluster struct {
+	terms    []*term // the most surprising first
+	top      float64 // the greatest of their weights
+	evidence float64
+
+	// These are worked out when they are first needed.
+	voiceList  []*post
+	vocabulary *vocabulary
+}
+
+func newCluster(t *term) *cluster {
+	t.cluster = &cluster{terms: []*term{t}, top: t.weight}
+	return t.cluster
+}
+
+func (c *cluster) lead() *term { return c.terms[0] }
+
+// absorb moves another cluster's terms into this one.
+func (c *cluster) absorb(other *cluster) {
+	for _, t := range other.terms {
+		t.cluster = c
+	}
+	c.terms, c.top = strongest(append(c.terms, other.terms...)), max(c.top, other.top)
+	c.voiceList, c.vocabulary = nil, nil
+}
+
+// strength says how much a post belongs to the cluster, from 0 to 1. The
+// weightiest term is enough for 1.
+func (c *cluster) strength(p *post) (sum float64) {
+	for _, t := range p.rising {
+		if t.cluster == c {
+			sum += t.weight
+		}
+	}
+	return min(1, sum/c.top)
+}
+
+// voices returns the sampled voices of the cluster's terms. It leaves out the
+// terms that have more everyday uses than new ones.
+func (c *cluster) voices() []*post {
+	if c.voiceList != nil {
+		return c.voiceList
+	}
+	seen := map[*post]bool{}
+	for _, t := range c.terms {
+		if t != c.lead() && t.lift() < 2 {
+			continue
+		}
+		for _, p := range t.voices {
+			if !seen[p] {
+				seen[p], c.voiceList = true, append(c.voiceList, p)
+			}
+		}
+	}
+	return c.voiceList
+}
+
+// A vocabulary counts all terms, rising or not, of the voices that clearly belong to a cluster.
+type vocabulary struct {
+	posts map[*post]bool
+	uses  map[postlog.Key]float64
+}
+
+func (c *cluster) words() *vocabulary {
+	if c.vocabulary != nil {
+		return c.vocabulary
+	}
+	c.vocabulary = &vocabulary{map[*post]bool{}, map[postlog.Key]float64{}}
+	for _, p := range c.voices() {
+		if c.strength(p) < tPure {
+			continue
+		}
+		c.vocabulary.posts[p] = true
+		for _, key := range p.keys {
+			c.vocabulary.uses[key]++
+		}
+	}
+	return c.vocabulary
+}
+
+func (v *vocabulary) size() float64 { return max(1, float64(len(v.posts))) }
+
+// weigh sums the evidence that the cluster is no accident. The lead term gives its
+// surprise. Each other term gives a part of its own, for the voices that no
+// stronger term has, since terms in one post are no independent witnesses.
+func (c *cluster) weigh() {
+	c.evidence = c.lead().surprise
+	if c.lead().isName() {
+		c.evidence += tNb
+	}
+	counted := map[*post]bool{}
+	for _, t := range c.terms {
+		before := len(counted)
+		for _, p := range t.voices {
+			counted[p] = true
+		}
+		if t != c.lead() {
+			fresh := float64(len(counted)-before) / float64(len(t.voices))
+			c.evidence += tLam * max(0, t.surprise*(tA+(1-tA)*fresh)-tS0)
+		}
+	}
+}
+
+// apartInTime measures how differently two sets of posts are spread over the window.
+// It is the log-likelihood ratio for the best cut of the window in two.
+func (f *finder) apartInTime(a, b []*post) (best float64) {
+	for _, cut := range f.starts[1:] {
+		lateA, lateB, allA, allB := countFrom(a, cut), countFrom(b, cut), float64(len(a)), float64(len(b))
+		share := (lateA + lateB) / (allA + allB)
+		best = max(best, divergence(lateA, allA, share)+divergence(lateB, allB, share))
+	}
+	return best
+}
+
+func countFrom(posts []*post, minute int64) (n float64) {
+	for _, p := range posts {
+		if p.Unix >= 60*minute {
+			n++
+		}
+	}
+	return n
+}
+
+// divergence returns the log-likelihood ratio of so many hits in some trials,
+// against a given chance of a hit.
+func divergence(hits, trials, chance float64) (ratio float64) {
+	if hits > 0 {
+		ratio += hits * math.Log(hits/trials/chance)
+	}
+	if misses := trials - hits; misses > 0 {
+		ratio += misses * math.Log(misses/trials/(1-chance))
+	}
+	return ratio
+}
+
+// mainTerms returns the terms with at least a share of the top weight.
+func (c *cluster) mainTerms(share float64) []*term {
+	return slices.DeleteFunc(slices.Clone(c.terms), func(t *term) bool { return t.weight < share*c.top })
+}

@@ -1,0 +1,170 @@
+package stories
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/gust-stream/gust/apps/trending/internal/tally"
+)
+
+// In a small feed a story is a few dozen posts, and the term that it was named
+// after can drop out of it. There, finding stories is cheap. So an answer also
+// finds those of earlier windows, follows each story back through them, and keeps
+// the id that the story had when it was first listed.
+
+const (
+	// followedPosts is the largest baseline at which stories are followed back.
+	followedPosts = 150_000
+	// Earlier windows end at each multiple of a slice's length, for so many windows back.
+	followedWindows = 6
+	// maxGap is for how many of those a story may be missing and still be the same.
+	maxGap = 8
+	// sameStory is the share of voices that two listings of one story have in common.
+	sameStory = 0.4
+	// keptGenerations bounds a Finder's memory.
+	keptGenerations = 1024
+)
+
+// A generation is the stories of one window, as far as following them needs.
+type generation struct {
+	window  tally.Span
+	stories []ancestor
+}
+
+type ancestor struct {
+	id     ID
+	since  int64
+	voices map[uint32]int64 // their minutes, by lot
+}
+
+// A generationName says all that a generation depends on. The archive only grows,
+// so the number of posts is its version.
+type generationName struct {
+	window     tally.Span
+	posts      int64
+	moderation uint64
+}
+
+func generationOf(window tally.Span, stories []*Story) *generation {
+	g := &generation{window: window}
+	for _, s := range stories {
+		a := ancestor{id: s.ID, since: s.Since, voices: map[uint32]int64{}}
+		for p := range s.words().posts {
+			a.voices[p.lot] = tally.MinuteOf(p.Unix)
+		}
+		g.stories = append(g.stories, a)
+	}
+	return g
+}
+
+// A family is the generations before one answer, found as they are needed.
+type family struct {
+	*Finder
+	latest      *finder
+	moderation  uint64
+	generations []*generation // the answer's own, then ever earlier ones
+}
+
+// inherit gives each story the id and the start of its oldest ancestor. If two
+// stories have one ancestor, the stronger takes it.
+func (memory *Finder) inherit(f *finder, stories []*Story) error {
+	if f.postsIn(f.before.Span) > followedPosts || f.Posts > followedPosts/followedWindows {
+		return nil
+	}
+	fam := &family{
+		Finder: memory, latest: f, generations: []*generation{generationOf(f.Window, stories)},
+		moderation: xxh3.HashString(fmt.Sprintf("%q %#v %d %d", f.Hidden, f.Muted, f.Removed, f.MinVoices)),
+	}
+	taken := map[ID]bool{}
+	for i, s := range stories {
+		line, err := fam.line(i)
+		if err != nil {
+			return err
+		}
+		for _, a := range slices.Backward(line) {
+			if !taken[a.id] {
+				s.ID, s.Since = a.id, a.since
+				break
+			}
+		}
+		for taken[s.ID] {
+			s.ID = ID{s.ID.Hour + tally.Hour, s.lead().key}
+		}
+		taken[s.ID] = true
+	}
+	return nil
+}
+
+// line returns one of the answer's stories, then its parent, and so on.
+func (fam *family) line(story int) ([]ancestor, error) {
+	line, child := []ancestor{fam.generations[0].stories[story]}, 0
+	for back := 1; back <= min(child+maxGap, followedWindows*maxSlices); back++ {
+		older, err := fam.generation(back)
+		if err != nil {
+			return nil, err
+		}
+		younger := fam.generations[child]
+		parent := closest(younger, story, older)
+		if parent >= 0 && closest(older, parent, younger) == story {
+			line, child, story = append(line, older.stories[parent]), back, parent
+		}
+	}
+	return line, nil
+}
+
+// closest returns the story of one generation that has most voices in common with
+// a story of another, or -1. Only the minutes that both windows hold are compared.
+func closest(from *generation, story int, to *generation) (best int) {
+	both := tally.Span{From: max(from.window.From, to.window.From), To: min(from.window.To, to.window.To)}
+	own, most := from.stories[story], 1.0
+	best = -1
+	for i, other := range to.stories {
+		var common float64
+		for lot := range own.voices {
+			if _, found := other.voices[lot]; found {
+				common++
+			}
+		}
+		if common > most && common >= sameStory*min(own.voicesIn(both), other.voicesIn(both)) {
+			best, most = i, common
+		}
+	}
+	return best
+}
+
+func (a ancestor) voicesIn(span tally.Span) (n float64) {
+	for _, minute := range a.voices {
+		if span.Holds(minute) {
+			n++
+		}
+	}
+	return n
+}
+
+// generation returns the one that is so many steps before the answer's. Those
+// between must have been asked for.
+func (fam *family) generation(back int) (*generation, error) {
+	if back < len(fam.generations) {
+		return fam.generations[back], nil
+	}
+	q, step := *fam.latest.Query, sliceLength(fam.latest.Window)
+	end := tally.Ceil(q.Window.To, step) - int64(back)*step
+	q.Window = tally.Span{From: end - q.Window.Len(), To: end}
+	f := newFinder(fam.latest.source, &q)
+	name := generationName{q.Window, f.postsIn(tally.Span{From: f.before.Span.From, To: end}), fam.moderation}
+	g, found := fam.earlier.Get(name)
+	if !found {
+		stories, _, err := f.find()
+		if err != nil {
+			return nil, err
+		}
+		// While posts arrive, the archive may not yet have all that the query says it has.
+		if g = generationOf(q.Window, stories); f.Posts == 0 || f.postsRead == name.posts {
+			fam.earlier.Add(name, g)
+		}
+	}
+	fam.generations = append(fam.generations, g)
+	return g, nil
+}
