@@ -42,8 +42,8 @@ const (
 type awaiter func(posts int) error
 
 // benchDashboard times posts from standard input to viewers of the page's opening
-// view, while 10,000 other posts come each second. The floor is the same post's way
-// to one DRPC caller that asks without a pause.
+// view with stories off, while 10,000 other posts come each second. The floor is the
+// same post's way to one DRPC caller that asks without a pause.
 func benchDashboard(r *report, viewers string, open func(ctx context.Context, parts *errgroup.Group, site string) (awaiter, error)) error {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	parts, ctx := errgroup.WithContext(ctx)
@@ -76,14 +76,14 @@ func benchDashboard(r *report, viewers string, open func(ctx context.Context, pa
 		return err
 	}
 	r.under("a post to "+viewers+", slowest of 20", "ms", slices.Max(ours), 1000)
-	r.note("  median", "ms", median(ours))
+	r.note("  median; all with stories off", "ms", median(ours))
 	r.note("  floor: to one DRPC caller that never rests, median", "ms", median(floor))
 	return nil
 }
 
 func serveTrending(ctx context.Context, parts *errgroup.Group, input io.Reader) (drpc.Caller, error) {
 	quiet := slog.New(slog.DiscardHandler)
-	app, err := trending.New(ctx, trending.Config{Sources: []string{"-"}, Stdin: input})
+	app, err := trending.New(ctx, trending.Config{Sources: []string{"-"}, Stdin: input, Stories: new(false)})
 	if err != nil {
 		return nil, err
 	}

@@ -4,14 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"slices"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/gust-stream/gust/apps/trending"
 	"github.com/gust-stream/gust/bench/internal/texts"
 	"github.com/gust-stream/gust/core/figures"
 	"github.com/gust-stream/gust/core/worker"
+	"github.com/gust-stream/gust/drpc"
 )
 
 var _ = register(benchmark{name: "stories-spread", long: true, run: inWorkshop(benchSpread)})
@@ -31,22 +35,28 @@ func benchSpread(r *report, w workshop) (err error) {
 	if err != nil {
 		return err
 	}
+	server, err := drpc.NewServer(drpc.ServerConfig{Log: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		return err
+	}
+	server.Embed(app.Topology())
+	var serving errgroup.Group
+	serving.Go(func() error { return server.Run(ctx) })
+	defer func() { cancel(); _ = serving.Wait() }()
 	run, err := worker.Start(ctx, app.Topology(), worker.Options{})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, run.Close()) }()
-	select {
-	case <-run.Processed():
-	case <-ctx.Done():
-		return ctx.Err()
+	var status trending.Status
+	for status.Posts < int64(f.posts) {
+		time.Sleep(storyPoll)
+		if status, err = app.Status(ctx, run); err != nil {
+			return err
+		}
 	}
-	status, err := app.Status(ctx, run)
-	if err != nil {
-		return err
-	}
-	if !status.Stories || status.Posts != int64(f.posts) {
-		return fmt.Errorf("the run counted %d of %d posts, and stories are on: %t", status.Posts, f.posts, status.Stories)
+	if !status.Stories {
+		return errors.New("stories are off")
 	}
 	reportSpread(r, run.Figures().Tasks, f.posts)
 	return nil

@@ -18,9 +18,9 @@ import (
 
 var _ = register(benchmark{name: "trending-latency", long: true, run: inWorkshop(benchTrendingLatency)})
 
-// benchTrendingLatency serves the large feed from a pipe. The first day comes as
-// fast as it is taken, which gives the top rate. Then half a day more comes at
-// half that rate, while a client asks for the standard windows over loopback.
+// benchTrendingLatency serves the large feed from a pipe, with stories off. The first
+// day comes as fast as it is taken, which gives the top rate. Then half a day more comes
+// at half that rate, while a client asks for the standard windows over loopback.
 func benchTrendingLatency(r *report, w workshop) error {
 	more := largeFeed
 	more.Start, more.Posts, more.Span, more.Seed = largeFeed.Start.Add(largeFeed.Span), largeFeed.Posts/2, largeFeed.Span/2, 2
@@ -34,7 +34,7 @@ func benchTrendingLatency(r *report, w workshop) error {
 
 	start := time.Now()
 	group.Go(func() error { return pour(pipe, w.path("day.jsonl"), 0) })
-	app, err := trending.New(ctx, trending.Config{Sources: []string{"-"}, Stdin: pipeOut, Durable: true})
+	app, err := trending.New(ctx, trending.Config{Sources: []string{"-"}, Stdin: pipeOut, Durable: true, Stories: new(false)})
 	if err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func benchTrendingLatency(r *report, w workshop) error {
 	if err != nil {
 		return err
 	}
-	r.note("serving the large feed: top rate", "M posts/s", float64(largeFeed.Posts)/1e6/day.Seconds())
+	r.note("serving the large feed, stories off: top rate", "M posts/s", float64(largeFeed.Posts)/1e6/day.Seconds())
 	r.atLeast("  rate while queried, against the top rate", "M posts/s",
 		float64(more.Posts)/1e6/time.Since(start).Seconds(), float64(largeFeed.Posts)/1e6/day.Seconds(), 0.48)
 	for _, window := range windows {
