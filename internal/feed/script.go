@@ -21,7 +21,12 @@ func (s *script) tell(text *strings.Builder, r *rand.Rand, leads []string) {
 		s.sentence(text, r, template)
 	}
 	s.sentence(text, r, pick(r, leads))
-	first, count := r.IntN(len(s.details)), pick(r, []int{0, 1, 1, 1, 2})
+	// An event with few details has them in few posts, or its posts would be alike.
+	counts := []int{0, 1, 1, 1, 2}
+	if len(s.details) <= 3 {
+		counts = []int{0, 0, 1}
+	}
+	first, count := r.IntN(len(s.details)), pick(r, counts)
 	for i := range count {
 		add(s.details[(first+i)%len(s.details)])
 	}
