@@ -42,9 +42,8 @@ const (
 type packer struct {
 	config    *Config
 	extractor *topics.Extractor
-	sampler   *tally.Sampler     // nil if no samples are kept
-	prints    *fingerprint.Maker // nil if the text is the topic itself
-	scanner   words.Scanner
+	sampler   *tally.Sampler // nil if no samples are kept
+	scanner   *words.Scanner // nil if the text is the topic itself
 
 	deltas   *core.Out[delta]
 	batches  *core.Out[batch]
@@ -78,19 +77,19 @@ func newPacker(t *core.Task, c *Config, syntax topics.Syntax) *packer {
 		p.sampler = new(tally.Sampler)
 	}
 	if syntax != topics.Field {
-		p.prints = new(fingerprint.Maker)
+		p.scanner = new(words.Scanner)
 	}
 	return p
 }
 
-func (p *packer) originOf(post *posts.Post, found []topics.Topic) tally.Origin {
+func (p *packer) originOf(post *posts.Post) tally.Origin {
 	switch {
 	case p.config.NoRising:
 	case post.IsBareRepost():
 		return tally.Origin{Repost: true}
-	case p.prints != nil:
-		terms := p.scanner.Scan(post.Text)
-		return tally.Origin{Print: p.prints.Of(post.Text, terms, p.scanner.Wording(), found)}
+	case p.scanner != nil:
+		p.scanner.Scan(post.Text)
+		return tally.Origin{Print: fingerprint.Of(p.scanner.Wording())}
 	}
 	return tally.Origin{}
 }
@@ -106,7 +105,7 @@ func (p *packer) add(post *posts.Post) {
 	found := p.extractor.ExtractPost(post.Text, post.Rules, post.Tags)
 	m.Posts++
 	m.Tagged += int64(min(1, len(found)))
-	origin := p.originOf(post, found)
+	origin := p.originOf(post)
 	p.size -= len(m.Crowd)
 	m.Crowd = tally.AppendPoster(m.Crowd, author, origin, len(found) > 0)
 	p.size += len(m.Crowd)

@@ -10,6 +10,8 @@ package fingerprint
 import (
 	"math"
 	"math/bits"
+
+	"github.com/gust-stream/gust/apps/trending/internal/words"
 )
 
 const (
@@ -33,6 +35,15 @@ func (p Print) Matches(other Print) bool {
 	differing |= differing >> 2
 	differing |= differing >> 1
 	return bits.OnesCount64(differing&lowBits) <= values-agreeing
+}
+
+// Of returns the print of a post's wording. It is None if the text is so short
+// that many people would type it alike.
+func Of(wording words.Wording) Print {
+	if wording.Short || len(wording.Terms) == 0 {
+		return None
+	}
+	return ofTerms(wording.Terms)
 }
 
 // ofTerms returns the print of some terms' hashes, which must not be empty.

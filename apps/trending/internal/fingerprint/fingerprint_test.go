@@ -6,14 +6,13 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/gust-stream/gust/apps/trending/internal/topics"
 	"github.com/gust-stream/gust/apps/trending/internal/words"
 )
 
 func printOf(text string) Print {
 	var scanner words.Scanner
-	terms := scanner.Scan(text)
-	return new(Maker).Of(text, terms, scanner.Wording(), topics.New("", nil).ExtractPost(text, "", ""))
+	scanner.Scan(text)
+	return Of(scanner.Wording())
 }
 
 func TestShortTextsHaveNoPrint(t *testing.T) {

@@ -46,15 +46,18 @@ func (c *cluster) strength(p *post) (sum float64) {
 	return min(1, sum/c.top)
 }
 
-// voices returns the sampled voices of the cluster's terms. It leaves out the
-// terms that have more everyday uses than new ones.
+// speaksThrough reports whether a term's voices count as the cluster's. They do
+// not if the term has more everyday uses than new ones.
+func (c *cluster) speaksThrough(t *term) bool { return t == c.lead() || t.lift() >= 2 }
+
+// voices returns the sampled voices of the cluster's terms.
 func (c *cluster) voices() []*post {
 	if c.voiceList != nil {
 		return c.voiceList
 	}
 	seen := map[*post]bool{}
 	for _, t := range c.terms {
-		if t != c.lead() && t.lift() < 2 {
+		if !c.speaksThrough(t) {
 			continue
 		}
 		for _, p := range t.voices {
@@ -64,6 +67,17 @@ func (c *cluster) voices() []*post {
 		}
 	}
 	return c.voiceList
+}
+
+// standsFor returns how many of the window's posts one of the cluster's voices stands for.
+func (c *cluster) standsFor(p *post) float64 {
+	var limit uint32
+	for _, t := range p.rising {
+		if t.cluster == c {
+			limit = max(limit, t.limit)
+		}
+	}
+	return 1 / chanceOf(limit)
 }
 
 // A vocabulary counts all terms, rising or not, of the voices that clearly belong to a cluster.

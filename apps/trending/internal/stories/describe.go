@@ -42,7 +42,7 @@ func (f *finder) values(c *cluster) map[postlog.Key]float64 {
 	values, best := map[postlog.Key]float64{}, 0.0
 	for key, uses := range c.words().uses {
 		usual, known := f.rates[key]
-		if share := (uses - 1) / c.words().size(); known && share > usual {
+		if share := (uses - 1) / c.words().size(); known && share > 1.5*usual {
 			values[key] = share * math.Log(share/usual)
 			best = max(best, values[key])
 		}

@@ -13,6 +13,7 @@ import (
 func (f *finder) group(terms []*term) []*cluster {
 	f.markShared(terms)
 	clusters := merge(f.seed(terms), func(c *cluster, stronger []*cluster) *cluster { return f.linked(c, stronger, tMerge) })
+	f.dump("linked", clusters)
 	clusters = merge(rank(clusters, f.bar-tH), func(c *cluster, stronger []*cluster) *cluster {
 		return cmp.Or(spelledLike(c, stronger), f.akin(c, stronger))
 	})
@@ -74,7 +75,7 @@ func (f *finder) linked(c *cluster, others []*cluster, least float64) (home *clu
 	for _, p := range c.voices() {
 		seen = seen[:0]
 		for _, t := range p.rising {
-			if !slices.Contains(seen, t.cluster) {
+			if t.cluster != nil && t.cluster.speaksThrough(t) && !slices.Contains(seen, t.cluster) {
 				seen = append(seen, t.cluster)
 				touches[t.cluster]++
 			}
@@ -96,23 +97,30 @@ func (f *finder) linked(c *cluster, others []*cluster, least float64) (home *clu
 func (f *finder) link(c, other *cluster, touches float64) float64 {
 	var own, theirs, both, theirTerms float64
 	for _, p := range c.voices() {
-		own += c.strength(p) / chanceOf(c.lead().limit)
-		both += c.strength(p) * other.strength(p) / chanceOf(c.lead().limit)
+		weight := c.strength(p) * c.standsFor(p)
+		own, both = own+weight, both+weight*other.strength(p)
 	}
 	for _, p := range other.voices() {
-		theirs += other.strength(p) / chanceOf(other.lead().limit)
-		theirTerms += float64(len(p.keys)) / chanceOf(other.lead().limit)
+		weight := other.standsFor(p)
+		theirs, theirTerms = theirs+weight*other.strength(p), theirTerms+weight*float64(len(p.keys))
 	}
+	// In a feed that is all about one event, its terms share posts by chance alone.
+	// They are one story still, so chance never explains more than half.
+	all := sum(f.slices)
+	chance := min(0.5, max(own, theirs)/all)
+	oneEvent := theirs > all/2 && own > all/20
 	// A few long posts have many terms, and so share some of them with anything.
-	voices, luck := float64(len(c.voices())), theirTerms/(sum(f.slices)*f.termsPerPost)
-	if luck < 0.1 && touches < 0.9*voices && divergence(touches, voices, luck) < tSig {
+	voices, luck := float64(len(c.voices())), min(0.9, theirTerms/(all*f.termsPerPost))
+	beyondLuck := touches > luck*voices && divergence(touches, voices, luck) >= tSig
+	if !oneEvent && !beyondLuck {
 		return 0
 	}
-	chance := min(0.5, max(own, theirs)/sum(f.slices))
 	// A term's everyday uses cannot be expected to be about the story.
 	excess := max(0.3, 1-1/c.lead().lift())
-	link := (both/min(own, theirs) - chance) / (1 - chance) / excess
-	if link > 0 && link < tFar && f.apartInTime(c.voices(), other.voices()) > tVeto2 {
+	link := (min(1, both/min(own, theirs)) - chance) / (1 - chance) / excess
+	// Different times show two events, unless the link is strong. A moment of a
+	// broad event, such as a debate, is a story of its own even then.
+	if (link < tFar || chance > tBroad) && f.apartInTime(c.voices(), other.voices()) > tVeto2 {
 		return 0
 	}
 	return link
@@ -138,6 +146,9 @@ func spelledLike(c *cluster, others []*cluster) *cluster {
 // the same times. People who tell one event in different words seldom use both
 // sets of words in one post.
 func (f *finder) akin(c *cluster, others []*cluster) (home *cluster) {
+	if f.background < solidPosts {
+		return nil // nothing shows which of the words are common ones
+	}
 	least := tB + tC*float64(len(c.voices()))
 	for _, other := range others {
 		affinity := f.affinity(c, other.words())

@@ -12,11 +12,9 @@ import (
 const (
 	maxPhrases = 8
 	// A phrase grows by a neighbour that this share of its term's posts have.
-	// A pair of characters is seldom a whole word, so it grows more readily.
-	wordNeighbourShare = 0.9
-	pairNeighbourShare = 0.7
-	maxPhraseWords     = 4
-	maxPhrasePairs     = 11
+	neighbourShare = 0.7
+	maxPhraseWords = 4
+	maxPhrasePairs = 24
 )
 
 // An excerpt is the terms text[from:to] of a post.
@@ -56,11 +54,11 @@ func (t *term) phraseAround() []excerpt {
 		at := t.useIn(p)
 		uses = append(uses, excerpt{p, at, at + 1})
 	}
-	share, longest := wordNeighbourShare, maxPhraseWords
+	longest := maxPhraseWords
 	if t.key.Shape() == postlog.PairOfCharacters {
-		share, longest = pairNeighbourShare, maxPhrasePairs
+		longest = maxPhrasePairs
 	}
-	needed := share * float64(len(uses))
+	needed := neighbourShare * float64(len(uses))
 	for _, side := range [...]int{+1, -1} {
 		kept := uses // a phrase of words starts and ends with a rising one
 		for len(uses[0].terms()) < longest {
@@ -124,8 +122,12 @@ func (s *Story) choosePhrases() {
 		if inPhrase[t.voices[0].text[t.useIn(t.voices[0])].Hash] || t.isCharacter() && strings.Contains(strings.Join(s.Terms, " "), text) {
 			continue
 		}
-		for _, use := range uses[0].terms() {
-			inPhrase[use.Hash] = true
+		// The parts of a tag, and the characters of a word, need no place of their own.
+		terms := uses[0].terms()
+		for _, use := range uses[0].text {
+			if terms[0].Start <= use.Start && use.End <= terms[len(terms)-1].End {
+				inPhrase[use.Hash] = true
+			}
 		}
 		s.Terms = append(s.Terms, text)
 		s.patterns = append(s.patterns, postlog.Pattern{Phrase: words.PhraseOf(uses[0].terms()), Key: t.key})
@@ -146,5 +148,5 @@ func (s *Story) wordsFirst() []*term {
 }
 
 func (s *Story) isTelling(t *term) bool {
-	return t == s.lead() || t.weight >= s.top/16 && t.surprise >= tSeed && t.lift() >= 3
+	return t == s.lead() || t.weight >= s.top/16 && t.surprise >= 7 && t.lift() >= 2.5
 }

@@ -22,7 +22,8 @@ const (
 	// sameTime is how far from the window's time of day still counts as that time.
 	sameTime = tally.Hour
 
-	maxSlices = 12
+	maxSlices  = 12
+	longWindow = 3 * tally.Hour
 )
 
 // A Total is the number of archived posts up to the end of a minute, counted
@@ -86,14 +87,25 @@ func (q *Query) baseline() postlog.Scope {
 
 func sliceLength(window tally.Span) int64 { return tally.Ceil(window.Len(), maxSlices) / maxSlices }
 
-// sliceStarts cuts a window into equal slices that end with it. The first may be shorter.
-func sliceStarts(window tally.Span) []int64 {
-	length := sliceLength(window)
-	var starts []int64
-	for end := window.To; end > window.From; end -= length {
-		starts = append(starts, max(window.From, end-length))
+// sliceStarts cuts the window into slices. They are of equal length and end with
+// the window, so the first may be shorter. A long window may be mostly empty, so
+// its slices have equal numbers of posts instead.
+func (q *Query) sliceStarts() []int64 {
+	starts := []int64{q.Window.From}
+	if q.Window.Len() <= longWindow {
+		length := sliceLength(q.Window)
+		for start := q.Window.To - (q.Window.Len()-1)/length*length; start < q.Window.To; start += length {
+			starts = append(starts, start)
+		}
+		return starts
 	}
-	slices.Reverse(starts)
+	before, posts := q.postsBefore(q.Window.From), max(1, q.postsIn(q.Window))
+	var slice int64
+	for i := q.totalsBefore(q.Window.From); i < q.totalsBefore(q.Window.To)-1; i++ {
+		if next := (q.Totals[i].Posts - before) * maxSlices / posts; next > slice {
+			starts, slice = append(starts, q.Totals[i+1].Minute), next
+		}
+	}
 	return starts
 }
 

@@ -96,7 +96,7 @@ func newFinder(source Source, q *Query) *finder {
 	posts := q.postsIn(q.Window)
 	return &finder{
 		Query: q, source: source, Posts: posts,
-		window: q.scope(q.Window, stepFor(posts, windowPosts)), before: q.baseline(), starts: sliceStarts(q.Window),
+		window: q.scope(q.Window, stepFor(posts, windowPosts)), before: q.baseline(), starts: q.sliceStarts(),
 	}
 }
 
@@ -118,7 +118,7 @@ func (f *finder) find() (stories []*Story, sample []*post, err error) {
 	f.moderate(sample, terms)
 	clusters := f.group(f.countVoices(terms, sample))
 	for _, c := range clusters[:min(len(clusters), MaxStories)] {
-		stories = append(stories, &Story{cluster: c})
+		stories = append(stories, &Story{cluster: c, ID: ID{0, c.lead().key}})
 	}
 	if Fast {
 		return stories, sample, nil

@@ -70,9 +70,11 @@ func (p *post) cutCost(at int) float64 {
 	switch {
 	case at == len(p.text):
 		return 0
+	case p.text[at].Is(words.Tag) && at > 0 && slices.ContainsFunc(p.text[at:], func(use words.Term) bool { return !use.Is(words.InTag) }) && !p.text[at].Is(words.Pair):
+		return cutCost // the tag is a word of its sentence
 	case p.text[at].Is(words.Overlaps):
 		return pairCutCost
-	case p.text[at].Is(words.Opens):
+	case p.text[at].Is(words.Opens), !slices.ContainsFunc(p.text[:at], func(use words.Term) bool { return !use.Is(words.InTag) }):
 		return 0
 	case at > 0 && p.text[at].Start == p.text[at-1].End, strings.ContainsAny(p.Text[p.text[at-1].End:p.text[at].Start], "'’-_"):
 		return pairCutCost
@@ -93,7 +95,7 @@ func gapCost(gap string, unspaced bool) float64 {
 		return commaCost / 2
 	case mark == "", gap == mark && slices.Contains([]string{"'", "’", "-", "_", "/"}, mark):
 		return 0
-	case !unspaced && slices.Contains([]string{"#", "$", "%", "&"}, mark):
+	case !unspaced && (gap == " #" || slices.Contains([]string{"$", "%", "&"}, mark)):
 		return 0
 	case slices.Contains([]string{",", "，", "、", ":", "："}, mark):
 		return commaCost

@@ -1,6 +1,7 @@
 package stories
 
 import (
+	"fmt"
 	"os"
 	"strconv"
 )
@@ -48,7 +49,7 @@ var (
 	tLen    = tv("LEN", 1.5)
 	tLp     = tv("LP", 0.5)
 	tMinO   = tv("MINO", 2)
-	tSig    = tv("SIG", 5)
+	tSig    = tv("SIG", 4)
 	tSeed   = tv("SD", 8)
 	tAlarm  = tv("ALARM", 11)
 	tPair   = tv("PAIR", 0.0002)
@@ -57,6 +58,9 @@ var (
 	tFar    = tv("FAR", 0.6)
 	tVeto2  = tv("VETO2", 6)
 	Fast    = tv("FAST", 0) > 0
+	tVeto3  = tv("VETO3", 5)
+	tBroad  = tv("BROAD", 0.15)
+	tCapw   = tv("CAPW", 1)
 	tWit    = tv("WIT", 0.3)
 	tFound  = tv("FOUND", 0.05)
 	tHost   = tv("HOST", 8)
@@ -64,3 +68,17 @@ var (
 	tShort  = tv("SHORT", 0.25)
 	Debug   = os.Getenv("DEBUG") != ""
 )
+
+func (f *finder) dump(w string, cs []*cluster) {
+	if !Debug {
+		return
+	}
+	for _, c := range cs {
+		c.weigh()
+		x := ""
+		for _, t := range c.terms[:min(14, len(c.terms))] {
+			x += fmt.Sprintf(" %s/%d/%.0f", string(t.spelling), len(t.voices), t.surprise)
+		}
+		fmt.Printf("%s %d %.0f%s\n", w, f.Window.To, c.evidence, x)
+	}
+}

@@ -183,7 +183,7 @@ func (f *finder) judgeVoices(t *term, sample []*post) {
 		sampled[sliceOf(p)] += 1 / chanceOf(t.limit)
 	}
 	for _, v := range f.voicesOf(sample, t.limit) {
-		voices[sliceOf(v.post)] += v.weight * min(1, math.Pow(tLen*f.termsPerPost/float64(len(v.keys)), tLp))
+		voices[sliceOf(v.post)] += v.weight * min(tCapw, math.Pow(tLen*f.termsPerPost/float64(len(v.keys)), tLp))
 		t.voices = append(t.voices, v.post)
 	}
 	for i, n := range t.uses {

@@ -74,8 +74,23 @@ func entityLen(text string) int {
 func emoticonLen(text string) int {
 	const longest = 24 // bytes
 	name, _, closed := strings.Cut(text[:min(len(text), longest)], "]")
-	if !closed || !strings.ContainsFunc(name, func(r rune) bool { return unicode.Is(unicode.Han, r) }) {
+	if !closed || !hasHan(name) {
 		return 0
 	}
 	return len(name) + len("]")
+}
+
+// enclosedLen returns the length of a Weibo topic that starts a text, up to its
+// closing sign, or zero.
+func enclosedLen(text string) int {
+	const longest = 200 // bytes
+	inner, _, closed := strings.Cut(text[:min(len(text), longest)], "#")
+	if !closed || strings.HasSuffix(inner, " ") || !hasHan(inner) {
+		return 0
+	}
+	return len(inner)
+}
+
+func hasHan(text string) bool {
+	return strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf && pageOf(r)[r%pageRunes].class == han })
 }

@@ -1,7 +1,5 @@
 package words
 
-import "slices"
-
 // Lengths are in half words, since a Chinese word has about two characters.
 const (
 	wordLength = 2
@@ -9,38 +7,54 @@ const (
 	linkLength = 2 * wordLength
 	// shortLength is the most that many people would type alike.
 	shortLength = 5 * wordLength
+	// fewestPlain is how many terms a text needs to be judged without its tags and numbers.
+	fewestPlain = 3
 )
 
 // A Wording is what a post says in its author's own words, in the form in which
 // copies are recognised.
 type Wording struct {
 	// Terms are the hashes of the terms in the text's order. They leave out a
-	// quotation, unless the post is nothing else.
+	// quotation, unless the post is nothing else. If enough terms remain, they also
+	// leave out tags, which all posts on a topic share, and numbers, which are what
+	// a template changes.
 	Terms []uint64
 	// Short says that the words are so few that many people would type them
-	// alike. A short post is never a copy.
+	// alike. A tag is one word, however long. A short post is never a copy.
 	Short bool
 }
 
 // Wording describes the text that was scanned last. Its Terms are valid until
 // the next call.
 func (s *Scanner) Wording() Wording {
-	commented := slices.ContainsFunc(s.terms, func(t Term) bool { return !t.Is(Quoted) })
-	length := 0
-	s.own = s.own[:0]
-	for _, t := range s.terms {
-		if t.Is(Part) || commented && t.Is(Quoted) {
+	commented, skipped, length := s.unquoted > 0, Part, 0
+	switch {
+	case s.unquoted == len(s.terms):
+		length = s.links * linkLength
+	case commented:
+		skipped |= Quoted
+	}
+	own, plain := s.own[:0], s.plain[:0]
+	for i := range s.terms {
+		t := &s.terms[i]
+		if t.Is(skipped) {
 			continue
 		}
-		s.own = append(s.own, t.Hash)
-		if t.Is(Overlaps) {
+		own = append(own, t.Hash)
+		if !t.Is(InTag) && !isDigit(s.text[t.Start]) {
+			plain = append(plain, t.Hash)
+		}
+		switch {
+		case t.Flags&(InTag|Tag) == InTag:
+		case t.Is(Overlaps):
 			length++
-		} else {
+		default:
 			length += wordLength
 		}
 	}
-	if !slices.ContainsFunc(s.terms, func(t Term) bool { return t.Is(Quoted) }) {
-		length += s.links * linkLength
+	s.own, s.plain = own, plain
+	if len(plain) >= fewestPlain {
+		own = plain
 	}
-	return Wording{Terms: s.own, Short: commented && length <= shortLength}
+	return Wording{Terms: own, Short: commented && length <= shortLength}
 }

@@ -2,12 +2,12 @@
 // dictionary and no stop list.
 //
 // In a script with spaces, a term is a word. In Chinese, Korean and Thai it is two
-// characters side by side, so the terms of a longer word overlap. Links, mentions
+// characters side by side, so the terms of a longer word overlap. Each Chinese
+// character is a term by itself too. Links, mentions
 // and emoticons are not terms. docs/stories.md has the whole rule.
 package words
 
 import (
-	"os"
 	"strings"
 	"unicode/utf8"
 )
@@ -28,7 +28,8 @@ type Flags uint8
 // The flags.
 const (
 	Tag      Flags = 1 << iota // it follows a # sign
-	Part                       // it is a part of the tag before it, as Sydney is in #SydneySiege
+	InTag                      // it is a tag, or in one
+	Part                       // it repeats a part of the terms before it: a Chinese character, or Sydney in #SydneySiege
 	Pair                       // it is characters of a script that is cut into pairs
 	Overlaps                   // its first character is the last one of the term before
 	Opens                      // it starts a clause: punctuation, a link or a mention is before it
@@ -36,28 +37,29 @@ const (
 	Quoted                     // it is in another post, which this one quotes
 )
 
-var Uni = os.Getenv("NOUNI") == ""
-
 // Is reports whether a term has any of some flags.
 func (t Term) Is(flags Flags) bool { return t.Flags&flags != 0 }
 
 // A Scanner finds terms. It reuses its buffer, so each goroutine needs its own.
 // The zero value is ready.
 type Scanner struct {
-	text    string
-	terms   []Term
-	next    Flags // for the next term
-	quoted  Flags // Quoted while inside a quotation
-	inMarks bool  // the quotation ends at a quotation mark, and not with the text
-	links   int
-	first   *[pageRunes]letter
-	own     []uint64
+	text       string
+	terms      []Term
+	next       Flags // for the next term
+	quoted     Flags // Quoted while inside a quotation
+	inMarks    bool  // the quotation ends at a quotation mark, and not with the text
+	tagEnd     int   // of the latest tag, before its closing sign
+	run        []character
+	links      int
+	first      *[pageRunes]letter
+	unquoted   int // terms
+	own, plain []uint64
 }
 
 // Scan returns the terms of a text in order. They are valid until the next call.
 func (s *Scanner) Scan(text string) []Term {
 	s.text, s.terms, s.next, s.links = text, s.terms[:0], Opens, 0
-	s.quoted, s.inMarks = 0, false
+	s.quoted, s.inMarks, s.tagEnd, s.unquoted = 0, false, -1, 0
 	if s.first == nil {
 		s.first = pageOf(0)
 	}
@@ -98,6 +100,12 @@ func finish(hash uint64) uint64 {
 }
 
 func (s *Scanner) add(hash uint64, start, end, letters int, flags Flags) {
+	if s.quoted == 0 {
+		s.unquoted++
+	}
+	if start < s.tagEnd {
+		flags |= InTag
+	}
 	s.terms = append(s.terms, Term{finish(hash), int32(start), int32(end), flags | s.next | s.quoted, uint8(min(letters, 255))})
 	s.next = 0
 }
@@ -129,6 +137,9 @@ func (s *Scanner) word(start int, of class) int {
 	if isQuoteMark(text, start, at) {
 		s.quoted = Quoted
 		return at
+	}
+	if s.next&Tag != 0 {
+		s.tagEnd = max(s.tagEnd, at)
 	}
 	var flags Flags
 	if l, _ := s.letterAt(start); l.upper {
@@ -175,37 +186,46 @@ func (s *Scanner) isLowerAt(at, end int) bool {
 }
 
 // pairs reads the run of characters at an offset, and returns its end. A
-// character that stands alone is a term too.
+// character that stands alone is a term too, and so is each Chinese one.
 func (s *Scanner) pairs(start int, of class) int {
-	last, lastStart, at := s.character(start, of)
-	flags := Pair
+	run, at := s.run[:0], start
 	for at < len(s.text) {
-		this, thisStart, end := s.character(at, of)
+		hash, end := s.character(at, of)
 		if end == at {
 			break
 		}
-		s.add(last*hashPrime+this, lastStart, end, 0, flags)
-		last, lastStart, at, flags = this, thisStart, end, Pair|Overlaps
+		run, at = append(run, character{hash, at, end}), end
 	}
-	if flags == Pair {
-		s.add(last, start, at, 1, Pair)
-	} else if Uni && of == han {
-		for i := start; i < at; {
-			h, a, b := s.character(i, of)
-			if b == i {
-				break
-			}
-			s.add(h, a, b, 1, Pair|Part)
-			i = b
+	s.run = run
+	if s.next&Tag != 0 {
+		s.tagEnd = max(s.tagEnd, at)
+	}
+	if len(run) == 1 {
+		s.add(run[0].hash, start, at, 1, Pair)
+		return at
+	}
+	flags := Pair
+	for i, second := range run[1:] {
+		s.add(run[i].hash*hashPrime+second.hash, run[i].start, second.end, 0, flags)
+		flags |= Overlaps
+	}
+	if of == han {
+		for _, c := range run {
+			s.add(c.hash, c.start, c.end, 1, Pair|Part)
 		}
 	}
 	return at
 }
 
+type character struct {
+	hash       uint64
+	start, end int
+}
+
 // character reads one character of a class, with the signs that belong to it. If
 // there is none at the offset, that offset is its end.
-func (s *Scanner) character(from int, of class) (hash uint64, start, end int) {
-	hash, start, end = hashSeed, from, from
+func (s *Scanner) character(from int, of class) (hash uint64, end int) {
+	hash, end = hashSeed, from
 	open := true // it still lacks its main letter
 	for at := from; at < len(s.text); {
 		l, size := s.letterAt(at)
@@ -221,7 +241,7 @@ func (s *Scanner) character(from int, of class) (hash uint64, start, end int) {
 			break
 		}
 	}
-	return hash, start, end
+	return hash, end
 }
 
 // sign reads the punctuation at an offset, with the markup that it starts, and
@@ -230,10 +250,11 @@ func (s *Scanner) sign(at, size int, sign rune) int {
 	before, rest := s.text[:at], s.text[at+size:]
 	switch sign {
 	case '#':
-		if rest != "" && rest[0] != ' ' {
-			s.next |= Tag
+		if at != s.tagEnd && rest != "" && rest[0] != ' ' {
+			s.next |= Tag | Opens
+			s.tagEnd = at + size + enclosedLen(rest)
+			return at + size
 		}
-		return at + size
 	case '\'', '’', '-', '_':
 		if len(s.terms) > 0 && int(s.terms[len(s.terms)-1].End) == at && !strings.HasPrefix(rest, " ") {
 			return at + size
