@@ -161,7 +161,7 @@ func TestModerationReachesEveryAnswer(t *testing.T) {
 	equal(t, "before", summary(t, next("ranking")), "weather:20 pills:8 deal:6")
 
 	lists := r.ok("POST", "api/moderation", `{"hide": ["#WEATHER"], "mute": ["critic0"]}`)
-	equal(t, "lists", lists, `{"hidden":["weather"],"muted":["critic0"],"removed":[],"blocked":0}`)
+	equal(t, "lists", lists, `{"hidden":["weather"],"muted":["critic0"],"removed":[],"blocked":0,"stories":[]}`)
 	for _, path := range []string{"trending?details=1", "trending?search=wea", "trending.csv", "topics/pills"} {
 		if answer := r.ok("GET", "api/"+path, ""); strings.Contains(answer, "weather") || strings.Contains(answer, "critic0") {
 			t.Errorf("%s still shows what was moderated: %s", path, answer)
@@ -181,7 +181,7 @@ func TestRemovalReachesAnOpenStream(t *testing.T) {
 	equal(t, "before", summary(t, next("ranking")), "weather:20 pills:8 deal:6")
 
 	lists := r.ok("POST", "api/moderation", `{"remove": {"authors": ["Critic0"]}}`)
-	equal(t, "lists", lists, `{"hidden":[],"muted":[],"removed":["critic0"],"blocked":0}`)
+	equal(t, "lists", lists, `{"hidden":[],"muted":[],"removed":["critic0"],"blocked":0,"stories":[]}`)
 	equal(t, "removed", summary(t, r.ok("GET", "api/trending?window=1h", "")), "weather:20 pills:7 deal:6")
 	for summary(t, next("ranking")) != "weather:20 pills:7 deal:6" {
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gust-stream/gust/apps/trending/internal/api"
 	"github.com/gust-stream/gust/core/web"
 	"github.com/gust-stream/gust/drpc"
 )
@@ -34,7 +35,7 @@ func call[T any](ctx context.Context, caller drpc.Caller, function string, args 
 }
 
 // blamed finds the key with which the functions begin a complaint about it.
-var blamed = regexp.MustCompile(`^(n|by|window|at|step|search|topic|token|hide|unhide|mute|unmute)\b`)
+var blamed = regexp.MustCompile(`^(n|by|window|at|step|search|topic|id|token|hide|unhide|mute|unmute)\b`)
 
 // refusal puts a failed call in HTTP's terms.
 func refusal(err error) error {
@@ -48,6 +49,9 @@ func refusal(err error) error {
 		refused.Status, refused.Parameter = http.StatusBadRequest, blamed.FindString(failure.Message)
 		if refused.Parameter == "token" {
 			refused.Status, refused.Parameter = http.StatusUnauthorized, ""
+		}
+		if strings.HasPrefix(failure.Message, api.NoSuchStory) {
+			refused.Status = http.StatusNotFound
 		}
 	case drpc.ErrTooLarge:
 		refused.Status = http.StatusRequestEntityTooLarge

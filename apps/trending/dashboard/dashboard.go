@@ -32,6 +32,9 @@ func New(caller drpc.Caller) http.Handler {
 	static, _ := fs.Sub(embedded, "static") // fails only for a malformed name
 	mux := http.NewServeMux()
 	mux.Handle("GET /", web.Files(static))
+	mux.Handle("GET /api/stories", web.JSON(d.stories))
+	mux.Handle("GET /api/stories.csv", web.Handler(d.exportStories))
+	mux.Handle("GET /api/stories/{id}", web.JSON(d.story))
 	mux.Handle("GET /api/trending", web.JSON(d.trending))
 	mux.Handle("GET /api/trending.csv", web.Handler(d.export))
 	mux.Handle("GET /api/topics/{topic...}", web.JSON(d.topic))

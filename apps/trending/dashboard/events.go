@@ -27,28 +27,39 @@ const statusTimeout = 3 * time.Second
 const maxStreamed = 100
 
 // events streams what one view of the page shows: the status, the timeline, and
-// either a ranking or one topic.
+// the view's own answer.
 func (d *dashboard) events(w http.ResponseWriter, r *http.Request) error {
 	q := readQuery(r)
-	var view web.Feed
-	if topic := q.text("topic"); topic != "" {
-		request := api.TopicRequest{Topic: topic, Window: q.text("window"), At: q.moment("at"), Step: q.text("step"), Details: true}
-		view = d.feed("topic", restFor(request.At), api.FuncTopic, request)
-	} else {
-		request := q.ranking()
-		if request.N != nil && *request.N > maxStreamed {
-			q.blame("n", "a stream carries at most %d topics", maxStreamed)
-		}
-		if request.Details = true; strings.EqualFold(request.By, "rising") {
-			// Rising's default, spelled out so that the ranking that stands in for it shares it.
-			request.Window = cmp.Or(request.Window, "1h")
-		}
-		view = web.Feed{Event: "ranking", Key: keyOf(request), Every: restFor(request.At), Fetch: (&ranker{d: d, request: request}).fetch}
-	}
+	view := d.viewFeed(q)
 	if err := q.finish(); err != nil {
 		return err
 	}
 	return d.hub.Serve(w, r, d.statusFeed(), d.feed("timeline", timelineRest, api.FuncTimeline, api.TimelineRequest{}), view)
+}
+
+// viewFeed follows one topic, one story, the stories of a window, or a ranking.
+func (d *dashboard) viewFeed(q *query) web.Feed {
+	if topic := q.text("topic"); topic != "" {
+		request := api.TopicRequest{Topic: topic, Window: q.text("window"), At: q.moment("at"), Step: q.text("step"), Details: true}
+		return d.feed("topic", restFor(request.At), api.FuncTopic, request)
+	}
+	if id := q.text("story"); id != "" {
+		request := q.story(id)
+		return d.storiesFeed(api.FuncStory, request.At, request)
+	}
+	request := q.ranking()
+	if strings.EqualFold(request.By, "stories") {
+		return d.storiesFeed(api.FuncStories, request.At, api.StoriesRequest{N: request.N, Window: request.Window, At: request.At, Search: request.Search})
+	}
+	if request.N != nil && *request.N > maxStreamed {
+		q.blame("n", "a stream carries at most %d topics", maxStreamed)
+	}
+	request.Details = true
+	if strings.EqualFold(request.By, "rising") {
+		// Rising's default, spelled out so that the ranking that stands in for it shares it.
+		request.Window = cmp.Or(request.Window, "1h")
+	}
+	return web.Feed{Event: "ranking", Key: keyOf(request), Every: restFor(request.At), Fetch: (&ranker{d: d, request: request}).fetch}
 }
 
 func restFor(at string) time.Duration {

@@ -30,12 +30,44 @@ func (d *dashboard) export(w http.ResponseWriter, r *http.Request) error {
 			observed, expected, score, answer.From.Format(time.RFC3339), answer.To.Format(time.RFC3339),
 		})
 	}
+	writeCSV(w, "trending", answer.To, rows)
+	return nil
+}
+
+// exportStories answers with a window's stories as CSV.
+func (d *dashboard) exportStories(w http.ResponseWriter, r *http.Request) error {
+	q := readQuery(r)
+	answer, err := readStories[api.Stories](d, q, api.FuncStories, q.stories())
+	if err != nil {
+		return err
+	}
+	rows := [][]string{{"rank", "id", "title", "terms", "tags", "posts", "authors", "copies", "score", "since", "sample", "from", "to"}}
+	for i, story := range answer.Stories {
+		var tags []string
+		for _, tag := range story.Tags {
+			tags = append(tags, tag.Label)
+		}
+		var sample string
+		if len(story.Samples) > 0 {
+			sample = story.Samples[0].Text
+		}
+		rows = append(rows, []string{
+			fmt.Sprint(i + 1), asText(story.ID), asText(story.Title), asText(strings.Join(story.Terms, ", ")), asText(strings.Join(tags, ", ")),
+			fmt.Sprint(story.Posts), fmt.Sprint(story.Authors), decimal(story.Copies), decimal(story.Score),
+			story.Since.Format(time.RFC3339), asText(sample), answer.From.Format(time.RFC3339), answer.To.Format(time.RFC3339),
+		})
+	}
+	writeCSV(w, "stories", answer.To, rows)
+	return nil
+}
+
+// writeCSV sends rows as a file that is named after its kind and its window's end.
+func writeCSV(w http.ResponseWriter, kind string, end time.Time, rows [][]string) {
 	w.Header().Set("Content-Type", "text/csv; charset=utf-8")
-	w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="trending-%s.csv"`, answer.To.Format("20060102T1504Z")))
+	w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="%s-%s.csv"`, kind, end.Format("20060102T1504Z")))
 	// Without the byte order mark, Excel garbles all but ASCII. Writes fail only if the client has left.
 	_, _ = io.WriteString(w, "\ufeff")
 	_ = csv.NewWriter(w).WriteAll(rows)
-	return nil
 }
 
 func decimal(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }

@@ -14,6 +14,14 @@ import (
 
 // closeSchema makes a key that the description lacks a fault.
 func closeSchema(s *openapi3.Schema) *openapi3.Schema {
+	// Each part of an allOf would refuse the other parts' keys, so they become one.
+	for _, part := range s.AllOf {
+		for name, property := range part.Value.Properties {
+			s.WithPropertyRef(name, property)
+		}
+		s.Required = append(s.Required, part.Value.Required...)
+	}
+	s.AllOf = nil
 	for _, property := range s.Properties {
 		s.AdditionalProperties.Has = new(false)
 		closeSchema(property.Value)
@@ -26,7 +34,8 @@ func closeSchema(s *openapi3.Schema) *openapi3.Schema {
 
 func TestAnswersMatchTheOpenAPIDescription(t *testing.T) {
 	t.Parallel()
-	r := start(t, trending.Config{AcceptPosts: true}, morning())
+	r := start(t, trending.Config{AcceptPosts: true}, morning()+newsDay())
+	story := r.storyID("ferry", "")
 	doc, err := openapi3.NewLoader().LoadFromData([]byte(r.ok("GET", "openapi.yaml", "")))
 	must(t, err)
 	must(t, doc.Validate(t.Context()))
@@ -38,10 +47,10 @@ func TestAnswersMatchTheOpenAPIDescription(t *testing.T) {
 	}
 
 	queries := map[string]string{"getTrending": "?by=rising&details=true"}
-	bodies := map[string]string{"moderate": `{"hide": ["x"], "mute": ["y"], "remove": {"authors": ["z"]}}`, "addPosts": crowd(359, 1, "new", "#weather")}
+	bodies := map[string]string{"moderate": `{"hide": ["x"], "mute": ["y"], "remove": {"authors": ["z"]}, "stories": {"retitle": {"` + story + `": "Aground"}}}`, "addPosts": crowd(359, 1, "new", "#weather")}
 	for _, path := range slices.Sorted(maps.Keys(doc.Paths.Map())) {
 		for method, operation := range doc.Paths.Value(path).Operations() {
-			id, route := operation.OperationID, strings.Replace(path[1:], "{topic}", "pills", 1)
+			id, route := operation.OperationID, strings.NewReplacer("{topic}", "pills", "{id}", story).Replace(path[1:])
 			if answer := operation.Responses.Status(http.StatusOK).Value.Content.Get("application/json"); answer != nil {
 				check(id, answer.Schema, r.ok(method, route+queries[id], bodies[id]))
 			}
@@ -61,4 +70,6 @@ func TestAnswersMatchTheOpenAPIDescription(t *testing.T) {
 		check(event, doc.Components.Schemas[schema], r.events("by=rising&window=30m")(event))
 	}
 	check("topic", doc.Components.Schemas["Topic"], r.events("topic=pills")("topic"))
+	check("stories", doc.Components.Schemas["Stories"], r.events("by=stories")("stories"))
+	check("story", doc.Components.Schemas["StoryOverTime"], r.events("story="+story)("story"))
 }

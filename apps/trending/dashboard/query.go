@@ -109,3 +109,11 @@ func (q *query) flag(name string) bool {
 func (q *query) ranking() api.Request {
 	return api.Request{By: q.text("by"), Window: q.text("window"), N: q.number("n"), At: q.moment("at"), Search: q.text("search")}
 }
+
+func (q *query) stories() api.StoriesRequest {
+	return api.StoriesRequest{Window: q.text("window"), N: q.number("n"), At: q.moment("at"), Search: q.text("search")}
+}
+
+func (q *query) story(id string) api.StoryRequest {
+	return api.StoryRequest{ID: id, Window: q.text("window"), At: q.moment("at"), Step: q.text("step")}
+}

@@ -9,6 +9,57 @@ info:
 servers:
   - url: .
 paths:
+  /api/stories:
+    get:
+      operationId: getStories
+      summary: The stories of a window, best first
+      description: A quiet window has none. With `--stories=false`, every route of stories is a 400 that says so.
+      parameters:
+        - $ref: "#/components/parameters/storyWindow"
+        - $ref: "#/components/parameters/shortN"
+        - $ref: "#/components/parameters/at"
+        - $ref: "#/components/parameters/storySearch"
+      responses:
+        "200":
+          description: The stories, as the command line and DRPC give them.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Stories" } } }
+        default: { $ref: "#/components/responses/Error" }
+  /api/stories.csv:
+    get:
+      operationId: exportStories
+      summary: The same stories as CSV
+      parameters:
+        - $ref: "#/components/parameters/storyWindow"
+        - $ref: "#/components/parameters/shortN"
+        - $ref: "#/components/parameters/at"
+        - $ref: "#/components/parameters/storySearch"
+      responses:
+        "200":
+          description: |
+            UTF-8 with a byte order mark. The columns are rank, id, title, terms, tags, posts, authors, copies, score,
+            since, sample, from and to. Text that a spreadsheet would run as a formula gains a leading apostrophe.
+          content: { text/csv: { schema: { type: string } } }
+        default: { $ref: "#/components/responses/Error" }
+  /api/stories/{id}:
+    get:
+      operationId: getStory
+      summary: One story over time
+      parameters:
+        - name: id
+          in: path
+          required: true
+          schema: { type: string }
+        - $ref: "#/components/parameters/storyWindow"
+        - name: at
+          in: query
+          description: Where the window ends. Without it, a story that is over is shown at its own time.
+          schema: { type: string }
+        - $ref: "#/components/parameters/step"
+      responses:
+        "200":
+          description: The story. One that is hidden, or is not in the window, is a 404.
+          content: { application/json: { schema: { $ref: "#/components/schemas/StoryOverTime" } } }
+        default: { $ref: "#/components/responses/Error" }
   /api/trending:
     get:
       operationId: getTrending
@@ -98,20 +149,26 @@ paths:
         |---|---|
         | `status` | Status |
         | `timeline` | Timeline, of the whole history |
-        | `ranking` | Ranking with details and movement, unless `topic` is given. If nothing rises, it is by authors and its notes say why. |
+        | `ranking` | Ranking with details and movement, unless one of the next three is asked for. If nothing rises, it is by authors and its notes say why. |
         | `topic` | Topic, if `topic` is given |
+        | `stories` | Stories, if `by` is `stories` |
+        | `story` | StoryOverTime, if `story` is given |
         | `ping` | `{}`, every five seconds |
       parameters:
-        - $ref: "#/components/parameters/by"
-        - $ref: "#/components/parameters/window"
-        - name: "n"
+        - name: by
           in: query
-          schema: { type: integer, minimum: 1, maximum: 100, default: 10 }
+          schema: { type: string, enum: [posts, authors, rising, stories], default: posts }
+        - $ref: "#/components/parameters/window"
+        - $ref: "#/components/parameters/shortN"
         - $ref: "#/components/parameters/at"
         - $ref: "#/components/parameters/search"
         - name: topic
           in: query
           description: Follows this topic instead of a ranking. It goes with `window`, `at` and `step` only.
+          schema: { type: string }
+        - name: story
+          in: query
+          description: Follows the story with this id. It goes with `window`, `at` and `step` only.
           schema: { type: string }
         - $ref: "#/components/parameters/step"
       responses:
@@ -122,14 +179,14 @@ paths:
   /api/moderation:
     get:
       operationId: getModeration
-      summary: The hidden topics, and the muted and removed authors
+      summary: The hidden topics, the muted and removed authors, and the decisions about stories
       security: [{ token: [] }]
       responses:
         "200": { $ref: "#/components/responses/Moderation" }
         default: { $ref: "#/components/responses/Error" }
     post:
       operationId: moderate
-      summary: Hide topics, mute or remove authors, or undo any of these
+      summary: Hide topics, mute or remove authors, hide, retitle or join stories, or undo any of these
       description: Answers once the change is in a checkpoint. It is safe to send again.
       security: [{ token: [] }]
       requestBody:
@@ -175,8 +232,22 @@ components:
     window:
       name: window
       in: query
-      description: Whole minutes, such as 5m, 1h or 7d, or all. The default is all; for rising, which refuses all, it is 1h.
+      description: Whole minutes, such as 5m, 1h or 7d, or all. The default is all; for stories, and for rising, which refuses all, it is 1h.
       schema: { type: string }
+    storyWindow:
+      name: window
+      in: query
+      description: Whole minutes, such as 15m or 6h, or all.
+      schema: { type: string, default: 1h }
+    storySearch:
+      name: search
+      in: query
+      description: Lists only the stories whose title, terms or tags contain this.
+      schema: { type: string }
+    shortN:
+      name: "n"
+      in: query
+      schema: { type: integer, minimum: 1, maximum: 100, default: 10 }
     "n":
       name: "n"
       in: query
@@ -210,10 +281,12 @@ components:
               muted: { $ref: "#/components/schemas/Names" }
               removed: { $ref: "#/components/schemas/Names" }
               blocked: { type: integer, description: The number of topics and authors in the block list. }
+              stories: { type: array, items: { $ref: "#/components/schemas/StoryDecision" } }
     Error:
       description: |
         400 for a bad parameter or body, 401 for a missing or wrong token, 403 for another site's request or an
-        unknown host name, 413 for too large a body, 503 or 504 when it is worth trying again.
+        unknown host name, 404 for an unknown or hidden story, 413 for too large a body, 503 or 504 when it is
+        worth trying again.
       content: { application/json: { schema: { $ref: "#/components/schemas/Error" } } }
   schemas:
     Time: { type: string, format: date-time }
@@ -224,7 +297,9 @@ components:
         type: object
         required: [code, text]
         properties:
-          code: { type: string, description: "no_authors, little_history, nothing_rising or tagged_inexact." }
+          code:
+            type: string
+            description: no_authors, little_history, nothing_rising, tagged_inexact, no_background or missing_text.
           text: { type: string }
     Error:
       type: object
@@ -232,6 +307,67 @@ components:
       properties:
         error: { type: string }
         parameter: { type: string, description: The one at fault. }
+    Stories:
+      type: object
+      required: [from, to, posts, stories]
+      properties:
+        from: { $ref: "#/components/schemas/Time" }
+        to: { $ref: "#/components/schemas/Time" }
+        posts: { type: integer, description: All posts of the window. }
+        notes: { $ref: "#/components/schemas/Notes" }
+        stories: { type: array, items: { $ref: "#/components/schemas/Story" } }
+    Story:
+      type: object
+      required: [id, title, terms, posts, authors, copies, score, since, samples, tags, spark]
+      properties:
+        id: { type: string, description: It stays the same as the window moves. }
+        title: { type: string }
+        retitled: { type: boolean, description: An editor wrote the title. }
+        terms: { type: array, items: { type: string }, description: "Words, phrases and #tags, strongest first." }
+        posts: { type: integer }
+        authors: { type: integer }
+        copies: { type: number, description: The share of `posts` that are not independent voices. }
+        score: { type: number }
+        since: { type: string, format: date-time, description: "When it began, which may be before the window." }
+        samples:
+          type: array
+          description: At most five, the most telling first.
+          items: { $ref: "#/components/schemas/Post" }
+        tags:
+          type: array
+          description: The commonest topics of its posts, counted within a sample.
+          items: { $ref: "#/components/schemas/Related" }
+        spark:
+          { type: array, items: { type: integer }, description: "Posts in equal steps of the window, oldest first." }
+    StoryOverTime:
+      allOf:
+        - $ref: "#/components/schemas/Story"
+        - type: object
+          required: [from, to, step_seconds, points, recent]
+          properties:
+            from: { $ref: "#/components/schemas/Time" }
+            to: { $ref: "#/components/schemas/Time" }
+            notes: { $ref: "#/components/schemas/Notes" }
+            step_seconds: { type: integer }
+            points:
+              type: array
+              items:
+                type: object
+                required: [time, posts]
+                properties:
+                  time: { $ref: "#/components/schemas/Time" }
+                  posts: { type: integer }
+            recent:
+              type: array
+              description: At most 50, newest first, no two of them copies.
+              items: { $ref: "#/components/schemas/Post" }
+    Related:
+      type: object
+      required: [topic, label, posts]
+      properties:
+        topic: { type: string }
+        label: { type: string }
+        posts: { type: integer }
     Ranking:
       type: object
       required: [from, to, posts, tagged, skipped, by, topics]
@@ -304,13 +440,7 @@ components:
         related:
           type: array
           description: The other topics of the recent posts, commonest first.
-          items:
-            type: object
-            required: [topic, label, posts]
-            properties:
-              topic: { type: string }
-              label: { type: string }
-              posts: { type: integer }
+          items: { $ref: "#/components/schemas/Related" }
         repeated:
           type: object
           description: The text that most recent posts share, reposts aside.
@@ -346,6 +476,7 @@ components:
         live: { type: boolean, description: "The source is endless, or is being replayed." }
         replay: { type: number, description: The speed. }
         durable: { type: boolean, description: State outlasts the process. }
+        stories: { type: boolean, description: The routes of stories answer. }
         zone: { type: string }
         syntax: { type: string }
         now: { type: string, format: date-time, description: Where windows end unless told. }
@@ -368,6 +499,34 @@ components:
         unmute: { $ref: "#/components/schemas/Names" }
         remove: { $ref: "#/components/schemas/Selection" }
         restore: { $ref: "#/components/schemas/Selection" }
+        stories: { $ref: "#/components/schemas/StoryChange" }
+    StoryChange:
+      type: object
+      description: Stories are named by id.
+      additionalProperties: false
+      properties:
+        hide: { $ref: "#/components/schemas/Names" }
+        unhide: { $ref: "#/components/schemas/Names" }
+        retitle:
+          type: object
+          description: The new titles by id. An empty title brings back the story's own.
+          additionalProperties: { type: string, maxLength: 200 }
+        join:
+          type: array
+          description: Each list becomes one story, with the first one's id.
+          items: { $ref: "#/components/schemas/Names" }
+        unjoin: { $ref: "#/components/schemas/Names" }
+        window: { type: string, description: That of the list in which the stories were shown. }
+        at: { type: string, description: Where that list's window ends. }
+    StoryDecision:
+      type: object
+      required: [id, found]
+      properties:
+        id: { type: string }
+        found: { type: string, description: Its own title at the time of the first decision. }
+        hidden: { type: boolean }
+        title: { type: string, description: The editor's. }
+        joined_to: { type: string, description: The id of the story that it is part of. }
     Selection:
       type: object
       description: |
