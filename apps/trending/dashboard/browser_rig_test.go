@@ -172,6 +172,20 @@ func (b tab) clickAt(point proto.Point) {
 
 func (b tab) press(keys ...input.Key) { must(b.t, b.page.Keyboard.Type(keys...)) }
 
+func (b tab) tabTo(selector string) {
+	b.t.Helper()
+	for range 40 {
+		b.press(input.Tab)
+		if b.eval(`s => String(document.activeElement.matches(s))`, selector) == "true" {
+			return
+		}
+	}
+	b.t.Fatalf("Tab does not reach %s", selector)
+}
+
+// overflow is how far the page is wider than the screen.
+const overflow = `() => document.documentElement.scrollWidth - document.documentElement.clientWidth`
+
 func (b tab) address() string { return b.eval(`() => location.href`) }
 
 func (b tab) signIn(secret string) {

@@ -27,13 +27,18 @@ func TestInChromium(t *testing.T) {
 	t.Run("a cluster's topology restarts", s.restart)
 	t.Run("markup in a post", s.markup)
 	t.Run("keyboard, language and phone", s.keyboard)
+	t.Run("stories", s.stories)
+	t.Run("a new story", s.newStory)
+	t.Run("addresses of tags", s.tagAddresses)
+	t.Run("editing stories", s.editing)
+	t.Run("stories by keyboard, in Chinese and on a phone", s.storiesByKeyboard)
 	t.Run("generated feed", s.generated)
 	t.Run("Weibo", s.weibo)
 }
 
 func (s stage) liveUpdate(t *testing.T) {
 	gust := s.gust(t, "-", "--format", "jsonl", "--syntax", "hashtag")
-	b := s.open(t, gust.url)
+	b := s.open(t, gust.url+"?by=rising")
 	b.shows(".empty", "Waiting for the first post.")
 	write := func(lines string) {
 		_, err := io.WriteString(gust.stdin, lines)
@@ -58,7 +63,7 @@ func (s stage) liveUpdate(t *testing.T) {
 }
 
 func (s stage) timeline(t *testing.T) {
-	b := s.open(t, s.serving(t, morning(), "--tz", "+08:00").url)
+	b := s.open(t, s.serving(t, morning(), "--tz", "+08:00").url+"?by=rising")
 	window := func(want string) {
 		t.Helper()
 		b.await(`selector => document.querySelector(selector)?.textContent.split(" · ")[0]`, "#scope", "1 May 2024 "+want+" GMT+8")
@@ -167,7 +172,7 @@ func (s stage) reconnecting(t *testing.T) {
 func (s stage) restart(t *testing.T) {
 	c := startCluster(t)
 	run := c.submit("news", crowd(0, 1, "a", "#Old"))
-	b := s.open(t, c.url+"apps/news/")
+	b := s.open(t, c.url+"apps/news/?by=rising")
 	b.shows(".state, "+labels, "Archive|Old")
 	must(t, run.Close())
 	b.shows(".state", "Reconnecting…")
@@ -182,7 +187,7 @@ func (s stage) markup(t *testing.T) {
 		author = `<b>"bold"</b>`
 	)
 	gust := s.serving(t, crowd(0, 1, author, text), "--syntax", "weibo")
-	b := s.open(t, gust.url)
+	b := s.open(t, gust.url+"?by=rising")
 	b.shows(labels+", .typical", topic+"|"+text)
 	b.click(labels)
 	b.shows("h1, .byline bdi, .recent p", topic+"|"+author+"0|"+text)
@@ -192,35 +197,25 @@ func (s stage) markup(t *testing.T) {
 	b = s.open(t, gust.url+"?by=<i>x</i>")
 	b.shows("[role=alert]", `by: "<i>x</i>" is not posts, authors or rising`+"Start over")
 	b.click("[role=alert] a")
-	b.shows(labels, topic)
+	b.shows("h1", "Stories")
 }
 
 func (s stage) keyboard(t *testing.T) {
 	b := s.open(t, s.serving(t, morning()+crowd(1, 1, "a", "#"+strings.Repeat("long", 20))).url+"?theme=light")
 	b.shows(labels, "Eclipse")
-	tabTo := func(selector string) {
-		t.Helper()
-		for range 40 {
-			if b.press(input.Tab); b.eval(`s => String(document.activeElement.matches(s))`, selector) == "true" {
-				return
-			}
-		}
-		t.Fatalf("Tab does not reach %s", selector)
-	}
-	tabTo("#language")
+	b.tabTo("#language")
 	b.press(input.Enter, input.Tab, input.Enter)
 	b.shows("h1", "上升话题")
 	b.await(`() => document.documentElement.lang + " " + getComputedStyle(document.body).colorScheme`, "the look", "zh-Hans dark")
-	tabTo("[name=by]")
+	b.tabTo("[name=by]")
 	b.press(input.ArrowRight)
 	b.shows("h1, "+labels, "作者最多|weather|Eclipse")
 
 	b.press(input.Slash, input.KeyL, input.KeyO, input.KeyN)
 	b.shows("h1, "+labels, "包含“lon”的话题|"+strings.Repeat("long", 20))
 	b.resize(320, 640)
-	const overflow = `() => document.documentElement.scrollWidth - document.documentElement.clientWidth`
 	b.await(overflow, "the ranking's overflow", "0")
-	tabTo(labels)
+	b.tabTo(labels)
 	b.press(input.Enter)
 	b.shows("#posts", "1 条帖子")
 	b.await(overflow, "the topic's overflow", "0")
@@ -230,6 +225,8 @@ func (s stage) generated(t *testing.T) {
 	b := s.open(t, s.gust(t, "--by", "posts", "-n", "7").url)
 	b.shows(".source, .state, h1", "Generated feed: the posts are made up|Live|Most posts")
 	b.await(`s => [...document.querySelectorAll(s)].filter(e => e.points.length > 1).length`, ".spark polyline", "7")
+	b.click("#stories")
+	b.element(".stories blockquote")
 }
 
 func (s stage) weibo(t *testing.T) {

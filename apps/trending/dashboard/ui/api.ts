@@ -8,6 +8,51 @@ export interface Post {
   repost?: boolean;
 }
 
+export interface Note {
+  code: string;
+  text: string;
+}
+
+export interface Related {
+  topic: string;
+  label: string;
+  posts: number;
+}
+
+export interface Story {
+  id: string;
+  title: string;
+  retitled?: boolean;
+  terms: string[];
+  posts: number;
+  authors: number;
+  copies: number;
+  since: string;
+  samples: Post[];
+  tags: Related[];
+  spark: number[];
+}
+
+export interface Stories {
+  from: string;
+  to: string;
+  posts: number;
+  notes?: Note[];
+  stories: Story[];
+}
+
+export interface StoryOverTime extends Story {
+  from: string;
+  to: string;
+  notes?: Note[];
+  step_seconds: number;
+  points: { time: string; posts: number }[];
+  recent: Post[];
+}
+
+/** Starts the error about a story that is hidden, or is not in the window. */
+export const noSuchStory = "id: there is no such story";
+
 export interface RankedTopic {
   topic: string;
   label: string;
@@ -26,7 +71,7 @@ export interface Ranking {
   to: string;
   posts: number;
   by: string;
-  notes?: { code: string; text: string }[];
+  notes?: Note[];
   topics: RankedTopic[];
   since?: string;
 }
@@ -42,7 +87,7 @@ export interface Topic {
   step_seconds: number;
   points: { time: string; observed: number; expected?: number }[];
   recent?: Post[];
-  related?: { topic: string; label: string; posts: number }[];
+  related?: Related[];
   repeated?: { text: string; posts: number; authors: number };
 }
 
@@ -60,6 +105,7 @@ export interface Status {
   live: boolean;
   replay?: number;
   durable: boolean;
+  stories?: boolean;
   zone: string;
   now: string;
   arrived?: string;
@@ -74,15 +120,37 @@ export interface Events {
   timeline: Timeline;
   ranking: Ranking;
   topic: Topic;
+  stories: Stories;
+  story: StoryOverTime;
+}
+
+export interface StoryDecision {
+  id: string;
+  found: string;
+  hidden?: boolean;
+  title?: string;
+  joined_to?: string;
 }
 
 export interface Lists {
   hidden: string[];
   muted: string[];
   blocked: number;
+  stories?: StoryDecision[];
 }
 
-export type Change = Partial<Record<"hide" | "unhide" | "mute" | "unmute", string[]>>;
+export interface StoryChange {
+  hide?: string[];
+  unhide?: string[];
+  retitle?: Record<string, string>;
+  join?: string[][];
+  unjoin?: string[];
+  window?: string;
+  at?: string;
+}
+
+export type Action = "hide" | "unhide" | "mute" | "unmute";
+export type Change = Partial<Record<Action, string[]>> & { stories?: StoryChange };
 
 export class Refusal extends Error {
   constructor(

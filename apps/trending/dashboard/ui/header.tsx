@@ -1,4 +1,4 @@
-import { Link, type Params } from "@web/address.tsx";
+import { Link } from "@web/address.tsx";
 import { Dialog, Icon, Preferences } from "@web/controls.tsx";
 import type { Language, Theme } from "@web/preferences.ts";
 import type { VNode } from "preact";
@@ -6,30 +6,30 @@ import { useEffect, useState } from "preact/hooks";
 import type { Status } from "./api.ts";
 import { seconds, useLocale } from "./locale.ts";
 import { useModerator } from "./moderation.tsx";
+import { homeOf, tagRanking, type View } from "./view.ts";
 
 interface HeaderProps {
   status: Status | undefined;
   lost: boolean;
-  /** The view is held at a moment. */
-  held: boolean;
+  view: View;
   language: Language;
   theme: Theme;
-  home: Params;
 }
 
-export function Header({ status, lost, held, language, theme, home }: HeaderProps): VNode {
+export function Header({ status, lost, view, language, theme }: HeaderProps): VNode {
   const { t } = useLocale();
   const moderator = useModerator();
   const source = status?.generated ? t.generated : status?.sources.map((name) => name.split("/").pop()).join(", ");
   return (
     <header>
-      <Link class="brand" to={home}>
+      <Link class="brand" to={homeOf(status?.stories ?? false)}>
         <Icon name="gust" />
         Gust
       </Link>
+      {status?.stories && <Lists view={view} />}
       <p class="source muted">{source}</p>
       <div class="health">
-        <State status={status} lost={lost} held={held} />
+        <State status={status} lost={lost} held={view.at !== ""} />
         {status && !lost && <Figures status={status} />}
       </div>
       <div class="settings">
@@ -42,7 +42,25 @@ export function Header({ status, lost, held, language, theme, home }: HeaderProp
   );
 }
 
-function State({ status, lost, held }: Pick<HeaderProps, "status" | "lost" | "held">): VNode {
+/** Both links keep the window, so that the two lists of one time are a click apart. */
+function Lists({ view }: { view: View }): VNode {
+  const { t } = useLocale();
+  const list = { search: "", topic: "", story: "", span: "" };
+  const onStories = view.by === "stories" && !view.topic;
+  const ranking = view.by === "stories" ? tagRanking(view.window) : view.by;
+  return (
+    <nav class="lists">
+      <Link id="stories" current={onStories} to={{ ...list, by: "stories" }}>
+        {t.stories}
+      </Link>
+      <Link id="tags" current={!onStories} to={{ ...list, by: ranking }}>
+        {t.tags}
+      </Link>
+    </nav>
+  );
+}
+
+function State({ status, lost, held }: Pick<HeaderProps, "status" | "lost"> & { held: boolean }): VNode {
   const locale = useLocale();
   const { t } = locale;
   let [state, text] = ["archive", t.archive];

@@ -30,6 +30,10 @@ export class Locale {
     return n.toLocaleString(this.t.locale, { notation, maximumFractionDigits: n < 10 || n >= 100_000 ? 1 : 0 });
   }
 
+  percent(share: number): string {
+    return share.toLocaleString(this.t.locale, { style: "percent" });
+  }
+
   clock(time: number): string {
     return this.format({ timeStyle: "short" }).format(time * 1000);
   }
@@ -40,6 +44,11 @@ export class Locale {
 
   moment(time: number): string {
     return `${this.date(time)} ${this.clock(time)}`;
+  }
+
+  /** A time as seen from a window's end: it has a date only if that is another day. */
+  before(time: number, end: number): string {
+    return this.date(time) === this.date(end - 1) ? this.clock(time) : this.moment(time);
   }
 
   span(from: string, to: string): string {

@@ -2,16 +2,20 @@ import { Dialog, Icon } from "@web/controls.tsx";
 import { recall, remember } from "@web/preferences.ts";
 import { type ComponentChildren, createContext, type VNode } from "preact";
 import { useContext, useState } from "preact/hooks";
-import { type Change, type Lists, Refusal, request } from "./api.ts";
+import { type Action, type Change, type Lists, Refusal, request, type StoryChange, type StoryDecision } from "./api.ts";
 import { useLocale } from "./locale.ts";
 
-type Action = keyof Change;
+/** What a change did, in words, and the change that undoes it. */
+export interface Done {
+  text: string;
+  undo: Change;
+}
 
 interface Moderator {
   signedIn: boolean;
   open(): void;
-  /** target is what the server knows, and name what a person does. */
-  act(action: Action, target: string, name: string): Promise<void>;
+  /** Sends a change. With done, it then offers to undo it. */
+  act(change: Change, done?: Done): Promise<void>;
 }
 
 const ModeratorContext = createContext<Moderator>({ signedIn: false, open() {}, async act() {} });
@@ -19,11 +23,6 @@ export const useModerator = (): Moderator => useContext(ModeratorContext);
 
 /** A cluster's dashboards share an origin, but not a token. */
 const tokenName = `token:${location.pathname}`;
-
-interface Done {
-  text: string;
-  undo(): void;
-}
 
 /** Holds the moderator's token, for this tab only, and shows the dialog and what was last done. */
 export function Moderation({ durable, children }: { durable: boolean; children: ComponentChildren }): VNode {
@@ -53,12 +52,9 @@ export function Moderation({ durable, children }: { durable: boolean; children: 
       return false;
     }
   };
-  const act = async (action: Action, target: string, name: string): Promise<void> => {
+  const act = async (change: Change, done?: Done): Promise<void> => {
     setDone(null);
-    if ((await send(token, { [action]: [target] })) && (action === "hide" || action === "mute")) {
-      const text = action === "hide" ? t.didHide(name) : t.didMute(name);
-      setDone({ text, undo: () => act(`un${action}`, target, name) });
-    }
+    if (await send(token, change)) setDone(done ?? null);
   };
   const open = (): void => {
     setOpen(true);
@@ -80,20 +76,29 @@ export function Moderation({ durable, children }: { durable: boolean; children: 
         </Dialog>
       )}
       <div role="status" class="toasts">
-        {done && token && <Toast done={done} durable={durable} onClose={() => setDone(null)} />}
+        {done && token && (
+          <Toast done={done} durable={durable} onUndo={() => act(done.undo)} onClose={() => setDone(null)} />
+        )}
       </div>
     </ModeratorContext.Provider>
   );
 }
 
-function Toast({ done, durable, onClose }: { done: Done; durable: boolean; onClose(): void }): VNode {
+interface ToastProps {
+  done: Done;
+  durable: boolean;
+  onUndo(): void;
+  onClose(): void;
+}
+
+function Toast({ done, durable, onUndo, onClose }: ToastProps): VNode {
   const { t } = useLocale();
   return (
     <div class="toast">
       <p>
         {done.text} {!durable && <span class="muted">{t.fleeting}</span>}
       </p>
-      <button type="button" id="undo" onClick={done.undo}>
+      <button type="button" id="undo" onClick={onUndo}>
         {t.undo}
       </button>
       <button type="button" class="quiet" aria-label={t.close} onClick={onClose}>
@@ -134,6 +139,7 @@ function Decisions({ lists, onSignOut }: { lists: Lists | null; onSignOut(): voi
       <p class="muted">{t.signedIn}</p>
       {lists && (
         <>
+          {lists.stories && lists.stories.length > 0 && <StoryEntries decisions={lists.stories} />}
           <Entries title={t.hiddenTopics} names={lists.hidden} undo="unhide" />
           <Entries title={t.mutedAuthors} names={lists.muted} undo="unmute" />
           {lists.blocked > 0 && <p class="muted">{t.blocked(locale.count(lists.blocked))}</p>}
@@ -166,26 +172,63 @@ function Entries({ title, names, undo }: { title: string; names: string[]; undo:
   );
 }
 
-/** Shows only to a moderator. */
-export function ModerateButton({
-  action,
-  target,
-  name,
-}: {
-  action: Action;
-  target: string;
-  name: string;
-}): VNode | null {
+/** Has a line for each decision, so that a story's title can be undone while it stays joined. */
+function StoryEntries({ decisions }: { decisions: StoryDecision[] }): VNode {
   const { t } = useLocale();
+  const titles = new Map(decisions.map(({ id, title, found }) => [id, title || found]));
+  const entry = (action: string, text: string, stories: StoryChange): VNode => (
+    <li key={JSON.stringify(stories)}>
+      <span>{text}</span>
+      <ChangeButton action={action} text={t.undo} name={text} change={{ stories }} />
+    </li>
+  );
+  return (
+    <section>
+      <h2>{t.stories}</h2>
+      <ul class="entries">
+        {decisions.flatMap(({ id, found, hidden, title, joined_to: to }) => [
+          hidden && entry("unhide", t.didHide(title || found), { unhide: [id] }),
+          title && entry("unretitle", t.didRetitle(found, title), { retitle: { [id]: "" } }),
+          to && entry("unjoin", t.didJoin(title || found, titles.get(to)), { unjoin: [id] }),
+        ])}
+      </ul>
+    </section>
+  );
+}
+
+/** Acts on a topic or an author. target is what the server knows, and name what a person does. */
+export function ModerateButton({ action, target, name }: { action: Action; target: string; name: string }): VNode {
+  const { t } = useLocale();
+  const change = { [action]: [target] };
+  if (action === "unhide" || action === "unmute") {
+    return <ChangeButton action={action} text={t.undo} name={name} change={change} />;
+  }
+  const done = { text: action === "hide" ? t.didHide(name) : t.didMute(name), undo: { [`un${action}`]: [target] } };
+  return <ChangeButton action={action} text={t[action]} name={name} change={change} done={done} />;
+}
+
+interface ButtonProps {
+  action: string;
+  text: string;
+  /** What the button acts on. */
+  name: string;
+}
+
+export function ChangeButton({ change, done, ...button }: ButtonProps & { change: Change; done?: Done }): VNode {
   const moderator = useModerator();
   const [busy, setBusy] = useState(false);
-  if (!moderator.signedIn) return null;
-  const text = action === "hide" || action === "mute" ? t[action] : t.undo;
   const click = async (): Promise<void> => {
     setBusy(true);
-    await moderator.act(action, target, name);
+    await moderator.act(change, done);
     setBusy(false);
   };
+  return <EditorButton {...button} busy={busy} onClick={click} />;
+}
+
+/** Shows only to a moderator. */
+export function EditorButton(props: ButtonProps & { busy?: boolean; onClick(): void }): VNode | null {
+  const { action, text, name, busy, onClick } = props;
+  if (!useModerator().signedIn) return null;
   return (
     <button
       type="button"
@@ -193,7 +236,7 @@ export function ModerateButton({
       data-action={action}
       aria-label={`${text}: ${name}`}
       disabled={busy}
-      onClick={click}
+      onClick={onClick}
     >
       {text}
     </button>

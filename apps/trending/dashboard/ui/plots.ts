@@ -36,3 +36,22 @@ export function timeAxis(locale: Locale): uPlot.Axis {
 }
 
 export const fromZero: uPlot.Scale = { range: (_plot, _min, max) => [0, Math.max(1, max) * 1.05] };
+
+/** A curve of counts. Its second series, which is dashed, is for what was expected. */
+export function curveOptions(locale: Locale, onPoint: (index: number | null) => void, series = 2): ChartOptions {
+  const values = (_plot: uPlot, ticks: number[]): string[] => ticks.map((n) => locale.count(n));
+  const incrs = Array.from({ length: 30 }, (_, i) => ([1, 2, 5][i % 3] ?? 1) * 10 ** Math.floor(i / 3));
+  return {
+    ...zoned(locale),
+    padding: [rem(0.6), rem(1), 0, 0],
+    cursor: { y: false, drag: { x: false } },
+    hooks: { setCursor: [(plot) => onPoint(plot.cursor.idx ?? null)] },
+    scales: { y: fromZero },
+    axes: [timeAxis(locale), axis({ size: rem(3.2), space: rem(2.5), incrs, values })],
+    series: [
+      {},
+      { stroke: color("accent"), fill: color("wash"), width: rem(0.13), points: { show: false } },
+      { stroke: color("muted"), width: rem(0.1), dash: [rem(0.3), rem(0.25)], points: { show: false } },
+    ].slice(0, 1 + series),
+  };
+}

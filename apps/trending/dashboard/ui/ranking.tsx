@@ -1,9 +1,10 @@
-import { Link, navigate, type Params, useAddress, withParams } from "@web/address.tsx";
+import { Link, navigate, type Params, withParams } from "@web/address.tsx";
 import { Choice } from "@web/controls.tsx";
 import type { VNode } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect } from "preact/hooks";
 import type { RankedTopic, Ranking } from "./api.ts";
-import { day, seconds, useLocale } from "./locale.ts";
+import { Notes, Scope, Search, Sparkline } from "./list.tsx";
+import { useLocale } from "./locale.ts";
 import { ModerateButton } from "./moderation.tsx";
 import { useSlide } from "./slide.ts";
 import { queryOf, type View, windows } from "./view.ts";
@@ -27,11 +28,11 @@ export function RankingView({ view, ranking, waiting }: RankingProps): VNode {
       <div class="headline">
         <div>
           <h1>{heading}</h1>
-          <p class="muted">{ranking && !waiting ? <Scope ranking={ranking} /> : "\u00a0"}</p>
+          <p class="muted">{ranking && !waiting ? <Scope answer={ranking} /> : "\u00a0"}</p>
         </div>
         <div class="row controls">
           {!view.search && <Choices view={view} />}
-          <Search />
+          <Search by={view.by} label={t.search} />
           <a class="button" id="export" href={withParams("api/trending.csv", { ...queryOf(view), by })} download>
             {t.export}
           </a>
@@ -39,23 +40,6 @@ export function RankingView({ view, ranking, waiting }: RankingProps): VNode {
       </div>
       {ranking && <List ranking={ranking} view={view} waiting={waiting} />}
     </>
-  );
-}
-
-function Scope({ ranking: { from, to, posts, since } }: { ranking: Ranking }): VNode {
-  const locale = useLocale();
-  const count = locale.count(posts);
-  const parts = [locale.span(from, to), `${count} ${locale.t.posts(count)}`];
-  if (since) {
-    const long = seconds(to) - seconds(from) > day;
-    parts.push(locale.t.since(long ? locale.moment(seconds(since)) : locale.clock(seconds(since))));
-  }
-  return (
-    <span id="scope">
-      {parts.map((part, i) => (
-        <span class="part">{i < parts.length - 1 ? `${part} · ` : part}</span>
-      ))}
-    </span>
   );
 }
 
@@ -82,43 +66,6 @@ function Choices({ view }: { view: View }): VNode {
   );
 }
 
-const typingPauseMs = 200;
-
-function Search(): VNode {
-  const { t } = useLocale();
-  const search = useAddress().search ?? "";
-  const [typed, setTyped] = useState(search);
-  const input = useRef<HTMLInputElement>(null);
-  useEffect(() => setTyped(search), [search]);
-  useEffect(() => {
-    if (typed === search) return;
-    const timer = setTimeout(() => navigate({ search: typed }, search ? "replace" : "push"), typingPauseMs);
-    return () => clearTimeout(timer);
-  }, [typed]);
-  useEffect(() => {
-    const focus = (event: KeyboardEvent): void => {
-      if (event.key === "/" && !(event.target as Element).matches("dialog *, [type=search]")) {
-        event.preventDefault();
-        input.current?.focus();
-      }
-    };
-    addEventListener("keydown", focus);
-    return () => removeEventListener("keydown", focus);
-  }, []);
-  return (
-    <input
-      ref={input}
-      type="search"
-      maxLength={200}
-      placeholder={t.search}
-      aria-label={t.search}
-      aria-keyshortcuts="/"
-      value={typed}
-      onInput={(event) => setTyped(event.currentTarget.value)}
-    />
-  );
-}
-
 function List({ ranking, view, waiting }: RankingProps & { ranking: Ranking }): VNode {
   const { t } = useLocale();
   if (ranking.topics.length === 0) {
@@ -131,11 +78,7 @@ function List({ ranking, view, waiting }: RankingProps & { ranking: Ranking }): 
   const context: Params = view.search ? { span: "all", at: "now" } : { span: "" };
   return (
     <>
-      {ranking.notes?.map(({ code, text }) => (
-        <p key={code} class="notice" data-note={code}>
-          {t.notes[code] ?? text}
-        </p>
-      ))}
+      <Notes notes={ranking.notes} words={t.notes} />
       <ol class="ranking" style={{ "--rows": Math.max(5, Math.ceil(ranking.topics.length / 2)) }}>
         {ranking.topics.map((topic, i) => (
           <Row key={topic.topic} place={i + 1} topic={topic} by={ranking.by} context={context} />
@@ -197,19 +140,5 @@ function Movement({ topic: { moved, new: isNew } }: { topic: RankedTopic }): VNo
     <span class={`movement ${direction}`} role="img" aria-label={t[direction](places)}>
       {`${arrow}${places}`}
     </span>
-  );
-}
-
-function Sparkline({ counts }: { counts: number[] }): VNode {
-  // Smoothed, and never scaled up far: from across a room, single posts should not look like bursts.
-  const values = counts.map((count, i) => ((counts[i - 1] ?? count) + 2 * count + (counts[i + 1] ?? count)) / 4);
-  const top = Math.max(2, ...values);
-  const last = Math.max(1, values.length - 1);
-  const points = values.map((value, i) => `${i / last},${1 - value / top}`).join(" ");
-  return (
-    <svg class="spark" viewBox="0 0 1 1" preserveAspectRatio="none" aria-hidden="true">
-      <polygon points={`0,1 ${points} 1,1`} />
-      <polyline points={points} />
-    </svg>
   );
 }

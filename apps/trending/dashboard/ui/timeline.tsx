@@ -7,7 +7,7 @@ import uPlot from "uplot";
 import { request, type Status, type Timeline } from "./api.ts";
 import { hour, iso, type Locale, minute, seconds, useLocale } from "./locale.ts";
 import { fromZero, timeAxis, zoned } from "./plots.ts";
-import type { View } from "./view.ts";
+import { eventOf, type View } from "./view.ts";
 
 interface TimelineProps {
   timeline: Timeline;
@@ -25,8 +25,8 @@ export function TimelineBar({ timeline, status, view, shown }: TimelineProps): V
   const [from, to] = shown ? [seconds(shown.from), seconds(shown.to)] : [now, now];
   const length = Math.max(minute, to - from);
   const go = (time: number): void => moveTo(time >= now ? "now" : iso(time));
-  // A search's window is fixed, so moving leaves it.
-  const moveTo = (at: string): void => navigate(view.topic ? { at } : { at, search: "" });
+  // A search of tags has a fixed window, so moving leaves it.
+  const moveTo = (at: string): void => navigate(eventOf(view) === "ranking" ? { at, search: "" } : { at });
   return (
     <footer>
       <div class="row">

@@ -1,17 +1,17 @@
 import { Link, navigate } from "@web/address.tsx";
-import { axis, Chart, type ChartOptions, color, rem } from "@web/chart.tsx";
+import { Chart } from "@web/chart.tsx";
 import { Choice, Icon } from "@web/controls.tsx";
 import type { VNode } from "preact";
-import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useMemo, useRef, useState } from "preact/hooks";
 import type uPlot from "uplot";
-import type { Post, Topic } from "./api.ts";
-import { type Locale, seconds, useLocale } from "./locale.ts";
+import type { Topic } from "./api.ts";
+import { Posts, RelatedTopics, Title, Totals } from "./detail.tsx";
+import { seconds, useLocale } from "./locale.ts";
 import { ModerateButton } from "./moderation.tsx";
-import { fromZero, timeAxis, zoned } from "./plots.ts";
+import { curveOptions } from "./plots.ts";
 import { type View, windows } from "./view.ts";
 
 const shownPosts = 8;
-const shownRelated = 12;
 
 /** One topic. It keeps its last answer while that of another window is on the way. */
 export function TopicView({ view, latest }: { view: View; latest: Topic | undefined }): VNode {
@@ -21,25 +21,16 @@ export function TopicView({ view, latest }: { view: View; latest: Topic | undefi
   kept.current = latest ?? kept.current;
   const topic = kept.current;
   const label = topic?.label || view.topic;
-
-  const heading = useRef<HTMLHeadingElement>(null);
-  useEffect(() => heading.current?.focus(), []);
-  useEffect(() => {
-    document.title = `${label} · Gust`;
-  }, [label]);
+  let back = view.by === "stories" ? t.stories : t.back;
+  if (view.story) back = t.story;
   return (
     <>
       <div class="headline">
-        <div>
-          <h1 ref={heading} tabIndex={-1}>
-            <bdi>{label}</bdi>
-          </h1>
-          <p class="muted">{topic ? locale.span(topic.from, topic.to) : t.loading}</p>
-        </div>
+        <Title text={label} detail={topic ? locale.span(topic.from, topic.to) : t.loading} />
         <div class="row controls">
-          <Link class="button back" to={{ topic: "", span: "" }}>
+          <Link class="button back" to={{ by: view.by, topic: "", span: "" }}>
             <Icon name="left" />
-            {t.back}
+            {back}
           </Link>
           <Choice
             name="span"
@@ -63,52 +54,10 @@ function Details({ topic }: { topic: Topic }): VNode {
     <div class="topic">
       <Curve topic={topic} />
       <Repeats topic={topic} />
-      <section class="related">
-        <h2>{t.related}</h2>
-        <ul class="row">
-          {topic.related?.slice(0, shownRelated).map(({ topic, label, posts }) => (
-            <li key={topic}>
-              <Link class="button" to={{ topic }}>
-                <bdi>{label}</bdi> <span class="muted">{posts}</span>
-              </Link>
-            </li>
-          )) ?? <li class="muted">{t.none}</li>}
-        </ul>
-      </section>
-      <section class="recent">
-        <h2>{t.recent}</h2>
-        <ul>
-          {topic.recent?.slice(0, shownPosts).map((post, i, all) => (
-            <Sample key={keyOf(post, all.slice(0, i))} post={post} />
-          ))}
-        </ul>
-      </section>
+      <RelatedTopics title={t.related} topics={topic.related ?? []} />
+      <Posts kind="recent" title={t.recent} posts={topic.recent?.slice(0, shownPosts) ?? []} />
     </div>
   );
-}
-
-/** Follows a post as it moves down the list, so that a focused Mute button stays its author's. */
-function keyOf(post: Post, before: Post[]): string {
-  const twins = before.filter(({ time, author }) => time === post.time && author === post.author);
-  return [post.time, twins.length, post.author].join();
-}
-
-function options(locale: Locale, onPoint: (index: number | null) => void): ChartOptions {
-  const values = (_plot: uPlot, ticks: number[]): string[] => ticks.map((n) => locale.count(n));
-  const incrs = Array.from({ length: 30 }, (_, i) => ([1, 2, 5][i % 3] ?? 1) * 10 ** Math.floor(i / 3));
-  return {
-    ...zoned(locale),
-    padding: [rem(0.6), rem(1), 0, 0],
-    cursor: { y: false, drag: { x: false } },
-    hooks: { setCursor: [(plot) => onPoint(plot.cursor.idx ?? null)] },
-    scales: { y: fromZero },
-    axes: [timeAxis(locale), axis({ size: rem(3.2), space: rem(2.5), incrs, values })],
-    series: [
-      {},
-      { stroke: color("accent"), fill: color("wash"), width: rem(0.13), points: { show: false } },
-      { stroke: color("muted"), width: rem(0.1), dash: [rem(0.3), rem(0.25)], points: { show: false } },
-    ],
-  };
 }
 
 function Curve({ topic }: { topic: Topic }): VNode {
@@ -121,19 +70,11 @@ function Curve({ topic }: { topic: Topic }): VNode {
   );
   const [pointed, setPointed] = useState<number | null>(null);
   const point = pointed === null ? undefined : points[pointed];
-  const [posts, authors] = [locale.count(topic.posts), locale.count(topic.authors)];
   const title = (topic.authors > 0 ? t.authorsPer : t.postsPer)(locale.length(topic.step_seconds));
   return (
     <section class="curve">
       <div class="row totals">
-        {topic.authors > 0 && (
-          <p class="figure" id="authors">
-            <strong>{authors}</strong> {t.authors(authors)}
-          </p>
-        )}
-        <p class="figure" id="posts">
-          <strong>{posts}</strong> {t.posts(posts)}
-        </p>
+        <Totals of={topic} />
         <p class="row push legend muted">
           <span>{point ? locale.moment(seconds(point.time)) : title}</span>
           <span class="observed">
@@ -144,7 +85,7 @@ function Curve({ topic }: { topic: Topic }): VNode {
           </span>
         </p>
       </div>
-      <Chart label={title} data={data} options={() => options(locale, setPointed)} look={locale.look} />
+      <Chart label={title} data={data} options={() => curveOptions(locale, setPointed)} look={locale.look} />
     </section>
   );
 }
@@ -166,21 +107,5 @@ function Repeats({ topic: { repeated, recent = [] } }: { topic: Topic }): VNode 
         <p class="muted">{t.noRepeats(recent.length)}</p>
       )}
     </section>
-  );
-}
-
-function Sample({ post }: { post: Post }): VNode {
-  const locale = useLocale();
-  const name = post.name || post.author || "";
-  return (
-    <li>
-      <div class="row muted byline">
-        {name && <bdi>{name}</bdi>}
-        <time dateTime={post.time}>{locale.moment(seconds(post.time))}</time>
-        {post.repost && <span>{locale.t.repost}</span>}
-        {post.author && <ModerateButton action="mute" target={post.author} name={name} />}
-      </div>
-      <p dir="auto">{post.text}</p>
-    </li>
   );
 }

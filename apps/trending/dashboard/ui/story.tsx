@@ -1,0 +1,130 @@
+import { Link, navigate } from "@web/address.tsx";
+import { Chart } from "@web/chart.tsx";
+import { Choice, Icon } from "@web/controls.tsx";
+import type { VNode } from "preact";
+import { useMemo, useRef, useState } from "preact/hooks";
+import type uPlot from "uplot";
+import type { StoryOverTime } from "./api.ts";
+import { Posts, RelatedTopics, Title, Totals } from "./detail.tsx";
+import { type Edit, EditDialog, StoryButtons } from "./editing.tsx";
+import { Notes } from "./list.tsx";
+import { seconds, useLocale } from "./locale.ts";
+import { curveOptions } from "./plots.ts";
+import { type View, windows } from "./view.ts";
+
+const shownPosts = 20;
+
+interface StoryProps {
+  view: View;
+  latest: StoryOverTime | undefined;
+  /** The story is hidden, or is not in the window. */
+  missing: boolean;
+}
+
+/** One story. It keeps its last answer while that of another window is on the way. */
+export function StoryView({ view, latest, missing }: StoryProps): VNode {
+  const locale = useLocale();
+  const { t } = locale;
+  const kept = useRef(latest);
+  kept.current = missing ? undefined : (latest ?? kept.current);
+  const story = kept.current;
+  const [edit, setEdit] = useState<Edit | null>(null);
+  let detail = missing ? "\u00a0" : t.loading;
+  if (story) {
+    const since = locale.before(seconds(story.since), seconds(story.to));
+    detail = `${locale.span(story.from, story.to)} · ${t.began(since)}`;
+  }
+  return (
+    <>
+      <div class="headline">
+        <Title text={story?.title ?? t.story} detail={detail} />
+        <div class="row controls">
+          <Link class="button back" to={{ by: "stories", story: "", span: "" }}>
+            <Icon name="left" />
+            {t.stories}
+          </Link>
+          <Choice
+            name="span"
+            label={t.window}
+            value={view.span}
+            options={windows.map((span) => [span, locale.window(span)])}
+            onChange={(span) => navigate({ span })}
+          />
+          {story && <StoryButtons story={story} listed={{ window: view.span, at: story.to }} onEdit={setEdit} />}
+        </div>
+      </div>
+      {story && <Details story={story} />}
+      {missing && <Missing view={view} />}
+      {edit && <EditDialog edit={edit} onClose={() => setEdit(null)} />}
+    </>
+  );
+}
+
+function Missing({ view }: { view: View }): VNode {
+  const { t } = useLocale();
+  return (
+    <div class="empty nothing">
+      <h2>{t.noStory}</h2>
+      <p class="muted">{t.noStoryHint}</p>
+      {(view.at || view.span !== view.window) && (
+        <Link id="find" class="button" to={{ at: "", span: "" }}>
+          {t.findStory}
+        </Link>
+      )}
+    </div>
+  );
+}
+
+function Details({ story }: { story: StoryOverTime }): VNode {
+  const { t } = useLocale();
+  return (
+    <>
+      <Notes notes={story.notes} words={t.storyNotes} />
+      <div class="topic story">
+        <Curve story={story} />
+        <section class="terms">
+          <h2>{t.terms}</h2>
+          <ul class="row">
+            {story.terms.map((term) => (
+              <li key={term} class="chip">
+                <bdi>{term}</bdi>
+              </li>
+            ))}
+          </ul>
+        </section>
+        <RelatedTopics title={t.tags} topics={story.tags} />
+        <Posts kind="telling" title={t.telling} posts={story.samples} />
+        <Posts kind="recent" title={t.recent} posts={story.recent.slice(0, shownPosts)} />
+      </div>
+    </>
+  );
+}
+
+function Curve({ story }: { story: StoryOverTime }): VNode {
+  const locale = useLocale();
+  const { t } = locale;
+  const { points } = story;
+  const data = useMemo<uPlot.AlignedData>(
+    () => [points.map((p) => seconds(p.time)), points.map((p) => p.posts)],
+    [points],
+  );
+  const [pointed, setPointed] = useState<number | null>(null);
+  const point = pointed === null ? undefined : points[pointed];
+  const title = t.postsPer(locale.length(story.step_seconds));
+  return (
+    <section class="curve">
+      <div class="row totals">
+        <Totals of={story} />
+        <p class="figure" id="copies" title={t.copiesHint}>
+          <strong>{locale.percent(story.copies)}</strong> {t.copies}
+        </p>
+        <p class="row push legend muted">
+          <span class="observed">
+            {point ? `${locale.moment(seconds(point.time))} · ${locale.count(point.posts)}` : title}
+          </span>
+        </p>
+      </div>
+      <Chart label={title} data={data} options={() => curveOptions(locale, setPointed, 1)} look={locale.look} />
+    </section>
+  );
+}
