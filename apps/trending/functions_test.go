@@ -105,7 +105,7 @@ func TestWritesOutlastARestart(t *testing.T) {
 		expect(t, "recent posts and related topics", fmt.Sprint(len(good.Recent), len(good.Related)), "2 0")
 		bad := call[api.TopicAnswer](r, "topic", `{"topic": "bad", "details": true}`)
 		expect(t, "the hidden topic", fmt.Sprint(bad.Hidden, bad.Posts, len(bad.Recent)), "true 0 0")
-		expect(t, "lists", fmt.Sprint(call[api.Moderation](r, "trending.moderation", `{"token": "secret"}`)), "{[bad] [u0] [] 0}")
+		expect(t, "lists", fmt.Sprint(call[api.Moderation](r, "trending.moderation", `{"token": "secret"}`)), "{[bad] [u0] [] 0 []}")
 		if restart == 0 {
 			_ = r.worker.Close()
 			config.Parallelism = 2

@@ -183,7 +183,7 @@ func TestRemovalFromReleasedState(t *testing.T) {
 		expect(t, "the timeline's note", strings.Contains(fmt.Sprint(notes), "too high by up to 1:"), true)
 		expect(t, "the first minute", brief(r.rank(Request{At: "2024-05-01 00:01"})), "garden:1")
 		expect(t, "samples", len(call[api.TopicAnswer](r, "topic", `{"topic": "garden", "details": true}`).Recent), 2)
-		expect(t, "lists", fmt.Sprint(r.lists()), "{[spoiler] [troll] [bot0 bot1] 0}")
+		expect(t, "lists", fmt.Sprint(r.lists()), "{[spoiler] [troll] [bot0 bot1] 0 []}")
 		_ = r.worker.Close()
 		r = start(t, config, dir)
 	}

@@ -161,7 +161,7 @@ func postsOf(stored []postlog.Post) []api.Post {
 	return posts
 }
 
-// tagsOf returns the topics that several of a story's voices have.
+// tagsOf returns the topics that a tenth of a story's voices have, and at least two.
 func tagsOf(extractor *topics.Extractor, voices []postlog.Post, hidden []string) []api.Related {
 	found := map[string]api.Related{}
 	for _, p := range voices {
@@ -169,7 +169,7 @@ func tagsOf(extractor *topics.Extractor, voices []postlog.Post, hidden []string)
 			found[t.Key] = api.Related{Topic: t.Key, Label: cmp.Or(found[t.Key].Label, t.Label), Posts: found[t.Key].Posts + 1}
 		}
 	}
-	maps.DeleteFunc(found, func(topic string, tag api.Related) bool { return tag.Posts < 2 || slices.Contains(hidden, topic) })
+	maps.DeleteFunc(found, func(topic string, tag api.Related) bool { return tag.Posts < max(2, len(voices)/10) || slices.Contains(hidden, topic) })
 	return append([]api.Related{}, commonest(found, storyTags)...)
 }
 

@@ -70,7 +70,7 @@ func (s *Service) locate(r bolts.Reader, ask bolts.WindowQuery, id stories.ID) (
 		if i == 0 {
 			latest = l.window.Span.To
 		}
-		if place := slices.IndexFunc(l.result.Stories, func(story *stories.Story) bool { return story.HasID(id) }); place >= 0 {
+		if place := stories.IndexOf(l.result.Stories, id); place >= 0 {
 			return l, place, nil
 		}
 	}

@@ -69,6 +69,7 @@ type CountsQuery struct {
 	// Columns[i]. The first start is not after the scope's.
 	Starts  []int64
 	Columns []int
+	Width   int // the number of columns
 }
 
 // Counts is a reply to a CountsQuery.
@@ -84,7 +85,7 @@ func (c *Counts) Row(i int) []uint32 { return c.Cells[i*len(c.Posts) : (i+1)*len
 
 // Counts answers a CountsQuery.
 func (s *Store) Counts(q CountsQuery) (Counts, error) {
-	width := slices.Max(q.Columns) + 1
+	width := q.Width
 	reply := Counts{Posts: make([]uint32, width), Cells: make([]uint32, width*len(q.Keys))}
 	rows, minute, column := numbered(q.Keys), q.Span.From-1, 0
 	err := s.scan(&q.Scope, func(p *page, e *entry, keys []Key) {

@@ -23,17 +23,17 @@ type Scope struct {
 // A Store answers queries about some shards. Its owner reports each change of
 // their logs, through Appended and Expired, before it asks anything else.
 type Store struct {
-	logs    map[int]tally.Log
-	pages   map[pageName]*page
-	steps   map[int64]bool // of all pages that were ever kept
-	size    int
-	clock   int64
-	indexer indexer
+	logs         map[int]tally.Log
+	pages        map[pageName]*page
+	steps        map[int64]bool // of all pages that were ever kept
+	size, budget int            // of the pages, in bytes
+	clock        int64
+	indexer      indexer
 }
 
 // NewStore returns a store over the logs of some shards, given by number.
 func NewStore(logs map[int]tally.Log) *Store {
-	return &Store{logs: logs, pages: map[pageName]*page{}, steps: map[int64]bool{}}
+	return &Store{logs: logs, pages: map[pageName]*page{}, steps: map[int64]bool{}, budget: pageBytes * len(logs)}
 }
 
 // Appended tells the store that a minute of a shard has grown.
@@ -86,12 +86,11 @@ func (s *Store) page(name pageName) (*page, error) {
 // trim drops the pages that were wanted longest ago. It makes some room, so
 // that it does not sort them for each new page.
 func (s *Store) trim() {
-	budget := pageBytes * len(s.logs)
-	if s.size <= budget {
+	if s.size <= s.budget {
 		return
 	}
 	for _, p := range slices.SortedFunc(maps.Values(s.pages), func(a, b *page) int { return cmp.Compare(a.used, b.used) }) {
-		if s.size <= budget-budget/8 {
+		if s.size <= s.budget-s.budget/8 {
 			return
 		}
 		s.drop(p)

@@ -1,16 +1,25 @@
 package stories
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
 	"github.com/gust-stream/gust/apps/trending/internal/postlog"
 )
 
+const (
+	// clearly is the strength from which a post clearly belongs to a cluster.
+	clearly = 0.2
+	// A lesser term adds this share of its surprise to the evidence, beyond what it
+	// takes to have been picked at all.
+	lesserShare, lesserCost = 0.7, 2
+)
+
 // A cluster is some rising terms, and what follows from them. Each term is in at
 // most one cluster.
 type cluster struct {
-	terms    []*term // the most surprising first
+	terms    []*term // the weightiest first
 	top      float64 // the greatest of their weights
 	evidence float64
 
@@ -80,6 +89,14 @@ func (c *cluster) standsFor(p *post) float64 {
 	return 1 / chanceOf(limit)
 }
 
+// size returns about how many voices the cluster has in the window's sample.
+func (c *cluster) size() (voices float64) {
+	for _, p := range c.voices() {
+		voices += c.standsFor(p)
+	}
+	return voices
+}
+
 // A vocabulary counts all terms, rising or not, of the voices that clearly belong to a cluster.
 type vocabulary struct {
 	posts map[*post]bool
@@ -92,7 +109,7 @@ func (c *cluster) words() *vocabulary {
 	}
 	c.vocabulary = &vocabulary{map[*post]bool{}, map[postlog.Key]float64{}}
 	for _, p := range c.voices() {
-		if c.strength(p) < tPure {
+		if c.strength(p) < clearly {
 			continue
 		}
 		c.vocabulary.posts[p] = true
@@ -105,23 +122,22 @@ func (c *cluster) words() *vocabulary {
 
 func (v *vocabulary) size() float64 { return max(1, float64(len(v.posts))) }
 
-// weigh sums the evidence that the cluster is no accident. The lead term gives its
-// surprise. Each other term gives a part of its own, for the voices that no
+// weigh sums the evidence that the cluster is no accident. The most surprising term
+// gives its surprise. Each other term gives a part of its own, for the voices that no
 // stronger term has, since terms in one post are no independent witnesses.
 func (c *cluster) weigh() {
-	c.evidence = c.lead().surprise
-	if c.lead().isName() {
-		c.evidence += tNb
-	}
+	terms := slices.Clone(c.terms)
+	slices.SortStableFunc(terms, func(a, b *term) int { return cmp.Compare(b.surprise, a.surprise) })
+	c.evidence = terms[0].surprise
 	counted := map[*post]bool{}
-	for _, t := range c.terms {
+	for i, t := range terms {
 		before := len(counted)
 		for _, p := range t.voices {
 			counted[p] = true
 		}
-		if t != c.lead() {
+		if i > 0 {
 			fresh := float64(len(counted)-before) / float64(len(t.voices))
-			c.evidence += tLam * max(0, t.surprise*(tA+(1-tA)*fresh)-tS0)
+			c.evidence += lesserShare * max(0, t.surprise*fresh-lesserCost)
 		}
 	}
 }

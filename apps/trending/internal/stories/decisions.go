@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-
-	"github.com/gust-stream/gust/apps/trending/internal/postlog"
 )
 
 // A Decision is what editors have decided about one story. It is stored.
@@ -53,16 +51,15 @@ func (ds Decisions) chain(id string) (ids []string) {
 	return ids
 }
 
-// byKey returns the ids that the decisions name, in order, by their terms' keys.
-func (ds Decisions) byKey() map[postlog.Key][]ID {
-	named := map[string]bool{}
+// named returns the ids that the decisions name, in order.
+func (ds Decisions) named() (ids []ID) {
+	texts := map[string]bool{}
 	for id, d := range ds {
-		named[id], named[d.JoinedTo] = true, true
+		texts[id], texts[d.JoinedTo] = true, true
 	}
-	ids := map[postlog.Key][]ID{}
-	for _, text := range slices.Sorted(maps.Keys(named)) {
+	for _, text := range slices.Sorted(maps.Keys(texts)) {
 		if id, err := ParseID(text); err == nil {
-			ids[id.Key] = append(ids[id.Key], id)
+			ids = append(ids, id)
 		}
 	}
 	return ids
@@ -71,25 +68,34 @@ func (ds Decisions) byKey() map[postlog.Key][]ID {
 // applyTo joins, retitles and hides stories. A story that a decision names takes
 // the id under which it was decided.
 func (ds Decisions) applyTo(stories []*Story) (shown []*Story) {
-	named, byID := ds.byKey(), map[ID]*Story{}
+	decided := map[*Story][]ID{}
+	for _, id := range ds.named() {
+		if i := IndexOf(stories, id); i >= 0 {
+			decided[stories[i]] = append(decided[stories[i]], id)
+		}
+	}
+	byID := map[ID]*Story{}
 	for _, s := range stories {
-		for _, key := range slices.Sorted(maps.Keys(s.rises)) {
-			for _, id := range named[key] {
-				if s.HasID(id) {
-					ds.decide(s, id)
-				}
-			}
+		for _, id := range decided[s] {
+			ds.decide(s, id)
 		}
 		if first := byID[s.ID]; first != nil {
-			first.absorb(s.cluster)
-			first.weigh()
-			maps.Copy(first.rises, s.rises)
-			first.Since, first.hidden = min(first.Since, s.Since), first.hidden || s.hidden
-			continue
+			first.join(s)
+		} else {
+			byID[s.ID], shown = s, append(shown, s)
 		}
-		byID[s.ID], shown = s, append(shown, s)
 	}
 	return slices.DeleteFunc(shown, func(s *Story) bool { return s.hidden })
+}
+
+// join makes another story a part of this one. The terms of both stay listed.
+func (s *Story) join(other *Story) {
+	s.parts = append(s.parts, other.parts...)
+	s.absorb(other.cluster)
+	s.weigh()
+	maps.Copy(s.rises, other.rises)
+	s.Since, s.hidden, s.Title = min(s.Since, other.Since), s.hidden || other.hidden, cmp.Or(s.Title, other.Title)
+	s.Retitled = s.Title != ""
 }
 
 func (ds Decisions) decide(s *Story, id ID) {

@@ -14,7 +14,9 @@ const shownSamples = 5
 // describe gives a story its terms, its title and its samples.
 func (f *finder) describe(s *Story, posts []*post) {
 	s.limit = math.MaxUint32
-	s.choosePhrases()
+	for i := range s.parts {
+		f.choosePhrases(s, &s.parts[i])
+	}
 	values := f.values(s.cluster)
 	telling := mostTelling(s, values)
 	s.Title = cmp.Or(s.Title, chooseTitle(telling, values), s.Terms[0])
@@ -33,7 +35,7 @@ func (f *finder) describe(s *Story, posts []*post) {
 }
 
 func (s *Story) matches(p *post) bool {
-	return slices.ContainsFunc(s.patterns, func(pattern postlog.Pattern) bool { return p.hasRising(pattern.Key) && pattern.Phrase.In(p.text) })
+	return slices.ContainsFunc(s.patterns, func(pattern postlog.Pattern) bool { return p.has(pattern.Key) && pattern.Phrase.In(p.text) })
 }
 
 // values says how telling each term of a story's posts is, from 0 to 1: how many
@@ -86,6 +88,11 @@ func distinctPosts(posts []*post, n int) (shown []postlog.Post) {
 		}
 	}
 	return shown
+}
+
+func (p *post) has(key postlog.Key) bool {
+	_, found := slices.BinarySearch(p.keys, key)
+	return found
 }
 
 func keysOf(text []words.Term) []postlog.Key {

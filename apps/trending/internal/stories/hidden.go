@@ -58,7 +58,7 @@ func (h hiddenTopics) mask(p *post) (masked [][]postlog.Key) {
 func (f *finder) moderate(posts []*post, terms []*term) {
 	rising := map[postlog.Key]bool{}
 	for _, t := range terms {
-		rising[t.key] = t.surprise >= tSeed
+		rising[t.key] = t.surprise >= seedSurprise
 	}
 	isRising := func(keys []postlog.Key) bool {
 		return !slices.ContainsFunc(keys, func(key postlog.Key) bool { return !rising[key] })

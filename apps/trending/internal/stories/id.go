@@ -3,6 +3,7 @@ package stories
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -36,9 +37,15 @@ func ParseID(text string) (ID, error) {
 	return ID{tally.MinuteOf(hour.Unix()), postlog.Key(key)}, nil
 }
 
-// HasID reports whether an id names the story. It may be one that the story had
-// before it merged with another.
-func (s *Story) HasID(id ID) bool {
-	r, found := s.rises[id.Key]
-	return s.ID == id || found && max(r.at-id.Hour, id.Hour-r.at) < 2*tally.Hour
+// IndexOf returns the place of the story that an id names, or -1. If no story has
+// that id, it is one with the id's term, which rose at about that time. So an id
+// also serves after its story has merged with another, and in a window of another length.
+func IndexOf(stories []*Story, id ID) int {
+	if i := slices.IndexFunc(stories, func(s *Story) bool { return s.ID == id }); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(stories, func(s *Story) bool {
+		r, found := s.rises[id.Key]
+		return found && max(r.at-id.Hour, id.Hour-r.at) < 2*tally.Hour
+	})
 }

@@ -70,7 +70,7 @@ type family struct {
 // inherit gives each story the id and the start of its oldest ancestor. If two
 // stories have one ancestor, the stronger takes it.
 func (memory *Finder) inherit(f *finder, stories []*Story) error {
-	if f.postsIn(f.before.Span) > followedPosts || f.Posts > followedPosts/followedWindows {
+	if f.postsIn(f.before.Span) > followedPosts || f.posts > followedPosts/followedWindows {
 		return nil
 	}
 	fam := &family{
@@ -161,7 +161,7 @@ func (fam *family) generation(back int) (*generation, error) {
 			return nil, err
 		}
 		// While posts arrive, the archive may not yet have all that the query says it has.
-		if g = generationOf(q.Window, stories); f.Posts == 0 || f.postsRead == name.posts {
+		if g = generationOf(q.Window, stories); f.posts == 0 || f.postsRead == name.posts {
 			fam.earlier.Add(name, g)
 		}
 	}

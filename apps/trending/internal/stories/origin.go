@@ -20,6 +20,8 @@ const (
 	tracedTerms = 24
 	// witnesses is how many of them can show that another one rose with the story.
 	witnesses = 6
+	// leastValue is how telling a replayed term must be, and leastSupport how much its witnesses must show.
+	leastValue, leastSupport = 0.05, 0.5
 )
 
 // identify gives each story its id and its start. It reaches further back only
@@ -64,7 +66,10 @@ func (f *finder) tracedKeys(s *Story) []postlog.Key {
 	})
 	keys = slices.DeleteFunc(keys, func(key postlog.Key) bool {
 		t := f.terms[key]
-		return values[key] < tFound || t != nil && t.cluster != nil && t.cluster.lead() == t
+		if t == nil || t.cluster == nil {
+			return values[key] < leastValue || key.Shape() == postlog.ShortWord
+		}
+		return values[key] < leastValue || t.isGrammar() || t.cluster.lead() == t
 	})
 	return append([]postlog.Key{s.lead().key}, keys[:min(len(keys), tracedTerms-1)]...)
 }
@@ -87,7 +92,7 @@ func (r *replay) trace(s *Story) (complete bool) {
 				found.support += r.excess(other, found) / r.excess(key, found)
 			}
 		}
-		if found.support >= tSup {
+		if found.support >= leastSupport {
 			s.rises[key] = found
 		} else if key == s.lead().key {
 			ofLead = found

@@ -3,7 +3,6 @@ package stories
 import (
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/gust-stream/gust/apps/trending/internal/postlog"
 	"github.com/gust-stream/gust/apps/trending/internal/words"
@@ -11,6 +10,8 @@ import (
 
 const (
 	maxPhrases = 8
+	// commonShare is how much of all text a common character is.
+	commonShare = 0.002
 	// A phrase grows by a neighbour that this share of its term's posts have.
 	neighbourShare = 0.7
 	maxPhraseWords = 4
@@ -46,14 +47,19 @@ func (e excerpt) neighbour(side int) int {
 	return outer
 }
 
-// phraseAround returns the uses of the longest phrase that nearly all of a term's
-// uses are part of.
-func (t *term) phraseAround() []excerpt {
-	var uses []excerpt
+// excerpts returns the term's first use in each of its voices.
+func (t *term) excerpts() (uses []excerpt) {
 	for _, p := range t.voices {
 		at := t.useIn(p)
 		uses = append(uses, excerpt{p, at, at + 1})
 	}
+	return uses
+}
+
+// phraseAround returns the uses of the longest phrase that most of a term's uses
+// are part of.
+func (t *term) phraseAround() []excerpt {
+	uses := t.excerpts()
 	longest := maxPhraseWords
 	if t.key.Shape() == postlog.PairOfCharacters {
 		longest = maxPhrasePairs
@@ -75,8 +81,9 @@ func (t *term) phraseAround() []excerpt {
 	return uses
 }
 
+// hasRising reports whether a term of the post is rising, and is no mere grammar.
 func (p *post) hasRising(key postlog.Key) bool {
-	return slices.ContainsFunc(p.rising, func(t *term) bool { return t.key == key })
+	return slices.ContainsFunc(p.rising, func(t *term) bool { return t.key == key && !t.isGrammar() })
 }
 
 // grow adds their commonest neighbour to the excerpts that have it.
@@ -109,44 +116,91 @@ func spell(uses []excerpt) string {
 	return commonest(spellings)
 }
 
-// choosePhrases lists the story's terms for people, and for counting its posts.
-// It leaves out those that many other posts use too.
-func (s *Story) choosePhrases() {
-	inPhrase := map[uint64]bool{}
-	for i, t := range s.wordsFirst() {
-		if i > 0 && !s.isTelling(t) || len(s.Terms) == maxPhrases {
+// choosePhrases lists a story's terms for people, and for counting its posts. It
+// leaves out those that many other posts use too.
+func (f *finder) choosePhrases(s *Story, part *cluster) {
+	listed, limit := map[uint64]bool{}, len(s.Terms)+maxPhrases
+	for i, t := range part.wordsFirst() {
+		if len(s.Terms) == limit {
+			return
+		}
+		first := t.voices[0]
+		if i > 0 && (!part.isTelling(t) || listed[first.text[t.useIn(first)].Hash]) {
 			continue
 		}
-		uses := t.phraseAround()
-		text := spell(uses)
-		if inPhrase[t.voices[0].text[t.useIn(t.voices[0])].Hash] || t.isCharacter() && strings.Contains(strings.Join(s.Terms, " "), text) {
+		uses := f.trim(t.phraseAround())
+		isListed := func(use words.Term) bool { return listed[use.Hash] }
+		if slices.ContainsFunc(uses[0].terms(), isListed) {
+			// The phrase would add no posts. A name is still worth showing, by itself.
+			if !t.isName {
+				continue
+			}
+			uses = t.excerpts()
+		}
+		terms := uses[0].terms()
+		if i > 0 && f.isFragment(uses[0]) {
 			continue
 		}
 		// The parts of a tag, and the characters of a word, need no place of their own.
-		terms := uses[0].terms()
 		for _, use := range uses[0].text {
 			if terms[0].Start <= use.Start && use.End <= terms[len(terms)-1].End {
-				inPhrase[use.Hash] = true
+				listed[use.Hash] = true
 			}
 		}
-		s.Terms = append(s.Terms, text)
-		s.patterns = append(s.patterns, postlog.Pattern{Phrase: words.PhraseOf(uses[0].terms()), Key: t.key})
+		key := t.key
+		if !slices.Contains(keysOf(terms), key) {
+			key = postlog.KeyOf(terms[0])
+		}
+		s.Terms, s.patterns = append(s.Terms, spell(uses)), append(s.patterns, postlog.Pattern{Phrase: words.PhraseOf(terms), Key: key})
 		s.limit = min(s.limit, t.limit)
 	}
 }
 
-// isCharacter reports whether the term is a single Chinese character.
-func (t *term) isCharacter() bool {
-	return len(t.spelling) == 1 && unicode.Is(unicode.Han, t.spelling[0])
+// trim takes common characters, such as 的, off the ends of a Chinese phrase.
+func (f *finder) trim(uses []excerpt) []excerpt {
+	for _, side := range [...]int{-1, +1} {
+		if len(uses[0].terms()) == 1 || uses[0].terms()[0].Is(words.InTag) || !f.endsInCommonCharacter(uses[0], side) {
+			continue
+		}
+		for i := range uses {
+			uses[i].from, uses[i].to = uses[i].from-min(0, side), uses[i].to-max(0, side)
+		}
+	}
+	return uses
+}
+
+// isFragment reports whether an excerpt is a pair that only borders on a word.
+func (f *finder) isFragment(e excerpt) bool {
+	return len(e.terms()) == 1 && (f.endsInCommonCharacter(e, -1) || f.endsInCommonCharacter(e, +1))
+}
+
+func (f *finder) endsInCommonCharacter(e excerpt, side int) bool {
+	start, end := e.text[e.from].Start, e.text[e.to-1].End
+	return slices.ContainsFunc(e.text, func(use words.Term) bool {
+		atEnd := side < 0 && use.Start == start || side > 0 && use.End == end
+		return atEnd && use.Is(words.Part) && use.Is(words.Pair) && f.isCommon(postlog.KeyOf(use))
+	})
+}
+
+// isCommon reports whether a term is among the commonest, and is not rising.
+func (f *finder) isCommon(key postlog.Key) bool {
+	t := f.terms[key]
+	return !f.thin() && f.rates[key] > commonShare*f.termsPerPost && (t == nil || t.surprise < minSurprise)
 }
 
 // wordsFirst returns the story's terms, with single characters after the others.
 // A character says less to a reader than the words that it is in.
-func (s *Story) wordsFirst() []*term {
-	terms := slices.Clone(s.terms)
+func (c *cluster) wordsFirst() []*term {
+	terms := slices.Clone(c.terms)
 	return append(slices.DeleteFunc(slices.Clone(terms), (*term).isCharacter), slices.DeleteFunc(terms, func(t *term) bool { return !t.isCharacter() })...)
 }
 
-func (s *Story) isTelling(t *term) bool {
-	return t == s.lead() || t.weight >= s.top/16 && t.surprise >= 7 && t.lift() >= 2.5
+// isTelling reports whether a term marks the story's posts well enough to count them by.
+func (c *cluster) isTelling(t *term) bool {
+	const leastSurprise, leastLift = 7, 2.5
+	leastWeight := c.top / 16
+	if t.key.Shape() == postlog.ShortWord && !t.isName {
+		leastWeight = c.top / 2
+	}
+	return t == c.lead() || t.weight >= leastWeight && t.surprise >= leastSurprise && t.lift() >= leastLift
 }

@@ -2,6 +2,7 @@ package stories
 
 import (
 	"cmp"
+	"math"
 	"math/bits"
 	"slices"
 
@@ -109,30 +110,68 @@ func (q *Query) sliceStarts() []int64 {
 	return starts
 }
 
-// The columns of a baseline's counts.
+// The columns of a baseline's counts. The first ones are sets of two bits, which say
+// where a minute is when the window is moved back by whole days, or by whole hours.
 const (
-	otherTimes = iota
-	sameTimes
+	sameTimeOfDay  = 1
+	sameTimeOfHour = 2
+	lately         = 4 // the two windows before this one
+	baselineWidth  = 5
 )
 
-// byTimeOfDay returns a query that counts the window's time of day, on earlier
-// days, apart from the rest of a baseline.
-func byTimeOfDay(baseline postlog.Scope, window tally.Span, keys []postlog.Key) postlog.CountsQuery {
-	q := postlog.CountsQuery{Scope: baseline, Keys: keys, Starts: []int64{baseline.Span.From}, Columns: []int{otherTimes}}
-	if window.Len() <= tally.Day/4 {
-		for day := (window.From - sameTime - baseline.Span.From) / tally.Day; day > 0; day-- {
-			q.Starts = append(q.Starts, window.From-sameTime-day*tally.Day, window.To+sameTime-day*tally.Day)
-			q.Columns = append(q.Columns, sameTimes, otherTimes)
+// byHabit returns a query that counts apart the parts of a baseline in which a
+// daily or an hourly habit would show, and the part in which a story may have begun.
+func byHabit(baseline postlog.Scope, window tally.Span, keys []postlog.Key) postlog.CountsQuery {
+	q := postlog.CountsQuery{Scope: baseline, Keys: keys, Starts: []int64{math.MinInt64}, Columns: []int{0}, Width: baselineWidth}
+	if window.Len() > tally.Day/4 {
+		return q
+	}
+	within := func(minute, from, length, period int64) bool {
+		return minute-from-tally.Floor(minute-from, period) < length
+	}
+	latest := window.From - 2*window.Len()
+	for minute := baseline.Span.From; minute < latest; minute++ {
+		column := 0
+		if minute < window.From-sameTime && within(minute, window.From-sameTime, window.Len()+2*sameTime, tally.Day) {
+			column |= sameTimeOfDay
+		}
+		if within(minute, window.From, window.Len(), tally.Hour) {
+			column |= sameTimeOfHour
+		}
+		if column != q.Columns[len(q.Columns)-1] {
+			q.Starts, q.Columns = append(q.Starts, minute), append(q.Columns, column)
 		}
 	}
-	// This stretch is empty. It gives the reply both columns.
-	q.Starts, q.Columns = append(q.Starts, baseline.Span.To), append(q.Columns, sameTimes)
+	q.Starts, q.Columns = append(q.Starts, latest), append(q.Columns, lately)
 	return q
+}
+
+// usualOf returns a term's rate in a baseline. If the term has been rising lately,
+// that time is left out, or a story would soon be judged against itself.
+func usualOf(uses, posts []uint32) rate {
+	const risen = 8 // a surprise
+	all, recent := rate{sum(uses), sum(posts)}, rate{float64(uses[lately]), float64(posts[lately])}
+	older := all.minus(recent)
+	if recent.uses >= minUses && older.posts >= max(solidPosts, recent.posts) && surprise(recent, older.smoothed(0)) >= risen {
+		return older
+	}
+	return all
+}
+
+// habitOf returns the share of posts that a term surely has at the window's time
+// of day, or of the hour. Only what is clearly above chance counts.
+func habitOf(uses, posts []uint32) (share float64) {
+	const both = sameTimeOfDay | sameTimeOfHour
+	for _, column := range [...]int{sameTimeOfDay, sameTimeOfHour} {
+		n := float64(uses[column] + uses[both])
+		share = max(share, (n-math.Sqrt(n)-1)/max(1, float64(posts[column]+posts[both])))
+	}
+	return share
 }
 
 // inOrder returns a query with a column for each stretch.
 func inOrder(scope postlog.Scope, starts []int64, keys []postlog.Key) postlog.CountsQuery {
-	q := postlog.CountsQuery{Scope: scope, Keys: keys, Starts: starts}
+	q := postlog.CountsQuery{Scope: scope, Keys: keys, Starts: starts, Width: len(starts)}
 	for i := range starts {
 		q.Columns = append(q.Columns, i)
 	}

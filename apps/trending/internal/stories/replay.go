@@ -11,6 +11,8 @@ const (
 	replayedPosts = 1_500_000
 	// A period is cut into so many ticks.
 	periodTicks = 60
+	// alarm is the surprise at which a replay takes a term to have risen.
+	alarm = 11
 )
 
 // alarmSpans are the lengths, in ticks, over which a replay tests a term.
@@ -113,7 +115,7 @@ func (r *replay) findRise(key postlog.Key) (first rise, whole bool) {
 		if h.ticks[end].uses == h.ticks[end-1].uses {
 			continue
 		}
-		if found := r.test(key, end); found.surprise >= tAlarm {
+		if found := r.test(key, end); found.surprise >= alarm {
 			first, quiet = found, end-periodTicks
 		}
 	}
@@ -126,7 +128,7 @@ func (r *replay) test(key postlog.Key, end int) rise {
 	for _, length := range alarmSpans {
 		start := end - length
 		now := h.ticks[end].minus(h.ticks[start])
-		if now.uses < tMinV {
+		if now.uses < minUses {
 			continue
 		}
 		s := surprise(now, h.before(start, end).smoothed(guessFor(key, r.termsPerPost)))
@@ -145,5 +147,5 @@ func (r *replay) test(key postlog.Key, end int) rise {
 func (r *replay) excess(key postlog.Key, during rise) float64 {
 	h, start, end := r.histories[key], r.tickOf(during.since), r.tickOf(during.at)+1
 	now, usual := h.ticks[end].minus(h.ticks[start]), h.before(start, end).smoothed(0)
-	return max(0, now.uses-now.posts*usual.uses/usual.posts)
+	return max(0, now.uses-now.posts*usual.share())
 }

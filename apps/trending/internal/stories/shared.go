@@ -2,72 +2,159 @@ package stories
 
 import (
 	"slices"
+
+	"github.com/gust-stream/gust/apps/trending/internal/postlog"
+	"github.com/gust-stream/gust/apps/trending/internal/words"
 )
 
 const (
 	// sideVoices is how many voices an event needs to be told from another of its kind.
-	sideVoices = 4
+	// With fewer than sureSideVoices, the two must also come at different times.
+	sideVoices, sureSideVoices = 4, 7
 	// sideSurprise is how surprising the term that marks such an event must be.
 	sideSurprise = 11
-	// maxOverlap is the share of posts that may name both of two events.
+	// leastSide is the share of a cluster that such an event needs.
+	leastSide = 0.08
+	// maxOverlap is the share of one event's posts that may name the other too.
 	maxOverlap = 0.05
-	// minCover is the share of a shared term's posts that must name one of the events.
-	minCover = 0.55
-	// maxSides bounds the events of one term. With more, they are the details of one.
-	maxSides = 4
+	// namedCover is the share of a cluster's posts that must name one of its events.
+	namedCover = 0.55
+	// unnamedCover is the same, where nothing shows which terms are names.
+	unnamedCover = 0.8
+	// nearlyAll is the share of a cluster's posts from which a term is in all of it.
+	nearlyAll = 0.85
+	// sidesApart is how far apart in time two events must be if they share a name.
+	sidesApart = 4
 )
 
 // markShared marks the terms that several events use, such as "flood" during two
-// floods. A shared term is in no cluster, so it cannot join them.
-//
-// The posts of such a term divide among other terms, its sides, which are never
-// used together.
-func (f *finder) markShared(terms []*term) {
-	for _, t := range terms {
-		if len(t.voices) < 2*sideVoices {
-			continue
+// floods, and reports whether there were any. A shared term is put in no cluster.
+func (f *finder) markShared(clusters []*cluster) (found bool) {
+	for _, c := range clusters {
+		sides := f.sidesOf(c)
+		for _, t := range c.terms {
+			t.shared = joins(t, sides) || t.isBorrowed()
+			found = found || t.shared
 		}
-		beside := besideOf(t)
-		var sides []*term
-		covered := 0
-		for _, other := range terms {
-			partOfIt := max(sideVoices, len(t.voices)/10) <= beside[other] && 10*beside[other] < 9*len(t.voices)
-			if !partOfIt || other.shared || other.surprise < sideSurprise {
-				continue
-			}
-			if !slices.ContainsFunc(sides, func(side *term) bool { return f.oneEvent(t, side, other) }) {
-				sides, covered = append(sides, other), covered+beside[other]
-			}
-		}
-		t.shared = 1 < len(sides) && len(sides) <= maxSides && float64(covered) >= minCover*float64(len(t.voices))
 	}
+	return found
 }
 
-// besideOf counts the rising terms of a term's voices.
-func besideOf(t *term) map[*term]int {
-	beside := map[*term]int{}
+// isBorrowed reports whether many of a lesser term's posts belong to another
+// cluster, and have nothing else of the term's own.
+func (t *term) isBorrowed() bool {
+	if t == t.cluster.lead() {
+		return false
+	}
+	var borrowed float64
 	for _, p := range t.voices {
-		for _, other := range p.rising {
-			beside[other]++
+		ofOwn := func(other *term) bool { return other != t && other.cluster == t.cluster && other.weight >= t.weight }
+		leadsOther := func(other *term) bool {
+			return other.cluster != t.cluster && other.cluster != nil && other.cluster.lead() == other && other.surprise >= sideSurprise
+		}
+		if !slices.ContainsFunc(p.rising, ofOwn) && slices.ContainsFunc(p.rising, leadsOther) {
+			borrowed++
 		}
 	}
-	return beside
+	return borrowed >= max(sideVoices, (1-nearlyAll)*float64(len(t.voices)))
 }
 
-// oneEvent reports whether two terms that are each used with a third may belong to one event.
-func (f *finder) oneEvent(third, a, b *term) bool {
-	both := 0.0
-	for _, p := range a.voices {
-		if slices.Contains(p.rising, b) {
+// sidesOf returns a term for each event of a cluster, or nil if it is one event.
+// Such terms are never used together. But neither are the details of one event, or
+// its languages. So the terms must also look like the names of events.
+func (f *finder) sidesOf(c *cluster) []*term {
+	candidates := slices.DeleteFunc(slices.Clone(c.terms), func(t *term) bool {
+		return t.surprise < sideSurprise || len(t.voices) < sideVoices || c.share(t) < leastSide || c.share(t) >= nearlyAll
+	})
+	names := slices.DeleteFunc(slices.Clone(candidates), func(t *term) bool { return !t.isName })
+	if len(names) > 0 || c.lead().isName {
+		return f.namedSides(c, names)
+	}
+	// With no capitals to go by, take only the clearest case: two halves with one phrase in common.
+	sides, cover := c.disjoint(candidates)
+	switch {
+	case len(sides) != 2 || cover < unnamedCover || len(sides[1].voices) < sureSideVoices:
+	case c.share(c.lead()) < nearlyAll || c.hasTwoCommonPhrases():
+	case c.lead().isSubjectOf(sides[0]) && c.lead().isSubjectOf(sides[1]):
+	default:
+		return sides
+	}
+	return nil
+}
+
+func (f *finder) namedSides(c *cluster, names []*term) []*term {
+	sides, cover := c.disjoint(names)
+	if len(sides) < 2 || cover < namedCover {
+		return nil
+	}
+	// Haiyan and Yolanda are one typhoon, since both are in the Philippines at one time.
+	oneName := slices.ContainsFunc(c.mainTerms(mainName), func(t *term) bool { return t.isName && joins(t, sides) })
+	few := min(len(sides[0].voices), len(sides[1].voices)) < sureSideVoices
+	if (oneName || few) && f.apartInTime(sides[0].voices, sides[1].voices) < sidesApart {
+		return nil
+	}
+	return sides
+}
+
+// share returns the share of the cluster's voices that have a term.
+func (c *cluster) share(t *term) float64 {
+	var with, all float64
+	for _, p := range c.voices() {
+		if all += c.standsFor(p); p.has(t.key) {
+			with += c.standsFor(p)
+		}
+	}
+	return with / all
+}
+
+// disjoint picks terms that are never used together, strongest first, and sums their shares.
+func (c *cluster) disjoint(candidates []*term) (sides []*term, cover float64) {
+	for _, t := range candidates {
+		if !slices.ContainsFunc(sides, func(side *term) bool { return t.isUsedWith(side) || spelledAlike(t, side) }) {
+			sides, cover = append(sides, t), cover+c.share(t)
+		}
+	}
+	return sides, cover
+}
+
+func (t *term) isUsedWith(other *term) bool {
+	var both float64
+	for _, p := range t.voices {
+		if p.has(other.key) {
 			both++
 		}
 	}
-	if both > maxOverlap*float64(min(len(a.voices), len(b.voices))) || spelledAlike(a, b) {
-		return true
+	return both > maxOverlap*float64(min(len(t.voices), len(other.voices)))
+}
+
+// joins reports whether a term is used with more than one of some sides.
+func joins(t *term, sides []*term) bool {
+	first := slices.IndexFunc(sides, t.isUsedWith)
+	return first >= 0 && !slices.Contains(sides, t) && slices.ContainsFunc(sides[first+1:], t.isUsedWith)
+}
+
+// hasTwoCommonPhrases reports whether nearly all posts have a word besides the
+// phrase of the strongest one.
+func (c *cluster) hasTwoCommonPhrases() bool {
+	common := slices.DeleteFunc(slices.Clone(c.terms), func(t *term) bool {
+		return t.key.Shape() == postlog.ShortWord || c.share(t) < nearlyAll
+	})
+	if len(common) == 0 {
+		return false
 	}
-	// If the third term is the name, "sismo" and "earthquake" in Guatemala are one
-	// event, unless they come at different times.
-	const margin = 0.1
-	isTheName := third.isName() || third.capitals > min(a.capitals, b.capitals)+margin
-	return isTheName && f.apartInTime(a.voices, b.voices) < tApart
+	phrase := keysOf(common[0].phraseAround()[0].terms())
+	return slices.ContainsFunc(common, func(t *term) bool { return !slices.Contains(phrase, t.key) })
+}
+
+// isSubjectOf reports whether a term nearly always comes before another, in a
+// script where the subject and the place come first. So 武汉封城 and 武汉加油 are one
+// event, and 郑州洪水 and 桂林洪水 are two.
+func (t *term) isSubjectOf(other *term) bool {
+	var before float64
+	for _, p := range other.voices {
+		if at := t.useIn(p); at >= 0 && p.text[at].Is(words.Pair) && p.text[at].Start <= p.text[other.useIn(p)].Start {
+			before++
+		}
+	}
+	return before >= nearlyAll*float64(len(other.voices))
 }

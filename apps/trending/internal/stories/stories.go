@@ -1,7 +1,7 @@
 // Package stories finds what people are talking about: groups of terms that rise
 // together because the same posts use them. docs/stories.md explains the method.
 //
-// It keeps no state. An answer is a function of the posts before its window's
+// It stores nothing. An answer is a function of the posts before its window's
 // end, which it reads through a [Source] in a few rounds of queries. Only the
 // counts of frequent terms and a bounded sample of posts reach it.
 package stories
@@ -70,60 +70,8 @@ type Story struct {
 	hidden     bool
 
 	*cluster
+	parts []cluster            // as they were found, before an editor joined any
 	rises map[postlog.Key]rise // of the terms that rose with it
-}
-
-// A finder works out one answer.
-type finder struct {
-	*Query
-	source         Source
-	window, before postlog.Scope
-	Posts          int64   // in the window
-	postsRead      int64   // of the window and the baseline
-	starts         []int64 // of the window's slices
-
-	// These leave out bare reposts, and are counted in the scopes' samples.
-	slices       []uint32 // the posts in each
-	background   float64  // the posts before the window
-	termsPerPost float64
-	rates        map[postlog.Key]float64 // the share of posts that usually have each frequent term
-
-	terms map[postlog.Key]*term // those whose posts were sampled
-	bar   float64               // the evidence that a story needs
-}
-
-func newFinder(source Source, q *Query) *finder {
-	posts := q.postsIn(q.Window)
-	return &finder{
-		Query: q, source: source, Posts: posts,
-		window: q.scope(q.Window, stepFor(posts, windowPosts)), before: q.baseline(), starts: q.sliceStarts(),
-	}
-}
-
-// find returns the window's stories, each named after its own first term, and the
-// sample of posts that shows them.
-func (f *finder) find() (stories []*Story, sample []*post, err error) {
-	if f.Posts == 0 {
-		return nil, nil, nil
-	}
-	terms, err := f.risingTerms()
-	if err != nil {
-		return nil, nil, err
-	}
-	stored, err := f.sample(terms)
-	if err != nil {
-		return nil, nil, err
-	}
-	sample = readPosts(stored)
-	f.moderate(sample, terms)
-	clusters := f.group(f.countVoices(terms, sample))
-	for _, c := range clusters[:min(len(clusters), MaxStories)] {
-		stories = append(stories, &Story{cluster: c, ID: ID{0, c.lead().key}})
-	}
-	if Fast {
-		return stories, sample, nil
-	}
-	return stories, sample, f.identify(stories)
 }
 
 // A Finder finds the stories of one archive. It remembers some earlier windows,
@@ -140,40 +88,24 @@ func NewFinder() *Finder {
 
 // Find finds the stories of a window.
 func (memory *Finder) Find(source Source, q *Query) (Result, error) {
+	if q.postsIn(q.Window) == 0 {
+		return Result{}, nil
+	}
 	f := newFinder(source, q)
 	stories, posts, err := f.find()
-	if err != nil || f.Posts == 0 {
+	if err != nil {
 		return Result{}, err
 	}
-	if Fast {
-	} else if err := memory.inherit(f, stories); err != nil {
+	if err := memory.inherit(f, stories); err != nil {
 		return Result{}, err
 	}
-	result := Result{Stories: q.Decisions.applyTo(stories), Background: int64(f.background), ThinBackground: f.background < solidPosts}
+	result := Result{Stories: q.Decisions.applyTo(stories), Background: int64(f.background), ThinBackground: f.thin()}
 	for _, s := range result.Stories {
 		s.Score = math.Sqrt(2 * s.evidence)
 		f.describe(s, posts)
 	}
 	result.Posts, err = f.count(result.Stories)
 	return result, err
-}
-
-// count counts the stories' posts exactly, and returns the number of all posts.
-func (f *finder) count(stories []*Story) (int64, error) {
-	q := postlog.MatchQuery{Scope: f.window}
-	for _, s := range stories {
-		q.Groups = append(q.Groups, s.patterns)
-	}
-	matches, err := f.source.Match(q)
-	if err != nil {
-		return 0, err
-	}
-	for i, s := range stories {
-		m := &matches.Groups[i]
-		s.Posts, s.Authors, s.Minutes = m.Posts, m.Authors.Count(), m.Minutes
-		s.Copies = max(0, 1-s.voiceShare*float64(m.Posts-m.Bare)/float64(max(1, m.Posts)))
-	}
-	return matches.Posts, nil
 }
 
 // Recent returns up to n of the newest posts of a story that Find gave for a

@@ -6,14 +6,23 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/postlog"
 )
 
-// solidPosts is how many other posts it takes to learn which words are common.
-const solidPosts = 200
+const (
+	// solidPosts is how many other posts it takes to learn which words are common.
+	solidPosts = 200
+	// smoothing is how many uses every term is credited with, so that a term never
+	// seen before is a finite surprise.
+	smoothing = 0.5
+	// steadiness says how far a term's rate wanders for no reason: by 1/√steadiness of itself.
+	steadiness = 25
+	// leastRise is how many times its usual uses a term needs to be any surprise.
+	leastRise = 1.8
+)
 
 // usualShare is how much of all text a common term of each shape may be. Short
 // words are the common ones in every language. It stands in for a background
 // that is missing.
 var usualShare = [...]float64{
-	postlog.PairOfCharacters: tPair, postlog.ShortWord: 0.03, postlog.MiddleWord: 0.006, postlog.LongWord: 0.0015,
+	postlog.PairOfCharacters: 0.0002, postlog.ShortWord: 0.03, postlog.MiddleWord: 0.006, postlog.LongWord: 0.0015,
 }
 
 // A rate is how many of some posts use a term.
@@ -22,14 +31,17 @@ type rate struct{ uses, posts float64 }
 func (r rate) plus(other rate) rate  { return rate{r.uses + other.uses, r.posts + other.posts} }
 func (r rate) minus(other rate) rate { return rate{r.uses - other.uses, r.posts - other.posts} }
 
-// smoothed gives every term half a use, so a term never seen before is a finite
-// surprise. Posts that are lacking are filled in with the guess, a share of posts.
+func (r rate) share() float64 { return r.uses / r.posts }
+
+// smoothed returns the rate to expect. Where posts are lacking, it fills them in
+// with a guessed share, or with the share that the few posts clearly show.
 func (r rate) smoothed(guess float64) rate {
-	lacking := max(0, solidPosts-r.posts)
-	if r.posts > 0 {
-		guess = max(guess, (r.uses-math.Sqrt(r.uses))/r.posts)
+	lacking := solidPosts - r.posts
+	if lacking <= 0 {
+		return rate{r.uses + smoothing, r.posts}
 	}
-	return rate{r.uses + tAlpha + guess*lacking, r.posts + lacking}
+	guess = max(guess, (r.uses-math.Sqrt(r.uses))/max(1, r.posts))
+	return rate{r.uses + smoothing + guess*lacking, solidPosts}
 }
 
 // guessFor returns the share of posts that a common term of a shape may be in.
@@ -40,13 +52,13 @@ func guessFor(key postlog.Key, termsPerPost float64) float64 {
 // surprise returns minus the logarithm of the chance that a term has so many
 // uses now, or more, if it has its usual rate. The law is the negative binomial.
 // It allows for how few uses the usual rate was measured from, and for a rate
-// that wanders for no reason. It is zero unless the rate has about doubled.
+// that wanders for no reason.
 func surprise(now, usual rate) float64 {
-	expected := now.posts * usual.uses / usual.posts
-	if now.uses < 1.8*expected || expected == 0 {
+	expected := now.posts * usual.share()
+	if now.uses < leastRise*expected || expected == 0 {
 		return 0
 	}
-	o, shape := now.uses, 1/(1/usual.uses+1/tK)
+	o, shape := now.uses, 1/(1/usual.uses+1/steadiness)
 	p := expected / (expected + shape)
 	exactly := logGamma(o+shape) - logGamma(shape) - logGamma(o+1) + o*math.Log(p) + shape*math.Log1p(-p)
 	// The chances of more uses fall about as a geometric series does.

@@ -11,10 +11,24 @@ import (
 const (
 	// rarest is the least share of a window's posts that a term needs.
 	rarest = 1.0 / 25_000
-	// maxTerms is how many of the most surprising terms are looked at in their posts.
-	maxTerms = 600
-	// samplePosts is about how many posts of each are looked at.
-	samplePosts = 100
+	// minUses is the least number of them, and of voices, that a rising term needs.
+	minUses = 3
+	// minLift is how many times its usual posts it needs in the whole window. The
+	// posts of an hourly bot only bunch within a window.
+	minLift = 1.4
+	// minSurprise is the least surprise of a rising term.
+	minSurprise = 5
+
+	// A run of slices loses surprise if it is over, and the longer it is. An
+	// accident in such a run would stay listed for long.
+	overCost   = 4
+	lengthCost = 0.4 // for each factor of e beyond plainRun
+	plainRun   = 4
+
+	// About samplePosts posts are looked at for each of the most surprising terms.
+	// Campaigns can bring many terms, so the ones after those get a smaller sample.
+	sampledTerms, samplePosts = 500, 100
+	maxTerms, smallSample     = 2500, 25
 )
 
 // A term is one that may be rising.
@@ -22,17 +36,19 @@ type term struct {
 	key      postlog.Key
 	uses     []uint32 // in each slice of the window
 	before   rate     // in the baseline
-	daily    float64  // the least share of posts that it has at this time of day
+	habit    float64  // the least share of posts that it has at this time of day, or of the hour
+	expected float64  // its posts in the whole window
 	surprise float64
-	observed float64 // its voices where it is most surprising
-	expected float64 // its posts in the whole window
 
-	limit            uint32  // its posts with lots up to this one are in the sample
-	voices           []*post // of those, the independent ones
-	shared           bool    // two stories use it
-	cluster          *cluster
-	spelling         []rune
-	capitals, weight float64
+	// These come from the sample.
+	limit    uint32  // its posts with lots up to this one are in the sample
+	voices   []*post // of those, the independent ones, in order of time
+	spelling []rune  // the commonest, in lower case
+	isName   bool
+	weight   float64 // how strongly it marks a post as its cluster's
+
+	shared  bool // several events use it
+	cluster *cluster
 }
 
 // lift returns how many times its usual posts the term has in the window.
@@ -45,9 +61,9 @@ func sum(counts []uint32) (total float64) {
 	return total
 }
 
-// risingTerms returns the terms whose counts of posts are surprising.
-func (f *finder) risingTerms() ([]*term, error) {
-	least := uint32(max(2, rarest*float64(f.Posts/f.window.Step)))
+// frequentTerms returns the terms that enough of the window's posts use.
+func (f *finder) frequentTerms() (terms []*term, err error) {
+	least := uint32(max(2, rarest*float64(f.posts/f.window.Step)))
 	keys, err := f.source.Frequent(postlog.FrequentQuery{Scope: f.window, Least: least})
 	if err != nil {
 		return nil, err
@@ -56,77 +72,87 @@ func (f *finder) risingTerms() ([]*term, error) {
 	if err != nil {
 		return nil, err
 	}
-	var frequent []postlog.Key
-	var terms []*term
+	f.slices, f.postsRead, f.termsPerPost = now.Posts, now.All, float64(now.Terms)/max(1, sum(now.Posts))
 	for i, key := range keys {
 		if sum(now.Row(i)) >= float64(least) {
-			frequent, terms = append(frequent, key), append(terms, &term{key: key, uses: now.Row(i)})
+			terms = append(terms, &term{key: key, uses: now.Row(i)})
 		}
 	}
-	before, err := f.source.Counts(byTimeOfDay(f.before, f.Window, frequent))
+	return terms, nil
+}
+
+// risingTerms returns the terms whose counts of posts are surprising.
+func (f *finder) risingTerms() ([]*term, error) {
+	terms, err := f.frequentTerms()
 	if err != nil {
 		return nil, err
 	}
-	f.bar = tList + math.Log(float64(max(100, len(terms)))/1000)*tSlope
-	f.postsRead = now.All + before.All
-	f.slices, f.background = now.Posts, sum(before.Posts)
-	f.termsPerPost = float64(now.Terms) / max(1, sum(now.Posts))
-	f.rates = map[postlog.Key]float64{}
-	var voices [maxSlices]float64
+	keys := make([]postlog.Key, len(terms))
 	for i, t := range terms {
-		row := before.Row(i)
-		t.before = rate{sum(row), f.background}
-		// Only what is clearly above chance counts as a daily habit.
-		same := float64(row[sameTimes])
-		t.daily = max(0, same-math.Sqrt(same)-1) / max(1, float64(before.Posts[sameTimes]))
-		for slice, n := range t.uses {
-			voices[slice] = float64(n)
+		keys[i] = t.key
+	}
+	before, err := f.source.Counts(byHabit(f.before, f.Window, keys))
+	if err != nil {
+		return nil, err
+	}
+	f.background, f.postsRead, f.rates = sum(before.Posts), f.postsRead+before.All, make(map[postlog.Key]float64, len(terms))
+	uses := make([]float64, len(f.starts))
+	for i, t := range terms {
+		t.before, t.habit = usualOf(before.Row(i), before.Posts), habitOf(before.Row(i), before.Posts)
+		f.rates[t.key] = f.usual(t, t.before).share()
+		t.expected = sum(f.slices) * f.rates[t.key]
+		if sum(t.uses) < minUses || t.lift() < minLift && !f.thin() {
+			continue
 		}
-		f.judge(t, voices[:len(t.uses)])
-		f.rates[t.key] = t.expected / sum(f.slices)
+		for slice, n := range t.uses {
+			uses[slice] = float64(n)
+		}
+		t.surprise = f.judge(t, uses)
 	}
 	terms = strongest(terms)
 	return terms[:min(len(terms), maxTerms)], nil
 }
 
-// strongest keeps the terms that are surprising enough, the most surprising first.
+// strongest keeps the terms that are surprising enough. It sorts them by weight,
+// or by surprise while they have none.
 func strongest(terms []*term) []*term {
-	terms = slices.DeleteFunc(terms, func(t *term) bool { return t.surprise < tCand })
-	slices.SortFunc(terms, func(a, b *term) int { return cmp.Or(cmp.Compare(b.surprise, a.surprise), cmp.Compare(a.key, b.key)) })
+	terms = slices.DeleteFunc(terms, func(t *term) bool { return t.surprise < minSurprise })
+	slices.SortFunc(terms, func(a, b *term) int {
+		return cmp.Or(cmp.Compare(b.weight, a.weight), cmp.Compare(b.surprise, a.surprise), cmp.Compare(a.key, b.key))
+	})
 	return terms
 }
 
-// judge finds the run of slices in which a term's voices are most surprising.
-// Each run is compared with the baseline and the rest of the window together.
-func (f *finder) judge(t *term, voices []float64) {
-	guess, all := guessFor(t.key, f.termsPerPost), t.before.plus(rate{sum(t.uses), sum(f.slices)})
-	usualOf := func(r rate) rate {
-		r = r.smoothed(guess)
-		return rate{max(r.uses, t.daily*r.posts), r.posts}
-	}
-	usual := usualOf(t.before)
-	t.surprise, t.observed, t.expected = 0, 0, sum(f.slices)*usual.uses/usual.posts
-	if sum(t.uses) < tMinV {
-		return
-	}
+// usual returns the rate that a term is expected to have, given its rate elsewhere.
+func (f *finder) usual(t *term, elsewhere rate) rate {
+	r := elsewhere.smoothed(guessFor(t.key, f.termsPerPost))
+	return rate{max(r.uses, t.habit*r.posts), r.posts}
+}
+
+// judge returns a term's surprise in the run of slices where that is greatest,
+// given its voices in each slice. A run is compared with the baseline and the
+// rest of the window together.
+func (f *finder) judge(t *term, voices []float64) (best float64) {
+	all := t.before.plus(rate{sum(t.uses), sum(f.slices)})
 	for last := range voices {
-		penalty := 0.0
-		if last < len(voices)-1 {
-			penalty = tOld
-		}
 		var run rate
 		var observed float64
 		for first := last; first >= 0; first-- {
-			run = run.plus(rate{float64(t.uses[first]), float64(f.slices[first])})
-			observed += voices[first]
-			if observed < tMinO || voices[first] == 0 {
+			run, observed = run.plus(rate{float64(t.uses[first]), float64(f.slices[first])}), observed+voices[first]
+			if observed < minUses-1 || voices[first] == 0 { // a long post is less than one voice
 				continue
 			}
-			if s := surprise(rate{observed, run.posts}, usualOf(all.minus(run))) - penalty - tLong*math.Log(float64(last-first+1)/4); s > t.surprise {
-				t.surprise, t.observed = s, observed
+			s := surprise(rate{observed, run.posts}, f.usual(t, all.minus(run)))
+			if s == 0 {
+				continue
 			}
+			if last < len(voices)-1 {
+				s -= overCost
+			}
+			best = max(best, s-lengthCost*math.Log(float64(last-first+1)/plainRun))
 		}
 	}
+	return best
 }
 
 // sample fetches posts for each term.
@@ -134,9 +160,12 @@ func (f *finder) sample(terms []*term) ([]postlog.Post, error) {
 	if len(terms) == 0 {
 		return nil, nil
 	}
-	q := postlog.SampleQuery{Scope: f.window}
-	for _, t := range terms {
-		t.limit = uint32(min(1, samplePosts/sum(t.uses)) * math.MaxUint32)
+	q, size := postlog.SampleQuery{Scope: f.window}, float64(samplePosts)
+	for i, t := range terms {
+		if i == sampledTerms {
+			size = smallSample
+		}
+		t.limit = uint32(min(1, size/sum(t.uses)) * math.MaxUint32)
 		q.Keys, q.Limits = append(q.Keys, t.key), append(q.Limits, t.limit)
 	}
 	return f.source.Sample(q)

@@ -22,6 +22,7 @@ const (
 	shortCost    = 0.25 // for each word short of shortTitle
 	commaCost    = 0.25 // for each mark inside the title
 	cutCost      = 0.6  // for each end that is inside a clause
+	looseEndCost = 0.5  // if it is cut after a word that is not the story's
 	// In a script with no spaces, such an end may be inside a word too.
 	pairCutCost = 1.5
 )
@@ -58,6 +59,9 @@ func bestFrom(p *post, from int, values map[postlog.Key]float64) (best excerpt, 
 			found = found || values[key] > 0
 		}
 		total := score - p.cutCost(at+1) - wordCost*length - longWordCost*max(0, length-longTitle) - shortCost*max(0, shortTitle-length)
+		if values[key] == 0 && p.cutCost(at+1) > 0 {
+			total -= looseEndCost
+		}
 		if found && total > bestScore {
 			best, bestScore = excerpt{p, from, at + 1}, total
 		}

@@ -1,108 +1,16 @@
 package stories
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
 	"github.com/gust-stream/gust/apps/trending/internal/postlog"
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
-	"github.com/gust-stream/gust/apps/trending/internal/words"
 )
 
-const (
-	// Two posts are copies if this share of each one's distinct terms is in the other.
-	copyShare = 0.7
-	// maxComparisons bounds the posts that one is compared with through one term.
-	maxComparisons = 64
-)
-
-// A post is one of a sample.
-type post struct {
-	postlog.Post
-	lot                             uint32
-	text                            []words.Term
-	rising                          []*term  // the rising terms that it has, each once
-	wording                         []uint64 // its own distinct terms, in order of their hashes
-	short, headline, masked, silent bool
-	keys                            []postlog.Key
-	first                           *post // the earliest of its copies, or itself
-}
-
-// readPosts cuts posts into terms, puts them in order of time, and finds the copies.
-func readPosts(stored []postlog.Post) []*post {
-	slices.SortFunc(stored, postlog.Compare)
-	var scanner words.Scanner
-	posts := make([]*post, len(stored))
-	for i := range stored {
-		p := &post{Post: stored[i], lot: stored[i].Lot(), text: slices.Clone(scanner.Scan(stored[i].Text))}
-		wording := scanner.Wording()
-		p.wording, p.short, p.first = slices.Compact(slices.Sorted(slices.Values(wording.Terms))), wording.Short, p
-		p.headline = isHeadline(p.text)
-		posts[i] = p
-	}
-	findCopies(posts)
-	return posts
-}
-
-// findCopies links each post to an earlier one that it copies. Two copies must
-// share one of their rarest terms, so only such posts are compared.
-func findCopies(posts []*post) {
-	uses := map[uint64]int{}
-	for _, p := range posts {
-		for _, hash := range p.wording {
-			uses[hash]++
-		}
-	}
-	type counted struct {
-		hash uint64
-		uses int
-	}
-	var rarest []counted
-	users := map[uint64][]*post{}
-	for _, p := range posts {
-		if p.short || len(p.wording) == 0 {
-			continue
-		}
-		rarest = rarest[:0]
-		for _, hash := range p.wording {
-			rarest = append(rarest, counted{hash, uses[hash]})
-		}
-		slices.SortFunc(rarest, func(a, b counted) int { return cmp.Or(a.uses-b.uses, cmp.Compare(a.hash, b.hash)) })
-		for _, t := range rarest[:len(rarest)-neededOf(len(rarest))+1] {
-			if t.uses > 1 {
-				p.compareWith(users[t.hash])
-				users[t.hash] = append(users[t.hash], p)
-			}
-		}
-	}
-}
-
-func neededOf(terms int) int { return int(math.Ceil(copyShare*float64(terms) - 1e-9)) }
-
-func (p *post) compareWith(earlier []*post) {
-	for i := len(earlier) - 1; p.first == p && i >= max(0, len(earlier)-maxComparisons); i-- {
-		if alike(p.wording, earlier[i].wording) {
-			p.first = earlier[i].first
-		}
-	}
-}
-
-// alike reports whether two wordings share enough of their terms to be copies.
-func alike(a, b []uint64) bool {
-	needed := neededOf(max(len(a), len(b)))
-	for needed > 0 && needed <= min(len(a), len(b)) {
-		switch {
-		case a[0] < b[0]:
-			a = a[1:]
-		case a[0] > b[0]:
-			b = b[1:]
-		default:
-			a, b, needed = a[1:], b[1:], needed-1
-		}
-	}
-	return needed == 0
-}
+// A long post has many terms by chance, so it is a weaker witness of each. Above
+// longPost times the usual number of terms, its worth falls by this power.
+const longPost, longPostPower = 1.5, 0.4
 
 // A voice is a post that is the first with its wording and the first by its author.
 type voice struct {
@@ -155,7 +63,8 @@ func (f *finder) countVoices(terms []*term, posts []*post) []*term {
 			if t == nil {
 				continue
 			}
-			if p.rising = append(p.rising, t); p.lot <= t.limit {
+			p.rising = append(p.rising, t)
+			if p.lot <= t.limit {
 				samples[t] = append(samples[t], p)
 			}
 		}
@@ -165,10 +74,11 @@ func (f *finder) countVoices(terms []*term, posts []*post) []*term {
 	}
 	terms = strongest(terms)
 	for _, t := range terms {
-		t.readSpelling()
+		f.readForm(t)
 	}
+	terms = strongest(terms)
 	for _, p := range posts {
-		p.rising = slices.DeleteFunc(p.rising, func(t *term) bool { return t.surprise < tCand })
+		p.rising = slices.DeleteFunc(p.rising, func(t *term) bool { return t.surprise < minSurprise })
 	}
 	return terms
 }
@@ -183,13 +93,14 @@ func (f *finder) judgeVoices(t *term, sample []*post) {
 		sampled[sliceOf(p)] += 1 / chanceOf(t.limit)
 	}
 	for _, v := range f.voicesOf(sample, t.limit) {
-		voices[sliceOf(v.post)] += v.weight * min(tCapw, math.Pow(tLen*f.termsPerPost/float64(len(v.keys)), tLp))
+		voices[sliceOf(v.post)] += v.weight * min(1, math.Pow(longPost*f.termsPerPost/float64(len(v.keys)), longPostPower))
 		t.voices = append(t.voices, v.post)
 	}
 	for i, n := range t.uses {
 		voices[i] *= float64(n) / max(1, sampled[i])
 	}
-	if f.judge(t, voices); len(t.voices) < max(int(tMinV), f.MinVoices) {
-		t.surprise = 0
+	t.surprise = 0
+	if len(t.voices) >= minUses {
+		t.surprise = f.judge(t, voices)
 	}
 }

@@ -1,0 +1,128 @@
+package stories
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/gust-stream/gust/apps/trending/internal/postlog"
+	"github.com/gust-stream/gust/apps/trending/internal/words"
+)
+
+// Stories are about names more often than accidents are. So a term's form changes
+// its surprise, by about the logarithm of those odds.
+const (
+	nameOdds      = 1
+	wordOdds      = -1 // any other word
+	characterOdds = -1 // a Chinese character by itself
+	fragmentOdds  = -3 // a pair of characters that only borders on a word
+	// Chinese has no capitals, but a sentence starts with what it is about. These
+	// are the shares of a subject's uses, and of any pair's, that start a clause.
+	subjectOpens, anyPairOpens  = 0.45, 0.15
+	leastPairOdds, mostPairOdds = -1, 3
+)
+
+// grammarWeight is the share of its weight that a term keeps if it may be mere grammar.
+const grammarWeight = 0.15
+
+// readForm notes how a term's voices write it, and gives the term its weight.
+func (f *finder) readForm(t *term) {
+	spellings := map[string]int{}
+	for _, p := range t.voices {
+		use := p.text[t.useIn(p)]
+		spellings[strings.ToLower(p.Text[use.Start:use.End])]++
+	}
+	t.spelling, t.isName = []rune(commonest(spellings)), t.hasCapitals()
+	t.surprise += f.odds(t)
+	t.weight = t.surprise * t.surprise
+	if t.isGrammar() {
+		t.weight *= grammarWeight
+	}
+}
+
+// isGrammar reports whether the term is a short word and no name. Most such words
+// are the grammar of a language, and rise with every event that is told in it.
+func (t *term) isGrammar() bool {
+	return t.key.Shape() == postlog.ShortWord && !t.isName && !t.isCharacter()
+}
+
+func (f *finder) odds(t *term) float64 {
+	first := t.voices[0]
+	at := t.useIn(first)
+	switch {
+	case t.isName:
+		return nameOdds
+	case t.isCharacter():
+		return characterOdds
+	case t.key.Shape() != postlog.PairOfCharacters:
+		return wordOdds
+	case f.isFragment(excerpt{first, at, at + 1}):
+		return fragmentOdds
+	}
+	var odds float64
+	for _, p := range t.voices {
+		if p.text[t.useIn(p)].Is(words.Overlaps) {
+			odds += math.Log((1 - subjectOpens) / (1 - anyPairOpens))
+		} else {
+			odds += math.Log(subjectOpens / anyPairOpens)
+		}
+	}
+	return max(leastPairOdds, min(odds, mostPairOdds))
+}
+
+// useIn returns the place of the term's first use in a post, or -1.
+func (t *term) useIn(p *post) int {
+	return slices.IndexFunc(p.text, func(use words.Term) bool { return postlog.KeyOf(use) == t.key })
+}
+
+// isCharacter reports whether the term is a single Chinese character.
+func (t *term) isCharacter() bool {
+	return len(t.spelling) == 1 && unicode.Is(unicode.Han, t.spelling[0])
+}
+
+// hasCapitals reports whether people write the term as a name: with a capital, or as a tag.
+func (t *term) hasCapitals() bool {
+	const (
+		faint     = 0.3 // the worth of a tag, and of a capital that any word would have there
+		doubt     = 0.4 // keeps one use from deciding
+		nameShare = 0.7
+	)
+	var capital, unclear, plain float64
+	for _, p := range t.voices {
+		use := p.text[t.useIn(p)]
+		switch {
+		case use.Is(words.Pair), !use.Is(words.Capital | words.InTag):
+			plain++
+		case use.Is(words.Tag):
+			capital, unclear = capital+faint, unclear+faint
+		case use.Is(words.InTag|words.Opens) || isHeadline(p.text):
+			unclear += faint
+		default:
+			capital++
+		}
+	}
+	// Unclear uses alone make no name, however many they are.
+	capital += min(unclear, 3*faint+capital)
+	return capital/(capital+plain+doubt) >= nameShare
+}
+
+// isHeadline reports whether most words of a text have capitals.
+func isHeadline(text []words.Term) bool {
+	capitals := 0
+	for _, use := range text {
+		if use.Is(words.Capital) {
+			capitals++
+		}
+	}
+	return len(text) > 4 && 3*capitals > 2*len(text)
+}
+
+func commonest(counts map[string]int) (best string) {
+	for text, n := range counts {
+		if n > counts[best] || n == counts[best] && text < best {
+			best = text
+		}
+	}
+	return best
+}
