@@ -169,7 +169,9 @@ func tagsOf(extractor *topics.Extractor, voices []postlog.Post, hidden []string)
 			found[t.Key] = api.Related{Topic: t.Key, Label: cmp.Or(found[t.Key].Label, t.Label), Posts: found[t.Key].Posts + 1}
 		}
 	}
-	maps.DeleteFunc(found, func(topic string, tag api.Related) bool { return tag.Posts < max(2, len(voices)/10) || slices.Contains(hidden, topic) })
+	maps.DeleteFunc(found, func(topic string, tag api.Related) bool {
+		return tag.Posts < max(2, len(voices)/10) || slices.Contains(hidden, topic)
+	})
 	return append([]api.Related{}, commonest(found, storyTags)...)
 }
 

@@ -77,7 +77,7 @@ func newPacker(t *core.Task, c *Config, syntax topics.Syntax) *packer {
 		p.sampler = new(tally.Sampler)
 	}
 	if syntax != topics.Field {
-		p.scanner = new(words.Scanner)
+		p.scanner = &words.Scanner{NoParts: true}
 	}
 	return p
 }

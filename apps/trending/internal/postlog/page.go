@@ -52,7 +52,15 @@ type indexer struct {
 	// A new page is built in these buffers and then copied, so it has no spare room.
 	entries []entry
 	keys    []Key
+
+	// seen is the set of one post's keys, with open addressing. Each is marked with
+	// the post's number in its upper half, so the next post need not clear the set.
+	seen  [1 << seenBits]uint64
+	posts uint64
 }
+
+// A post has at most one term for each of its MaxText bytes, so its keys always fit.
+const seenBits = 12
 
 // load reads a page that is new.
 func (x *indexer) load(log tally.Log, name pageName) (*page, error) {
@@ -89,7 +97,7 @@ func (x *indexer) read(log tally.Log, p *page, span tally.Span) error {
 			if err := c.next(); err != nil {
 				return err
 			}
-			p.keys = appendDistinct(p.keys, x.scanner.Scan(c.post.Text))
+			p.keys = x.appendDistinct(p.keys, x.scanner.Scan(c.post.Text))
 			p.entries = append(p.entries, entry{
 				author: AuthorHash(c.post.Author), lot: c.post.Lot(), offset: *read,
 				end: uint32(len(p.keys)), minute: uint8(c.minute - p.hour), bare: c.post.Bare,
@@ -125,16 +133,21 @@ func AuthorHash(author string) uint64 {
 }
 
 // appendDistinct appends the key of each of a post's terms once.
-func appendDistinct(keys []Key, terms []words.Term) []Key {
-	var seen [8]uint64 // a filter, which spares most searches
-	from := len(keys)
-	for _, t := range terms {
-		key := KeyOf(t)
-		word, bit := &seen[key>>29], uint64(1)<<(key>>23%64)
-		if *word&bit == 0 || !slices.Contains(keys[from:], key) {
-			keys = append(keys, key)
+func (x *indexer) appendDistinct(keys []Key, terms []words.Term) []Key {
+	x.posts += 1 << 32
+	for i := range terms {
+		key := KeyOf(terms[i])
+		mark := x.posts | uint64(key)
+		at := key >> (32 - seenBits)
+		for x.seen[at] >= x.posts && x.seen[at] != mark {
+			at = (at + 1) % (1 << seenBits)
 		}
-		*word |= bit
+		if x.seen[at] != mark {
+			x.seen[at], keys = mark, append(keys, key)
+		}
+	}
+	if x.posts >= 1<<63 {
+		x.posts, x.seen = 0, [1 << seenBits]uint64{}
 	}
 	return keys
 }

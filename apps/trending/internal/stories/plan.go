@@ -14,7 +14,7 @@ const (
 	// Above these sizes, a window and a baseline are sampled. So the cost of
 	// finding stories is bounded at any rate of posts.
 	windowPosts   = 600_000
-	baselinePosts = 300_000
+	baselinePosts = 200_000
 
 	// A baseline reaches back two days, so that it has this time of day twice.
 	// In a sparse feed it goes on until it has enoughPosts.

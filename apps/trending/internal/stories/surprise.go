@@ -58,7 +58,7 @@ func surprise(now, usual rate) float64 {
 	if now.uses < leastRise*expected || expected == 0 {
 		return 0
 	}
-	o, shape := now.uses, 1/(1/usual.uses+1/steadiness)
+	o, shape := now.uses, 1/(1/usual.uses+1.0/steadiness)
 	p := expected / (expected + shape)
 	exactly := logGamma(o+shape) - logGamma(shape) - logGamma(o+1) + o*math.Log(p) + shape*math.Log1p(-p)
 	// The chances of more uses fall about as a geometric series does.

@@ -43,16 +43,20 @@ func (t Term) Is(flags Flags) bool { return t.Flags&flags != 0 }
 // A Scanner finds terms. It reuses its buffer, so each goroutine needs its own.
 // The zero value is ready.
 type Scanner struct {
-	text       string
-	terms      []Term
-	next       Flags // for the next term
-	quoted     Flags // Quoted while inside a quotation
-	inMarks    bool  // the quotation ends at a quotation mark, and not with the text
-	tagEnd     int   // of the latest tag, before its closing sign
+	// NoParts leaves out the terms with the flag Part, which a Wording does not need.
+	NoParts bool
+
+	text     string
+	terms    []Term
+	next     Flags // for the next term
+	quoted   Flags // Quoted while inside a quotation
+	inMarks  bool  // the quotation ends at a quotation mark, and not with the text
+	tagEnd   int   // of the latest tag, before its closing sign
+	links    int
+	unquoted int // terms
+
+	first      *[pageRunes]letter // the page that has ASCII
 	run        []character
-	links      int
-	first      *[pageRunes]letter
-	unquoted   int // terms
 	own, plain []uint64
 }
 
@@ -63,11 +67,7 @@ func (s *Scanner) Scan(text string) []Term {
 	if s.first == nil {
 		s.first = pageOf(0)
 	}
-	for at := 0; at < len(text); {
-		if text[at] == ' ' {
-			at++
-			continue
-		}
+	for at := s.plainWords(0); at < len(text); at = s.plainWords(at) {
 		switch l, size := s.letterAt(at); {
 		case l.class >= han:
 			at = s.pairs(at, l.class)
@@ -100,25 +100,44 @@ func finish(hash uint64) uint64 {
 }
 
 func (s *Scanner) add(hash uint64, start, end, letters int, flags Flags) {
-	if s.quoted == 0 {
-		s.unquoted++
-	}
 	if start < s.tagEnd {
 		flags |= InTag
 	}
-	s.terms = append(s.terms, Term{finish(hash), int32(start), int32(end), flags | s.next | s.quoted, uint8(min(letters, 255))})
-	s.next = 0
+	t := &s.extend(1)[0]
+	t.Hash, t.Start, t.End = finish(hash), int32(start), int32(end)
+	t.Flags, t.Letters, s.next = flags|s.next|s.quoted, uint8(min(letters, 255)), 0
+}
+
+// plainWords reads the words that are only ASCII letters and digits and are
+// followed by a space, which most words are. It leaves all else to word, and
+// returns where it stopped.
+func (s *Scanner) plainWords(start int) int {
+	text, letters := s.text, s.first
+	for start < len(text) {
+		at, hash := start, uint64(hashSeed)
+		for ; at < len(text) && text[at] < utf8.RuneSelf && letters[text[at]].class == alphabet; at++ {
+			hash = step(hash, letters[text[at]].folded)
+		}
+		if at == start || at < len(text) && text[at] != ' ' || s.next&Tag != 0 {
+			break
+		}
+		if text[start] == 'h' && linkEnd(text, start, at) > 0 || text[at-1] == 'T' && isQuoteMark(text, start, at) {
+			break
+		}
+		var flags Flags
+		if letters[text[start]].upper {
+			flags = Capital
+		}
+		s.add(hash, start, at, at-start, flags)
+		start = at + 1
+	}
+	return start
 }
 
 // word reads the word at an offset, and returns its end.
 func (s *Scanner) word(start int, of class) int {
 	text, at, hash, letters := s.text, start, uint64(hashSeed), 0
 	for at < len(text) {
-		if c := text[at]; c-'a' < 26 && of == alphabet {
-			hash, letters = step(hash, rune(c)), letters+1
-			at++
-			continue
-		}
 		l, size := s.letterAt(at)
 		if l.class == of || isDecimalPoint(text, at) {
 			hash, letters = step(hash, l.folded), letters+1
@@ -127,12 +146,10 @@ func (s *Scanner) word(start int, of class) int {
 		}
 		at += size
 	}
-	if at < len(text) && text[at] != ' ' || at-start == len("http") {
-		if end := linkEnd(text, start, at); end > 0 {
-			s.next |= Opens
-			s.links++
-			return end
-		}
+	if end := linkEnd(text, start, at); end > 0 {
+		s.next |= Opens
+		s.links++
+		return end
 	}
 	if isQuoteMark(text, start, at) {
 		s.quoted = Quoted
@@ -146,7 +163,7 @@ func (s *Scanner) word(start int, of class) int {
 		flags = Capital
 	}
 	s.add(hash, start, at, letters, flags)
-	if s.terms[len(s.terms)-1].Is(Tag) {
+	if s.terms[len(s.terms)-1].Is(Tag) && !s.NoParts {
 		s.addParts(start, at)
 	}
 	return at
@@ -183,65 +200,6 @@ func (s *Scanner) isLowerAt(at, end int) bool {
 	}
 	l, _ := s.letterAt(at)
 	return !l.upper && !isDigit(s.text[at])
-}
-
-// pairs reads the run of characters at an offset, and returns its end. A
-// character that stands alone is a term too, and so is each Chinese one.
-func (s *Scanner) pairs(start int, of class) int {
-	run, at := s.run[:0], start
-	for at < len(s.text) {
-		hash, end := s.character(at, of)
-		if end == at {
-			break
-		}
-		run, at = append(run, character{hash, at, end}), end
-	}
-	s.run = run
-	if s.next&Tag != 0 {
-		s.tagEnd = max(s.tagEnd, at)
-	}
-	if len(run) == 1 {
-		s.add(run[0].hash, start, at, 1, Pair)
-		return at
-	}
-	flags := Pair
-	for i, second := range run[1:] {
-		s.add(run[i].hash*hashPrime+second.hash, run[i].start, second.end, 0, flags)
-		flags |= Overlaps
-	}
-	if of == han {
-		for _, c := range run {
-			s.add(c.hash, c.start, c.end, 1, Pair|Part)
-		}
-	}
-	return at
-}
-
-type character struct {
-	hash       uint64
-	start, end int
-}
-
-// character reads one character of a class, with the signs that belong to it. If
-// there is none at the offset, that offset is its end.
-func (s *Scanner) character(from int, of class) (hash uint64, end int) {
-	hash, end = hashSeed, from
-	open := true // it still lacks its main letter
-	for at := from; at < len(s.text); {
-		l, size := s.letterAt(at)
-		at += size
-		if l.class == ignored {
-			continue
-		}
-		if l.class != of || !open && !l.joinsLast {
-			break
-		}
-		hash, end, open = step(hash, l.folded), at, l.joinsNext
-		if of != thai {
-			break
-		}
-	}
-	return hash, end
 }
 
 // sign reads the punctuation at an offset, with the markup that it starts, and
