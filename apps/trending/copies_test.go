@@ -133,7 +133,7 @@ func TestCopiesDoNotChangeWhatIsExpected(t *testing.T) {
 				voices, copies = lastVoices, lastCopies
 			}
 			posts = slices.Concat(posts, independent(60*hour+59, voices, "own", "#acme"), crowd(60*hour+59, 4, "q", "hello"),
-				crowd(60*hour, copies, "fan", "RT @own: news #acme"), crowd(60*hour, 1+copies, "bot", madeUpWords("spam", 10)))
+				crowd(60*hour, copies, "fan", "RT @own: news #acme"), crowd(60*hour, 1+copies, "bot", madeUpWords("spam", 10)+" #spam"))
 		}
 		return posts
 	}

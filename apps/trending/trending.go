@@ -104,6 +104,10 @@ func (a *App) openService(config *Config, c *bolts.Config) error {
 		return err
 	}
 	a.service = answers.Service{Config: c, MinAuthors: int64(cmp.Or(config.MinAuthors, defaultMinAuthors)), Times: times, Finder: stories.NewFinder()}
+	a.service.Reading = func() bool {
+		done, total := a.Progress()
+		return 0 < done && done < total
+	}
 	a.service.About = Status{
 		Sources: a.sources.names, Generated: a.sources.generated, Live: c.Endless || config.Replay > 0,
 		Stories: c.Stories, Durable: config.Durable, Replay: config.Replay, Zone: times.Zone.String(), Syntax: string(a.input.Findings().Syntax),

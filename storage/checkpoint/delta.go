@@ -29,15 +29,26 @@ const (
 // deltaWriter writes a delta file and describes it.
 type deltaWriter struct {
 	out     io.Writer
+	encode  encoder
 	hash    *xxh3.Hasher
 	records []byte
 	block   []byte
 	file    file
 }
 
+// An encoder writes records as one S2 block at the start of a buffer that has room for it.
+type encoder func(buffer, records []byte) []byte
+
+// uncompressed is the encoder that gives one literal. The S2 library has none.
+func uncompressed(buffer, records []byte) []byte {
+	const literalWithLongLength = 63 << 2
+	block := append(binary.AppendUvarint(buffer[:0], uint64(len(records))), literalWithLongLength)
+	return append(binary.LittleEndian.AppendUint32(block, uint32(len(records)-1)), records...)
+}
+
 // writeDelta writes all that records yields to out.
-func writeDelta(out io.Writer, records func(add func(*kv.Record) error) error) (file, error) {
-	w := deltaWriter{out: out, hash: xxh3.New()}
+func writeDelta(out io.Writer, encode encoder, records func(add func(*kv.Record) error) error) (file, error) {
+	w := deltaWriter{out: out, encode: encode, hash: xxh3.New()}
 	if err := w.write([]byte(deltaHeader)); err != nil {
 		return file{}, err
 	}
@@ -67,8 +78,8 @@ func (w *deltaWriter) flush() error {
 	if len(w.records) == 0 {
 		return nil
 	}
-	w.block = resize(w.block, blockHeader+s2.MaxEncodedLen(len(w.records)))
-	packed := s2.Encode(w.block[blockHeader:], w.records)
+	w.block = resize(w.block, blockHeader+s2.MaxEncodedLen(len(w.records))+binary.MaxVarintLen32)
+	packed := w.encode(w.block[blockHeader:], w.records)
 	binary.LittleEndian.PutUint32(w.block, uint32(len(packed)))
 	binary.LittleEndian.PutUint32(w.block[4:], crc32.Checksum(packed, castagnoli))
 	w.records = w.records[:0]

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/klauspost/compress/s2"
+
 	"github.com/gust-stream/gust/storage/blob"
 	"github.com/gust-stream/gust/storage/kv"
 )
@@ -51,7 +53,7 @@ func Export(ctx context.Context, store blob.Store, label string, w io.Writer) er
 	if _, err := io.WriteString(w, exportHeader); err != nil {
 		return err
 	}
-	if s.File, err = writeDelta(w, func(add func(*kv.Record) error) error { return merge(ctx, reader.store.runs(m.Files), add) }); err != nil {
+	if s.File, err = writeDelta(w, s2.Encode, func(add func(*kv.Record) error) error { return merge(ctx, reader.store.runs(m.Files), add) }); err != nil {
 		return err
 	}
 	text, _ := json.Marshal(s) // strings, bytes and integers cannot fail

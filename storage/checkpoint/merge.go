@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/klauspost/compress/s2"
+
 	"github.com/gust-stream/gust/storage/blob"
 	"github.com/gust-stream/gust/storage/kv"
 )
@@ -33,6 +35,8 @@ type shelf struct {
 	blob.Store
 	attempt uint32
 	named   atomic.Uint64
+	// scratch says that its files are soon read once and deleted, so compressing them would not pay.
+	scratch bool
 }
 
 func (s *shelf) newName(suffix string) string {
@@ -66,7 +70,11 @@ func (s *shelf) write(ctx context.Context, name string, runs []run, bottom bool)
 		in.CloseWithError(err)
 		stored <- err
 	}()
-	f, err := writeDelta(out, records)
+	encode := s2.Encode
+	if s.scratch {
+		encode = uncompressed
+	}
+	f, err := writeDelta(out, encode, records)
 	out.CloseWithError(err)
 	if putErr := <-stored; err == nil {
 		err = putErr

@@ -38,7 +38,7 @@ func newOutbox(store blob.Store, attempt uint32, options Options) (outbox, error
 		o.spillDir = filepath.Join(all, strconv.FormatUint(uint64(attempt), 10))
 		scratch = blob.Scratch(o.spillDir)
 	}
-	o.spills = &shelf{Store: scratch, attempt: attempt}
+	o.spills = &shelf{Store: scratch, attempt: attempt, scratch: true}
 	return o, nil
 }
 

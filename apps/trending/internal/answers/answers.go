@@ -32,6 +32,7 @@ type Service struct {
 	Times      dates.Reader // reads times, with no flag but the zone
 	About      api.Status   // the part of a status that never changes
 	Finder     *stories.Finder
+	Reading    func() bool // whether this process is in the middle of its files
 
 	listings listings
 }

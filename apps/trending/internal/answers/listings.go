@@ -16,8 +16,8 @@ const (
 	quickPosts = 50_000
 	// keptListings is how many windows' listings are remembered.
 	keptListings = 8
-	// A listing is refreshed when it has rested for minRest, and for as long as it
-	// took to find. So refreshes take at most half of the time.
+	// A listing is refreshed when it has rested for minRest, and for twice as long as
+	// it took to find. So refreshes take at most a third of the time.
 	minRest = 500 * time.Millisecond
 	// maxAge is how long after its rest a listing may still be served.
 	maxAge = 3 * time.Second
@@ -49,7 +49,7 @@ func (s *Service) list(r bolts.Reader, ask bolts.WindowQuery) (*listing, error) 
 	if totals := l.query.Totals; len(totals) == 0 || totals[len(totals)-1].Posts <= quickPosts || !s.Config.Serving {
 		return l, s.find(r, l)
 	}
-	live := ask.At == nil && (s.Config.Endless || s.Config.Replay.Speed > 0)
+	live := ask.At == nil && (s.Config.Endless || s.Config.Replay.Speed > 0 || s.Reading())
 	kept, refresh := s.listings.take(ask, l, live)
 	if kept == nil {
 		return l, s.findAndKeep(r, ask, l)
@@ -65,7 +65,7 @@ func (s *Service) findAndKeep(r bolts.Reader, ask bolts.WindowQuery, l *listing)
 	if err := s.find(r, l); err != nil {
 		return err
 	}
-	s.listings.keep(&keptListing{ask: ask, listing: l, due: time.Now().Add(max(minRest, time.Since(began)))})
+	s.listings.keep(&keptListing{ask: ask, listing: l, due: time.Now().Add(max(minRest, 2*time.Since(began)))})
 	return nil
 }
 

@@ -82,12 +82,12 @@ func newPacker(t *core.Task, c *Config, syntax topics.Syntax) *packer {
 	return p
 }
 
-func (p *packer) originOf(post *posts.Post) tally.Origin {
+func (p *packer) originOf(post *posts.Post, tagged bool) tally.Origin {
 	switch {
 	case p.config.NoRising:
 	case post.IsBareRepost():
 		return tally.Origin{Repost: true}
-	case p.scanner != nil:
+	case tagged && p.scanner != nil: // a print takes as long as all else that is done for a post
 		p.scanner.Scan(post.Text)
 		return tally.Origin{Print: fingerprint.Of(p.scanner.Wording())}
 	}
@@ -105,7 +105,7 @@ func (p *packer) add(post *posts.Post) {
 	found := p.extractor.ExtractPost(post.Text, post.Rules, post.Tags)
 	m.Posts++
 	m.Tagged += int64(min(1, len(found)))
-	origin := p.originOf(post)
+	origin := p.originOf(post, len(found) > 0)
 	p.size -= len(m.Crowd)
 	m.Crowd = tally.AppendPoster(m.Crowd, author, origin, len(found) > 0)
 	p.size += len(m.Crowd)

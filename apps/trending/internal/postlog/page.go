@@ -77,6 +77,24 @@ func (x *indexer) load(log tally.Log, name pageName) (*page, error) {
 	return p, err
 }
 
+// thin returns the page for a larger step, which has some of a page's minutes.
+func (x *indexer) thin(from *page, step int64) *page {
+	p := &page{pageName: pageName{from.shard, from.hour, step}, read: from.read, stale: from.stale}
+	x.entries, x.keys = x.entries[:0], x.keys[:0]
+	var start uint32
+	for _, e := range from.entries {
+		keys := from.keys[start:e.end]
+		start = e.end
+		if p.takes(p.hour + int64(e.minute)) {
+			x.keys = append(x.keys, keys...)
+			e.end = uint32(len(x.keys))
+			x.entries = append(x.entries, e)
+		}
+	}
+	p.entries, p.keys = slices.Clone(x.entries), slices.Clone(x.keys)
+	return p
+}
+
 // refresh reads what a page's stale minutes have gained.
 func (x *indexer) refresh(log tally.Log, p *page) error {
 	for minute := p.hour; p.stale != 0; minute, p.stale = minute+1, p.stale>>1 {

@@ -62,25 +62,35 @@ func (s *Store) drop(p *page) {
 
 // page returns a page that is up to date.
 func (s *Store) page(name pageName) (*page, error) {
-	p, log := s.pages[name], s.logs[name.shard]
-	var err error
-	if p == nil {
-		p, err = s.indexer.load(log, name)
-	} else if p.stale != 0 {
-		s.drop(p)
-		err = s.indexer.refresh(log, p)
-	}
-	if err != nil {
-		return nil, err
+	p := s.pages[name]
+	if p == nil || p.stale != 0 {
+		var err error
+		if p, err = s.update(name); err != nil {
+			return nil, err
+		}
+		s.pages[name], s.steps[name.step] = p, true
+		s.size += p.size()
 	}
 	s.clock++
 	p.used = s.clock
-	if s.pages[name] == nil {
-		s.pages[name], s.steps[name.step] = p, true
-		s.size += p.size()
-		s.trim()
-	}
+	s.trim()
 	return p, nil
+}
+
+// update makes a page that is missing or stale, from what the store has of its posts.
+func (s *Store) update(name pageName) (*page, error) {
+	log := s.logs[name.shard]
+	if p := s.pages[name]; p != nil {
+		s.drop(p)
+		return p, s.indexer.refresh(log, p)
+	}
+	for step := name.step / 2; step > 0; step /= 2 {
+		if fuller := s.pages[pageName{name.shard, name.hour, step}]; fuller != nil {
+			p := s.indexer.thin(fuller, name.step)
+			return p, s.indexer.refresh(log, p)
+		}
+	}
+	return s.indexer.load(log, name)
 }
 
 // trim drops the pages that were wanted longest ago. It makes some room, so

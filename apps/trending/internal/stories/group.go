@@ -20,6 +20,11 @@ const (
 	nearBar = 3
 )
 
+// bar returns the evidence that a story needs.
+func (f *finder) bar() float64 {
+	return usualBar + math.Log(float64(max(fewestTerms, len(f.rates)))/usualTerms)
+}
+
 // group turns rising terms into the clusters that are worth listing, the
 // strongest first. It joins them by the posts that they share, and then by their words.
 func (f *finder) group(terms []*term) []*cluster {
@@ -27,12 +32,11 @@ func (f *finder) group(terms []*term) []*cluster {
 	if f.markShared(clusters) {
 		clusters = f.connect(terms)
 	}
-	bar := usualBar + math.Log(float64(max(fewestTerms, len(f.rates)))/usualTerms)
-	clusters = merge(rank(clusters, bar-nearBar), func(c *cluster, stronger []*cluster) *cluster {
+	clusters = merge(rank(clusters, f.bar()-nearBar), func(c *cluster, stronger []*cluster) *cluster {
 		return cmp.Or(spelledLike(c, stronger), f.akin(c, stronger))
 	})
-	tooFew := func(c *cluster) bool { return c.size()*float64(f.window.Step) < float64(f.MinVoices) }
-	return slices.DeleteFunc(rank(clusters, bar), tooFew)
+	hasFewVoices := func(c *cluster) bool { return c.size()*float64(f.window.Step) < float64(f.MinVoices) }
+	return slices.DeleteFunc(rank(clusters, f.bar()), hasFewVoices)
 }
 
 // connect clusters the terms that share posts. It puts each term, the

@@ -11,6 +11,8 @@ import (
 const (
 	// rarest is the least share of a window's posts that a term needs.
 	rarest = 1.0 / 25_000
+	// It also needs a use for each postsPerUse posts, up to tooFew. Fewer would never be surprising enough.
+	postsPerUse, tooFew = 4000, 6
 	// minUses is the least number of them, and of voices, that a rising term needs.
 	minUses = 3
 	// minLift is how many times its usual posts it needs in the whole window. The
@@ -18,6 +20,8 @@ const (
 	minLift = 1.4
 	// minSurprise is the least surprise of a rising term.
 	minSurprise = 5
+	// farBelowBar is how far below a story's bar a term is not worth its sample.
+	farBelowBar = 8
 
 	// A run of slices loses surprise if it is over, and the longer it is. An
 	// accident in such a run would stay listed for long.
@@ -63,7 +67,8 @@ func sum(counts []uint32) (total float64) {
 
 // frequentTerms returns the terms that enough of the window's posts use.
 func (f *finder) frequentTerms() (terms []*term, err error) {
-	least := uint32(max(2, rarest*float64(f.posts/f.window.Step)))
+	posts := float64(f.posts / f.window.Step)
+	least := uint32(max(2, min(tooFew, posts/postsPerUse), rarest*posts))
 	keys, err := f.source.Frequent(postlog.FrequentQuery{Scope: f.window, Least: least})
 	if err != nil {
 		return nil, err
@@ -109,7 +114,7 @@ func (f *finder) risingTerms() ([]*term, error) {
 		}
 		t.surprise = f.judge(t, uses)
 	}
-	terms = strongest(terms)
+	terms = slices.DeleteFunc(strongest(terms), func(t *term) bool { return t.surprise < f.bar()-farBelowBar })
 	return terms[:min(len(terms), maxTerms)], nil
 }
 
