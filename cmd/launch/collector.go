@@ -21,11 +21,15 @@ var paceCollector = sync.OnceFunc(func() {
 	var after func(last time.Time)
 	percent := 100
 	after = func(last time.Time) {
-		now := []metrics.Sample{{Name: "/gc/gogc:percent"}, {Name: "/gc/heap/live:bytes"}}
+		now := []metrics.Sample{{Name: "/gc/gogc:percent"}, {Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
 		if metrics.Read(now); now[0].Value.Uint64() != uint64(percent) {
 			return
 		}
-		if next := nextPercent(percent, now[1].Value.Uint64(), time.Since(last)); next != percent {
+		next := nextPercent(percent, now[1].Value.Uint64(), time.Since(last))
+		if isLargeAndPlain(now[1].Value.Uint64(), now[2].Value.Uint64()) {
+			next = plainPercent
+		}
+		if next != percent {
 			percent = next
 			debug.SetGCPercent(next) // which stops the world
 		}
@@ -33,6 +37,14 @@ var paceCollector = sync.OnceFunc(func() {
 	}
 	runtime.AddCleanup(new(*byte), after, time.Time{})
 })
+
+// plainPercent is how far a large heap with few pointers may grow. Marking it is
+// cheap, so collecting twice as often saves much memory for little time.
+const plainPercent = 50
+
+func isLargeAndPlain(live, withPointers uint64) bool {
+	return live >= 4*collectorRoom && withPointers < live/4
+}
 
 // nextPercent spends memory only while collections are frequent. It moves in whole
 // hundreds, so that it seldom changes.
