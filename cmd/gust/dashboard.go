@@ -43,6 +43,9 @@ func (f *dashboardFlags) view() url.Values {
 			view.Set(parameter, f.set.Lookup(flag).Value.String())
 		}
 	}
+	if f.set.Changed("stories") && f.set.Lookup("stories").Value.String() == "true" && !view.Has("by") {
+		view.Set("by", "stories")
+	}
 	if f.set.Changed("replay") {
 		view.Del("at") // it is where the replay starts
 	}
