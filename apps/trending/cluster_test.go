@@ -93,3 +93,21 @@ func TestAWorkerFollowsThePlan(t *testing.T) {
 	call[struct{}](r, "trending.moderate", `{"token": "secret"}`)
 	expect(t, "ranking", brief(r.rank(Request{Window: "1m", At: "2024-02-01 10:01"})), "plain:2 tea:1 好 的:1")
 }
+
+func TestWorkersFindTheSameStories(t *testing.T) {
+	posts := twoEvents().posts
+	want := asJSON(storiesRun(t, posts).stories(StoriesRequest{}))
+	config := Config{Sources: sourceOf(t, posts), Token: "secret"}
+	r := &run{t: t, server: newServer(t)}
+	agrees := func(what string) {
+		r.await(what, func() bool {
+			answer, err := r.server.Call(t.Context(), "stories", "")
+			return err == nil && answer.Result == want
+		})
+	}
+	cluster := workertest.Start(t, 2, r.asWorker(submit(t, config)))
+	agrees("two workers")
+	config.Parallelism = 7
+	cluster.Replace(3, r.asWorker(submit(t, config)))
+	agrees("three workers")
+}

@@ -41,7 +41,8 @@ func TestTheManualsBlocksRun(t *testing.T) {
 		"trending": func(r *reader) {
 			r.block("docs/sources.md", "--once", `(?s)picnic +2.*GOPDebate +1.*kites +1.*picnic +2`)
 			r.block("README.md", "posts.csv.gz --once", "")
-			r.block("README.md", "gust call", `(?s)("topics":.*){3}`)
+			r.block("README.md", "gust call", `(?s)"stories":.*("topics":.*){3}`)
+			r.block("docs/stories.md", "--once", `(?s)No stories.*"title":.*"stories":`)
 			r.block("docs/trending.md", "gust call topic", `"topic":"gopdebate"`)
 			r.block("docs/trending.md", "trending.moderate", `{}`)
 			r.block("docs/dashboard.md", "auth()", `"topics":`)

@@ -24,7 +24,7 @@ func TestRelease(t *testing.T) {
 	old, current := testenv.Released(t, "gust"), testenv.Build(t, "cmd/gust")
 	for name, test := range map[string]func(t *testing.T, old, current string){
 		"trending": testReleasedTrending, "pipeline": testReleasedPipeline, "cluster": testReleasedCluster,
-		"exports": testReleasedExports,
+		"exports": testReleasedExports, "stories": testReleasedStories,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
