@@ -64,7 +64,7 @@ func (s *Service) Stories(r bolts.Reader, request api.StoriesRequest) (api.Stori
 		return api.Stories{}, err
 	}
 	answer := api.Stories{From: timeOf(l.window.Span.From), To: timeOf(l.window.Span.To), Posts: l.posts(), Notes: l.notes(), Stories: []api.Story{}}
-	search := words.Fold(strings.TrimLeft(request.Search, "#＃ "))
+	search := strings.Fields(strings.ReplaceAll(words.Fold(request.Search), "#", " "))
 	for _, story := range l.stories {
 		if len(answer.Stories) < n && mentions(story, search) {
 			answer.Stories = append(answer.Stories, story)
@@ -73,12 +73,14 @@ func (s *Service) Stories(r bolts.Reader, request api.StoriesRequest) (api.Stori
 	return answer, nil
 }
 
-func mentions(story api.Story, search string) bool {
+// mentions reports whether each of some words is in a story's title, terms or tags.
+func mentions(story api.Story, search []string) bool {
 	texts := append([]string{story.Title}, story.Terms...)
 	for _, tag := range story.Tags {
 		texts = append(texts, tag.Label)
 	}
-	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(words.Fold(text), search) })
+	all := words.Fold(strings.Join(texts, " "))
+	return !slices.ContainsFunc(search, func(word string) bool { return !strings.Contains(all, word) })
 }
 
 // posts returns the window's posts that the listing covers. While posts arrive,

@@ -17,6 +17,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/gust-stream/gust/apps/trending/internal/topics"
@@ -63,8 +64,16 @@ type Post struct {
 }
 
 // IsBareRepost reports whether the post only passes another one on. A repost on
-// Weibo holds its author's own words.
-func (p *Post) IsBareRepost() bool { return p.Repost && p.Rules != topics.Weibo }
+// Weibo holds its author's own words, unless the app has filled them in.
+func (p *Post) IsBareRepost() bool {
+	for _, filledIn := range [...]string{"转发微博", "轉發微博", "Repost"} {
+		if rest, found := strings.CutPrefix(p.Text, filledIn); found {
+			rest = strings.TrimLeft(rest, " 。.")
+			return rest == "" || strings.HasPrefix(rest, "//@") || p.Repost && p.Rules != topics.Weibo
+		}
+	}
+	return p.Repost && p.Rules != topics.Weibo
+}
 
 // fatalError is a fault of the flags rather than of one row: to go on would
 // skip or misread much of the file.

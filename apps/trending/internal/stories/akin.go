@@ -29,7 +29,7 @@ func (f *finder) akin(c *cluster, others []*cluster) (home *cluster) {
 	least := leastAffinity + voiceAffinity*float64(len(c.voices()))
 	for _, other := range others {
 		affinity := f.affinity(c, other.words())
-		if affinity <= least || namesDiffer(c, other) {
+		if affinity <= least || namesDiffer(c, other) || c.isRivalOf(other) {
 			continue
 		}
 		if apart := f.apartInTime(c.voices(), other.voices()); apart < akinApart && affinity-apart > least {

@@ -44,6 +44,7 @@ func readPosts(stored []postlog.Post) []*post {
 		posts[i] = p
 	}
 	findCopies(posts)
+	findVariants(posts)
 	return posts
 }
 
@@ -71,7 +72,7 @@ func findCopies(posts []*post) {
 			rarest = append(rarest, counted{hash, uses[hash]})
 		}
 		slices.SortFunc(rarest, func(a, b counted) int { return cmp.Or(a.uses-b.uses, cmp.Compare(a.hash, b.hash)) })
-		for _, t := range rarest[:len(rarest)-neededOf(len(rarest))+1] {
+		for _, t := range rarest[:len(rarest)-neededOf(len(rarest), copyShare)+1] {
 			if t.uses > 1 {
 				p.compareWith(users[t.hash])
 				users[t.hash] = append(users[t.hash], p)
@@ -80,19 +81,19 @@ func findCopies(posts []*post) {
 	}
 }
 
-func neededOf(terms int) int { return int(math.Ceil(copyShare*float64(terms) - 1e-9)) }
+func neededOf(terms int, share float64) int { return int(math.Ceil(share*float64(terms) - 1e-9)) }
 
 func (p *post) compareWith(earlier []*post) {
 	for i := len(earlier) - 1; p.first == p && i >= max(0, len(earlier)-maxComparisons); i-- {
-		if alike(p.wording, earlier[i].wording) {
+		if alike(p.wording, earlier[i].wording, copyShare) {
 			p.first = earlier[i].first
 		}
 	}
 }
 
-// alike reports whether two wordings share enough of their terms to be copies.
-func alike(a, b []uint64) bool {
-	needed := neededOf(max(len(a), len(b)))
+// alike reports whether two wordings have a share of each one's terms in common.
+func alike(a, b []uint64, share float64) bool {
+	needed := neededOf(max(len(a), len(b)), share)
 	for needed > 0 && needed <= min(len(a), len(b)) {
 		switch {
 		case a[0] < b[0]:
@@ -104,4 +105,51 @@ func alike(a, b []uint64) bool {
 		}
 	}
 	return needed == 0
+}
+
+const (
+	// A text with this many copies is a campaign, and what half of them have is its template.
+	campaignCopies = 8
+	// A post is a variant if this share of the template's terms, and of its own, are the same.
+	variantShare = 0.6
+)
+
+// findVariants adds to each campaign the copies that were changed too much to
+// match another copy. They still match the template.
+func findVariants(posts []*post) {
+	groups := map[*post][]*post{}
+	for _, p := range posts {
+		groups[p.first] = append(groups[p.first], p)
+	}
+	type campaign struct {
+		first    *post
+		template []uint64
+	}
+	var campaigns []campaign
+	for _, p := range posts {
+		if len(groups[p]) >= campaignCopies && len(campaigns) < maxComparisons {
+			campaigns = append(campaigns, campaign{p, templateOf(groups[p])})
+		}
+	}
+	for _, p := range posts {
+		if p.short || len(groups[p.first]) >= campaignCopies {
+			continue
+		}
+		if i := slices.IndexFunc(campaigns, func(c campaign) bool { return alike(p.wording, c.template, variantShare) }); i >= 0 {
+			p.first = campaigns[i].first
+		}
+	}
+}
+
+func templateOf(copies []*post) (template []uint64) {
+	uses := map[uint64]int{}
+	for _, p := range copies {
+		for _, hash := range p.wording {
+			if uses[hash]++; uses[hash] == (len(copies)+1)/2 {
+				template = append(template, hash)
+			}
+		}
+	}
+	slices.Sort(template)
+	return template
 }

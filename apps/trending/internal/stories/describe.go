@@ -28,7 +28,7 @@ func (f *finder) describe(s *Story, posts []*post) {
 			sample = append(sample, p)
 		}
 	}
-	for _, v := range f.voicesOf(sample, s.limit) {
+	for _, v := range voicesOf(sample, s.limit) {
 		s.voiceShare += v.weight * chanceOf(s.limit) / float64(len(sample))
 		s.Voices = append(s.Voices, v.Post)
 	}
@@ -58,10 +58,11 @@ func (f *finder) values(c *cluster) map[postlog.Key]float64 {
 	return values
 }
 
-// mostTelling sorts a story's voices. The first ones have much of the story's
+// mostTelling sorts the voices that have a story's terms. The first ones have much of the story's
 // terms, and little else.
 func mostTelling(s *Story, values map[postlog.Key]float64) []*post {
-	posts, scores := slices.Clone(s.voices()), map[*post]float64{}
+	posts := slices.DeleteFunc(slices.Clone(s.voices()), func(p *post) bool { return !s.matches(p) })
+	scores := map[*post]float64{}
 	for _, p := range posts {
 		var value float64
 		for _, key := range p.keys {
@@ -81,7 +82,7 @@ func distinctPosts(posts []*post, n int) (shown []postlog.Post) {
 	var chosen []*post
 	for _, p := range posts {
 		repeats := func(other *post) bool {
-			return p.first == other.first || p.Author != "" && p.Author == other.Author || alike(p.wording, other.wording)
+			return p.first == other.first || p.Author != "" && p.Author == other.Author || alike(p.wording, other.wording, copyShare)
 		}
 		if len(chosen) < n && !p.masked && !p.silent && !slices.ContainsFunc(chosen, repeats) {
 			chosen, shown = append(chosen, p), append(shown, p.Post)

@@ -26,7 +26,7 @@ func (f *finder) linked(c *cluster, others []*cluster, least float64) (home *clu
 		}
 	}
 	for _, other := range others {
-		if touches[other] < 2 {
+		if touches[other] < 2 || c.isRivalOf(other) {
 			continue
 		}
 		if link := f.link(c, other, touches[other]); link > least {

@@ -47,9 +47,9 @@ func (e excerpt) neighbour(side int) int {
 	return outer
 }
 
-// excerpts returns the term's first use in each of its voices.
-func (t *term) excerpts() (uses []excerpt) {
-	for _, p := range t.voices {
+// excerpts returns the term's first use in each of some posts.
+func (t *term) excerpts(posts []*post) (uses []excerpt) {
+	for _, p := range posts {
 		at := t.useIn(p)
 		uses = append(uses, excerpt{p, at, at + 1})
 	}
@@ -57,19 +57,22 @@ func (t *term) excerpts() (uses []excerpt) {
 }
 
 // phraseAround returns the uses of the longest phrase that most of a term's uses
-// are part of.
+// are part of, both among its voices and among all of its posts.
 func (t *term) phraseAround() []excerpt {
-	uses := t.excerpts()
+	uses := t.excerpts(t.sample)
+	isEnough := func(uses []excerpt) bool {
+		voices := slices.DeleteFunc(slices.Clone(uses), func(e excerpt) bool { return !slices.Contains(t.voices, e.post) })
+		return float64(len(uses)) >= neighbourShare*float64(len(t.sample)) && float64(len(voices)) >= neighbourShare*float64(len(t.voices))
+	}
 	longest := maxPhraseWords
 	if t.key.Shape() == postlog.PairOfCharacters {
 		longest = maxPhrasePairs
 	}
-	needed := neighbourShare * float64(len(uses))
 	for _, side := range [...]int{+1, -1} {
 		kept := uses // a phrase of words starts and ends with a rising one
 		for len(uses[0].terms()) < longest {
 			longer, added := grow(uses, side)
-			if float64(len(longer)) < needed {
+			if !isEnough(longer) {
 				break
 			}
 			if uses = longer; added.Shape() == postlog.PairOfCharacters || uses[0].hasRising(added) {
@@ -135,7 +138,7 @@ func (f *finder) choosePhrases(s *Story, part *cluster) {
 			if !t.isName {
 				continue
 			}
-			uses = t.excerpts()
+			uses = t.excerpts(t.sample)
 		}
 		terms := uses[0].terms()
 		if i > 0 && f.isFragment(uses[0]) {
@@ -202,5 +205,9 @@ func (c *cluster) isTelling(t *term) bool {
 	if t.key.Shape() == postlog.ShortWord && !t.isName {
 		leastWeight = c.top / 2
 	}
-	return t == c.lead() || t.weight >= leastWeight && t.surprise >= leastSurprise && t.lift() >= leastLift
+	// Its everyday posts would be counted as the story's.
+	fewOthers := t.lift() >= leastLift && t.expected <= max(1, sum(c.lead().uses)/10)
+	isWord := func(e excerpt) bool { return !e.terms()[0].Is(words.Part) || t.isCharacter() }
+	onlyInTags := !slices.ContainsFunc(t.excerpts(t.voices), isWord)
+	return t == c.lead() || t.weight >= leastWeight && t.surprise >= leastSurprise && fewOthers && !onlyInTags
 }

@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// sideVoices is how many voices an event needs to be told from another of its kind.
-	// With fewer than sureSideVoices, the two must also come at different times.
-	sideVoices, sureSideVoices = 4, 7
+	// sidePosts is how many posts an event needs to be told from another of its kind.
+	// With fewer than sureSidePosts, the two must also come at different times.
+	sidePosts, sureSidePosts = 4, 7
 	// sideSurprise is how surprising the term that marks such an event must be.
 	sideSurprise = 11
 	// leastSide is the share of a cluster that such an event needs.
@@ -32,12 +32,22 @@ const (
 func (f *finder) markShared(clusters []*cluster) (found bool) {
 	for _, c := range clusters {
 		sides := f.sidesOf(c)
+		for _, side := range sides {
+			side.rivals = sides
+		}
 		for _, t := range c.terms {
 			t.shared = joins(t, sides) || t.isBorrowed()
 			found = found || t.shared
 		}
 	}
 	return found
+}
+
+// isRivalOf reports whether two clusters hold events that were parted.
+func (c *cluster) isRivalOf(other *cluster) bool {
+	return slices.ContainsFunc(c.terms, func(t *term) bool {
+		return slices.ContainsFunc(t.rivals, func(rival *term) bool { return rival.cluster == other })
+	})
 }
 
 // isBorrowed reports whether many of a lesser term's posts belong to another
@@ -56,7 +66,7 @@ func (t *term) isBorrowed() bool {
 			borrowed++
 		}
 	}
-	return borrowed >= max(sideVoices, (1-nearlyAll)*float64(len(t.voices)))
+	return borrowed >= max(sidePosts, (1-nearlyAll)*float64(len(t.voices)))
 }
 
 // sidesOf returns a term for each event of a cluster, or nil if it is one event.
@@ -64,7 +74,7 @@ func (t *term) isBorrowed() bool {
 // its languages. So the terms must also look like the names of events.
 func (f *finder) sidesOf(c *cluster) []*term {
 	candidates := slices.DeleteFunc(slices.Clone(c.terms), func(t *term) bool {
-		return t.surprise < sideSurprise || len(t.voices) < sideVoices || c.share(t) < leastSide || c.share(t) >= nearlyAll
+		return t.surprise < sideSurprise || len(t.sample) < sidePosts || c.share(t) < leastSide || c.share(t) >= nearlyAll
 	})
 	names := slices.DeleteFunc(slices.Clone(candidates), func(t *term) bool { return !t.isName })
 	if len(names) > 0 || c.lead().isName {
@@ -73,7 +83,7 @@ func (f *finder) sidesOf(c *cluster) []*term {
 	// With no capitals to go by, take only the clearest case: two halves with one phrase in common.
 	sides, cover := c.disjoint(candidates)
 	switch {
-	case len(sides) != 2 || cover < unnamedCover || len(sides[1].voices) < sureSideVoices:
+	case len(sides) != 2 || cover < unnamedCover || len(sides[1].sample) < sureSidePosts:
 	case c.share(c.lead()) < nearlyAll || c.hasTwoCommonPhrases():
 	case c.lead().isSubjectOf(sides[0]) && c.lead().isSubjectOf(sides[1]):
 	default:
@@ -89,8 +99,8 @@ func (f *finder) namedSides(c *cluster, names []*term) []*term {
 	}
 	// Haiyan and Yolanda are one typhoon, since both are in the Philippines at one time.
 	oneName := slices.ContainsFunc(c.mainTerms(mainName), func(t *term) bool { return t.isName && joins(t, sides) })
-	few := min(len(sides[0].voices), len(sides[1].voices)) < sureSideVoices
-	if (oneName || few) && f.apartInTime(sides[0].voices, sides[1].voices) < sidesApart {
+	few := min(len(sides[0].sample), len(sides[1].sample)) < sureSidePosts
+	if (oneName || few) && f.apartInTime(sides[0].sample, sides[1].sample) < sidesApart {
 		return nil
 	}
 	return sides

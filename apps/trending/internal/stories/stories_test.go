@@ -53,7 +53,12 @@ func TestCopiesEqualAComparisonOfAllPairs(t *testing.T) {
 		texts, stored = append(texts, text), append(stored, postlog.Post{Unix: int64(i), Text: strings.Join(text, " ")})
 	}
 	copies := 0
-	for i, p := range readPosts(stored) {
+	posts := readPosts(stored)
+	for _, p := range posts {
+		p.first = p
+	}
+	findCopies(posts) // without the variants
+	for i, p := range posts {
 		own := slices.Compact(slices.Sorted(slices.Values(texts[i])))
 		want := slices.ContainsFunc(texts[:i], func(earlier []string) bool {
 			theirs := slices.Compact(slices.Sorted(slices.Values(earlier)))

@@ -45,13 +45,15 @@ type term struct {
 	surprise float64
 
 	// These come from the sample.
-	limit    uint32  // its posts with lots up to this one are in the sample
+	limit    uint32 // its posts with lots up to this one are in the sample
+	sample   []*post
 	voices   []*post // of those, the independent ones, in order of time
 	spelling []rune  // the commonest, in lower case
 	isName   bool
 	weight   float64 // how strongly it marks a post as its cluster's
 
-	shared  bool // several events use it
+	shared  bool    // several events use it
+	rivals  []*term // if it marks one of several events that were parted, the marks of all
 	cluster *cluster
 }
 

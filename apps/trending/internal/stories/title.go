@@ -22,7 +22,8 @@ const (
 	shortCost    = 0.25 // for each word short of shortTitle
 	commaCost    = 0.25 // for each mark inside the title
 	cutCost      = 0.6  // for each end that is inside a clause
-	looseEndCost = 0.5  // if it is cut after a word that is not the story's
+	faint        = 0.25 // a value below which a word is not the story's
+	looseEndCost = 0.5  // more, if the word at that end is not the story's
 	// In a script with no spaces, such an end may be inside a word too.
 	pairCutCost = 1.5
 )
@@ -45,6 +46,9 @@ func chooseTitle(posts []*post, values map[postlog.Key]float64) (title string) {
 func bestFrom(p *post, from int, values map[postlog.Key]float64) (best excerpt, bestScore float64) {
 	bestScore = math.Inf(-1)
 	score, length, found := -p.cutCost(from), 0.0, false
+	if score < 0 && values[postlog.KeyOf(p.text[from])] < faint {
+		score -= looseEndCost
+	}
 	for at := from; at < len(p.text) && length < longestTitle; at++ {
 		use := p.text[at]
 		if at > from && !use.Is(words.Overlaps) {
@@ -59,7 +63,7 @@ func bestFrom(p *post, from int, values map[postlog.Key]float64) (best excerpt, 
 			found = found || values[key] > 0
 		}
 		total := score - p.cutCost(at+1) - wordCost*length - longWordCost*max(0, length-longTitle) - shortCost*max(0, shortTitle-length)
-		if values[key] == 0 && p.cutCost(at+1) > 0 {
+		if values[key] < faint && p.cutCost(at+1) > 0 {
 			total -= looseEndCost
 		}
 		if found && total > bestScore {

@@ -12,36 +12,42 @@ import (
 // longPost times the usual number of terms, its worth falls by this power.
 const longPost, longPostPower = 1.5, 0.4
 
+// mostForCopies is the most that a voice is worth if other people copy it. They add
+// a little, but a term still needs several voices.
+const mostForCopies = 2.5
+
 // A voice is a post that is the first with its wording and the first by its author.
 type voice struct {
 	*post
 	// weight is how many voices of the window it stands for.
 	weight float64
+	copies []*post // by other authors
 }
 
 // voicesOf returns the voices of a sample, which has the posts with lots up to a limit.
 // A voice that is repeated in the sample stands only for itself, since the
 // posts outside the sample that it stands for are mostly its own copies.
-func (f *finder) voicesOf(sample []*post, limit uint32) (voices []voice) {
+func voicesOf(sample []*post, limit uint32) (voices []voice) {
 	wordings, authors := map[*post]int{}, map[string]int{}
 	for _, p := range sample {
 		wordings[p.first]++
 		authors[p.Author]++
 	}
+	heard, places := map[string]bool{}, map[*post]int{}
 	for _, p := range sample {
-		ofWording, ofAuthor := wordings[p.first], authors[p.Author]
-		if p.Author == "" {
-			ofAuthor = 1
-		}
-		if ofWording == 0 || ofAuthor == 0 || p.silent {
+		if p.silent || heard[p.Author] {
 			continue
 		}
-		wordings[p.first], authors[p.Author] = 0, 0
-		weight := 1.0
-		if ofWording == 1 && ofAuthor == 1 {
-			weight = 1 / chanceOf(limit)
+		heard[p.Author] = p.Author != ""
+		if place, found := places[p.first]; found {
+			voices[place].copies = append(voices[place].copies, p)
+			continue
 		}
-		voices = append(voices, voice{p, weight})
+		v := voice{post: p, weight: 1}
+		if wordings[p.first] == 1 && (p.Author == "" || authors[p.Author] == 1) {
+			v.weight = 1 / chanceOf(limit)
+		}
+		places[p.first], voices = len(voices), append(voices, v)
 	}
 	return voices
 }
@@ -92,10 +98,16 @@ func (f *finder) judgeVoices(t *term, sample []*post) {
 	for _, p := range sample {
 		sampled[sliceOf(p)] += 1 / chanceOf(t.limit)
 	}
-	for _, v := range f.voicesOf(sample, t.limit) {
-		voices[sliceOf(v.post)] += v.weight * min(1, math.Pow(longPost*f.termsPerPost/float64(len(v.keys)), longPostPower))
+	for _, v := range voicesOf(sample, t.limit) {
+		worth := min(1, math.Pow(longPost*f.termsPerPost/float64(len(v.keys)), longPostPower))
+		posts := float64(1 + len(v.copies))
+		worth *= v.weight * min(mostForCopies, 1+math.Log(posts)/2)
+		for _, p := range append(v.copies, v.post) {
+			voices[sliceOf(p)] += worth / posts
+		}
 		t.voices = append(t.voices, v.post)
 	}
+	t.sample = sample
 	for i, n := range t.uses {
 		voices[i] *= float64(n) / max(1, sampled[i])
 	}
