@@ -114,6 +114,10 @@ func TestDataFolderGuards(t *testing.T) {
 	says(t, worker.Run(t.Context(), wordCount(nil, 1), options(t, dir)), "in use by another run")
 	must(t, first.Close())
 	says(t, worker.Run(t.Context(), wordCount(nil, 1).Pin("--syntax", "field"), options(t, dir)), `--syntax was "weibo" and is now "field"`)
+	if err := worker.Run(t.Context(), wordCount(nil, 1).Pin("--syntax", "field").AcceptPin("--syntax", "weibo"), options(t, dir)); err != nil {
+		t.Errorf("an accepted value was refused: %v", err)
+	}
+	says(t, worker.Run(t.Context(), wordCount(nil, 1).Pin("--syntax", "weibo"), options(t, dir)), `--syntax was "field" and is now "weibo"`)
 	other := core.NewTopology("other")
 	other.Spout("in", upTo(0))
 	says(t, worker.Run(t.Context(), other, options(t, dir)), `holds the topology "t", not "other"`)

@@ -33,6 +33,14 @@ func (t *Topology) Pin(name, value string) *Topology {
 	return t
 }
 
+// AcceptPin lets a run resume state in which a pinned setting has an earlier value,
+// such as an older format that the topology still reads. The next checkpoint has the
+// new value, so a program that knows only the earlier one refuses it.
+func (t *Topology) AcceptPin(name, earlier string) *Topology {
+	t.graph().AcceptPin(name, earlier)
+	return t
+}
+
 // Spout adds a source of tuples.
 func (t *Topology) Spout(id string, spec SpoutSpec) *Component {
 	c := &graph.Component{Spout: true, Transient: spec.Transient, Publishes: spec.Publishes, Replays: spec.Replays}

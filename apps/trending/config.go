@@ -173,9 +173,10 @@ func (c *Config) pin(t *core.Topology, b *bolts.Config, syntax topics.Syntax, s 
 	if c.Retention != "" {
 		retention = cmp.Or(number(b.Retention, "m"), "all")
 	}
+	const format = "the format of trending's state"
+	t.Pin(format, bolts.Format).AcceptPin(format, bolts.FormerFormat)
 	for name, value := range map[string]string{
-		"the format of trending's state": bolts.Format,
-		"the use of generated posts":     strconv.FormatBool(s.generated),
+		"the use of generated posts": strconv.FormatBool(s.generated),
 
 		"--format": strings.ToLower(c.Format), "--encoding": strings.ToLower(c.Encoding),
 		"--text-field": c.TextField, "--time-field": c.TimeField, "--author-field": c.AuthorField, "--id-field": c.IDField,

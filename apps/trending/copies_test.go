@@ -164,7 +164,7 @@ func TestNoRising(t *testing.T) {
 	config := Config{Sources: sourceOf(t, withCampaign()), NoRising: true}
 	r := once(t, config)
 	expect(t, "by posts", brief(r.rank(Request{Window: "1h", N: new(2)})), "new:600 real:60")
-	expectError(t, r.Check(Request{By: "rising"}), "NoRising")
+	expectError(t, r.Check(Request{By: "rising"}), "without the counts that rising needs")
 	config.Durable = true
 	expect(t, "with durable state", brief(once(t, config).rank(Request{By: "rising"})), "real:60")
 }

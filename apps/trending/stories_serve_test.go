@@ -59,7 +59,9 @@ func TestEditorsDecisions(t *testing.T) {
 
 	r.decide(fmt.Sprintf(`"stories": {"hide": [%q], "retitle": {%q: " Bridge\nclosed "}}`, first.ID, second.ID))
 	expect(t, "hidden and retitled", titles(r.latest()), "Bridge closed")
-	expect(t, "at another time and length", titles(r.stories(StoriesRequest{At: hourTo(290).At, Window: "30m"})), "Bridge closed")
+	for _, window := range []string{"10m", "30m", "2h"} {
+		expect(t, "at another time, in "+window, titles(r.stories(StoriesRequest{At: hourTo(290).At, Window: window})), "Bridge closed")
+	}
 	r.refuses("story", fmt.Sprintf(`{"id": %q}`, first.ID), api.NoSuchStory)
 
 	if err := r.worker.Close(); err != nil {
@@ -86,6 +88,33 @@ func TestEditorsDecisions(t *testing.T) {
 	} {
 		r.refuses("trending.moderate", `{"token": "secret", "stories": `+change+`}`, part)
 	}
+}
+
+func TestADecisionStaysWithItsEvent(t *testing.T) {
+	w := newTown(13, 8, 300).event(240, 330, 60, "Flooding in Brisbane", "More flooding hits Brisbane today", "The flooding is getting worse").
+		event(335, 420, 60, "Flooding in Calgary", "More flooding hits Calgary today", "The flooding is getting worse")
+	r := serve(t, Config{}, w.posts, "")
+	first := about(t, r.stories(hourTo(300)).Stories, "brisbane")
+	r.decide(fmt.Sprintf(`"stories": {"hide": [%q], "at": %q}`, first.ID, hourTo(300).At))
+	expect(t, "the hidden flood", titles(r.stories(hourTo(320))), "")
+	expect(t, "the next one has its own id", about(t, r.stories(hourTo(410)).Stories, "calgary").ID != first.ID, true)
+}
+
+func TestHidingATagThatIsNotInTheText(t *testing.T) {
+	var rows strings.Builder
+	for _, p := range twoEvents().posts {
+		tags := []map[string]string{}
+		if strings.Contains(p.Text, "Elkhorn") || strings.Contains(p.Text, "tornado") {
+			tags = append(tags, map[string]string{"name": "spoiler"})
+		}
+		rows.WriteString(asJSON(map[string]any{"created_at": p.Time, "content": p.Text, "account": map[string]string{"acct": p.Author}, "tags": tags}) + "\n")
+	}
+	config := Config{Sources: []string{fileOf(t, rows.String())}, Stories: new(true), Platform: "mastodon"}
+	expect(t, "the stories", len(once(t, config).stories(StoriesRequest{}).Stories), 2)
+	config.BlockList = fileOf(t, "#spoiler")
+	left := once(t, config).stories(StoriesRequest{})
+	expect(t, titles(left), len(left.Stories), 1)
+	about(t, left.Stories, "glasgow")
 }
 
 func TestModerationAppliesToStories(t *testing.T) {

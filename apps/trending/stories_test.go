@@ -39,18 +39,20 @@ func TestWhichEventsAreOneStory(t *testing.T) {
 		events [][]string
 		want   []string // a pattern for each story
 	}{
-		"spellings":             {[][]string{{"Hope all are safe #SydneySiege", "Watching #SydneySeige", "There are hostages in Sydney"}}, []string{"sydney"}},
-		"lower-case spellings":  {[][]string{{"#sydneysiege", "#sydneyseige", "hostages in sydney"}}, []string{"sydney"}},
-		"two scripts":           {[][]string{{"武汉封城了", "武漢封城是真的嗎", "武漢加油", "武汉的朋友还好吗"}}, []string{"武[汉漢]"}},
-		"two languages":         {[][]string{{"Fuerte sismo en Guatemala", "Big earthquake hits Guatemala"}}, []string{"guatemala"}},
-		"two events":            {[][]string{crash, bridge}, []string{"glasgow", "elkhorn"}},
-		"two floods":            {[][]string{{"The flood has reached Calgary", "Stay out of Calgary, the flood is deep"}, {"The flood has reached Brisbane", "Our street in Brisbane is under flood water"}}, []string{"calgary", "brisbane"}},
-		"two floods in Chinese": {[][]string{{"郑州洪水淹了地铁", "洪水还在郑州上涨"}, {"桂林洪水冲走游船", "这次洪水桂林最严重"}}, []string{"郑州", "桂林"}},
-		"a mixed feed":          {[][]string{crash, {"汶川地震了", "汶川的朋友还好吗", "刚才地震好吓人"}}, []string{"glasgow", "汶川"}},
-		"Russian":               {[][]string{{"Метеорит упал в Челябинске", "В Челябинске выбило окна", "Это был метеорит"}}, []string{"челябинске"}},
-		"Japanese":              {[][]string{{"熊本で地震がありました", "熊本の皆さんは大丈夫ですか", "また地震だ"}}, []string{"(?m)^熊本$"}},
-		"Korean":                {[][]string{{"경주에서 지진이 났어요", "경주 사람들 괜찮나요", "방금 지진 느꼈어요"}}, []string{"(?m)^경주$"}},
-		"Thai":                  {[][]string{{"แผ่นดินไหวที่เชียงราย", "เมื่อกี้แผ่นดินไหว", "คนเชียงรายปลอดภัยไหม"}}, []string{"(?m)^แผ่นดินไหว$"}},
+		"spellings":                  {[][]string{{"Hope all are safe #SydneySiege", "Watching #SydneySeige", "There are hostages in Sydney"}}, []string{"sydney"}},
+		"lower-case spellings":       {[][]string{{"#sydneysiege", "#sydneyseige", "hostages in sydney"}}, []string{"sydney"}},
+		"two scripts":                {[][]string{{"武汉封城了", "武漢封城是真的嗎", "武漢加油", "武汉的朋友还好吗"}}, []string{"武[汉漢]"}},
+		"two languages":              {[][]string{{"Fuerte sismo en Guatemala", "Big earthquake hits Guatemala"}}, []string{"guatemala"}},
+		"two events":                 {[][]string{crash, bridge}, []string{"glasgow", "elkhorn"}},
+		"two floods":                 {[][]string{{"The flood has reached Calgary", "Stay out of Calgary, the flood is deep"}, {"The flood has reached Brisbane", "Our street in Brisbane is under flood water"}}, []string{"calgary", "brisbane"}},
+		"two floods in Chinese":      {[][]string{{"郑州洪水淹了地铁", "洪水还在郑州上涨"}, {"桂林洪水冲走游船", "这次洪水桂林最严重"}}, []string{"郑州", "桂林"}},
+		"two floods, in one wording": {[][]string{{"郑州洪水太严重了", "希望郑州平安，洪水快退", "洪水冲进郑州市区"}, {"桂林洪水太严重了", "希望桂林平安，洪水快退", "洪水冲进桂林市区"}}, []string{"郑州", "桂林"}},
+		"Arabic":                     {[][]string{{"انفجار كبير في مرفأ بيروت", "سمعنا صوت انفجار في بيروت الآن", "اللهم احفظ بيروت بعد الانفجار"}}, []string{"بيروت"}},
+		"a mixed feed":               {[][]string{crash, {"汶川地震了", "汶川的朋友还好吗", "刚才地震好吓人"}}, []string{"glasgow", "汶川"}},
+		"Russian":                    {[][]string{{"Метеорит упал в Челябинске", "В Челябинске выбило окна", "Это был метеорит"}}, []string{"челябинске"}},
+		"Japanese":                   {[][]string{{"熊本で地震がありました", "熊本の皆さんは大丈夫ですか", "また地震だ"}}, []string{"(?m)^熊本$"}},
+		"Korean":                     {[][]string{{"경주에서 지진이 났어요", "경주 사람들 괜찮나요", "방금 지진 느꼈어요"}}, []string{"(?m)^경주$"}},
+		"Thai":                       {[][]string{{"แผ่นดินไหวที่เชียงราย", "เมื่อกี้แผ่นดินไหว", "คนเชียงรายปลอดภัยไหม"}}, []string{"(?m)^แผ่นดินไหว$"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newTown(2, 5, 300)
@@ -81,6 +83,14 @@ func TestOnlyVoicesLiftAStory(t *testing.T) {
 		"pasted, Chinese": {func(w *town, i int) *post {
 			return w.post(270, 300, "左贝克斯瘦身滴剂一个星期改变了我的人生"+w.filler(i%3, true))
 		}, 0},
+		"Weibo's own comment": {func(w *town, _ int) *post { return w.post(270, 300, "转发微博//@ad:左贝克斯瘦身滴剂") }, 0},
+		"three words changed": {func(w *town, _ int) *post {
+			text := strings.Fields(pasted + " so try them now")
+			for range 3 {
+				text[w.random.IntN(len(text))] = w.filler(1, false)
+			}
+			return w.post(270, 300, strings.Join(text, " "))
+		}, 0},
 		"one account": {func(w *town, _ int) *post {
 			p := w.post(270, 300, "Zorbex "+w.filler(9, false))
 			p.Author = "bot"
@@ -101,6 +111,15 @@ func TestOnlyVoicesLiftAStory(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestAFewTextsThatManyShareAreAStory(t *testing.T) {
+	w := newTown(3, 5, 300)
+	for i := range 60 {
+		w.post(270, 300, crash[i%3]+" tonight")
+	}
+	story := about(t, storiesRun(t, w.posts).stories(hourTo(300)).Stories, "glasgow")
+	expect(t, "posts and copies", fmt.Sprint(story.Posts, story.Copies), "60 0.95")
 }
 
 func TestHabitsAreNoStories(t *testing.T) {
@@ -179,7 +198,7 @@ func TestAnIDLastsAsLongAsItsStory(t *testing.T) {
 
 func TestSearchAndLimits(t *testing.T) {
 	r := storiesRun(t, newTown(9, 5, 300).event(250, 300, 60, crash...).event(250, 300, 24, "武漢封城", "武漢加油").posts)
-	for search, want := range map[string]int{"": 2, "GLASGOW": 1, "#clutha": 1, "武汉": 1, "zebra": 0} {
+	for search, want := range map[string]int{"": 2, "GLASGOW": 1, "#clutha": 1, "武汉": 1, "helicopter glasgow": 1, "glasgow zebra": 0} {
 		expect(t, "search "+search, len(r.stories(StoriesRequest{Search: search}).Stories), want)
 	}
 	expect(t, "n", len(r.stories(StoriesRequest{N: new(1)}).Stories), 1)

@@ -79,4 +79,8 @@ func testReleasedStories(t *testing.T, old, current string) {
 	if all.Posts != int64(r.posts) {
 		t.Errorf("%d posts are counted, of %d", all.Posts, r.posts)
 	}
+	r.binary = old
+	if p := r.run(); p.ProcessState.Success() || !strings.Contains(p.stderr.String(), `state was "2" and is now "1"`) {
+		t.Errorf("the release must refuse what it would misread: %s", &p.stderr)
+	}
 }

@@ -53,7 +53,7 @@ func (m *meta) check(plan *graph.Plan) error {
 	slices.Sort(names)
 	var differences []error
 	for _, name := range slices.Compact(names) {
-		if was, is := m.Pins[name], plan.Pins[name]; was != is {
+		if was, is := m.Pins[name], plan.Pins[name]; was != is && !slices.Contains(plan.Accepted, graph.Pin{Name: name, Value: was}) {
 			differences = append(differences, fmt.Errorf("%s was %q and is now %q", name, was, is))
 		}
 	}

@@ -19,8 +19,12 @@ type Topology struct {
 	name       string
 	config     map[string]any
 	pins       map[string]string
+	accepted   []Pin
 	components []*Component
 }
+
+// A Pin is one value of a pinned setting.
+type Pin struct{ Name, Value string }
 
 // New returns an empty topology.
 func New(name string) *Topology {
@@ -39,6 +43,11 @@ func (t *Topology) Config(key string) any { return t.config[key] }
 // Pin records a setting that must not change while state is kept.
 func (t *Topology) Pin(name, value string) { t.pins[name] = value }
 
+// AcceptPin records an earlier value that stored state may have.
+func (t *Topology) AcceptPin(name, earlier string) {
+	t.accepted = append(t.accepted, Pin{name, earlier})
+}
+
 // Add declares a component.
 func (t *Topology) Add(c *Component) { t.components = append(t.components, c) }
 
@@ -47,7 +56,7 @@ func (t *Topology) Declared() (map[string]any, []*Component) { return t.config, 
 
 // With returns a copy of t in which edit has changed each component.
 func (t *Topology) With(edit func(*Component)) *Topology {
-	changed := &Topology{name: t.name, config: maps.Clone(t.config), pins: t.pins}
+	changed := &Topology{name: t.name, config: maps.Clone(t.config), pins: t.pins, accepted: t.accepted}
 	for _, c := range t.components {
 		c = new(*c)
 		edit(c)

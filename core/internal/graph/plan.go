@@ -13,6 +13,7 @@ type Plan struct {
 	Name     string
 	Settings Settings
 	Pins     map[string]string
+	Accepted []Pin // earlier values, with which state may be resumed
 	config   map[string]any
 	Nodes    []*Node // each after its sources
 	byID     map[string]*Node
@@ -82,7 +83,7 @@ func (n *Node) TaskIDs() []int {
 
 // Compile validates t. Its configuration overrides base.
 func (t *Topology) Compile(base map[string]any) (*Plan, error) {
-	c := compiler{plan: &Plan{Name: t.name, Pins: maps.Clone(t.pins), byID: map[string]*Node{}}}
+	c := compiler{plan: &Plan{Name: t.name, Pins: maps.Clone(t.pins), Accepted: t.accepted, byID: map[string]*Node{}}}
 	// Each stage relies on those before it.
 	for _, stage := range []func(){
 		func() { c.declare(t, overlay(base, t.config)) },

@@ -62,7 +62,7 @@ func (s *Service) parse(request api.Request) (top bolts.TopQuery, window bolts.W
 	case tally.ByPosts, tally.ByAuthors:
 	case tally.ByRising:
 		if s.Config.NoRising {
-			return top, window, drpc.BadArgs("by: rising is not counted in a run with NoRising set")
+			return top, window, drpc.BadArgs("by: this run was started without the counts that rising needs")
 		}
 		request.Window = cmp.Or(request.Window, "1h")
 	default:

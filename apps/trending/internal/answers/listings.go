@@ -2,10 +2,13 @@ package answers
 
 import (
 	"context"
+	"fmt"
 	"reflect"
 	"slices"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/singleflight"
 
 	"github.com/gust-stream/gust/apps/trending/internal/bolts"
 	"github.com/gust-stream/gust/apps/trending/internal/stories"
@@ -29,8 +32,9 @@ const (
 // a good part of a second. A call gets the remembered one at once, and starts a
 // refresh for later calls.
 type listings struct {
-	mu   sync.Mutex
-	kept []*keptListing // the most recently found first
+	finding singleflight.Group
+	mu      sync.Mutex
+	kept    []*keptListing // the most recently found first
 }
 
 type keptListing struct {
@@ -52,7 +56,18 @@ func (s *Service) list(r bolts.Reader, ask bolts.WindowQuery) (*listing, error) 
 	live := ask.At == nil && (s.Config.Endless || s.Config.Replay.Speed > 0 || s.Reading())
 	kept, refresh := s.listings.take(ask, l, live)
 	if kept == nil {
-		return l, s.findAndKeep(r, ask, l)
+		// Calls that come together wait for the first one's listing, which mostly serves them too.
+		found := false
+		_, err, _ = s.listings.finding.Do(fmt.Sprint(ask.Length, l.window.Span.To), func() (any, error) {
+			found = true
+			return nil, s.findAndKeep(r, ask, l)
+		})
+		if found {
+			return l, err
+		}
+		if kept, refresh = s.listings.take(ask, l, live); kept == nil {
+			return l, s.findAndKeep(r, ask, l)
+		}
 	}
 	if refresh {
 		go s.refresh(r, kept, l)
@@ -73,9 +88,12 @@ func (s *Service) refresh(r bolts.Reader, kept *keptListing, l *listing) {
 	var cancel context.CancelFunc
 	r.Context, cancel = context.WithTimeout(context.WithoutCancel(r.Context), refreshTimeout)
 	defer cancel()
-	// If it fails, the next call finds the listing itself, and reports the error.
+	// After an error or a panic, the next call finds the listing itself, and reports it.
+	defer func() {
+		_ = recover()
+		s.listings.drop(kept)
+	}()
 	_ = s.findAndKeep(r, kept.ask, l)
-	s.listings.drop(kept)
 }
 
 // take returns the remembered listing that may stand for a prepared one, or nil,

@@ -100,29 +100,36 @@ func (s *Service) StoryEdits(r bolts.Reader, change api.StoryChange) ([]stories.
 	if err != nil {
 		return nil, err
 	}
-	// resolve gives the id under which a story is listed, and the title that it has by itself.
-	resolve := func(typed string) (id, title string, err error) {
-		parsed, err := stories.ParseID(typed)
-		if err != nil {
-			return "", "", drpc.BadArgs("stories: %v", err)
+	for i := range edits {
+		if edits[i].ID, edits[i].Subject, err = s.resolve(r, ask, decisions.Stories, edits[i].ID); err != nil {
+			return nil, err
 		}
-		if d, found := decisions.Stories[parsed.String()]; found {
-			return parsed.String(), d.Found, nil
-		}
-		l, place, err := s.locate(r, ask, parsed)
-		if err != nil {
-			return "", "", err
-		}
-		return l.stories[place].ID, l.stories[place].Title, nil
-	}
-	for i := 0; i < len(edits) && err == nil; i++ {
-		e := &edits[i]
-		e.ID, e.Found, err = resolve(e.ID)
-		if err == nil && e.JoinedTo != nil && *e.JoinedTo != "" {
-			*e.JoinedTo, _, err = resolve(*e.JoinedTo)
+		if to := edits[i].JoinedTo; to != nil && *to != "" {
+			// The story that is joined to gets a decision too, so that it is recognised.
+			var target stories.Edit
+			if target.ID, target.Subject, err = s.resolve(r, ask, decisions.Stories, *to); err != nil {
+				return nil, err
+			}
+			*to, edits = target.ID, append(edits, target)
 		}
 	}
-	return edits, err
+	return edits, nil
+}
+
+// resolve returns the id under which a story is listed, and what recognises the story.
+func (s *Service) resolve(r bolts.Reader, ask bolts.WindowQuery, decided stories.Decisions, typed string) (string, stories.Subject, error) {
+	id, err := stories.ParseID(typed)
+	if err != nil {
+		return "", stories.Subject{}, drpc.BadArgs("stories: %v", err)
+	}
+	if d, found := decided[id.String()]; found {
+		return id.String(), d.Subject, nil
+	}
+	l, place, err := s.locate(r, ask, id)
+	if err != nil {
+		return "", stories.Subject{}, err
+	}
+	return l.stories[place].ID, l.result.Stories[place].Subject, nil
 }
 
 func editsOf(change api.StoryChange) (edits []stories.Edit, err error) {
@@ -160,8 +167,9 @@ func editsOf(change api.StoryChange) (edits []stories.Edit, err error) {
 func StoryDecisions(decisions stories.Decisions) []api.StoryDecision {
 	list := []api.StoryDecision{}
 	for _, id := range slices.Sorted(maps.Keys(decisions)) {
-		d := decisions[id]
-		list = append(list, api.StoryDecision{ID: id, Found: d.Found, Hidden: d.Hidden, Title: d.Title, JoinedTo: d.JoinedTo})
+		if d := decisions[id]; !d.IsEmpty() {
+			list = append(list, api.StoryDecision{ID: id, Found: d.Subject.Found, Hidden: d.Hidden, Title: d.Title, JoinedTo: d.JoinedTo})
+		}
 	}
 	return list
 }

@@ -21,8 +21,9 @@ import (
 	"github.com/gust-stream/gust/core"
 )
 
-// Format is the version of what the bolts store.
-const Format = "1"
+// Format is the version of what the bolts store. It only adds to FormerFormat, so
+// they read that as it is.
+const Format, FormerFormat = "2", "1"
 
 // The components' ids.
 const (

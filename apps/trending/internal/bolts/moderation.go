@@ -73,9 +73,7 @@ func edit(set map[string]bool, add, remove []string) {
 func (m *moderation) apply(c Change) error {
 	edit(m.lists.Hidden, c.Hide, c.Unhide)
 	edit(m.lists.Muted, c.Mute, c.Unmute)
-	for _, e := range c.Stories {
-		m.lists.Stories.Apply(e)
-	}
+	m.lists.Stories.Apply(c.Stories)
 	m.saved = nil
 	return nil
 }

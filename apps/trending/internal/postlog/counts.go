@@ -19,7 +19,7 @@ type Frequent struct {
 	Others uint32 // the most posts that any other term has
 }
 
-// Frequent answers a FrequentQuery. There are so many stores that hold posts.
+// Frequent answers a FrequentQuery. stores is the number of all stores that are asked.
 func (s *Store) Frequent(q FrequentQuery, stores int) (Frequent, error) {
 	counts := newTable(0)
 	err := s.scan(&q.Scope, func(_ *page, e *entry, keys []Key) {
@@ -39,7 +39,7 @@ func (s *Store) Frequent(q FrequentQuery, stores int) (Frequent, error) {
 	return reply, err
 }
 
-// MergeFrequent returns, in order, the keys that may have so many posts in all.
+// MergeFrequent returns, in order, the keys that may have a least number of posts in all.
 // All that do have them are there.
 func MergeFrequent(replies []Frequent, least uint32) []Key {
 	var unseen uint32 // the most posts of a term that is in no reply

@@ -15,7 +15,7 @@ const pageBytes = 7 << 20
 type Scope struct {
 	Span  tally.Span
 	Hours []int64 // the starts of the span's hours that have posts, in order
-	// Step is a power of two. The query reads one in so many of the blocks.
+	// Step is a power of two. The query reads one of every Step blocks.
 	Step    int64
 	Removed []uint64 // the authors whose posts are left out
 }

@@ -73,9 +73,8 @@ func (f *finder) affinity(c *cluster, theirs *vocabulary) (total float64) {
 func namesDiffer(a, b *cluster) bool { return a.hasNamesApartFrom(b) && b.hasNamesApartFrom(a) }
 
 func (c *cluster) hasNamesApartFrom(other *cluster) bool {
-	names := slices.DeleteFunc(c.mainTerms(mainName), func(t *term) bool { return !t.isName })
-	theirs := other.words()
-	return len(names) > 0 && !slices.ContainsFunc(names, func(t *term) bool { return theirs.uses[t.key] >= max(1, maxOverlap*theirs.size()) })
+	names, theirs := c.names(), other.words()
+	return len(names) > 0 && !slices.ContainsFunc(names, func(name postlog.Key) bool { return theirs.uses[name] >= max(1, maxOverlap*theirs.size()) })
 }
 
 // spelledLike returns the one of some others that has a cluster's name or its

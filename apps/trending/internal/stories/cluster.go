@@ -55,9 +55,9 @@ func (c *cluster) strength(p *post) (sum float64) {
 	return min(1, sum/c.top)
 }
 
-// speaksThrough reports whether a term's voices count as the cluster's. They do
+// countsVoicesOf reports whether a term's voices count as the cluster's. They do
 // not if the term has more everyday uses than new ones.
-func (c *cluster) speaksThrough(t *term) bool { return t == c.lead() || t.lift() >= 2 }
+func (c *cluster) countsVoicesOf(t *term) bool { return t == c.lead() || t.lift() >= 2 }
 
 // voices returns the sampled voices of the cluster's terms.
 func (c *cluster) voices() []*post {
@@ -66,7 +66,7 @@ func (c *cluster) voices() []*post {
 	}
 	seen := map[*post]bool{}
 	for _, t := range c.terms {
-		if !c.speaksThrough(t) {
+		if !c.countsVoicesOf(t) {
 			continue
 		}
 		for _, p := range t.voices {
@@ -162,7 +162,7 @@ func countFrom(posts []*post, minute int64) (n float64) {
 	return n
 }
 
-// divergence returns the log-likelihood ratio of so many hits in some trials,
+// divergence returns the log-likelihood ratio of a number of hits in some trials,
 // against a given chance of a hit.
 func divergence(hits, trials, chance float64) (ratio float64) {
 	if hits > 0 {
@@ -177,4 +177,14 @@ func divergence(hits, trials, chance float64) (ratio float64) {
 // mainTerms returns the terms with at least a share of the top weight.
 func (c *cluster) mainTerms(share float64) []*term {
 	return slices.DeleteFunc(slices.Clone(c.terms), func(t *term) bool { return t.weight < share*c.top })
+}
+
+// names returns the keys of the cluster's main names.
+func (c *cluster) names() (keys []postlog.Key) {
+	for _, t := range c.mainTerms(mainName) {
+		if t.isName {
+			keys = append(keys, t.key)
+		}
+	}
+	return keys
 }

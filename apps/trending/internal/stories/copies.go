@@ -126,17 +126,24 @@ func findVariants(posts []*post) {
 		template []uint64
 	}
 	var campaigns []campaign
+	join := func(wording []uint64, members ...*post) bool {
+		i := slices.IndexFunc(campaigns, func(c campaign) bool { return alike(wording, c.template, variantShare) })
+		for j := 0; i >= 0 && j < len(members); j++ {
+			members[j].first = campaigns[i].first
+		}
+		return i >= 0
+	}
 	for _, p := range posts {
-		if len(groups[p]) >= campaignCopies && len(campaigns) < maxComparisons {
-			campaigns = append(campaigns, campaign{p, templateOf(groups[p])})
+		if len(groups[p]) < campaignCopies {
+			continue
+		}
+		if template := templateOf(groups[p]); !join(template, groups[p]...) && len(campaigns) < maxComparisons {
+			campaigns = append(campaigns, campaign{p, template})
 		}
 	}
 	for _, p := range posts {
-		if p.short || len(groups[p.first]) >= campaignCopies {
-			continue
-		}
-		if i := slices.IndexFunc(campaigns, func(c campaign) bool { return alike(p.wording, c.template, variantShare) }); i >= 0 {
-			p.first = campaigns[i].first
+		if !p.short && len(groups[p.first]) < campaignCopies {
+			join(p.wording, p)
 		}
 	}
 }

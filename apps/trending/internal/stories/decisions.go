@@ -4,43 +4,91 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"github.com/gust-stream/gust/apps/trending/internal/postlog"
+	"github.com/gust-stream/gust/apps/trending/internal/tally"
 )
+
+// A Subject says which story a decision is about. Its id serves in windows of the
+// length in which it was listed. The rest recognises it in any other.
+type Subject struct {
+	Found string `json:"found"` // the story's own title, for the editors' list
+	// Keys are its main names, or its main terms if it has no names.
+	Keys  []postlog.Key `json:"keys"`
+	Named bool          `json:"named,omitempty"`
+	// It began in the minute Since, and was listed in a window that ended at Listed.
+	Since  int64 `json:"since"`
+	Listed int64 `json:"listed"`
+}
+
+func (s *Story) subject(window tally.Span) Subject {
+	subject := Subject{Found: s.Title, Keys: s.names(), Since: s.Since, Listed: window.To}
+	subject.Named = subject.Keys != nil
+	if !subject.Named {
+		for _, t := range s.mainTerms(0.5) {
+			subject.Keys = append(subject.Keys, t.key)
+		}
+	}
+	return subject
+}
+
+// isIn reports whether a story of a window is about the subject: it is from the
+// same time, and one of its main terms is the subject's.
+func (subject Subject) isIn(s *Story, window tally.Span) bool {
+	sameTime := s.Since < subject.Listed && subject.Since < window.To
+	return sameTime && slices.ContainsFunc(s.mainTerms(mainName), func(t *term) bool { return slices.Contains(subject.Keys, t.key) })
+}
+
+// isOtherThan reports whether a story has names of its own, and none of the subject's.
+func (subject Subject) isOtherThan(s *Story) bool {
+	return subject.Named && s.names() != nil && !slices.ContainsFunc(subject.Keys, func(key postlog.Key) bool { return s.words().uses[key] >= goodShare*s.words().size() })
+}
 
 // A Decision is what editors have decided about one story. It is stored.
 type Decision struct {
-	Found    string `json:"found"` // the story's own title, for the editors' list
-	Hidden   bool   `json:"hidden,omitempty"`
-	Title    string `json:"title,omitempty"`
-	JoinedTo string `json:"joined_to,omitempty"`
+	Subject  Subject `json:"subject"`
+	Hidden   bool    `json:"hidden,omitempty"`
+	Title    string  `json:"title,omitempty"`
+	JoinedTo string  `json:"joined_to,omitempty"`
 }
+
+// IsEmpty reports whether nothing is decided, other than that a story is joined to this one.
+func (d Decision) IsEmpty() bool { return !d.Hidden && d.Title == "" && d.JoinedTo == "" }
 
 // Decisions holds them by the stories' ids.
 type Decisions map[string]Decision
 
 // An Edit changes those parts of a decision that are not nil.
 type Edit struct {
-	ID, Found       string
+	ID              string
+	Subject         Subject
 	Hidden          *bool
 	Title, JoinedTo *string
 }
 
-// Apply applies an edit. It ignores a join that would close a circle.
-func (ds Decisions) Apply(e Edit) {
-	d := ds[e.ID]
-	if e.Hidden != nil {
-		d.Hidden = *e.Hidden
-	}
-	if e.Title != nil {
-		d.Title = *e.Title
-	}
-	if e.JoinedTo != nil && !slices.Contains(ds.chain(*e.JoinedTo), e.ID) {
-		d.JoinedTo = *e.JoinedTo
-	}
-	if d.Found = cmp.Or(d.Found, e.Found); d == (Decision{Found: d.Found}) {
-		delete(ds, e.ID)
-	} else {
+// Apply applies the edits of one change. It ignores a join that would close a circle.
+func (ds Decisions) Apply(edits []Edit) {
+	for _, e := range edits {
+		d, found := ds[e.ID]
+		if !found {
+			d.Subject = e.Subject
+		}
+		if e.Hidden != nil {
+			d.Hidden = *e.Hidden
+		}
+		if e.Title != nil {
+			d.Title = *e.Title
+		}
+		if e.JoinedTo != nil && !slices.Contains(ds.chain(*e.JoinedTo), e.ID) {
+			d.JoinedTo = *e.JoinedTo
+		}
 		ds[e.ID] = d
 	}
+	joinedTo := map[string]bool{}
+	for _, d := range ds {
+		joinedTo[d.JoinedTo] = true
+	}
+	maps.DeleteFunc(ds, func(id string, d Decision) bool { return d.IsEmpty() && !joinedTo[id] })
 }
 
 // chain returns an id, then the one that it is joined to, and so on.
@@ -51,27 +99,29 @@ func (ds Decisions) chain(id string) (ids []string) {
 	return ids
 }
 
-// named returns the ids that the decisions name, in order.
-func (ds Decisions) named() (ids []ID) {
-	texts := map[string]bool{}
-	for id, d := range ds {
-		texts[id], texts[d.JoinedTo] = true, true
+// about returns the stories of a window that a decision is about. If one has its id,
+// that is all. Otherwise the story may be in several parts there.
+func (d Decision) about(id ID, stories []*Story, window tally.Span) []*Story {
+	if i := slices.IndexFunc(stories, func(s *Story) bool { return s.ID == id && !d.Subject.isOtherThan(s) }); i >= 0 {
+		return stories[i : i+1]
 	}
-	for _, text := range slices.Sorted(maps.Keys(texts)) {
-		if id, err := ParseID(text); err == nil {
-			ids = append(ids, id)
-		}
-	}
-	return ids
+	return slices.DeleteFunc(slices.Clone(stories), func(s *Story) bool { return !d.Subject.isIn(s, window) })
 }
 
-// applyTo joins, retitles and hides stories. A story that a decision names takes
+// applyTo joins, retitles and hides stories. A story that a decision is about takes
 // the id under which it was decided.
-func (ds Decisions) applyTo(stories []*Story) (shown []*Story) {
+func (ds Decisions) applyTo(stories []*Story, window tally.Span) (shown []*Story) {
 	decided := map[*Story][]ID{}
-	for _, id := range ds.named() {
-		if i := IndexOf(stories, id); i >= 0 {
-			decided[stories[i]] = append(decided[stories[i]], id)
+	for _, text := range slices.Sorted(maps.Keys(ds)) {
+		id, _ := ParseID(text) // the ids of edits are checked before they are applied
+		for _, s := range ds[text].about(id, stories, window) {
+			decided[s] = append(decided[s], id)
+		}
+	}
+	for _, s := range stories {
+		// The id was another story's when it was decided on, so this one needs its own.
+		for _, taken := ds[s.ID.String()]; taken && decided[s] == nil; _, taken = ds[s.ID.String()] {
+			s.ID = ID{s.ID.Hour + tally.Hour, s.lead().key}
 		}
 	}
 	byID := map[ID]*Story{}
@@ -85,6 +135,7 @@ func (ds Decisions) applyTo(stories []*Story) (shown []*Story) {
 			byID[s.ID], shown = s, append(shown, s)
 		}
 	}
+	slices.SortStableFunc(shown, func(a, b *Story) int { return cmp.Compare(b.evidence, a.evidence) })
 	return slices.DeleteFunc(shown, func(s *Story) bool { return s.hidden })
 }
 
@@ -101,7 +152,7 @@ func (s *Story) join(other *Story) {
 func (ds Decisions) decide(s *Story, id ID) {
 	for _, text := range ds.chain(id.String()) {
 		d := ds[text]
-		s.ID, _ = ParseID(text) // the ids of edits are checked before they are applied
+		s.ID, _ = ParseID(text)
 		s.hidden, s.Title = s.hidden || d.Hidden, cmp.Or(d.Title, s.Title)
 	}
 	s.Retitled = s.Title != ""

@@ -72,10 +72,10 @@ func (f *finder) count(stories []*Story) (int64, error) {
 	}
 	for i, s := range stories {
 		m := &matches.Groups[i]
-		s.Posts, s.Authors, s.Minutes = m.Posts, m.Authors.Count(), m.Minutes
-		if s.Since >= f.Window.From && len(m.Minutes) > 0 {
-			// In a long window, the replay is coarser than a minute.
-			s.Since = max(s.Since, min(slices.Min(slices.Collect(maps.Keys(m.Minutes))), s.Since+periodOf(f.Window)-tally.Hour))
+		s.Posts, s.Authors, s.Minutes = m.Posts, min(m.Posts, m.Authors.Count()), m.Minutes
+		if s.Since >= f.Window.From && len(m.Minutes) > 0 && periodOf(f.Window) > tally.Hour {
+			// The replay of a long window is coarser than a minute.
+			s.Since = max(s.Since, slices.Min(slices.Collect(maps.Keys(m.Minutes))))
 		}
 		s.Copies = max(0, 1-s.voiceShare*float64(m.Posts-m.Bare)/float64(max(1, m.Posts)))
 	}

@@ -63,9 +63,11 @@ func (f *finder) moderate(posts []*post, terms []*term) {
 	isRising := func(keys []postlog.Key) bool {
 		return !slices.ContainsFunc(keys, func(key postlog.Key) bool { return !rising[key] })
 	}
-	hidden := newHiddenTopics(f.Hidden)
+	hidden, scanner := newHiddenTopics(f.Hidden), words.Scanner{NoParts: true}
 	for _, p := range posts {
 		masked := hidden.mask(p)
-		p.masked, p.silent = len(masked) > 0, f.Muted[p.Author] || slices.ContainsFunc(masked, isRising)
+		// A topic that a post lists outside its text is no term, so it may be rising unseen.
+		listed := len(masked) == 0 && p.Tags != "" && hidden.find(scanner.Scan(p.Tags)) != nil
+		p.masked, p.silent = len(masked) > 0, listed || f.Muted[p.Author] || slices.ContainsFunc(masked, isRising)
 	}
 }

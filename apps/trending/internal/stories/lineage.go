@@ -6,6 +6,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/gust-stream/gust/apps/trending/internal/postlog"
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
 )
 
@@ -17,12 +18,14 @@ import (
 const (
 	// followedPosts is the largest baseline at which stories are followed back.
 	followedPosts = 150_000
-	// Earlier windows end at each multiple of a slice's length, for so many windows back.
+	// Earlier windows end at each multiple of a slice's length, for followedWindows windows back.
 	followedWindows = 6
 	// maxGap is for how many of those a story may be missing and still be the same.
 	maxGap = 8
 	// sameStory is the share of voices that two listings of one story have in common.
 	sameStory = 0.4
+	// goodShare is the share of a story's voices from which a name is its own too.
+	goodShare = 0.2
 	// keptGenerations bounds a Finder's memory.
 	keptGenerations = 1024
 )
@@ -37,10 +40,12 @@ type ancestor struct {
 	id     ID
 	since  int64
 	voices map[uint32]int64 // their minutes, by lot
+	names  []postlog.Key    // its main ones
+	words  []postlog.Key    // the terms that a good share of its voices have
 }
 
-// A generationName says all that a generation depends on. The archive only grows,
-// so the number of posts is its version.
+// A generationName says all that a generation depends on. Posts are only added or
+// expired, never changed, so their number is the version.
 type generationName struct {
 	window     tally.Span
 	posts      int64
@@ -50,7 +55,12 @@ type generationName struct {
 func generationOf(window tally.Span, stories []*Story) *generation {
 	g := &generation{window: window}
 	for _, s := range stories {
-		a := ancestor{id: s.ID, since: s.Since, voices: map[uint32]int64{}}
+		a := ancestor{id: s.ID, since: s.Since, voices: map[uint32]int64{}, names: s.names()}
+		for key, uses := range s.words().uses {
+			if uses >= goodShare*s.words().size() {
+				a.words = append(a.words, key)
+			}
+		}
 		for p := range s.words().posts {
 			a.voices[p.lot] = tally.MinuteOf(p.Unix)
 		}
@@ -107,9 +117,15 @@ func (fam *family) line(story int) ([]ancestor, error) {
 		}
 		younger := fam.generations[child]
 		parent := closest(younger, story, older)
-		if parent >= 0 && closest(older, parent, younger) == story {
-			line, child, story = append(line, older.stories[parent]), back, parent
+		if parent < 0 || closest(older, parent, younger) != story {
+			continue
 		}
+		// A word such as "flooding" can carry a story from one event over to the next.
+		named := line[max(0, slices.IndexFunc(line, func(a ancestor) bool { return a.names != nil }))]
+		if named.lacksNamesOf(older.stories[parent]) && older.stories[parent].lacksNamesOf(named) {
+			break
+		}
+		line, child, story = append(line, older.stories[parent]), back, parent
 	}
 	return line, nil
 }
@@ -134,6 +150,11 @@ func closest(from *generation, story int, to *generation) (best int) {
 	return best
 }
 
+// lacksNamesOf reports whether another story has names, and the story's voices seldom use any.
+func (a ancestor) lacksNamesOf(other ancestor) bool {
+	return len(other.names) > 0 && !slices.ContainsFunc(other.names, func(name postlog.Key) bool { return slices.Contains(a.words, name) })
+}
+
 func (a ancestor) voicesIn(span tally.Span) (n float64) {
 	for _, minute := range a.voices {
 		if span.Holds(minute) {
@@ -143,7 +164,7 @@ func (a ancestor) voicesIn(span tally.Span) (n float64) {
 	return n
 }
 
-// generation returns the one that is so many steps before the answer's. Those
+// generation returns the one that is back steps before the answer's. Those
 // between must have been asked for.
 func (fam *family) generation(back int) (*generation, error) {
 	if back < len(fam.generations) {

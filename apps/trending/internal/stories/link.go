@@ -19,7 +19,7 @@ func (f *finder) linked(c *cluster, others []*cluster, least float64) (home *clu
 	for _, p := range c.voices() {
 		seen = seen[:0]
 		for _, t := range p.rising {
-			if t.cluster != nil && t.cluster.speaksThrough(t) && !slices.Contains(seen, t.cluster) {
+			if t.cluster != nil && t.cluster.countsVoicesOf(t) && !slices.Contains(seen, t.cluster) {
 				seen = append(seen, t.cluster)
 				touches[t.cluster]++
 			}
@@ -37,7 +37,7 @@ func (f *finder) linked(c *cluster, others []*cluster, least float64) (home *clu
 }
 
 // link returns the share of the smaller cluster's posts that are in the other
-// too, beyond chance. So many of the first one's voices have a term of the other.
+// too, beyond chance. touches is how many of the first one's voices have a term of the other.
 func (f *finder) link(c, other *cluster, touches float64) float64 {
 	var own, theirs, both, theirTerms float64
 	for _, p := range c.voices() {

@@ -73,7 +73,7 @@ func (q *Query) scope(span tally.Span, step int64) postlog.Scope {
 	return scope
 }
 
-// stepFor returns the least step at which a sample of some posts has at most so many.
+// stepFor returns the least step at which a sample of some posts has no more than most.
 func stepFor(posts, most int64) int64 { return 1 << bits.Len64(uint64(max(0, posts-1)/most)) }
 
 // baseline returns the posts before the window that show what is usual. It

@@ -6,10 +6,10 @@ import (
 )
 
 const (
-	// A replay reaches back by at most so many periods, and so many posts.
+	// These bound how far a replay reaches back.
 	maxPeriods    = 27
 	replayedPosts = 1_500_000
-	// A period is cut into so many ticks.
+	// periodTicks is the number of ticks in a period.
 	periodTicks = 60
 	// alarm is the surprise at which a replay takes a term to have risen.
 	alarm = 11
@@ -31,7 +31,7 @@ func periodOf(window tally.Span) int64 {
 	return tally.Hour * stepFor(window.Len(), tally.Hour)
 }
 
-// replayStart returns where a replay of about so many periods starts, and whether
+// replayStart returns where a replay starts that has about a given number of periods, and whether
 // no replay may start earlier.
 func (f *finder) replayStart(periods int64) (from int64, furthest bool) {
 	period := periodOf(f.Window)
@@ -124,7 +124,7 @@ func (r *replay) findRise(key postlog.Key) (first rise, whole bool) {
 
 // test returns the most surprising of the spans that end just before a tick.
 func (r *replay) test(key postlog.Key, end int) rise {
-	h, best := r.histories[key], rise{at: r.from + int64(end-1)*r.tick}
+	h, best := r.histories[key], rise{at: max(r.Totals[0].Minute, r.from+int64(end-1)*r.tick)}
 	for _, length := range alarmSpans {
 		start := end - length
 		now := h.ticks[end].minus(h.ticks[start])
@@ -138,7 +138,7 @@ func (r *replay) test(key postlog.Key, end int) rise {
 		for h.ticks[start+1].uses == h.ticks[start].uses {
 			start++
 		}
-		best.surprise, best.since = s, r.from+int64(start)*r.tick
+		best.surprise, best.since = s, max(r.Totals[0].Minute, r.from+int64(start)*r.tick)
 	}
 	return best
 }

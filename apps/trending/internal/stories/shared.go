@@ -3,7 +3,6 @@ package stories
 import (
 	"slices"
 
-	"github.com/gust-stream/gust/apps/trending/internal/postlog"
 	"github.com/gust-stream/gust/apps/trending/internal/words"
 )
 
@@ -23,8 +22,10 @@ const (
 	unnamedCover = 0.8
 	// nearlyAll is the share of a cluster's posts from which a term is in all of it.
 	nearlyAll = 0.85
-	// sidesApart is how far apart in time two events must be if they share a name.
-	sidesApart = 4
+	// maxCandidates is how many of a cluster's terms are tried as marks of events.
+	maxCandidates = 40
+	// Two events must be sidesApart in time if one is small, and sureApart if they share a name.
+	sidesApart, sureApart = 4, 6
 )
 
 // markShared marks the terms that several events use, such as "flood" during two
@@ -74,57 +75,102 @@ func (t *term) isBorrowed() bool {
 // its languages. So the terms must also look like the names of events.
 func (f *finder) sidesOf(c *cluster) []*term {
 	candidates := slices.DeleteFunc(slices.Clone(c.terms), func(t *term) bool {
-		return t.surprise < sideSurprise || len(t.sample) < sidePosts || c.share(t) < leastSide || c.share(t) >= nearlyAll
+		return t.surprise < sideSurprise || len(t.sample) < sidePosts || t.isGrammar() || t.isCharacter()
 	})
-	names := slices.DeleteFunc(slices.Clone(candidates), func(t *term) bool { return !t.isName })
-	if len(names) > 0 || c.lead().isName {
-		return f.namedSides(c, names)
+	candidates = candidates[:min(len(candidates), maxCandidates)]
+	if slices.ContainsFunc(candidates, func(t *term) bool { return t.isName }) {
+		return f.namedSides(c, candidates)
 	}
-	// With no capitals to go by, take only the clearest case: two halves with one phrase in common.
-	sides, cover := c.disjoint(candidates)
-	switch {
-	case len(sides) != 2 || cover < unnamedCover || len(sides[1].sample) < sureSidePosts:
-	case c.share(c.lead()) < nearlyAll || c.hasTwoCommonPhrases():
-	case c.lead().isSubjectOf(sides[0]) && c.lead().isSubjectOf(sides[1]):
-	default:
-		return sides
-	}
-	return nil
+	return unnamedSides(candidates)
 }
 
-func (f *finder) namedSides(c *cluster, names []*term) []*term {
-	sides, cover := c.disjoint(names)
+func (f *finder) namedSides(c *cluster, candidates []*term) []*term {
+	posts := postsOf(candidates)
+	var sides []*term
+	var cover float64
+	for _, t := range candidates {
+		if share := shareOf(t, posts); t.isName && leastSide <= share && share < nearlyAll && !slices.ContainsFunc(sides, t.goesWith) {
+			sides, cover = append(sides, t), cover+share
+		}
+	}
 	if len(sides) < 2 || cover < namedCover {
 		return nil
 	}
+	apart := f.apartInTime(sides[0].sample, sides[1].sample)
 	// Haiyan and Yolanda are one typhoon, since both are in the Philippines at one time.
-	oneName := slices.ContainsFunc(c.mainTerms(mainName), func(t *term) bool { return t.isName && joins(t, sides) })
-	few := min(len(sides[0].sample), len(sides[1].sample)) < sureSidePosts
-	if (oneName || few) && f.apartInTime(sides[0].sample, sides[1].sample) < sidesApart {
+	for _, t := range c.mainTerms(mainName) {
+		if t.isName && joins(t, sides) && (apart < sureApart || hasSecondPhrase(t, candidates)) {
+			return nil
+		}
+	}
+	if apart < sidesApart && min(len(sides[0].sample), len(sides[1].sample)) < sureSidePosts {
 		return nil
 	}
 	return sides
 }
 
-// share returns the share of the cluster's voices that have a term.
-func (c *cluster) share(t *term) float64 {
-	var with, all float64
-	for _, p := range c.voices() {
-		if all += c.standsFor(p); p.has(t.key) {
-			with += c.standsFor(p)
+// unnamedSides has no capitals to go by, so it takes only the clearest case: two
+// terms that divide the posts of the strongest one between them.
+func unnamedSides(candidates []*term) []*term {
+	if len(candidates) < 3 || hasSecondPhrase(candidates[0], candidates[1:]) {
+		return nil
+	}
+	common := candidates[0]
+	halves := slices.DeleteFunc(slices.Clone(candidates[1:]), func(t *term) bool {
+		return len(t.sample) < sureSidePosts || shareOf(common, t.sample) < unnamedCover
+	})
+	for i, a := range halves {
+		for _, b := range halves[i+1:] {
+			if shareOf(a, common.sample)+shareOf(b, common.sample) < unnamedCover || a.goesWith(b) {
+				continue
+			}
+			// An event is told in several wordings. One wording beside such a term is a
+			// part of the same event. Two wordings are events only if there is no third.
+			manyA, manyB := a.hasWordings(candidates), b.hasWordings(candidates)
+			alone := shareOf(common, postsOf(candidates)) >= nearlyAll
+			if (manyA && manyB || !manyA && !manyB && alone) && (!common.isSubjectOf(a) || !common.isSubjectOf(b)) {
+				return []*term{a, b}
+			}
 		}
 	}
-	return with / all
+	return nil
 }
 
-// disjoint picks terms that are never used together, strongest first, and sums their shares.
-func (c *cluster) disjoint(candidates []*term) (sides []*term, cover float64) {
-	for _, t := range candidates {
-		if !slices.ContainsFunc(sides, func(side *term) bool { return t.isUsedWith(side) || spelledAlike(t, side) }) {
-			sides, cover = append(sides, t), cover+c.share(t)
+// postsOf returns the sampled posts of the weightiest of some terms, and of the names among them.
+func postsOf(terms []*term) (posts []*post) {
+	const mainShare = 0.2
+	seen := map[*post]bool{}
+	for _, t := range terms {
+		for _, p := range t.sample {
+			if !seen[p] && (t.isName || t.weight >= mainShare*terms[0].weight) {
+				seen[p], posts = true, append(posts, p)
+			}
 		}
 	}
-	return sides, cover
+	return posts
+}
+
+// shareOf returns the share of some posts that have a term.
+func shareOf(t *term, posts []*post) float64 {
+	var with float64
+	for _, p := range posts {
+		if p.has(t.key) {
+			with++
+		}
+	}
+	return with / float64(len(posts))
+}
+
+// goesWith reports whether two terms are used together, or are forms of one word.
+func (t *term) goesWith(other *term) bool { return t.isUsedWith(other) || spelledAlike(t, other) }
+
+// hasWordings reports whether some other strong term is in only a part of the term's posts.
+func (t *term) hasWordings(others []*term) bool {
+	const least, most = 0.2, 0.7
+	return slices.ContainsFunc(others, func(other *term) bool {
+		share := shareOf(other, t.sample)
+		return least <= share && share <= most
+	})
 }
 
 func (t *term) isUsedWith(other *term) bool {
@@ -143,17 +189,13 @@ func joins(t *term, sides []*term) bool {
 	return first >= 0 && !slices.Contains(sides, t) && slices.ContainsFunc(sides[first+1:], t.isUsedWith)
 }
 
-// hasTwoCommonPhrases reports whether nearly all posts have a word besides the
-// phrase of the strongest one.
-func (c *cluster) hasTwoCommonPhrases() bool {
-	common := slices.DeleteFunc(slices.Clone(c.terms), func(t *term) bool {
-		return t.key.Shape() == postlog.ShortWord || c.share(t) < nearlyAll
+// hasSecondPhrase reports whether nearly all of a term's posts have one of some
+// others, outside the phrase that the term is in. Two events seldom share that much.
+func hasSecondPhrase(t *term, others []*term) bool {
+	phrase := keysOf(t.phraseAround()[0].terms())
+	return slices.ContainsFunc(others, func(other *term) bool {
+		return shareOf(other, t.sample) >= nearlyAll && !slices.Contains(phrase, other.key)
 	})
-	if len(common) == 0 {
-		return false
-	}
-	phrase := keysOf(common[0].phraseAround()[0].terms())
-	return slices.ContainsFunc(common, func(t *term) bool { return !slices.Contains(phrase, t.key) })
 }
 
 // isSubjectOf reports whether a term nearly always comes before another, in a

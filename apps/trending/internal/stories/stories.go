@@ -56,7 +56,8 @@ type Story struct {
 	Retitled bool
 	Terms    []string
 	Score    float64
-	Since    int64 // a minute
+	Since    int64   // a minute
+	Subject  Subject // for a decision about it
 	Samples  []postlog.Post
 	Voices   []postlog.Post // a sample of them, not to be shown
 
@@ -99,10 +100,11 @@ func (memory *Finder) Find(source Source, q *Query) (Result, error) {
 	if err := memory.inherit(f, stories); err != nil {
 		return Result{}, err
 	}
-	result := Result{Stories: q.Decisions.applyTo(stories), Background: int64(f.background), ThinBackground: f.thin()}
+	result := Result{Stories: q.Decisions.applyTo(stories, q.Window), Background: int64(f.background), ThinBackground: f.thin()}
 	for _, s := range result.Stories {
 		s.Score = math.Sqrt(2 * s.evidence)
 		f.describe(s, posts)
+		s.Subject = s.subject(q.Window)
 	}
 	result.Posts, err = f.count(result.Stories)
 	return result, err

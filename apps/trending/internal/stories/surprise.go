@@ -49,7 +49,7 @@ func guessFor(key postlog.Key, termsPerPost float64) float64 {
 	return 1 - math.Exp(-usualShare[key.Shape()]*termsPerPost)
 }
 
-// surprise returns minus the logarithm of the chance that a term has so many
+// surprise returns minus the logarithm of the chance that a term has its
 // uses now, or more, if it has its usual rate. The law is the negative binomial.
 // It allows for how few uses the usual rate was measured from, and for a rate
 // that wanders for no reason.

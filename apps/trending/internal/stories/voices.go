@@ -12,9 +12,16 @@ import (
 // longPost times the usual number of terms, its worth falls by this power.
 const longPost, longPostPower = 1.5, 0.4
 
-// mostForCopies is the most that a voice is worth if other people copy it. They add
-// a little, but a term still needs several voices.
-const mostForCopies = 2.5
+// worthOfCopies returns what one voice is worth if several people post it. Copies
+// add a little, and a term still needs several voices. With no background, how
+// often a text was posted is most of what there is to go by.
+func (f *finder) worthOfCopies(posts float64) float64 {
+	const most = 2.5
+	if f.thin() {
+		return math.Sqrt(posts)
+	}
+	return min(most, 1+math.Log(posts)/2)
+}
 
 // A voice is a post that is the first with its wording and the first by its author.
 type voice struct {
@@ -101,7 +108,7 @@ func (f *finder) judgeVoices(t *term, sample []*post) {
 	for _, v := range voicesOf(sample, t.limit) {
 		worth := min(1, math.Pow(longPost*f.termsPerPost/float64(len(v.keys)), longPostPower))
 		posts := float64(1 + len(v.copies))
-		worth *= v.weight * min(mostForCopies, 1+math.Log(posts)/2)
+		worth *= v.weight * f.worthOfCopies(posts)
 		for _, p := range append(v.copies, v.post) {
 			voices[sliceOf(p)] += worth / posts
 		}

@@ -18,9 +18,6 @@ type Wording struct {
 	// quotation, unless the post is nothing else. If enough terms remain, they also
 	// leave out tags, which all posts on a topic share, and numbers, which are what
 	// a template changes.
-	//
-	// A short comment on a quotation is one term, for the whole text. So it is a copy
-	// only of the same comment, which an app may have written: "Repost //@name: …".
 	Terms []uint64
 	// Short says that the words are so few that many people would type them
 	// alike. A tag is one word, however long. A short post is never a copy.
@@ -59,20 +56,5 @@ func (s *Scanner) Wording() Wording {
 	if len(plain) >= fewestPlain {
 		own = plain
 	}
-	short := commented && length <= shortLength
-	if short && skipped&Quoted != 0 {
-		return Wording{Terms: append(own[:0], s.wholeHash())}
-	}
-	return Wording{Terms: own, Short: short}
-}
-
-// wholeHash returns one hash for all terms of the text.
-func (s *Scanner) wholeHash() uint64 {
-	hash := uint64(hashSeed)
-	for _, t := range s.terms {
-		if !t.Is(Part) {
-			hash = finish(hash ^ t.Hash)
-		}
-	}
-	return hash
+	return Wording{Terms: own, Short: commented && length <= shortLength}
 }

@@ -101,9 +101,10 @@ func TestWording(t *testing.T) {
 		{"Did anyone feel that earthquake?", "did anyone feel that earthquake", true},
 		{"Win a free phone https://a.example/1", "win a free phone", false},
 		{news + " 17 #Glasgow @bob", news, false},
-		{"I was in that pub last night RT @bbc: " + news + " http://a.example", "I was in that pub last night", false},
-		{"“@bbc: " + news + "” I was in that pub last night", "I was in that pub last night", false},
+		{"So sad RT @bbc: " + news + " http://a.example", "so sad", true},
+		{"“@bbc: " + news + "” so sad", "so sad", true},
 		{"“@bbc: " + news + "”", news, false},
+		{"太惨了//@新闻:一架直升机坠毁在格拉斯哥的酒吧", "太惨了", true},
 		{"#一架直升机坠毁在格拉斯哥的酒吧#真是太惨了", "真是太惨了", true},
 	} {
 		var s Scanner
@@ -113,22 +114,6 @@ func TestWording(t *testing.T) {
 		if !slices.EqualFunc(got.Terms, own, func(hash uint64, t Term) bool { return hash == t.Hash }) || got.Short != c.short {
 			t.Errorf("%q: got %d terms and short %t, want %q and %t", c.text, len(got.Terms), got.Short, c.own, c.short)
 		}
-	}
-}
-
-func TestAShortCommentIsACopyOnlyOfItself(t *testing.T) {
-	seen := map[uint64]bool{}
-	for _, text := range []string{"太惨了//@新闻:直升机坠毁", "转发微博//@新闻:直升机坠毁", "轉發微博 //@别人:直升机坠毁！", "转发微博//@新闻:火车脱轨"} {
-		var s Scanner
-		s.Scan(text)
-		if got := s.Wording(); got.Short || len(got.Terms) != 1 {
-			t.Errorf("%q: got %+v", text, got)
-		} else {
-			seen[got.Terms[0]] = true
-		}
-	}
-	if len(seen) != 3 {
-		t.Errorf("got %d wordings", len(seen))
 	}
 }
 
