@@ -137,6 +137,10 @@ func (c *cluster) weigh() {
 		}
 		if i > 0 {
 			fresh := float64(len(counted)-before) / float64(len(t.voices))
+			// Two rare words in one post are more than one. Pairs of characters are not, since they overlap.
+			if t.key.Shape() >= postlog.MiddleWord && terms[0].key.Shape() != postlog.PairOfCharacters {
+				fresh += (1 - fresh) / 2
+			}
 			c.evidence += lesserShare * max(0, t.surprise*fresh-lesserCost)
 		}
 	}

@@ -9,7 +9,11 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/words"
 )
 
-const shownSamples = 5
+const (
+	shownSamples = 5
+	// Two posts differ much if less than this share of their terms is the same.
+	variedShare = 0.4
+)
 
 // describe gives a story its terms, its title and its samples.
 func (f *finder) describe(s *Story, posts []*post) {
@@ -20,7 +24,9 @@ func (f *finder) describe(s *Story, posts []*post) {
 	values := f.values(s.cluster)
 	telling := mostTelling(s, values)
 	s.Title = cmp.Or(s.Title, chooseTitle(telling, values), s.Terms[0])
-	s.Samples = distinctPosts(telling, shownSamples)
+	// Posts that differ much come first, as long as they are among the telling ones.
+	varied := distinctPosts(telling[:min(len(telling), titlePosts, max(shownSamples, len(telling)/2))], shownSamples, variedShare)
+	s.Samples = asStored(distinctPosts(append(varied, telling...), shownSamples, copyShare))
 
 	var sample []*post
 	for _, p := range posts {
@@ -44,6 +50,9 @@ func (f *finder) values(c *cluster) map[postlog.Key]float64 {
 	values, best := map[postlog.Key]float64{}, 0.0
 	for key, uses := range c.words().uses {
 		usual, known := f.rates[key]
+		if t := f.terms[key]; t != nil && t.cluster != c && !t.shared {
+			usual *= t.lift() // it is rising with another story
+		}
 		if share := (uses - 1) / c.words().size(); known && share > 1.5*usual {
 			values[key] = share * math.Log(share/usual)
 			best = max(best, values[key])
@@ -77,18 +86,24 @@ func mostTelling(s *Story, values map[postlog.Key]float64) []*post {
 }
 
 // distinctPosts returns the first n posts that may be shown, of which no two are
-// by one author or are worded alike.
-func distinctPosts(posts []*post, n int) (shown []postlog.Post) {
-	var chosen []*post
+// by one author or have a share of their terms in common.
+func distinctPosts(posts []*post, n int, share float64) (chosen []*post) {
 	for _, p := range posts {
 		repeats := func(other *post) bool {
-			return p.first == other.first || p.Author != "" && p.Author == other.Author || alike(p.wording, other.wording, copyShare)
+			return p.first == other.first || p.Author != "" && p.Author == other.Author || alike(p.wording, other.wording, share)
 		}
 		if len(chosen) < n && !p.masked && !p.silent && !slices.ContainsFunc(chosen, repeats) {
-			chosen, shown = append(chosen, p), append(shown, p.Post)
+			chosen = append(chosen, p)
 		}
 	}
-	return shown
+	return chosen
+}
+
+func asStored(posts []*post) (stored []postlog.Post) {
+	for _, p := range posts {
+		stored = append(stored, p.Post)
+	}
+	return stored
 }
 
 func (p *post) has(key postlog.Key) bool {

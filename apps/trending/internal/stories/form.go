@@ -13,8 +13,8 @@ import (
 // Stories are about names more often than accidents are. So a term's form changes
 // its surprise, by about the logarithm of those odds.
 const (
-	nameOdds      = 1
-	wordOdds      = -1 // any other word
+	nameOdds      = 0.5
+	wordOdds      = -2 // any other word
 	characterOdds = -1 // a Chinese character by itself
 	fragmentOdds  = -3 // a pair of characters that only borders on a word
 	// Chinese has no capitals, but a sentence starts with what it is about. These

@@ -144,9 +144,9 @@ func (f *finder) choosePhrases(s *Story, part *cluster) {
 		if i > 0 && f.isFragment(uses[0]) {
 			continue
 		}
-		// The parts of a tag, and the characters of a word, need no place of their own.
+		// The characters of a word need no place of their own.
 		for _, use := range uses[0].text {
-			if terms[0].Start <= use.Start && use.End <= terms[len(terms)-1].End {
+			if terms[0].Start <= use.Start && use.End <= terms[len(terms)-1].End && (use.Is(words.Pair) || !use.Is(words.Part) || use == terms[0]) {
 				listed[use.Hash] = true
 			}
 		}
@@ -205,8 +205,8 @@ func (c *cluster) isTelling(t *term) bool {
 	if t.key.Shape() == postlog.ShortWord && !t.isName {
 		leastWeight = c.top / 2
 	}
-	// Its everyday posts would be counted as the story's.
-	fewOthers := t.lift() >= leastLift && t.expected <= max(1, sum(c.lead().uses)/10)
+	// Its everyday posts would be counted as the story's, so a lesser term must have few.
+	fewOthers := t.lift() >= leastLift && (t.weight >= mainName*c.top || t.expected <= max(1, sum(c.lead().uses)/10))
 	isWord := func(e excerpt) bool { return !e.terms()[0].Is(words.Part) || t.isCharacter() }
 	onlyInTags := !slices.ContainsFunc(t.excerpts(t.voices), isWord)
 	return t == c.lead() || t.weight >= leastWeight && t.surprise >= leastSurprise && fewOthers && !onlyInTags

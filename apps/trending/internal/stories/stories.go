@@ -122,5 +122,5 @@ func Recent(source Source, q *Query, s *Story, n int) ([]postlog.Post, error) {
 	posts := readPosts(matches.Groups[0].Recent)
 	f.moderate(posts, nil)
 	slices.Reverse(posts)
-	return distinctPosts(posts, n), nil
+	return asStored(distinctPosts(posts, n, copyShare)), nil
 }
