@@ -89,7 +89,8 @@ func (s *Store) Counts(q CountsQuery) (Counts, error) {
 	reply := Counts{Posts: make([]uint32, width), Cells: make([]uint32, width*len(q.Keys))}
 	rows, minute, column := numbered(q.Keys), q.Span.From-1, 0
 	err := s.scan(&q.Scope, func(p *page, e *entry, keys []Key) {
-		if reply.All++; e.bare {
+		reply.All++
+		if e.bare {
 			return
 		}
 		if at := p.hour + int64(e.minute); at != minute {
@@ -98,6 +99,9 @@ func (s *Store) Counts(q CountsQuery) (Counts, error) {
 		}
 		reply.Posts[column]++
 		reply.Terms += uint64(len(keys))
+		if len(q.Keys) == 0 {
+			return
+		}
 		for _, key := range keys {
 			if row := rows.find(key).value; row > 0 {
 				reply.Cells[int(row-1)*width+column]++

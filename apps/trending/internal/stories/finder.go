@@ -60,6 +60,12 @@ func (f *finder) find() (stories []*Story, sample []*post, err error) {
 	return stories, sample, f.identify(stories)
 }
 
+// sampleSize returns how many posts the window's sample has now.
+func (f *finder) sampleSize() (int64, error) {
+	counts, err := f.source.Counts(inOrder(f.window, f.starts[:1], nil))
+	return counts.All, err
+}
+
 // count counts the stories' posts exactly, and returns the number of all posts.
 func (f *finder) count(stories []*Story) (int64, error) {
 	q := postlog.MatchQuery{Scope: f.window}

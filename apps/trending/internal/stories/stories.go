@@ -42,7 +42,7 @@ type Query struct {
 // A Result is the stories of a window, the strongest first.
 type Result struct {
 	Stories []*Story
-	Posts   int64 // the stored posts that were found in the window
+	Posts   int64 // the window's posts that every round has seen
 	// Background is how many posts before the window showed what is usual.
 	Background int64
 	// ThinBackground says that they are too few to show which words are common.
@@ -93,6 +93,10 @@ func (memory *Finder) Find(source Source, q *Query) (Result, error) {
 		return Result{}, nil
 	}
 	f := newFinder(source, q)
+	atFirst, err := f.sampleSize()
+	if err != nil {
+		return Result{}, err
+	}
 	stories, posts, err := f.find()
 	if err != nil {
 		return Result{}, err
@@ -106,7 +110,12 @@ func (memory *Finder) Find(source Source, q *Query) (Result, error) {
 		f.describe(s, posts)
 		s.Subject = s.subject(q.Window)
 	}
-	result.Posts, err = f.count(result.Stories)
+	if result.Posts, err = f.count(result.Stories); err != nil {
+		return Result{}, err
+	}
+	// Posts that came between the rounds were counted, but not looked into.
+	atLast, err := f.sampleSize()
+	result.Posts = max(0, result.Posts-(atLast-atFirst)*f.window.Step)
 	return result, err
 }
 

@@ -133,3 +133,34 @@ func TestIDsAreReadBack(t *testing.T) {
 		t.Errorf("%s gave %v and %v", id, got, err)
 	}
 }
+
+// A growing store gains posts after its first round of terms.
+type growing struct {
+	store
+	grow func()
+}
+
+func (g growing) Frequent(q postlog.FrequentQuery) ([]postlog.Key, error) {
+	defer g.grow()
+	return g.store.Frequent(q)
+}
+
+func TestAnAnswerDoesNotClaimPostsThatCameDuringIt(t *testing.T) {
+	post := postlog.Post{Text: "hello"}
+	block := post.Append(nil)
+	log := func(span tally.Span, visit func(int64, []byte)) error {
+		if span.Holds(0) {
+			visit(0, block)
+		}
+		return nil
+	}
+	s := store{postlog.NewStore(map[int]tally.Log{0: log})}
+	grow := func() {
+		block = post.Append(block)
+		s.Appended(0, 0)
+	}
+	result, err := NewFinder().Find(growing{s, grow}, &Query{Window: tally.Span{From: -59, To: 1}, Totals: []Total{{0, 2}}})
+	if result.Posts != 1 || err != nil {
+		t.Errorf("got %d posts, and %v", result.Posts, err)
+	}
+}
