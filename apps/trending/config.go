@@ -124,7 +124,8 @@ func (c *Config) forBolts(s sources) (b *bolts.Config, err error) {
 		KeepSamples: !c.Once || c.Durable,
 		Replay:      bolts.Replay{Speed: c.Replay},
 	}
-	if b.Stories = !c.Once; c.Stories != nil {
+	b.Stories = !c.Once
+	if c.Stories != nil {
 		b.Stories = *c.Stories
 	}
 	if c.Cluster {

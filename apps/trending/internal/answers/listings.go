@@ -65,7 +65,8 @@ func (s *Service) list(r bolts.Reader, ask bolts.WindowQuery) (*listing, error) 
 		if found {
 			return l, err
 		}
-		if kept, refresh = s.listings.take(ask, l, live); kept == nil {
+		kept, refresh = s.listings.take(ask, l, live)
+		if kept == nil {
 			return l, s.findAndKeep(r, ask, l)
 		}
 	}

@@ -34,7 +34,8 @@ func (s *Service) CheckStories(request api.StoriesRequest) error {
 }
 
 func (s *Service) parseStories(request api.StoriesRequest) (n int, window bolts.WindowQuery, err error) {
-	if n = defaultTopics; request.N != nil {
+	n = defaultTopics
+	if request.N != nil {
 		n = *request.N
 	}
 	if n < 1 || n > stories.MaxStories {

@@ -60,7 +60,8 @@ func (s *Service) locate(r bolts.Reader, ask bolts.WindowQuery, id stories.ID) (
 	}
 	var latest int64
 	for i, end := range ends {
-		if ask.At = end; i > 0 && *end >= latest {
+		ask.At = end
+		if i > 0 && *end >= latest {
 			continue
 		}
 		l, err := s.list(r, ask)

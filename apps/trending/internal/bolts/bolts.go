@@ -21,9 +21,12 @@ import (
 	"github.com/gust-stream/gust/core"
 )
 
-// Format is the version of what the bolts store. It only adds to FormerFormat, so
-// they read that as it is.
-const Format, FormerFormat = "2", "1"
+const (
+	// Format is the version of what the bolts store.
+	Format = "2"
+	// FormerFormat is the version before it. The bolts read that as it is, since Format only adds to it.
+	FormerFormat = "1"
+)
 
 // The components' ids.
 const (

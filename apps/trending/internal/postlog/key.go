@@ -78,7 +78,8 @@ func (t *table) increment(key Key) {
 		return
 	}
 	s.key = key
-	if t.used++; 2*t.used > len(t.slots) {
+	t.used++
+	if 2*t.used > len(t.slots) {
 		t.grow()
 	}
 }

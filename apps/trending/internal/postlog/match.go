@@ -96,7 +96,8 @@ func (m *Match) add(post *Post, recent int) {
 	case post.Bare:
 		m.Bare++
 	case recent > 0:
-		if m.Recent = append(m.Recent, post.clone()); len(m.Recent) > 2*recent {
+		m.Recent = append(m.Recent, post.clone())
+		if len(m.Recent) > 2*recent {
 			m.Recent = newest(m.Recent, recent)
 		}
 	}
@@ -132,7 +133,8 @@ func (s *Store) matchInLogs(m *matcher) error {
 			if len(removed) > 0 && removed[AuthorHash(c.post.Author)] {
 				continue
 			}
-			if m.matches.Posts++; len(m.Groups) > 0 {
+			m.matches.Posts++
+			if len(m.Groups) > 0 {
 				m.add(&c.post)
 			}
 		}

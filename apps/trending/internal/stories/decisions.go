@@ -41,7 +41,8 @@ func (subject Subject) isIn(s *Story, window tally.Span) bool {
 
 // isOtherThan reports whether a story has names of its own, and none of the subject's.
 func (subject Subject) isOtherThan(s *Story) bool {
-	return subject.Named && s.names() != nil && !slices.ContainsFunc(subject.Keys, func(key postlog.Key) bool { return s.words().uses[key] >= goodShare*s.words().size() })
+	isOwn := func(key postlog.Key) bool { return s.words().uses[key] >= goodShare*s.words().size() }
+	return subject.Named && s.names() != nil && !slices.ContainsFunc(subject.Keys, isOwn)
 }
 
 // A Decision is what editors have decided about one story. It is stored.
@@ -118,9 +119,13 @@ func (ds Decisions) applyTo(stories []*Story, window tally.Span) (shown []*Story
 			decided[s] = append(decided[s], id)
 		}
 	}
+	isDecided := func(id ID) bool {
+		_, found := ds[id.String()]
+		return found
+	}
 	for _, s := range stories {
-		// The id was another story's when it was decided on, so this one needs its own.
-		for _, taken := ds[s.ID.String()]; taken && decided[s] == nil; _, taken = ds[s.ID.String()] {
+		// If a decision under its id is about another story, this one needs a new id.
+		for decided[s] == nil && isDecided(s.ID) {
 			s.ID = ID{s.ID.Hour + tally.Hour, s.lead().key}
 		}
 	}

@@ -182,7 +182,8 @@ func (fam *family) generation(back int) (*generation, error) {
 			return nil, err
 		}
 		// While posts arrive, the archive may not yet have all that the query says it has.
-		if g = generationOf(q.Window, stories); f.posts == 0 || f.postsRead == name.posts {
+		g = generationOf(q.Window, stories)
+		if f.posts == 0 || f.postsRead == name.posts {
 			fam.earlier.Add(name, g)
 		}
 	}

@@ -37,11 +37,14 @@ func (e excerpt) neighbour(side int) int {
 	if side < 0 {
 		inner, outer = e.from, e.from-1
 	}
-	if outer < 0 || outer == len(e.text) || first.Is(words.Part|words.Tag) && !first.Is(words.Pair) || first.Is(words.Part) {
+	isPair := first.Is(words.Pair)
+	standsAlone := first.Is(words.Part) || first.Is(words.Tag) && !isPair
+	if standsAlone || outer < 0 || outer == len(e.text) {
 		return -1
 	}
 	next, later := e.text[outer], e.text[max(inner, outer)]
-	if next.Is(words.Part) || later.Is(words.Opens) || later.Is(words.Overlaps) != first.Is(words.Pair) || next.Is(words.Pair) != first.Is(words.Pair) {
+	sameKind := !next.Is(words.Part) && next.Is(words.Pair) == isPair
+	if !sameKind || later.Is(words.Opens) || later.Is(words.Overlaps) != isPair {
 		return -1
 	}
 	return outer
@@ -75,7 +78,8 @@ func (t *term) phraseAround() []excerpt {
 			if !isEnough(longer) {
 				break
 			}
-			if uses = longer; added.Shape() == postlog.PairOfCharacters || uses[0].hasRising(added) {
+			uses = longer
+			if added.Shape() == postlog.PairOfCharacters || uses[0].hasRising(added) {
 				kept = uses
 			}
 		}
@@ -144,9 +148,10 @@ func (f *finder) choosePhrases(s *Story, part *cluster) {
 		if i > 0 && f.isFragment(uses[0]) {
 			continue
 		}
-		// The characters of a word need no place of their own.
 		for _, use := range uses[0].text {
-			if terms[0].Start <= use.Start && use.End <= terms[len(terms)-1].End && (use.Is(words.Pair) || !use.Is(words.Part) || use == terms[0]) {
+			inside := terms[0].Start <= use.Start && use.End <= terms[len(terms)-1].End
+			// The characters of a word need no place of their own. The words of a tag may have more posts than it.
+			if inside && (use.Is(words.Pair) || !use.Is(words.Part) || use == terms[0]) {
 				listed[use.Hash] = true
 			}
 		}
@@ -193,9 +198,16 @@ func (f *finder) isCommon(key postlog.Key) bool {
 
 // wordsFirst returns the story's terms, with single characters after the others.
 // A character says less to a reader than the words that it is in.
-func (c *cluster) wordsFirst() []*term {
-	terms := slices.Clone(c.terms)
-	return append(slices.DeleteFunc(slices.Clone(terms), (*term).isCharacter), slices.DeleteFunc(terms, func(t *term) bool { return !t.isCharacter() })...)
+func (c *cluster) wordsFirst() (terms []*term) {
+	var characters []*term
+	for _, t := range c.terms {
+		if t.isCharacter() {
+			characters = append(characters, t)
+		} else {
+			terms = append(terms, t)
+		}
+	}
+	return append(terms, characters...)
 }
 
 // isTelling reports whether a term marks the story's posts well enough to count them by.

@@ -113,6 +113,9 @@ func (memory *Finder) Find(source Source, q *Query) (Result, error) {
 	if result.Posts, err = f.count(result.Stories); err != nil {
 		return Result{}, err
 	}
+	for _, s := range result.Stories {
+		s.cluster, s.parts = nil, nil // a result may be kept, and these hold the whole sample
+	}
 	// Posts that came between the rounds were counted, but not looked into.
 	atLast, err := f.sampleSize()
 	result.Posts = max(0, result.Posts-(atLast-atFirst)*f.window.Step)

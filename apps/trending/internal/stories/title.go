@@ -54,7 +54,8 @@ func bestFrom(p *post, from int, values map[postlog.Key]float64) (best excerpt, 
 		if at > from && !use.Is(words.Overlaps) {
 			score -= gapCost(p.Text[p.text[at-1].End:use.Start], use.Is(words.Pair))
 		}
-		if length++; use.Is(words.Overlaps) {
+		length++
+		if use.Is(words.Overlaps) {
 			length -= 0.5
 		}
 		key := postlog.KeyOf(use)
@@ -75,14 +76,17 @@ func bestFrom(p *post, from int, values map[postlog.Key]float64) (best excerpt, 
 
 // cutCost returns the cost of a title's end that is just before a term.
 func (p *post) cutCost(at int) float64 {
+	onlyTags := func(terms []words.Term) bool {
+		return !slices.ContainsFunc(terms, func(use words.Term) bool { return !use.Is(words.InTag) })
+	}
 	switch {
 	case at == len(p.text):
 		return 0
-	case p.text[at].Is(words.Tag) && at > 0 && slices.ContainsFunc(p.text[at:], func(use words.Term) bool { return !use.Is(words.InTag) }) && !p.text[at].Is(words.Pair):
+	case p.text[at].Is(words.Tag) && !p.text[at].Is(words.Pair) && at > 0 && !onlyTags(p.text[at:]):
 		return cutCost // the tag is a word of its sentence
 	case p.text[at].Is(words.Overlaps):
 		return pairCutCost
-	case p.text[at].Is(words.Opens), !slices.ContainsFunc(p.text[:at], func(use words.Term) bool { return !use.Is(words.InTag) }):
+	case p.text[at].Is(words.Opens), onlyTags(p.text[:at]):
 		return 0
 	case at > 0 && p.text[at].Start == p.text[at-1].End, strings.ContainsAny(p.Text[p.text[at-1].End:p.text[at].Start], "'’-_"):
 		return pairCutCost

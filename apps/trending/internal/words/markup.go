@@ -48,7 +48,8 @@ func mentionLen(text string) int {
 	runes := 0
 	for at, r := range text {
 		inner := strings.ContainsRune(".@", r) && ascii && at+1 < len(text) && unicode.IsLetter(rune(text[at+1]))
-		if runes++; ascii && r >= utf8.RuneSelf || !ascii && runes > longest {
+		runes++
+		if ascii && r >= utf8.RuneSelf || !ascii && runes > longest {
 			return at
 		}
 		if !inner && r != '_' && r != '-' && !unicode.IsLetter(r) && !unicode.IsDigit(r) {
