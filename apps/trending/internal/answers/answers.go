@@ -51,13 +51,10 @@ func (s *Service) Check(request api.Request) error {
 
 func (s *Service) parse(request api.Request) (top bolts.TopQuery, window bolts.WindowQuery, err error) {
 	q := &top.Query
-	q.N, q.By = defaultTopics, cmp.Or(tally.Order(strings.ToLower(request.By)), tally.ByPosts)
-	if request.N != nil {
-		q.N = *request.N
+	if q.N, err = parseCount(request.N, maxTopics); err != nil {
+		return top, window, err
 	}
-	if q.N < 1 || q.N > maxTopics {
-		return top, window, drpc.BadArgs("n: %d is not from 1 to %d", q.N, maxTopics)
-	}
+	q.By = cmp.Or(tally.Order(strings.ToLower(request.By)), tally.ByPosts)
 	switch q.By {
 	case tally.ByPosts, tally.ByAuthors:
 	case tally.ByRising:

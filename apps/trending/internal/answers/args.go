@@ -52,6 +52,17 @@ func (s *Service) ParseTime(text string) (int64, error) {
 	return tally.MinuteOf(when.Unix()), nil
 }
 
+// parseCount returns the length of the list that a request asks for.
+func parseCount(n *int, most int) (int, error) {
+	switch {
+	case n == nil:
+		return defaultTopics, nil
+	case *n < 1 || *n > most:
+		return 0, drpc.BadArgs("n: %d is not from 1 to %d", *n, most)
+	}
+	return *n, nil
+}
+
 func timeOf(minute int64) time.Time { return time.Unix(60*minute, 0).UTC() }
 
 func (s *Service) parseWindow(window, at string) (q bolts.WindowQuery, err error) {

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/gust-stream/gust/apps/trending/internal/api"
 	"github.com/gust-stream/gust/apps/trending/internal/bolts"
@@ -34,12 +33,8 @@ func (s *Service) CheckStories(request api.StoriesRequest) error {
 }
 
 func (s *Service) parseStories(request api.StoriesRequest) (n int, window bolts.WindowQuery, err error) {
-	n = defaultTopics
-	if request.N != nil {
-		n = *request.N
-	}
-	if n < 1 || n > stories.MaxStories {
-		return n, window, drpc.BadArgs("n: %d is not from 1 to %d", n, stories.MaxStories)
+	if n, err = parseCount(request.N, stories.MaxStories); err != nil {
+		return n, window, err
 	}
 	window, err = s.parseStoryWindow(request.Window, request.At)
 	return n, window, err
@@ -159,7 +154,7 @@ func (s *Service) find(r bolts.Reader, l *listing) (err error) {
 func postsOf(stored []postlog.Post) []api.Post {
 	posts := make([]api.Post, len(stored))
 	for i, p := range stored {
-		posts[i] = api.Post{Time: time.Unix(p.Unix, 0).UTC(), Author: p.Author, Name: p.Name, Text: p.Text, Repost: p.Repost}
+		posts[i] = postOf(tally.Sample{Unix: p.Unix, Author: p.Author, Name: p.Name, Text: p.Text, Repost: p.Repost})
 	}
 	return posts
 }
@@ -180,10 +175,10 @@ func tagsOf(extractor *topics.Extractor, voices []postlog.Post, hidden []string)
 
 // sparkOf sums minutes in equal steps, which end with the span.
 func sparkOf(minutes map[int64]int64, span tally.Span) []int64 {
-	step := max(1, tally.Ceil(span.Len(), sparkSteps)/sparkSteps)
-	spark := make([]int64, tally.Ceil(span.Len(), step)/step)
+	steps, place := span.Steps(sparkSteps)
+	spark := make([]int64, steps)
 	for minute, posts := range minutes {
-		spark[int64(len(spark))-1-(span.To-1-minute)/step] += posts
+		spark[place(minute)] += posts
 	}
 	return spark
 }

@@ -100,9 +100,7 @@ func (p *Post) Append(block []byte) []byte {
 }
 
 func appendField(block []byte, field string) []byte {
-	if len(field) > MaxText {
-		field = strings.ToValidUTF8(field[:MaxText], "") + "…"
-	}
+	field = tally.Shorten(field, MaxText)
 	return append(binary.AppendUvarint(block, uint64(len(field))), field...)
 }
 

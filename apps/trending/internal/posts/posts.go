@@ -66,13 +66,18 @@ type Post struct {
 // IsBareRepost reports whether the post only passes another one on. A repost on
 // Weibo holds its author's own words, unless the app has filled them in.
 func (p *Post) IsBareRepost() bool {
-	for _, filledIn := range [...]string{"转发微博", "轉發微博", "Repost"} {
-		if rest, found := strings.CutPrefix(p.Text, filledIn); found {
+	return p.Repost && p.Rules != topics.Weibo || isFilledIn(p.Text)
+}
+
+// isFilledIn reports whether a text's own words are those of Weibo's app.
+func isFilledIn(text string) bool {
+	for _, words := range [...]string{"转发微博", "轉發微博", "Repost"} {
+		if rest, found := strings.CutPrefix(text, words); found {
 			rest = strings.TrimLeft(rest, " 。.")
-			return rest == "" || strings.HasPrefix(rest, "//@") || p.Repost && p.Rules != topics.Weibo
+			return rest == "" || strings.HasPrefix(rest, "//@")
 		}
 	}
-	return p.Repost && p.Rules != topics.Weibo
+	return false
 }
 
 // fatalError is a fault of the flags rather than of one row: to go on would

@@ -27,19 +27,22 @@ const (
 // identify gives each story its id and its start. It reaches further back only
 // for the stories that need it.
 func (f *finder) identify(stories []*Story) error {
-	open := slices.Clone(stories)
+	open, traced := slices.Clone(stories), map[*Story][]postlog.Key{}
+	for _, s := range stories {
+		traced[s] = f.tracedKeys(s)
+	}
 	for periods := int64(3); len(open) > 0; periods *= 3 {
 		from, furthest := f.replayStart(periods)
 		var keys []postlog.Key
 		for _, s := range open {
-			keys = append(keys, f.tracedKeys(s)...)
+			keys = append(keys, traced[s]...)
 		}
 		slices.Sort(keys)
 		r, err := f.readReplay(from, slices.Compact(keys))
 		if err != nil {
 			return err
 		}
-		open = slices.DeleteFunc(open, func(s *Story) bool { return r.trace(s) || furthest })
+		open = slices.DeleteFunc(open, func(s *Story) bool { return r.trace(s, traced[s]) || furthest })
 	}
 	// A term that several stories use names the one that it rose with most.
 	owners := map[postlog.Key]*Story{}
@@ -77,8 +80,7 @@ func (f *finder) tracedKeys(s *Story) []postlog.Key {
 // trace finds the rises of a story's terms, and reports whether the replay was long
 // enough for that. A term may have risen before, with another event. So its rise
 // counts only if the story's other terms were in use then.
-func (r *replay) trace(s *Story) (complete bool) {
-	keys := r.tracedKeys(s)
+func (r *replay) trace(s *Story, keys []postlog.Key) (complete bool) {
 	complete, s.rises = true, map[postlog.Key]rise{}
 	var ofLead rise
 	for _, key := range keys {

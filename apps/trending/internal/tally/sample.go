@@ -33,11 +33,14 @@ func (s Sample) Append(block []byte, topic string) []byte {
 	return block
 }
 
-func shorten(text string) string {
-	if len(text) <= sampleBytes {
+func shorten(text string) string { return Shorten(text, sampleBytes) }
+
+// Shorten cuts a text that has more than some bytes, and marks the cut.
+func Shorten(text string, bytes int) string {
+	if len(text) <= bytes {
 		return text
 	}
-	return strings.ToValidUTF8(text[:sampleBytes], "") + "…"
+	return strings.ToValidUTF8(text[:bytes], "") + "…"
 }
 
 // Recent returns up to n of a topic's samples in a span, newest first, leaving

@@ -200,13 +200,11 @@ func (s *Shard) Count(topics []string, q *Query) ([]Entry, error) {
 // Sparks returns the posts of some distinct topics in up to n equal steps, which
 // end with the span.
 func (s *Shard) Sparks(topics []string, span Span, latest bool, n int64) ([][]int64, error) {
-	step := max(1, Ceil(span.Len(), n)/n)
-	steps := Ceil(span.Len(), step) / step
+	steps, place := span.Steps(n)
 	sparks := make([][]int64, len(topics))
 	for i := range sparks {
 		sparks[i] = make([]int64, steps)
 	}
-	place := func(minute int64) int64 { return steps - 1 - (span.To-1-minute)/step }
 	watches, err := s.watch(topics, span, latest)
 	for i, w := range watches {
 		for minute, sum := range w.minutes {

@@ -19,6 +19,14 @@ func (s Span) Holds(minute int64) bool { return s.From <= minute && minute < s.T
 // Since returns the part of the span from a minute on.
 func (s Span) Since(minute int64) Span { return Span{min(max(s.From, minute), s.To), s.To} }
 
+// Steps cuts the span into up to n equal steps, which end with it. It returns their
+// number, and a function that gives the step of a minute.
+func (s Span) Steps(n int64) (steps int64, place func(minute int64) int64) {
+	length := max(1, Ceil(s.Len(), n)/n)
+	steps = Ceil(s.Len(), length) / length
+	return steps, func(minute int64) int64 { return steps - 1 - (s.To-1-minute)/length }
+}
+
 // MinuteOf returns the minute of a Unix time in seconds.
 func MinuteOf(unix int64) int64 { return Floor(unix, 60) / 60 }
 

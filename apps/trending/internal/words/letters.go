@@ -56,10 +56,12 @@ func pageOf(r rune) *[pageRunes]letter {
 	return page
 }
 
+func letterOf(r rune) *letter { return &pageOf(r)[r%pageRunes] }
+
 // letterAt returns the character at an offset, and its size.
 func letterAt(text string, at int) (*letter, int) {
 	r, size := utf8.DecodeRuneInString(text[at:])
-	return &pageOf(r)[r%pageRunes], size
+	return letterOf(r), size
 }
 
 func describe(r rune) letter {
@@ -140,7 +142,7 @@ var simplified = sync.OnceValue(func() map[rune]rune {
 // Fold returns a text in the form in which terms are compared, for searching it.
 func Fold(text string) string {
 	return strings.Map(func(r rune) rune {
-		l := &pageOf(r)[r%pageRunes]
+		l := letterOf(r)
 		if l.class == ignored {
 			return -1
 		}

@@ -93,5 +93,5 @@ func enclosedLen(text string) int {
 }
 
 func hasHan(text string) bool {
-	return strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf && pageOf(r)[r%pageRunes].class == han })
+	return strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf && letterOf(r).class == han })
 }
