@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -143,7 +144,11 @@ func (o *operator) boundLogs() {
 	for range 3 {
 		o.do("shout")
 		o.Await("a rotation", func(context.Context) error {
-			info, err := os.Stat(o.Files("supervisor/workers/sample/*.log")[0])
+			files := o.Files("supervisor/workers/sample/*.log")
+			if len(files) == 0 {
+				return errors.New("the log is renamed, and the next is not yet created")
+			}
+			info, err := os.Stat(files[0])
 			if err == nil && info.Size() > 1<<19 {
 				err = fmt.Errorf("the log has %d bytes", info.Size())
 			}

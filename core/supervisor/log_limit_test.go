@@ -1,26 +1,17 @@
 package supervisor
 
 import (
-	"net/http/httptest"
 	"strings"
 	"testing"
-
-	"github.com/gust-stream/gust/core/security"
-	"github.com/gust-stream/gust/core/web"
 )
 
 func TestALongLogTakesSeveralReads(t *testing.T) {
 	l := logs{t.TempDir(), 1 << 30}
-	server := httptest.NewServer(l.handler())
-	defer server.Close()
+	ask := serveLogs(t, l)
 	var place []LogPart
 	read := func() string {
-		parts, err := ReadLogs(t.Context(), web.NewClient(security.Policy{}), server.Listener.Addr().String(), "t", 0, place)
-		if err != nil {
-			t.Fatal(err)
-		}
-		place = parts
-		return parts[0].Text
+		place = ask("t", 0, place)
+		return place[0].Text
 	}
 	appendLog(t, l, "t", 1, "old\n")
 	read()

@@ -1,11 +1,8 @@
 package supervisor
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net/http"
 	"net/url"
@@ -15,15 +12,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/gust-stream/gust/core/web"
 	"github.com/gust-stream/gust/internal/slotdir"
 )
-
-// maxLogRead bounds what one answer holds of each worker's log.
-const maxLogRead = 4 << 20
 
 // A LogPart is whole lines from the log of one slot.
 type LogPart struct {
@@ -73,20 +66,17 @@ func (l logs) answer(r *http.Request) ([]LogPart, error) {
 	if err != nil || lines < 0 {
 		return nil, web.Errorf(http.StatusBadRequest, "lines: want a number, 0 or more")
 	}
-	entries, _ := os.ReadDir(l.folder(query.Get("topology"))) // no folder, no logs
+	topology := query.Get("topology")
 	parts := []LogPart{}
-	for _, entry := range entries {
-		var part LogPart
-		if part.Port, err = strconv.Atoi(strings.TrimSuffix(entry.Name(), ".log")); err != nil {
-			continue
+	for _, port := range l.ports(topology) {
+		part := LogPart{Port: port}
+		read := part.follow
+		_, err := fmt.Sscan(query.Get(strconv.Itoa(port)), &part.File, &part.Offset)
+		if err != nil { // the caller has no place in this log yet
+			read = func(files []logFile) error { return part.tail(files, lines) }
 		}
-		log := l.of(query.Get("topology"), part.Port)
-		if _, err = fmt.Sscan(query.Get(strconv.Itoa(part.Port)), &part.File, &part.Offset); err == nil {
-			err = part.follow(log)
-		} else {
-			err = part.tail(log, lines)
-		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) { // in the middle of a rotation
+		err = readLog(l.of(topology, port), read)
+		if err != nil {
 			return nil, err
 		}
 		parts = append(parts, part)
@@ -94,73 +84,19 @@ func (l logs) answer(r *http.Request) ([]LogPart, error) {
 	return parts, nil
 }
 
-func (p *LogPart) tail(log slotdir.Log, lines int) error {
-	id, size, err := identify(log.Path)
-	if err != nil {
-		return err
-	}
-	var older []byte
-	if _, previous, err := identify(log.Previous()); err == nil && size < maxLogRead {
-		older, _ = readAt(log.Previous(), max(0, previous-maxLogRead+size), maxLogRead)
-	}
-	p.File, p.Offset = id, max(0, size-maxLogRead)
-	err = p.read(log.Path)
-	p.Text = string(lastLines(append(older, p.Text...), lines))
-	return err
-}
+var logName = regexp.MustCompile(`^([0-9]+)\.log(\.1)?$`)
 
-// follow reads on from p's place, through a rotation too.
-func (p *LogPart) follow(log slotdir.Log) error {
-	if id, _, err := identify(log.Previous()); err == nil && id == p.File {
-		if err := p.read(log.Previous()); err != nil || p.Text != "" {
-			return err
+// ports returns the slots that have either file of a topology's log.
+func (l logs) ports(topology string) (ports []int) {
+	entries, _ := os.ReadDir(l.folder(topology)) // no folder, no logs
+	for _, entry := range entries {
+		if match := logName.FindStringSubmatch(entry.Name()); match != nil {
+			port, _ := strconv.Atoi(match[1])
+			ports = append(ports, port)
 		}
 	}
-	id, size, err := identify(log.Path)
-	if err != nil {
-		return err
-	}
-	if id != p.File || size < p.Offset {
-		p.File, p.Offset = id, 0
-	}
-	return p.read(log.Path)
+	return slices.Compact(ports)
 }
-
-func (p *LogPart) read(path string) error {
-	text, err := readAt(path, p.Offset, maxLogRead)
-	if end := bytes.LastIndexByte(text, '\n') + 1; end > 0 || len(text) < maxLogRead {
-		text = text[:end]
-	}
-	p.Text, p.Offset = string(text), p.Offset+int64(len(text))
-	return err
-}
-
-func identify(path string) (id uint64, size int64, err error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return 0, 0, err
-	}
-	return info.Sys().(*syscall.Stat_t).Ino, info.Size(), nil
-}
-
-func readAt(path string, offset, limit int64) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	return io.ReadAll(io.NewSectionReader(file, offset, limit))
-}
-
-func lastLines(text []byte, n int) []byte {
-	start := len(text)
-	for ; n > 0 && start > 0; n-- {
-		start = bytes.LastIndexByte(text[:start-1], '\n') + 1
-	}
-	return text[start:]
-}
-
-var logName = regexp.MustCompile(`^[0-9]+\.log(\.1)?$`)
 
 // prune removes the logs that were last written before a time, unless they are in use.
 func (l logs) prune(before time.Time, inUse map[string]bool) {

@@ -3,14 +3,10 @@ package supervisor
 import (
 	"errors"
 	"fmt"
-	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/gust-stream/gust/core/security"
-	"github.com/gust-stream/gust/core/web"
 )
 
 func appendLog(t *testing.T, l logs, topology string, port int, text string) {
@@ -26,15 +22,7 @@ func appendLog(t *testing.T, l logs, topology string, port int, text string) {
 
 func TestFollowingALogThroughRotationsMissesNothing(t *testing.T) {
 	l := logs{t.TempDir(), 200}
-	server := httptest.NewServer(l.handler())
-	defer server.Close()
-	read := func(topology string, lines int, after []LogPart) []LogPart {
-		parts, err := ReadLogs(t.Context(), web.NewClient(security.Policy{}), server.Listener.Addr().String(), topology, lines, after)
-		if err != nil {
-			t.Fatal(err)
-		}
-		return parts
-	}
+	read := serveLogs(t, l)
 
 	appendLog(t, l, "词", 1, "old\nbegun")
 	place := read("词", 0, nil)

@@ -188,3 +188,12 @@ func (p *process) cause(how string) string {
 	}
 	return cause
 }
+
+func readAt(path string, offset, limit int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	return io.ReadAll(io.NewSectionReader(file, offset, limit))
+}
