@@ -43,21 +43,31 @@ func followMany(t *testing.T, files int, descriptors uint64) {
 func TestFollowsMoreFilesThanDescriptors(t *testing.T) { followMany(t, 300, 128) }
 
 func TestResumingMovedFilesIsLinear(t *testing.T) {
-	// Copies have new inodes, and their long header makes them all begin alike.
-	for name, header := range map[string]string{"renamed": "", "copied": strings.Repeat(" ", 2*headSize) + "\n"} {
+	// The work for a file depends on whether it has another text's inode. Which file gets
+	// a freed inode depends on other processes, so no case frees one before its last write.
+	alike := strings.Repeat(" ", 2*headSize) + "\n"
+	for name, c := range map[string]struct {
+		header string
+		move   func(from, to, text, otherText string)
+	}{
+		"renamed": {"", func(from, to, _, _ string) { check(os.Rename(from, to)) }},
+		"copied":  {alike, func(_, to, text, _ string) { put(to, text) }},
+		"copied to a used inode": {alike, func(from, to, _, otherText string) {
+			check(os.Rename(from, to))
+			put(to, otherText)
+		}},
+	} {
 		accesses := func(files int) (count int) {
 			dir := t.TempDir()
 			config := linesOf(filepath.Join(dir, "*"))
-			rows := putMany(dir, "a", header, files)
+			rows := putMany(dir, "a", c.header, files)
 			saved := finish(t, config, nil, rows...)
 			for i, row := range rows { // in reverse, so that the order gives no hint
-				from, to := filepath.Join(dir, "a"+row), filepath.Join(dir, "b"+rows[len(rows)-1-i])
-				if name == "renamed" {
-					check(os.Rename(from, to))
-				} else {
-					put(to, header+row+"\n")
-					check(os.Remove(from))
-				}
+				from, to := filepath.Join(dir, "a"+row), filepath.Join(dir, "b"+rows[files-1-i])
+				c.move(from, to, c.header+row+"\n", c.header+rows[(i+1)%files]+"\n")
+			}
+			for _, row := range rows {
+				check(os.RemoveAll(filepath.Join(dir, "a"+row)))
 			}
 			source := must(New(config))
 			source.onAccess = func() { count++ }
