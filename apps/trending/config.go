@@ -39,6 +39,8 @@ type Config struct {
 	TextField, TimeField, AuthorField, IDField string
 	TimeFormat, TZ                             string
 	Year                                       int
+	// SegmentFields are columns or dotted paths. Each of their values has lists of its own.
+	SegmentFields []string
 
 	Syntax    string
 	Keywords  string // a file's path
@@ -114,15 +116,16 @@ func (c *Config) forBolts(s sources) (b *bolts.Config, err error) {
 		return nil, err
 	}
 	b = &bolts.Config{
-		Parallelism: cmp.Or(c.Parallelism, min(runtime.GOMAXPROCS(0), 16)),
-		UniqueIDs:   c.IDField != "" && c.IDField != "none",
-		SkipReposts: c.Reposts == "skip",
-		MaxTopics:   cmp.Or(c.MaxTopics, defaultMaxTopics),
-		Endless:     !c.Once && c.Replay == 0 && (c.Follow || c.AcceptPosts || s.flowing),
-		Serving:     !c.Once,
-		NoRising:    c.NoRising && c.Once && !c.Durable,
-		KeepSamples: !c.Once || c.Durable,
-		Replay:      bolts.Replay{Speed: c.Replay},
+		Parallelism:   cmp.Or(c.Parallelism, min(runtime.GOMAXPROCS(0), 16)),
+		UniqueIDs:     c.IDField != "" && c.IDField != "none",
+		SkipReposts:   c.Reposts == "skip",
+		MaxTopics:     cmp.Or(c.MaxTopics, defaultMaxTopics),
+		Endless:       !c.Once && c.Replay == 0 && (c.Follow || c.AcceptPosts || s.flowing),
+		Serving:       !c.Once,
+		NoRising:      c.NoRising && c.Once && !c.Durable,
+		KeepSamples:   !c.Once || c.Durable,
+		SegmentFields: c.SegmentFields,
+		Replay:        bolts.Replay{Speed: c.Replay},
 	}
 	b.Stories = !c.Once
 	if c.Stories != nil {
@@ -151,7 +154,7 @@ func (c *Config) forInput(syntax topics.Syntax) posts.Options {
 	options := posts.Options{
 		Format: c.Format, Encoding: c.Encoding, Follow: c.Follow, Shared: c.Cluster, Durable: c.Durable,
 		Platform: c.Platform, PostsPath: c.PostsPath, Members: c.Members, NoHeader: c.NoHeader,
-		TextField: c.TextField, TimeField: c.TimeField, AuthorField: c.AuthorField, IDField: c.IDField,
+		TextField: c.TextField, TimeField: c.TimeField, AuthorField: c.AuthorField, IDField: c.IDField, SegmentFields: c.SegmentFields,
 		TimeFormat: c.TimeFormat, Year: c.Year, TZ: c.TZ, Verbatim: syntax == topics.Field, Stdin: c.Stdin,
 	}
 	if !c.Once {

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/gust-stream/gust/apps/trending/internal/bolts"
-	"github.com/gust-stream/gust/apps/trending/internal/posts"
 	"github.com/gust-stream/gust/core"
 	"github.com/gust-stream/gust/core/connectors/file"
 	"github.com/gust-stream/gust/core/connectors/kafka"
@@ -46,14 +45,20 @@ func sortSources(c *Config) (sources, error) {
 	return s, nil
 }
 
-func (s sources) add(t *core.Topology, input *posts.Input, serving bool) (in bolts.Inputs) {
+// addSources adds a spout for each source.
+func (a *App) addSources(serving bool) (in bolts.Inputs) {
+	s, t := a.sources, a.topology
+	a.service.Reading = func() bool {
+		done, total := a.Progress()
+		return 0 < done && done < total
+	}
 	switch {
 	case s.generated:
 		in.Rows = "generated"
 		t.Spout(in.Rows, generatedSpout(serving))
 	case len(s.files) > 0:
 		in.Rows = "files"
-		t.Spout(in.Rows, input.Spout())
+		t.Spout(in.Rows, a.input.Spout())
 	}
 	for _, address := range s.kafka {
 		// Named by topic, so that positions follow it if the sources are reordered.

@@ -7,9 +7,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/gust-stream/gust/apps/trending/internal/answers"
@@ -81,7 +79,7 @@ func (a *App) build(config *Config, c *bolts.Config, p *plan) error {
 	if err := a.openService(config, c); err != nil {
 		return err
 	}
-	inputs := a.sources.add(a.topology, a.input, c.Serving)
+	inputs := a.addSources(c.Serving)
 	if c.Serving {
 		a.addFunctions(config, p.TokenDigest, &inputs)
 	}
@@ -104,13 +102,10 @@ func (a *App) openService(config *Config, c *bolts.Config) error {
 		return err
 	}
 	a.service = answers.Service{Config: c, MinAuthors: int64(cmp.Or(config.MinAuthors, defaultMinAuthors)), Times: times, Finder: stories.NewFinder()}
-	a.service.Reading = func() bool {
-		done, total := a.Progress()
-		return 0 < done && done < total
-	}
 	a.service.About = Status{
 		Sources: a.sources.names, Generated: a.sources.generated, Live: c.Endless || config.Replay > 0,
-		Stories: c.Stories, Durable: config.Durable, Replay: config.Replay, Zone: times.Zone.String(), Syntax: string(a.input.Findings().Syntax),
+		SegmentFields: c.SegmentFields,
+		Stories:       c.Stories, Durable: config.Durable, Replay: config.Replay, Zone: times.Zone.String(), Syntax: string(a.input.Findings().Syntax),
 	}
 	if config.ReplayFrom != "" {
 		minute, err := a.service.ParseTime(config.ReplayFrom)
@@ -143,59 +138,4 @@ func (a *App) Rank(ctx context.Context, run core.Querier, request Request) (Answ
 // Status asks a run of the topology about its feed.
 func (a *App) Status(ctx context.Context, run core.Querier) (Status, error) {
 	return a.service.Status(bolts.Reader{Context: ctx, Querier: run})
-}
-
-// Losses tells of the rows that a run did not count, or counted with a doubt, a
-// line each. The error is set if most rows were broken.
-func Losses(s Status) (lines []string, err error) {
-	if sound := s.Posts + s.Repeats + s.Filtered; s.Skipped > sound {
-		err = fmt.Errorf("most rows could not be read: %s of %s were skipped", grouped(s.Skipped), grouped(s.Skipped+sound))
-		lines = append(lines, "warning: "+err.Error())
-	}
-	if s.Skipped > 0 {
-		lines = append(lines, "skipped "+several(s.Skipped, "row")+":")
-		for _, fault := range s.Faults {
-			lines = append(lines, "  "+fault)
-		}
-		if more := s.Skipped - int64(len(s.Faults)); more > 0 {
-			lines = append(lines, "  and "+grouped(more)+" more")
-		}
-	}
-	if s.Repeats > 0 {
-		lines = append(lines, "left out "+several(s.Repeats, "row")+" whose id came before")
-	}
-	if s.Repeats > s.Posts {
-		lines = append(lines, "warning: most rows repeat an id; check that --id-field names the post's own")
-	}
-	if s.Doubted > 0 {
-		lines = append(lines, "note: "+s.Doubt+" (posts in such an hour: "+grouped(s.Doubted)+")")
-	}
-	if s.Posts == 0 && s.Skipped > 0 {
-		err = errors.New("no row could be counted")
-	}
-	return lines, err
-}
-
-// Explain returns a run's error without the engine's account of the tuple, if
-// the fault is in the input: that names its file and line already.
-func Explain(err error) error {
-	if failure, ok := errors.AsType[*core.Failure](err); ok && posts.IsFatal(failure.Err) {
-		return failure.Err
-	}
-	return err
-}
-
-func several(n int64, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return grouped(n) + " " + noun + "s"
-}
-
-// grouped writes a count with commas.
-func grouped(n int64) string {
-	if n < 1000 {
-		return strconv.FormatInt(n, 10)
-	}
-	return fmt.Sprintf("%s,%03d", grouped(n/1000), n%1000)
 }

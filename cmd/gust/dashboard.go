@@ -38,7 +38,7 @@ func newDashboardFlags(cmd *cobra.Command) *dashboardFlags {
 // view returns the page's parameters for the ranking that the command line asks for.
 func (f *dashboardFlags) view() url.Values {
 	view := url.Values{}
-	for flag, parameter := range map[string]string{"by": "by", "window": "window", "top": "n", "at": "at"} {
+	for flag, parameter := range map[string]string{"by": "by", "window": "window", "top": "n", "at": "at", "segment": "segment"} {
 		if f.set.Changed(flag) {
 			view.Set(parameter, f.set.Lookup(flag).Value.String())
 		}

@@ -33,6 +33,8 @@ type Service struct {
 	About      api.Status   // the part of a status that never changes
 	Finder     *stories.Finder
 	Reading    func() bool // whether this process is in the middle of its files
+	// Reporters add to a status what other components than the bolts know.
+	Reporters []func(bolts.Reader, *api.Status) error
 
 	listings listings
 }
@@ -65,7 +67,7 @@ func (s *Service) parse(request api.Request) (top bolts.TopQuery, window bolts.W
 	default:
 		return top, window, drpc.BadArgs("by: %.40q is not posts, authors or rising", request.By)
 	}
-	if window, err = s.parseWindow(request.Window, request.At); err != nil {
+	if window, err = s.parseWindow(request.Window, request.At, request.Segment); err != nil {
 		return top, window, err
 	}
 	if window.Rising = q.By == tally.ByRising; window.Rising && window.Length == 0 {
@@ -171,7 +173,7 @@ func round(x float64) float64 { return math.Round(x*1000) / 1000 }
 
 // Timeline gives the volume of posts over time.
 func (s *Service) Timeline(r bolts.Reader, request api.TimelineRequest) (api.Timeline, error) {
-	w, step, err := s.place(r, request.Window, request.At, request.Step, 360)
+	w, step, err := s.place(r, request.Window, request.At, request.Segment, request.Step, 360)
 	if err != nil {
 		return api.Timeline{}, err
 	}
@@ -189,8 +191,8 @@ func (s *Service) Timeline(r bolts.Reader, request api.TimelineRequest) (api.Tim
 }
 
 // place finds a curve's window and step.
-func (s *Service) place(r bolts.Reader, window, at, step string, pieces int64) (bolts.Window, int64, error) {
-	ask, err := s.parseWindow(window, at)
+func (s *Service) place(r bolts.Reader, window, at, segment, step string, pieces int64) (bolts.Window, int64, error) {
+	ask, err := s.parseWindow(window, at, segment)
 	if err != nil {
 		return bolts.Window{}, 0, err
 	}
@@ -217,6 +219,9 @@ func (s *Service) Status(r bolts.Reader) (api.Status, error) {
 	}
 	if status.Filtered, status.Doubted = l.LeftOut.Filtered, l.LeftOut.Doubted; status.Doubted > 0 {
 		status.Doubt = l.LeftOut.Doubts[0].Message
+	}
+	for i := 0; i < len(s.Reporters) && err == nil; i++ {
+		err = s.Reporters[i](r, &status)
 	}
 	return status, err
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gust-stream/gust/apps/trending/internal/bolts"
+	"github.com/gust-stream/gust/apps/trending/internal/posts"
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
 	"github.com/gust-stream/gust/drpc"
 )
@@ -65,7 +66,7 @@ func parseCount(n *int, most int) (int, error) {
 
 func timeOf(minute int64) time.Time { return time.Unix(60*minute, 0).UTC() }
 
-func (s *Service) parseWindow(window, at string) (q bolts.WindowQuery, err error) {
+func (s *Service) parseWindow(window, at, segment string) (q bolts.WindowQuery, err error) {
 	if window != "" && !strings.EqualFold(window, "all") {
 		if q.Length, err = ParseLength(window); err != nil {
 			return q, drpc.BadArgs("window: %v, nor all", err)
@@ -78,7 +79,30 @@ func (s *Service) parseWindow(window, at string) (q bolts.WindowQuery, err error
 		}
 		q.At = &minute
 	}
-	return q, nil
+	q.Segment, err = s.ParseSegment(segment)
+	return q, err
+}
+
+// ParseSegment returns the key of a segment that was typed as FIELD:VALUE, or "" for "".
+func (s *Service) ParseSegment(typed string) (string, error) {
+	fields := s.Config.SegmentFields
+	switch {
+	case typed == "":
+		return "", nil
+	case len(fields) == 0:
+		return "", drpc.BadArgs("segment: this run has none: start it with --segment-field")
+	}
+	for _, field := range fields {
+		// A field may have a colon of its own.
+		prefix := field + ":"
+		if len(typed) < len(prefix) || !strings.EqualFold(typed[:len(prefix)], prefix) {
+			continue
+		}
+		if key := posts.SegmentKey(field, typed[len(prefix):]); key != prefix {
+			return key, nil
+		}
+	}
+	return "", drpc.BadArgs("segment: %.60q is not FIELD:VALUE with one of the fields %s", typed, strings.Join(fields, ", "))
 }
 
 var roundSteps = []int64{1, 2, 5, 10, 15, 30, tally.Hour, 2 * tally.Hour, 3 * tally.Hour, 6 * tally.Hour, 12 * tally.Hour, tally.Day}

@@ -36,15 +36,15 @@ func (s *Service) parseStories(request api.StoriesRequest) (n int, window bolts.
 	if n, err = parseCount(request.N, stories.MaxStories); err != nil {
 		return n, window, err
 	}
-	window, err = s.parseStoryWindow(request.Window, request.At)
+	window, err = s.parseStoryWindow(request.Window, request.At, request.Segment)
 	return n, window, err
 }
 
-func (s *Service) parseStoryWindow(window, at string) (bolts.WindowQuery, error) {
+func (s *Service) parseStoryWindow(window, at, segment string) (bolts.WindowQuery, error) {
 	if !s.Config.Stories {
 		return bolts.WindowQuery{}, drpc.BadArgs("stories are off in this run: start it with --stories")
 	}
-	q, err := s.parseWindow(cmp.Or(window, "1h"), at)
+	q, err := s.parseWindow(cmp.Or(window, "1h"), at, segment)
 	q.Stories = true
 	return q, err
 }

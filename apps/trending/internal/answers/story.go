@@ -21,7 +21,7 @@ const (
 
 // Story describes one story over time.
 func (s *Service) Story(r bolts.Reader, request api.StoryRequest) (api.StoryAnswer, error) {
-	ask, err := s.parseStoryWindow(request.Window, request.At)
+	ask, err := s.parseStoryWindow(request.Window, request.At, request.Segment)
 	if err != nil {
 		return api.StoryAnswer{}, err
 	}
@@ -93,7 +93,7 @@ func (s *Service) StoryEdits(r bolts.Reader, change api.StoryChange) ([]stories.
 	if err != nil || len(edits) == 0 {
 		return nil, err
 	}
-	ask, err := s.parseStoryWindow(change.Window, change.At)
+	ask, err := s.parseStoryWindow(change.Window, change.At, change.Segment)
 	if err != nil {
 		return nil, err
 	}

@@ -26,7 +26,7 @@ func (s *Service) Topic(r bolts.Reader, request api.TopicRequest) (api.TopicAnsw
 	if key == "" {
 		return api.TopicAnswer{}, drpc.BadArgs(`topic: name one, as in {"topic": "news"}`)
 	}
-	w, step, err := s.place(r, request.Window, request.At, request.Step, 120)
+	w, step, err := s.place(r, request.Window, request.At, request.Segment, request.Step, 120)
 	if err != nil {
 		return api.TopicAnswer{}, err
 	}

@@ -12,7 +12,7 @@ const (
 	FuncTimeline   = "trending.timeline"   // TimelineRequest, Timeline
 	FuncStatus     = "trending.status"     // nothing, Status
 	FuncModeration = "trending.moderation" // Credentials, Moderation
-	FuncModerate   = "trending.moderate"   // Change, {}; durable
+	FuncModerate   = "trending.moderate"   // Change, Outcome; durable
 	FuncPost       = "trending.post"       // Posts, Receipt; durable
 )
 
@@ -27,11 +27,12 @@ func Function(topology, function string) string {
 
 // Request asks for a ranking. Every key is optional.
 type Request struct {
-	N      *int   `json:"n,omitempty"`      // 1 to 10,000; default 10
-	Window string `json:"window,omitempty"` // such as 5m, 1h, 7d, or all
-	At     string `json:"at,omitempty"`     // where the window ends
-	By     string `json:"by,omitempty"`     // posts, authors or rising
-	Search string `json:"search,omitempty"` // only topics that contain this
+	N       *int   `json:"n,omitempty"`       // 1 to 10,000; default 10
+	Window  string `json:"window,omitempty"`  // such as 5m, 1h, 7d, or all
+	At      string `json:"at,omitempty"`      // where the window ends
+	By      string `json:"by,omitempty"`      // posts, authors or rising
+	Search  string `json:"search,omitempty"`  // only topics that contain this
+	Segment string `json:"segment,omitempty"` // FIELD:VALUE
 	// Details adds Spark and Typical to the first 100 topics.
 	Details bool `json:"details,omitempty"`
 }
@@ -45,6 +46,8 @@ type Answer struct {
 	Skipped int64     `json:"skipped"`           // broken rows, in the whole input
 	Repeats int64     `json:"repeats,omitempty"` // rows left out for their id, in the whole input
 	By      string    `json:"by"`
+	Segment string    `json:"segment,omitempty"`
+	Matches *int      `json:"matches,omitempty"` // with a search: how many topics it finds, listed or not
 	Notes   []Note    `json:"notes,omitempty"`
 	Topics  []Topic   `json:"topics"`
 }
@@ -61,6 +64,7 @@ const (
 	NoteLittleHistory = "little_history" // nothing rises, for want of a past to compare with
 	NoteNothingRising = "nothing_rising"
 	NoteTaggedInexact = "tagged_inexact" // Tagged may still include some removed posts
+	NotePostsAhead    = "posts_ahead"    // some posts are dated after the current minute, and so after the window
 )
 
 // Topic is a line of a ranking.
@@ -69,6 +73,8 @@ type Topic struct {
 	Label   string `json:"label"`
 	Posts   int64  `json:"posts"`
 	Authors int64  `json:"authors"`
+	// Estimated says that Authors, and Observed if it is there, are estimates.
+	Estimated bool `json:"estimated,omitempty"`
 	*Rise
 	Spark   []int64 `json:"spark,omitempty"` // posts in equal steps of the window, oldest first
 	Typical *Post   `json:"typical,omitempty"`
@@ -84,6 +90,7 @@ type Rise struct {
 
 // Post is a sample post.
 type Post struct {
+	ID     string    `json:"id,omitempty"` // what a Change takes: its own id, or else a reference
 	Time   time.Time `json:"time"`
 	Author string    `json:"author,omitempty"` // what a Change takes
 	Name   string    `json:"name,omitempty"`   // the author's name to show
@@ -93,38 +100,42 @@ type Post struct {
 
 // TopicRequest asks about one topic, in any spelling.
 type TopicRequest struct {
-	Topic  string `json:"topic"`
-	Window string `json:"window,omitempty"`
-	At     string `json:"at,omitempty"`
-	Step   string `json:"step,omitempty"` // default: a round length that gives at most 120 points
-	// Details adds the points' Expected, and Recent, Related and Repeated.
+	Topic   string `json:"topic"`
+	Window  string `json:"window,omitempty"`
+	At      string `json:"at,omitempty"`
+	Step    string `json:"step,omitempty"` // default: a round length that gives at most 120 points
+	Segment string `json:"segment,omitempty"`
+	// Details adds the points' Expected, and Recent, Related, Repeated and Flood.
 	Details bool `json:"details,omitempty"`
 }
 
 // TopicAnswer is one topic over time. A hidden topic has no posts.
 type TopicAnswer struct {
-	Topic   string       `json:"topic"`
-	Label   string       `json:"label"`
-	From    time.Time    `json:"from"`
-	To      time.Time    `json:"to"`
-	Posts   int64        `json:"posts"`
-	Authors int64        `json:"authors"`
-	Hidden  bool         `json:"hidden,omitempty"`
-	Step    int64        `json:"step_seconds"`
-	Points  []TopicPoint `json:"points"`
+	Topic     string       `json:"topic"`
+	Label     string       `json:"label"`
+	From      time.Time    `json:"from"`
+	To        time.Time    `json:"to"`
+	Posts     int64        `json:"posts"`
+	Authors   int64        `json:"authors"`
+	Estimated bool         `json:"estimated,omitempty"`
+	Hidden    bool         `json:"hidden,omitempty"`
+	Step      int64        `json:"step_seconds"`
+	Points    []TopicPoint `json:"points"`
 
 	Recent   []Post    `json:"recent,omitempty"`  // at most 50, newest first
 	Related  []Related `json:"related,omitempty"` // the other topics of Recent, commonest first
 	Repeated *Repeated `json:"repeated,omitempty"`
+	Flood    *Flood    `json:"flood,omitempty"`
 }
 
 // TopicPoint is one step of a topic's curve.
 type TopicPoint struct {
-	Time     time.Time `json:"time"`
-	Posts    int64     `json:"posts"`
-	Authors  int64     `json:"authors"`
-	Observed int64     `json:"observed"`           // as in Rise
-	Expected *float64  `json:"expected,omitempty"` // absent where there is no history
+	Time      time.Time `json:"time"`
+	Posts     int64     `json:"posts"`
+	Authors   int64     `json:"authors"`
+	Estimated bool      `json:"estimated,omitempty"`
+	Observed  int64     `json:"observed"`           // as in Rise
+	Expected  *float64  `json:"expected,omitempty"` // absent where there is no history
 }
 
 // Related is a topic that occurs beside another.
@@ -143,9 +154,12 @@ type Repeated struct {
 
 // TimelineRequest asks for the volume of posts over time.
 type TimelineRequest struct {
-	Window string `json:"window,omitempty"`
-	At     string `json:"at,omitempty"`
-	Step   string `json:"step,omitempty"` // default: a round length that gives at most 360 points
+	Window  string `json:"window,omitempty"`
+	At      string `json:"at,omitempty"`
+	Step    string `json:"step,omitempty"` // default: a round length that gives at most 360 points
+	Segment string `json:"segment,omitempty"`
+	// Busiest is the length of the window that the answer's Busiest ends. Without it, that is a clock hour.
+	Busiest string `json:"busiest,omitempty"`
 }
 
 // Timeline is the volume of posts over time.
@@ -154,7 +168,7 @@ type Timeline struct {
 	To     time.Time       `json:"to"`
 	Step   int64           `json:"step_seconds"`
 	Points []TimelinePoint `json:"points"`
-	// Busiest is the end of the clock hour with the most posts: a value for At.
+	// Busiest is the end of the hour, or of the window, with the most posts: a value for At.
 	Busiest time.Time `json:"busiest,omitzero"`
 	Notes   []Note    `json:"notes,omitempty"`
 }
@@ -189,33 +203,15 @@ type Status struct {
 	Filtered int64  `json:"filtered,omitempty"` // reposts that were skipped, and posts of muted authors
 	Doubted  int64  `json:"doubted,omitempty"`  // posts dated in an hour that a change of the clocks repeats or skips
 	Doubt    string `json:"doubt,omitempty"`    // the first of them, and how it was read
-}
+	Ahead    int64  `json:"ahead,omitempty"`    // posts dated after the current minute, which wait for their time
+	Edited   int64  `json:"edited,omitempty"`   // posts that an edit replaced
+	Deleted  int64  `json:"deleted,omitempty"`  // posts that a deletion notice erased
 
-// Credentials show that the caller may moderate.
-type Credentials struct {
-	Token string `json:"token"`
-}
-
-// Moderation lists what moderators have decided.
-type Moderation struct {
-	Hidden  []string `json:"hidden"`
-	Muted   []string `json:"muted"`
-	Removed []string `json:"removed"` // authors
-	Blocked int      `json:"blocked"` // topics and authors in the block list
-
-	Stories []StoryDecision `json:"stories"` // in the order of their ids
-}
-
-// Change is a moderator's decision. Topics may have any spelling.
-type Change struct {
-	Hide    []string    `json:"hide,omitempty"`
-	Unhide  []string    `json:"unhide,omitempty"`
-	Mute    []string    `json:"mute,omitempty"`
-	Unmute  []string    `json:"unmute,omitempty"`
-	Remove  Selection   `json:"remove,omitzero"`
-	Restore Selection   `json:"restore,omitzero"`
-	Stories StoryChange `json:"stories,omitzero"`
-	Token   string      `json:"token,omitempty"`
+	Reading       *Progress `json:"reading,omitempty"` // only while files are being read
+	Feeds         []Feed    `json:"feeds,omitempty"`   // the live sources
+	Alerts        *Alerts   `json:"alerts,omitempty"`
+	SegmentFields []string  `json:"segment_fields,omitempty"`
+	SegmentsFull  []string  `json:"segments_full,omitempty"` // the fields that have reached the limit of values
 }
 
 // Posts is posts to count, as JSON Lines.
@@ -224,7 +220,8 @@ type Posts struct {
 	Token string `json:"token"`
 }
 
-// Receipt says how many posts a call held. Those with a known id count no more.
+// Receipt says what became of a call's posts, edits and deletions.
 type Receipt struct {
 	Accepted int `json:"accepted"`
+	Repeats  int `json:"repeats,omitempty"` // left out, because their id came before
 }

@@ -14,6 +14,7 @@ package bolts
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/gust-stream/gust/apps/trending/internal/posts"
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
@@ -56,12 +57,13 @@ type Config struct {
 	Syntax   topics.Syntax
 	Keywords *topics.Keywords
 
-	UniqueIDs   bool // of the sources' rows with one id, only the first counts
-	SkipReposts bool
-	MaxTopics   int
-	NoRising    bool  // copies are not marked, so voices cannot be counted
-	Retention   int64 // in minutes; zero keeps all
-	Blocked     Lists
+	UniqueIDs     bool // of the sources' rows with one id, only the first counts
+	SkipReposts   bool
+	MaxTopics     int
+	NoRising      bool  // copies are not marked, so voices cannot be counted
+	Retention     int64 // in minutes; zero keeps all
+	Blocked       Lists
+	SegmentFields []string
 
 	Endless     bool // the feed's clock runs on while it is silent
 	Serving     bool // keep the standard windows ready, and log broken rows
@@ -73,6 +75,7 @@ type Config struct {
 // Inputs names the components that feed the bolts.
 type Inputs struct {
 	Rows    string   // of file.Row, or empty
+	Live    []string // of file.Row, where a post that comes twice counts once
 	Kafka   []string // of kafka.Record
 	Posted  string   // of Posted, or empty
 	Changes string   // of Change, or empty
@@ -93,7 +96,7 @@ func Add(t *core.Topology, c *Config, in Inputs) {
 		// reach dedupe in the source's order.
 		rows = core.Global()
 	}
-	for _, source := range append([]string{in.Rows, in.Posted}, in.Kafka...) {
+	for _, source := range slices.Concat([]string{in.Rows, in.Posted}, in.Live, in.Kafka) {
 		if source != "" {
 			parse.From(source, rows)
 		}

@@ -20,7 +20,8 @@ type Lists struct {
 	Muted   map[string]bool `json:"muted"`
 	Removed map[string]bool `json:"removed"`
 
-	Stories stories.Decisions `json:"stories,omitempty"`
+	Stories  stories.Decisions `json:"stories,omitempty"`
+	Revision int64             `json:"revision,omitempty"`
 }
 
 // A Change edits the moderators' lists.
@@ -45,7 +46,7 @@ const moderationName = "moderation"
 func (c *Config) openModeration(t *core.Task) (*moderation, error) {
 	m := &moderation{
 		task: t, blocked: c.Blocked, keys: topics.New(c.Syntax, c.Keywords),
-		lists: Lists{map[string]bool{}, map[string]bool{}, map[string]bool{}, stories.Decisions{}},
+		lists: Lists{map[string]bool{}, map[string]bool{}, map[string]bool{}, stories.Decisions{}, 0},
 	}
 	saved, found := t.Restored()[moderationName]
 	if !found {
@@ -74,6 +75,7 @@ func (m *moderation) apply(c Change) error {
 	edit(m.lists.Hidden, c.Hide, c.Unhide)
 	edit(m.lists.Muted, c.Mute, c.Unmute)
 	m.lists.Stories.Apply(c.Stories)
+	m.lists.Revision++
 	m.saved = nil
 	return nil
 }
@@ -127,9 +129,10 @@ func (m *moderation) save(uint64) (_ map[string][]byte, err error) {
 type Decisions struct {
 	Hidden, Muted, Removed []string
 	Stories                stories.Decisions
+	Revision               int64 // grows with each change
 }
 
 func (m *moderation) decisions(struct{}) (Decisions, error) {
 	sorted := func(set map[string]bool) []string { return slices.Sorted(maps.Keys(set)) }
-	return Decisions{sorted(m.lists.Hidden), sorted(m.lists.Muted), sorted(m.lists.Removed), m.lists.Stories}, nil
+	return Decisions{sorted(m.lists.Hidden), sorted(m.lists.Muted), sorted(m.lists.Removed), m.lists.Stories, m.lists.Revision}, nil
 }

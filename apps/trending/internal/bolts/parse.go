@@ -59,6 +59,9 @@ func (c *Config) parseBolt(in Inputs) core.BoltSpec {
 				case in.Changes:
 					return change(tuple)
 				}
+				if slices.Contains(in.Live, tuple.Source()) {
+					return row(tuple)
+				}
 				return record(tuple)
 			}
 			return core.Bolt{Execute: execute, Idle: p.flush, Flush: p.flush, Save: save}, err

@@ -41,6 +41,7 @@ func askOne[Result any](r Reader, component string, key any, name string, args a
 type WindowQuery struct {
 	Length  int64  // zero for all
 	At      *int64 // its end, or nil for the feed's
+	Segment string // from posts.SegmentKey, or empty for all posts
 	Rising  bool   // also count the crowds
 	Stories bool   // also count the archive's posts
 }
@@ -73,8 +74,9 @@ func (r Reader) Window(q WindowQuery) (Window, error) {
 
 // CurveQuery asks for the pieces of a span, cut at the multiples of Step.
 type CurveQuery struct {
-	Span tally.Span
-	Step int64
+	Span    tally.Span
+	Step    int64
+	Segment string
 }
 
 // Crowd returns everyone's voices in each piece.

@@ -16,7 +16,7 @@ type removedPosts struct {
 
 // minus returns the volume that remains. Every removed post has an author.
 func (v Volume) minus(r tally.Removed) Volume {
-	return Volume{v.Posts - r.Posts, v.Tagged - r.Tagged, v.Authored - r.Posts, min(v.Archived, v.Posts-r.Posts)}
+	return Volume{v.Posts - r.Posts, v.Tagged - r.Tagged, v.Authored - r.Posts, min(v.Archived, v.Posts-r.Posts), v.Retracted}
 }
 
 // resetDerived drops the memory that depends on who is removed.

@@ -10,10 +10,14 @@ import (
 )
 
 // Volume is how many posts a span holds.
-type Volume struct{ Posts, Tagged, Authored, Archived int64 }
+type Volume struct {
+	Posts, Tagged, Authored, Archived int64
+	// Retracted counts the posts that edits and deletions took out. With Posts, it shows whether a span has changed.
+	Retracted int64
+}
 
 func (v Volume) plus(w Volume) Volume {
-	return Volume{v.Posts + w.Posts, v.Tagged + w.Tagged, v.Authored + w.Authored, v.Archived + w.Archived}
+	return Volume{v.Posts + w.Posts, v.Tagged + w.Tagged, v.Authored + w.Authored, v.Archived + w.Archived, v.Retracted + w.Retracted}
 }
 
 // A Ledger is what is known of the feed as a whole.
@@ -109,7 +113,7 @@ func (b *totaller) add(v volume) error {
 		l.Posts += remaining
 	} else {
 		l.Posts += v.Posts
-		b.volumes.Merge(minuteKey(v.Minute), Volume{v.Posts, v.Tagged, v.Authored, v.Archived})
+		b.volumes.Merge(minuteKey(v.Minute), Volume{v.Posts, v.Tagged, v.Authored, v.Archived, 0})
 		b.posters.Merge(minuteKey(v.Minute), v.Crowd)
 		b.crowd.Appended(v.Minute)
 		b.removed.appended(v.Minute, remaining < v.Posts)

@@ -40,6 +40,7 @@ type Options struct {
 
 	// A field is a column or its number, a dotted path, "none", or empty for the usual names.
 	TextField, TimeField, AuthorField, IDField string
+	SegmentFields                              []string // columns or dotted paths, whose values are a post's Segments
 
 	TimeFormat string // strftime, a Go layout, day-first, month-first, unix, unix-ms or excel
 	Year       int    // for times that have none
@@ -61,6 +62,15 @@ type Post struct {
 	Repost bool
 	Tags   string        // those that the post lists itself, one on each line
 	Rules  topics.Syntax // its platform's, if that is known
+	// Segments has a line "FIELD:VALUE" for each value of each segment field, from [SegmentKey].
+	Segments string
+
+	// Revisable says that an edit or a deletion may name the post, by ID.
+	Revisable bool
+	// Version orders the edits of one ID: the highest is the post. It is zero for an original.
+	Version int64
+	// Deleted makes this a notice that the post with this ID is gone. Only ID and Revisable are set besides.
+	Deleted bool
 }
 
 // IsBareRepost reports whether the post only passes another one on. A repost on

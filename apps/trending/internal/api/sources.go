@@ -1,0 +1,25 @@
+package api
+
+import "time"
+
+// Progress says how many of the files' bytes have been read.
+type Progress struct {
+	Done  int64 `json:"done"`
+	Total int64 `json:"total"`
+}
+
+// A Feed is the state of one live source.
+type Feed struct {
+	Source    string    `json:"source"` // as in a Status
+	Connected bool      `json:"connected"`
+	Since     time.Time `json:"since,omitzero"`  // when it connected, or lost its connection
+	Error     string    `json:"error,omitempty"` // why it is not connected
+	Gaps      []Gap     `json:"gaps,omitempty"`  // the latest few, oldest first
+}
+
+// A Gap is a time whose posts may be missing.
+type Gap struct {
+	From  time.Time `json:"from"`
+	To    time.Time `json:"to"`
+	Cause string    `json:"cause"`
+}
