@@ -64,6 +64,16 @@ func (t *Task) Checkpointed() bool { return t.t.Checkpointed }
 // RequestCheckpoint asks for a checkpoint without waiting for the interval.
 func (t *Task) RequestCheckpoint() { t.t.Host.RequestCheckpoint() }
 
+// Scrub asks that old data be removed from storage: every value of keyed state that
+// the topology has overwritten or deleted by this task's next checkpoint, and all that
+// Save returned for earlier checkpoints. It leaves the checkpoint store and every
+// worker's data folder in the background. The request is committed with that
+// checkpoint, and outlasts a crash.
+//
+// Call it from any hook up to Save. It only sets a flag, so it may be called for
+// every tuple. docs/guarantees.md says how long a scrub takes, and what it cannot reach.
+func (t *Task) Scrub() { t.t.WantsScrub = true }
+
 // Restored returns what all of the component's tasks returned from Save for the
 // checkpoint that this task starts from. The parallelism may have changed, so
 // each task picks the names that are now its own. Do not modify it.

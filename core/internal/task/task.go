@@ -107,6 +107,7 @@ type Task struct {
 	NextID                   uint64               // for the next tree that Emit starts
 	Letters                  []byte               // dead letters to store, as JSON Lines
 	Untracked                []uint64             // ids to ack that started no tree
+	WantsScrub               bool                 // it has called Scrub since its last snapshot
 	Ended                    bool                 // it has sent its last tuple
 	Ahead                    bool                 // of its chain by a barrier, so it must not wait for credit
 	Woken                    atomic.Bool
