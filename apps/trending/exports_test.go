@@ -14,7 +14,8 @@ import (
 
 // Each file of testdata/exports is made up, in the shape of a real export of the
 // platform that begins its name. It has three posts from 10:00 on 1 May 2024.
-// Two have the tag picnic or 野餐. Fields that are no part of a post hold decoys.
+// Two have the tag picnic or 野餐. Fields that are no part of a post hold decoys,
+// and so do the posts that a stream edits or deletes.
 func TestEveryPlatformsExports(t *testing.T) {
 	paths, _ := filepath.Glob("testdata/exports/*")
 	tested := map[string]bool{}

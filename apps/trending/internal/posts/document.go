@@ -17,6 +17,7 @@ type document struct {
 	list     string    // the path of the current post
 	offset   int       // and where it begins in the row
 	lines    int64     // the line ends before that
+	isEdit   bool      // the event around the current post says so
 	// included holds the users and tweets that a page of Twitter's API adds, by list and id.
 	included map[string]gjson.Result
 }
@@ -67,6 +68,11 @@ func (p *Parser) readObject(object string, depth int) error {
 	}
 	r := &p.record
 	r.layout, r.object = l, object
+	if l.events != nil {
+		if done, err := p.readEvent(depth); done {
+			return err
+		}
+	}
 	text, at := r.text()
 	switch named := p.schema.postsPath != ""; {
 	case named && depth == 0:

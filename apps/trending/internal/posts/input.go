@@ -28,6 +28,8 @@ type Input struct {
 	choices  []choice
 	alarm    string // the warning that goes first
 	warnings []warning
+
+	unseenSegments []string // the segment fields that none of the first posts has
 }
 
 // Findings are what a look at the files settled about reading their rows.

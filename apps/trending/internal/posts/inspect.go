@@ -25,7 +25,9 @@ type choice struct {
 
 // inspect surveys each file, and notes how it is read.
 func (in *Input) inspect(ctx context.Context, names []string) error {
-	var posts, skipped int
+	var posts, deletions, skipped int
+	var first *survey // that found a post
+	in.unseenSegments = slices.Clone(in.options.SegmentFields)
 	var firstErr, noText, notice error
 	waits := len(names) == 0 || in.options.Follow
 	for _, name := range names {
@@ -41,22 +43,27 @@ func (in *Input) inspect(ctx context.Context, names []string) error {
 		}
 		posts, skipped, waits = posts+s.posts, skipped+s.skipped, waits || s.timedOut
 		firstErr, notice = cmp.Or(firstErr, s.firstErr), cmp.Or(notice, s.firstNotice)
+		deletions += s.deletions
 		if s.posts > 0 {
+			first = cmp.Or(first, s)
 			in.choose(s.name, lookAgain(s, (*Parser).describe))
+		} else if s.deletions > 0 {
+			in.choose(s.name, "deletion notices, and no posts")
 		}
 	}
 	switch some := strings.Join(names[:min(len(names), 3)], ", "); {
 	case posts > 0:
+		in.warnOfSegments(first)
 	case noText != nil:
 		return noText
-	case waits:
+	case waits, deletions > 0: // the posts may be in a feed, or in the data folder
 	case notice != nil:
 		return fmt.Errorf("no posts in %s, only empty pages and notices; if these are posts: %w", some, notice)
 	default:
 		return fmt.Errorf("no posts in %s: there are no rows, or only a header (--no-header reads it as a post, and --format lines reads plain text)", some)
 	}
-	if skipped > posts {
-		in.alarm = fmt.Sprintf("warning: most of the first rows cannot be read, %d of %d; the first: %v", skipped, skipped+posts, firstErr)
+	if skipped > posts+deletions {
+		in.alarm = fmt.Sprintf("warning: most of the first rows cannot be read, %d of %d; the first: %v", skipped, skipped+posts+deletions, firstErr)
 	}
 	if len(in.rules) == 1 {
 		in.found.Syntax = in.rules[0]

@@ -20,8 +20,9 @@ const (
 
 func (p *platform) uses(m markup) bool { return slices.Contains(p.Markup, m) }
 
-// entities are the ones that Twitter and Reddit write. Others, as in a link's "&copy=1", are text.
-var entities = strings.NewReplacer("&amp;", "&", "&lt;", "<", "&gt;", ">")
+// entities are the ones that escaping a text for HTML writes. Others, as in a link's "&copy=1", are text.
+var entities = strings.NewReplacer("&amp;", "&", "&lt;", "<", "&gt;", ">",
+	"&quot;", `"`, "&#34;", `"`, "&apos;", "'", "&#39;", "'", "&#039;", "'", "&#x27;", "'")
 
 // plainText returns what a reader of the post sees.
 func (r *record) plainText(text string) string {
@@ -32,7 +33,7 @@ func (r *record) plainText(text string) string {
 	switch {
 	case strings.HasPrefix(text, "<p>") || strings.HasPrefix(text, "<p "): // on any server of the fediverse
 		return fromHTML(text)
-	case p.Markup == nil && r.of[roleEncoded] == nil:
+	case p.Markup == nil && !r.hasEntities:
 		return text
 	case p.uses(markupHTML) && hasElements(text):
 		return fromHTML(text)
@@ -42,7 +43,7 @@ func (r *record) plainText(text string) string {
 		return joinPieces("[" + text + "]")
 	case p.uses(markupHTML):
 		return html.UnescapeString(text)
-	case (p.uses(markupEntities) || r.of[roleEncoded] != nil) && strings.Contains(text, "&"):
+	case r.hasEntities && strings.Contains(text, "&"):
 		return entities.Replace(text)
 	}
 	return text

@@ -14,7 +14,7 @@ import (
 )
 
 // A Result is what one row holds: mostly one post, none for a stream's notice,
-// and many for a document.
+// and many for a document. A notice of a deletion is a post that is [Post.Deleted].
 type Result struct {
 	Posts   []Post
 	Skipped []Fault // one for each post that is broken
@@ -53,6 +53,8 @@ type Parser struct {
 	table       file.Table
 	tableLayout *layout
 	objects     objectLayouts
+
+	segmentLines []byte
 
 	// observe, if set, sees each record that has a text, and what became of its time.
 	observe func(r *record, when dates.Date, err error)
@@ -122,8 +124,16 @@ func (p *Parser) readTableRow(row *file.Row) error {
 			return fatalError{p.missing(needed)}
 		}
 	}
+	if r.segments != nil {
+		err = cmp.Or(p.checkSegmentColumns(), err)
+	}
 	if err != nil || r.isSkipped() {
 		return err
+	}
+	if r.events != nil {
+		if done, err := p.readEvent(0); done {
+			return err
+		}
 	}
 	text, _ := r.text()
 	return p.add(text)
@@ -140,6 +150,10 @@ func (p *Parser) add(text string) error {
 	if repost && text == "" && r.platform == p.schema.usual && r.of[roleFull] == nil {
 		return nil
 	}
+	id := identity{id: identifier(r.value(roleID))}
+	if r.platform.Events != nil && !p.identify(&id) {
+		return nil
+	}
 	var when dates.Date
 	err := p.readTime(&when)
 	if p.observe != nil {
@@ -150,11 +164,15 @@ func (p *Parser) add(text string) error {
 	}
 	p.result.Posts = append(p.result.Posts, Post{})
 	post := &p.result.Posts[len(p.result.Posts)-1]
+	post.ID, post.Revisable, post.Version = id.id, id.revisable, id.version
 	post.Text, post.Time, post.Rules = text, when.Time, r.platform.Rules
 	if !p.input.options.Verbatim {
 		post.Text = r.plainText(text)
 	}
-	post.Tags, post.ID = r.listedTags(), identifier(r.value(roleID))
+	post.Tags = r.listedTags()
+	if r.segments != nil {
+		post.Segments = p.segments()
+	}
 	if post.Author = identifier(r.value(roleAuthor)); post.Author == r.platform.DeletedAuthor {
 		post.Author = ""
 	}

@@ -28,6 +28,13 @@ type platform struct {
 	// Responses are the signs of an API's response, whose "message" or "msg" is no post.
 	Responses []names
 	Skip      []condition // a row that meets one is not a post, though it has a text
+	// Events are the rows of its streams that edit, delete or wrap a post. The posts
+	// of a platform that has some are [Post.Revisable].
+	Events []event
+	// IDParts go before the owner and before the key, to make an id of them.
+	IDParts [2]string `yaml:"id_parts"`
+	// IDAfter goes before the id in a post's address.
+	IDAfter string `yaml:"id_after"`
 	// ShortAfter names the columns of a table after which a row may end.
 	ShortAfter []string `yaml:"short_after"`
 
@@ -56,6 +63,11 @@ const (
 	roleAuthor          // an id or a handle
 	roleName            // the author as people know them
 	roleID              // the post's own
+	roleOwnID           // the field that roleID has without a flag
+	roleOwner           // with roleKey, it makes the id
+	roleKey             // names the post among its owner's
+	roleFirstID         // the id of the first version, or a list that begins with it
+	roleEdited          // when the post was last edited
 	roleRepost          // is set in a repost
 	roleOriginal        // is false in a repost
 	roleReferences      // what a tweet retweets, quotes or answers
@@ -63,7 +75,8 @@ const (
 	roles
 )
 
-var roleNames = strings.Fields("text full title escaped encoded tag_cell time date clock zone received author name id repost original references replies")
+var roleNames = strings.Fields("text full title escaped encoded tag_cell time date clock zone received author name " +
+	"id own_id owner key first_id edited repost original references replies")
 
 func (r *role) UnmarshalText(text []byte) error {
 	if *r = role(slices.Index(roleNames, string(text))); *r < 0 {
@@ -72,17 +85,18 @@ func (r *role) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// A condition is written field=value or field!=value. A row that lacks the field meets neither.
+// A condition is written field=values or field!=values, with | between the values,
+// or as a field alone, for any value. A row that lacks the field meets none.
 type condition struct {
 	field   name
-	value   string
+	values  []string
 	differs bool
 }
 
 func (c *condition) UnmarshalText(text []byte) error {
-	field, value, _ := strings.Cut(string(text), "=")
+	field, values, compares := strings.Cut(string(text), "=")
 	field, differs := strings.CutSuffix(field, "!")
-	*c = condition{newName(field), value, differs}
+	*c = condition{newName(field), strings.Split(values, "|"), differs || !compares}
 	return nil
 }
 
@@ -123,6 +137,12 @@ func (p *platform) allNames() names {
 	}
 	for _, c := range p.Skip {
 		all = append(all, c.field)
+	}
+	for _, e := range p.Events {
+		all = append(all, e.Field...)
+		for _, c := range e.When {
+			all = append(all, c.field)
+		}
 	}
 	return all
 }

@@ -73,26 +73,47 @@ platforms:
     posts: [statuses, data, tweets, data.tweets]
     links: {author_id: includes.users, referenced_tweets.#.id: includes.tweets}
     notices: [delete, limit, scrub_geo, status_withheld, user_withheld, disconnect, friends,
-              meta.result_count, title detail, no_results]
+              meta.result_count, title detail, no_results,
+              tweet_edit, withheld.event_at, drop.tweet, drop.status, undrop, user_delete, user_undelete, user_protect, user_unprotect,
+              user_suspend, user_unsuspend, user_profile_modification]
+    events:
+      - {is: deletion, field: delete.status.id_str delete.status.id delete.tweet.id} # v1.1, and v2's compliance stream
+      # The results of batch compliance. A tweet that only lost its place, or was edited, is still there.
+      - {is: deletion, when: [action=delete, created_at, reason=deleted|bounced|protected|suspended|deactivated], field: initial_tweet_id id}
+      - {is: other, when: [id, action, created_at, reason=scrub_geo|edited]}
     rules: hashtag
     markup: [entities]
     fields:
       zone: timezone
+      first_id: edit_history_tweet_ids edit_history.initial_tweet_id edit_history.edit_tweet_ids edit_info.edit.initial_tweet_id
       escaped: referenced_tweets.retweeted.id # twarc's CSV
       repost: retweet retweeted_status_id referenced_tweets.retweeted.id
 
   - name: mastodon
     title: Mastodon
-    signs: [content account.acct, content reblog, content spoiler_text, actor object published, ordered_items]
+    signs: [content account.acct, content reblog, content spoiler_text, actor object published, actor object.content, ordered_items]
     files: ['**/outbox.json']
     posts: [orderedItems, statuses, ancestors, descendants, _mastopy_data]
-    notices: [actor object]
+    notices: [actor object, event payload, event stream]
+    events:
+      - {is: wrapped_post, when: [event=update], field: payload}
+      - {is: wrapped_edit, when: [event=status.update], field: payload}
+      - {is: deletion, when: [event=delete], field: payload}
+      - is: other
+        when:
+          - event=notification|notifications_merged|filters_changed|conversation|encrypted_message|announcement|announcement.reaction|announcement.delete
+      # ActivityPub
+      - {is: deletion, when: [type=Delete, actor], field: object.id object}
+      - {is: edit, when: [type=Update, actor]}
+    id_after: /statuses/
     skip: [type=Announce]
     rules: hashtag
     markup: [html]
     tags: {tags: '#.name', reblog.tags: '#.name', object.tag: '#(type=="Hashtag")#.name'}
     fields:
       text: object.content
+      time: object.published # an Update's own time is that of the edit
+      edited: edited_at object.updated
       author: actor
       id: object.id
 
@@ -103,7 +124,13 @@ platforms:
     posts: [feed, posts, records, thread]
     notices: [did time_us, $type payload, $type subject, value.subject uri, not_found, blocked]
     skip: [commit.collection!=app.bsky.feed.post, payload.collection!=app.bsky.feed.post,
-           commit.operation!=create, payload.operation!=create]
+           commit.operation!=create|update|delete, payload.operation!=create|update|delete]
+    events:
+      - {is: deletion, when: [commit.operation=delete, commit.collection=app.bsky.feed.post]}
+      - {is: deletion, when: [payload.operation=delete, payload.collection=app.bsky.feed.post]}
+      - {is: edit, when: [commit.operation=update], field: time_us}
+      - {is: edit, when: [payload.operation=update], field: payload.time}
+    id_parts: ['at://', /app.bsky.feed.post/]
     rules: hashtag
     tags:
       facets: &facets '#.features.#.tag|@flatten'
@@ -125,6 +152,8 @@ platforms:
       author: reason.by.did post.author.did payload.did
       name: reason.by.handle post.author.handle
       id: post.uri
+      owner: did payload.did
+      key: commit.rkey payload.rkey
       repost: reason.by
       replies: parent replies
 

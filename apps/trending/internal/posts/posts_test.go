@@ -83,7 +83,7 @@ var exports = []struct {
 	{name: "flattened tweets", text: "text,extended_tweet.full_text,user.id\ncut…,whole,1\nshort,NA,2\n", want: "whole||1|; short||2|"},
 	{name: "Twitter v1", text: `{"created_at":"Fri Aug 07 09:54:46 +0000 2015","id":1.1e17,"id_str":"11","text":"cut…",` +
 		`"user":{"id":5,"id_str":"5","name":"N","created_at":"x"},"extended_tweet":{"full_text":"A &amp; B"},"quoted_status":{"text":"q"},"retweeted_status":null}` + "\n" +
-		`{"delete":{"status":{"id":1}}}` + "\n" +
+		`{"limit":{"track":1}}` + "\n" +
 		`{"retweeted_status":{"text":"cut…","user":{"id":9},"extended_tweet":{"full_text":"whole"}},"full_text":"RT @a: cu…","timestamp_ms":"1438941286000","user":{"id":6}}`,
 		want: "A & B|2015-08-07 09:54|5|11; whole|2015-08-07 09:54|6||RT"},
 	{name: "Twitter v2", text: `{"data":{"id":"1","author_id":"5","text":"cut…","note_tweet":{"text":"whole"}}}` + "\n" +
@@ -142,6 +142,9 @@ var exports = []struct {
 	{name: "a named list", text: `{"text":"a","days":[{"notes":[{"text":"b"}]},{"notes":{"text":"c"}}]}`, options: Options{PostsPath: "days.notes"}, want: "b|||; c|||"},
 	{name: "a named platform", text: `{"title":"a","body":"b &amp; c","author":"[deleted]"}`, options: Options{Platform: "Reddit"}, want: "a\nb & c|||"},
 	{name: "no platform", text: `{"title":"a","body":"b &amp; c","subreddit":"x"}`, options: Options{Platform: "none"}, want: "b &amp; c|||"},
+	{name: "entities in a table of no platform", text: "user,text\nu,Q&amp;A &lt;3 &quot;it&#39;s&quot; &amp;lt; ?a&copy=1\n", want: `Q&A <3 "it's" &lt; ?a&copy=1||u|`},
+	{name: "entities kept by the flag", text: "user,text\nu,Q&amp;A\n", options: Options{Platform: "none"}, want: "Q&amp;A||u|"},
+	{name: "entities in JSON of no platform", text: `{"text":"Q&amp;A"}`, want: "Q&amp;A|||"},
 	{name: "a heart is no HTML", text: `{"text_raw":"a </3 #b# <c","mblogid":"x"}`, want: "a </3 #b# <c|||"},
 	{name: "the server's time", text: `{"did":"u","time_us":1438941286000000,"commit":{"record":{"text":"a","createdAt":"2015-08-07T19:00:00Z"}}}` + "\n" +
 		`{"did":"u","time_us":1438941286000000,"commit":{"record":{"text":"b","createdAt":"2015-08-07T01:00:00Z"}}}`, want: "a|2015-08-07 09:54|u|; b|2015-08-07 01:00|u|"},
@@ -390,7 +393,12 @@ func FuzzRow(f *testing.F) {
 			f.Add(line)
 		}
 	}
-	parser := must(Open(f.Context(), nil, Options{})).Parser()
+	for _, c := range eventCases {
+		for _, row := range c.rows {
+			f.Add(row)
+		}
+	}
+	parser := must(Open(f.Context(), nil, Options{SegmentFields: []string{"language", "commit.record.langs"}})).Parser()
 	f.Fuzz(func(t *testing.T, text string) {
 		found, err := parser.Parse(&file.Row{Text: text})
 		if err != nil {

@@ -1,6 +1,7 @@
 package posts
 
 import (
+	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -44,9 +45,11 @@ func (r *record) isNested(i int) bool { return !r.isTable && r.scanner.Raw(i)[0]
 
 // field returns the value and the place of the role's best field, or -1. A null
 // stands for an empty field only if nothing else does.
-func (r *record) field(role role) (value string, at int) {
+func (r *record) field(role role) (value string, at int) { return r.best(r.of[role]) }
+
+func (r *record) best(places []int) (value string, at int) {
 	at = -1
-	for _, i := range r.of[role] {
+	for _, i := range places {
 		if value, ok := r.cell(i); ok {
 			return value, i
 		} else if at < 0 && !r.isNested(i) {
@@ -84,11 +87,16 @@ func (r *record) text() (text string, at int) {
 
 func (r *record) isSkipped() bool {
 	for _, c := range r.skips {
-		if value, _ := r.cell(c.at); value != "" && (value == c.value) != c.differs {
+		if r.meets(c) {
 			return true
 		}
 	}
 	return false
+}
+
+func (r *record) meets(c placedCondition) bool {
+	value, _ := r.cell(c.at)
+	return value != "" && slices.Contains(c.values, value) != c.differs
 }
 
 func (r *record) isRepost() bool {
@@ -146,7 +154,7 @@ func identifier(value string) string {
 	if value[0] == ' ' || value[len(value)-1] <= ' ' { // crawlers add a tab, to keep Excel from rounding
 		value = strings.TrimSpace(value)
 	}
-	if whole, ok := strings.CutSuffix(value, ".0"); ok && strings.Trim(whole, "0123456789") == "" {
+	if whole, ok := strings.CutSuffix(value, ".0"); ok && strings.Trim(whole, digits) == "" {
 		return whole
 	}
 	return value

@@ -18,6 +18,7 @@ type schema struct {
 	platforms []*platform // those to recognise
 	forced    *platform   // by --platform
 	flags     [roles]string
+	segments  names
 	moreTimes names // see Findings.TimeFields
 
 	postsPath string
@@ -35,6 +36,11 @@ func newSchema(o *Options, moreTimes []string) (*schema, error) {
 	if err := s.choosePlatforms(strings.ToLower(o.Platform)); err != nil {
 		return nil, err
 	}
+	var err error
+	if s.segments, err = segmentNames(o.SegmentFields); err != nil {
+		return nil, err
+	}
+	s.want(s.segments...)
 	for _, field := range moreTimes {
 		s.moreTimes = append(s.moreTimes, newName(field))
 	}
@@ -146,10 +152,13 @@ type layout struct {
 	of           [roles][]int
 	tags         []placedTags
 	skips        []placedCondition
-	isNotice     bool // if it has no text
-	saysKind     bool // so it is a post unless it is skipped
-	hasOuterTime bool // outside any envelope
-	isResponse   bool // its own text does not count if it holds posts
+	events       []placedEvent
+	segments     [][]int // the places of each segment field
+	hasEntities  bool    // such as &amp;, in the text
+	isNotice     bool    // if it has no text
+	saysKind     bool    // so it is a post unless it is skipped
+	hasOuterTime bool    // outside any envelope
+	isResponse   bool    // its own text does not count if it holds posts
 }
 
 type (
@@ -181,11 +190,12 @@ func (s *schema) layoutOf(h *header, document *platform) *layout {
 		}
 	}
 	slices.SortFunc(l.tags, func(a, b placedTags) int { return a.at - b.at })
-	for _, c := range slices.Concat(l.platform.Skip, s.usual.Skip) {
-		if at := h.find(c.field); at != nil {
-			l.skips = append(l.skips, placedCondition{at[0], c})
-		}
+	l.skips, l.events = h.placeConditions(slices.Concat(l.platform.Skip, s.usual.Skip)), s.placeEvents(l)
+	for _, field := range s.segments {
+		l.segments = append(l.segments, h.findFlag(field))
 	}
+	// A table of no platform is mostly a few columns of an export, which has lost the signs but not the entities.
+	l.hasEntities = l.platform.uses(markupEntities) || l.of[roleEncoded] != nil || h.isTable && l.platform == s.usual && s.platforms != nil
 	l.saysKind = slices.ContainsFunc(l.skips, func(c placedCondition) bool { return c.differs })
 	l.isNotice = slices.ContainsFunc(s.all(), func(p *platform) bool { return h.shows(p.Notices) })
 	isOuter := func(i int) bool { return !strings.Contains(h.names[i], ".") }
@@ -193,6 +203,16 @@ func (s *schema) layoutOf(h *header, document *platform) *layout {
 	l.isResponse = l.of[roleText] != nil && isResponseText(h.names[l.of[roleText][0]]) && h.shows(s.usual.Responses) &&
 		!s.named(roleText) && !slices.ContainsFunc(slices.Concat(l.of[roleAuthor], l.of[roleID]), isOuter)
 	return l
+}
+
+// placeConditions leaves out the conditions whose fields the header lacks.
+func (h *header) placeConditions(list []condition) (placed []placedCondition) {
+	for _, c := range list {
+		if at := h.find(c.field); at != nil {
+			placed = append(placed, placedCondition{at[0], c})
+		}
+	}
+	return placed
 }
 
 // disabledBy gives the role whose flag turns a role off, since the flag replaces the field that it belongs to.
@@ -212,6 +232,8 @@ func (s *schema) places(h *header, p *platform, r role) []int {
 		return slices.Concat(h.find(p.Fields[r]...), h.find(s.usual.Fields[r]...), h.find(p.Fields[roleTitle]...))
 	case roleTime:
 		return h.find(slices.Concat(p.Fields[r], s.usual.Fields[r], s.moreTimes)...)
+	case roleOwnID:
+		r = roleID
 	}
 	own := h.find(p.Fields[r]...)
 	if p.Fields[r] != nil && (r == roleFull || own != nil && r != roleRepost) {

@@ -26,12 +26,14 @@ type survey struct {
 
 	name                 string
 	rows, posts, skipped int
+	deletions            int  // they are not among the posts
 	timedOut             bool // a pipe was still open when patience ran out
 	firstErr             error
 	noText               error // see keepsLookingForText
 	noTextIsSure         bool
 	timeAdvice           string // for firstErr, if that is about a time
 	firstNotice          error  // what the first row lacks, if it was taken for no post
+	observed             int    // posts, with those of the row at hand
 	seen                 [roles]bool
 	first                file.Row // the first that gave a post; the first with a time, if any
 	isTable              bool
@@ -116,13 +118,15 @@ func (s *survey) look(row *file.Row) error {
 	if s.firstErr == nil && s.skipped > 0 {
 		s.firstErr = fmt.Errorf("%w%s", result.Skipped[0], s.timeAdvice)
 	}
-	if len(result.Posts) > 0 && (s.posts == 0 || s.seen[roleTime] && !wasDated) {
-		s.first = *row
-	}
 	if s.rows == 1 && !s.isTable && len(result.Posts)+len(result.Skipped) == 0 {
 		s.firstNotice = s.parser.locate(s.parser.missing(roleText))
 	}
-	s.posts += len(result.Posts)
+	all := len(result.Posts)
+	result.Posts = slices.DeleteFunc(result.Posts, func(post Post) bool { return post.Deleted })
+	if len(result.Posts) > 0 && (s.posts == 0 || s.seen[roleTime] && !wasDated) {
+		s.first = *row
+	}
+	s.posts, s.deletions = s.posts+len(result.Posts), s.deletions+all-len(result.Posts)
 	for i := range result.Posts {
 		s.input.note(row, &result.Posts[i])
 	}
@@ -162,8 +166,11 @@ func (s *survey) observe(r *record, when dates.Date, err error) {
 			s.seen[role] = at >= 0 || role == roleText
 		}
 	}
-	if s.posts+len(s.parser.result.Posts) >= searchedPosts {
+	if s.observed++; s.observed > searchedPosts {
 		return
+	}
+	if id := identifier(r.value(roleID)); s.input.schema.named(roleID) && r.platform.Events != nil && id != "" && r.ownID() != "" && !r.isOwnID(id) {
+		s.input.warn("%s: --id-field does not name %s's own id, so edits and deletions are not applied to these posts", s.name, r.platform.Title)
 	}
 	if !s.seen[roleTime] && s.input.options.TimeField == "" {
 		s.searchTimes(r)
@@ -229,7 +236,7 @@ func (s *survey) conclude() error {
 		} else if s.noText != nil && lacksText(s.firstErr) {
 			s.firstErr = s.noText
 		}
-		if s.firstErr == nil || s.timedOut {
+		if s.firstErr == nil || s.timedOut || s.deletions > s.skipped {
 			return nil
 		}
 		return fmt.Errorf("no row can be read, of %d: %w", s.skipped, s.firstErr)
@@ -278,6 +285,7 @@ var rounded = regexp.MustCompile(`^\d([.,]\d+)?[eE]\+\d+$`)
 // note keeps what one of the first posts tells about the whole input.
 func (in *Input) note(row *file.Row, post *Post) {
 	in.found.Dated = in.found.Dated || !post.Time.IsZero()
+	in.noteSegments(post)
 	if len(in.sample) < sampleSize {
 		in.sample = append(in.sample, strings.Clone(post.Text))
 	}
