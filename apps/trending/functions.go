@@ -24,6 +24,7 @@ func (a *App) addFunctions(config *Config, tokenDigest []byte, inputs *bolts.Inp
 	handle(api.FuncStories, reading(s.Stories))
 	handle(api.FuncStory, reading(s.Story))
 	handle(api.FuncTimeline, reading(s.Timeline))
+	handle(api.FuncHistory, reading(s.History))
 	handle(api.FuncStatus, reading(func(r bolts.Reader, _ struct{}) (api.Status, error) { return s.Status(r) }))
 
 	w := &writer{App: a, tokenDigest: tokenDigest}

@@ -11,6 +11,7 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/api"
 	"github.com/gust-stream/gust/apps/trending/internal/bolts"
 	"github.com/gust-stream/gust/apps/trending/internal/dates"
+	"github.com/gust-stream/gust/apps/trending/internal/history"
 	"github.com/gust-stream/gust/apps/trending/internal/stories"
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
 	"github.com/gust-stream/gust/apps/trending/internal/topics"
@@ -36,7 +37,8 @@ type Service struct {
 	// Reporters add to a status what other components than the bolts know.
 	Reporters []func(bolts.Reader, *api.Status) error
 
-	listings listings
+	listings  listings
+	histories history.Memory
 }
 
 // Key returns the key of a topic as a person typed it.

@@ -55,3 +55,6 @@ type Rank struct {
 	Time time.Time `json:"time"`
 	Rank int       `json:"rank"`
 }
+
+// NoteLongStep says that a history's step is longer than its window, so that some posts are in no list.
+const NoteLongStep = "long_step"

@@ -1,0 +1,64 @@
+// Package history tells what was on a list during a span. docs/history.md is the manual.
+//
+// It stores nothing. A history is a function of the lists that end at round steps,
+// and each of those is a function of the posts. So it is as exact as they are.
+package history
+
+import (
+	"context"
+
+	"github.com/gust-stream/gust/apps/trending/internal/api"
+	"github.com/gust-stream/gust/apps/trending/internal/tally"
+)
+
+// ByStories is the [Kind.By] of stories. The others are the orders of topics.
+const ByStories = "stories"
+
+// A Kind is what all lists of one history have in common.
+type Kind struct {
+	By      string
+	Segment string // as in a request
+	Window  int64  // in minutes
+	N       int
+}
+
+// A Source reads the lists of one kind, and what they depend on.
+type Source interface {
+	// List returns the list that ends at a minute.
+	List(ctx context.Context, end int64) ([]Row, error)
+	// Volumes returns the volume of each piece of a span, cut at the multiples of step.
+	Volumes(ctx context.Context, span tally.Span, step int64) ([]Volume, error)
+	// Revision returns a number that changes with each decision of a moderator.
+	Revision(ctx context.Context) (int64, error)
+}
+
+// A Volume counts the posts that remain, and those that edits and deletions took out.
+type Volume struct{ Posts, Retracted int64 }
+
+func (v Volume) plus(w Volume) Volume  { return Volume{v.Posts + w.Posts, v.Retracted + w.Retracted} }
+func (v Volume) minus(w Volume) Volume { return Volume{v.Posts - w.Posts, v.Retracted - w.Retracted} }
+
+// A Row is a line of a list.
+type Row struct {
+	Story, Topic   string // one of them is set
+	Title          string
+	Posts, Authors int64
+	Estimated      bool
+	Sample         *api.Post
+
+	// These are hashes, by which a story is recognised when its id changes.
+	Terms, Samples []uint64
+}
+
+// Work works out every list of a plan, and remembers none. It calls progress after each.
+func (p *Plan) Work(ctx context.Context, progress func()) ([]api.HistoryEntry, error) {
+	lists := make([][]Row, len(p.slots))
+	for i, s := range p.slots {
+		var err error
+		if lists[i], err = p.source.List(ctx, s.end); err != nil {
+			return nil, err
+		}
+		progress()
+	}
+	return p.entries(lists), nil
+}

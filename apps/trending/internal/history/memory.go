@@ -1,0 +1,264 @@
+package history
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"github.com/gust-stream/gust/apps/trending/internal/api"
+)
+
+const (
+	// keptRows and keptLists bound a Memory. It holds two of the largest histories.
+	keptRows  = 2 * maxRows
+	keptLists = 2 * maxLists
+	// maxJobs is how many histories are worked on in turn. Another replaces the oldest.
+	maxJobs = 8
+
+	// patience is how long a call waits for its lists.
+	patience = time.Second
+	// After working for burst, the worker rests as long as each list took.
+	burst = 2 * time.Second
+	// A job ends when nobody has asked for it for abandoned.
+	abandoned = 30 * time.Second
+	// listTimeout ends the work on one list.
+	listTimeout = 5 * time.Minute
+	// settling is how long after the totals every other task has surely had a post or a decision.
+	settling = 2 * time.Second
+
+	// Above quickPosts, the list of a live feed may be stale for maxStale. It is
+	// refreshed when it is restFactor times as old as it took, or half of maxStale.
+	quickPosts = 50_000
+	maxStale   = 5 * time.Minute
+	restFactor = 100
+)
+
+// A Memory answers histories from the lists that it remembers. One goroutine works
+// out the others, so histories never use more than one query's share of the tasks.
+// The zero value is ready, and safe for concurrent use.
+type Memory struct {
+	mu      sync.Mutex
+	lists   *simplelru.LRU[listName, *kept]
+	rows    int    // in lists
+	jobs    []*job // the next to be worked on first
+	working bool
+}
+
+type listName struct {
+	Kind
+	end int64
+}
+
+// A kept list does not change.
+type kept struct {
+	rows    []Row
+	version version   // read before the rows were
+	seen    time.Time // when that version was first read
+	began   time.Time
+	took    time.Duration
+}
+
+// settled reports whether no post of the list's version can still have been on its way to a task.
+func (k *kept) settled() bool { return k.began.Sub(k.seen) >= settling }
+
+// A job is the lists that one call found missing or out of date.
+type job struct {
+	plan *Plan
+	ctx  context.Context // never ends
+	todo []slot          // guarded by Memory.mu; the last is the next
+	done chan struct{}
+	err  error // set before done is closed
+}
+
+// Answer returns a plan's entries, and how many of its lists are pending.
+func (m *Memory) Answer(ctx context.Context, p *Plan) (entries []api.HistoryEntry, pending int, err error) {
+	if j := m.start(ctx, p); j != nil {
+		wait := patience
+		if deadline, ok := ctx.Deadline(); ok {
+			wait = min(wait, time.Until(deadline)/2)
+		}
+		select {
+		case <-j.done:
+			err = j.err
+		case <-time.After(wait):
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
+	}
+	if err != nil {
+		return nil, 0, err
+	}
+	lists, pending := m.recall(p)
+	return p.entries(lists), pending, nil
+}
+
+// recall returns the lists that may be shown. A list that posts have overtaken is
+// shown until it is replaced. One that a moderator has overtaken is not.
+func (m *Memory) recall(p *Plan) (lists [][]Row, pending int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	lists = make([][]Row, len(p.slots))
+	for i, s := range p.slots {
+		k, found := m.lists.Get(listName{p.Kind, s.end})
+		switch {
+		case !found:
+			pending++
+		case k.version == s.version || k.began.After(p.made):
+			lists[i] = k.rows
+		case k.version.revision != s.version.revision || time.Since(k.began) > maxStale:
+			pending++
+		default:
+			lists[i] = k.rows
+			if !p.Live || !p.large {
+				pending++
+			}
+		}
+	}
+	return lists, pending
+}
+
+// start queues the work that a plan needs, and returns nil if there is none.
+func (m *Memory) start(ctx context.Context, p *Plan) *job {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.lists == nil {
+		m.lists, _ = simplelru.NewLRU(keptLists, func(_ listName, k *kept) { m.rows -= len(k.rows) }) // only a size below 1 fails
+	}
+	var missing, stale []slot
+	for _, s := range p.slots {
+		k, found := m.lists.Get(listName{p.Kind, s.end})
+		switch {
+		case !found || k.version.revision != s.version.revision || k.version != s.version && time.Since(k.began) > maxStale:
+			missing = append(missing, s)
+		case p.wantsRefresh(s, k):
+			stale = append(stale, s)
+		}
+	}
+	if len(missing)+len(stale) == 0 {
+		return nil
+	}
+	// The oldest of the stale lists is refreshed first, so that none waits for ever.
+	began := func(s slot) time.Time {
+		k, _ := m.lists.Peek(listName{p.Kind, s.end})
+		return k.began
+	}
+	slices.SortStableFunc(stale, func(a, b slot) int { return began(b).Compare(began(a)) })
+	j := &job{plan: p, ctx: context.WithoutCancel(ctx), todo: append(stale, missing...), done: make(chan struct{})}
+	// A caller who asks again has no use for the earlier job.
+	if i := slices.IndexFunc(m.jobs, j.repeats); i >= 0 {
+		m.finish(m.jobs[i], nil)
+	} else if len(m.jobs) == maxJobs {
+		m.finish(slices.MinFunc(m.jobs, func(a, b *job) int { return a.plan.made.Compare(b.plan.made) }), nil)
+	}
+	m.jobs = append(m.jobs, j)
+	if !m.working {
+		m.working = true
+		go m.work()
+	}
+	return j
+}
+
+func (j *job) repeats(other *job) bool {
+	a, b := j.plan, other.plan
+	return a.Kind == b.Kind && a.Step == b.Step && a.Span == b.Span
+}
+
+// wantsRefresh reports whether a list with the right revision should be worked out again.
+func (p *Plan) wantsRefresh(s slot, k *kept) bool {
+	if k.version == s.version {
+		return !k.settled() && p.made.Sub(k.seen) >= settling
+	}
+	return !p.Live || !p.large || time.Since(k.began) >= min(restFactor*k.took, maxStale/2)
+}
+
+// finish ends a job, unless it has ended. The caller holds m.mu.
+func (m *Memory) finish(j *job, err error) {
+	if i := slices.Index(m.jobs, j); i >= 0 {
+		m.jobs, j.err = slices.Delete(m.jobs, i, i+1), err
+		close(j.done)
+	}
+}
+
+// work runs until no job is left.
+func (m *Memory) work() {
+	for began := time.Now(); ; {
+		j, s, former := m.next()
+		if j == nil {
+			return
+		}
+		k, err := j.workOut(s, former)
+		m.keep(j, s, k, err)
+		if err == nil && time.Since(began) > burst {
+			time.Sleep(k.took)
+		}
+	}
+}
+
+// next takes a list from the job whose turn it is, with what is remembered of that list.
+func (m *Memory) next() (_ *job, _ slot, former *kept) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for len(m.jobs) > 0 {
+		j := m.jobs[0]
+		if len(j.todo) == 0 || time.Since(j.plan.made) > abandoned {
+			m.finish(j, nil)
+			continue
+		}
+		s := j.todo[len(j.todo)-1]
+		j.todo = j.todo[:len(j.todo)-1]
+		k, found := m.lists.Peek(listName{j.plan.Kind, s.end})
+		// Another job may have worked it out meanwhile.
+		if !found || !k.began.After(j.plan.made) && (k.version != s.version || j.plan.wantsRefresh(s, k)) {
+			m.jobs = append(m.jobs[1:], j)
+			return j, s, k
+		}
+	}
+	m.working = false
+	return nil, slot{}, nil
+}
+
+func (j *job) workOut(s slot, former *kept) (k *kept, err error) {
+	ctx, cancel := context.WithTimeout(j.ctx, listTimeout)
+	defer cancel()
+	// No call's handler is above this goroutine to turn a panic into an error.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("history: panic: %v", cause)
+		}
+	}()
+	k = &kept{began: time.Now()}
+	if k.version, err = j.plan.version(ctx, s.end); err != nil {
+		return nil, err
+	}
+	switch {
+	case former != nil && former.version == k.version:
+		k.seen = former.seen
+	case s.version == k.version:
+		k.seen = j.plan.made
+	default:
+		k.seen = k.began
+	}
+	k.rows, err = j.plan.source.List(ctx, s.end)
+	k.took = time.Since(k.began)
+	return k, err
+}
+
+func (m *Memory) keep(j *job, s slot, k *kept, err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if err == nil {
+		name := listName{j.plan.Kind, s.end}
+		m.lists.Remove(name)
+		m.lists.Add(name, k)
+		for m.rows += len(k.rows); m.rows > keptRows; {
+			m.lists.RemoveOldest()
+		}
+	}
+	if err != nil || len(j.todo) == 0 {
+		m.finish(j, err)
+	}
+}

@@ -1,0 +1,251 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/gust-stream/gust/apps/trending/internal/stories"
+	"github.com/gust-stream/gust/apps/trending/internal/tally"
+	"github.com/gust-stream/gust/drpc"
+)
+
+const (
+	// A history has at most maxLists lists, and maxRows places in all of them.
+	maxLists = 5000
+	maxRows  = 50_000
+	// A default step is made shorter while the lists hold no more than affordablePosts.
+	affordablePosts = 25_000_000
+	// listsInWindow is how many lists end within one window, at the shortest default step.
+	listsInWindow = 12
+	// queryPieces bounds the reply to one query for volumes.
+	queryPieces = 4096
+)
+
+// A Query asks for a history.
+type Query struct {
+	Kind
+	Span     tally.Span
+	Retained tally.Span // from the oldest post to the newest
+	Step     int64      // zero for the default
+	// Lists is how many lists a default step may give, unless it would then pass the window's length.
+	Lists int
+	// MinPosts is the fewest posts that a window needs to list anything.
+	MinPosts int64
+	// Live says that posts are arriving.
+	Live bool
+}
+
+// A Plan is the lists that a history needs.
+type Plan struct {
+	Query  // with its Step chosen
+	source Source
+	slots  []slot // oldest first
+	large  bool   // a list may depend on more than quickPosts
+	made   time.Time
+}
+
+// A slot is one list of a plan.
+type slot struct {
+	end     int64
+	version version
+}
+
+// A version changes whenever a list may have changed.
+type version struct {
+	revision int64
+	from     int64  // the first minute that bears on the list
+	volume   Volume // from there to the list's end
+}
+
+// Len returns the number of lists. Windows that are too empty to list anything have none.
+func (p *Plan) Len() int { return len(p.slots) }
+
+// NewPlan chooses the lists of a history.
+func NewPlan(ctx context.Context, source Source, q Query) (*Plan, error) {
+	p := &Plan{Query: q, source: source, made: time.Now()}
+	revision, err := source.Revision(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if q.Step == 0 {
+		if p.Step, err = p.defaultStep(ctx); err != nil {
+			return nil, err
+		}
+	}
+	c, ends, err := p.ends(ctx, p.Step)
+	if err != nil {
+		return nil, err
+	}
+	if len(ends) > p.limit() {
+		return nil, drpc.BadArgs("step: it gives over %d lists, which is the limit when n is %d: give a longer step or a shorter span", p.limit(), q.N)
+	}
+	if len(ends) == 0 {
+		return p, nil
+	}
+	before, err := p.curve(ctx, tally.Span{From: p.reach(ends[0]).From, To: c.span.From}, p.Step, noLimit)
+	if err != nil {
+		return nil, err
+	}
+	for _, end := range ends {
+		reach := p.reach(end)
+		v := version{revision, reach.From, before.sum(reach).plus(c.sum(reach))}
+		p.slots, p.large = append(p.slots, slot{end, v}), p.large || v.volume.Posts > quickPosts
+	}
+	return p, nil
+}
+
+func (p *Plan) limit() int { return min(maxLists, maxRows/p.N) }
+
+// reach returns the minutes that bear on a list, from a multiple of the step or the oldest post.
+func (p *Plan) reach(end int64) tally.Span {
+	span := tally.Span{From: end - p.Window, To: end}
+	switch p.By {
+	case ByStories:
+		span = stories.Reach(span)
+	case string(tally.ByRising):
+		span.From = tally.Floor(span.From-tally.Week, tally.Day)
+	}
+	span.From = tally.Floor(span.From, p.Step)
+	return span.Since(p.Retained.From)
+}
+
+// version reads a list's version afresh.
+func (p *Plan) version(ctx context.Context, end int64) (v version, err error) {
+	reach := p.reach(end)
+	if v.revision, err = p.source.Revision(ctx); err != nil {
+		return v, err
+	}
+	volumes, err := p.source.Volumes(ctx, reach, max(1, reach.Len()))
+	for _, volume := range volumes {
+		v.volume = v.volume.plus(volume)
+	}
+	v.from = reach.From
+	return v, err
+}
+
+// roundSteps divide a day, or are whole days.
+var roundSteps = []int64{1, 2, 5, 10, 15, 30, tally.Hour, 2 * tally.Hour, 3 * tally.Hour, 6 * tally.Hour, 12 * tally.Hour, tally.Day}
+
+// defaultStep starts from the longest round step that passes over no post. It makes
+// that shorter while it can be afforded, or else longer until it is within the limit.
+func (p *Plan) defaultStep(ctx context.Context) (int64, error) {
+	steps := slices.Clone(roundSteps)
+	for last := int64(tally.Day); last < 2*(p.Span.Len()+p.Window); last *= 2 {
+		steps = append(steps, 2*last)
+	}
+	at := slices.IndexFunc(steps, func(step int64) bool { return step > p.Window }) - 1
+	for ; at < len(steps)-1; at++ {
+		_, ends, err := p.ends(ctx, steps[at])
+		if err != nil {
+			return 0, err
+		}
+		if len(ends) <= p.limit() {
+			break
+		}
+	}
+	for ; at > 0 && steps[at] <= p.Window && steps[at-1]*listsInWindow >= p.Window; at-- {
+		c, ends, err := p.ends(ctx, steps[at-1])
+		if err != nil {
+			return 0, err
+		}
+		var posts int64
+		for _, end := range ends {
+			posts += c.sum(tally.Span{From: end - p.Window, To: end}).Posts
+		}
+		if len(ends) > min(p.Lists, p.limit()) || posts > affordablePosts {
+			break
+		}
+	}
+	return steps[at], nil
+}
+
+// ends returns where the lists end whose windows may have enough posts: at the
+// multiples of a step, and with the span. It stops when they pass the limit.
+func (p *Plan) ends(ctx context.Context, step int64) (c curve, ends []int64, err error) {
+	first := min(tally.Floor(p.Span.From, step)+step, p.Span.To)
+	span := tally.Span{From: tally.Floor(first-p.Window, step), To: p.Span.To}.Since(p.Retained.From)
+	// A piece with enough posts gives a list, but for those before the span.
+	c, err = p.curve(ctx, span, step, p.limit()+int(p.Window/step)+2)
+	if err != nil || p.Span.Len() == 0 {
+		return c, nil, err
+	}
+	next := first
+	for _, start := range c.starts {
+		next = max(next, start+step)
+		// The last round is for the span's own end, which may be between two steps.
+		for ; next < p.Span.To+step && len(ends) <= p.limit(); next += step {
+			end := min(next, p.Span.To)
+			if end-p.Window >= start+step {
+				break
+			}
+			if c.sum(tally.Span{From: end - p.Window, To: end}).Posts >= p.MinPosts {
+				ends = append(ends, end)
+			}
+			if end == p.Span.To {
+				return c, ends, nil
+			}
+		}
+	}
+	return c, ends, nil
+}
+
+// A curve is the pieces of a span that are not empty.
+type curve struct {
+	span   tally.Span
+	step   int64
+	starts []int64
+	totals []Volume // up to the end of each piece
+	full   int      // pieces with at least MinPosts
+}
+
+// sum returns the volume of the pieces that have a minute of a span.
+func (c *curve) sum(span tally.Span) Volume {
+	before := func(minute int64) Volume {
+		if n, _ := slices.BinarySearchFunc(c.starts, minute, cmp.Compare); n > 0 {
+			return c.totals[n-1]
+		}
+		return Volume{}
+	}
+	return before(span.To).minus(before(tally.Floor(span.From, c.step)))
+}
+
+const noLimit = 1<<31 - 1
+
+// curve reads a span's curve. It may stop when more than most pieces are full.
+func (p *Plan) curve(ctx context.Context, span tally.Span, step int64, most int) (curve, error) {
+	c := curve{span: span, step: step}
+	err := p.extend(ctx, &c, span, most)
+	return c, err
+}
+
+// extend appends a span to a curve. A long span is read in longer pieces first, so
+// that its empty parts cost nothing.
+func (p *Plan) extend(ctx context.Context, c *curve, span tally.Span, most int) error {
+	if span.Len() == 0 {
+		return nil
+	}
+	step := c.step
+	for span.Len() > step*queryPieces {
+		step *= queryPieces
+	}
+	volumes, err := p.source.Volumes(ctx, span, step)
+	for i := 0; i < len(volumes) && err == nil && c.full <= most; i++ {
+		start, v := tally.Floor(span.From, step)+int64(i)*step, volumes[i]
+		switch {
+		case v == Volume{}:
+		case step > c.step:
+			err = p.extend(ctx, c, tally.Span{From: max(start, span.From), To: min(start+step, span.To)}, most)
+		default:
+			if v.Posts >= p.MinPosts {
+				c.full++
+			}
+			if len(c.totals) > 0 {
+				v = v.plus(c.totals[len(c.totals)-1])
+			}
+			c.starts, c.totals = append(c.starts, start), append(c.totals, v)
+		}
+	}
+	return err
+}
