@@ -2,12 +2,14 @@ package trending
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/gust-stream/gust/apps/trending/internal/api"
 	"github.com/gust-stream/gust/apps/trending/internal/bolts"
 	"github.com/gust-stream/gust/core"
 	"github.com/gust-stream/gust/core/connectors/file"
@@ -20,13 +22,14 @@ type sources struct {
 	files     []string
 	kafka     []kafka.Address
 	generated bool
+	following bool // the files have no end
 
 	names   []string // to show: they hold no passwords
 	flowing bool     // one of them has no end of its own
 }
 
 func sortSources(c *Config) (sources, error) {
-	s := sources{generated: len(c.Sources) == 0 && !c.AcceptPosts, names: []string{}}
+	s := sources{generated: len(c.Sources) == 0 && !c.AcceptPosts, following: c.Follow, names: []string{}}
 	for _, name := range c.Sources {
 		if !strings.HasPrefix(strings.ToLower(name), "kafka:") {
 			s.files, s.names = append(s.files, name), append(s.names, name)
@@ -57,8 +60,11 @@ func (a *App) addSources(serving bool) (in bolts.Inputs) {
 		in.Rows = "generated"
 		t.Spout(in.Rows, generatedSpout(serving))
 	case len(s.files) > 0:
-		in.Rows = "files"
-		t.Spout(in.Rows, a.input.Spout())
+		in.Rows = filesSpout
+		t.Spout(in.Rows, withProgress(a.input.Spout(), a.Progress))
+		if !s.following {
+			a.service.Reporters = append(a.service.Reporters, reportReading)
+		}
 	}
 	for _, address := range s.kafka {
 		// Named by topic, so that positions follow it if the sources are reordered.
@@ -73,6 +79,45 @@ func (a *App) addSources(serving bool) (in bolts.Inputs) {
 		in.Kafka = append(in.Kafka, id)
 	}
 	return in
+}
+
+const (
+	filesSpout    = "files"
+	progressQuery = "progress"
+)
+
+// withProgress lets the files' spout say how far it has read, since on a cluster
+// only its own process knows. It answers with zeros once it has ended.
+func withProgress(spec core.SpoutSpec, progress func() (done, total int64)) core.SpoutSpec {
+	open := spec.Open
+	spec.Open = func(t *core.Task) (core.Spout, error) {
+		spout, err := open(t)
+		index, _ := t.Index()
+		next, reading := spout.Next, index == 0
+		spout.Next = func() error {
+			err := next()
+			if err != nil && errors.Is(err, io.EOF) {
+				reading = false
+			}
+			return err
+		}
+		core.Serve(t, progressQuery, func(struct{}) (p api.Progress, _ error) {
+			if reading {
+				p.Done, p.Total = progress()
+			}
+			return p, nil
+		})
+		return spout, err
+	}
+	return spec
+}
+
+func reportReading(r bolts.Reader, status *api.Status) error {
+	tasks, err := core.Ask[api.Progress](r.Context, r.Querier, core.Query{Component: filesSpout, Name: progressQuery})
+	if err == nil && tasks[0].Total > 0 {
+		status.Reading = &tasks[0]
+	}
+	return err
 }
 
 // generatedHistory is how far back the generated feed starts.
