@@ -76,7 +76,7 @@ func (f *folder) write(ctx context.Context, name string, r io.Reader, publish fu
 	if err := os.MkdirAll(f.path(partialDir), 0o700); err != nil {
 		return err
 	}
-	partial, err := os.CreateTemp(f.path(partialDir), "")
+	partial, err := os.CreateTemp(f.path(partialDir), partialPattern(name))
 	if err != nil {
 		return err
 	}

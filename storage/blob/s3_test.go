@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/minio/minio-go/v7"
+
 	"github.com/gust-stream/gust/internal/s3test"
 )
 
@@ -25,6 +27,7 @@ func TestS3(t *testing.T) {
 		return open(t, fmt.Sprintf("s3://gust/store/%d%s", stores, server.Query))
 	}
 	contract(t, empty)
+	t.Run("unfinished uploads", func(t *testing.T) { testUnfinished(t, empty(t), startUpload, uploadsOf) })
 	t.Run("faults", func(t *testing.T) { testFaults(t, server.URL) })
 	t.Run("slow transfers", func(t *testing.T) { testSlowTransfers(t, server.URL) })
 
@@ -56,6 +59,24 @@ func TestS3(t *testing.T) {
 		server.Kill()
 		expectFailure(t, empty(t))
 	})
+}
+
+// startUpload leaves what a process leaves that is killed during a large Put.
+func startUpload(t *testing.T, store Store, name string) {
+	s := store.(*s3)
+	id, err := s.client.NewMultipartUpload(t.Context(), s.bucket, s.prefix+name, minio.PutObjectOptions{})
+	must(t, err)
+	_, err = s.client.PutObjectPart(t.Context(), s.bucket, s.prefix+name, id, 1, strings.NewReader(name), int64(len(name)), minio.PutObjectPartOptions{})
+	must(t, err)
+}
+
+func uploadsOf(t *testing.T, store Store) (names []string) {
+	s := store.(*s3)
+	for upload := range s.client.ListIncompleteUploads(t.Context(), s.bucket, s.prefix, true) {
+		must(t, upload.Err)
+		names = append(names, strings.TrimPrefix(upload.Key, s.prefix))
+	}
+	return names
 }
 
 // Each transfer takes twice the time-out, in steps far shorter than it.

@@ -91,13 +91,18 @@ func (c *compactor) start(chain []file) {
 	if !ok {
 		return
 	}
-	from += free
-	j := &job{inputs: slices.Clone(chain[from:]), name: c.store.newName(deltaSuffix), done: make(chan struct{})}
+	c.merge(chain[free+from:], free+from == 0)
+}
+
+// merge starts a job for files that are newer than every other job's.
+func (c *compactor) merge(files []file, bottom bool) *job {
+	j := &job{inputs: slices.Clone(files), name: c.store.newName(deltaSuffix), done: make(chan struct{})}
 	c.jobs = append(c.jobs, j)
 	go func() {
 		defer close(j.done)
-		j.output, j.err = c.store.write(c.ctx, j.name, c.store.runs(j.inputs), from == 0)
+		j.output, j.err = c.store.write(c.ctx, j.name, c.store.runs(j.inputs), bottom)
 	}()
+	return j
 }
 
 // finished removes and returns the jobs that have ended.
@@ -145,6 +150,7 @@ func (l *Log) adoptCompactions(ctx context.Context) error {
 		}
 	}
 	for _, j := range l.compactor.finished() {
+		l.scrub.adopt(j)
 		if _, ok := errors.AsType[*DamagedError](j.err); ok {
 			return j.err
 		}

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"encoding/binary"
@@ -26,6 +27,9 @@ const (
 	lengthBytes   = 8
 )
 
+// exportTries is how often an export looks for the latest checkpoint, if its files vanish.
+const exportTries = 3
+
 // ErrNoCheckpoint says that a store has nothing to export or to purge.
 var ErrNoCheckpoint = errors.New("no checkpoint has been committed")
 
@@ -41,6 +45,20 @@ type summary struct {
 // It claims and changes nothing, so an attempt may be running. After an error, what
 // w has taken is worthless.
 func Export(ctx context.Context, store blob.Store, label string, w io.Writer) error {
+	for tries := 1; ; tries++ {
+		// A scrub may delete the files before they are open. By then only the headers are written, and only to this buffer.
+		buffered := bufio.NewWriter(w)
+		err := export(ctx, store, label, buffered)
+		if err == nil {
+			return buffered.Flush()
+		}
+		if fault, ok := errors.AsType[*DamagedError](err); !ok || fault.Reason != reasonMissing || tries == exportTries {
+			return err
+		}
+	}
+}
+
+func export(ctx context.Context, store blob.Store, label string, w io.Writer) error {
 	reader := outbox{store: &shelf{Store: store}}
 	name, m, err := reader.latest(ctx)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -31,6 +31,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/gust-stream/gust/storage/blob"
@@ -98,6 +99,9 @@ type Log struct {
 	chain     []file // what the next manifest will list
 	history   []kept // the checkpoints to keep, newest first
 	compactor *compactor
+	scrub     scrub
+	// uncollected is why the last collection left files behind, or nil.
+	uncollected error
 }
 
 // Open claims the next attempt number in store, which fences every earlier Log.
@@ -162,11 +166,18 @@ func (l *Log) Commit(ctx context.Context, c Checkpoint, deltas []*Delta) error {
 	if err := l.adoptCompactions(ctx); err != nil {
 		return l.blame(ctx, err)
 	}
-	if err := l.publish(ctx, c, l.history); err != nil {
+	older := l.history
+	if l.scrub.merged {
+		older = nil
+	}
+	if err := l.publish(ctx, c, older); err != nil {
 		return err
 	}
 	if err := l.collect(ctx); err != nil {
 		return l.blame(ctx, err)
+	}
+	if l.scrub.merged {
+		l.endScrub(ctx)
 	}
 	l.compactor.start(l.chain)
 	return nil
@@ -233,6 +244,7 @@ func (l *Log) publish(ctx context.Context, c Checkpoint, older []kept) error {
 // it fails to delete, it tries again after the next commit.
 func (l *Log) collect(ctx context.Context) error {
 	names, err := l.store.List(ctx, filePrefix)
+	l.uncollected = err
 	if err != nil {
 		l.warn(ctx, "cannot list old checkpoint files", err)
 		return nil
@@ -242,20 +254,30 @@ func (l *Log) collect(ctx context.Context) error {
 			return damaged(l.store, f.Name, reasonMissing)
 		}
 	}
-	needed := l.compactor.outputs()
-	for _, k := range l.history {
-		needed = append(append(needed, k.Manifest), k.Files...)
-	}
+	garbage := l.garbage()
 	for _, name := range names {
-		if attempt, ok := attemptOf(name); !ok || attempt > l.attempt || slices.Contains(needed, name) {
+		if !garbage(name) {
 			continue
 		}
 		if err := l.store.Delete(ctx, name); err != nil {
+			l.uncollected = err
 			l.warn(ctx, "cannot delete an old checkpoint file", err)
 			break
 		}
 	}
 	return nil
+}
+
+// garbage returns the test for a name that collection may delete.
+func (l *Log) garbage() func(name string) bool {
+	needed := l.compactor.outputs()
+	for _, k := range l.history {
+		needed = append(append(needed, k.Manifest), k.Files...)
+	}
+	return func(name string) bool {
+		attempt, ok := attemptOf(name)
+		return ok && strings.HasPrefix(name, filePrefix) && attempt <= l.attempt && !slices.Contains(needed, name)
+	}
 }
 
 // warn logs a failure that costs nothing but space, unless the caller gave up.

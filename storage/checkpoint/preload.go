@@ -16,6 +16,7 @@ const catchUpBytes = 1 << 20
 type Head struct {
 	store   kv.Store
 	holds   manifest
+	bottom  []file // the first of its files, if any; it never changes
 	current bool
 }
 
@@ -28,7 +29,7 @@ func Preload(ctx context.Context, store blob.Store, into kv.Store, keep func(key
 	if err != nil {
 		return nil, err
 	}
-	return &Head{store: into, holds: m}, reader.fill(ctx, m, into)
+	return &Head{store: into, holds: m, bottom: m.Files[:min(len(m.Files), 1)]}, reader.fill(ctx, m, into)
 }
 
 // latest returns the manifest that the note names. That one has counted, which a
@@ -49,6 +50,15 @@ func (o *outbox) latest(ctx context.Context) (string, manifest, error) {
 // Current reports whether the last restore went into h's store, and left the
 // one that it was given empty.
 func (h *Head) Current() bool { return h.current }
+
+// Outdated reports whether the store has rewritten its whole chain since h was loaded, as a
+// scrub does. Then h is of no use, and may hold records that were scrubbed. It reports
+// false if it cannot tell. Any goroutine may call it.
+func (h *Head) Outdated(ctx context.Context, store blob.Store) bool {
+	reader := outbox{store: &shelf{Store: store}}
+	_, m, err := reader.latest(ctx)
+	return err == nil && len(h.bottom) > 0 && !slices.Contains(m.Files, h.bottom[0])
+}
 
 // missing returns the files that bring h up to m, if that is sound and worthwhile.
 //

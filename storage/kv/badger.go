@@ -16,6 +16,7 @@ import (
 type badgerStore struct {
 	tree     *lsm.Tree
 	segments *segments
+	unlink   func() // removes the files' names, once
 
 	writing sync.Mutex // held by Write, Load and Close; guards what follows
 	closed  bool
@@ -38,6 +39,7 @@ func openBadgerWith(dir string, sizes lsm.Sizes) (Store, error) {
 	}
 	tables := filepath.Join(dir, "badger")
 	s := &badgerStore{tree: lsm.New(tables, sizes), segments: &segments{dir: filepath.Join(dir, "values")}}
+	s.unlink = sync.OnceFunc(func() { _, _ = os.RemoveAll(tables), os.RemoveAll(s.segments.dir) })
 	if err := errors.Join(os.RemoveAll(tables), s.segments.clear(), os.MkdirAll(dir, 0o700)); err != nil {
 		return nil, disk.Explain(err)
 	}
@@ -96,6 +98,9 @@ func (s *badgerStore) Write(records []Record) error {
 			return disk.Explain(err)
 		}
 	}
+	if s.sweeper.paused {
+		return nil
+	}
 	s.sweeper.earn(records, len(s.segments.files) > 0)
 	return disk.Explain(s.sweep())
 }
@@ -105,7 +110,7 @@ func (s *badgerStore) put(r Record, add func(key []byte, e lsm.Entry) error) err
 	if r.Deleted || r.Expires < 0 {
 		return add(r.Key, lsm.Entry{Deleted: true})
 	}
-	value, tag, err := s.segments.place(r.Value)
+	value, tag, err := s.segments.place(&s.segments.writer, r.Value)
 	if err != nil {
 		return err
 	}
@@ -131,6 +136,8 @@ func (s *badgerStore) Load(fill func(add func(Record) error) error) error {
 }
 
 func (s *badgerStore) Close() error {
+	// A scan that hangs would keep the files for ever, out of any scrub's reach. Open files stay readable.
+	s.unlink()
 	// The tree is closed without the lock, since it waits for scans, whose visitors may write.
 	err := s.tree.Close()
 	s.writing.Lock()

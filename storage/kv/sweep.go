@@ -25,6 +25,7 @@ const sweepBatch = 1 << 15
 type sweeper struct {
 	cursor []byte // the next key to look at
 	credit int    // how many keys are paid for
+	paused bool   // by a scrub, which frees all that a sweep would
 }
 
 func (w *sweeper) earn(records []Record, anySegment bool) {

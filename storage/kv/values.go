@@ -23,14 +23,21 @@ var errMoved = errors.New("the value has moved")
 //
 // In the tree's tables, such values would be rewritten by every compaction.
 //
-// Only the writer appends and frees; the sweeper tells it what is garbage.
+// The writer appends, and frees what the sweeper finds to be garbage. While a scrub
+// appends and frees too, the sweeper is paused.
 type segments struct {
-	dir  string
-	last *segment // being appended to, or nil
+	dir    string
+	writer appender
 
 	mu    sync.RWMutex // guards files, and is held by readers while they read
 	files map[uint32]*segment
 	ids   uint32
+}
+
+// An appender fills one segment after another.
+type appender struct {
+	last    *segment        // being appended to, or nil
+	created map[uint32]bool // their ids, unless this is nil
 }
 
 type segment struct {
@@ -56,28 +63,29 @@ func decodeLocation(b []byte) location {
 }
 
 // place returns what the tree should hold for value, and the entry's tag.
-func (s *segments) place(value []byte) ([]byte, byte, error) {
+func (s *segments) place(to *appender, value []byte) ([]byte, byte, error) {
 	if len(value) < largeValue {
 		return value, 0, nil
 	}
-	if s.last == nil {
-		if err := s.create(); err != nil {
+	if to.last == nil {
+		if err := s.create(to); err != nil {
 			return nil, 0, err
 		}
 	}
-	last := s.last
+	last := to.last
 	if _, err := last.file.WriteAt(value, last.size); err != nil {
+		_ = last.file.Truncate(last.size) // a scrub would not know of bytes past the size
 		return nil, 0, err
 	}
 	at := location{last.id, uint32(last.size), uint32(len(value))}
 	if last.size += int64(len(value)); last.size >= segmentSize {
-		s.last = nil
+		to.last = nil
 	}
 	return at.encode(), inSegment, nil
 }
 
 // create starts a segment.
-func (s *segments) create() error {
+func (s *segments) create(to *appender) error {
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return err
 	}
@@ -88,9 +96,24 @@ func (s *segments) create() error {
 	if err != nil {
 		return err
 	}
-	s.last = &segment{id: s.ids, file: file}
-	s.files[s.ids] = s.last
+	to.last = &segment{id: s.ids, file: file}
+	s.files[s.ids] = to.last
+	if to.created != nil {
+		to.created[s.ids] = true
+	}
 	return nil
+}
+
+// free removes segments that no key's newest entry points into.
+func (s *segments) free(ids map[uint32]bool) (err error) {
+	for id := range ids {
+		s.mu.Lock()
+		file := s.files[id].file
+		delete(s.files, id)
+		s.mu.Unlock()
+		err = errors.Join(err, file.Close(), os.Remove(file.Name()))
+	}
+	return err
 }
 
 // read returns the value at a location, in buf's memory if it fits.
@@ -117,7 +140,7 @@ func (s *segments) endRound() (err error) {
 			err = errors.Join(err, segment.file.Close(), os.Remove(segment.file.Name()))
 		}
 		segment.sparse = segment.judged && segment.live < segment.size/2
-		segment.judged, segment.live = segment != s.last, 0
+		segment.judged, segment.live = segment != s.writer.last, 0
 	}
 	return err
 }
@@ -128,6 +151,6 @@ func (s *segments) clear() (err error) {
 	for _, segment := range s.files {
 		err = errors.Join(err, segment.file.Close())
 	}
-	s.files, s.last = map[uint32]*segment{}, nil
+	s.files, s.writer.last = map[uint32]*segment{}, nil
 	return errors.Join(err, os.RemoveAll(s.dir))
 }

@@ -79,6 +79,7 @@ func (a *attempt) abandon(late []*executor) {
 		for _, x := range late {
 			<-x.returned
 		}
+		a.closeState(a.changes) // the call may have spilled changes before it returned
 		r.abandoned.Add(-1)
 	}()
 }

@@ -24,6 +24,7 @@ type snapshot struct {
 	Task    int
 	Meta    taskMeta
 	Letters []byte
+	Scrub   bool              // the task asks for one
 	delta   *checkpoint.Delta `gust:"-"` // stays on its worker
 }
 
@@ -37,12 +38,16 @@ type coordinator struct {
 	sequence uint32
 	letters  map[string][]byte // not yet published
 	stored   []byte            // the meta of the last commit; nil if one has failed since
+	scrubs   scrubber
 }
 
 func (a *attempt) coordinate() {
 	c := coordinator{attempt: a, letters: map[string][]byte{}}
+	c.scrubs.ended, c.scrubs.logged.Interval = make(chan error, 1), maxScrubRest
 	if a.restored != nil {
 		maps.Copy(c.letters, a.restored.Letters)
+		c.scrubs.wanted = a.restored.Scrub
+		c.startScrub() // a restore commits what it found
 	}
 	// What Open decided, such as "start at the latest offset", must outlast a crash.
 	if a.log != nil && a.restored == nil && !c.insist(true) {
@@ -53,7 +58,7 @@ func (a *attempt) coordinate() {
 	if a.log == nil && !a.await(a.running.zero) || a.log != nil && !c.untilEnd() {
 		return
 	}
-	if !c.lastMatters() || c.insist(false) {
+	if !c.lastMatters() || c.insist(false) && c.finishScrubs() {
 		a.finish()
 	}
 }
@@ -83,6 +88,13 @@ func (c *coordinator) untilEnd() bool {
 			return true
 		case <-ticker.C:
 		case <-c.run.checkpointNow:
+		case outcome := <-c.scrubs.ended:
+			c.workEnded(outcome)
+		case <-c.scrubs.rested:
+			c.scrubs.rested = nil
+			if !c.scrubs.wanted {
+				continue
+			}
 		}
 		err := c.checkpoint()
 		if c.ctx.Err() != nil {
@@ -90,6 +102,8 @@ func (c *coordinator) untilEnd() bool {
 		}
 		if err == nil {
 			failures = 0
+			_ = c.endScrub() // it logs a failure, and has the scrub done again
+			c.startScrub()
 			continue
 		}
 		failures++
@@ -183,7 +197,7 @@ func (c *coordinator) include(report note) error {
 	return c.log.Include(report.Data)
 }
 
-// encode also keeps the parts' dead letters, for whichever checkpoint commits next.
+// encode also keeps the parts' dead letters and requests for a scrub, for whichever checkpoint commits next.
 func (c *coordinator) encode(id uint64, parts []snapshot) []byte {
 	m := meta{Version: metaVersion, Topology: c.run.plan.Name, Pins: c.run.plan.Pins, Components: map[string][]taskMeta{}, Letters: c.letters}
 	for _, n := range c.part.nodes {
@@ -192,11 +206,14 @@ func (c *coordinator) encode(id uint64, parts []snapshot) []byte {
 	for _, part := range parts {
 		n := c.run.plan.NodeOf(part.Task)
 		m.Components[n.ID][part.Task-n.FirstTask] = part.Meta
+		// A temporary store is removed whole when the run ends.
+		c.scrubs.wanted = c.scrubs.wanted || part.Scrub && c.run.options.Durable
 		if len(part.Letters) > 0 {
 			name := fmt.Sprintf("%scheckpoint-%016x.jsonl", lettersFolder, id)
 			c.letters[name] = append(c.letters[name], part.Letters...)
 		}
 	}
+	m.Scrub = c.scrubs.due()
 	encoded, _ := json.Marshal(m) // strings, bytes and integers cannot fail
 	return encoded
 }

@@ -283,7 +283,7 @@ func (r *runner) save(checkpoint uint64, part snapshot) {
 	if r.ExactlyOnce() {
 		part.Letters, r.Letters = r.Letters, nil
 	}
-	part.Task = r.ID
+	part.Task, part.Scrub, r.WantsScrub = r.ID, r.WantsScrub, false
 	r.mu.Lock()
 	r.shown.saved = r.Executed
 	r.mu.Unlock()

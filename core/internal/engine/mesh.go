@@ -23,12 +23,13 @@ const meetTimeout = 5 * time.Second
 // ends the attempt at both ends, which breaks the rest. Meeting pair by pair
 // instead, three workers could knock each other's new attempts down for ever.
 type mesh struct {
-	attempt *attempt
-	self    int
-	peers   []*peer   // by worker; nil for this one
-	notes   chan note // orders for a follower; reports for the leader
-	links   map[linkID]*task.Link
-	inlets  map[linkID]inlet
+	attempt  *attempt
+	self     int
+	peers    []*peer    // by worker; nil for this one
+	notes    chan note  // orders for a follower; reports for the leader
+	scrubbed chan error // for the leader, the outcome of each follower's part in a scrub
+	links    map[linkID]*task.Link
+	inlets   map[linkID]inlet
 }
 
 // A note coordinates the workers. The leader sends one as an order, and waits
@@ -59,8 +60,10 @@ const (
 	noteEnded          // this follower's tasks have ended
 	noteWantCheckpoint // a follower's task asks for one
 	noteDrain
-	noteDone // precedes the hang-up of a worker that has nothing left to do
-	noteBye  // this attempt has stopped, because of Err; Number is its narrowTo
+	noteDone     // precedes the hang-up of a worker that has nothing left to do
+	noteBye      // this attempt has stopped, because of Err; Number is its narrowTo
+	noteScrub    // scrub the working copy, and then send noteScrubbed
+	noteScrubbed // that has ended, or failed with Err
 )
 
 // Each pair has two connections, so that no query waits behind tuples.
@@ -81,6 +84,7 @@ func newMesh(a *attempt) *mesh {
 		}
 	}
 	m.notes = make(chan note, len(m.peers)+int(noteCommitted))
+	m.scrubbed = make(chan error, len(m.peers))
 	return m
 }
 
@@ -261,5 +265,11 @@ func (m *mesh) hear(n note) {
 		a.run.Drain()
 	case n.Kind == noteDone:
 		a.finish()
+	case n.Kind == noteScrub:
+		a.goroutines.Go(a.scrubForLeader)
+	case n.Kind == noteScrubbed && n.Err != "":
+		m.scrubbed <- errors.New(n.Err)
+	case n.Kind == noteScrubbed:
+		m.scrubbed <- nil
 	}
 }

@@ -21,6 +21,8 @@ type meta struct {
 	Components map[string][]taskMeta `json:"components"`
 	// Letters are dead letters by blob name, kept until they are published.
 	Letters map[string][]byte `json:"letters,omitempty"`
+	// Scrub says that a task has asked for a scrub, which is not yet complete.
+	Scrub bool `json:"scrub,omitempty"`
 }
 
 type taskMeta struct {

@@ -84,6 +84,7 @@ type anyCache interface {
 	bytes() int
 	evict(bytes int)
 	journalChanges() (more bool)
+	writeBack() (step func() (more bool))
 	sweep()
 	settle()
 	forgetLoans()

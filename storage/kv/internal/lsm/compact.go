@@ -14,7 +14,7 @@ import (
 const levelRatio = 8
 
 // flushAndCompact writes the frozen memtable out, and brings every level within its limit.
-// Only this changes the runs, and never twice at a time, so it reads them without the lock.
+// Nothing else changes the runs while it does, so it reads them without the lock.
 func (t *Tree) flushAndCompact() error {
 	if err := t.flush(); err != nil {
 		return err
@@ -92,7 +92,7 @@ func (t *Tree) compact(upper []run, level int, unlink func()) error {
 	lower := t.levels[level]
 	first, end := lower.overlap(low, keyAfter(high))
 	replaced := lower[first:end]
-	merged, err := t.rewrite(append(sources, replaced.iterator()), level == len(t.levels)-1)
+	merged, err := t.rewrite(append(sources, replaced.iterator()), level == len(t.levels)-1 && len(t.sealed) == 0)
 	if err != nil {
 		return err
 	}

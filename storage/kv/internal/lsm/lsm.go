@@ -12,7 +12,7 @@
 //   - Every write has a higher version than the one before. A memtable keeps all
 //     versions of a key, and a run keeps only one.
 //   - For any key, the newest version is in the first place that has it, in this
-//     order: the active memtable, the frozen one, the fresh runs, the levels.
+//     order: the active memtable, the frozen one, the fresh runs, the levels, the sealed runs.
 //   - A flush or a compaction changes the tree only after all its tables are written.
 //     So after any error the tree holds every write that succeeded, and can go on.
 package lsm
@@ -21,6 +21,7 @@ import (
 	"errors"
 	"math"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -58,15 +59,16 @@ type Tree struct {
 	job    chan error // delivers the outcome of the background job; nil if there is none
 	behind bool       // the last job failed, and its work is still to be done
 
-	// These belong to whoever writes tables: the background job, or else the writer.
-	tables  uint64         // how many have been created
-	cursors map[int][]byte // by level, the key at which its next compaction starts
+	tables atomic.Uint64 // how many have been created
+	// By level, the key at which its next compaction starts. It is the background job's, or else the writer's.
+	cursors map[int][]byte
 
 	mu             sync.RWMutex
 	closed         atomic.Bool   // set under mu, and may be read without
 	active, frozen *skl.Skiplist // either may be nil
 	fresh          []run         // flushed memtables, the newest first
 	levels         []run         // each is older and larger than the one before
+	sealed         []run         // set aside for a scrub, the newest first
 }
 
 // New returns an empty tree. It creates dir when it first writes a table.
@@ -74,8 +76,8 @@ func New(dir string, sizes Sizes) *Tree {
 	return &Tree{dir: dir, sizes: sizes, levels: make([]run, 1), cursors: map[int][]byte{}}
 }
 
-// enter keeps the tree open until the caller calls t.users.Done.
-func (t *Tree) enter() error {
+// Enter makes Close wait until the caller calls Leave. A scrub needs that from start to end.
+func (t *Tree) Enter() error {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	if t.closed.Load() {
@@ -84,6 +86,9 @@ func (t *Tree) enter() error {
 	t.users.Add(1)
 	return nil
 }
+
+// Leave ends what Enter began.
+func (t *Tree) Leave() { t.users.Done() }
 
 // Put writes one entry, whose key and value together must be under 100 KiB. After an
 // error the entry is not written, and a later Put tries again to make room for it.
@@ -104,20 +109,12 @@ func (t *Tree) Put(key []byte, e Entry) error {
 
 // rotate starts a new memtable, and flushes the full one in the background.
 func (t *Tree) rotate() error {
-	if err := t.enter(); err != nil {
+	if err := t.Enter(); err != nil {
 		return err
 	}
-	defer t.users.Done()
-	if t.job != nil {
-		t.behind = <-t.job != nil
-		t.job = nil
-	}
-	if t.behind {
-		// The job is done again, because the cause of its failure may be gone by now.
-		if err := t.flushAndCompact(); err != nil {
-			return err
-		}
-		t.behind = false
+	defer t.Leave()
+	if err := t.catchUp(); err != nil {
+		return err
 	}
 	next := skl.NewSkiplist(t.sizes.Memtable + maxEntry)
 	t.mu.Lock()
@@ -130,6 +127,25 @@ func (t *Tree) rotate() error {
 		t.users.Go(func() { job <- t.flushAndCompact() })
 	}
 	return nil
+}
+
+func (t *Tree) awaitJob() {
+	if t.job != nil {
+		t.behind = <-t.job != nil
+		t.job = nil
+	}
+}
+
+// catchUp waits for the background job. If that failed, it does the job again, because
+// the cause may be gone by now.
+func (t *Tree) catchUp() error {
+	t.awaitJob()
+	if !t.behind {
+		return nil
+	}
+	err := t.flushAndCompact()
+	t.behind = err != nil
+	return err
 }
 
 // Empty reports whether nothing has been put or loaded.
@@ -152,7 +168,7 @@ func (t *Tree) Get(key []byte) (e Entry, found bool, err error) {
 		}
 	}
 	hash := y.Hash(key)
-	for _, runs := range [][]run{t.fresh, t.levels} {
+	for _, runs := range [][]run{t.fresh, t.levels, t.sealed} {
 		for _, r := range runs {
 			if e, found := r.get(sought, hash); found {
 				return e, true, nil
@@ -166,10 +182,10 @@ func (t *Tree) Get(key []byte) (e Entry, found bool, err error) {
 // until visit returns false. An empty to means no upper bound. It sees the tree as it
 // was when the walk began, so visit may call Put. The slices are lent until visit returns.
 func (t *Tree) Walk(from, to []byte, visit func(key []byte, e Entry) bool) error {
-	if err := t.enter(); err != nil {
+	if err := t.Enter(); err != nil {
 		return err
 	}
-	defer t.users.Done()
+	defer t.Leave()
 
 	t.mu.RLock()
 	version := t.version.Load() // no run has a later one, since the lock is held
@@ -179,7 +195,7 @@ func (t *Tree) Walk(from, to []byte, visit func(key []byte, e Entry) bool) error
 			sources = append(sources, memtable.NewUniIterator(false))
 		}
 	}
-	for _, runs := range [][]run{t.fresh, t.levels} {
+	for _, runs := range [][]run{t.fresh, t.levels, t.sealed} {
 		for _, r := range runs {
 			if first, end := r.overlap(from, to); first < end {
 				sources = append(sources, r[first:end].iterator())
@@ -196,10 +212,10 @@ func (t *Tree) Walk(from, to []byte, visit func(key []byte, e Entry) bool) error
 // Load fills an empty tree by writing its bottom level directly. fill calls add with
 // strictly ascending keys. After an error the tree is still empty.
 func (t *Tree) Load(fill func(add func(key []byte, e Entry) error) error) error {
-	if err := t.enter(); err != nil {
+	if err := t.Enter(); err != nil {
 		return err
 	}
-	defer t.users.Done()
+	defer t.Leave()
 	const version = 1
 	w := t.newRunWriter()
 	loaded, err := w.finish(fill(func(key []byte, e Entry) error { return w.add(y.KeyWithTs(key, version), e) }))
@@ -222,7 +238,7 @@ func (t *Tree) Close() (err error) {
 		return nil
 	}
 	t.users.Wait()
-	for _, r := range append(t.fresh, t.levels...) {
+	for _, r := range slices.Concat(t.fresh, t.levels, t.sealed) {
 		err = errors.Join(err, r.release())
 	}
 	return errors.Join(err, os.RemoveAll(t.dir))

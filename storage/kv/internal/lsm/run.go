@@ -3,6 +3,7 @@ package lsm
 import (
 	"bytes"
 	"errors"
+	"io/fs"
 	"os"
 	"slices"
 	"sort"
@@ -64,7 +65,9 @@ func (r run) size() (total int64) {
 
 func (r run) release() (err error) {
 	for _, t := range r {
-		err = errors.Join(err, t.DecrRef())
+		if failure := t.DecrRef(); !errors.Is(failure, fs.ErrNotExist) { // a store that closes removes its files first
+			err = errors.Join(err, failure)
+		}
 	}
 	return err
 }
@@ -133,8 +136,7 @@ func (w *runWriter) endTable() error {
 	if err := os.MkdirAll(w.tree.dir, 0o700); err != nil {
 		return err
 	}
-	w.tree.tables++
-	path := table.NewFilename(w.tree.tables, w.tree.dir)
+	path := table.NewFilename(w.tree.tables.Add(1), w.tree.dir)
 	created, err := createTable(path, w.buffer, w.options)
 	if err != nil {
 		_ = os.Remove(path) // if it is there, Close removes it at the latest

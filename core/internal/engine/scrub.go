@@ -1,0 +1,192 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/gust-stream/gust/core/internal/task"
+	"github.com/gust-stream/gust/storage/kv"
+)
+
+const (
+	// After a scrub, the next waits so many times as long as it took, within these bounds.
+	scrubRestFactor = 10
+	minScrubRest    = 2 * time.Second
+	maxScrubRest    = 10 * time.Minute
+	// drainScrubWait is how long a local run that is drained waits for its scrubs.
+	drainScrubWait = 5 * time.Second
+)
+
+// A scrubber is the coordinator's record of scrubs, of which one runs at a time.
+//
+// A scrub starts right after a commit, and covers every request up to it. The log merges
+// its chain, and each worker rewrites its working copy. Then a commit drops the older
+// checkpoints. Every commit says in its meta whether a scrub is due, from the request
+// until after that one. So a new attempt starts again whatever was not finished.
+type scrubber struct {
+	wanted  bool             // a request has come that no running scrub covers
+	began   time.Time        // of the running scrub; zero if there is none
+	ended   chan error       // gets the outcome of its background work
+	rested  <-chan time.Time // nil unless the next scrub must wait
+	outcome error            // what ended gave, if ending is set
+	ending  bool             // the running scrub needs only its commit
+	logged  rate.Sometimes
+}
+
+func (s *scrubber) running() bool { return !s.began.IsZero() }
+func (s *scrubber) due() bool     { return s.wanted || s.running() }
+
+func scrubRest(took time.Duration) time.Duration {
+	return min(max(scrubRestFactor*took, minScrubRest), maxScrubRest)
+}
+
+// startScrub starts one if it is wanted and may run. Call it only after a commit.
+func (c *coordinator) startScrub() {
+	s := &c.scrubs
+	if !s.wanted || s.running() || s.rested != nil {
+		return
+	}
+	s.wanted, s.began = false, time.Now()
+	merged := c.log.Scrub()
+	c.mesh.order(note{Kind: noteScrub})
+	c.goroutines.Go(func() {
+		err := c.scrubWorker()
+		for range c.mesh.followers() {
+			select {
+			case failure := <-c.mesh.scrubbed:
+				err = errors.Join(err, failure)
+			case <-c.ctx.Done():
+			}
+		}
+		if c.await(merged) {
+			s.ended <- err
+		}
+	})
+}
+
+// workEnded makes the next checkpoint write a manifest, even if nothing has changed.
+func (c *coordinator) workEnded(outcome error) {
+	c.scrubs.ending, c.scrubs.outcome, c.stored = true, outcome, nil
+}
+
+// endScrub ends the scrub that waited for the last commit, and returns why it failed.
+func (c *coordinator) endScrub() error {
+	s := &c.scrubs
+	if !s.ending {
+		return nil
+	}
+	took := time.Since(s.began)
+	s.began, s.ending, s.rested = time.Time{}, false, time.After(scrubRest(took))
+	if err := errors.Join(s.outcome, c.log.Scrubbed()); err != nil {
+		s.wanted = true
+		c.run.logger.Error("a scrub failed, and will be tried again", "error", err)
+		return err
+	}
+	level := slog.LevelDebug
+	s.logged.Do(func() { level = slog.LevelInfo })
+	c.run.logger.Log(c.ctx, level, "scrubbed old data from storage", "took", took.Round(time.Millisecond))
+	if !s.wanted {
+		c.RequestCheckpoint() // to record that none is due
+	}
+	return nil
+}
+
+// finishScrubs does what is due after the last checkpoint, with no rest, and reports
+// whether the attempt still runs. A drain leaves the work to the next run: on a cluster at
+// once, since a rebalance may be waiting, and otherwise after drainScrubWait.
+func (c *coordinator) finishScrubs() bool {
+	s := &c.scrubs
+	giveUp, cancel := context.WithCancel(c.ctx)
+	defer cancel()
+	go func() {
+		select {
+		case <-giveUp.Done():
+		case <-c.run.draining:
+			if c.run.place.Epoch == 0 {
+				pause(giveUp, drainScrubWait, nil)
+			}
+			cancel()
+		}
+	}()
+	for failures := 0; s.due(); {
+		if !s.ending {
+			s.rested = nil
+			c.startScrub()
+			select {
+			case outcome := <-s.ended:
+				c.workEnded(outcome)
+			case <-giveUp.Done():
+				if c.ctx.Err() == nil {
+					c.run.logger.Warn("a scrub is not finished, so old data is still stored; the next run finishes it")
+				}
+				return c.ctx.Err() == nil
+			}
+			if !c.insist(false) {
+				return false
+			}
+		}
+		if err := c.endScrub(); err != nil {
+			failures++
+			if failures >= insistTries {
+				c.stop(task.Fatal{Err: fmt.Errorf("scrub: %w", err)})
+			}
+			pause(giveUp, backOff(failures), nil)
+		} else if !s.due() {
+			return c.insist(false)
+		}
+	}
+	return true
+}
+
+// scrubWorker removes old values from this worker's working copy.
+func (a *attempt) scrubWorker() error {
+	var writing countdown
+	writing.start(len(a.bolts))
+	for _, b := range a.bolts {
+		b.writeBack(writing.Done)
+	}
+	if !a.await(writing.zero) {
+		return context.Cause(a.ctx)
+	}
+	return kv.Scrub(a.ctx, a.store)
+}
+
+// scrubForLeader is a follower's part in a scrub.
+func (a *attempt) scrubForLeader() {
+	report := note{Kind: noteScrubbed}
+	if err := a.scrubWorker(); err != nil {
+		report.Err = fmt.Sprintf("worker %s: %v", a.run.place.addr(), err)
+	}
+	a.mesh.peers[0].note(report)
+}
+
+// writeBack has the bolt's cache tell the store which values are old, and then calls done.
+// Each step is a call of its own, so that tuples, barriers and queries pass in between.
+func (b *bolt) writeBack(done func()) {
+	if b.Keeper == nil {
+		done()
+		return
+	}
+	var step func() bool
+	var next func()
+	next = func() {
+		if step == nil {
+			step = b.Keeper.WriteBack()
+		}
+		more := false
+		// Encoding runs the author's MarshalBinary.
+		if err := b.Guard(func() error { more = step(); return nil }); err != nil {
+			b.attempt.broken(b.Failure(err))
+		} else if more {
+			b.Inbox.Call(next)
+		} else {
+			done()
+		}
+	}
+	b.Inbox.Call(next)
+}

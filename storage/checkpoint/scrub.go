@@ -1,0 +1,70 @@
+package checkpoint
+
+import (
+	"context"
+	"errors"
+
+	"github.com/gust-stream/gust/storage/blob"
+)
+
+var errScrubRuns = errors.New("the scrub has not ended")
+
+// scrub is the state of a Log's last scrub.
+type scrub struct {
+	job    *job // its merge, until a commit adopts that
+	merged bool // the chain holds no old record, so the next manifest must keep no older checkpoint
+	err    error
+	warned bool
+}
+
+// Scrub starts to remove from the store all that the last commit no longer needs: records
+// that it has replaced or deleted, earlier checkpoints, and writes that never ended.
+//
+// It merges the whole chain in the background, in place of any other merge, and closes
+// merged at the end. The first Commit to succeed after that keeps no older checkpoint to
+// fall back to, and collects the rest as any commit does. Then ask [Log.Scrubbed].
+// A Log that is closed forgets the scrub, so the caller records it in [Checkpoint.Meta].
+func (l *Log) Scrub() (merged <-chan struct{}) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.scrub.job, l.scrub.merged, l.scrub.err = nil, false, errScrubRuns
+	if len(l.chain) == 0 || l.err != nil {
+		l.scrub.merged = true
+		done := make(chan struct{})
+		close(done)
+		return done
+	}
+	l.compactor.stop()
+	l.compactor = newCompactor(l.store)
+	l.scrub.job = l.compactor.merge(l.chain, true)
+	return l.scrub.job.done
+}
+
+// Scrubbed returns nil if the last scrub is complete. After an error, start another.
+func (l *Log) Scrubbed() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.scrub.err
+}
+
+// adopt notes that a merge has left the compactor.
+func (s *scrub) adopt(j *job) {
+	if j != s.job {
+		return
+	}
+	s.job, s.merged = nil, j.err == nil
+	if j.err != nil {
+		s.err = j.err
+	}
+}
+
+// endScrub follows the collection of a commit that counted. It spares what collection
+// spares, so a frozen coordinator cannot reach a later attempt's writes.
+func (l *Log) endScrub(ctx context.Context) {
+	l.scrub.merged, l.scrub.err = false, l.uncollected
+	// A bucket may deny this call for good, and its own rule can do the same. So the scrub counts.
+	if err := blob.RemoveUnfinished(ctx, l.store.Store, l.garbage()); err != nil && !l.scrub.warned {
+		l.scrub.warned = true
+		l.warn(ctx, "a scrub cannot remove unfinished uploads", err)
+	}
+}
