@@ -33,7 +33,7 @@ func (r *record) plainText(text string) string {
 	switch {
 	case strings.HasPrefix(text, "<p>") || strings.HasPrefix(text, "<p "): // on any server of the fediverse
 		return fromHTML(text)
-	case p.Markup == nil && !r.hasEntities:
+	case p.Markup == nil && (!r.hasEntities || strings.IndexByte(text, '&') < 0):
 		return text
 	case p.uses(markupHTML) && hasElements(text):
 		return fromHTML(text)

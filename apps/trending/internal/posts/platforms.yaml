@@ -224,6 +224,7 @@ platforms:
     title: Bilibili
     signs: [rpid, video_danmaku, dynamic_id, video_id last_modify_ts sex, 上级评论id, 评论层级 被回复用户, 隶属关系]
     posts: [replies, data.replies, data.top_replies]
+    markup: [entities]
     fields:
       title: title
       text: content.message desc

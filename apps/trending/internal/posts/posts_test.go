@@ -143,6 +143,7 @@ var exports = []struct {
 	{name: "a named platform", text: `{"title":"a","body":"b &amp; c","author":"[deleted]"}`, options: Options{Platform: "Reddit"}, want: "a\nb & c|||"},
 	{name: "no platform", text: `{"title":"a","body":"b &amp; c","subreddit":"x"}`, options: Options{Platform: "none"}, want: "b &amp; c|||"},
 	{name: "entities in a table of no platform", text: "user,text\nu,Q&amp;A &lt;3 &quot;it&#39;s&quot; &amp;lt; ?a&copy=1\n", want: `Q&A <3 "it's" &lt; ?a&copy=1||u|`},
+	{name: "Bilibili's entities", text: "rpid,content\n1,&#34;a&#34; &gt; b\n", want: `"a" > b|||1`},
 	{name: "entities kept by the flag", text: "user,text\nu,Q&amp;A\n", options: Options{Platform: "none"}, want: "Q&amp;A||u|"},
 	{name: "entities in JSON of no platform", text: `{"text":"Q&amp;A"}`, want: "Q&amp;A|||"},
 	{name: "a heart is no HTML", text: `{"text_raw":"a </3 #b# <c","mblogid":"x"}`, want: "a </3 #b# <c|||"},
