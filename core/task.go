@@ -70,8 +70,9 @@ func (t *Task) RequestCheckpoint() { t.t.Host.RequestCheckpoint() }
 // worker's data folder in the background. The request is committed with that
 // checkpoint, and outlasts a crash.
 //
-// Call it from any hook up to Save. It only sets a flag, so it may be called for
-// every tuple. docs/guarantees.md says how long a scrub takes, and what it cannot reach.
+// Call it from a hook; after the last checkpoint it comes too late. It only sets a flag,
+// so it may be called for every tuple. Without a data folder or a checkpoint store it does nothing.
+// docs/guarantees.md says how long a scrub takes, and what it cannot reach.
 func (t *Task) Scrub() { t.t.WantsScrub = true }
 
 // Restored returns what all of the component's tasks returned from Save for the
