@@ -11,6 +11,7 @@ import (
 
 	"github.com/gust-stream/gust/apps/trending/internal/api"
 	"github.com/gust-stream/gust/apps/trending/internal/bolts"
+	"github.com/gust-stream/gust/apps/trending/internal/live"
 	"github.com/gust-stream/gust/core"
 	"github.com/gust-stream/gust/core/connectors/file"
 	"github.com/gust-stream/gust/core/connectors/kafka"
@@ -21,6 +22,7 @@ import (
 type sources struct {
 	files     []string
 	kafka     []kafka.Address
+	live      []live.Address
 	generated bool
 	following bool // the files have no end
 
@@ -31,21 +33,60 @@ type sources struct {
 func sortSources(c *Config) (sources, error) {
 	s := sources{generated: len(c.Sources) == 0 && !c.AcceptPosts, following: c.Follow, names: []string{}}
 	for _, name := range c.Sources {
-		if !strings.HasPrefix(strings.ToLower(name), "kafka:") {
+		var err error
+		switch {
+		case strings.HasPrefix(strings.ToLower(name), "kafka:"):
+			err = s.addKafka(name)
+		case live.IsURL(name):
+			err = s.addLive(c, name)
+		default:
 			s.files, s.names = append(s.files, name), append(s.names, name)
-			continue
 		}
-		address, err := kafka.Parse(name)
 		if err != nil {
 			return s, err
 		}
-		if slices.Contains(s.names, address.String()) {
-			return s, fmt.Errorf("%s is named twice", address)
-		}
-		s.kafka, s.names = append(s.kafka, address), append(s.names, address.String())
 	}
-	s.flowing = s.generated || len(s.kafka) > 0 || slices.Contains(s.files, "-")
+	if c.Follow && len(s.files) == 0 && len(s.live) > 0 {
+		return s, errors.New("--follow is for files: a URL is followed without it")
+	}
+	s.flowing = s.generated || len(s.kafka) > 0 || len(s.live) > 0 || slices.Contains(s.files, "-")
 	return s, nil
+}
+
+func (s *sources) addKafka(name string) error {
+	address, err := kafka.Parse(name)
+	if err != nil {
+		return err
+	}
+	if slices.Contains(s.names, address.String()) {
+		return fmt.Errorf("%s is named twice", address)
+	}
+	s.kafka, s.names = append(s.kafka, address), append(s.names, address.String())
+	return nil
+}
+
+func (s *sources) addLive(c *Config, name string) error {
+	address, err := live.Parse(name)
+	switch {
+	case err != nil:
+		return err
+	case c.Replay > 0:
+		return fmt.Errorf("--replay plays finished files: download %s, and name the file", address)
+	case c.Once && address.Endless():
+		return fmt.Errorf("%s never ends: leave out --once, and ask with gust call or the dashboard", address)
+	case c.Cluster && !address.Listable():
+		return fmt.Errorf("%s has a secret that the cluster would list: put it in a variable, and end the URL with #token-env=VARIABLE", address)
+	}
+	for _, other := range s.live {
+		if other.ID() == address.ID() {
+			return fmt.Errorf("%s is named twice", address)
+		}
+		if a, b := address.DefaultTokenHost(), other.DefaultTokenHost(); a != "" && b != "" && a != b {
+			return fmt.Errorf("%s and %s would both get $%s: end one URL with #token-env=VARIABLE", b, a, live.TokenVariable)
+		}
+	}
+	s.live, s.names = append(s.live, address), append(s.names, address.String())
+	return nil
 }
 
 // addSources adds a spout for each source.
@@ -77,6 +118,15 @@ func (a *App) addSources(serving bool) (in bolts.Inputs) {
 		}
 		t.Spout(id, kafka.Spout(address))
 		in.Kafka = append(in.Kafka, id)
+	}
+	for _, address := range s.live {
+		t.Spout(address.ID(), live.Spout(address, !serving))
+		in.Live = append(in.Live, address.ID())
+		a.service.Reporters = append(a.service.Reporters, func(r bolts.Reader, status *api.Status) error {
+			feed, err := live.Ask(r.Context, r.Querier, address)
+			status.Feeds = append(status.Feeds, feed)
+			return err
+		})
 	}
 	return in
 }

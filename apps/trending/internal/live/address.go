@@ -1,0 +1,223 @@
+// Package live reads posts from a URL: Bluesky's Jetstream, Mastodon's streaming
+// API, server-sent events, JSON Lines, or the messages of a WebSocket.
+//
+// A reader's goroutines own the connection, and put rows in a bounded queue. Each
+// row carries the position just after it, so the spout saves exactly what it has
+// emitted. A resumed connection overlaps the old one where it can. The position
+// remembers the latest messages, so that most repeats end here. The bolts count
+// an id once, which takes care of the rest. docs/live.md is the manual.
+package live
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gust-stream/gust/core/config"
+)
+
+// TokenVariable holds Mastodon's token, unless an address names another variable.
+const TokenVariable = "GUST_MASTODON_TOKEN"
+
+const (
+	// defaultIdle is four of Mastodon's heartbeats, and two of Jetstream's pings.
+	defaultIdle = time.Minute
+	hidden      = "(hidden)"
+)
+
+type kind string
+
+const (
+	jetstreamKind kind = "jetstream"
+	mastodonKind  kind = "mastodon"
+	plainKind     kind = "feed"
+)
+
+// An Address is a checked URL, with the options of its fragment.
+type Address struct {
+	kind     kind
+	url      url.URL // to connect to
+	timeline url.URL // Mastodon's pages with the same statuses
+	given    string
+	name, id string
+	secrets  []string // as they may appear in a message
+
+	token    string // Mastodon's, if the URL had it
+	tokenEnv string
+	idle     time.Duration
+}
+
+// IsURL reports whether a source starts with a scheme, be it one that Parse takes or not.
+func IsURL(source string) bool {
+	scheme, _, found := strings.Cut(source, "://")
+	return found && len(scheme) > 1 && strings.Trim(strings.ToLower(scheme), "abcdefghijklmnopqrstuvwxyz0123456789+-") == ""
+}
+
+// Parse checks a URL. Its errors hold no secret.
+func Parse(source string) (Address, error) {
+	scheme, _, _ := strings.Cut(strings.ToLower(source), "://")
+	if !slices.Contains([]string{"http", "https", "ws", "wss"}, scheme) {
+		return Address{}, fmt.Errorf("a source cannot start with %.20s://: use https, http, wss, ws or kafka", scheme)
+	}
+	u, err := url.Parse(source)
+	if err != nil || u.Hostname() == "" {
+		return Address{}, fmt.Errorf("the %s:// source is not a valid URL: check its host and port, and percent-encode any password", scheme)
+	}
+	options := u.Fragment
+	u.Fragment, u.RawFragment = "", ""
+	a := Address{kind: plainKind, url: *u, given: source, idle: defaultIdle}
+	a.redact()
+	switch {
+	case a.isSocket() && strings.HasSuffix(strings.TrimSuffix(u.Path, "/"), "/subscribe"):
+		a.kind, err = jetstreamKind, a.forJetstream()
+	case strings.Contains(u.Path+"/", streamingPath+"/"):
+		a.kind, err = mastodonKind, a.forMastodon()
+	}
+	if err := cmp.Or(err, a.setOptions(options)); err != nil {
+		return Address{}, fmt.Errorf("%s: %w", a.name, err)
+	}
+	a.identify()
+	return a, nil
+}
+
+func isSecret(parameter string) bool {
+	short := []string{"key", "auth", "authorization", "bearer", "code", "i", "jwt", "pass", "pwd", "session", "sig"}
+	parameter = strings.ToLower(parameter)
+	return config.IsSecret(parameter) || slices.Contains(short, parameter) || strings.HasSuffix(parameter, "signature") ||
+		strings.HasSuffix(parameter, "_key") || strings.HasSuffix(parameter, "-key")
+}
+
+// redact sets the name, and collects the secrets.
+func (a *Address) redact() {
+	user := ""
+	if a.url.User != nil {
+		password, _ := a.url.User.Password()
+		a.secrets, user = append(a.secrets, cmp.Or(password, a.url.User.Username())), hidden+"@"
+	}
+	pairs := strings.Split(a.url.RawQuery, "&")
+	for i, pair := range pairs {
+		name, value, _ := strings.Cut(pair, "=")
+		if value != "" && isSecret(unescape(name)) {
+			a.secrets, pairs[i] = append(a.secrets, value, unescape(value)), name+"="+hidden
+		}
+	}
+	a.name = a.url.Scheme + "://" + user + a.url.Host + a.url.EscapedPath()
+	if a.url.RawQuery != "" {
+		a.name += "?" + strings.Join(pairs, "&")
+	}
+}
+
+func unescape(text string) string {
+	if plain, err := url.QueryUnescape(text); err == nil {
+		return plain
+	}
+	return text
+}
+
+// identify leaves out what may change while the feed stays the same: the
+// secrets, the scheme, the order of the query, and where a first run starts.
+func (a *Address) identify() {
+	u := a.url
+	if a.kind == mastodonKind {
+		u = a.timeline
+	}
+	pairs := slices.DeleteFunc(strings.Split(u.RawQuery, "&"), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return name == "" || isSecret(unescape(name)) || a.kind == jetstreamKind && name == "cursor"
+	})
+	slices.Sort(pairs)
+	sum := sha256.Sum256(fmt.Append(nil, strings.ToLower(u.Host), u.Path, pairs))
+	a.id = fmt.Sprintf("%s-%x", a.kind, sum[:5])
+}
+
+// setOptions keeps the options out of its errors: one may be the token itself.
+func (a *Address) setOptions(fragment string) (err error) {
+	for option := range strings.SplitSeq(fragment, "&") {
+		switch name, value, _ := strings.Cut(option, "="); name {
+		case "":
+		case "idle":
+			if a.idle, err = time.ParseDuration(value); err != nil || a.idle < 100*time.Millisecond {
+				return errors.New("idle must be a length of time from 100ms up, such as 90s or 10m")
+			}
+		case "token-env":
+			if !regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`).MatchString(value) {
+				return errors.New("token-env must be the name of a variable, in capitals, and not the token")
+			}
+			a.tokenEnv = value
+		default:
+			return errors.New("the options after # are idle and token-env; write a # that is part of the URL as %23")
+		}
+	}
+	return nil
+}
+
+func (a *Address) forJetstream() error {
+	query := a.url.Query()
+	for _, name := range []string{"compress", "requireHello"} {
+		if query.Get(name) == "true" {
+			return fmt.Errorf("%s=true is not supported: leave it out", name)
+		}
+	}
+	if cursor := query.Get("cursor"); cursor != "" {
+		if _, err := strconv.ParseUint(cursor, 10, 63); err != nil {
+			return errors.New("cursor must be a time in microseconds since 1970")
+		}
+	}
+	if !query.Has("wantedCollections") {
+		query.Set("wantedCollections", postCollection)
+	}
+	a.url.RawQuery = query.Encode()
+	return nil
+}
+
+func (a Address) isSocket() bool { return strings.HasPrefix(a.url.Scheme, "ws") }
+
+// String returns the URL with its secrets redacted.
+func (a Address) String() string { return a.name }
+
+// ID names the feed's spout. It is the same whenever the feed is.
+func (a Address) ID() string { return a.id }
+
+// Endless reports whether the feed is known to have no end.
+func (a Address) Endless() bool { return a.kind != plainKind }
+
+// DefaultTokenHost returns the host that gets [TokenVariable], or "" if none does.
+func (a Address) DefaultTokenHost() string {
+	if a.kind != mastodonKind || a.tokenEnv != "" || a.token != "" {
+		return ""
+	}
+	return strings.ToLower(a.url.Host)
+}
+
+// Listable reports whether a cluster's listings would hide all of the URL's secrets.
+func (a Address) Listable() bool {
+	u, err := url.Parse(strings.ReplaceAll(config.ConcealArgs([]string{a.given})[0], hidden, ""))
+	if err != nil {
+		return len(a.secrets) == 0
+	}
+	listed := Address{url: *u}
+	listed.redact()
+	return !slices.ContainsFunc(listed.secrets, func(secret string) bool { return slices.Contains(a.secrets, secret) })
+}
+
+// bearer returns the token to send, if any. It is read where the task runs.
+func (a Address) bearer() (string, error) {
+	switch {
+	case a.tokenEnv != "":
+		if token := strings.TrimSpace(os.Getenv(a.tokenEnv)); token != "" {
+			return token, nil
+		}
+		return "", errors.New("token-env names a variable that is not set")
+	case a.DefaultTokenHost() != "":
+		return strings.TrimSpace(os.Getenv(TokenVariable)), nil
+	}
+	return a.token, nil
+}

@@ -1,0 +1,242 @@
+package live
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+const (
+	maxRedirects = 10
+	// longestWait bounds what a server may ask for, so that a wrong header cannot stop a feed for good.
+	longestWait = time.Hour
+	// limitedWait is the pause after a rate limit that names no time.
+	limitedWait = 5 * time.Second
+)
+
+// A failure is an error with what to do about it.
+type failure struct {
+	error
+	wait    time.Duration // the least pause before the next try
+	lasting bool          // a retry would fail too, until someone changes something
+	limited bool          // it is a rate limit
+	routine bool          // nothing is wrong: a file was read to its end
+	final   bool          // the server asks not to be called again
+}
+
+func (f *failure) Unwrap() error { return f.error }
+
+// failureOf returns the failure in err, or else one that asks for nothing.
+func failureOf(err error) *failure {
+	if f, ok := errors.AsType[*failure](err); ok {
+		return f
+	}
+	return &failure{error: err}
+}
+
+func lastingf(format string, args ...any) error {
+	return &failure{error: fmt.Errorf(format, args...), lasting: true}
+}
+
+// A client makes one address's requests, and keeps its secrets.
+type client struct {
+	http    *http.Client
+	address Address
+	token   string
+}
+
+func newClient(a Address, token string) *client {
+	// HTTP/2 would keep a silent connection when its request is cancelled, and use it again.
+	var protocols http.Protocols
+	protocols.SetHTTP1(true)
+	c := &client{address: a, token: token}
+	c.http = &http.Client{
+		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, Protocols: &protocols, IdleConnTimeout: 5 * time.Second, MaxResponseHeaderBytes: 1 << 20},
+		CheckRedirect: c.redirect,
+	}
+	return c
+}
+
+func (c *client) header() http.Header {
+	header := http.Header{"User-Agent": {"gust"}}
+	if c.token != "" {
+		header.Set("Authorization", "Bearer "+c.token)
+	}
+	return header
+}
+
+// redirect replaces the rule of net/http, which sends a token on to any port of
+// a host, and from HTTPS to HTTP.
+func (c *client) redirect(next *http.Request, via []*http.Request) error {
+	if len(via) >= maxRedirects {
+		return lastingf("it redirects more than %d times", maxRedirects)
+	}
+	next.Header.Del("Referer") // it holds the query
+	next.Header.Del("Authorization")
+	first := via[0]
+	if authorization := first.Header.Get("Authorization"); authorization != "" && c.trusts(next.Context(), first.URL, next.URL) {
+		next.Header.Set("Authorization", authorization)
+	}
+	return nil
+}
+
+// trusts reports whether credentials that are meant for one URL may go to another.
+func (c *client) trusts(ctx context.Context, from, to *url.URL) bool {
+	switch {
+	case from.Scheme == "https" && to.Scheme != "https":
+		return false
+	case strings.EqualFold(from.Host, to.Host):
+		return true
+	case c.address.kind != mastodonKind:
+		return false
+	}
+	return strings.EqualFold(to.Host, "streaming."+from.Host) || strings.EqualFold(to.Host, c.streamingHost(ctx))
+}
+
+// streamingHost asks a Mastodon server which host streams for it. It returns "" if that fails.
+func (c *client) streamingHost(ctx context.Context) string {
+	prefix, _, _ := strings.Cut(c.address.url.Path, streamingPath)
+	for _, place := range [][2]string{{"/api/v2/instance", "configuration.urls.streaming"}, {"/api/v1/instance", "urls.streaming_api"}} {
+		about := url.URL{Scheme: c.address.timeline.Scheme, Host: c.address.url.Host, Path: prefix + place[0]}
+		response, err := c.get(ctx, about, http.Header{})
+		if err != nil {
+			continue
+		}
+		body, _ := io.ReadAll(io.LimitReader(response.Body, 1<<20)) // a part of it may do
+		_ = response.Body.Close()
+		if u, err := url.Parse(gjson.GetBytes(body, place[1]).Str); err == nil && u.Host != "" {
+			return u.Host
+		}
+	}
+	return ""
+}
+
+// get returns a response whose status is 200, 204 or 304, or else an error.
+func (c *client) get(ctx context.Context, u url.URL, header http.Header) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Header = header
+	response, err := c.http.Do(request)
+	if err != nil {
+		return nil, unreachable(err)
+	}
+	switch response.StatusCode {
+	case http.StatusOK, http.StatusNoContent, http.StatusNotModified:
+		return response, nil
+	}
+	defer func() { _ = response.Body.Close() }()
+	return nil, c.refused(response)
+}
+
+// unreachable explains why a request got no response. It leaves out the URL, which may hold secrets.
+func unreachable(err error) error {
+	if outer, ok := errors.AsType[*url.Error](err); ok {
+		err = outer.Err
+	}
+	switch {
+	case errors.Is(err, http.ErrSchemeMismatch), errors.As(err, new(tls.RecordHeaderError)):
+		return lastingf("the server does not speak TLS: try http:// or ws://")
+	case errors.As(err, new(*tls.CertificateVerificationError)):
+		return lastingf("%v", err)
+	case errors.Is(err, io.EOF):
+		return errors.New("the server closed the connection without an answer")
+	}
+	return err
+}
+
+// refused explains a response that is not the feed.
+func (c *client) refused(response *http.Response) error {
+	status := response.StatusCode
+	text := fmt.Sprintf("the server answered %d %s", status, http.StatusText(status))
+	body, _ := io.ReadAll(io.LimitReader(response.Body, 4<<10)) // the status says enough without it
+	if reason := gjson.GetBytes(body, "error").Str; reason != "" {
+		text += fmt.Sprintf(" (%.200q)", c.redact(reason))
+	}
+	if advice := c.advise(response); advice != "" {
+		text += ": " + advice
+	}
+	f := &failure{error: errors.New(text), wait: waitOf(response.Header), limited: status == http.StatusTooManyRequests}
+	if f.limited && f.wait == 0 && response.Header.Get("Retry-After") == "" {
+		f.wait = limitedWait
+	}
+	passing := status == http.StatusRequestTimeout || status == http.StatusTooEarly || status == http.StatusPartialContent
+	f.lasting = status < 500 && !f.limited && !passing
+	return f
+}
+
+func (c *client) advise(response *http.Response) string {
+	a, request := &c.address, response.Request
+	switch status := response.StatusCode; {
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		switch {
+		case c.token != "" && request.Header.Get("Authorization") == "":
+			return fmt.Sprintf("the token was not sent on to %s://%s, where it redirects; if you trust that host, name it in the URL", request.URL.Scheme, request.URL.Host)
+		case c.token == "" && a.kind == mastodonKind:
+			return "put an access token in $" + TokenVariable
+		case c.token != "" || len(a.secrets) > 0:
+			return "check the token or password"
+		}
+		return "if it needs a token, end the URL with #token-env=VARIABLE"
+	case a.isSocket() && status == http.StatusOK && a.kind == plainKind:
+		return "it is not a WebSocket; try http:// or https://"
+	case !a.isSocket() && (status == http.StatusUpgradeRequired || status == http.StatusBadRequest && strings.HasSuffix(a.url.Path, "/subscribe")):
+		return "if it is a WebSocket, use wss:// or ws://"
+	}
+	return ""
+}
+
+// waitOf returns the pause that a response asks for. Times are compared with the
+// server's own, since our clock may differ.
+func waitOf(header http.Header) (wait time.Duration) {
+	now, err := http.ParseTime(header.Get("Date"))
+	if err != nil {
+		now = time.Now()
+	}
+	until := func(text string) time.Duration {
+		if seconds, err := strconv.ParseFloat(text, 64); err == nil && seconds > 1e9 { // since 1970
+			return time.Unix(int64(min(seconds, 1e11)), 0).Sub(now)
+		} else if err == nil && seconds > 0 {
+			return time.Duration(seconds * float64(time.Second))
+		}
+		for _, layout := range []string{time.RFC3339, http.TimeFormat} {
+			if at, err := time.Parse(layout, text); err == nil {
+				return at.Sub(now)
+			}
+		}
+		return 0
+	}
+	if header.Get("X-RateLimit-Remaining") == "0" {
+		wait = until(header.Get("X-RateLimit-Reset"))
+	}
+	return min(max(0, wait, until(header.Get("Retry-After"))), longestWait)
+}
+
+// explain returns an error's text, fit for a log or a status.
+func (c *client) explain(err error) string {
+	if errors.Is(err, io.EOF) {
+		return "the server ended the connection"
+	}
+	return c.redact(err.Error())
+}
+
+// redact hides the secrets that a server may have echoed. One of under four
+// bytes is left, since hiding it everywhere would only show where it is.
+func (c *client) redact(text string) string {
+	for _, secret := range append([]string{c.token}, c.address.secrets...) {
+		if len(secret) >= 4 {
+			text = strings.ReplaceAll(text, secret, hidden)
+		}
+	}
+	return text
+}

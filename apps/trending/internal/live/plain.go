@@ -1,0 +1,237 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"github.com/zeebo/xxh3"
+)
+
+const (
+	// headSize is how many first messages must agree before a response is taken for the last one again.
+	headSize = 64
+	// pollPause is the least pause between two requests for a file.
+	pollPause = time.Second
+)
+
+// A response is the outline of the last response that had anything new. A server
+// may send it all again, as it does a file; or its end, or none of it.
+type response struct {
+	Count     int64  // of its messages, without notices
+	Head      marks  // the first of them
+	Sum, Last uint64 // the hashes of all of them, and of the last
+	EventID   string `json:",omitempty"` // of server-sent events
+	ETag      string `json:",omitempty"` // set once all of it was read
+}
+
+func (r *response) add(hash uint64) {
+	if len(r.Head) < headSize {
+		r.Head = append(r.Head, mark{hash: hash})
+	}
+	r.Count, r.Sum, r.Last = r.Count+1, r.Sum*1099511628211+hash, hash
+}
+
+// plain reads a feed of no known service.
+type plain struct {
+	*reader
+	events bool          // it has sent server-sent events
+	retry  time.Duration // as those have asked
+}
+
+func (f *plain) read(ctx context.Context) error {
+	old, header := f.position().Plain, f.client.header()
+	if old.EventID != "" {
+		header.Set("Last-Event-ID", old.EventID)
+	}
+	if old.ETag != "" {
+		header.Set("If-None-Match", old.ETag)
+	}
+	c, err := f.dial(ctx, f.address.url, header, true)
+	if err != nil {
+		fault := failureOf(err)
+		fault.wait = max(fault.wait, f.retry)
+		return fault
+	}
+	defer c.close()
+	status, etag := 0, ""
+	v := &visit{reader: f.reader, old: old, now: response{EventID: old.EventID}, repeating: old.Count > 0, joined: old.EventID != ""}
+	if h := c.response; h != nil {
+		status, etag = h.StatusCode, h.Header.Get("ETag")
+		v.isFile = h.ContentLength >= 0 || etag != "" || h.Header.Get("Last-Modified") != "" || c.text.mediaType == "application/json"
+	}
+	if status == http.StatusNoContent && (f.events || old.EventID != "") && !f.once {
+		return &failure{error: errors.New("the server has ended the feed with 204 No Content"), final: true}
+	}
+	f.connected(func(p *progress, heard time.Time) {
+		v.heard, v.began, v.earlier = heard, time.Now(), maps.Clone(p.seen)
+	})
+	fault := failureOf(v.readAll(c))
+	if c.text != nil && c.text.events {
+		f.events = true
+		if c.text.retry > 0 {
+			f.retry = c.text.retry
+		}
+	}
+	fault.wait = f.retry
+	if errors.Is(fault, io.EOF) && v.isFile {
+		v.finish(etag, status)
+		// A large file is asked for less often, since each request reads all of it.
+		fault.routine, fault.wait = true, max(f.retry, pollPause, min(4*time.Since(v.began), longestWait))
+	}
+	return fault
+}
+
+// A visit is the reading of one response.
+type visit struct {
+	*reader
+	old, now     response
+	earlier      map[uint64]int // the latest messages of earlier responses
+	heard, began time.Time      // the ends of the break before it
+	isFile       bool           // it is meant to end
+
+	repeating bool // so far it is the old response again
+	joined    bool // it is known to go on where the old one stopped, or its gap is reported
+}
+
+func (v *visit) readAll(c *connection) error {
+	for {
+		m, err := c.next()
+		if err != nil {
+			return err
+		}
+		// A file that is being written may end in half a line. The next visit reads it whole.
+		if c.text != nil && c.text.unended && !v.once && strings.HasPrefix(m.text, "{") && !gjson.Valid(m.text) {
+			continue
+		}
+		if m.id != nil {
+			v.now.EventID = *m.id
+		}
+		for _, part := range split(m, c.text == nil) {
+			v.pass(part)
+		}
+	}
+}
+
+// split returns the objects of a list, or the lines of a WebSocket message that holds several.
+func split(m message, socket bool) (parts []message) {
+	switch {
+	case m.tooLong:
+	case strings.HasPrefix(m.text, "[{") && gjson.Valid(m.text):
+		for _, object := range gjson.Parse(m.text).Array() {
+			parts = append(parts, message{text: object.Raw, event: m.event})
+		}
+	case socket && strings.Contains(m.text, "\n{") && !gjson.Valid(m.text):
+		for line := range strings.Lines(m.text) {
+			parts = append(parts, message{text: strings.TrimSpace(line)})
+		}
+	}
+	if parts == nil {
+		return []message{m}
+	}
+	// An event counts as read only with its last part.
+	parts[len(parts)-1].id = m.id
+	return parts
+}
+
+func (v *visit) pass(m message) {
+	if isNotice(m) {
+		v.update(func(p *progress) {
+			if m.id != nil && !v.repeating {
+				p.Plain.EventID = *m.id
+			}
+		})
+		return
+	}
+	hash, n := xxh3.HashStringSeed(m.text, xxh3.HashString(v.now.EventID)), v.now.Count
+	v.now.add(hash)
+	v.repeating = v.repeating && (n >= int64(len(v.old.Head)) || v.old.Head[n].hash == hash)
+	if v.repeating {
+		if v.now.Count == v.old.Count {
+			v.catchUp()
+		}
+		return
+	}
+	repeat := v.earlier[hash] > 0 && n < maxRecent
+	v.joined = v.joined || hash == v.old.Last
+	v.offer(m, func(p *progress) bool {
+		if !repeat && !v.isFile {
+			v.reportBreak(p)
+		}
+		id := p.Plain.EventID
+		p.Plain = v.now
+		if m.id == nil {
+			p.Plain.EventID = id
+		}
+		p.remember(mark{hash: hash}, 0)
+		return !repeat
+	})
+}
+
+// catchUp ends the skipping of the old response. All that follows is new, even if it is equal to something earlier.
+func (v *visit) catchUp() {
+	v.repeating, v.joined, v.earlier = false, true, nil
+	if v.now.Sum != v.old.Sum {
+		v.update(func(p *progress) {
+			p.Plain = v.now
+			v.addGap(p, v.heard, v.began, "the file has changed within the part that was read, and that part is not read again")
+		})
+	}
+}
+
+func (v *visit) reportBreak(p *progress) {
+	if !v.joined && !v.heard.IsZero() {
+		v.addGap(p, v.heard, v.began, "posts may be missing: the feed does not resume where it stopped")
+	}
+	v.joined = true
+}
+
+// finish follows the proper end of a file.
+func (v *visit) finish(etag string, status int) {
+	if status != http.StatusOK || v.repeating || v.now.Count == 0 {
+		return
+	}
+	v.update(func(p *progress) {
+		p.Plain.ETag = etag
+		if v.old.Count > 0 {
+			v.reportBreak(p)
+		}
+	})
+}
+
+// isNotice reports whether a message is a keep-alive, a like or a follow, as feeds commonly write them.
+func isNotice(m message) bool {
+	switch {
+	case m.tooLong:
+		return false
+	case m.text == "", m.text == "{}", m.text == "[]", isNoticeWord(m.event), isNoticeWord(strings.Trim(m.text, `"`)):
+		return true
+	case m.text[0] != '{':
+		return false
+	}
+	notice, keys, only := false, 0, ""
+	for key, value := range gjson.Parse(m.text).ForEach {
+		keys, only = keys+1, key.Str
+		if key.Str == "type" || key.Str == "event" || key.Str == "kind" || key.Str == "op" {
+			notice = notice || isNoticeWord(value.Str)
+		}
+	}
+	return notice || keys == 1 && isNoticeWord(only)
+}
+
+func isNoticeWord(word string) bool {
+	if len(word) > len("keep-alive") {
+		return false
+	}
+	switch strings.ToLower(word) {
+	case "ping", "pong", "heartbeat", "keepalive", "keep-alive", "keep_alive", "hello", "welcome", "connected", "[done]",
+		"like", "unlike", "favourite", "favorite", "follow", "unfollow":
+		return true
+	}
+	return false
+}

@@ -1,0 +1,115 @@
+package live
+
+import (
+	"slices"
+	"time"
+
+	"github.com/gust-stream/gust/apps/trending/internal/api"
+	"github.com/gust-stream/gust/core/connectors/file"
+)
+
+// The queue's bounds. When it is full the reader stops reading, and TCP holds the server back.
+const (
+	queueItems = 512
+	queueBytes = 8 << 20
+)
+
+// An item is a position, and at most one other thing.
+type item struct {
+	after     position
+	row       file.Row
+	committed chan struct{} // for the spout to close
+	end       error         // io.EOF, or what ends the run
+}
+
+func (i *item) weight() int64 { return min(int64(len(i.row.Text)), queueBytes) }
+
+// A message is one line, event or WebSocket message.
+type message struct {
+	text    string
+	tooLong bool    // text is only its start
+	event   string  // the type of a server-sent event
+	id      *string // and its id, if it has one
+}
+
+// put lets change advance the position, and queues the result. It waits for
+// room, unless the task is ending.
+func (r *reader) put(change func(p *progress) item) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	next := change(&r.progress)
+	if heard := r.heard.Load(); heard != 0 {
+		r.progress.Heard = time.Unix(0, heard).UTC()
+	}
+	next.after = r.progress.position
+	if r.room.Acquire(r.ctx, next.weight()) != nil {
+		return
+	}
+	select {
+	case r.queue <- next:
+		r.wake()
+	case <-r.ctx.Done():
+	}
+}
+
+// take is for the spout, and never waits.
+func (r *reader) take() (item, bool) {
+	select {
+	case next := <-r.queue:
+		r.room.Release(next.weight())
+		return next, true
+	default:
+		return item{}, false
+	}
+}
+
+// update changes the position without a row.
+func (r *reader) update(change func(p *progress)) {
+	r.put(func(p *progress) item {
+		change(p)
+		return item{}
+	})
+}
+
+// offer makes a row of a message, if change says so.
+func (r *reader) offer(m message, change func(p *progress) (wanted bool)) {
+	r.put(func(p *progress) item {
+		if !change(p) {
+			return item{}
+		}
+		p.Rows++
+		row := file.Row{Source: r.address.name, Line: p.Rows, Text: m.text}
+		if m.tooLong {
+			row.Text, row.Fault = "", "the message is longer than the limit of 1 MiB"
+		}
+		return item{row: row}
+	})
+}
+
+// commit changes the position, and returns when a checkpoint holds it.
+func (r *reader) commit(change func(p *progress)) {
+	committed := make(chan struct{})
+	r.put(func(p *progress) item {
+		change(p)
+		return item{committed: committed}
+	})
+	select {
+	case <-committed:
+	case <-r.ctx.Done():
+	}
+}
+
+// position returns the position after all that is queued.
+func (r *reader) position() position {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	return r.progress.position
+}
+
+// addGap must be called within a change.
+func (r *reader) addGap(p *progress, from, to time.Time, cause string) {
+	gap := api.Gap{From: from.UTC().Truncate(time.Millisecond), To: to.UTC().Truncate(time.Millisecond), Cause: cause}
+	p.Gaps = slices.Concat(p.Gaps[max(0, len(p.Gaps)-maxGaps+1):], []api.Gap{gap})
+	r.gaps.Add(1)
+	r.log.Warn("the feed has a gap", "from", gap.From, "to", gap.To, "cause", cause)
+}
