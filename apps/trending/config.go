@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gust-stream/gust/apps/trending/internal/alerts"
 	"github.com/gust-stream/gust/apps/trending/internal/answers"
 	"github.com/gust-stream/gust/apps/trending/internal/bolts"
 	"github.com/gust-stream/gust/apps/trending/internal/posts"
@@ -65,6 +66,11 @@ type Config struct {
 	// Token is what the functions that write ask for. If empty, they refuse all.
 	Token string
 
+	// Alerts are the addresses that hear of breakouts. docs/alerts.md describes these four.
+	Alerts, AlertRules       []string
+	AlertTemplate, AlertLink string
+	alertPace                time.Duration // tests shorten it
+
 	// Name is the topology's: "trending" if empty. Any other is put before the
 	// names of its DRPC functions.
 	Name string
@@ -104,6 +110,10 @@ func (c *Config) check(s sources) error {
 		return errors.New("--replay plays finished files: name some, and use none of --once, --follow, --accept-posts and Kafka")
 	case c.Once && c.AcceptPosts:
 		return errors.New("--accept-posts needs a run that keeps serving: leave out --once")
+	case c.Once && len(c.Alerts) > 0:
+		return errors.New("--alert needs a run that keeps serving: leave out --once")
+	case len(c.Alerts) == 0 && (len(c.AlertRules) > 0 || c.AlertTemplate != "" || c.AlertLink != ""):
+		return errors.New("--alert-rule, --alert-template and --alert-link need --alert, which says where alerts go")
 	case c.Follow && len(s.files) == 0:
 		return errors.New("--follow needs a file to follow")
 	}
@@ -161,6 +171,10 @@ func (c *Config) forInput(syntax topics.Syntax) posts.Options {
 		options.Patience = time.Second
 	}
 	return options
+}
+
+func (c *Config) forAlerts() alerts.Config {
+	return alerts.Config{Addresses: c.Alerts, Rules: c.AlertRules, Template: c.AlertTemplate, Link: c.AlertLink, Cluster: c.Cluster, Pace: c.alertPace}
 }
 
 // pin records the flags that change what is counted. They are pinned as given:

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gust-stream/gust/apps/trending/internal/alerts"
 	"github.com/gust-stream/gust/apps/trending/internal/bolts"
 	"github.com/gust-stream/gust/apps/trending/internal/posts"
 	"github.com/gust-stream/gust/apps/trending/internal/topics"
@@ -32,6 +33,7 @@ type plan struct {
 	Syntax              topics.Syntax // empty if each post must choose
 	Keywords, BlockList []byte        // the files' contents
 	TokenDigest         []byte        // not the token, since settings can be listed
+	Alerts              alerts.Plan   `json:",omitzero"`
 }
 
 // makePlan also opens the input, and notes the choices.
@@ -42,6 +44,11 @@ func (a *App) makePlan(ctx context.Context, config *Config, syntax topics.Syntax
 	}
 	if p.BlockList, err = readList("--block-list", config.BlockList); err != nil {
 		return p, err
+	}
+	if len(config.Alerts) > 0 {
+		if p.Alerts, err = config.forAlerts().MakePlan(); err != nil {
+			return p, err
+		}
 	}
 	if a.input, err = posts.Open(ctx, a.sources.files, config.forInput(syntax)); err != nil {
 		return p, err

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/gust-stream/gust/apps/trending/internal/alerts"
 	"github.com/gust-stream/gust/apps/trending/internal/answers"
 	"github.com/gust-stream/gust/apps/trending/internal/api"
 	"github.com/gust-stream/gust/apps/trending/internal/bolts"
@@ -35,6 +36,7 @@ type App struct {
 	sources  sources
 	input    *posts.Input
 	service  answers.Service
+	alerter  *alerts.Alerter // nil without --alert
 	choices  []string
 }
 
@@ -84,6 +86,9 @@ func (a *App) build(config *Config, c *bolts.Config, p *plan) error {
 		a.addFunctions(config, p.TokenDigest, &inputs)
 	}
 	bolts.Add(a.topology, c, inputs)
+	if err := a.addAlerts(config, p); err != nil {
+		return err
+	}
 	if config.Once && !config.Durable && !config.Follow && len(a.sources.kafka) == 0 && a.input.Rereadable() {
 		// Nobody will resume this run, and a rollback can read the files again.
 		a.topology.Set(core.CheckpointInterval, time.Hour)
@@ -115,6 +120,26 @@ func (a *App) openService(config *Config, c *bolts.Config) error {
 		c.Replay.From = &minute
 	}
 	return nil
+}
+
+func (a *App) addAlerts(config *Config, p *plan) (err error) {
+	if len(config.Alerts) == 0 {
+		return nil
+	}
+	if a.alerter, err = alerts.New(config.forAlerts(), p.Alerts, &a.service); err != nil {
+		return err
+	}
+	a.alerter.Add(a.topology)
+	a.choices = append(a.choices, a.alerter.Choices()...)
+	return nil
+}
+
+// SetDashboard gives the URL at which the dashboard is served, for the links in
+// alerts. [Config.AlertLink] overrides it. Call it before the topology starts.
+func (a *App) SetDashboard(url string) {
+	if a.alerter != nil {
+		a.alerter.SetDashboard(url)
+	}
 }
 
 // Topology returns the topology to run.

@@ -129,6 +129,7 @@ func (r *trendingRun) runHere(cmd *cobra.Command) (err error) {
 			return err
 		}
 		defer site.Close()
+		r.app.SetDashboard(site.URL())
 		if own, err = shareServers(cmd.Context(), r.app.Topology(), r.flags.Settings); err != nil {
 			return err
 		}

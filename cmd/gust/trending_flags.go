@@ -36,4 +36,9 @@ func addTrendingFlags(set *pflag.FlagSet, c *trending.Config) {
 	set.IntVar(&c.Parallelism, "parallelism", 0, "parse and count in `N` tasks each (default one for each core; 4 on a cluster)")
 	set.Float64Var(&c.Replay, "replay", 0, "serve files as if they were live, at this `speed`, from --at if given")
 	set.BoolVar(&c.AcceptPosts, "accept-posts", false, "take posts over HTTP and DRPC; needs --data-dir")
+
+	set.StringArrayVar(&c.Alerts, "alert", nil, "send breakouts to this `address`: a webhook's URL, kafka://HOST/TOPIC, or env:NAME; repeatable")
+	set.StringArrayVar(&c.AlertRules, "alert-rule", nil, "alert by this `rule`, such as 'score=8 authors=20 words=flood,地震 segment=lang:zh kind=story'; repeatable")
+	set.StringVar(&c.AlertTemplate, "alert-template", "", "slack, discord, feishu, dingtalk, wecom or a `file` (default by the address's host, or slack)")
+	set.StringVar(&c.AlertLink, "alert-link", "", "the dashboard's `URL` in alerts (default where this run serves it)")
 }

@@ -1,0 +1,216 @@
+package alerts
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/gust-stream/gust/apps/trending/internal/api"
+	"github.com/gust-stream/gust/apps/trending/internal/bolts"
+	"github.com/gust-stream/gust/apps/trending/internal/tally"
+)
+
+const (
+	// liveTime is the age up to which a post is news.
+	liveTime = 15 * time.Minute
+	// readTimeout ends a check or a read that gets no answer.
+	readTimeout = 5 * time.Minute
+)
+
+// Why no breakout alerts at present.
+const (
+	pausedStarting = "starting"
+	pausedFinite   = "the sources are finished files or a replay"
+	pausedBehind   = "old posts are being read"
+	pausedSilent   = "no post is dated in the last 15 minutes"
+	pausedFull     = "too many breakouts are going on; use stricter rules"
+)
+
+// A watcher finds the breakouts. It alone changes the task's memory.
+//
+// Old history must not alert, and no source says where its backlog ends. So the watcher
+// compares the dates of the posts that arrive with the clock. While most are old, it is
+// behind, and decides nothing. It then takes in the lists of the moment at which news
+// begins, without alerting. Only what is not among those can alert afterwards.
+type watcher struct {
+	*task
+	last *census
+}
+
+// A census is how many posts are dated before a time, and how many since.
+type census struct {
+	boundary  time.Time
+	old, live int64
+}
+
+func (w *watcher) run(ctx context.Context) {
+	for {
+		began := time.Now()
+		w.expire(began)
+		var paused string
+		err := guard(func() (err error) {
+			ctx, cancel := context.WithTimeout(ctx, readTimeout)
+			defer cancel()
+			paused, err = w.check(bolts.Reader{Context: ctx, Querier: w.core}, began)
+			return err
+		})
+		if ctx.Err() != nil {
+			return
+		}
+		if err != nil {
+			paused = fmt.Sprint("the lists cannot be read: ", err)
+		}
+		if w.setChecked(began, paused) && (err != nil || paused == pausedFull) {
+			w.core.Logger().Warn("alerts are paused", "cause", paused)
+		}
+		// On a large feed, checks then take at most a fifth of the time.
+		if !sleep(ctx, max(w.config.Pace, min(4*time.Since(began), time.Minute))) {
+			return
+		}
+	}
+}
+
+// check looks at the lists once, and returns why nothing can alert, if that is so.
+func (w *watcher) check(r bolts.Reader, now time.Time) (paused string, err error) {
+	if !w.service.Config.Endless {
+		return pausedFinite, nil
+	}
+	if paused, err = w.checkArrivals(r, now); paused != "" || err != nil {
+		return paused, err
+	}
+	before := w.recall()
+	var at time.Time // the feed's end
+	most := maxBreakouts
+	switch {
+	case before.Looked.IsZero() && w.service.About.Generated:
+		most = 1 // someone who tries alerts on this feed gets one at once
+	case isBehind(before, now):
+		at, most = w.last.boundary, 0
+	}
+	var all []*sighting
+	if w.last.live > 0 || most == 0 {
+		if all, err = w.readLists(r, at); err != nil {
+			return "", err
+		}
+	}
+	after, news := before.observe(now, all, w.rules)
+	if news, err = w.stillGoing(r, news, most, now); err != nil {
+		return "", err
+	}
+	if len(news) > 0 || isBehind(before, now) {
+		// A decision may be stored only with the posts that it rests on.
+		if err := w.commits.await(r.Context); err != nil {
+			return "", err
+		}
+		// A backlog may have begun to arrive while the lists were read.
+		if paused, err = w.checkArrivals(r, now); paused != "" || err != nil {
+			return paused, err
+		}
+	}
+	w.decide(after, news, time.Now())
+	switch {
+	case len(after.Breakouts) >= maxBreakouts:
+		return pausedFull, nil
+	case w.last.live == 0:
+		return pausedSilent, nil
+	}
+	return "", nil
+}
+
+// isBehind is also true at the first start, and after a long stop.
+func isBehind(m memory, now time.Time) bool { return m.Behind || now.Sub(m.Looked) > liveTime }
+
+// checkArrivals returns a reason to pause, unless most posts that came since its last call were live.
+func (w *watcher) checkArrivals(r bolts.Reader, now time.Time) (paused string, err error) {
+	if w.last == nil {
+		paused = pausedStarting
+	} else {
+		c, err := takeCensus(r, w.last.boundary, now)
+		if err != nil {
+			return "", err
+		}
+		if c.old-w.last.old > max(0, c.live-w.last.live) {
+			w.fallBehind()
+			paused = pausedBehind
+		}
+		w.last = c
+	}
+	boundary := now.Add(-liveTime).Truncate(time.Minute)
+	if m := w.recall(); isBehind(m, now) && m.Began.After(boundary) {
+		boundary = m.Began // a backlog's last minutes are history too, if they are before the first start
+	}
+	if w.last == nil || !w.last.boundary.Equal(boundary) {
+		w.last, err = takeCensus(r, boundary, now)
+	}
+	return paused, err
+}
+
+func takeCensus(r bolts.Reader, boundary, now time.Time) (*census, error) {
+	first, end := tally.MinuteOf(boundary.Unix()), tally.MinuteOf(now.Unix())+1
+	// No older post has a bearing on a list.
+	old, err := r.Window(bolts.WindowQuery{At: &first, Length: tally.Week + tally.Hour})
+	if err != nil {
+		return nil, err
+	}
+	live, err := r.Window(bolts.WindowQuery{At: &end, Length: max(1, end-first)})
+	if err != nil {
+		return nil, err
+	}
+	return &census{boundary, old.Volume.Posts, live.Volume.Posts}, nil
+}
+
+func (w *watcher) readLists(r bolts.Reader, at time.Time) (all []*sighting, err error) {
+	for _, l := range w.rules.lists(w.service.Config.Stories) {
+		found, err := l.read(w.service, r, at)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, found...)
+	}
+	return all, nil
+}
+
+// stillGoing returns up to so many of the sightings that have a tenth of their posts within liveTime.
+// The others are over: they stay in the hour's list, and may pass a threshold only as it moves on.
+func (w *watcher) stillGoing(r bolts.Reader, news []*sighting, most int, now time.Time) (going []*sighting, err error) {
+	for _, s := range news {
+		if len(going) == most {
+			break
+		}
+		live, err := w.livePosts(r, s, now)
+		if err != nil {
+			return nil, err
+		}
+		if 10*live >= s.posts {
+			going = append(going, s)
+		}
+	}
+	return going, nil
+}
+
+func (w *watcher) livePosts(r bolts.Reader, s *sighting, now time.Time) (posts int64, err error) {
+	if s.kind == kindTag {
+		end := now.UTC().Add(time.Minute).Format(time.RFC3339)
+		topic, err := w.service.Topic(r, api.TopicRequest{Topic: s.name, Window: (liveTime + time.Minute).String(), At: end, Segment: s.segment})
+		return topic.Posts, err
+	}
+	stepEnd := s.to
+	for _, n := range slices.Backward(s.spark) {
+		if now.Sub(stepEnd) < liveTime {
+			posts += n
+		}
+		stepEnd = stepEnd.Add(-s.to.Sub(s.from) / time.Duration(len(s.spark)))
+	}
+	return posts, nil
+}
+
+// sleep reports whether d passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

@@ -1,0 +1,110 @@
+package alerts
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// maxReply is how much of a reply's body is read.
+const maxReply = 64 << 10
+
+// post makes one request. It uses no http.Client, which would follow redirects and put the URL in its errors.
+func (e *endpoint) post(ctx context.Context, transport http.RoundTripper, id string, body []byte) (retryAfter time.Duration, err error) {
+	now := time.Now()
+	u, body := e.adapt(body, now)
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, u.String(), bytes.NewReader(body))
+	if err != nil {
+		return 0, finalError{errors.New("its URL is not valid")}
+	}
+	request.Header.Set("Content-Type", "application/json; charset=utf-8")
+	request.Header.Set("User-Agent", "gust")
+	for name, value := range e.signatureHeaders(id, body, now) {
+		request.Header.Set(name, value)
+	}
+	if u.User != nil {
+		password, _ := u.User.Password()
+		request.SetBasicAuth(u.User.Username(), password)
+	}
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return 0, withoutReply(err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	reply, err := io.ReadAll(io.LimitReader(response.Body, maxReply))
+	if err != nil && response.StatusCode/100 == 2 {
+		return 0, withoutReply(err) // the missing part may hold an error code
+	}
+	return parseRetryAfter(response.Header.Get("Retry-After"), time.Now()), e.judge(response.StatusCode, reply)
+}
+
+// withoutReply keeps only the errors that cannot quote the receiver, which may repeat the URL.
+func withoutReply(err error) error {
+	_, network := errors.AsType[*net.OpError](err)
+	_, certificate := errors.AsType[*tls.CertificateVerificationError](err)
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return fmt.Errorf("no reply within %v", sendTimeout)
+	case network, certificate:
+		return err
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		return errors.New("the connection was closed before the reply was complete")
+	}
+	return errors.New("no valid HTTP reply came: check the port, the proxy, and http or https")
+}
+
+// judge returns nil if a reply says that the alert was taken. Of the body, its error has only a code.
+func (e *endpoint) judge(status int, body []byte) error {
+	cause := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", status, http.StatusText(status)))
+	code := errorCode(body)
+	word := strings.TrimSpace(string(body)) // such as Slack's channel_is_archived
+	if code != 0 {
+		cause += fmt.Sprintf(", with the error code %d", code)
+	} else if regexp.MustCompile(`^[a-z_]{1,40}$`).MatchString(word) && !strings.Contains(e.url.String(), word) {
+		cause += ": " + word
+	}
+	switch {
+	case status/100 == 2 && code == 0:
+		return nil
+	case isBusy(code), status >= 500, status == http.StatusRequestTimeout, status == http.StatusTooEarly, status == http.StatusTooManyRequests:
+		return errors.New(cause)
+	case status/100 == 3:
+		return finalError{errors.New(cause + "; redirects are not followed, so give the new URL")}
+	}
+	return finalError{errors.New(cause)}
+}
+
+// errorCode returns the code with which Feishu, DingTalk or WeCom refuse a message, or 0.
+func errorCode(body []byte) int64 {
+	var reply struct{ Errcode, Code json.Number }
+	_ = json.Unmarshal(body, &reply) // any other body has no code
+	if code, _ := reply.Errcode.Int64(); code != 0 {
+		return code
+	}
+	code, _ := reply.Code.Int64()
+	if code/100 == 2 { // many receivers repeat the HTTP status there
+		return 0
+	}
+	return code
+}
+
+// parseRetryAfter reads a number of seconds or a date.
+func parseRetryAfter(value string, now time.Time) time.Duration {
+	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds > 0 {
+		return time.Duration(min(seconds, patience.Seconds()) * float64(time.Second))
+	}
+	if date, err := http.ParseTime(value); err == nil {
+		return min(max(0, date.Sub(now)), patience)
+	}
+	return 0
+}
