@@ -92,6 +92,8 @@ func TestAFirstConnectionThatCannotWorkEndsTheRun(t *testing.T) {
 		switch r.URL.Path {
 		case "/page":
 			_, _ = fmt.Fprint(w, "<!DOCTYPE html>\n<html>")
+		case "/posts.json":
+			_, _ = fmt.Fprint(w, "[\n {}\n]")
 		case "/posts.gz":
 			_, _ = fmt.Fprint(w, "\x1f\x8b\x08")
 		default:
@@ -108,6 +110,7 @@ func TestAFirstConnectionThatCannotWorkEndsTheRun(t *testing.T) {
 		"wss" + j.URL[4:] + "/subscribe?token=s3cret":   "does not speak TLS",
 		"ws" + site.URL[4:] + "/page":                   "it is not a WebSocket",
 		site.URL + "/page":                              "it is a web page",
+		site.URL + "/posts.json":                        "one JSON document on many lines",
 		site.URL + "/posts.gz":                          "download it",
 		site.URL + "/echo?key=s3cret":                   `"no use for (hidden)"`,
 		site.URL + "/echo#token-env=" + TokenVariable:   `"no use for Bearer (hidden)"`,

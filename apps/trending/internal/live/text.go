@@ -84,7 +84,10 @@ func (s *textStream) begin(line string) error {
 	}
 	s.begun = strings.TrimSpace(line) != ""
 	switch {
-	case !s.begun, s.events, starts("{", "["):
+	case !s.begun, s.events:
+	case slices.Contains([]string{"{", "[", "[{"}, strings.TrimSpace(line)):
+		return lastingf("it is one JSON document on many lines, and not a post on each: download it, and name the file")
+	case starts("{", "["):
 	case starts("data:", "event:", "id:", "retry:", ":"):
 		s.events = true
 	case starts("<") && strings.HasSuffix(s.mediaType, "ml"):
