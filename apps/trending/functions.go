@@ -3,12 +3,14 @@ package trending
 import (
 	"crypto/subtle"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"time"
 
 	"github.com/gust-stream/gust/apps/trending/internal/answers"
 	"github.com/gust-stream/gust/apps/trending/internal/api"
 	"github.com/gust-stream/gust/apps/trending/internal/bolts"
+	"github.com/gust-stream/gust/apps/trending/internal/moderation"
 	"github.com/gust-stream/gust/apps/trending/internal/posts"
 	"github.com/gust-stream/gust/core/connectors/file"
 	"github.com/gust-stream/gust/drpc"
@@ -26,11 +28,13 @@ func (a *App) addFunctions(config *Config, tokenDigest []byte, inputs *bolts.Inp
 	handle(api.FuncTimeline, reading(s.Timeline))
 	handle(api.FuncHistory, reading(s.History))
 	handle(api.FuncStatus, reading(func(r bolts.Reader, _ struct{}) (api.Status, error) { return s.Status(r) }))
+	handle(api.FuncSegments, reading(s.Segments))
 
 	w := &writer{App: a, tokenDigest: tokenDigest}
 	inputs.Changes = "changes"
-	w.changes = drpc.NewInput[bolts.Change](t, inputs.Changes)
+	w.changes = drpc.NewInput[moderation.Change](t, inputs.Changes)
 	handle(api.FuncModeration, reading(w.moderation))
+	handle(api.FuncAudit, reading(w.audit))
 	handle(api.FuncModerate, drpc.JSON(w.moderate))
 	if config.AcceptPosts {
 		inputs.Posted = "posted"
@@ -50,7 +54,7 @@ func reading[In, Out any](answer func(bolts.Reader, In) (Out, error)) func(*drpc
 type writer struct {
 	*App
 	tokenDigest []byte
-	changes     *drpc.Input[bolts.Change]
+	changes     *drpc.Input[moderation.Change]
 	posted      *drpc.Input[bolts.Posted]
 }
 
@@ -65,52 +69,31 @@ func (w *writer) moderation(r bolts.Reader, caller api.Credentials) (api.Moderat
 	if err := w.authorize(caller.Token); err != nil {
 		return api.Moderation{}, err
 	}
-	decisions, err := r.Decisions()
-	blocked := w.service.Config.Blocked
-	return api.Moderation{
-		Hidden: append([]string{}, decisions.Hidden...), Muted: append([]string{}, decisions.Muted...),
-		Removed: append([]string{}, decisions.Removed...), Blocked: len(blocked.Hidden) + len(blocked.Muted),
-		Stories: answers.StoryDecisions(decisions.Stories),
-	}, err
+	return w.service.Moderation(r)
 }
 
-func authorKey(typed string) string { return posts.AuthorKey(strings.TrimSpace(typed)) }
-
-func (w *writer) moderate(c *drpc.Call, request api.Change) (struct{}, error) {
+func (w *writer) audit(r bolts.Reader, request api.AuditRequest) (api.Audit, error) {
 	if err := w.authorize(request.Token); err != nil {
-		return struct{}{}, err
+		return api.Audit{}, err
 	}
-	blocked := w.service.Config.Blocked
-	edits, err := w.service.StoryEdits(bolts.Reader{Context: c, Querier: c}, request.Stories)
+	return w.service.Audit(r, request)
+}
+
+func authorKey(typed string) string { return answers.AuthorKey(typed) }
+
+func (w *writer) moderate(c *drpc.Call, request api.Change) (api.Outcome, error) {
+	if err := w.authorize(request.Token); err != nil {
+		return api.Outcome{}, err
+	}
+	r := bolts.Reader{Context: c, Querier: c}
+	change, err := w.service.Change(r, request)
 	if err != nil {
-		return struct{}{}, err
+		return api.Outcome{}, err
 	}
-	change := bolts.Change{Stories: edits}
-	for _, part := range []struct {
-		name    string
-		typed   []string
-		key     func(string) string
-		blocked map[string]bool
-		into    *[]string
-	}{
-		{"hide", request.Hide, w.service.Key, nil, &change.Hide},
-		{"unhide", request.Unhide, w.service.Key, blocked.Hidden, &change.Unhide},
-		{"mute", request.Mute, authorKey, nil, &change.Mute},
-		{"unmute", request.Unmute, authorKey, blocked.Muted, &change.Unmute},
-		{"remove.authors", request.Remove.Authors, authorKey, nil, &change.Remove},
-		{"restore.authors", request.Restore.Authors, authorKey, nil, &change.Restore},
-	} {
-		for _, typed := range part.typed {
-			key := part.key(typed)
-			if key == "" {
-				return struct{}{}, drpc.BadArgs("%s: a name is empty", part.name)
-			} else if part.blocked[key] {
-				return struct{}{}, drpc.BadArgs("%s: %.60q is in the block list: take it out of that file", part.name, key)
-			}
-			*part.into = append(*part.into, key)
-		}
+	if err := w.changes.Commit(c, change); err != nil {
+		return api.Outcome{}, err
 	}
-	return struct{}{}, w.changes.Commit(c, change)
+	return w.service.Outcome(r, change)
 }
 
 // post takes all of a call's posts or none, so that a caller can fix a bad line
@@ -144,5 +127,10 @@ func (w *writer) post(c *drpc.Call, request api.Posts) (api.Receipt, error) {
 		return api.Receipt{}, nil
 	}
 	// One tuple reaches one task, so the first of two posts with one id stays first.
-	return api.Receipt{Accepted: len(all)}, w.posted.Commit(c, bolts.Posted{Posts: all})
+	posted := bolts.Posted{Posts: all, Call: 1 + rand.Int64N(1<<62)}
+	if err := w.posted.Commit(c, posted); err != nil {
+		return api.Receipt{}, err
+	}
+	repeats, err := bolts.Reader{Context: c, Querier: c}.Repeats(posted.Call)
+	return api.Receipt{Accepted: len(all) - repeats, Repeats: repeats}, err
 }

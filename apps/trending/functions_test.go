@@ -29,7 +29,9 @@ func TestTopicAndTimeline(t *testing.T) {
 
 	deal := call[api.TopicAnswer](r, "topic", `{"topic": "deal", "details": true}`)
 	expect(t, "repeated", *deal.Repeated, api.Repeated{Text: copies[0].Text, Posts: 6, Authors: 6})
-	expect(t, "recent", deal.Recent[5], api.Post{Time: copies[5].Time, Author: "bot5", Name: "bot5", Text: copies[5].Text})
+	expect(t, "recent", deal.Recent[5], api.Post{
+		ID: "gust:ab41fa86cd4a", Time: copies[5].Time, Author: "bot5", Name: "bot5", Text: copies[5].Text, Copy: "gust:b9631ae48e49",
+	})
 
 	found := call[Answer](r, "trending", `{"search": "EA", "window": "5m", "details": true}`)
 	expect(t, "search", brief(found), "deal:6")
@@ -68,8 +70,14 @@ func TestBadArgumentsAreNamed(t *testing.T) {
 		{"trending.moderate", `{"hide": ["a"], "token": "wrong"}`, "token: "},
 		{"trending.moderate", `{"mute": [""], "token": "secret"}`, "mute: "},
 		{"trending.moderate", `{"remove": {"authors": ["u0", " "]}, "token": "secret"}`, "remove.authors: "},
-		{"trending.moderate", `{"remove": {"authors": ["u0"], "posts": ["1"]}, "token": "secret"}`, `take only {"authors"`},
-		{"trending.moderate", `{"restore": ["u0"], "token": "secret"}`, `take only {"authors"`},
+		{"trending.moderate", `{"remove": {"authors": ["u0"], "tags": ["1"]}, "token": "secret"}`, `take {"authors"`},
+		{"trending.moderate", `{"erase": {"authors": ["u0"], "texts": ["?!"]}, "token": "secret"}`, "erase.texts: "},
+		{"trending.moderate", `{"remove": {"posts": [""]}, "token": "secret"}`, "remove.posts: "},
+		{"trending.audit", `{}`, "token: "},
+		{"trending.audit", `{"n": 1001, "token": "secret"}`, "n: "},
+		{"trending.timeline", `{"busiest": "soon"}`, "busiest: "},
+		{"trending", `{"segment": "lang:en"}`, "--segment-field"},
+		{"trending.moderate", `{"restore": ["u0"], "token": "secret"}`, `take {"authors"`},
 		{"trending.post", `{"lines": "{\"text\": \"#b\"}"}`, "token: "},
 		{"trending.post", `{"lines": "{\"text\": \"#b\"}\n{", "token": "secret"}`, "lines:2: "},
 		{"trending.post", `{"lines": "{\"text\": \"#b\", \"time\": \"2099-01-01T00:00:00Z\"}", "token": "secret"}`, "lines:1: "},
@@ -82,10 +90,15 @@ func TestBadArgumentsAreNamed(t *testing.T) {
 	expect(t, "ranking afterwards", brief(call[Answer](r, "trending", "")), "a:1")
 }
 
+func (r *run) postLines(lines string) api.Receipt {
+	r.t.Helper()
+	args, _ := json.Marshal(api.Posts{Lines: lines, Token: "secret"})
+	return call[api.Receipt](r, "trending.post", string(args))
+}
+
 func (r *run) post(posts []post) {
 	r.t.Helper()
-	args, _ := json.Marshal(api.Posts{Lines: lines(posts), Token: "secret"})
-	expect(r.t, "accepted", call[api.Receipt](r, "trending.post", string(args)).Accepted, len(posts))
+	expect(r.t, "accepted", r.postLines(lines(posts)).Accepted, len(posts))
 }
 
 // The first run is closed without draining, as a crash would end it.
@@ -99,13 +112,14 @@ func TestWritesOutlastARestart(t *testing.T) {
 	r.post(posts)
 	call[struct{}](r, "trending.moderate", `{"token": "secret", "hide": ["#BAD"], "mute": ["U0"]}`)
 	for restart := range 2 {
-		r.post(slices.Concat(posts, crowd(0, 1, "u", "#good")))
+		// The muted author's two posts are taken, and are not counted.
+		expect(t, "receipt", r.postLines(lines(slices.Concat(posts, crowd(0, 1, "u", "#good")))), api.Receipt{Accepted: 2, Repeats: 2})
 		expect(t, "ranking", brief(call[Answer](r, "trending", "")), "good:3")
 		good := call[api.TopicAnswer](r, "topic", `{"topic": "good", "details": true}`)
-		expect(t, "recent posts and related topics", fmt.Sprint(len(good.Recent), len(good.Related)), "2 0")
+		expect(t, "recent posts and related topics", fmt.Sprint(len(good.Recent), len(good.Related)), "0 0")
 		bad := call[api.TopicAnswer](r, "topic", `{"topic": "bad", "details": true}`)
 		expect(t, "the hidden topic", fmt.Sprint(bad.Hidden, bad.Posts, len(bad.Recent)), "true 0 0")
-		expect(t, "lists", fmt.Sprint(call[api.Moderation](r, "trending.moderation", `{"token": "secret"}`)), "{[bad] [u0] [] 0 []}")
+		expect(t, "lists", r.listed(), "[bad] [u0] []")
 		if restart == 0 {
 			_ = r.worker.Close()
 			config.Parallelism = 2

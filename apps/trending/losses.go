@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/gust-stream/gust/apps/trending/internal/bolts"
 	"github.com/gust-stream/gust/apps/trending/internal/posts"
 	"github.com/gust-stream/gust/core"
 )
@@ -12,7 +13,7 @@ import (
 // Losses tells of the rows that a run did not count, or counted with a doubt, a
 // line each. The error is set if most rows were broken.
 func Losses(s Status) (lines []string, err error) {
-	if sound := s.Posts + s.Repeats + s.Filtered; s.Skipped > sound {
+	if sound := s.Posts + s.Repeats + s.Filtered + s.Deleted; s.Skipped > sound {
 		err = fmt.Errorf("most rows could not be read: %s of %s were skipped", grouped(s.Skipped), grouped(s.Skipped+sound))
 		lines = append(lines, "warning: "+err.Error())
 	}
@@ -28,13 +29,22 @@ func Losses(s Status) (lines []string, err error) {
 	if s.Repeats > 0 {
 		lines = append(lines, "left out "+several(s.Repeats, "row")+" whose id came before")
 	}
-	if s.Repeats > s.Posts {
+	if s.Repeats > s.Posts+s.Deleted {
 		lines = append(lines, "warning: most rows repeat an id; check that --id-field names the post's own")
 	}
 	if s.Doubted > 0 {
 		lines = append(lines, "note: "+s.Doubt+" (posts in such an hour: "+grouped(s.Doubted)+")")
 	}
-	if s.Posts == 0 && s.Skipped > 0 {
+	if s.Edited+s.Deleted > 0 {
+		lines = append(lines, "edits replaced "+several(s.Edited, "post")+", and deletions removed "+grouped(s.Deleted))
+	}
+	if s.Ahead > 0 {
+		lines = append(lines, "warning: "+several(s.Ahead, "post")+" dated ahead of the clock: check --tz, or give a later --at")
+	}
+	for _, field := range s.SegmentsFull {
+		lines = append(lines, fmt.Sprintf("note: the segment field %q has more than %s values: all are counted, but not all are listed", field, grouped(bolts.MaxSegmentValues)))
+	}
+	if s.Posts+s.Deleted == 0 && s.Skipped > 0 {
 		err = errors.New("no row could be counted")
 	}
 	return lines, err

@@ -26,6 +26,13 @@ func (r *run) lists() api.Moderation {
 	return call[api.Moderation](r, "trending.moderation", `{"token": "secret"}`)
 }
 
+// listed is the hidden topics, the muted authors and the removed ones.
+func (r *run) listed() string {
+	r.t.Helper()
+	lists := r.lists()
+	return fmt.Sprint(lists.Hidden, lists.Muted, lists.Removed)
+}
+
 // overview is the ranking of all history, with its totals.
 func (r *run) overview() string {
 	r.t.Helper()
@@ -183,7 +190,7 @@ func TestRemovalFromReleasedState(t *testing.T) {
 		expect(t, "the timeline's note", strings.Contains(fmt.Sprint(notes), "too high by up to 1:"), true)
 		expect(t, "the first minute", brief(r.rank(Request{At: "2024-05-01 00:01"})), "garden:1")
 		expect(t, "samples", len(call[api.TopicAnswer](r, "topic", `{"topic": "garden", "details": true}`).Recent), 2)
-		expect(t, "lists", fmt.Sprint(r.lists()), "{[spoiler] [troll] [bot0 bot1] 0 []}")
+		expect(t, "lists", r.listed(), "[spoiler] [troll] [bot0 bot1]")
 		_ = r.worker.Close()
 		r = start(t, config, dir)
 	}

@@ -41,7 +41,7 @@ func (a *App) StoryTable(answer Stories) string {
 			layout = "2006-01-02 15:04"
 		}
 		rows = append(rows, []string{
-			strconv.Itoa(i + 1), printable(s.Title), grouped(s.Posts), grouped(s.Authors), fmt.Sprintf("%.0f%%", 100*s.Copies),
+			strconv.Itoa(i + 1), printable(s.Title), grouped(s.Posts), figure(s.Authors, s.Estimated), fmt.Sprintf("%.0f%%", 100*s.Copies),
 			fmt.Sprintf("%.1f", s.Score), since.Format(layout), printable(strings.Join(s.Terms[:min(len(s.Terms), shownTerms)], ", ")),
 		})
 	}

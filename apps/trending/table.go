@@ -28,13 +28,21 @@ func (a *App) Table(answer Answer) string {
 		rows[0] = append(rows[0], "COPIES", "OBSERVED", "EXPECTED", "SCORE")
 	}
 	for i, t := range answer.Topics {
-		row := []string{strconv.Itoa(i + 1), printable(t.Label), grouped(t.Posts), grouped(t.Authors)}
+		row := []string{strconv.Itoa(i + 1), printable(t.Label), grouped(t.Posts), figure(t.Authors, t.Estimated)}
 		if t.Rise != nil {
-			row = append(row, fmt.Sprintf("%.0f%%", 100*t.Copies), grouped(t.Observed), fmt.Sprintf("%.1f", t.Expected), fmt.Sprintf("%.1f", t.Score))
+			row = append(row, fmt.Sprintf("%.0f%%", 100*t.Copies), figure(t.Observed, t.Estimated), fmt.Sprintf("%.1f", t.Expected), fmt.Sprintf("%.1f", t.Score))
 		}
 		rows = append(rows, row)
 	}
 	return text + "\n" + align(rows, 1)
+}
+
+// figure marks an estimate with a tilde.
+func figure(n int64, estimated bool) string {
+	if estimated {
+		return "~" + grouped(n)
+	}
+	return grouped(n)
 }
 
 // heading says what a window holds, and then its notes.

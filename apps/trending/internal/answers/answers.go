@@ -11,6 +11,7 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/api"
 	"github.com/gust-stream/gust/apps/trending/internal/bolts"
 	"github.com/gust-stream/gust/apps/trending/internal/dates"
+	"github.com/gust-stream/gust/apps/trending/internal/distinct"
 	"github.com/gust-stream/gust/apps/trending/internal/history"
 	"github.com/gust-stream/gust/apps/trending/internal/stories"
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
@@ -75,7 +76,8 @@ func (s *Service) parse(request api.Request) (top bolts.TopQuery, window bolts.W
 	if window.Rising = q.By == tally.ByRising; window.Rising && window.Length == 0 {
 		return top, window, drpc.BadArgs("window: rising compares a window with the time before it, so it cannot be all; try 1h")
 	}
-	q.Length, q.MinVoices = window.Length, s.MinAuthors
+	q.Length, q.MinVoices, top.Segment = window.Length, s.MinAuthors, window.Segment
+	top.CountMatches = request.Search != ""
 	q.Latest = window.At == nil && s.Config.Serving && s.Config.Replay.Speed == 0
 	if top.Lower = s.Config.Syntax == topics.Field; top.Lower {
 		top.Search = strings.ToLower(request.Search)
@@ -98,35 +100,47 @@ func (s *Service) Trending(r bolts.Reader, request api.Request) (api.Answer, err
 	by := top.Query.By
 	answer := api.Answer{
 		From: timeOf(w.Span.From), To: timeOf(w.Span.To), Posts: w.Volume.Posts, Tagged: w.Volume.Tagged,
-		Skipped: w.Skipped, Repeats: w.Repeats, By: string(by), Topics: []api.Topic{},
+		Skipped: w.Skipped, Repeats: w.Repeats, By: string(by), Segment: w.Segment, Topics: []api.Topic{},
 	}
-	entries, err := rank(r, top, w)
+	ranking, err := rank(r, top, w)
 	if err != nil {
 		return api.Answer{}, err
 	}
+	if top.CountMatches {
+		answer.Matches = &ranking.Matches
+	}
+	entries := ranking.Entries
 	for _, e := range entries {
-		topic := api.Topic{Topic: e.Topic, Label: e.Label, Posts: e.Posts, Authors: e.Authors}
+		topic := api.Topic{Topic: e.Topic, Label: e.Label, Posts: e.Posts, Authors: e.Authors, Estimated: isEstimate(e.Authors)}
 		if by == tally.ByRising {
 			topic.Rise = &api.Rise{Observed: e.Voices, Expected: round(e.Expected), Score: round(e.Score)}
 			topic.Copies = round(1 - float64(e.Voices)/float64(e.Posts))
 		}
 		answer.Topics = append(answer.Topics, topic)
 	}
-	answer.Notes = append(notes(by, w, len(entries)), removalNotes(w)...)
+	answer.Notes = append(notes(by, w, len(entries)), windowNotes(w)...)
 	if request.Details && len(entries) > 0 {
-		err = addSketches(r, w.Span, top.Query.Latest, answer.Topics[:min(len(entries), detailedTopics)])
+		err = addSketches(r, w, top.Query.Latest, answer.Topics[:min(len(entries), detailedTopics)])
 	}
 	return answer, err
 }
 
-func rank(r bolts.Reader, top bolts.TopQuery, w bolts.Window) ([]tally.Entry, error) {
+func isEstimate(authors int64) bool { return authors > distinct.Exact }
+
+func rank(r bolts.Reader, top bolts.TopQuery, w bolts.Window) (bolts.Ranking, error) {
 	q := &top.Query
 	q.Span, q.Baseline, q.Growth = w.Span, w.Baseline, w.Growth
 	switch {
 	case q.By == tally.ByAuthors && w.Volume.Authored == 0:
 		q.By = tally.ByPosts
 	case q.By == tally.ByRising && w.Growth.UsualCrowd == 0:
-		return nil, nil
+		return bolts.Ranking{}, nil
+	case q.By == tally.ByRising && top.CountMatches:
+		// Only a topic's score says whether it is rising, so all that match are ranked.
+		n := q.N
+		q.N, top.CountMatches = maxTopics, false
+		all, err := r.Top(top)
+		return bolts.Ranking{Entries: all.Entries[:min(n, len(all.Entries))], Matches: len(all.Entries)}, err
 	}
 	return r.Top(top)
 }
@@ -150,16 +164,30 @@ func notes(by tally.Order, w bolts.Window, listed int) (notes []api.Note) {
 	return notes
 }
 
-func removalNotes(w bolts.Window) []api.Note {
-	if w.UnsureTagged == 0 {
-		return nil
+// windowNotes returns the notes of a ranking or a timeline that are about its window.
+func windowNotes(w bolts.Window) []api.Note {
+	notes := placeNotes(w)
+	if w.UnsureTagged > 0 {
+		const text = "tagged may be too high by up to %d: an older version stored some removed posts without saying if they had a topic"
+		notes = append(notes, api.Note{Code: api.NoteTaggedInexact, Text: fmt.Sprintf(text, w.UnsureTagged)})
 	}
-	const text = "tagged may be too high by up to %d: an older version stored some removed posts without saying if they had a topic"
-	return []api.Note{{Code: api.NoteTaggedInexact, Text: fmt.Sprintf(text, w.UnsureTagged)}}
+	return notes
 }
 
-func addSketches(r bolts.Reader, span tally.Span, latest bool, list []api.Topic) error {
-	q := bolts.SketchQuery{Span: span, Latest: latest, Steps: sparkSteps, Samples: typicalAmong}
+// placeNotes says why a window may lack posts that the caller expects in it.
+func placeNotes(w bolts.Window) (notes []api.Note) {
+	if w.UnknownSegment {
+		notes = append(notes, api.Note{Code: api.NoteUnknownSegment, Text: fmt.Sprintf("no post is in the segment %.120q", w.Segment)})
+	}
+	if w.Ahead > 0 {
+		const text = "posts that are dated after the current minute are left out until their time comes (such posts: %d)"
+		notes = append(notes, api.Note{Code: api.NotePostsAhead, Text: fmt.Sprintf(text, w.Ahead)})
+	}
+	return notes
+}
+
+func addSketches(r bolts.Reader, w bolts.Window, latest bool, list []api.Topic) error {
+	q := bolts.SketchQuery{Span: w.Span, Segment: w.Segment, Latest: latest, Steps: sparkSteps, Samples: typicalAmong}
 	for _, t := range list {
 		q.Topics = append(q.Topics, t.Topic)
 	}
@@ -180,14 +208,20 @@ func (s *Service) Timeline(r bolts.Reader, request api.TimelineRequest) (api.Tim
 		return api.Timeline{}, err
 	}
 	answer := api.Timeline{From: timeOf(w.Span.From), To: timeOf(w.Span.To), Step: 60 * step, Points: []api.TimelinePoint{}}
-	answer.Notes = removalNotes(w)
-	line, err := r.Timeline(bolts.CurveQuery{Span: w.Span, Step: step})
+	answer.Notes = windowNotes(w)
+	q := bolts.CurveQuery{Span: w.Span, Step: step, Segment: w.Segment}
+	if request.Busiest != "" && !strings.EqualFold(request.Busiest, "all") {
+		if q.Busiest, err = ParseLength(request.Busiest); err != nil {
+			return api.Timeline{}, drpc.BadArgs("busiest: %v", err)
+		}
+	}
+	line, err := r.Timeline(q)
 	for i, v := range line.Volumes {
 		start := tally.Floor(w.Span.From, step) + int64(i)*step
 		answer.Points = append(answer.Points, api.TimelinePoint{Time: timeOf(start), Posts: v.Posts, Tagged: v.Tagged})
 	}
 	if line.Busiest != nil {
-		answer.Busiest = timeOf(*line.Busiest + tally.Hour)
+		answer.Busiest = timeOf(*line.Busiest)
 	}
 	return answer, err
 }
@@ -204,26 +238,4 @@ func (s *Service) place(r bolts.Reader, window, at, segment, step string, pieces
 	}
 	length, err := parseStep(step, w.Span, pieces)
 	return w, length, err
-}
-
-// Status describes the feed.
-func (s *Service) Status(r bolts.Reader) (api.Status, error) {
-	feed, err := r.Feed()
-	status, l := s.About, feed.Ledger
-	status.Syntax = cmp.Or(string(feed.Syntax), status.Syntax)
-	status.Now, status.Rate, status.Faults = timeOf(feed.Now), round(feed.Rate), []string{}
-	status.Posts, status.Skipped, status.Repeats = l.Posts, l.LeftOut.Skipped, l.LeftOut.Repeats
-	if l.Posts > 0 {
-		status.Newest, status.Arrived = timeOf(l.Newest), l.Arrived.UTC()
-	}
-	for _, fault := range l.LeftOut.Faults {
-		status.Faults = append(status.Faults, fault.Message)
-	}
-	if status.Filtered, status.Doubted = l.LeftOut.Filtered, l.LeftOut.Doubted; status.Doubted > 0 {
-		status.Doubt = l.LeftOut.Doubts[0].Message
-	}
-	for i := 0; i < len(s.Reporters) && err == nil; i++ {
-		err = s.Reporters[i](r, &status)
-	}
-	return status, err
 }

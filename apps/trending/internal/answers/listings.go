@@ -58,7 +58,7 @@ func (s *Service) list(r bolts.Reader, ask bolts.WindowQuery) (*listing, error) 
 	if kept == nil {
 		// Calls that come together wait for the first one's listing, which mostly serves them too.
 		found := false
-		_, err, _ = s.listings.finding.Do(fmt.Sprint(ask.Length, l.window.Span.To), func() (any, error) {
+		_, err, _ = s.listings.finding.Do(fmt.Sprintln(ask.Length, l.window.Span.To, ask.Segment), func() (any, error) {
 			found = true
 			return nil, s.findAndKeep(r, ask, l)
 		})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gust-stream/gust/apps/trending/internal/api"
 	"github.com/gust-stream/gust/apps/trending/internal/bolts"
+	"github.com/gust-stream/gust/apps/trending/internal/marks"
 	"github.com/gust-stream/gust/apps/trending/internal/postlog"
 	"github.com/gust-stream/gust/apps/trending/internal/stories"
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
@@ -59,13 +60,20 @@ func (s *Service) Stories(r bolts.Reader, request api.StoriesRequest) (api.Stori
 	if err != nil {
 		return api.Stories{}, err
 	}
-	answer := api.Stories{From: timeOf(l.window.Span.From), To: timeOf(l.window.Span.To), Posts: l.posts(), Notes: l.notes(), Stories: []api.Story{}}
+	answer := api.Stories{
+		From: timeOf(l.window.Span.From), To: timeOf(l.window.Span.To),
+		Posts: l.posts(), Segment: ask.Segment, Notes: l.notes(), Stories: []api.Story{},
+	}
 	search := strings.Fields(strings.ReplaceAll(words.Fold(request.Search), "#", " "))
 	for _, story := range l.stories {
-		if len(answer.Stories) < n && mentions(story, search) {
+		if mentions(story, search) {
 			answer.Stories = append(answer.Stories, story)
 		}
 	}
+	if request.Search != "" {
+		answer.Matches = new(len(answer.Stories))
+	}
+	answer.Stories = answer.Stories[:min(n, len(answer.Stories))]
 	return answer, nil
 }
 
@@ -88,7 +96,8 @@ func (l *listing) posts() int64 {
 	return l.result.Posts
 }
 
-func (l *listing) notes() (notes []api.Note) {
+func (l *listing) notes() []api.Note {
+	notes := placeNotes(l.window)
 	note := func(code, text string) { notes = append(notes, api.Note{Code: code, Text: text}) }
 	v := l.window.Volume
 	if v.Archived < v.Posts {
@@ -120,17 +129,10 @@ func (s *Service) prepare(r bolts.Reader, ask bolts.WindowQuery) (*listing, erro
 	if err != nil {
 		return nil, err
 	}
-	blocked := s.Config.Blocked
 	q := &stories.Query{
-		Window: w.Span, Totals: w.Archived, MinVoices: int(s.MinAuthors), Decisions: decisions.Stories,
-		Hidden: append(slices.Sorted(maps.Keys(blocked.Hidden)), decisions.Hidden...), Muted: map[string]bool{},
-	}
-	maps.Copy(q.Muted, blocked.Muted)
-	for _, author := range decisions.Muted {
-		q.Muted[author] = true
-	}
-	for _, author := range decisions.Removed {
-		q.Removed = append(q.Removed, postlog.AuthorHash(author))
+		Window: w.Span, Totals: w.Archived, MinVoices: int(s.MinAuthors), Segment: marks.OfSegment(w.Segment),
+		Hidden: append(slices.Sorted(maps.Keys(s.Config.Blocked.Hidden)), decisions.Hidden...),
+		Muted:  decisions.Muted, Removed: decisions.Removed, Decisions: decisions.Stories,
 	}
 	return &listing{window: w, query: q}, nil
 }
@@ -144,7 +146,8 @@ func (s *Service) find(r bolts.Reader, l *listing) (err error) {
 	for _, story := range l.result.Stories {
 		l.stories = append(l.stories, api.Story{
 			ID: story.ID.String(), Title: story.Title, Retitled: story.Retitled, Terms: story.Terms,
-			Posts: story.Posts, Authors: story.Authors, Copies: round(story.Copies), Score: round(story.Score), Since: timeOf(story.Since),
+			Posts: story.Posts, Authors: story.Authors, Estimated: isEstimate(story.Authors),
+			Copies: round(story.Copies), Score: round(story.Score), Since: timeOf(story.Since),
 			Samples: postsOf(story.Samples), Tags: tagsOf(extractor, story.Voices, l.query.Hidden), Spark: sparkOf(story.Minutes, l.window.Span),
 		})
 	}
@@ -154,7 +157,7 @@ func (s *Service) find(r bolts.Reader, l *listing) (err error) {
 func postsOf(stored []postlog.Post) []api.Post {
 	posts := make([]api.Post, len(stored))
 	for i, p := range stored {
-		posts[i] = postOf(tally.Sample{Unix: p.Unix, Author: p.Author, Name: p.Name, Text: p.Text, Repost: p.Repost})
+		posts[i] = postOf(p.Sample())
 	}
 	return posts
 }

@@ -46,8 +46,12 @@ func (s *Service) Story(r bolts.Reader, request api.StoryRequest) (api.StoryAnsw
 	for minute, posts := range story.Minutes {
 		answer.Points[(minute-first)/step].Posts += posts
 	}
-	recent, err := stories.Recent(r, l.query, story, recentPosts)
+	recent, flooded, err := stories.Recent(r, l.query, story, recentPosts)
+	if err != nil {
+		return api.StoryAnswer{}, err
+	}
 	answer.Recent = postsOf(recent)
+	answer.Flood, err = describeFlood(r, flooded)
 	return answer, err
 }
 
@@ -87,8 +91,8 @@ func endsAfter(hour, length int64) (ends []*int64) {
 	return ends
 }
 
-// StoryEdits checks an editor's change, and returns it as edits.
-func (s *Service) StoryEdits(r bolts.Reader, change api.StoryChange) ([]stories.Edit, error) {
+// storyEdits checks an editor's change, and returns it as edits.
+func (s *Service) storyEdits(r bolts.Reader, change api.StoryChange) ([]stories.Edit, error) {
 	edits, err := editsOf(change)
 	if err != nil || len(edits) == 0 {
 		return nil, err
@@ -164,8 +168,8 @@ func editsOf(change api.StoryChange) (edits []stories.Edit, err error) {
 	return edits, nil
 }
 
-// StoryDecisions lists decisions in the order of their ids.
-func StoryDecisions(decisions stories.Decisions) []api.StoryDecision {
+// storyDecisions lists decisions in the order of their ids.
+func storyDecisions(decisions stories.Decisions) []api.StoryDecision {
 	list := []api.StoryDecision{}
 	for _, id := range slices.Sorted(maps.Keys(decisions)) {
 		if d := decisions[id]; !d.IsEmpty() {

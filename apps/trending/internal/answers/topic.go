@@ -10,6 +10,7 @@ import (
 
 	"github.com/gust-stream/gust/apps/trending/internal/api"
 	"github.com/gust-stream/gust/apps/trending/internal/bolts"
+	"github.com/gust-stream/gust/apps/trending/internal/marks"
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
 	"github.com/gust-stream/gust/apps/trending/internal/topics"
 	"github.com/gust-stream/gust/drpc"
@@ -30,7 +31,7 @@ func (s *Service) Topic(r bolts.Reader, request api.TopicRequest) (api.TopicAnsw
 	if err != nil {
 		return api.TopicAnswer{}, err
 	}
-	q := bolts.TopicQuery{Topic: key, Span: w.Span, Step: step}
+	q := bolts.TopicQuery{Topic: key, Span: w.Span, Step: step, Segment: w.Segment}
 	if request.Details {
 		q.Before, q.Samples = w.Before(w.Span.From), recentPosts
 	}
@@ -40,10 +41,13 @@ func (s *Service) Topic(r bolts.Reader, request api.TopicRequest) (api.TopicAnsw
 	}
 	answer := api.TopicAnswer{
 		Topic: q.Topic, Label: state.Entry.Label, From: timeOf(w.Span.From), To: timeOf(w.Span.To),
-		Posts: state.Entry.Posts, Authors: state.Entry.Authors, Hidden: state.Hidden, Step: 60 * step, Points: []api.TopicPoint{},
+		Posts: state.Entry.Posts, Authors: state.Entry.Authors, Estimated: isEstimate(state.Entry.Authors),
+		Hidden: state.Hidden, Step: 60 * step, Points: []api.TopicPoint{},
 	}
 	for _, p := range dense(state.Curve, w.Span, step) {
-		answer.Points = append(answer.Points, api.TopicPoint{Time: timeOf(p.Start), Posts: p.Posts, Authors: p.Authors, Observed: p.Voices})
+		answer.Points = append(answer.Points, api.TopicPoint{
+			Time: timeOf(p.Start), Posts: p.Posts, Authors: p.Authors, Estimated: isEstimate(p.Authors), Observed: p.Voices,
+		})
 	}
 	if !request.Details || state.Hidden {
 		return answer, nil
@@ -55,6 +59,9 @@ func (s *Service) Topic(r bolts.Reader, request api.TopicRequest) (api.TopicAnsw
 		answer.Recent = append(answer.Recent, postOf(sample))
 	}
 	answer.Repeated = repeated(state.Recent)
+	if answer.Flood, err = describeFlood(r, state.Flood); err != nil {
+		return api.TopicAnswer{}, err
+	}
 	answer.Related, err = s.related(r, w.Syntax, key, state.Recent)
 	return answer, err
 }
@@ -92,7 +99,7 @@ func dense(curve []tally.Point, span tally.Span, step int64) (points []tally.Poi
 func addExpected(r bolts.Reader, w bolts.Window, q bolts.TopicQuery, state bolts.TopicState, points []api.TopicPoint) error {
 	var crowd []int64
 	for _, span := range []tally.Span{q.Before, q.Span} {
-		part, err := r.Crowd(bolts.CurveQuery{Span: span, Step: q.Step})
+		part, err := r.Crowd(bolts.CurveQuery{Span: span, Step: q.Step, Segment: q.Segment})
 		if err != nil {
 			return err
 		}
@@ -121,14 +128,14 @@ func addExpected(r bolts.Reader, w bolts.Window, q bolts.TopicQuery, state bolts
 }
 
 func (s *Service) related(r bolts.Reader, syntax topics.Syntax, key string, samples []tally.Sample) ([]api.Related, error) {
-	// Samples do not say their platform. A post shows Weibo's or Twitter's rules by itself, but no others.
+	// Samples of older state do not say their platform. A post shows Weibo's or Twitter's rules by itself, but no others.
 	rules := topics.Syntax(s.About.Syntax)
 	if rules == topics.Weibo || rules == topics.Hashtag {
 		rules = ""
 	}
 	extractor, found := topics.New(syntax, s.Config.Keywords), map[string]api.Related{}
 	for _, sample := range samples {
-		for _, t := range extractor.ExtractPost(sample.Text, rules, "") {
+		for _, t := range extractor.ExtractPost(sample.Text, cmp.Or(topics.Syntax(sample.Rules), rules), sample.Tags) {
 			found[t.Key] = api.Related{Topic: t.Key, Label: t.Label, Posts: found[t.Key].Posts + 1}
 		}
 	}
@@ -144,8 +151,19 @@ func commonest(found map[string]api.Related, n int) []api.Related {
 	return list[:min(len(list), n)]
 }
 
+// postOf works out the marks that older state, or a run that nobody moderates, has not stored.
 func postOf(s tally.Sample) api.Post {
-	return api.Post{Time: time.Unix(s.Unix, 0).UTC(), Author: s.Author, Name: s.Name, Text: s.Text, Repost: s.Repost}
+	own, text := cmp.Or(s.Marks.Post(), marks.OfPost(s.ID, s.Author, s.Text, s.Unix)), s.Marks.Text()
+	if own != marks.OfID(s.ID) {
+		s.ID = "" // it has none, or only the start of a long one is stored
+	}
+	if text == 0 {
+		text, _ = new(marks.Texter).Of(s.Text)
+	}
+	return api.Post{
+		ID: own.Name(s.ID), Time: time.Unix(s.Unix, 0).UTC(), Author: marks.OfAuthor(s.Author).Name(s.Author), Name: s.Name,
+		Text: s.Text, Repost: s.Repost, Copy: text.Name(""),
+	}
 }
 
 // Copies of a text tend to differ in links, mentions, spacing and punctuation.

@@ -96,6 +96,7 @@ type Post struct {
 	Name   string    `json:"name,omitempty"`   // the author's name to show
 	Text   string    `json:"text"`
 	Repost bool      `json:"repost,omitempty"`
+	Copy   string    `json:"copy,omitempty"` // a reference to every copy of its text
 }
 
 // TopicRequest asks about one topic, in any spelling.

@@ -10,8 +10,11 @@ import (
 // FuncAudit takes an AuditRequest, and gives an Audit.
 const FuncAudit = "trending.audit"
 
-// NoteOlderHistory says that some posts were stored by a version that could remove them by author only.
-const NoteOlderHistory = "older_history"
+// The codes of an Outcome's notes.
+const (
+	NoteOlderHistory = "older_history" // some posts were stored by a version that can remove them by author only
+	NoteErased       = "erased"        // some of what was to be restored is erased
+)
 
 // Credentials show that the caller may moderate.
 type Credentials struct {

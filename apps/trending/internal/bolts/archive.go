@@ -5,6 +5,8 @@ import (
 	"encoding/gob"
 	"slices"
 
+	"github.com/gust-stream/gust/apps/trending/internal/marks"
+	"github.com/gust-stream/gust/apps/trending/internal/moderation"
 	"github.com/gust-stream/gust/apps/trending/internal/postlog"
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
 	"github.com/gust-stream/gust/core"
@@ -14,13 +16,16 @@ import (
 type batch struct {
 	Shard, Minute int64
 	Posts         []byte
+	Retract       []byte // as in a delta
 }
 
 // An archivist is a task of the archive bolt. It owns some shards of the post log.
 type archivist struct {
-	posts    *core.Table[[]byte]
-	horizons *core.State[int64] // the last expiry's Before
-	store    *postlog.Store
+	posts     *core.Table[[]byte]
+	horizons  *core.State[int64] // the last expiry's Before
+	store     *postlog.Store
+	moderator *moderator // knows only what is erased: each query says what is removed
+	eraser    *eraser
 }
 
 const (
@@ -30,37 +35,79 @@ const (
 	matchQuery    = "match"
 )
 
-func archiveBolt() core.BoltSpec {
+func (c *Config) archiveBolt(in Inputs) core.BoltSpec {
 	return core.BoltSpec{Keyed: true, Open: func(t *core.Task) (core.Bolt, error) {
-		b := &archivist{posts: openBlocks(t, "posts"), horizons: core.OpenState(t, core.StateSpec[int64]{Name: "horizon"})}
-		logs := map[int]tally.Log{}
-		for shard := range tally.Shards {
-			if t.SetKey(shard) {
-				logs[shard] = logOf(t, b.posts, shard)
-			}
+		moderator, err := c.openModerator(t)
+		b := &archivist{posts: openBlocks(t, "posts"), horizons: core.OpenState(t, core.StateSpec[int64]{Name: "horizon"}), moderator: moderator}
+		logs, owned := map[int]tally.Log{}, ownedShards(t)
+		for _, shard := range owned {
+			logs[shard] = logOf(t, b.posts, shard)
 		}
 		b.store = postlog.NewStore(logs)
+		b.eraser = newEraser(t, erasable{b.posts, func(shard int, minute int64, block []byte) ([]byte, error) {
+			return b.rewrite(shard, minute, block, &moderator.unerased)
+		}})
+		core.Serve(t, lookupQuery, func(q LookupQuery) (Examples, error) { return q.run(t, b.posts, owned, moderator, eachArchived) })
 		_, tasks := t.Index()
 		serveBulk(t, frequentQuery, func(q postlog.FrequentQuery) (postlog.Frequent, error) { return b.store.Frequent(q, tasks) })
 		serveBulk(t, countsQuery, b.store.Counts)
 		serveBulk(t, sampleQuery, b.store.Sample)
 		serveBulk(t, matchQuery, b.store.Match)
-		add, expire := core.Each(t, b.add), core.Each(t, b.expire)
-		return core.Bolt{Execute: func(tuple *core.Tuple) error {
-			if tuple.Source() == Totals {
+		add, expire, change := core.Each(t, b.add), core.Each(t, b.expire), core.Each(t, b.change)
+		execute := func(tuple *core.Tuple) error {
+			switch tuple.Source() {
+			case Totals:
 				return expire(tuple)
+			case in.Changes:
+				return change(tuple)
 			}
 			return add(tuple)
-		}}, nil
+		}
+		return core.Bolt{Execute: execute, Timer: b.eraser.turn, Save: moderator.save}, err
 	}}
+}
+
+func eachArchived(minute int64, block []byte, visit func(*tally.Sample)) error {
+	var s tally.Sample
+	return postlog.Each(minute, block, func(p *postlog.Post, _ []byte) {
+		s = p.Sample()
+		visit(&s)
+	})
 }
 
 func (b *archivist) add(posts batch) error {
 	if horizon, found := b.horizons.Get(); found && posts.Minute < horizon {
 		return nil
 	}
-	b.posts.Merge(minuteKey(posts.Minute), posts.Posts)
-	b.store.Appended(int(posts.Shard), posts.Minute)
+	key, shard := minuteKey(posts.Minute), int(posts.Shard)
+	added, err := postlog.Keep(posts.Minute, posts.Posts, &b.moderator.unerased)
+	if len(added) > 0 {
+		b.posts.Merge(key, added)
+		b.store.Appended(shard, posts.Minute)
+	}
+	if err != nil || len(posts.Retract) == 0 {
+		return err
+	}
+	block, _ := b.posts.Get(key)
+	kept, err := b.rewrite(shard, posts.Minute, block, without(posts.Retract))
+	replaceBlock(b.posts, key, block, kept)
+	return err
+}
+
+// rewrite returns what a filter keeps of a stored block, which the caller then replaces.
+func (b *archivist) rewrite(shard int, minute int64, block []byte, filter *marks.Filter) ([]byte, error) {
+	kept, err := postlog.Keep(minute, block, filter)
+	if len(kept) < len(block) {
+		b.store.Rewritten(shard, minute)
+	}
+	return kept, err
+}
+
+func (b *archivist) change(c moderation.Change) error {
+	if !c.Erase.IsEmpty() {
+		b.moderator.apply(moderation.Change{Erase: c.Erase})
+		b.eraser.start()
+	}
 	return nil
 }
 

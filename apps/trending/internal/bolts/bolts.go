@@ -5,7 +5,8 @@
 //	                  └▶ dedupe ─┼─▶ archive   by shard: the posts, for stories
 //	                             └─▶ totals    one task: volume, the crowd, the clock
 //
-// Totals tells count and archive when old minutes expire.
+// Totals tells count and archive when old minutes expire. Dedupe gets the posts whose
+// ids matter. It remembers where each one is, and retracts it for an edit or a deletion.
 //
 // Parse and dedupe pack posts into a block for each shard and minute, so a tuple
 // downstream carries many mentions. Tasks share no memory that changes: all that
@@ -46,6 +47,8 @@ const (
 	volumeStream  = "volumes"
 	leftOutStream = "left_out"
 	expiryStream  = "expiries"
+	segmentStream = "segments"
+	repeatStream  = "repeats"
 )
 
 // Config is what the bolts are told. None of it changes while they run.
@@ -67,7 +70,7 @@ type Config struct {
 
 	Endless     bool // the feed's clock runs on while it is silent
 	Serving     bool // keep the standard windows ready, and log broken rows
-	KeepSamples bool
+	KeepSamples bool // and all the marks that a removal needs
 	Stories     bool // keep the posts in the archive
 	Replay      Replay
 }
@@ -78,7 +81,7 @@ type Inputs struct {
 	Live    []string // of file.Row, where a post that comes twice counts once
 	Kafka   []string // of kafka.Record
 	Posted  string   // of Posted, or empty
-	Changes string   // of Change, or empty
+	Changes string   // of moderation.Change, or empty
 }
 
 // Add adds the bolts to a topology.
@@ -88,7 +91,7 @@ func Add(t *core.Topology, c *Config, in Inputs) {
 	totals := t.Bolt(Totals, c.totalsBolt(in))
 	count.FromStream(Totals, expiryStream, core.Fields("shard"))
 	// The archive is there with stories off too, so that it keeps what an earlier run stored, and expires it.
-	archive := t.Bolt(Archive, archiveBolt()).Parallelism(c.Parallelism).FromStream(Totals, expiryStream, core.Fields("shard"))
+	archive := t.Bolt(Archive, c.archiveBolt(in)).Parallelism(c.Parallelism).FromStream(Totals, expiryStream, core.Fields("shard"))
 
 	rows := core.Shuffle()
 	if c.UniqueIDs {
@@ -104,17 +107,20 @@ func Add(t *core.Topology, c *Config, in Inputs) {
 	if in.Changes != "" {
 		parse.From(in.Changes, core.All())
 		count.From(in.Changes, core.All())
+		archive.From(in.Changes, core.All())
 		totals.From(in.Changes, core.Global())
 	}
-	dedupe := t.Bolt(Dedupe, c.dedupeBolt()).FromStream(Parse, idStream, core.Fields("id"))
+	t.Bolt(Dedupe, c.dedupeBolt()).Parallelism(c.Parallelism).FromStream(Parse, idStream, core.Fields("key"))
 	if c.UniqueIDs {
 		parse.Parallelism(1)
-		dedupe.Parallelism(c.Parallelism)
 	}
+	totals.FromStream(Dedupe, repeatStream, core.Global())
 	for _, packer := range []string{Parse, Dedupe} {
 		count.FromStream(packer, deltaStream, core.Fields("shard"))
 		archive.FromStream(packer, batchStream, core.Fields("shard"))
-		totals.FromStream(packer, volumeStream, core.Global()).FromStream(packer, leftOutStream, core.Global())
+		for _, stream := range []string{volumeStream, leftOutStream, segmentStream} {
+			totals.FromStream(packer, stream, core.Global())
+		}
 	}
 }
 

@@ -14,10 +14,44 @@ type Replay struct {
 	From  *int64    // the minute at which it starts, or nil
 }
 
-// clock returns the minute at which windows end unless told otherwise.
+func minuteOf(t time.Time) int64 { return tally.MinuteOf(t.Unix()) }
+
+// advance notes that a post of a minute has come. One that is dated after the current
+// minute moves neither the windows nor the horizon, since anybody can send one.
+func (b *totaller) advance(l *Ledger, minute int64, now time.Time) {
+	const skew = 5 // minutes by which a clock may be wrong without a warning
+	current := minuteOf(now)
+	if minute > current {
+		if b.config.Serving && minute > current+skew && l.Ahead <= current+skew {
+			b.task.Logger().Warn("a post is dated ahead of the clock, and waits for its time", "time", time.Unix(60*minute, 0).UTC())
+		}
+		l.Ahead = max(l.Ahead, minute)
+		return
+	}
+	if l.Newest > current { // as older state may have it, or if the clock was set back
+		l.Ahead, l.Newest = max(l.Ahead, l.Newest), b.newest(*l, now)
+	}
+	if minute >= l.Newest {
+		l.Newest, l.Advanced = minute, now
+	}
+	b.expire(l)
+}
+
+// newest looks for the newest post that counts, and is not ahead of the clock.
+func (b *totaller) newest(l Ledger, now time.Time) int64 {
+	return b.all().newest(tally.Span{From: l.Horizon, To: minuteOf(now) + 1})
+}
+
+// ahead counts the posts that are dated after the current minute.
+func ahead(totals *filteredTotals, now time.Time) int64 {
+	return totals.sum(AllTime.Since(minuteOf(now) + 1)).Posts
+}
+
+// clock returns the minute at which windows end unless told otherwise. It is never
+// after the end of the current minute.
 func (b *totaller) clock(l Ledger, history tally.Span, now time.Time) int64 {
 	switch replay := b.config.Replay; {
-	case l.Posts == 0:
+	case l.isEmpty():
 		return history.To
 	case replay.Speed > 0:
 		played := min(max(0, now.Sub(replay.Began)).Minutes()*replay.Speed, 1<<40)
@@ -25,19 +59,19 @@ func (b *totaller) clock(l Ledger, history tally.Span, now time.Time) int64 {
 	case b.config.Endless:
 		// Time passes in a silent feed too, so that its topics go stale. It passes
 		// from the newest post on, since that may be dated long ago.
-		return history.To + max(0, int64(now.Sub(l.Advanced)/time.Minute))
+		return min(history.To+max(0, int64(now.Sub(l.Advanced)/time.Minute)), minuteOf(now)+1)
 	}
 	return history.To
 }
 
-// replayStart passes over the first hundredth of the posts: exports tend to
+// replayStart skips the first hundredth of the posts: exports tend to
 // open with a few stragglers, months before the rest.
 func (b *totaller) replayStart(history tally.Span) (start int64) {
 	if from := b.config.Replay.From; from != nil {
 		return *from
 	}
-	left := b.sum(history).Posts / 100
-	b.each(history, func(minute int64, v Volume) bool {
+	left := b.all().sum(history).Posts / 100
+	b.all().each(history, func(minute int64, v Volume) bool {
 		start, left = minute+1, left-v.Posts
 		return left >= 0
 	})

@@ -1,10 +1,13 @@
 package bolts
 
 import (
-	"bytes"
 	"math"
+	"time"
 
+	"github.com/gust-stream/gust/apps/trending/internal/marks"
+	"github.com/gust-stream/gust/apps/trending/internal/moderation"
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
+	"github.com/gust-stream/gust/apps/trending/internal/topics"
 	"github.com/gust-stream/gust/core"
 )
 
@@ -15,27 +18,33 @@ type expiry struct{ Shard, Before int64 }
 type counter struct {
 	config            *Config
 	task              *core.Task
-	moderation        *moderation
+	moderator         *moderator
 	mentions, samples *core.Table[[]byte]
 	horizons          *core.State[int64] // the last expiry's Before
-	shards            map[int]*tally.Shard
+	owned             []int
+	lenses            lenses[map[int]*tally.Shard]
+	eraser            *eraser
+	extractor         *topics.Extractor
+	marker            marker
 }
 
 func (c *Config) countBolt(in Inputs) core.BoltSpec {
 	return core.BoltSpec{Keyed: true, Open: func(t *core.Task) (core.Bolt, error) {
-		moderation, err := c.openModeration(t)
+		moderator, err := c.openModerator(t)
 		b := &counter{
-			config: c, task: t, moderation: moderation,
+			config: c, task: t, moderator: moderator, owned: ownedShards(t), extractor: topics.New(c.Syntax, c.Keywords),
 			mentions: openBlocks(t, "mentions"), samples: openBlocks(t, "samples"),
 			horizons: core.OpenState(t, core.StateSpec[int64]{Name: "horizon"}),
-			shards:   map[int]*tally.Shard{},
 		}
-		b.resetShards()
-		core.Serve(t, topQuery, b.top)
-		core.Serve(t, sketchQuery, b.sketches)
-		core.Serve(t, topicQuery, b.topic)
-		core.Serve(t, hiddenQuery, b.hiddenAmong)
-		core.Serve(t, decisionsQuery, moderation.decisions)
+		b.lenses.derive = b.newShards
+		b.lenses.reset(moderator.removed)
+		b.eraser = newEraser(t,
+			erasable{b.samples, func(_ int, minute int64, block []byte) ([]byte, error) {
+				return b.keepSamples(minute, block, &moderator.unerased), nil
+			}},
+			erasable{b.mentions, func(_ int, _ int64, block []byte) ([]byte, error) { return tally.Keep(block, &moderator.unerased), nil }},
+		)
+		b.serve()
 		add, expire, change := core.Each(t, b.add), core.Each(t, b.expire), core.Each(t, b.change)
 		execute := func(tuple *core.Tuple) error {
 			switch tuple.Source() {
@@ -46,49 +55,101 @@ func (c *Config) countBolt(in Inputs) core.BoltSpec {
 			}
 			return add(tuple)
 		}
-		return core.Bolt{Execute: execute, Save: moderation.save}, err
+		return core.Bolt{Execute: execute, Timer: b.eraser.turn, Save: moderator.save}, err
 	}}
 }
 
-// resetShards gives the task its shards, with nothing derived from their logs.
-func (b *counter) resetShards() {
-	for shard := range tally.Shards {
-		if b.task.SetKey(shard) {
-			b.shards[shard] = tally.NewShard(logOf(b.task, b.mentions, shard).Without(b.moderation.removal))
-		}
+// newShards returns the task's shards, with nothing derived from their logs.
+func (b *counter) newShards(filter *marks.Filter) map[int]*tally.Shard {
+	shards := map[int]*tally.Shard{}
+	for _, shard := range b.owned {
+		shards[shard] = tally.NewShard(logOf(b.task, b.mentions, shard).Filtered(filter))
 	}
+	return shards
 }
 
-func (b *counter) change(c Change) error {
-	if b.moderation.applyRemoval(c) {
-		b.resetShards()
+func (b *counter) change(c moderation.Change) error {
+	if b.moderator.apply(c) {
+		b.lenses.reset(b.moderator.removed)
 	}
-	return b.moderation.apply(c)
+	if !c.Erase.IsEmpty() {
+		b.eraser.start()
+	}
+	return nil
 }
 
 func (b *counter) add(d delta) error {
 	if horizon, found := b.horizons.Get(); found && d.Minute < horizon {
 		return nil
 	}
-	key, shard := minuteKey(d.Minute), b.shards[int(d.Shard)]
-	b.mentions.Merge(key, d.Mentions)
-	if len(d.Samples) > 0 {
-		b.samples.Merge(key, d.Samples)
+	if err := b.append(d); err != nil || len(d.Retract) == 0 {
+		return err
 	}
-	remaining := b.moderation.removal.Filter(d.Mentions)
-	if len(remaining) == 0 {
+	return b.retract(int(d.Shard), d.Minute, without(d.Retract))
+}
+
+// append never stores what is erased. It may have been packed before the erasure.
+func (b *counter) append(d delta) error {
+	key, mentions := minuteKey(d.Minute), tally.Keep(d.Mentions, &b.moderator.unerased)
+	if len(mentions) == 0 {
 		return nil
 	}
-	shard.Appended(d.Minute, remaining)
-	if b.config.Serving && b.config.Replay.Speed == 0 {
-		return shard.Follow()
+	b.mentions.Merge(key, mentions)
+	if samples := b.keepSamples(d.Minute, d.Samples, &b.moderator.unerased); len(samples) > 0 {
+		b.samples.Merge(key, samples)
+	}
+	counted := false
+	for l := range b.lenses.each() {
+		if kept := tally.Keep(mentions, l.filter); len(kept) > 0 {
+			l.derived[int(d.Shard)].Appended(d.Minute, kept)
+			counted = true
+		}
+	}
+	if counted && b.config.Serving && b.config.Replay.Speed == 0 && d.Minute <= minuteOf(time.Now()) {
+		return b.lenses.all.derived[int(d.Shard)].Follow(d.Minute)
 	}
 	return nil
 }
 
-func (b *counter) expire(e expiry) error {
-	if err := b.shards[int(e.Shard)].Expired(e.Before); err != nil {
+// retract takes the posts that a filter does not keep out of a minute, for good.
+func (b *counter) retract(shard int, minute int64, keep *marks.Filter) error {
+	key := minuteKey(minute)
+	samples, _ := b.samples.Get(key)
+	replaceBlock(b.samples, key, samples, b.keepSamples(minute, samples, keep))
+	mentions, _ := b.mentions.Get(key)
+	kept, gone := tally.Split(mentions, keep)
+	tell := func(tell func(*tally.Shard, int64, []byte) error) error {
+		for l := range b.lenses.each() {
+			if err := tell(l.derived[shard], minute, tally.Keep(gone, l.filter)); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	if err := tell((*tally.Shard).Retracting); err != nil {
 		return err
+	}
+	replaceBlock(b.mentions, key, mentions, kept)
+	return tell((*tally.Shard).Retracted)
+}
+
+func (b *counter) keepSamples(minute int64, block []byte, filter *marks.Filter) (kept []byte) {
+	if filter.KeepsAll() {
+		return block
+	}
+	tally.EachSample(minute, block, func(_ string, s *tally.Sample, record []byte) {
+		if filter.Keeps(marks.OfAuthor(s.Author), b.marker.ofSample(s)) {
+			kept = append(kept, record...)
+		}
+	})
+	return kept
+}
+
+func (b *counter) expire(e expiry) error {
+	for l := range b.lenses.each() {
+		if err := l.derived[int(e.Shard)].Expired(e.Before); err != nil {
+			return err
+		}
 	}
 	b.horizons.Set(e.Before)
 	deleteBefore(b.mentions, e.Before)
@@ -96,81 +157,8 @@ func (b *counter) expire(e expiry) error {
 	return nil
 }
 
-func (b *counter) top(q TopQuery) ([]tally.Entry, error) {
-	search := []byte(q.Search)
-	return tally.Top(b.shards, q.Query, func(topic []byte) bool {
-		text := topic
-		if len(search) > 0 && q.Lower {
-			text = bytes.ToLower(topic)
-		}
-		return bytes.Contains(text, search) && !b.moderation.hidden(string(topic))
-	})
-}
-
-func (b *counter) sketches(q SketchQuery) (map[string]Sketch, error) {
-	byShard := map[int][]string{}
-	for _, topic := range q.Topics {
-		if shard := tally.ShardOf(topic); b.shards[shard] != nil {
-			byShard[shard] = append(byShard[shard], topic)
-		}
-	}
-	sketches := map[string]Sketch{}
-	for shard, topics := range byShard {
-		sparks, err := b.shards[shard].Sparks(topics, q.Span, q.Latest, q.Steps)
-		if err != nil {
-			return nil, err
-		}
-		for i, topic := range topics {
-			recent, err := b.recent(topic, q.Span, q.Samples)
-			if err != nil {
-				return nil, err
-			}
-			sketches[topic] = Sketch{sparks[i], recent}
-		}
-	}
-	return sketches, nil
-}
-
-func (b *counter) recent(topic string, span tally.Span, n int) ([]tally.Sample, error) {
-	leftOut := func(author string) bool {
-		return b.moderation.muted(author) || b.moderation.removal.HasSampleAuthor(author)
-	}
-	return logOf(b.task, b.samples, tally.ShardOf(topic)).Recent(topic, span, n, leftOut)
-}
-
-func (b *counter) topic(q TopicQuery) (TopicState, error) {
-	if b.moderation.hidden(q.Topic) {
-		return TopicState{Entry: tally.Entry{Topic: q.Topic, Label: q.Topic}, Hidden: true}, nil
-	}
-	shard, topics := b.shards[tally.ShardOf(q.Topic)], []string{q.Topic}
-	entries, err := shard.Count(topics, &tally.Query{Span: q.Span})
-	if err != nil {
-		return TopicState{}, err
-	}
-	state := TopicState{Entry: entries[0]}
-	for _, span := range []tally.Span{q.Before, q.Span} {
-		curves, err := shard.Log.Curves(topics, span, q.Step)
-		if err != nil {
-			return TopicState{}, err
-		}
-		state.Before, state.Curve = state.Curve, curves[0]
-	}
-	state.Recent, err = b.recent(q.Topic, q.Span, q.Samples)
-	return state, err
-}
-
-func (b *counter) hiddenAmong(topics []string) (map[string]bool, error) {
-	hidden := map[string]bool{}
-	for _, topic := range topics {
-		if b.moderation.hidden(topic) {
-			hidden[topic] = true
-		}
-	}
-	return hidden, nil
-}
-
 // never is before every minute.
 const never = math.MinInt64 / 2
 
-// allTime holds every minute.
-var allTime = tally.Span{From: never, To: math.MaxInt64 / 2}
+// AllTime holds every minute.
+var AllTime = tally.Span{From: never, To: math.MaxInt64 / 2}

@@ -15,6 +15,9 @@ type LeftOut struct {
 	Faults           []Fault // of the first skipped rows
 	Doubted          int64   // posts whose time could have been read another way
 	Doubts           []Fault // of the first of them
+
+	Edited  int64 // posts that count in an edited version
+	Deleted int64 // posts that came, and have a deletion notice
 }
 
 // A Fault says what is wrong with a row.
@@ -33,11 +36,14 @@ const (
 	keptDoubts = 1
 )
 
-func (l *LeftOut) isEmpty() bool { return l.Skipped+l.Repeats+l.Filtered+l.Doubted == 0 }
+func (l *LeftOut) isEmpty() bool {
+	return l.Skipped+l.Repeats+l.Filtered+l.Doubted+l.Deleted == 0 && l.Edited == 0
+}
 
 func (l *LeftOut) add(other LeftOut) {
 	l.Skipped, l.Repeats = l.Skipped+other.Skipped, l.Repeats+other.Repeats
 	l.Filtered, l.Doubted = l.Filtered+other.Filtered, l.Doubted+other.Doubted
+	l.Edited, l.Deleted = l.Edited+other.Edited, l.Deleted+other.Deleted
 	l.Faults = firstFaults(keptFaults, l.Faults, other.Faults...)
 	l.Doubts = firstFaults(keptDoubts, l.Doubts, other.Doubts...)
 }

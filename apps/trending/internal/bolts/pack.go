@@ -3,18 +3,21 @@ package bolts
 import (
 	"github.com/gust-stream/gust/apps/trending/internal/distinct"
 	"github.com/gust-stream/gust/apps/trending/internal/fingerprint"
+	"github.com/gust-stream/gust/apps/trending/internal/marks"
 	"github.com/gust-stream/gust/apps/trending/internal/postlog"
 	"github.com/gust-stream/gust/apps/trending/internal/posts"
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
 	"github.com/gust-stream/gust/apps/trending/internal/topics"
-	"github.com/gust-stream/gust/apps/trending/internal/words"
 	"github.com/gust-stream/gust/core"
+	"slices"
+	"strings"
 )
 
 // A delta is what some posts add to one minute of one shard.
 type delta struct {
 	Shard, Minute     int64
 	Mentions, Samples []byte
+	Retract           []byte // the marks of posts to take out afterwards
 }
 
 // A volume is what some posts add to one minute of the whole feed.
@@ -24,11 +27,25 @@ type volume struct {
 	Authored      int64 // posts that name their author
 	Archived      int64 // posts that were sent to the archive
 	Crowd         []byte
+	Retract       []byte // as in a delta
+}
+
+// A place says where the records of the posts with one id are. It is stored.
+type place struct {
+	Minutes []int64
+	Shards  uint32 // a bit for each that has mentions
+}
+
+func (p *place) add(minute int64, shards uint32) {
+	if !slices.Contains(p.Minutes, minute) {
+		p.Minutes = append(p.Minutes, minute)
+	}
+	p.Shards |= shards
 }
 
 var packerStreams = []core.Stream{
 	core.StreamOf[delta](deltaStream), core.StreamOf[batch](batchStream),
-	core.StreamOf[volume](volumeStream), core.StreamOf[LeftOut](leftOutStream),
+	core.StreamOf[volume](volumeStream), core.StreamOf[LeftOut](leftOutStream), core.StreamOf[segmentUse](segmentStream),
 }
 
 // A packer holds at most this much. It lets go earlier when its task runs out
@@ -43,60 +60,75 @@ type packer struct {
 	config    *Config
 	extractor *topics.Extractor
 	sampler   *tally.Sampler // nil if no samples are kept
-	scanner   *words.Scanner // nil if the text is the topic itself
+	verbatim  bool           // the text is the topic itself
+	marker    marker
 
-	deltas   *core.Out[delta]
-	batches  *core.Out[batch]
-	volumes  *core.Out[volume]
-	leftOuts *core.Out[LeftOut]
+	deltas      *core.Out[delta]
+	batches     *core.Out[batch]
+	volumes     *core.Out[volume]
+	leftOuts    *core.Out[LeftOut]
+	segmentUses *core.Out[segmentUse]
 
 	// pending[:len(places)] are in use; the rest wait with their buffers.
-	pending []*packedMinute
-	places  map[int64]int
-	last    *packedMinute
-	size    int
-	leftOut LeftOut
+	pending  []*packedMinute
+	places   map[int64]int
+	last     *packedMinute
+	size     int
+	leftOut  LeftOut
+	segments map[string]segmentUse
 }
 
 type packedMinute struct {
 	volume
-	mentions, samples, posts [tally.Shards][]byte
+	mentions, samples, posts      [tally.Shards][]byte
+	retractMentions, retractPosts [tally.Shards][]byte
 }
 
 func newPacker(t *core.Task, c *Config, syntax topics.Syntax) *packer {
 	p := &packer{
-		config:    c,
-		extractor: topics.New(syntax, c.Keywords),
-		deltas:    core.Output[delta](t, deltaStream),
-		batches:   core.Output[batch](t, batchStream),
-		volumes:   core.Output[volume](t, volumeStream),
-		leftOuts:  core.Output[LeftOut](t, leftOutStream),
-		places:    map[int64]int{},
+		config:      c,
+		extractor:   topics.New(syntax, c.Keywords),
+		deltas:      core.Output[delta](t, deltaStream),
+		batches:     core.Output[batch](t, batchStream),
+		volumes:     core.Output[volume](t, volumeStream),
+		leftOuts:    core.Output[LeftOut](t, leftOutStream),
+		places:      map[int64]int{},
+		verbatim:    syntax == topics.Field,
+		segmentUses: core.Output[segmentUse](t, segmentStream),
+		segments:    map[string]segmentUse{},
 	}
 	if c.KeepSamples {
 		p.sampler = new(tally.Sampler)
 	}
-	if syntax != topics.Field {
-		p.scanner = &words.Scanner{NoParts: true}
-	}
 	return p
 }
 
-func (p *packer) originOf(post *posts.Post, tagged bool) tally.Origin {
-	switch {
-	case p.config.NoRising:
-	case post.IsBareRepost():
-		return tally.Origin{Repost: true}
-	case tagged && p.scanner != nil: // a print takes as long as all else that is done for a post
-		p.scanner.Scan(post.Text)
-		return tally.Origin{Print: fingerprint.Of(p.scanner.Wording())}
+// describe returns what a post's records say of it besides its author. Reading its
+// words takes as long as all else that is done for a post, so that is left out if it can be.
+func (p *packer) describe(post *posts.Post, tagged bool) (origin tally.Origin, list marks.List) {
+	origin.Repost = !p.config.NoRising && post.IsBareRepost()
+	printed := !p.config.NoRising && !origin.Repost && tagged && !p.verbatim
+	if p.config.KeepSamples {
+		text, wording := p.marker.texter.Of(post.Text)
+		if printed {
+			origin.Print = fingerprint.Of(wording)
+		}
+		return origin, p.marker.of(post, text)
 	}
-	return tally.Origin{}
+	if printed {
+		origin.Print = fingerprint.Of(p.marker.texter.Wording(post.Text))
+	}
+	if post.Revisable || post.Segments != "" {
+		list = p.marker.of(post, 0)
+	}
+	return origin, list
 }
 
-func (p *packer) add(post *posts.Post) {
+// add packs a post, and returns its minute and the shards that have its mentions.
+func (p *packer) add(post *posts.Post) (minute int64, shards uint32) {
 	unix := post.Time.Unix()
-	m := p.minute(tally.MinuteOf(unix))
+	minute = tally.MinuteOf(unix)
+	m := p.minute(minute)
 	var author uint64
 	if post.Author != "" {
 		author = distinct.Hash(post.Author)
@@ -105,40 +137,83 @@ func (p *packer) add(post *posts.Post) {
 	found := p.extractor.ExtractPost(post.Text, post.Rules, post.Tags)
 	m.Posts++
 	m.Tagged += int64(min(1, len(found)))
-	origin := p.originOf(post, len(found) > 0)
+	origin, list := p.describe(post, len(found) > 0)
 	p.size -= len(m.Crowd)
-	m.Crowd = tally.AppendPoster(m.Crowd, author, origin, len(found) > 0)
+	m.Crowd = tally.AppendPoster(m.Crowd, author, origin, list, len(found) > 0)
 	p.size += len(m.Crowd)
 	stuffed := len(found) > p.config.MaxTopics
 	for i, topic := range found {
 		shard := tally.ShardOf(topic.Key)
+		shards |= 1 << shard
 		mentions, samples := &m.mentions[shard], &m.samples[shard]
 		p.size -= len(*mentions) + len(*samples)
-		*mentions = tally.Mention{Topic: topic.Key, Label: topic.Label, Author: author, Stuffed: stuffed, Origin: origin}.Append(*mentions)
-		if p.sampler != nil && i < p.config.MaxTopics && p.sampler.Keep(topic.Key, m.Minute) {
-			sample := tally.Sample{Unix: unix, Repost: post.Repost, Author: post.Author, Name: post.Name, Text: post.Text}
-			*samples = sample.Append(*samples, topic.Key)
+		*mentions = tally.Mention{Topic: topic.Key, Label: topic.Label, Author: author, Stuffed: stuffed, Origin: origin, Marks: list}.Append(*mentions)
+		if p.sampler != nil && i < p.config.MaxTopics && p.sampler.Keep(topic.Key, minute, marks.Mark(author), list.Text()) {
+			record := recordOf(post, list)
+			*samples = record.Sample().Append(*samples, topic.Key)
 		}
 		p.size += len(*mentions) + len(*samples)
 	}
 	if p.config.Stories {
-		p.archive(m, post)
+		p.archive(m, recordOf(post, list))
 	}
-	if p.size >= packedBytes || len(p.places) >= packedMinutes {
-		p.emit()
+	p.noteSegments(post.Segments, minute)
+	p.emitIfFull()
+	return minute, shards
+}
+
+func recordOf(post *posts.Post, list marks.List) postlog.Post {
+	return postlog.Post{
+		Unix: post.Time.Unix(), ID: post.ID, Author: post.Author, Name: post.Name, Text: post.Text,
+		Tags: post.Tags, Rules: string(post.Rules), Repost: post.Repost, Bare: post.IsBareRepost(), Marks: list,
 	}
 }
 
-func (p *packer) archive(m *packedMinute, post *posts.Post) {
-	record := postlog.Post{
-		Unix: post.Time.Unix(), ID: post.ID, Author: post.Author, Name: post.Name, Text: post.Text,
-		Tags: post.Tags, Rules: string(post.Rules), Repost: post.Repost, Bare: post.IsBareRepost(),
-	}
+func (p *packer) archive(m *packedMinute, record postlog.Post) {
 	block := &m.posts[record.Shard()]
 	p.size -= len(*block)
 	*block = record.Append(*block)
 	p.size += len(*block)
 	m.Archived++
+}
+
+func (p *packer) noteSegments(segments string, minute int64) {
+	for line := range strings.Lines(segments) {
+		segment := strings.TrimSuffix(line, "\n")
+		use, found := p.segments[segment]
+		if !found {
+			use = segmentUse{Segment: strings.Clone(segment), Newest: minute}
+		}
+		use.Posts, use.Newest = use.Posts+1, max(use.Newest, minute)
+		p.segments[use.Segment] = use
+	}
+}
+
+// retract takes the posts with an id out of every log, also those that are still packed.
+// The archive may have them from an earlier run, so it is told with stories off too.
+func (p *packer) retract(id string, from place) {
+	mark, stored := marks.OfID(id), postlog.Post{ID: id}
+	put := func(list *[]byte) {
+		*list = marks.Append(*list, mark)
+		p.size += marks.Size
+	}
+	for _, minute := range from.Minutes {
+		m := p.minute(minute)
+		put(&m.Retract)
+		put(&m.retractPosts[stored.Shard()])
+		for shard := range tally.Shards {
+			if from.Shards&(1<<shard) != 0 {
+				put(&m.retractMentions[shard])
+			}
+		}
+	}
+	p.emitIfFull()
+}
+
+func (p *packer) emitIfFull() {
+	if p.size >= packedBytes || len(p.places) >= packedMinutes {
+		p.emit()
+	}
 }
 
 func (p *packer) minute(minute int64) *packedMinute {
@@ -177,18 +252,22 @@ func (p *packer) emit() {
 	}
 	for _, m := range p.pending[:len(p.places)] {
 		for shard := range m.mentions {
-			if len(m.mentions[shard]) > 0 {
-				p.deltas.Emit(delta{int64(shard), m.Minute, ship(&m.mentions[shard]), ship(&m.samples[shard])})
+			if len(m.mentions[shard])+len(m.retractMentions[shard]) > 0 {
+				p.deltas.Emit(delta{int64(shard), m.Minute, ship(&m.mentions[shard]), ship(&m.samples[shard]), ship(&m.retractMentions[shard])})
 			}
-			if len(m.posts[shard]) > 0 {
-				p.batches.Emit(batch{int64(shard), m.Minute, ship(&m.posts[shard])})
+			if len(m.posts[shard])+len(m.retractPosts[shard]) > 0 {
+				p.batches.Emit(batch{int64(shard), m.Minute, ship(&m.posts[shard]), ship(&m.retractPosts[shard])})
 			}
 		}
 		v := m.volume
-		v.Crowd = ship(&m.Crowd)
+		v.Crowd, v.Retract = ship(&m.Crowd), ship(&m.Retract)
 		p.volumes.Emit(v)
 		m.volume = volume{Crowd: m.Crowd}
 	}
+	for _, use := range p.segments {
+		p.segmentUses.Emit(use)
+	}
+	clear(p.segments)
 	if !p.leftOut.isEmpty() {
 		p.leftOuts.Emit(p.leftOut)
 	}

@@ -1,20 +1,23 @@
 package bolts
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/gust-stream/gust/apps/trending/internal/marks"
+	"github.com/gust-stream/gust/apps/trending/internal/moderation"
 	"github.com/gust-stream/gust/apps/trending/internal/posts"
-	"github.com/gust-stream/gust/apps/trending/internal/topics"
 	"github.com/gust-stream/gust/core"
 	"github.com/gust-stream/gust/core/connectors/file"
 )
 
 // Posted is posts that a caller sent, and that passed Check.
-type Posted struct{ Posts []posts.Post }
+type Posted struct {
+	Posts []posts.Post
+	Call  int64 // a random number, under which [Reader.Repeats] counts those that are left out
+}
 
 // Check refuses a post from the future, which would expire all the others.
 func Check(post *posts.Post, now time.Time) error {
@@ -28,38 +31,46 @@ func Check(post *posts.Post, now time.Time) error {
 type parser struct {
 	*packer
 	rows       *posts.Parser
-	moderation *moderation
-	identified *core.Out[posts.Post]
-	now        time.Time // read again only when a post needs it
-	row        file.Row  // the one at hand
-	partition  record    // the last one's, with its name as the value
+	moderator  *moderator // knows only who is muted
+	identified *core.Out[identified]
+	plainKeys  bool       // see idKey
+	repeats    repeatRule // of the row at hand
+	now        time.Time  // read again only when a post needs it
+	row        file.Row   // the one at hand
+	partition  record     // the last one's, with its name as the value
 }
 
 func (c *Config) parseBolt(in Inputs) core.BoltSpec {
 	return core.BoltSpec{
-		Streams: append(slices.Clone(packerStreams), core.StreamOf[posts.Post](idStream)),
+		Streams: append(slices.Clone(packerStreams), core.StreamOf[identified](idStream)),
 		Open: func(t *core.Task) (core.Bolt, error) {
-			moderation, err := c.openModeration(t)
-			syntax, save := c.syntax(t, moderation.save)
+			moderator, err := c.openModerator(t)
+			syntax, save := c.syntax(t, moderator.save)
+			plainKeys, save := usesPlainKeys(t, save)
 			p := &parser{
-				packer: newPacker(t, c, syntax), rows: c.NewParser(), moderation: moderation,
-				identified: core.Output[posts.Post](t, idStream), now: time.Now(),
+				packer: newPacker(t, c, syntax), rows: c.NewParser(), moderator: moderator, plainKeys: plainKeys,
+				identified: core.Output[identified](t, idStream), now: time.Now(),
 			}
 			row := core.Each(t, func(row file.Row) error {
 				p.row = row
 				return p.parse(time.Time{})
 			})
-			record, posted, change := core.Each(t, p.record), core.Each(t, p.posted), core.Each(t, moderation.apply)
+			record, posted, change := core.Each(t, p.record), core.Each(t, p.posted), core.Each(t, p.change)
+			usual := countRepeats
+			if c.UniqueIDs {
+				usual = reportRepeats
+			}
 			execute := func(tuple *core.Tuple) error {
-				switch tuple.Source() {
-				case in.Rows:
+				p.repeats = usual
+				switch source := tuple.Source(); {
+				case source == in.Rows:
 					return row(tuple)
-				case in.Posted:
+				case source == in.Posted:
 					return posted(tuple)
-				case in.Changes:
+				case source == in.Changes:
 					return change(tuple)
-				}
-				if slices.Contains(in.Live, tuple.Source()) {
+				case slices.Contains(in.Live, source):
+					p.repeats = dropRepeats
 					return row(tuple)
 				}
 				return record(tuple)
@@ -69,39 +80,9 @@ func (c *Config) parseBolt(in Inputs) core.BoltSpec {
 	}
 }
 
-type saveHook = func(checkpoint uint64) (map[string][]byte, error)
-
-func saveNothing(uint64) (map[string][]byte, error) { return map[string][]byte{}, nil }
-
-// syntax returns the syntax of the first run, and a Save hook that adds it to what
-// others saves. Older state may have one that no flag gave, and its counts must
-// go on by the same rules.
-func (c *Config) syntax(t *core.Task, others saveHook) (topics.Syntax, saveHook) {
-	const name = "syntax"
-	syntax := c.Syntax
-	if saved, found := t.Restored()[name]; found {
-		syntax = topics.Syntax(saved)
-	}
-	index, _ := t.Index()
-	if index > 0 {
-		return syntax, nil
-	}
-	if syntax != c.Syntax && t.Component() == Parse {
-		t.Logger().Info("keeping the syntax that the first run chose", "syntax", DescribeSyntax(syntax))
-	}
-	return syntax, func(checkpoint uint64) (map[string][]byte, error) {
-		saved, err := others(checkpoint)
-		saved[name] = []byte(syntax)
-		return saved, err
-	}
-}
-
-// DescribeSyntax names a Config's syntax.
-func DescribeSyntax(syntax topics.Syntax) string {
-	if syntax == "" {
-		return "hashtag or weibo, post by post"
-	}
-	return string(syntax)
+func (p *parser) change(c moderation.Change) error {
+	p.moderator.apply(moderation.Change{Mute: c.Mute, Unmute: c.Unmute, Erase: moderation.Selection{Authors: c.Erase.Authors}})
+	return nil
 }
 
 // A record is what parse reads of a Kafka record.
@@ -136,6 +117,10 @@ func (p *parser) parse(stamp time.Time) error {
 	}
 	for i := range found.Posts {
 		post := &found.Posts[i]
+		if post.Deleted {
+			p.pass(post, 0)
+			continue
+		}
 		if post.Time.IsZero() {
 			post.Time = stamp
 		}
@@ -150,15 +135,15 @@ func (p *parser) parse(stamp time.Time) error {
 				continue
 			}
 		}
-		p.pass(post, p.config.UniqueIDs)
+		p.pass(post, 0)
 	}
 	return nil
 }
 
 func (p *parser) posted(batch Posted) error {
-	p.now = time.Now()
+	p.now, p.repeats = time.Now(), reportRepeats
 	for _, post := range batch.Posts {
-		p.pass(&post, true)
+		p.pass(&post, batch.Call)
 	}
 	return nil
 }
@@ -169,47 +154,23 @@ func (p *parser) skip(err error) {
 	p.leftOut.skip(posts.Fault{Source: p.row.Source, Line: p.row.Line, Err: err})
 }
 
-func (p *parser) pass(post *posts.Post, unique bool) {
+// pass counts a post, or hands it to dedupe if its id matters.
+func (p *parser) pass(post *posts.Post, call int64) {
 	if post.Time.IsZero() {
 		post.Time = p.now
 	}
 	post.Author = posts.AuthorKey(post.Author)
 	switch {
-	case post.Repost && p.config.SkipReposts, p.moderation.muted(post.Author):
+	case !post.Deleted && (post.Repost && p.config.SkipReposts || p.isMuted(post)):
 		p.leftOut.Filtered++
-	case unique && post.ID != "":
-		if len(post.ID) > 2*sha256.Size { // a key's length is limited
-			post.ID = fmt.Sprintf("%x", sha256.Sum256([]byte(post.ID)))
-		}
-		p.identified.Emit(*post)
-	default:
+	case post.ID != "" && (post.Revisable || p.repeats != countRepeats):
+		p.identified.Emit(identify(post, p.plainKeys, p.repeats, call))
+	case !post.Deleted:
 		p.add(post)
 	}
 }
 
-// dedupeBolt passes on the first post with each id. In an endless feed it
-// remembers an id for the length of the retention.
-func (c *Config) dedupeBolt() core.BoltSpec {
-	return core.BoltSpec{
-		Streams: packerStreams,
-		Keyed:   true,
-		Open: func(t *core.Task) (core.Bolt, error) {
-			spec := core.StateSpec[bool]{Name: "ids"}
-			if c.Endless {
-				spec.TTL = time.Duration(c.Retention) * time.Minute
-			}
-			syntax, save := c.syntax(t, saveNothing)
-			p, ids := newPacker(t, c, syntax), core.OpenState(t, spec)
-			execute := core.Each(t, func(post posts.Post) error {
-				if _, seen := ids.Get(); seen {
-					p.leftOut.Repeats++
-				} else {
-					ids.Set(true)
-					p.add(&post)
-				}
-				return nil
-			})
-			return core.Bolt{Execute: execute, Idle: p.flush, Flush: p.flush, Save: save}, nil
-		},
-	}
+func (p *parser) isMuted(post *posts.Post) bool {
+	muted := p.moderator.muted
+	return !muted.Empty() && (muted.Has(marks.OfAuthor(post.Author)) || muted.Has(handleOf(post)))
 }

@@ -3,8 +3,9 @@ package bolts
 import (
 	"context"
 	"maps"
-	"slices"
 
+	"github.com/gust-stream/gust/apps/trending/internal/flood"
+	"github.com/gust-stream/gust/apps/trending/internal/moderation"
 	"github.com/gust-stream/gust/apps/trending/internal/stories"
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
 	"github.com/gust-stream/gust/apps/trending/internal/topics"
@@ -21,6 +22,12 @@ const (
 	topicQuery     = "topic"
 	hiddenQuery    = "hidden"
 	decisionsQuery = "decisions"
+	listsQuery     = "lists"
+	shownQuery     = "shown"
+	olderQuery     = "older"
+	repeatsQuery   = "repeats"
+	segmentsQuery  = "segment_values"
+	auditQuery     = "audit"
 )
 
 // A Reader asks the running bolts, for one request.
@@ -48,12 +55,15 @@ type WindowQuery struct {
 
 // A Window is the answer to a WindowQuery.
 type Window struct {
+	Segment          string
 	Span             tally.Span
 	History          tally.Span // of the retained posts
 	Volume           Volume
 	UnsureTagged     int64 // by how much Volume.Tagged may be too high after a removal
 	Skipped, Repeats int64
 	Syntax           topics.Syntax // the one in use, which an earlier run may have chosen
+	UnknownSegment   bool          // no retained post has had the segment
+	Ahead            int64         // the posts that are dated after the current minute, if the window has no given end
 
 	// These are set for rising.
 	Baseline tally.Span
@@ -77,6 +87,7 @@ type CurveQuery struct {
 	Span    tally.Span
 	Step    int64
 	Segment string
+	Busiest int64 // for a Timeline: the length of its busiest window, or zero for a clock hour
 }
 
 // Crowd returns everyone's voices in each piece.
@@ -84,7 +95,7 @@ func (r Reader) Crowd(q CurveQuery) ([]int64, error) {
 	return askOne[[]int64](r, Totals, everything, crowdQuery, q)
 }
 
-// A Timeline is the volume of each piece, and the start of the busiest hour.
+// A Timeline is the volume of each piece, and the end of the busiest window.
 type Timeline struct {
 	Volumes []Volume
 	Busiest *int64
@@ -101,6 +112,10 @@ type Feed struct {
 	Now    int64
 	Rate   float64
 	Syntax topics.Syntax
+
+	HasNewest  bool
+	Ahead      int64    // as in a Window
+	FullFields []string // the segment fields that have more values than are listed
 }
 
 // Feed describes the feed.
@@ -108,15 +123,27 @@ func (r Reader) Feed() (Feed, error) { return askOne[Feed](r, Totals, everything
 
 // TopQuery asks for a ranking of the topics that contain Search.
 type TopQuery struct {
-	Query  tally.Query
-	Search string
-	Lower  bool // put topics in lower case before searching them
+	Query        tally.Query
+	Search       string
+	Lower        bool // put topics in lower case before searching them
+	Segment      string
+	CountMatches bool
+}
+
+// A Ranking is the answer to a TopQuery.
+type Ranking struct {
+	Entries []tally.Entry
+	Matches int // the topics with posts that the search finds, if they were counted
 }
 
 // Top merges the rankings of all tasks. No topic is in two of them.
-func (r Reader) Top(q TopQuery) ([]tally.Entry, error) {
-	parts, err := core.Ask[[]tally.Entry](r.Context, r.Querier, core.Query{Component: Count, Name: topQuery, Args: q})
-	return tally.Best(slices.Concat(parts...), q.Query.N), err
+func (r Reader) Top(q TopQuery) (all Ranking, _ error) {
+	parts, err := core.Ask[Ranking](r.Context, r.Querier, core.Query{Component: Count, Name: topQuery, Args: q})
+	for _, part := range parts {
+		all = Ranking{append(all.Entries, part.Entries...), all.Matches + part.Matches}
+	}
+	all.Entries = tally.Best(all.Entries, q.Query.N)
+	return all, err
 }
 
 // SketchQuery asks for a Sketch of each of some distinct topics.
@@ -126,6 +153,7 @@ type SketchQuery struct {
 	Latest  bool // as in a tally.Query
 	Steps   int64
 	Samples int
+	Segment string
 }
 
 // A Sketch is what a list shows beside a topic.
@@ -149,7 +177,8 @@ type TopicQuery struct {
 	Topic        string
 	Span, Before tally.Span
 	Step         int64
-	Samples      int
+	Samples      int // if not zero, a flood is looked for too
+	Segment      string
 }
 
 // TopicState is the answer to a TopicQuery.
@@ -158,6 +187,7 @@ type TopicState struct {
 	Hidden        bool
 	Curve, Before []tally.Point
 	Recent        []tally.Sample
+	Flood         flood.Flood
 }
 
 // Topic asks the topic's owner.
@@ -170,7 +200,36 @@ func (r Reader) Hidden(topics []string) (map[string]bool, error) {
 	return askOne[map[string]bool](r, Count, 0, hiddenQuery, topics)
 }
 
-// Decisions returns the moderators' lists.
+// Decisions returns what stories need of the moderators' lists.
 func (r Reader) Decisions() (Decisions, error) {
 	return askOne[Decisions](r, Count, 0, decisionsQuery, nil)
+}
+
+// Lists returns the moderators' lists.
+func (r Reader) Lists() (moderation.Lists, error) {
+	return askOne[moderation.Lists](r, Count, 0, listsQuery, nil)
+}
+
+// Shown reports whether a post may be shown: its author is not muted, and it has no hidden topic.
+func (r Reader) Shown(s tally.Sample) (bool, error) { return askOne[bool](r, Count, 0, shownQuery, s) }
+
+// Older describes the posts that count, and can be removed by author only.
+type Older struct{ Posts, Newest int64 }
+
+// Older counts them.
+func (r Reader) Older() (Older, error) { return askOne[Older](r, Totals, everything, olderQuery, nil) }
+
+// Repeats returns how many rows of a committed [Posted] were left out for their id.
+func (r Reader) Repeats(call int64) (int, error) {
+	return askOne[int](r, Totals, everything, repeatsQuery, call)
+}
+
+// Segments lists the values of each segment field.
+func (r Reader) Segments() ([]SegmentValues, error) {
+	return askOne[[]SegmentValues](r, Totals, everything, segmentsQuery, nil)
+}
+
+// Audit returns a page of the audit log, the newest action first.
+func (r Reader) Audit(q AuditQuery) ([]Action, error) {
+	return askOne[[]Action](r, Totals, everything, auditQuery, q)
 }

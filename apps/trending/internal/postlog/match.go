@@ -124,13 +124,13 @@ func (s *Store) Match(q MatchQuery) (Matches, error) {
 }
 
 func (s *Store) matchInLogs(m *matcher) error {
-	removed := setOf(m.Removed)
+	filter := s.filter(&m.Scope)
 	visit := func(c *cursor) error {
 		for c.more() {
 			if err := c.next(); err != nil {
 				return err
 			}
-			if len(removed) > 0 && removed[AuthorHash(c.post.Author)] {
+			if !c.post.passes(filter) {
 				continue
 			}
 			m.matches.Posts++

@@ -4,16 +4,17 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/gust-stream/gust/apps/trending/internal/distinct"
+	"github.com/gust-stream/gust/apps/trending/internal/marks"
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
 	"github.com/gust-stream/gust/apps/trending/internal/words"
 )
 
-// A pageName says which posts a page holds: those of one shard and one hour, in
-// the minutes that a sample with this step takes.
+// A pageName says which posts a page holds: those of one shard, one hour and one
+// segment that are not removed, in the minutes that a sample with this step takes.
 type pageName struct {
 	shard      int
 	hour, step int64
+	segment    marks.Mark
 }
 
 // takes reports whether the sample has a minute of the shard. Each minute is
@@ -22,8 +23,8 @@ func (n pageName) takes(minute int64) bool { return (minute+int64(n.shard))&(n.s
 
 // A page is some posts, cut into terms. It is memory derived from the log.
 //
-// Invariant: for each minute that is not stale, the page holds the whole block.
-// Blocks only grow at their ends, so a stale minute is read on from where it stopped.
+// Invariant: for each minute that is not stale, the page has read the whole block.
+// A page is dropped when a block is rewritten, so a stale minute is read on from where it stopped.
 type page struct {
 	pageName
 	entries []entry
@@ -34,7 +35,6 @@ type page struct {
 }
 
 type entry struct {
-	author uint64 // from distinct.Hash, or zero
 	lot    uint32
 	offset uint32 // in its minute's block
 	end    uint32 // in page.keys
@@ -49,6 +49,7 @@ func (p *page) size() int {
 // An indexer fills pages.
 type indexer struct {
 	scanner words.Scanner
+	removed marks.Set
 	// A new page is built in these buffers and then copied, so it has no spare room.
 	entries []entry
 	keys    []Key
@@ -79,7 +80,7 @@ func (x *indexer) load(log tally.Log, name pageName) (*page, error) {
 
 // thin returns the page for a larger step, which has some of a page's minutes.
 func (x *indexer) thin(from *page, step int64) *page {
-	p := &page{pageName: pageName{from.shard, from.hour, step}, read: from.read, stale: from.stale}
+	p := &page{pageName: pageName{from.shard, from.hour, step, from.segment}, read: from.read, stale: from.stale}
 	x.entries, x.keys = x.entries[:0], x.keys[:0]
 	var start uint32
 	for _, e := range from.entries {
@@ -109,15 +110,19 @@ func (x *indexer) refresh(log tally.Log, p *page) error {
 }
 
 func (x *indexer) read(log tally.Log, p *page, span tally.Span) error {
+	filter := marks.Filter{Removed: x.removed, Segment: p.segment}
 	return eachBlock(log, span, func(c *cursor) error {
 		read := &p.read[c.minute-p.hour]
 		for c.at = int(*read); c.more(); *read = uint32(c.at) {
 			if err := c.next(); err != nil {
 				return err
 			}
+			if !c.post.passes(&filter) {
+				continue
+			}
 			p.keys = x.appendDistinct(p.keys, x.scanner.Scan(c.post.Text))
 			p.entries = append(p.entries, entry{
-				author: AuthorHash(c.post.Author), lot: c.post.Lot(), offset: *read,
+				lot: c.post.Lot(), offset: *read,
 				end: uint32(len(p.keys)), minute: uint8(c.minute - p.hour), bare: c.post.Bare,
 			})
 		}
@@ -131,8 +136,7 @@ func eachBlock(log tally.Log, span tally.Span, visit func(*cursor) error) error 
 	var failure error
 	err := log(span, func(minute int64, block []byte) {
 		if failure == nil {
-			// The block does not change during its visit, and what outlasts the visit is cloned.
-			c = cursor{block: unsafe.String(unsafe.SliceData(block), len(block)), minute: minute}
+			c = cursorOf(minute, block)
 			failure = visit(&c)
 		}
 	})
@@ -140,14 +144,6 @@ func eachBlock(log tally.Log, span tally.Span, visit func(*cursor) error) error 
 		return err
 	}
 	return failure
-}
-
-// AuthorHash returns the form in which queries name an author. It is zero for none.
-func AuthorHash(author string) uint64 {
-	if author == "" {
-		return 0
-	}
-	return distinct.Hash(author)
 }
 
 // appendDistinct appends the key of each of a post's terms once.

@@ -9,17 +9,18 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gust-stream/gust/apps/trending/internal/marks"
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
 	"github.com/gust-stream/gust/apps/trending/internal/words"
 )
 
 func TestRecordsKeepTheirStoredForm(t *testing.T) {
-	post := Post{Unix: -59, ID: "7", Author: "a", Name: "A", Text: "hi", Tags: "t\n", Rules: "weibo", Repost: true, Bare: true}
-	const stored = "\x7f\x01\x02hi\x017\x01a\x01A\x02t\n\x05weibo" + "\x00\x00\x00"
+	post := Post{Unix: -59, ID: "7", Author: "a", Name: "A", Text: "hi", Tags: "t\n", Rules: "weibo", Repost: true, Bare: true, Marks: "123456"}
+	const stored = "\xff\x01\x01\x02hi\x017\x01a\x01A\x02t\n\x05weibo\x06123456" + "\x00\x00\x00"
 	if got := string((&Post{Unix: -60}).Append(post.Append(nil))); got != stored {
 		t.Errorf("got %q", got)
 	}
-	c := cursor{block: stored + "\x80\x01\x00\x00", minute: -1}
+	c := cursor{block: stored + "\x80\x02\x00\x00", minute: -1}
 	for _, want := range []Post{post, {Unix: -60}} {
 		if err := c.next(); err != nil || c.post != want {
 			t.Errorf("got %+v and %v, want %+v", c.post, err, want)
@@ -113,7 +114,7 @@ func TestRepliesEqualAPlainCount(t *testing.T) {
 				a.expire(round - 50)
 			}
 			from := random.Int64N(100) - 60
-			scope := Scope{Span: tally.Span{From: from, To: from + 80}, Hours: []int64{-60, 0, 60}, Step: 1 << (round % 3), Removed: []uint64{AuthorHash("a0")}}
+			scope := Scope{Span: tally.Span{From: from, To: from + 80}, Hours: []int64{-60, 0, 60}, Step: 1 << (round % 3), Removed: []marks.Mark{marks.OfAuthor("a0")}}
 			checkCounts(t, a, scope)
 			checkPosts(t, a, scope)
 		}

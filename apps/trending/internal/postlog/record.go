@@ -15,9 +15,11 @@ import (
 	"encoding/binary"
 	"errors"
 	"strings"
+	"unsafe"
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/gust-stream/gust/apps/trending/internal/marks"
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
 )
 
@@ -29,6 +31,7 @@ type Post struct {
 	Rules                  string // its platform's syntax of tags, if that is known
 	Repost                 bool
 	Bare                   bool // it is a repost with no words of its own
+	Marks                  marks.List
 }
 
 // MaxText is the most bytes that are kept of each string of a post.
@@ -49,6 +52,7 @@ const (
 	hasName
 	hasTags
 	hasRules
+	hasMarks
 	unknownFlag
 )
 
@@ -70,8 +74,8 @@ func (p *Post) hash() uint64 {
 // posts whose lots are below some limit.
 func (p *Post) Lot() uint32 { return uint32(p.hash() >> 32) }
 
-func (p *Post) optional() [5]*string {
-	return [...]*string{&p.ID, &p.Author, &p.Name, &p.Tags, &p.Rules}
+func (p *Post) optional() [6]*string {
+	return [...]*string{&p.ID, &p.Author, &p.Name, &p.Tags, &p.Rules, (*string)(&p.Marks)}
 }
 
 // Append adds the post to the block of its minute.
@@ -112,6 +116,11 @@ type cursor struct {
 	post   Post
 }
 
+// cursorOf needs a block that does not change while it is read.
+func cursorOf(minute int64, block []byte) cursor {
+	return cursor{block: unsafe.String(unsafe.SliceData(block), len(block)), minute: minute}
+}
+
 func (c *cursor) more() bool { return c.at < len(c.block) }
 
 func (c *cursor) next() error {
@@ -140,6 +149,43 @@ func (c *cursor) field() string {
 	n := int(c.uvarint())
 	c.at += n
 	return c.block[c.at-n : c.at]
+}
+
+func (p *Post) passes(f *marks.Filter) bool {
+	return f.KeepsAll() || f.Keeps(marks.OfAuthor(p.Author), p.Marks)
+}
+
+// Sample returns the post in the form that is shown. The two share their strings.
+func (p *Post) Sample() tally.Sample {
+	return tally.Sample{
+		Unix: p.Unix, Repost: p.Repost, Author: p.Author, Name: p.Name, Text: p.Text,
+		ID: p.ID, Tags: p.Tags, Rules: p.Rules, Marks: p.Marks,
+	}
+}
+
+// Each visits the posts of a block, each with its bytes there. A post is valid only during its visit.
+func Each(minute int64, block []byte, visit func(p *Post, record []byte)) error {
+	for c := cursorOf(minute, block); c.more(); {
+		start := c.at
+		if err := c.next(); err != nil {
+			return err
+		}
+		visit(&c.post, block[start:c.at])
+	}
+	return nil
+}
+
+// Keep returns the posts of a block that a filter keeps. It does not change the block.
+func Keep(minute int64, block []byte, filter *marks.Filter) (kept []byte, err error) {
+	if filter.KeepsAll() {
+		return block, nil
+	}
+	err = Each(minute, block, func(p *Post, record []byte) {
+		if p.passes(filter) {
+			kept = append(kept, record...)
+		}
+	})
+	return kept, err
 }
 
 // clone returns a post that keeps no block alive.

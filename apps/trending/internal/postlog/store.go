@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/gust-stream/gust/apps/trending/internal/marks"
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
 )
 
@@ -17,32 +18,44 @@ type Scope struct {
 	Hours []int64 // the starts of the span's hours that have posts, in order
 	// Step is a power of two. The query reads one of every Step blocks.
 	Step    int64
-	Removed []uint64 // the authors whose posts are left out
+	Removed []marks.Mark // of the posts that are left out, in order
+	Segment marks.Mark   // zero for all
 }
 
 // A Store answers queries about some shards. Its owner reports each change of
-// their logs, through Appended and Expired, before it asks anything else.
+// their logs, through Appended, Rewritten and Expired, before it asks anything else.
 type Store struct {
 	logs         map[int]tally.Log
 	pages        map[pageName]*page
-	steps        map[int64]bool // of all pages that were ever kept
-	size, budget int            // of the pages, in bytes
+	hours        map[shardHour][]*page // the same pages
+	removed      []marks.Mark          // what all pages leave out
+	size, budget int                   // of the pages, in bytes
 	clock        int64
 	indexer      indexer
 }
 
 // NewStore returns a store over the logs of some shards, given by number.
 func NewStore(logs map[int]tally.Log) *Store {
-	return &Store{logs: logs, pages: map[pageName]*page{}, steps: map[int64]bool{}, budget: pageBytes * len(logs)}
+	return &Store{logs: logs, pages: map[pageName]*page{}, hours: map[shardHour][]*page{}, budget: pageBytes * len(logs)}
+}
+
+type shardHour struct {
+	shard int
+	hour  int64
 }
 
 // Appended tells the store that a minute of a shard has grown.
 func (s *Store) Appended(shard int, minute int64) {
 	hour := tally.Floor(minute, tally.Hour)
-	for step := range s.steps {
-		if p := s.pages[pageName{shard, hour, step}]; p != nil {
-			p.stale |= 1 << (minute - hour)
-		}
+	for _, p := range s.hours[shardHour{shard, hour}] {
+		p.stale |= 1 << (minute - hour)
+	}
+}
+
+// Rewritten tells the store that posts have left a minute of a shard.
+func (s *Store) Rewritten(shard int, minute int64) {
+	for _, p := range slices.Clone(s.hours[shardHour{shard, tally.Floor(minute, tally.Hour)}]) {
+		s.drop(p)
 	}
 }
 
@@ -55,9 +68,30 @@ func (s *Store) Expired(shard int, before int64) {
 	}
 }
 
+func (s *Store) keep(p *page) {
+	at := shardHour{p.shard, p.hour}
+	s.size += p.size()
+	s.pages[p.pageName], s.hours[at] = p, append(s.hours[at], p)
+}
+
 func (s *Store) drop(p *page) {
+	at := shardHour{p.shard, p.hour}
 	s.size -= p.size()
 	delete(s.pages, p.pageName)
+	s.hours[at] = slices.DeleteFunc(s.hours[at], func(other *page) bool { return other == p })
+	if len(s.hours[at]) == 0 {
+		delete(s.hours, at)
+	}
+}
+
+// filter returns a scope's filter. The pages that were made for another removal are dropped.
+func (s *Store) filter(scope *Scope) *marks.Filter {
+	if !slices.Equal(s.removed, scope.Removed) {
+		s.removed, s.indexer.removed, s.size = scope.Removed, marks.NewSet(scope.Removed...), 0
+		clear(s.pages)
+		clear(s.hours)
+	}
+	return &marks.Filter{Removed: s.indexer.removed, Segment: scope.Segment}
 }
 
 // page returns a page that is up to date.
@@ -68,8 +102,7 @@ func (s *Store) page(name pageName) (*page, error) {
 		if p, err = s.update(name); err != nil {
 			return nil, err
 		}
-		s.pages[name], s.steps[name.step] = p, true
-		s.size += p.size()
+		s.keep(p)
 	}
 	s.clock++
 	p.used = s.clock
@@ -85,7 +118,7 @@ func (s *Store) update(name pageName) (*page, error) {
 		return p, s.indexer.refresh(log, p)
 	}
 	for step := name.step / 2; step > 0; step /= 2 {
-		if fuller := s.pages[pageName{name.shard, name.hour, step}]; fuller != nil {
+		if fuller := s.pages[pageName{name.shard, name.hour, step, name.segment}]; fuller != nil {
 			p := s.indexer.thin(fuller, name.step)
 			return p, s.indexer.refresh(log, p)
 		}
@@ -112,17 +145,17 @@ type visitor func(p *page, e *entry, keys []Key)
 
 // scan visits a scope's posts. afterPage, if not nil, follows the posts of each page.
 func (s *Store) scan(scope *Scope, visit visitor, afterPage func(*page) error) error {
-	removed := setOf(scope.Removed)
+	segment := s.filter(scope).Segment
 	for _, hour := range scope.Hours {
 		for shard := range s.logs {
-			p, err := s.page(pageName{shard, hour, scope.Step})
+			p, err := s.page(pageName{shard, hour, scope.Step, segment})
 			if err != nil {
 				return err
 			}
 			var start uint32
 			for i := range p.entries {
 				e := &p.entries[i]
-				if scope.Span.Holds(hour+int64(e.minute)) && (len(removed) == 0 || !removed[e.author]) {
+				if scope.Span.Holds(hour + int64(e.minute)) {
 					visit(p, e, p.keys[start:e.end])
 				}
 				start = e.end
@@ -136,14 +169,6 @@ func (s *Store) scan(scope *Scope, visit visitor, afterPage func(*page) error) e
 		}
 	}
 	return nil
-}
-
-func setOf(authors []uint64) map[uint64]bool {
-	set := make(map[uint64]bool, len(authors))
-	for _, author := range authors {
-		set[author] = true
-	}
-	return set
 }
 
 // fetch visits the scope's posts that wanted accepts, as they are in the log. A

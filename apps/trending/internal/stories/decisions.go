@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/gust-stream/gust/apps/trending/internal/marks"
 	"github.com/gust-stream/gust/apps/trending/internal/postlog"
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
 )
@@ -12,7 +13,8 @@ import (
 // A Subject says which story a decision is about. Its id serves in windows of the
 // length in which it was listed. The rest recognises it in any other.
 type Subject struct {
-	Found string `json:"found"` // the story's own title, for the editors' list
+	Found   string       `json:"found"`              // the story's own title, for the editors' list
+	FoundIn []marks.Mark `json:"found_in,omitempty"` // of the post whose words those are
 	// Keys are its main names, or its main terms if it has no names.
 	Keys  []postlog.Key `json:"keys"`
 	Named bool          `json:"named,omitempty"`
@@ -22,7 +24,7 @@ type Subject struct {
 }
 
 func (s *Story) subject(window tally.Span) Subject {
-	subject := Subject{Found: s.Title, Keys: s.names(), Since: s.Since, Listed: window.To}
+	subject := Subject{Found: s.Title, FoundIn: s.titledBy, Keys: s.names(), Since: s.Since, Listed: window.To}
 	subject.Named = subject.Keys != nil
 	if !subject.Named {
 		for _, t := range s.mainTerms(0.5) {
@@ -59,12 +61,23 @@ func (d Decision) IsEmpty() bool { return !d.Hidden && d.Title == "" && d.Joined
 // Decisions holds them by the stories' ids.
 type Decisions map[string]Decision
 
+// Forget drops the titles that are the words of erased posts.
+func (ds Decisions) Forget(erased marks.Set) {
+	for id, d := range ds {
+		if slices.ContainsFunc(d.Subject.FoundIn, erased.Has) {
+			d.Subject.Found, d.Subject.FoundIn = "", nil
+			ds[id] = d
+		}
+	}
+}
+
 // An Edit changes those parts of a decision that are not nil.
 type Edit struct {
-	ID              string
-	Subject         Subject
-	Hidden          *bool
-	Title, JoinedTo *string
+	ID       string  `json:"id"`
+	Subject  Subject `json:"subject,omitzero"`
+	Hidden   *bool   `json:"hidden,omitempty"`
+	Title    *string `json:"title,omitempty"`
+	JoinedTo *string `json:"joined_to,omitempty"`
 }
 
 // Apply applies the edits of one change. It ignores a join that would close a circle.

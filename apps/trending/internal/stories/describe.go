@@ -23,7 +23,8 @@ func (f *finder) describe(s *Story, posts []*post) {
 	}
 	values := f.values(s.cluster)
 	telling := mostTelling(s, values)
-	s.Title = cmp.Or(s.Title, chooseTitle(telling, values), s.Terms[0])
+	title, source := chooseTitle(telling, values)
+	s.Title, s.titledBy = cmp.Or(s.Title, title, s.Terms[0]), source
 	// Posts that differ much come first, as long as they are among the telling ones.
 	varied := distinctPosts(telling[:min(len(telling), titlePosts, max(shownSamples, len(telling)/2))], shownSamples, variedShare)
 	s.Samples = asStored(distinctPosts(append(varied, telling...), shownSamples, copyShare))

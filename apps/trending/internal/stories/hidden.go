@@ -3,6 +3,7 @@ package stories
 import (
 	"slices"
 
+	"github.com/gust-stream/gust/apps/trending/internal/marks"
 	"github.com/gust-stream/gust/apps/trending/internal/postlog"
 	"github.com/gust-stream/gust/apps/trending/internal/words"
 )
@@ -63,11 +64,12 @@ func (f *finder) moderate(posts []*post, terms []*term) {
 	isRising := func(keys []postlog.Key) bool {
 		return !slices.ContainsFunc(keys, func(key postlog.Key) bool { return !rising[key] })
 	}
-	hidden, scanner := newHiddenTopics(f.Hidden), words.Scanner{NoParts: true}
+	hidden, muted, scanner := newHiddenTopics(f.Hidden), marks.NewSet(f.Muted...), words.Scanner{NoParts: true}
 	for _, p := range posts {
 		masked := hidden.mask(p)
 		// A topic that a post lists outside its text is no term, so it may be rising unseen.
 		listed := len(masked) == 0 && p.Tags != "" && hidden.find(scanner.Scan(p.Tags)) != nil
-		p.masked, p.silent = len(masked) > 0, listed || f.Muted[p.Author] || slices.ContainsFunc(masked, isRising)
+		isMuted := muted.HasPost(marks.OfAuthor(p.Author), p.Marks)
+		p.masked, p.silent = len(masked) > 0, listed || isMuted || slices.ContainsFunc(masked, isRising)
 	}
 }

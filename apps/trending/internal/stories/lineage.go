@@ -44,12 +44,12 @@ type ancestor struct {
 	words  []postlog.Key    // the terms that a good share of its voices have
 }
 
-// A generationName says all that a generation depends on. Posts are only added or
-// expired, never changed, so their number is the version.
+// A generationName says all that a generation depends on. Posts are added, retracted
+// or expired, and never changed, so those numbers are the version.
 type generationName struct {
-	window     tally.Span
-	posts      int64
-	moderation uint64
+	window           tally.Span
+	posts, retracted int64
+	moderation       uint64
 }
 
 func generationOf(window tally.Span, stories []*Story) *generation {
@@ -85,7 +85,7 @@ func (memory *Finder) inherit(f *finder, stories []*Story) error {
 	}
 	fam := &family{
 		Finder: memory, latest: f, generations: []*generation{generationOf(f.Window, stories)},
-		moderation: xxh3.HashString(fmt.Sprintf("%q %#v %d %d", f.Hidden, f.Muted, f.Removed, f.MinVoices)),
+		moderation: xxh3.HashString(fmt.Sprintf("%q %d %d %d %d", f.Hidden, f.Muted, f.Removed, f.MinVoices, f.Segment)),
 	}
 	taken := map[ID]bool{}
 	for i, s := range stories {
@@ -174,7 +174,8 @@ func (fam *family) generation(back int) (*generation, error) {
 	end := tally.Ceil(q.Window.To, step) - int64(back)*step
 	q.Window = tally.Span{From: end - q.Window.Len(), To: end}
 	f := newFinder(fam.latest.source, &q)
-	name := generationName{q.Window, f.postsIn(tally.Span{From: f.before.Span.From, To: end}), fam.moderation}
+	first, last := f.totalBefore(f.before.Span.From), f.totalBefore(end)
+	name := generationName{q.Window, last.Posts - first.Posts, last.Retracted - first.Retracted, fam.moderation}
 	g, found := fam.earlier.Get(name)
 	if !found {
 		stories, _, err := f.find()

@@ -28,8 +28,8 @@ const (
 )
 
 // A Total is the number of archived posts up to the end of a minute, counted
-// from any start.
-type Total struct{ Minute, Posts int64 }
+// from any start, and of those that edits and deletions have taken out.
+type Total struct{ Minute, Posts, Retracted int64 }
 
 // Reach returns the span whose posts can bear on the stories of a window.
 func Reach(window tally.Span) tally.Span {
@@ -48,20 +48,20 @@ func (q *Query) totalsBefore(minute int64) int {
 	return n
 }
 
-func (q *Query) postsBefore(minute int64) int64 {
+func (q *Query) totalBefore(minute int64) Total {
 	if n := q.totalsBefore(minute); n > 0 {
-		return q.Totals[n-1].Posts
+		return q.Totals[n-1]
 	}
-	return 0
+	return Total{}
 }
 
 func (q *Query) postsIn(span tally.Span) int64 {
-	return q.postsBefore(span.To) - q.postsBefore(span.From)
+	return q.totalBefore(span.To).Posts - q.totalBefore(span.From).Posts
 }
 
 // scope returns the scope of a span, sampled at a step.
 func (q *Query) scope(span tally.Span, step int64) postlog.Scope {
-	scope := postlog.Scope{Span: span, Step: step, Removed: q.Removed}
+	scope := postlog.Scope{Span: span, Step: step, Removed: q.Removed, Segment: q.Segment}
 	for i := q.totalsBefore(span.From); i < len(q.Totals) && q.Totals[i].Minute < span.To; {
 		hour := tally.Floor(q.Totals[i].Minute, tally.Hour)
 		scope.Hours, i = append(scope.Hours, hour), q.totalsBefore(hour+tally.Hour)
@@ -100,7 +100,7 @@ func (q *Query) sliceStarts() []int64 {
 		}
 		return starts
 	}
-	before, posts := q.postsBefore(q.Window.From), max(1, q.postsIn(q.Window))
+	before, posts := q.totalBefore(q.Window.From).Posts, max(1, q.postsIn(q.Window))
 	var slice int64
 	for i := q.totalsBefore(q.Window.From); i < q.totalsBefore(q.Window.To)-1; i++ {
 		if next := (q.Totals[i].Posts - before) * maxSlices / posts; next > slice {

@@ -12,6 +12,9 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/gust-stream/gust/apps/trending/internal/fingerprint"
+	"github.com/gust-stream/gust/apps/trending/internal/flood"
+	"github.com/gust-stream/gust/apps/trending/internal/marks"
 	"github.com/gust-stream/gust/apps/trending/internal/postlog"
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
 )
@@ -32,11 +35,11 @@ type Query struct {
 	Window    tally.Span
 	Totals    []Total // for the minutes of the window's [Reach] that have archived posts, in order
 	MinVoices int
+	Segment   marks.Mark // zero for all posts
 
-	Hidden    []string // topics
-	Muted     map[string]bool
-	Removed   []uint64 // from [postlog.AuthorHash]
-	Decisions Decisions
+	Hidden         []string     // topics
+	Muted, Removed []marks.Mark // in order
+	Decisions      Decisions
 }
 
 // A Result is the stories of a window, the strongest first.
@@ -69,6 +72,7 @@ type Story struct {
 	limit      uint32            // its posts with lots up to this one are in the sample
 	voiceShare float64           // of its posts that are not bare reposts
 	hidden     bool
+	titledBy   []marks.Mark // of the post that the title is from
 
 	*cluster
 	parts []cluster            // as they were found, before an editor joined any
@@ -123,16 +127,32 @@ func (memory *Finder) Find(source Source, q *Query) (Result, error) {
 }
 
 // Recent returns up to n of the newest posts of a story that Find gave for a
-// query. No two of them are copies.
-func Recent(source Source, q *Query, s *Story, n int) ([]postlog.Post, error) {
-	const spare = 8 // many of the newest posts may be copies
+// query, of which no two are copies, and the flood among its newest posts.
+func Recent(source Source, q *Query, s *Story, n int) ([]postlog.Post, flood.Flood, error) {
+	const (
+		spare    = 8     // many of the newest posts may be copies
+		examined = 2_000 // fewer than for a topic, since these travel with their texts
+	)
 	f := newFinder(source, q)
-	matches, err := source.Match(postlog.MatchQuery{Scope: f.window, Groups: [][]postlog.Pattern{s.patterns}, Recent: spare * n})
+	matches, err := source.Match(postlog.MatchQuery{Scope: f.window, Groups: [][]postlog.Pattern{s.patterns}, Recent: examined})
 	if err != nil {
-		return nil, err
+		return nil, flood.Flood{}, err
 	}
-	posts := readPosts(matches.Groups[0].Recent)
+	newest := matches.Groups[0].Recent
+	flooded := floodAmong(newest)
+	posts := readPosts(newest[:min(len(newest), spare*n)])
 	f.moderate(posts, nil)
 	slices.Reverse(posts)
-	return asStored(distinctPosts(posts, n, copyShare)), nil
+	return asStored(distinctPosts(posts, n, copyShare)), flooded, nil
+}
+
+func floodAmong(stored []postlog.Post) flood.Flood {
+	var texter marks.Texter
+	posts := make([]flood.Post, len(stored))
+	for i, p := range stored {
+		posts[i] = flood.Post{
+			Minute: tally.MinuteOf(p.Unix), Author: marks.OfAuthor(p.Author), Text: p.Marks.Text(), Print: fingerprint.Of(texter.Wording(p.Text)),
+		}
+	}
+	return flood.Find(posts)
 }

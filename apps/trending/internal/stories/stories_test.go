@@ -98,7 +98,7 @@ func TestASampledFeedHasExactCountsAndOneID(t *testing.T) {
 			place := [2]int64{int64(p.Shard()), minute}
 			blocks[place] = p.Append(blocks[place])
 		}
-		q.Totals = append(q.Totals, Total{minute, (minute + 1) * perMinute})
+		q.Totals = append(q.Totals, Total{Minute: minute, Posts: (minute + 1) * perMinute})
 	}
 	logs := map[int]tally.Log{}
 	for shard := range tally.Shards {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gust-stream/gust/apps/trending/internal/marks"
 	"github.com/gust-stream/gust/apps/trending/internal/postlog"
 	"github.com/gust-stream/gust/apps/trending/internal/words"
 )
@@ -28,18 +29,18 @@ const (
 	pairCutCost = 1.5
 )
 
-// chooseTitle returns the best excerpt of some posts.
-func chooseTitle(posts []*post, values map[postlog.Key]float64) (title string) {
+// chooseTitle returns the best excerpt of some posts, and the marks of the post that has it.
+func chooseTitle(posts []*post, values map[postlog.Key]float64) (title string, source []marks.Mark) {
 	best := math.Inf(-1)
 	for _, p := range posts[:min(len(posts), titlePosts)] {
 		whole := &post{Post: p.Post, text: slices.DeleteFunc(slices.Clone(p.text), func(use words.Term) bool { return use.Is(words.Part) })}
 		for from := range whole.text {
 			if e, score := bestFrom(whole, from, values); score > best {
-				best, title = score, e.withSigns()
+				best, title, source = score, e.withSigns(), append(p.Marks.All(), marks.OfAuthor(p.Author))
 			}
 		}
 	}
-	return strings.Join(strings.Fields(title), " ")
+	return strings.Join(strings.Fields(title), " "), source
 }
 
 // bestFrom returns the best excerpt that starts at a term, and its score.

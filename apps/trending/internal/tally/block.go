@@ -17,6 +17,7 @@ import (
 
 	"github.com/gust-stream/gust/apps/trending/internal/distinct"
 	"github.com/gust-stream/gust/apps/trending/internal/fingerprint"
+	"github.com/gust-stream/gust/apps/trending/internal/marks"
 )
 
 // Shards is the number of shards, and so the most tasks that can count.
@@ -33,6 +34,7 @@ type Mention struct {
 	Author  uint64 // from distinct.Hash, or zero if unknown
 	Stuffed bool   // the post has too many topics to lift any
 	Origin  Origin
+	Marks   marks.List // empty if nothing will ask for them
 }
 
 // An Origin tells whether a post may be a copy. A post with the zero value is
@@ -44,7 +46,7 @@ type Origin struct {
 
 // A block is a run of mentions, so blocks merge by concatenation. Each is
 //
-//	[origin] uvarint(len(topic)<<flagBits | flags) topic [uvarint(len(label)) label] [author]
+//	[marks] [origin] uvarint(len(topic)<<flagBits | flags) topic [uvarint(len(label)) label] [author]
 const (
 	hasLabel = 1 << iota
 	hasAuthor
@@ -54,7 +56,8 @@ const (
 
 // An origin is a marker and a zero byte, and after printMarker the print. Those
 // two bytes are a uvarint that is longer than it needs to be, so no mention of
-// older state starts with them.
+// older state starts with them. Marks start in the same way: their marker is
+// repostMarker plus their number.
 const (
 	printMarker  = 0x80
 	repostMarker = 0x81
@@ -71,9 +74,16 @@ func (o Origin) append(block []byte) []byte {
 	return block
 }
 
+func appendMarks(block []byte, list marks.List) []byte {
+	if list == "" {
+		return block
+	}
+	return append(append(block, byte(repostMarker+list.Len()), 0), list...)
+}
+
 // Append adds the mention to a block.
 func (m Mention) Append(block []byte) []byte {
-	block = m.Origin.append(block)
+	block = m.Origin.append(appendMarks(block, m.Marks))
 	head := uint64(len(m.Topic)) << flagBits
 	if m.Label != m.Topic {
 		head |= hasLabel
@@ -86,7 +96,7 @@ func (m Mention) Append(block []byte) []byte {
 	}
 	block = append(binary.AppendUvarint(block, head), m.Topic...)
 	if head&hasLabel != 0 {
-		block = append(binary.AppendUvarint(block, uint64(len(m.Label))), m.Label...)
+		block = appendSized(block, m.Label)
 	}
 	if head&hasAuthor != 0 {
 		block = appendAuthor(block, m.Author)
@@ -106,13 +116,18 @@ type cursor struct {
 	flags        uint64
 	topic, label []byte // label is valid only with hasLabel
 	origin       Origin
+	marks        marks.List // a part of the block
 }
 
 func (c *cursor) next() bool {
 	if c.at == len(c.block) {
 		return false
 	}
-	c.origin = Origin{}
+	c.origin, c.marks = Origin{}, ""
+	if marker := c.block[c.at]; marker > repostMarker && c.block[c.at+1] == 0 {
+		c.at += 2
+		c.marks = marks.List(inPlace(c.take(uint64(marker-repostMarker) * marks.Size)))
+	}
 	if c.block[c.at] >= printMarker && c.block[c.at+1] == 0 {
 		c.readOrigin()
 	}
@@ -140,6 +155,13 @@ func (c *cursor) readOrigin() {
 func (c *cursor) author() uint64 {
 	b := c.block[c.at-distinct.HashBytes : c.at]
 	return uint64(binary.LittleEndian.Uint32(b)) | uint64(binary.LittleEndian.Uint16(b[4:]))<<32
+}
+
+func (c *cursor) authorMark() marks.Mark {
+	if c.flags&hasAuthor == 0 {
+		return 0
+	}
+	return marks.Mark(c.author())
 }
 
 func (c *cursor) uvarint() uint64 {

@@ -1,6 +1,10 @@
 package tally
 
-import "maps"
+import (
+	"maps"
+
+	"github.com/gust-stream/gust/apps/trending/internal/marks"
+)
 
 // A Crowd counts the voices of all posts, as those of the empty topic in a log
 // of their own. That log is as long as all shards' together, so it remembers
@@ -20,9 +24,9 @@ func NewCrowd(log Log) *Crowd { return &Crowd{log, map[int64]map[int64]int64{}} 
 // so a poster is a valid mention with or without it.
 const isTagged = hasLabel
 
-// AppendPoster adds a post to a crowd's block. author and origin are as in a Mention.
-func AppendPoster(block []byte, author uint64, origin Origin, tagged bool) []byte {
-	block = origin.append(block)
+// AppendPoster adds a post to a crowd's block. author, origin and list are as in a Mention.
+func AppendPoster(block []byte, author uint64, origin Origin, list marks.List, tagged bool) []byte {
+	block = origin.append(appendMarks(block, list))
 	var head byte
 	if author != 0 {
 		head = hasAuthor
@@ -38,8 +42,8 @@ func AppendPoster(block []byte, author uint64, origin Origin, tagged bool) []byt
 	return block
 }
 
-// Appended tells the crowd that a minute of its log has grown.
-func (c *Crowd) Appended(minute int64) {
+// Changed tells the crowd that a minute of its log has changed.
+func (c *Crowd) Changed(minute int64) {
 	for step, known := range c.pieces {
 		delete(known, Floor(minute, step))
 	}

@@ -110,6 +110,22 @@ func Top(shards map[int]*Shard, q Query, listed func(topic []byte) bool) ([]Entr
 	return winners.settle(), nil
 }
 
+// Listed counts the topics that have posts in a query's span, among those that listed accepts.
+func Listed(shards map[int]*Shard, q Query, listed func(topic []byte) bool) (n int, err error) {
+	for _, s := range shards {
+		posts, err := s.posts(&q)
+		if err != nil {
+			return 0, err
+		}
+		for i, count := range posts.counts {
+			if count > 0 && listed(posts.topic(i)) {
+				n++
+			}
+		}
+	}
+	return n, nil
+}
+
 type ranking struct {
 	q      *Query
 	listed func(topic []byte) bool

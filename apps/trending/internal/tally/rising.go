@@ -85,7 +85,12 @@ func (b *baseline) replace(log Log, old, with Span) error {
 }
 
 func (b *baseline) add(log Log, span Span, sign int64) error {
-	return log.pieces(span, b.step, nil, func(_ int64, topic []byte, c Counts) {
+	return b.addTopics(log, span, nil, sign)
+}
+
+// addTopics adds the voices of the topics in only, or of all if it is nil.
+func (b *baseline) addTopics(log Log, span Span, only *counter, sign int64) error {
+	return log.pieces(span, b.step, only, func(_ int64, topic []byte, c Counts) {
 		if c.Voices > 0 {
 			b.voices.add(topic, sign*c.Voices)
 		}

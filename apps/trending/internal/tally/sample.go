@@ -5,8 +5,9 @@ import (
 	"encoding/binary"
 	"slices"
 	"strings"
+	"unsafe"
 
-	"github.com/zeebo/xxh3"
+	"github.com/gust-stream/gust/apps/trending/internal/marks"
 )
 
 // A Sample is a post that is kept to be shown with a topic. Samples have a log
@@ -15,25 +16,45 @@ type Sample struct {
 	Unix               int64
 	Repost             bool
 	Author, Name, Text string
+
+	// Older state has none of these.
+	ID, Tags, Rules string // as in a posts.Post
+	Marks           marks.List
 }
 
-// sampleBytes is the most that is kept of each string of a sample.
-const sampleBytes = 1200
+// SampleBytes is the most that is kept of each string of a sample.
+const SampleBytes = 1200
+
+// A block is a run of samples. Each is a head, and then these strings, each after its length:
+//
+//	topic author name text [id tags rules marks]
+const (
+	sampleIsRepost = 1
+	sampleIsMarked = 1 << 7 // the bits between these two hold the second
+)
+
+func (s *Sample) fields() [7]*string {
+	return [...]*string{&s.Author, &s.Name, &s.Text, &s.ID, &s.Tags, &s.Rules, (*string)(&s.Marks)}
+}
+
+const unmarkedFields = 3
 
 // Append adds the sample to a block, under a topic.
 func (s Sample) Append(block []byte, topic string) []byte {
-	head := uint64(s.Unix-60*MinuteOf(s.Unix)) << 1
+	head := byte(s.Unix-60*MinuteOf(s.Unix))<<1 | sampleIsMarked
 	if s.Repost {
-		head |= 1
+		head |= sampleIsRepost
 	}
-	block = append(block, byte(head))
-	for _, field := range [...]string{topic, shorten(s.Author), shorten(s.Name), shorten(s.Text)} {
-		block = append(binary.AppendUvarint(block, uint64(len(field))), field...)
+	block = appendSized(append(block, head), topic)
+	for _, field := range s.fields() {
+		block = appendSized(block, Shorten(*field, SampleBytes))
 	}
 	return block
 }
 
-func shorten(text string) string { return Shorten(text, sampleBytes) }
+func appendSized(block []byte, field string) []byte {
+	return append(binary.AppendUvarint(block, uint64(len(field))), field...)
+}
 
 // Shorten cuts a text that has more than some bytes, and marks the cut.
 func Shorten(text string, bytes int) string {
@@ -43,64 +64,55 @@ func Shorten(text string, bytes int) string {
 	return strings.ToValidUTF8(text[:bytes], "") + "…"
 }
 
-// Recent returns up to n of a topic's samples in a span, newest first, leaving
-// out those of some authors. It reads backwards, in ever longer stretches.
-func (l Log) Recent(topic string, span Span, n int, leftOut func(author string) bool) ([]Sample, error) {
-	var samples []Sample
-	for stretch := int64(4); span.Len() > 0 && len(samples) < n; stretch *= 4 {
-		part := span.Since(span.To - stretch)
-		span.To = part.From
-		err := l.scan(part, func(minute int64, block []byte) {
-			for c := (cursor{block: block}); c.at < len(block); {
-				head := c.take(1)[0]
-				key, author, name, text := c.field(), c.field(), c.field(), c.field()
-				if string(key) == topic && !leftOut(string(author)) {
-					samples = append(samples, Sample{60*minute + int64(head>>1), head&1 != 0, string(author), string(name), string(text)})
-				}
+// EachSample visits the samples of a block, each with its bytes there. Their strings
+// are parts of the block, so clone a sample that outlasts its visit.
+func EachSample(minute int64, block []byte, visit func(topic string, s *Sample, record []byte)) {
+	var s Sample
+	for c := (cursor{block: block}); c.at < len(block); {
+		start, head := c.at, c.take(1)[0]
+		s = Sample{Unix: 60*minute + int64(head&^sampleIsMarked>>1), Repost: head&sampleIsRepost != 0}
+		topic := inPlace(c.field())
+		for i, field := range s.fields() {
+			if i < unmarkedFields || head&sampleIsMarked != 0 {
+				*field = inPlace(c.field())
 			}
-			if len(samples) > 4*n {
-				samples = newest(samples, n)
+		}
+		visit(topic, &s, block[start:c.at])
+	}
+}
+
+func inPlace(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+// Clone returns a sample that keeps no block alive.
+func (s Sample) Clone() Sample {
+	for _, field := range s.fields() {
+		*field = strings.Clone(*field)
+	}
+	return s
+}
+
+// Recent returns up to n of a topic's samples in a span, newest first, among those that shown accepts.
+func (l Log) Recent(topic string, span Span, n int, shown func(*Sample) bool) ([]Sample, error) {
+	var samples []Sample
+	err := l.backwards(span, func() bool { return len(samples) >= n }, func(minute int64, block []byte) {
+		EachSample(minute, block, func(key string, s *Sample, _ []byte) {
+			if key == topic && shown(s) {
+				samples = append(samples, s.Clone())
 			}
 		})
-		if err != nil {
-			return nil, err
+		if len(samples) > 4*n {
+			samples = newest(samples, n)
 		}
-	}
-	return newest(samples, n), nil
+	})
+	return newest(samples, n), err
+}
+
+// NewestFirst orders samples by time, and then by what they hold.
+func NewestFirst(a, b Sample) int {
+	return cmp.Or(cmp.Compare(b.Unix, a.Unix), strings.Compare(a.Text, b.Text), strings.Compare(a.Author, b.Author), strings.Compare(a.ID, b.ID))
 }
 
 func newest(samples []Sample, n int) []Sample {
-	slices.SortFunc(samples, func(a, b Sample) int {
-		return cmp.Or(cmp.Compare(b.Unix, a.Unix), strings.Compare(a.Text, b.Text), strings.Compare(a.Author, b.Author))
-	})
+	slices.SortFunc(samples, NewestFirst)
 	return samples[:min(n, len(samples))]
-}
-
-// A Sampler chooses the mentions whose posts are kept: all of a minute's first
-// freeSamples, and after those a topic's 2nd, 8th, 32nd… in that minute. A quiet
-// feed is kept whole; of a flood, every topic that recurs is seen. It counts in
-// fixed tables, and a collision merely restarts a count.
-type Sampler struct {
-	minutes [1 << 11]sampleCount
-	topics  [1 << 14]sampleCount
-}
-
-const freeSamples = 100
-
-type sampleCount struct{ of, n uint32 }
-
-func (c *sampleCount) next(of uint32) uint32 {
-	if c.of != of {
-		*c = sampleCount{of: of}
-	}
-	c.n++
-	return c.n
-}
-
-// Keep reports whether to keep the post of this mention.
-func (s *Sampler) Keep(topic string, minute int64) bool {
-	hash := xxh3.HashStringSeed(topic, uint64(minute))
-	n := s.topics[hash%uint64(len(s.topics))].next(uint32(hash >> 32))
-	free := s.minutes[uint64(minute)%uint64(len(s.minutes))].next(uint32(minute)) <= freeSamples
-	return free || n&(n-1) == 0 && n&0xAAAAAAAA != 0
 }

@@ -27,7 +27,7 @@ const (
 //
 // Invariant: every view, baseline and watch equals what a fresh scan
 // of its span would give. So the owner reports each change of the log, through
-// Appended and Expired, before it asks anything else.
+// Appended, Retracting, Retracted and Expired, before it asks anything else.
 type Shard struct {
 	Log Log
 
@@ -47,7 +47,7 @@ func NewShard(log Log) *Shard {
 
 // Appended tells the shard of a block that was added to its log.
 func (s *Shard) Appended(minute int64, block []byte) {
-	s.newest, s.unseen = max(s.newest, minute), s.unseen+len(block)
+	s.unseen += len(block)
 	for i := range s.views {
 		s.views[i].appended(minute, block)
 	}
@@ -69,9 +69,10 @@ func (s *Shard) Expired(before int64) error {
 	return s.spare.move(s.Log, s.spare.span.Since(before))
 }
 
-// Follow keeps the standard windows near the newest block, so that no query
-// for one of them has much to catch up with. Call it after Appended.
-func (s *Shard) Follow() error {
+// Follow keeps the standard windows near the newest minute that it is given, so that
+// no query for one of them has much to catch up with. Call it after Appended.
+func (s *Shard) Follow(minute int64) error {
+	s.newest = max(s.newest, minute)
 	if s.unseen < followBytes {
 		return nil
 	}

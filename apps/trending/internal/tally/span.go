@@ -46,3 +46,31 @@ func (l Log) scan(span Span, visit func(minute int64, block []byte)) error {
 	}
 	return l(span, visit)
 }
+
+// Backwards cuts the span into ever longer stretches, from its end to its start.
+func (s Span) Backwards(yield func(Span) bool) {
+	const longest = 1 << 30 // the next one would be longer than all history
+	for length := int64(4); s.Len() > 0; length *= 4 {
+		stretch := s
+		if length < longest {
+			stretch = s.Since(s.To - length)
+		}
+		if !yield(stretch) {
+			return
+		}
+		s.To = stretch.From
+	}
+}
+
+// backwards scans the stretches of a span, the newest first, until there is enough.
+func (l Log) backwards(span Span, enough func() bool, visit func(minute int64, block []byte)) error {
+	for stretch := range span.Backwards {
+		if enough() {
+			break
+		}
+		if err := l.scan(stretch, visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,6 +1,7 @@
 package tally
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -9,6 +10,8 @@ import (
 	"sort"
 	"strings"
 	"testing"
+
+	"github.com/gust-stream/gust/apps/trending/internal/marks"
 )
 
 type dated struct {
@@ -45,7 +48,21 @@ func (w *world) add(t *testing.T, m dated) {
 	w.logs[i][m.minute] = append(w.logs[i][m.minute], block...)
 	w.shards[i].Appended(m.minute, block)
 	w.shards[i].unseen += followBytes / 8 // as if the feed were large
-	if err := w.shards[i].Follow(); err != nil {
+	if err := w.shards[i].Follow(m.minute); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// retract takes out the mentions that have the minute, the shard and the first mark of one.
+func (w *world) retract(t *testing.T, one dated) {
+	i := ShardOf(one.Topic)
+	w.all = slices.DeleteFunc(w.all, func(m dated) bool {
+		return m.minute == one.minute && ShardOf(m.Topic) == i && m.Marks.Post() == one.Marks.Post()
+	})
+	kept, gone := Split(w.logs[i][one.minute], &marks.Filter{Removed: marks.NewSet(one.Marks.Post())})
+	err := w.shards[i].Retracting(one.minute, gone)
+	w.logs[i][one.minute] = kept
+	if err := errors.Join(err, w.shards[i].Retracted(one.minute, gone)); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -124,7 +141,7 @@ func pick[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }
 func randomMention(r *rand.Rand, now int64) dated {
 	topic := fmt.Sprint("topic", r.IntN(1+r.IntN(1+r.IntN(400))))
 	m := dated{Mention{Topic: topic, Author: r.Uint64N(40) << 41, Stuffed: r.IntN(10) == 0}, now - r.Int64N(20)}
-	m.Origin = randomOrigin(r)
+	m.Origin, m.Marks = randomOrigin(r), marks.List(marks.Append(nil, marks.Mark(1+r.Uint64N(9))))
 	m.Label = pick(r, topic, topic, strings.ToUpper(topic), "T"+topic[1:])
 	if r.IntN(300) == 0 {
 		m.minute -= r.Int64N(2 * Day)
@@ -148,7 +165,7 @@ func randomQuery(r *rand.Rand, now int64) Query {
 	return q
 }
 
-// Queries come between appends and expiries, so that they meet every state of
+// Queries come between appends, retractions and expiries, so that they meet every state of
 // the derived memory. Time starts before the epoch and passes it.
 func TestTopEqualsAFullSort(t *testing.T) {
 	for seed := range uint64(2) {
@@ -158,6 +175,9 @@ func TestTopEqualsAFullSort(t *testing.T) {
 			now += pick[int64](r, 0, 1, 2, 5, 15, 45)
 			for range r.IntN(60) {
 				w.add(t, randomMention(r, now))
+			}
+			for i := r.IntN(8); i > 0 && len(w.all) > 0; i-- {
+				w.retract(t, pick(r, w.all[len(w.all)*r.IntN(2)*9/10:]...))
 			}
 			if r.IntN(40) == 0 {
 				w.expire(t, now-r.Int64N(2*Day))
@@ -233,7 +253,7 @@ func TestCrowdCurveFollowsItsLog(t *testing.T) {
 	for range 500 {
 		m := dated{Mention{Author: r.Uint64N(5), Origin: randomOrigin(r)}, r.Int64N(200) - 100}
 		w.add(t, m)
-		crowd.Appended(m.minute)
+		crowd.Changed(m.minute)
 		if r.IntN(100) == 0 {
 			w.expire(t, m.minute)
 			crowd.Expired(m.minute)

@@ -1,0 +1,189 @@
+package bolts
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/gust-stream/gust/apps/trending/internal/posts"
+	"github.com/gust-stream/gust/apps/trending/internal/topics"
+	"github.com/gust-stream/gust/core"
+)
+
+// A repeatRule says what becomes of a row whose id and version came before.
+type repeatRule int
+
+const (
+	countRepeats  repeatRule = iota // it counts again
+	reportRepeats                   // it is left out, and reported
+	dropRepeats                     // it is only left out: a live source repeats rows when it resumes
+)
+
+// An identified is a post, an edit or a deletion on its way to the task that
+// knows its id. It is flat, since a tuple carries nested fields far more slowly.
+type identified struct {
+	Key      string // from idKey
+	PlainKey bool
+	Repeats  repeatRule
+	Call     int64 // of Posted, or zero
+
+	ID, Text, Author, Name, Tags, Segments string
+	Time                                   time.Time
+	Rules                                  topics.Syntax
+	Version                                int64
+	Repost, Deleted                        bool
+}
+
+func identify(p *posts.Post, plainKey bool, repeats repeatRule, call int64) identified {
+	return identified{
+		Key: idKey(p.ID, plainKey), PlainKey: plainKey, Repeats: repeats, Call: call,
+		ID: p.ID, Text: p.Text, Author: p.Author, Name: p.Name, Tags: p.Tags, Segments: p.Segments,
+		Time: p.Time, Rules: p.Rules, Version: p.Version, Repost: p.Repost, Deleted: p.Deleted,
+	}
+}
+
+func (in *identified) post() *posts.Post {
+	return &posts.Post{
+		ID: in.ID, Text: in.Text, Author: in.Author, Name: in.Name, Tags: in.Tags, Segments: in.Segments,
+		Time: in.Time, Rules: in.Rules, Repost: in.Repost, Revisable: true,
+	}
+}
+
+// idKey returns the key under which an id is remembered. It is a hash, since an id may
+// hold its author's name, which an erasure could not find here. Older state has plain keys.
+func idKey(id string, plain bool) string {
+	if plain && len(id) <= 2*sha256.Size {
+		return id
+	}
+	sum := sha256.Sum256([]byte(id))
+	if plain {
+		return fmt.Sprintf("%x", sum)
+	}
+	return base64.RawStdEncoding.EncodeToString(sum[:15])
+}
+
+// A sighting is what has come under one id. It is the same in any order of arrival.
+type sighting struct {
+	Versions []int64 // the highest few, in order
+	Deleted  bool
+	Place    place // of the highest version, unless it is deleted
+}
+
+// keptVersions bounds a sighting. An older version that comes again is then not known for a repeat.
+const keptVersions = 16
+
+func (s *sighting) latest() int64 {
+	if len(s.Versions) == 0 {
+		return 0
+	}
+	return s.Versions[len(s.Versions)-1]
+}
+
+func (s *sighting) note(version int64) {
+	if at, known := slices.BinarySearch(s.Versions, version); !known {
+		s.Versions = slices.Insert(s.Versions, at, version)
+		s.Versions = s.Versions[max(0, len(s.Versions)-keptVersions):]
+	}
+}
+
+// A repeat tells totals that a row of a call was left out.
+type repeat struct{ Call int64 }
+
+// A deduper is a task of the dedupe bolt. It counts the highest version of each id,
+// unless the id is deleted. In an endless feed it remembers an id for the length of the retention.
+type deduper struct {
+	*packer
+	task      *core.Task
+	sightings *core.State[sighting]
+	ids       *core.State[bool] // all that older state knows of an id
+	repeats   *core.Out[repeat]
+}
+
+func (c *Config) dedupeBolt() core.BoltSpec {
+	return core.BoltSpec{
+		Streams: append(slices.Clone(packerStreams), core.StreamOf[repeat](repeatStream)),
+		Keyed:   true,
+		Open: func(t *core.Task) (core.Bolt, error) {
+			var ttl time.Duration
+			if c.Endless {
+				ttl = time.Duration(c.Retention) * time.Minute
+			}
+			syntax, save := c.syntax(t, saveNothing)
+			b := &deduper{
+				packer: newPacker(t, c, syntax), task: t, repeats: core.Output[repeat](t, repeatStream),
+				sightings: core.OpenState(t, core.StateSpec[sighting]{Name: "sightings", TTL: ttl}),
+				ids:       core.OpenState(t, core.StateSpec[bool]{Name: "ids", TTL: ttl}),
+			}
+			return core.Bolt{Execute: core.Each(t, b.take), Idle: b.flush, Flush: b.flush, Save: save}, nil
+		},
+	}
+}
+
+func (b *deduper) take(in identified) error {
+	s, found := b.sightings.Get()
+	switch {
+	case !found && in.PlainKey && b.isOlder(), in.Deleted && s.Deleted,
+		!in.Deleted && in.Repeats != countRepeats && slices.Contains(s.Versions, in.Version):
+		b.repeated(&in)
+		return nil
+	case in.Deleted:
+		b.delete(&s, in.ID)
+	case s.Deleted:
+		if len(s.Versions) == 0 {
+			b.leftOut.Deleted++
+		}
+		s.note(in.Version)
+	default:
+		b.revise(&s, &in)
+	}
+	b.sightings.Set(s)
+	return nil
+}
+
+// isOlder reports whether older state has counted the id. That state does not say
+// where the post is, so nothing can replace it.
+func (b *deduper) isOlder() bool {
+	_, seen := b.ids.Get()
+	return seen
+}
+
+func (b *deduper) repeated(in *identified) {
+	if in.Repeats == reportRepeats {
+		b.leftOut.Repeats++
+	}
+	if in.Call != 0 {
+		b.repeats.Emit(repeat{in.Call})
+	}
+}
+
+func (b *deduper) delete(s *sighting, id string) {
+	s.Deleted = true
+	if len(s.Versions) == 0 {
+		return
+	}
+	b.leftOut.Deleted++
+	if s.latest() > 0 {
+		b.leftOut.Edited--
+	}
+	b.retract(id, s.Place)
+	s.Place = place{}
+	b.task.Scrub()
+}
+
+func (b *deduper) revise(s *sighting, in *identified) {
+	latest := s.latest()
+	if in.Version > 0 && latest == 0 {
+		b.leftOut.Edited++
+	}
+	if in.Version > latest && len(s.Place.Minutes) > 0 {
+		b.retract(in.ID, s.Place)
+		b.emit() // a tuple's retractions come after its posts, and must not take the edit too
+		s.Place = place{}
+	}
+	if in.Version >= latest {
+		s.Place.add(b.add(in.post()))
+	}
+	s.note(in.Version)
+}

@@ -1,0 +1,109 @@
+package bolts
+
+import (
+	"time"
+
+	"github.com/gust-stream/gust/apps/trending/internal/tally"
+	"github.com/gust-stream/gust/core"
+)
+
+const (
+	// A shard's turn reads about turnBytes, and then it rests, so that posts and queries go on.
+	turnBytes = 1 << 20
+	turnRest  = 20 * time.Millisecond
+	// blockCost stands for the work of reading a block, however small it is.
+	blockCost = 256
+)
+
+// An erasable is a table of blocks by shard and minute, and how to take erased posts out of one.
+type erasable struct {
+	table *core.Table[[]byte]
+	keep  func(shard int, minute int64, block []byte) ([]byte, error)
+}
+
+// An eraser rewrites a task's logs without the erased posts, in the background.
+// Answers have left those out since the erasure, so it changes none. Its place and
+// its timers are state, so it goes on after a crash.
+type eraser struct {
+	task   *core.Task
+	logs   []erasable
+	passes *core.State[pass]
+}
+
+// A pass is how far the eraser has come in one shard.
+type pass struct {
+	Shard, Log int
+	Next       int64 // a minute
+	Again      bool  // more was erased after it began
+}
+
+func newEraser(t *core.Task, logs ...erasable) *eraser {
+	return &eraser{t, logs, core.OpenState(t, core.StateSpec[pass]{Name: "erasing"})}
+}
+
+// start begins a pass over each of the task's shards, or has one follow the pass under way.
+func (e *eraser) start() {
+	for _, shard := range ownedShards(e.task) {
+		e.task.SetKey(shard)
+		if p, running := e.passes.Get(); running {
+			p.Again = true
+			e.passes.Set(p)
+		} else {
+			e.goOn(pass{Shard: shard, Next: never})
+		}
+	}
+}
+
+func (e *eraser) goOn(p pass) {
+	e.passes.Set(p)
+	e.task.SetTimer(core.Timer{At: time.Now().Add(turnRest)})
+}
+
+// turn is the Timer hook.
+func (e *eraser) turn(core.Timer) error {
+	p, _ := e.passes.Get()
+	for left := turnBytes; p.Log < len(e.logs); p.Log, p.Next = p.Log+1, never {
+		log := e.logs[p.Log]
+		for subkey, block := range log.table.Scan(minuteKey(p.Next), "") {
+			if left <= 0 {
+				p.Next = keyMinute(subkey)
+				e.goOn(p)
+				return nil
+			}
+			left -= len(block) + blockCost
+			kept, err := log.keep(p.Shard, keyMinute(subkey), block)
+			if err != nil {
+				return err
+			}
+			replaceBlock(log.table, subkey, block, kept)
+		}
+	}
+	e.task.Scrub()
+	if p.Again {
+		e.goOn(pass{Shard: p.Shard, Next: never})
+	} else {
+		e.passes.Delete()
+	}
+	return nil
+}
+
+// replaceBlock stores what is kept of a block, unless that is all of it.
+func replaceBlock(table *core.Table[[]byte], subkey string, block, kept []byte) {
+	switch len(kept) {
+	case len(block):
+	case 0:
+		table.Delete(subkey)
+	default:
+		table.Set(subkey, kept)
+	}
+}
+
+// ownedShards changes the key in scope.
+func ownedShards(t *core.Task) (shards []int) {
+	for shard := range tally.Shards {
+		if t.SetKey(shard) {
+			shards = append(shards, shard)
+		}
+	}
+	return shards
+}

@@ -1,0 +1,135 @@
+package bolts
+
+import (
+	"maps"
+
+	"github.com/gust-stream/gust/apps/trending/internal/marks"
+	"github.com/gust-stream/gust/apps/trending/internal/tally"
+	"github.com/gust-stream/gust/core"
+)
+
+// filteredTotals is the stored totals, less what a filter leaves out. That is
+// memory derived from the posters, and is counted when it is next needed.
+type filteredTotals struct {
+	volumes *core.Table[Volume]
+	posters *core.Table[[]byte]
+	filter  *marks.Filter
+	crowd   *tally.Crowd
+
+	leftOut map[int64]tally.LeftOut // only the minutes that lose posts; nil until counted
+	stale   map[int64]bool          // the minutes that have changed since
+}
+
+func (b *totaller) newFiltered(filter *marks.Filter) *filteredTotals {
+	return &filteredTotals{
+		volumes: b.volumes, posters: b.posters, filter: filter, stale: map[int64]bool{},
+		crowd: tally.NewCrowd(logOf(b.task, b.posters, everything).Filtered(filter)),
+	}
+}
+
+// minus returns the volume that remains.
+func (v Volume) minus(out tally.LeftOut) Volume {
+	v.Posts, v.Tagged, v.Authored = v.Posts-out.Posts, v.Tagged-out.Tagged, v.Authored-out.Authored
+	v.Archived, v.Marked = min(v.Archived, v.Posts), min(v.Marked, v.Posts)
+	return v
+}
+
+// leftOutByMinute returns what the filter takes from each minute.
+func (f *filteredTotals) leftOutByMinute() map[int64]tally.LeftOut {
+	if f.filter.KeepsAll() {
+		return nil
+	}
+	if f.leftOut == nil {
+		f.leftOut = map[int64]tally.LeftOut{}
+		for subkey, block := range f.posters.Scan("", "") {
+			f.count(keyMinute(subkey), block)
+		}
+	}
+	for minute := range f.stale {
+		block, _ := f.posters.Get(minuteKey(minute))
+		f.count(minute, block)
+	}
+	clear(f.stale)
+	return f.leftOut
+}
+
+func (f *filteredTotals) count(minute int64, posters []byte) {
+	stored, _ := f.volumes.Get(minuteKey(minute))
+	if out := tally.CountLeftOut(posters, stored.Tagged, f.filter); out.Posts > 0 {
+		f.leftOut[minute] = out
+	} else {
+		delete(f.leftOut, minute)
+	}
+}
+
+// changed notes that a minute has gained or lost posts.
+func (f *filteredTotals) changed(minute int64) {
+	f.crowd.Changed(minute)
+	if f.leftOut != nil {
+		f.stale[minute] = true
+	}
+}
+
+// expired forgets the minutes before one.
+func (f *filteredTotals) expired(before int64) {
+	f.crowd.Expired(before)
+	maps.DeleteFunc(f.leftOut, func(minute int64, _ tally.LeftOut) bool { return minute < before })
+	maps.DeleteFunc(f.stale, func(minute int64, _ bool) bool { return minute < before })
+}
+
+// leftOutOf sums what the filter takes from a span.
+func (f *filteredTotals) leftOutOf(span tally.Span) (sum tally.LeftOut) {
+	for minute, out := range f.leftOutByMinute() {
+		if span.Holds(minute) {
+			sum = sum.Plus(out)
+		}
+	}
+	return sum
+}
+
+// each visits the stored minutes of a span, until visit returns false. One may have no posts left.
+func (f *filteredTotals) each(span tally.Span, visit func(minute int64, v Volume) bool) {
+	leftOut := f.leftOutByMinute()
+	for subkey, stored := range f.volumes.Scan(minuteKey(span.From), minuteKey(span.To)) {
+		if minute := keyMinute(subkey); !visit(minute, stored.minus(leftOut[minute])) {
+			return
+		}
+	}
+}
+
+func (f *filteredTotals) sum(span tally.Span) (sum Volume) {
+	f.each(span, func(_ int64, v Volume) bool {
+		sum = sum.plus(v)
+		return true
+	})
+	return sum
+}
+
+// oldest returns the first minute of a span that has posts, or else the span's end.
+func (f *filteredTotals) oldest(span tally.Span) int64 {
+	oldest := span.To
+	f.each(span, func(minute int64, v Volume) bool {
+		if v.Posts > 0 {
+			oldest = minute
+		}
+		return v.Posts == 0
+	})
+	return oldest
+}
+
+// newest returns the last minute of a span that has posts, or else the one before the span.
+func (f *filteredTotals) newest(span tally.Span) int64 {
+	newest := max(never, span.From-1)
+	for stretch := range span.Backwards {
+		f.each(stretch, func(minute int64, v Volume) bool {
+			if v.Posts > 0 {
+				newest = minute
+			}
+			return true
+		})
+		if newest >= stretch.From {
+			break
+		}
+	}
+	return newest
+}
