@@ -29,7 +29,8 @@ type badgerStore struct {
 // If the disk is full, Write and Load return an error that wraps the system's. Reads and
 // Close need no free space, and writing works again as soon as there is some.
 func OpenBadger(dir string) (Store, error) {
-	return openBadgerWith(dir, lsm.Sizes{Memtable: 4 << 20, Table: 2 << 20, FreshRuns: 4})
+	// Badger allocates 3 MiB for each table's index, so smaller tables would keep the collector busy.
+	return openBadgerWith(dir, lsm.Sizes{Memtable: 4 << 20, Table: 4 << 20, FreshRuns: 4})
 }
 
 func openBadgerWith(dir string, sizes lsm.Sizes) (Store, error) {

@@ -33,14 +33,20 @@ type cell[V any] struct {
 type operands struct {
 	operand  uint64   // the one that this cell writes
 	absorbed []uint64 // stored ones that are folded into value
+	longer   [32]byte // holds the cell's id if that fits, as most with a subkey do
 }
 
 func (c *cache[V]) newCell(hash uint32, id string) *cell[V] {
-	e := &cell[V]{id: id, hash: hash}
-	if c.Merge != nil {
-		e.operands = new(operands)
+	if c.Merge == nil {
+		return &cell[V]{id: id, hash: hash}
 	}
-	return e
+	// One object costs the collector, and an eviction, less than three.
+	both := &struct {
+		cell     cell[V]
+		operands operands
+	}{cell: cell[V]{id: id, hash: hash}}
+	both.cell.operands = &both.operands
+	return &both.cell
 }
 
 type flags uint8
@@ -78,6 +84,7 @@ type cache[V any] struct {
 	spilled   bool // the store may hold entries; until then a miss is an answer
 	used      int
 	hand      int
+	vainFolds int        // see maxVainFolds
 	changed   []*cell[V] // unlogged
 	journaled int        // of those, by the snapshot that is under way
 	evicted   int        // since changed was last cleared of cells that have left
@@ -169,9 +176,12 @@ func (c *cache[V]) blind(hash uint32, id string) *cell[V] {
 
 func (c *cache[V]) insert(e *cell[V]) {
 	// The id may be lent, or part of a large string.
-	if len(e.id) <= len(e.short) {
+	switch {
+	case len(e.id) <= len(e.short):
 		e.id = unsafe.String(&e.short[0], copy(e.short[:], e.id))
-	} else {
+	case e.operands != nil && len(e.id) <= len(e.longer):
+		e.id = unsafe.String(&e.longer[0], copy(e.longer[:], e.id))
+	default:
 		e.id = strings.Clone(e.id)
 	}
 	e.flags |= recent | cached

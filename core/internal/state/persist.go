@@ -15,6 +15,9 @@ const (
 	// One eviction of a partial cell in so many folds the entry's operands, which
 	// bounds them even if the entry is never read.
 	foldEvery = 32
+	// After so many folds in a row that find no operand, they come an eighth as often.
+	// Where each entry is written once, as in a log, they are all in vain.
+	maxVainFolds = 64
 	// scatter spreads operand numbers, or keys written in step would never fold.
 	scatter = 0x9e3779b97f4a7c15
 	// A merged value of this size leaves the cache at a checkpoint. Later merges
@@ -147,10 +150,25 @@ func (c *cache[V]) journalChanges() (more bool) {
 	return false
 }
 
+func (c *cache[V]) foldSometimes(e *cell[V]) {
+	chance := uint64(math.MaxUint64 / foldEvery)
+	if c.vainFolds >= maxVainFolds {
+		chance /= 8
+	}
+	if e.operand*scatter >= chance {
+		return
+	}
+	c.complete(e, c.load(e.hash, e.id, e))
+	c.vainFolds++
+	if len(e.absorbed) > 0 {
+		c.vainFolds = 0
+	}
+}
+
 // retire takes e out of the cache. The caller then calls flush.
 func (c *cache[V]) retire(e *cell[V]) {
-	if e.flags&partial != 0 && e.operand*scatter < math.MaxUint64/foldEvery {
-		c.complete(e, c.load(e.hash, e.id, e))
+	if e.flags&partial != 0 {
+		c.foldSometimes(e)
 	}
 	if e.flags&unstored != 0 {
 		c.spilled = true

@@ -13,27 +13,28 @@ import (
 // follow from the size of the bottom level, which therefore holds most of the data.
 const levelRatio = 8
 
-// flushAndCompact writes the frozen memtable out, and brings every level within its limit.
-// Nothing else changes the runs while it does, so it reads them without the lock.
-func (t *Tree) flushAndCompact() error {
-	if err := t.flush(); err != nil {
-		return err
-	}
-	if len(t.fresh) < t.sizes.FreshRuns {
-		return nil
-	}
-	// The levels go first, so that a call that follows a failure finds its work again.
-	for level := range len(t.levels) - 1 {
-		for t.levels[level].size() > t.limit(level) {
-			if err := t.compactLevel(level); err != nil {
-				return err
+// compactFresh merges the fresh runs into the top level until few are left, and brings every
+// level within its limit. Nothing else changes the levels meanwhile, so it reads them without the lock.
+func (t *Tree) compactFresh() error {
+	for len(t.freshRuns()) >= t.sizes.FreshRuns {
+		// The levels go first, so that a call that follows a failure finds its work again.
+		for level := range len(t.levels) - 1 {
+			for t.levels[level].size() > t.limit(level) {
+				if err := t.compactLevel(level); err != nil {
+					return err
+				}
 			}
 		}
+		t.adjustDepth()
+		taken := t.freshRuns()
+		if err := t.compact(taken, 0, func() { t.fresh = slices.Clone(t.fresh[:len(t.fresh)-len(taken)]) }); err != nil {
+			return err
+		}
 	}
-	t.adjustDepth()
-	return t.compact(t.fresh, 0, func() { t.fresh = nil })
+	return nil
 }
 
+// flush writes the frozen memtable out as the newest fresh run.
 func (t *Tree) flush() error {
 	if t.frozen == nil {
 		return nil

@@ -18,6 +18,7 @@
 package lsm
 
 import (
+	"encoding/binary"
 	"errors"
 	"math"
 	"os"
@@ -37,13 +38,15 @@ const (
 	newest = math.MaxUint64
 	// maxEntry bounds what one entry takes in a memtable.
 	maxEntry = 128 << 10
+	// maxBacklog bounds the fresh runs, as a multiple of Sizes.FreshRuns. Each slows scans down.
+	maxBacklog = 4
 )
 
 // Sizes shape a tree. The first two are in bytes.
 type Sizes struct {
 	Memtable  int64 // a memtable is flushed at this size
 	Table     int64 // a table is built in memory, so all stay small
-	FreshRuns int   // so many flushed memtables are compacted together
+	FreshRuns int   // so many flushed memtables start a compaction
 }
 
 // A Tree is an ordered map in a folder. Get and Walk are safe for concurrent use, also
@@ -56,11 +59,11 @@ type Tree struct {
 	users   sync.WaitGroup
 
 	// These are the writer's.
-	job    chan error // delivers the outcome of the background job; nil if there is none
-	behind bool       // the last job failed, and its work is still to be done
+	flushing, compacting job
+	key                  []byte
 
 	tables atomic.Uint64 // how many have been created
-	// By level, the key at which its next compaction starts. It is the background job's, or else the writer's.
+	// By level, the key at which its next compaction starts. It belongs to whoever compacts.
 	cursors map[int][]byte
 
 	mu             sync.RWMutex
@@ -102,19 +105,32 @@ func (t *Tree) Put(key []byte, e Entry) error {
 		}
 	}
 	version := t.version.Load() + 1
-	t.active.Put(y.KeyWithTs(key, version), e.encode())
+	t.key = binary.BigEndian.AppendUint64(append(t.key[:0], key...), newest-version) // as y.KeyWithTs, with no allocation
+	t.active.Put(t.key, e.encode())
 	t.version.Store(version)
 	return nil
 }
 
 // rotate starts a new memtable, and flushes the full one in the background.
+//
+// Compactions run beside the flushes, and the writer waits for one only if it is far behind.
+// So load does the batching: the faster the writes, the more runs share one rewrite of a level.
 func (t *Tree) rotate() error {
 	if err := t.Enter(); err != nil {
 		return err
 	}
 	defer t.Leave()
-	if err := t.catchUp(); err != nil {
+	if err := t.flushing.finish(t.flush); err != nil {
 		return err
+	}
+	if len(t.freshRuns()) >= maxBacklog*t.sizes.FreshRuns {
+		t.compacting.wait()
+		if err := t.compactFresh(); err != nil {
+			return err
+		}
+	}
+	if len(t.freshRuns()) >= t.sizes.FreshRuns && t.compacting.idle() {
+		t.compacting.start(&t.users, t.compactFresh)
 	}
 	next := skl.NewSkiplist(t.sizes.Memtable + maxEntry)
 	t.mu.Lock()
@@ -122,30 +138,15 @@ func (t *Tree) rotate() error {
 	t.active, t.frozen = next, full
 	t.mu.Unlock()
 	if full != nil {
-		job := make(chan error, 1)
-		t.job = job
-		t.users.Go(func() { job <- t.flushAndCompact() })
+		t.flushing.start(&t.users, t.flush)
 	}
 	return nil
 }
 
-func (t *Tree) awaitJob() {
-	if t.job != nil {
-		t.behind = <-t.job != nil
-		t.job = nil
-	}
-}
-
-// catchUp waits for the background job. If that failed, it does the job again, because
-// the cause may be gone by now.
-func (t *Tree) catchUp() error {
-	t.awaitJob()
-	if !t.behind {
-		return nil
-	}
-	err := t.flushAndCompact()
-	t.behind = err != nil
-	return err
+func (t *Tree) freshRuns() []run {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return t.fresh
 }
 
 // Empty reports whether nothing has been put or loaded.

@@ -24,9 +24,10 @@ func (t *Tree) Seal() error {
 			return err
 		}
 	}
-	if err := t.catchUp(); err != nil {
+	if err := t.flushing.finish(t.flush); err != nil {
 		return err
 	}
+	t.compacting.wait()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.sealed = slices.DeleteFunc(slices.Concat(t.fresh, t.levels, t.sealed), func(r run) bool { return len(r) == 0 })
@@ -67,7 +68,7 @@ func (t *Tree) MergeSealed(edit func(Entry) (Entry, error)) (Merged, error) {
 
 // ReplaceSealed ends a scrub, even if it fails to remove a file. It is a call of the writer's.
 func (t *Tree) ReplaceSealed(merged Merged) error {
-	t.awaitJob()
+	t.compacting.wait()
 	t.mu.Lock()
 	replaced := slices.Concat(t.sealed...)
 	t.sealed = nil
