@@ -145,3 +145,23 @@ func TestSyntaxIsChosenPostByPostWithNoSample(t *testing.T) {
 	r.post(slices.Concat(crowd(0, 2, "u", "看#三十 而已#了"), crowd(0, 1, "u", "#a and #b")))
 	expect(t, "ranking", brief(r.rank(Request{})), "三十 而已:2 a:1 b:1")
 }
+
+func TestASearchCountsAllThatItFinds(t *testing.T) {
+	posts := crowd(0, 40, "u", "#other")
+	for i := range 15 {
+		posts = append(posts, crowd(100, 1+i, "u", fmt.Sprint("#trump", i))...)
+	}
+	r := once(t, Config{Sources: sourceOf(t, posts)})
+	found := r.rank(Request{Search: "Trump"})
+	expect(t, "listed and found", fmt.Sprint(len(found.Topics), *found.Matches), "10 15")
+	rising := r.rank(Request{Search: "trump", By: "rising", N: new(2)})
+	expect(t, "rising", fmt.Sprint(len(rising.Topics), *rising.Matches), fmt.Sprint(2, len(r.rank(Request{By: "rising", N: new(99)}).Topics)))
+	expect(t, "with no search", r.rank(Request{}).Matches, nil)
+}
+
+func TestEstimatesAreMarked(t *testing.T) {
+	r := once(t, Config{Sources: sourceOf(t, append(crowd(0, 513, "u", "#many"), crowd(0, 512, "u", "#fewer")...))})
+	answer := r.rank(Request{})
+	expect(t, "estimated", fmt.Sprint(answer.Topics[0].Estimated, answer.Topics[1].Estimated), "true false")
+	expect(t, "tildes in the table", strings.Count(r.Table(answer), "~"), 1)
+}

@@ -65,8 +65,12 @@ func TestCountBoundsTheTaggedPostsOfOlderState(t *testing.T) {
 func TestSamplesOfOlderStateAreRead(t *testing.T) {
 	newer := Sample{Unix: 59, Repost: true, Author: "b", Name: "B", Text: "yo", ID: "7", Tags: "t", Rules: "weibo", Marks: "123456"}
 	var got []Sample
-	EachSample(0, newer.Append([]byte("\x06\x01t\x01a\x01A\x02hi"), "t"), func(_ string, s *Sample, _ []byte) { got = append(got, s.Clone()) })
-	if len(got) != 2 || got[0] != (Sample{Unix: 3, Author: "a", Name: "A", Text: "hi"}) || got[1] != newer {
+	block := newer.Append([]byte("\x06\x01t\x01a\x01A\x02hi"), "t")
+	var records []byte
+	EachSample(0, block, func(_ string, s *Sample, record []byte) {
+		got, records = append(got, s.Clone()), append(records, record...)
+	})
+	if len(got) != 2 || got[0] != (Sample{Unix: 3, Author: "a", Name: "A", Text: "hi"}) || got[1] != newer || !bytes.Equal(records, block) {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -69,7 +69,8 @@ func Shorten(text string, bytes int) string {
 func EachSample(minute int64, block []byte, visit func(topic string, s *Sample, record []byte)) {
 	var s Sample
 	for c := (cursor{block: block}); c.at < len(block); {
-		start, head := c.at, c.take(1)[0]
+		start := c.at
+		head := c.take(1)[0]
 		s = Sample{Unix: 60*minute + int64(head&^sampleIsMarked>>1), Repost: head&sampleIsRepost != 0}
 		topic := inPlace(c.field())
 		for i, field := range s.fields() {
