@@ -18,7 +18,7 @@ const (
 // An identity recognises an event, by hashes alone. Each list has the newest last.
 type identity struct {
 	Marks []uint64 `json:"marks,omitempty"` // of a story's ids and sample posts; empty for a tag alone
-	Terms []uint64 `json:"terms,omitempty"`
+	Terms []uint64 `json:"terms,omitempty"` // the last is the strongest
 	Tags  []uint64 `json:"tags,omitempty"`
 }
 
@@ -49,7 +49,14 @@ func (id identity) continues(known identity) bool {
 	if len(id.Marks) == 0 || len(known.Marks) == 0 {
 		return shared(id.Tags, known.Tags) > 0
 	}
-	return shared(id.Marks, known.Marks) > 0 || 2*shared(id.Terms, known.Terms) > len(id.Terms)
+	if shared(id.Marks, known.Marks) > 0 {
+		return true
+	}
+	terms := shared(id.Terms, known.Terms)
+	if terms == 1 && id.Terms[len(id.Terms)-1] != known.Terms[len(known.Terms)-1] {
+		return false // a new event may begin as only "flooding", which an earlier one had among its lesser terms
+	}
+	return 2*terms > len(id.Terms)
 }
 
 // A breakout is an event that has alerted, or that was too old to.

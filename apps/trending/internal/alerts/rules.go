@@ -14,7 +14,7 @@ import (
 
 const (
 	// defaultScore is above what everyday talk reaches by accident.
-	defaultScore = 7
+	defaultScore = 6
 	// narrowScore is the default of a rule that has another threshold, or words.
 	narrowScore = 3
 )

@@ -109,7 +109,7 @@ func (s *sender) try(ctx context.Context, p pending) (retryAfter time.Duration, 
 func (s *sender) compose(ctx context.Context, p pending) (*message, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	r := bolts.Reader{Context: ctx, Querier: s.core}
+	r := bolts.Reader{Context: ctx, Querier: s.querier}
 	lists := s.rules.lists(s.service.Config.Stories)
 	i := slices.IndexFunc(lists, func(l list) bool { return l.key() == p.List })
 	if i < 0 {

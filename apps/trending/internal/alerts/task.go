@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"sync"
 	"time"
@@ -47,7 +48,8 @@ type pending struct {
 // A task is what the hooks, the watcher and the senders share, for one attempt.
 type task struct {
 	*Alerter
-	core    *core.Task
+	log     *slog.Logger
+	querier core.Querier
 	commits commits
 	senders map[uint64]*sender // by address
 
@@ -57,23 +59,17 @@ type task struct {
 }
 
 func (a *Alerter) open(c *core.Task) (core.Spout, error) {
-	t := &task{Alerter: a, core: c, senders: map[uint64]*sender{}, status: api.Alerts{Paused: pausedStarting}}
-	t.commits.request = c.RequestCheckpoint
-	core.Serve(c, statusQuery, t.report)
 	idle := func() error { return core.ErrIdle }
 	if index, _ := c.Index(); index > 0 { // after a rebalance; only one task may decide
+		core.Serve(c, statusQuery, func(struct{}) (api.Alerts, error) { return api.Alerts{}, nil })
 		return core.Spout{Next: idle}, nil
 	}
-	endpoints, err := a.resolve()
+	t, err := a.newTask(c.Logger(), c.Restored()[stateName])
 	if err != nil {
 		return core.Spout{}, core.Fatal(err)
 	}
-	for _, e := range endpoints {
-		t.senders[e.key] = newSender(t, e)
-	}
-	if err := t.restore(c.Restored()[stateName], time.Now()); err != nil {
-		return core.Spout{}, core.Fatal(fmt.Errorf("the alerts' state: %w", err))
-	}
+	t.querier, t.commits.request = c, c.RequestCheckpoint
+	core.Serve(c, statusQuery, t.report)
 
 	ctx, cancel := context.WithCancel(c.Context())
 	var running sync.WaitGroup
@@ -86,6 +82,21 @@ func (a *Alerter) open(c *core.Task) (core.Spout, error) {
 		running.Wait()
 		return nil
 	}}, nil
+}
+
+func (a *Alerter) newTask(log *slog.Logger, saved []byte) (*task, error) {
+	t := &task{Alerter: a, log: log, senders: map[uint64]*sender{}, status: api.Alerts{Paused: pausedStarting}}
+	endpoints, err := a.resolve()
+	if err != nil {
+		return nil, err
+	}
+	for _, e := range endpoints {
+		t.senders[e.key] = newSender(t, e)
+	}
+	if err := t.restore(saved, time.Now()); err != nil {
+		return nil, fmt.Errorf("the alerts' state: %w", err)
+	}
+	return t, nil
 }
 
 func (t *task) restore(saved []byte, now time.Time) error {
@@ -190,24 +201,24 @@ func (t *task) settle(p pending, err error) {
 		return
 	}
 	t.state.Outbox = slices.Delete(t.state.Outbox, i, i+1)
-	log, address := t.core.Logger(), t.senders[p.Address].endpoint.name
+	address := t.senders[p.Address].endpoint.name
 	_, final := errors.AsType[finalError](err)
 	switch {
 	case err == nil:
 		t.state.Sent++
-		log.Info("sent an alert", "id", p.ID, "to", address)
+		t.log.Info("sent an alert", "id", p.ID, "to", address)
 	case errors.Is(err, errGone):
 		t.state.Dropped++
-		log.Info("dropped an alert", "id", p.ID, "to", address, "cause", err)
+		t.log.Info("dropped an alert", "id", p.ID, "to", address, "cause", err)
 	case final:
 		t.giveUp(p, err)
 	default:
 		t.state.Outbox = append(t.state.Outbox, p)
 		t.status.Error = fmt.Sprintf("%s: %v", address, err)
-		log.Warn("an alert was not sent, and will be retried", "id", p.ID, "to", address, "cause", err)
+		t.log.Warn("an alert was not sent, and will be retried", "id", p.ID, "to", address, "cause", err)
 		return
 	}
-	t.core.RequestCheckpoint() // a crash before that repeats the alert
+	t.commits.request() // a crash before that repeats the alert
 }
 
 func (t *task) expire(now time.Time) {
@@ -234,5 +245,5 @@ func (t *task) giveUp(p pending, cause error) {
 	}
 	t.state.Failed++
 	t.status.Error = fmt.Sprintf("%s: gave up: %v", address, cause)
-	t.core.Logger().Error("gave up on an alert", "id", p.ID, "to", address, "cause", cause)
+	t.log.Error("gave up on an alert", "id", p.ID, "to", address, "cause", cause)
 }

@@ -52,7 +52,7 @@ func (w *watcher) run(ctx context.Context) {
 		err := guard(func() (err error) {
 			ctx, cancel := context.WithTimeout(ctx, readTimeout)
 			defer cancel()
-			paused, err = w.check(bolts.Reader{Context: ctx, Querier: w.core}, began)
+			paused, err = w.check(bolts.Reader{Context: ctx, Querier: w.querier}, began)
 			return err
 		})
 		if ctx.Err() != nil {
@@ -62,7 +62,7 @@ func (w *watcher) run(ctx context.Context) {
 			paused = fmt.Sprint("the lists cannot be read: ", err)
 		}
 		if w.setChecked(began, paused) && (err != nil || paused == pausedFull) {
-			w.core.Logger().Warn("alerts are paused", "cause", paused)
+			w.log.Warn("alerts are paused", "cause", paused)
 		}
 		// On a large feed, checks then take at most a fifth of the time.
 		if !sleep(ctx, max(w.config.Pace, min(4*time.Since(began), time.Minute))) {

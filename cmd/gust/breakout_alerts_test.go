@@ -1,0 +1,245 @@
+//go:build integration && unix
+
+package main
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/IBM/sarama"
+
+	"github.com/gust-stream/gust/apps/trending"
+	"github.com/gust-stream/gust/internal/clustertest"
+	"github.com/gust-stream/gust/internal/kafkatest"
+	"github.com/gust-stream/gust/internal/testenv"
+)
+
+const breakoutSecret = "a secret of the test"
+
+type breakoutAlert struct {
+	ID, Topic, Link string
+	Posts           int
+	Generated       bool
+	answer          chan struct{} // closing it lets the receiver reply
+}
+
+// readBreakout decodes a body, and checks its signature.
+func readBreakout(body []byte, header func(string) string) (breakoutAlert, error) {
+	var decoded struct{ Alert breakoutAlert }
+	err := json.Unmarshal(body, &decoded)
+	h := hmac.New(sha256.New, []byte(breakoutSecret))
+	_, _ = fmt.Fprintf(h, "%s.%s.%s", decoded.Alert.ID, header("webhook-timestamp"), body)
+	if header("webhook-signature") != "v1,"+base64.StdEncoding.EncodeToString(h.Sum(nil)) {
+		err = errors.Join(err, fmt.Errorf("a wrong signature for %s", body))
+	}
+	return decoded.Alert, err
+}
+
+// breakoutHook returns a webhook's URL, and a function that waits for its next request.
+func breakoutHook(t *testing.T) (string, func() breakoutAlert) {
+	alerts := make(chan breakoutAlert, 100)
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		body, err := io.ReadAll(r.Body)
+		if err != nil {
+			return // the sender was killed
+		}
+		alert, err := readBreakout(body, r.Header.Get)
+		if err != nil {
+			t.Error(err)
+		}
+		alert.answer = make(chan struct{})
+		alerts <- alert
+		select {
+		case <-alert.answer:
+		case <-r.Context().Done():
+		}
+	}))
+	t.Cleanup(server.Close)
+	return server.URL + "/T0PSECRET", func() breakoutAlert {
+		t.Helper()
+		select {
+		case alert := <-alerts:
+			return alert
+		case <-time.After(3 * time.Minute):
+			t.Fatal("no alert came")
+			return breakoutAlert{}
+		}
+	}
+}
+
+// feedEveryday adds three hours of posts, up to now.
+func (r *crashRig) feedEveryday() {
+	var lines []string
+	for i := range 540 {
+		lines = append(lines, fmt.Sprintf(`{"time":%d,"author":"u%d","text":"#daily%d"}`, time.Now().Unix()-int64(20*i), i, i%3))
+	}
+	r.must(r.write(lines))
+}
+
+func (r *crashRig) feedBreakout(tag string) {
+	var lines []string
+	for i := range 60 {
+		lines = append(lines, fmt.Sprintf(`{"time":%d,"author":"%s%d","text":"#%s"}`, time.Now().Unix(), tag, i, tag))
+	}
+	r.must(r.write(lines))
+}
+
+// A breakoutRun is a serving process that follows a rig's source.
+type breakoutRun struct {
+	*crashRun
+	rig  *crashRig
+	site string
+}
+
+func (r *crashRig) serveAlerts(flags ...string) *breakoutRun {
+	port := func() string { return fmt.Sprint(testenv.FreePort(r.t)) }
+	addr := "127.0.0.1:" + port()
+	args := []string{"trending", r.source, "--follow", "--data-dir", r.dataDir, "--addr", addr, "--alert-rule", "kind=tag",
+		"-c", "drpc.port=" + port(), "-c", "drpc.invocations.port=" + port(), "-c", "drpc.http.port=" + port()}
+	p := &crashRun{Cmd: exec.CommandContext(r.t.Context(), r.binary, append(args, flags...)...), ended: make(chan struct{})}
+	p.Env, p.Stderr = append(os.Environ(), "GUST_ALERT_SECRET="+breakoutSecret), &p.stderr
+	testenv.DieWithTest(p.Cmd)
+	r.must(p.Start())
+	go func() {
+		_ = p.Wait()
+		close(p.ended)
+	}()
+	r.t.Cleanup(func() {
+		<-p.ended
+		if log := p.stderr.String(); strings.Contains(log, "T0PSECRET") || strings.Contains(log, breakoutSecret) || r.t.Failed() {
+			r.t.Errorf("the log, which must have no secret:\n%s", log)
+		}
+	})
+	return &breakoutRun{p, r, "http://" + addr + "/"}
+}
+
+func (p *breakoutRun) awaitStatus(what string, holds func(trending.Status) bool) {
+	p.rig.t.Helper()
+	for deadline := time.Now().Add(3 * time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		response, err := http.Get(p.site + "api/status")
+		if err != nil {
+			continue
+		}
+		var status trending.Status
+		err = json.NewDecoder(response.Body).Decode(&status)
+		_ = response.Body.Close()
+		if err == nil && status.Alerts != nil && holds(status) {
+			return
+		}
+	}
+	p.rig.t.Fatalf("still waiting for %s", what)
+}
+
+func TestABreakoutKeepsOneIDThroughKills(t *testing.T) {
+	t.Parallel()
+	url, next := breakoutHook(t)
+	r := newCrashRig(t, testenv.Build(t, "cmd/gust"))
+	r.feedEveryday()
+	p := r.serveAlerts("--alert", url)
+	p.awaitStatus("the watch", func(s trending.Status) bool { return s.Posts == 540 && s.Alerts.Paused == "" })
+	// What an alert rests on is committed before it is sent, and so is the start of the watch.
+	r.feedBreakout("first")
+	first := next()
+	if first.Topic != "first" || !strings.HasPrefix(first.Link, p.site+"?") {
+		t.Errorf("got %+v", first)
+	}
+	ids := map[string]string{first.ID: first.Topic}
+	accept := func(topic string) {
+		for {
+			alert := next()
+			ids[alert.ID] = alert.Topic
+			close(alert.answer)
+			if alert.Topic == topic {
+				return
+			}
+		}
+	}
+
+	// It dies while the receiver has not answered, and then just after the answer.
+	p.kill()
+	p = r.serveAlerts("--alert", url)
+	accept("first")
+	p.kill()
+
+	// It dies with a breakout's posts read, and then with its alert decided.
+	p = r.serveAlerts("--alert", url)
+	r.feedBreakout("second")
+	p.awaitStatus("the posts", func(s trending.Status) bool { return s.Posts == 660 })
+	p.kill()
+	p = r.serveAlerts("--alert", url)
+	p.awaitStatus("the decision", func(s trending.Status) bool { return s.Alerts.Sent+s.Alerts.Waiting == 2 })
+	p.kill()
+
+	p = r.serveAlerts("--alert", url)
+	accept("second")
+	if len(ids) != 2 {
+		t.Errorf("two breakouts gave the ids %v", ids)
+	}
+	p.awaitStatus("two alerts in all", func(s trending.Status) bool { return s.Alerts.Sent+s.Alerts.Waiting == 2 && s.Alerts.Paused == "" })
+}
+
+func TestBreakoutsGoToKafka(t *testing.T) {
+	t.Parallel()
+	r := newCrashRig(t, testenv.Build(t, "cmd/gust"))
+	broker, err := kafkatest.Start()
+	r.must(err)
+	defer broker.Close()
+	r.feedEveryday()
+	p := r.serveAlerts("--alert", "kafka://"+broker.Addr+"/alerts")
+	p.awaitStatus("the watch", func(s trending.Status) bool { return s.Posts == 540 && s.Alerts.Paused == "" })
+	r.feedBreakout("first")
+	p.awaitStatus("a failure", func(s trending.Status) bool { return strings.Contains(s.Alerts.Error, "topic alerts does not exist") })
+	r.must(broker.CreateTopic("alerts", 1))
+	p.awaitStatus("the alert", func(s trending.Status) bool { return s.Alerts.Sent == 1 })
+
+	consumer, err := sarama.NewConsumer([]string{broker.Addr}, kafkatest.Config())
+	r.must(err)
+	defer func() { r.must(consumer.Close()) }()
+	partition, err := consumer.ConsumePartition("alerts", 0, sarama.OffsetOldest)
+	r.must(err)
+	defer func() { r.must(partition.Close()) }()
+	record, headers := <-partition.Messages(), map[string]string{}
+	for _, h := range record.Headers {
+		headers[string(h.Key)] = string(h.Value)
+	}
+	alert, err := readBreakout(record.Value, func(name string) string { return headers[name] })
+	if err != nil || alert.Topic != "first" || alert.Posts != 60 || string(record.Key) != alert.ID {
+		t.Errorf("%v: the key %s has %s", err, record.Key, record.Value)
+	}
+}
+
+// On the generated feed, the first alert comes at once.
+func TestBreakoutsOnAClusterWithTheURLInItsEnvironment(t *testing.T) {
+	t.Parallel()
+	url, next := breakoutHook(t)
+	environment := fmt.Sprintf("topology.environment: {SECRET_HOOK: %q, HOOK_SECRET: %q}", url, breakoutSecret)
+	c := clustertest.Dev(t, testenv.Build(t, "cmd/gust"), environment)
+	c.Gust("submit", "trending", "--", "--alert", "env:SECRET_HOOK secret-env=HOOK_SECRET", "--stories=false", "--parallelism", "1")
+	alert := next()
+	close(alert.answer)
+	if !alert.Generated || !strings.Contains(alert.Link, "/apps/trending/?") {
+		t.Errorf("got %+v", alert)
+	}
+	c.Await("the status", func(context.Context) error {
+		if status := c.Call("trending.status", ""); strings.Contains(status, `"sent":0`) {
+			return errors.New(status)
+		}
+		return nil
+	})
+	if listed := c.Gust("describe", "trending", "--json"); strings.Contains(listed, "T0PSECRET") || strings.Contains(listed, breakoutSecret) {
+		t.Errorf("a secret is listed: %s", listed)
+	}
+}
