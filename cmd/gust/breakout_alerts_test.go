@@ -11,10 +11,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -48,8 +50,8 @@ func readBreakout(body []byte, header func(string) string) (breakoutAlert, error
 	return decoded.Alert, err
 }
 
-// breakoutHook returns a webhook's URL, and a function that waits for its next request.
-func breakoutHook(t *testing.T) (string, func() breakoutAlert) {
+// breakoutHook returns a webhook's URL, and its requests.
+func breakoutHook(t *testing.T) (string, <-chan breakoutAlert) {
 	alerts := make(chan breakoutAlert, 100)
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body)
@@ -68,15 +70,17 @@ func breakoutHook(t *testing.T) (string, func() breakoutAlert) {
 		}
 	}))
 	t.Cleanup(server.Close)
-	return server.URL + "/T0PSECRET", func() breakoutAlert {
-		t.Helper()
-		select {
-		case alert := <-alerts:
-			return alert
-		case <-time.After(3 * time.Minute):
-			t.Fatal("no alert came")
-			return breakoutAlert{}
-		}
+	return server.URL + "/T0PSECRET", alerts
+}
+
+func nextBreakout(t *testing.T, alerts <-chan breakoutAlert) breakoutAlert {
+	t.Helper()
+	select {
+	case alert := <-alerts:
+		return alert
+	case <-time.After(3 * time.Minute):
+		t.Fatal("no alert came")
+		return breakoutAlert{}
 	}
 }
 
@@ -145,33 +149,26 @@ func (p *breakoutRun) awaitStatus(what string, holds func(trending.Status) bool)
 
 func TestABreakoutKeepsOneIDThroughKills(t *testing.T) {
 	t.Parallel()
-	url, next := breakoutHook(t)
+	url, alerts := breakoutHook(t)
 	r := newCrashRig(t, testenv.Build(t, "cmd/gust"))
 	r.feedEveryday()
 	p := r.serveAlerts("--alert", url)
 	p.awaitStatus("the watch", func(s trending.Status) bool { return s.Posts == 540 && s.Alerts.Paused == "" })
-	// What an alert rests on is committed before it is sent, and so is the start of the watch.
 	r.feedBreakout("first")
-	first := next()
+	first := nextBreakout(t, alerts)
 	if first.Topic != "first" || !strings.HasPrefix(first.Link, p.site+"?") {
 		t.Errorf("got %+v", first)
 	}
 	ids := map[string]string{first.ID: first.Topic}
-	accept := func(topic string) {
-		for {
-			alert := next()
-			ids[alert.ID] = alert.Topic
-			close(alert.answer)
-			if alert.Topic == topic {
-				return
-			}
-		}
+	accept := func(alert breakoutAlert) {
+		ids[alert.ID] = alert.Topic
+		close(alert.answer)
 	}
 
 	// It dies while the receiver has not answered, and then just after the answer.
 	p.kill()
 	p = r.serveAlerts("--alert", url)
-	accept("first")
+	accept(nextBreakout(t, alerts))
 	p.kill()
 
 	// It dies with a breakout's posts read, and then with its alert decided.
@@ -184,11 +181,15 @@ func TestABreakoutKeepsOneIDThroughKills(t *testing.T) {
 	p.kill()
 
 	p = r.serveAlerts("--alert", url)
-	accept("second")
-	if len(ids) != 2 {
+	p.awaitStatus("both alerts", func(s trending.Status) bool {
+		for len(alerts) > 0 {
+			accept(<-alerts)
+		}
+		return s.Alerts.Sent >= 2 && s.Alerts.Waiting == 0 && s.Alerts.Paused == ""
+	})
+	if topics := slices.Sorted(maps.Values(ids)); !slices.Equal(topics, []string{"first", "second"}) {
 		t.Errorf("two breakouts gave the ids %v", ids)
 	}
-	p.awaitStatus("two alerts in all", func(s trending.Status) bool { return s.Alerts.Sent+s.Alerts.Waiting == 2 && s.Alerts.Paused == "" })
 }
 
 func TestBreakoutsGoToKafka(t *testing.T) {
@@ -224,11 +225,11 @@ func TestBreakoutsGoToKafka(t *testing.T) {
 // On the generated feed, the first alert comes at once.
 func TestBreakoutsOnAClusterWithTheURLInItsEnvironment(t *testing.T) {
 	t.Parallel()
-	url, next := breakoutHook(t)
+	url, alerts := breakoutHook(t)
 	environment := fmt.Sprintf("topology.environment: {SECRET_HOOK: %q, HOOK_SECRET: %q}", url, breakoutSecret)
 	c := clustertest.Dev(t, testenv.Build(t, "cmd/gust"), environment)
 	c.Gust("submit", "trending", "--", "--alert", "env:SECRET_HOOK secret-env=HOOK_SECRET", "--stories=false", "--parallelism", "1")
-	alert := next()
+	alert := nextBreakout(t, alerts)
 	close(alert.answer)
 	if !alert.Generated || !strings.Contains(alert.Link, "/apps/trending/?") {
 		t.Errorf("got %+v", alert)

@@ -18,7 +18,7 @@ const (
 // An identity recognises an event, by hashes alone. Each list has the newest last.
 type identity struct {
 	Marks []uint64 `json:"marks,omitempty"` // of a story's ids and sample posts; empty for a tag alone
-	Terms []uint64 `json:"terms,omitempty"` // the last is the strongest
+	Terms []uint64 `json:"terms,omitempty"`
 	Tags  []uint64 `json:"tags,omitempty"`
 }
 
@@ -49,14 +49,7 @@ func (id identity) continues(known identity) bool {
 	if len(id.Marks) == 0 || len(known.Marks) == 0 {
 		return shared(id.Tags, known.Tags) > 0
 	}
-	if shared(id.Marks, known.Marks) > 0 {
-		return true
-	}
-	terms := shared(id.Terms, known.Terms)
-	if terms == 1 && id.Terms[len(id.Terms)-1] != known.Terms[len(known.Terms)-1] {
-		return false // a new event may begin as only "flooding", which an earlier one had among its lesser terms
-	}
-	return 2*terms > len(id.Terms)
+	return shared(id.Marks, known.Marks) > 0 || 2*shared(id.Terms, known.Terms) > len(id.Terms)
 }
 
 // A breakout is an event that has alerted, or that was too old to.
@@ -83,16 +76,21 @@ func (m memory) observe(now time.Time, all []*sighting, rs rules) (_ memory, new
 	m.Looked, m.Behind = now.UTC().Truncate(time.Minute), false
 	all = slices.DeleteFunc(slices.Clone(all), func(s *sighting) bool { return !rs.sustained(s) })
 	for _, g := range groupsOf(all) {
-		id, known := g.identity(), false
+		id, known, first := g.identity(), false, slices.IndexFunc(g, rs.met)
+		learned := id
+		if first < 0 {
+			// A fading story takes in the first posts of the next event of its kind. Those must not come to stand for it.
+			learned = identity{Tags: id.Tags}
+		}
 		for i, b := range m.Breakouts {
 			// After a merge there are several. All go on, in case the story splits again.
 			if id.continues(b.identity) {
-				m.Breakouts[i], known = breakout{b.plus(id), m.Looked}, true
+				m.Breakouts[i], known = breakout{b.plus(learned), m.Looked}, true
 			}
 		}
 		// A breakout that cannot be remembered must wait for room, or it would alert at each look.
-		if i := slices.IndexFunc(g, rs.met); i >= 0 && !known && len(m.Breakouts) < maxBreakouts {
-			m.Breakouts, news = append(m.Breakouts, breakout{id, m.Looked}), append(news, g[i])
+		if first >= 0 && !known && len(m.Breakouts) < maxBreakouts {
+			m.Breakouts, news = append(m.Breakouts, breakout{id, m.Looked}), append(news, g[first])
 		}
 	}
 	return m, news

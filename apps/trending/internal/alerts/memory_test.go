@@ -55,7 +55,7 @@ func TestOneBreakoutIsOneAlert(t *testing.T) {
 		{"a merge and a later split", "s1 8 a | s2 8 b; s1 9 a,b =p; s1 9 a,b; s1 9 a,b; s1 9 a,b; s1 8 a | s2 8 b", "0:s1 0:s2"},
 		{"two events of one kind", "s1 8 typhoon,yolanda; s1 8 typhoon,yolanda | s2 8 typhoon,bopha", "0:s1 1:s2"},
 		{"a new id with only the strongest term", "s1 8 a,b,c; s2 8 a", "0:s1"},
-		{"a new event that begins as a lesser term", "s1 8 queensland,flooding; s2 5 flooding; s2 8 alberta,flooding", "0:s1 2:s2"},
+		{"a new event that begins as a lesser term", "s1 8 queensland,flooding; s2 5 flooding =p; s2 8 alberta,flooding =p", "0:s1 2:s2"},
 		{"a story and its tag at once", "s1 8 a #x | #x 9; #x 9", "0:s1"},
 		{"the tag first", "#x 9; s1 8 a #x | #x 9; s1 8 a", "0:x"},
 		{"the story first", "s1 8 a; s1 8 a,#x | #x 9", "0:s1"},

@@ -77,7 +77,7 @@ func (l list) ofStories(answer api.Stories) (found []*sighting) {
 		if len(story.Samples) > 0 {
 			s.sample = &story.Samples[0]
 		}
-		for _, term := range slices.Backward(story.Terms) {
+		for _, term := range story.Terms {
 			term = words.Fold(strings.TrimPrefix(term, "#"))
 			s.terms, s.identity.Terms = append(s.terms, term), append(s.identity.Terms, hash("term", term))
 		}
