@@ -66,7 +66,8 @@ func run(path string) error {
 	}
 	for _, e := range tally.Best(entries, 10) {
 		c := all[e.Topic]
-		answer.Topics = append(answer.Topics, api.Topic{Topic: e.Topic, Posts: c.posts, Authors: min(c.posts, c.authors.Count())})
+		authors := min(c.posts, c.authors.Count())
+		answer.Topics = append(answer.Topics, api.Topic{Topic: e.Topic, Posts: c.posts, Authors: authors, Estimated: authors > distinct.Exact})
 	}
 	return json.NewEncoder(os.Stdout).Encode(answer)
 }
