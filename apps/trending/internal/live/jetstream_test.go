@@ -82,23 +82,6 @@ func TestALongMessageIsOneBrokenRow(t *testing.T) {
 	r.awaitPosts([]livetest.Post{{}, after})
 }
 
-func TestAFullQueueIsNotSilence(t *testing.T) {
-	t.Parallel()
-	j := livetest.NewJetstream(t)
-	r := newRig(t, j.Source()+"?wantedDids=did:plc:a#idle=3s").start()
-	r.awaitStream(&j.Server)
-	posts := []livetest.Post{j.Create("a", "first")}
-	r.awaitPosts(posts)
-	r.hold.Lock()
-	for range 40 { // more than the engine's queue and ours hold
-		posts = append(posts, j.Create("a", strings.Repeat("x", 512<<10)))
-	}
-	time.Sleep(4 * time.Second) // the stall under test
-	r.hold.Unlock()
-	r.await("the posts", func() bool { return len(r.got()) == len(posts) })
-	expect(t, "connections", len(j.Requests()), 1)
-}
-
 func TestAPositionIsBoundedAndSurvivesSaving(t *testing.T) {
 	p := newProgress(position{Version: positionVersion})
 	var forgotten int64

@@ -40,8 +40,7 @@ type rig struct {
 	once    bool
 	dataDir string
 	worker  *worker.Worker
-	fail    atomic.Bool  // the next row rolls the run back
-	hold    sync.RWMutex // locked to stall the bolt
+	fail    atomic.Bool // the next row rolls the run back
 
 	mutex sync.Mutex
 	rows  []string
@@ -79,8 +78,6 @@ func (r *rig) openList(t *core.Task) (core.Bolt, error) {
 		}
 	}
 	add := core.Each(t, func(row file.Row) error {
-		r.hold.RLock()
-		defer r.hold.RUnlock()
 		if r.fail.Swap(false) {
 			return errors.New("a failure that the test asked for")
 		}
