@@ -28,6 +28,7 @@ type trendingRun struct {
 	request trending.Request
 	json    bool
 	stories bool
+	report  reportFlags
 	app     *trending.App
 	page    *dashboardFlags
 }
@@ -44,17 +45,20 @@ URL of a live feed: Bluesky's Jetstream, Mastodon, server-sent events or JSON Li
 With none, it runs on a generated feed. A file is a platform's export, or any JSON,
 CSV, TSV, .xlsx or Parquet; it may be packed with gzip, zstd or zip.
 With --once it prints the ranking, or with --stories the stories, and ends.
-Otherwise it keeps serving both.
+With --report too, it writes what happened when, as a page or as data.
+Otherwise it keeps serving.
 Posting and moderation ask for a token: $GUST_TOKEN, or a random one that is printed.`,
 		Example: `  gust trending --once
   gust trending posts.csv.gz --once --stories --window 15m
   gust trending posts.csv.gz --once --by rising --window 1h
+  gust trending posts.csv.gz --once --report out.html
   gust trending kafka://127.0.0.1:9092/posts --data-dir state
   gust submit trending -- kafka://127.0.0.1:9092/posts`,
 		RunE: r.run,
 	}
 	cmd.Flags().SortFlags = false
 	r.addAnswerFlags(cmd.Flags())
+	r.report.add(cmd.Flags())
 	addTrendingFlags(cmd.Flags(), &r.config)
 	r.page = newDashboardFlags(cmd)
 	return cmd
@@ -86,6 +90,9 @@ func (r *trendingRun) prepare(cmd *cobra.Command, sources []string) (err error) 
 	if err := r.complete(cmd, sources); err != nil {
 		return err
 	}
+	if err := r.completeReport(cmd); err != nil {
+		return err
+	}
 	given := os.Getenv("GUST_TOKEN")
 	r.config.Token = cmp.Or(given, rand.Text())
 	if r.app, err = trending.New(cmd.Context(), r.config); err != nil {
@@ -109,6 +116,11 @@ func (r *trendingRun) prepare(cmd *cobra.Command, sources []string) (err error) 
 }
 
 func (r *trendingRun) check() error {
+	if r.report.wanted() {
+		if err := r.app.PrepareReport(r.report.request); err != nil {
+			return err
+		}
+	}
 	if r.printsStories() {
 		return r.app.CheckStories(r.storiesRequest())
 	}
@@ -195,6 +207,12 @@ func (r *trendingRun) print(cmd *cobra.Command, running *launch.Running) error {
 	say(cmd.ErrOrStderr(), losses...)
 	if failure != nil && status.Posts == 0 {
 		return failure
+	}
+	if r.report.wanted() {
+		// The report takes the table's place. JSON is still printed for a program that asks for it.
+		if err := r.writeReports(cmd, running); err != nil || !r.json {
+			return cmp.Or(err, failure)
+		}
 	}
 	answer, table, err := r.ask(cmd.Context(), running)
 	if err != nil {

@@ -9,8 +9,18 @@ import (
 	"golang.org/x/term"
 )
 
-// showProgress draws a bar on a terminal, until stop takes it away. Short work gets none.
+// showProgress shows how many bytes have been read.
 func showProgress(progress func() (done, total int64)) (stop func()) {
+	return showBar(progress, progressbar.OptionShowBytes(true))
+}
+
+// showSteps shows how many steps of some work are done.
+func showSteps(work string, progress func() (done, total int64)) (stop func()) {
+	return showBar(progress, progressbar.OptionSetDescription(work))
+}
+
+// showBar draws a bar on a terminal, until stop takes it away. Short work gets none.
+func showBar(progress func() (done, total int64), label progressbar.Option) (stop func()) {
 	if !term.IsTerminal(int(os.Stderr.Fd())) {
 		return func() {}
 	}
@@ -29,8 +39,9 @@ func showProgress(progress func() (done, total int64)) (stop func()) {
 			}
 			if done, total := progress(); done < total {
 				if bar == nil {
-					bar = progressbar.NewOptions64(total, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionShowBytes(true))
+					bar = progressbar.NewOptions64(total, progressbar.OptionSetWriter(os.Stderr), label)
 				}
+				bar.ChangeMax64(total)
 				_ = bar.Set64(done)
 			}
 		}

@@ -6,6 +6,9 @@ package history
 
 import (
 	"context"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/gust-stream/gust/apps/trending/internal/api"
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
@@ -50,15 +53,28 @@ type Row struct {
 	Terms, Samples []uint64
 }
 
-// Work works out every list of a plan, and remembers none. It calls progress after each.
+// Work works out every list of a plan, and remembers none. After each it calls
+// progress, from any goroutine.
 func (p *Plan) Work(ctx context.Context, progress func()) ([]api.HistoryEntry, error) {
+	// A list reuses work from the one before it, so each goroutine takes a run of them.
+	const run, mostGoroutines = 24, 4
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(1) // a task remembers only one window of topics
+	if p.By == ByStories {
+		group.SetLimit(min(runtime.GOMAXPROCS(0), mostGoroutines))
+	}
 	lists := make([][]Row, len(p.slots))
-	for i, s := range p.slots {
-		var err error
-		if lists[i], err = p.source.List(ctx, s.end); err != nil {
-			return nil, err
-		}
-		progress()
+	for first := 0; first < len(lists); first += run {
+		group.Go(func() (err error) {
+			for i := first; i < min(first+run, len(lists)) && err == nil; i++ {
+				lists[i], err = p.source.List(ctx, p.slots[i].end)
+				progress()
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
 	}
 	return p.entries(lists), nil
 }

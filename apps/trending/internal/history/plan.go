@@ -1,7 +1,6 @@
 package history
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -19,8 +18,6 @@ const (
 	affordablePosts = 25_000_000
 	// listsInWindow is how many lists end within one window, at the shortest default step.
 	listsInWindow = 12
-	// queryPieces bounds the reply to one query for volumes.
-	queryPieces = 4096
 )
 
 // A Query asks for a history.
@@ -189,63 +186,4 @@ func (p *Plan) ends(ctx context.Context, step int64) (c curve, ends []int64, err
 		}
 	}
 	return c, ends, nil
-}
-
-// A curve is the pieces of a span that are not empty.
-type curve struct {
-	span   tally.Span
-	step   int64
-	starts []int64
-	totals []Volume // up to the end of each piece
-	full   int      // pieces with at least MinPosts
-}
-
-// sum returns the volume of the pieces that have a minute of a span.
-func (c *curve) sum(span tally.Span) Volume {
-	before := func(minute int64) Volume {
-		if n, _ := slices.BinarySearchFunc(c.starts, minute, cmp.Compare); n > 0 {
-			return c.totals[n-1]
-		}
-		return Volume{}
-	}
-	return before(span.To).minus(before(tally.Floor(span.From, c.step)))
-}
-
-const noLimit = 1<<31 - 1
-
-// curve reads a span's curve. It may stop when more than most pieces are full.
-func (p *Plan) curve(ctx context.Context, span tally.Span, step int64, most int) (curve, error) {
-	c := curve{span: span, step: step}
-	err := p.extend(ctx, &c, span, most)
-	return c, err
-}
-
-// extend appends a span to a curve. A long span is read in longer pieces first, so
-// that its empty parts cost nothing.
-func (p *Plan) extend(ctx context.Context, c *curve, span tally.Span, most int) error {
-	if span.Len() == 0 {
-		return nil
-	}
-	step := c.step
-	for span.Len() > step*queryPieces {
-		step *= queryPieces
-	}
-	volumes, err := p.source.Volumes(ctx, span, step)
-	for i := 0; i < len(volumes) && err == nil && c.full <= most; i++ {
-		start, v := tally.Floor(span.From, step)+int64(i)*step, volumes[i]
-		switch {
-		case v == Volume{}:
-		case step > c.step:
-			err = p.extend(ctx, c, tally.Span{From: max(start, span.From), To: min(start+step, span.To)}, most)
-		default:
-			if v.Posts >= p.MinPosts {
-				c.full++
-			}
-			if len(c.totals) > 0 {
-				v = v.plus(c.totals[len(c.totals)-1])
-			}
-			c.starts, c.totals = append(c.starts, start), append(c.totals, v)
-		}
-	}
-	return err
 }
