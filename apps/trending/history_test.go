@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gust-stream/gust/apps/trending/internal/api"
+	"github.com/gust-stream/gust/internal/workertest"
 )
 
 // history asks until nothing is pending.
@@ -22,9 +23,16 @@ func (r *run) history(args string) (h api.History) {
 	return h
 }
 
+// englishTown has some hours of everyday talk, none of it in Chinese characters.
+func englishTown(hours int) *town {
+	w := newTown(5, hours, 120)
+	w.posts = slices.DeleteFunc(w.posts, func(p post) bool { return p.Text[0] >= 0x80 })
+	return w
+}
+
 // eventfulTown has two events, and a tag that rises twice.
 func eventfulTown() []post {
-	w := newTown(5, 9, 100).event(245, 280, 40, crash...).event(260, 330, 30, bridge...)
+	w := englishTown(9).event(245, 280, 40, crash...).event(260, 330, 30, bridge...)
 	for _, minute := range []int{200, 420} {
 		w.posts = append(w.posts, crowd(minute, 15, fmt.Sprint("fan", minute), "#Encore")...)
 	}
@@ -87,7 +95,7 @@ func historyTitles(h api.History) string {
 func TestHistoryEqualsItsLists(t *testing.T) {
 	t.Parallel()
 	r := serve(t, Config{Parallelism: 2}, eventfulTown(), "")
-	h := expectPlainHistory(r, 10, `"span": "6h", "step": "15m"`)
+	h := expectPlainHistory(r, 10, `"span": "3h", "at": "2024-05-01T06:45:00Z", "step": "15m"`)
 	expect(t, "by", h.By, "stories")
 	for _, name := range []string{"Glasgow", "Elkhorn"} {
 		expect(t, "entries about "+name, strings.Count(historyTitles(h), name), 1)
@@ -158,4 +166,21 @@ func TestHistoryRefusals(t *testing.T) {
 	expect(t, "by, with stories off", r.history(`{}`).By, "rising")
 	h := call[api.History](r, "history", `{"by": "posts", "span": "all", "n": 100}`)
 	expect(t, "a default step within the limit", fmt.Sprint(h.Step, h.Lists, h.Notes[0].Code), fmt.Sprint(3*3600, 350, api.NoteLongStep))
+}
+
+func TestWorkersTellTheSameHistory(t *testing.T) {
+	t.Parallel()
+	const args = `{"span": "2h", "at": "2024-05-01T06:00:00Z", "step": "30m"}`
+	posts := eventfulTown()
+	want := serve(t, Config{Parallelism: 1}, posts, "").history(args)
+	expect(t, "there are stories", len(want.Entries) >= 2, true)
+	r := &run{t: t, server: newServer(t)}
+	cluster := workertest.Start(t, 2, r.asWorker(submit(t, Config{Name: "news", Sources: sourceOf(t, posts), Token: "secret"})))
+	agrees := func() bool {
+		answer, err := r.server.Call(t.Context(), "news.history", args)
+		return err == nil && answer.Result == asJSON(want)
+	}
+	r.await("two workers", agrees)
+	cluster.Restart(1)
+	r.await("a restarted worker", agrees)
 }

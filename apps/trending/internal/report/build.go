@@ -353,7 +353,8 @@ func varied(posts []api.Post) []api.Post {
 	for _, reposts := range [...]bool{false, true} {
 		for _, p := range posts {
 			alike := func(q api.Post) bool {
-				return p.Author != "" && p.Author == q.Author || strings.Contains(p.Text, q.Text[:min(len(q.Text), opening)])
+				copied := p.Text == q.Text || len(q.Text) >= opening && strings.Contains(p.Text, q.Text[:opening])
+				return copied || p.Author != "" && p.Author == q.Author
 			}
 			if p.Repost == reposts && len(picked) < samplePosts && !slices.ContainsFunc(picked, alike) {
 				picked = append(picked, p)

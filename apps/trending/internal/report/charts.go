@@ -226,7 +226,7 @@ func (a axis) ticks(zone *time.Location, w wording) (ticks []tick) {
 	for _, p := range a.parts {
 		before := len(ticks)
 		for minute := tally.Ceil(p.From, scan); minute < p.To && !p.lull; minute += scan {
-			if t := local(minute); period(t, unit) != period(local(minute-1), unit) && p.Left+p.Width-a.at(t) >= nearest/2 {
+			if t := local(minute); opens(t, unit) && p.Left+p.Width-a.at(t) >= nearest/2 {
 				add(t)
 			}
 		}
@@ -247,6 +247,11 @@ func tickUnit(least int64) int64 {
 		}
 	}
 	return tally.Ceil(least, 12*month)
+}
+
+// opens reports whether a minute is the first of a unit. An hour that the clocks repeat opens twice.
+func opens(t time.Time, unit int64) bool {
+	return period(t, unit) != period(t.Add(-time.Minute), unit) || unit <= tally.Hour && t.Minute() == 0
 }
 
 // period numbers the units of a zone's own clock and calendar.
