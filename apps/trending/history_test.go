@@ -23,16 +23,9 @@ func (r *run) history(args string) (h api.History) {
 	return h
 }
 
-// englishTown has some hours of everyday talk, none of it in Chinese characters.
-func englishTown(hours int) *town {
-	w := newTown(5, hours, 120)
-	w.posts = slices.DeleteFunc(w.posts, func(p post) bool { return p.Text[0] >= 0x80 })
-	return w
-}
-
 // eventfulTown has two events, and a tag that rises twice.
 func eventfulTown() []post {
-	w := englishTown(9).event(245, 280, 40, crash...).event(260, 330, 30, bridge...)
+	w := newTown(5, 9, 100).event(245, 280, 40, crash...).event(260, 330, 30, bridge...)
 	for _, minute := range []int{200, 420} {
 		w.posts = append(w.posts, crowd(minute, 15, fmt.Sprint("fan", minute), "#Encore")...)
 	}
@@ -130,6 +123,19 @@ func TestHistoryFollowsModeratorsAndLatePosts(t *testing.T) {
 
 	call[api.Receipt](r, "trending.post", fmt.Sprintf(`{"token": "secret", "lines": %q}`, lines(crowd(130, 20, "late", "#Latecomer"))))
 	expect(t, "late posts", strings.Contains(historyTitles(expectPlainHistory(r, 5, tags)), "Latecomer"), true)
+	call[struct{}](r, "trending.moderate", `{"token": "secret", "erase": {"texts": ["#Latecomer"]}}`)
+	expect(t, "erased posts", strings.Contains(historyTitles(call[api.History](r, "history", `{"n": 5, `+tags+`}`)), "Latecomer"), false)
+}
+
+func TestHistoryAndReportOfASegment(t *testing.T) {
+	t.Parallel()
+	// The helpers' posts have no other field to part them by.
+	posts := slices.Concat(crowd(5, 3, "a", "#kites"), crowd(70, 1, "a", "#tea"), crowd(72, 4, "b", "#rain"))
+	config := Config{SegmentFields: []string{"author"}, Parallelism: 2}
+	h := expectPlainHistory(serve(t, config, posts, ""), 5, `"by": "posts", "span": "all", "step": "20m", "segment": "author:A0"`)
+	expect(t, "history", historyTitles(h), "kites | tea")
+	w := reportOf(t, config, posts, ReportRequest{By: "posts", Segment: "author:a0"})
+	expect(t, "report", fmt.Sprintln(w.Posts, len(w.rows), w.rows[0]["posts"], w.rows[1]["id"]), "2 2 1 tea\n")
 }
 
 func TestHistoryOfSparseYears(t *testing.T) {

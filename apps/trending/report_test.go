@@ -21,9 +21,10 @@ import (
 // A written report is its three forms, read back.
 type writtenReport struct {
 	Report
-	json, html string
-	rows       []map[string]string
-	nodes      []*html.Node
+	json, html  string
+	ownLanguage string // the page, when no language is given
+	rows        []map[string]string
+	nodes       []*html.Node
 }
 
 func reportOf(t *testing.T, config Config, posts []post, request ReportRequest) (w writtenReport) {
@@ -42,7 +43,8 @@ func reportOf(t *testing.T, config Config, posts []post, request ReportRequest) 
 		}
 		return b.String()
 	}
-	w.json, w.html = text(made.WriteJSON), text(func(to io.Writer) error { return made.WriteHTML(to, "") })
+	w.json, w.html = text(made.WriteJSON), text(func(to io.Writer) error { return made.WriteHTML(to, "en") })
+	w.ownLanguage = text(func(to io.Writer) error { return made.WriteHTML(to, "") })
 	table, tableErr := csv.NewReader(strings.NewReader(strings.TrimPrefix(text(made.WriteCSV), "\ufeff"))).ReadAll()
 	root, pageErr := html.Parse(strings.NewReader(w.html))
 	if err := json.Unmarshal([]byte(w.json), &w.Report); err != nil || tableErr != nil || pageErr != nil {
@@ -56,7 +58,7 @@ func reportOf(t *testing.T, config Config, posts []post, request ReportRequest) 
 		w.rows = append(w.rows, row)
 	}
 	w.nodes = slices.Collect(root.Descendants())
-	if wrong := regexp.MustCompile(`%!|ZgotmplZ|NaN|Inf\b`).FindString(w.html); wrong != "" {
+	if wrong := regexp.MustCompile(`%!|ZgotmplZ|NaN|Inf\b`).FindString(w.html + w.ownLanguage); wrong != "" {
 		t.Errorf("the page has %s", wrong)
 	}
 	return w
@@ -78,7 +80,7 @@ func (w *writtenReport) card(id string) (text string) {
 
 func TestTheReportsFormsAgreeWithThePosts(t *testing.T) {
 	t.Parallel()
-	posts := englishTown(3).event(125, 160, 24, crash...).event(140, 175, 18, bridge...).posts
+	posts := newTown(5, 4, 100).event(125, 160, 40, crash...).event(140, 200, 30, bridge...).posts
 	posts = slices.Concat(posts, crowd(100, 15, "fan", "#Encore"), crowd(-200_000, 1, "early", "a straggler"))
 	config, request := Config{Stories: new(true), TZ: "+05:30", Parallelism: 1}, ReportRequest{Window: "1h"}
 	w := reportOf(t, config, posts, request)
@@ -146,7 +148,7 @@ func TestAReportKeepsPostsAsText(t *testing.T) {
 
 func TestAReportMarksEstimates(t *testing.T) {
 	t.Parallel()
-	posts := englishTown(2).event(115, 120, 600, crash...).posts
+	posts := newTown(5, 2, 40).event(115, 120, 600, crash...).posts
 	w := reportOf(t, Config{Stories: new(true)}, posts, ReportRequest{Window: "1h"})
 	var most int64
 	for i, e := range w.Stories.Entries {
@@ -168,7 +170,7 @@ func TestAReportCrossesAChangeOfTheClocks(t *testing.T) {
 		expect(t, "in JSON", strings.Contains(w.json, `"began":"2024-11-03T`+want[0]), true)
 		expect(t, want[1]+" is on the page", strings.Contains(w.card(fmt.Sprint("posts-", i+1)), want[1]), true)
 	}
-	expect(t, "the page is in the posts' language", strings.Contains(w.html, "<h1>2024年11月3日</h1>"), true)
+	expect(t, "the page is in the posts' language", strings.Contains(w.ownLanguage, "<h1>2024年11月3日</h1>"), true)
 }
 
 func TestAReportOfLittle(t *testing.T) {

@@ -16,6 +16,9 @@ const (
 	maxRows  = 50_000
 	// A default step is made shorter while the lists hold no more than affordablePosts.
 	affordablePosts = 25_000_000
+	// Finding stories costs most for a window's first closePosts, since it samples beyond
+	// them. So the lists also hold no more than affordableClose of those.
+	closePosts, affordableClose = 10_000, 1_000_000
 	// listsInWindow is how many lists end within one window, at the shortest default step.
 	listsInWindow = 12
 )
@@ -147,11 +150,12 @@ func (p *Plan) defaultStep(ctx context.Context) (int64, error) {
 		if err != nil {
 			return 0, err
 		}
-		var posts int64
+		var posts, closely int64
 		for _, end := range ends {
-			posts += c.sum(tally.Span{From: end - p.Window, To: end}).Posts
+			n := c.sum(tally.Span{From: end - p.Window, To: end}).Posts
+			posts, closely = posts+n, closely+min(n, closePosts)
 		}
-		if len(ends) > min(p.Lists, p.limit()) || posts > affordablePosts {
+		if len(ends) > min(p.Lists, p.limit()) || posts > affordablePosts || p.By == ByStories && closely > affordableClose {
 			break
 		}
 	}
