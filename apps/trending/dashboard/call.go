@@ -35,7 +35,7 @@ func call[T any](ctx context.Context, caller drpc.Caller, function string, args 
 }
 
 // blamed finds the key with which the functions begin a complaint about it.
-var blamed = regexp.MustCompile(`^(n|by|window|at|step|search|topic|id|token|hide|unhide|mute|unmute)\b`)
+var blamed = regexp.MustCompile(`^(n|by|window|at|step|span|search|segment|busiest|before|topic|id|token|hide|unhide|mute|unmute|remove|restore|erase)\b`)
 
 // refusal puts a failed call in HTTP's terms.
 func refusal(err error) error {

@@ -38,11 +38,15 @@ func New(caller drpc.Caller) http.Handler {
 	mux.Handle("GET /api/trending", web.JSON(d.trending))
 	mux.Handle("GET /api/trending.csv", web.Handler(d.export))
 	mux.Handle("GET /api/topics/{topic...}", web.JSON(d.topic))
+	mux.Handle("GET /api/history", web.JSON(d.history))
+	mux.Handle("GET /api/history.csv", web.Handler(d.exportHistory))
+	mux.Handle("GET /api/segments", web.JSON(d.segments))
 	mux.Handle("GET /api/timeline", web.JSON(d.timeline))
 	mux.Handle("GET /api/status", web.JSON(d.status))
 	mux.Handle("GET /api/events", web.Handler(d.events))
 	mux.Handle("GET /api/moderation", web.JSON(d.moderation))
 	mux.Handle("POST /api/moderation", web.JSON(d.moderate))
+	mux.Handle("GET /api/audit", web.JSON(d.audit))
 	mux.Handle("POST /api/posts", web.JSON(d.post))
 	return mux
 }
@@ -52,20 +56,36 @@ func New(caller drpc.Caller) http.Handler {
 func (d *dashboard) trending(r *http.Request) (json.RawMessage, error) {
 	q := readQuery(r)
 	request := q.ranking()
-	request.Details = q.flag("details")
+	request.Details = q.flag("details", false)
 	return read[json.RawMessage](d, q, api.FuncTrending, request)
+}
+
+func (d *dashboard) stories(r *http.Request) (json.RawMessage, error) {
+	q := readQuery(r)
+	return read[json.RawMessage](d, q, api.FuncStories, q.stories())
+}
+
+func (d *dashboard) story(r *http.Request) (json.RawMessage, error) {
+	q := readQuery(r)
+	return read[json.RawMessage](d, q, api.FuncStory, q.story(q.checked("id", r.PathValue("id"))))
 }
 
 func (d *dashboard) topic(r *http.Request) (json.RawMessage, error) {
 	q := readQuery(r)
-	return read[json.RawMessage](d, q, api.FuncTopic, api.TopicRequest{
-		Topic: q.checked("topic", r.PathValue("topic")), Window: q.text("window"), At: q.moment("at"), Step: q.text("step"), Details: true,
-	})
+	request := q.topic(q.checked("topic", r.PathValue("topic")))
+	request.Details = q.flag("details", true)
+	return read[json.RawMessage](d, q, api.FuncTopic, request)
 }
 
 func (d *dashboard) timeline(r *http.Request) (json.RawMessage, error) {
 	q := readQuery(r)
-	return read[json.RawMessage](d, q, api.FuncTimeline, api.TimelineRequest{Window: q.text("window"), At: q.moment("at"), Step: q.text("step")})
+	return read[json.RawMessage](d, q, api.FuncTimeline, api.TimelineRequest{
+		Window: q.text("window"), At: q.moment("at"), Step: q.text("step"), Segment: q.text("segment"), Busiest: q.text("busiest"),
+	})
+}
+
+func (d *dashboard) segments(r *http.Request) (json.RawMessage, error) {
+	return read[json.RawMessage](d, readQuery(r), api.FuncSegments, struct{}{})
 }
 
 func (d *dashboard) status(r *http.Request) (json.RawMessage, error) {
@@ -77,5 +97,5 @@ func read[T any](d *dashboard, q *query, function string, args any) (answer T, e
 	if err := q.finish(); err != nil {
 		return answer, err
 	}
-	return call[T](q.request.Context(), d.caller, function, args)
+	return ask[T](q.request.Context(), d, function, args)
 }

@@ -18,39 +18,47 @@ const (
 	pastRest     = time.Second            // one that ends at a given time
 	statusRest   = 500 * time.Millisecond
 	timelineRest = 2 * time.Second
+	historyRest  = time.Second
+	featuresRest = 5 * time.Second
 )
 
 // statusTimeout outlasts the two seconds in which a DRPC server names an unknown function.
 const statusTimeout = 3 * time.Second
 
-// maxStreamed is the most topics in a streamed ranking, all of which have details.
-const maxStreamed = 100
+// maxStreamed is the most topics in a streamed ranking.
+const maxStreamed = 1000
 
-// events streams what one view of the page shows: the status, the timeline, and
-// the view's own answer.
+// events streams what one view of the page shows: the status, the topology's
+// features, the timeline, and the view's own answer.
 func (d *dashboard) events(w http.ResponseWriter, r *http.Request) error {
 	q := readQuery(r)
 	view := d.viewFeed(q)
+	timeline := d.timelineFeed(api.TimelineRequest{Segment: q.text("segment"), Busiest: q.text("busiest")})
 	if err := q.finish(); err != nil {
 		return err
 	}
-	return d.hub.Serve(w, r, d.statusFeed(), d.feed("timeline", timelineRest, api.FuncTimeline, api.TimelineRequest{}), view)
+	return d.hub.Serve(w, r, d.statusFeed(), d.featuresFeed(), timeline, view)
 }
 
-// viewFeed follows one topic, one story, the stories of a window, or a ranking.
+// viewFeed follows one topic, one story, a list's history, the stories of a window, or a ranking.
 func (d *dashboard) viewFeed(q *query) web.Feed {
 	if topic := q.text("topic"); topic != "" {
-		request := api.TopicRequest{Topic: topic, Window: q.text("window"), At: q.moment("at"), Step: q.text("step"), Details: true}
-		return d.feed("topic", restFor(request.At), api.FuncTopic, request)
+		request := q.topic(topic)
+		request.Details = true
+		return d.feed(api.FuncTopic, restFor(request.At), request)
 	}
 	if id := q.text("story"); id != "" {
 		request := q.story(id)
-		return d.storiesFeed(api.FuncStory, request.At, request)
+		return d.feed(api.FuncStory, restFor(request.At), request)
+	}
+	if span := q.text("history"); span != "" {
+		return d.feed(api.FuncHistory, historyRest, q.history(span))
+	}
+	if strings.EqualFold(q.text("by"), "stories") {
+		request := q.stories()
+		return d.feed(api.FuncStories, restFor(request.At), request)
 	}
 	request := q.ranking()
-	if strings.EqualFold(request.By, "stories") {
-		return d.storiesFeed(api.FuncStories, request.At, api.StoriesRequest{N: request.N, Window: request.Window, At: request.At, Search: request.Search})
-	}
 	if request.N != nil && *request.N > maxStreamed {
 		q.blame("n", "a stream carries at most %d topics", maxStreamed)
 	}
@@ -69,10 +77,21 @@ func restFor(at string) time.Duration {
 	return pastRest
 }
 
-// feed relays a function's answers.
-func (d *dashboard) feed(event string, rest time.Duration, function string, args any) web.Feed {
-	return web.Feed{Event: event, Key: keyOf(args), Every: rest, Fetch: func(ctx context.Context) (any, error) {
-		return call[json.RawMessage](ctx, d.caller, function, args)
+// feed relays a function's answers. The event has the function's name.
+func (d *dashboard) feed(function string, rest time.Duration, args any) web.Feed {
+	return web.Feed{Event: function, Key: keyOf(args), Every: rest, Fetch: func(ctx context.Context) (any, error) {
+		return ask[json.RawMessage](ctx, d, function, args)
+	}}
+}
+
+// timelineFeed settles for the busiest clock hour, if the topology is too old to find another length.
+func (d *dashboard) timelineFeed(request api.TimelineRequest) web.Feed {
+	return web.Feed{Event: "timeline", Key: keyOf(request), Every: timelineRest, Fetch: func(ctx context.Context) (any, error) {
+		answer, err := call[json.RawMessage](ctx, d.caller, api.FuncTimeline, request)
+		if unknownArgument(err) == "busiest" {
+			return call[json.RawMessage](ctx, d.caller, api.FuncTimeline, api.TimelineRequest{Segment: request.Segment})
+		}
+		return answer, err
 	}}
 }
 

@@ -19,15 +19,15 @@ func (d *dashboard) export(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	rows := [][]string{{"rank", "topic", "label", "posts", "authors", "observed", "expected", "score", "from", "to"}}
+	rows := [][]string{{"rank", "topic", "label", "posts", "authors", "observed", "expected", "score", "from", "to", "copies", "estimated"}}
 	for i, topic := range answer.Topics {
-		var observed, expected, score string
+		var observed, expected, score, copies string
 		if rise := topic.Rise; rise != nil {
-			observed, expected, score = fmt.Sprint(rise.Observed), decimal(rise.Expected), decimal(rise.Score)
+			observed, expected, score, copies = fmt.Sprint(rise.Observed), decimal(rise.Expected), decimal(rise.Score), decimal(rise.Copies)
 		}
 		rows = append(rows, []string{
 			fmt.Sprint(i + 1), asText(topic.Topic), asText(topic.Label), fmt.Sprint(topic.Posts), fmt.Sprint(topic.Authors),
-			observed, expected, score, answer.From.Format(time.RFC3339), answer.To.Format(time.RFC3339),
+			observed, expected, score, answer.From.Format(time.RFC3339), answer.To.Format(time.RFC3339), copies, strconv.FormatBool(topic.Estimated),
 		})
 	}
 	writeCSV(w, "trending", answer.To, rows)
@@ -37,11 +37,11 @@ func (d *dashboard) export(w http.ResponseWriter, r *http.Request) error {
 // exportStories answers with a window's stories as CSV.
 func (d *dashboard) exportStories(w http.ResponseWriter, r *http.Request) error {
 	q := readQuery(r)
-	answer, err := readStories[api.Stories](d, q, api.FuncStories, q.stories())
+	answer, err := read[api.Stories](d, q, api.FuncStories, q.stories())
 	if err != nil {
 		return err
 	}
-	rows := [][]string{{"rank", "id", "title", "terms", "tags", "posts", "authors", "copies", "score", "since", "sample", "from", "to"}}
+	rows := [][]string{{"rank", "id", "title", "terms", "tags", "posts", "authors", "copies", "score", "since", "sample", "from", "to", "estimated"}}
 	for i, story := range answer.Stories {
 		var tags []string
 		for _, tag := range story.Tags {
@@ -55,6 +55,7 @@ func (d *dashboard) exportStories(w http.ResponseWriter, r *http.Request) error 
 			fmt.Sprint(i + 1), asText(story.ID), asText(story.Title), asText(strings.Join(story.Terms, ", ")), asText(strings.Join(tags, ", ")),
 			fmt.Sprint(story.Posts), fmt.Sprint(story.Authors), decimal(story.Copies), decimal(story.Score),
 			story.Since.Format(time.RFC3339), asText(sample), answer.From.Format(time.RFC3339), answer.To.Format(time.RFC3339),
+			strconv.FormatBool(story.Estimated),
 		})
 	}
 	writeCSV(w, "stories", answer.To, rows)

@@ -62,7 +62,9 @@ func (q *query) finish() error {
 }
 
 func (q *query) text(name string) string {
-	q.known = append(q.known, name)
+	if !slices.Contains(q.known, name) {
+		q.known = append(q.known, name)
+	}
 	if len(q.values[name]) > 1 {
 		q.blame(name, "given more than once")
 	}
@@ -97,23 +99,38 @@ func (q *query) number(name string) *int {
 	return &n
 }
 
-func (q *query) flag(name string) bool {
+func (q *query) flag(name string, byDefault bool) bool {
 	text := q.text(name)
+	if text == "" {
+		return byDefault
+	}
 	on, err := strconv.ParseBool(text)
-	if err != nil && text != "" {
+	if err != nil {
 		q.blame(name, "want true or false, not %q", text)
 	}
 	return on
 }
 
 func (q *query) ranking() api.Request {
-	return api.Request{By: q.text("by"), Window: q.text("window"), N: q.number("n"), At: q.moment("at"), Search: q.text("search")}
+	return api.Request{
+		By: q.text("by"), Window: q.text("window"), N: q.number("n"), At: q.moment("at"), Search: q.text("search"), Segment: q.text("segment"),
+	}
+}
+
+func (q *query) topic(topic string) api.TopicRequest {
+	return api.TopicRequest{Topic: topic, Window: q.text("window"), At: q.moment("at"), Step: q.text("step"), Segment: q.text("segment")}
 }
 
 func (q *query) stories() api.StoriesRequest {
-	return api.StoriesRequest{Window: q.text("window"), N: q.number("n"), At: q.moment("at"), Search: q.text("search")}
+	return api.StoriesRequest{Window: q.text("window"), N: q.number("n"), At: q.moment("at"), Search: q.text("search"), Segment: q.text("segment")}
 }
 
 func (q *query) story(id string) api.StoryRequest {
-	return api.StoryRequest{ID: id, Window: q.text("window"), At: q.moment("at"), Step: q.text("step")}
+	return api.StoryRequest{ID: id, Window: q.text("window"), At: q.moment("at"), Step: q.text("step"), Segment: q.text("segment")}
+}
+
+func (q *query) history(span string) api.HistoryRequest {
+	return api.HistoryRequest{
+		Span: span, By: q.text("by"), At: q.moment("at"), Window: q.text("window"), Step: q.text("step"), N: q.number("n"), Segment: q.text("segment"),
+	}
 }

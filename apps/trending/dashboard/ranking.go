@@ -14,6 +14,7 @@ const (
 	// earlierLife bounds how long that ranking is reused, as late posts change it.
 	earlierLife = 10 * time.Second
 	// earlierDepth is how far down it a topic may have been, and still not be new.
+	// A longer list is compared with one of its own length.
 	earlierDepth = 100
 )
 
@@ -97,7 +98,13 @@ func (r *ranker) readEarlier(ctx context.Context, v version) error {
 	if v == r.earlier.version && time.Since(r.earlier.read) < earlierLife {
 		return nil
 	}
-	request := api.Request{N: new(earlierDepth), By: v.by, Window: r.request.Window, At: time.Unix(v.end, 0).UTC().Format(time.RFC3339)}
+	depth := earlierDepth
+	if r.request.N != nil {
+		depth = max(depth, *r.request.N)
+	}
+	request := api.Request{
+		N: &depth, By: v.by, Window: r.request.Window, At: time.Unix(v.end, 0).UTC().Format(time.RFC3339), Segment: r.request.Segment,
+	}
 	answer, err := call[api.Answer](ctx, r.d.caller, api.FuncTrending, request)
 	if err != nil {
 		return err

@@ -27,7 +27,20 @@ func (d *dashboard) moderation(r *http.Request) (json.RawMessage, error) {
 	return read[json.RawMessage](d, readQuery(r), api.FuncModeration, api.Credentials{Token: token})
 }
 
-// moderate applies a change, and answers with the lists as they then are.
+func (d *dashboard) audit(r *http.Request) (json.RawMessage, error) {
+	token, err := web.Token(r)
+	if err != nil {
+		return nil, err
+	}
+	q := readQuery(r)
+	request := api.AuditRequest{Token: token, N: q.number("n")}
+	if before := q.number("before"); before != nil {
+		request.Before = int64(*before)
+	}
+	return read[json.RawMessage](d, q, api.FuncAudit, request)
+}
+
+// moderate applies a change. It answers with the lists as they then are, and with the change's notes.
 func (d *dashboard) moderate(r *http.Request) (json.RawMessage, error) {
 	token, body, err := readWrite(r)
 	if err != nil {
@@ -43,12 +56,21 @@ func (d *dashboard) moderate(r *http.Request) (json.RawMessage, error) {
 		return nil, web.Errorf(http.StatusBadRequest, "the body must be one JSON object, but more follows it")
 	}
 	change.Token = token
-	if _, err := call[json.RawMessage](r.Context(), d.caller, api.FuncModerate, change); err != nil {
+	outcome, err := ask[api.Outcome](r.Context(), d, api.FuncModerate, change)
+	if err != nil {
 		return nil, err
 	}
 	d.changes.Add(1)
 	d.hub.Refresh()
-	return d.moderation(r)
+	if len(outcome.Notes) == 0 {
+		return d.moderation(r)
+	}
+	lists, err := call[api.Moderation](r.Context(), d.caller, api.FuncModeration, api.Credentials{Token: token})
+	if err != nil {
+		return nil, err
+	}
+	lists.Notes = append(lists.Notes, outcome.Notes...)
+	return json.Marshal(lists)
 }
 
 func (d *dashboard) post(r *http.Request) (json.RawMessage, error) {

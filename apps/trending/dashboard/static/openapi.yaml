@@ -5,7 +5,8 @@ info:
   description: |
     The HTTP API of `gust trending`. Times in answers are UTC, and windows are [from, to).
     An empty parameter is an absent one. A parameter that is unknown, repeated, malformed or
-    over 4,096 bytes is a 400 that names it. Answers may gain keys.
+    over 4,096 bytes is a 400 that names it. Answers may gain keys. A route or a parameter that a
+    topology of an older Gust lacks is a 400 that says so.
 servers:
   - url: .
 paths:
@@ -19,6 +20,7 @@ paths:
         - $ref: "#/components/parameters/shortN"
         - $ref: "#/components/parameters/at"
         - $ref: "#/components/parameters/storySearch"
+        - $ref: "#/components/parameters/segment"
       responses:
         "200":
           description: The stories, as the command line and DRPC give them.
@@ -33,11 +35,12 @@ paths:
         - $ref: "#/components/parameters/shortN"
         - $ref: "#/components/parameters/at"
         - $ref: "#/components/parameters/storySearch"
+        - $ref: "#/components/parameters/segment"
       responses:
         "200":
           description: |
             UTF-8 with a byte order mark. The columns are rank, id, title, terms, tags, posts, authors, copies, score,
-            since, sample, from and to. Text that a spreadsheet would run as a formula gains a leading apostrophe.
+            since, sample, from, to and estimated. Text that a spreadsheet would run as a formula gains a leading apostrophe.
           content: { text/csv: { schema: { type: string } } }
         default: { $ref: "#/components/responses/Error" }
   /api/stories/{id}:
@@ -55,6 +58,7 @@ paths:
           description: Where the window ends. Without it, a story that is over is shown at its own time.
           schema: { type: string }
         - $ref: "#/components/parameters/step"
+        - $ref: "#/components/parameters/segment"
       responses:
         "200":
           description: The story. One that is hidden, or is not in the window, is a 404.
@@ -70,6 +74,7 @@ paths:
         - $ref: "#/components/parameters/n"
         - $ref: "#/components/parameters/at"
         - $ref: "#/components/parameters/search"
+        - $ref: "#/components/parameters/segment"
         - name: details
           in: query
           description: Adds `spark` and `typical` to the first 100 topics.
@@ -89,11 +94,13 @@ paths:
         - $ref: "#/components/parameters/n"
         - $ref: "#/components/parameters/at"
         - $ref: "#/components/parameters/search"
+        - $ref: "#/components/parameters/segment"
       responses:
         "200":
           description: |
             UTF-8 with a byte order mark. The columns are rank, topic, label, posts, authors, observed, expected,
-            score, from and to. A topic that a spreadsheet would run as a formula gains a leading apostrophe.
+            score, from, to, copies and estimated. A topic that a spreadsheet would run as a formula gains a leading
+            apostrophe.
           content: { text/csv: { schema: { type: string } } }
         default: { $ref: "#/components/responses/Error" }
   /api/topics/{topic}:
@@ -109,10 +116,63 @@ paths:
         - $ref: "#/components/parameters/window"
         - $ref: "#/components/parameters/at"
         - $ref: "#/components/parameters/step"
+        - $ref: "#/components/parameters/segment"
+        - name: details
+          in: query
+          description: Adds each point's `expected`, and `recent`, `related`, `repeated` and `flood`.
+          schema: { type: boolean, default: true }
       responses:
         "200":
           description: The topic. One that is unknown or hidden has no posts.
           content: { application/json: { schema: { $ref: "#/components/schemas/Topic" } } }
+        default: { $ref: "#/components/responses/Error" }
+  /api/history:
+    get:
+      operationId: getHistory
+      summary: Everything that was on a list during a span
+      description: A long span takes time. Ask again until the answer has no `pending`.
+      parameters:
+        - $ref: "#/components/parameters/historyBy"
+        - $ref: "#/components/parameters/span"
+        - $ref: "#/components/parameters/at"
+        - $ref: "#/components/parameters/historyWindow"
+        - $ref: "#/components/parameters/historyStep"
+        - $ref: "#/components/parameters/shortN"
+        - $ref: "#/components/parameters/segment"
+      responses:
+        "200":
+          description: The history, as DRPC gives it.
+          content: { application/json: { schema: { $ref: "#/components/schemas/History" } } }
+        default: { $ref: "#/components/responses/Error" }
+  /api/history.csv:
+    get:
+      operationId: exportHistory
+      summary: The same history as CSV
+      description: Waits up to 30 seconds until no list is pending, and is then a 503. It is never incomplete.
+      parameters:
+        - $ref: "#/components/parameters/historyBy"
+        - $ref: "#/components/parameters/span"
+        - $ref: "#/components/parameters/at"
+        - $ref: "#/components/parameters/historyWindow"
+        - $ref: "#/components/parameters/historyStep"
+        - $ref: "#/components/parameters/shortN"
+        - $ref: "#/components/parameters/segment"
+      responses:
+        "200":
+          description: |
+            UTF-8 with a byte order mark. The columns are story, topic, title, entered, last, stayed_seconds, peak_rank,
+            peak_at, posts, authors, estimated and sample. Text that a spreadsheet would run as a formula gains a
+            leading apostrophe.
+          content: { text/csv: { schema: { type: string } } }
+        default: { $ref: "#/components/responses/Error" }
+  /api/segments:
+    get:
+      operationId: getSegments
+      summary: The values of each `--segment-field`
+      responses:
+        "200":
+          description: The fields and their values.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Segments" } } }
         default: { $ref: "#/components/responses/Error" }
   /api/timeline:
     get:
@@ -122,6 +182,8 @@ paths:
         - $ref: "#/components/parameters/window"
         - $ref: "#/components/parameters/at"
         - $ref: "#/components/parameters/step"
+        - $ref: "#/components/parameters/segment"
+        - $ref: "#/components/parameters/busiest"
       responses:
         "200":
           description: The timeline.
@@ -148,29 +210,40 @@ paths:
         | Event | Data |
         |---|---|
         | `status` | Status |
+        | `features` | Features |
         | `timeline` | Timeline, of the whole history |
-        | `ranking` | Ranking with details and movement, unless one of the next three is asked for. If nothing rises, it is by authors and its notes say why. |
+        | `ranking` | Ranking with details and movement, unless one of the next four is asked for. If nothing rises, it is by authors and its notes say why. |
         | `topic` | Topic, if `topic` is given |
         | `stories` | Stories, if `by` is `stories` |
         | `story` | StoryOverTime, if `story` is given |
+        | `history` | History, if `history` is given |
         | `ping` | `{}`, every five seconds |
       parameters:
         - name: by
           in: query
           schema: { type: string, enum: [posts, authors, rising, stories], default: posts }
         - $ref: "#/components/parameters/window"
-        - $ref: "#/components/parameters/shortN"
+        - name: "n"
+          in: query
+          description: At most 100 for stories and for a history.
+          schema: { type: integer, minimum: 1, maximum: 1000, default: 10 }
         - $ref: "#/components/parameters/at"
         - $ref: "#/components/parameters/search"
         - name: topic
           in: query
-          description: Follows this topic instead of a ranking. It goes with `window`, `at` and `step` only.
+          description: Follows this topic instead of a ranking. It does not go with `by`, `n` or `search`.
           schema: { type: string }
         - name: story
           in: query
-          description: Follows the story with this id. It goes with `window`, `at` and `step` only.
+          description: Follows the story with this id. It does not go with `by`, `n` or `search`.
           schema: { type: string }
+        - name: history
+          in: query
+          description: Follows the history of this span. The other parameters are then those of `/api/history`.
+          schema: { type: string }
+        - $ref: "#/components/parameters/busiest"
         - $ref: "#/components/parameters/step"
+        - $ref: "#/components/parameters/segment"
       responses:
         "200":
           description: The stream.
@@ -179,14 +252,14 @@ paths:
   /api/moderation:
     get:
       operationId: getModeration
-      summary: The hidden topics, the muted and removed authors, and the decisions about stories
+      summary: What is hidden, muted and removed, and the decisions about stories
       security: [{ token: [] }]
       responses:
         "200": { $ref: "#/components/responses/Moderation" }
         default: { $ref: "#/components/responses/Error" }
     post:
       operationId: moderate
-      summary: Hide topics, mute or remove authors, hide, retitle or join stories, or undo any of these
+      summary: Hide topics, mute authors, remove or erase posts, edit stories, or undo any of these but erasing
       description: Answers once the change is in a checkpoint. It is safe to send again.
       security: [{ token: [] }]
       requestBody:
@@ -194,6 +267,24 @@ paths:
         content: { application/json: { schema: { $ref: "#/components/schemas/Change" } } }
       responses:
         "200": { $ref: "#/components/responses/Moderation" }
+        default: { $ref: "#/components/responses/Error" }
+  /api/audit:
+    get:
+      operationId: getAudit
+      summary: A page of the audit log, newest first
+      security: [{ token: [] }]
+      parameters:
+        - name: "n"
+          in: query
+          schema: { type: integer, minimum: 1, maximum: 1000, default: 50 }
+        - name: before
+          in: query
+          description: Lists only the actions with a lower number.
+          schema: { type: integer }
+      responses:
+        "200":
+          description: The actions.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Audit" } } }
         default: { $ref: "#/components/responses/Error" }
   /api/posts:
     post:
@@ -219,7 +310,8 @@ paths:
                 type: object
                 required: [accepted]
                 properties:
-                  accepted: { type: integer, description: "The posts in the body, known ids included." }
+                  accepted: { type: integer, description: "The posts, edits and deletions that were taken." }
+                  repeats: { type: integer, description: Those left out because their id came before. }
         default: { $ref: "#/components/responses/Error" }
 components:
   securitySchemes:
@@ -268,9 +360,40 @@ components:
       in: query
       description: The length of a point, such as 5m. By default a round one. At most 10,000 points.
       schema: { type: string }
+    segment:
+      name: segment
+      in: query
+      description: Counts only the posts with this value of a `--segment-field`, as FIELD:VALUE.
+      schema: { type: string }
+      example: "lang:en"
+    busiest:
+      name: busiest
+      in: query
+      description: The length of the window that the timeline's `busiest` ends, such as 5m. By default a clock hour.
+      schema: { type: string }
+    span:
+      name: span
+      in: query
+      description: How far back from `at` the history reaches, such as 6h or 7d, or all.
+      schema: { type: string, default: 24h }
+    historyBy:
+      name: by
+      in: query
+      description: The list. By default stories, or rising if they are off.
+      schema: { type: string, enum: [stories, rising, authors, posts] }
+    historyWindow:
+      name: window
+      in: query
+      description: The window of each list.
+      schema: { type: string, default: 1h }
+    historyStep:
+      name: step
+      in: query
+      description: The time between two lists. By default a round length that suits the span.
+      schema: { type: string }
   responses:
     Moderation:
-      description: The lists as they now are.
+      description: The lists as they now are. After a change, `notes` say what it could not do.
       content:
         application/json:
           schema:
@@ -280,8 +403,13 @@ components:
               hidden: { $ref: "#/components/schemas/Names" }
               muted: { $ref: "#/components/schemas/Names" }
               removed: { $ref: "#/components/schemas/Names" }
+              handles: { $ref: "#/components/schemas/Handles" }
+              removed_posts: { type: array, items: { $ref: "#/components/schemas/Removed" } }
+              removed_texts: { type: array, items: { $ref: "#/components/schemas/Removed" } }
+              erased: { type: integer, description: "The number of erased authors, posts and texts." }
               blocked: { type: integer, description: The number of topics and authors in the block list. }
               stories: { type: array, items: { $ref: "#/components/schemas/StoryDecision" } }
+              notes: { $ref: "#/components/schemas/Notes" }
     Error:
       description: |
         400 for a bad parameter or body, 401 for a missing or wrong token, 403 for another site's request or an
@@ -291,6 +419,13 @@ components:
   schemas:
     Time: { type: string, format: date-time }
     Names: { type: array, items: { type: string } }
+    Segment: { type: string, description: "The one that was asked for, as FIELD:VALUE." }
+    Matches: { type: integer, description: "With a search: how many it finds, listed or not." }
+    Estimated: { type: boolean, description: "`authors`, and `observed` if it is there, are estimates." }
+    Handles:
+      type: object
+      description: The handle to show for each author, where one is known.
+      additionalProperties: { type: string }
     Notes:
       type: array
       items:
@@ -299,7 +434,9 @@ components:
         properties:
           code:
             type: string
-            description: no_authors, little_history, nothing_rising, tagged_inexact, no_background or missing_text.
+            description: |
+              Such as no_authors, little_history, nothing_rising, tagged_inexact, no_background, missing_text,
+              posts_ahead, unknown_segment or older_history.
           text: { type: string }
     Error:
       type: object
@@ -314,6 +451,8 @@ components:
         from: { $ref: "#/components/schemas/Time" }
         to: { $ref: "#/components/schemas/Time" }
         posts: { type: integer, description: All posts of the window. }
+        segment: { $ref: "#/components/schemas/Segment" }
+        matches: { $ref: "#/components/schemas/Matches" }
         notes: { $ref: "#/components/schemas/Notes" }
         stories: { type: array, items: { $ref: "#/components/schemas/Story" } }
     Story:
@@ -326,6 +465,7 @@ components:
         terms: { type: array, items: { type: string }, description: "Words, phrases and #tags, strongest first." }
         posts: { type: integer }
         authors: { type: integer }
+        estimated: { $ref: "#/components/schemas/Estimated" }
         copies: { type: number, description: The share of `posts` that are not independent voices. }
         score: { type: number }
         since: { type: string, format: date-time, description: "When it began, which may be before the window." }
@@ -361,6 +501,7 @@ components:
               type: array
               description: At most 50, newest first, no two of them copies.
               items: { $ref: "#/components/schemas/Post" }
+            flood: { $ref: "#/components/schemas/Flood" }
     Related:
       type: object
       required: [topic, label, posts]
@@ -379,6 +520,8 @@ components:
         skipped: { type: integer, description: "Broken rows, in the whole input." }
         repeats: { type: integer, description: "Rows left out for their id, in the whole input." }
         by: { type: string, enum: [posts, authors, rising] }
+        segment: { $ref: "#/components/schemas/Segment" }
+        matches: { $ref: "#/components/schemas/Matches" }
         notes: { $ref: "#/components/schemas/Notes" }
         topics: { type: array, items: { $ref: "#/components/schemas/RankedTopic" } }
         since:
@@ -395,6 +538,7 @@ components:
         label: { type: string, description: Its commonest spelling. }
         posts: { type: integer }
         authors: { type: integer }
+        estimated: { $ref: "#/components/schemas/Estimated" }
         observed: { type: integer, description: Rising only. }
         expected: { type: number, description: Rising only. }
         score: { type: number, description: Rising only. }
@@ -403,11 +547,12 @@ components:
           { type: array, items: { type: integer }, description: "Posts in equal steps of the window, oldest first." }
         typical: { $ref: "#/components/schemas/Post" }
         moved: { type: integer, description: Streams only. Places up since `since`; absent if none. }
-        new: { type: boolean, description: Streams only. It was not among the first 100 at `since`. }
+        new: { type: boolean, description: "Streams only. At `since` it was not among the first 100, or `n`." }
     Post:
       type: object
       required: [time, text]
       properties:
+        id: { type: string, description: "What `remove` takes: its own id, or else a reference." }
         time: { $ref: "#/components/schemas/Time" }
         author: { type: string, description: "What `mute` and `remove` take." }
         name: { type: string, description: The author's name to show. }
@@ -423,6 +568,7 @@ components:
         to: { $ref: "#/components/schemas/Time" }
         posts: { type: integer }
         authors: { type: integer }
+        estimated: { $ref: "#/components/schemas/Estimated" }
         hidden: { type: boolean }
         step_seconds: { type: integer }
         points:
@@ -434,6 +580,7 @@ components:
               time: { $ref: "#/components/schemas/Time" }
               posts: { type: integer }
               authors: { type: integer }
+              estimated: { $ref: "#/components/schemas/Estimated" }
               observed: { type: integer }
               expected: { type: number, description: Absent where there is no history. }
         recent: { type: array, items: { $ref: "#/components/schemas/Post" }, description: "At most 50, newest first." }
@@ -449,6 +596,85 @@ components:
             text: { type: string }
             posts: { type: integer }
             authors: { type: integer }
+        flood: { $ref: "#/components/schemas/Flood" }
+    Flood:
+      type: object
+      description: The largest group of the latest posts that are copies of one text, or are by one account.
+      required: [posts, of, accounts, authors, campaign, everyone]
+      properties:
+        text: { type: string, description: One of the posts. }
+        posts: { type: integer }
+        of: { type: integer, description: How many posts were looked at. }
+        accounts: { type: integer }
+        authors:
+          type: array
+          description: Up to 50 of the accounts, with the most posts first.
+          items:
+            type: object
+            required: [author, posts]
+            properties:
+              author: { type: string, description: What a change takes. }
+              name: { type: string, description: Absent if no post of theirs is stored with its text. }
+              posts: { type: integer }
+        campaign: { $ref: "#/components/schemas/Selection" }
+        everyone: { type: array, items: { type: string }, description: "All of the accounts, as a selection's authors." }
+    History:
+      type: object
+      required: [from, to, by, window_seconds, step_seconds, lists, entries]
+      properties:
+        from: { $ref: "#/components/schemas/Time" }
+        to: { $ref: "#/components/schemas/Time" }
+        by: { type: string, enum: [stories, rising, authors, posts] }
+        segment: { $ref: "#/components/schemas/Segment" }
+        window_seconds: { type: integer }
+        step_seconds: { type: integer }
+        lists: { type: integer, description: How many lists the span has. }
+        pending: { type: integer, description: How many of them are still being worked out. }
+        notes: { $ref: "#/components/schemas/Notes" }
+        entries:
+          type: array
+          description: In the order in which they entered.
+          items: { $ref: "#/components/schemas/HistoryEntry" }
+    HistoryEntry:
+      type: object
+      description: A story or a topic. Its figures and its sample are of the list that ends at `peak_at`.
+      required: [title, entered, last, stayed_seconds, peak_rank, peak_at, ranks, posts, authors]
+      properties:
+        story: { type: string, description: Its id in the list that ends at `peak_at`. }
+        topic: { type: string }
+        title: { type: string }
+        entered: { $ref: "#/components/schemas/Time" }
+        last: { type: string, format: date-time, description: The end of the last list that had it. }
+        stayed_seconds: { type: integer }
+        peak_rank: { type: integer }
+        peak_at: { $ref: "#/components/schemas/Time" }
+        ranks:
+          type: array
+          description: One for each list that had it, oldest first.
+          items:
+            type: object
+            required: [time, rank]
+            properties:
+              time: { $ref: "#/components/schemas/Time" }
+              rank: { type: integer }
+        posts: { type: integer }
+        authors: { type: integer }
+        estimated: { $ref: "#/components/schemas/Estimated" }
+        sample: { $ref: "#/components/schemas/Post" }
+    Segments:
+      type: object
+      required: [limit, fields]
+      properties:
+        limit: { type: integer, description: The most values that are listed for a field. }
+        fields:
+          type: array
+          items:
+            type: object
+            required: [field, values]
+            properties:
+              field: { type: string }
+              values: { type: array, items: { type: string }, description: The commonest first. }
+              full: { type: boolean, description: The limit was reached. Other values can still be asked for. }
     Timeline:
       type: object
       required: [from, to, step_seconds, points]
@@ -465,7 +691,7 @@ components:
               time: { $ref: "#/components/schemas/Time" }
               posts: { type: integer }
               tagged: { type: integer }
-        busiest: { type: string, format: date-time, description: The end of the clock hour with the most posts. }
+        busiest: { type: string, format: date-time, description: "The end of the hour, or of the window, with the most posts." }
         notes: { $ref: "#/components/schemas/Notes" }
     Status:
       type: object
@@ -490,6 +716,74 @@ components:
         filtered: { type: integer, description: "Reposts that were skipped, and posts of muted authors." }
         doubted: { type: integer, description: Posts dated in an hour that a change of the clocks repeats or skips. }
         doubt: { type: string, description: "The first of them, and how it was read." }
+        ahead: { type: integer, description: "Posts dated after the current minute, which wait for their time." }
+        edited: { type: integer, description: Posts that an edit replaced. }
+        deleted: { type: integer, description: Posts that a deletion notice erased. }
+        reading:
+          type: object
+          description: Only while files are being read. Answers are partial until then.
+          required: [done, total]
+          properties:
+            done: { type: integer, description: Bytes. }
+            total: { type: integer }
+        feeds: { type: array, items: { $ref: "#/components/schemas/Feed" }, description: The live sources. }
+        alerts:
+          type: object
+          required: [sent, waiting, failed]
+          properties:
+            sent: { type: integer }
+            waiting: { type: integer }
+            failed: { type: integer, description: Given up. }
+            error: { type: string, description: The latest failure to send one. }
+        segment_fields: { $ref: "#/components/schemas/Names" }
+        segments_full: { type: array, items: { type: string }, description: The fields at the limit of values. }
+    Feed:
+      type: object
+      required: [source, connected]
+      properties:
+        source: { type: string }
+        connected: { type: boolean }
+        since: { type: string, format: date-time, description: "When it connected, or lost its connection." }
+        error: { type: string, description: Why it is not connected. }
+        gaps:
+          type: array
+          description: The latest few times whose posts may be missing, oldest first.
+          items:
+            type: object
+            required: [from, to, cause]
+            properties:
+              from: { $ref: "#/components/schemas/Time" }
+              to: { $ref: "#/components/schemas/Time" }
+              cause: { type: string }
+    Features:
+      type: object
+      description: Both are false on a topology of an older Gust.
+      required: [history, removal]
+      properties:
+        history: { type: boolean }
+        removal: { type: boolean, description: "Removal by post and by text, erasing, and the audit log." }
+    Removed:
+      type: object
+      required: [id]
+      properties:
+        id: { type: string, description: What `restore` takes. }
+        example: { $ref: "#/components/schemas/Post" }
+    Audit:
+      type: object
+      required: [actions, more]
+      properties:
+        actions:
+          type: array
+          description: In a change, texts and all that was erased are references.
+          items:
+            type: object
+            required: [number, time, change]
+            properties:
+              number: { type: integer, description: From 1. }
+              time: { $ref: "#/components/schemas/Time" }
+              change: { $ref: "#/components/schemas/Change" }
+              handles: { $ref: "#/components/schemas/Handles" }
+        more: { type: boolean, description: There are older actions. }
     Change:
       type: object
       properties:
@@ -499,6 +793,7 @@ components:
         unmute: { $ref: "#/components/schemas/Names" }
         remove: { $ref: "#/components/schemas/Selection" }
         restore: { $ref: "#/components/schemas/Selection" }
+        erase: { $ref: "#/components/schemas/Selection" }
         stories: { $ref: "#/components/schemas/StoryChange" }
     StoryChange:
       type: object
@@ -518,6 +813,7 @@ components:
         unjoin: { $ref: "#/components/schemas/Names" }
         window: { type: string, description: That of the list in which the stories were shown. }
         at: { type: string, description: Where that list's window ends. }
+        segment: { type: string, description: That list's segment. }
     StoryDecision:
       type: object
       required: [id, found]
@@ -530,8 +826,10 @@ components:
     Selection:
       type: object
       description: |
-        All posts of these authors, past and later. Removed posts leave every answer, and are kept so that
-        they can be restored.
+        Posts, past and later. Removed posts leave every answer, and are kept so that they can be restored.
+        Erased ones cannot be. Any item may be a reference from an answer, such as gust:0123456789ab.
       additionalProperties: false
       properties:
-        authors: { $ref: "#/components/schemas/Names" }
+        authors: { type: array, items: { type: string }, description: By id or by handle. }
+        posts: { type: array, items: { type: string }, description: By id. }
+        texts: { type: array, items: { type: string }, description: Every copy of each. }

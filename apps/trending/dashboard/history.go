@@ -1,0 +1,64 @@
+package dashboard
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/gust-stream/gust/apps/trending/internal/api"
+	"github.com/gust-stream/gust/core/web"
+)
+
+const (
+	// exportPatience is how long an export waits for a history to be complete.
+	exportPatience = 30 * time.Second
+	exportRest     = 100 * time.Millisecond
+)
+
+func (d *dashboard) history(r *http.Request) (json.RawMessage, error) {
+	q := readQuery(r)
+	return read[json.RawMessage](d, q, api.FuncHistory, q.history(q.text("span")))
+}
+
+// exportHistory answers with a history as CSV.
+func (d *dashboard) exportHistory(w http.ResponseWriter, r *http.Request) error {
+	answer, err := d.completeHistory(readQuery(r))
+	if err != nil {
+		return err
+	}
+	rows := [][]string{{"story", "topic", "title", "entered", "last", "stayed_seconds", "peak_rank", "peak_at", "posts", "authors", "estimated", "sample"}}
+	for _, entry := range answer.Entries {
+		var sample string
+		if entry.Sample != nil {
+			sample = entry.Sample.Text
+		}
+		rows = append(rows, []string{
+			asText(entry.Story), asText(entry.Topic), asText(entry.Title), entry.Entered.Format(time.RFC3339), entry.Last.Format(time.RFC3339),
+			fmt.Sprint(entry.Stayed), fmt.Sprint(entry.PeakRank), entry.PeakAt.Format(time.RFC3339),
+			fmt.Sprint(entry.Posts), fmt.Sprint(entry.Authors), strconv.FormatBool(entry.Estimated), asText(sample),
+		})
+	}
+	writeCSV(w, "history", answer.To, rows)
+	return nil
+}
+
+// completeHistory asks until no list is pending, since a CSV file cannot say that it is incomplete.
+func (d *dashboard) completeHistory(q *query) (api.History, error) {
+	request := q.history(q.text("span"))
+	giveUp := time.After(exportPatience)
+	for {
+		answer, err := read[api.History](d, q, api.FuncHistory, request)
+		if err != nil || answer.Pending == 0 {
+			return answer, err
+		}
+		select {
+		case <-time.After(exportRest):
+		case <-giveUp:
+			return answer, web.Errorf(http.StatusServiceUnavailable, "%d of %d lists are still being worked out: ask again", answer.Pending, answer.Lists)
+		case <-q.request.Context().Done():
+			return answer, q.request.Context().Err()
+		}
+	}
+}
