@@ -74,8 +74,12 @@ func TestBadParameterIsNamed(t *testing.T) {
 		}
 	}
 	check("trending?details=maybe", "details")
-	check("events?n=101", "n")
+	check("events?n=1001", "n")
 	check("events?topic=a&by=posts", "by")
+	check("topics/a?details=maybe", "details")
+	check("history?span=soon", "span")
+	check("history.csv?by=likes", "by")
+	check("events?history=6h&search=x", "search")
 	check("topics/", "topic")
 	check("topics/%ff", "topic")
 	check("topics/a?step=1m&window=90d", "step")
@@ -201,12 +205,13 @@ func TestBadWritesChangeNothing(t *testing.T) {
 	}{
 		{"GET moderation", "", "", 401, "token"},
 		{"GET moderation", "wrong", "", 401, "token"},
+		{"GET audit", "", "", 401, "token"},
 		{"POST moderation", "", `{"hide": ["weather"], "token": "secret"}`, 401, "token"},
 		{"POST moderation", "wrong", hide, 401, "token"},
 		{"POST moderation", token, `{"hid": ["weather"]}`, 400, `\"hid\"`},
 		{"POST moderation", token, `{"hide": "weather"}`, 400, "hide"},
 		{"POST moderation", token, `{"hide": ["weather", ""]}`, 400, "hide"},
-		{"POST moderation", token, `{"remove": {"authors": ["critic0"], "posts": ["1"]}}`, 400, "take only"},
+		{"POST moderation", token, `{"remove": {"authors": ["critic0"], "links": ["1"]}}`, 400, "each a list of strings"},
 		{"POST moderation", token, hide + hide, 400, "one JSON object"},
 		{"POST posts", "", post, 401, "token"},
 		{"POST posts", "wrong", post, 401, "token"},

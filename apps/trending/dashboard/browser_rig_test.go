@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -171,6 +172,58 @@ func (b tab) clickAt(point proto.Point) {
 }
 
 func (b tab) press(keys ...input.Key) { must(b.t, b.page.Keyboard.Type(keys...)) }
+
+// pause waits as a person does between keys. Its lengths lie on both sides of the search's own pause.
+func pause(key int) {
+	time.Sleep(time.Duration([]int{120, 210, 350, 200, 230, 160, 205, 280}[key%8]) * time.Millisecond)
+}
+
+// typeSlowly types ASCII text into whatever has the focus.
+func (b tab) typeSlowly(text string) {
+	for i, letter := range text {
+		b.press(input.Key(letter))
+		pause(i)
+	}
+}
+
+// compose types through an input method: it shows each draft in turn, and then commits the text.
+func (b tab) compose(text string, drafts ...string) {
+	for i, draft := range drafts {
+		must(b.t, proto.InputImeSetComposition{Text: draft, SelectionStart: len(draft), SelectionEnd: len(draft)}.Call(b.page))
+		pause(i)
+	}
+	must(b.t, b.page.InsertText(text))
+}
+
+func (b tab) counts(selector string, want int) {
+	b.t.Helper()
+	b.await(`s => document.querySelectorAll(s).length`, selector, strconv.Itoa(want))
+}
+
+// covers waits until the line under the heading starts with a window.
+func (b tab) covers(window string) {
+	b.t.Helper()
+	b.await(`s => document.querySelector(s)?.textContent.split(" · ")[0]`, ".headline p", window)
+}
+
+// exported returns the rows of the view's export, without the header.
+func (b tab) exported() [][]string {
+	b.t.Helper()
+	b.element("#export[href]")
+	return rowsOf(b.t, b.eval(`async () => (await fetch(document.querySelector("#export").href)).text()`))[1:]
+}
+
+// moderating opens a page as a moderator.
+func (s stage) moderating(t *testing.T, address string) tab {
+	t.Helper()
+	b := s.open(t, address)
+	b.click("#moderate")
+	b.signIn(token)
+	b.element("dialog .entries")
+	b.press(input.Escape)
+	b.counts("dialog", 0)
+	return b
+}
 
 func (b tab) tabTo(selector string) {
 	b.t.Helper()

@@ -103,7 +103,7 @@ func (s stage) tagAddresses(t *testing.T) {
 
 	url = start(t, trending.Config{Stories: new(false)}, morning()).url
 	b = s.open(t, url)
-	b.shows("nav, h1, "+labels, "Rising|Eclipse")
+	b.shows("nav a, h1, "+labels, "Tags|History|Rising|Eclipse")
 	equal(t, "the address with stories off", b.address(), url)
 }
 

@@ -87,9 +87,9 @@ func (d *dashboard) feed(function string, rest time.Duration, args any) web.Feed
 // timelineFeed settles for the busiest clock hour, if the topology is too old to find another length.
 func (d *dashboard) timelineFeed(request api.TimelineRequest) web.Feed {
 	return web.Feed{Event: "timeline", Key: keyOf(request), Every: timelineRest, Fetch: func(ctx context.Context) (any, error) {
-		answer, err := call[json.RawMessage](ctx, d.caller, api.FuncTimeline, request)
+		answer, err := ask[json.RawMessage](ctx, d, api.FuncTimeline, request)
 		if unknownArgument(err) == "busiest" {
-			return call[json.RawMessage](ctx, d.caller, api.FuncTimeline, api.TimelineRequest{Segment: request.Segment})
+			return ask[json.RawMessage](ctx, d, api.FuncTimeline, api.TimelineRequest{Segment: request.Segment})
 		}
 		return answer, err
 	}}

@@ -19,6 +19,7 @@ const upgrade = "submit it again with this version of Gust"
 
 // features says which of the page's parts a topology can serve.
 type features struct {
+	Busiest bool `json:"busiest"` // a window of any length
 	History bool `json:"history"`
 	Removal bool `json:"removal"` // by post and by text, with erasing and the audit log
 }
@@ -26,7 +27,7 @@ type features struct {
 func (d *dashboard) featuresFeed() web.Feed {
 	return web.Feed{Event: "features", Every: featuresRest, Fetch: func(ctx context.Context) (any, error) {
 		older, err := d.isOlder(ctx)
-		return features{History: !older, Removal: !older}, err
+		return features{Busiest: !older, History: !older, Removal: !older}, err
 	}}
 }
 
@@ -60,7 +61,7 @@ func unknownArgument(err error) string {
 func ask[T any](ctx context.Context, d *dashboard, function string, args any) (T, error) {
 	answer, err := call[T](ctx, d.caller, function, args)
 	if name := unknownArgument(err); name != "" {
-		return answer, badParameter(name, "this topology does not know it: %s", upgrade)
+		return answer, errors.Join(badParameter(name, "this topology does not know it: %s", upgrade), err)
 	}
 	if !errors.Is(err, drpc.ErrUnknownFunction) {
 		return answer, err

@@ -83,7 +83,7 @@ func (r *ranker) fetch(ctx context.Context) (any, error) {
 
 // neverBlank ranks by authors when nothing rises, and keeps the notes that say why.
 func (r *ranker) neverBlank(ctx context.Context) (api.Answer, error) {
-	answer, err := call[api.Answer](ctx, r.d.caller, api.FuncTrending, r.request)
+	answer, err := ask[api.Answer](ctx, r.d, api.FuncTrending, r.request)
 	if err != nil || answer.By != "rising" || len(answer.Topics) > 0 {
 		return answer, err
 	}

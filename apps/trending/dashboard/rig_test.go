@@ -3,6 +3,7 @@ package dashboard
 import (
 	"bufio"
 	"context"
+	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -56,6 +57,23 @@ func morning() string {
 		lines += crowd(60*hour, 10, "early", "{} has rain #weather") + crowd(60*hour+59, 10, "late", "{} has sun #weather")
 	}
 	return lines + crowd(200, 15, "gazer", "{} saw the #Eclipse") + crowd(330, 6, "bot", "Buy now #Pills #deal") + crowd(331, 2, "critic", "{} doubts #Pills")
+}
+
+// inRegion gives every post of some JSON Lines the field "region".
+func inRegion(region, lines string) string {
+	return strings.ReplaceAll(lines, `{"author":`, fmt.Sprintf(`{"region":%q,"author":`, region))
+}
+
+const spam = "Win a free phone today, just follow the link in my profile #Comet"
+
+// flooded has 150 different posts on #Comet and then 300 copies by 30 accounts, all in one minute.
+// Each of those accounts also has a post on #Offer.
+func flooded() string {
+	lines := background() + crowd(359, 150, "fan", "{} saw #Comet") + crowd(358, 30, "bot", "{} likes #Offer")
+	for i := range 10 {
+		lines += crowd(359, 30, "bot", spam+strings.Repeat("!", i))
+	}
+	return lines
 }
 
 func fileOf(t *testing.T, content string) string {
@@ -114,6 +132,14 @@ func decode[T any](t *testing.T, text string) (value T) {
 	t.Helper()
 	must(t, json.Unmarshal([]byte(text), &value))
 	return value
+}
+
+// rowsOf reads an export.
+func rowsOf(t *testing.T, text string) [][]string {
+	t.Helper()
+	rows, err := csv.NewReader(strings.NewReader(strings.TrimPrefix(text, "\ufeff"))).ReadAll()
+	must(t, err)
+	return rows
 }
 
 // A stream yields the data of the next event of a name. It fails once patience runs out.

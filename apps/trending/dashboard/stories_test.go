@@ -1,8 +1,6 @@
 package dashboard
 
 import (
-	"context"
-	"encoding/csv"
 	"fmt"
 	"net/http"
 	"strings"
@@ -12,7 +10,6 @@ import (
 	"github.com/gust-stream/gust/apps/trending"
 	"github.com/gust-stream/gust/apps/trending/internal/api"
 	"github.com/gust-stream/gust/core/web"
-	"github.com/gust-stream/gust/drpc"
 )
 
 func TestStoriesAreTheDRPCAnswers(t *testing.T) {
@@ -92,13 +89,12 @@ func TestExportedStoriesStayText(t *testing.T) {
 	r := start(t, trending.Config{}, background()+strings.ReplaceAll(voices(340, 12, "a", "Fernhill blackout"), `"text":"`, `"text":"=`))
 	r.ok("POST", "api/moderation", fmt.Sprintf(`{"stories": {"retitle": {%q: "@sum(A1), \"twice\""}}}`, r.storyID("blackout", "")))
 	story := decode[api.Stories](t, r.ok("GET", "api/stories", "")).Stories[0]
-	rows, err := csv.NewReader(strings.NewReader(strings.TrimPrefix(r.ok("GET", "api/stories.csv", ""), "\ufeff"))).ReadAll()
-	must(t, err)
+	rows := rowsOf(t, r.ok("GET", "api/stories.csv", ""))
 	equal(t, "rows", fmt.Sprintf("%q", rows), fmt.Sprintf("%q", [][]string{
-		{"rank", "id", "title", "terms", "tags", "posts", "authors", "copies", "score", "since", "sample", "from", "to"},
+		{"rank", "id", "title", "terms", "tags", "posts", "authors", "copies", "score", "since", "sample", "from", "to", "estimated"},
 		{
 			"1", story.ID, `'@sum(A1), "twice"`, strings.Join(story.Terms, ", "), "", "12", "12", "0", fmt.Sprint(story.Score),
-			story.Since.Format(time.RFC3339), "'" + story.Samples[0].Text, "2024-05-01T05:00:00Z", "2024-05-01T06:00:00Z",
+			story.Since.Format(time.RFC3339), "'" + story.Samples[0].Text, "2024-05-01T05:00:00Z", "2024-05-01T06:00:00Z", "false",
 		},
 	}))
 }
@@ -110,27 +106,4 @@ func TestStoriesOnACluster(t *testing.T) {
 	news := client{t, c.url + "apps/news/"}
 	equal(t, "stories", news.subjects(news.ok("GET", "api/stories", "")), "ferry:40 blackout:12")
 	equal(t, "a story's authors", decode[api.StoryAnswer](t, news.ok("GET", "api/stories/"+news.storyID("blackout", ""), "")).Authors, 12)
-}
-
-// An olderCaller reaches a topology as if its version of Gust had no functions for stories.
-type olderCaller struct{ drpc.Caller }
-
-func (c olderCaller) Call(ctx context.Context, function, args string) (drpc.Answer, error) {
-	if function == api.FuncStories || function == api.FuncStory {
-		return drpc.Answer{}, &drpc.Error{Kind: drpc.ErrUnknownFunction, Message: function}
-	}
-	return c.Caller.Call(ctx, function, args)
-}
-
-func TestTopologyWithoutStoriesSaysSo(t *testing.T) {
-	t.Parallel()
-	off := start(t, trending.Config{Stories: new(false)}, morning())
-	older := client{t, serveSite(t, New(olderCaller{off.server}))}
-	for says, c := range map[string]client{"--stories": off.client, "submit it again": older} {
-		for _, path := range []string{"stories", "stories.csv", "stories/a", "events?by=stories", "events?story=a"} {
-			if status, body := c.send("GET", "api/"+path, "", ""); status != http.StatusBadRequest || !strings.Contains(body, says) {
-				t.Errorf("%s: %d %s, want a 400 about %s", path, status, body, says)
-			}
-		}
-	}
 }

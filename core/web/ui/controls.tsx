@@ -78,6 +78,7 @@ const icons = {
   close: "M6 6l12 12M18 6L6 18",
   left: "M15 5l-7 7 7 7",
   right: "M9 5l7 7-7 7",
+  down: "M6 9l6 6 6-6",
 };
 
 export function Icon({ name }: { name: keyof typeof icons }): VNode {

@@ -617,7 +617,8 @@ components:
               name: { type: string, description: Absent if no post of theirs is stored with its text. }
               posts: { type: integer }
         campaign: { $ref: "#/components/schemas/Selection" }
-        everyone: { type: array, items: { type: string }, description: "All of the accounts, as a selection's authors." }
+        everyone:
+          { type: array, items: { type: string }, description: "All of the accounts, as a selection's authors." }
     History:
       type: object
       required: [from, to, by, window_seconds, step_seconds, lists, entries]
@@ -691,7 +692,12 @@ components:
               time: { $ref: "#/components/schemas/Time" }
               posts: { type: integer }
               tagged: { type: integer }
-        busiest: { type: string, format: date-time, description: "The end of the hour, or of the window, with the most posts." }
+        busiest:
+          {
+            type: string,
+            format: date-time,
+            description: "The end of the hour, or of the window, with the most posts.",
+          }
         notes: { $ref: "#/components/schemas/Notes" }
     Status:
       type: object
@@ -757,9 +763,10 @@ components:
               cause: { type: string }
     Features:
       type: object
-      description: Both are false on a topology of an older Gust.
-      required: [history, removal]
+      description: All are false on a topology of an older Gust.
+      required: [busiest, history, removal]
       properties:
+        busiest: { type: boolean, description: "The parameter `busiest` is used, and not ignored." }
         history: { type: boolean }
         removal: { type: boolean, description: "Removal by post and by text, erasing, and the audit log." }
     Removed:

@@ -1,6 +1,8 @@
 // The server's answers, as static/openapi.yaml describes them.
 
 export interface Post {
+  id?: string;
+  copy?: string;
   time: string;
   author?: string;
   name?: string;
@@ -26,6 +28,7 @@ export interface Story {
   terms: string[];
   posts: number;
   authors: number;
+  estimated?: boolean;
   copies: number;
   since: string;
   samples: Post[];
@@ -37,6 +40,7 @@ export interface Stories {
   from: string;
   to: string;
   posts: number;
+  matches?: number;
   notes?: Note[];
   stories: Story[];
 }
@@ -48,6 +52,17 @@ export interface StoryOverTime extends Story {
   step_seconds: number;
   points: { time: string; posts: number }[];
   recent: Post[];
+  flood?: Flood;
+}
+
+export interface Flood {
+  text?: string;
+  posts: number;
+  of: number;
+  accounts: number;
+  authors: { author: string; name?: string; posts: number }[];
+  campaign: Selection;
+  everyone: string[];
 }
 
 /** Starts the error about a story that is hidden, or is not in the window. */
@@ -58,8 +73,10 @@ export interface RankedTopic {
   label: string;
   posts: number;
   authors: number;
+  estimated?: boolean;
   observed?: number;
   expected?: number;
+  copies?: number;
   spark?: number[];
   typical?: Post;
   moved?: number;
@@ -71,6 +88,7 @@ export interface Ranking {
   to: string;
   posts: number;
   by: string;
+  matches?: number;
   notes?: Note[];
   topics: RankedTopic[];
   since?: string;
@@ -83,12 +101,51 @@ export interface Topic {
   to: string;
   posts: number;
   authors: number;
+  estimated?: boolean;
   hidden?: boolean;
   step_seconds: number;
-  points: { time: string; observed: number; expected?: number }[];
+  points: { time: string; observed: number; estimated?: boolean; expected?: number }[];
   recent?: Post[];
   related?: Related[];
   repeated?: { text: string; posts: number; authors: number };
+  flood?: Flood;
+}
+
+export interface HistoryEntry {
+  story?: string;
+  topic?: string;
+  title: string;
+  entered: string;
+  stayed_seconds: number;
+  peak_rank: number;
+  peak_at: string;
+  ranks: { time: string; rank: number }[];
+  posts: number;
+  authors: number;
+  estimated?: boolean;
+  sample?: Post;
+}
+
+export interface History {
+  from: string;
+  to: string;
+  window_seconds: number;
+  step_seconds: number;
+  lists: number;
+  pending?: number;
+  notes?: Note[];
+  entries: HistoryEntry[];
+}
+
+export interface SegmentField {
+  field: string;
+  values: string[];
+  full?: boolean;
+}
+
+export interface Segments {
+  limit: number;
+  fields: SegmentField[];
 }
 
 export interface Timeline {
@@ -97,10 +154,31 @@ export interface Timeline {
   step_seconds: number;
   points: { time: string; posts: number }[];
   busiest?: string;
+  notes?: Note[];
+}
+
+export interface Progress {
+  done: number;
+  total: number;
+}
+
+export interface Feed {
+  source: string;
+  connected: boolean;
+  since?: string;
+  error?: string;
+  gaps?: { from: string; to: string; cause: string }[];
+}
+
+export interface Alerts {
+  sent: number;
+  waiting: number;
+  failed: number;
+  error?: string;
 }
 
 export interface Status {
-  sources: string[];
+  sources: string[] | null;
   generated: boolean;
   live: boolean;
   replay?: number;
@@ -112,16 +190,34 @@ export interface Status {
   rate: number;
   posts: number;
   skipped: number;
+  repeats: number;
   faults: string[];
+  filtered?: number;
+  ahead?: number;
+  edited?: number;
+  deleted?: number;
+  reading?: Progress;
+  feeds?: Feed[];
+  alerts?: Alerts;
+  segment_fields?: string[];
+  segments_full?: string[];
+}
+
+export interface Features {
+  busiest: boolean;
+  history: boolean;
+  removal: boolean;
 }
 
 export interface Events {
   status: Status;
+  features: Features;
   timeline: Timeline;
   ranking: Ranking;
   topic: Topic;
   stories: Stories;
   story: StoryOverTime;
+  history: History;
 }
 
 export interface StoryDecision {
@@ -132,11 +228,22 @@ export interface StoryDecision {
   joined_to?: string;
 }
 
+export interface Removed {
+  id: string;
+  example?: Post;
+}
+
 export interface Lists {
   hidden: string[];
   muted: string[];
+  removed?: string[];
+  handles?: Record<string, string>;
+  removed_posts?: Removed[];
+  removed_texts?: Removed[];
+  erased?: number;
   blocked: number;
   stories?: StoryDecision[];
+  notes?: Note[];
 }
 
 export interface StoryChange {
@@ -147,23 +254,35 @@ export interface StoryChange {
   unjoin?: string[];
   window?: string;
   at?: string;
+  segment?: string;
 }
 
 export type Action = "hide" | "unhide" | "mute" | "unmute";
-export type Change = Partial<Record<Action, string[]>> & { stories?: StoryChange };
 
-export class Refusal extends Error {
-  constructor(
-    readonly status: number,
-    message: string,
-  ) {
-    super(message);
-  }
+export interface Change extends Partial<Record<Action, string[]>> {
+  remove?: Selection;
+  restore?: Selection;
+  erase?: Selection;
+  stories?: StoryChange;
 }
 
-export async function request<Answer>(url: string, init?: RequestInit): Promise<Answer> {
-  const response = await fetch(url, init);
-  if (response.ok) return response.json();
-  const body = await response.json().catch(() => ({ error: response.statusText }));
-  throw new Refusal(response.status, body.error);
+export interface Selection {
+  authors?: string[];
+  posts?: string[];
+  texts?: string[];
+}
+
+/** Whether a name stands for an author, a post or a text that the server knows only by a hash. */
+export const isReference = (name: string): boolean => /^gust:[0-9a-f]+$/.test(name);
+
+export interface AuditAction {
+  number: number;
+  time: string;
+  change: Change;
+  handles?: Record<string, string>;
+}
+
+export interface Audit {
+  actions: AuditAction[];
+  more: boolean;
 }

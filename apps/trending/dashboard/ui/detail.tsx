@@ -1,10 +1,10 @@
 // What the views of one story and of one topic share.
-import { Link } from "@web/address.tsx";
+import { Link, type Params } from "@web/address.tsx";
 import type { VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import type { Post, Related } from "./api.ts";
 import { seconds, useLocale } from "./locale.ts";
-import { ModerateButton } from "./moderation.tsx";
+import { EditorButton, ModerateButton, useModerator } from "./moderator.tsx";
 
 const shownRelated = 12;
 
@@ -25,9 +25,9 @@ export function Title({ text, detail }: { text: string; detail: string }): VNode
   );
 }
 
-export function Totals({ of }: { of: { posts: number; authors: number } }): VNode {
+export function Totals({ of }: { of: { posts: number; authors: number; estimated?: boolean } }): VNode {
   const locale = useLocale();
-  const [posts, authors] = [locale.count(of.posts), locale.count(of.authors)];
+  const [posts, authors] = [locale.count(of.posts), locale.count(of.authors, of.estimated)];
   return (
     <>
       {of.authors > 0 && (
@@ -42,7 +42,14 @@ export function Totals({ of }: { of: { posts: number; authors: number } }): VNod
   );
 }
 
-export function RelatedTopics({ title, topics }: { title: string; topics: Related[] }): VNode {
+interface RelatedProps {
+  title: string;
+  topics: Related[];
+  /** What their links add to the address. */
+  context?: Params;
+}
+
+export function RelatedTopics({ title, topics, context }: RelatedProps): VNode {
   const { t } = useLocale();
   return (
     <section class="related">
@@ -50,7 +57,7 @@ export function RelatedTopics({ title, topics }: { title: string; topics: Relate
       <ul class="row">
         {topics.slice(0, shownRelated).map(({ topic, label, posts }) => (
           <li key={topic}>
-            <Link class="button" to={{ topic }}>
+            <Link class="button" to={{ ...context, topic }}>
               <bdi>{label}</bdi> <span class="muted">{posts}</span>
             </Link>
           </li>
@@ -78,12 +85,14 @@ export function Posts({ kind, title, posts }: { kind: "recent" | "telling"; titl
 
 /** Follows a post as it moves down the list, so that a focused Mute button stays its author's. */
 function keyOf(post: Post, before: Post[]): string {
+  if (post.id && !before.some(({ id }) => id === post.id)) return post.id;
   const twins = before.filter(({ time, author }) => time === post.time && author === post.author);
   return [post.time, twins.length, post.author].join();
 }
 
 function Sample({ post }: { post: Post }): VNode {
   const locale = useLocale();
+  const { removal, offerRemoval } = useModerator();
   const name = post.name || post.author || "";
   return (
     <li>
@@ -92,6 +101,9 @@ function Sample({ post }: { post: Post }): VNode {
         <time dateTime={post.time}>{locale.moment(seconds(post.time))}</time>
         {post.repost && <span>{locale.t.repost}</span>}
         {post.author && <ModerateButton action="mute" target={post.author} name={name} />}
+        {(removal || post.author) && (
+          <EditorButton action="remove" text={`${locale.t.remove}…`} name={name} onClick={() => offerRemoval(post)} />
+        )}
       </div>
       <p dir="auto">{post.text}</p>
     </li>

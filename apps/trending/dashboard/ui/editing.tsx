@@ -1,10 +1,10 @@
 // An editor's controls for a story. The moderation dialog lists what was decided, and undoes it.
 import { Dialog } from "@web/controls.tsx";
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useRef } from "preact/hooks";
 import type { Story } from "./api.ts";
 import { useLocale } from "./locale.ts";
-import { ChangeButton, EditorButton, useModerator } from "./moderation.tsx";
+import { ChangeButton, EditorButton, useModerator } from "./moderator.tsx";
 
 const longestTitle = 200;
 
@@ -12,6 +12,7 @@ const longestTitle = 200;
 interface Listed {
   window: string;
   at: string;
+  segment: string;
 }
 
 /** An open dialog. It holds the stories as they were listed, so that live updates do not move its choices. */
@@ -67,9 +68,9 @@ export function EditDialog({ edit, onClose }: { edit: Edit; onClose(): void }): 
 function Retitle({ edit: { story, listed } }: { edit: Edit }): VNode {
   const { t } = useLocale();
   const moderator = useModerator();
-  const [typed, setTyped] = useState(story.title);
+  const input = useRef<HTMLInputElement>(null);
   const submit = (): void => {
-    const title = typed.trim();
+    const title = input.current?.value.trim() ?? story.title;
     if (title === story.title) return;
     const retitle = (to: string) => ({ stories: { ...listed, retitle: { [story.id]: to } } });
     const done = { text: t.didRetitle(story.title, title), undo: retitle(story.retitled ? story.title : "") };
@@ -78,12 +79,12 @@ function Retitle({ edit: { story, listed } }: { edit: Edit }): VNode {
   return (
     <form method="dialog" class="row retitle" onSubmit={submit}>
       <input
+        ref={input}
         type="text"
         dir="auto"
         maxLength={longestTitle}
         aria-label={t.title}
-        value={typed}
-        onInput={(event) => setTyped(event.currentTarget.value)}
+        defaultValue={story.title}
       />
       <button type="submit">{t.save}</button>
     </form>
@@ -98,7 +99,7 @@ function Join({ edit: { story, others, listed } }: { edit: Edit }): VNode {
     moderator.act({ stories: { ...listed, join: [[other.id, story.id]] } }, done);
   };
   return (
-    <form method="dialog" class="join">
+    <form method="dialog" class="options join">
       <p class="muted">{t.joinHint(story.title)}</p>
       {others.map((other) => (
         <button key={other.id} type="submit" value={other.id} onClick={() => joinTo(other)}>

@@ -1,7 +1,6 @@
 // What the list of stories and the ranking of tags share.
-import { navigate, useAddress } from "@web/address.tsx";
+import { type Params, withParams } from "@web/address.tsx";
 import type { VNode } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
 import type { Note, Ranking } from "./api.ts";
 import { day, seconds, useLocale } from "./locale.ts";
 
@@ -26,53 +25,64 @@ export function Scope({
   );
 }
 
-const typingPauseMs = 200;
-
-/** by goes into the address, which an emptied search could otherwise leave bare. */
-export function Search({ by, label }: { by: string; label: string }): VNode {
-  const search = useAddress().search ?? "";
-  const [typed, setTyped] = useState(search);
-  const input = useRef<HTMLInputElement>(null);
-  useEffect(() => setTyped(search), [search]);
-  useEffect(() => {
-    if (typed === search) return;
-    const timer = setTimeout(() => navigate({ by, search: typed }, search ? "replace" : "push"), typingPauseMs);
-    return () => clearTimeout(timer);
-  }, [typed]);
-  useEffect(() => {
-    const focus = (event: KeyboardEvent): void => {
-      if (event.key === "/" && !(event.target as Element).matches("dialog *, [type=search]")) {
-        event.preventDefault();
-        input.current?.focus();
-      }
-    };
-    addEventListener("keydown", focus);
-    return () => removeEventListener("keydown", focus);
-  }, []);
-  return (
-    <input
-      ref={input}
-      type="search"
-      maxLength={200}
-      placeholder={label}
-      aria-label={label}
-      aria-keyshortcuts="/"
-      value={typed}
-      onInput={(event) => setTyped(event.currentTarget.value)}
-    />
-  );
-}
+/** These notes are about the feed, and not about one list. The header and the page's top have them. */
+const shownElsewhere = ["posts_ahead", "unknown_segment"];
 
 /** A note that the page has no words for is shown in the server's. */
 export function Notes({ notes = [], words }: { notes: Note[] | undefined; words: Record<string, string> }): VNode {
   return (
     <>
-      {notes.map(({ code, text }) => (
-        <p key={code} class="notice" data-note={code}>
-          {words[code] ?? text}
-        </p>
-      ))}
+      {notes
+        .filter(({ code }) => !shownElsewhere.includes(code))
+        .map(({ code, text }) => (
+          <p key={code} class="notice" data-note={code}>
+            {words[code] ?? text}
+          </p>
+        ))}
     </>
+  );
+}
+
+/** Explains the sign of an estimate, if there is one. It is no tooltip, since a finger cannot point. */
+export function EstimateNote({ among }: { among: { estimated?: boolean }[] }): VNode | null {
+  const { t } = useLocale();
+  if (!among.some(({ estimated }) => estimated)) return null;
+  return (
+    <p id="estimates" class="muted footnote">
+      {t.estimateHint}
+    </p>
+  );
+}
+
+/** A share of copies stands out from this one on. */
+export const notableCopies = 0.3;
+
+export function Copies({ share }: { share: number }): VNode {
+  const locale = useLocale();
+  return (
+    <span class={share >= notableCopies ? "copies notable" : "copies"} title={locale.t.copiesHint}>
+      {locale.percent(share)} {locale.t.copies}
+    </span>
+  );
+}
+
+interface ExportProps {
+  route: string;
+  query: Params;
+  /** How many a search finds. All of them are exported, up to the most that the route gives. */
+  matches: number | undefined;
+  most: number;
+}
+
+export function Export({ route, query, matches, most }: ExportProps): VNode {
+  const locale = useLocale();
+  const n = matches ? Math.min(matches, most) : 0;
+  let text = locale.t.export;
+  if (n > 0) text = (n === matches ? locale.t.exportAll : locale.t.exportFirst)(locale.count(n));
+  return (
+    <a class="button" id="export" href={withParams(route, n > 0 ? { ...query, n: String(n) } : query)} download>
+      {text}
+    </a>
   );
 }
 

@@ -1,7 +1,8 @@
 import type { Language, Theme } from "@web/preferences.ts";
 import { type Context, createContext } from "preact";
 import { useContext } from "preact/hooks";
-import { type Words, words } from "./words.ts";
+import { en, type Words } from "./words/en.ts";
+import { zh } from "./words/zh.ts";
 
 export const minute = 60;
 export const hour = 60 * minute;
@@ -20,14 +21,15 @@ export class Locale {
   private readonly formats = new Map<string, Intl.DateTimeFormat>();
 
   constructor(language: Language, theme: Theme, zone: string) {
-    this.t = words[language];
+    this.t = { en, zh }[language];
     this.zone = knownZone(zone);
     this.look = [language, theme, zone].join();
   }
 
-  count(n: number): string {
+  count(n: number, estimated = false): string {
     const notation = n >= 100_000 ? "compact" : "standard";
-    return n.toLocaleString(this.t.locale, { notation, maximumFractionDigits: n < 10 || n >= 100_000 ? 1 : 0 });
+    const digits = n.toLocaleString(this.t.locale, { notation, maximumFractionDigits: n < 10 || n >= 100_000 ? 1 : 0 });
+    return estimated ? `≈${digits}` : digits;
   }
 
   percent(share: number): string {
@@ -78,9 +80,11 @@ export class Locale {
     return window === "all" ? this.t.all : window.replace(/(?<=^\d+)[mhd]$/, (unit) => this.t.units[unit] ?? unit);
   }
 
-  length(length: number): string {
-    if (length % day === 0) return this.window(`${length / day}d`);
-    return this.window(length % hour === 0 ? `${length / hour}h` : `${length / minute}m`);
+  /** Spells a length of time, such as 1 h 25 min. */
+  duration(length: number): string {
+    const parts = { d: length / day, h: (length % day) / hour, m: (length % hour) / minute };
+    const words = Object.entries(parts).flatMap(([unit, n]) => (n >= 1 ? [this.window(Math.floor(n) + unit)] : []));
+    return words.join(" ") || this.window("0m");
   }
 
   private format(options: Intl.DateTimeFormatOptions, locale = this.t.locale): Intl.DateTimeFormat {

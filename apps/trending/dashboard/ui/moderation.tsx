@@ -1,106 +1,139 @@
-import { Dialog, Icon } from "@web/controls.tsx";
+import { Choice, Dialog, Icon } from "@web/controls.tsx";
 import { recall, remember } from "@web/preferences.ts";
-import { type ComponentChildren, createContext, type VNode } from "preact";
-import { useContext, useState } from "preact/hooks";
-import { type Action, type Change, type Lists, Refusal, request, type StoryChange, type StoryDecision } from "./api.ts";
+import type { ComponentChildren, VNode } from "preact";
+import { useRef, useState } from "preact/hooks";
+import type { Change, Lists, Note, Post } from "./api.ts";
+import { AuditLog } from "./audit.tsx";
+import { Decisions } from "./decisions.tsx";
 import { useLocale } from "./locale.ts";
-
-/** What a change did, in words, and the change that undoes it. */
-export interface Done {
-  text: string;
-  undo: Change;
-}
-
-interface Moderator {
-  signedIn: boolean;
-  open(): void;
-  /** Sends a change. With done, it then offers to undo it. */
-  act(change: Change, done?: Done): Promise<void>;
-}
-
-const ModeratorContext = createContext<Moderator>({ signedIn: false, open() {}, async act() {} });
-export const useModerator = (): Moderator => useContext(ModeratorContext);
+import { type Done, ModeratorContext, type Target } from "./moderator.tsx";
+import { EraseDialog, RemoveDialog } from "./removal.tsx";
+import { type Refusal, Refused, request } from "./request.tsx";
 
 /** A cluster's dashboards share an origin, but not a token. */
 const tokenName = `token:${location.pathname}`;
 
-/** Holds the moderator's token, for this tab only, and shows the dialog and what was last done. */
-export function Moderation({ durable, children }: { durable: boolean; children: ComponentChildren }): VNode {
+/** What came of the last request. */
+interface Outcome {
+  done?: Done;
+  notes?: Note[];
+  refusal?: Refusal;
+  retry?(): void;
+}
+
+interface ModerationProps {
+  durable: boolean;
+  /** As in a Moderator. */
+  removal: boolean;
+  children: ComponentChildren;
+}
+
+/**
+ * Holds the moderator's token, for this tab only, and shows what was last done. The dialogs are here too, since a live
+ * update may take away the post that opened one.
+ */
+export function Moderation({ durable, removal, children }: ModerationProps): VNode {
   const { t } = useLocale();
   const [token, setToken] = useState(() => recall("sessionStorage", tokenName));
   const [isOpen, setOpen] = useState(false);
   const [lists, setLists] = useState<Lists | null>(null);
-  const [done, setDone] = useState<Done | null>(null);
-  const [problem, setProblem] = useState("");
+  const [outcome, setOutcome] = useState<Outcome>({});
+  const [removing, offerRemoval] = useState<Post | null>(null);
+  const [erasing, offerErasure] = useState<Target | null>(null);
 
   const keep = (token: string): void => {
     remember("sessionStorage", tokenName, token);
     setToken(token);
   };
-  const send = async (token: string, change?: Change): Promise<boolean> => {
-    setProblem("");
+  const send = async (token: string, change?: Change, done?: Done): Promise<void> => {
+    // What a change did stays while the dialog only reads the lists.
+    setOutcome((last) => (change ? {} : { done: last.done, notes: last.notes }));
     try {
-      const write = change && { method: "POST", body: JSON.stringify(change) };
-      setLists(await request<Lists>("api/moderation", { ...write, headers: { Authorization: `Bearer ${token}` } }));
+      const lists = await request<Lists>("api/moderation", token, change);
+      setLists(lists);
       keep(token);
-      return true;
+      if (change) setOutcome({ done, notes: lists.notes });
     } catch (error) {
-      const wrongToken = error instanceof Refusal && error.status === 401;
-      if (wrongToken) keep("");
-      setProblem(wrongToken ? t.wrongToken : (error as Error).message);
+      const refusal = error as Refusal;
+      setOutcome({ refusal, retry: () => send(token, change, done) });
+      if (refusal.status !== 401) return;
+      keep("");
       setOpen(true);
-      return false;
     }
   };
-  const act = async (change: Change, done?: Done): Promise<void> => {
-    setDone(null);
-    if (await send(token, change)) setDone(done ?? null);
-  };
+  const act = (change: Change, done?: Done): Promise<void> => send(token, change, done);
   const open = (): void => {
     setOpen(true);
     if (token) send(token);
   };
+  const close = (): void => {
+    setOpen(false);
+    if (outcome.refusal) setOutcome({});
+  };
 
   return (
-    <ModeratorContext.Provider value={{ signedIn: token !== "", open, act }}>
+    <ModeratorContext.Provider value={{ signedIn: token !== "", removal, open, act, offerRemoval, offerErasure }}>
       {children}
       {isOpen && (
-        <Dialog title={t.moderate} closeLabel={t.close} onClose={() => setOpen(false)}>
+        <Dialog title={t.moderate} closeLabel={t.close} onClose={close}>
           {!durable && <p class="notice">{t.fleeting}</p>}
-          {problem && (
-            <p class="notice bad" role="alert">
-              {problem}
-            </p>
-          )}
-          {token ? <Decisions lists={lists} onSignOut={() => keep("")} /> : <SignIn onToken={send} />}
+          <Remarks outcome={outcome} />
+          {token ? <Records {...{ token, lists, removal }} onSignOut={() => keep("")} /> : <SignIn onToken={send} />}
         </Dialog>
       )}
+      {removing && <RemoveDialog post={removing} onClose={() => offerRemoval(null)} />}
+      {erasing && <EraseDialog target={erasing} onClose={() => offerErasure(null)} />}
       <div role="status" class="toasts">
-        {done && token && (
-          <Toast done={done} durable={durable} onUndo={() => act(done.undo)} onClose={() => setDone(null)} />
+        {token && !isOpen && (outcome.done || outcome.notes || outcome.refusal) && (
+          <Toast outcome={outcome} durable={durable} onUndo={act} onClose={() => setOutcome({})} />
         )}
       </div>
     </ModeratorContext.Provider>
   );
 }
 
+/** Why a request failed, or what a change could not do. A note's own text says how much remains. */
+function Remarks({ outcome: { refusal, retry, notes = [] } }: { outcome: Outcome }): VNode {
+  const { t } = useLocale();
+  return (
+    <>
+      {refusal && <Refused refusal={refusal} onRetry={retry} />}
+      {notes.map(({ code, text }) => (
+        <p key={code + text} class="notice" data-note={code}>
+          {t.changeNotes[code]}
+          <small lang="en">{text}</small>
+        </p>
+      ))}
+    </>
+  );
+}
+
 interface ToastProps {
-  done: Done;
+  outcome: Outcome;
   durable: boolean;
-  onUndo(): void;
+  onUndo(change: Change): void;
   onClose(): void;
 }
 
-function Toast({ done, durable, onUndo, onClose }: ToastProps): VNode {
+function Toast({ outcome, durable, onUndo, onClose }: ToastProps): VNode {
   const { t } = useLocale();
+  const { done } = outcome;
+  const undo = done?.undo;
   return (
     <div class="toast">
-      <p>
-        {done.text} {!durable && <span class="muted">{t.fleeting}</span>}
-      </p>
-      <button type="button" id="undo" onClick={onUndo}>
-        {t.undo}
-      </button>
+      <div>
+        {done && (
+          <p>
+            {done.text} {!durable && <span class="muted">{t.fleeting}</span>}
+          </p>
+        )}
+        <Remarks outcome={outcome} />
+      </div>
+      {undo && (
+        <button type="button" id="undo" onClick={() => onUndo(undo)}>
+          {t.undo}
+        </button>
+      )}
       <button type="button" class="quiet" aria-label={t.close} onClick={onClose}>
         <Icon name="close" />
       </button>
@@ -110,135 +143,42 @@ function Toast({ done, durable, onUndo, onClose }: ToastProps): VNode {
 
 function SignIn({ onToken }: { onToken(token: string): void }): VNode {
   const { t } = useLocale();
-  const [typed, setTyped] = useState("");
+  const input = useRef<HTMLInputElement>(null);
   const submit = (event: Event): void => {
     event.preventDefault();
-    onToken(typed.trim());
+    onToken(input.current?.value.trim() ?? "");
   };
   return (
     <form class="row sign-in" onSubmit={submit}>
       <p class="muted">{t.tokenHint}</p>
-      <input
-        type="password"
-        required
-        autocomplete="off"
-        placeholder={t.token}
-        aria-label={t.token}
-        onInput={(event) => setTyped(event.currentTarget.value)}
-      />
+      <input ref={input} type="password" required autocomplete="off" placeholder={t.token} aria-label={t.token} />
       <button type="submit">{t.signIn}</button>
     </form>
   );
 }
 
-function Decisions({ lists, onSignOut }: { lists: Lists | null; onSignOut(): void }): VNode {
-  const locale = useLocale();
-  const { t } = locale;
+interface RecordsProps {
+  token: string;
+  lists: Lists | null;
+  removal: boolean;
+  onSignOut(): void;
+}
+
+function Records({ token, lists, removal, onSignOut }: RecordsProps): VNode {
+  const { t } = useLocale();
+  const [tab, setTab] = useState("decisions");
   return (
     <>
       <p class="muted">{t.signedIn}</p>
-      {lists && (
-        <>
-          {lists.stories && lists.stories.length > 0 && <StoryEntries decisions={lists.stories} />}
-          <Entries title={t.hiddenTopics} names={lists.hidden} undo="unhide" />
-          <Entries title={t.mutedAuthors} names={lists.muted} undo="unmute" />
-          {lists.blocked > 0 && <p class="muted">{t.blocked(locale.count(lists.blocked))}</p>}
-        </>
-      )}
-      <div>
-        <button type="button" onClick={onSignOut}>
+      <div class="row">
+        {removal && (
+          <Choice name="records" label={t.moderate} value={tab} options={Object.entries(t.records)} onChange={setTab} />
+        )}
+        <button type="button" class="push" onClick={onSignOut}>
           {t.signOut}
         </button>
       </div>
+      {lists && (tab === "audit" ? <AuditLog token={token} lists={lists} /> : <Decisions lists={lists} />)}
     </>
-  );
-}
-
-function Entries({ title, names, undo }: { title: string; names: string[]; undo: Action }): VNode {
-  const { t } = useLocale();
-  return (
-    <section>
-      <h2>{title}</h2>
-      <ul class="entries">
-        {names.map((name) => (
-          <li key={name}>
-            <bdi>{name}</bdi>
-            <ModerateButton action={undo} target={name} name={name} />
-          </li>
-        ))}
-        {names.length === 0 && <li class="muted">{t.none}</li>}
-      </ul>
-    </section>
-  );
-}
-
-/** Has a line for each decision, so that a story's title can be undone while it stays joined. */
-function StoryEntries({ decisions }: { decisions: StoryDecision[] }): VNode {
-  const { t } = useLocale();
-  const titles = new Map(decisions.map(({ id, title, found }) => [id, title || found]));
-  const entry = (action: string, text: string, stories: StoryChange): VNode => (
-    <li key={JSON.stringify(stories)}>
-      <span>{text}</span>
-      <ChangeButton action={action} text={t.undo} name={text} change={{ stories }} />
-    </li>
-  );
-  return (
-    <section>
-      <h2>{t.stories}</h2>
-      <ul class="entries">
-        {decisions.flatMap(({ id, found, hidden, title, joined_to: to }) => [
-          hidden && entry("unhide", t.didHide(title || found), { unhide: [id] }),
-          title && entry("unretitle", t.didRetitle(found, title), { retitle: { [id]: "" } }),
-          to && entry("unjoin", t.didJoin(title || found, titles.get(to)), { unjoin: [id] }),
-        ])}
-      </ul>
-    </section>
-  );
-}
-
-/** Acts on a topic or an author. target is what the server knows, and name what a person does. */
-export function ModerateButton({ action, target, name }: { action: Action; target: string; name: string }): VNode {
-  const { t } = useLocale();
-  const change = { [action]: [target] };
-  if (action === "unhide" || action === "unmute") {
-    return <ChangeButton action={action} text={t.undo} name={name} change={change} />;
-  }
-  const done = { text: action === "hide" ? t.didHide(name) : t.didMute(name), undo: { [`un${action}`]: [target] } };
-  return <ChangeButton action={action} text={t[action]} name={name} change={change} done={done} />;
-}
-
-interface ButtonProps {
-  action: string;
-  text: string;
-  /** What the button acts on. */
-  name: string;
-}
-
-export function ChangeButton({ change, done, ...button }: ButtonProps & { change: Change; done?: Done }): VNode {
-  const moderator = useModerator();
-  const [busy, setBusy] = useState(false);
-  const click = async (): Promise<void> => {
-    setBusy(true);
-    await moderator.act(change, done);
-    setBusy(false);
-  };
-  return <EditorButton {...button} busy={busy} onClick={click} />;
-}
-
-/** Shows only to a moderator. */
-export function EditorButton(props: ButtonProps & { busy?: boolean; onClick(): void }): VNode | null {
-  const { action, text, name, busy, onClick } = props;
-  if (!useModerator().signedIn) return null;
-  return (
-    <button
-      type="button"
-      class="moderate"
-      data-action={action}
-      aria-label={`${text}: ${name}`}
-      disabled={busy}
-      onClick={onClick}
-    >
-      {text}
-    </button>
   );
 }

@@ -1,13 +1,14 @@
-import { Link, navigate, type Params, withParams } from "@web/address.tsx";
+import { Link, navigate, type Params } from "@web/address.tsx";
 import { Choice } from "@web/controls.tsx";
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
 import type { RankedTopic, Ranking } from "./api.ts";
-import { Notes, Scope, Search, Sparkline } from "./list.tsx";
+import { Copies, EstimateNote, Export, Notes, Scope, Sparkline } from "./list.tsx";
 import { useLocale } from "./locale.ts";
-import { ModerateButton } from "./moderation.tsx";
+import { ModerateButton } from "./moderator.tsx";
+import { Matches, Search } from "./search.tsx";
 import { useSlide } from "./slide.ts";
-import { queryOf, type View, windows } from "./view.ts";
+import { atMost, longest, queryOf, type View, windows } from "./view.ts";
 
 interface RankingProps {
   view: View;
@@ -33,9 +34,12 @@ export function RankingView({ view, ranking, waiting }: RankingProps): VNode {
         <div class="row controls">
           {!view.search && <Choices view={view} />}
           <Search by={view.by} label={t.search} />
-          <a class="button" id="export" href={withParams("api/trending.csv", { ...queryOf(view), by })} download>
-            {t.export}
-          </a>
+          <Export
+            route="api/trending.csv"
+            query={{ ...queryOf(view), by, n: atMost(view.n, longest.exportedTags) }}
+            matches={view.search ? ranking?.matches : undefined}
+            most={longest.exportedTags}
+          />
         </div>
       </div>
       {ranking && <List ranking={ranking} view={view} waiting={waiting} />}
@@ -67,23 +71,30 @@ function Choices({ view }: { view: View }): VNode {
 }
 
 function List({ ranking, view, waiting }: RankingProps & { ranking: Ranking }): VNode {
-  const { t } = useLocale();
-  if (ranking.topics.length === 0) {
+  const locale = useLocale();
+  const { t } = locale;
+  const shown = ranking.topics.length;
+  if (shown === 0) {
     let reason = ranking.posts > 0 ? t.noTopics : t.noPosts;
     if (waiting) reason = t.waiting;
     else if (view.search) reason = t.noMatch;
     return <p class="empty muted">{reason}</p>;
   }
   // A search covers the whole history, and so does the view of what it finds.
-  const context: Params = view.search ? { span: "all", at: "now" } : { span: "" };
+  const context: Params = view.search ? { span: "all", until: "now" } : { span: "", until: view.at };
   return (
     <>
       <Notes notes={ranking.notes} words={t.notes} />
-      <ol class="ranking" style={{ "--rows": Math.max(5, Math.ceil(ranking.topics.length / 2)) }}>
+      {shown === longest.tags && (ranking.matches ?? Number(view.n)) > shown && (
+        <p class="notice">{t.longList(locale.count(shown))}</p>
+      )}
+      <ol class="ranking" style={{ "--rows": Math.max(5, Math.ceil(shown / 2)) }}>
         {ranking.topics.map((topic, i) => (
           <Row key={topic.topic} place={i + 1} topic={topic} by={ranking.by} context={context} />
         ))}
       </ol>
+      {ranking.matches !== undefined && <Matches shown={shown} matches={ranking.matches} most={longest.tags} />}
+      <EstimateNote among={ranking.topics} />
     </>
   );
 }
@@ -101,7 +112,7 @@ function Row({ place, topic, by, context }: RowProps): VNode {
   const byPosts = by === "posts" || topic.authors === 0;
   // Rising leaves out posts with too many topics, so its own count is the one to set beside the expected.
   const posts = locale.count(byPosts ? (topic.observed ?? topic.posts) : topic.posts);
-  const authors = locale.count(topic.observed ?? topic.authors);
+  const authors = locale.count(topic.observed ?? topic.authors, topic.estimated);
   let detail = byPosts ? `${authors} ${t.authors(authors)}` : `${posts} ${t.posts(posts)}`;
   if (topic.expected !== undefined) detail = t.usually(locale.count(topic.expected));
   else if (topic.authors === 0) detail = "";
@@ -125,7 +136,9 @@ function Row({ place, topic, by, context }: RowProps): VNode {
       <p class="figure">
         <strong>{byPosts ? posts : authors}</strong> {byPosts ? t.posts(posts) : t.authors(authors)}
       </p>
-      <p class="detail muted">{detail}</p>
+      <p class="detail muted">
+        <span>{detail}</span> {topic.copies !== undefined && topic.copies >= 0.01 && <Copies share={topic.copies} />}
+      </p>
     </li>
   );
 }

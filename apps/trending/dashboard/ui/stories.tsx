@@ -1,16 +1,16 @@
-import { Link, navigate, withParams } from "@web/address.tsx";
+import { Link, navigate } from "@web/address.tsx";
 import { Choice } from "@web/controls.tsx";
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { Stories, Story } from "./api.ts";
 import { type Edit, EditDialog, StoryButtons } from "./editing.tsx";
-import { Notes, Scope, Search, Sparkline } from "./list.tsx";
+import { Copies, EstimateNote, Export, Notes, notableCopies, Scope, Sparkline } from "./list.tsx";
 import { seconds, useLocale } from "./locale.ts";
+import { Matches, Search } from "./search.tsx";
 import { useSlide } from "./slide.ts";
-import { queryOf, tagRanking, type View, windows } from "./view.ts";
+import type { Busiest } from "./timeline.tsx";
+import { longest, queryOf, tagRanking, type View, windows } from "./view.ts";
 
-/** A card shows its share of copies from this one on. */
-const notableCopies = 0.3;
 /** The most cards in one row. A list that fits in a row has room for large cards only. */
 const columns = 3;
 const shownTags = 3;
@@ -21,8 +21,7 @@ interface StoriesProps {
   answer: Stories | undefined;
   /** No post has come yet. */
   waiting: boolean;
-  /** The end of the feed's busiest hour. */
-  busiest: string | undefined;
+  busiest: Busiest;
 }
 
 export function StoriesView({ view, answer, waiting, busiest }: StoriesProps): VNode {
@@ -50,9 +49,12 @@ export function StoriesView({ view, answer, waiting, busiest }: StoriesProps): V
             onChange={(window) => navigate({ window })}
           />
           <Search by={view.by} label={t.searchStories} />
-          <a class="button" id="export" href={withParams("api/stories.csv", { ...queryOf(view), by: "" })} download>
-            {t.export}
-          </a>
+          <Export
+            route="api/stories.csv"
+            query={{ ...queryOf(view), by: "" }}
+            matches={view.search ? answer?.matches : undefined}
+            most={longest.stories}
+          />
         </div>
       </div>
       {answer && !waiting && <Notes notes={answer.notes} words={t.storyNotes} />}
@@ -62,6 +64,10 @@ export function StoriesView({ view, answer, waiting, busiest }: StoriesProps): V
         ) : (
           <Quiet view={view} answer={answer} waiting={waiting} busiest={busiest} />
         ))}
+      {answer?.matches ? (
+        <Matches shown={answer.stories.length} matches={answer.matches} most={longest.stories} />
+      ) : null}
+      {answer && <EstimateNote among={answer.stories} />}
       {edit && <EditDialog edit={edit} onClose={() => setEdit(null)} />}
     </>
   );
@@ -80,9 +86,9 @@ function Quiet({ view, answer, waiting, busiest }: StoriesProps & { answer: Stor
       <h2>{view.search ? t.noStoryMatch : t.quiet}</h2>
       <p class="muted">{hint}</p>
       <div class="row">
-        {busiest && seconds(busiest) !== seconds(answer.to) && (
-          <Link id="to-busiest" class="button" to={{ at: busiest, window: "" }}>
-            {t.toBusiest}
+        {busiest.end && seconds(busiest.end) !== seconds(answer.to) && (
+          <Link id="to-busiest" class="button" to={{ at: busiest.end, window: busiest.length }}>
+            {t.toBusiest(locale.window(busiest.length))}
           </Link>
         )}
         {wider && (
@@ -100,7 +106,7 @@ function Quiet({ view, answer, waiting, busiest }: StoriesProps & { answer: Stor
 
 function Cards({ view, answer, onEdit }: { view: View; answer: Stories; onEdit(edit: Edit): void }): VNode {
   const { stories, to } = answer;
-  const listed = { window: view.window, at: to };
+  const listed = { window: view.window, at: to, segment: view.segment };
   return (
     <ol class="stories" style={{ "--columns": Math.min(columns, stories.length) }}>
       {stories.map((story, i) => (
@@ -135,7 +141,7 @@ function Card({ story, place, large, view, end, children }: CardProps): VNode {
       <span class="rank">{place}</span>
       <h2>
         {/* The link names the list's time, since a story without one is shown at its own. */}
-        <Link class="title" to={{ story: story.id, span: "", ...(view.at && { at: view.at }) }}>
+        <Link class="title" to={{ story: story.id, span: "", until: view.at }}>
           <bdi>{story.title}</bdi>
         </Link>
       </h2>
@@ -149,7 +155,7 @@ function Card({ story, place, large, view, end, children }: CardProps): VNode {
       {story.tags.length > 0 && (
         <div class="row tags">
           {story.tags.slice(0, shownTags).map(({ topic, label }) => (
-            <Link key={topic} class="chip" to={{ topic, span: "" }}>
+            <Link key={topic} class="chip" to={{ topic, span: "", until: view.at }}>
               #<bdi>{label}</bdi>
             </Link>
           ))}
@@ -163,7 +169,7 @@ function Card({ story, place, large, view, end, children }: CardProps): VNode {
 function Facts({ story, end }: { story: Story; end: string }): VNode {
   const locale = useLocale();
   const { t } = locale;
-  const [posts, authors] = [locale.count(story.posts), locale.count(story.authors)];
+  const [posts, authors] = [locale.count(story.posts), locale.count(story.authors, story.estimated)];
   return (
     <p class="facts muted">
       {story.authors > 0 && (
@@ -175,11 +181,7 @@ function Facts({ story, end }: { story: Story; end: string }): VNode {
         <strong>{posts}</strong> {t.posts(posts)}
       </span>
       <time dateTime={story.since}>{t.began(locale.before(seconds(story.since), seconds(end)))}</time>
-      {story.copies >= notableCopies && (
-        <span class="copies" title={t.copiesHint}>
-          {locale.percent(story.copies)} {t.copies}
-        </span>
-      )}
+      {story.copies >= notableCopies && <Copies share={story.copies} />}
     </p>
   );
 }

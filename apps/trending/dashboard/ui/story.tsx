@@ -1,4 +1,4 @@
-import { Link, navigate } from "@web/address.tsx";
+import { Link, navigate, type Params } from "@web/address.tsx";
 import { Chart } from "@web/chart.tsx";
 import { Choice, Icon } from "@web/controls.tsx";
 import type { VNode } from "preact";
@@ -7,10 +7,11 @@ import type uPlot from "uplot";
 import type { StoryOverTime } from "./api.ts";
 import { Posts, RelatedTopics, Title, Totals } from "./detail.tsx";
 import { type Edit, EditDialog, StoryButtons } from "./editing.tsx";
-import { Notes } from "./list.tsx";
-import { seconds, useLocale } from "./locale.ts";
+import { FloodCard } from "./flood.tsx";
+import { EstimateNote, Notes } from "./list.tsx";
+import { minute, seconds, useLocale } from "./locale.ts";
 import { curveOptions } from "./plots.ts";
-import { type View, windows } from "./view.ts";
+import { noDetail, type View, windows } from "./view.ts";
 
 const shownPosts = 20;
 
@@ -19,10 +20,12 @@ interface StoryProps {
   latest: StoryOverTime | undefined;
   /** The story is hidden, or is not in the window. */
   missing: boolean;
+  /** Where windows end unless told. */
+  now: string | undefined;
 }
 
 /** One story. It keeps its last answer while that of another window is on the way. */
-export function StoryView({ view, latest, missing }: StoryProps): VNode {
+export function StoryView({ view, latest, missing, now }: StoryProps): VNode {
   const locale = useLocale();
   const { t } = locale;
   const kept = useRef(latest);
@@ -34,14 +37,16 @@ export function StoryView({ view, latest, missing }: StoryProps): VNode {
     const since = locale.before(seconds(story.since), seconds(story.to));
     detail = `${locale.span(story.from, story.to)} · ${t.began(since)}`;
   }
+  // A story that is over is shown at its own time, so its tags must open there too.
+  const over = story && now && !view.at && seconds(now) - seconds(story.to) > minute;
   return (
     <>
       <div class="headline">
         <Title text={story?.title ?? t.story} detail={detail} />
         <div class="row controls">
-          <Link class="button back" to={{ by: "stories", story: "", span: "" }}>
+          <Link class="button back" to={{ ...noDetail, by: "stories" }}>
             <Icon name="left" />
-            {t.stories}
+            {view.history ? t.history : t.stories}
           </Link>
           <Choice
             name="span"
@@ -50,10 +55,16 @@ export function StoryView({ view, latest, missing }: StoryProps): VNode {
             options={windows.map((span) => [span, locale.window(span)])}
             onChange={(span) => navigate({ span })}
           />
-          {story && <StoryButtons story={story} listed={{ window: view.span, at: story.to }} onEdit={setEdit} />}
+          {story && (
+            <StoryButtons
+              story={story}
+              listed={{ window: view.span, at: story.to, segment: view.segment }}
+              onEdit={setEdit}
+            />
+          )}
         </div>
       </div>
-      {story && <Details story={story} />}
+      {story && <Details story={story} context={over ? { until: story.to } : {}} />}
       {missing && <Missing view={view} />}
       {edit && <EditDialog edit={edit} onClose={() => setEdit(null)} />}
     </>
@@ -67,7 +78,7 @@ function Missing({ view }: { view: View }): VNode {
       <h2>{t.noStory}</h2>
       <p class="muted">{t.noStoryHint}</p>
       {(view.at || view.span !== view.window) && (
-        <Link id="find" class="button" to={{ at: "", span: "" }}>
+        <Link id="find" class="button" to={{ span: "", until: "now" }}>
           {t.findStory}
         </Link>
       )}
@@ -75,13 +86,14 @@ function Missing({ view }: { view: View }): VNode {
   );
 }
 
-function Details({ story }: { story: StoryOverTime }): VNode {
+function Details({ story, context }: { story: StoryOverTime; context: Params }): VNode {
   const { t } = useLocale();
   return (
     <>
       <Notes notes={story.notes} words={t.storyNotes} />
       <div class="topic story">
         <Curve story={story} />
+        {story.flood && <FloodCard flood={story.flood} />}
         <section class="terms">
           <h2>{t.terms}</h2>
           <ul class="row">
@@ -92,10 +104,11 @@ function Details({ story }: { story: StoryOverTime }): VNode {
             ))}
           </ul>
         </section>
-        <RelatedTopics title={t.tags} topics={story.tags} />
+        <RelatedTopics title={t.tags} topics={story.tags} context={context} />
         <Posts kind="telling" title={t.telling} posts={story.samples} />
         <Posts kind="recent" title={t.recent} posts={story.recent.slice(0, shownPosts)} />
       </div>
+      <EstimateNote among={[story]} />
     </>
   );
 }
@@ -110,7 +123,7 @@ function Curve({ story }: { story: StoryOverTime }): VNode {
   );
   const [pointed, setPointed] = useState<number | null>(null);
   const point = pointed === null ? undefined : points[pointed];
-  const title = t.postsPer(locale.length(story.step_seconds));
+  const title = t.postsPer(locale.duration(story.step_seconds));
   return (
     <section class="curve">
       <div class="row totals">

@@ -4,12 +4,21 @@ import { Icon } from "@web/controls.tsx";
 import type { VNode } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
-import { request, type Status, type Timeline } from "./api.ts";
+import type { Status, Timeline } from "./api.ts";
 import { hour, iso, type Locale, minute, seconds, useLocale } from "./locale.ts";
 import { fromZero, timeAxis, zoned } from "./plots.ts";
+import { request } from "./request.tsx";
 import { eventOf, type View } from "./view.ts";
 
+/** The window with the most posts. */
+export interface Busiest {
+  end: string | undefined;
+  /** Empty for a clock hour. */
+  length: string;
+}
+
 interface TimelineProps {
+  busiest: Busiest;
   timeline: Timeline;
   status: Status;
   view: View;
@@ -18,15 +27,26 @@ interface TimelineProps {
 }
 
 /** The whole history, with the shown window marked on it, and the ways to move that window. */
-export function TimelineBar({ timeline, status, view, shown }: TimelineProps): VNode {
+export function TimelineBar({ busiest, timeline, status, view, shown }: TimelineProps): VNode {
   const locale = useLocale();
   const { t } = locale;
   const now = seconds(status.now);
   const [from, to] = shown ? [seconds(shown.from), seconds(shown.to)] : [now, now];
   const length = Math.max(minute, to - from);
   const go = (time: number): void => moveTo(time >= now ? "now" : iso(time));
-  // A search of tags has a fixed window, so moving leaves it.
-  const moveTo = (at: string): void => navigate(eventOf(view) === "ranking" ? { at, search: "" } : { at });
+  const moveTo = (at: string): void => {
+    if (view.topic || view.story) navigate({ until: at });
+    // A search of tags has a fixed window, so moving leaves it.
+    else navigate(eventOf(view) === "ranking" ? { at, search: "", results: "" } : { at });
+  };
+  // In a long history a bar is wider than the window, and its last minutes may be empty.
+  const bestEnd = async (end: number): Promise<number> => {
+    const step = timeline.step_seconds;
+    if (step <= Math.max(length, busiest.length ? 0 : hour)) return end;
+    const query = { window: `${step / minute}m`, at: iso(end), segment: view.segment, busiest: busiest.length };
+    const bar = await request<Timeline>(withParams("api/timeline", query)).catch(() => undefined);
+    return bar?.busiest ? seconds(bar.busiest) : end;
+  };
   return (
     <footer>
       <div class="row">
@@ -44,20 +64,15 @@ export function TimelineBar({ timeline, status, view, shown }: TimelineProps): V
           <button type="button" aria-label={t.later} disabled={to >= now} onClick={() => go(to + length)}>
             <Icon name="right" />
           </button>
-          <button
-            type="button"
-            id="busiest"
-            disabled={!timeline.busiest}
-            onClick={() => moveTo(timeline.busiest ?? "")}
-          >
-            {t.busiest}
+          <button type="button" id="busiest" disabled={!busiest.end} onClick={() => moveTo(busiest.end ?? "")}>
+            {t.busiest(locale.window(busiest.length))}
           </button>
           <button type="button" id="now" disabled={!view.at} onClick={() => moveTo("now")}>
             {status.live ? t.now : t.end}
           </button>
         </div>
       </div>
-      <Scrubber timeline={timeline} from={from} to={to} onChoose={go} />
+      <Scrubber timeline={timeline} from={from} to={to} bestEnd={bestEnd} onChoose={go} />
     </footer>
   );
 }
@@ -100,11 +115,13 @@ interface ScrubberProps {
   timeline: Timeline;
   from: number;
   to: number;
+  /** Finds where the window should end, within the bar that ends at a time. */
+  bestEnd(end: number): Promise<number>;
   onChoose(end: number): void;
 }
 
 /** An unseen slider over the bars gives them the pointer, touch and the keyboard. It picks a bar's end. */
-function Scrubber({ timeline, from, to, onChoose }: ScrubberProps): VNode {
+function Scrubber({ timeline, from, to, bestEnd, onChoose }: ScrubberProps): VNode {
   const locale = useLocale();
   const { points, step_seconds: step } = timeline;
   const start = seconds(points[0]?.time ?? timeline.from);
@@ -123,7 +140,7 @@ function Scrubber({ timeline, from, to, onChoose }: ScrubberProps): VNode {
 
   const choose = async (end: number): Promise<void> => {
     const choice = ++choices.current;
-    const best = step > Math.max(hour, to - from) ? await busiestIn(end, step) : end;
+    const best = await bestEnd(end);
     if (choice !== choices.current) return;
     if (best === to) setDragged(null);
     onChoose(best);
@@ -150,11 +167,4 @@ function Scrubber({ timeline, from, to, onChoose }: ScrubberProps): VNode {
       </div>
     </Chart>
   );
-}
-
-/** In a long history a bar is wider than the window, whose last hour may be empty. */
-async function busiestIn(end: number, length: number): Promise<number> {
-  const url = withParams("api/timeline", { window: `${length / minute}m`, at: iso(end) });
-  const bar = await request<Timeline>(url).catch(() => undefined);
-  return bar?.busiest ? seconds(bar.busiest) : end;
 }

@@ -6,10 +6,12 @@ import { useMemo, useRef, useState } from "preact/hooks";
 import type uPlot from "uplot";
 import type { Topic } from "./api.ts";
 import { Posts, RelatedTopics, Title, Totals } from "./detail.tsx";
+import { FloodCard, isSuspect } from "./flood.tsx";
+import { EstimateNote } from "./list.tsx";
 import { seconds, useLocale } from "./locale.ts";
-import { ModerateButton } from "./moderation.tsx";
+import { ModerateButton } from "./moderator.tsx";
 import { curveOptions } from "./plots.ts";
-import { type View, windows } from "./view.ts";
+import { noDetail, type View, windows } from "./view.ts";
 
 const shownPosts = 8;
 
@@ -22,13 +24,14 @@ export function TopicView({ view, latest }: { view: View; latest: Topic | undefi
   const topic = kept.current;
   const label = topic?.label || view.topic;
   let back = view.by === "stories" ? t.stories : t.back;
+  if (view.history) back = t.history;
   if (view.story) back = t.story;
   return (
     <>
       <div class="headline">
         <Title text={label} detail={topic ? locale.span(topic.from, topic.to) : t.loading} />
         <div class="row controls">
-          <Link class="button back" to={{ by: view.by, topic: "", span: "" }}>
+          <Link class="button back" to={view.story ? { topic: "", span: "" } : { ...noDetail, by: view.by }}>
             <Icon name="left" />
             {back}
           </Link>
@@ -36,7 +39,7 @@ export function TopicView({ view, latest }: { view: View; latest: Topic | undefi
             name="span"
             label={t.window}
             value={view.span}
-            options={windows.slice(2).map((span) => [span, locale.window(span)])}
+            options={windows.map((span) => [span, locale.window(span)])}
             onChange={(span) => navigate({ span })}
           />
           {topic && <ModerateButton action={topic.hidden ? "unhide" : "hide"} target={topic.topic} name={label} />}
@@ -51,12 +54,15 @@ function Details({ topic }: { topic: Topic }): VNode {
   const { t } = useLocale();
   if (topic.posts === 0) return <p class="empty muted">{topic.hidden ? t.isHidden : t.noPosts}</p>;
   return (
-    <div class="topic">
-      <Curve topic={topic} />
-      <Repeats topic={topic} />
-      <RelatedTopics title={t.related} topics={topic.related ?? []} />
-      <Posts kind="recent" title={t.recent} posts={topic.recent?.slice(0, shownPosts) ?? []} />
-    </div>
+    <>
+      <div class="topic">
+        <Curve topic={topic} />
+        {topic.flood ? <FloodCard flood={topic.flood} /> : <Repeats topic={topic} />}
+        <RelatedTopics title={t.related} topics={topic.related ?? []} />
+        <Posts kind="recent" title={t.recent} posts={topic.recent?.slice(0, shownPosts) ?? []} />
+      </div>
+      <EstimateNote among={[topic, ...topic.points]} />
+    </>
   );
 }
 
@@ -70,7 +76,7 @@ function Curve({ topic }: { topic: Topic }): VNode {
   );
   const [pointed, setPointed] = useState<number | null>(null);
   const point = pointed === null ? undefined : points[pointed];
-  const title = (topic.authors > 0 ? t.authorsPer : t.postsPer)(locale.length(topic.step_seconds));
+  const title = (topic.authors > 0 ? t.authorsPer : t.postsPer)(locale.duration(topic.step_seconds));
   return (
     <section class="curve">
       <div class="row totals">
@@ -78,7 +84,7 @@ function Curve({ topic }: { topic: Topic }): VNode {
         <p class="row push legend muted">
           <span>{point ? locale.moment(seconds(point.time)) : title}</span>
           <span class="observed">
-            {t.observed} {point && locale.count(point.observed)}
+            {t.observed} {point && locale.count(point.observed, point.estimated)}
           </span>
           <span class="expected">
             {t.expected} {point?.expected !== undefined && locale.count(point.expected)}
@@ -90,16 +96,17 @@ function Curve({ topic }: { topic: Topic }): VNode {
   );
 }
 
+/** Stands in where there is no flood, or the topology is too old to look for one. */
 function Repeats({ topic: { repeated, recent = [] } }: { topic: Topic }): VNode {
   const { t } = useLocale();
-  const suspect = repeated && repeated.posts >= Math.max(3, recent.length / 4);
+  const suspect = repeated && isSuspect(repeated.posts, recent.length);
   return (
     <section class={suspect ? "repeats suspect" : "repeats"}>
       <h2>{t.repeats}</h2>
       {repeated ? (
         <>
-          <p>{t.repeated(repeated.posts, recent.length, repeated.authors)}</p>
-          <blockquote class="muted">
+          <p>{t.repeated(String(repeated.posts), String(recent.length), String(repeated.authors))}</p>
+          <blockquote class="quoted muted">
             <bdi>{repeated.text}</bdi>
           </blockquote>
         </>
