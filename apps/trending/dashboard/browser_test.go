@@ -46,6 +46,9 @@ func TestInChromium(t *testing.T) {
 	t.Run("a flood", s.flood)
 	t.Run("removing and erasing", s.removing)
 	t.Run("many decisions, and the audit log", s.audit)
+	t.Run("a file is being read", s.reading)
+	t.Run("live feeds", s.feeds)
+	t.Run("posts dated ahead", s.postsAhead)
 	t.Run("generated feed", s.generated)
 	t.Run("Weibo", s.weibo)
 }
