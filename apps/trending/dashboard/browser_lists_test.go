@@ -107,7 +107,7 @@ func (s stage) failedWrite(t *testing.T) {
 	b.shows(".toast [role=alert] span", "无法连接服务器，可以放心重试。")
 	s.gust(t, append(args, "--addr", hostOf(t, gust.url))...).awaitPosts(3)
 	b.click("#retry")
-	b.shows(labels+", .toast p", "Kept|已隐藏“Spam”。")
+	b.shows(labels+", .toast p", "Kept|已隐藏“Spam”。 ")
 }
 
 func (s stage) older(t *testing.T) {
