@@ -121,7 +121,7 @@ func (s stage) topicView(t *testing.T) {
 	b := s.open(t, start(t, trending.Config{}, morning()).url+"?at=now")
 	b.click("[data-topic=pills] a")
 	b.shows("h1, #authors, #posts", "Pills|8 authors|8 posts")
-	b.shows(".suspect p, blockquote", "6 of the last 8 posts repeat one text, from 6 authors.|Buy now #Pills #deal")
+	b.shows(".suspect p:first-of-type, blockquote", "6 of the last 8 posts repeat one text, from 6 authors.|Buy now #Pills #deal")
 	b.await(`s => document.querySelectorAll(s).length`, ".recent li", "8")
 	b.await(`s => { const c = document.querySelector(s); // for pixels in the accent colour
 		return c?.getContext("2d").getImageData(0, 0, c.width, c.height).data.some((v, i, p) => i % 4 == 0 && v > p[i+2] + 100 && p[i+3] == 255) }`,

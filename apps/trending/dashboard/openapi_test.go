@@ -34,7 +34,7 @@ func closeSchema(s *openapi3.Schema) *openapi3.Schema {
 
 func TestAnswersMatchTheOpenAPIDescription(t *testing.T) {
 	t.Parallel()
-	r := start(t, trending.Config{AcceptPosts: true}, morning()+newsDay())
+	r := start(t, trending.Config{AcceptPosts: true, SegmentFields: []string{"region"}}, inRegion("north", morning()+newsDay()))
 	story := r.storyID("ferry", "")
 	doc, err := openapi3.NewLoader().LoadFromData([]byte(r.ok("GET", "openapi.yaml", "")))
 	must(t, err)
@@ -46,7 +46,8 @@ func TestAnswersMatchTheOpenAPIDescription(t *testing.T) {
 		}
 	}
 
-	queries := map[string]string{"getTrending": "?by=rising&details=true"}
+	queries := map[string]string{"getTrending": "?by=rising&details=true&search=pil&segment=region:north", "getHistory": "?by=posts&step=1h"}
+	r.ok("POST", "api/moderation", `{"remove": {"posts": ["1"], "texts": ["early0 has rain #weather"]}, "erase": {"authors": ["late1"]}}`)
 	bodies := map[string]string{"moderate": `{"hide": ["x"], "mute": ["y"], "remove": {"authors": ["z"]}, "stories": {"retitle": {"` + story + `": "Aground"}}}`, "addPosts": crowd(359, 1, "new", "#weather")}
 	for _, path := range slices.Sorted(maps.Keys(doc.Paths.Map())) {
 		for method, operation := range doc.Paths.Value(path).Operations() {
@@ -66,7 +67,7 @@ func TestAnswersMatchTheOpenAPIDescription(t *testing.T) {
 			}
 		}
 	}
-	for event, schema := range map[string]string{"status": "Status", "timeline": "Timeline", "ranking": "Ranking"} {
+	for event, schema := range map[string]string{"status": "Status", "features": "Features", "timeline": "Timeline", "ranking": "Ranking"} {
 		check(event, doc.Components.Schemas[schema], r.events("by=rising&window=30m")(event))
 	}
 	check("topic", doc.Components.Schemas["Topic"], r.events("topic=pills")("topic"))

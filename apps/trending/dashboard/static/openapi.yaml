@@ -436,7 +436,7 @@ components:
             type: string
             description: |
               Such as no_authors, little_history, nothing_rising, tagged_inexact, no_background, missing_text,
-              posts_ahead, unknown_segment or older_history.
+              posts_ahead, unknown_segment, long_step, older_history or erased.
           text: { type: string }
     Error:
       type: object
@@ -556,6 +556,7 @@ components:
         time: { $ref: "#/components/schemas/Time" }
         author: { type: string, description: "What `mute` and `remove` take." }
         name: { type: string, description: The author's name to show. }
+        copy: { type: string, description: "A reference to every copy of its text, for a selection's texts." }
         text: { type: string }
         repost: { type: boolean }
     Topic:
@@ -618,7 +619,7 @@ components:
               posts: { type: integer }
         campaign: { $ref: "#/components/schemas/Selection" }
         everyone:
-          { type: array, items: { type: string }, description: "All of the accounts, as a selection's authors." }
+          { type: array, items: { type: string }, description: "Up to 5,000 accounts, as a selection's authors." }
     History:
       type: object
       required: [from, to, by, window_seconds, step_seconds, lists, entries]
@@ -741,6 +742,9 @@ components:
             waiting: { type: integer }
             failed: { type: integer, description: Given up. }
             error: { type: string, description: The latest failure to send one. }
+            dropped: { type: integer, description: "Not sent, because the story or the tag was hidden or removed." }
+            checked: { type: string, format: date-time, description: When the latest finished search began. }
+            paused: { type: string, description: Why no breakout alerts at present. }
         segment_fields: { $ref: "#/components/schemas/Names" }
         segments_full: { type: array, items: { type: string }, description: The fields at the limit of values. }
     Feed:

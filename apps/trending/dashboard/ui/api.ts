@@ -174,6 +174,8 @@ export interface Alerts {
   sent: number;
   waiting: number;
   failed: number;
+  dropped?: number;
+  paused?: string;
   error?: string;
 }
 

@@ -92,7 +92,7 @@ function keyOf(post: Post, before: Post[]): string {
 
 function Sample({ post }: { post: Post }): VNode {
   const locale = useLocale();
-  const { removal, offerRemoval } = useModerator();
+  const { offerRemoval } = useModerator();
   const name = post.name || post.author || "";
   return (
     <li>
@@ -101,7 +101,7 @@ function Sample({ post }: { post: Post }): VNode {
         <time dateTime={post.time}>{locale.moment(seconds(post.time))}</time>
         {post.repost && <span>{locale.t.repost}</span>}
         {post.author && <ModerateButton action="mute" target={post.author} name={name} />}
-        {(removal || post.author) && (
+        {(post.id || post.copy || post.author) && (
           <EditorButton action="remove" text={`${locale.t.remove}…`} name={name} onClick={() => offerRemoval(post)} />
         )}
       </div>

@@ -6,21 +6,17 @@ import { Paged } from "./paged.tsx";
 
 const shownAuthors = 8;
 
-/** Whether so many of the latest posts are too many to be chance. */
-export const isSuspect = (posts: number, of: number): boolean => posts >= Math.max(3, of / 4);
-
 /** The largest group of copies in a topic or a story, who posted them, and the ways to remove them. */
 export function FloodCard({ flood }: { flood: Flood }): VNode {
   const locale = useLocale();
   const { t } = locale;
-  const suspect = isSuspect(flood.posts, flood.of);
   const [posts, of, accounts] = [locale.count(flood.posts), locale.count(flood.of), locale.count(flood.accounts)];
   const copies = Boolean(flood.campaign.texts?.length);
   // A reference tells a person nothing, so such accounts are only counted.
-  const named = (flood.authors ?? []).filter(({ author, name }) => name || !isReference(author));
+  const named = flood.authors.filter(({ author, name }) => name || !isReference(author));
   return (
-    <section class={suspect ? "repeats flood suspect" : "repeats flood"}>
-      <h2>{suspect ? t.flood : t.repeats}</h2>
+    <section class="repeats flood suspect">
+      <h2>{t.flood}</h2>
       <p>{copies ? t.repeated(posts, of, accounts) : t.oneAccount(posts, of)}</p>
       {flood.text && (
         <blockquote class="quoted muted">
@@ -55,12 +51,13 @@ function Actions({ flood, copies }: { flood: Flood; copies: boolean }): VNode | 
       done={{ text: t.didRemove(name), undo: { restore: selection } }}
     />
   );
-  const accounts = t.postsOfAccounts(locale.count(flood.accounts));
+  const accounts = t.postsOfAccounts(locale.count(flood.everyone.length));
+  const campaign = flood.text ? t.copiesOf(flood.text) : t.theCampaign;
   return (
     <div class="row">
-      {button("remove-campaign", t.removeCampaign, copies ? t.copiesOf(flood.text ?? "") : accounts, flood.campaign)}
+      {button("remove-campaign", t.removeCampaign, copies ? campaign : accounts, flood.campaign)}
       {copies &&
-        flood.everyone?.length > 0 &&
+        flood.everyone.length > 0 &&
         button("remove-everyone", t.removeEveryone, accounts, { authors: flood.everyone })}
     </div>
   );

@@ -12,9 +12,8 @@ export function RemoveDialog({ post, onClose }: { post: Post; onClose(): void })
   const { removal, act, offerErasure } = useModerator();
   const author = post.name || post.author || "";
   const targets: [Kind, Target][] = [];
-  if (removal && post.id) targets.push(["post", { selection: { posts: [post.id] }, name: t.thePost(post.text) }]);
-  if (removal)
-    targets.push(["copies", { selection: { texts: [post.copy ?? post.text] }, name: t.copiesOf(post.text) }]);
+  if (post.id) targets.push(["post", { selection: { posts: [post.id] }, name: t.thePost(post.text) }]);
+  if (post.copy) targets.push(["copies", { selection: { texts: [post.copy] }, name: t.copiesOf(post.text) }]);
   if (post.author) targets.push(["author", { selection: { authors: [post.author] }, name: t.postsBy(author) }]);
   const remove = ({ selection, name }: Target): Promise<void> =>
     act({ remove: selection }, { text: t.didRemove(name), undo: { restore: selection } });

@@ -64,12 +64,18 @@ function FeedState({ feed: { source, connected, since, error, gaps = [] } }: { f
   );
 }
 
-function AlertCounts({ alerts: { sent, waiting, failed, error } }: { alerts: Alerts }): VNode {
+function AlertCounts({ alerts: { sent, waiting, failed, dropped, paused, error } }: { alerts: Alerts }): VNode {
   const { t } = useLocale();
   return (
     <section>
       <h2>{t.alerts}</h2>
-      <Counts counts={{ sent, waiting, failed }} />
+      <Counts counts={{ sent, waiting, failed, dropped }} />
+      {paused && (
+        <p class="notice">
+          {t.alertsPaused}
+          <small lang="en">{paused}</small>
+        </p>
+      )}
       {error && (
         <p class="notice" id="alert-error">
           {t.alertError}

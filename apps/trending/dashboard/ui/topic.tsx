@@ -6,7 +6,7 @@ import { useMemo, useRef, useState } from "preact/hooks";
 import type uPlot from "uplot";
 import type { Topic } from "./api.ts";
 import { Posts, RelatedTopics, Title, Totals } from "./detail.tsx";
-import { FloodCard, isSuspect } from "./flood.tsx";
+import { FloodCard } from "./flood.tsx";
 import { EstimateNote } from "./list.tsx";
 import { seconds, useLocale } from "./locale.ts";
 import { ModerateButton } from "./moderator.tsx";
@@ -99,7 +99,7 @@ function Curve({ topic }: { topic: Topic }): VNode {
 /** Stands in where there is no flood, or the topology is too old to look for one. */
 function Repeats({ topic: { repeated, recent = [] } }: { topic: Topic }): VNode {
   const { t } = useLocale();
-  const suspect = repeated && isSuspect(repeated.posts, recent.length);
+  const suspect = repeated && repeated.posts >= Math.max(3, recent.length / 4);
   return (
     <section class={suspect ? "repeats suspect" : "repeats"}>
       <h2>{t.repeats}</h2>

@@ -48,6 +48,7 @@ export const en = {
   gap: (span: string) => `Posts may be missing from ${span}.`,
   faults: "The first skipped rows",
   alerts: "Alerts",
+  alertsPaused: "No alerts are made at present.",
   alertError: "The latest failure:",
   counts: {
     posts: "Posts counted",
@@ -60,6 +61,7 @@ export const en = {
     sent: "Sent",
     waiting: "Waiting",
     failed: "Given up",
+    dropped: "Dropped, because a moderator acted first",
   } as Record<string, string>,
 
   segment: "Segment",
@@ -162,7 +164,7 @@ export const en = {
   none: "None",
   repeats: "Repeated text",
   repeated: (posts: string, of: string, authors: string) =>
-    `${posts} of the last ${of} posts repeat one text, from ${authors} ${plural(authors, "author")}.`,
+    `${posts} of the last ${of} posts repeat one text${authors === "0" ? "" : `, from ${authors} ${plural(authors, "author")}`}.`,
   noRepeats: (of: number) => `No text is repeated in the last ${of} ${plural(String(of), "post")}, reposts aside.`,
   flood: "Flood",
   oneAccount: (posts: string, of: string) => `${posts} of the last ${of} posts are by one account.`,
@@ -200,6 +202,7 @@ export const en = {
   theirPosts: (author: string) => `All posts by ${author}`,
   removeCampaign: "Remove the campaign",
   removeEveryone: "Remove all their posts",
+  theCampaign: "the campaign",
   thePost: (text: string) => `the post “${excerpt(text)}”`,
   copiesOf: (text: string) => `every copy of “${excerpt(text)}”`,
   postsBy: (author: string) => `all posts by ${author}`,
@@ -213,6 +216,7 @@ export const en = {
   didErase: "Erased for good.",
   changeNotes: {
     older_history: "An older version of Gust stored some posts. Those can be removed by author only.",
+    erased: "Some of this was erased, and cannot be restored.",
   } as Record<string, string>,
   removedAuthors: "Removed authors",
   removedPosts: "Removed posts",

@@ -47,6 +47,7 @@ export const zh: Words = {
   gap: (span) => `${span} 的帖子可能有缺失。`,
   faults: "最先跳过的几行",
   alerts: "告警",
+  alertsPaused: "目前不会产生告警。",
   alertError: "最近一次失败：",
   counts: {
     posts: "已统计的帖子",
@@ -59,6 +60,7 @@ export const zh: Words = {
     sent: "已发送",
     waiting: "待发送",
     failed: "已放弃",
+    dropped: "因内容被隐藏或移除而取消",
   },
 
   segment: "分榜",
@@ -158,7 +160,8 @@ export const zh: Words = {
   related: "同时出现的话题",
   none: "无",
   repeats: "重复内容",
-  repeated: (posts, of, authors) => `最近 ${of} 条帖子中有 ${posts} 条内容相同，来自 ${authors} 位作者。`,
+  repeated: (posts, of, authors) =>
+    `最近 ${of} 条帖子中有 ${posts} 条内容相同${authors === "0" ? "" : `，来自 ${authors} 位作者`}。`,
   noRepeats: (of) => `最近 ${of} 条帖子中没有重复内容（不计转发）。`,
   flood: "刷屏",
   oneAccount: (posts, of) => `最近 ${of} 条帖子中有 ${posts} 条来自同一个账号。`,
@@ -196,6 +199,7 @@ export const zh: Words = {
   theirPosts: (author) => `${author} 的全部帖子`,
   removeCampaign: "移除刷屏内容",
   removeEveryone: "移除这些账号的全部帖子",
+  theCampaign: "刷屏内容",
   thePost: (text) => `帖子“${excerpt(text)}”`,
   copiesOf: (text) => `所有与“${excerpt(text)}”相同的帖子`,
   postsBy: (author) => `“${author}”的全部帖子`,
@@ -209,6 +213,7 @@ export const zh: Words = {
   didErase: "已永久删除。",
   changeNotes: {
     older_history: "部分帖子由旧版 Gust 保存，只能按作者移除。",
+    erased: "其中部分内容已被永久删除，无法恢复。",
   },
   removedAuthors: "已移除的作者",
   removedPosts: "已移除的帖子",
