@@ -234,8 +234,8 @@ func TestRetriedPostsCountOnce(t *testing.T) {
 	// The largest body, padded with what grows most on its way through DRPC.
 	posts := crowd(359, 3, "new", "#Comet")
 	posts += strings.Repeat("\n", maxBody-len(posts))
-	for range 2 {
-		equal(t, "receipt", r.ok("POST", "api/posts", posts), `{"accepted":3}`)
+	for _, receipt := range []string{`{"accepted":3}`, `{"accepted":0,"repeats":3}`} {
+		equal(t, "receipt", r.ok("POST", "api/posts", posts), receipt)
 		equal(t, "count", summary(t, r.ok("GET", "api/trending?search=comet", "")), "comet:3")
 	}
 }

@@ -18,7 +18,7 @@ func (s stage) flood(t *testing.T) {
 	b := s.moderating(t, r.url+"?topic=comet")
 	b.shows(".suspect > p:first-of-type", "300 of the last 450 posts repeat one text, from 30 authors.")
 	b.await(`s => document.querySelector(s).textContent.replaceAll("!", "")`, ".flood blockquote", spam)
-	b.await(`s => /^bot\d+ 10$/.test(document.querySelector(s)?.textContent)`, ".accounts li", "true")
+	b.await(`s => /^bot\d+ ×10$/.test(document.querySelector(s)?.textContent)`, ".accounts li", "true")
 	b.fitsPhone()
 	b.resize(1280, 720)
 	for action, left := range map[string]string{"remove-campaign": "offer:30", "remove-everyone": ""} {

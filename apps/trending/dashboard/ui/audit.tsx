@@ -75,21 +75,18 @@ function Line({ action, lists }: { action: AuditAction; lists: Lists }): VNode {
 
 /** Gives a line for each part of an action. */
 function describe({ change, handles = {} }: AuditAction, lists: Lists, t: Words): string[] {
-  const known = new Map([
-    ...Object.entries(handles),
-    ...(lists.removed_texts ?? []).flatMap(({ id, example }) =>
-      example ? [[id, `“${excerpt(example.text)}”`] as const] : [],
-    ),
-  ]);
+  const examples = [...(lists.removed_posts ?? []), ...(lists.removed_texts ?? [])];
+  const quotes = new Map(examples.flatMap(({ id, example }) => (example ? [[id, `“${excerpt(example.text)}”`]] : [])));
+  const authors = new Map(Object.entries(handles));
   const titles = new Map(lists.stories?.map(({ id, found }) => [id, `“${found}”`]));
   const title = (id: string): string => titles.get(id) ?? id;
   const line = (what: string, names: string[] = []): string[] =>
     names.length === 0 ? [] : [t.did(what, names.slice(0, shownNames), names.length)];
-  const named = (keys: string[] = []): string[] =>
+  const named = (keys: string[] = [], known = authors): string[] =>
     keys.map((key) => known.get(key) ?? key).sort((a, b) => Number(isReference(a)) - Number(isReference(b)));
   const selected = (verb: "remove" | "restore" | "erase"): string[] =>
     (["authors", "posts", "texts"] as const).flatMap((kind) =>
-      line(t.acts[`${verb}.${kind}`], named(change[verb]?.[kind])),
+      line(t.acts[`${verb}.${kind}`], named(change[verb]?.[kind], kind === "authors" ? authors : quotes)),
     );
   const { hide = [], unhide = [], retitle = {}, join = [], unjoin = [] } = change.stories ?? {};
   const retitled = Object.entries(retitle).map(([id, to]) => (to ? `${title(id)} → “${to}”` : title(id)));

@@ -26,7 +26,7 @@ export function FloodCard({ flood }: { flood: Flood }): VNode {
       <Paged items={named} first={shownAuthors} class="row accounts">
         {({ author, name, posts }) => (
           <li key={author}>
-            <bdi>{name || author}</bdi> <span class="muted">{locale.count(posts)}</span>
+            <bdi>{name || author}</bdi> <span class="muted">×{locale.count(posts)}</span>
           </li>
         )}
       </Paged>

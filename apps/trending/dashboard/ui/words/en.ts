@@ -61,7 +61,7 @@ export const en = {
     sent: "Sent",
     waiting: "Waiting",
     failed: "Given up",
-    dropped: "Dropped, because a moderator acted first",
+    dropped: "Dropped as hidden or removed",
   } as Record<string, string>,
 
   segment: "Segment",
