@@ -65,6 +65,28 @@ func TestAlertsFollowTheRules(t *testing.T) {
 	expect(t, "alerts", strings.Join(got, ", "), "#Final 50 true, #台风来了 20 true")
 }
 
+func TestAlertsForSegments(t *testing.T) {
+	t.Parallel()
+	in := func(region string, posts []post) string {
+		return strings.ReplaceAll(lines(posts), `{"time"`, `{"region":"`+region+`","time"`)
+	}
+	hook, everyday := newAlertHook(t, nil), townUntilNow(newTown(5, 3, 400))
+	config := alertConfig(t, hook.url)
+	config.Sources, config.SegmentFields = []string{fileOf(t, in("North", everyday[:600])+in("South", everyday[600:]))}, []string{"region"}
+	config.AlertRules = []string{"segment=region:NORTH", "words=glasgow"}
+	r := start(t, config, "")
+	r.awaitAlertCheck(len(everyday))
+	// The crash is in the lists of both rules, and the bridge is in a segment that no rule names.
+	news := in("North", breakingNow(1, 60, crash...)) + in("South", breakingNow(2, 45, bridge...))
+	call[api.Receipt](r, api.FuncPost, asJSON(api.Posts{Token: "secret", Lines: news}))
+	expect(t, "counts", alertCounts(r.awaitAlertsSettled(0)), "sent 1, waiting 0, failed 0, dropped 0")
+	news = in("North", breakingNow(3, 50, "#Final")) + in("South", breakingNow(4, 5, "#Final"))
+	call[api.Receipt](r, api.FuncPost, asJSON(api.Posts{Token: "secret", Lines: news}))
+	expect(t, "counts", alertCounts(r.awaitAlertsSettled(0)), "sent 2, waiting 0, failed 0, dropped 0")
+	last := hook.got()[1].Alert
+	expect(t, "alert", fmt.Sprint(last.Segment, " ", last.Posts, " ", strings.Contains(last.Link, "&segment=region%3Anorth&")), "region:north 50 true")
+}
+
 func TestAlertsAreRetriedAndNoAddressDelaysAnother(t *testing.T) {
 	t.Parallel()
 	released := make(chan struct{})
@@ -190,7 +212,7 @@ func TestAlertsOutlastARestartAndMayBeLeftOut(t *testing.T) {
 	expect(t, "the old state is gone", alerts.Sent, 0)
 }
 
-func TestAlertsLeaveOutWhatWasHiddenOrRemoved(t *testing.T) {
+func TestAlertsLeaveOutWhatWasHiddenOrErased(t *testing.T) {
 	t.Parallel()
 	var up atomic.Bool
 	hook := newAlertHook(t, func(_ int, w http.ResponseWriter, _ *http.Request) {
@@ -200,16 +222,19 @@ func TestAlertsLeaveOutWhatWasHiddenOrRemoved(t *testing.T) {
 	})
 	config := alertConfig(t, hook.url)
 	config.AlertRules = []string{"kind=tag"}
-	r := startAlerts(t, config, "")
+	dir := t.TempDir()
+	r := startAlerts(t, config, dir)
 	r.postNews(breakingNow(1, 50, "#Spoiler"), breakingNow(2, 50, "#Final"))
 	r.await("a try of each", func() bool { return hook.ids() == 2 })
-	var author string
+	var author, text string
 	for _, c := range hook.got() {
 		if c.Alert.Topic == "final" {
-			author = c.Alert.Sample.Author
+			author, text = c.Alert.Sample.Author, c.Alert.Sample.Text
 		}
 	}
-	call[struct{}](r, api.FuncModerate, `{"token": "secret", "hide": ["spoiler"], "remove": {"authors": ["`+author+`"]}}`)
+	expect(t, "the sample is stored", len(residue.Find(t, text, dir)) > 0, true)
+	call[struct{}](r, api.FuncModerate, `{"token": "secret", "hide": ["spoiler"], "erase": {"authors": ["`+author+`"]}}`)
+	residue.AwaitGone(t, text, dir)
 	// The first of these may have been composed before the change.
 	tries := len(hook.got())
 	r.await("later tries", func() bool { return len(hook.got()) >= tries+2 })

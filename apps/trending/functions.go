@@ -79,8 +79,6 @@ func (w *writer) audit(r bolts.Reader, request api.AuditRequest) (api.Audit, err
 	return w.service.Audit(r, request)
 }
 
-func authorKey(typed string) string { return answers.AuthorKey(typed) }
-
 func (w *writer) moderate(c *drpc.Call, request api.Change) (api.Outcome, error) {
 	if err := w.authorize(request.Token); err != nil {
 		return api.Outcome{}, err

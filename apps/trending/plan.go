@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gust-stream/gust/apps/trending/internal/alerts"
+	"github.com/gust-stream/gust/apps/trending/internal/answers"
 	"github.com/gust-stream/gust/apps/trending/internal/bolts"
 	"github.com/gust-stream/gust/apps/trending/internal/posts"
 	"github.com/gust-stream/gust/apps/trending/internal/topics"
@@ -127,7 +128,7 @@ func (a *App) readLists(config *Config, p *plan, c *bolts.Config) (err error) {
 		c.Blocked.Hidden[key] = true
 	}
 	for _, author := range muted {
-		c.Blocked.Muted[authorKey(author)] = true
+		c.Blocked.Muted[answers.AuthorKey(author)] = true
 	}
 	a.choices = append(a.choices, fmt.Sprintf("block list: topics %d, authors %d", len(c.Blocked.Hidden), len(c.Blocked.Muted)))
 	usual := cmp.Or(p.Syntax, p.Input.Syntax, topics.Weibo)

@@ -20,7 +20,7 @@ var (
 	// serves matches the lines that a reader would leave running in another terminal.
 	serves = regexp.MustCompile(`^gust (dev|drpc|run reach|trending .*(--follow|security\.dir))`)
 	// unfit matches those that need more than made-up files, or never end.
-	unfit = regexp.MustCompile(`kafka://|/var/log|curl -N|/api/posts|\$ID`)
+	unfit = regexp.MustCompile(`kafka://|wss://|--alert|/var/log|curl -N|/api/posts|\$ID`)
 )
 
 const madeUpFiles = `
@@ -44,7 +44,8 @@ func TestTheManualsBlocksRun(t *testing.T) {
 			r.block("README.md", "gust call", `(?s)"stories":.*("topics":.*){3}`)
 			r.block("docs/stories.md", "--once", `(?s)No stories.*"title":.*"stories":`)
 			r.block("docs/trending.md", "gust call topic", `"topic":"gopdebate"`)
-			r.block("docs/trending.md", "trending.moderate", `{}`)
+			r.block("docs/moderation.md", "trending.moderate", `{}`)
+			r.block("docs/history.md", "--report", `"entries":`)
 			r.block("docs/dashboard.md", "auth()", `"topics":`)
 		},
 		"security": func(r *reader) {
