@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gust-stream/gust/apps/trending/internal/answers"
 	"github.com/gust-stream/gust/apps/trending/internal/api"
 	"github.com/gust-stream/gust/apps/trending/internal/bolts"
 	"github.com/gust-stream/gust/apps/trending/internal/moderation"

@@ -159,7 +159,7 @@ func TestAnAnswerDoesNotClaimPostsThatCameDuringIt(t *testing.T) {
 		block = post.Append(block)
 		s.Appended(0, 0)
 	}
-	result, err := NewFinder().Find(growing{s, grow}, &Query{Window: tally.Span{From: -59, To: 1}, Totals: []Total{{0, 2}}})
+	result, err := NewFinder().Find(growing{s, grow}, &Query{Window: tally.Span{From: -59, To: 1}, Totals: []Total{{Posts: 2}}})
 	if result.Posts != 1 || err != nil {
 		t.Errorf("got %d posts, and %v", result.Posts, err)
 	}
