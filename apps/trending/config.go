@@ -79,6 +79,8 @@ type Config struct {
 	// Plan is for a worker: the submitted topology's setting [PlanKey]. New then
 	// opens no file, and ignores Token.
 	Plan string
+
+	partBytes int // tests make it small, so that every minute has several blocks
 }
 
 // Platforms returns the values of [Config.Platform], besides "none".
@@ -136,6 +138,7 @@ func (c *Config) forBolts(s sources) (b *bolts.Config, err error) {
 		KeepSamples:   !c.Once || c.Durable,
 		SegmentFields: c.SegmentFields,
 		Replay:        bolts.Replay{Speed: c.Replay},
+		PartBytes:     c.partBytes,
 	}
 	b.Stories = !c.Once
 	if c.Stories != nil {

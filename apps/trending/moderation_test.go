@@ -126,3 +126,24 @@ func TestAHiddenTopicLeavesOtherTopicsSamples(t *testing.T) {
 	expect(t, "topic", fmt.Sprintf("%d %d %v %q", film.Posts, len(film.Recent), film.Repeated, film.Flood.Text), `7 1 <nil> ""`)
 	expect(t, "ranking", r.rank(Request{Details: true}).Topics[0].Typical.Text, "#film")
 }
+
+func TestTheNewestAuthorsOfALongHistoryHaveHandles(t *testing.T) {
+	var posts []post
+	for minute := range 3000 { // their samples are more than one lookup reads
+		posts = append(posts, crowd(minute, 1, fmt.Sprint(minute), strings.Repeat("long ", 200)+"#a")...)
+	}
+	r := start(t, Config{Sources: []string{fileOf(t, tweetLines(tweetsOf(posts)))}, Stories: new(false), Token: "secret"}, "")
+	r.await("all posts", func() bool { return r.status().Posts == 3000 })
+	r.change(api.Change{Mute: []string{"29990", "15000", "5000"}})
+	expect(t, "handles", fmt.Sprint(r.lists().Handles), "map[15000:Handle_15000 29990:Handle_29990]")
+}
+
+func TestAnIDThatAMuteRevealsHoldsForARemovalToo(t *testing.T) {
+	r := start(t, Config{AcceptPosts: true, Token: "secret"}, "")
+	r.change(api.Change{Remove: api.Selection{Authors: []string{"bot"}}})
+	r.postLines(`{"id_str": "1", "created_at": 1714521600, "user": {"id_str": "9", "screen_name": "former"}, "text": "#a"}
+{"id_str": "2", "created_at": 1714521600, "user": {"id_str": "9", "screen_name": "bot"}, "text": "#a"}
+{"id_str": "3", "created_at": 1714521600, "user": {"id_str": "8", "screen_name": "ann"}, "text": "#a"}`)
+	r.change(api.Change{Mute: []string{"bot"}})
+	expect(t, "totals and counts", r.overview(), "1 posts, 1 tagged: a:1")
+}

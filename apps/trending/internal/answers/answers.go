@@ -1,5 +1,5 @@
 // Package answers turns requests into queries of the running bolts, and their
-// replies into answers. It keeps no state.
+// replies into answers. It keeps only caches of them.
 package answers
 
 import (

@@ -112,7 +112,7 @@ func identify(r bolts.Reader, lists ...[]moderation.Author) error {
 			post := examples[own[at]]
 			_, isReference := marks.ParseReference(a.Key)
 			if isReference && marks.OfAuthor(post.Author) != own[at] {
-				continue // it is the reference of something else than an author
+				continue // the reference is not an author's
 			}
 			list[i] = moderation.Author{Key: a.Key, ID: post.Author}
 			if isReference {

@@ -21,7 +21,7 @@ type batch struct {
 
 // An archivist is a task of the archive bolt. It owns some shards of the post log.
 type archivist struct {
-	posts     *core.Table[[]byte]
+	posts     *blockLog          // not split, since the store finds a post by its offset in its minute
 	horizons  *core.State[int64] // the last expiry's Before
 	store     *postlog.Store
 	moderator *moderator // knows only what is erased: each query says what is removed
@@ -38,16 +38,16 @@ const (
 func (c *Config) archiveBolt(in Inputs) core.BoltSpec {
 	return core.BoltSpec{Keyed: true, Open: func(t *core.Task) (core.Bolt, error) {
 		moderator, err := c.openModerator(t)
-		b := &archivist{posts: openBlocks(t, "posts"), horizons: core.OpenState(t, core.StateSpec[int64]{Name: "horizon"}), moderator: moderator}
+		b := &archivist{posts: openBlockLog(t, "posts"), horizons: core.OpenState(t, core.StateSpec[int64]{Name: "horizon"}), moderator: moderator}
 		logs, owned := map[int]tally.Log{}, ownedShards(t)
 		for _, shard := range owned {
-			logs[shard] = logOf(t, b.posts, shard)
+			logs[shard] = b.posts.of(shard)
 		}
 		b.store = postlog.NewStore(logs)
 		b.eraser = newEraser(t, erasable{b.posts, func(shard int, minute int64, block []byte) ([]byte, error) {
 			return b.rewrite(shard, minute, block, &moderator.unerased)
 		}})
-		core.Serve(t, lookupQuery, func(q LookupQuery) (Examples, error) { return q.run(t, b.posts, owned, moderator, eachArchived) })
+		core.Serve(t, lookupQuery, func(q LookupQuery) (Examples, error) { return q.run(b.posts, owned, moderator, eachArchived) })
 		_, tasks := t.Index()
 		serveBulk(t, frequentQuery, func(q postlog.FrequentQuery) (postlog.Frequent, error) { return b.store.Frequent(q, tasks) })
 		serveBulk(t, countsQuery, b.store.Counts)
@@ -79,19 +79,17 @@ func (b *archivist) add(posts batch) error {
 	if horizon, found := b.horizons.Get(); found && posts.Minute < horizon {
 		return nil
 	}
-	key, shard := minuteKey(posts.Minute), int(posts.Shard)
+	shard := int(posts.Shard)
 	added, err := postlog.Keep(posts.Minute, posts.Posts, &b.moderator.unerased)
 	if len(added) > 0 {
-		b.posts.Merge(key, added)
+		b.posts.append(posts.Minute, added)
 		b.store.Appended(shard, posts.Minute)
 	}
 	if err != nil || len(posts.Retract) == 0 {
 		return err
 	}
-	block, _ := b.posts.Get(key)
-	kept, err := b.rewrite(shard, posts.Minute, block, without(posts.Retract))
-	replaceBlock(b.posts, key, block, kept)
-	return err
+	keep := without(posts.Retract)
+	return b.posts.rewrite(posts.Minute, func(block []byte) ([]byte, error) { return b.rewrite(shard, posts.Minute, block, keep) })
 }
 
 // rewrite returns what a filter keeps of a stored block, which the caller then replaces.
@@ -114,7 +112,7 @@ func (b *archivist) change(c moderation.Change) error {
 func (b *archivist) expire(e expiry) error {
 	b.store.Expired(int(e.Shard), e.Before)
 	b.horizons.Set(e.Before)
-	deleteBefore(b.posts, e.Before)
+	deleteBefore(b.posts.table, e.Before)
 	return nil
 }
 

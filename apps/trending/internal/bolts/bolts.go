@@ -14,11 +14,9 @@
 package bolts
 
 import (
-	"encoding/binary"
 	"slices"
 
 	"github.com/gust-stream/gust/apps/trending/internal/posts"
-	"github.com/gust-stream/gust/apps/trending/internal/tally"
 	"github.com/gust-stream/gust/apps/trending/internal/topics"
 	"github.com/gust-stream/gust/core"
 )
@@ -73,6 +71,7 @@ type Config struct {
 	KeepSamples bool // and all the marks that a removal needs
 	Stories     bool // keep the posts in the archive
 	Replay      Replay
+	PartBytes   int // see blockLog; zero for the default
 }
 
 // Inputs names the components that feed the bolts.
@@ -121,33 +120,5 @@ func Add(t *core.Topology, c *Config, in Inputs) {
 		for _, stream := range []string{volumeStream, leftOutStream, segmentStream} {
 			totals.FromStream(packer, stream, core.Global())
 		}
-	}
-}
-
-// minuteKey is a subkey that sorts as minutes do, before the epoch too.
-func minuteKey(minute int64) string {
-	return string(binary.BigEndian.AppendUint64(nil, uint64(minute)^1<<63))
-}
-
-func keyMinute(subkey string) int64 { return int64(binary.BigEndian.Uint64([]byte(subkey)) ^ 1<<63) }
-
-func openBlocks(t *core.Task, name string) *core.Table[[]byte] {
-	return core.OpenTable(t, core.StateSpec[[]byte]{Name: name, Merge: func(sum, delta []byte) []byte { return append(sum, delta...) }})
-}
-
-// logOf reads a table's blocks under one key.
-func logOf(t *core.Task, table *core.Table[[]byte], key any) tally.Log {
-	return func(span tally.Span, visit func(int64, []byte)) error {
-		t.SetKey(key)
-		for subkey, block := range table.Scan(minuteKey(span.From), minuteKey(span.To)) {
-			visit(keyMinute(subkey), block)
-		}
-		return nil
-	}
-}
-
-func deleteBefore[V any](table *core.Table[V], minute int64) {
-	for subkey := range table.Scan("", minuteKey(minute)) {
-		table.Delete(subkey)
 	}
 }

@@ -1,6 +1,7 @@
 package bolts
 
 import (
+	"errors"
 	"math"
 	"time"
 
@@ -19,7 +20,7 @@ type counter struct {
 	config            *Config
 	task              *core.Task
 	moderator         *moderator
-	mentions, samples *core.Table[[]byte]
+	mentions, samples *blockLog
 	horizons          *core.State[int64] // the last expiry's Before
 	owned             []int
 	lenses            lenses[map[int]*tally.Shard]
@@ -33,7 +34,7 @@ func (c *Config) countBolt(in Inputs) core.BoltSpec {
 		moderator, err := c.openModerator(t)
 		b := &counter{
 			config: c, task: t, moderator: moderator, owned: ownedShards(t), extractor: topics.New(c.Syntax, c.Keywords),
-			mentions: openBlocks(t, "mentions"), samples: openBlocks(t, "samples"),
+			mentions: c.openSplitLog(t, "mentions"), samples: c.openSplitLog(t, "samples"),
 			horizons: core.OpenState(t, core.StateSpec[int64]{Name: "horizon"}),
 		}
 		b.lenses.derive = b.newShards
@@ -63,7 +64,7 @@ func (c *Config) countBolt(in Inputs) core.BoltSpec {
 func (b *counter) newShards(filter *marks.Filter) map[int]*tally.Shard {
 	shards := map[int]*tally.Shard{}
 	for _, shard := range b.owned {
-		shards[shard] = tally.NewShard(logOf(b.task, b.mentions, shard).Filtered(filter))
+		shards[shard] = tally.NewShard(b.mentions.of(shard).Filtered(filter))
 	}
 	return shards
 }
@@ -90,13 +91,13 @@ func (b *counter) add(d delta) error {
 
 // append never stores what is erased. It may have been packed before the erasure.
 func (b *counter) append(d delta) error {
-	key, mentions := minuteKey(d.Minute), tally.Keep(d.Mentions, &b.moderator.unerased)
+	mentions := tally.Keep(d.Mentions, &b.moderator.unerased)
 	if len(mentions) == 0 {
 		return nil
 	}
-	b.mentions.Merge(key, mentions)
+	b.mentions.append(d.Minute, mentions)
 	if samples := b.keepSamples(d.Minute, d.Samples, &b.moderator.unerased); len(samples) > 0 {
-		b.samples.Merge(key, samples)
+		b.samples.append(d.Minute, samples)
 	}
 	counted := false
 	for l := range b.lenses.each() {
@@ -113,24 +114,27 @@ func (b *counter) append(d delta) error {
 
 // retract takes the posts that a filter does not keep out of a minute, for good.
 func (b *counter) retract(shard int, minute int64, keep *marks.Filter) error {
-	key := minuteKey(minute)
-	samples, _ := b.samples.Get(key)
-	replaceBlock(b.samples, key, samples, b.keepSamples(minute, samples, keep))
-	mentions, _ := b.mentions.Get(key)
-	kept, gone := tally.Split(mentions, keep)
-	tell := func(tell func(*tally.Shard, int64, []byte) error) error {
+	var gone []byte
+	for block := range b.mentions.minute(minute) {
+		_, others := tally.Split(block, keep)
+		gone = append(gone, others...)
+	}
+	tellLenses := func(event func(*tally.Shard, int64, []byte) error) error {
 		for l := range b.lenses.each() {
-			if err := tell(l.derived[shard], minute, tally.Keep(gone, l.filter)); err != nil {
+			if err := event(l.derived[shard], minute, tally.Keep(gone, l.filter)); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
-	if err := tell((*tally.Shard).Retracting); err != nil {
+	if err := tellLenses((*tally.Shard).Retracting); err != nil {
 		return err
 	}
-	replaceBlock(b.mentions, key, mentions, kept)
-	return tell((*tally.Shard).Retracted)
+	return errors.Join(
+		b.samples.rewrite(minute, func(block []byte) ([]byte, error) { return b.keepSamples(minute, block, keep), nil }),
+		b.mentions.rewrite(minute, func(block []byte) ([]byte, error) { return tally.Keep(block, keep), nil }),
+		tellLenses((*tally.Shard).Retracted),
+	)
 }
 
 func (b *counter) keepSamples(minute int64, block []byte, filter *marks.Filter) (kept []byte) {
@@ -152,8 +156,8 @@ func (b *counter) expire(e expiry) error {
 		}
 	}
 	b.horizons.Set(e.Before)
-	deleteBefore(b.mentions, e.Before)
-	deleteBefore(b.samples, e.Before)
+	deleteBefore(b.mentions.table, e.Before)
+	deleteBefore(b.samples.table, e.Before)
 	return nil
 }
 

@@ -64,7 +64,7 @@ func (b *counter) sketches(q SketchQuery) (map[string]Sketch, error) {
 }
 
 func (b *counter) recent(topic string, span tally.Span, n int, filter *marks.Filter) ([]tally.Sample, error) {
-	return logOf(b.task, b.samples, tally.ShardOf(topic)).Recent(topic, span, n, func(s *tally.Sample) bool {
+	return b.samples.of(tally.ShardOf(topic)).Recent(topic, span, n, func(s *tally.Sample) bool {
 		return (filter.KeepsAll() || filter.Keeps(marks.OfAuthor(s.Author), b.marker.ofSample(s))) && b.shows(s)
 	})
 }
@@ -120,7 +120,7 @@ func (b *counter) hiddenAmong(topics []string) (map[string]bool, error) {
 }
 
 func (b *counter) lookUp(q LookupQuery) (Examples, error) {
-	return q.run(b.task, b.samples, b.owned, b.moderator, func(minute int64, block []byte, visit func(*tally.Sample)) error {
+	return q.run(b.samples, b.owned, b.moderator, func(minute int64, block []byte, visit func(*tally.Sample)) error {
 		tally.EachSample(minute, block, func(_ string, s *tally.Sample, _ []byte) {
 			s.Marks = b.marker.ofSample(s)
 			visit(s)

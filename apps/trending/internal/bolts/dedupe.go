@@ -92,7 +92,8 @@ func (s *sighting) note(version int64) {
 type repeat struct{ Call int64 }
 
 // A deduper is a task of the dedupe bolt. It counts the highest version of each id,
-// unless the id is deleted. In an endless feed it remembers an id for the length of the retention.
+// unless the id is deleted. In an endless feed it forgets an id after twice the retention:
+// ids expire by the clock, and posts only as newer ones come.
 type deduper struct {
 	*packer
 	task      *core.Task
@@ -108,7 +109,7 @@ func (c *Config) dedupeBolt() core.BoltSpec {
 		Open: func(t *core.Task) (core.Bolt, error) {
 			var ttl time.Duration
 			if c.Endless {
-				ttl = time.Duration(c.Retention) * time.Minute
+				ttl = 2 * time.Duration(c.Retention) * time.Minute
 			}
 			syntax, save := c.syntax(t, saveNothing)
 			b := &deduper{

@@ -11,14 +11,12 @@ const (
 	// A shard's turn reads about turnBytes, and then it rests, so that posts and queries go on.
 	turnBytes = 1 << 20
 	turnRest  = 20 * time.Millisecond
-	// blockCost stands for the work of reading a block, however small it is.
-	blockCost = 256
 )
 
-// An erasable is a table of blocks by shard and minute, and how to take erased posts out of one.
+// An erasable is a log, and how to take erased posts out of one of its blocks.
 type erasable struct {
-	table *core.Table[[]byte]
-	keep  func(shard int, minute int64, block []byte) ([]byte, error)
+	*blockLog
+	keep func(shard int, minute int64, block []byte) ([]byte, error)
 }
 
 // An eraser rewrites a task's logs without the erased posts, in the background.
@@ -33,8 +31,8 @@ type eraser struct {
 // A pass is how far the eraser has come in one shard.
 type pass struct {
 	Shard, Log int
-	Next       int64 // a minute
-	Again      bool  // more was erased after it began
+	Next       string // a subkey
+	Again      bool   // more was erased after it began
 }
 
 func newEraser(t *core.Task, logs ...erasable) *eraser {
@@ -49,7 +47,7 @@ func (e *eraser) start() {
 			p.Again = true
 			e.passes.Set(p)
 		} else {
-			e.goOn(pass{Shard: shard, Next: never})
+			e.goOn(pass{Shard: shard})
 		}
 	}
 }
@@ -62,11 +60,11 @@ func (e *eraser) goOn(p pass) {
 // turn is the Timer hook.
 func (e *eraser) turn(core.Timer) error {
 	p, _ := e.passes.Get()
-	for left := turnBytes; p.Log < len(e.logs); p.Log, p.Next = p.Log+1, never {
+	for left := turnBytes; p.Log < len(e.logs); p.Log, p.Next = p.Log+1, "" {
 		log := e.logs[p.Log]
-		for subkey, block := range log.table.Scan(minuteKey(p.Next), "") {
+		for subkey, block := range log.table.Scan(p.Next, "") {
 			if left <= 0 {
-				p.Next = keyMinute(subkey)
+				p.Next = subkey
 				e.goOn(p)
 				return nil
 			}
@@ -75,27 +73,16 @@ func (e *eraser) turn(core.Timer) error {
 			if err != nil {
 				return err
 			}
-			replaceBlock(log.table, subkey, block, kept)
+			log.replace(subkey, block, kept)
 		}
 	}
 	e.task.Scrub()
 	if p.Again {
-		e.goOn(pass{Shard: p.Shard, Next: never})
+		e.goOn(pass{Shard: p.Shard})
 	} else {
 		e.passes.Delete()
 	}
 	return nil
-}
-
-// replaceBlock stores what is kept of a block, unless that is all of it.
-func replaceBlock(table *core.Table[[]byte], subkey string, block, kept []byte) {
-	switch len(kept) {
-	case len(block):
-	case 0:
-		table.Delete(subkey)
-	default:
-		table.Set(subkey, kept)
-	}
 }
 
 // ownedShards changes the key in scope.

@@ -12,7 +12,7 @@ import (
 // memory derived from the posters, and is counted when it is next needed.
 type filteredTotals struct {
 	volumes *core.Table[Volume]
-	posters *core.Table[[]byte]
+	posters *blockLog
 	filter  *marks.Filter
 	crowd   *tally.Crowd
 
@@ -23,14 +23,14 @@ type filteredTotals struct {
 func (b *totaller) newFiltered(filter *marks.Filter) *filteredTotals {
 	return &filteredTotals{
 		volumes: b.volumes, posters: b.posters, filter: filter, stale: map[int64]bool{},
-		crowd: tally.NewCrowd(logOf(b.task, b.posters, everything).Filtered(filter)),
+		crowd: tally.NewCrowd(b.posters.of(everything).Filtered(filter)),
 	}
 }
 
 // minus returns the volume that remains.
 func (v Volume) minus(out tally.LeftOut) Volume {
 	v.Posts, v.Tagged, v.Authored = v.Posts-out.Posts, v.Tagged-out.Tagged, v.Authored-out.Authored
-	v.Archived, v.Marked = min(v.Archived, v.Posts), min(v.Marked, v.Posts)
+	v.Archived, v.Marked = min(v.Archived, v.Posts), max(0, v.Marked-out.Marked)
 	return v
 }
 
@@ -41,21 +41,20 @@ func (f *filteredTotals) leftOutByMinute() map[int64]tally.LeftOut {
 	}
 	if f.leftOut == nil {
 		f.leftOut = map[int64]tally.LeftOut{}
-		for subkey, block := range f.posters.Scan("", "") {
-			f.count(keyMinute(subkey), block)
+		for subkey, stored := range f.volumes.Scan("", "") {
+			f.count(keyMinute(subkey), stored)
 		}
 	}
 	for minute := range f.stale {
-		block, _ := f.posters.Get(minuteKey(minute))
-		f.count(minute, block)
+		stored, _ := f.volumes.Get(minuteKey(minute))
+		f.count(minute, stored)
 	}
 	clear(f.stale)
 	return f.leftOut
 }
 
-func (f *filteredTotals) count(minute int64, posters []byte) {
-	stored, _ := f.volumes.Get(minuteKey(minute))
-	if out := tally.CountLeftOut(posters, stored.Tagged, f.filter); out.Posts > 0 {
+func (f *filteredTotals) count(minute int64, stored Volume) {
+	if out := tally.CountLeftOut(f.posters.minute(minute), stored.Tagged, f.filter); out.Posts > 0 {
 		f.leftOut[minute] = out
 	} else {
 		delete(f.leftOut, minute)

@@ -27,7 +27,7 @@ type lenses[T any] struct {
 	segments []lens[T] // the most recently used first
 }
 
-// reset drops all that was derived, and leaves out other posts from now on.
+// reset drops all that was derived, and takes a new set of removed posts.
 func (ls *lenses[T]) reset(removed marks.Set) {
 	ls.all, ls.segments = ls.open(&marks.Filter{Removed: removed}), nil
 }

@@ -2,6 +2,7 @@ package bolts
 
 import (
 	"slices"
+	"time"
 
 	"github.com/gust-stream/gust/apps/trending/internal/marks"
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
@@ -40,8 +41,8 @@ func (e Examples) offer(mark marks.Mark, s *tally.Sample) {
 // A blockReader visits the posts of a block.
 type blockReader func(minute int64, block []byte, visit func(*tally.Sample)) error
 
-// run looks through some shards of a table.
-func (q LookupQuery) run(t *core.Task, table *core.Table[[]byte], shards []int, m *moderator, read blockReader) (Examples, error) {
+// run looks through some shards of a log.
+func (q LookupQuery) run(log *blockLog, shards []int, m *moderator, read blockReader) (Examples, error) {
 	found, wanted := Examples{}, marks.NewSet(q.Marks...)
 	visit := func(s *tally.Sample) {
 		author := marks.OfAuthor(s.Author)
@@ -54,30 +55,15 @@ func (q LookupQuery) run(t *core.Task, table *core.Table[[]byte], shards []int, 
 			}
 		}
 	}
+	// No post is further ahead than this, and a shorter span takes fewer steps.
+	span := tally.Span{From: q.Span.From, To: min(q.Span.To, minuteOf(time.Now())+2*tally.Day)}
 	for _, shard := range shards {
-		t.SetKey(shard)
-		if err := readNewest(table, q.Span, func(minute int64, block []byte) error { return read(minute, block, visit) }); err != nil {
+		log.task.SetKey(shard)
+		if _, err := log.readNewest(span, lookupBytes, func(minute int64, block []byte) error { return read(minute, block, visit) }); err != nil {
 			return nil, err
 		}
 	}
 	return found, nil
-}
-
-// readNewest reads about lookupBytes of the newest blocks in a span, for the key in scope.
-func readNewest(table *core.Table[[]byte], span tally.Span, read func(minute int64, block []byte) error) error {
-	left := lookupBytes
-	for stretch := range span.Backwards {
-		for subkey, block := range table.Scan(minuteKey(stretch.From), minuteKey(stretch.To)) {
-			if err := read(keyMinute(subkey), block); err != nil {
-				return err
-			}
-			left -= len(block) + blockCost
-			if left <= 0 {
-				return nil
-			}
-		}
-	}
-	return nil
 }
 
 // LookUp asks the samples, and then the archive for what they lack.

@@ -57,7 +57,7 @@ func (m *moderator) derive() {
 	m.unerased = marks.Filter{Removed: marks.NewSet(m.lists.Erased...)}
 }
 
-// apply makes a change, and reports whether other posts are removed than before.
+// apply makes a change, and reports whether the set of removed posts changed.
 func (m *moderator) apply(c moderation.Change) (recount bool) {
 	if c.IsEmpty() {
 		return false

@@ -1,6 +1,9 @@
 package bolts
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/gust-stream/gust/apps/trending/internal/distinct"
 	"github.com/gust-stream/gust/apps/trending/internal/fingerprint"
 	"github.com/gust-stream/gust/apps/trending/internal/marks"
@@ -9,8 +12,6 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
 	"github.com/gust-stream/gust/apps/trending/internal/topics"
 	"github.com/gust-stream/gust/core"
-	"slices"
-	"strings"
 )
 
 // A delta is what some posts add to one minute of one shard.
@@ -245,7 +246,8 @@ func (p *packer) emit() {
 	ship := func(buffer *[]byte) []byte {
 		from := len(shipped)
 		shipped = append(shipped, *buffer...)
-		if *buffer = (*buffer)[:0]; cap(*buffer) > packedBytes/4 {
+		*buffer = (*buffer)[:0]
+		if cap(*buffer) > packedBytes/4 {
 			*buffer = nil
 		}
 		return shipped[from:len(shipped):len(shipped)]

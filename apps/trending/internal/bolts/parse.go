@@ -19,7 +19,7 @@ type Posted struct {
 	Call  int64 // a random number, under which [Reader.Repeats] counts those that are left out
 }
 
-// Check refuses a post from the future, which would expire all the others.
+// Check refuses a post that is dated more than a day ahead.
 func Check(post *posts.Post, now time.Time) error {
 	if post.Time.Unix() > now.Unix()+24*60*60 {
 		return fmt.Errorf("the time %s is more than a day ahead of the clock", post.Time.Format(time.RFC3339))
@@ -31,7 +31,7 @@ func Check(post *posts.Post, now time.Time) error {
 type parser struct {
 	*packer
 	rows       *posts.Parser
-	moderator  *moderator // knows only who is muted
+	moderator  *moderator // tells who is muted
 	identified *core.Out[identified]
 	plainKeys  bool       // see idKey
 	repeats    repeatRule // of the row at hand
@@ -81,7 +81,7 @@ func (c *Config) parseBolt(in Inputs) core.BoltSpec {
 }
 
 func (p *parser) change(c moderation.Change) error {
-	p.moderator.apply(moderation.Change{Mute: c.Mute, Unmute: c.Unmute, Erase: moderation.Selection{Authors: c.Erase.Authors}})
+	p.moderator.apply(c.OfPosts())
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package bolts
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
@@ -51,8 +52,8 @@ type totaller struct {
 	task      *core.Task
 	ledger    *core.State[Ledger]
 	volumes   *core.Table[Volume]
-	posters   *core.Table[[]byte] // only hashes, so an erasure need not rewrite them
-	receipts  *core.Table[int]    // the repeats of recent calls
+	posters   *blockLog        // only hashes, so an erasure need not rewrite them
+	receipts  *core.Table[int] // the repeats of recent calls
 	moderator *moderator
 	lenses    lenses[*filteredTotals]
 	segments  *segmentList
@@ -79,7 +80,7 @@ func (c *Config) totalsBolt(in Inputs) core.BoltSpec {
 				config: c, task: t, syntax: syntax, moderator: moderator, segments: c.openSegmentList(t), audit: openAuditLog(t),
 				ledger:   core.OpenState(t, core.StateSpec[Ledger]{Name: "ledger"}),
 				volumes:  core.OpenTable(t, core.StateSpec[Volume]{Name: "volumes", Merge: Volume.plus}),
-				posters:  openBlocks(t, "posters"),
+				posters:  c.openSplitLog(t, "posters"),
 				receipts: core.OpenTable(t, core.StateSpec[int]{Name: "receipts", TTL: receiptLife}),
 				expiries: core.Output[expiry](t, expiryStream),
 			}
@@ -111,22 +112,22 @@ func (b *totaller) read() Ledger {
 	return Ledger{Newest: never, Ahead: never, Horizon: never, Swept: never}
 }
 
-func (b *totaller) add(v volume) error {
+func (b *totaller) add(v volume) (err error) {
 	l, now := b.read(), time.Now()
 	if v.Posts > 0 {
 		b.append(&l, v, now)
 	}
 	if len(v.Retract) > 0 && v.Minute >= l.Swept {
-		b.retract(&l, v, now)
+		err = b.retract(&l, v, now)
 	}
 	b.ledger.Set(l)
-	return nil
+	return err
 }
 
 func (b *totaller) append(l *Ledger, v volume, now time.Time) {
 	remaining := v.Posts
 	if filter := b.lenses.all.filter; !filter.KeepsAll() {
-		remaining -= tally.CountLeftOut(v.Crowd, v.Tagged, filter).Posts
+		remaining -= tally.CountLeftOut(slices.Values([][]byte{v.Crowd}), v.Tagged, filter).Posts
 	}
 	if remaining > 0 {
 		l.Arrived = now
@@ -143,27 +144,27 @@ func (b *totaller) append(l *Ledger, v volume, now time.Time) {
 		added.Marked = v.Posts
 	}
 	b.volumes.Merge(minuteKey(v.Minute), added)
-	b.posters.Merge(minuteKey(v.Minute), v.Crowd)
+	b.posters.append(v.Minute, v.Crowd)
 	b.changed(v.Minute)
 }
 
 // retract takes the posts of edits and deletions out of a minute.
-func (b *totaller) retract(l *Ledger, v volume, now time.Time) {
+func (b *totaller) retract(l *Ledger, v volume, now time.Time) error {
 	key, keep := minuteKey(v.Minute), without(v.Retract)
 	stored, _ := b.volumes.Get(key)
-	posters, _ := b.posters.Get(key)
-	gone := tally.CountLeftOut(posters, stored.Tagged, keep)
+	gone := tally.CountLeftOut(b.posters.minute(v.Minute), stored.Tagged, keep)
 	if gone.Posts == 0 {
-		return
+		return nil
 	}
 	stored.Retracted += gone.Posts
 	b.volumes.Set(key, stored.minus(gone))
-	replaceBlock(b.posters, key, posters, tally.Keep(posters, keep))
+	err := b.posters.rewrite(v.Minute, func(block []byte) ([]byte, error) { return tally.Keep(block, keep), nil })
 	b.changed(v.Minute)
 	l.Posts -= gone.Posts
 	if v.Minute == l.Newest {
 		l.Newest = b.newest(*l, now)
 	}
+	return err
 }
 
 func (b *totaller) changed(minute int64) {
@@ -188,7 +189,7 @@ func (b *totaller) expire(l *Ledger) {
 
 func (b *totaller) sweep(before int64) {
 	deleteBefore(b.volumes, before)
-	deleteBefore(b.posters, before)
+	deleteBefore(b.posters.table, before)
 	b.segments.expire(before)
 	for l := range b.lenses.each() {
 		l.derived.expired(before)
@@ -201,13 +202,16 @@ func (b *totaller) sweep(before int64) {
 // change logs a change, and applies what it removes or restores. The newest post that
 // counts may then be another one, and the feed's clock starts again from it.
 func (b *totaller) change(c moderation.Change) error {
-	recount := b.moderator.apply(moderation.Change{Remove: c.Remove, Restore: c.Restore, Erase: c.Erase})
+	recount := b.moderator.apply(c.OfPosts())
 	if err := b.audit.add(c, b.moderator.lists.ErasedBy(c)); err != nil || !recount {
 		return err
 	}
 	b.lenses.reset(b.moderator.removed)
 	l, now := b.read(), time.Now()
 	l.Ahead = b.all().newest(tally.Span{From: minuteOf(now) + 1, To: minuteOf(now) + 2*tally.Day})
+	if l.Ahead <= minuteOf(now) {
+		l.Ahead = never
+	}
 	if newest := b.newest(l, now); newest != l.Newest {
 		l.Newest, l.Advanced = newest, now
 		b.expire(&l)

@@ -14,7 +14,7 @@ import (
 // needs its own. The zero value is ready.
 //
 // The design that lost takes a fingerprint's near match for a copy. That is wrong
-// for two posts in a million, which a count can bear and a removal cannot.
+// for two posts in a million, which is fine for a count but not for a removal.
 type Texter struct {
 	scanner words.Scanner
 	buffer  []byte

@@ -140,6 +140,13 @@ func (c Change) ChangesCounts() bool {
 	return !c.Remove.IsEmpty() || !c.Restore.IsEmpty() || !c.Erase.IsEmpty()
 }
 
+// OfPosts returns the change without its topics and stories. Muting and removal are never
+// split, since each may reveal an author's id or handle, which then holds for both.
+func (c Change) OfPosts() Change {
+	c.Hide, c.Unhide, c.Stories = nil, nil, nil
+	return c
+}
+
 // ForAudit returns the change without what recognises its stories, which holds posts' words.
 func (c Change) ForAudit() Change {
 	c.Stories = slices.Clone(c.Stories)

@@ -99,14 +99,9 @@ func (m Mention) Append(block []byte) []byte {
 		block = appendSized(block, m.Label)
 	}
 	if head&hasAuthor != 0 {
-		block = appendAuthor(block, m.Author)
+		block = marks.Append(block, marks.Mark(m.Author))
 	}
 	return block
-}
-
-func appendAuthor(block []byte, author uint64) []byte {
-	block = binary.LittleEndian.AppendUint32(block, uint32(author))
-	return binary.LittleEndian.AppendUint16(block, uint16(author>>32))
 }
 
 // A cursor reads a block's mentions in place.

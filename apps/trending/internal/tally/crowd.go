@@ -37,7 +37,7 @@ func AppendPoster(block []byte, author uint64, origin Origin, list marks.List, t
 		block = append(block, head)
 	}
 	if author != 0 {
-		block = appendAuthor(block, author)
+		block = marks.Append(block, marks.Mark(author))
 	}
 	return block
 }

@@ -1,6 +1,8 @@
 package tally
 
 import (
+	"iter"
+
 	"github.com/gust-stream/gust/apps/trending/internal/flood"
 	"github.com/gust-stream/gust/apps/trending/internal/marks"
 )
@@ -63,37 +65,42 @@ func (l Log) Filtered(f *marks.Filter) Log {
 
 // LeftOut is what a filter takes from one minute of a crowd's log.
 type LeftOut struct {
-	Posts, Tagged, Authored int64
+	Posts, Tagged, Authored, Marked int64
 	// Unsure is how many more of the posts may have had a topic.
 	Unsure int64
 }
 
 // Plus adds two of them.
 func (a LeftOut) Plus(b LeftOut) LeftOut {
-	return LeftOut{a.Posts + b.Posts, a.Tagged + b.Tagged, a.Authored + b.Authored, a.Unsure + b.Unsure}
+	return LeftOut{a.Posts + b.Posts, a.Tagged + b.Tagged, a.Authored + b.Authored, a.Marked + b.Marked, a.Unsure + b.Unsure}
 }
 
-// CountLeftOut counts the posts that a filter leaves out of the whole block of a
+// CountLeftOut counts the posts that a filter leaves out of all the blocks of a
 // crowd's minute. tagged is how many of that minute's posts have a topic.
 //
 // Older state does not say which posts have a topic. For those, the minute's
 // totals give the least and the most that a filter can take.
-func CountLeftOut(block []byte, tagged int64, f *marks.Filter) (out LeftOut) {
+func CountLeftOut(blocks iter.Seq[[]byte], tagged int64, f *marks.Filter) (out LeftOut) {
 	var unknown, unknownOut int64 // the posts that may have a topic or not
-	for m := (cursor{block: block}); m.next(); {
-		var left int64
-		if !m.passes(f) {
-			left = 1
-		}
-		out.Posts += left
-		if m.flags&hasAuthor != 0 {
-			out.Authored += left
-		}
-		switch {
-		case m.flags&isTagged != 0:
-			tagged, out.Tagged = tagged-1, out.Tagged+left
-		case m.marks == "":
-			unknown, unknownOut = unknown+1, unknownOut+left
+	for block := range blocks {
+		for m := (cursor{block: block}); m.next(); {
+			var left int64
+			if !m.passes(f) {
+				left = 1
+			}
+			out.Posts += left
+			if m.flags&hasAuthor != 0 {
+				out.Authored += left
+			}
+			if m.marks != "" {
+				out.Marked += left
+			}
+			switch {
+			case m.flags&isTagged != 0:
+				tagged, out.Tagged = tagged-1, out.Tagged+left
+			case m.marks == "":
+				unknown, unknownOut = unknown+1, unknownOut+left
+			}
 		}
 	}
 	least, most := max(0, tagged-(unknown-unknownOut)), min(tagged, unknownOut)
@@ -106,6 +113,7 @@ func CountLeftOut(block []byte, tagged int64, f *marks.Filter) (out LeftOut) {
 // plain are not taken for copies.
 func (l Log) Flood(topic string, span Span, plain marks.Mark) (flood.Flood, error) {
 	var posts []flood.Post
+	trimAt := 4 * flood.Examined // one stretch may have millions
 	err := l.backwards(span, func() bool { return len(posts) >= flood.Examined }, func(minute int64, block []byte) {
 		for m := (cursor{block: block}); m.next(); {
 			if string(m.topic) != topic || m.origin.Repost {
@@ -116,6 +124,10 @@ func (l Log) Flood(topic string, span Span, plain marks.Mark) (flood.Flood, erro
 				p.Text = text
 			}
 			posts = append(posts, p)
+		}
+		if len(posts) > trimAt {
+			posts = flood.Latest(posts)
+			trimAt = 4 * len(posts)
 		}
 	})
 	return flood.Find(flood.Latest(posts)), err

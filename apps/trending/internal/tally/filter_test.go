@@ -3,6 +3,7 @@ package tally
 import (
 	"bytes"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/gust-stream/gust/apps/trending/internal/marks"
@@ -51,12 +52,12 @@ func TestCountBoundsTheTaggedPostsOfOlderState(t *testing.T) {
 			block = AppendPoster(block, author, randomOrigin(r), list, topics > 0 && !older)
 			tagged += topics
 			if !kept {
-				want = want.Plus(LeftOut{Posts: 1, Tagged: topics, Authored: int64(min(1, author))})
+				want = want.Plus(LeftOut{Posts: 1, Tagged: topics, Authored: int64(min(1, author)), Marked: int64(min(1, len(list)))})
 			}
 		}
-		got := CountLeftOut(block, tagged, f)
+		got := CountLeftOut(slices.Values([][]byte{block}), tagged, f)
 		inBounds := got.Tagged <= want.Tagged && want.Tagged <= got.Tagged+got.Unsure
-		if got.Posts != want.Posts || got.Authored != want.Authored || !inBounds || exact && got != want {
+		if got.Posts != want.Posts || got.Authored != want.Authored || got.Marked != want.Marked || !inBounds || exact && got != want {
 			t.Fatalf("round %d: got %+v, want %+v", round, got, want)
 		}
 	}

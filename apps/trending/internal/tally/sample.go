@@ -30,7 +30,7 @@ const SampleBytes = 1200
 //	topic author name text [id tags rules marks]
 const (
 	sampleIsRepost = 1
-	sampleIsMarked = 1 << 7 // the bits between these two hold the second
+	sampleIsMarked = 1 << 7 // the bits between these two hold the second of the minute
 )
 
 func (s *Sample) fields() [7]*string {
