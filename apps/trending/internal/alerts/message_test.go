@@ -87,12 +87,12 @@ func TestTemplates(t *testing.T) {
 	expect(t, string(encode(body)), `{"e":true,"n":{"posts":900},"s":"\"900\\a\"b","t":"a\"b"}`)
 	for text, want := range map[string]string{
 		"{\n\"a\": \"{{sampel}}\"}": `line 2: unknown placeholder "sampel": did you mean "sample"?`,
-		`{"a": "{{title"}`:         "line 1: {{ has no }}",
-		`{"a": "\{{title}}"}`:      "it is not JSON",
-		`{"a": "\u00{{title}}"}`:   "it is not JSON",
-		`{"a": {{title}}!}`:        "it is not JSON",
-		`["{{title}}"]`:            "it must be a JSON object",
-		"":                         "it is not JSON",
+		`{"a": "{{title"}`:          "line 1: {{ has no }}",
+		`{"a": "\{{title}}"}`:       "it is not JSON",
+		`{"a": "\u00{{title}}"}`:    "it is not JSON",
+		`{"a": {{title}}!}`:         "it is not JSON",
+		`["{{title}}"]`:             "it must be a JSON object",
+		"":                          "it is not JSON",
 	} {
 		if _, err := parseTemplate(text); !strings.HasPrefix(fmt.Sprint(err), want) {
 			t.Errorf("%s: got %v, want %s", text, err, want)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gust-stream/gust/apps/trending/internal/api"
 	"github.com/gust-stream/gust/apps/trending/internal/bolts"
+	"github.com/gust-stream/gust/apps/trending/internal/live/retry"
 	"github.com/gust-stream/gust/core/connectors/kafka"
 )
 
@@ -77,7 +78,7 @@ func (s *sender) run(ctx context.Context) {
 		if _, final := errors.AsType[finalError](err); err == nil || final || errors.Is(err, errGone) {
 			waits.Reset()
 		} else {
-			sleep(ctx, max(waits.NextBackOff(), retryAfter))
+			retry.Sleep(ctx, max(waits.NextBackOff(), retryAfter))
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gust-stream/gust/apps/trending/internal/api"
 	"github.com/gust-stream/gust/apps/trending/internal/bolts"
+	"github.com/gust-stream/gust/apps/trending/internal/live/retry"
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
 )
 
@@ -65,7 +66,7 @@ func (w *watcher) run(ctx context.Context) {
 			w.log.Warn("alerts are paused", "cause", paused)
 		}
 		// On a large feed, checks then take at most a fifth of the time.
-		if !sleep(ctx, max(w.config.Pace, min(4*time.Since(began), time.Minute))) {
+		if !retry.Sleep(ctx, max(w.config.Pace, min(4*time.Since(began), time.Minute))) {
 			return
 		}
 	}
@@ -203,14 +204,4 @@ func (w *watcher) livePosts(r bolts.Reader, s *sighting, now time.Time) (posts i
 		stepEnd = stepEnd.Add(-s.to.Sub(s.from) / time.Duration(len(s.spark)))
 	}
 	return posts, nil
-}
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

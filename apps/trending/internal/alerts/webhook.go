@@ -11,9 +11,10 @@ import (
 	"net"
 	"net/http"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
+
+	"github.com/gust-stream/gust/apps/trending/internal/live/retry"
 )
 
 // maxReply is how much of a reply's body is read.
@@ -45,7 +46,7 @@ func (e *endpoint) post(ctx context.Context, transport http.RoundTripper, id str
 	if err != nil && response.StatusCode/100 == 2 {
 		return 0, withoutReply(err) // the missing part may hold an error code
 	}
-	return parseRetryAfter(response.Header.Get("Retry-After"), time.Now()), e.judge(response.StatusCode, reply)
+	return retry.After(response.Header), e.judge(response.StatusCode, reply)
 }
 
 // withoutReply keeps only the errors that cannot quote the receiver, which may repeat the URL.
@@ -96,15 +97,4 @@ func errorCode(body []byte) int64 {
 		return 0
 	}
 	return code
-}
-
-// parseRetryAfter reads a number of seconds or a date.
-func parseRetryAfter(value string, now time.Time) time.Duration {
-	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds > 0 {
-		return time.Duration(min(seconds, patience.Seconds()) * float64(time.Second))
-	}
-	if date, err := http.ParseTime(value); err == nil {
-		return min(max(0, date.Sub(now)), patience)
-	}
-	return 0
 }

@@ -8,7 +8,6 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
-	"time"
 )
 
 func endpointFor(t *testing.T, text string) *endpoint {
@@ -84,16 +83,5 @@ func TestReplies(t *testing.T) {
 			got = "final: " + got
 		}
 		expect(t, got, c.want)
-	}
-}
-
-func TestRetryAfter(t *testing.T) {
-	for value, want := range map[string]time.Duration{
-		"30": 30 * time.Second, "0.5": time.Second / 2, "Wed, 01 May 2024 12:02:00 GMT": 2 * time.Minute, "1e99": patience,
-		"Wed, 01 May 2024 11:00:00 GMT": 0, "-1": 0, "NaN": 0, "": 0,
-	} {
-		if got := parseRetryAfter(value, noon); got != want {
-			t.Errorf("%q: got %v, want %v", value, got, want)
-		}
 	}
 }

@@ -183,8 +183,6 @@ func shortened(post *api.Post) *api.Post {
 		return nil
 	}
 	short := *post
-	if len(short.Text) > sampleBytes {
-		short.Text = strings.ToValidUTF8(short.Text[:sampleBytes], "") + "…"
-	}
+	short.Text = tally.Shorten(short.Text, sampleBytes)
 	return &short
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/gust-stream/gust/apps/trending/internal/live/retry"
 	"github.com/gust-stream/gust/core/connectors/file"
 )
 
@@ -52,7 +53,7 @@ func (m *mastodon) fillHoles(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		for h := m.nextHole(); h != (hole{}) && sleep(ctx, settling); h = m.nextHole() {
+		for h := m.nextHole(); h != (hole{}) && retry.Sleep(ctx, settling); h = m.nextHole() {
 			cause := m.fill(ctx, &h)
 			if ctx.Err() != nil {
 				return
@@ -113,7 +114,7 @@ func (m *mastodon) fill(ctx context.Context, h *hole) (cause string) {
 		if h.Reached.ID == before {
 			return "the timeline repeats its page"
 		}
-		if done || !sleep(ctx, wait) {
+		if done || !retry.Sleep(ctx, wait) {
 			return ""
 		}
 	}
@@ -133,7 +134,7 @@ func (m *mastodon) fetchPage(ctx context.Context, below string) (page []gjson.Re
 		} else {
 			failures++
 		}
-		if fault.lasting || failures == pageTries || !sleep(ctx, fault.wait+pauses.NextBackOff()) {
+		if fault.lasting || failures == pageTries || !retry.Sleep(ctx, fault.wait+pauses.NextBackOff()) {
 			return nil, 0, err
 		}
 	}
@@ -162,5 +163,5 @@ func (m *mastodon) tryPage(ctx context.Context, below string) ([]gjson.Result, t
 	if !page.IsArray() || !gjson.Valid(page.Raw) {
 		return nil, 0, lastingf("its page is not a JSON list of at most 16 MiB")
 	}
-	return page.Array(), waitOf(response.Header), nil
+	return page.Array(), retry.After(response.Header), nil
 }

@@ -8,17 +8,16 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/gust-stream/gust/apps/trending/internal/live/retry"
 )
 
 const (
 	maxRedirects = 10
-	// longestWait bounds what a server may ask for, so that a wrong header cannot stop a feed for good.
-	longestWait = time.Hour
 	// limitedWait is the pause after a rate limit that names no time.
 	limitedWait = 5 * time.Second
 )
@@ -166,7 +165,7 @@ func (c *client) refused(response *http.Response) error {
 	if advice := c.advise(response); advice != "" {
 		text += ": " + advice
 	}
-	f := &failure{error: errors.New(text), wait: waitOf(response.Header), limited: status == http.StatusTooManyRequests}
+	f := &failure{error: errors.New(text), wait: retry.After(response.Header), limited: status == http.StatusTooManyRequests}
 	if f.limited && f.wait == 0 && response.Header.Get("Retry-After") == "" {
 		f.wait = limitedWait
 	}
@@ -194,32 +193,6 @@ func (c *client) advise(response *http.Response) string {
 		return "if it is a WebSocket, use wss:// or ws://"
 	}
 	return ""
-}
-
-// waitOf returns the pause that a response asks for. Times are compared with the
-// server's own, since our clock may differ.
-func waitOf(header http.Header) (wait time.Duration) {
-	now, err := http.ParseTime(header.Get("Date"))
-	if err != nil {
-		now = time.Now()
-	}
-	until := func(text string) time.Duration {
-		if seconds, err := strconv.ParseFloat(text, 64); err == nil && seconds > 1e9 { // since 1970
-			return time.Unix(int64(min(seconds, 1e11)), 0).Sub(now)
-		} else if err == nil && seconds > 0 {
-			return time.Duration(seconds * float64(time.Second))
-		}
-		for _, layout := range []string{time.RFC3339, http.TimeFormat} {
-			if at, err := time.Parse(layout, text); err == nil {
-				return at.Sub(now)
-			}
-		}
-		return 0
-	}
-	if header.Get("X-RateLimit-Remaining") == "0" {
-		wait = until(header.Get("X-RateLimit-Reset"))
-	}
-	return min(max(0, wait, until(header.Get("Retry-After"))), longestWait)
 }
 
 // explain returns an error's text, fit for a log or a status.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/gust-stream/gust/apps/trending/internal/live/retry"
 	"github.com/gust-stream/gust/core/connectors/file"
 )
 
@@ -172,7 +173,7 @@ func (c *connection) openSocket(u url.URL, header http.Header, pings bool) error
 
 // keepPinging leaves the verdict to the watch: a pong is also late when the reader is.
 func (c *connection) keepPinging(socket *websocket.Conn) {
-	for sleep(c.ctx, c.idle/4) {
+	for retry.Sleep(c.ctx, c.idle/4) {
 		ctx, cancel := context.WithTimeout(c.ctx, c.idle)
 		_ = socket.Ping(ctx)
 		cancel()

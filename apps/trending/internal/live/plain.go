@@ -11,6 +11,8 @@ import (
 
 	"github.com/tidwall/gjson"
 	"github.com/zeebo/xxh3"
+
+	"github.com/gust-stream/gust/apps/trending/internal/live/retry"
 )
 
 const (
@@ -82,7 +84,7 @@ func (f *plain) read(ctx context.Context) error {
 	if errors.Is(fault, io.EOF) && v.isFile {
 		v.finish(etag, status)
 		// A large file is asked for less often, since each request reads all of it.
-		fault.routine, fault.wait = true, max(f.retry, pollPause, min(4*time.Since(v.began), longestWait))
+		fault.routine, fault.wait = true, max(f.retry, pollPause, min(4*time.Since(v.began), retry.MaxWait))
 	}
 	return fault
 }

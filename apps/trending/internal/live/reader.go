@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/gust-stream/gust/apps/trending/internal/api"
+	"github.com/gust-stream/gust/apps/trending/internal/live/retry"
 	"github.com/gust-stream/gust/core"
 )
 
@@ -131,19 +132,9 @@ func (r *reader) keepReading(feed protocol) error {
 		if !fault.routine {
 			r.disconnected(err, pause)
 		}
-		if !sleep(r.ctx, pause) {
+		if !retry.Sleep(r.ctx, pause) {
 			return nil
 		}
-	}
-}
-
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }
 

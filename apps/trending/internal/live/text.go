@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gust-stream/gust/apps/trending/internal/live/retry"
 	"github.com/gust-stream/gust/core/connectors/file"
 )
 
@@ -71,7 +72,7 @@ func (s *textStream) next() (message, error) {
 			}
 		case "retry":
 			if ms, err := strconv.ParseUint(value, 10, 32); err == nil {
-				s.retry = min(time.Duration(ms)*time.Millisecond, longestWait)
+				s.retry = min(time.Duration(ms)*time.Millisecond, retry.MaxWait)
 			}
 		}
 	}
