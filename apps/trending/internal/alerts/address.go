@@ -103,7 +103,7 @@ type endpoint struct {
 	botSecret    string // for the service's own kind of signature, if secret-env was given
 }
 
-// resolve reads the variables. randomSecret, if not empty, stands in for $GUST_ALERT_SECRET.
+// resolve reads the variables. randomSecret, if not empty, replaces $GUST_ALERT_SECRET.
 func (a address) resolve(files map[string]template, randomSecret string) (e *endpoint, err error) {
 	e = &endpoint{name: a.name()}
 	if a.variable != "" {
@@ -123,7 +123,8 @@ func (a address) resolve(files map[string]template, randomSecret string) (e *end
 	}
 
 	e.templateName = cmp.Or(a.templateName, e.service)
-	if e.template = files[e.templateName]; e.template == nil {
+	e.template = files[e.templateName]
+	if e.template == nil {
 		if e.template, err = parseTemplate(services[e.templateName].template); err != nil {
 			return nil, err
 		}

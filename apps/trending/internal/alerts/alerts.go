@@ -40,7 +40,7 @@ type Config struct {
 	Template, Link   string
 	// Cluster says that the task runs in another process than the command, with its own environment.
 	Cluster bool
-	// Pace is the least rest between two checks. The waits between sends are multiples of it. It is 2 s if zero.
+	// Pace is the shortest pause between two checks. The waits between sends are multiples of it. It is 2 s if zero.
 	Pace time.Duration
 }
 
@@ -91,7 +91,7 @@ type Alerter struct {
 	templates map[string]template // those from files, by path
 	rules     rules
 	link      string
-	// randomSecret signs for the addresses that have no secret. It is empty if $GUST_ALERT_SECRET does.
+	// randomSecret signs for the addresses that have no secret. It is empty if $GUST_ALERT_SECRET is set.
 	randomSecret string
 	choices      []string
 }

@@ -79,7 +79,8 @@ func (m memory) observe(now time.Time, all []*sighting, rs rules) (_ memory, new
 		id, known, first := g.identity(), false, slices.IndexFunc(g, rs.met)
 		learned := id
 		if first < 0 {
-			// A fading story takes in the first posts of the next event of its kind. Those must not come to stand for it.
+			// A fading story may get the first posts of a similar new event. If their hashes
+			// were remembered, that event would be taken for this one, and would not alert.
 			learned = identity{Tags: id.Tags}
 		}
 		for i, b := range m.Breakouts {

@@ -19,8 +19,8 @@ import (
 
 const (
 	sendTimeout = 15 * time.Second
-	// burst is how many requests an address may get at once. One more is allowed every
-	// two paces, so no minute has more than the 20 that DingTalk and WeCom take.
+	// burst is how many requests an address may get in a row, with no pause. Later ones wait for
+	// twice [Config.Pace], so no minute has more than the 20 that DingTalk and WeCom accept.
 	burst = 4
 )
 
@@ -83,7 +83,7 @@ func (s *sender) run(ctx context.Context) {
 	}
 }
 
-// try sends an alert once. After a failure, it also returns how long the receiver asked to be left alone.
+// try sends an alert once. After a failure, it also returns how long the receiver asked us to wait.
 func (s *sender) try(ctx context.Context, p pending) (retryAfter time.Duration, err error) {
 	m, err := s.compose(ctx, p)
 	if err != nil {

@@ -25,7 +25,7 @@ const (
 	patience = time.Hour
 )
 
-// state is what a checkpoint holds. docs/alerts.md describes it.
+// state is what a checkpoint holds. docs/formats.md describes it.
 type state struct {
 	Version int       `json:"version"`
 	Memory  memory    `json:"memory"`

@@ -32,7 +32,7 @@ const (
 //
 // Old history must not alert, and no source says where its backlog ends. So the watcher
 // compares the dates of the posts that arrive with the clock. While most are old, it is
-// behind, and decides nothing. It then takes in the lists of the moment at which news
+// behind, and decides nothing. It then remembers the lists of the moment at which news
 // begins, without alerting. Only what is not among those can alert afterwards.
 type watcher struct {
 	*task
@@ -62,7 +62,8 @@ func (w *watcher) run(ctx context.Context) {
 		if err != nil {
 			paused = fmt.Sprint("the lists cannot be read: ", err)
 		}
-		if w.setChecked(began, paused) && (err != nil || paused == pausedFull) {
+		changed := w.setChecked(began, paused)
+		if changed && (err != nil || paused == pausedFull) {
 			w.log.Warn("alerts are paused", "cause", paused)
 		}
 		// On a large feed, checks then take at most a fifth of the time.
@@ -100,7 +101,7 @@ func (w *watcher) check(r bolts.Reader, now time.Time) (paused string, err error
 		return "", err
 	}
 	if len(news) > 0 || isBehind(before, now) {
-		// A decision may be stored only with the posts that it rests on.
+		// A decision may be stored only with the posts that it is based on.
 		if err := w.commits.await(r.Context); err != nil {
 			return "", err
 		}
@@ -149,7 +150,7 @@ func (w *watcher) checkArrivals(r bolts.Reader, now time.Time) (paused string, e
 
 func takeCensus(r bolts.Reader, boundary, now time.Time) (*census, error) {
 	first, end := tally.MinuteOf(boundary.Unix()), tally.MinuteOf(now.Unix())+1
-	// No older post has a bearing on a list.
+	// No older post affects a list.
 	old, err := r.Window(bolts.WindowQuery{At: &first, Length: tally.Week + tally.Hour})
 	if err != nil {
 		return nil, err

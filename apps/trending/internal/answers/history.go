@@ -74,7 +74,7 @@ func (s *Service) parseHistory(request api.HistoryRequest) (q history.Query, spa
 	q.Segment = span.Segment
 	if !strings.EqualFold(request.Span, "all") {
 		if span.Length, err = ParseLength(cmp.Or(request.Span, "24h")); err != nil {
-			return q, span, drpc.BadArgs("span: %v, nor all", err)
+			return q, span, drpc.BadArgs(`span: %v; use "all" for no limit`, err)
 		}
 	}
 	return q, span, nil

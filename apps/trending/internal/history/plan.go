@@ -14,11 +14,11 @@ const (
 	// A history has at most maxLists lists, and maxRows places in all of them.
 	maxLists = 5000
 	maxRows  = 50_000
-	// A default step is made shorter while the lists hold no more than affordablePosts.
-	affordablePosts = 25_000_000
-	// Finding stories costs most for a window's first closePosts, since it samples beyond
-	// them. So the lists also hold no more than affordableClose of those.
-	closePosts, affordableClose = 10_000, 1_000_000
+	// A default step is made shorter while the lists hold no more than maxPosts.
+	maxPosts = 25_000_000
+	// The search for stories analyzes about analyzedInList posts of a window, and only samples
+	// the rest. That is most of its cost, so all lists together may analyze maxAnalyzed.
+	analyzedInList, maxAnalyzed = 10_000, 1_000_000
 	// listsInWindow is how many lists end within one window, at the shortest default step.
 	listsInWindow = 12
 )
@@ -29,7 +29,7 @@ type Query struct {
 	Span     tally.Span
 	Retained tally.Span // from the oldest post to the newest
 	Step     int64      // zero for the default
-	// Lists is how many lists a default step may give, unless it would then pass the window's length.
+	// Lists is how many lists a default step may give, unless it would then exceed the window's length.
 	Lists int
 	// MinPosts is the fewest posts that a window needs to list anything.
 	MinPosts int64
@@ -55,7 +55,7 @@ type slot struct {
 // A version changes whenever a list may have changed.
 type version struct {
 	revision int64
-	from     int64  // the first minute that bears on the list
+	from     int64  // the first minute that affects the list
 	volume   Volume // from there to the list's end
 }
 
@@ -98,7 +98,7 @@ func NewPlan(ctx context.Context, source Source, q Query) (*Plan, error) {
 
 func (p *Plan) limit() int { return min(maxLists, maxRows/p.N) }
 
-// reach returns the minutes that bear on a list, from a multiple of the step or the oldest post.
+// reach returns the minutes that affect a list, from a multiple of the step or the oldest post.
 func (p *Plan) reach(end int64) tally.Span {
 	span := tally.Span{From: end - p.Window, To: end}
 	switch p.By {
@@ -111,7 +111,7 @@ func (p *Plan) reach(end int64) tally.Span {
 	return span.Since(p.Retained.From)
 }
 
-// version reads a list's version afresh.
+// version reads a list's version again.
 func (p *Plan) version(ctx context.Context, end int64) (v version, err error) {
 	reach := p.reach(end)
 	if v.revision, err = p.source.Revision(ctx); err != nil {
@@ -128,8 +128,8 @@ func (p *Plan) version(ctx context.Context, end int64) (v version, err error) {
 // roundSteps divide a day, or are whole days.
 var roundSteps = []int64{1, 2, 5, 10, 15, 30, tally.Hour, 2 * tally.Hour, 3 * tally.Hour, 6 * tally.Hour, 12 * tally.Hour, tally.Day}
 
-// defaultStep starts from the longest round step that passes over no post. It makes
-// that shorter while it can be afforded, or else longer until it is within the limit.
+// defaultStep starts from the longest round step that skips no post. It makes
+// that shorter while the cost allows, or else longer until it is within the limit.
 func (p *Plan) defaultStep(ctx context.Context) (int64, error) {
 	steps := slices.Clone(roundSteps)
 	for last := int64(tally.Day); last < 2*(p.Span.Len()+p.Window); last *= 2 {
@@ -150,12 +150,12 @@ func (p *Plan) defaultStep(ctx context.Context) (int64, error) {
 		if err != nil {
 			return 0, err
 		}
-		var posts, closely int64
+		var posts, analyzed int64
 		for _, end := range ends {
 			n := c.sum(tally.Span{From: end - p.Window, To: end}).Posts
-			posts, closely = posts+n, closely+min(n, closePosts)
+			posts, analyzed = posts+n, analyzed+min(n, analyzedInList)
 		}
-		if len(ends) > min(p.Lists, p.limit()) || posts > affordablePosts || p.By == ByStories && closely > affordableClose {
+		if len(ends) > min(p.Lists, p.limit()) || posts > maxPosts || p.By == ByStories && analyzed > maxAnalyzed {
 			break
 		}
 	}
@@ -167,7 +167,7 @@ func (p *Plan) defaultStep(ctx context.Context) (int64, error) {
 func (p *Plan) ends(ctx context.Context, step int64) (c curve, ends []int64, err error) {
 	first := min(tally.Floor(p.Span.From, step)+step, p.Span.To)
 	span := tally.Span{From: tally.Floor(first-p.Window, step), To: p.Span.To}.Since(p.Retained.From)
-	// A piece with enough posts gives a list, but for those before the span.
+	// A piece with enough posts gives a list, unless it is before the span.
 	c, err = p.curve(ctx, span, step, p.limit()+int(p.Window/step)+2)
 	if err != nil || p.Span.Len() == 0 {
 		return c, nil, err

@@ -55,7 +55,7 @@ type Address struct {
 	idle     time.Duration
 }
 
-// IsURL reports whether a source starts with a scheme, be it one that Parse takes or not.
+// IsURL reports whether a source starts with a scheme, even one that Parse refuses.
 func IsURL(source string) bool {
 	scheme, _, found := strings.Cut(source, "://")
 	return found && len(scheme) > 1 && strings.Trim(strings.ToLower(scheme), "abcdefghijklmnopqrstuvwxyz0123456789+-") == ""
@@ -144,7 +144,8 @@ func (a *Address) setOptions(fragment string) (err error) {
 		switch name, value, _ := strings.Cut(option, "="); name {
 		case "":
 		case "idle":
-			if a.idle, err = time.ParseDuration(value); err != nil || a.idle < 100*time.Millisecond {
+			a.idle, err = time.ParseDuration(value)
+			if err != nil || a.idle < 100*time.Millisecond {
 				return errors.New("idle must be a length of time from 100ms up, such as 90s or 10m")
 			}
 		case "token-env":

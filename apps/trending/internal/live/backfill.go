@@ -105,7 +105,8 @@ func (m *mastodon) fill(ctx context.Context, h *hole) (cause string) {
 			if s.ID != "" && (h.Reached.ID == "" || compareIDs(s.ID, h.Reached.ID) < 0) {
 				h.Reached = s
 			}
-			if done = h.passed(s) && s.Time.Before(oldest); !done {
+			done = h.passed(s) && s.Time.Before(oldest)
+			if !done {
 				m.pass(message{text: object.Raw, tooLong: len(object.Raw) > file.MaxRowSize}, object.Raw, true)
 			}
 		}
@@ -125,7 +126,8 @@ func (m *mastodon) fill(ctx context.Context, h *hole) (cause string) {
 func (m *mastodon) fetchPage(ctx context.Context, below string) (page []gjson.Result, wait time.Duration, err error) {
 	pauses := newBackOff()
 	for failures := 0; ; {
-		if page, wait, err = m.tryPage(ctx, below); err == nil {
+		page, wait, err = m.tryPage(ctx, below)
+		if err == nil {
 			return page, wait, nil
 		}
 		fault := failureOf(err)
@@ -134,7 +136,7 @@ func (m *mastodon) fetchPage(ctx context.Context, below string) (page []gjson.Re
 		} else {
 			failures++
 		}
-		if fault.lasting || failures == pageTries || !retry.Sleep(ctx, fault.wait+pauses.NextBackOff()) {
+		if fault.permanent || failures == pageTries || !retry.Sleep(ctx, fault.wait+pauses.NextBackOff()) {
 			return nil, 0, err
 		}
 	}
@@ -161,7 +163,7 @@ func (m *mastodon) tryPage(ctx context.Context, below string) ([]gjson.Result, t
 	}
 	page := gjson.ParseBytes(body)
 	if !page.IsArray() || !gjson.Valid(page.Raw) {
-		return nil, 0, lastingf("its page is not a JSON list of at most 16 MiB")
+		return nil, 0, permanentf("its page is not a JSON list of at most 16 MiB")
 	}
 	return page.Array(), retry.After(response.Header), nil
 }

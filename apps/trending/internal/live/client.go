@@ -25,11 +25,11 @@ const (
 // A failure is an error with what to do about it.
 type failure struct {
 	error
-	wait    time.Duration // the least pause before the next try
-	lasting bool          // a retry would fail too, until someone changes something
-	limited bool          // it is a rate limit
-	routine bool          // nothing is wrong: a file was read to its end
-	final   bool          // the server asks not to be called again
+	wait      time.Duration // the shortest pause before the next try
+	permanent bool          // a retry would fail too, until someone changes something
+	limited   bool          // it is a rate limit
+	routine   bool          // nothing is wrong: a file was read to its end
+	final     bool          // the server asks not to be called again
 }
 
 func (f *failure) Unwrap() error { return f.error }
@@ -42,8 +42,8 @@ func failureOf(err error) *failure {
 	return &failure{error: err}
 }
 
-func lastingf(format string, args ...any) error {
-	return &failure{error: fmt.Errorf(format, args...), lasting: true}
+func permanentf(format string, args ...any) error {
+	return &failure{error: fmt.Errorf(format, args...), permanent: true}
 }
 
 // A client makes one address's requests, and keeps its secrets.
@@ -77,7 +77,7 @@ func (c *client) header() http.Header {
 // a host, and from HTTPS to HTTP.
 func (c *client) redirect(next *http.Request, via []*http.Request) error {
 	if len(via) >= maxRedirects {
-		return lastingf("it redirects more than %d times", maxRedirects)
+		return permanentf("it redirects more than %d times", maxRedirects)
 	}
 	next.Header.Del("Referer") // it holds the query
 	next.Header.Del("Authorization")
@@ -110,7 +110,7 @@ func (c *client) streamingHost(ctx context.Context) string {
 		if err != nil {
 			continue
 		}
-		body, _ := io.ReadAll(io.LimitReader(response.Body, 1<<20)) // a part of it may do
+		body, _ := io.ReadAll(io.LimitReader(response.Body, 1<<20)) // a part of it may be enough
 		_ = response.Body.Close()
 		if u, err := url.Parse(gjson.GetBytes(body, place[1]).Str); err == nil && u.Host != "" {
 			return u.Host
@@ -145,9 +145,9 @@ func unreachable(err error) error {
 	}
 	switch {
 	case errors.Is(err, http.ErrSchemeMismatch), errors.As(err, new(tls.RecordHeaderError)):
-		return lastingf("the server does not speak TLS: try http:// or ws://")
+		return permanentf("the server does not speak TLS: try http:// or ws://")
 	case errors.As(err, new(*tls.CertificateVerificationError)):
-		return lastingf("%v", err)
+		return permanentf("%v", err)
 	case errors.Is(err, io.EOF):
 		return errors.New("the server closed the connection without an answer")
 	}
@@ -169,8 +169,8 @@ func (c *client) refused(response *http.Response) error {
 	if f.limited && f.wait == 0 && response.Header.Get("Retry-After") == "" {
 		f.wait = limitedWait
 	}
-	passing := status == http.StatusRequestTimeout || status == http.StatusTooEarly || status == http.StatusPartialContent
-	f.lasting = status < 500 && !f.limited && !passing
+	temporary := status == http.StatusRequestTimeout || status == http.StatusTooEarly || status == http.StatusPartialContent
+	f.permanent = status < 500 && !f.limited && !temporary
 	return f
 }
 

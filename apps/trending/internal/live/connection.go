@@ -171,7 +171,7 @@ func (c *connection) openSocket(u url.URL, header http.Header, pings bool) error
 	return nil
 }
 
-// keepPinging leaves the verdict to the watch: a pong is also late when the reader is.
+// keepPinging ignores a late pong, since a slow reader also causes one. The watch decides when the server is silent.
 func (c *connection) keepPinging(socket *websocket.Conn) {
 	for retry.Sleep(c.ctx, c.idle/4) {
 		ctx, cancel := context.WithTimeout(c.ctx, c.idle)

@@ -15,7 +15,7 @@ const (
 	// rewind is how far before its newest event a connection resumes, in
 	// microseconds. Jetstream's manual advises a few seconds.
 	rewind = 5_000_000
-	// longestLull is how long after a time that was no event's the first event may come, before that counts as a gap.
+	// longestLull is the longest time from a first cursor to the first event that is not a gap.
 	longestLull = 10 * time.Minute
 	// Jetstream takes a cursor below this for a sequence number, and not for a time.
 	firstTime = 1e15

@@ -35,11 +35,13 @@ func (a *Address) forMastodon() error {
 	case "public", "public:local", "public:remote":
 		path = "public"
 	case "hashtag", "hashtag:local":
-		if path = "tag/" + query.Get("tag"); query.Get("tag") == "" {
+		path = "tag/" + query.Get("tag")
+		if query.Get("tag") == "" {
 			return errors.New("name the hashtag, as in ?tag=cats")
 		}
 	case "list":
-		if path = "list/" + query.Get("list"); query.Get("list") == "" {
+		path = "list/" + query.Get("list")
+		if query.Get("list") == "" {
 			return errors.New("give the list's id, as in ?list=123")
 		}
 	case "user":
@@ -162,7 +164,7 @@ func openEnvelope(m message) (message, error) {
 	case event != "":
 		m.event, m.text = event, payload
 	case refusal != "":
-		return m, &failure{error: errors.New("the server refused the stream: " + refusal), lasting: parts[3].Int() < 500}
+		return m, &failure{error: errors.New("the server refused the stream: " + refusal), permanent: parts[3].Int() < 500}
 	}
 	return m, nil
 }

@@ -18,7 +18,7 @@ import (
 const (
 	// headSize is how many first messages must agree before a response is taken for the last one again.
 	headSize = 64
-	// pollPause is the least pause between two requests for a file.
+	// pollPause is the shortest pause between two requests for a file.
 	pollPause = time.Second
 )
 

@@ -117,12 +117,12 @@ func (r *reader) keepReading(feed protocol) error {
 			return nil
 		case r.once && errors.Is(err, io.EOF):
 			return io.EOF
-		case fault.lasting && before.Heard.IsZero() && rows == 0:
-			// The feed never began, so a later run has nothing to make up for.
+		case fault.permanent && before.Heard.IsZero() && rows == 0:
+			// The feed never began, so a later run has no break to fill.
 			r.heard.Store(0)
 			r.commit(func(p *progress) { *p = newProgress(position{Version: positionVersion}) })
 			fallthrough
-		case r.once && (fault.lasting || failures >= onceTries):
+		case r.once && (fault.permanent || failures >= onceTries):
 			return fmt.Errorf("%s: %s", r.address, r.client.explain(err))
 		case fault.final:
 			r.disconnected(err, 0)
@@ -143,7 +143,8 @@ func (r *reader) keepReading(feed protocol) error {
 func (r *reader) connected(change func(p *progress, heard time.Time)) {
 	r.update(func(p *progress) {
 		heard := p.Heard
-		if latest := r.heard.Swap(time.Now().UnixNano()); latest != 0 {
+		latest := r.heard.Swap(time.Now().UnixNano())
+		if latest != 0 {
 			heard = time.Unix(0, latest).UTC()
 		}
 		if change != nil {

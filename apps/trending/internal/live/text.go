@@ -87,14 +87,14 @@ func (s *textStream) begin(line string) error {
 	switch {
 	case !s.begun, s.events:
 	case slices.Contains([]string{"{", "[", "[{"}, strings.TrimSpace(line)):
-		return lastingf("it is one JSON document on many lines, and not a post on each: download it, and name the file")
+		return permanentf("it is one JSON document on many lines, and not a post on each: download it, and name the file")
 	case starts("{", "["):
 	case starts("data:", "event:", "id:", "retry:", ":"):
 		s.events = true
 	case starts("<") && strings.HasSuffix(s.mediaType, "ml"):
-		return lastingf("it is a web page or XML, and not a feed of JSON")
+		return permanentf("it is a web page or XML, and not a feed of JSON")
 	case starts("\x1f\x8b", "\x28\xb5\x2f\xfd", "PK\x03\x04", "PAR1"), s.mediaType == "text/csv", s.mediaType == "text/tab-separated-values":
-		return lastingf("it is a packed file or a table, and not a feed of JSON: download it, and name the file")
+		return permanentf("it is a packed file or a table, and not a feed of JSON: download it, and name the file")
 	}
 	return nil
 }
