@@ -79,7 +79,7 @@ func (s *sources) addLive(c *Config, name string) error {
 	}
 	for _, other := range s.live {
 		if other.ID() == address.ID() {
-			return fmt.Errorf("%s is named twice", address)
+			return fmt.Errorf("%s is named twice: if the two are different feeds, end one URL with #id=NAME", address)
 		}
 		if a, b := address.DefaultTokenHost(), other.DefaultTokenHost(); a != "" && b != "" && a != b {
 			return fmt.Errorf("%s and %s would both get $%s: end one URL with #token-env=VARIABLE", b, a, live.TokenVariable)

@@ -53,6 +53,7 @@ type Address struct {
 	token    string // Mastodon's, if the URL had it
 	tokenEnv string
 	idle     time.Duration
+	label    string // the option "id"
 }
 
 // IsURL reports whether a source starts with a scheme, even one that Parse refuses.
@@ -88,24 +89,49 @@ func Parse(source string) (Address, error) {
 	return a, nil
 }
 
-func isSecret(parameter string) bool {
-	short := []string{"key", "auth", "authorization", "bearer", "code", "i", "jwt", "pass", "pwd", "session", "sig"}
-	parameter = strings.ToLower(parameter)
-	return config.IsSecret(parameter) || slices.Contains(short, parameter) || strings.HasSuffix(parameter, "signature") ||
-		strings.HasSuffix(parameter, "_key") || strings.HasSuffix(parameter, "-key")
+// Lengths in bytes, by which a value is judged when its name does not say enough.
+const (
+	// shortestSecret is the length from which such a value is redacted.
+	shortestSecret = 6
+	// generatedSecret is the length from which it is surely a secret, and not a word or a code.
+	generatedSecret = 16
+)
+
+// isSecret reports whether a parameter is a secret. Names such as "code" and "key"
+// have ordinary uses too, so their values must have at least minLength bytes.
+func isSecret(name, value string, minLength int) bool {
+	name = strings.ToLower(unescape(name))
+	if config.IsSecret(name) || strings.HasSuffix(name, "signature") ||
+		slices.Contains([]string{"auth", "authorization", "bearer", "jwt", "pass", "pwd", "sig"}, name) {
+		return true
+	}
+	ambiguous := slices.Contains([]string{"code", "i", "key", "session"}, name) || strings.HasSuffix(name, "_key") || strings.HasSuffix(name, "-key")
+	return ambiguous && len(unescape(value)) >= minLength
+}
+
+// secretsOf returns a login's secrets. Many services take a token as the user's name, with any password.
+func secretsOf(login *url.Userinfo) (secrets []string) {
+	name := login.Username()
+	password, _ := login.Password()
+	if password != "" {
+		secrets = append(secrets, password)
+	}
+	if len(password) <= 1 || len(name) >= generatedSecret && !strings.Contains(name, "@") {
+		secrets = append(secrets, name)
+	}
+	return secrets
 }
 
 // redact sets the name, and collects the secrets.
 func (a *Address) redact() {
 	user := ""
 	if a.url.User != nil {
-		password, _ := a.url.User.Password()
-		a.secrets, user = append(a.secrets, cmp.Or(password, a.url.User.Username())), hidden+"@"
+		a.secrets, user = secretsOf(a.url.User), hidden+"@"
 	}
 	pairs := strings.Split(a.url.RawQuery, "&")
 	for i, pair := range pairs {
 		name, value, _ := strings.Cut(pair, "=")
-		if value != "" && isSecret(unescape(name)) {
+		if value != "" && isSecret(name, value, shortestSecret) {
 			a.secrets, pairs[i] = append(a.secrets, value, unescape(value)), name+"="+hidden
 		}
 	}
@@ -130,10 +156,16 @@ func (a *Address) identify() {
 		u = a.timeline
 	}
 	pairs := slices.DeleteFunc(strings.Split(u.RawQuery, "&"), func(pair string) bool {
-		name, _, _ := strings.Cut(pair, "=")
-		return name == "" || isSecret(unescape(name)) || a.kind == jetstreamKind && name == "cursor"
+		name, value, _ := strings.Cut(pair, "=")
+		return name == "" || isSecret(name, value, generatedSecret) || a.kind == jetstreamKind && name == "cursor"
 	})
 	slices.Sort(pairs)
+	switch {
+	case a.label != "":
+		pairs = append(pairs, "#id="+a.label)
+	case a.tokenEnv != "" && a.tokenEnv != TokenVariable && strings.HasSuffix(a.timeline.Path, "/timelines/home"):
+		pairs = append(pairs, "#token-env="+a.tokenEnv) // only the token says whose timeline it is
+	}
 	sum := sha256.Sum256(fmt.Append(nil, strings.ToLower(u.Host), u.Path, pairs))
 	a.id = fmt.Sprintf("%s-%x", a.kind, sum[:5])
 }
@@ -148,13 +180,18 @@ func (a *Address) setOptions(fragment string) (err error) {
 			if err != nil || a.idle < 100*time.Millisecond {
 				return errors.New("idle must be a length of time from 100ms up, such as 90s or 10m")
 			}
+		case "id":
+			if value == "" {
+				return errors.New("id needs a value, such as id=ann")
+			}
+			a.label = value
 		case "token-env":
 			if !regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`).MatchString(value) {
 				return errors.New("token-env must be the name of a variable, in capitals, and not the token")
 			}
 			a.tokenEnv = value
 		default:
-			return errors.New("the options after # are idle and token-env; write a # that is part of the URL as %23")
+			return errors.New("the options after # are id, idle and token-env; write a # that is part of the URL as %23")
 		}
 	}
 	return nil
@@ -206,7 +243,7 @@ func (a Address) Listable() bool {
 	}
 	listed := Address{url: *u}
 	listed.redact()
-	return !slices.ContainsFunc(listed.secrets, func(secret string) bool { return slices.Contains(a.secrets, secret) })
+	return !slices.ContainsFunc(listed.secrets, func(secret string) bool { return secret != "" && slices.Contains(a.secrets, secret) })
 }
 
 // bearer returns the token to send, if any. It is read where the task runs.

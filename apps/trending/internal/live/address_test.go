@@ -39,7 +39,16 @@ func TestAnIDFollowsTheFeed(t *testing.T) {
 		{"wss://h/subscribe?wantedDids=a"},
 		{"https://h/api/v1/streaming/public", "wss://h/api/v1/streaming?stream=public&access_token=x"},
 		{"https://h/api/v1/streaming/public/local"},
-		{"https://h/feed?a=1&b=2&key=old", "https://me:pw@h/feed?b=2&key=new&a=1"},
+		{"https://h/feed?a=1&b=2&key=0123456789abcdef", "https://me:pw@h/feed?b=2&key=fedcba9876543210&a=1&token=x#token-env=ANN"},
+		{"https://h/feed?code=US"},
+		{"https://h/feed?code=GB"},
+		{"https://h/feed?key=weather"},
+		{"https://h/feed?key=cricket"},
+		{"https://h/feed?token=x#id=ann", "https://h/feed?token=y#id=ann"},
+		{"https://h/feed?token=x#id=bob"},
+		{"https://h/api/v1/streaming/user", "https://h/api/v1/streaming/user#token-env=" + TokenVariable},
+		{"https://h/api/v1/streaming/user#token-env=ANN"},
+		{"https://h/api/v1/streaming/user#token-env=BOB"},
 		{"https://h/feed?a=2"},
 	}
 	owners := map[string]int{}
@@ -55,6 +64,11 @@ func TestAnIDFollowsTheFeed(t *testing.T) {
 func TestSecretsAreRedacted(t *testing.T) {
 	for source, want := range map[string]string{
 		"https://me:s3cret@h/feed?q=tea":          "https://(hidden)@h/feed?q=tea true",
+		"https://s3cret:x@h/feed":                 "https://(hidden)@h/feed false",
+		"https://0123456789abcdef:api_token@h/":   "https://(hidden)@h/ false",
+		"https://ann%40mail.example:s3cret@h/":    "https://(hidden)@h/ true",
+		"https://h/feed?code=en-GB&i=2":           "https://h/feed?code=en-GB&i=2 true",
+		"https://h/feed?code=s3cret":              "https://h/feed?code=(hidden) false",
 		"https://s3cret@h/feed":                   "https://(hidden)@h/feed false",
 		"wss://h/feed?access_token=s3cret&q=tea":  "wss://h/feed?access_token=(hidden)&q=tea true",
 		"https://h/feed?api%5Fkey=s3cret&sig=abc": "https://h/feed?api%5Fkey=(hidden)&sig=(hidden) false",
