@@ -40,6 +40,7 @@ func (j *jetstream) read(ctx context.Context) error {
 	case j.resumed && query.Get("cursor") == "":
 		query.Set("cursor", strconv.FormatInt(from.Start.UnixMicro(), 10))
 	}
+	j.resumed = true // also if this try fails
 	u.RawQuery = query.Encode()
 	asked, _ := strconv.ParseInt(query.Get("cursor"), 10, 64) // zero if there is none
 	// A server that has lost its own source still answers pings. The whole network
@@ -49,7 +50,6 @@ func (j *jetstream) read(ctx context.Context) error {
 		return err
 	}
 	defer c.close()
-	j.resumed = true
 	j.connected(nil)
 	for first, replaying := true, true; ; {
 		m, err := c.next()

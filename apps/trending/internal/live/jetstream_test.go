@@ -97,3 +97,20 @@ func TestAPositionIsBoundedAndSurvivesSaving(t *testing.T) {
 	_, err = decodePosition([]byte(`{"Version": 1, "Recent": "AAAA"}`))
 	expectError(t, err, "damaged")
 }
+
+func TestAnOutageAtTheFirstStartLosesNothing(t *testing.T) {
+	t.Parallel()
+	j, m := livetest.NewJetstream(t), livetest.NewMastodon(t)
+	for source, mock := range map[string]interface {
+		livetest.Network
+		Down()
+		Up()
+	}{j.Source(): j, m.Source(): m} {
+		mock.Down()
+		r, crowd := newRig(t, source).start(), livetest.NewCrowd(mock, 5)
+		r.await("a failed try", func() bool { return r.feed().Error != "" })
+		crowd.Post(20)
+		mock.Up()
+		r.awaitPosts(crowd.Posts)
+	}
+}

@@ -110,12 +110,14 @@ type mastodon struct {
 }
 
 func (m *mastodon) read(ctx context.Context) error {
+	resumed := m.resumed
+	m.resumed = true // also if this try fails
 	c, err := m.dial(ctx, m.address.url, m.client.header(), true)
 	if err != nil {
 		return err
 	}
 	defer c.close()
-	m.noteBreak()
+	m.noteBreak(resumed)
 	for {
 		event, err := c.next()
 		if err == nil && c.text == nil {
@@ -137,9 +139,7 @@ func (m *mastodon) read(ctx context.Context) error {
 }
 
 // noteBreak records the hole before any new status can move the position past it.
-func (m *mastodon) noteBreak() {
-	resumed := m.resumed
-	m.resumed = true
+func (m *mastodon) noteBreak(resumed bool) {
 	m.connected(func(p *progress, heard time.Time) {
 		if !resumed {
 			return
