@@ -15,7 +15,11 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-const streamingPath = "/api/v1/streaming"
+const (
+	streamingPath = "/api/v1/streaming"
+	// routineCause is that of the gap which every break of a Mastodon stream has.
+	routineCause = "edits and deletions are missing: Mastodon does not repeat them"
+)
 
 // forMastodon finds the stream's timeline. It takes a stream's name from the path
 // or from the query, and puts it where the server wants it for this scheme.
@@ -149,7 +153,7 @@ func (m *mastodon) noteBreak(resumed bool) {
 			t.Waiting = hole{From: from, Anchor: t.Newest}
 		}
 		t.Waiting.To = to
-		m.addGap(p, from, to, "edits and deletions are missing: Mastodon does not repeat them")
+		m.addGap(p, from, to, routineCause)
 	})
 	select {
 	case m.holes <- struct{}{}:

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/gust-stream/gust/apps/trending/internal/api"
 	"github.com/gust-stream/gust/internal/livetest"
 )
 
@@ -183,4 +184,12 @@ func TestCredentialsNeverLeaveTLS(t *testing.T) {
 		u, _ := url.Parse(to)
 		expect(t, to, newClient(a, "t").trusts(t.Context(), &a.url, u), want)
 	}
+}
+
+func TestRoutineGapsDoNotPushOutOthers(t *testing.T) {
+	gaps := []api.Gap{{Cause: "posts are missing"}}
+	for range 2 * maxGaps {
+		gaps = withGap(gaps, api.Gap{Cause: routineCause})
+	}
+	expect(t, "the number of gaps, and the oldest", fmt.Sprint(len(gaps), " ", gaps[0].Cause), "20 posts are missing")
 }

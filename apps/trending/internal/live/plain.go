@@ -81,6 +81,9 @@ func (f *plain) read(ctx context.Context) error {
 		}
 	}
 	fault.wait = f.retry
+	if errors.Is(fault, io.EOF) && v.repeating {
+		v.shrink()
+	}
 	if errors.Is(fault, io.EOF) && v.isFile {
 		v.finish(etag, status)
 		// A large file is asked for less often, since each request reads all of it.
@@ -99,6 +102,8 @@ type visit struct {
 
 	repeating bool // so far it is the old response again
 	joined    bool // it is known to go on where the old one stopped, or its gap is reported
+	changed   bool // a message that was skipped as a part of the old response is not known from it
+	hasNew    bool // it has had a message that is no repeat
 }
 
 func (v *visit) readAll(c *connection) error {
@@ -154,13 +159,18 @@ func (v *visit) pass(m message) {
 	v.now.add(hash)
 	v.repeating = v.repeating && (n >= int64(len(v.old.Head)) || v.old.Head[n].hash == hash)
 	if v.repeating {
+		// Only the old response's last messages are remembered. A stream may end anywhere, but a file may not.
+		checkable := v.isFile || n >= v.old.Count-maxRecent
+		v.changed = v.changed || n >= headSize && checkable && v.earlier[hash] == 0
 		if v.now.Count == v.old.Count {
 			v.catchUp()
 		}
 		return
 	}
 	repeat := v.earlier[hash] > 0 && n < maxRecent
-	v.joined = v.joined || hash == v.old.Last
+	// A list with the newest post first overlaps the old one after its new posts.
+	v.joined = v.joined || hash == v.old.Last || v.isFile && v.hasNew && repeat
+	v.hasNew = v.hasNew || !repeat
 	v.offer(m, func(p *progress) bool {
 		if !repeat && !v.isFile {
 			v.reportBreak(p)
@@ -179,11 +189,27 @@ func (v *visit) pass(m message) {
 func (v *visit) catchUp() {
 	v.repeating, v.joined, v.earlier = false, true, nil
 	if v.now.Sum != v.old.Sum {
-		v.update(func(p *progress) {
-			p.Plain = v.now
-			v.addGap(p, v.heard, v.began, "the file has changed within the part that was read, and that part is not read again")
-		})
+		v.replaceOld(true)
 	}
+}
+
+// shrink handles a response that began as the old one, and ended sooner. If it is only
+// the old one's start, it may be from a stale cache, so the old one stays the reference.
+func (v *visit) shrink() {
+	if v.changed || v.now.Count > headSize && v.now.Last == v.old.Last {
+		v.repeating, v.joined = false, true
+		v.replaceOld(v.changed)
+	}
+}
+
+// replaceOld makes the messages so far the part that was read.
+func (v *visit) replaceOld(hasGap bool) {
+	v.update(func(p *progress) {
+		p.Plain = v.now
+		if hasGap {
+			v.addGap(p, v.heard, v.began, "the file has changed within the part that was read, and that part is not read again")
+		}
+	})
 }
 
 func (v *visit) reportBreak(p *progress) {

@@ -97,6 +97,53 @@ func TestOnceReadsToTheEndAndResumes(t *testing.T) {
 	}
 }
 
+func TestAFileThatGetsShorter(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		shorter, later []string
+		gaps           int
+	}{
+		"with other lines":   {slices.Concat(numbered(0, 70), numbered(500, 510)), nil, 1},
+		"without some lines": {slices.Concat(numbered(0, 70), numbered(90, 100)), nil, 0},
+		"from a stale cache": {numbered(0, 80), numbered(80, 100), 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			grown := slices.Concat(c.shorter, c.later, numbered(100, 105))
+			url, _ := script(t, whole(joined(numbered(0, 100))), whole(joined(c.shorter)), whole(joined(grown)))
+			r := newRig(t, url).start()
+			r.awaitRows(numbered(0, 105)...)
+			expect(t, "gaps", len(r.feed().Gaps), c.gaps)
+		})
+	}
+}
+
+func TestAListOfTheLatestPostsHasAGapOnlyIfNothingOverlaps(t *testing.T) {
+	t.Parallel()
+	for _, newestFirst := range []bool{false, true} {
+		t.Run(fmt.Sprint("newest first: ", newestFirst), func(t *testing.T) {
+			t.Parallel()
+			list := func(from int) http.HandlerFunc {
+				rows := numbered(from, from+3)
+				if newestFirst {
+					slices.Reverse(rows)
+				}
+				return func(w http.ResponseWriter, _ *http.Request) {
+					_, _ = io.WriteString(w, "["+strings.Join(rows, ",")+"]")
+				}
+			}
+			url, _ := script(t, list(1), list(2), list(7))
+			r := newRig(t, url)
+			r.once = true
+			for _, want := range []string{"3 0", "4 0", "7 1"} {
+				expect(t, "the error", r.start().worker.Wait(), nil)
+				expect(t, "rows and gaps", fmt.Sprint(len(r.got()), len(r.feed().Gaps)), want)
+				r.stop()
+			}
+		})
+	}
+}
+
 func TestAStreamThatCannotResumeReportsItsBreaks(t *testing.T) {
 	t.Parallel()
 	const greeting = `{"server":"up"}`

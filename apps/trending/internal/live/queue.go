@@ -109,7 +109,18 @@ func (r *reader) position() position {
 // addGap must be called within a change.
 func (r *reader) addGap(p *progress, from, to time.Time, cause string) {
 	gap := api.Gap{From: from.UTC().Truncate(time.Millisecond), To: to.UTC().Truncate(time.Millisecond), Cause: cause}
-	p.Gaps = slices.Concat(p.Gaps[max(0, len(p.Gaps)-maxGaps+1):], []api.Gap{gap})
+	p.Gaps = withGap(p.Gaps, gap)
 	r.gaps.Add(1)
 	r.log.Warn("the feed has a gap", "from", gap.From, "to", gap.To, "cause", cause)
+}
+
+// withGap returns a copy of gaps with one more. To make room it drops the oldest
+// routine gap, so that those cannot push out the gaps in which posts are missing.
+func withGap(gaps []api.Gap, gap api.Gap) []api.Gap {
+	gaps = slices.Clone(gaps)
+	if len(gaps) >= maxGaps {
+		i := max(0, slices.IndexFunc(gaps, func(g api.Gap) bool { return g.Cause == routineCause }))
+		gaps = slices.Delete(gaps, i, i+1)
+	}
+	return append(gaps, gap)
 }
