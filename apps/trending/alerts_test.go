@@ -273,6 +273,7 @@ func TestAlertFlagsThatAreRefused(t *testing.T) {
 	to := func(addresses ...string) Config { return Config{Alerts: addresses} }
 	for want, config := range map[string]Config{
 		"leave out --once":                  {Alerts: []string{hook}, Once: true},
+		"use --alert env:NAME":              {Alerts: []string{"https://hooks.example/T0PSECRET"}, Cluster: true},
 		"need --alert":                      {AlertRules: []string{"score=8"}},
 		"--alert-link must be":              {Alerts: []string{hook}, AlertLink: "hot.example"},
 		"or one of dingtalk, discord":       {Alerts: []string{hook}, AlertTemplate: "teams"},

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"os"
 	"regexp"
@@ -17,6 +18,8 @@ const (
 	secretVariable = "GUST_ALERT_SECRET"
 	secretPrefix   = "whsec_"
 )
+
+var errListed = errors.New("a cluster would list this URL, which is a secret: put it in a variable of the Supervisors, and use --alert env:NAME")
 
 // An address is one --alert, as it was typed. A webhook's URL is a secret, so no
 // error or name has more of it than its host.
@@ -75,6 +78,10 @@ func (a *address) parseTarget(target string) error {
 }
 
 func isWeb(u *url.URL) bool { return (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != "" }
+
+func isLoopback(u *url.URL) bool {
+	return strings.EqualFold(u.Hostname(), "localhost") || net.ParseIP(u.Hostname()).IsLoopback()
+}
 
 func (a address) fault(err error) error { return fmt.Errorf("--alert, address %d: %w", a.number, err) }
 

@@ -79,6 +79,9 @@ func (c Config) parseAddresses() ([]address, error) {
 		if err := a.parse(text); err != nil {
 			return nil, a.fault(err)
 		}
+		if c.Cluster && a.url != nil && !isLoopback(a.url) {
+			return nil, a.fault(errListed)
+		}
 	}
 	return addresses, nil
 }
@@ -164,7 +167,7 @@ func (a *Alerter) describe() error {
 		note("secret that signs this run's alerts, since $%s is not set: %s", secretVariable, a.randomSecret)
 	}
 	if exposed && a.config.Cluster {
-		note("warning: Nimbus keeps a topology's arguments; to keep a webhook's URL out of them, use --alert env:NAME")
+		note("warning: a cluster lists a topology's arguments; to keep a webhook's URL out of them, use --alert env:NAME")
 	}
 	if !a.service.Config.Endless {
 		note("warning: no alert will be sent, because finished files and replays are old history; use --follow or a live source")
