@@ -99,3 +99,8 @@ func TestTemplates(t *testing.T) {
 		}
 	}
 }
+
+func TestACashtagHasOneSign(t *testing.T) {
+	tags := sightingsOf("#$AAPL 9 | #tea 9")
+	expect(t, tags[0].title+" "+tags[1].title, "$AAPL #tea")
+}

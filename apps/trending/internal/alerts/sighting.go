@@ -94,12 +94,20 @@ func (l list) ofStories(answer api.Stories) (found []*sighting) {
 func (l list) ofTags(answer api.Answer) (found []*sighting) {
 	for _, topic := range answer.Topics {
 		found = append(found, &sighting{
-			list: l, name: topic.Topic, title: "#" + topic.Label, from: answer.From, to: answer.To,
+			list: l, name: topic.Topic, title: titleOf(topic.Label), from: answer.From, to: answer.To,
 			posts: topic.Posts, authors: topic.Authors, estimated: topic.Estimated, score: topic.Score, sample: topic.Typical,
 			folded: words.Fold(topic.Label), identity: identity{Tags: []uint64{hash("tag", topic.Topic)}},
 		})
 	}
 	return found
+}
+
+// titleOf returns a tag as it is written in a post. A cashtag's label already has its sign.
+func titleOf(label string) string {
+	if strings.HasPrefix(label, "$") {
+		return label
+	}
+	return "#" + label
 }
 
 // owns reports whether a tag is a story's own. A tag that is far larger than the
