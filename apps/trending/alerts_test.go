@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -62,6 +63,7 @@ func TestAlertsFollowTheRules(t *testing.T) {
 	for _, c := range hook.got() {
 		got = append(got, fmt.Sprint(c.Alert.Title, " ", c.Alert.Authors, " ", strings.HasPrefix(c.Alert.Sample.Text, c.Alert.Title)))
 	}
+	slices.Sort(got)
 	expect(t, "alerts", strings.Join(got, ", "), "#Final 50 true, #台风来了 20 true")
 }
 

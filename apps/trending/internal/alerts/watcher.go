@@ -92,7 +92,7 @@ func (w *watcher) check(r bolts.Reader, now time.Time) (paused string, err error
 	}
 	var all []*sighting
 	if w.last.live > 0 || most == 0 {
-		if all, err = w.readLists(r, at); err != nil {
+		if all, err = w.look(r, at, before, now); err != nil {
 			return "", err
 		}
 	}
@@ -162,8 +162,28 @@ func takeCensus(r bolts.Reader, boundary, now time.Time) (*census, error) {
 	return &census{boundary, old.Volume.Posts, live.Volume.Posts}, nil
 }
 
-func (w *watcher) readLists(r bolts.Reader, at time.Time) (all []*sighting, err error) {
+// look returns the stories and the tags. A story and its own tags alert as the story, so
+// before a tag alerts, the stories must have all posts that the tags were read with.
+func (w *watcher) look(r bolts.Reader, at time.Time, m memory, now time.Time) ([]*sighting, error) {
+	tags, err := w.readLists(r, kindTag, at)
+	if err != nil {
+		return nil, err
+	}
+	if _, news := m.observe(now, tags, w.rules); len(news) > 0 {
+		// Tags and stories are in different bolts. After a commit, both have those posts.
+		if err := w.commits.await(r.Context); err != nil {
+			return nil, err
+		}
+	}
+	stories, err := w.readLists(r, kindStory, at)
+	return append(stories, tags...), err
+}
+
+func (w *watcher) readLists(r bolts.Reader, kind string, at time.Time) (all []*sighting, err error) {
 	for _, l := range w.rules.lists(w.service.Config.Stories) {
+		if l.kind != kind {
+			continue
+		}
 		found, err := l.read(w.service, r, at)
 		if err != nil {
 			return nil, err
