@@ -237,9 +237,6 @@ func TestAlertsLeaveOutWhatWasHiddenOrErased(t *testing.T) {
 	expect(t, "the sample is stored", len(residue.Find(t, text, dir)) > 0, true)
 	call[struct{}](r, api.FuncModerate, `{"token": "secret", "hide": ["spoiler"], "erase": {"authors": ["`+author+`"]}}`)
 	residue.AwaitGone(t, text, dir)
-	// The first of these may have been composed before the change.
-	tries := len(hook.got())
-	r.await("later tries", func() bool { return len(hook.got()) >= tries+2 })
 	up.Store(true)
 	expect(t, "counts", alertCounts(r.awaitAlertsSettled(0)), "sent 1, waiting 0, failed 0, dropped 1")
 	last := hook.got()[len(hook.got())-1].Alert

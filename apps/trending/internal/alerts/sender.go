@@ -5,14 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/time/rate"
 
-	"github.com/gust-stream/gust/apps/trending/internal/api"
-	"github.com/gust-stream/gust/apps/trending/internal/bolts"
 	"github.com/gust-stream/gust/apps/trending/internal/live/retry"
 	"github.com/gust-stream/gust/core/connectors/kafka"
 )
@@ -85,12 +82,8 @@ func (s *sender) run(ctx context.Context) {
 
 // try sends an alert once. After a failure, it also returns how long the receiver asked us to wait.
 func (s *sender) try(ctx context.Context, p pending) (retryAfter time.Duration, err error) {
-	m, err := s.compose(ctx, p)
+	m, err := composeCommitted(ctx, draft{s.task, p})
 	if err != nil {
-		return 0, err
-	}
-	// This covers the alert's id, and the posts that the message was made from.
-	if err := s.commits.await(ctx); err != nil {
 		return 0, err
 	}
 	e := s.endpoint
@@ -104,41 +97,4 @@ func (s *sender) try(ctx context.Context, p pending) (retryAfter time.Duration, 
 		return 0, kafka.Send(ctx, *e.kafka, p.ID, body, e.signatureHeaders(p.ID, body, time.Now()))
 	}
 	return e.post(ctx, s.transport, p.ID, body)
-}
-
-// compose finds an alert's story or tag again, in the hour in which it broke out.
-func (s *sender) compose(ctx context.Context, p pending) (*message, error) {
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
-	defer cancel()
-	r := bolts.Reader{Context: ctx, Querier: s.querier}
-	lists := s.rules.lists(s.service.Config.Stories)
-	i := slices.IndexFunc(lists, func(l list) bool { return l.key() == p.List })
-	if i < 0 {
-		return nil, finalError{errors.New("its rule is no longer given")}
-	}
-	all, err := lists[i].read(s.service, r, p.At)
-	if err != nil {
-		return nil, fmt.Errorf("reading its list: %w", err)
-	}
-	found := p.Subject.find(all)
-	if found == nil || !s.rules.sustained(found) {
-		return nil, errGone
-	}
-	if found.kind == kindTag {
-		if found.sample, err = s.typicalPost(r, found); err != nil {
-			return nil, fmt.Errorf("reading its sample: %w", err)
-		}
-	}
-	m := newMessage(p, found, s.link)
-	m.Generated = s.service.About.Generated
-	return m, nil
-}
-
-func (s *sender) typicalPost(r bolts.Reader, tag *sighting) (*api.Post, error) {
-	request := api.Request{N: new(100), By: "rising", At: tag.to.Format(time.RFC3339), Segment: tag.segment, Search: tag.name, Details: true}
-	answer, err := s.service.Trending(r, request)
-	if i := slices.IndexFunc(answer.Topics, func(t api.Topic) bool { return t.Topic == tag.name }); i >= 0 {
-		return answer.Topics[i].Typical, err
-	}
-	return nil, err
 }
