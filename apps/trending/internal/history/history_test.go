@@ -40,7 +40,7 @@ func (f *slowFeed) List(context.Context, int64) ([]Row, error) {
 	if f.fault != nil {
 		return nil, f.fault()
 	}
-	return []Row{{Topic: title, Title: title}}, nil
+	return []Row{{Topic: title, Title: title, Sample: &api.Post{Text: title}}}, nil
 }
 
 func (f *slowFeed) Volumes(_ context.Context, span tally.Span, step int64) ([]Volume, error) {
@@ -65,7 +65,8 @@ func (f *slowFeed) Revision(context.Context) (revision int64, _ error) {
 type viewer struct {
 	*slowFeed
 	Memory
-	t *testing.T
+	t       *testing.T
+	entries []api.HistoryEntry // of the latest answer
 }
 
 func watch(t *testing.T, postsAnHour int64, takes time.Duration, test func(*viewer)) {
@@ -86,6 +87,7 @@ func (v *viewer) ask() (titles string, pending int, err error) {
 		return "", 0, err
 	}
 	entries, pending, err := v.Answer(v.t.Context(), p)
+	v.entries = entries
 	for _, e := range entries {
 		titles += fmt.Sprint(e.Title, len(e.Ranks), " ")
 	}
@@ -99,7 +101,7 @@ func (v *viewer) expect(what, titles string, pending int) {
 	}
 }
 
-// settle asks until all lists are remembered for good.
+// settle asks until all lists are remembered and settled.
 func (v *viewer) settle() {
 	for range 10 {
 		_, _, _ = v.ask()
@@ -130,12 +132,59 @@ func TestALargeLiveFeedLagsPostsButNotModerators(t *testing.T) {
 		v.settle()
 		v.change(func() { v.title, v.minutes[1] = "new", Volume{Posts: 1} })
 		v.expect("after a late post", "old10", 0)
-		time.Sleep(maxStale)
+		time.Sleep(baseMaxAge)
 		v.expect("past the stated time", "", 10)
 		v.settle()
 		v.expect("refreshed", "new10", 0)
 		v.change(func() { v.revision++ })
 		v.expect("after a decision", "", 10)
+	})
+}
+
+func TestADeletedPostIsNoSample(t *testing.T) {
+	watch(t, quickPosts, 1500*time.Millisecond, func(v *viewer) {
+		v.settle()
+		// The entry's peak, and so its sample, is in the first list.
+		for _, c := range []struct {
+			minute int64
+			shown  bool
+		}{{61, true}, {1, false}} {
+			v.change(func() { v.minutes[c.minute] = Volume{Retracted: 1} })
+			v.expect("after a deletion", "old10", 0)
+			if shown := v.entries[0].Sample != nil; shown != c.shown {
+				t.Errorf("after a deletion in minute %d, the sample is shown: %v", c.minute, shown)
+			}
+		}
+	})
+}
+
+func TestSteadyDeletionsLeaveNoListPending(t *testing.T) {
+	// One round of the lists takes 20 minutes, with the rests.
+	watch(t, quickPosts, time.Minute, func(v *viewer) {
+		start := time.Now()
+		for deleted := int64(1); time.Since(start) < 3*time.Hour; deleted++ {
+			v.change(func() { v.minutes[1] = Volume{Retracted: deleted} })
+			_, pending, _ := v.ask()
+			if pending > 0 && time.Since(start) > 21*time.Minute {
+				t.Errorf("%d lists are pending after %v", pending, time.Since(start))
+				return
+			}
+			time.Sleep(10 * time.Second)
+		}
+	})
+}
+
+func TestPollingRepeatsOnlyTheFirstLists(t *testing.T) {
+	watch(t, 10, 1500*time.Millisecond, func(v *viewer) {
+		for range 100 {
+			_, _, _ = v.ask()
+			time.Sleep(300 * time.Millisecond)
+		}
+		v.expect("at the end", "old10", 0)
+		// Two lists begin before the posts have settled.
+		if v.made != 12 {
+			t.Errorf("%d lists were worked out", v.made)
+		}
 	})
 }
 
@@ -191,7 +240,7 @@ func TestAPlanHasEveryWindowWithPosts(t *testing.T) {
 	for range 100 {
 		f, scale := &slowFeed{minutes: map[int64]Volume{}}, []int64{200, 30_000}[random.IntN(2)]
 		for range 20 {
-			f.minutes[random.Int64N(scale)-scale/2] = Volume{Posts: 1 + random.Int64N(2)}
+			f.minutes[random.Int64N(scale)-scale/2] = Volume{Posts: 1 + random.Int64N(2), Retracted: random.Int64N(2)}
 		}
 		q := Query{Kind: Kind{By: ByStories, N: 1}, Step: 1 + random.Int64N(7), MinPosts: 1 + random.Int64N(2), Retained: tally.Span{From: -scale, To: scale}}
 		q.Window, q.Span = q.Step*(1+random.Int64N(5)), tally.Span{From: -random.Int64N(scale), To: q.Step * random.Int64N(scale/q.Step)}

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -21,20 +22,23 @@ const (
 
 	// patience is how long a call waits for its lists.
 	patience = time.Second
-	// After working for burst, the worker rests as long as each list took.
-	burst = 2 * time.Second
-	// A job ends when nobody has asked for it for abandoned.
-	abandoned = 30 * time.Second
+	// After the worker has worked for workBeforeRests, it rests after each list for as long as that list took.
+	workBeforeRests = 2 * time.Second
+	// jobTimeout is how long a job goes on after the call that started it.
+	jobTimeout = 30 * time.Second
 	// listTimeout ends the work on one list.
 	listTimeout = 5 * time.Minute
-	// settling is how long after the totals every other task has surely had a post or a decision.
+	// settling is how long a post or a decision may take to reach all tasks, once a version shows it.
 	settling = 2 * time.Second
 
-	// Above quickPosts, the list of a live feed may be stale for maxStale. It is
-	// refreshed when it is restFactor times as old as it took, or half of maxStale.
+	// quickPosts is the most posts that a list of a live feed may depend on, and still be refreshed for each call.
+	// A larger one is refreshed when its age is restFactor times its cost, or half of [Plan.maxAge].
 	quickPosts = 50_000
-	maxStale   = 5 * time.Minute
 	restFactor = 100
+	// [Plan.maxAge] is ageFactor times the cost of all lists, and at least baseMaxAge. The worker rests half
+	// of the time, so it can refresh them all in the second half of that age, with time to spare.
+	ageFactor  = 6
+	baseMaxAge = 5 * time.Minute
 )
 
 // A Memory answers histories from the lists that it remembers. One goroutine works
@@ -69,6 +73,7 @@ func (k *kept) settled() bool { return k.began.Sub(k.seen) >= settling }
 type job struct {
 	plan *Plan
 	ctx  context.Context // never ends
+	cost time.Duration   // an estimate, for all lists of the plan
 	todo []slot          // guarded by Memory.mu; the last is the next
 	done chan struct{}
 	err  error // set before done is closed
@@ -96,8 +101,9 @@ func (m *Memory) Answer(ctx context.Context, p *Plan) (entries []api.HistoryEntr
 	return p.entries(lists), pending, nil
 }
 
-// recall returns the lists that may be shown. A list that posts have overtaken is
-// shown until it is replaced. One that a moderator has overtaken is not.
+// recall returns the lists that may be shown. A list whose posts have changed is shown
+// until it is replaced, without any sample that may have been deleted. A list from
+// before a moderator's decision is not shown.
 func (m *Memory) recall(p *Plan) (lists [][]Row, pending int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -107,18 +113,30 @@ func (m *Memory) recall(p *Plan) (lists [][]Row, pending int) {
 		switch {
 		case !found:
 			pending++
-		case k.version == s.version || k.began.After(p.made):
+		case k.began.After(p.made), k.version == s.version && !p.wantsRefresh(s, k):
 			lists[i] = k.rows
-		case k.version.revision != s.version.revision || time.Since(k.began) > maxStale:
+		case k.version.revision != s.version.revision, k.version != s.version && time.Since(k.began) > p.maxAge:
 			pending++
 		default:
 			lists[i] = k.rows
+			// With an equal version the list is unsettled, and may have a post whose deletion was still on its way.
+			if k.version.samples != s.version.samples || k.version == s.version && s.version.samples.retracted > 0 {
+				lists[i] = withoutSamples(k.rows)
+			}
 			if !p.Live || !p.large {
 				pending++
 			}
 		}
 	}
 	return lists, pending
+}
+
+func withoutSamples(rows []Row) []Row {
+	rows = slices.Clone(rows)
+	for i := range rows {
+		rows[i].Sample = nil
+	}
+	return rows
 }
 
 // start queues the work that a plan needs, and returns nil if there is none.
@@ -128,11 +146,14 @@ func (m *Memory) start(ctx context.Context, p *Plan) *job {
 	if m.lists == nil {
 		m.lists, _ = simplelru.NewLRU(keptLists, func(_ listName, k *kept) { m.rows -= len(k.rows) }) // only a size below 1 fails
 	}
+	m.inheritSeen(p)
+	cost := m.cost(p)
+	p.maxAge = max(baseMaxAge, ageFactor*(cost+m.costOfOthers(p.Kind)))
 	var missing, stale []slot
 	for _, s := range p.slots {
 		k, found := m.lists.Get(listName{p.Kind, s.end})
 		switch {
-		case !found || k.version.revision != s.version.revision || k.version != s.version && time.Since(k.began) > maxStale:
+		case !found:
 			missing = append(missing, s)
 		case p.wantsRefresh(s, k):
 			stale = append(stale, s)
@@ -141,13 +162,13 @@ func (m *Memory) start(ctx context.Context, p *Plan) *job {
 	if len(missing)+len(stale) == 0 {
 		return nil
 	}
-	// The oldest of the stale lists is refreshed first, so that none waits for ever.
+	// Missing lists come first, and then those that were worked out longest ago, so that none waits forever.
 	began := func(s slot) time.Time {
 		k, _ := m.lists.Peek(listName{p.Kind, s.end})
 		return k.began
 	}
 	slices.SortStableFunc(stale, func(a, b slot) int { return began(b).Compare(began(a)) })
-	j := &job{plan: p, ctx: context.WithoutCancel(ctx), todo: append(stale, missing...), done: make(chan struct{})}
+	j := &job{plan: p, ctx: context.WithoutCancel(ctx), cost: cost, todo: append(stale, missing...), done: make(chan struct{})}
 	// A caller who asks again has no use for the earlier job.
 	if i := slices.IndexFunc(m.jobs, j.repeats); i >= 0 {
 		m.finish(m.jobs[i], nil)
@@ -162,17 +183,55 @@ func (m *Memory) start(ctx context.Context, p *Plan) *job {
 	return j
 }
 
+// inheritSeen gives a plan's versions the times at which the jobs' plans first read
+// them. Without it, no list of a history that is polled would begin settled.
+func (m *Memory) inheritSeen(p *Plan) {
+	for _, j := range m.jobs {
+		if j.plan.Kind != p.Kind {
+			continue
+		}
+		for _, earlier := range j.plan.slots {
+			i, found := slices.BinarySearchFunc(p.slots, earlier.end, func(s slot, end int64) int { return cmp.Compare(s.end, end) })
+			if found && p.slots[i].version == earlier.version && earlier.seen.Before(p.slots[i].seen) {
+				p.slots[i].seen = earlier.seen
+			}
+		}
+	}
+}
+
+// cost estimates how long all lists of a plan take, from those that are remembered.
+func (m *Memory) cost(p *Plan) time.Duration {
+	var took time.Duration
+	known := 0
+	for _, s := range p.slots {
+		if k, found := m.lists.Peek(listName{p.Kind, s.end}); found {
+			took, known = took+k.took, known+1
+		}
+	}
+	return took / time.Duration(max(1, known)) * time.Duration(len(p.slots))
+}
+
+// costOfOthers returns the cost of the other kinds of histories that share the worker.
+func (m *Memory) costOfOthers(kind Kind) (sum time.Duration) {
+	for _, j := range m.jobs {
+		if j.plan.Kind != kind {
+			sum += j.cost
+		}
+	}
+	return sum
+}
+
 func (j *job) repeats(other *job) bool {
 	a, b := j.plan, other.plan
 	return a.Kind == b.Kind && a.Step == b.Step && a.Span == b.Span
 }
 
-// wantsRefresh reports whether a list with the right revision should be worked out again.
+// wantsRefresh reports whether a remembered list should be worked out again.
 func (p *Plan) wantsRefresh(s slot, k *kept) bool {
 	if k.version == s.version {
 		return !k.settled() && p.made.Sub(k.seen) >= settling
 	}
-	return !p.Live || !p.large || time.Since(k.began) >= min(restFactor*k.took, maxStale/2)
+	return k.version.revision != s.version.revision || !p.Live || !p.large || time.Since(k.began) >= min(restFactor*k.took, p.maxAge/2)
 }
 
 // finish ends a job, unless it has ended. The caller holds m.mu.
@@ -192,7 +251,7 @@ func (m *Memory) work() {
 		}
 		k, err := j.workOut(s, former)
 		m.keep(j, s, k, err)
-		if err == nil && time.Since(began) > burst {
+		if err == nil && time.Since(began) > workBeforeRests {
 			time.Sleep(k.took)
 		}
 	}
@@ -204,7 +263,7 @@ func (m *Memory) next() (_ *job, _ slot, former *kept) {
 	defer m.mu.Unlock()
 	for len(m.jobs) > 0 {
 		j := m.jobs[0]
-		if len(j.todo) == 0 || time.Since(j.plan.made) > abandoned {
+		if len(j.todo) == 0 || time.Since(j.plan.made) > jobTimeout {
 			m.finish(j, nil)
 			continue
 		}
@@ -238,7 +297,7 @@ func (j *job) workOut(s slot, former *kept) (k *kept, err error) {
 	case former != nil && former.version == k.version:
 		k.seen = former.seen
 	case s.version == k.version:
-		k.seen = j.plan.made
+		k.seen = s.seen
 	default:
 		k.seen = k.began
 	}
@@ -254,7 +313,8 @@ func (m *Memory) keep(j *job, s slot, k *kept, err error) {
 		name := listName{j.plan.Kind, s.end}
 		m.lists.Remove(name)
 		m.lists.Add(name, k)
-		for m.rows += len(k.rows); m.rows > keptRows; {
+		m.rows += len(k.rows)
+		for m.rows > keptRows {
 			m.lists.RemoveOldest()
 		}
 	}

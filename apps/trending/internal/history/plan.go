@@ -44,12 +44,15 @@ type Plan struct {
 	slots  []slot // oldest first
 	large  bool   // a list may depend on more than quickPosts
 	made   time.Time
+	// maxAge is how long a list that is out of date may be shown. [Memory.start] sets it.
+	maxAge time.Duration
 }
 
 // A slot is one list of a plan.
 type slot struct {
 	end     int64
 	version version
+	seen    time.Time // when a plan first read that version
 }
 
 // A version changes whenever a list may have changed.
@@ -57,6 +60,13 @@ type version struct {
 	revision int64
 	from     int64  // the first minute that affects the list
 	volume   Volume // from there to the list's end
+	samples  samplesVersion
+}
+
+// A samplesVersion changes whenever an edit or a deletion takes a post out of a list's window.
+type samplesVersion struct {
+	from      int64 // the multiple of the step at or before the window's start
+	retracted int64 // from there to the list's end
 }
 
 // Len returns the number of lists. Windows that are too empty to list anything have none.
@@ -89,9 +99,9 @@ func NewPlan(ctx context.Context, source Source, q Query) (*Plan, error) {
 		return nil, err
 	}
 	for _, end := range ends {
-		reach := p.reach(end)
-		v := version{revision, reach.From, before.sum(reach).plus(c.sum(reach))}
-		p.slots, p.large = append(p.slots, slot{end, v}), p.large || v.volume.Posts > quickPosts
+		reach, window := p.reach(end), p.window(end)
+		v := version{revision, reach.From, before.sum(reach).plus(c.sum(reach)), samplesVersion{window.From, c.sum(window).Retracted}}
+		p.slots, p.large = append(p.slots, slot{end, v, p.made}), p.large || v.volume.Posts > quickPosts
 	}
 	return p, nil
 }
@@ -111,18 +121,31 @@ func (p *Plan) reach(end int64) tally.Span {
 	return span.Since(p.Retained.From)
 }
 
-// version reads a list's version again.
+// window returns the minutes of a list's samples, from a multiple of the step.
+func (p *Plan) window(end int64) tally.Span {
+	return tally.Span{From: tally.Floor(end-p.Window, p.Step), To: end}
+}
+
+// version reads a list's present version.
 func (p *Plan) version(ctx context.Context, end int64) (v version, err error) {
-	reach := p.reach(end)
+	reach, window := p.reach(end), p.window(end)
 	if v.revision, err = p.source.Revision(ctx); err != nil {
 		return v, err
 	}
-	volumes, err := p.source.Volumes(ctx, reach, max(1, reach.Len()))
-	for _, volume := range volumes {
-		v.volume = v.volume.plus(volume)
+	if v.volume, err = p.volume(ctx, reach); err != nil {
+		return v, err
 	}
-	v.from = reach.From
+	inWindow, err := p.volume(ctx, window.Since(p.Retained.From))
+	v.from, v.samples = reach.From, samplesVersion{window.From, inWindow.Retracted}
 	return v, err
+}
+
+func (p *Plan) volume(ctx context.Context, span tally.Span) (sum Volume, err error) {
+	volumes, err := p.source.Volumes(ctx, span, max(1, span.Len()))
+	for _, volume := range volumes {
+		sum = sum.plus(volume)
+	}
+	return sum, err
 }
 
 // roundSteps divide a day, or are whole days.
