@@ -54,8 +54,12 @@ func TestWorkersReadLiveFeedsExactly(t *testing.T) {
 		return err == nil && json.Unmarshal([]byte(answer.Result), into) == nil
 	}
 	var status Status
+	askStatus := func() bool {
+		status = Status{}
+		return ask("trending.status", "", &status)
+	}
 	connected := func() bool {
-		return ask("trending.status", "", &status) && status.Feeds[0].Connected && status.Feeds[1].Connected && m.Streams() == 1
+		return askStatus() && status.Feeds[0].Connected && status.Feeds[1].Connected && m.Streams() == 1
 	}
 	agrees := func(what string) {
 		t.Helper()
@@ -85,7 +89,7 @@ func TestWorkersReadLiveFeedsExactly(t *testing.T) {
 	j.Down()
 	m.Down()
 	r.await("the breaks", func() bool {
-		return ask("trending.status", "", &status) && status.Feeds[0].Error != "" && status.Feeds[1].Error != ""
+		return askStatus() && status.Feeds[0].Error != "" && status.Feeds[1].Error != ""
 	})
 	bluesky.Post(100)
 	bluesky.Revise(20)
@@ -101,7 +105,6 @@ func TestWorkersReadLiveFeedsExactly(t *testing.T) {
 	fediverse.Post(100)
 	cluster.Replace(3, r.asWorker(submit(t, config)))
 	agrees("the sources in another order")
-	status = Status{}
 	r.await("both feeds", connected)
 	expect(t, "skipped rows and repeats", status.Skipped+status.Repeats, 0)
 	expect(t, "Mastodon has gaps", len(status.Feeds[0].Gaps) > 0, true)

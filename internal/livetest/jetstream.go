@@ -69,9 +69,16 @@ func (j *Jetstream) Expire() {
 }
 
 // publish lets events share a time: it counts in whole milliseconds, rounded up.
+// An edit gets a later time than the event before it, since that time orders a post's versions.
 func (j *Jetstream) publish(author, collection, kind string, body map[string]any) {
 	j.change(func() {
 		at := (time.Now().UnixMilli() + 1) * 1000
+		if n := len(j.events); n > 0 {
+			at = max(at, j.events[n-1].at)
+			if body["operation"] == "update" && at == j.events[n-1].at {
+				at++
+			}
+		}
 		if kind == "commit" {
 			body["rev"], body["collection"] = revision(at, len(j.events)), collection
 		}
