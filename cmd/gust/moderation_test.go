@@ -111,7 +111,7 @@ func TestEditsAndRemovalsAreExactThroughKills(t *testing.T) {
 	h.write(500)
 	h.Gust("submit", "trending", "--workers", "2", "--", "events.jsonl", "--follow", "--segment-field", "language")
 	h.awaitExact()
-	h.moderate("mute", "nobody") // commits the posts
+	h.moderate("restore", "nobody") // commits the posts
 	if residue.Find(t, "person7x", h.Nimbus.Dir) == nil {
 		t.Fatal("the name is not stored, so its absence would show nothing")
 	}
