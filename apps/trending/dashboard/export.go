@@ -1,15 +1,14 @@
 package dashboard
 
 import (
-	"encoding/csv"
 	"fmt"
-	"io"
 	"net/http"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/gust-stream/gust/apps/trending/internal/api"
+	"github.com/gust-stream/gust/apps/trending/internal/spreadsheet"
 )
 
 // export answers with a ranking as CSV.
@@ -26,7 +25,7 @@ func (d *dashboard) export(w http.ResponseWriter, r *http.Request) error {
 			observed, expected, score, copies = fmt.Sprint(rise.Observed), decimal(rise.Expected), decimal(rise.Score), decimal(rise.Copies)
 		}
 		rows = append(rows, []string{
-			fmt.Sprint(i + 1), asText(topic.Topic), asText(topic.Label), fmt.Sprint(topic.Posts), fmt.Sprint(topic.Authors),
+			fmt.Sprint(i + 1), spreadsheet.Text(topic.Topic), spreadsheet.Text(topic.Label), fmt.Sprint(topic.Posts), fmt.Sprint(topic.Authors),
 			observed, expected, score, answer.From.Format(time.RFC3339), answer.To.Format(time.RFC3339), copies, strconv.FormatBool(topic.Estimated),
 		})
 	}
@@ -52,9 +51,10 @@ func (d *dashboard) exportStories(w http.ResponseWriter, r *http.Request) error 
 			sample = story.Samples[0].Text
 		}
 		rows = append(rows, []string{
-			fmt.Sprint(i + 1), asText(story.ID), asText(story.Title), asText(strings.Join(story.Terms, ", ")), asText(strings.Join(tags, ", ")),
+			fmt.Sprint(i + 1), spreadsheet.Text(story.ID), spreadsheet.Text(story.Title),
+			spreadsheet.Text(strings.Join(story.Terms, ", ")), spreadsheet.Text(strings.Join(tags, ", ")),
 			fmt.Sprint(story.Posts), fmt.Sprint(story.Authors), decimal(story.Copies), decimal(story.Score),
-			story.Since.Format(time.RFC3339), asText(sample), answer.From.Format(time.RFC3339), answer.To.Format(time.RFC3339),
+			story.Since.Format(time.RFC3339), spreadsheet.Text(sample), answer.From.Format(time.RFC3339), answer.To.Format(time.RFC3339),
 			strconv.FormatBool(story.Estimated),
 		})
 	}
@@ -66,17 +66,8 @@ func (d *dashboard) exportStories(w http.ResponseWriter, r *http.Request) error 
 func writeCSV(w http.ResponseWriter, kind string, end time.Time, rows [][]string) {
 	w.Header().Set("Content-Type", "text/csv; charset=utf-8")
 	w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="%s-%s.csv"`, kind, end.Format("20060102T1504Z")))
-	// Without the byte order mark, Excel garbles all but ASCII. Writes fail only if the client has left.
-	_, _ = io.WriteString(w, "\ufeff")
-	_ = csv.NewWriter(w).WriteAll(rows)
+	// The write fails only if the client has left.
+	_ = spreadsheet.Write(w, rows)
 }
 
 func decimal(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }
-
-// asText keeps a spreadsheet from running a cell as a formula.
-func asText(cell string) string {
-	if strings.IndexAny(strings.TrimSpace(cell), "=+-@＝＋－＠") == 0 {
-		return "'" + cell
-	}
-	return cell
-}

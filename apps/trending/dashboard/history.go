@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gust-stream/gust/apps/trending/internal/api"
+	"github.com/gust-stream/gust/apps/trending/internal/spreadsheet"
 	"github.com/gust-stream/gust/core/web"
 )
 
@@ -35,9 +36,10 @@ func (d *dashboard) exportHistory(w http.ResponseWriter, r *http.Request) error 
 			sample = entry.Sample.Text
 		}
 		rows = append(rows, []string{
-			asText(entry.Story), asText(entry.Topic), asText(entry.Title), entry.Entered.Format(time.RFC3339), entry.Last.Format(time.RFC3339),
+			spreadsheet.Text(entry.Story), spreadsheet.Text(entry.Topic), spreadsheet.Text(entry.Title),
+			entry.Entered.Format(time.RFC3339), entry.Last.Format(time.RFC3339),
 			fmt.Sprint(entry.Stayed), fmt.Sprint(entry.PeakRank), entry.PeakAt.Format(time.RFC3339),
-			fmt.Sprint(entry.Posts), fmt.Sprint(entry.Authors), strconv.FormatBool(entry.Estimated), asText(sample),
+			fmt.Sprint(entry.Posts), fmt.Sprint(entry.Authors), strconv.FormatBool(entry.Estimated), spreadsheet.Text(sample),
 		})
 	}
 	writeCSV(w, "history", answer.To, rows)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/gust-stream/gust/apps/trending"
 	"github.com/gust-stream/gust/apps/trending/internal/api"
@@ -14,9 +15,14 @@ import (
 // history returns a history once no list is pending.
 func (c client) history(query string) api.History {
 	c.t.Helper()
-	for {
-		if answer := decode[api.History](c.t, c.ok("GET", "api/history?"+query, "")); answer.Pending == 0 {
+	for deadline := time.Now().Add(patience); ; {
+		// Each call waits for its lists, so this loop needs no pause.
+		answer := decode[api.History](c.t, c.ok("GET", "api/history?"+query, ""))
+		if answer.Pending == 0 {
 			return answer
+		}
+		if time.Now().After(deadline) {
+			c.t.Fatalf("%d of %d lists are still pending for %s", answer.Pending, answer.Lists, query)
 		}
 	}
 }
