@@ -81,7 +81,7 @@ func (w *writtenReport) card(id string) (text string) {
 func TestTheReportsFormsAgreeWithThePosts(t *testing.T) {
 	t.Parallel()
 	posts := newTown(5, 4, 100).event(125, 160, 40, crash...).event(140, 200, 30, bridge...).posts
-	posts = slices.Concat(posts, crowd(100, 15, "fan", "#Encore"), crowd(-200_000, 1, "early", "a straggler"))
+	posts = slices.Concat(posts, crowd(100, 15, "fan", "#Encore"), crowd(-200_000, 1, "early", "an old post"))
 	config, request := Config{Stories: new(true), TZ: "+05:30", Parallelism: 1}, ReportRequest{Window: "1h"}
 	w := reportOf(t, config, posts, request)
 	expect(t, "the feed", fmt.Sprint(w.Version, w.Posts, w.Between, len(w.Timeline)), fmt.Sprint(1, len(posts), 1, 1))
@@ -171,6 +171,16 @@ func TestAReportCrossesAChangeOfTheClocks(t *testing.T) {
 		expect(t, want[1]+" is on the page", strings.Contains(w.card(fmt.Sprint("posts-", i+1)), want[1]), true)
 	}
 	expect(t, "the page is in the posts' language", strings.Contains(w.ownLanguage, "<h1>2024年11月3日</h1>"), true)
+}
+
+func TestAWrongDateDoesNotStretchAnEntry(t *testing.T) {
+	t.Parallel()
+	wrong := int(time.Date(1900, 1, 1, 0, 0, 0, 0, time.UTC).Sub(epoch).Minutes())
+	posts := slices.Concat(crowd(wrong, 1, "a", "#Tea"), crowd(5, 100, "b", "#Tea"))
+	w := reportOf(t, Config{}, posts, ReportRequest{By: "posts"})
+	e := w.Tags.Entries[0]
+	expect(t, "the entry", fmt.Sprint(e.Entered.Year(), e.Began.Sub(epoch), e.Posts), "1900 5m0s 100")
+	expect(t, "the timeline", fmt.Sprint(len(w.Timeline), w.Between), "1 1")
 }
 
 func TestAReportOfLittle(t *testing.T) {

@@ -25,6 +25,9 @@ const (
 	curveSteps    = 48
 	samplePosts   = 5
 	defaultN      = 10
+	// longestLife is how far back from an entry's last list it may begin. An earlier
+	// list comes from a wrong date, such as 1900-01-01 for an empty cell.
+	longestLife = 30 * 365 * tally.Day
 )
 
 // Check returns the fault that Build would find in a request.
@@ -95,7 +98,7 @@ func (b *builder) open(request *Request) error {
 		return err
 	}
 	b.Report = &Report{
-		Version: Version, Sources: []string{}, Generated: status.Generated, Zone: status.Zone, Segment: b.feed.Segment, zone: b.service.Times.Zone,
+		Version: version, Sources: []string{}, Generated: status.Generated, Zone: status.Zone, Segment: b.feed.Segment, zone: b.service.Times.Zone,
 		Posts: b.feed.Volume.Posts, Skipped: status.Skipped, N: *cmp.Or(request.N, new(defaultN)), Window: 60 * b.window,
 	}
 	b.From, b.To = b.timeOf(b.feed.Span.From), b.timeOf(b.feed.Span.To)
@@ -161,7 +164,7 @@ func (b *builder) drawTimeline(entries []api.HistoryEntry) {
 	// The last post before an entry's first list is the one that put it there.
 	var keep []int64
 	for _, e := range entries {
-		n, _ := slices.BinarySearchFunc(minutes, minuteOf(e.Entered), func(p history.Piece, minute int64) int { return cmp.Compare(p.Start, minute) })
+		n, _ := slices.BinarySearchFunc(minutes, minuteOf(firstList(e.Ranks)), func(p history.Piece, minute int64) int { return cmp.Compare(p.Start, minute) })
 		if n > 0 && e.Authors >= b.service.MinAuthors {
 			keep = append(keep, minutes[n-1].Start)
 		}
@@ -230,6 +233,12 @@ func (b *builder) entryOf(h api.HistoryEntry) Entry {
 		e.Ranks = append(e.Ranks, api.Rank{Time: rank.Time.In(b.zone), Rank: rank.Rank})
 	}
 	return e
+}
+
+// firstList returns the end of the first list in an entry's life.
+func firstList(ranks []api.Rank) time.Time {
+	earliest := minuteOf(ranks[len(ranks)-1].Time) - longestLife
+	return ranks[slices.IndexFunc(ranks, func(r api.Rank) bool { return minuteOf(r.Time) >= earliest })].Time
 }
 
 func (e *Entry) life() tally.Span { return tally.Span{From: minuteOf(e.Began), To: minuteOf(e.Last)} }
@@ -319,7 +328,7 @@ func (b *builder) describeTopic(e *Entry) error {
 	windowTo := func(end time.Time) tally.Span { return tally.Span{From: minuteOf(end) - b.window, To: minuteOf(end)} }
 
 	// A topic begins with its first post in the window of its first list.
-	first := windowTo(e.Entered)
+	first := windowTo(firstList(e.Ranks))
 	pieces, err := count(first, roundLength(b.window, tally.Day))
 	if err != nil {
 		return err

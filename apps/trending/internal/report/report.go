@@ -10,8 +10,8 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
 )
 
-// Version is that of the JSON form.
-const Version = 1
+// version is that of the JSON form.
+const version = 1
 
 // A Request asks for a report. Every field is optional.
 type Request struct {

@@ -30,7 +30,7 @@ func TestTheScaleSuitsTheFeed(t *testing.T) {
 		"a busy day":   {steady(0, 24, 1, 200), "60 [{0 1440}] []"},
 		"a busy hour":  {steady(0, 2, 1, 200), "15 [{0 120}] []"},
 		"a slow month": {steady(0, 720, 4, 1), "1440 [{0 43197}] []"},
-		"stragglers":   {slices.Concat(steady(-9000, -100, 60_000, 1), steady(0, 2, 1, 200), steady(5000, 5001, 60, 1)), "15 [{0 120}] []"},
+		"stray posts":  {slices.Concat(steady(-9000, -100, 60_000, 1), steady(0, 2, 1, 200), steady(5000, 5001, 60, 1)), "15 [{0 120}] []"},
 		"two evenings": {slices.Concat(steady(0, 2, 1, 10), steady(30, 31, 60, 1), steady(48, 51, 1, 10)), "60 [{0 120} {2880 3060}] []"},
 		"a night":      {slices.Concat(steady(0, 2, 1, 60), steady(2, 12, 1, 2), steady(12, 14, 1, 60)), "15 [{0 840}] [{120 720}]"},
 	} {

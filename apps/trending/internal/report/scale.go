@@ -60,7 +60,7 @@ func suitableWindow(minutes []history.Piece) int64 {
 const maxStretches = 12
 
 // stretches returns the parts of the feed that a timeline shows. It leaves out
-// long, nearly empty times, such as the months after an export's first stragglers.
+// long, nearly empty times, such as the months between a few old posts and the rest.
 // The minutes in keep are always shown.
 func stretches(minutes []history.Piece, window int64, keep []int64) []tally.Span {
 	if len(minutes) == 0 {
