@@ -20,6 +20,7 @@ import (
 	"github.com/go-rod/rod/lib/proto"
 
 	"github.com/gust-stream/gust/internal/chromium"
+	"github.com/gust-stream/gust/internal/livetest"
 	"github.com/gust-stream/gust/internal/testenv"
 )
 
@@ -50,7 +51,7 @@ func (s stage) gust(t *testing.T, args ...string) process {
 		"trending", "--addr", "127.0.0.1:0", "-c", "topology.state.checkpoint.interval.ms=100",
 		"-c", "drpc.port=0", "-c", "drpc.invocations.port=0", "-c", "drpc.http.port=0",
 	}, args...)...)
-	cmd.Env = append(os.Environ(), "TMPDIR="+t.TempDir(), "GUST_TOKEN="+token)
+	cmd.Env = append(os.Environ(), "TMPDIR="+t.TempDir(), "GUST_TOKEN="+token, "GUST_MASTODON_TOKEN="+livetest.Token)
 	stdin, err := cmd.StdinPipe()
 	must(t, err)
 	stderr, err := cmd.StderrPipe()
