@@ -152,7 +152,7 @@ func (c *Config) forBolts(s sources) (b *bolts.Config, err error) {
 		b.Retention = endlessRetention
 	case c.Retention != "" && c.Retention != "all" && c.Retention != "unlimited":
 		if b.Retention, err = answers.ParseLength(c.Retention); err != nil {
-			return nil, fmt.Errorf("--retention: %w, nor all", err)
+			return nil, fmt.Errorf("--retention: %w; use \"all\" for no limit", err)
 		}
 	}
 	if c.Syntax != "" {

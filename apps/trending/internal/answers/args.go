@@ -69,7 +69,7 @@ func timeOf(minute int64) time.Time { return time.Unix(60*minute, 0).UTC() }
 func (s *Service) parseWindow(window, at, segment string) (q bolts.WindowQuery, err error) {
 	if window != "" && !strings.EqualFold(window, "all") {
 		if q.Length, err = ParseLength(window); err != nil {
-			return q, drpc.BadArgs("window: %v, nor all", err)
+			return q, drpc.BadArgs("window: %v; use \"all\" for no limit", err)
 		}
 	}
 	if at != "" {
