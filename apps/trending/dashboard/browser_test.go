@@ -150,10 +150,12 @@ func (s stage) moderation(t *testing.T) {
 	other := gust.events("by=rising&window=1h")
 	b.click("[data-topic=pills] [data-action=hide]")
 	b.shows(labels, "deal")
+	b.await(`s => document.querySelector(s).textContent.includes("#Pills")`, ".ranking", "false")
 	for summary(t, other("ranking")) != "deal:6" {
 	}
 	b.click("#undo")
 	b.shows(labels, "Pills|deal")
+	b.shows("[data-topic=deal] .typical", "Buy now #Pills #deal")
 
 	b.click("[data-topic=pills] a")
 	b.click(`[aria-label="Mute: critic0"]`)
