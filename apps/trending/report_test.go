@@ -181,6 +181,7 @@ func TestAWrongDateDoesNotStretchAnEntry(t *testing.T) {
 	e := w.Tags.Entries[0]
 	expect(t, "the entry", fmt.Sprint(e.Entered.Year(), e.Began.Sub(epoch), e.Posts), "1900 5m0s 100")
 	expect(t, "the timeline", fmt.Sprint(len(w.Timeline), w.Between), "1 1")
+	expect(t, "the page has the year of its first list", strings.Contains(w.card("posts-1"), "from 1 Jan 1900"), true)
 }
 
 func TestAReportOfLittle(t *testing.T) {
