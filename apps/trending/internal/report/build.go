@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/gust-stream/gust/apps/trending/internal/answers"
 	"github.com/gust-stream/gust/apps/trending/internal/api"
@@ -192,36 +195,54 @@ func (b *builder) drawTimeline(entries []api.HistoryEntry) {
 
 // describe adds to each entry of a history what the lists do not say.
 func (b *builder) describe(h api.History) (*List, error) {
-	list := &List{By: h.By, Step: h.Step, Entries: []Entry{}}
-	// Stories with one peak come together, so that its list is found once.
+	const mostGoroutines = 4
+	list := &List{By: h.By, Step: h.Step, Entries: make([]Entry, len(h.Entries))}
+	group, ctx := errgroup.WithContext(b.reader.Context)
+	group.SetLimit(1) // a task remembers only one window of topics
+	if h.By == history.ByStories {
+		group.SetLimit(min(runtime.GOMAXPROCS(0), mostGoroutines))
+	}
+	// Entries with one peak come together, so that its list is found once.
 	slices.SortStableFunc(h.Entries, func(a, b api.HistoryEntry) int { return a.PeakAt.Compare(b.PeakAt) })
-	var peak answers.Peak
-	for i, from := range h.Entries {
-		var err error
-		if from.Story != "" && (i == 0 || !from.PeakAt.Equal(h.Entries[i-1].PeakAt)) {
-			if peak, err = b.service.PeakOf(b.reader, h, from); err != nil {
-				return nil, err
-			}
+	for next := 0; next < len(h.Entries) && ctx.Err() == nil; {
+		part, first := h, next
+		for next < len(h.Entries) && h.Entries[next].PeakAt.Equal(h.Entries[first].PeakAt) {
+			next++
 		}
-		e := b.entryOf(from)
-		if from.Story != "" {
-			err = b.describeStory(&e, peak)
-		} else {
-			err = b.describeTopic(&e)
-		}
-		if err != nil {
-			return nil, err
-		}
-		for i := range e.Samples {
-			e.Samples[i].Time = e.Samples[i].Time.In(b.zone)
-		}
-		list.Entries = append(list.Entries, e)
-		b.advance()
+		part.Entries = h.Entries[first:next]
+		group.Go(func() error { return b.describePeak(part, list.Entries[first:]) })
+	}
+	if err := cmp.Or(group.Wait(), b.reader.Context.Err()); err != nil {
+		return nil, err
 	}
 	slices.SortStableFunc(list.Entries, func(a, b Entry) int {
 		return cmp.Or(a.Began.Compare(b.Began), a.Entered.Compare(b.Entered), a.Ranks[0].Rank-b.Ranks[0].Rank)
 	})
 	return list, nil
+}
+
+// describePeak describes the entries of a history that all have one peak, into the first places of a list.
+func (b *builder) describePeak(h api.History, into []Entry) error {
+	describe := b.describeTopic
+	if h.By == history.ByStories {
+		peak, err := b.service.PeakOf(b.reader, h, h.Entries[0])
+		if err != nil {
+			return err
+		}
+		describe = func(e *Entry) error { return b.describeStory(e, peak) }
+	}
+	for i, from := range h.Entries {
+		e := b.entryOf(from)
+		if err := describe(&e); err != nil {
+			return err
+		}
+		for j := range e.Samples {
+			e.Samples[j].Time = e.Samples[j].Time.In(b.zone)
+		}
+		into[i] = e
+		b.advance()
+	}
+	return nil
 }
 
 func (b *builder) entryOf(h api.HistoryEntry) Entry {
