@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -9,16 +10,18 @@ import (
 	"time"
 
 	"github.com/gust-stream/gust/apps/trending"
+	"github.com/gust-stream/gust/internal/residue"
 )
 
 var _ = register(benchmark{name: "trending-removal", long: true, run: inWorkshop(benchRemoval)})
 
+const benchToken = "bench"
+
 var standardWindows = []string{"5m", "1h", "24h"}
 
-// benchRemoval serves the large feed with stories off, and removes a thousand of its authors.
+// benchRemoval serves the large feed with stories off, removes a thousand of its authors, and erases one.
 func benchRemoval(r *report, w workshop) error {
-	const token = "bench"
-	if err := errors.Join(w.build("cmd/gust"), w.write("large.jsonl", largeFeed), os.Setenv("GUST_TOKEN", token)); err != nil {
+	if err := errors.Join(w.build("cmd/gust"), w.write("large.jsonl", largeFeed), os.Setenv("GUST_TOKEN", benchToken)); err != nil {
 		return err
 	}
 	authors := make([]string, 1000)
@@ -42,7 +45,7 @@ func benchRemoval(r *report, w workshop) error {
 		return err
 	}
 	start := time.Now()
-	if err := s.call("trending.moderate", map[string]any{"token": token, "remove": map[string]any{"authors": authors}}, new(any)); err != nil {
+	if err := s.call("trending.moderate", map[string]any{"token": benchToken, "remove": map[string]any{"authors": authors}}, new(any)); err != nil {
 		return err
 	}
 	var answer trending.Answer
@@ -55,7 +58,37 @@ func benchRemoval(r *report, w workshop) error {
 	if answer.Posts != remaining || answer.Topics[0].Posts != leader {
 		return fmt.Errorf("%d posts remain, and %d on the first topic, where a plain count has %d and %d", answer.Posts, answer.Topics[0].Posts, remaining, leader)
 	}
-	return timeTopTens(r, s)
+	if err := timeTopTens(r, s); err != nil {
+		return err
+	}
+	return timeErasure(r, s, w.path("state"))
+}
+
+// timeErasure erases the author of a sample post, and searches the data folder every three
+// seconds. The searches take processor time, so the figure is an upper bound.
+func timeErasure(r *report, s *served, dataDir string) error {
+	var topic struct{ Recent []struct{ Author string } }
+	if err := s.call("topic", map[string]any{"topic": "topic0", "window": "1h", "details": true}, &topic); err != nil {
+		return err
+	}
+	var name string // the longest is not the start of another
+	for _, post := range topic.Recent {
+		if len(post.Author) > len(name) {
+			name = post.Author
+		}
+	}
+	files, err := residue.Search(name, dataDir)
+	if err != nil || len(files) == 0 {
+		return cmp.Or(err, fmt.Errorf("%q is not stored, so its absence would show nothing", name))
+	}
+	start := time.Now()
+	err = s.call("trending.moderate", map[string]any{"token": benchToken, "erase": map[string]any{"authors": []string{name}}}, new(any))
+	for err == nil && len(files) > 0 && time.Since(start) < 10*time.Minute {
+		time.Sleep(3 * time.Second)
+		files, err = residue.Search(name, dataDir)
+	}
+	r.under("  from erasing an author until no file has the name", "s", time.Since(start).Seconds(), 120)
+	return err
 }
 
 func timeTopTens(r *report, s *served) error {

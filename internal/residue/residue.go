@@ -21,14 +21,23 @@ import (
 // patience is how long AwaitGone waits. It is far above what a loaded machine needs.
 const patience = 2 * time.Minute
 
-// Find returns the files below the folders that hold text: as raw bytes, in the S2
+// Find is Search for a test.
+func Find(t testing.TB, text string, folders ...string) []string {
+	t.Helper()
+	files, err := Search(text, folders...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return files
+}
+
+// Search returns the files below the folders that hold text: as raw bytes, in the S2
 // blocks of a delta file or an export, in a manifest's JSON strings or their base64,
 // or in the keys of a table. A topology may be running: a file that vanishes is skipped.
-func Find(t testing.TB, text string, folders ...string) (files []string) {
-	t.Helper()
+func Search(text string, folders ...string) (files []string, err error) {
 	for _, folder := range folders {
 		if _, err := os.Stat(folder); err != nil {
-			t.Fatal(err) // a wrong path must not pass for a clean folder
+			return nil, err // a wrong path must not pass for a clean folder
 		}
 		err := filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
 			var data []byte
@@ -44,10 +53,10 @@ func Find(t testing.TB, text string, folders ...string) (files []string) {
 			return err
 		})
 		if err != nil {
-			t.Fatal(err)
+			return nil, err
 		}
 	}
-	return files
+	return files, nil
 }
 
 // AwaitGone returns once no file below the folders holds text, or else fails the test.
