@@ -258,3 +258,30 @@ func TestDeletingTheNewestPostMovesTheWindowsBack(t *testing.T) {
 	latest := r.rank(Request{Window: "5m"})
 	expect(t, "the latest window", fmt.Sprint(brief(latest), latest.To.Sub(epoch)), fmt.Sprint("a:1", time.Minute))
 }
+
+// A window of over a week takes its whole days from sums in memory.
+func TestLongWindowsFollowDeletionsRestartsAndRetention(t *testing.T) {
+	const day = 24 * 60
+	config, dir := Config{AcceptPosts: true, Token: "secret", Retention: "20d", Stories: new(false)}, t.TempDir()
+	r := start(t, config, dir)
+	var tweets []tweet
+	for round := range 6 {
+		var more []tweet
+		for minute := round * 5 * day; minute < (round+1)*5*day; minute += 700 {
+			more = append(more, tweetsOf(crowd(minute, 2, "9", "#a"))...)
+		}
+		tweets = append(tweets, more...)
+		deleted := len(tweets) / 2
+		r.postLines(tweetLines(more) + deletionLine(tweets[deleted].ID))
+		tweets = slices.Delete(tweets, deleted, deleted+1)
+		if round == 2 {
+			_ = r.worker.Close()
+			r = start(t, config, dir)
+		}
+		for _, window := range []string{"all", "9d"} {
+			got := r.rank(Request{Window: window})
+			outside := func(w tweet) bool { return w.Time.Before(got.From) }
+			expect(t, fmt.Sprint("round ", round, ", ", window), got.Posts, int64(len(slices.DeleteFunc(slices.Clone(tweets), outside))))
+		}
+	}
+}

@@ -44,7 +44,7 @@ func (b *totaller) newest(l Ledger, now time.Time) int64 {
 
 // ahead counts the posts that are dated after the current minute.
 func ahead(totals *filteredTotals, now time.Time) int64 {
-	return totals.sum(AllTime.Since(minuteOf(now) + 1)).Posts
+	return totals.sumMinutes(AllTime.Since(minuteOf(now) + 1)).Posts
 }
 
 // clock returns the minute at which windows end unless told otherwise. It is never

@@ -12,6 +12,7 @@ import (
 // memory derived from the posters, and is counted when it is next needed.
 type filteredTotals struct {
 	volumes *core.Table[Volume]
+	daily   *dailyTotals
 	posters *blockLog
 	filter  *marks.Filter
 	crowd   *tally.Crowd
@@ -22,7 +23,7 @@ type filteredTotals struct {
 
 func (b *totaller) newFiltered(filter *marks.Filter) *filteredTotals {
 	return &filteredTotals{
-		volumes: b.volumes, posters: b.posters, filter: filter, stale: map[int64]bool{},
+		volumes: b.volumes, daily: &b.daily, posters: b.posters, filter: filter, stale: map[int64]bool{},
 		crowd: tally.NewCrowd(b.posters.of(everything).Filtered(filter)),
 	}
 }
@@ -96,7 +97,16 @@ func (f *filteredTotals) each(span tally.Span, visit func(minute int64, v Volume
 	}
 }
 
-func (f *filteredTotals) sum(span tally.Span) (sum Volume) {
+func (f *filteredTotals) sum(span tally.Span) Volume {
+	days := tally.Span{From: tally.Ceil(span.From, tally.Day), To: tally.Floor(span.To, tally.Day)}
+	if days.Len() < tally.Week || !f.filter.KeepsAll() {
+		return f.sumMinutes(span)
+	}
+	edges := f.sumMinutes(tally.Span{From: span.From, To: days.From}).plus(f.sumMinutes(span.Since(days.To)))
+	return edges.plus(f.daily.sum(days))
+}
+
+func (f *filteredTotals) sumMinutes(span tally.Span) (sum Volume) {
 	f.each(span, func(_ int64, v Volume) bool {
 		sum = sum.plus(v)
 		return true

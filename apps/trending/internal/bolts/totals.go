@@ -52,6 +52,7 @@ type totaller struct {
 	task      *core.Task
 	ledger    *core.State[Ledger]
 	volumes   *core.Table[Volume]
+	daily     dailyTotals
 	posters   *blockLog        // only hashes, so an erasure need not rewrite them
 	receipts  *core.Table[int] // the repeats of recent calls
 	moderator *moderator
@@ -84,6 +85,7 @@ func (c *Config) totalsBolt(in Inputs) core.BoltSpec {
 				receipts: core.OpenTable(t, core.StateSpec[int]{Name: "receipts", TTL: receiptLife}),
 				expiries: core.Output[expiry](t, expiryStream),
 			}
+			b.daily.volumes = b.volumes
 			b.lenses.derive = b.newFiltered
 			b.lenses.reset(moderator.removed)
 			b.serve()
@@ -109,6 +111,7 @@ func (b *totaller) read() Ledger {
 	if l, found := b.ledger.Get(); found {
 		return l
 	}
+	b.daily.startEmpty() // the ledger is written with the first volume
 	return Ledger{Newest: never, Ahead: never, Horizon: never, Swept: never}
 }
 
@@ -144,6 +147,7 @@ func (b *totaller) append(l *Ledger, v volume, now time.Time) {
 		added.Marked = v.Posts
 	}
 	b.volumes.Merge(minuteKey(v.Minute), added)
+	b.daily.added(v.Minute, added)
 	b.posters.append(v.Minute, v.Crowd)
 	b.changed(v.Minute)
 }
@@ -158,6 +162,7 @@ func (b *totaller) retract(l *Ledger, v volume, now time.Time) error {
 	}
 	stored.Retracted += gone.Posts
 	b.volumes.Set(key, stored.minus(gone))
+	b.daily.replaced(v.Minute)
 	err := b.posters.rewrite(v.Minute, func(block []byte) ([]byte, error) { return tally.Keep(block, keep), nil })
 	b.changed(v.Minute)
 	l.Posts -= gone.Posts
@@ -189,6 +194,7 @@ func (b *totaller) expire(l *Ledger) {
 
 func (b *totaller) sweep(before int64) {
 	deleteBefore(b.volumes, before)
+	b.daily.forget()
 	deleteBefore(b.posters.table, before)
 	b.segments.expire(before)
 	for l := range b.lenses.each() {

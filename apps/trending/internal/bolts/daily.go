@@ -1,0 +1,60 @@
+package bolts
+
+import (
+	"github.com/gust-stream/gust/apps/trending/internal/tally"
+	"github.com/gust-stream/gust/core"
+)
+
+// dailyTotals is the stored volumes, summed by day. It is memory derived from them,
+// so that a window of ten years does not read millions of minutes for each answer.
+type dailyTotals struct {
+	volumes *core.Table[Volume]
+	days    map[int64]Volume // by their first minutes; nil until counted
+	stale   map[int64]bool   // the days that must be counted again
+}
+
+// startEmpty tells that no volume is stored, so there is nothing to count.
+func (d *dailyTotals) startEmpty() { d.days, d.stale = map[int64]Volume{}, map[int64]bool{} }
+
+// forget drops all sums.
+func (d *dailyTotals) forget() { d.days, d.stale = nil, nil }
+
+// added notes that a volume was merged into a minute.
+func (d *dailyTotals) added(minute int64, v Volume) {
+	if d.days != nil {
+		day := tally.Floor(minute, tally.Day)
+		d.days[day] = d.days[day].plus(v)
+	}
+}
+
+// replaced notes that a minute's volume was changed in another way.
+func (d *dailyTotals) replaced(minute int64) {
+	if d.days != nil {
+		d.stale[tally.Floor(minute, tally.Day)] = true
+	}
+}
+
+// sum returns the volume of a span that starts and ends with a day.
+func (d *dailyTotals) sum(span tally.Span) (sum Volume) {
+	if d.days == nil {
+		d.startEmpty()
+		d.count(AllTime)
+	}
+	for day := range d.stale {
+		delete(d.days, day)
+		d.count(tally.Span{From: day, To: day + tally.Day})
+	}
+	clear(d.stale)
+	for day, v := range d.days {
+		if span.Holds(day) {
+			sum = sum.plus(v)
+		}
+	}
+	return sum
+}
+
+func (d *dailyTotals) count(span tally.Span) {
+	for subkey, v := range d.volumes.Scan(minuteKey(span.From), minuteKey(span.To)) {
+		d.added(keyMinute(subkey), v)
+	}
+}
