@@ -43,7 +43,7 @@ var paceCollector = sync.OnceFunc(func() {
 const plainPercent = 50
 
 func isLargeAndPlain(live, withPointers uint64) bool {
-	return live >= 4*collectorRoom && withPointers < live/4
+	return live >= 3*collectorRoom && withPointers < live/4
 }
 
 // nextPercent spends memory only while collections are frequent. It moves in whole
