@@ -184,7 +184,8 @@ func expectSecretIn(t *testing.T, folder string, want ...string) {
 	t.Helper()
 	var kinds []string
 	for _, file := range residue.Find(t, secret, folder) {
-		kind := filepath.Ext(file)
+		// A compaction can be writing a partial file at any time. Its name ends with "#" and a number.
+		kind, _, _ := strings.Cut(filepath.Ext(file), "#")
 		if kind == "" {
 			kind = filepath.Base(filepath.Dir(file))
 		}

@@ -132,7 +132,7 @@ func TestAScrubOutlastsAKill(t *testing.T) {
 	says(t, child.Run(), "killed")
 	// A kill during an upload leaves such a file too.
 	must(t, os.WriteFile(filepath.Join(dir, "store", ".partial", "checkpoints%2F0000000001-000000000099.delta#1"), []byte(secret), 0o600))
-	expectSecretIn(t, dir, ".delta", ".delta#1", ".manifest", ".sst", "values")
+	expectSecretIn(t, dir, ".delta", ".manifest", ".sst", "values")
 	equal(t, "a scrub is due", scrubIsDue(t, filepath.Join(dir, "store")), true)
 
 	e.ends = true
