@@ -7,8 +7,13 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"strings"
 	"testing"
+
+	"github.com/gofrs/flock"
 )
+
+const module = "github.com/gust-stream/gust"
 
 // Data returns the path of a real input file. The data may not be
 // redistributed, so its absence is the one skip that "make test-all" allows.
@@ -44,11 +49,27 @@ func Released(t testing.TB, program string) string {
 }
 
 // Build compiles a main package of this module, such as "cmd/gust", and
-// returns the binary's path.
+// returns the binary's path. Linking takes seconds, so all tests share the
+// binary, and Go links it again only when its source has changed.
 func Build(t testing.TB, pkg string) string {
 	t.Helper()
-	binary := filepath.Join(t.TempDir(), path.Base(pkg))
-	cmd := exec.Command("go", "build", "-ldflags=-w", "-o", binary, "github.com/gust-stream/gust/"+pkg)
+	root, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", module).Output()
+	if err != nil {
+		t.Fatalf("finding the module's folder: %v", err)
+	}
+	dir := filepath.Join(strings.TrimSpace(string(root)), ".tools", "bin", pkg)
+	if err := os.MkdirAll(dir, 0o750); err != nil {
+		t.Fatal(err)
+	}
+	// The tests of several packages run at once, and none may start a binary that is half written.
+	lock := flock.New(dir + ".lock")
+	if err := lock.Lock(); err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = lock.Close() }()
+
+	binary := filepath.Join(dir, path.Base(pkg))
+	cmd := exec.Command("go", "build", "-ldflags=-w", "-o", binary, module+"/"+pkg)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("building %s: %v\n%s", pkg, err, out)
 	}
