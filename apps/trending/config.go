@@ -80,7 +80,8 @@ type Config struct {
 	// opens no file, and ignores Token.
 	Plan string
 
-	partBytes int // tests make it small, so that every minute has several blocks
+	// Tests make these small, so that a minute has several blocks, and only some of them are stored by day.
+	partBytes, dayBytes int
 }
 
 // Platforms returns the values of [Config.Platform], besides "none".
@@ -139,6 +140,7 @@ func (c *Config) forBolts(s sources) (b *bolts.Config, err error) {
 		SegmentFields: c.SegmentFields,
 		Replay:        bolts.Replay{Speed: c.Replay},
 		PartBytes:     c.partBytes,
+		DayBytes:      c.dayBytes,
 	}
 	b.Stories = !c.Once
 	if c.Stories != nil {

@@ -36,7 +36,16 @@ func (r *run) awaitErased(dir string, erase func(), texts ...string) {
 
 func TestErasureLeavesNoBytes(t *testing.T) {
 	t.Parallel()
-	config, dir := Config{AcceptPosts: true, Token: "secret"}, t.TempDir()
+	for name, dayBytes := range map[string]int{"stored by minute": 1, "stored by day": 0} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			checkErasure(t, Config{AcceptPosts: true, Token: "secret", dayBytes: dayBytes})
+		})
+	}
+}
+
+func checkErasure(t *testing.T, config Config) {
+	dir := t.TempDir()
 	r := start(t, config, dir)
 	tweetOf := func(id, author, text string) tweet {
 		return tweet{post: post{ID: id, Time: at(0), Author: author, Text: text}}

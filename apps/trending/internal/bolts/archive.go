@@ -44,7 +44,7 @@ func (c *Config) archiveBolt(in Inputs) core.BoltSpec {
 			logs[shard] = b.posts.of(shard)
 		}
 		b.store = postlog.NewStore(logs)
-		b.eraser = newEraser(t, erasable{b.posts, func(shard int, minute int64, block []byte) ([]byte, error) {
+		b.eraser = newEraser(t, erasable{b.posts.table, func(shard int, minute int64, block []byte) ([]byte, error) {
 			return b.rewrite(shard, minute, block, &moderator.unerased)
 		}})
 		core.Serve(t, lookupQuery, func(q LookupQuery) (Examples, error) { return q.run(b.posts, owned, moderator, eachArchived) })
@@ -82,7 +82,7 @@ func (b *archivist) add(posts batch) error {
 	shard := int(posts.Shard)
 	added, err := postlog.Keep(posts.Minute, posts.Posts, &b.moderator.unerased)
 	if len(added) > 0 {
-		b.posts.append(posts.Minute, added)
+		b.posts.append(shard, posts.Minute, added)
 		b.store.Appended(shard, posts.Minute)
 	}
 	if err != nil || len(posts.Retract) == 0 {
@@ -112,7 +112,7 @@ func (b *archivist) change(c moderation.Change) error {
 func (b *archivist) expire(e expiry) error {
 	b.store.Expired(int(e.Shard), e.Before)
 	b.horizons.Set(e.Before)
-	deleteBefore(b.posts.table, e.Before)
+	b.posts.deleteBefore(e.Before)
 	return nil
 }
 

@@ -2,7 +2,6 @@ package bolts
 
 import (
 	"cmp"
-	"encoding/binary"
 	"iter"
 	"math/rand/v2"
 
@@ -13,6 +12,10 @@ import (
 const (
 	// partBytes is about the most that one block of a split log holds.
 	partBytes = 8 << 20
+	// A block of up to smallBlock bytes is stored by day, until its shard has got dayBytes for that day.
+	// Reading one minute reads all of its day's entry, so that must stay small.
+	smallBlock = 512
+	dayBytes   = 32 << 10
 	// blockCost stands for the work of reading a block, however small it is.
 	blockCost = 256
 )
@@ -22,47 +25,78 @@ const (
 // A file with no times has all its posts in one minute, and a value of state has a limit.
 // So in a split log a subkey is a minute and a part. The part is a random number, drawn again
 // after each partBytes, which bounds a block with no stored size. Older state has no parts.
+// A split log also keeps the first small blocks of each day in a dayTable.
 type blockLog struct {
-	task      *core.Task
-	table     *core.Table[[]byte]
-	partBytes int // zero if a minute is one block
+	task  *core.Task
+	table *core.Table[[]byte]
+
+	// The rest is zero in a log that is not split, where a minute is one block.
+	partBytes int
 	part      uint16
 	room      int // the bytes that may still go to the part
+	days      *dayTable
+	dayBytes  int
+	appended  map[int64]*[tally.Shards]int // the bytes of each day and shard, since the task opened
+}
+
+func openBytes(t *core.Task, name string) *core.Table[[]byte] {
+	concat := func(sum, delta []byte) []byte { return append(sum, delta...) }
+	return core.OpenTable(t, core.StateSpec[[]byte]{Name: name, Merge: concat})
 }
 
 func openBlockLog(t *core.Task, name string) *blockLog {
-	concat := func(sum, delta []byte) []byte { return append(sum, delta...) }
-	return &blockLog{task: t, table: core.OpenTable(t, core.StateSpec[[]byte]{Name: name, Merge: concat})}
+	return &blockLog{task: t, table: openBytes(t, name)}
 }
 
 func (c *Config) openSplitLog(t *core.Task, name string) *blockLog {
 	l := openBlockLog(t, name)
-	l.partBytes = cmp.Or(c.PartBytes, partBytes)
+	l.partBytes, l.dayBytes = cmp.Or(c.PartBytes, partBytes), cmp.Or(c.DayBytes, dayBytes)
+	l.days, l.appended = openDayTable(t, name), map[int64]*[tally.Shards]int{}
 	return l
 }
 
-// append adds records to a minute. Like all methods except of, it works on the key in scope.
-func (l *blockLog) append(minute int64, records []byte) {
-	subkey := appendMinute(make([]byte, 0, 10), minute)
-	if l.partBytes > 0 {
-		if l.room <= 0 {
-			l.part, l.room = uint16(rand.Uint32()), l.partBytes
-		}
-		l.room -= len(records)
-		subkey = binary.BigEndian.AppendUint16(subkey, l.part)
+// append adds records to a minute of a shard, and reports whether they are stored by day.
+// Like all methods except of, it works on the key in scope.
+func (l *blockLog) append(shard int, minute int64, records []byte) (byDay bool) {
+	if l.days == nil {
+		l.table.Merge(minuteKey(minute), records)
+		return false
 	}
-	l.table.Merge(string(subkey), records)
+	ofDay := l.appendedOn(tally.Floor(minute, tally.Day))
+	ofDay[shard] += len(records)
+	if len(records) <= smallBlock && ofDay[shard] <= l.dayBytes {
+		l.days.append(minute, records)
+		return true
+	}
+	if l.room <= 0 {
+		l.part, l.room = uint16(rand.Uint32()), l.partBytes
+	}
+	l.room -= len(records)
+	l.table.Merge(partKey(minute, l.part), records)
+	return false
 }
 
-// scan yields the blocks of a span, each with its subkey, in the order of their minutes.
-func (l *blockLog) scan(span tally.Span) iter.Seq2[string, []byte] {
-	return l.table.Scan(minuteKey(span.From), minuteKey(span.To))
+func (l *blockLog) appendedOn(day int64) *[tally.Shards]int {
+	bytes := l.appended[day]
+	if bytes == nil {
+		bytes = new([tally.Shards]int)
+		l.appended[day] = bytes
+	}
+	return bytes
+}
+
+// scan yields the blocks of a span, in the order of their minutes.
+func (l *blockLog) scan(span tally.Span) iter.Seq2[int64, []byte] {
+	if l.days == nil {
+		return scanMinutes(l.table, span)
+	}
+	return interleave(scanMinutes(l.table, span), l.days.scan(span))
 }
 
 // minute yields the blocks of one minute.
 func (l *blockLog) minute(minute int64) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		for _, block := range l.scan(tally.Span{From: minute, To: minute + 1}) {
+		for _, block := range l.scan(oneMinute(minute)) {
 			if !yield(block) {
 				return
 			}
@@ -74,8 +108,8 @@ func (l *blockLog) minute(minute int64) iter.Seq[[]byte] {
 func (l *blockLog) of(key any) tally.Log {
 	return func(span tally.Span, visit func(int64, []byte)) error {
 		l.task.SetKey(key)
-		for subkey, block := range l.scan(span) {
-			visit(keyMinute(subkey), block)
+		for minute, block := range l.scan(span) {
+			visit(minute, block)
 		}
 		return nil
 	}
@@ -83,24 +117,35 @@ func (l *blockLog) of(key any) tally.Log {
 
 // rewrite replaces each block of a minute with the records that keep returns of it.
 func (l *blockLog) rewrite(minute int64, keep func(block []byte) ([]byte, error)) error {
-	for subkey, block := range l.scan(tally.Span{From: minute, To: minute + 1}) {
+	for subkey, block := range l.table.Scan(minuteKey(minute), minuteKey(minute+1)) {
 		kept, err := keep(block)
 		if err != nil {
 			return err
 		}
-		l.replace(subkey, block, kept)
+		replace(l.table, subkey, block, kept)
 	}
-	return nil
+	if l.days == nil {
+		return nil
+	}
+	return l.days.rewrite(oneMinute(minute), func(_ int64, block []byte) ([]byte, error) { return keep(block) })
 }
 
-// replace stores what is kept of a block, unless that is all of it.
-func (l *blockLog) replace(subkey string, block, kept []byte) {
+// deleteBefore drops the minutes before one.
+func (l *blockLog) deleteBefore(minute int64) {
+	deleteBefore(l.table, minute)
+	if l.days != nil {
+		l.days.delete(tally.Span{From: never, To: minute})
+	}
+}
+
+// replace stores what is kept of an entry, unless that is all of it.
+func replace(table *core.Table[[]byte], subkey string, entry, kept []byte) {
 	switch len(kept) {
-	case len(block):
+	case len(entry):
 	case 0:
-		l.table.Delete(subkey)
+		table.Delete(subkey)
 	default:
-		l.table.Set(subkey, kept)
+		table.Set(subkey, kept)
 	}
 }
 
@@ -115,8 +160,7 @@ func (l *blockLog) readNewest(span tally.Span, bytes int, read func(minute int64
 		return bytes, nil
 	}
 	spent, last, rest := 0, span.From, tally.Span{}
-	for subkey, block := range l.scan(span) {
-		minute := keyMinute(subkey)
+	for minute, block := range l.scan(span) {
 		if spent >= bytes || spent >= little && minute > last {
 			rest = span.Since(max(minute, last+1))
 			break
@@ -131,19 +175,4 @@ func (l *blockLog) readNewest(span tally.Span, bytes int, read func(minute int64
 		left, err = l.readNewest(tally.Span{From: rest.From, To: middle}, left, read)
 	}
 	return left - spent, err
-}
-
-// minuteKey is a subkey that sorts as minutes do, before the epoch too.
-func minuteKey(minute int64) string { return string(appendMinute(nil, minute)) }
-
-func appendMinute(subkey []byte, minute int64) []byte {
-	return binary.BigEndian.AppendUint64(subkey, uint64(minute)^1<<63)
-}
-
-func keyMinute(subkey string) int64 { return int64(binary.BigEndian.Uint64([]byte(subkey)) ^ 1<<63) }
-
-func deleteBefore[V any](table *core.Table[V], minute int64) {
-	for subkey := range table.Scan("", minuteKey(minute)) {
-		table.Delete(subkey)
-	}
 }

@@ -71,7 +71,8 @@ type Config struct {
 	KeepSamples bool // and all the marks that a removal needs
 	Stories     bool // keep the posts in the archive
 	Replay      Replay
-	PartBytes   int // see blockLog; zero for the default
+
+	PartBytes, DayBytes int // see blockLog; zero for the defaults
 }
 
 // Inputs names the components that feed the bolts.

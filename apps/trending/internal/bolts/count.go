@@ -39,12 +39,11 @@ func (c *Config) countBolt(in Inputs) core.BoltSpec {
 		}
 		b.lenses.derive = b.newShards
 		b.lenses.reset(moderator.removed)
-		b.eraser = newEraser(t,
-			erasable{b.samples, func(_ int, minute int64, block []byte) ([]byte, error) {
-				return b.keepSamples(minute, block, &moderator.unerased), nil
-			}},
-			erasable{b.mentions, func(_ int, _ int64, block []byte) ([]byte, error) { return tally.Keep(block, &moderator.unerased), nil }},
-		)
+		samples := erasable{b.samples.table, func(_ int, minute int64, block []byte) ([]byte, error) {
+			return b.keepSamples(minute, block, &moderator.unerased), nil
+		}}
+		mentions := erasable{b.mentions.table, func(_ int, _ int64, block []byte) ([]byte, error) { return tally.Keep(block, &moderator.unerased), nil }}
+		b.eraser = newEraser(t, samples, mentions, samples.byDay(b.samples.days), mentions.byDay(b.mentions.days))
 		b.serve()
 		add, expire, change := core.Each(t, b.add), core.Each(t, b.expire), core.Each(t, b.change)
 		execute := func(tuple *core.Tuple) error {
@@ -95,9 +94,9 @@ func (b *counter) append(d delta) error {
 	if len(mentions) == 0 {
 		return nil
 	}
-	b.mentions.append(d.Minute, mentions)
+	b.mentions.append(int(d.Shard), d.Minute, mentions)
 	if samples := b.keepSamples(d.Minute, d.Samples, &b.moderator.unerased); len(samples) > 0 {
-		b.samples.append(d.Minute, samples)
+		b.samples.append(int(d.Shard), d.Minute, samples)
 	}
 	counted := false
 	for l := range b.lenses.each() {
@@ -156,8 +155,8 @@ func (b *counter) expire(e expiry) error {
 		}
 	}
 	b.horizons.Set(e.Before)
-	deleteBefore(b.mentions.table, e.Before)
-	deleteBefore(b.samples.table, e.Before)
+	b.mentions.deleteBefore(e.Before)
+	b.samples.deleteBefore(e.Before)
 	return nil
 }
 

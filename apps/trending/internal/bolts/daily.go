@@ -1,14 +1,11 @@
 package bolts
 
-import (
-	"github.com/gust-stream/gust/apps/trending/internal/tally"
-	"github.com/gust-stream/gust/core"
-)
+import "github.com/gust-stream/gust/apps/trending/internal/tally"
 
 // dailyTotals is the stored volumes, summed by day. It is memory derived from them,
 // so that a window of ten years does not read millions of minutes for each answer.
 type dailyTotals struct {
-	volumes *core.Table[Volume]
+	volumes volumeTable
 	days    map[int64]Volume // by their first minutes; nil until counted
 	stale   map[int64]bool   // the days that must be counted again
 }
@@ -54,7 +51,7 @@ func (d *dailyTotals) sum(span tally.Span) (sum Volume) {
 }
 
 func (d *dailyTotals) count(span tally.Span) {
-	for subkey, v := range d.volumes.Scan(minuteKey(span.From), minuteKey(span.To)) {
-		d.added(keyMinute(subkey), v)
+	for minute, v := range d.volumes.scan(span) {
+		d.added(minute, v)
 	}
 }

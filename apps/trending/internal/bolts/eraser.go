@@ -13,10 +13,17 @@ const (
 	turnRest  = 20 * time.Millisecond
 )
 
-// An erasable is a log, and how to take erased posts out of one of its blocks.
+// An erasable is a log's table, and how to take erased posts out of one of its entries.
 type erasable struct {
-	*blockLog
-	keep func(shard int, minute int64, block []byte) ([]byte, error)
+	table *core.Table[[]byte]
+	keep  func(shard int, minute int64, entry []byte) ([]byte, error)
+}
+
+// byDay returns the erasable for the blocks that the same log stores by day.
+func (e erasable) byDay(days *dayTable) erasable {
+	return erasable{days.table, func(shard int, day int64, entry []byte) ([]byte, error) {
+		return filterDay(day, entry, AllTime, func(minute int64, block []byte) ([]byte, error) { return e.keep(shard, minute, block) })
+	}}
 }
 
 // An eraser rewrites a task's logs without the erased posts, in the background.
@@ -73,7 +80,7 @@ func (e *eraser) turn(core.Timer) error {
 			if err != nil {
 				return err
 			}
-			log.replace(subkey, block, kept)
+			replace(log.table, subkey, block, kept)
 		}
 	}
 	e.task.Scrub()

@@ -5,13 +5,12 @@ import (
 
 	"github.com/gust-stream/gust/apps/trending/internal/marks"
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
-	"github.com/gust-stream/gust/core"
 )
 
 // filteredTotals is the stored totals, less what a filter leaves out. That is
 // memory derived from the posters, and is counted when it is next needed.
 type filteredTotals struct {
-	volumes *core.Table[Volume]
+	volumes volumeTable
 	daily   *dailyTotals
 	posters *blockLog
 	filter  *marks.Filter
@@ -42,13 +41,12 @@ func (f *filteredTotals) leftOutByMinute() map[int64]tally.LeftOut {
 	}
 	if f.leftOut == nil {
 		f.leftOut = map[int64]tally.LeftOut{}
-		for subkey, stored := range f.volumes.Scan("", "") {
-			f.count(keyMinute(subkey), stored)
+		for minute, stored := range f.volumes.scan(AllTime) {
+			f.count(minute, stored)
 		}
 	}
 	for minute := range f.stale {
-		stored, _ := f.volumes.Get(minuteKey(minute))
-		f.count(minute, stored)
+		f.count(minute, f.volumes.get(minute))
 	}
 	clear(f.stale)
 	return f.leftOut
@@ -90,8 +88,8 @@ func (f *filteredTotals) leftOutOf(span tally.Span) (sum tally.LeftOut) {
 // each visits the stored minutes of a span, until visit returns false. One may have no posts left.
 func (f *filteredTotals) each(span tally.Span, visit func(minute int64, v Volume) bool) {
 	leftOut := f.leftOutByMinute()
-	for subkey, stored := range f.volumes.Scan(minuteKey(span.From), minuteKey(span.To)) {
-		if minute := keyMinute(subkey); !visit(minute, stored.minus(leftOut[minute])) {
+	for minute, stored := range f.volumes.scan(span) {
+		if !visit(minute, stored.minus(leftOut[minute])) {
 			return
 		}
 	}

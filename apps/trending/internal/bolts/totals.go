@@ -11,22 +11,6 @@ import (
 	"github.com/gust-stream/gust/core"
 )
 
-// Volume is how many posts a span holds.
-type Volume struct {
-	Posts, Tagged, Authored, Archived int64
-	// Marked counts the posts that can be removed by more than their author.
-	Marked int64
-	// Retracted counts the posts that edits and deletions took out. With Posts, it shows whether a span has changed.
-	Retracted int64
-}
-
-func (v Volume) plus(w Volume) Volume {
-	return Volume{
-		v.Posts + w.Posts, v.Tagged + w.Tagged, v.Authored + w.Authored,
-		v.Archived + w.Archived, v.Marked + w.Marked, v.Retracted + w.Retracted,
-	}
-}
-
 // A Ledger is what is known of the feed as a whole.
 type Ledger struct {
 	// Posts is all posts, whether or not they are retained. As stored, it includes
@@ -51,7 +35,7 @@ type totaller struct {
 	config    *Config
 	task      *core.Task
 	ledger    *core.State[Ledger]
-	volumes   *core.Table[Volume]
+	volumes   volumeTable
 	daily     dailyTotals
 	posters   *blockLog        // only hashes, so an erasure need not rewrite them
 	receipts  *core.Table[int] // the repeats of recent calls
@@ -80,7 +64,7 @@ func (c *Config) totalsBolt(in Inputs) core.BoltSpec {
 			b := &totaller{
 				config: c, task: t, syntax: syntax, moderator: moderator, segments: c.openSegmentList(t), audit: openAuditLog(t),
 				ledger:   core.OpenState(t, core.StateSpec[Ledger]{Name: "ledger"}),
-				volumes:  core.OpenTable(t, core.StateSpec[Volume]{Name: "volumes", Merge: Volume.plus}),
+				volumes:  openVolumeTable(t),
 				posters:  c.openSplitLog(t, "posters"),
 				receipts: core.OpenTable(t, core.StateSpec[int]{Name: "receipts", TTL: receiptLife}),
 				expiries: core.Output[expiry](t, expiryStream),
@@ -146,22 +130,21 @@ func (b *totaller) append(l *Ledger, v volume, now time.Time) {
 	if b.config.KeepSamples {
 		added.Marked = v.Posts
 	}
-	b.volumes.Merge(minuteKey(v.Minute), added)
+	byDay := b.posters.append(0, v.Minute, v.Crowd)
+	b.volumes.add(v.Minute, added, byDay)
 	b.daily.added(v.Minute, added)
-	b.posters.append(v.Minute, v.Crowd)
 	b.changed(v.Minute)
 }
 
 // retract takes the posts of edits and deletions out of a minute.
 func (b *totaller) retract(l *Ledger, v volume, now time.Time) error {
-	key, keep := minuteKey(v.Minute), without(v.Retract)
-	stored, _ := b.volumes.Get(key)
+	stored, keep := b.volumes.get(v.Minute), without(v.Retract)
 	gone := tally.CountLeftOut(b.posters.minute(v.Minute), stored.Tagged, keep)
 	if gone.Posts == 0 {
 		return nil
 	}
 	stored.Retracted += gone.Posts
-	b.volumes.Set(key, stored.minus(gone))
+	b.volumes.set(v.Minute, stored.minus(gone))
 	b.daily.replaced(v.Minute)
 	err := b.posters.rewrite(v.Minute, func(block []byte) ([]byte, error) { return tally.Keep(block, keep), nil })
 	b.changed(v.Minute)
@@ -193,9 +176,9 @@ func (b *totaller) expire(l *Ledger) {
 }
 
 func (b *totaller) sweep(before int64) {
-	deleteBefore(b.volumes, before)
+	b.volumes.deleteBefore(before)
 	b.daily.forget()
-	deleteBefore(b.posters.table, before)
+	b.posters.deleteBefore(before)
 	b.segments.expire(before)
 	for l := range b.lenses.each() {
 		l.derived.expired(before)
