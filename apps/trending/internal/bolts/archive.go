@@ -82,7 +82,7 @@ func (b *archivist) add(posts batch) error {
 	shard := int(posts.Shard)
 	added, err := postlog.Keep(posts.Minute, posts.Posts, &b.moderator.unerased)
 	if len(added) > 0 {
-		b.posts.append(shard, posts.Minute, added)
+		b.posts.append(posts.Minute, added)
 		b.store.Appended(shard, posts.Minute)
 	}
 	if err != nil || len(posts.Retract) == 0 {

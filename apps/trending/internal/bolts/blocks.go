@@ -3,6 +3,7 @@ package bolts
 import (
 	"cmp"
 	"iter"
+	"maps"
 	"math/rand/v2"
 
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
@@ -16,6 +17,8 @@ const (
 	// Reading one minute reads all of its day's entry, so that must stay small.
 	smallBlock = 512
 	dayBytes   = 32 << 10
+	// dayOverhead is counted for each block. It covers the block's head, and the volume that goes with posters.
+	dayOverhead = 10
 	// blockCost stands for the work of reading a block, however small it is.
 	blockCost = 256
 )
@@ -55,15 +58,15 @@ func (c *Config) openSplitLog(t *core.Task, name string) *blockLog {
 	return l
 }
 
-// append adds records to a minute of a shard, and reports whether they are stored by day.
+// append adds records to a minute, and reports whether they are stored by day.
 // Like all methods except of, it works on the key in scope.
-func (l *blockLog) append(shard int, minute int64, records []byte) (byDay bool) {
+func (l *blockLog) append(minute int64, records []byte) (byDay bool) {
 	if l.days == nil {
 		l.table.Merge(minuteKey(minute), records)
 		return false
 	}
-	ofDay := l.appendedOn(tally.Floor(minute, tally.Day))
-	ofDay[shard] += len(records)
+	ofDay, shard := l.appendedOn(tally.Floor(minute, tally.Day)), shardInScope(l.task)
+	ofDay[shard] += len(records) + dayOverhead
 	if len(records) <= smallBlock && ofDay[shard] <= l.dayBytes {
 		l.days.append(minute, records)
 		return true
@@ -87,7 +90,7 @@ func (l *blockLog) appendedOn(day int64) *[tally.Shards]int {
 
 // scan yields the blocks of a span, in the order of their minutes.
 func (l *blockLog) scan(span tally.Span) iter.Seq2[int64, []byte] {
-	if l.days == nil {
+	if l.days == nil || !l.days.mayHold(span) {
 		return scanMinutes(l.table, span)
 	}
 	return interleave(scanMinutes(l.table, span), l.days.scan(span))
@@ -135,6 +138,7 @@ func (l *blockLog) deleteBefore(minute int64) {
 	deleteBefore(l.table, minute)
 	if l.days != nil {
 		l.days.delete(tally.Span{From: never, To: minute})
+		maps.DeleteFunc(l.appended, func(day int64, _ *[tally.Shards]int) bool { return day+tally.Day <= minute })
 	}
 }
 

@@ -94,9 +94,9 @@ func (b *counter) append(d delta) error {
 	if len(mentions) == 0 {
 		return nil
 	}
-	b.mentions.append(int(d.Shard), d.Minute, mentions)
+	b.mentions.append(d.Minute, mentions)
 	if samples := b.keepSamples(d.Minute, d.Samples, &b.moderator.unerased); len(samples) > 0 {
-		b.samples.append(int(d.Shard), d.Minute, samples)
+		b.samples.append(d.Minute, samples)
 	}
 	counted := false
 	for l := range b.lenses.each() {

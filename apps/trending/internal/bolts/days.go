@@ -19,9 +19,21 @@ import (
 // the task opens, so that restarts do not make one entry grow without a bound.
 // All methods work on the key in scope.
 type dayTable struct {
+	task  *core.Task
 	table *core.Table[[]byte]
 	part  uint16
+	// filled holds, for some recently read days, a span that has all of the day's blocks.
+	// A busy feed has them only in a day's first minutes, so most reads can skip the table.
+	filled map[shardDay]tally.Span
 }
+
+type shardDay struct {
+	shard int
+	day   int64
+}
+
+// filledDays bounds dayTable.filled.
+const filledDays = 64 * tally.Shards
 
 // A datedBlock is a block with its minute.
 type datedBlock struct {
@@ -33,12 +45,23 @@ type datedBlock struct {
 type blockFilter func(minute int64, block []byte) ([]byte, error)
 
 func openDayTable(t *core.Task, name string) *dayTable {
-	return &dayTable{openBytes(t, name+"-by-day"), uint16(rand.Uint32())}
+	return &dayTable{t, openBytes(t, name+"-by-day"), uint16(rand.Uint32()), map[shardDay]tally.Span{}}
+}
+
+// shardInScope returns 0 for the key of the totals, which has no field.
+func shardInScope(t *core.Task) int {
+	if key := t.Key(); len(key) > 0 {
+		return int(key[0].Any().(int64))
+	}
+	return 0
 }
 
 // append adds a block without reading.
 func (d *dayTable) append(minute int64, block []byte) {
 	day := tally.Floor(minute, tally.Day)
+	if len(d.filled) > 0 {
+		delete(d.filled, shardDay{shardInScope(d.task), day})
+	}
 	d.table.Merge(partKey(day, d.part), appendToDay(make([]byte, 0, len(block)+4), minute-day, block))
 }
 
@@ -47,11 +70,42 @@ func (d *dayTable) entries(span tally.Span) iter.Seq2[string, []byte] {
 	return d.table.Scan(minuteKey(tally.Floor(span.From, tally.Day)), minuteKey(span.To))
 }
 
+// mayHold reports whether a span may have blocks. It looks only if the span is as short as a live window.
+func (d *dayTable) mayHold(span tally.Span) bool {
+	if span.Len() > tally.Day+tally.Hour {
+		return true
+	}
+	for day := tally.Floor(span.From, tally.Day); day < span.To; day += tally.Day {
+		if filled := d.filledOn(day); filled.From < span.To && span.From < filled.To {
+			return true
+		}
+	}
+	return false
+}
+
+func (d *dayTable) filledOn(day int64) tally.Span {
+	key := shardDay{shardInScope(d.task), day}
+	if filled, found := d.filled[key]; found {
+		return filled
+	}
+	filled := tally.Span{From: AllTime.To, To: AllTime.From}
+	for _, entry := range d.entries(oneMinute(day)) {
+		for minute := range blocksOfDay(day, entry) {
+			filled = tally.Span{From: min(filled.From, minute), To: max(filled.To, minute+1)}
+		}
+	}
+	if len(d.filled) == filledDays {
+		clear(d.filled)
+	}
+	d.filled[key] = filled
+	return filled
+}
+
 // scan yields the blocks of a span, in the order of their minutes.
 func (d *dayTable) scan(span tally.Span) iter.Seq2[int64, []byte] {
 	return func(yield func(int64, []byte) bool) {
 		var day int64
-		var blocks []datedBlock // of that day, in the order in which they came
+		var blocks []datedBlock // of that day, not yet sorted
 		yieldDay := func() bool {
 			slices.SortFunc(blocks, func(a, b datedBlock) int { return cmp.Compare(a.minute, b.minute) })
 			for _, b := range blocks {
@@ -79,6 +133,9 @@ func (d *dayTable) scan(span tally.Span) iter.Seq2[int64, []byte] {
 
 // rewrite replaces each block of a span with what keep returns of it.
 func (d *dayTable) rewrite(span tally.Span, keep blockFilter) error {
+	if !d.mayHold(span) {
+		return nil
+	}
 	for subkey, entry := range d.entries(span) {
 		kept, err := filterDay(keyMinute(subkey), entry, span, keep)
 		if err != nil {
@@ -94,37 +151,56 @@ func (d *dayTable) delete(span tally.Span) {
 	_ = d.rewrite(span, func(int64, []byte) ([]byte, error) { return nil, nil }) // only a filter can fail
 }
 
-// filterDay returns a day's entry with keep applied to the blocks of a span.
-func filterDay(day int64, entry []byte, span tally.Span, keep blockFilter) (kept []byte, err error) {
-	for minute, block := range blocksOfDay(day, entry) {
-		if span.Holds(minute) {
-			block, err = keep(minute, block)
+// filterDay returns a day's entry with keep applied to the blocks of a span. It copies
+// the entry only if a block changes.
+func filterDay(day int64, entry []byte, span tally.Span, keep blockFilter) ([]byte, error) {
+	var kept []byte
+	copied := 0 // kept stands for entry[:copied]
+	for start := 0; start < len(entry); {
+		minuteOfDay, block, size := firstOfDay(entry[start:])
+		if span.Holds(day + minuteOfDay) {
+			remaining, err := keep(day+minuteOfDay, block)
+			if err != nil {
+				return nil, err
+			}
+			if len(remaining) < len(block) {
+				kept = appendToDay(append(kept, entry[copied:start]...), minuteOfDay, remaining)
+				copied = start + size
+			}
 		}
-		if err != nil {
-			return nil, err
-		}
-		if len(block) > 0 {
-			kept = appendToDay(kept, minute-day, block)
-		}
+		start += size
 	}
-	return kept, nil
+	if copied == 0 {
+		return entry, nil
+	}
+	return append(kept, entry[copied:]...), nil
 }
 
+// appendToDay skips an empty block.
 func appendToDay(entry []byte, minuteOfDay int64, block []byte) []byte {
+	if len(block) == 0 {
+		return entry
+	}
 	entry = binary.BigEndian.AppendUint16(entry, uint16(minuteOfDay))
 	return append(binary.AppendUvarint(entry, uint64(len(block))), block...)
+}
+
+// firstOfDay returns the first block of a day's entry, and how many bytes it takes there.
+func firstOfDay(entry []byte) (minuteOfDay int64, block []byte, size int) {
+	length, n := binary.Uvarint(entry[2:])
+	size = 2 + n + int(length)
+	return int64(binary.BigEndian.Uint16(entry)), entry[2+n : size : size], size
 }
 
 // blocksOfDay yields the blocks of a day's entry, each with its minute.
 func blocksOfDay(day int64, entry []byte) iter.Seq2[int64, []byte] {
 	return func(yield func(int64, []byte) bool) {
 		for rest := entry; len(rest) > 0; {
-			size, n := binary.Uvarint(rest[2:])
-			end := 2 + n + int(size)
-			if !yield(day+int64(binary.BigEndian.Uint16(rest)), rest[2+n:end:end]) {
+			minuteOfDay, block, size := firstOfDay(rest)
+			if !yield(day+minuteOfDay, block) {
 				return
 			}
-			rest = rest[end:]
+			rest = rest[size:]
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package bolts
 
 import (
+	"iter"
 	"maps"
 
 	"github.com/gust-stream/gust/apps/trending/internal/marks"
@@ -41,19 +42,34 @@ func (f *filteredTotals) leftOutByMinute() map[int64]tally.LeftOut {
 	}
 	if f.leftOut == nil {
 		f.leftOut = map[int64]tally.LeftOut{}
-		for minute, stored := range f.volumes.scan(AllTime) {
-			f.count(minute, stored)
-		}
+		f.countAll()
 	}
 	for minute := range f.stale {
-		f.count(minute, f.volumes.get(minute))
+		f.count(minute, f.volumes.get(minute), f.posters.minute(minute))
 	}
 	clear(f.stale)
 	return f.leftOut
 }
 
-func (f *filteredTotals) count(minute int64, stored Volume) {
-	if out := tally.CountLeftOut(f.posters.minute(minute), stored.Tagged, f.filter); out.Posts > 0 {
+// countAll reads the volumes and the posters side by side, so that it reads each entry once.
+func (f *filteredTotals) countAll() {
+	next, stop := iter.Pull2(f.posters.scan(AllTime))
+	defer stop()
+	blockMinute, block, more := next()
+	for minute, stored := range f.volumes.scan(AllTime) {
+		f.count(minute, stored, func(yield func([]byte) bool) {
+			for more && blockMinute <= minute {
+				if blockMinute == minute && !yield(block) {
+					return
+				}
+				blockMinute, block, more = next()
+			}
+		})
+	}
+}
+
+func (f *filteredTotals) count(minute int64, stored Volume, posters iter.Seq[[]byte]) {
+	if out := tally.CountLeftOut(posters, stored.Tagged, f.filter); out.Posts > 0 {
 		f.leftOut[minute] = out
 	} else {
 		delete(f.leftOut, minute)

@@ -130,7 +130,7 @@ func (b *totaller) append(l *Ledger, v volume, now time.Time) {
 	if b.config.KeepSamples {
 		added.Marked = v.Posts
 	}
-	byDay := b.posters.append(0, v.Minute, v.Crowd)
+	byDay := b.posters.append(v.Minute, v.Crowd)
 	b.volumes.add(v.Minute, added, byDay)
 	b.daily.added(v.Minute, added)
 	b.changed(v.Minute)

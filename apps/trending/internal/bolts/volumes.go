@@ -67,6 +67,9 @@ func (t volumeTable) add(minute int64, v Volume, byDay bool) {
 
 func (t volumeTable) get(minute int64) Volume {
 	v, _ := t.minutes.Get(minuteKey(minute))
+	if !t.days.mayHold(oneMinute(minute)) {
+		return v
+	}
 	for _, block := range t.days.scan(oneMinute(minute)) {
 		v = v.plus(decodeVolume(block))
 	}
@@ -80,6 +83,9 @@ func (t volumeTable) set(minute int64, v Volume) {
 
 // scan yields each stored minute of a span once, in order.
 func (t volumeTable) scan(span tally.Span) iter.Seq2[int64, Volume] {
+	if !t.days.mayHold(span) {
+		return scanMinutes(t.minutes, span)
+	}
 	byDay := func(yield func(int64, Volume) bool) {
 		for minute, block := range t.days.scan(span) {
 			if !yield(minute, decodeVolume(block)) {

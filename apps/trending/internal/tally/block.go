@@ -21,7 +21,7 @@ import (
 )
 
 // Shards is the number of shards, and so the most tasks that can count.
-// Each costs an entry a minute, and with fewer a topic is slower to find.
+// Each costs up to an entry a minute, and with fewer a topic is slower to find.
 const Shards = 32
 
 // ShardOf returns the shard that holds a topic.
