@@ -43,7 +43,8 @@ func (c *Config) countBolt(in Inputs) core.BoltSpec {
 			return b.keepSamples(minute, block, &moderator.unerased), nil
 		}}
 		mentions := erasable{b.mentions.table, func(_ int, _ int64, block []byte) ([]byte, error) { return tally.Keep(block, &moderator.unerased), nil }}
-		b.eraser = newEraser(t, samples, mentions, samples.byDay(b.samples.days), mentions.byDay(b.mentions.days))
+		// Samples go first, since they have the names and the texts.
+		b.eraser = newEraser(t, samples, samples.byDay(b.samples.days), mentions, mentions.byDay(b.mentions.days))
 		b.serve()
 		add, expire, change := core.Each(t, b.add), core.Each(t, b.expire), core.Each(t, b.change)
 		execute := func(tuple *core.Tuple) error {
