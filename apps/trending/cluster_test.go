@@ -89,8 +89,7 @@ func TestAWorkerFollowsThePlan(t *testing.T) {
 		t.Fatal(err)
 	}
 	r := start(t, config, "")
-	r.await("the posts", func() bool { return r.status().Posts == 3 })
-	call[struct{}](r, "trending.moderate", `{"token": "secret"}`)
+	r.awaitPosts(3)
 	expect(t, "ranking", brief(r.rank(Request{Window: "1m", At: "2024-02-01 10:01"})), "plain:2 tea:1 好 的:1")
 }
 

@@ -136,6 +136,14 @@ func serve(t *testing.T, config Config, posts []post, dataDir string) *run {
 	return r
 }
 
+// awaitPosts returns once every bolt has some number of posts. The status shows only what
+// the totals have, so this also waits for a commit.
+func (r *run) awaitPosts(n int64) {
+	r.t.Helper()
+	r.await("the posts", func() bool { return r.status().Posts == n })
+	call[struct{}](r, "trending.moderate", `{"token": "secret"}`)
+}
+
 func (r *run) await(what string, done func() bool) {
 	r.t.Helper()
 	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(2 * time.Millisecond) {

@@ -133,7 +133,7 @@ func TestTheNewestAuthorsOfALongHistoryHaveHandles(t *testing.T) {
 		posts = append(posts, crowd(minute, 1, fmt.Sprint(minute), strings.Repeat("long ", 200)+"#a")...)
 	}
 	r := start(t, Config{Sources: []string{fileOf(t, tweetLines(tweetsOf(posts)))}, Stories: new(false), Token: "secret"}, "")
-	r.await("all posts", func() bool { return r.status().Posts == 3000 })
+	r.awaitPosts(3000)
 	r.change(api.Change{Mute: []string{"29990", "15000", "5000"}})
 	expect(t, "handles", fmt.Sprint(r.lists().Handles), "map[15000:Handle_15000 29990:Handle_29990]")
 }

@@ -61,7 +61,7 @@ func (r *run) answers() string {
 
 func TestRemovingACampaign(t *testing.T) {
 	r := start(t, Config{Sources: []string{"testdata/campaign.jsonl"}, Token: "secret"}, "")
-	r.await("the posts", func() bool { return r.status().Posts == 4 })
+	r.awaitPosts(4)
 	r.moderate("remove", "bot0", "@Bot1", " bot2")
 	expect(t, "removed", r.overview(), "1 posts, 1 tagged: garden:1")
 	expect(t, "list", fmt.Sprint(r.lists().Removed), "[bot0 bot1 bot2]")

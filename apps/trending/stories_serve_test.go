@@ -52,8 +52,7 @@ func TestOneStoryByID(t *testing.T) {
 func TestEditorsDecisions(t *testing.T) {
 	dir, config := t.TempDir(), Config{Sources: sourceOf(t, twoEvents().posts), Token: "secret"}
 	r := start(t, config, dir)
-	r.await("the posts", func() bool { return r.status().Posts == 1590 })
-	r.decide(`"hide": []`)
+	r.awaitPosts(1590)
 	before := r.latest()
 	first, second := about(t, before.Stories, "glasgow"), about(t, before.Stories, "elkhorn")
 
