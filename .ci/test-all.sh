@@ -8,12 +8,13 @@ trap 'rm -f "$log"' EXIT
 
 # These tests compute for a long time, and the race detector would add minutes. Shorter tests run the same code with it.
 long='^Test(TheFirstRunShowsThePlantedStories|WhichEventsAreOneStory|OnlyVoicesLiftAStory|StoriesDependOnEarlierPostsAlone'
-long+='|HistoryEqualsItsLists|Documents|ItemsAreThoseOfEncodingJSON|TopEqualsAFullSort)$'
+long+='|HistoryEqualsItsLists|Documents|ItemsAreThoseOfEncodingJSON|TopEqualsAFullSort'
+long+='|TheReportsFormsAgreeWithThePosts|LargeCountsAreWithinThreePercent|ARealGraphEqualsPlainSets)$'
 
 status=0
 # More packages at once than a small machine has cores, since many wait on servers.
 go test -race -tags integration -vet=off -p 3 -count=1 -timeout 15m -v -skip "$long" ./... >"$log" 2>&1 || status=$?
-go test -run "$long" -vet=off -count=1 -v ./apps/trending ./apps/trending/internal/tally ./core/connectors/file >>"$log" 2>&1 || status=$?
+go test -run "$long" -vet=off -count=1 -v ./apps/reach ./apps/trending ./apps/trending/internal/{distinct,tally} ./core/connectors/file >>"$log" 2>&1 || status=$?
 # The race detector would make these ten times as long. Smaller runs of the same code are above.
 mapfile -t heavy < <(grep -rl --include='*_test.go' '^//go:build heavy' ./*/ | xargs dirname | sort -u)
 go test -tags heavy -run '^TestHeavy' -vet=off -count=1 -timeout 15m -v "${heavy[@]}" >>"$log" 2>&1 || status=$?

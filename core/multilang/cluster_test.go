@@ -151,8 +151,10 @@ func streamparse(t *testing.T, gust string) {
 	}
 	pids := children(c, "wordcount")
 	counting(pids["count_bolt"]...)
+	// The stock spout never rests. On a small machine it would make each command take seconds.
+	c.Gust("deactivate", "wordcount")
 	for command, pattern := range map[string]string{
-		"stats":                            `(?s)\| +2\.8\.8 .*\| +1 \| +4 \| +2 \| +2 \| +3 \| +3 \|.*wordcount.*ACTIVE.*127\.0\.0\.1`,
+		"stats":                            `(?s)\| +2\.8\.8 .*\| +1 \| +4 \| +2 \| +2 \| +3 \| +3 \|.*wordcount.*INACTIVE.*127\.0\.0\.1`,
 		"stats -n wordcount":               `(?s)All time \| +[1-9].*word_spout.*\| co`,
 		"stats -n wordcount -c count_bolt": `(?s)count_bolt \| wordcount \| +2 \|.*word_spout \| default \|`,
 		"stats -n wordcount -c word_spout": `(?s)Executors.*\[3-3\].*127\.0\.0\.1`,
@@ -163,6 +165,7 @@ func streamparse(t *testing.T, gust string) {
 			t.Errorf("sparse %s printed\n%s", command, out)
 		}
 	}
+	c.Gust("activate", "wordcount")
 	victims := append(pids["count_bolt"], pids["word_spout"]...)
 	for _, pid := range victims {
 		must(t, syscall.Kill(pid, syscall.SIGKILL))
