@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
@@ -25,6 +26,7 @@ import (
 
 	"github.com/gust-stream/gust/apps/trending"
 	"github.com/gust-stream/gust/internal/clustertest"
+	"github.com/gust-stream/gust/internal/feed"
 	"github.com/gust-stream/gust/internal/kafkatest"
 	"github.com/gust-stream/gust/internal/testenv"
 )
@@ -222,16 +224,25 @@ func TestBreakoutsGoToKafka(t *testing.T) {
 	}
 }
 
-// On the generated feed, the first alert comes at once.
+// pastBurst returns the largest burst of the generated feed that ended some hours ago.
+func pastBurst() feed.Burst {
+	now := time.Now()
+	bursts := feed.New(feed.Config{Seed: 1, Start: now.Add(-24 * time.Hour), Stories: true}).Bursts(now.Add(-9*time.Hour), now.Add(-4*time.Hour))
+	bursts = slices.DeleteFunc(bursts, func(b feed.Burst) bool { return b.Known || b.Copied })
+	return slices.MaxFunc(bursts, func(a, b feed.Burst) int { return cmp.Compare(a.Share, b.Share) })
+}
+
+// On the generated feed the first alert comes at once, also when nothing meets the rule at present.
 func TestBreakoutsOnAClusterWithTheURLInItsEnvironment(t *testing.T) {
 	t.Parallel()
 	url, alerts := breakoutHook(t)
 	environment := fmt.Sprintf("topology.environment: {SECRET_HOOK: %q, HOOK_SECRET: %q}", url, breakoutSecret)
 	c := clustertest.Dev(t, testenv.Build(t, "cmd/gust"), environment)
-	c.Gust("submit", "trending", "--", "--alert", "env:SECRET_HOOK secret-env=HOOK_SECRET", "--stories=false", "--parallelism", "1")
+	topic := pastBurst().Topic
+	c.Gust("submit", "trending", "--", "--alert", "env:SECRET_HOOK secret-env=HOOK_SECRET", "--alert-rule", "words="+topic, "--stories=false", "--parallelism", "1")
 	alert := nextBreakout(t, alerts)
 	close(alert.answer)
-	if !alert.Generated || !strings.Contains(alert.Link, "/apps/trending/?") {
+	if !alert.Generated || alert.Topic != topic || !strings.Contains(alert.Link, "/apps/trending/?") {
 		t.Errorf("got %+v", alert)
 	}
 	c.Await("the status", func(context.Context) error {

@@ -17,6 +17,9 @@ const (
 	liveTime = 15 * time.Minute
 	// readTimeout ends a check or a read that gets no answer.
 	readTimeout = 5 * time.Minute
+	// trialSpan is how far back the generated feed is searched for its first alert, in steps of trialStep.
+	trialSpan = 12 * time.Hour
+	trialStep = 30 * time.Minute
 )
 
 // Why no breakout alerts at present.
@@ -83,21 +86,29 @@ func (w *watcher) check(r bolts.Reader, now time.Time) (paused string, err error
 	}
 	before := w.recall()
 	var at time.Time // the feed's end
-	most := maxBreakouts
+	trial := before.Looked.IsZero() && w.service.About.Generated
 	switch {
-	case before.Looked.IsZero() && w.service.About.Generated:
-		most = 1 // someone who tries alerts on this feed gets one at once
-	case isBehind(before, now):
-		at, most = w.last.boundary, 0
+	case trial && w.last.live == 0:
+		return pausedBehind, nil // the feed's history has not all arrived
+	case !trial && isBehind(before, now):
+		at = w.last.boundary
 	}
 	var all []*sighting
-	if w.last.live > 0 || most == 0 {
+	if w.last.live > 0 || isBehind(before, now) {
 		if all, err = w.look(r, at, before, now); err != nil {
 			return "", err
 		}
 	}
 	after, news := before.observe(now, all, w.rules)
-	if news, err = w.stillGoing(r, news, most, now); err != nil {
+	switch {
+	case trial:
+		news, err = w.trialAlert(r, news, now)
+	case isBehind(before, now):
+		news = nil
+	default:
+		news, err = w.stillGoing(r, news, now)
+	}
+	if err != nil {
 		return "", err
 	}
 	if len(news) > 0 || isBehind(before, now) {
@@ -193,13 +204,23 @@ func (w *watcher) readLists(r bolts.Reader, kind string, at time.Time) (all []*s
 	return all, nil
 }
 
-// stillGoing returns up to so many of the sightings that have a tenth of their posts within liveTime.
-// The others are over: they stay in the hour's list, and may pass a threshold only as it moves on.
-func (w *watcher) stillGoing(r bolts.Reader, news []*sighting, most int, now time.Time) (going []*sighting, err error) {
-	for _, s := range news {
-		if len(going) == most {
-			break
+// trialAlert returns the generated feed's latest breakout, so that someone who tries alerts
+// gets one at once. The feed has quiet hours, so it looks back if there is no news.
+func (w *watcher) trialAlert(r bolts.Reader, news []*sighting, now time.Time) ([]*sighting, error) {
+	for back := trialStep; len(news) == 0 && back <= trialSpan; back += trialStep {
+		all, err := w.look(r, now.Add(-back), memory{}, now)
+		if err != nil {
+			return nil, err
 		}
+		_, news = memory{}.observe(now, all, w.rules)
+	}
+	return news[:min(1, len(news))], nil
+}
+
+// stillGoing returns the sightings that have a tenth of their posts within liveTime.
+// The others are over: they stay in the hour's list, and may pass a threshold only as it moves on.
+func (w *watcher) stillGoing(r bolts.Reader, news []*sighting, now time.Time) (going []*sighting, err error) {
+	for _, s := range news {
 		live, err := w.livePosts(r, s, now)
 		if err != nil {
 			return nil, err
