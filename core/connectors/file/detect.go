@@ -207,13 +207,17 @@ func headerWith(l layout, head string, hints map[string]bool) header {
 			i += j
 		} else if i > 0 && isHinted(rows[i-1]) && 2*extent(rows[i-1].cells) > len(rows[i-1].cells) {
 			i-- // Its last columns may have no names.
+		} else if j := slices.IndexFunc(rows[:i], isHinted); j >= 0 && namesColumns(rows[j:]) {
+			i = j // Most rows are too wide, as when their text has separators and no quotes.
 		}
 	}
 
 	top, below := rows[i], rows[i+1:]
 	h := header{layout: l, rows: rows, index: i, end: top.end, hinted: isHinted(top)}
 	h.Header, h.Width = l.Header+top.text, extent(top.cells)
-	if commonest(below, func(r record) int { return len(r.cells) }) == len(top.cells)+1 && reach <= h.Width {
+	// A row with a value after the last column is broken. It does not end in a separator.
+	within := slices.DeleteFunc(slices.Clone(below), func(r record) bool { return extent(r.cells) > h.Width })
+	if commonest(within, func(r record) int { return len(r.cells) }) == len(top.cells)+1 && reach <= h.Width {
 		h.Header += l.Header // the rows end in a separator that the header lacks
 	}
 	for _, r := range below {
@@ -226,6 +230,13 @@ func headerWith(l layout, head string, hints map[string]bool) header {
 
 // isComment tells "# exported by…" from a header whose first column is "#".
 func isComment(line string) bool { return strings.HasPrefix(line, "# ") }
+
+// namesColumns reports whether the first row could be a header of several
+// columns. A title has one cell, and a padded note has empty ones.
+func namesColumns(rows []record) bool {
+	top := rows[0]
+	return len(top.cells) > 1 && extent(top.cells) == len(top.cells) && !isComment(top.text) && holdsNames(rows)
+}
 
 // holdsNames reports whether the first row could be names rather than values:
 // none of its cells begins with a digit, or comes again in its column.

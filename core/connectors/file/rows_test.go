@@ -4,12 +4,12 @@ import (
 	"encoding/csv"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-	"testing/iotest"
 
 	"golang.org/x/text/encoding/simplifiedchinese"
 	"golang.org/x/text/encoding/unicode"
@@ -76,14 +76,50 @@ var layouts = []struct{ name, text, want string }{
 	{"empty", "", ""},
 }
 
-// wantRows checks how a text is read from a file, a packed file and a slow pipe.
+// pause is an empty reader that reports when it is reached, and ends when it is released.
+type pause struct{ reached, released chan struct{} }
+
+func (p pause) Read([]byte) (int, error) {
+	close(p.reached)
+	<-p.released
+	return 0, io.EOF
+}
+
+// readWithPause reads a text from a pipe whose writer stops after some bytes,
+// until the reader has done all that it can with them.
+func readWithPause(t *testing.T, config Config, text string, bytes int) ([]Row, error) {
+	p := pause{make(chan struct{}), make(chan struct{})}
+	config.Paths = []string{"-"}
+	config.Stdin = io.MultiReader(strings.NewReader(text[:bytes]), p, strings.NewReader(text[bytes:]))
+	r := start(t, config, nil)
+	defer r.close()
+	var rows []Row
+	takeReady := func() {
+		for row := (Row{}); r.next(&row) == nil; row = (Row{}) {
+			rows = append(rows, row)
+		}
+	}
+	takeReady() // The first call starts to read the pipe.
+	<-p.reached
+	takeReady()
+	close(p.released)
+	rest, err := r.take(-1)
+	return append(rows, rest...), err
+}
+
+// wantRows checks how a text is read from a file, from a packed file, and from
+// a pipe that pauses at any one place.
 func wantRows(t *testing.T, config Config, text, want string) {
 	t.Helper()
-	config.Stdin = iotest.OneByteReader(strings.NewReader(text))
-	for how, path := range map[string]string{"file": putTemp(t, "rows", text), "gzip": putTemp(t, "rows", packed(text)), "byte by byte": "-"} {
+	for how, path := range map[string]string{"file": putTemp(t, "rows", text), "packed file": putTemp(t, "rows", packed(text))} {
 		config.Paths = []string{path}
 		if rows, err := readAll(t, config, nil); err != nil || show(rows) != want {
-			t.Errorf("%s: got %q, %v\nwant %q", how, show(rows), err, want)
+			t.Errorf("%q as a %s: got %q, %v\nwant %q", text, how, show(rows), err, want)
+		}
+	}
+	for bytes := range len(text) + 1 {
+		if rows, err := readWithPause(t, config, text, bytes); err != nil || show(rows) != want {
+			t.Errorf("a pause after %q: got %q, %v\nwant %q", text[:bytes], show(rows), err, want)
 		}
 	}
 }
@@ -92,6 +128,22 @@ func TestLayouts(t *testing.T) {
 	for _, c := range layouts {
 		t.Run(c.name, func(t *testing.T) { wantRows(t, Config{Columns: []string{"Text"}}, c.text, c.want) })
 	}
+}
+
+// A short head gives the least evidence of a layout, so every order of up to four rows is tried.
+func TestRowsOfTheWrongWidthAreBrokenInAnyOrder(t *testing.T) {
+	kinds := map[string]string{"1,x": "1|x", "2": "!", "3,y,z": "!"}
+	var try func(text, want string, line int)
+	try = func(text, want string, line int) {
+		for row, shown := range kinds {
+			text, want := text+row+"\n", fmt.Sprintf("%s %d:%s", want, line, shown)
+			wantRows(t, Config{Columns: []string{"text"}}, text, want)
+			if line < 5 {
+				try(text, want, line+1)
+			}
+		}
+	}
+	try("a,text\n", "[a|text]", 2)
 }
 
 func randomTable(random *rand.Rand, rows int) (cells [][]string, text string) {
