@@ -207,7 +207,7 @@ func headerWith(l layout, head string, hints map[string]bool) header {
 			i += j
 		} else if i > 0 && isHinted(rows[i-1]) && 2*extent(rows[i-1].cells) > len(rows[i-1].cells) {
 			i-- // Its last columns may have no names.
-		} else if j := slices.IndexFunc(rows[:i], isHinted); j >= 0 && namesColumns(rows[j:]) {
+		} else if j := slices.IndexFunc(rows[:i], isHinted); j >= 0 && l.hasWideRows(rows[j:], rows[i]) {
 			i = j // Most rows are too wide, as when their text has separators and no quotes.
 		}
 	}
@@ -215,7 +215,7 @@ func headerWith(l layout, head string, hints map[string]bool) header {
 	top, below := rows[i], rows[i+1:]
 	h := header{layout: l, rows: rows, index: i, end: top.end, hinted: isHinted(top)}
 	h.Header, h.Width = l.Header+top.text, extent(top.cells)
-	// A row with a value after the last column is broken. It does not end in a separator.
+	// A row with a value after the last column is no evidence that rows end in a separator.
 	within := slices.DeleteFunc(slices.Clone(below), func(r record) bool { return extent(r.cells) > h.Width })
 	if commonest(within, func(r record) int { return len(r.cells) }) == len(top.cells)+1 && reach <= h.Width {
 		h.Header += l.Header // the rows end in a separator that the header lacks
@@ -231,19 +231,24 @@ func headerWith(l layout, head string, hints map[string]bool) header {
 // isComment tells "# exported by…" from a header whose first column is "#".
 func isComment(line string) bool { return strings.HasPrefix(line, "# ") }
 
-// namesColumns reports whether the first row could be a header of several
-// columns. A title has one cell, and a padded note has empty ones.
-func namesColumns(rows []record) bool {
+// hasWideRows reports whether rows begins with a header, although a later row is
+// wider. It could also be a note above a table with no header. So the wide row's
+// extra separators must be prose, or the row below the header must be no note.
+func (l layout) hasWideRows(rows []record, wide record) bool {
 	top := rows[0]
-	return len(top.cells) > 1 && extent(top.cells) == len(top.cells) && !isComment(top.text) && holdsNames(rows)
+	l.Width = len(top.cells)
+	couldBeHeader := l.Width > 1 && extent(top.cells) == l.Width && !isComment(top.text) && holdsNames(rows)
+	return couldBeHeader && (l.looksLikeRow(wide.text) || beginsWithDigit(rows[1].cells[0]))
 }
+
+func beginsWithDigit(cell string) bool { return cell != "" && cell[0] >= '0' && cell[0] <= '9' }
 
 // holdsNames reports whether the first row could be names rather than values:
 // none of its cells begins with a digit, or comes again in its column.
 func holdsNames(rows []record) bool {
 	for i, cell := range rows[0].cells {
 		again := func(r record) bool { return i < len(r.cells) && r.cells[i] == cell }
-		if cell != "" && (cell[0] >= '0' && cell[0] <= '9' || slices.ContainsFunc(rows[1:], again)) {
+		if beginsWithDigit(cell) || cell != "" && slices.ContainsFunc(rows[1:], again) {
 			return false
 		}
 	}

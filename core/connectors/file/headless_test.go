@@ -34,6 +34,15 @@ func TestTablesWithoutAHeader(t *testing.T) {
 	}
 }
 
+// A pipe that pauses after the notes looks like a whole table, so only a file is tested.
+func TestANoteThatNamesAColumnIsNoHeader(t *testing.T) {
+	path := putTemp(t, "f", "text,all\nMade,1 May\n1,x,y\n2,z,w\n3,u,v\n")
+	rows := must(readAll(t, Config{Paths: []string{path}, Columns: []string{"text"}, IsHeader: namesText}, nil))
+	if got := show(rows); got != "[1|2|3] 3:1|x|y 4:2|z|w 5:3|u|v" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestNumberedColumnsAreSaved(t *testing.T) {
 	config := Config{Paths: []string{putTemp(t, "f", "0,x\n1,2\n")}, IsHeader: namesText}
 	r := start(t, config, nil)

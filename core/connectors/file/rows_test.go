@@ -50,6 +50,7 @@ var layouts = []struct{ name, text, want string }{
 	{"wide notes", "Made,1 May\nBy,me\na,text\n1,x\n", "[a|text] 4:1|x"},
 	{"a value like a name", "a,kind\n1,text\n", "[a|kind] 2:1|text"},
 	{"rows wider than the header", "a,text\n1,x, y\n2,z, w\n3,v\n", "[a|text] 2:! 3:! 4:3|v"},
+	{"mostly wider rows", "a,text\nana,x\nben,y, z\ncy,v, w\n", "[a|text] 2:ana|x 3:! 4:!"},
 	{"comment", "# a, b, c\na,b,c\n1,2,3\n", "[a|b|c] 3:1|2|3"},
 	{"group row", "who,,what\na,b,text\n1,2,x\n", "[a|b|text] 3:1|2|x"},
 	{"unnamed index", ",text\n0,x\n1,text\n", "[|text] 2:0|x 3:1|text"},
