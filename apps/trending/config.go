@@ -82,6 +82,8 @@ type Config struct {
 
 	// Tests make these small, so that a minute has several blocks, and only some of them are stored by day.
 	partBytes, dayBytes int
+	// Tests set stillClock when they compare runs that started at different times.
+	stillClock bool
 }
 
 // Platforms returns the values of [Config.Platform], besides "none".
@@ -141,6 +143,7 @@ func (c *Config) forBolts(s sources) (b *bolts.Config, err error) {
 		Replay:        bolts.Replay{Speed: c.Replay},
 		PartBytes:     c.partBytes,
 		DayBytes:      c.dayBytes,
+		StillClock:    c.stillClock,
 	}
 	b.Stories = !c.Once
 	if c.Stories != nil {

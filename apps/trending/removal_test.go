@@ -86,7 +86,7 @@ func fewAuthorsPosts(random *rand.Rand, n int) []post {
 // the run without draining, as a crash would.
 func TestRemovalEqualsNeverHavingPosted(t *testing.T) {
 	random := rand.New(rand.NewPCG(4, 4))
-	config, dir := Config{AcceptPosts: true, Token: "secret", Parallelism: 3}, t.TempDir()
+	config, dir := Config{AcceptPosts: true, Token: "secret", Parallelism: 3, stillClock: true}, t.TempDir()
 	r, posts, removed := start(t, config, dir), fewAuthorsPosts(random, 60), map[string]bool{}
 	r.post(posts)
 	for step := range 28 {

@@ -191,7 +191,7 @@ func (r *run) allAnswers() string {
 // that was given only the posts that remain. A restart closes the run without draining, as a crash would.
 func TestAMixEqualsThePostsThatRemain(t *testing.T) {
 	n := newNetwork(1)
-	config, dir := Config{AcceptPosts: true, Token: "secret", Parallelism: 3, SegmentFields: []string{"lang"}, partBytes: 1, dayBytes: 1500}, t.TempDir()
+	config, dir := Config{AcceptPosts: true, Token: "secret", Parallelism: 3, SegmentFields: []string{"lang"}, partBytes: 1, dayBytes: 1500, stillClock: true}, t.TempDir()
 	r, stories := start(t, config, dir), 0
 	r.postLines(strings.Join(n.next(400), ""))
 	for step, action := range strings.Fields("post remove post restart restore post erase remove restart post remove restore erase post restart restore") {

@@ -26,7 +26,7 @@ func TestAReportIsTheSameAfterKills(t *testing.T) {
 		return text
 	}
 	feedUntil, kills := r.feedHours(), 0
-	for hour := 1; hour <= 2; hour++ {
+	for hour := 1; hour <= 2 || kills == 0 && hour <= 8; hour++ { // A run may end before it can be killed.
 		feedUntil(hour)
 		p := r.start(flags...)
 		// The second manifest of an attempt is the first that can hold new posts.

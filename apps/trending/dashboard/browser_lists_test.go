@@ -98,14 +98,14 @@ func (s stage) fit(t *testing.T) {
 }
 
 func (s stage) failedWrite(t *testing.T) {
-	args := []string{fileOf(t, crowd(0, 2, "a", "#Spam")+crowd(0, 1, "a", "#Kept")), "--data-dir", t.TempDir()}
+	args := []string{fileOf(t, crowd(0, 2, "a", "#Spam")+crowd(0, 1, "a", "#Kept")), "--data-dir", t.TempDir(), "--addr", reservedAddr(t)}
 	gust := s.gust(t, args...)
 	b := s.moderating(t, gust.url+"?by=posts&lang=zh")
 	b.shows(labels, "Spam|Kept")
 	gust.kill()
 	b.click("[data-topic=spam] [data-action=hide]")
 	b.shows(".toast [role=alert] span", "无法连接服务器，可以放心重试。")
-	s.gust(t, append(args, "--addr", hostOf(t, gust.url))...).awaitPosts(3)
+	s.gust(t, args...).awaitPosts(3)
 	b.click("#retry")
 	b.shows(labels+", .toast p", "Kept|已隐藏“Spam”。 ")
 }

@@ -5,6 +5,7 @@ package dashboard
 import (
 	"bufio"
 	"context"
+	"fmt"
 	"io"
 	"net/url"
 	"os"
@@ -249,6 +250,9 @@ func (b tab) signIn(secret string) {
 	must(b.t, field.Input(secret))
 	b.press(input.Enter)
 }
+
+// reservedAddr is for a server that restarts. Another process could take a port that the kernel chose.
+func reservedAddr(t *testing.T) string { return fmt.Sprint("127.0.0.1:", testenv.FreePort(t)) }
 
 func hostOf(t *testing.T, address string) string {
 	parsed, err := url.Parse(address)

@@ -169,7 +169,7 @@ func (s stage) moderation(t *testing.T) {
 
 // What was posted and hidden just before a kill must be there after it.
 func (s stage) reconnecting(t *testing.T) {
-	args := []string{fileOf(t, crowd(0, 1, "a", "#Old")), "--accept-posts", "--data-dir", t.TempDir()}
+	args := []string{fileOf(t, crowd(0, 1, "a", "#Old")), "--accept-posts", "--data-dir", t.TempDir(), "--addr", reservedAddr(t)}
 	gust := s.gust(t, args...)
 	b := s.open(t, gust.url+"?by=posts")
 	b.shows(".state, "+labels, "Live|Old")
@@ -180,7 +180,7 @@ func (s stage) reconnecting(t *testing.T) {
 	gust.kill()
 	b.shows(".state", "Reconnecting…")
 
-	gust = s.gust(t, append(args, "--addr", hostOf(t, gust.url))...)
+	gust = s.gust(t, args...)
 	b.shows(".state, "+labels, "Live|Before|Old")
 	gust.ok("POST", "api/posts", posts+crowd(1, 3, "c", "#After"))
 	b.shows(labels+", .figure strong", "After|3|Before|2|Old|1")

@@ -67,6 +67,7 @@ type Config struct {
 	SegmentFields []string
 
 	Endless     bool // the feed's clock runs on while it is silent
+	StillClock  bool // for tests: only posts move the clock, even in an endless feed
 	Serving     bool // keep the standard windows ready, and log broken rows
 	KeepSamples bool // and all the marks that a removal needs
 	Stories     bool // keep the posts in the archive

@@ -56,7 +56,7 @@ func (b *totaller) clock(l Ledger, history tally.Span, now time.Time) int64 {
 	case replay.Speed > 0:
 		played := min(max(0, now.Sub(replay.Began)).Minutes()*replay.Speed, 1<<40)
 		return min(b.replayStart(history)+int64(played), history.To)
-	case b.config.Endless:
+	case b.config.Endless && !b.config.StillClock:
 		// Time passes in a silent feed too, so that its topics go stale. It passes
 		// from the newest post on, since that may be dated long ago.
 		return min(history.To+max(0, int64(now.Sub(l.Advanced)/time.Minute)), minuteOf(now)+1)

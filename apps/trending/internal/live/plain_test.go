@@ -180,6 +180,8 @@ func TestEventsResumeFromTheirLastID(t *testing.T) {
 		after("3", chunks("data: {\"a\":2}\n\n")))
 	r := newRig(t, url).start()
 	r.await("the end", func() bool { return strings.Contains(r.feed().Error, "204") })
+	r.worker.Drain() // Only a checkpoint keeps the last id, and closing takes none.
+	expect(t, "the error", r.worker.Wait(), nil)
 	r.stop()
 	expect(t, "requests", requests.Load(), 3)
 	r.start().awaitRows(`{"a":1}`, `{"a":1}`, `{"a":2}`)
