@@ -68,7 +68,7 @@ func isBackup(path, origin string) bool {
 }
 
 func isLabel(s string) bool {
-	return s != "" && s[0] >= '0' && s[0] <= '9' && strings.Trim(s, "0123456789._:TZ-") == ""
+	return beginsWithDigit(s) && strings.Trim(s, "0123456789._:TZ-") == ""
 }
 
 // isDate tells a date, which has at least a year and a month, from a counter.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"golang.org/x/text/encoding/simplifiedchinese"
 	"golang.org/x/text/encoding/unicode"
@@ -108,11 +109,12 @@ func readWithPause(t *testing.T, config Config, text string, bytes int) ([]Row, 
 	return append(rows, rest...), err
 }
 
-// wantRows checks how a text is read from a file, from a packed file, and from
-// a pipe that pauses at any one place.
+// wantRows checks how a text is read from a file, a packed file, a pipe that
+// gives one byte at a time, and a pipe that pauses at any one place.
 func wantRows(t *testing.T, config Config, text, want string) {
 	t.Helper()
-	for how, path := range map[string]string{"file": putTemp(t, "rows", text), "packed file": putTemp(t, "rows", packed(text))} {
+	config.Stdin = iotest.OneByteReader(strings.NewReader(text))
+	for how, path := range map[string]string{"file": putTemp(t, "rows", text), "packed file": putTemp(t, "rows", packed(text)), "slow pipe": "-"} {
 		config.Paths = []string{path}
 		if rows, err := readAll(t, config, nil); err != nil || show(rows) != want {
 			t.Errorf("%q as a %s: got %q, %v\nwant %q", text, how, show(rows), err, want)
