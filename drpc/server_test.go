@@ -2,7 +2,6 @@ package drpc_test
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -114,7 +113,7 @@ func TestADrainAnswersItsCallsAndLeavesTheRest(t *testing.T) {
 
 func TestATopologyFindsALateAndARestartedServer(t *testing.T) {
 	t.Parallel()
-	addr, g := fmt.Sprint("127.0.0.1:", testenv.FreePort(t)), newGate()
+	addr, g := testenv.FreeAddr(t), newGate()
 	start(t, sampler(g).Set("drpc.servers", addr), "")
 	client := dial(t, addr)
 	do(t.Context(), client, "exclaim", "").fails(t, drpc.ErrUnreachable, addr)

@@ -46,7 +46,7 @@ type followRun struct {
 }
 
 func (r *crashRig) follow() *followRun {
-	f := &followRun{crashRig: r, log: filepath.Join(r.t.TempDir(), "log"), addr: fmt.Sprint("127.0.0.1:", testenv.FreePort(r.t)), ended: make(chan struct{})}
+	f := &followRun{crashRig: r, log: filepath.Join(r.t.TempDir(), "log"), addr: testenv.FreeAddr(r.t), ended: make(chan struct{})}
 	log, err := os.Create(f.log)
 	r.must(err)
 	// The small cache sends state to the disk early.

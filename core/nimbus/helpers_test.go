@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"slices"
 	"strings"
@@ -33,7 +32,7 @@ type rig struct {
 func start(t *testing.T, config nimbus.Config) *rig {
 	t.Parallel()
 	config.Dir, config.Log = t.TempDir(), slog.New(slog.DiscardHandler)
-	config.Addr = fmt.Sprint("127.0.0.1:", testenv.FreePort(t))
+	config.Addr = testenv.FreeAddr(t)
 	r := &rig{T: t, config: config, Client: client.New(security.Policy{}, config.Addr)}
 	t.Cleanup(r.Close)
 	r.run()

@@ -46,3 +46,9 @@ func FreePort(t testing.TB) int {
 	}
 	return port
 }
+
+// FreeAddr reserves a port on loopback, and returns it with its host.
+func FreeAddr(t testing.TB) string {
+	t.Helper()
+	return net.JoinHostPort("127.0.0.1", strconv.Itoa(FreePort(t)))
+}

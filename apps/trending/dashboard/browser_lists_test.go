@@ -10,6 +10,7 @@ import (
 
 	"github.com/gust-stream/gust/apps/trending"
 	"github.com/gust-stream/gust/apps/trending/internal/api"
+	"github.com/gust-stream/gust/internal/testenv"
 )
 
 func (s stage) shortWindows(t *testing.T) {
@@ -98,7 +99,7 @@ func (s stage) fit(t *testing.T) {
 }
 
 func (s stage) failedWrite(t *testing.T) {
-	args := []string{fileOf(t, crowd(0, 2, "a", "#Spam")+crowd(0, 1, "a", "#Kept")), "--data-dir", t.TempDir(), "--addr", reservedAddr(t)}
+	args := []string{fileOf(t, crowd(0, 2, "a", "#Spam")+crowd(0, 1, "a", "#Kept")), "--data-dir", t.TempDir(), "--addr", testenv.FreeAddr(t)}
 	gust := s.gust(t, args...)
 	b := s.moderating(t, gust.url+"?by=posts&lang=zh")
 	b.shows(labels, "Spam|Kept")

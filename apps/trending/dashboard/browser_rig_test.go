@@ -5,7 +5,6 @@ package dashboard
 import (
 	"bufio"
 	"context"
-	"fmt"
 	"io"
 	"net/url"
 	"os"
@@ -250,9 +249,6 @@ func (b tab) signIn(secret string) {
 	must(b.t, field.Input(secret))
 	b.press(input.Enter)
 }
-
-// reservedAddr is for a server that restarts. Another process could take a port that the kernel chose.
-func reservedAddr(t *testing.T) string { return fmt.Sprint("127.0.0.1:", testenv.FreePort(t)) }
 
 func hostOf(t *testing.T, address string) string {
 	parsed, err := url.Parse(address)

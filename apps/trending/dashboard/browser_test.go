@@ -169,7 +169,7 @@ func (s stage) moderation(t *testing.T) {
 
 // What was posted and hidden just before a kill must be there after it.
 func (s stage) reconnecting(t *testing.T) {
-	args := []string{fileOf(t, crowd(0, 1, "a", "#Old")), "--accept-posts", "--data-dir", t.TempDir(), "--addr", reservedAddr(t)}
+	args := []string{fileOf(t, crowd(0, 1, "a", "#Old")), "--accept-posts", "--data-dir", t.TempDir(), "--addr", testenv.FreeAddr(t)}
 	gust := s.gust(t, args...)
 	b := s.open(t, gust.url+"?by=posts")
 	b.shows(".state, "+labels, "Live|Old")

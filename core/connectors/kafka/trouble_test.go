@@ -24,7 +24,7 @@ func TestTroubleAtStartIsNamed(t *testing.T) {
 	silent, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
 	t.Cleanup(func() { _ = silent.Close() })
-	closed := fmt.Sprint("127.0.0.1:", testenv.FreePort(t))
+	closed := testenv.FreeAddr(t)
 	ca, wrong := "?tls-ca="+broker.CertFile, "&user=gust&password-file="+writeFile(t, "hunter2")
 	for name, c := range map[string]struct{ addr, path, want string }{
 		"missing topic":  {broker.Addr, tp.name + ",typo", "topic typo does not exist at " + broker.Addr + "; it has topic"},
