@@ -14,7 +14,14 @@ func (j *job) start(group *sync.WaitGroup, work func() error) {
 	group.Go(func() { outcome <- work() })
 }
 
-func (j *job) idle() bool { return j.outcome == nil || len(j.outcome) > 0 }
+// idle reports whether the job may be started. It receives the outcome of a run that has
+// ended, because only a receive makes that run's writes visible to the next run.
+func (j *job) idle() bool {
+	if len(j.outcome) > 0 {
+		j.wait()
+	}
+	return j.outcome == nil
+}
 
 func (j *job) wait() {
 	if j.outcome != nil {
