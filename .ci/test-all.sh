@@ -18,6 +18,8 @@ go test -run "$long" -vet=off -count=1 -v ./apps/reach ./apps/trending ./apps/tr
 # The race detector would make these ten times as long. Smaller runs of the same code are above.
 mapfile -t heavy < <(grep -rl --include='*_test.go' '^//go:build heavy' ./*/ | xargs dirname | sort -u)
 go test -tags heavy -run '^TestHeavy' -vet=off -count=1 -timeout 15m -v "${heavy[@]}" >>"$log" 2>&1 || status=$?
+grep -E '^(ok|FAIL|\s*--- (FAIL|SKIP))' "$log" || true
+# The causes of failures come last, since a CI service may keep only the end of a log.
 if [ "$status" -ne 0 ]; then
   # What each package that failed has printed.
   grep -vE '^(=== |\s*--- PASS)' "$log" | awk '{ said = said $0 "\n" } /^FAIL\t/ { printf "%s", said } /^(ok|FAIL|\?) *\t/ { said = "" }' | tail -n 1000
@@ -26,8 +28,9 @@ if [ "$status" -ne 0 ]; then
     echo "== $name"
     awk -v name="$name" '/^=== / { split($3, part, "/"); on = part[1] == name; next } /^--- / { on = 0 } on && /\.go:[0-9]+: /' "$log" | tail -n 40
   done
+  # The first data race comes again too.
+  awk '/^WARNING: DATA RACE/ { on = 1 } on && /^(Goroutine|====)/ { exit } on' "$log"
 fi
-grep -E '^(ok|FAIL|\s*--- (FAIL|SKIP))' "$log" || true
 
 count() { grep -cE "$1" "$log" || true; }
 skipped=$(count '^\s*--- SKIP')
