@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gust-stream/gust/apps/trending/internal/api"
+	"github.com/gust-stream/gust/apps/trending/internal/bolts"
 	"github.com/gust-stream/gust/internal/workertest"
 )
 
@@ -172,6 +173,41 @@ func TestHistoryRefusals(t *testing.T) {
 	expect(t, "by, with stories off", r.history(`{}`).By, "rising")
 	h := call[api.History](r, "history", `{"by": "posts", "span": "all", "n": 100}`)
 	expect(t, "a default step within the limit", fmt.Sprint(h.Step, h.Lists, h.Notes[0].Code), fmt.Sprint(3*3600, 350, api.NoteLongStep))
+}
+
+// A remembered list is final only by what the revision and the progress say.
+func TestRevisionAndProgressFollowChanges(t *testing.T) {
+	t.Parallel()
+	config, dir := Config{AcceptPosts: true, Token: "secret", Parallelism: 2}, t.TempDir()
+	r := start(t, config, dir)
+	read := func() (bolts.Revision, bolts.Progress) {
+		reader := bolts.Reader{Context: t.Context(), Querier: r.worker}
+		revision, err := reader.Revision()
+		expect(t, "reading the revision", err, nil)
+		progress, err := reader.Progress()
+		expect(t, "reading the progress", err, nil)
+		return revision, progress
+	}
+	for decisions, change := range []func(){
+		func() { r.postLines(lines(crowd(0, 3, "a", "#kites"))) },
+		func() { r.change(api.Change{Hide: []string{"kites"}}) },
+	} {
+		_, before := read()
+		change()
+		revision, after := read()
+		expect(t, "decisions, in the totals and in count", revision.Decisions, int64(2*decisions))
+		expect(t, "two barriers are due", after.Due >= before.Barriers+2, true)
+		r.await("those barriers", func() bool {
+			_, progress := read()
+			return progress.Barriers >= after.Due
+		})
+	}
+	before, _ := read()
+	expect(t, "closing", r.worker.Close(), nil)
+	r = start(t, config, dir)
+	after, progress := read()
+	expect(t, "a restart changes the revision", after != before, true)
+	expect(t, "due after a restart", progress.Due, 0)
 }
 
 func TestWorkersTellTheSameHistory(t *testing.T) {

@@ -119,9 +119,14 @@ func (h historySource) with(ctx context.Context) bolts.Reader {
 	return h.reader
 }
 
-func (h historySource) Revision(ctx context.Context) (int64, error) {
-	decisions, err := h.with(ctx).Decisions()
-	return decisions.Revision, err
+func (h historySource) Revision(ctx context.Context) (history.Revision, error) {
+	revision, err := h.with(ctx).Revision()
+	return history.Revision(revision), err
+}
+
+func (h historySource) Progress(ctx context.Context) (history.Progress, error) {
+	progress, err := h.with(ctx).Progress()
+	return history.Progress(progress), err
 }
 
 func (h historySource) Volumes(ctx context.Context, span tally.Span, step int64) ([]history.Volume, error) {

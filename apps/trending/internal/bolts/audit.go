@@ -21,9 +21,6 @@ func openAuditLog(t *core.Task) *auditLog {
 
 // add logs a change. If that erases, the earlier actions lose those names too.
 func (a *auditLog) add(c moderation.Change, erased moderation.Group) error {
-	if c.IsEmpty() {
-		return nil
-	}
 	if !c.Erase.IsEmpty() {
 		if err := a.redact(erased); err != nil {
 			return err

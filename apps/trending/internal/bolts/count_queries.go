@@ -20,6 +20,7 @@ func (b *counter) serve() {
 	core.Serve(t, shownQuery, func(s tally.Sample) (bool, error) { return b.shows(&s), nil })
 	core.Serve(t, lookupQuery, b.lookUp)
 	core.Serve(t, decisionsQuery, b.moderator.decisions)
+	core.Serve(t, revisionQuery, func(struct{}) (int64, error) { return b.moderator.lists.Revision, nil })
 	core.Serve(t, listsQuery, func(struct{}) (moderation.Lists, error) { return *b.moderator.lists, nil })
 }
 

@@ -28,6 +28,8 @@ const (
 	repeatsQuery   = "repeats"
 	segmentsQuery  = "segment_values"
 	auditQuery     = "audit"
+	progressQuery  = "progress"
+	revisionQuery  = "revision"
 )
 
 // A Reader asks the running bolts, for one request.

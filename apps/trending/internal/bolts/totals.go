@@ -46,6 +46,7 @@ type totaller struct {
 	expiries  *core.Out[expiry]
 	syntax    topics.Syntax
 	meter     meter
+	progress  progressCounter
 }
 
 // everything is the key of the global grouping.
@@ -68,6 +69,7 @@ func (c *Config) totalsBolt(in Inputs) core.BoltSpec {
 				posters:  c.openSplitLog(t, "posters"),
 				receipts: core.OpenTable(t, core.StateSpec[int]{Name: "receipts", TTL: receiptLife}),
 				expiries: core.Output[expiry](t, expiryStream),
+				progress: progressCounter{task: t, opened: time.Now()},
 			}
 			b.daily.volumes = b.volumes
 			b.lenses.derive = b.newFiltered
@@ -78,7 +80,11 @@ func (c *Config) totalsBolt(in Inputs) core.BoltSpec {
 				volumeStream: core.Each(t, b.add), leftOutStream: core.Each(t, b.leaveOut),
 				segmentStream: core.Each(t, b.segments.add), repeatStream: core.Each(t, b.repeated),
 			}
-			return core.Bolt{Save: save, Execute: func(tuple *core.Tuple) error {
+			passBarrier := func(checkpoint uint64) (map[string][]byte, error) {
+				b.progress.saves++
+				return save(checkpoint)
+			}
+			return core.Bolt{Save: passBarrier, Execute: func(tuple *core.Tuple) error {
 				if tuple.Source() == in.Changes {
 					return change(tuple)
 				}
@@ -100,6 +106,7 @@ func (b *totaller) read() Ledger {
 }
 
 func (b *totaller) add(v volume) (err error) {
+	b.progress.changed()
 	l, now := b.read(), time.Now()
 	if v.Posts > 0 {
 		b.append(&l, v, now)
@@ -191,6 +198,10 @@ func (b *totaller) sweep(before int64) {
 // change logs a change, and applies what it removes or restores. The newest post that
 // counts may then be another one, and the feed's clock starts again from it.
 func (b *totaller) change(c moderation.Change) error {
+	if c.IsEmpty() {
+		return nil
+	}
+	b.progress.changed()
 	recount := b.moderator.apply(c.OfPosts())
 	if err := b.audit.add(c, b.moderator.lists.ErasedBy(c)); err != nil || !recount {
 		return err

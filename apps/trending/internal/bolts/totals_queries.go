@@ -18,6 +18,8 @@ func (b *totaller) serve() {
 	core.Serve(t, repeatsQuery, b.repeatsOf)
 	core.Serve(t, segmentsQuery, b.segments.list)
 	core.Serve(t, auditQuery, b.audit.page)
+	core.Serve(t, progressQuery, b.progress.read)
+	core.Serve(t, revisionQuery, b.revision)
 }
 
 // current returns the ledger as answers see it: without the removed posts, and

@@ -31,9 +31,18 @@ type Source interface {
 	List(ctx context.Context, end int64) ([]Row, error)
 	// Volumes returns the volume of each piece of a span, cut at the multiples of step.
 	Volumes(ctx context.Context, span tally.Span, step int64) ([]Volume, error)
-	// Revision returns a number that changes with each decision of a moderator.
-	Revision(ctx context.Context) (int64, error)
+	// Revision must be read before the volumes, so that a version never spans a rollback unnoticed.
+	Revision(ctx context.Context) (Revision, error)
+	// Progress must be read after them, since it covers only what was read before it.
+	Progress(ctx context.Context) (Progress, error)
 }
+
+// A Revision changes with each rollback, and with each decision of a moderator.
+type Revision struct{ Opened, Decisions int64 }
+
+// Progress counts time in checkpoints' barriers. The volumes may be ahead of the lists,
+// but a list that begins once Barriers has reached Due has all their posts.
+type Progress struct{ Barriers, Due int64 }
 
 // A Volume counts the posts that remain, and those that edits and deletions took out.
 type Volume struct{ Posts, Retracted int64 }

@@ -20,11 +20,13 @@ import (
 type slowFeed struct {
 	mu       sync.Mutex
 	minutes  map[int64]Volume
-	revision int64
+	revision Revision
 	title    string
 	takes    time.Duration
 	fault    func() error
 	made     int
+	// A barrier passes each second, unless a task is stalled. Posts never stop coming, unless the feed is quiet.
+	stalled, quiet bool
 }
 
 func (f *slowFeed) change(edit func()) {
@@ -56,9 +58,21 @@ func (f *slowFeed) Volumes(_ context.Context, span tally.Span, step int64) ([]Vo
 	return volumes, nil
 }
 
-func (f *slowFeed) Revision(context.Context) (revision int64, _ error) {
+func (f *slowFeed) Revision(context.Context) (revision Revision, _ error) {
 	f.change(func() { revision = f.revision })
 	return revision, nil
+}
+
+func (f *slowFeed) Progress(context.Context) (p Progress, _ error) {
+	f.change(func() {
+		if !f.stalled {
+			p.Barriers = time.Now().Unix()
+		}
+		if !f.quiet {
+			p.Due = p.Barriers + 2
+		}
+	})
+	return p, nil
 }
 
 // A viewer asks for ten hourly lists of a feed, in a bubble's time.
@@ -136,7 +150,7 @@ func TestALargeLiveFeedLagsPostsButNotModerators(t *testing.T) {
 		v.expect("past the stated time", "", 10)
 		v.settle()
 		v.expect("refreshed", "new10", 0)
-		v.change(func() { v.revision++ })
+		v.change(func() { v.revision.Decisions++ })
 		v.expect("after a decision", "", 10)
 	})
 }
@@ -189,11 +203,36 @@ func TestPollingRepeatsOnlyTheFirstLists(t *testing.T) {
 }
 
 func TestAListMadeWhilePostsTravelIsMadeAgain(t *testing.T) {
+	for name, fault := range map[string]func(*viewer){
+		"no fault": func(*viewer) {},
+		"a task stalls": func(v *viewer) {
+			v.change(func() { v.stalled = true })
+			v.settle()
+			v.change(func() { v.stalled = false })
+		},
+		"a rollback sends the posts again": func(v *viewer) {
+			time.Sleep(time.Minute)
+			v.change(func() { v.revision.Opened++ })
+			v.expect("the totals are ahead again", "old10", 0)
+		},
+	} {
+		watch(t, 10, time.Millisecond, func(v *viewer) {
+			v.expect("the totals are ahead", "old10", 0)
+			fault(v)
+			v.change(func() { v.title = "new" })
+			time.Sleep(2 * time.Second)
+			v.expect(name+", and the other tasks have caught up", "new10", 0)
+		})
+	}
+}
+
+func TestListsOfAQuietFeedAreMadeOnce(t *testing.T) {
 	watch(t, 10, time.Millisecond, func(v *viewer) {
-		v.expect("the totals are ahead", "old10", 0)
-		v.change(func() { v.title = "new" })
-		time.Sleep(settling)
-		v.expect("the other tasks have caught up", "new10", 0)
+		v.quiet = true
+		v.settle()
+		if v.made != 10 {
+			t.Errorf("%d lists were worked out", v.made)
+		}
 	})
 }
 

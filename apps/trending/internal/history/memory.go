@@ -28,8 +28,6 @@ const (
 	jobTimeout = 30 * time.Second
 	// listTimeout ends the work on one list.
 	listTimeout = 5 * time.Minute
-	// settling is how long a post or a decision may take to reach all tasks, once a version shows it.
-	settling = 2 * time.Second
 
 	// quickPosts is the most posts that a list of a live feed may depend on, and still be refreshed for each call.
 	// A larger one is refreshed when its age is restFactor times its cost, or half of [Plan.maxAge].
@@ -60,14 +58,12 @@ type listName struct {
 // A kept list does not change.
 type kept struct {
 	rows    []Row
-	version version   // read before the rows were
-	seen    time.Time // when that version was first read
+	version version // read before the rows were
+	due     int64   // as in a slot
+	settled bool    // it began when that was due
 	began   time.Time
 	took    time.Duration
 }
-
-// settled reports whether no post of the list's version can still have been on its way to a task.
-func (k *kept) settled() bool { return k.began.Sub(k.seen) >= settling }
 
 // A job is the lists that one call found missing or out of date.
 type job struct {
@@ -103,7 +99,7 @@ func (m *Memory) Answer(ctx context.Context, p *Plan) (entries []api.HistoryEntr
 
 // recall returns the lists that may be shown. A list whose posts have changed is shown
 // until it is replaced, without any sample that may have been deleted. A list from
-// before a moderator's decision is not shown.
+// before a moderator's decision or a rollback is not shown.
 func (m *Memory) recall(p *Plan) (lists [][]Row, pending int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -146,7 +142,7 @@ func (m *Memory) start(ctx context.Context, p *Plan) *job {
 	if m.lists == nil {
 		m.lists, _ = simplelru.NewLRU(keptLists, func(_ listName, k *kept) { m.rows -= len(k.rows) }) // only a size below 1 fails
 	}
-	m.inheritSeen(p)
+	m.inheritDue(p)
 	cost := m.cost(p)
 	p.maxAge = max(baseMaxAge, ageFactor*(cost+m.costOfOthers(p.Kind)))
 	var missing, stale []slot
@@ -183,17 +179,17 @@ func (m *Memory) start(ctx context.Context, p *Plan) *job {
 	return j
 }
 
-// inheritSeen gives a plan's versions the times at which the jobs' plans first read
-// them. Without it, no list of a history that is polled would begin settled.
-func (m *Memory) inheritSeen(p *Plan) {
+// inheritDue gives a plan's versions the earlier due counts that the jobs' plans read for
+// them. Without it, no list of a live feed's history that is polled would begin settled.
+func (m *Memory) inheritDue(p *Plan) {
 	for _, j := range m.jobs {
 		if j.plan.Kind != p.Kind {
 			continue
 		}
 		for _, earlier := range j.plan.slots {
 			i, found := slices.BinarySearchFunc(p.slots, earlier.end, func(s slot, end int64) int { return cmp.Compare(s.end, end) })
-			if found && p.slots[i].version == earlier.version && earlier.seen.Before(p.slots[i].seen) {
-				p.slots[i].seen = earlier.seen
+			if found && p.slots[i].version == earlier.version {
+				p.slots[i].due = min(p.slots[i].due, earlier.due)
 			}
 		}
 	}
@@ -229,7 +225,7 @@ func (j *job) repeats(other *job) bool {
 // wantsRefresh reports whether a remembered list should be worked out again.
 func (p *Plan) wantsRefresh(s slot, k *kept) bool {
 	if k.version == s.version {
-		return !k.settled() && p.made.Sub(k.seen) >= settling
+		return !k.settled && p.barriers >= k.due
 	}
 	return k.version.revision != s.version.revision || !p.Live || !p.large || time.Since(k.began) >= min(restFactor*k.took, p.maxAge/2)
 }
@@ -293,14 +289,18 @@ func (j *job) workOut(s slot, former *kept) (k *kept, err error) {
 	if k.version, err = j.plan.version(ctx, s.end); err != nil {
 		return nil, err
 	}
-	switch {
-	case former != nil && former.version == k.version:
-		k.seen = former.seen
-	case s.version == k.version:
-		k.seen = s.seen
-	default:
-		k.seen = k.began
+	progress, err := j.plan.source.Progress(ctx)
+	if err != nil {
+		return nil, err
 	}
+	k.due = progress.Due
+	if s.version == k.version {
+		k.due = min(k.due, s.due)
+	}
+	if former != nil && former.version == k.version {
+		k.due = min(k.due, former.due)
+	}
+	k.settled = progress.Barriers >= k.due
 	k.rows, err = j.plan.source.List(ctx, s.end)
 	k.took = time.Since(k.began)
 	return k, err

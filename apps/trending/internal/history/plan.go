@@ -44,6 +44,8 @@ type Plan struct {
 	slots  []slot // oldest first
 	large  bool   // a list may depend on more than quickPosts
 	made   time.Time
+	// barriers is the source's count of them when the versions had been read.
+	barriers int64
 	// maxAge is how long a list that is out of date may be shown. [Memory.start] sets it.
 	maxAge time.Duration
 }
@@ -52,12 +54,12 @@ type Plan struct {
 type slot struct {
 	end     int64
 	version version
-	seen    time.Time // when a plan first read that version
+	due     int64 // the count of barriers from which a list has all posts of that version
 }
 
 // A version changes whenever a list may have changed.
 type version struct {
-	revision int64
+	revision Revision
 	from     int64  // the first minute that affects the list
 	volume   Volume // from there to the list's end
 	samples  samplesVersion
@@ -98,10 +100,15 @@ func NewPlan(ctx context.Context, source Source, q Query) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	progress, err := source.Progress(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p.barriers = progress.Barriers
 	for _, end := range ends {
 		reach, window := p.reach(end), p.window(end)
 		v := version{revision, reach.From, before.sum(reach).plus(c.sum(reach)), samplesVersion{window.From, c.sum(window).Retracted}}
-		p.slots, p.large = append(p.slots, slot{end, v, p.made}), p.large || v.volume.Posts > quickPosts
+		p.slots, p.large = append(p.slots, slot{end, v, progress.Due}), p.large || v.volume.Posts > quickPosts
 	}
 	return p, nil
 }
