@@ -17,6 +17,8 @@ const (
 	liveTime = 15 * time.Minute
 	// readTimeout ends a check or a read that gets no answer.
 	readTimeout = 5 * time.Minute
+	// longestPause bounds the pause between two checks, as a multiple of [Config.Pace].
+	longestPause = 30
 	// trialSpan is how far back the generated feed is searched for its first alert, in steps of trialStep.
 	trialSpan = 12 * time.Hour
 	trialStep = 30 * time.Minute
@@ -70,7 +72,7 @@ func (w *watcher) run(ctx context.Context) {
 			w.log.Warn("alerts are paused", "cause", paused)
 		}
 		// On a large feed, checks then take at most a fifth of the time.
-		if !retry.Sleep(ctx, max(w.config.Pace, min(4*time.Since(began), time.Minute))) {
+		if !retry.Sleep(ctx, max(w.config.Pace, min(4*time.Since(began), longestPause*w.config.Pace))) {
 			return
 		}
 	}
@@ -92,6 +94,12 @@ func (w *watcher) check(r bolts.Reader, now time.Time) (paused string, err error
 		return pausedBehind, nil // the feed's history has not all arrived
 	case !trial && isBehind(before, now):
 		at = w.last.boundary
+	}
+	if isBehind(before, now) {
+		// The totals say that the backlog has ended. After a commit, the other bolts have all of it too.
+		if err := w.commits.await(r.Context); err != nil {
+			return "", err
+		}
 	}
 	var all []*sighting
 	if w.last.live > 0 || isBehind(before, now) {
