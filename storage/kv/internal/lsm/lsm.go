@@ -235,10 +235,10 @@ func (t *Tree) Close() (err error) {
 	t.mu.Lock()
 	closedBefore := t.closed.Swap(true)
 	t.mu.Unlock()
+	t.users.Wait() // a second call waits too, since its caller may free what the users read
 	if closedBefore {
 		return nil
 	}
-	t.users.Wait()
 	for _, r := range slices.Concat(t.fresh, t.levels, t.sealed) {
 		err = errors.Join(err, r.release())
 	}
