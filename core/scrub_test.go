@@ -66,7 +66,7 @@ func TestAScrubReachesEveryWorkerBeforeTheRunEnds(t *testing.T) {
 			folders, _ := filepath.Glob(filepath.Join(all, "*", "*", "gust-work"))
 			equal(t, "data folders", len(folders), 2)
 			for _, folder := range folders {
-				equal(t, "a worker has the secret", residue.Find(t, secret, folder) != nil, true)
+				residue.AwaitStored(t, secret, folder)
 			}
 			close(release)
 			must(t, c.Wait())

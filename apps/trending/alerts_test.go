@@ -234,7 +234,7 @@ func TestAlertsLeaveOutWhatWasHiddenOrErased(t *testing.T) {
 			author, text = c.Alert.Sample.Author, c.Alert.Sample.Text
 		}
 	}
-	expect(t, "the sample is stored", len(residue.Find(t, text, dir)) > 0, true)
+	residue.AwaitStored(t, text, dir)
 	call[struct{}](r, api.FuncModerate, `{"token": "secret", "hide": ["spoiler"], "erase": {"authors": ["`+author+`"]}}`)
 	residue.AwaitGone(t, text, dir)
 	up.Store(true)

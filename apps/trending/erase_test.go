@@ -26,7 +26,7 @@ func (r *run) audit() (actions []string) {
 func (r *run) awaitErased(dir string, erase func(), texts ...string) {
 	r.t.Helper()
 	for _, text := range texts {
-		r.await(text+" to be stored", func() bool { return residue.Find(r.t, text, dir) != nil })
+		residue.AwaitStored(r.t, text, dir)
 	}
 	erase()
 	for _, text := range texts {
@@ -69,7 +69,7 @@ func checkErasure(t *testing.T, config Config) {
 	outcome := r.change(api.Change{Restore: api.Selection{Posts: []string{"880003"}}})
 	expect(t, "restoring", fmt.Sprint(len(outcome.Notes), outcome.Notes[0].Code), "1erased")
 	expect(t, "what remains", r.overview(), "1 posts, 1 tagged: garden:1")
-	expect(t, "the other post", residue.Find(t, "loquat", dir) != nil, true)
+	residue.AwaitStored(t, "loquat", dir)
 	expect(t, "lists", fmt.Sprint(r.listed(), r.lists().RemovedPosts, r.lists().Erased), "[] [] [][] 3")
 
 	author, id := marks.OfAuthor("770001").Reference(), marks.OfID("880003").Reference()

@@ -180,10 +180,11 @@ func (r *run) allAnswers() string {
 	all := r.answers()
 	for _, c := range [][2]string{
 		{"stories", `{}`}, {"stories", `{"segment": "lang:en"}`}, {"trending", `{"by": "rising", "segment": "lang:en", "details": true}`},
-		{"topic", `{"topic": "tag1", "segment": "lang:ja", "details": true}`}, {"history", `{"by": "posts", "n": 3, "span": "2h", "step": "30m"}`},
+		{"topic", `{"topic": "tag1", "segment": "lang:ja", "details": true}`},
 	} {
 		all += "\n" + string(call[json.RawMessage](r, c[0], c[1]))
 	}
+	all += "\n" + asJSON(r.history(`{"by": "posts", "n": 3, "span": "2h", "step": "30m"}`))
 	return strings.ReplaceAll(all, fmt.Sprintf(`"repeats":%d,`, r.status().Repeats), "")
 }
 

@@ -112,9 +112,8 @@ func TestEditsAndRemovalsAreExactThroughKills(t *testing.T) {
 	h.Gust("submit", "trending", "--workers", "2", "--", "events.jsonl", "--follow", "--segment-field", "language")
 	h.awaitExact()
 	h.moderate("restore", "nobody") // commits the posts
-	if residue.Find(t, "person7x", h.Nimbus.Dir) == nil {
-		t.Fatal("the name is not stored, so its absence would show nothing")
-	}
+	// The name's absence shows something only if it was stored.
+	residue.AwaitStored(t, "person7x", h.Nimbus.Dir)
 	for _, step := range [][2]string{{"remove", "person1x"}, {"remove", "person2x"}, {"erase", "person7x"}, {"restore", "person1x"}} {
 		h.write(300)
 		h.moderate(step[0], step[1])

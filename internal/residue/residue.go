@@ -18,8 +18,10 @@ import (
 	"github.com/klauspost/compress/s2"
 )
 
-// patience is how long AwaitGone waits. It is far above what a loaded machine needs.
+// patience is how long AwaitStored and AwaitGone wait. It is far above what a loaded machine needs.
 const patience = 2 * time.Minute
+
+const searchPause = 50 * time.Millisecond
 
 // Find is Search for a test.
 func Find(t testing.TB, text string, folders ...string) []string {
@@ -59,6 +61,19 @@ func Search(text string, folders ...string) (files []string, err error) {
 	return files, nil
 }
 
+// AwaitStored returns once a file below the folders holds text, or else fails the test.
+// While a topology runs, one search can miss a text that a merge moves to a new file.
+func AwaitStored(t testing.TB, text string, folders ...string) {
+	t.Helper()
+	deadline := time.Now().Add(patience)
+	for Find(t, text, folders...) == nil {
+		if time.Now().After(deadline) {
+			t.Fatalf("%q is in no file", text)
+		}
+		time.Sleep(searchPause)
+	}
+}
+
 // AwaitGone returns once no file below the folders holds text, or else fails the test.
 func AwaitGone(t testing.TB, text string, folders ...string) {
 	t.Helper()
@@ -74,7 +89,7 @@ func AwaitGone(t testing.TB, text string, folders ...string) {
 			t.Fatalf("%q is still in %q", text, files)
 		}
 		clean = 0
-		time.Sleep(50 * time.Millisecond)
+		time.Sleep(searchPause)
 	}
 }
 

@@ -49,6 +49,7 @@ func (s stage) history(t *testing.T) {
 	b.tabTo("[name=history]")
 	b.press(input.ArrowLeft)
 	b.await(`() => new URLSearchParams(location.search).get("history")`, "the span", "7d")
+	b.await(`s => document.querySelector(s).textContent.match(/4月\d+日/)?.[0]`, "#scope", "4月24日")
 	b.click("[data-topic=eclipse] .title")
 	b.shows("#posts", "15 条帖子")
 }

@@ -142,7 +142,8 @@ func rowsOf(t *testing.T, text string) [][]string {
 	return rows
 }
 
-// A stream yields the data of the next event of a name. It fails once patience runs out.
+// A stream yields the data of the next event of a name. It skips failed fetches, which
+// the server tries again, and fails once patience runs out.
 type stream func(event string) string
 
 func (c client) events(query string) stream {
@@ -150,9 +151,14 @@ func (c client) events(query string) stream {
 	return func(event string) string {
 		c.t.Helper()
 		for lines.Scan() {
-			if lines.Text() == "event: "+event && lines.Scan() {
-				return strings.TrimPrefix(lines.Text(), "data: ")
+			if lines.Text() != "event: "+event || !lines.Scan() {
+				continue
 			}
+			data := strings.TrimPrefix(lines.Text(), "data: ")
+			if !strings.HasPrefix(data, `{"error":`) {
+				return data
+			}
+			c.t.Logf("a fetch of %s failed: %s", event, data)
 		}
 		c.t.Fatalf("no %s event came for %s: %v", event, query, lines.Err())
 		return ""
@@ -164,7 +170,10 @@ func (c client) awaitPosts(posts int) {
 	c.t.Helper()
 	for next := c.events(""); decode[api.Status](c.t, next("status")).Posts < int64(posts); {
 	}
-	c.ok("POST", "api/moderation", "{}") // answered after a checkpoint
+	// Each call is answered after a checkpoint. After two, a history works its lists out only once.
+	for range 2 {
+		c.ok("POST", "api/moderation", "{}")
+	}
 }
 
 // A rig is the real application, with its dashboard mounted below the root as on a cluster.
