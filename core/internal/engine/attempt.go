@@ -111,8 +111,10 @@ func (a *attempt) launch() error {
 	context.AfterFunc(a.ctx, a.stopExecutors)
 	for _, x := range a.executors {
 		x.returned = make(chan struct{})
+		a.run.executing.Add(1)
 		go func() {
 			defer close(x.returned)
+			defer a.run.executing.Add(-1)
 			defer x.close()
 			defer func() {
 				if a.ctx.Err() == nil {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
@@ -50,6 +51,7 @@ type Run struct {
 	ended              chan struct{} // both parts are done, or the run has failed
 	err                error         // set before ended is closed
 	closed             chan struct{} // all goroutines have returned
+	executing          atomic.Int32  // the executors of all attempts that have not returned
 	taps               taps
 	letters            recentLetters
 	interrupted        <-chan struct{} // the context of Start has ended
@@ -223,13 +225,30 @@ func (r *Run) Close(grace time.Duration) error {
 		case <-drainEnds:
 		}
 	}
-	pause(context.Background(), grace, r.closed)
-	if !happened(r.closed) {
-		return errors.New("a task did not return from its hook, and was abandoned")
+	if err := r.awaitClosed(grace); err != nil {
+		return err
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.closeErr
+}
+
+// awaitClosed gives the hooks their grace. A write to a disk cannot be cancelled, so the stores get a message time-out more.
+func (r *Run) awaitClosed(grace time.Duration) error {
+	// The grace passes in steps, so that a process that was frozen loses only one of them.
+	const steps = 20
+	for range steps {
+		pause(context.Background(), grace/steps, r.closed)
+	}
+	if !happened(r.closed) && r.executing.Load() > 0 {
+		return errors.New("a task did not return from its hook, and was abandoned")
+	}
+	timeout := max(r.lasting.timeout, r.transient.timeout)
+	pause(context.Background(), timeout, r.closed)
+	if !happened(r.closed) {
+		return fmt.Errorf("the tasks have stopped, but the state's stores did not finish writing within %v", timeout)
+	}
+	return nil
 }
 
 func (r *Run) noteCloseError(err error) {

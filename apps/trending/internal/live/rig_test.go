@@ -130,7 +130,7 @@ func (r *rig) feed() api.Feed {
 
 func (r *rig) await(what string, done func() bool) {
 	r.t.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(3 * time.Minute); !done(); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			r.t.Fatalf("still waiting for %s, with %d rows and the log:\n%s", what, len(r.got()), r.logged())
 		}
