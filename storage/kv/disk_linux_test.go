@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"syscall"
 	"testing"
 	"testing/synctest"
@@ -28,6 +27,14 @@ func diskUse(dir string) (bytes int64) {
 		return nil
 	})
 	return bytes
+}
+
+func mean(values []int64) int64 {
+	var sum int64
+	for _, value := range values {
+		sum += value
+	}
+	return sum / int64(len(values))
 }
 
 // Ascending keys are the hard case: no compaction returns to the old ones by itself.
@@ -56,9 +63,10 @@ func TestDiskUseLevelsOff(t *testing.T) {
 						time.Sleep(time.Second)
 						use = append(use, diskUse(dir)>>10)
 					}
+					// A peak depends on when the background work runs, so the means are compared.
 					half := len(use) / 2
-					early, late := slices.Max(use[:half]), slices.Max(use[half:])
-					if late > early*3/2 { // with nothing freed, it would double
+					early, late := mean(use[retention:half]), mean(use[half:])
+					if late > early*3/2 { // with nothing freed, it would more than double
 						t.Errorf("disk use grew from %d KiB to %d KiB: %v", early, late, use)
 					}
 				})
