@@ -23,7 +23,8 @@ func (r Reader) Progress() (Progress, error) {
 
 // A Revision changes with each rollback, and with each decision of a moderator.
 type Revision struct {
-	Opened int64 // when the totals were, in Unix nanoseconds
+	// Opened is when the task of the totals opened, in Unix nanoseconds.
+	Opened int64
 	// Decisions grows when a decision reaches the totals, and again when it has reached every task of count.
 	Decisions int64
 }

@@ -60,7 +60,7 @@ type kept struct {
 	rows    []Row
 	version version // read before the rows were
 	due     int64   // as in a slot
-	settled bool    // it began when that was due
+	settled bool    // the source had reached due when the list began
 	began   time.Time
 	took    time.Duration
 }

@@ -44,7 +44,7 @@ type Plan struct {
 	slots  []slot // oldest first
 	large  bool   // a list may depend on more than quickPosts
 	made   time.Time
-	// barriers is the source's count of them when the versions had been read.
+	// barriers is how many barriers the source had passed after the versions were read.
 	barriers int64
 	// maxAge is how long a list that is out of date may be shown. [Memory.start] sets it.
 	maxAge time.Duration
