@@ -142,8 +142,8 @@ func rowsOf(t *testing.T, text string) [][]string {
 	return rows
 }
 
-// A stream yields the data of the next event of a name. It skips failed fetches, which
-// the server tries again, and fails once patience runs out.
+// A stream yields the data of the next event of a name. It skips failed fetches, which the server
+// tries again, but an error about a parameter is an answer. It fails once patience runs out.
 type stream func(event string) string
 
 func (c client) events(query string) stream {
@@ -155,7 +155,7 @@ func (c client) events(query string) stream {
 				continue
 			}
 			data := strings.TrimPrefix(lines.Text(), "data: ")
-			if !strings.HasPrefix(data, `{"error":`) {
+			if !strings.HasPrefix(data, `{"error":`) || strings.Contains(data, `"parameter":`) {
 				return data
 			}
 			c.t.Logf("a fetch of %s failed: %s", event, data)
