@@ -283,8 +283,9 @@ func (p *production) keepSecrets() {
 
 // renewCerts waits for every port to show a new certificate, and to refuse a revoked one.
 func (p *production) renewCerts() {
-	p.Gust("certs", p.certs)
+	// A daemon reads the names after the certificate. They are written first, so a daemon with the new certificate has them too.
 	appendTo(p.t, p.identity("cluster/revoked"), "viewer\n")
+	p.Gust("certs", p.certs)
 	renewed, _ := tls.LoadX509KeyPair(p.identity("cluster/cert.pem"), p.identity("cluster/key.pem"))
 	for _, port := range p.ports() {
 		p.Await("a new certificate", func(context.Context) error {
