@@ -40,6 +40,9 @@ type Options struct {
 	Cluster *Cluster
 	// Preloaded is used if it fits. Start takes it over, whatever the outcome.
 	Preloaded *Preloaded
+	// Unreachable, if set, is told the addresses of the peers that this worker needs and has
+	// failed to connect to, whenever they change. It is also called during Start, and must not block.
+	Unreachable func(addrs []string)
 }
 
 // A Worker is a running topology.
@@ -87,6 +90,7 @@ func Start(ctx context.Context, topology *core.Topology, options Options) (_ *Wo
 		return nil, errors.Join(err, f.close())
 	}
 	places.Logger, places.Inactive, places.Placement = options.Logger, options.Inactive, placement
+	places.Unreachable = options.Unreachable
 	run, err := engine.Start(ctx, plan, places)
 	if err != nil {
 		return nil, errors.Join(err, f.close())

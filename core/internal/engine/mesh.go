@@ -154,6 +154,9 @@ func (m *mesh) connect(p *peer, lane int, session uint64) (err error) {
 	} else {
 		conn, err = a.run.place.endpoint.Accept(ctx, slot, session)
 	}
+	if a.ctx.Err() == nil {
+		a.run.reach.note(p.addr, err == nil)
+	}
 	switch {
 	case errors.Is(err, transport.ErrGraph) || errors.Is(err, transport.ErrVersion):
 		return task.Fatal{Err: fmt.Errorf("cannot work with worker %s: %w", p.addr, err)}

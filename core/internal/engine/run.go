@@ -32,6 +32,8 @@ type Options struct {
 	Inactive  bool // the spouts start deactivated
 	Placement Placement
 	Preloaded *Preloaded // the first attempt may take its store
+
+	Unreachable func(addrs []string) // see worker.Options
 }
 
 // A Run is one worker's share of a running topology.
@@ -56,6 +58,7 @@ type Run struct {
 	letters            recentLetters
 	interrupted        <-chan struct{} // the context of Start has ended
 	caution            caution
+	reach              reach
 	careful            []atomic.Bool // by task id; see state.Config
 
 	// An abandoned attempt keeps its folder, and options.WorkDir moves to a new one in workRoot.
@@ -107,6 +110,7 @@ func Start(ctx context.Context, plan *graph.Plan, options Options) (*Run, error)
 	}
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
 	r.inactive.Store(options.Inactive)
+	r.reach.report = options.Unreachable
 	for _, warning := range plan.Warnings() {
 		r.logger.Warn(warning)
 	}
