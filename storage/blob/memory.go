@@ -57,8 +57,13 @@ func (m *memory) Get(ctx context.Context, name string) (io.ReadCloser, error) {
 	if !found {
 		return nil, &fs.PathError{Op: "get", Path: name, Err: fs.ErrNotExist}
 	}
-	return io.NopCloser(bytes.NewReader(data)), nil
+	return memoryBlob{bytes.NewReader(data)}, nil
 }
+
+// A memoryBlob is an io.ReaderAt, as a folder's file is.
+type memoryBlob struct{ *bytes.Reader }
+
+func (memoryBlob) Close() error { return nil }
 
 func (m *memory) List(ctx context.Context, prefix string) ([]string, error) {
 	if err := checkPrefix(ctx, prefix); err != nil {

@@ -49,6 +49,15 @@ func lastAttempt(ctx context.Context, store blob.Store) (last uint32, err error)
 	return last, nil
 }
 
+// checkShared returns an error unless store has the claim that another process has made.
+func checkShared(ctx context.Context, store blob.Store, attempt uint32, epoch int64) error {
+	claimed, err := epochOf(ctx, store, attempt)
+	if err == nil && claimed != epoch {
+		return fmt.Errorf("the checkpoint store %s is not shared: it lacks the claim that another worker has just made there", store)
+	}
+	return err
+}
+
 // epochOf returns 0 for a claim that is missing or damaged: that must not bar a restore.
 func epochOf(ctx context.Context, store blob.Store, attempt uint32) (epoch int64, err error) {
 	text, err := blob.ReadAll(ctx, store, claimName(attempt))

@@ -51,41 +51,48 @@ func worthPurging(chain []file, now int64) bool {
 	return size > smallFile && 3*dead >= records && now-chain[0].Written > size/purgeRate
 }
 
-// compactor merges stretches of the chain in the background. Its methods are
-// called under the Log's lock; a job's goroutine touches only the job. The
-// jobs' stretches do not overlap, and stay in the chain until they are adopted.
+// compactor merges stretches of a chain in the background. Its methods are called under
+// the lock of the chain's writer; a job's goroutine touches only the job. The jobs'
+// stretches do not overlap, and stay in the chain until they are adopted.
 type compactor struct {
 	store  *shelf
+	runs   func([]file) []run
 	ctx    context.Context
 	cancel context.CancelFunc
 	jobs   []*job // in the chain's order
 }
 
 type job struct {
-	inputs []file
+	inputs []layer
 	name   string
 	done   chan struct{} // closed once output and err are set
 	output file
 	err    error
 }
 
-func newCompactor(store *shelf) *compactor {
-	ctx, cancel := context.WithCancel(context.Background())
-	return &compactor{store: store, ctx: ctx, cancel: cancel}
+// place returns where the job's inputs start in the chain.
+func (j *job) place(chain []layer) int {
+	return slices.IndexFunc(chain, func(l layer) bool { return l[0].same(j.inputs[0][0]) })
 }
 
-// start begins a merge, if one is due among the files newer than every job's.
-func (c *compactor) start(chain []file) {
+func newCompactor(store *shelf, runs func([]file) []run) *compactor {
+	ctx, cancel := context.WithCancel(context.Background())
+	return &compactor{store: store, runs: runs, ctx: ctx, cancel: cancel}
+}
+
+// start begins a merge, if one is due among the layers newer than every job's.
+func (c *compactor) start(chain []layer) {
 	if len(c.jobs) == maxJobs {
 		return
 	}
 	free := 0
 	if len(c.jobs) > 0 {
-		inputs := c.jobs[len(c.jobs)-1].inputs
-		free = slices.Index(chain, inputs[0]) + len(inputs)
+		last := c.jobs[len(c.jobs)-1]
+		free = last.place(chain) + len(last.inputs)
 	}
-	from, ok := pickTier(chain[free:], free == 0)
-	if free == 0 && (worthPurging(chain, time.Now().Unix()) || !ok && len(chain) >= maxChain) {
+	sizes := totals(chain[free:])
+	from, ok := pickTier(sizes, free == 0)
+	if free == 0 && (worthPurging(sizes, time.Now().Unix()) || !ok && len(chain) >= maxChain) {
 		from, ok = 0, true
 	}
 	if !ok {
@@ -94,20 +101,36 @@ func (c *compactor) start(chain []file) {
 	c.merge(chain[free+from:], free+from == 0)
 }
 
-// merge starts a job for files that are newer than every other job's.
-func (c *compactor) merge(files []file, bottom bool) *job {
-	j := &job{inputs: slices.Clone(files), name: c.store.newName(deltaSuffix), done: make(chan struct{})}
+// merge starts a job for layers that are newer than every other job's.
+func (c *compactor) merge(layers []layer, bottom bool) *job {
+	j := &job{inputs: slices.Clone(layers), name: c.store.newName(deltaSuffix), done: make(chan struct{})}
 	c.jobs = append(c.jobs, j)
+	ctx, runs := c.ctx, c.runs(filesOf(layers))
 	go func() {
 		defer close(j.done)
-		j.output, j.err = c.store.write(c.ctx, j.name, c.store.runs(j.inputs), bottom)
+		j.output, j.err = c.store.write(ctx, j.name, merged(ctx, runs), bottom)
 	}()
 	return j
 }
 
-// finished removes and returns the jobs that have ended.
-func (c *compactor) finished() []*job {
-	var ended []*job
+// mergeAll starts a job for the whole chain, in place of any other.
+func (c *compactor) mergeAll(chain []layer) *job {
+	c.stop()
+	c.ctx, c.cancel = context.WithCancel(context.Background())
+	return c.merge(chain, true)
+}
+
+// finished removes and returns the jobs that have ended. If the chain has grown too
+// long, as when no attempt lives to see a merge end, it first waits for one.
+func (c *compactor) finished(ctx context.Context, chain []layer) (ended []*job, err error) {
+	if len(chain) >= maxChain {
+		c.start(chain)
+		select {
+		case <-c.jobs[len(c.jobs)-1].done:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
 	c.jobs = slices.DeleteFunc(c.jobs, func(j *job) bool {
 		select {
 		case <-j.done:
@@ -117,7 +140,7 @@ func (c *compactor) finished() []*job {
 			return false
 		}
 	})
-	return ended
+	return ended, nil
 }
 
 // outputs returns the names that the jobs write.
@@ -137,29 +160,39 @@ func (c *compactor) stop() {
 	c.jobs = nil
 }
 
-// adoptCompactions puts finished merges in the place of their inputs. If the
-// chain has grown too long, as when no attempt lives to see a merge end, it
-// first waits for one.
-func (l *Log) adoptCompactions(ctx context.Context) error {
-	if len(l.chain) >= maxChain {
-		l.compactor.start(l.chain)
-		select {
-		case <-l.compactor.jobs[len(l.compactor.jobs)-1].done:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+// A chainWriter adds changes to one chain, and compacts it.
+type chainWriter struct {
+	outbox
+	chain     []layer // what the next manifest will list
+	compactor *compactor
+}
+
+// appendPending turns the pending changes, if there are any, into the chain's newest layer.
+func (w *chainWriter) appendPending(ctx context.Context, name func() string) error {
+	if len(w.pending) == 0 {
+		return nil
 	}
-	for _, j := range l.compactor.finished() {
-		l.scrub.adopt(j)
+	f, err := w.upload(ctx, name(), len(w.chain) == 0)
+	if err == nil {
+		w.chain = append(w.chain, layer{f})
+	}
+	return err
+}
+
+// adoptCompactions puts finished merges in the place of their inputs, and tells adopted of each.
+func (w *chainWriter) adoptCompactions(ctx context.Context, adopted func(*job)) error {
+	ended, err := w.compactor.finished(ctx, w.chain)
+	for _, j := range ended {
+		adopted(j)
 		if _, ok := errors.AsType[*DamagedError](j.err); ok {
 			return j.err
 		}
 		if j.err != nil {
-			l.warn(ctx, "cannot compact checkpoint files", j.err)
+			w.warn(ctx, "cannot compact checkpoint files", j.err)
 			continue
 		}
-		at := slices.Index(l.chain, j.inputs[0])
-		l.chain = slices.Replace(l.chain, at, at+len(j.inputs), j.output)
+		at := j.place(w.chain)
+		w.chain = slices.Concat(w.chain[:at], []layer{{j.output}}, w.chain[at+len(j.inputs):])
 	}
-	return nil
+	return err
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/gust-stream/gust/storage/blob"
+	"github.com/gust-stream/gust/storage/checkpoint/internal/delta"
 	"github.com/gust-stream/gust/storage/kv"
 )
 
@@ -147,7 +148,7 @@ func TestACutConnectionIsNotDamage(t *testing.T) {
 
 func TestANewerFormatIsNotDamage(t *testing.T) {
 	w, manifests, _ := threeCheckpoints(t)
-	must(t, w.store.Put(t.Context(), manifests[2], seal([]byte("gust-manifest 2\n"), nil)))
+	must(t, w.store.Put(t.Context(), manifests[2], seal([]byte("gust-manifest 3\n"), nil)))
 	if err := w.open(Options{}).restore(); !errors.Is(err, errVersion) {
 		t.Errorf("got %v", err)
 	}
@@ -160,7 +161,7 @@ func TestDamageWhileRunningStopsCommits(t *testing.T) {
 			w := newWorld(t)
 			c := w.resume()
 			c.advance(1)
-			name := c.chain[0].Name
+			name := c.chain[0][0].Name
 			if w.write(name, []byte("garbage")); missing {
 				must(t, w.store.Delete(t.Context(), name))
 			}
@@ -180,17 +181,17 @@ func TestDamageWhileRunningStopsCommits(t *testing.T) {
 // the right checksums, which mutation alone would never get past.
 func FuzzDelta(f *testing.F) {
 	frame := func(records []byte) []byte { return deltaOf(s2.Encode(nil, records)) }
-	records := appendRecord(nil, &kv.Record{Key: []byte("a"), Value: []byte("1"), Expires: 1 << 31})
-	records = appendRecord(records, &kv.Record{Key: []byte("b"), Deleted: true})
+	records := delta.AppendRecord(nil, &kv.Record{Key: []byte("a"), Value: []byte("1"), Expires: 1 << 31})
+	records = delta.AppendRecord(records, &kv.Record{Key: []byte("b"), Deleted: true})
 	f.Add(records)
 	f.Add(frame(records))
 	f.Fuzz(func(t *testing.T, input []byte) {
 		for _, data := range [][]byte{input, frame(input)} {
-			d := newDeltaReader(blob.NewMemory(), file{Size: int64(len(data)), Sum: xxh3.Hash(data)}, bytes.NewReader(data))
+			d := newDownload(blob.NewMemory(), file{Info: delta.Info{Size: int64(len(data)), Sum: xxh3.Hash(data)}}, io.NopCloser(bytes.NewReader(data)))
 			var r kv.Record
 			var last string
-			err := d.next(&r)
-			for ; err == nil; err = d.next(&r) {
+			err := d.Next(&r)
+			for ; err == nil; err = d.Next(&r) {
 				if string(r.Key) <= last {
 					t.Fatalf("%q follows %q", r.Key, last)
 				}

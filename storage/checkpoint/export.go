@@ -10,21 +10,23 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 
-	"github.com/klauspost/compress/s2"
-
 	"github.com/gust-stream/gust/storage/blob"
+	"github.com/gust-stream/gust/storage/checkpoint/internal/delta"
 	"github.com/gust-stream/gust/storage/kv"
 )
 
-// An export is this line, one delta file with all of the state, a sealed summary,
-// and the summary's length.
+// An export is its first line, one delta file with all of the state, the attachments' files, a
+// sealed summary, and the summary's length. Version 1 has no index and no attachments. A
+// checkpoint of that version is exported and imported in it, so the program that wrote it can resume.
 const (
-	exportHeader  = "gust-export 1\n"
-	summaryHeader = "gust-summary 1\n"
-	lengthBytes   = 8
+	exportHeader       = "gust-export 1\n"
+	sharedExportHeader = "gust-export 2\n"
+	summaryHeader      = "gust-summary 1\n"
+	lengthBytes        = 8
 )
 
 // exportTries is how often an export looks for the latest checkpoint, if its files vanish.
@@ -39,6 +41,21 @@ type summary struct {
 	ID      uint64 `json:"id"`
 	Meta    []byte `json:"meta"`
 	File    file   `json:"file"`
+	// Attachments follow File in the order of their ids.
+	Attachments map[string]file `json:"attachments,omitempty"`
+}
+
+func (s summary) attachmentIDs() []string { return slices.Sorted(maps.Keys(s.Attachments)) }
+
+// fills reports whether the summary's files are exactly so many bytes.
+func (s summary) fills(bytes int64) bool {
+	for _, f := range slices.AppendSeq([]file{s.File}, maps.Values(s.Attachments)) {
+		if f.Size < 0 || f.Size > bytes {
+			return false
+		}
+		bytes -= f.Size
+	}
+	return bytes == 0
 }
 
 // Export writes the latest checkpoint as one stream, with a label of the caller's.
@@ -66,17 +83,55 @@ func export(ctx context.Context, store blob.Store, label string, w io.Writer) er
 	} else if err != nil {
 		return err
 	}
-	s := summary{Label: label, ID: m.ID, Meta: m.meta}
+	s := summary{Label: label, ID: m.ID, Meta: m.meta, Attachments: m.Attachments}
 	s.Attempt, _ = attemptOf(name)
-	if _, err := io.WriteString(w, exportHeader); err != nil {
+	var attachments []io.Reader
+	for _, id := range s.attachmentIDs() {
+		in, err := get(ctx, store, s.Attachments[id].Name)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = in.Close() }()
+		attachments = append(attachments, in)
+	}
+	if s.File, err = exportState(ctx, reader.store, m, w); err != nil {
 		return err
 	}
-	if s.File, err = writeDelta(w, s2.Encode, func(add func(*kv.Record) error) error { return merge(ctx, reader.store.runs(m.Files), add) }); err != nil {
-		return err
+	for i, id := range s.attachmentIDs() {
+		if err := checkWhole(store, s.Attachments[id], io.TeeReader(attachments[i], w)); err != nil {
+			return err
+		}
 	}
 	text, _ := json.Marshal(s) // strings, bytes and integers cannot fail
 	n, err := io.Copy(w, seal([]byte(summaryHeader), text))
 	return errors.Join(err, binary.Write(w, binary.LittleEndian, n))
+}
+
+// exportState writes the first line and all of the keys.
+func exportState(ctx context.Context, store *shelf, m manifest, w io.Writer) (f file, err error) {
+	header, kind, files := sharedExportHeader, delta.Indexed, filesOf(m.chain())
+	if m.firstVersion() {
+		header, kind = exportHeader, delta.Plain
+	} else if !slices.ContainsFunc(files, func(f file) bool { return !f.shareable() }) {
+		f.Ranges = OwnerOptions{Unowned: func(string) bool { return true }}.scopeIn(files)
+	}
+	if _, err := io.WriteString(w, header); err != nil {
+		return f, err
+	}
+	f.Info, err = delta.Write(w, kind, merged(ctx, store.runs(files)))
+	return f, err
+}
+
+// checkWhole reads a file to its end, and returns an error unless it is as described.
+func checkWhole(store blob.Store, f file, in io.Reader) (err error) {
+	records := newDownload(store, f, io.NopCloser(in))
+	for r := new(kv.Record); err == nil; {
+		err = records.Next(r)
+	}
+	if err == io.EOF { //nolint:errorlint // a wrapped EOF is a failure
+		return nil
+	}
+	return err
 }
 
 // An Exported is a file from [Export], whose summary has been checked.
@@ -90,7 +145,7 @@ func OpenExport(file io.ReaderAt, size int64) (*Exported, error) {
 	head := make([]byte, len(exportHeader))
 	if _, err := file.ReadAt(head, 0); err != nil || !strings.HasPrefix(string(head), "gust-export ") {
 		return nil, errors.New(`it is not a file from "gust export"`)
-	} else if string(head) != exportHeader {
+	} else if string(head) != exportHeader && string(head) != sharedExportHeader {
 		return nil, errVersion
 	}
 	errCut := errors.New("it is cut short or damaged")
@@ -109,7 +164,7 @@ func OpenExport(file io.ReaderAt, size int64) (*Exported, error) {
 	}
 	e := &Exported{file: file}
 	text, err := unseal(sealed, summaryHeader)
-	if err != nil || json.Unmarshal(text, &e.summary) != nil || e.summary.File.Size != end-length-int64(len(exportHeader)) {
+	if err != nil || json.Unmarshal(text, &e.summary) != nil || !e.summary.fills(end-length-int64(len(exportHeader))) {
 		return nil, errCut
 	}
 	return e, nil
@@ -149,19 +204,41 @@ func (e *Exported) Import(ctx context.Context, store blob.Store) error {
 			return err
 		}
 	}
-	f := e.summary.File
-	f.Name = l.NewName()
-	if err := store.Put(ctx, f.Name, io.NewSectionReader(e.file, int64(len(exportHeader)), f.Size)); err != nil {
-		return err
+	m, err := e.store(ctx, l)
+	if err == nil {
+		return l.publish(ctx, m)
 	}
-	l.chain = []file{f}
-	if err := l.read(ctx, l.chain, func(kv.Record) error { return nil }); err != nil {
-		if fault, ok := errors.AsType[*DamagedError](err); ok {
-			err = errors.New("it is damaged: " + fault.Reason)
+	if fault, ok := errors.AsType[*DamagedError](err); ok {
+		err = errors.New("it is damaged: " + fault.Reason)
+	}
+	for _, name := range m.names() {
+		err = errors.Join(err, store.Delete(ctx, name))
+	}
+	return err
+}
+
+// store puts the export's files in a log's store, and checks them there. After an error the
+// manifest still names all that it may have stored.
+func (e *Exported) store(ctx context.Context, l *Log) (manifest, error) {
+	offset := int64(len(exportHeader))
+	put := func(f file, suffix string) (file, error) {
+		f.Name, f.Part = l.store.newName(suffix), 0
+		content := io.NewSectionReader(e.file, offset, f.Size)
+		offset += f.Size
+		if err := l.store.Put(ctx, f.Name, content); err != nil {
+			return f, err
 		}
-		return errors.Join(err, store.Delete(ctx, f.Name))
+		return f, l.read(ctx, []file{f}, func(kv.Record) error { return nil })
 	}
-	return l.publish(ctx, Checkpoint{ID: e.summary.ID, Meta: e.summary.Meta}, nil)
+	m := manifest{ID: e.summary.ID, Attachments: map[string]file{}, meta: e.summary.Meta}
+	state, err := put(e.summary.File, deltaSuffix)
+	m.setChain([]layer{{state}})
+	for _, id := range e.summary.attachmentIDs() {
+		if err == nil {
+			m.Attachments[id], err = put(e.summary.Attachments[id], savedSuffix)
+		}
+	}
+	return m, err
 }
 
 // openAfter claims a number above another store's: state and checkpoint ids hold

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/gust-stream/gust/storage/checkpoint/internal/delta"
 	"github.com/gust-stream/gust/storage/kv"
 )
 
@@ -16,7 +17,7 @@ import (
 const spillSize = 4 << 20
 
 // A Journal gathers one task's changes between checkpoints. It belongs to one
-// goroutine, and no two journals of a Log may change the same key.
+// goroutine, and no two journals of a Log or an Owner may change the same key.
 type Journal struct {
 	spills  *shelf
 	spilled []run
@@ -49,7 +50,7 @@ func (j *Journal) Append(r kv.Record) error {
 	if j.buffer == nil {
 		j.buffer = buffers.Get().(*buffer)
 	}
-	j.buffer.data = appendRecord(j.buffer.data, &r)
+	j.buffer.data = delta.AppendRecord(j.buffer.data, &r)
 	return nil
 }
 
@@ -91,7 +92,7 @@ func (b *buffer) sorted() cursor {
 	var r kv.Record
 	for rest := b.data; len(rest) > 0; {
 		start := len(b.data) - len(rest)
-		rest, _ = cutRecord(rest, &r)
+		rest, _ = delta.CutRecord(rest, &r)
 		keyEnd := len(b.data) - len(rest) - len(r.Value)
 		b.spans = append(b.spans, span{uint32(start), uint32(keyEnd - len(r.Key)), uint32(keyEnd)})
 	}
@@ -105,11 +106,13 @@ func (b *buffer) sorted() cursor {
 	return b
 }
 
-func (b *buffer) next(r *kv.Record) error {
+func (*buffer) Close() {}
+
+func (b *buffer) Next(r *kv.Record) error {
 	if len(b.index) == 0 {
 		return io.EOF
 	}
-	cutRecord(b.data[b.index[0].start:], r)
+	delta.CutRecord(b.data[b.index[0].start:], r)
 	b.index = b.index[1:]
 	return nil
 }

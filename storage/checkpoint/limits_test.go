@@ -16,12 +16,13 @@ import (
 
 	"github.com/gust-stream/gust/internal/memtest"
 	"github.com/gust-stream/gust/storage/blob"
+	"github.com/gust-stream/gust/storage/checkpoint/internal/delta"
 	"github.com/gust-stream/gust/storage/kv"
 )
 
 // deltaOf returns a file of one block, whose checksum is right.
 func deltaOf(packed []byte) []byte {
-	data := binary.LittleEndian.AppendUint32([]byte(deltaHeader), uint32(len(packed)))
+	data := binary.LittleEndian.AppendUint32([]byte(delta.Header), uint32(len(packed)))
 	return append(binary.LittleEndian.AppendUint32(data, crc32.Checksum(packed, castagnoli)), packed...)
 }
 
@@ -33,11 +34,11 @@ func exportOf(delta []byte, s summary) []byte {
 	return binary.LittleEndian.AppendUint64(slices.Concat([]byte(exportHeader), delta, sealed), uint64(len(sealed)))
 }
 
-func eachRecord(delta []byte, size int, take func(kv.Record)) error {
-	d := newDeltaReader(blob.NewMemory(), file{Size: int64(size), Sum: xxh3.Hash(delta)}, bytes.NewReader(delta))
+func eachRecord(data []byte, size int, take func(kv.Record)) error {
+	d := newDownload(blob.NewMemory(), file{Info: delta.Info{Size: int64(size), Sum: xxh3.Hash(data)}}, io.NopCloser(bytes.NewReader(data)))
 	for {
 		var r kv.Record
-		if err := d.next(&r); errors.Is(err, io.EOF) {
+		if err := d.Next(&r); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
@@ -47,13 +48,13 @@ func eachRecord(delta []byte, size int, take func(kv.Record)) error {
 }
 
 func TestClaimedSizesCostLittle(t *testing.T) {
-	longKey := appendRecord(nil, &kv.Record{Key: make([]byte, kv.MaxKey+1)})
+	longKey := delta.AppendRecord(nil, &kv.Record{Key: make([]byte, kv.MaxKey+1)})
 	for _, c := range []struct {
 		want  string
 		delta []byte
 	}{
-		{"cut short", binary.LittleEndian.AppendUint64([]byte(deltaHeader), 500<<20)},
-		{"impossible size", binary.LittleEndian.AppendUint64([]byte(deltaHeader), 1<<32-1)},
+		{"cut short", binary.LittleEndian.AppendUint64([]byte(delta.Header), 500<<20)},
+		{"impossible size", binary.LittleEndian.AppendUint64([]byte(delta.Header), 1<<32-1)},
 		{"impossible size", deltaOf(binary.AppendUvarint(nil, 1<<31))},
 		{"impossible size", deltaOf(append(binary.AppendUvarint(nil, 200<<20), 0, 'x'))},
 		{"malformed", deltaOf(s2.Encode(nil, append(binary.AppendUvarint([]byte{2}, 1<<40), 0, 'k')))},
@@ -67,7 +68,7 @@ func TestClaimedSizesCostLittle(t *testing.T) {
 
 func TestAnImportCostsInProportion(t *testing.T) {
 	memtest.Proportional(t, 200_000, func(n int) func() error {
-		records := appendRecord(nil, &kv.Record{Key: []byte("k"), Value: []byte(noise(1, n))})
+		records := delta.AppendRecord(nil, &kv.Record{Key: []byte("k"), Value: []byte(noise(1, n))})
 		export := exportOf(deltaOf(s2.Encode(nil, records)), summary{ID: 1})
 		return func() error { return importInto(t, blob.NewMemory(), export) }
 	})
@@ -76,17 +77,17 @@ func TestAnImportCostsInProportion(t *testing.T) {
 // The check of a block's claimed size must pass whatever the encoder makes.
 func TestTheDensestBlockIsRead(t *testing.T) {
 	const size = 16 << 20
-	delta, got := deltaOf(s2.Encode(nil, appendRecord(nil, &kv.Record{Key: []byte("k"), Value: make([]byte, size)}))), 0
-	if err := eachRecord(delta, len(delta), func(r kv.Record) { got = len(r.Value) }); err != nil || got != size {
-		t.Errorf("%d bytes gave a value of %d: %v", len(delta), got, err)
+	data, got := deltaOf(s2.Encode(nil, delta.AppendRecord(nil, &kv.Record{Key: []byte("k"), Value: make([]byte, size)}))), 0
+	if err := eachRecord(data, len(data), func(r kv.Record) { got = len(r.Value) }); err != nil || got != size {
+		t.Errorf("%d bytes gave a value of %d: %v", len(data), got, err)
 	}
 }
 
 // FuzzExport reads its input as a file, and as the records of one with the right
 // checksums. A refusal must commit nothing, and the rest must export as it came.
 func FuzzExport(f *testing.F) {
-	records := appendRecord(nil, &kv.Record{Key: []byte("a"), Value: []byte("1"), Expires: 1 << 40})
-	records = appendRecord(records, &kv.Record{Key: []byte("b"), Deleted: true})
+	records := delta.AppendRecord(nil, &kv.Record{Key: []byte("a"), Value: []byte("1"), Expires: 1 << 40})
+	records = delta.AppendRecord(records, &kv.Record{Key: []byte("b"), Deleted: true})
 	f.Add(records, uint32(3), uint64(7))
 	f.Add(records, uint32(1<<32-1), uint64(0))
 	f.Add(exportOf(deltaOf(s2.Encode(nil, records)), summary{}), uint32(0), uint64(0))

@@ -1,8 +1,13 @@
 // Package checkpoint keeps incremental checkpoints of a key-value state in a
 // blob store.
 //
-// A checkpoint is a manifest that lists a chain of sorted delta files, oldest
+// A checkpoint is a manifest that lists chains of sorted delta files, oldest
 // first; a later file's record replaces an earlier one's. Files never change.
+//
+// A [Log] commits manifests. Each process has an [Owner], which writes, compacts and reads
+// the chain of its own key groups, and describes that chain to the Log in a short receipt.
+// A program with one process and no key groups can instead give its changes to [Log.Commit].
+//
 // What makes this safe when an old coordinator is frozen, not dead:
 //
 //   - Every [Open] claims the next attempt number with a create-if-absent write,
@@ -20,18 +25,17 @@
 //
 // That a commit has happened is also recorded outside the checkpoints' folder, so
 // that the loss of that folder is not taken for a fresh start. [Purge] clears the record.
-//
-// State that is spread over processes has one [Log], and a [Share] in each of the others.
 package checkpoint
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/gust-stream/gust/storage/blob"
@@ -88,17 +92,17 @@ type Checkpoint struct {
 	Meta []byte
 }
 
-// A Log is one attempt's access to the checkpoints in a blob store. Call
-// Restore once, and then Commit for each checkpoint.
+// A Log is one attempt's access to the checkpoints in a blob store. Call Resume once, and
+// then CommitShares for each checkpoint. Without owners, call Restore and Commit instead.
 type Log struct {
 	mu sync.Mutex // held by all that changes the Log; guards the pending changes and what follows
-	outbox
-	restored  bool   // chain continues what the store holds
-	witnessed bool   // the store records that this attempt has committed
-	err       error  // once set, nothing more can commit
-	chain     []file // what the next manifest will list
-	history   []kept // the checkpoints to keep, newest first
-	compactor *compactor
+	chainWriter
+	restored  bool      // the next commit continues what the store holds
+	witnessed bool      // the store records that this attempt has committed
+	err       error     // once set, nothing more can commit
+	last      manifest  // the newest that has counted
+	history   []kept    // the checkpoints to keep, newest first
+	owners    []receipt // as of the last commit
 	scrub     scrub
 	// uncollected is why the last collection left files behind, or nil.
 	uncollected error
@@ -114,7 +118,7 @@ func Open(ctx context.Context, store blob.Store, options Options) (*Log, error) 
 	if l.outbox, err = newOutbox(store, attempt, options); err != nil {
 		return nil, err
 	}
-	l.compactor = newCompactor(l.store)
+	l.compactor = newCompactor(l.store, l.store.runs)
 	return l, nil
 }
 
@@ -163,31 +167,89 @@ func (l *Log) Commit(ctx context.Context, c Checkpoint, deltas []*Delta) error {
 	if err := l.stage(ctx, deltas); err != nil {
 		return err
 	}
-	if err := l.adoptCompactions(ctx); err != nil {
+	if err := l.adoptCompactions(ctx, l.scrub.adopt); err != nil {
 		return l.blame(ctx, err)
 	}
-	older := l.history
-	if l.scrub.merged {
-		older = nil
+	m := manifest{ID: c.ID, Attachments: l.last.Attachments, meta: c.Meta}
+	m.setChain(l.chain)
+	if err := l.commit(ctx, m, l.scrub.merged); err != nil {
+		return err
 	}
-	if err := l.publish(ctx, c, older); err != nil {
+	l.compactor.start(l.chain)
+	return nil
+}
+
+// CommitShares commits c with the files that the owners have uploaded. It needs the latest
+// receipt of every owner. Its errors are as those of [Log.Commit].
+//
+// Set scrubbed once [Owner.Scrub] has succeeded for every owner. Then no older checkpoint
+// is kept to fall back to, and [Log.Scrubbed] tells whether the store is clean.
+func (l *Log) CommitShares(ctx context.Context, c Checkpoint, receipts [][]byte, scrubbed bool) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := l.mayCommit(); err != nil {
+		return err
+	}
+	m := manifest{ID: c.ID, meta: c.Meta}
+	if err := l.include(&m, receipts); err != nil {
+		return err
+	}
+	return l.commit(ctx, m, scrubbed)
+}
+
+// include adds the owners' files to a manifest.
+func (l *Log) include(m *manifest, receipts [][]byte) error {
+	l.owners = make([]receipt, len(receipts))
+	attachments := map[string]file{}
+	maps.Copy(attachments, m.Attachments)
+	for i, text := range receipts {
+		r := &l.owners[i]
+		if err := json.Unmarshal(text, r); err != nil {
+			return fmt.Errorf("reading an owner's receipt: %w", err)
+		}
+		if len(r.Share.Layers) > 0 {
+			m.Shares = append(m.Shares, r.Share)
+		}
+		maps.Copy(attachments, r.Attachments)
+	}
+	m.Attachments = attachments
+	return nil
+}
+
+func (l *Log) commit(ctx context.Context, m manifest, scrubbed bool) error {
+	if !scrubbed {
+		m.Older = l.history
+	}
+	if err := l.publish(ctx, m); err != nil {
 		return err
 	}
 	if err := l.collect(ctx); err != nil {
 		return l.blame(ctx, err)
 	}
-	if l.scrub.merged {
+	if scrubbed {
 		l.endScrub(ctx)
 	}
-	l.compactor.start(l.chain)
 	return nil
+}
+
+// Latest returns the last checkpoint that this Log has committed or resumed, and its listing
+// for [Own]. The checkpoint's ID is 0 if there is none.
+func (l *Log) Latest() (c Checkpoint, listing []byte) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	m := l.last
+	m.Older = nil
+	return Checkpoint{ID: m.ID, Meta: m.meta}, m.listing()
 }
 
 // Size returns the bytes of the files that make up the checkpoint.
 func (l *Log) Size() int64 {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return sizeOf(l.chain)
+	if len(l.chain) > 0 {
+		return sizeOf(filesOf(l.chain))
+	}
+	return sizeOf(filesOf(l.last.chain()))
 }
 
 // Stage is the first half of Commit: it stores deltas for the next checkpoint.
@@ -198,27 +260,24 @@ func (l *Log) Stage(ctx context.Context, deltas []*Delta) error {
 }
 
 func (l *Log) stage(ctx context.Context, deltas []*Delta) error {
-	if l.err != nil {
-		return l.err
+	if err := l.mayCommit(); err != nil {
+		return err
 	}
-	if !l.restored {
-		return errors.New("a checkpoint cannot be committed before the last one is restored")
-	}
-	if !l.take(deltas) {
-		return nil
-	}
-	f, err := l.upload(ctx, l.NewName(), len(l.chain) == 0)
-	if err != nil {
-		return l.blame(ctx, err)
-	}
-	l.chain = append(l.chain, f)
-	return nil
+	l.take(deltas)
+	return l.blame(ctx, l.appendPending(ctx, l.NewName))
 }
 
-// publish commits the chain as c, with the given checkpoints to fall back to.
-func (l *Log) publish(ctx context.Context, c Checkpoint, older []kept) error {
+func (l *Log) mayCommit() error {
+	if l.err == nil && !l.restored {
+		return errors.New("a checkpoint cannot be committed before the last one is restored")
+	}
+	return l.err
+}
+
+// publish commits a manifest, whose Older are the checkpoints to fall back to.
+func (l *Log) publish(ctx context.Context, m manifest) error {
 	name := l.store.newName(manifestSuffix)
-	m := manifest{ID: c.ID, Files: l.chain, Older: older[:min(len(older), keep-1)], meta: c.Meta}
+	m.Older = m.Older[:min(len(m.Older), keep-1)]
 	if err := l.store.Put(ctx, name, m.encode()); err != nil {
 		return err
 	}
@@ -231,60 +290,12 @@ func (l *Log) publish(ctx context.Context, c Checkpoint, older []kept) error {
 		}
 		l.witnessed = true
 	}
-	l.history = slices.Insert(slices.Clone(m.Older), 0, kept{Manifest: name, Files: fileNames(l.chain)})
+	l.last, l.history = m, slices.Concat([]kept{{Manifest: name, Files: m.names()}}, m.Older)
 	// The commit stands without this note, which only shows up a lost manifest.
 	if err := l.store.Put(ctx, latestName, encodeLatest(name)); err != nil {
 		l.warn(ctx, "cannot note the latest checkpoint", err)
 	}
 	return nil
-}
-
-// collect deletes what this and earlier attempts wrote and no kept checkpoint
-// needs. Its only error is that a file of the chain has gone missing; whatever
-// it fails to delete, it tries again after the next commit.
-func (l *Log) collect(ctx context.Context) error {
-	names, err := l.store.List(ctx, filePrefix)
-	l.uncollected = err
-	if err != nil {
-		l.warn(ctx, "cannot list old checkpoint files", err)
-		return nil
-	}
-	for _, f := range l.chain {
-		if _, found := slices.BinarySearch(names, f.Name); !found {
-			return damaged(l.store, f.Name, reasonMissing)
-		}
-	}
-	garbage := l.garbage()
-	for _, name := range names {
-		if !garbage(name) {
-			continue
-		}
-		if err := l.store.Delete(ctx, name); err != nil {
-			l.uncollected = err
-			l.warn(ctx, "cannot delete an old checkpoint file", err)
-			break
-		}
-	}
-	return nil
-}
-
-// garbage returns the test for a name that collection may delete.
-func (l *Log) garbage() func(name string) bool {
-	needed := l.compactor.outputs()
-	for _, k := range l.history {
-		needed = append(append(needed, k.Manifest), k.Files...)
-	}
-	return func(name string) bool {
-		attempt, ok := attemptOf(name)
-		return ok && strings.HasPrefix(name, filePrefix) && attempt <= l.attempt && !slices.Contains(needed, name)
-	}
-}
-
-// warn logs a failure that costs nothing but space, unless the caller gave up.
-func (l *Log) warn(ctx context.Context, message string, err error) {
-	if ctx.Err() == nil {
-		l.options.Logger.Warn(message, "error", err)
-	}
 }
 
 // Close stops background work and drops the changes that were not committed.

@@ -8,9 +8,14 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"maps"
+	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gust-stream/gust/storage/checkpoint/internal/delta"
 )
 
 // The names in the blob store. Numbers are padded, so names sort by age.
@@ -20,6 +25,7 @@ const (
 	latestName     = filePrefix + "latest"
 	manifestSuffix = ".manifest"
 	deltaSuffix    = ".delta"
+	savedSuffix    = ".saved"
 
 	witnessPrefix   = "commits/"
 	committedSuffix = ".committed"
@@ -28,21 +34,21 @@ const (
 
 // The first line of each kind of file, with its version.
 const (
-	claimFormat    = "gust-attempt 1\nepoch %d\n"
-	latestHeader   = "gust-latest 1\n"
-	deltaHeader    = "gust-delta 1\n"
-	manifestHeader = "gust-manifest 1\n"
-	witnessHeader  = "gust-commits 1\n"
+	claimFormat          = "gust-attempt 1\nepoch %d\n"
+	latestHeader         = "gust-latest 1\n"
+	manifestHeader       = "gust-manifest 1\n"
+	sharedManifestHeader = "gust-manifest 2\n"
+	witnessHeader        = "gust-commits 1\n"
 )
 
 const (
 	reasonMissing  = "it is missing"
-	reasonChecksum = "its checksum does not match"
+	reasonChecksum = delta.ReasonChecksum
 )
 
 var (
 	castagnoli  = crc32.MakeTable(crc32.Castagnoli)
-	namePattern = regexp.MustCompile(`^(?:attempts/(\d{10})|checkpoints/(\d{10})-\d{12}\.(?:manifest|delta)|commits/(\d{10})\.(?:committed|empty))$`)
+	namePattern = regexp.MustCompile(`^(?:attempts/(\d{10})|checkpoints/(\d{10})-\d{12}(?:-\d+)?\.(?:manifest|delta|saved)|commits/(\d{10})\.(?:committed|empty))$`)
 	errVersion  = errors.New("it is in a format that this version of Gust does not read")
 )
 
@@ -50,7 +56,25 @@ func claimName(attempt uint32) string {
 	return fmt.Sprintf("%s%010d", claimPrefix, attempt)
 }
 
-// attemptOf returns the attempt that wrote a claim, a manifest, a delta file or a witness.
+// fileName names an attempt's file. Owner 0 is the Log itself.
+func fileName(attempt uint32, owner int, number uint64, suffix string) string {
+	if owner != 0 {
+		suffix = fmt.Sprintf("-%d%s", owner, suffix)
+	}
+	return fmt.Sprintf("%s%010d-%012d%s", filePrefix, attempt, number, suffix)
+}
+
+// ownerOf returns the owner that wrote a file, or 0.
+func ownerOf(name string) int {
+	parts := strings.Split(strings.TrimSuffix(name, path.Ext(name)), "-")
+	if len(parts) != 3 {
+		return 0
+	}
+	owner, _ := strconv.Atoi(parts[2])
+	return owner
+}
+
+// attemptOf returns the attempt that wrote a claim, a witness or a checkpoint's file.
 func attemptOf(name string) (uint32, bool) {
 	match := namePattern.FindStringSubmatch(name)
 	if match == nil {
@@ -64,12 +88,39 @@ func isManifest(name string) bool {
 	return strings.HasSuffix(name, manifestSuffix) && namePattern.MatchString(name)
 }
 
+// A manifest is one checkpoint.
 type manifest struct {
-	ID    uint64 `json:"id"`
-	Files []file `json:"files"`
+	ID uint64 `json:"id"`
+	// Files are the chain of a manifest of version 1, in which every file has all keys.
+	Files []file `json:"files,omitempty"`
+	// Shares and Attachments need version 2.
+	Shares      []share         `json:"shares,omitempty"`
+	Attachments map[string]file `json:"attachments,omitempty"`
 	// Older lets the next attempt spare the fallbacks without reading them.
 	Older []kept `json:"older"`
 	meta  []byte
+}
+
+// A share is one owner's chain. No key is in two shares.
+type share struct {
+	// Ranges stand for those of each file that states none.
+	Ranges delta.Scope `json:"ranges,omitempty"`
+	Layers []layer     `json:"layers"`
+}
+
+// newShare describes a chain, without repeating its owner's ranges for each file.
+func newShare(ranges delta.Scope, chain []layer) share {
+	s := share{Ranges: ranges}
+	for _, l := range chain {
+		l = slices.Clone(l)
+		for i := range l {
+			if slices.Equal(l[i].Ranges, ranges) {
+				l[i].Ranges = nil
+			}
+		}
+		s.Layers = append(s.Layers, l)
+	}
+	return s
 }
 
 // kept is what collection must know of a checkpoint.
@@ -78,40 +129,96 @@ type kept struct {
 	Files    []string `json:"files"`
 }
 
-// file describes a delta file. The counts and times only steer compaction.
-type file struct {
-	Name       string `json:"name"`
-	Size       int64  `json:"size"`
-	Sum        uint64 `json:"xxh3"`
-	Written    int64  `json:"written"` // Unix seconds
-	Records    int64  `json:"records"`
-	Deletions  int64  `json:"deletions,omitempty"`
-	Expiring   int64  `json:"expiring,omitempty"`
-	LastExpiry int64  `json:"lastExpiry,omitempty"`
-}
-
-func fileNames(files []file) []string {
-	names := make([]string, len(files))
-	for i, f := range files {
-		names[i] = f.Name
+// chain returns all of the state as one chain. The shares' oldest layers make its first layer,
+// and so on. So a rescale makes no chain longer, and puts files of like size side by side.
+func (m manifest) chain() []layer {
+	chain := layersOf(m.Files)
+	for _, s := range m.Shares {
+		for i, l := range s.Layers {
+			if i == len(chain) {
+				chain = append(chain, nil)
+			}
+			for _, f := range l {
+				if f.Ranges == nil {
+					f.Ranges = s.Ranges
+				}
+				chain[i] = append(chain[i], f)
+			}
+		}
 	}
-	return names
+	return chain
 }
 
+// names returns every file that the checkpoint needs, in order.
+func (m manifest) names() []string {
+	names := fileNames(filesOf(m.chain()))
+	for _, f := range m.Attachments {
+		names = append(names, f.Name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// setChain gives the manifest one chain for all keys, in version 1 if that can hold it.
+func (m *manifest) setChain(chain []layer) {
+	m.Files = filesOf(chain)
+	if slices.ContainsFunc(m.Files, func(f file) bool { return f.Indexed() }) {
+		m.Files, m.Shares = nil, []share{{Layers: chain}}
+	}
+}
+
+// firstVersion reports whether a release that knows only version 1 can read the checkpoint.
+func (m manifest) firstVersion() bool { return len(m.Shares)+len(m.Attachments) == 0 }
+
+// encode leaves out of an older checkpoint's files, in version 2, those that a newer one has.
 func (m manifest) encode() io.Reader {
-	line, _ := json.Marshal(m) // strings and integers cannot fail
-	return seal(fmt.Appendf(nil, "%s%s\n", manifestHeader, line), m.meta)
+	header := manifestHeader
+	if !m.firstVersion() {
+		header, m.Older = sharedManifestHeader, slices.Clone(m.Older)
+		newer := setOf(m.names())
+		for i, k := range m.Older {
+			m.Older[i].Files = slices.DeleteFunc(slices.Clone(k.Files), func(name string) bool { return newer[name] })
+			maps.Copy(newer, setOf(k.Files))
+		}
+	}
+	return seal(fmt.Appendf(nil, "%s%s\n", header, m.listing()), m.meta)
+}
+
+func (m manifest) listing() []byte {
+	listing, _ := json.Marshal(m) // strings and finite numbers cannot fail
+	return listing
 }
 
 func decodeManifest(data []byte) (manifest, error) {
 	var m manifest
 	body, err := unseal(data, manifestHeader)
+	shared := errors.Is(err, errVersion)
+	if shared {
+		body, err = unseal(data, sharedManifestHeader)
+	}
 	if err != nil {
 		return m, err
 	}
 	line, meta, _ := bytes.Cut(body, []byte("\n"))
 	m.meta = meta
-	return m, json.Unmarshal(line, &m)
+	if err := json.Unmarshal(line, &m); err != nil || !shared {
+		return m, err
+	}
+	// Any file of a newer checkpoint may be an older one's too.
+	newer := m.names()
+	for i, k := range m.Older {
+		newer = slices.Concat(newer, k.Files)
+		m.Older[i].Files = newer
+	}
+	return m, nil
+}
+
+func setOf(names []string) map[string]bool {
+	set := make(map[string]bool, len(names))
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
 }
 
 func encodeLatest(manifest string) io.Reader {

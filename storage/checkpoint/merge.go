@@ -5,15 +5,11 @@ import (
 	"container/heap"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
-	"sync/atomic"
-	"time"
-
-	"github.com/klauspost/compress/s2"
 
 	"github.com/gust-stream/gust/storage/blob"
+	"github.com/gust-stream/gust/storage/checkpoint/internal/delta"
 	"github.com/gust-stream/gust/storage/kv"
 )
 
@@ -22,85 +18,92 @@ type run struct {
 	buffer *buffer
 	store  blob.Store
 	file   file
+	opened *delta.File // if set, the file is read through its local copy
 }
 
 // A cursor yields records with strictly ascending keys, and then io.EOF.
 // A record's slices last until the next call.
 type cursor interface {
-	next(*kv.Record) error
+	Next(*kv.Record) error
+	Close()
 }
 
-// A shelf is a blob store in which one attempt writes files.
-type shelf struct {
-	blob.Store
-	attempt uint32
-	named   atomic.Uint64
-	// scratch says that its files are soon read once and deleted, so compressing them would not pay.
-	scratch bool
-}
-
-func (s *shelf) newName(suffix string) string {
-	return fmt.Sprintf("%s%010d-%012d%s", filePrefix, s.attempt, s.named.Add(1), suffix)
-}
-
-func (s *shelf) runs(files []file) []run {
-	runs := make([]run, len(files))
-	for i, f := range files {
-		runs[i] = run{store: s, file: f}
+func (r run) open(ctx context.Context) (cursor, error) {
+	switch {
+	case r.buffer != nil:
+		return r.buffer.sorted(), nil
+	case r.opened != nil:
+		return r.opened.Cursor(ctx, r.file.filter(), delta.Span{}), nil
 	}
-	return runs
+	in, err := get(ctx, r.store, r.file.Name)
+	if err != nil {
+		return nil, err
+	}
+	return newDownload(r.store, r.file, in), nil
 }
 
-// write merges runs into a new delta file. If they are the bottom of a chain,
-// deletions have nothing left to hide and are dropped.
-func (s *shelf) write(ctx context.Context, name string, runs []run, bottom bool) (file, error) {
-	now := time.Now().Unix()
-	records := func(add func(*kv.Record) error) error {
-		return merge(ctx, runs, func(r *kv.Record) error {
-			if r.Deleted = !r.Live(now); r.Deleted && bottom {
-				return nil
-			}
-			return add(r)
-		})
+// get opens a file that a checkpoint needs.
+func get(ctx context.Context, store blob.Store, name string) (io.ReadCloser, error) {
+	in, err := store.Get(ctx, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, damaged(store, name, reasonMissing)
 	}
-	in, out := io.Pipe()
-	stored := make(chan error)
-	go func() {
-		err := s.Put(ctx, name, in)
-		in.CloseWithError(err)
-		stored <- err
-	}()
-	encode := s2.Encode
-	if s.scratch {
-		encode = uncompressed
-	}
-	f, err := writeDelta(out, encode, records)
-	out.CloseWithError(err)
-	if putErr := <-stored; err == nil {
-		err = putErr
-	}
-	f.Name, f.Written = name, now
-	return f, err
+	return in, err
 }
 
-// merge visits each key's last record in key order. Runs come oldest first.
-func merge(ctx context.Context, runs []run, visit func(*kv.Record) error) error {
-	var heads headHeap
-	for age, r := range runs {
-		h := &head{age: age}
-		if r.buffer != nil {
-			h.cursor = r.buffer.sorted()
-		} else {
-			in, err := r.store.Get(ctx, r.file.Name)
-			if errors.Is(err, fs.ErrNotExist) {
-				return damaged(r.store, r.file.Name, reasonMissing)
-			} else if err != nil {
+// A download is a cursor that reads a whole file, and yields the records that count.
+type download struct {
+	stream *delta.Stream
+	scope  delta.Scope
+	in     io.Closer
+}
+
+func newDownload(store blob.Store, f file, in io.ReadCloser) *download {
+	return &download{delta.NewStream(f.Info, in, func(reason string) error { return damaged(store, f.Name, reason) }), f.filter(), in}
+}
+
+func (d *download) Next(r *kv.Record) error {
+	for {
+		if err := d.stream.Next(r); err != nil || d.scope.Contains(r.Key) {
+			return err
+		}
+	}
+}
+
+func (d *download) Close() { _ = d.in.Close() }
+
+// A source visits records in key order.
+type source func(visit func(*kv.Record) error) error
+
+// merged is the source of each key's last record. Runs come oldest first.
+func merged(ctx context.Context, runs []run) source {
+	return func(visit func(*kv.Record) error) error {
+		var cursors []cursor
+		defer func() { closeAll(cursors) }()
+		for _, r := range runs {
+			c, err := r.open(ctx)
+			if err != nil {
 				return err
 			}
-			defer func() { _ = in.Close() }()
-			h.cursor = newDeltaReader(r.store, r.file, in)
+			cursors = append(cursors, c)
 		}
-		if err := h.next(&h.record); err == nil {
+		return merge(ctx, cursors, visit)
+	}
+}
+
+func closeAll(cursors []cursor) {
+	for _, c := range cursors {
+		c.Close()
+	}
+}
+
+// merge visits each key's last record in key order. Cursors come oldest first.
+func merge(ctx context.Context, cursors []cursor, visit func(*kv.Record) error) error {
+	all, heads := make([]head, len(cursors)), make(headHeap, 0, len(cursors))
+	for age, c := range cursors {
+		h := &all[age]
+		h.cursor, h.age = c, age
+		if err := h.Next(&h.record); err == nil {
 			heads = append(heads, h)
 		} else if err != io.EOF { //nolint:errorlint // a wrapped EOF is a failure
 			return err
@@ -132,7 +135,7 @@ func (h *headHeap) drain(ctx context.Context, visit func(*kv.Record) error) erro
 				return err
 			}
 		}
-		if err := top.next(&top.record); err == nil {
+		if err := top.Next(&top.record); err == nil {
 			heap.Fix(h, 0)
 		} else if err == io.EOF { //nolint:errorlint // a wrapped EOF is a failure
 			heap.Pop(h)

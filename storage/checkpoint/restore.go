@@ -2,7 +2,6 @@ package checkpoint
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,6 +18,46 @@ import (
 // none is whole, or with [Options.NoFallback], it returns a [*DamagedError].
 // If all have been deleted, other than by [Purge], it returns [ErrGone].
 func (l *Log) Restore(ctx context.Context, into kv.Store) (*Checkpoint, error) {
+	return l.restore(ctx, func(m *manifest) error {
+		if l.options.Loading != nil {
+			l.options.Loading(m.listing())
+		}
+		if err := l.fill(ctx, *m, into); err != nil {
+			return err
+		}
+		l.chain = m.chain()
+		return nil
+	})
+}
+
+// Resume is [Log.Restore] for state that owners hold. It reads only manifests.
+//
+// It calls open for each checkpoint that it tries. That must call [Own] with the listing for
+// every owner, and return their receipts. If it returns a [*DamagedError], Resume goes back to
+// an older checkpoint. Resume does not call open if no checkpoint was ever committed.
+func (l *Log) Resume(ctx context.Context, open func(c Checkpoint, listing []byte) (receipts [][]byte, err error)) (*Checkpoint, error) {
+	return l.restore(ctx, func(m *manifest) error {
+		// An owner that has a local copy would not notice that the store has lost the file.
+		stored, err := l.store.List(ctx, filePrefix)
+		if err == nil {
+			err = l.checkPresent(m.names(), stored)
+		}
+		if err != nil {
+			return err
+		}
+		listed := *m
+		listed.Older = nil
+		receipts, err := open(Checkpoint{ID: m.ID, Meta: m.meta}, listed.listing())
+		if err != nil {
+			return err
+		}
+		m.Files, m.Shares = nil, nil
+		return l.include(m, receipts)
+	})
+}
+
+// restore tries the checkpoints from the newest on. load may change how a manifest lists its state.
+func (l *Log) restore(ctx context.Context, load func(*manifest) error) (*Checkpoint, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.err != nil {
@@ -33,7 +72,10 @@ func (l *Log) Restore(ctx context.Context, into kv.Store) (*Checkpoint, error) {
 	}
 	var faults []*DamagedError
 	for _, name := range slices.Backward(names) {
-		m, err := l.load(ctx, name, into, faults)
+		m, err := l.candidate(ctx, name, faults)
+		if err == nil {
+			err = load(&m)
+		}
 		if err == nil {
 			return l.adopt(ctx, m, faults)
 		}
@@ -41,7 +83,8 @@ func (l *Log) Restore(ctx context.Context, into kv.Store) (*Checkpoint, error) {
 		if !ok {
 			return nil, err
 		}
-		if faults = append(faults, fault); l.options.NoFallback {
+		faults = append(faults, fault)
+		if l.options.NoFallback {
 			break
 		}
 	}
@@ -81,22 +124,18 @@ func (l *Log) manifests(ctx context.Context) ([]string, error) {
 	return names, nil
 }
 
-// load reads one checkpoint, unless it needs a file that is known to be damaged.
-func (l *Log) load(ctx context.Context, name string, into kv.Store, known []*DamagedError) (manifest, error) {
+// candidate reads a manifest, and refuses it if it needs a file that is known to be damaged.
+func (l *Log) candidate(ctx context.Context, name string, known []*DamagedError) (manifest, error) {
 	m, err := l.manifest(ctx, name)
 	if err != nil {
 		return m, err
 	}
 	for _, fault := range known {
-		if slices.Contains(fileNames(m.Files), fault.File) {
+		if slices.Contains(m.names(), fault.File) {
 			return m, fault
 		}
 	}
-	if l.options.Loading != nil {
-		listing, _ := json.Marshal(m) // strings and integers cannot fail
-		l.options.Loading(listing)
-	}
-	return m, l.fill(ctx, m, into)
+	return m, nil
 }
 
 func (o *outbox) manifest(ctx context.Context, name string) (manifest, error) {
@@ -121,12 +160,12 @@ func (o *outbox) fill(ctx context.Context, m manifest, into kv.Store) error {
 			return err
 		}
 	}
-	return into.Load(func(add func(kv.Record) error) error { return o.read(ctx, m.Files, add) })
+	return into.Load(func(add func(kv.Record) error) error { return o.read(ctx, filesOf(m.chain()), add) })
 }
 
 // read visits the last record of each key that is kept, in key order.
 func (o *outbox) read(ctx context.Context, files []file, visit func(kv.Record) error) error {
-	return merge(ctx, o.store.runs(files), func(r *kv.Record) error {
+	return merged(ctx, o.store.runs(files))(func(r *kv.Record) error {
 		if o.options.Keep != nil && !o.options.Keep(r.Key) {
 			return nil
 		}
@@ -137,8 +176,7 @@ func (o *outbox) read(ctx context.Context, files []file, visit func(kv.Record) e
 // adopt commits a loaded checkpoint again under this attempt.
 func (l *Log) adopt(ctx context.Context, m manifest, faults []*DamagedError) (*Checkpoint, error) {
 	c := Checkpoint{ID: m.ID, Meta: m.meta}
-	l.chain = m.Files
-	if err := l.publish(ctx, c, m.Older); err != nil {
+	if err := l.publish(ctx, m); err != nil {
 		return nil, err
 	}
 	for _, fault := range slices.Compact(faults) {

@@ -24,6 +24,7 @@ type scrub struct {
 // merged at the end. The first Commit to succeed after that keeps no older checkpoint to
 // fall back to, and collects the rest as any commit does. Then ask [Log.Scrubbed].
 // A Log that is closed forgets the scrub, so the caller records it in [Checkpoint.Meta].
+// State that owners hold is scrubbed by [Owner.Scrub].
 func (l *Log) Scrub() (merged <-chan struct{}) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -34,9 +35,7 @@ func (l *Log) Scrub() (merged <-chan struct{}) {
 		close(done)
 		return done
 	}
-	l.compactor.stop()
-	l.compactor = newCompactor(l.store)
-	l.scrub.job = l.compactor.merge(l.chain, true)
+	l.scrub.job = l.compactor.mergeAll(l.chain)
 	return l.scrub.job.done
 }
 

@@ -3,7 +3,6 @@ package checkpoint
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 
 	"github.com/gust-stream/gust/storage/blob"
 	"github.com/gust-stream/gust/storage/kv"
@@ -12,14 +11,16 @@ import (
 // A Share is another process's part in a [Log]'s attempt, for keys of its own.
 // It reads and writes delta files itself, so that only their descriptions
 // travel. It commits nothing, and so needs no fence. One goroutine uses it.
+//
+// Deprecated: Use an [Owner]. With shares, the Log compacts all state, and each share reads all of it.
 type Share struct{ outbox }
 
 // Join returns a share in the attempt that a Log claimed with the same epoch.
+//
+// Deprecated: Use [Own].
 func Join(ctx context.Context, store blob.Store, attempt uint32, options Options) (*Share, error) {
-	if epoch, err := epochOf(ctx, store, attempt); err != nil {
+	if err := checkShared(ctx, store, attempt, options.Epoch); err != nil {
 		return nil, err
-	} else if epoch != options.Epoch {
-		return nil, fmt.Errorf("the checkpoint store %s is not shared: it lacks the claim that another worker has just made there", store)
 	}
 	o, err := newOutbox(store, attempt, options)
 	if err != nil {
@@ -66,6 +67,6 @@ func (l *Log) Include(receipt []byte) error {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.chain = append(l.chain, f)
+	l.chain = append(l.chain, layer{f})
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/gust-stream/gust/storage/blob"
+	"github.com/gust-stream/gust/storage/checkpoint/internal/delta"
 )
 
 // maxFanIn bounds the runs that are merged at once, and with them the open
@@ -38,12 +39,19 @@ func newOutbox(store blob.Store, attempt uint32, options Options) (outbox, error
 		o.spillDir = filepath.Join(all, strconv.FormatUint(uint64(attempt), 10))
 		scratch = blob.Scratch(o.spillDir)
 	}
-	o.spills = &shelf{Store: scratch, attempt: attempt, scratch: true}
+	o.spills = &shelf{Store: scratch, attempt: attempt, kind: delta.Scratch}
 	return o, nil
 }
 
 // Attempt returns the number that Open claimed. The first is 1.
 func (o *outbox) Attempt() uint32 { return o.attempt }
+
+// warn logs a failure that costs nothing but space, unless the caller gave up.
+func (o *outbox) warn(ctx context.Context, message string, err error) {
+	if ctx.Err() == nil {
+		o.options.Logger.Warn(message, "error", err)
+	}
+}
 
 // take adds deltas to the pending changes, and reports whether there are any.
 func (o *outbox) take(deltas []*Delta) bool {
@@ -65,7 +73,7 @@ func (o *outbox) upload(ctx context.Context, name string, bottom bool) (f file, 
 		err = o.foldPending(ctx, at, at+min(maxFanIn, len(o.pending)-maxFanIn+1))
 	}
 	if err == nil {
-		f, err = o.store.write(ctx, name, o.pending, bottom)
+		f, err = o.store.write(ctx, name, merged(ctx, o.pending), bottom)
 	}
 	if err != nil {
 		o.shelve(ctx)
@@ -109,16 +117,6 @@ func (o *outbox) foldPending(ctx context.Context, from, to int) error {
 		o.pending = slices.Replace(o.pending, from, to, spill)
 	}
 	return err
-}
-
-// fold merges local runs into one file and, if it succeeds, releases them.
-func (s *shelf) fold(ctx context.Context, runs []run) (run, error) {
-	f, err := s.write(ctx, s.newName(deltaSuffix), runs, false)
-	if err != nil {
-		return run{}, err
-	}
-	release(ctx, runs)
-	return run{store: s, file: f}, nil
 }
 
 // release frees local runs whose changes are now held elsewhere.

@@ -13,23 +13,28 @@ const catchUpBytes = 1 << 20
 
 // A Head is a store filled ahead of a restore, while the attempt before still
 // runs. Given as [Options.Head], it needs only the changes made since.
+//
+// Deprecated: Use an [Owner], which needs no filled store, and [Prefetch].
 type Head struct {
 	store   kv.Store
 	holds   manifest
-	bottom  []file // the first of its files, if any; it never changes
+	bottom  []string // the first of its files, if any; it never changes
 	current bool
 }
 
 // Preload fills a new store from the latest checkpoint, with the keys that keep
 // accepts, or all if it is nil. It claims and writes nothing. It fails if there
 // is no checkpoint, or if the running attempt collects a file first.
+//
+// Deprecated: Use [Prefetch].
 func Preload(ctx context.Context, store blob.Store, into kv.Store, keep func(key []byte) bool) (*Head, error) {
 	reader := outbox{options: Options{Keep: keep}, store: &shelf{Store: store}}
 	_, m, err := reader.latest(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return &Head{store: into, holds: m, bottom: m.Files[:min(len(m.Files), 1)]}, reader.fill(ctx, m, into)
+	files := filesOf(m.chain())
+	return &Head{store: into, holds: m, bottom: fileNames(files[:min(len(files), 1)])}, reader.fill(ctx, m, into)
 }
 
 // latest returns the manifest that the note names. That one has counted, which a
@@ -57,28 +62,22 @@ func (h *Head) Current() bool { return h.current }
 func (h *Head) Outdated(ctx context.Context, store blob.Store) bool {
 	reader := outbox{store: &shelf{Store: store}}
 	_, m, err := reader.latest(ctx)
-	return err == nil && len(h.bottom) > 0 && !slices.Contains(m.Files, h.bottom[0])
+	return err == nil && len(h.bottom) > 0 && !slices.Contains(m.names(), h.bottom[0])
 }
 
 // missing returns the files that bring h up to m, if that is sound and worthwhile.
 //
 // It is sound if m is a later checkpoint of the same attempt: then its files
 // after the common ones hold every change that h's do, or a newer one. That
-// fails only for a merge of the chain's bottom, which drops deletions.
+// fails only for a merge of the chain's bottom, which drops deletions. A manifest
+// with shares has no such common files.
 func (h *Head) missing(m manifest) (files []file, ok bool) {
 	common := 0
-	for common < min(len(m.Files), len(h.holds.Files)) && m.Files[common] == h.holds.Files[common] {
+	for common < min(len(m.Files), len(h.holds.Files)) && m.Files[common].same(h.holds.Files[common]) {
 		common++
 	}
 	descends := m.ID>>32 == h.holds.ID>>32 && m.ID >= h.holds.ID
 	return m.Files[common:], descends && common > 0 && sizeOf(m.Files[common:]) <= sizeOf(m.Files[:common])
-}
-
-func sizeOf(files []file) (size int64) {
-	for _, f := range files {
-		size += f.Size
-	}
-	return size
 }
 
 // catchUp reports whether h now holds m. A head is tried only once.

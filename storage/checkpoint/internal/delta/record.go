@@ -1,4 +1,4 @@
-package checkpoint
+package delta
 
 import (
 	"encoding/binary"
@@ -12,7 +12,8 @@ import (
 
 const maxRecord = 3*binary.MaxVarintLen64 + kv.MaxKey + kv.MaxValue
 
-func appendRecord(b []byte, r *kv.Record) []byte {
+// AppendRecord encodes a record at the end of b.
+func AppendRecord(b []byte, r *kv.Record) []byte {
 	if r.Deleted {
 		b = binary.AppendUvarint(b, uint64(len(r.Key))<<1|1)
 		return append(append(b, 0, 0), r.Key...)
@@ -23,8 +24,8 @@ func appendRecord(b []byte, r *kv.Record) []byte {
 	return append(append(b, r.Key...), r.Value...)
 }
 
-// cutRecord decodes the record that starts b into r, which then points into b.
-func cutRecord(b []byte, r *kv.Record) (rest []byte, ok bool) {
+// CutRecord decodes the record that starts b into r, which then points into b.
+func CutRecord(b []byte, r *kv.Record) (rest []byte, ok bool) {
 	var fields [3]uint64
 	for i := range fields {
 		v, n := binary.Uvarint(b)

@@ -1,0 +1,193 @@
+package checkpoint
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+
+	"github.com/gust-stream/gust/storage/blob"
+	"github.com/gust-stream/gust/storage/checkpoint/internal/delta"
+)
+
+// partSuffix marks a copy that may have holes.
+const partSuffix = ".part"
+
+// copies is a local folder with copies of the store's files, or "" for none.
+//
+// A copy is only a cache. It is never synced, every block that is read from it is checked,
+// and a failure to write it costs only time. So a copy outlasts a rollback and a crash.
+type copies string
+
+func (c copies) path(name string) string { return filepath.Join(string(c), path.Base(name)) }
+
+// A copyWriter takes a file as it is uploaded. It never fails: it gives the copy up instead.
+type copyWriter struct {
+	file *os.File // nil if there is no copy
+	path string
+}
+
+func (c copies) create(name string) *copyWriter {
+	w := &copyWriter{path: c.path(name)}
+	if c != "" && os.MkdirAll(string(c), 0o700) == nil {
+		w.file, _ = os.OpenFile(w.path+partSuffix, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	}
+	return w
+}
+
+func (w *copyWriter) Write(p []byte) (int, error) {
+	if w.file != nil {
+		if _, err := w.file.Write(p); err != nil {
+			w.finish(false)
+		}
+	}
+	return len(p), nil
+}
+
+func (w *copyWriter) finish(whole bool) {
+	if w.file == nil {
+		return
+	}
+	if w.file.Close() != nil || !whole || os.Rename(w.file.Name(), w.path) != nil {
+		_ = os.Remove(w.file.Name()) // or else the next sweep does
+	}
+	w.file = nil
+}
+
+// sweep deletes every copy but those of the named files.
+func (c copies) sweep(names []string) error {
+	if c == "" {
+		return nil
+	}
+	needed := map[string]bool{}
+	for _, name := range names {
+		needed[path.Base(name)] = true
+	}
+	entries, err := os.ReadDir(string(c))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, e := range entries {
+		if !needed[strings.TrimSuffix(e.Name(), partSuffix)] {
+			err = errors.Join(err, os.RemoveAll(c.path(e.Name())))
+		}
+	}
+	return err
+}
+
+// An openFile is an indexed file of the store, with its local copy.
+type openFile struct {
+	*delta.File
+	users
+	local *os.File    // nil without a copy
+	whole atomic.Bool // the copy has every block
+	// inUse ends when the file has left the chain, and so may be deleted from the store.
+	inUse  context.Context
+	retire context.CancelFunc
+}
+
+// An opener opens files of one store through one folder of copies.
+type opener struct {
+	store   blob.Store
+	copies  copies
+	cache   *delta.Cache
+	fetched atomic.Int64 // bytes
+}
+
+func (o *opener) open(ctx context.Context, f file) (*openFile, error) {
+	opened := new(openFile)
+	source := delta.Source{
+		Damaged: func(reason string) error { return damaged(o.store, f.Name, reason) },
+		Fetch: func(ctx context.Context, p []byte, offset int64) error {
+			err := blob.ReadAt(ctx, o.store, f.Name, p, offset)
+			if errors.Is(err, fs.ErrNotExist) {
+				return damaged(o.store, f.Name, reasonMissing)
+			}
+			o.fetched.Add(int64(len(p)))
+			return err
+		},
+	}
+	closer, err := o.attach(ctx, f.Name, opened, &source)
+	if err != nil {
+		return nil, err
+	}
+	opened.start(func() { _ = closer.Close() })
+	if opened.File, err = delta.Open(ctx, f.Info, source, o.cache); err != nil {
+		opened.leave()
+		return nil, err
+	}
+	opened.inUse, opened.retire = context.WithCancel(context.Background())
+	return opened, nil
+}
+
+// attach gives a source its local copy. Without copies, a store's own file serves if it can be read in place.
+func (o *opener) attach(ctx context.Context, name string, opened *openFile, source *delta.Source) (io.Closer, error) {
+	if o.copies == "" {
+		in, err := get(ctx, o.store, name)
+		if err != nil {
+			return nil, err
+		}
+		if inPlace, ok := in.(io.ReaderAt); ok {
+			source.Local = inPlace
+			return in, nil
+		}
+		return io.NopCloser(nil), in.Close()
+	}
+	local, err := os.OpenFile(o.copies.path(name), os.O_RDWR, 0)
+	opened.whole.Store(err == nil)
+	if err != nil {
+		_ = os.MkdirAll(string(o.copies), 0o700) // the next call reports its failure
+		local, err = os.OpenFile(o.copies.path(name)+partSuffix, os.O_RDWR|os.O_CREATE, 0o600)
+	}
+	if err != nil {
+		source.Keep = func([]byte, int64) error { return err }
+		return io.NopCloser(nil), nil
+	}
+	opened.local, source.Local = local, local
+	source.Keep = func(data []byte, offset int64) error {
+		_, err := local.WriteAt(data, offset)
+		return err
+	}
+	return local, nil
+}
+
+// warm brings the part of a file that counts to the local disk, and checks it.
+func (o *openFile) warm(ctx context.Context, f file) error {
+	if o.whole.Load() {
+		return nil
+	}
+	if err := o.Warm(ctx, f.filter()); err != nil || f.filter() != nil {
+		return err
+	}
+	o.whole.Store(true)
+	if o.local != nil {
+		_ = os.Rename(o.local.Name(), strings.TrimSuffix(o.local.Name(), partSuffix)) // or else the next start checks it again
+	}
+	return nil
+}
+
+// users counts the users of a resource, and frees it after the last has left.
+type users struct {
+	count atomic.Int32
+	free  func()
+}
+
+// start makes the caller the first user.
+func (u *users) start(free func()) {
+	u.free = free
+	u.count.Store(1)
+}
+
+// enter adds a user. There must be one already, who cannot leave meanwhile.
+func (u *users) enter() { u.count.Add(1) }
+
+func (u *users) leave() {
+	if u.count.Add(-1) == 0 {
+		u.free()
+	}
+}

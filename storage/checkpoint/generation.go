@@ -1,0 +1,137 @@
+package checkpoint
+
+import (
+	"errors"
+	"io"
+	"iter"
+	"os"
+	"sync"
+	"sync/atomic"
+
+	"github.com/gust-stream/gust/storage/checkpoint/internal/delta"
+	"github.com/gust-stream/gust/storage/kv"
+)
+
+// A generation holds the changes that were written between two checkpoints, until a file has them.
+//
+// A deleted or expired record must go on hiding the files' older one. So the store's value
+// is the whole record without its key, and the store itself deletes and expires nothing.
+type generation struct {
+	users
+	dir string // "" keeps it in memory
+
+	opening sync.Mutex
+	store   atomic.Pointer[kv.Store] // nil until the first write
+}
+
+func newGeneration(dir string) *generation {
+	g := &generation{dir: dir}
+	g.start(func() {
+		if store := g.store.Load(); store != nil {
+			_ = (*store).Close() // what it fails to remove goes with the owner's folder
+			g.unlink()
+		}
+	})
+	return g
+}
+
+func (g *generation) empty() bool { return g.store.Load() == nil }
+
+// unlink removes the names of the generation's files. Those that are open stay readable.
+func (g *generation) unlink() {
+	if g.dir != "" && !g.empty() {
+		_ = os.RemoveAll(g.dir)
+	}
+}
+
+func (g *generation) open() (store kv.Store, err error) {
+	g.opening.Lock()
+	defer g.opening.Unlock()
+	if opened := g.store.Load(); opened != nil {
+		return *opened, nil
+	}
+	if g.dir == "" {
+		store = kv.NewMemory()
+	} else if store, err = kv.OpenBadger(g.dir); err != nil {
+		return nil, err
+	}
+	g.store.Store(&store)
+	return store, nil
+}
+
+// A wrapping is the memory in which records are prepared for a generation's store.
+type wrapping struct {
+	records []kv.Record
+	values  []byte
+}
+
+var wrappings = sync.Pool{New: func() any { return new(wrapping) }}
+
+func (g *generation) write(records []kv.Record) error {
+	store, err := g.open()
+	if err != nil {
+		return err
+	}
+	w := wrappings.Get().(*wrapping)
+	for _, r := range records {
+		at, key := len(w.values), r.Key
+		r.Key = nil
+		w.values = delta.AppendRecord(w.values, &r)
+		w.records = append(w.records, kv.Record{Key: key, Value: w.values[at:]})
+	}
+	err = store.Write(w.records)
+	clear(w.records)
+	if cap(w.values) <= spillSize { // or else a large value has stretched it
+		w.records, w.values = w.records[:0], w.values[:0]
+		wrappings.Put(w)
+	}
+	return err
+}
+
+var errBadChange = errors.New("the local copy of a change to state is malformed")
+
+func unwrap(key, stored []byte, r *kv.Record) error {
+	if _, ok := delta.CutRecord(stored, r); !ok {
+		return errBadChange
+	}
+	r.Key = key
+	return nil
+}
+
+func (g *generation) get(key []byte) (r kv.Record, found bool, err error) {
+	store := g.store.Load()
+	if store == nil {
+		return r, false, nil
+	}
+	stored, found, err := (*store).Get(key)
+	if found {
+		err = unwrap(key, stored, &r)
+	}
+	return r, found, err
+}
+
+// A generationCursor pulls records from a scan of a generation that is not empty.
+type generationCursor struct {
+	next func() (key, stored []byte, ok bool)
+	stop func()
+	err  error
+}
+
+func (g *generation) cursor(from, to []byte) *generationCursor {
+	c := new(generationCursor)
+	c.next, c.stop = iter.Pull2(func(yield func(key, stored []byte) bool) { c.err = (*g.store.Load()).Scan(from, to, yield) })
+	return c
+}
+
+func (c *generationCursor) Next(r *kv.Record) error {
+	key, stored, ok := c.next()
+	switch {
+	case ok:
+		return unwrap(key, stored, r)
+	case c.err != nil:
+		return c.err
+	}
+	return io.EOF
+}
+
+func (c *generationCursor) Close() { c.stop() }

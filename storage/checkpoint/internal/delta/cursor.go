@@ -1,0 +1,159 @@
+package delta
+
+import (
+	"bytes"
+	"context"
+	"io"
+
+	"github.com/gust-stream/gust/storage/kv"
+)
+
+// A Span is the keys [From, To) that a cursor reads. An empty To means no upper bound.
+type Span struct {
+	from, to []byte
+	inRow    bool // all its keys are in one row, so the filters can tell whether there are any
+	row      uint32
+}
+
+// NewSpan prepares a span for cursors of any file. The zero Span has all keys.
+func NewSpan(from, to []byte) Span {
+	s := Span{from: from, to: to}
+	if row := commonRow(from, to); row != nil {
+		s.inRow, s.row = true, filterHash(row)
+	}
+	return s
+}
+
+func (s Span) endsBy(key []byte) bool { return len(s.to) > 0 && bytes.Compare(key, s.to) >= 0 }
+
+// A Cursor reads a file's records in order. It reads no block that the index shows to be
+// outside its span or its scope.
+type Cursor struct {
+	ctx   context.Context
+	file  *File
+	scope Scope
+	span  Span
+	next  []byte // no lower key is left to read
+
+	leaf    *node
+	section extent // the leaf's
+	*buffers
+	held   extent // the blocks in packed
+	ahead  int    // how many blocks the next read takes
+	last   []byte // the last key of the block that is being read
+	unread []byte // the rest of its records
+	inside bool   // none of them is outside the span
+}
+
+// Cursor returns a cursor over the keys that are in both span and scope. Call Close when it is done with.
+func (f *File) Cursor(ctx context.Context, scope Scope, span Span) *Cursor {
+	return &Cursor{ctx: ctx, file: f, scope: scope, span: span, next: bytes.Clone(span.from), ahead: 1}
+}
+
+// Close frees the cursor's buffers.
+func (c *Cursor) Close() {
+	if c.buffers != nil {
+		c.recycle()
+		c.buffers, c.unread = nil, nil
+	}
+}
+
+// Next reads a record, whose slices last until the next call. After the last it returns io.EOF.
+func (c *Cursor) Next(r *kv.Record) error {
+	for {
+		if len(c.unread) == 0 {
+			if err := c.nextBlock(); err != nil {
+				return err
+			}
+		}
+		var ok bool
+		c.unread, ok = CutRecord(c.unread, r)
+		switch {
+		case !ok:
+			return c.file.source.Damaged(reasonRecord)
+		case c.inside:
+		case bytes.Compare(r.Key, c.next) < 0:
+			continue
+		case c.span.endsBy(r.Key):
+			return io.EOF
+		}
+		if c.scope.Contains(r.Key) {
+			return nil
+		}
+	}
+}
+
+func (c *Cursor) nextBlock() (err error) {
+	if c.last != nil {
+		c.next = append(append(c.next[:0], c.last...), 0)
+	}
+	i, err := c.seek()
+	if err != nil {
+		return err
+	}
+	e := &c.leaf.entries[i]
+	if c.buffers == nil {
+		c.buffers = newBuffers()
+	}
+	if e.block.end > c.held.end {
+		if err := c.readAhead(i); err != nil {
+			return err
+		}
+	}
+	var reason string
+	c.records, reason = unpack(c.records, c.packed[e.block.start-c.held.start+blockHeader:e.block.end-c.held.start])
+	if reason != "" {
+		return c.file.source.Damaged(reason)
+	}
+	c.unread, c.last, c.inside = c.records, e.last, bytes.Equal(c.next, e.first) && !c.span.endsBy(e.last)
+	return nil
+}
+
+// readAhead reads the leaf's blocks from one on. Each read takes more than the last, so a
+// short scan reads little and a long one makes few calls.
+func (c *Cursor) readAhead(first int) (err error) {
+	entries := c.leaf.entries[first:]
+	n := 1
+	for n < min(c.ahead, len(entries)) && !c.span.endsBy(entries[n].first) {
+		n++
+	}
+	c.held, c.ahead = extent{entries[0].block.start, entries[n-1].block.end}, min(4*c.ahead, sectionSize)
+	c.packed, err = c.file.read(c.ctx, c.packed, c.held, c.section)
+	return err
+}
+
+// seek finds the next block that may have a key to read, and returns its place in c.leaf.
+// It raises c.next as far as the index allows before it reads any node.
+func (c *Cursor) seek() (int, error) {
+	n, section := c.leaf, c.section
+	for {
+		c.next = c.scope.skip(c.next)
+		if c.span.endsBy(c.next) {
+			return 0, io.EOF
+		}
+		if n == nil {
+			n, section = c.file.root, c.file.top.whole()
+		}
+		i := n.search(c.next)
+		switch {
+		case i == len(n.entries) && n == c.file.root:
+			return 0, io.EOF
+		case i == len(n.entries):
+			n = nil
+		case n.level == 0 && c.span.inRow && !n.filter.MayContain(c.span.row):
+			return 0, io.EOF
+		case bytes.Compare(c.next, n.entries[i].first) < 0:
+			c.next = append(c.next[:0], n.entries[i].first...)
+		case n.level == 0:
+			c.leaf, c.section = n, section
+			return i, nil
+		default:
+			// A long scan passes its leaves once, so it must not push the others out of the cache.
+			child, err := c.file.child(c.ctx, n, i, c.leaf == nil && len(c.span.to) > 0)
+			if err != nil {
+				return 0, err
+			}
+			n, section = child, n.entries[i].whole()
+		}
+	}
+}

@@ -1,0 +1,203 @@
+package checkpoint
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/gust-stream/gust/storage/checkpoint/internal/delta"
+	"github.com/gust-stream/gust/storage/kv"
+)
+
+var errClosed = errors.New("the state store is closed")
+
+// A State reads and writes an owner's keys. It is safe for concurrent use, and its methods
+// are as those of a [kv.Store].
+//
+// A read looks in the local changes, and then in the owner's files from the newest on. What
+// the local disk lacks of a file is fetched. Each write must also go to a journal: a State
+// forgets a write once the next checkpoint's file has it. From then on it also shows what
+// went only to a journal.
+type State struct {
+	ctx   context.Context
+	views *views
+}
+
+// Get returns a key's value, which is the caller's to keep.
+func (s State) Get(key []byte) (value []byte, found bool, err error) {
+	v := s.views.enter()
+	if v == nil {
+		return nil, false, errClosed
+	}
+	defer v.leave()
+	r, found, err := v.get(s.ctx, key)
+	if !found || err != nil || r.Deleted || r.Expires != 0 && !r.Live(time.Now().Unix()) {
+		return nil, false, err
+	}
+	return r.Value, true, nil
+}
+
+var errEnough = errors.New("the scan has gone far enough")
+
+// Scan visits the keys in [from, to) in order until visit returns false.
+func (s State) Scan(from, to []byte, visit func(key, value []byte) bool) error {
+	v := s.views.enter()
+	if v == nil {
+		return errClosed
+	}
+	defer v.leave()
+	cursors, now := v.cursors(s.ctx, from, to), time.Now().Unix()
+	defer closeAll(cursors)
+	// Only a fetch heeds the context, so that a task can read its state until it is closed.
+	err := merge(context.Background(), cursors, func(r *kv.Record) error {
+		if r.Live(now) && !visit(r.Key, r.Value) {
+			return errEnough
+		}
+		return nil
+	})
+	if errors.Is(err, errEnough) {
+		return nil
+	}
+	return err
+}
+
+// Write applies records in order and keeps none of their slices.
+func (s State) Write(records []kv.Record) error {
+	v := s.views.enter()
+	if v == nil {
+		return errClosed
+	}
+	defer v.leave()
+	return v.changes[len(v.changes)-1].write(records)
+}
+
+// A view is the places in which a read looks, each list from the oldest. It never changes,
+// and keeps them all open while it has users.
+type view struct {
+	users
+	files   []viewedFile
+	changes []*generation // the last takes the writes
+}
+
+type viewedFile struct {
+	file
+	opened *openFile
+}
+
+func newView(files []viewedFile, changes []*generation) *view {
+	v := &view{files: files, changes: changes}
+	each := func(do func(*users)) {
+		for _, f := range files {
+			do(&f.opened.users)
+		}
+		for _, g := range changes {
+			do(&g.users)
+		}
+	}
+	each((*users).enter)
+	v.start(func() { each((*users).leave) })
+	return v
+}
+
+func (v *view) get(ctx context.Context, key []byte) (r kv.Record, found bool, err error) {
+	for _, g := range slices.Backward(v.changes) {
+		if r, found, err = g.get(key); found || err != nil {
+			return r, found, err
+		}
+	}
+	hashed := delta.NewKey(key)
+	for i := len(v.files) - 1; i >= 0 && !found && err == nil; i-- {
+		if f := &v.files[i]; f.Part == 0 || f.Ranges.Contains(key) {
+			r, found, err = f.opened.Get(ctx, hashed)
+		}
+	}
+	return r, found, err
+}
+
+func (v *view) cursors(ctx context.Context, from, to []byte) []cursor {
+	cursors, span := make([]cursor, 0, len(v.files)+len(v.changes)), delta.NewSpan(from, to)
+	for i := range v.files {
+		f := &v.files[i]
+		cursors = append(cursors, f.opened.Cursor(ctx, f.filter(), span))
+	}
+	for _, g := range v.changes {
+		if !g.empty() {
+			cursors = append(cursors, g.cursor(from, to))
+		}
+	}
+	return cursors
+}
+
+// views holds an owner's current view, and replaces it at each step of a checkpoint.
+type views struct {
+	dir string // for the generations; "" keeps them in memory
+
+	mu          sync.RWMutex
+	current     *view // nil once closed
+	generations int
+}
+
+// enter returns the current view, which the caller must leave, or nil.
+func (s *views) enter() *view {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if s.current != nil {
+		s.current.enter()
+	}
+	return s.current
+}
+
+// replace swaps the current view for what next makes of it. It does nothing once the views are closed.
+func (s *views) replace(next func(*view) *view) {
+	s.mu.Lock()
+	old := s.current
+	if old != nil {
+		s.current = next(old)
+	}
+	s.mu.Unlock()
+	if old != nil {
+		old.leave() // not under the lock, since closing a generation waits for its disk
+	}
+}
+
+// withNewGeneration returns a view whose writes go to a new generation.
+func (s *views) withNewGeneration(files []viewedFile, older []*generation) *view {
+	dir := ""
+	if s.dir != "" {
+		s.generations++
+		dir = filepath.Join(s.dir, strconv.Itoa(s.generations))
+	}
+	g := newGeneration(dir)
+	defer g.leave()
+	return newView(files, append(slices.Clone(older), g))
+}
+
+// freeze ends the generation that takes the writes. If an earlier one still waits for its
+// file, as in an outage of the store, it does nothing, so that generations do not pile up.
+func (s *views) freeze() {
+	s.replace(func(v *view) *view {
+		if len(v.changes) > 1 || v.changes[0].empty() {
+			return newView(v.files, v.changes)
+		}
+		return s.withNewGeneration(v.files, v.changes)
+	})
+}
+
+// advance shows files that hold all that the frozen generation does, and drops that.
+func (s *views) advance(files []viewedFile) {
+	var frozen []*generation
+	s.replace(func(v *view) *view {
+		last := len(v.changes) - 1
+		frozen = v.changes[:last]
+		return newView(files, v.changes[last:])
+	})
+	for _, g := range frozen {
+		g.unlink() // a scan that hangs would keep its files out of a scrub's reach
+	}
+}
+
+func (s *views) close() { s.replace(func(*view) *view { return nil }) }
