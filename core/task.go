@@ -73,11 +73,12 @@ func (t *Task) RequestCheckpoint() { t.t.Host.RequestCheckpoint() }
 // Call it from a hook; after the last checkpoint it comes too late. It only sets a flag,
 // so it may be called for every tuple. Without a data folder or a checkpoint store it does nothing.
 // docs/guarantees.md says how long a scrub takes, and what it cannot reach.
-func (t *Task) Scrub() { t.t.WantsScrub = true }
+func (t *Task) Scrub() { t.t.Host.RequestScrub(t.t) }
 
 // Restored returns what all of the component's tasks returned from Save for the
 // checkpoint that this task starts from. The parallelism may have changed, so
-// each task picks the names that are now its own. Do not modify it.
+// each task picks the names that are now its own; see also [BoltSpec.Restores].
+// Do not modify it.
 func (t *Task) Restored() map[string][]byte { return t.t.Restored }
 
 // Reopened reports whether this Open follows a rollback. An error from the first

@@ -15,7 +15,8 @@ var ErrSuperseded = checkpoint.ErrFenced
 // [core.CheckpointStore] names. It holds for a Worker's life: for another
 // placement, every worker closes and starts again.
 //
-// When a peer fails or is lost, the others roll back and wait for it.
+// When a peer is lost, the others wait for it. They roll back, unless the topology is at least
+// once and replaying tuple trees brings back all that the peer had. Then they keep their tasks.
 type Cluster struct {
 	// Topology and Epoch name the placement; a worker talks only to peers that
 	// have the same. The epoch must grow with each placement on one store: a

@@ -20,6 +20,7 @@ const (
 	tempPrefix    = "gust-run-"
 	lockName      = "gust.lock"
 	workName      = "gust-work"
+	copiesName    = "gust-files"
 	storeName     = "store"
 	preloadPrefix = "gust-preload-"
 )
@@ -80,12 +81,17 @@ func (f *folder) sweepPreloaded(spare *Preloaded) {
 
 func (f *folder) places(s graph.Settings, preloaded *Preloaded) (o engine.Options, err error) {
 	o.WorkDir = filepath.Join(f.path, workName)
-	if f.sweepPreloaded(preloaded); preloaded != nil {
-		o.Preloaded = preloaded.state
+	f.sweepPreloaded(preloaded)
+	copies := filepath.Join(f.path, copiesName)
+	if s.CheckpointStore == "" { // the store is in this folder, so its files are read in place
+		if err := os.RemoveAll(copies); err != nil {
+			return o, err
+		}
 	}
 	switch store := filepath.Join(f.path, storeName); {
 	case s.CheckpointStore != "":
-		o.Durable = true
+		preloaded.install(f.path)
+		o.Durable, o.Copies = true, copies
 		o.Blobs, err = blob.Open(s.CheckpointStore)
 	case !f.temporary:
 		o.Durable = true

@@ -5,22 +5,22 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/gust-stream/gust/core"
 	"github.com/gust-stream/gust/core/internal/engine"
 	"github.com/gust-stream/gust/storage/blob"
-	"github.com/gust-stream/gust/storage/kv"
 )
 
 // Preloaded is state that was loaded ahead of a [Start].
 type Preloaded struct {
-	state *engine.Preloaded
+	files *engine.Preloaded
 	dir   string
 }
 
-// Preload loads the state that a Start with these options would restore, while
-// an earlier placement still runs, even in the same DataDir. Of the Cluster it
-// needs only Self and the peers' Tasks. Give the result to Start, or close it.
+// Preload copies to the local disk the state that a Start with these options would fetch,
+// so that its tasks run at full speed at once. An earlier placement may still run, even in the
+// same DataDir. Of the Cluster it needs only Self and the peers' Tasks. Give the result to Start, or close it.
 // After an error, as when there is no checkpoint yet, Start works without.
 func Preload(ctx context.Context, topology *core.Topology, options Options) (*Preloaded, error) {
 	plan, err := compile(topology, options)
@@ -38,16 +38,19 @@ func Preload(ctx context.Context, topology *core.Topology, options Options) (*Pr
 	if p.dir, err = os.MkdirTemp(options.DataDir, preloadPrefix); err != nil {
 		return nil, err
 	}
-	store, err := kv.OpenBadger(p.dir)
-	if err == nil {
-		placement := options.Cluster.placement()
-		placement.Listener = nil
-		p.state, err = engine.Preload(ctx, plan, blobs, placement, store)
-	}
-	if err != nil {
+	placement := options.Cluster.placement()
+	placement.Listener = nil
+	if p.files, err = engine.Preload(ctx, plan, blobs, placement, p.dir, filepath.Join(options.DataDir, copiesName)); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(p.dir))
 	}
 	return p, nil
+}
+
+// install moves the files to the copies of a data folder, if they were loaded for that one.
+func (p *Preloaded) install(dataDir string) {
+	if p != nil && filepath.Dir(p.dir) == filepath.Clean(dataDir) {
+		_ = p.files.Install() // what is missing is fetched again
+	}
 }
 
 // Close frees state that no Start was given. It does nothing to nil.
@@ -55,5 +58,6 @@ func (p *Preloaded) Close() error {
 	if p == nil {
 		return nil
 	}
-	return errors.Join(p.state.Close(), os.RemoveAll(p.dir))
+	p.files.Stop()
+	return os.RemoveAll(p.dir)
 }

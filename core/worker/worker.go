@@ -67,11 +67,9 @@ func Run(ctx context.Context, topology *core.Topology, options Options) error {
 func Start(ctx context.Context, topology *core.Topology, options Options) (_ *Worker, err error) {
 	placement := options.Cluster.placement()
 	defer func() {
-		if err != nil {
-			_ = options.Preloaded.Close()
-			if placement.Listener != nil {
-				_ = placement.Listener.Close()
-			}
+		_ = options.Preloaded.Close() // the next start removes what is left
+		if err != nil && placement.Listener != nil {
+			_ = placement.Listener.Close()
 		}
 	}()
 	plan, err := compile(topology, options)
@@ -95,10 +93,7 @@ func Start(ctx context.Context, topology *core.Topology, options Options) (_ *Wo
 	if err != nil {
 		return nil, errors.Join(err, f.close())
 	}
-	if options.Preloaded != nil {
-		_ = options.Preloaded.state.Close() // its files are removed with the rest
-	}
-	return &Worker{run, sync.OnceValue(func() error { return errors.Join(run.Close(closeGrace), options.Preloaded.Close(), f.close()) })}, nil
+	return &Worker{run, sync.OnceValue(func() error { return errors.Join(run.Close(closeGrace), f.close()) })}, nil
 }
 
 func compile(topology *core.Topology, options Options) (*graph.Plan, error) {
@@ -141,7 +136,7 @@ type Status struct {
 	LastFailure error             // the cause of the last rollback
 	Components  map[string]Counts // of this worker's tasks, since the last rollback
 	Tasks       map[int]Counts    // the same, by task id
-	// Restarting is set from a rollback until the tasks are open again.
+	// Restarting is set from a rollback until the tasks are open again, and while they wait for a lost peer.
 	Restarting bool
 }
 

@@ -99,12 +99,17 @@ func holds(data, text []byte) bool {
 		return true
 	}
 	switch header, rest, _ := bytes.Cut(data, []byte("\n")); string(header) {
-	case "gust-delta 1":
+	case "gust-delta 1", "gust-delta 2":
 		return blocksHold(rest, text)
-	case "gust-export 1":
-		_, summary, _ := bytes.Cut(rest, []byte("gust-summary 1\n"))
-		return holds(rest, text) || jsonHolds(summary, text)
-	case "gust-manifest 1":
+	case "gust-export 1", "gust-export 2":
+		files, summary, _ := bytes.Cut(rest, []byte("gust-summary 1\n"))
+		for _, file := range bytes.Split(files, []byte("gust-delta "))[1:] {
+			if _, blocks, _ := bytes.Cut(file, []byte("\n")); blocksHold(blocks, text) {
+				return true
+			}
+		}
+		return jsonHolds(summary, text)
+	case "gust-manifest 1", "gust-manifest 2":
 		return jsonHolds(rest, text)
 	}
 	return false
@@ -112,9 +117,9 @@ func holds(data, text []byte) bool {
 
 // blocksHold reads up to the first block that is cut short. No record spans two blocks.
 func blocksHold(blocks, text []byte) bool {
-	const blockHeader = 8
+	const blockHeader, indexFlag = 8, 1 << 31
 	for len(blocks) >= blockHeader {
-		end := blockHeader + int(binary.LittleEndian.Uint32(blocks))
+		end := blockHeader + int(binary.LittleEndian.Uint32(blocks)&^indexFlag)
 		if end > len(blocks) {
 			return false
 		}

@@ -34,6 +34,7 @@ func Sink(config SinkConfig) core.BoltSpec {
 	return core.BoltSpec{
 		Reads:     config.Fields,
 		Publishes: config.Path != "-",
+		Restores:  restoresFile,
 		Open: func(t *core.Task) (core.Bolt, error) {
 			if config.Path == "" || len(config.Fields) == 0 {
 				return core.Bolt{}, errors.New("a file sink needs a Path and Fields")

@@ -65,6 +65,13 @@ func openExactSink(t *core.Task, path string, rows *rowWriter) (core.Bolt, error
 	return core.Bolt{Execute: s.execute, Save: s.save, Committed: s.committed}, s.restore()
 }
 
+// restoresFile spares a task the waiting rows of other tasks' files. It passes a name of
+// any other form, so that restore can refuse it.
+func restoresFile(name string, index, tasks int) bool {
+	owner, err := strconv.Atoi(name)
+	return err != nil || owner%tasks == index
+}
+
 func (s *exactSink) restore() error {
 	index, tasks := s.task.Index()
 	for name, data := range s.task.Restored() {

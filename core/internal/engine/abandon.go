@@ -33,8 +33,8 @@ func (a *attempt) close(mayAbandon bool) {
 	for _, x := range late {
 		<-x.returned
 	}
-	a.closeState(a.changes)
-	a.closeState(a.store)
+	a.closeState(a.stores.closeCheckpoints)
+	a.closeState(a.stores.closePlain)
 }
 
 // awaitExecutors logs and returns those that have not returned in time.
@@ -66,8 +66,8 @@ func (a *attempt) awaitExecutors(hurry bool) (late []*executor) {
 
 func (a *attempt) abandon(late []*executor) {
 	r := a.run
-	a.closeState(a.changes)
-	if a.store != nil && r.options.WorkDir != "" {
+	a.closeState(a.stores.closeCheckpoints)
+	if !a.part.transient && r.options.WorkDir != "" {
 		r.options.WorkDir = filepath.Join(r.workRoot, fmt.Sprint("after-", r.workDirs))
 		r.workDirs++
 	}
@@ -75,20 +75,17 @@ func (a *attempt) abandon(late []*executor) {
 		r.cancel(errStuck) // only a new process frees their memory, and a Supervisor will start one
 	}
 	go func() {
-		a.closeState(a.store) // waits for a task that hangs within a scan
+		a.closeState(a.stores.closePlain)
 		for _, x := range late {
 			<-x.returned
 		}
-		a.closeState(a.changes) // the call may have spilled changes before it returned
+		a.closeState(a.stores.closeCheckpoints) // the call may have spilled changes before it returned
 		r.abandoned.Add(-1)
 	}()
 }
 
-func (a *attempt) closeState(state interface{ Close() error }) {
-	if state == nil {
-		return
-	}
-	if err := state.Close(); err != nil {
+func (a *attempt) closeState(closeStore func() error) {
+	if err := closeStore(); err != nil {
 		a.closeFailed(fmt.Errorf("closing state: %w", err))
 	}
 }

@@ -8,53 +8,50 @@ import (
 	"time"
 
 	"github.com/gust-stream/gust/core/internal/task"
-	"github.com/gust-stream/gust/storage/checkpoint"
-	"github.com/gust-stream/gust/storage/kv"
 )
 
-// An attempt is one life of a part's tasks, from Open to Close. A rollback
-// throws one away whole, on every worker, and builds the next from the
-// checkpoint. So no queue, cache or tuple of a failed attempt can reach its successor.
+// An attempt is one life of a part's tasks on this worker, from Open to Close. A rollback
+// throws one away whole, on every worker, and builds the next from the checkpoint. So no
+// queue, cache or tuple of a failed attempt can reach its successor.
+//
+// What lives longer is the Run's: the port, and the local copies of the checkpoint's files.
+// What lives shorter is a session's: the connections, and the checkpoint that is in flight.
 type attempt struct {
-	run      *Run
-	part     *part
-	reopened bool
-	ctx      context.Context // its cause is why the attempt stopped
-	cancel   context.CancelCauseFunc
+	run        *Run
+	part       *part
+	reopened   bool
+	ctx        context.Context // its cause is why the attempt stopped
+	cancel     context.CancelCauseFunc
+	goroutines sync.WaitGroup // all but the executors and the sessions' own
 
-	// Fixed before built is closed. The tasks are this worker's.
-	mesh       *mesh
-	store      kv.Store
-	log        *checkpoint.Log   // the coordinator's; nil without checkpoints
-	share      *checkpoint.Share // a follower's
-	changes    journaler         // whichever of those there is
-	restored   *meta             // nil at a fresh start
-	runners    map[int]*runner   // by task id
-	bolts      map[int]*bolt
-	spouts     map[int]*spout
-	journals   map[int]*checkpoint.Journal
-	spoutTasks []int // the ids of all workers' spouts, by their number in a tuple tree
-	executors  []*executor
+	// These are fixed before built is closed.
+	tasks
+	remote remoteLinks
+	stores stores
+	built  chan struct{}
 
-	built      chan struct{}
-	snapshots  chan snapshot
-	running    countdown      // tasks that have not ended, and for the coordinator, followers
-	done       chan struct{}  // all have, and the last checkpoint is committed
-	finish     func()         // closes done
-	goroutines sync.WaitGroup // all but the executors
+	session atomic.Pointer[session] // nil while the workers meet
+	// These are fixed before began is closed, when the tasks start to run.
+	recovery recovery
+	began    chan struct{}
 
-	clock        atomic.Int64         // the watchdog's, as a time.Duration
-	waiting      atomic.Pointer[wait] // nil while no checkpoint is in flight
-	narrowTo     atomic.Int64         // if not 0, the window that the next attempt starts with
-	cannotRewind atomic.Bool          // a spout on some worker saves no position
+	running countdown     // this worker's tasks that have not ended
+	done    chan struct{} // closed when all workers' have, and the last checkpoint is committed
+	finish  func()        // closes done
 
-	committedAt time.Time // of the last checkpoint; the coordinating goroutine's until close
+	barriers  barriers
+	deadlines deadlines
+
+	committedAt time.Time // of the last checkpoint; the sessions' until close
 }
 
-type journaler interface {
-	NewJournal() *checkpoint.Journal
-	Attempt() uint32
-	Close() error
+// tasks are those of one part that this worker runs.
+type tasks struct {
+	runners    map[int]*runner // by task id
+	bolts      map[int]*bolt
+	spouts     map[int]*spout
+	spoutTasks []int // the ids of all workers' spouts, by their number in a tuple tree
+	executors  []*executor
 }
 
 // A countdown is a WaitGroup that a select can wait for.
@@ -72,7 +69,8 @@ func (c *countdown) start(n int) {
 func (c *countdown) Done() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.left--; c.left == 0 {
+	c.left--
+	if c.left == 0 {
 		close(c.zero)
 	}
 }
@@ -81,53 +79,40 @@ func (c *countdown) Done() {
 // running. After an error nothing is left of the attempt.
 func (r *Run) start(p *part, reopened bool) (*attempt, error) {
 	a := &attempt{
-		run: r, part: p, reopened: reopened, built: make(chan struct{}), done: make(chan struct{}),
-		runners: map[int]*runner{}, bolts: map[int]*bolt{}, spouts: map[int]*spout{}, journals: map[int]*checkpoint.Journal{},
+		run: r, part: p, reopened: reopened, built: make(chan struct{}), began: make(chan struct{}), done: make(chan struct{}),
+		tasks:    tasks{runners: map[int]*runner{}, bolts: map[int]*bolt{}, spouts: map[int]*spout{}},
+		remote:   remoteLinks{outlets: map[linkID]*outlet{}, inlets: map[linkID]*inlet{}},
+		barriers: barriers{passed: make(chan struct{}, 1)},
 	}
 	a.ctx, a.cancel = context.WithCancelCause(r.ctx)
-	a.mesh = newMesh(a)
-	a.finish = sync.OnceFunc(func() {
-		a.mesh.sayDone()
-		close(a.done)
-	})
-	for _, step := range []func() error{a.mesh.meet, a.restore, a.build, a.launch} {
-		if err := step(); err != nil {
-			a.stop(err)
-			r.install(p, nil)
-			a.close(true)
-			return nil, context.Cause(a.ctx)
-		}
+	a.finish = sync.OnceFunc(func() { close(a.done) })
+	s := newSession(a)
+	if !s.establish(s.meet, s.restore, s.launch, s.agreeOpen) {
+		r.install(p, nil)
+		a.close(true)
+		return nil, context.Cause(a.ctx)
 	}
+	a.goroutines.Go(func() { a.keepConnected(s) })
+	a.goroutines.Go(a.warm)
 	return a, nil
 }
 
 var errGoexit = errors.New("its hook, or that of a bolt chained to it, called runtime.Goexit, as t.Fatal does")
 
-// launch returns once every task of every worker is open. No task runs before that.
-func (a *attempt) launch() error {
+// launch builds and opens this worker's tasks. They run only once every worker's are open.
+func (s *session) launch() error {
+	a := s.attempt
+	a.session.Store(s) // a task may send a message from Open
+	if err := a.build(); err != nil {
+		return err
+	}
 	var opening countdown
 	opening.start(len(a.executors))
-	allOpen := make(chan struct{})
 	context.AfterFunc(a.ctx, a.stopExecutors)
 	for _, x := range a.executors {
 		x.returned = make(chan struct{})
 		a.run.executing.Add(1)
-		go func() {
-			defer close(x.returned)
-			defer a.run.executing.Add(-1)
-			defer x.close()
-			defer func() {
-				if a.ctx.Err() == nil {
-					a.stop(task.Fatal{Err: x.runners[0].Failure(errGoexit)})
-				}
-			}()
-			if err := x.open(); err != nil {
-				a.stop(err)
-			}
-			if opening.Done(); a.await(allOpen) {
-				x.run()
-			}
-		}()
+		go a.execute(x, opening.Done)
 	}
 	if len(a.part.nodes) > 0 {
 		a.goroutines.Go(a.watch)
@@ -136,36 +121,44 @@ func (a *attempt) launch() error {
 		return context.Cause(a.ctx)
 	}
 	a.run.install(a.part, a) // before any task can send to it
-	for _, s := range a.spouts {
-		if s.Hooks.Save == nil {
-			a.cannotRewind.Store(true)
-		}
-	}
-	if !a.mesh.agreeOpen() {
-		return context.Cause(a.ctx)
-	}
-	close(allOpen)
-	if a.mesh.leads() {
-		a.goroutines.Go(a.coordinate)
-	} else {
-		a.goroutines.Go(a.follow)
-	}
 	return nil
 }
 
+// execute is an executor's goroutine.
+func (a *attempt) execute(x *executor, opened func()) {
+	defer close(x.returned)
+	defer a.run.executing.Add(-1)
+	defer x.close()
+	defer func() {
+		if a.ctx.Err() == nil {
+			a.stop(task.Fatal{Err: x.runners[0].Failure(errGoexit)})
+		}
+	}()
+	if err := x.open(); err != nil {
+		a.stop(err)
+	}
+	opened()
+	if a.await(a.began) {
+		x.run()
+	}
+}
+
 // await reports whether event came while the attempt is still running.
-func (a *attempt) await(event <-chan struct{}) bool {
+func (a *attempt) await(event <-chan struct{}) bool { return await(a.ctx, event) }
+
+func await(ctx context.Context, event <-chan struct{}) bool {
 	select {
 	case <-event:
-	case <-a.ctx.Done():
+	case <-ctx.Done():
 	}
-	return a.ctx.Err() == nil
+	return ctx.Err() == nil
 }
 
 // stop ends the attempt; the first cause stands. It takes effect before it
 // returns, so a task that has failed can take no part in a checkpoint.
 func (a *attempt) stop(cause error) {
-	if a.cancel(cause); happened(a.built) {
+	a.cancel(cause)
+	if happened(a.built) {
 		a.stopExecutors()
 	}
 }
@@ -177,7 +170,7 @@ func (a *attempt) stopExecutors() {
 }
 
 // broken stops an attempt whose state can no longer be trusted.
-func (a *attempt) broken(err error) { a.stop(task.FatalUnless(a.changes != nil, err)) }
+func (a *attempt) broken(err error) { a.stop(task.FatalUnless(a.stores.checkpointed(), err)) }
 
 func (a *attempt) closeFailed(err error) {
 	select {
@@ -189,8 +182,8 @@ func (a *attempt) closeFailed(err error) {
 }
 
 // toSpouts runs f on the goroutine of each spout task, after its present call of Next.
-func (a *attempt) toSpouts(f func(*spout)) {
-	for _, s := range a.spouts {
+func (t *tasks) toSpouts(f func(*spout)) {
+	for _, s := range t.spouts {
 		s.Inbox.Call(func() { f(s) })
 		s.Inbox.Attention.Store(true)
 	}

@@ -49,6 +49,8 @@ type inlink struct {
 	sender    int
 	input     int // that all its tuples are for, or -1
 	blocked   bool
+	draining  bool
+	closed    bool
 	finished  bool
 	idle      bool
 	watermark int64
@@ -87,7 +89,7 @@ func (b *bolt) setTime() {
 
 func (b *bolt) receive(batch *tuple.Batch) {
 	in := &b.links[batch.Link]
-	if in.blocked {
+	if in.blocked || b.waitsInVain() {
 		b.aside = append(b.aside, batch)
 		return
 	}
@@ -104,24 +106,38 @@ func (b *bolt) receive(batch *tuple.Batch) {
 	}
 	switch mark {
 	case tuple.Barrier:
-		in.blocked = true
-		if b.barriers++; b.barriers == len(b.links) {
-			b.aligned, b.checkpoint = true, checkpoint
-			b.flush()
-		}
+		b.takeBarrier(in, checkpoint)
 	case tuple.Draining:
-		if b.draining++; b.draining == len(b.links) {
-			b.flush()
-			b.Broadcast(tuple.Draining, 0)
-		}
+		b.takeDraining(in)
 	case tuple.Stopped, tuple.Finished:
-		b.stopped = b.stopped || mark == tuple.Stopped
-		if b.closed++; b.closed == len(b.links) {
-			b.flush()
-		}
+		b.takeEnd(in, mark)
 	}
 	if mark != tuple.NoMark && b.Node.Chained {
 		b.Inbox.Poke() // its chores may have been done for this turn
+	}
+}
+
+// takeDraining counts a link's mark once, though each session repeats it. So does takeEnd.
+func (b *bolt) takeDraining(in *inlink) {
+	if in.draining {
+		return
+	}
+	in.draining = true
+	b.draining++
+	if b.draining == len(b.links) {
+		b.flush()
+		b.Broadcast(tuple.Draining, 0)
+	}
+}
+
+func (b *bolt) takeEnd(in *inlink, mark tuple.Mark) {
+	if in.closed {
+		return
+	}
+	in.closed, b.stopped = true, b.stopped || mark == tuple.Stopped
+	b.closed++
+	if b.closed == len(b.links) {
+		b.flush()
 	}
 }
 
@@ -154,9 +170,7 @@ func (b *bolt) executeRows(batch *tuple.Batch) (expired bool) {
 			expired = true
 			continue
 		}
-		first := at.Row()
 		b.Execute(batch, &at)
-		b.Executed += int64(at.Row() - first)
 		pulse.Beat()
 		b.pause()
 		if later := b.attempt.coarseNow(); later != now {
@@ -181,7 +195,7 @@ func (b *bolt) pause() {
 }
 
 func (b *bolt) flush() {
-	if b.Hooks.Flush != nil && !b.Ended && !b.Inbox.Stopped() {
+	if b.Hooks.Flush != nil && !b.Ended() && !b.Inbox.Stopped() {
 		b.Do(b.Hooks.Flush)
 	}
 }
@@ -191,7 +205,7 @@ func (b *bolt) idle() {
 	if b.Node.Chained {
 		b.producer.Flush() // hands over what is left
 	}
-	if !b.unflushed || b.Ended || b.Inbox.Stopped() {
+	if !b.unflushed || b.Ended() || b.Inbox.Stopped() {
 		return
 	}
 	b.unflushed = false
@@ -208,10 +222,13 @@ func (b *bolt) chores() {
 	if b.Inbox.Stopped() {
 		return
 	}
+	if b.waitsInVain() {
+		b.unblock()
+	}
 	if b.settleStateAt <= b.executor.now || b.aligned {
 		b.settleState()
 	}
-	if !b.Ended {
+	if !b.Ended() {
 		b.tick()
 		if b.Keeper != nil {
 			b.fire(b.ClockTimers, b.Keeper.Now.UnixNano(), false)
@@ -219,7 +236,7 @@ func (b *bolt) chores() {
 			b.pause()
 		}
 	}
-	if b.closed == len(b.links) && !b.Ended && b.settled(true) {
+	if b.closed == len(b.links) && !b.Ended() && b.settled(true) {
 		b.finish()
 	}
 	if b.aligned && b.settled(b.ExactlyOnce()) {
@@ -254,7 +271,7 @@ func (b *bolt) fire(timers *state.Timers, now int64, eventTime bool) {
 }
 
 func (b *bolt) due() time.Duration {
-	if b.Ended {
+	if b.Ended() {
 		return never
 	}
 	due := min(b.tickAt, b.settleBy)
@@ -288,8 +305,7 @@ func (b *bolt) advanceWatermark() {
 	if b.Keeper != nil {
 		b.fire(b.EventTimers, b.InputWatermark, true)
 	}
-	b.InputIdle = open && !active // once all have finished, its own last tuples follow
-	b.PassWatermark()
+	b.FollowInput(open && !active) // once all have finished, its own last tuples follow
 }
 
 // settled reports whether the bolt may go on: it holds no tuple, or need not
@@ -298,7 +314,7 @@ func (b *bolt) settled(wait bool) bool {
 	switch {
 	case b.Inbox.Stopped():
 		return false
-	case b.Held == 0 || b.Ended:
+	case b.Held() == 0 || b.Ended():
 		b.settleBy = never
 		return true
 	case !wait:
@@ -306,7 +322,7 @@ func (b *bolt) settled(wait bool) bool {
 	case b.settleBy == never:
 		b.settleBy = b.executor.now + b.Node.Settings.Timeout
 	case b.settleBy <= b.executor.now:
-		b.attempt.Fail(b.Task, b.Failure(fmt.Errorf("still holds %d tuples %v after it was told to flush", b.Held, b.Node.Settings.Timeout)), nil)
+		b.attempt.Fail(b.Task, b.Failure(fmt.Errorf("still holds %d tuples %v after it was told to flush", b.Held(), b.Node.Settings.Timeout)), nil)
 		return !b.ExactlyOnce()
 	}
 	return false
@@ -344,28 +360,4 @@ func (b *bolt) closeResults() {
 		b.flush()
 	}
 	b.InputWatermark = last
-}
-
-func (b *bolt) passBarrier() {
-	if !b.ExactlyOnce() {
-		b.attempt.StoreLetters(b.Task)
-	}
-	b.save(b.checkpoint, snapshot{Meta: taskMeta{Watermark: b.InputWatermark, Finished: b.finished}})
-	b.sendBarrier(b.checkpoint)
-	if b.Executed >= b.narrowFor {
-		b.meter.Unlimit() // only at a barrier, so that a narrow run always leads to a checkpoint
-	}
-	aside := b.aside
-	b.aligned, b.barriers, b.aside = false, 0, nil
-	for i := range b.links {
-		b.links[i].blocked = false
-	}
-	if b.Node.Chained {
-		for _, batch := range aside {
-			b.receive(batch)
-		}
-	} else {
-		b.Inbox.PutBack(aside)
-	}
-	b.Inbox.Poke() // input may have been left waiting
 }

@@ -1,12 +1,10 @@
 package engine
 
 import (
-	"slices"
 	"time"
 
 	"golang.org/x/time/rate"
 
-	"github.com/gust-stream/gust/core/internal/ledger"
 	"github.com/gust-stream/gust/core/internal/task"
 )
 
@@ -22,29 +20,32 @@ func (a *attempt) build() error {
 	}
 	for _, n := range a.part.nodes {
 		config := task.Config{
-			Plan: a.run.plan, Node: n, Spouts: len(a.spoutTasks), Host: a, Context: a.ctx, Tap: a.run.options.Tap,
-			Checkpointed: a.changes != nil, Reopened: a.reopened, Restored: a.restored.positions(n),
+			Plan: a.run.plan, Node: n, Spouts: a.spoutTasks, Host: a, Context: a.ctx, Tap: a.run.options.Tap,
+			Checkpointed: a.stores.checkpointed(), Reopened: a.reopened,
 		}
 		for _, id := range a.run.place.localTasks(n) {
-			config.ID, config.Index, config.SealedBy = id, id-n.FirstTask, a.restored.sealedBy(n, id-n.FirstTask)
-			if r := a.addTask(config); n.Keyed {
-				if err := a.addState(r, a.run.plan.Settings.CacheBytes/keyedTasks); err != nil {
-					return r.Failure(err)
-				}
+			config.ID, config.Index = id, id-n.FirstTask
+			config.Restored, config.SealedBy = a.stores.restored.positions[id], a.stores.restored.sealedBy(n, config.Index)
+			r := a.addTask(config)
+			if !n.Keyed {
+				continue
+			}
+			if err := a.addState(r, a.run.plan.Settings.CacheBytes/keyedTasks); err != nil {
+				return r.Failure(err)
 			}
 		}
 	}
 	for _, n := range a.part.nodes {
 		for _, id := range n.TaskIDs() {
 			if r := a.runners[id]; r == nil {
-				a.mesh.wireFrom(n, id)
+				a.linkFrom(n, id)
 			} else if err := r.Guard(func() error { a.wire(r); return nil }); err != nil {
 				return r.Failure(err) // from a custom grouping
 			}
 		}
 	}
-	a.running.start(len(a.runners) + len(a.mesh.followers()))
-	a.snapshots = make(chan snapshot, len(a.runners))
+	a.running.start(len(a.runners))
+	a.stores.restored.pending = nil // the spouts have them, and free them once they are replayed
 	close(a.built)
 	return nil
 }
@@ -61,15 +62,13 @@ func (a *attempt) addTask(c task.Config) *runner {
 	}
 	c.Inbox, c.Logger = x.inbox, a.run.logger.With("component", n.ID, "task", c.ID)
 	r := &runner{
-		Task: task.New(c), attempt: a, executor: x, restored: a.restored.task(n, c.Index),
+		Task: task.New(c), attempt: a, executor: x, restored: a.stores.restored.task(n, c.Index),
 		noisy: rate.Sometimes{First: 5, Interval: 10 * time.Second},
 	}
-	r.shown.watermark = task.NoWatermark
+	r.shown.watermark, r.letters.runner = task.NoWatermark, r
 	a.runners[c.ID], x.runners = r, append(x.runners, r)
 	if n.Spout {
-		if n.Settings.Acking && !n.Transient {
-			r.Trees = ledger.New[task.Root](slices.Index(a.spoutTasks, c.ID))
-		}
+		r.restored.Pending = a.stores.restored.pending[c.ID]
 		x.spout = newSpout(r)
 		a.spouts[c.ID] = x.spout
 		return r
@@ -97,7 +96,7 @@ func (a *attempt) wire(r *runner) {
 			if b := a.bolts[id]; links[id] == nil && b != nil {
 				links[id] = b.connect(r.ID)
 			} else if links[id] == nil {
-				links[id] = a.mesh.linkTo(r, id)
+				links[id] = a.linkTo(r, id)
 			}
 			route[i] = links[id]
 		}

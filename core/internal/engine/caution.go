@@ -30,8 +30,8 @@ func (c *caution) relax(calm, timeout time.Duration) {
 // narrow limits the next attempt's windows. Several workers may ask, and the smallest window holds.
 func (a *attempt) narrow(window int64) {
 	for {
-		old := a.narrowTo.Load()
-		if old != 0 && old <= window || a.narrowTo.CompareAndSwap(old, window) {
+		old := a.deadlines.narrowTo.Load()
+		if old != 0 && old <= window || a.deadlines.narrowTo.CompareAndSwap(old, window) {
 			return
 		}
 	}
@@ -39,7 +39,7 @@ func (a *attempt) narrow(window int64) {
 
 // learn takes note of how far a stopped attempt got.
 func (c *caution) learn(a *attempt) {
-	window := int(a.narrowTo.Load())
+	window := int(a.deadlines.narrowTo.Load())
 	tuples := map[int]int64{}
 	for id, b := range a.bolts {
 		p := b.progress()

@@ -2,11 +2,12 @@ package engine
 
 import (
 	"bytes"
-	"context"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/gust-stream/gust/core/figures"
@@ -19,48 +20,46 @@ import (
 // others need no retry of their own: the next one carries their changes.
 const insistTries = 8
 
-// A snapshot is one task's part of a checkpoint.
-type snapshot struct {
-	Task    int
-	Meta    taskMeta
-	Letters []byte
-	Scrub   bool              // the task asks for one
-	delta   *checkpoint.Delta `gust:"-"` // stays on its worker
-}
-
-// A coordinator takes one attempt's checkpoints, one at a time.
+// A coordinator takes one session's checkpoints, one at a time.
 //
-// It sends a barrier into every spout task and waits for a snapshot from every
-// task. A task cuts its journal and goes on; each worker sorts and uploads its
-// tasks' changes as one file. One write commits. Only then are dead letters published and tasks told.
+// It has every worker send a barrier into its spouts, and upload its tasks' snapshots. It gets
+// back only the files' names, and reads no file. One write of the manifest commits. Only
+// then are the tasks told, and dead letters published.
 type coordinator struct {
-	*attempt
-	sequence uint32
-	letters  map[string][]byte // not yet published
-	stored   []byte            // the meta of the last commit; nil if one has failed since
-	scrubs   scrubber
+	*session
+	log    *checkpoint.Log // nil without checkpoints
+	stored [][]byte        // the meta and the receipts of the last commit; nil if one has failed since
+	scrubs scrubber
 }
 
-func (a *attempt) coordinate() {
-	c := coordinator{attempt: a, letters: map[string][]byte{}}
+func (s *session) coordinate() {
+	c := coordinator{session: s, log: s.stores.log}
 	c.scrubs.ended, c.scrubs.logged.Interval = make(chan error, 1), maxScrubRest
-	if a.restored != nil {
-		maps.Copy(c.letters, a.restored.Letters)
-		c.scrubs.wanted = a.restored.Scrub
-		c.startScrub() // a restore commits what it found
-	}
-	// What Open decided, such as "start at the latest offset", must outlast a crash.
-	if a.log != nil && a.restored == nil && !c.insist(true) {
+	if c.log != nil && !c.resume() {
 		return
 	}
-	a.mesh.order(note{Kind: noteStart})
-	a.toSpouts((*spout).start)
-	if a.log == nil && !a.await(a.running.zero) || a.log != nil && !c.untilEnd() {
+	s.order(note{Kind: noteStart})
+	s.toSpouts((*spout).start)
+	if c.log == nil && !s.await(s.workers.zero) || c.log != nil && !c.untilEnd() {
 		return
 	}
 	if !c.lastMatters() || c.insist(false) && c.finishScrubs() {
-		a.finish()
+		s.order(note{Kind: noteDone})
+		s.finish()
 	}
+}
+
+// resume takes up the last commit, or makes the first. It reports whether the session still runs.
+func (c *coordinator) resume() bool {
+	last, _ := c.log.Latest()
+	if last.ID == 0 {
+		return c.insist(true) // what Open decided, such as "start at the latest offset", must outlast a crash
+	}
+	var m meta
+	_ = json.Unmarshal(last.Meta, &m) // the restore has read it
+	c.scrubs.wanted = m.Scrub
+	c.startScrub()
+	return true
 }
 
 // lastMatters reports whether anybody would know of a last checkpoint.
@@ -84,7 +83,7 @@ func (c *coordinator) untilEnd() bool {
 		select {
 		case <-c.ctx.Done():
 			return false
-		case <-c.running.zero:
+		case <-c.workers.zero:
 			return true
 		case <-ticker.C:
 		case <-c.run.checkpointNow:
@@ -98,7 +97,7 @@ func (c *coordinator) untilEnd() bool {
 		}
 		err := c.checkpoint()
 		if c.ctx.Err() != nil {
-			return false // another barrier would find the last one's snapshots still there
+			return false
 		}
 		if err == nil {
 			failures = 0
@@ -108,7 +107,7 @@ func (c *coordinator) untilEnd() bool {
 		}
 		failures++
 		c.run.logger.Error("a checkpoint failed; the next will carry its changes", "error", err)
-		pause(c.ctx, backOff(failures), c.running.zero)
+		pause(c.ctx, backOff(failures), c.workers.zero)
 	}
 }
 
@@ -135,13 +134,13 @@ func (c *coordinator) insist(first bool) bool {
 }
 
 func (c *coordinator) checkpoint() error {
-	c.sequence++
-	id := uint64(c.log.Attempt())<<32 | uint64(c.sequence)
-	began := time.Now()
-	defer c.waiting.Store(nil)
+	id, began := c.stores.nextCheckpoint(), time.Now()
+	c.stores.sequence++
+	defer c.deadlines.waiting.Store(nil)
 	if err := final(c.commit(id)); err != nil {
 		c.stored = nil
-		if err = fmt.Errorf("checkpoint: %w", disk.Explain(err)); task.IsFatal(err) {
+		err = fmt.Errorf("checkpoint: %w", disk.Explain(err))
+		if task.IsFatal(err) {
 			c.stop(err)
 		}
 		return err
@@ -150,81 +149,58 @@ func (c *coordinator) checkpoint() error {
 	c.run.mu.Lock()
 	c.run.lastCommit = last
 	c.run.mu.Unlock()
-	c.mesh.order(note{Kind: noteCommitted, Number: id})
-	c.announce(id)
-	c.mesh.reports()
-	c.waitForStore()
-	return c.publishLetters()
+	c.order(note{Kind: noteCommitted, Number: id})
+	err := c.announce(id)
+	for _, report := range c.reports() {
+		err = errors.Join(err, report.failure())
+	}
+	return cmp.Or(c.ended(), err)
 }
 
 func (c *coordinator) commit(id uint64) error {
-	for _, p := range c.mesh.followers() {
-		p.note(note{Kind: noteBarrier, Number: id, Name: c.log.NewName()})
+	c.order(note{Kind: noteBarrier, Number: id})
+	own, err := c.upload(id)
+	uploads := []*upload{own}
+	for _, report := range c.reports() {
+		uploads, err = append(uploads, report.Upload), errors.Join(err, report.failure())
 	}
-	parts, deltas := c.snapshot(id)
-	if len(deltas) > 0 {
-		c.stored = nil
-	}
-	if c.ctx.Err() != nil {
-		return context.Cause(c.ctx)
-	}
-	c.waitForStore()
-	err := c.log.Stage(c.ctx, deltas)
-	for _, report := range c.mesh.reports() {
-		parts, err = append(parts, report.Parts...), errors.Join(err, c.include(report))
-	}
-	if c.ctx.Err() != nil {
-		return context.Cause(c.ctx)
-	}
-	encoded := c.encode(id, parts)
-	// If nothing has changed, the last checkpoint is this one too.
-	if err != nil || bytes.Equal(encoded, c.stored) {
-		return err
-	}
-	c.stored = encoded
-	c.waitForStore()
-	return c.log.Commit(c.ctx, checkpoint.Checkpoint{ID: id, Meta: encoded}, nil)
-}
-
-func (c *coordinator) include(report note) error {
 	switch {
-	case report.Err != "":
-		return errors.New(report.Err)
-	case len(report.Data) == 0:
+	case c.ended() != nil:
+		return c.ended()
+	case err != nil:
+		return err
+	case slices.Contains(uploads, nil):
+		return errBadFrame
+	}
+	content := [][]byte{c.encode(uploads)}
+	for _, u := range uploads {
+		content = append(content, u.Receipt)
+	}
+	// If nothing has changed, the last checkpoint is this one too.
+	if slices.EqualFunc(content, c.stored, bytes.Equal) {
 		return nil
 	}
-	c.stored = nil
-	return c.log.Include(report.Data)
+	c.stored = content
+	c.waitForStore()
+	return c.log.CommitShares(c.ctx, checkpoint.Checkpoint{ID: id, Meta: content[0]}, content[1:], c.scrubs.merged())
 }
 
-// encode also keeps the parts' dead letters and requests for a scrub, for whichever checkpoint commits next.
-func (c *coordinator) encode(id uint64, parts []snapshot) []byte {
-	m := meta{Version: metaVersion, Topology: c.run.plan.Name, Pins: c.run.plan.Pins, Components: map[string][]taskMeta{}, Letters: c.letters}
+// encode returns the meta. It also takes note of any request for a scrub.
+func (c *coordinator) encode(uploads []*upload) []byte {
+	m := meta{Version: metaVersion, Topology: c.run.plan.Name, Pins: c.run.plan.Pins, Components: map[string][]taskMeta{}, LetterFiles: map[string]string{}}
 	for _, n := range c.part.nodes {
 		m.Components[n.ID] = make([]taskMeta, n.Parallelism)
 	}
-	for _, part := range parts {
-		n := c.run.plan.NodeOf(part.Task)
-		m.Components[n.ID][part.Task-n.FirstTask] = part.Meta
-		// A temporary store is removed whole when the run ends.
-		c.scrubs.wanted = c.scrubs.wanted || part.Scrub && c.run.options.Durable
-		if len(part.Letters) > 0 {
-			name := fmt.Sprintf("%scheckpoint-%016x.jsonl", lettersFolder, id)
-			c.letters[name] = append(c.letters[name], part.Letters...)
+	for _, u := range uploads {
+		for _, part := range u.Tasks {
+			n := c.run.plan.NodeOf(part.Task)
+			m.Components[n.ID][part.Task-n.FirstTask] = part.Meta
 		}
+		maps.Copy(m.LetterFiles, u.Letters)
+		// A temporary store is removed whole when the run ends.
+		c.scrubs.wanted = c.scrubs.wanted || u.Scrub && c.run.options.Durable
 	}
 	m.Scrub = c.scrubs.due()
 	encoded, _ := json.Marshal(m) // strings, bytes and integers cannot fail
 	return encoded
-}
-
-// publishLetters may be repeated after a crash: names and contents are the same.
-func (c *coordinator) publishLetters() error {
-	for name, lines := range c.letters {
-		if err := c.run.options.Blobs.Put(c.ctx, name, bytes.NewReader(lines)); err != nil {
-			return fmt.Errorf("publishing dead letters: %w", err)
-		}
-		delete(c.letters, name)
-	}
-	return nil
 }

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -9,7 +8,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/gust-stream/gust/core/internal/task"
-	"github.com/gust-stream/gust/core/internal/tuple"
+	"github.com/gust-stream/gust/storage/checkpoint"
 )
 
 // flushEvery bounds how long a busy goroutine sits on a part-filled batch. It is
@@ -24,8 +23,15 @@ type runner struct {
 	restored taskMeta
 	noisy    rate.Sometimes // limits logs of failures
 
-	// The checkpoint in flight waits for the task's snapshot, or for its Committed hook.
-	owesSnapshot, owesCommitted atomic.Bool
+	// These gather the task's part of the next checkpoint.
+	journal    *checkpoint.Journal
+	letters    draft // dead letters as JSON Lines
+	wantsScrub bool
+	positions  savedPositions
+	passed     uint64 // the last barrier that it has sent on
+
+	snapshot      atomic.Pointer[snapshot] // its latest
+	owesCommitted atomic.Bool              // the checkpoint in flight waits for its Committed hook
 
 	mu    sync.Mutex
 	shown published
@@ -62,14 +68,9 @@ func (x *executor) clock() time.Duration {
 
 func (x *executor) open() error {
 	for _, r := range x.runners {
-		err := r.Guard(func() (err error) {
-			r.Hooks, err = r.Node.Open.(task.Opener)(r.Task)
-			return err
-		})
-		if err != nil {
+		if err := r.Open(); err != nil {
 			return r.Failure(err)
 		}
-		r.Mute(false)
 	}
 	return nil
 }
@@ -158,23 +159,6 @@ func (x *executor) chainWaits() bool {
 	return false
 }
 
-// sendBarrier passes a barrier on. A receiver may now withhold r's credit until
-// it has the barrier from a task later in r's chain, which needs this goroutine.
-// So r waits for no credit until the whole chain has passed; the chain takes no
-// input meanwhile.
-func (r *runner) sendBarrier(checkpoint uint64) {
-	r.Ahead = true
-	r.Broadcast(tuple.Barrier, checkpoint)
-	chain := r.executor.runners
-	if slices.ContainsFunc(chain, func(other *runner) bool { return !other.Ahead }) {
-		return
-	}
-	for _, other := range chain {
-		other.Ahead = false
-	}
-	r.Inbox.Attention.Store(true) // for what was overdrawn meanwhile
-}
-
 // attend runs between tuples: it serves queries, and waits for overdrawn credit.
 func (x *executor) attend() {
 	if !x.inbox.Attention.Load() {
@@ -254,49 +238,11 @@ func (x *executor) setAlarm(due time.Duration) {
 	}
 }
 
-// save runs the Save hook, and hands the task's part of a checkpoint in.
-func (r *runner) save(checkpoint uint64, part snapshot) {
-	if save := r.Hooks.Save; save != nil {
-		was := r.Mute(true)
-		err := r.Guard(func() (err error) {
-			part.Meta.Positions, err = save(checkpoint)
-			return err
-		})
-		r.Mute(was)
-		if err != nil {
-			r.attempt.stop(r.Failure(err))
-			return
-		}
-		part.Meta.Positions = clonePositions(part.Meta.Positions)
-	}
-	if r.Keeper != nil {
-		for more := true; more; r.executor.serveQueries() {
-			// Encoding runs the author's MarshalBinary.
-			if err := r.Guard(func() error { more = r.Keeper.Snapshot(); return nil }); err != nil {
-				r.attempt.stop(r.Failure(err))
-				return
-			}
-		}
-		r.Inbox.Attention.Store(true) // serving has cleared it, and a link may be overdrawn
-		part.delta, part.Meta.Keyed = r.attempt.journals[r.ID].Cut(), true
-	}
-	if r.ExactlyOnce() {
-		part.Letters, r.Letters = r.Letters, nil
-	}
-	part.Task, part.Scrub, r.WantsScrub = r.ID, r.WantsScrub, false
-	r.mu.Lock()
-	r.shown.saved = r.Executed
-	r.mu.Unlock()
-	r.attempt.snapshots <- part
-}
-
 // ExactlyOnce reports whether a failure of this task rolls back.
 func (r *runner) ExactlyOnce() bool { return r.Plan.Settings.ExactlyOnce && !r.Node.Transient }
 
 func (r *runner) end() {
-	r.Mute(true)
-	r.Ended = true
-	r.Flush()
+	r.End()
 	r.publish()
 	r.attempt.running.Done()
 }

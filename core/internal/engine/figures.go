@@ -36,7 +36,7 @@ func (r *runner) publish() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	p := &r.shown
-	p.counts, p.held, p.heldSince, p.watermark, p.partition = r.Counts, r.Held, r.HeldSince(), r.Watermark, r.Slowest
+	p.counts, p.held, p.heldSince, p.watermark, p.partition = r.Counts, r.Held(), r.HeldSince(), r.Watermark, r.Slowest
 	if r.Trees != nil {
 		p.pending = r.Trees.Len()
 	}

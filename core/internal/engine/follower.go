@@ -1,105 +1,138 @@
 package engine
 
 import (
-	"fmt"
+	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/gust-stream/gust/storage/checkpoint"
 )
 
 // follow does this worker's share of what the coordinator orders. The
-// coordinator does its own with the same two steps, snapshot and announce.
-func (a *attempt) follow() {
-	leader, ended, wanted := a.mesh.peers[0], a.running.zero, a.run.checkpointNow
-	if a.part.transient {
+// coordinator does its own with the same two steps, upload and announce.
+func (s *session) follow() {
+	leader, ended, wanted := s.leader(), s.running.zero, s.run.checkpointNow
+	if s.part.transient {
 		wanted = nil
 	}
 	for {
 		select {
-		case <-a.ctx.Done():
+		case <-s.ctx.Done():
 			return
 		case <-ended:
 			ended = nil
 			leader.note(note{Kind: noteEnded})
 		case <-wanted:
 			leader.note(note{Kind: noteWantCheckpoint})
-		case order := <-a.mesh.notes:
-			switch order.Kind {
-			case noteStart:
-				a.toSpouts((*spout).start)
-			case noteBarrier:
-				leader.note(a.upload(order))
-			case noteCommitted:
-				a.announce(order.Number)
-				leader.note(note{Kind: noteCommitted})
-			}
-			a.waiting.Store(nil)
+		case order := <-s.notes:
+			s.obey(order)
+			s.deadlines.waiting.Store(nil)
 		}
 	}
 }
 
-func (a *attempt) upload(barrier note) note {
-	parts, deltas := a.snapshot(barrier.Number)
-	report := note{Kind: noteBarrier, Parts: parts}
-	a.waitForStore()
+func (s *session) obey(order note) {
+	switch {
+	case order.Kind == noteStart:
+		s.toSpouts((*spout).start)
+	case !s.stores.checkpointed():
+		s.fail(errBadFrame)
+	case order.Kind == noteBarrier:
+		u, err := s.upload(order.Number)
+		report := s.report(noteBarrier, err)
+		report.Upload = u
+		s.leader().note(report)
+	case order.Kind == noteCommitted:
+		s.leader().note(s.report(noteCommitted, s.announce(order.Number)))
+	}
+}
+
+// An upload is one worker's part of a checkpoint. It is small: it only names the files.
+type upload struct {
+	Receipt []byte
+	Tasks   []taskPart
+	Letters map[string]string // as in meta
+	Scrub   bool              // a task has asked for one
+}
+
+type taskPart struct {
+	Task int
+	Meta taskMeta
+}
+
+// upload sends a barrier into this worker's spouts, and stores its tasks' parts of the
+// checkpoint. They count only if the session is still running afterwards: a task that
+// failed ended it before handing its part in.
+func (s *session) upload(id uint64) (*upload, error) {
+	s.waitFor(waitBarrier)
+	s.barriers.awaited.Store(id)
+	s.toSpouts(func(spout *spout) { spout.barrier(id) })
+	u := new(upload)
+	var attachments []*checkpoint.Attachment
+	for _, task := range slices.Sorted(maps.Keys(s.runners)) {
+		r := s.runners[task]
+		for r.owesSnapshot() && s.await(s.barriers.passed) {
+		}
+		if err := s.ended(); err != nil {
+			return nil, err
+		}
+		part := r.snapshot.Load()
+		u.Tasks, attachments = append(u.Tasks, taskPart{task, part.meta}), append(attachments, part.attachments...)
+		s.stores.letters.add(id, task, part.letters)
+	}
+	s.stores.discardAllBut(attachments)
+	u.Letters, u.Scrub = s.stores.letters.ids(), s.barriers.scrub.Load() > s.run.committed.Load()
+	s.waitForStore()
 	var err error
-	if report.Data, err = a.share.Upload(a.ctx, barrier.Name, deltas); err != nil {
-		report.Err = fmt.Sprintf("worker %s: %v", a.run.place.addr(), err)
+	u.Receipt, err = s.stores.owner.Upload(s.ctx, slices.AppendSeq(attachments, maps.Values(s.stores.letters)))
+	if errors.As(err, new(*checkpoint.DamagedError)) {
+		s.fail(err) // the restore will find out whether an older checkpoint is whole
 	}
-	return report
+	return u, err
 }
 
-// snapshot sends a barrier into this worker's spouts and gathers its tasks'
-// parts. They count only if the attempt is still running afterwards: a task
-// that failed stopped it before handing its part in.
-func (a *attempt) snapshot(id uint64) (parts []snapshot, deltas []*checkpoint.Delta) {
-	a.waitFor(waitBarrier)
-	for _, r := range a.runners {
-		r.owesSnapshot.Store(true)
-	}
-	a.toSpouts(func(s *spout) { s.barrier(id) })
-	for range a.runners {
-		select {
-		case <-a.ctx.Done():
-			return nil, nil
-		case part := <-a.snapshots:
-			a.runners[part.Task].owesSnapshot.Store(false)
-			if parts = append(parts, part); part.delta != nil {
-				deltas = append(deltas, part.delta)
-			}
-		}
-	}
-	return parts, deltas
+// owesSnapshot reports whether the checkpoint in flight waits for the task.
+func (r *runner) owesSnapshot() bool {
+	part := r.snapshot.Load()
+	return part == nil || part.checkpoint != r.attempt.barriers.awaited.Load()
 }
 
-// announce runs the Committed hooks and waits for them, so that each has run
-// before the next barrier, and before the run ends.
-func (a *attempt) announce(id uint64) {
-	a.run.committed.Store(id)
-	a.waiting.Store(nil) // the hooks get a time-out of their own
-	a.waitFor(waitHooks)
+// announce runs the Committed hooks and waits for them, so that each has run before
+// the next barrier, and before the run ends. Then it does what had to wait for the commit.
+func (s *session) announce(id uint64) error {
+	s.run.committed.Store(id)
+	s.deadlines.waiting.Store(nil) // the hooks get a time-out of their own
+	s.waitFor(waitHooks)
 	var told countdown
-	told.start(len(a.runners))
-	for _, r := range a.runners {
-		r.mu.Lock()
-		r.shown.committed = r.shown.saved
-		r.mu.Unlock()
-		if r.Hooks.Committed == nil {
-			told.Done()
-			continue
+	told.start(len(s.runners))
+	for _, r := range s.runners {
+		r.tellCommitted(id, told.Done)
+	}
+	if !s.await(told.zero) {
+		return s.ended()
+	}
+	s.committedAt = time.Now()
+	s.waitForStore()
+	return errors.Join(s.stores.letters.publish(s.ctx, s.stores.owner, s.run.options.Blobs), s.stores.owner.Committed())
+}
+
+func (r *runner) tellCommitted(id uint64, told func()) {
+	r.mu.Lock()
+	r.shown.committed = r.shown.saved
+	r.mu.Unlock()
+	if r.Hooks.Committed == nil {
+		told()
+		return
+	}
+	r.owesCommitted.Store(true)
+	r.Inbox.Call(func() {
+		defer told()
+		defer r.owesCommitted.Store(false)
+		r.Wake()
+		if err := r.Guard(func() error { return r.Hooks.Committed(id) }); err != nil {
+			r.attempt.stop(r.Failure(err))
 		}
-		r.owesCommitted.Store(true)
-		r.Inbox.Call(func() {
-			defer told.Done()
-			defer r.owesCommitted.Store(false)
-			r.Woken.Store(true)
-			if err := r.Guard(func() error { return r.Hooks.Committed(id) }); err != nil {
-				a.stop(r.Failure(err))
-			}
-		})
-		r.Inbox.Attention.Store(true)
-	}
-	if a.await(told.zero) {
-		a.committedAt = time.Now()
-	}
+	})
+	r.Inbox.Attention.Store(true)
 }

@@ -28,9 +28,18 @@ func (a *attempt) Ack(spout int, acks []tuple.Anchor) {
 	id := a.spoutTasks[spout]
 	if s := a.spouts[id]; s != nil {
 		s.Inbox.Ack(acks)
-	} else {
-		a.mesh.peerOf(id).ack(id, acks)
+	} else if p := a.peerOf(id); p != nil {
+		p.ack(id, acks)
 	}
+}
+
+// peerOf returns the worker of a remote task, or nil between sessions. An ack or a failure
+// is then dropped, since its spout will replay all open trees. A message is lost.
+func (a *attempt) peerOf(task int) *peer {
+	if s := a.session.Load(); s != nil {
+		return s.peerOf(task)
+	}
+	return nil
 }
 
 func (a *attempt) Fail(t *task.Task, f *task.Failure, trees []tuple.Anchor) {
@@ -47,8 +56,8 @@ func (a *attempt) Fail(t *task.Task, f *task.Failure, trees []tuple.Anchor) {
 		id := a.spoutTasks[ledger.Spout(tree.Root)]
 		if s := a.spouts[id]; s != nil {
 			s.fail(tree.Root, f)
-		} else {
-			a.mesh.peerOf(id).fail(id, tree.Root, f)
+		} else if p := a.peerOf(id); p != nil {
+			p.fail(id, tree.Root, f)
 		}
 	}
 }
@@ -61,8 +70,8 @@ func errorAttrs(err error) []any {
 }
 
 func (a *attempt) Dead(t *task.Task, letter *graph.DeadLetter) {
-	stored := a.run.options.Durable && !t.Node.Transient
-	a.runners[t.ID].noisy.Do(func() {
+	r, stored := a.runners[t.ID], a.run.options.Durable && !t.Node.Transient
+	r.noisy.Do(func() {
 		t.Logger.Warn("dead letter", "source", letter.Source, "cause", letter.Cause, "stored", stored)
 	})
 	line, err := json.Marshal(struct {
@@ -75,19 +84,21 @@ func (a *attempt) Dead(t *task.Task, letter *graph.DeadLetter) {
 		a.run.letters.add(line)
 	case err != nil:
 		a.stop(task.Fatal{Err: t.Failure(err)})
-	default:
-		t.Letters = append(append(t.Letters, line...), '\n')
+	case r.ExactlyOnce():
+		r.letters.write(append(line, '\n'))
+	default: // they are stored at the next flush, so few gather
+		r.letters.buffer = append(append(r.letters.buffer, line...), '\n')
 	}
 }
 
 // StoreLetters waits a store's outage out: the tuples cannot be acked before.
 func (a *attempt) StoreLetters(t *task.Task) bool {
-	pulse := &t.Inbox.Pulse
+	pulse, letters := &t.Inbox.Pulse, &a.runners[t.ID].letters
 	defer pulse.Enter(pulse.Enter(0)) // the task is not to blame for the wait
-	for failures := 1; len(t.Letters) > 0; failures++ {
+	for failures := 1; len(letters.buffer) > 0; failures++ {
 		name := fmt.Sprintf("%s%s-task-%d.jsonl", lettersFolder, time.Now().UTC().Format("20060102T150405.000000000"), t.ID)
-		if err := a.run.options.Blobs.Put(a.ctx, name, bytes.NewReader(t.Letters)); err == nil {
-			t.Letters = nil
+		if err := a.run.options.Blobs.Put(a.ctx, name, bytes.NewReader(letters.buffer)); err == nil {
+			letters.buffer = nil
 		} else if a.ctx.Err() == nil {
 			t.Logger.Error("cannot store dead letters; trying again", "error", disk.Explain(err))
 			pause(a.ctx, backOff(failures), nil)
@@ -104,6 +115,8 @@ func (a *attempt) RequestCheckpoint() {
 	default:
 	}
 }
+
+func (a *attempt) RequestScrub(t *task.Task) { a.runners[t.ID].wantsScrub = true }
 
 // Query ends with the asker's attempt: the next cannot start while a hook waits for it.
 func (a *attempt) Query(ctx context.Context, q task.Query) ([]task.Answer, error) {
@@ -127,8 +140,8 @@ func (a *attempt) Tell(id int, name string, message tuple.Value) {
 	}
 	if r := to.runners[id]; r != nil {
 		r.tell(name, message)
-	} else {
-		to.mesh.peerOf(id).tell(id, name, message)
+	} else if p := to.peerOf(id); p != nil {
+		p.tell(id, name, message)
 	}
 }
 

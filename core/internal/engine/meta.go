@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,7 +12,8 @@ import (
 )
 
 // metaVersion covers meta, and the layout of the keys and values of state.
-const metaVersion = 1
+// Version 1 is read too: it has no attachments, and its timers are moved when they are opened.
+const metaVersion = 2
 
 // meta is what a checkpoint holds beside keyed state. A nil meta is a fresh start.
 type meta struct {
@@ -19,8 +21,10 @@ type meta struct {
 	Topology   string                `json:"topology"`
 	Pins       map[string]string     `json:"pins,omitempty"`
 	Components map[string][]taskMeta `json:"components"`
-	// Letters are dead letters by blob name, kept until they are published.
-	Letters map[string][]byte `json:"letters,omitempty"`
+	// LetterFiles are the attachments of dead letters by blob name, kept until they are published.
+	// Version 1 has their content in Letters instead.
+	LetterFiles map[string]string `json:"letterFiles,omitempty"`
+	Letters     map[string][]byte `json:"letters,omitempty"`
 	// Scrub says that a task has asked for a scrub, which is not yet complete.
 	Scrub bool `json:"scrub,omitempty"`
 }
@@ -28,13 +32,20 @@ type meta struct {
 type taskMeta struct {
 	Positions map[string][]byte `json:"positions,omitempty"`
 	Pending   []byte            `json:"pending,omitempty"`
-	Watermark int64             `json:"watermark"`
-	Finished  bool              `json:"finished,omitempty"`
-	Keyed     bool              `json:"keyed,omitempty"`
+	// These attachments stand in for the two above if they are large.
+	PositionsFile string   `json:"positionsFile,omitempty"`
+	PendingFile   string   `json:"pendingFile,omitempty"`
+	Names         []string `json:"names,omitempty"` // those in PositionsFile, unless they are many
+
+	Watermark int64 `json:"watermark"`
+	Finished  bool  `json:"finished,omitempty"`
+	Keyed     bool  `json:"keyed,omitempty"`
 }
 
 // saved reports whether dropping the task's component would lose anything.
-func (t taskMeta) saved() bool { return t.Keyed || len(t.Positions) > 0 || len(t.Pending) > 0 }
+func (t taskMeta) saved() bool {
+	return t.Keyed || len(t.Positions) > 0 || len(t.Pending) > 0 || t.PositionsFile != "" || t.PendingFile != ""
+}
 
 func clonePositions(positions map[string][]byte) map[string][]byte {
 	cloned := make(map[string][]byte, len(positions))
@@ -44,10 +55,18 @@ func clonePositions(positions map[string][]byte) map[string][]byte {
 	return cloned
 }
 
+func decodeMeta(encoded []byte, plan *graph.Plan) (*meta, error) {
+	m := new(meta)
+	if err := json.Unmarshal(encoded, m); err != nil {
+		return nil, err
+	}
+	return m, m.check(plan)
+}
+
 func (m *meta) check(plan *graph.Plan) error {
 	switch {
-	case m.Version != metaVersion:
-		return fmt.Errorf("its format has version %d, and this build reads %d", m.Version, metaVersion)
+	case m.Version < 1 || m.Version > metaVersion:
+		return fmt.Errorf("its format has version %d, and this build reads up to %d", m.Version, metaVersion)
 	case m.Topology != plan.Name:
 		return fmt.Errorf("it holds the topology %q, not %q", m.Topology, plan.Name)
 	}
@@ -72,16 +91,7 @@ func (m *meta) tasks(n *graph.Node) []taskMeta {
 	return m.Components[n.ID]
 }
 
-// positions returns the union of what a component's tasks saved.
-func (m *meta) positions(n *graph.Node) map[string][]byte {
-	union := map[string][]byte{}
-	for _, t := range m.tasks(n) {
-		maps.Copy(union, t.Positions)
-	}
-	return union
-}
-
-// task returns one task's share, at whatever parallelism the meta was saved.
+// task returns one task's watermark and whether it has finished, at whatever parallelism the meta was saved.
 //
 // A keyed task takes the greatest watermark, since some key's windows have
 // closed up to it. Any other takes the least: it may follow the slowest source.
@@ -90,9 +100,6 @@ func (m *meta) task(n *graph.Node, index int) taskMeta {
 	for i, t := range m.tasks(n) {
 		if i == 0 || (t.Watermark > share.Watermark) == n.Keyed {
 			share.Watermark = t.Watermark
-		}
-		if i%n.Parallelism == index {
-			share.Pending = append(share.Pending, t.Pending...)
 		}
 	}
 	return share

@@ -1,10 +1,9 @@
 package engine
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"io"
+	"sync"
 
 	"github.com/gust-stream/gust/core/internal/task"
 	"github.com/gust-stream/gust/core/internal/transport"
@@ -26,95 +25,46 @@ const (
 	frameReply
 )
 
-var errBadFrame = errors.New("it sent a frame that fits no task of this worker")
-
-// A peer is another worker, for one attempt. Its readers only ever queue, so a
-// slow task holds up nothing but its own links.
+// A peer is another worker, for one session.
 type peer struct {
-	mesh    *mesh
+	session *session
 	index   int
 	addr    string
-	lanes   [lanes]*transport.Conn
-	decoder tuple.Decoder // the data lane's reader owns these two
-	acks    []tuple.Anchor
+	data    *transport.Conn        // nil unless it is a neighbour
+	own     func() *transport.Conn // returns this worker's own connection to it, and has that dialled
 	queries remoteQueries
 }
 
-func newPeer(m *mesh, index int, addr string) *peer {
-	return &peer{mesh: m, index: index, addr: addr, queries: newRemoteQueries()}
+func newPeer(s *session, index int, addr string) *peer {
+	p := &peer{session: s, index: index, addr: addr, queries: newRemoteQueries()}
+	p.own = sync.OnceValue(func() *transport.Conn {
+		s.dials <- p
+		return transport.NewConn()
+	})
+	return p
 }
 
-func (p *peer) attach(lane int, conn *transport.Conn) {
-	a := p.mesh.attempt
-	p.lanes[lane] = conn
-	a.goroutines.Go(func() { p.read(conn) })
-	a.goroutines.Go(func() {
-		<-a.ctx.Done()
-		cause := context.Cause(a.ctx)
-		if !isPeers(cause) {
-			cause = fmt.Errorf("worker %s: %w", a.run.place.addr(), cause)
+// lane returns the connection for all but queries.
+func (p *peer) lane() *transport.Conn {
+	if p.data != nil {
+		return p.data
+	}
+	return p.own()
+}
+
+// attach reads a connection until the session ends, and then says why and hangs up.
+func (p *peer) attach(conn *transport.Conn) {
+	s := p.session
+	s.goroutines.Go((&reader{peer: p, conn: conn}).run)
+	s.goroutines.Go(func() {
+		<-s.ctx.Done()
+		// Or else a worker could see this one leave before it has heard from the leader that all is done.
+		if happened(s.done) {
+			_ = sendStruct(conn, frameNote, note{Kind: noteDone})
 		}
-		_ = sendStruct(conn, frameNote, note{Kind: noteBye, Number: uint64(a.narrowTo.Load()), Err: cause.Error()})
+		_ = sendStruct(conn, frameNote, s.bye())
 		conn.Close()
 	})
-}
-
-func (p *peer) read(conn *transport.Conn) {
-	a := p.mesh.attempt
-	for {
-		frame, err := conn.Receive()
-		if errors.Is(err, io.EOF) {
-			err = errors.New("it hung up")
-		}
-		if err != nil {
-			a.stop(peerError(fmt.Sprintf("lost worker %s: %v", p.addr, err)))
-			return
-		}
-		if err := p.receive(frame); err != nil {
-			a.stop(fmt.Errorf("worker %s: %w", p.addr, err))
-		}
-	}
-}
-
-func (p *peer) receive(frame []byte) error {
-	if len(frame) == 0 {
-		return errBadFrame
-	}
-	kind, content := frame[0], frame[1:]
-	if kind == frameNote {
-		return decode(content, p.takeNote)
-	}
-	if a := p.mesh.attempt; !a.await(a.built) {
-		return nil
-	}
-	switch kind {
-	case frameBatch:
-		return p.takeBatch(content)
-	case frameCredit:
-		return p.takeCredit(content)
-	case frameAcks:
-		return p.takeAcks(content)
-	case frameFailure:
-		return decode(content, p.takeFailure)
-	case frameMessage:
-		return decode(content, p.takeMessage)
-	case frameQuery:
-		return decode(content, p.takeQuery)
-	case frameCancel:
-		return decode(content, p.takeCancel)
-	case frameReply:
-		return decode(content, p.takeReply)
-	}
-	return errBadFrame
-}
-
-func decode[T any](content []byte, take func(T) error) error {
-	var message T
-	v, _, err := tuple.Read(content)
-	if err = errors.Join(err, v.Decode(&message)); err != nil {
-		return err
-	}
-	return take(message)
 }
 
 func sendStruct(conn *transport.Conn, kind byte, message any) error {
@@ -125,29 +75,38 @@ func sendStruct(conn *transport.Conn, kind byte, message any) error {
 	return conn.Send(func(b []byte) []byte { return tuple.Append(append(b, kind), v) })
 }
 
-// send is silent once the attempt has stopped: a task that has failed must
+// send is silent once the session has ended: a task that has failed must
 // not be reported as having reached a checkpoint.
-func (p *peer) send(lane int, kind byte, message any) {
-	if a := p.mesh.attempt; a.ctx.Err() == nil {
-		if err := sendStruct(p.lanes[lane], kind, message); err != nil {
-			a.stop(fmt.Errorf("a message for worker %s: %w", p.addr, err))
+func (p *peer) send(conn *transport.Conn, kind byte, message any) {
+	if s := p.session; s.ctx.Err() == nil {
+		if err := sendStruct(conn, kind, message); err != nil {
+			s.fail(fmt.Errorf("a message for worker %s: %w", p.addr, err))
 		}
 	}
 }
 
-func (p *peer) note(n note) { p.send(dataLane, frameNote, n) }
+func (p *peer) note(n note) { p.send(p.data, frameNote, n) }
 
 func (p *peer) takeNote(n note) error {
-	a := p.mesh.attempt
-	for _, part := range n.Parts {
-		node := a.run.plan.NodeOf(part.Task)
-		if node == nil || node.Transient != a.part.transient || a.run.place.workerOf[part.Task] != p.index {
-			return fmt.Errorf("it sent a snapshot of task %d, which is not its own", part.Task)
+	s := p.session
+	if n.Upload != nil {
+		for _, part := range n.Upload.Tasks {
+			node := s.run.plan.NodeOf(part.Task)
+			if node == nil || node.Transient != s.part.transient || s.run.place.workerOf[part.Task] != p.index {
+				return fmt.Errorf("it sent a snapshot of task %d, which is not its own", part.Task)
+			}
 		}
 	}
 	n.from = p
-	p.mesh.hear(n)
+	s.hear(n)
 	return nil
+}
+
+func (p *peer) ack(spout int, acks []tuple.Anchor) {
+	// Acks leave at every flush, far below the size of a frame.
+	_ = p.lane().Send(func(out []byte) []byte {
+		return tuple.AppendAnchors(wire.AppendUint16(append(out, frameAcks), uint16(spout)), acks)
+	})
 }
 
 // A failure is a task.Failure on its way to a tree's spout. Its cause travels as text.
@@ -158,11 +117,11 @@ type failure struct {
 }
 
 func (p *peer) fail(spout int, root uint64, f *task.Failure) {
-	p.send(dataLane, frameFailure, failure{spout, f.Task, root, f.Tuple, f.Err.Error()})
+	p.send(p.lane(), frameFailure, failure{spout, f.Task, root, f.Tuple, f.Err.Error()})
 }
 
 func (p *peer) takeFailure(f failure) error {
-	a := p.mesh.attempt
+	a := p.session.attempt
 	s, n := a.spouts[f.Spout], a.run.plan.NodeOf(f.Task)
 	if s == nil || s.Trees == nil || n == nil {
 		return errBadFrame
@@ -175,7 +134,7 @@ func (p *peer) takeFailure(f failure) error {
 	return nil
 }
 
-// A message is what Tell sends. It shares the tuples' lane, so that no later
+// A message is what Tell sends. It shares the tuples' connection, so that no later
 // tuple overtakes it.
 type message struct {
 	Task  int
@@ -184,11 +143,11 @@ type message struct {
 }
 
 func (p *peer) tell(id int, name string, v tuple.Value) {
-	p.send(dataLane, frameMessage, message{id, name, tuple.Append(nil, v)})
+	p.send(p.lane(), frameMessage, message{id, name, tuple.Append(nil, v)})
 }
 
 func (p *peer) takeMessage(m message) error {
-	r := p.mesh.attempt.runners[m.Task]
+	r := p.session.runners[m.Task]
 	v, _, err := tuple.Read(m.Value)
 	if r == nil || err != nil {
 		return errBadFrame

@@ -77,13 +77,13 @@ func FuzzPeer(f *testing.F) {
 	for _, ends := range [][2]int{{followersSpout, leadersBolt}, {leadersSpout, followersBolt}} {
 		link := wire.AppendUint32(nil, uint32(linkBetween(ends[0], ends[1])))
 		add(frameBatch, tuple.AppendBatch(slices.Clone(link), b))
-		add(frameBatch, tuple.AppendBatch(slices.Clone(link), &tuple.Batch{Mark: tuple.Barrier, Checkpoint: 1}))
+		add(frameBatch, tuple.AppendBatch(slices.Clone(link), &tuple.Batch{Weight: tuple.RowWeight, Mark: tuple.Barrier, Checkpoint: 1<<32 | 9}))
 		add(frameCredit, wire.AppendUint64(wire.AppendUint64(link, 100), 1000))
 	}
 	add(frameAcks, tuple.AppendAnchors(wire.AppendUint16(nil, leadersSpout), b.Anchors))
 	null := tuple.Append(nil, tuple.Value{})
 	for kind, content := range []any{
-		frameNote:    note{Kind: noteBarrier, Number: 1, Name: "a", Parts: []snapshot{{Task: followersBolt}}},
+		frameNote:    note{Kind: noteBarrier, Number: 1, Upload: &upload{Tasks: []taskPart{{Task: followersBolt}}}},
 		frameFailure: failure{Spout: leadersSpout, Task: followersBolt, Root: 1},
 		frameMessage: message{leadersBolt, "m", null},
 		frameQuery:   queryFrame{1, leadersBolt, "n", null, []*tuple.Key{{Text: "a"}, nil}},
@@ -100,12 +100,11 @@ func FuzzPeer(f *testing.F) {
 		if toLeader {
 			self = 0
 		}
-		a, err := runs[self].attemptOf(t.Context(), runs[self].plan.Node("count"))
+		a, err := runs[self].sessionOf(t.Context(), runs[self].plan.Node("count"))
 		if err != nil {
 			t.Fatal(err)
 		}
-		p := newPeer(a.mesh, 1-self, "other") // with a decoder of its own
-		p.lanes = a.mesh.peers[1-self].lanes
+		p := &reader{peer: a.peers[1-self], conn: a.peers[1-self].data}
 		memtest.Within(t, 1024*len(frame)+16<<20, func() {
 			if p.receive(frame) != nil {
 				return
@@ -123,13 +122,13 @@ func FuzzPeer(f *testing.F) {
 
 func TestASnapshotOfAnothersTaskIsRefused(t *testing.T) {
 	r := pair(t)[0]
-	a, err := r.attemptOf(t.Context(), r.plan.Node("count"))
+	a, err := r.sessionOf(t.Context(), r.plan.Node("count"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, id := range []int{0, leadersBolt, followersSpout + 1} {
-		v, _ := tuple.Of(note{Kind: noteBarrier, Parts: []snapshot{{Task: id}}})
-		if err := a.mesh.peers[1].receive(tuple.Append([]byte{frameNote}, v)); err == nil || !strings.Contains(err.Error(), "not its own") {
+		v, _ := tuple.Of(note{Kind: noteBarrier, Upload: &upload{Tasks: []taskPart{{Task: id}}}})
+		if err := (&reader{peer: a.peers[1]}).receive(tuple.Append([]byte{frameNote}, v)); err == nil || !strings.Contains(err.Error(), "not its own") {
 			t.Errorf("task %d: got %v", id, err)
 		}
 	}

@@ -11,22 +11,25 @@ import (
 // a spout saves the same position under both guarantees: just after what it has
 // emitted. Each is stored as a list: stream, direct task, then its values.
 
-func (s *spout) encodePending() (encoded []byte) {
+func (s *spout) writePending(to *draft) {
 	if s.Trees == nil {
-		return nil
+		return
 	}
 	var items []tuple.Value
+	var encoded []byte
 	for root := range s.Trees.All {
 		r := s.Trees.Entry(root)
 		items = append(items[:0], tuple.String(s.Node.Streams[r.Stream].Name), tuple.Int(int64(r.Task)))
-		encoded = tuple.Append(encoded, tuple.List(append(items, s.RootValues(root)...)))
+		encoded = tuple.Append(encoded[:0], tuple.List(append(items, s.RootValues(root)...)))
+		to.write(encoded)
 	}
-	return encoded
 }
 
 func (s *spout) replayRestored() {
+	pending := s.restored.Pending
+	s.restored.Pending = nil
 	err := s.Guard(func() error {
-		for rest := s.restored.Pending; len(rest) > 0; {
+		for rest := pending; len(rest) > 0; {
 			var v tuple.Value
 			var err error
 			if v, rest, err = tuple.Read(rest); err == nil {

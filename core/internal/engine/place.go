@@ -9,10 +9,10 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/gust-stream/gust/core/internal/graph"
-	"github.com/gust-stream/gust/core/internal/state"
 	"github.com/gust-stream/gust/core/internal/transport"
 	"github.com/gust-stream/gust/core/internal/tuple"
 	"github.com/gust-stream/gust/core/security"
+	"github.com/gust-stream/gust/storage/checkpoint"
 )
 
 // A Placement is worker.Cluster, which documents it. The zero value is one
@@ -124,16 +124,47 @@ func (p *place) localTasks(n *graph.Node) []int {
 	return slices.DeleteFunc(n.TaskIDs(), func(id int) bool { return p.workerOf[id] != p.Self })
 }
 
-// keeps returns the test of whether a stored key is this worker's, or nil if all are.
-func (p *place) keeps(plan *graph.Plan) func(key []byte) bool {
-	if !p.several() {
-		return nil
+// ownership returns which keys are this worker's. The leader also keeps the state
+// of components that the topology no longer has, since they may come back.
+func (p *place) ownership(plan *graph.Plan) (options checkpoint.OwnerOptions) {
+	for _, n := range plan.Nodes {
+		if !n.Keyed {
+			continue
+		}
+		for _, id := range p.localTasks(n) {
+			from, to := tuple.Owned(id-n.FirstTask, n.Parallelism)
+			options.Ranges = append(options.Ranges, checkpoint.Range{Name: n.ID, From: from, To: to})
+		}
 	}
-	return func(key []byte) bool {
-		component, group := state.Place(key)
-		n := plan.Node(string(component))
-		return n != nil && p.workerOf[n.FirstTask+tuple.Owner(tuple.InGroup(0, group), n.Parallelism)] == p.Self
+	if p.Self == 0 {
+		options.Unowned = func(component string) bool {
+			n := plan.Node(component)
+			return n == nil || !n.Keyed
+		}
 	}
+	return options
+}
+
+// neighbours reports for each worker whether one of its tasks has a link with one of this worker's.
+func (p *place) neighbours(nodes []*graph.Node) []bool {
+	linked := make([]bool, len(p.Peers))
+	link := func(own, other *graph.Node) {
+		if len(p.localTasks(own)) == 0 {
+			return
+		}
+		for _, id := range other.TaskIDs() {
+			linked[p.workerOf[id]] = true
+		}
+	}
+	for _, n := range nodes {
+		for _, e := range n.In {
+			if !n.Chained {
+				link(n, e.From)
+				link(e.From, n)
+			}
+		}
+	}
+	return linked
 }
 
 func (p *place) close() {

@@ -2,100 +2,53 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
 	"github.com/gust-stream/gust/core/internal/graph"
 	"github.com/gust-stream/gust/storage/blob"
 	"github.com/gust-stream/gust/storage/checkpoint"
-	"github.com/gust-stream/gust/storage/kv"
 )
 
-// outdatedEvery is how often state that was loaded ahead is compared with the store.
-const outdatedEvery = 2 * time.Second
+// pruneEvery is how often files that were fetched ahead are compared with the store.
+const pruneEvery = 2 * time.Second
 
-// Preloaded is one worker's state for a placement that has yet to start.
+// Preloaded are one worker's files for a placement that has yet to start.
 type Preloaded struct {
-	store kv.Store // nil once an attempt has taken it, or it is outdated
-	head  *checkpoint.Head
-	whose [16]byte
-	// stopWatching returns once watch has. Until then, only that may use store.
-	stopWatching func()
+	files *checkpoint.Prefetched
+	// Stop returns once nothing touches the folder any more.
+	Stop func()
 }
 
-// Preload takes a new store over, and fills it.
-func Preload(ctx context.Context, plan *graph.Plan, blobs blob.Store, placement Placement, into kv.Store) (*Preloaded, error) {
-	p := &Preloaded{store: into, stopWatching: func() {}}
+// Preload copies to dir what a worker of the placement would fetch, and does not have in copies.
+func Preload(ctx context.Context, plan *graph.Plan, blobs blob.Store, placement Placement, dir, copies string) (*Preloaded, error) {
 	place, err := newPlace(plan, placement)
-	if err == nil {
-		p.whose = place.share(plan, blobs)
-		p.head, err = checkpoint.Preload(ctx, blobs, into, place.keeps(plan))
-	}
 	if err != nil {
-		return nil, errors.Join(err, p.Close())
+		return nil, err
 	}
-	watching, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	var watcher sync.WaitGroup
-	watcher.Go(func() { p.watch(watching, blobs) })
-	p.stopWatching = func() {
-		cancel()
-		watcher.Wait()
+	options := place.ownership(plan)
+	options.Copies = copies
+	files, err := checkpoint.Prefetch(ctx, blobs, dir, options)
+	if err != nil {
+		return nil, err
 	}
-	return p, nil
-}
-
-// watch frees the state once it is outdated. The placement may be long in coming, and
-// until then no scrub reaches this copy.
-func (p *Preloaded) watch(ctx context.Context, blobs blob.Store) {
-	for ctx.Err() == nil {
-		pause(ctx, outdatedEvery, nil)
-		if ctx.Err() == nil && p.head.Outdated(ctx, blobs) {
-			_ = p.store.Close() // its folder is removed again with the rest
-			p.store = nil
-			return
+	// The placement may be long in coming, and until then no scrub reaches these files.
+	pruning, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var pruner sync.WaitGroup
+	pruner.Go(func() {
+		for pruning.Err() == nil {
+			_ = files.Prune(pruning) // it is tried again
+			pause(pruning, pruneEvery, nil)
 		}
-	}
+	})
+	return &Preloaded{files: files, Stop: func() {
+		cancel()
+		pruner.Wait()
+	}}, nil
 }
 
-// share names the keys that this worker restores.
-func (p *place) share(plan *graph.Plan, blobs blob.Store) [16]byte {
-	facts := []any{blobs.String(), p.several()}
-	for _, n := range plan.Nodes {
-		facts = append(facts, n.ID, n.Parallelism, n.FirstTask, p.localTasks(n))
-	}
-	return hash(facts...)
-}
-
-// Close frees the state, unless an attempt has taken it.
-func (p *Preloaded) Close() (err error) {
-	p.stopWatching()
-	if p.store != nil {
-		err, p.store = p.store.Close(), nil
-	}
-	return err
-}
-
-// head returns what was preloaded for this worker's keys, or nil.
-func (a *attempt) head() *checkpoint.Head {
-	p := a.run.options.Preloaded
-	if p == nil || a.reopened {
-		return nil
-	}
-	p.stopWatching()
-	if p.store == nil || p.whose != a.run.place.share(a.run.plan, a.run.options.Blobs) {
-		return nil
-	}
-	return p.head
-}
-
-// takeHead makes the preloaded store the working copy, if the restore went there.
-func (a *attempt) takeHead(head *checkpoint.Head) error {
-	if head == nil || !head.Current() {
-		return nil
-	}
-	p, unused := a.run.options.Preloaded, a.store
-	a.store, p.store = p.store, nil
-	a.run.logger.Info("brought the state that was loaded ahead up to date")
-	return unused.Close()
+// Install moves the files to the worker's copies. No run may be using those.
+func (p *Preloaded) Install() error {
+	p.Stop()
+	return p.files.Install()
 }

@@ -11,10 +11,10 @@ import (
 	"github.com/gust-stream/gust/core/internal/tuple"
 )
 
-var errRolledBack = errors.New("rolled back")
+var errSessionEnded = errors.New("the session has ended")
 
-// Query asks running tasks. If a rollback comes between, it asks the next
-// attempt again, so that all answers are from one.
+// Query asks running tasks. If a rollback or the loss of a worker comes between, it asks again in
+// the next session, so that all answers are from one.
 func (r *Run) Query(ctx context.Context, q task.Query) ([]task.Answer, error) {
 	answers, err := r.query(ctx, q)
 	if err != nil {
@@ -37,11 +37,11 @@ func (r *Run) query(ctx context.Context, q task.Query) ([]task.Answer, error) {
 		return nil, err
 	}
 	for {
-		a, err := r.attemptOf(ctx, n)
+		s, err := r.sessionOf(ctx, n)
 		if err != nil {
 			return nil, err
 		}
-		if answers, err := a.ask(ctx, q.Name, args, questions, count); !errors.Is(err, errRolledBack) {
+		if answers, err := s.ask(ctx, q.Name, args, questions, count); !errors.Is(err, errSessionEnded) {
 			return answers, err
 		}
 	}
@@ -83,12 +83,14 @@ func (r *Run) attemptNow(n *graph.Node) (_ *attempt, changed <-chan struct{}) {
 	return r.lasting.current, r.changed
 }
 
-// attemptOf waits until n's tasks are running.
-func (r *Run) attemptOf(ctx context.Context, n *graph.Node) (*attempt, error) {
+// sessionOf waits until n's tasks are running, and the workers are connected.
+func (r *Run) sessionOf(ctx context.Context, n *graph.Node) (*session, error) {
 	for {
 		a, changed := r.attemptNow(n)
-		if a != nil && a.ctx.Err() == nil {
-			return a, nil
+		if a != nil {
+			if s := a.session.Load(); s != nil && s.ctx.Err() == nil {
+				return s, nil
+			}
 		}
 		select {
 		case <-changed:
@@ -100,15 +102,15 @@ func (r *Run) attemptOf(ctx context.Context, n *graph.Node) (*attempt, error) {
 	}
 }
 
-func (a *attempt) ask(ctx context.Context, name string, args tuple.Value, questions map[int][]question, count int) ([]task.Answer, error) {
+func (s *session) ask(ctx context.Context, name string, args tuple.Value, questions map[int][]question, count int) ([]task.Answer, error) {
 	answers := make([]task.Answer, count)
 	replies := make(chan error, len(questions))
 	for id, list := range questions {
 		q := inquiry{name, args, list, answers}
-		if r := a.runners[id]; r != nil {
+		if r := s.runners[id]; r != nil {
 			r.Inbox.Query(func() { replies <- r.answer(ctx, q) })
 		} else {
-			defer a.mesh.peerOf(id).ask(id, q, replies)()
+			defer s.peerOf(id).ask(id, q, replies)()
 		}
 	}
 	for range questions {
@@ -119,8 +121,8 @@ func (a *attempt) ask(ctx context.Context, name string, args tuple.Value, questi
 			}
 		case <-ctx.Done():
 			return nil, ctx.Err()
-		case <-a.ctx.Done():
-			return nil, errRolledBack
+		case <-s.ctx.Done():
+			return nil, errSessionEnded
 		}
 	}
 	return answers, nil

@@ -1,33 +1,45 @@
 package engine
 
 import (
+	"context"
+	"maps"
 	"slices"
 	"sync"
+	"time"
 )
+
+// forgetFailure is how long a failure to connect stays reported if no other follows. A
+// worker that is still needed is tried again much sooner.
+const forgetFailure = 3 * meetTimeout
 
 // reach records which workers this one has failed to connect to. It lasts as long as the
 // run, so a fault stays reported while one try follows another.
 type reach struct {
+	ctx    context.Context      // nothing is reported after it has ended
 	report func(addrs []string) // may be nil
 
-	mu     sync.Mutex
-	failed []string // sorted
+	mu       sync.Mutex
+	failedAt map[string]time.Time
 }
 
-// note records the outcome of a try to connect to a worker, and reports any change.
-func (r *reach) note(addr string, connected bool) {
+func (r *reach) failed(addr string) {
+	r.change(func() { r.failedAt[addr] = time.Now() })
+	time.AfterFunc(forgetFailure, func() {
+		r.change(func() {
+			maps.DeleteFunc(r.failedAt, func(_ string, at time.Time) bool { return time.Since(at) >= forgetFailure })
+		})
+	})
+}
+
+func (r *reach) connected(addr string) { r.change(func() { delete(r.failedAt, addr) }) }
+
+// change runs f, which only adds or only deletes, and reports the addresses if they have changed.
+func (r *reach) change(f func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	at, listed := slices.BinarySearch(r.failed, addr)
-	switch {
-	case connected && listed:
-		r.failed = slices.Delete(r.failed, at, at+1)
-	case !connected && !listed:
-		r.failed = slices.Insert(r.failed, at, addr)
-	default:
-		return
-	}
-	if r.report != nil {
-		r.report(slices.Clone(r.failed))
+	before := len(r.failedAt)
+	f()
+	if len(r.failedAt) != before && r.report != nil && r.ctx.Err() == nil {
+		r.report(slices.Sorted(maps.Keys(r.failedAt)))
 	}
 }

@@ -2,49 +2,172 @@ package engine
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/gust-stream/gust/core/internal/graph"
-	"github.com/gust-stream/gust/core/internal/ledger"
 	"github.com/gust-stream/gust/core/internal/task"
+	"github.com/gust-stream/gust/core/internal/transport"
 	"github.com/gust-stream/gust/core/internal/tuple"
 )
 
-// A link between workers is a task.Link at the sender and an inlet at the
-// receiver. Batches go one way; credit, with the receiver's present window, and
-// acks go the other.
+// A link between workers is an outlet at the sender and an inlet at the receiver. Batches
+// go one way; credit, with the receiver's present window, goes the other.
+//
+// Both ends last as long as their tasks, and each session gives them a connection. Credit
+// starts afresh with it, since nobody knows which of the last session's frames arrived.
+//
+// An outlet sends no batch while task.MaxInFlight is unpaid, even if its task must not wait.
+// So an inlet can refuse one that comes all the same, and no peer can fill a worker's memory.
 
 var wire = binary.LittleEndian
+
+var errNoCredit = errors.New("it sent more tuples than it has credit for")
 
 // A linkID is the sender's task id above the receiver's.
 type linkID uint32
 
 func linkBetween(sender, receiver int) linkID { return linkID(sender<<16 | receiver) }
 
-type inlet struct {
-	bolt   *bolt
-	index  int   // among its links
-	widths []int // of its inputs
+// remoteLinks are this worker's ends of the links to and from other workers.
+type remoteLinks struct {
+	outlets map[linkID]*outlet
+	inlets  map[linkID]*inlet
+}
+
+func (l *remoteLinks) attach(s *session) {
+	for _, in := range l.inlets {
+		in.attach(s.peers[in.worker].data)
+	}
+	for _, out := range l.outlets {
+		out.attach(s.peers[out.worker].data)
+	}
+}
+
+// detach has the outlets hold their batches for the next session. Their senders soon wait for credit.
+func (l *remoteLinks) detach() {
+	for _, out := range l.outlets {
+		out.mu.Lock()
+		out.conn = nil
+		out.mu.Unlock()
+	}
+}
+
+type outlet struct {
+	id     linkID
+	worker int // the receiver's
+	sender *runner
+	link   *task.Link
+
+	mu     sync.Mutex
+	conn   *transport.Conn // nil between sessions
+	unpaid int             // the weight that was sent on it, less the credit that has come back
+	held   []*tuple.Batch
+	// What has been sent holds for good, so it is sent again in each session.
+	used      bool
+	watermark int64
+	idle      bool
+	marks     []tuple.Mark // but for barriers
 }
 
 // linkTo returns a new link from r to a task of another worker.
-func (m *mesh) linkTo(r *runner, receiver int) *task.Link {
-	id, conn := linkBetween(r.ID, receiver), m.peerOf(receiver).lanes[dataLane]
-	l := &task.Link{Meter: task.NewMeter(), Task: receiver, Remote: true}
-	l.Deliver = func(b *tuple.Batch) {
-		err := conn.Send(func(out []byte) []byte {
-			return tuple.AppendBatch(wire.AppendUint32(append(out, frameBatch), uint32(id)), b)
-		})
-		if b.Recycle(); err != nil {
-			m.attempt.stop(task.Fatal{Err: r.Failure(fmt.Errorf("cannot send a tuple: %w", err))})
-		}
-	}
-	m.links[id] = l
-	return l
+func (a *attempt) linkTo(r *runner, receiver int) *task.Link {
+	out := &outlet{id: linkBetween(r.ID, receiver), worker: a.run.place.workerOf[receiver], sender: r}
+	out.link = &task.Link{Meter: task.NewMeter(), Task: receiver, Remote: true, Deliver: out.deliver}
+	a.remote.outlets[out.id] = out
+	return out.link
 }
 
-// wireFrom gives this worker's bolts their links from a task of another.
-func (m *mesh) wireFrom(n *graph.Node, sender int) {
+func (o *outlet) deliver(b *tuple.Batch) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if len(o.held) == 0 && o.maySend() {
+		o.send(b)
+	} else {
+		o.held = append(o.held, b)
+	}
+}
+
+func (o *outlet) maySend() bool { return o.conn != nil && o.unpaid < task.MaxInFlight }
+
+func (o *outlet) sendHeld() {
+	for len(o.held) > 0 && o.maySend() {
+		o.send(o.held[0])
+		o.held[0], o.held = nil, o.held[1:]
+	}
+}
+
+func (o *outlet) send(b *tuple.Batch) {
+	o.used, o.watermark, o.idle = true, b.Watermark, b.Idle
+	if b.Mark > tuple.Barrier {
+		o.marks = append(o.marks, b.Mark)
+	}
+	o.transmit(b)
+}
+
+func (o *outlet) transmit(b *tuple.Batch) {
+	o.unpaid += b.Weight
+	err := o.conn.Send(func(out []byte) []byte {
+		return tuple.AppendBatch(wire.AppendUint32(append(out, frameBatch), uint32(o.id)), b)
+	})
+	b.Recycle()
+	if err != nil {
+		o.sender.attempt.stop(task.Fatal{Err: o.sender.Failure(fmt.Errorf("cannot send a tuple: %w", err))})
+	}
+}
+
+func (o *outlet) attach(conn *transport.Conn) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	lost := o.unpaid
+	o.conn, o.unpaid = conn, 0
+	if o.used {
+		for _, mark := range append([]tuple.Mark{tuple.NoMark}, o.marks...) {
+			b := tuple.NewBatch()
+			b.Weight, b.Watermark, b.Idle, b.Mark = tuple.RowWeight, o.watermark, o.idle, mark
+			o.transmit(b)
+		}
+		o.link.Meter.Follow(tuple.RowWeight)
+		o.link.Release(lost - o.unpaid)
+	}
+	o.sendHeld()
+}
+
+// maxCredit is far above any window.
+const maxCredit = 1 << 40
+
+func (o *outlet) takeCredit(credit, window uint64) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if credit > uint64(o.unpaid) || window > maxCredit {
+		return errBadFrame
+	}
+	o.unpaid -= int(credit)
+	o.sendHeld()
+	o.link.Meter.Follow(int(window))
+	o.link.Release(int(credit))
+	return nil
+}
+
+type inlet struct {
+	id     linkID
+	worker int // the sender's
+	bolt   *bolt
+	index  int   // among its links
+	widths []int // of its inputs
+	closed bool  // the sender has said that no tuple follows; only a session's reader writes it
+
+	mu     sync.Mutex
+	conn   *transport.Conn
+	queued int // the weight that came on it, and that the bolt is not done with
+	stale  int // the same for earlier sessions; those batches come first, and earn no credit
+	owed   int // credit that is not yet sent
+	told   int // the window that the sender has
+}
+
+// linkFrom gives this worker's bolts their links from a task of another.
+func (a *attempt) linkFrom(n *graph.Node, sender int) {
 	for _, e := range n.Out {
 		if e.To.Chained {
 			continue
@@ -53,88 +176,59 @@ func (m *mesh) wireFrom(n *graph.Node, sender int) {
 		for _, in := range e.To.In {
 			widths = append(widths, len(in.Source().Fields))
 		}
-		for _, receiver := range m.attempt.run.place.localTasks(e.To) {
-			id, b := linkBetween(sender, receiver), m.attempt.bolts[receiver]
-			if _, found := m.inlets[id]; !found {
-				m.inlets[id] = inlet{b, b.addLink(sender, m.peerOf(sender).creditor(id, b.meter)), widths}
+		for _, receiver := range a.run.place.localTasks(e.To) {
+			if id := linkBetween(sender, receiver); a.remote.inlets[id] == nil {
+				in := &inlet{id: id, worker: a.run.place.workerOf[sender], bolt: a.bolts[receiver], widths: widths}
+				in.index = in.bolt.addLink(sender, in.release)
+				a.remote.inlets[id] = in
 			}
 		}
 	}
 }
 
-// creditor returns what gives a link's credit back, a quarter of a window at a
-// time. A sender waits only with a whole window out, so it never waits for less.
-func (p *peer) creditor(id linkID, meter *task.Meter) func(weight int) {
-	owed, told := 0, meter.Window()
-	return func(weight int) {
-		window := meter.Window()
-		if owed += weight; owed < min(told, window)/4 && window > told/2 {
-			return
-		}
-		_ = p.lanes[dataLane].Send(func(out []byte) []byte {
-			out = wire.AppendUint32(append(out, frameCredit), uint32(id))
-			return wire.AppendUint64(wire.AppendUint64(out, uint64(owed)), uint64(window))
-		})
-		owed, told = 0, window
-	}
+func (in *inlet) attach(conn *transport.Conn) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.conn, in.stale, in.queued, in.owed, in.told = conn, in.stale+in.queued, 0, 0, tuple.RowWeight
 }
 
-func (p *peer) takeBatch(content []byte) error {
-	if len(content) < 4 {
-		return errBadFrame
+// take queues a batch whose frame had so many bytes, if the sender had credit for it.
+func (in *inlet) take(b *tuple.Batch, bytes int) error {
+	// The weight is the sender's word, so it must fit the batch. No value or anchor takes more than this beside its text.
+	const overhead = 32
+	if b.Weight < max(1, len(b.Rows))*tuple.RowWeight || bytes > 2*b.Weight+overhead*(len(b.Values)+len(b.Anchors)) {
+		return errNoCredit
 	}
-	in, found := p.mesh.inlets[linkID(wire.Uint32(content))]
-	if !found {
-		return errBadFrame
+	in.mu.Lock()
+	unpaid := in.queued + in.owed
+	in.queued += b.Weight
+	in.mu.Unlock()
+	if unpaid >= task.MaxInFlight {
+		return errNoCredit
 	}
-	b, err := p.decoder.Batch(content[4:], in.widths)
-	if err != nil {
-		return err
-	}
-	spouts := len(p.mesh.attempt.spoutTasks)
-	for _, anchor := range b.Anchors {
-		if ledger.Spout(anchor.Root) >= spouts {
-			return errBadFrame
-		}
-	}
+	in.closed = in.closed || b.Mark == tuple.Stopped || b.Mark == tuple.Finished
 	b.Link = in.index
 	in.bolt.enqueue(b)
 	return nil
 }
 
-// maxCredit is far above any batch's weight. A sum that overflowed would stall the sender for good.
-const maxCredit = 1 << 40
-
-func (p *peer) takeCredit(content []byte) error {
-	if len(content) != 20 {
-		return errBadFrame
+// release gives credit back, a quarter of a window at a time. A sender waits only
+// with a whole window out, so it never waits for less.
+func (in *inlet) release(weight int) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.stale > 0 {
+		in.stale -= weight
+		return
 	}
-	l := p.mesh.links[linkID(wire.Uint32(content))]
-	credit, window := wire.Uint64(content[4:]), wire.Uint64(content[12:])
-	if l == nil || max(credit, window) > maxCredit {
-		return errBadFrame
+	in.queued, in.owed = in.queued-weight, in.owed+weight
+	window := in.bolt.meter.Window()
+	if in.owed < min(in.told, window)/4 && window > in.told/2 {
+		return
 	}
-	l.Meter.Follow(int(window))
-	l.Release(int(credit))
-	return nil
-}
-
-func (p *peer) ack(spout int, acks []tuple.Anchor) {
-	// Acks leave at every flush, far below the size of a frame.
-	_ = p.lanes[dataLane].Send(func(out []byte) []byte {
-		return tuple.AppendAnchors(wire.AppendUint16(append(out, frameAcks), uint16(spout)), acks)
+	_ = in.conn.Send(func(out []byte) []byte {
+		out = wire.AppendUint32(append(out, frameCredit), uint32(in.id))
+		return wire.AppendUint64(wire.AppendUint64(out, uint64(in.owed)), uint64(window))
 	})
-}
-
-func (p *peer) takeAcks(content []byte) error {
-	if len(content) < 2 {
-		return errBadFrame
-	}
-	s := p.mesh.attempt.spouts[int(wire.Uint16(content))]
-	if s == nil {
-		return errBadFrame
-	}
-	p.acks = tuple.ReadAnchors(p.acks[:0], content[2:])
-	s.Inbox.Ack(p.acks)
-	return nil
+	in.owed, in.told = 0, window
 }

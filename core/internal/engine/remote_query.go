@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gust-stream/gust/core/internal/task"
+	"github.com/gust-stream/gust/core/internal/transport"
 	"github.com/gust-stream/gust/core/internal/tuple"
 )
 
@@ -69,20 +70,21 @@ func (p *peer) ask(id int, in inquiry, replies chan<- error) (forget func()) {
 	for _, question := range in.questions {
 		frame.Keys = append(frame.Keys, question.key)
 	}
-	if err := sendStruct(p.lanes[queryLane], frameQuery, frame); err != nil {
+	if err := sendStruct(p.own(), frameQuery, frame); err != nil {
 		replies <- err
 	}
 	return func() {
 		if _, waiting := pop(q, q.asked, frame.ID); waiting {
-			p.send(queryLane, frameCancel, frame.ID)
+			p.send(p.own(), frameCancel, frame.ID)
 		}
 	}
 }
 
-func (p *peer) takeQuery(frame queryFrame) error {
-	r := p.mesh.attempt.runners[frame.Task]
+func (r *reader) takeQuery(frame queryFrame) error {
+	p := r.peer
+	target := p.session.runners[frame.Task]
 	args, _, err := tuple.Read(frame.Args)
-	if r == nil || err != nil {
+	if target == nil || err != nil {
 		return errBadFrame
 	}
 	in := inquiry{name: frame.Name, args: args, answers: make([]task.Answer, len(frame.Keys))}
@@ -93,28 +95,28 @@ func (p *peer) takeQuery(frame queryFrame) error {
 	p.queries.mu.Lock()
 	p.queries.serving[frame.ID] = cancel
 	p.queries.mu.Unlock()
-	r.Inbox.Query(func() {
+	target.Inbox.Query(func() {
 		defer cancel()
-		err := r.answer(ctx, in)
+		err := target.answer(ctx, in)
 		if _, wanted := pop(&p.queries, p.queries.serving, frame.ID); wanted {
-			p.reply(frame.ID, in.answers, err)
+			p.reply(r.conn, frame.ID, in.answers, err)
 		}
 	})
 	return nil
 }
 
-func (p *peer) reply(id uint64, answers []task.Answer, err error) {
+func (p *peer) reply(conn *transport.Conn, id uint64, answers []task.Answer, err error) {
 	if err == nil {
 		frame := replyFrame{ID: id}
 		for _, a := range answers {
 			frame.Values, frame.At, frame.Checkpoint = append(frame.Values, tuple.Append(nil, a.Value)), a.At, a.Checkpoint
 		}
-		if err = sendStruct(p.lanes[queryLane], frameReply, frame); err == nil {
+		if err = sendStruct(conn, frameReply, frame); err == nil {
 			return
 		}
 		err = fmt.Errorf("cannot send the answer: %w", err)
 	}
-	p.send(queryLane, frameReply, replyFrame{ID: id, Err: err.Error()})
+	p.send(conn, frameReply, replyFrame{ID: id, Err: err.Error()})
 }
 
 func (p *peer) takeCancel(id uint64) error {

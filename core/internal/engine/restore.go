@@ -1,7 +1,7 @@
 package engine
 
 import (
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -14,116 +14,173 @@ import (
 	"github.com/gust-stream/gust/storage/kv"
 )
 
-// restore rebuilds this worker's working copy of state.
-func (a *attempt) restore() (err error) {
-	if a.part.transient || len(a.part.nodes) == 0 {
+// metaPiece is how much of a meta goes in one note. Only one of version 1 can be longer.
+const metaPiece = 16 << 20
+
+// restore opens this worker's part of the last checkpoint. Tasks that have outlived
+// a session keep what they have, and their owner only takes its seat in the new one.
+func (s *session) restore() (err error) {
+	o := s.run.options
+	switch {
+	case s.part.transient || len(s.part.nodes) == 0:
 		return nil
-	}
-	o := a.run.options
-	if err := a.newStore(); err != nil || o.Blobs == nil {
+	case o.Blobs == nil && happened(s.began):
+		return nil
+	case o.Blobs == nil && o.WorkDir == "":
+		s.stores.plain = kv.NewMemory()
+		return nil
+	case o.Blobs == nil:
+		s.stores.plain, err = kv.OpenBadger(filepath.Join(o.WorkDir, "state"))
 		return err
-	}
-	options := checkpoint.Options{Logger: a.run.logger, Epoch: a.run.place.Epoch, Keep: a.run.place.keeps(a.run.plan), Head: a.head()}
-	if o.WorkDir != "" {
-		options.Dir = filepath.Join(o.WorkDir, "spills")
-	}
-	if a.mesh.leads() {
-		err = final(a.claim(options))
-	} else {
-		err = a.join(options)
+	case !s.leads():
+		err = s.followRestore()
+	case happened(s.began):
+		_, err = s.openEverywhere(s.stores.log.Latest())
+	default:
+		err = final(s.claim())
 	}
 	if err != nil {
 		return err
 	}
-	return a.takeHead(options.Head)
+	s.order(note{Kind: noteRestored})
+	if happened(s.began) {
+		return nil
+	}
+	return s.adoptRestored()
 }
 
-func (a *attempt) newStore() (err error) {
-	if a.store != nil {
-		err, a.store = a.store.Close(), nil
-	}
-	if dir := a.run.options.WorkDir; dir == "" {
-		a.store = kv.NewMemory()
-	} else if err == nil {
-		a.store, err = kv.OpenBadger(filepath.Join(dir, "state"))
-	}
-	return err
-}
-
-// claim takes the next attempt number and chooses the checkpoint. The followers
-// load each candidate while this worker does.
-func (a *attempt) claim(options checkpoint.Options) (err error) {
-	plan := a.run.plan
-	options.NoFallback = !plan.Settings.AllowRewind && slices.ContainsFunc(plan.Nodes, func(n *graph.Node) bool { return n.Publishes })
-	options.Loading = func(listing []byte) { a.mesh.order(note{Kind: noteLoad, Data: listing}) }
-	if a.log, err = checkpoint.Open(a.ctx, a.run.options.Blobs, options); err != nil {
+// claim takes the next attempt number, and chooses the newest checkpoint that every worker can open.
+func (s *session) claim() (err error) {
+	plan, blobs := s.run.plan, s.run.options.Blobs
+	noFallback := !plan.Settings.AllowRewind && slices.ContainsFunc(plan.Nodes, func(n *graph.Node) bool { return n.Publishes })
+	if s.stores.log, err = checkpoint.Open(s.ctx, blobs, checkpoint.Options{Logger: s.run.logger, Epoch: s.run.place.Epoch, NoFallback: noFallback}); err != nil {
 		return err
 	}
-	a.changes = a.log
-	a.mesh.order(note{Kind: noteClaimed, Number: uint64(a.log.Attempt())})
-	c, err := a.log.Restore(a.ctx, a.store)
+	c, err := s.stores.log.Resume(s.ctx, s.openEverywhere)
 	switch {
-	case options.NoFallback && errors.As(err, new(*checkpoint.DamagedError)):
+	case noFallback && errors.As(err, new(*checkpoint.DamagedError)):
 		return fmt.Errorf("%w; an older checkpoint would repeat published output or lose acknowledged writes: -c %s=true allows that", err, graph.KeyAllowRewind)
 	case err != nil:
 		return err
-	case c == nil && a.run.committed.Load() != 0:
-		return task.Fatal{Err: fmt.Errorf("the checkpoints of this run are gone from %s", a.run.options.Blobs)}
+	case c == nil && s.run.committed.Load() != 0:
+		return task.Fatal{Err: fmt.Errorf("the checkpoints of this run are gone from %s", blobs)}
 	case c == nil:
-		c = new(checkpoint.Checkpoint)
-	}
-	if err := a.resume(*c); err != nil {
+		_, err = s.openEverywhere(checkpoint.Checkpoint{}, nil)
 		return err
 	}
-	a.mesh.order(note{Kind: noteRestored, Number: c.ID, Data: c.Meta})
-	a.warnOfLostComponents()
-	return nil
+	s.warnOfLostComponents()
+	return s.publishRestoredLetters()
 }
 
-// join is a follower's side of claim. No error of its own is final: only the
-// coordinator can tell damage from what a later attempt has collected.
-func (a *attempt) join(options checkpoint.Options) (err error) {
-	for {
-		n, ok := a.mesh.next()
-		switch {
-		case !ok:
-			return a.ctx.Err()
-		case n.Kind == noteClaimed:
-			if a.share, err = checkpoint.Join(a.ctx, a.run.options.Blobs, uint32(n.Number), options); err != nil {
-				return err
-			}
-			a.changes = a.share
-		case n.Kind == noteLoad && a.share != nil:
-			if err = a.newStore(); err == nil {
-				err = a.share.Load(a.ctx, n.Data, a.store)
-			}
-		case err != nil:
-			return err
-		default:
-			return a.resume(checkpoint.Checkpoint{ID: n.Number, Meta: n.Data})
+// openEverywhere has every worker open its part of a checkpoint, and returns their receipts.
+func (s *session) openEverywhere(c checkpoint.Checkpoint, listing []byte) (receipts [][]byte, err error) {
+	m, err := s.decodeMeta(c)
+	if err != nil {
+		return nil, err
+	}
+	seat := func() checkpoint.Seat {
+		s.stores.seats++
+		return checkpoint.Seat{Attempt: s.stores.log.Attempt(), Epoch: s.run.place.Epoch, Number: s.stores.seats}
+	}
+	own := seat()
+	for _, p := range s.followers() {
+		for piece := range slices.Chunk(c.Meta, metaPiece) {
+			p.note(note{Kind: noteMeta, Data: piece})
+		}
+		p.note(note{Kind: noteLoad, Number: c.ID, Seat: new(seat()), Data: listing})
+	}
+	receipt, err := s.open(own, c.ID, m, listing)
+	receipts = [][]byte{receipt}
+	for _, report := range s.reports() {
+		receipts = append(receipts, report.Data)
+		if err == nil && report.Damaged != nil {
+			err = report.Damaged
 		}
 	}
+	return slices.DeleteFunc(receipts, func(r []byte) bool { return len(r) == 0 }), cmp.Or(s.ended(), err)
 }
 
-// resume takes a checkpoint's meta up. One with no id is a fresh start.
-func (a *attempt) resume(c checkpoint.Checkpoint) error {
+// followRestore is a follower's side of openEverywhere. Damage is not final here: only the
+// leader can tell it from what a later attempt has collected, or go back to an older checkpoint.
+func (s *session) followRestore() error {
+	var encoded []byte
+	for opened := false; ; {
+		n, err := s.next()
+		switch {
+		case err != nil:
+			return err
+		case n.Kind == noteMeta:
+			encoded = append(encoded, n.Data...)
+			continue
+		case n.Kind == noteRestored && opened:
+			return nil
+		case n.Kind != noteLoad || n.Seat == nil:
+			return errBadFrame
+		}
+		m, err := s.decodeMeta(checkpoint.Checkpoint{ID: n.Number, Meta: encoded})
+		if err != nil {
+			return err
+		}
+		report := note{Kind: noteLoad}
+		report.Data, err = s.open(*n.Seat, n.Number, m, n.Data)
+		if err != nil && !errors.As(err, &report.Damaged) {
+			return err
+		}
+		s.leader().note(report)
+		encoded, opened = nil, err == nil
+	}
+}
+
+// decodeMeta returns nil for a checkpoint with no id, which is a fresh start.
+func (a *attempt) decodeMeta(c checkpoint.Checkpoint) (*meta, error) {
 	if c.ID == 0 {
-		return nil
+		return nil, nil
 	}
-	a.run.committed.Store(c.ID)
-	a.restored = new(meta)
-	if err := errors.Join(json.Unmarshal(c.Meta, a.restored), a.restored.check(a.run.plan)); err != nil {
-		return task.Fatal{Err: fmt.Errorf("cannot resume from %s: %w", a.run.options.Blobs, err)}
+	m, err := decodeMeta(c.Meta, a.run.plan)
+	if err != nil {
+		return nil, task.Fatal{Err: fmt.Errorf("cannot resume from %s: %w", a.run.options.Blobs, err)}
 	}
-	return nil
+	return m, nil
+}
+
+// open takes over this worker's part of a checkpoint, in place of any that it has tried before.
+func (s *session) open(seat checkpoint.Seat, id uint64, m *meta, listing []byte) (receipt []byte, err error) {
+	stores := &s.stores
+	stores.attempt = seat.Attempt
+	if happened(s.began) {
+		return nil, stores.owner.Move(s.ctx, seat)
+	}
+	if stores.owner != nil {
+		if err := stores.owner.Close(); err != nil {
+			return nil, err
+		}
+	}
+	options := s.run.place.ownership(s.run.plan)
+	options.Dir, options.Copies, options.Logger = s.run.options.WorkDir, s.run.options.Copies, s.run.logger
+	options.CacheBytes, options.Check = s.run.plan.Settings.CacheBytes/4, s.run.suspects
+	if stores.owner, receipt, err = checkpoint.Own(s.ctx, s.run.options.Blobs, seat, listing, options); err != nil {
+		return nil, err
+	}
+	stores.restored, err = s.readSaved(id, m)
+	return receipt, err
+}
+
+// adoptRestored follows the commit that a restore makes of what it has found.
+func (a *attempt) adoptRestored() error {
+	if id := a.stores.restored.id; id != 0 {
+		a.run.committed.Store(id)
+	}
+	a.run.suspects, a.stores.letters = nil, unpublished{}
+	return a.stores.owner.Committed()
 }
 
 func (a *attempt) warnOfLostComponents() {
-	if a.restored == nil || a.reopened {
+	if a.reopened {
 		return
 	}
-	for _, id := range slices.Sorted(maps.Keys(a.restored.Components)) {
-		if a.run.plan.Node(id) == nil && slices.ContainsFunc(a.restored.Components[id], taskMeta.saved) {
+	components := a.stores.restored.Components
+	for _, id := range slices.Sorted(maps.Keys(components)) {
+		if a.run.plan.Node(id) == nil && slices.ContainsFunc(components[id], taskMeta.saved) {
 			a.run.logger.Warn("the checkpoint has a component that the topology lacks; under a new id it starts with no position and no state", "component", id)
 		}
 	}

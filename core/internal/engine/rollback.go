@@ -10,6 +10,7 @@ import (
 	"github.com/gust-stream/gust/core/figures"
 	"github.com/gust-stream/gust/core/internal/task"
 	"github.com/gust-stream/gust/internal/disk"
+	"github.com/gust-stream/gust/storage/checkpoint"
 )
 
 const (
@@ -17,14 +18,6 @@ const (
 	stuckAfter = 3
 	maxBackOff = 10 * time.Second
 )
-
-// A peerError ends an attempt because another worker failed, or is not there.
-// That worker backs off; the others only wait for it.
-type peerError string
-
-func (e peerError) Error() string { return string(e) }
-
-func isPeers(err error) bool { return errors.As(err, new(peerError)) }
 
 // startFirst waits for the other workers, and gives up on any fault of this one.
 func (r *Run) startFirst(p *part) (*attempt, error) {
@@ -45,7 +38,8 @@ func (r *Run) supervise(a *attempt) error {
 	var streak streak
 	for p := a.part; ; {
 		began := time.Now()
-		if a.await(a.done); happened(a.done) && !happened(p.done) {
+		a.await(a.done)
+		if happened(a.done) && !happened(p.done) {
 			close(p.done)
 		}
 		<-a.ctx.Done() // one that is done goes on serving queries
@@ -76,6 +70,9 @@ func (r *Run) supervise(a *attempt) error {
 // restart tries until an attempt runs, or no other may follow.
 func (r *Run) restart(p *part, cause error, streak *streak, lived time.Duration) (*attempt, error) {
 	for first := true; r.mayRetry(p, cause); first, lived = false, 0 {
+		if fault, found := errors.AsType[*checkpoint.DamagedError](cause); found && !p.transient {
+			r.suspects = append(r.suspects, fault.File)
+		}
 		wait := backOff(1)
 		if !isPeers(cause) {
 			wait = backOff(streak.add(cause, lived))
@@ -83,7 +80,8 @@ func (r *Run) restart(p *part, cause error, streak *streak, lived time.Duration)
 		} else if first && !p.transient {
 			r.noteRollback(cause, wait, 1)
 		}
-		if pause(r.ctx, wait, r.draining); !r.mayRetry(p, cause) {
+		pause(r.ctx, wait, r.draining)
+		if !r.mayRetry(p, cause) {
 			break
 		}
 		a, err := r.start(p, true)

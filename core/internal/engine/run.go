@@ -24,14 +24,14 @@ var ErrClosed = errors.New("the topology was stopped")
 
 // Options say where a run keeps things.
 type Options struct {
-	WorkDir   string     // for the working copy of state; empty keeps it in memory
+	WorkDir   string     // for changes to state that no checkpoint has; empty keeps them in memory
+	Copies    string     // for local copies of the checkpoint's files; empty reads them in Blobs
 	Blobs     blob.Store // for checkpoints; nil for none
 	Durable   bool       // Blobs outlives the run, so dead letters go there too
 	Logger    *slog.Logger
 	Tap       task.Tap
 	Inactive  bool // the spouts start deactivated
 	Placement Placement
-	Preloaded *Preloaded // the first attempt may take its store
 
 	Unreachable func(addrs []string) // see worker.Options
 }
@@ -59,6 +59,7 @@ type Run struct {
 	interrupted        <-chan struct{} // the context of Start has ended
 	caution            caution
 	reach              reach
+	suspects           []string      // files that were found damaged since the last restore; the lasting part's supervisor owns it
 	careful            []atomic.Bool // by task id; see state.Config
 
 	// An abandoned attempt keeps its folder, and options.WorkDir moves to a new one in workRoot.
@@ -67,7 +68,7 @@ type Run struct {
 	workDirs  int
 
 	mu          sync.Mutex
-	changed     chan struct{} // closed and replaced when a part's attempt is
+	changed     chan struct{} // closed and replaced when a part's attempt or session is
 	rollbacks   int
 	lastFailure error
 	failure     figures.Failure // the same
@@ -81,7 +82,7 @@ type part struct {
 	transient bool
 	nodes     []*graph.Node
 	timeout   time.Duration // the longest message time-out of its components
-	done      chan struct{} // an attempt has been
+	done      chan struct{} // closed when an attempt is done
 	current   *attempt      // under Run.mu; nil between attempts
 }
 
@@ -110,7 +111,7 @@ func Start(ctx context.Context, plan *graph.Plan, options Options) (*Run, error)
 	}
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
 	r.inactive.Store(options.Inactive)
-	r.reach.report = options.Unreachable
+	r.reach = reach{ctx: r.ctx, report: options.Unreachable, failedAt: map[string]time.Time{}}
 	for _, warning := range plan.Warnings() {
 		r.logger.Warn(warning)
 	}
@@ -191,7 +192,9 @@ func (r *Run) Drain() {
 }
 
 func (a *attempt) drain() {
-	a.mesh.tellAll(note{Kind: noteDrain})
+	if s := a.session.Load(); s != nil {
+		s.tellNeighbours(note{Kind: noteDrain})
+	}
 	a.toSpouts((*spout).drain)
 }
 
@@ -281,6 +284,7 @@ func (r *Run) Status() Status {
 			s.Restarting = true
 			continue
 		}
+		s.Restarting = s.Restarting || !a.connected()
 		for _, t := range a.runners {
 			t.mu.Lock()
 			s.Components[t.Node.ID] = s.Components[t.Node.ID].Plus(t.shown.counts)

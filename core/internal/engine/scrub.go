@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +11,6 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/gust-stream/gust/core/internal/task"
-	"github.com/gust-stream/gust/storage/kv"
 )
 
 const (
@@ -24,9 +24,9 @@ const (
 
 // A scrubber is the coordinator's record of scrubs, of which one runs at a time.
 //
-// A scrub starts right after a commit, and covers every request up to it. The log merges
-// its chain, and each worker rewrites its working copy. Then a commit drops the older
-// checkpoints. Every commit says in its meta whether a scrub is due, from the request
+// A scrub starts right after a commit, and covers every request up to it. Each worker merges
+// all of its files. Then a commit drops the older checkpoints, and the workers their local
+// copies. Every commit says in its meta whether a scrub is due, from the request
 // until after that one. So a new attempt starts again whatever was not finished.
 type scrubber struct {
 	wanted  bool             // a request has come that no running scrub covers
@@ -41,6 +41,9 @@ type scrubber struct {
 func (s *scrubber) running() bool { return !s.began.IsZero() }
 func (s *scrubber) due() bool     { return s.wanted || s.running() }
 
+// merged reports whether every worker has merged its files, and no commit has followed.
+func (s *scrubber) merged() bool { return s.ending && s.outcome == nil }
+
 func scrubRest(took time.Duration) time.Duration {
 	return min(max(scrubRestFactor*took, minScrubRest), maxScrubRest)
 }
@@ -52,20 +55,17 @@ func (c *coordinator) startScrub() {
 		return
 	}
 	s.wanted, s.began = false, time.Now()
-	merged := c.log.Scrub()
-	c.mesh.order(note{Kind: noteScrub})
+	c.order(note{Kind: noteScrub})
 	c.goroutines.Go(func() {
-		err := c.scrubWorker()
-		for range c.mesh.followers() {
+		err := c.stores.owner.Scrub(c.ctx)
+		for range c.followers() {
 			select {
-			case failure := <-c.mesh.scrubbed:
+			case failure := <-c.scrubbed:
 				err = errors.Join(err, failure)
 			case <-c.ctx.Done():
 			}
 		}
-		if c.await(merged) {
-			s.ended <- err
-		}
+		s.ended <- err
 	})
 }
 
@@ -82,7 +82,7 @@ func (c *coordinator) endScrub() error {
 	}
 	took := time.Since(s.began)
 	s.began, s.ending, s.rested = time.Time{}, false, time.After(scrubRest(took))
-	if err := errors.Join(s.outcome, c.log.Scrubbed()); err != nil {
+	if err := cmp.Or(s.outcome, c.log.Scrubbed()); err != nil {
 		s.wanted = true
 		c.run.logger.Error("a scrub failed, and will be tried again", "error", err)
 		return err
@@ -143,50 +143,7 @@ func (c *coordinator) finishScrubs() bool {
 	return true
 }
 
-// scrubWorker removes old values from this worker's working copy.
-func (a *attempt) scrubWorker() error {
-	var writing countdown
-	writing.start(len(a.bolts))
-	for _, b := range a.bolts {
-		b.writeBack(writing.Done)
-	}
-	if !a.await(writing.zero) {
-		return context.Cause(a.ctx)
-	}
-	return kv.Scrub(a.ctx, a.store)
-}
-
 // scrubForLeader is a follower's part in a scrub.
-func (a *attempt) scrubForLeader() {
-	report := note{Kind: noteScrubbed}
-	if err := a.scrubWorker(); err != nil {
-		report.Err = fmt.Sprintf("worker %s: %v", a.run.place.addr(), err)
-	}
-	a.mesh.peers[0].note(report)
-}
-
-// writeBack has the bolt's cache tell the store which values are old, and then calls done.
-// Each step is a call of its own, so that tuples, barriers and queries pass in between.
-func (b *bolt) writeBack(done func()) {
-	if b.Keeper == nil {
-		done()
-		return
-	}
-	var step func() bool
-	var next func()
-	next = func() {
-		if step == nil {
-			step = b.Keeper.WriteBack()
-		}
-		more := false
-		// Encoding runs the author's MarshalBinary.
-		if err := b.Guard(func() error { more = step(); return nil }); err != nil {
-			b.attempt.broken(b.Failure(err))
-		} else if more {
-			b.Inbox.Call(next)
-		} else {
-			done()
-		}
-	}
-	b.Inbox.Call(next)
+func (s *session) scrubForLeader() {
+	s.leader().note(s.report(noteScrubbed, s.stores.owner.Scrub(s.ctx)))
 }

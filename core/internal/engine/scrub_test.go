@@ -6,6 +6,7 @@ import (
 	"io"
 	"log/slog"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -16,17 +17,18 @@ import (
 	"github.com/gust-stream/gust/storage/blob"
 )
 
-// noMerges is a store that does not give delta files back. Only a merge reads them in a first attempt.
+// noMerges is a store that takes only one delta file. In scrubOnce, any later one is a merge's.
 type noMerges struct {
 	blob.Store
 	fault func(context.Context) error
+	files atomic.Int64
 }
 
-func (s noMerges) Get(ctx context.Context, name string) (io.ReadCloser, error) {
-	if strings.HasSuffix(name, ".delta") {
-		return nil, s.fault(ctx)
+func (s *noMerges) Put(ctx context.Context, name string, r io.Reader) error {
+	if strings.HasSuffix(name, ".delta") && s.files.Add(1) > 1 {
+		return s.fault(ctx)
 	}
-	return s.Store.Get(ctx, name)
+	return s.Store.Put(ctx, name, r)
 }
 
 // scrubOnce runs a topology that stores one value and asks for a scrub. It drains the
@@ -68,7 +70,7 @@ func TestTheNextRunFinishesAScrub(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				store := blob.NewMemory()
-				log, err := scrubOnce(t, noMerges{store, c.fault})
+				log, err := scrubOnce(t, &noMerges{Store: store, fault: c.fault})
 				if (err != nil) != c.fails || !strings.Contains(log, c.warning) || strings.Contains(log, "scrubbed") {
 					t.Fatalf("the run ended with %v, and its log is %q", err, log)
 				}

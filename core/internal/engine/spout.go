@@ -58,7 +58,7 @@ func newSpout(r *runner) *spout {
 
 // step does one turn's work, and reports whether Next has more to give.
 func (s *spout) step(acks []tuple.Anchor, mayEmit bool) (busy bool) {
-	if s.Ended {
+	if s.Ended() {
 		return false
 	}
 	replaying := false
@@ -67,7 +67,7 @@ func (s *spout) step(acks []tuple.Anchor, mayEmit bool) (busy bool) {
 		s.expire()
 		replaying = mayEmit && s.replayDue()
 	}
-	if s.Woken.Load() && s.Woken.Swap(false) || s.pollAt <= s.executor.now {
+	if s.TakeWake() || s.pollAt <= s.executor.now {
 		s.asleep, s.pollAt = false, never
 	}
 	if busy = mayEmit && !replaying && s.ready(); busy {
@@ -103,7 +103,7 @@ func (s *spout) ready() bool {
 }
 
 func (s *spout) due() time.Duration {
-	if s.Ended {
+	if s.Ended() {
 		return never
 	}
 	due := min(s.pollAt, s.expireAt)
@@ -182,7 +182,7 @@ func (s *spout) start() {
 // deactivated topology still answers calls; so does one whose drain needs Next.
 func (s *spout) activate() {
 	active := s.started && (!s.attempt.run.inactive.Load() || s.Node.Transient || s.stopped && s.Hooks.Drain != nil)
-	if active == s.active || s.Ended {
+	if active == s.active || s.Ended() {
 		return
 	}
 	s.active, s.asleep = active, false
@@ -196,7 +196,7 @@ func (s *spout) activate() {
 
 // drain stops the source. The watchdog gives what is in flight one time-out to complete.
 func (s *spout) drain() {
-	if s.stopped || s.Ended {
+	if s.stopped || s.Ended() {
 		return
 	}
 	s.stopped, s.asleep = true, false
@@ -254,8 +254,7 @@ func (s *spout) release(root uint64) {
 
 // ackUntracked acks ids that started no tree, as Storm does without ackers.
 func (s *spout) ackUntracked() {
-	if ids := s.Untracked; len(ids) > 0 {
-		s.Untracked = nil
+	if ids := s.TakeUntracked(); len(ids) > 0 {
 		s.callback(func() {
 			for _, id := range ids {
 				s.Hooks.Ack(id)
@@ -271,6 +270,9 @@ func (s *spout) expire() {
 	}
 	s.expireAt = never
 	s.scheduleExpiry()
+	if !s.attempt.connected() {
+		return // no tree can complete meanwhile, and all are replayed afterwards
+	}
 	s.Forget()
 	expired := s.Trees.Tick()
 	if len(expired) > 0 {
@@ -290,6 +292,22 @@ func (s *spout) fail(root uint64, cause *task.Failure) {
 	})
 }
 
+var errWorkerLost = errors.New("a worker was lost while the tuple was in flight")
+
+// replayOpenTrees fails every open tree, since any of them may have had a tuple or an ack on a connection that broke.
+func (s *spout) replayOpenTrees() {
+	if s.Trees == nil {
+		return
+	}
+	var lost []uint64
+	for root := range s.Trees.All {
+		if s.Trees.Fail(root) {
+			lost = append(lost, root)
+		}
+	}
+	s.failed(lost, s.Failure(errWorkerLost))
+}
+
 // failed schedules the replay of settled trees, or gives up on them.
 func (s *spout) failed(roots []uint64, cause *task.Failure) {
 	s.probes = slices.DeleteFunc(s.probes, func(p probe) bool { return !s.Trees.IsOpen(p.root) })
@@ -299,14 +317,19 @@ func (s *spout) failed(roots []uint64, cause *task.Failure) {
 		s.mu.Unlock()
 	}
 	var dead []uint64
+	innocent := errors.Is(cause, errWorkerLost) // so it uses up no retry
 	for _, root := range roots {
 		s.Failed++
 		r := s.Trees.Entry(root)
-		r.Failures++
+		if !innocent {
+			r.Failures++
+		}
 		id := r.ID
 		switch limit := s.Node.Settings.MaxRetries; {
 		case s.Node.Replays && id != 0:
 			s.Trees.Release(root)
+		case innocent:
+			s.replays.Set(replay{s.executor.now, root})
 		case limit >= 0 && int(r.Failures) > limit:
 			stream := &s.Node.Streams[r.Stream]
 			s.Bury(graph.DeadLetter{
@@ -349,9 +372,4 @@ func (s *spout) replayDue() (interrupted bool) {
 		interrupted = s.Inbox.Attention.Load()
 	}
 	return true
-}
-
-func (s *spout) barrier(checkpoint uint64) {
-	s.save(checkpoint, snapshot{Meta: taskMeta{Pending: s.encodePending(), Watermark: task.NoWatermark}})
-	s.sendBarrier(checkpoint)
 }

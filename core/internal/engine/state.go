@@ -15,24 +15,16 @@ const (
 	maxSettleWait    = 100 * time.Millisecond
 )
 
-func (a *attempt) addState(r *runner, budget int) (err error) {
+func (a *attempt) addState(r *runner, budget int) error {
 	c := state.Config{
-		Component: r.Node.ID, Index: r.Index, Tasks: r.Node.Parallelism, Store: patientStore{a.store, r}, Budget: budget,
-		Careful: &a.run.careful[r.ID], Beat: r.Inbox.Pulse.Beat, Misuse: r.Misuse,
-		Broken: func(err error) {
-			r.Misuse(err)
-			a.broken(r.Failure(err))
-		},
+		Store: patientStore{a.stores.plain, r}, Budget: budget, Careful: &a.run.careful[r.ID],
+		Broken: func(err error) { a.broken(r.Failure(err)) },
 	}
-	if a.changes != nil {
-		a.journals[r.ID] = a.changes.NewJournal()
-		c.Journal, c.Attempt = patientJournal{a.journals[r.ID], r}, a.changes.Attempt()
+	if owner := a.stores.owner; owner != nil {
+		r.journal = owner.NewJournal()
+		c.Store, c.Journal, c.Attempt = patientStore{owner.State(a.ctx), r}, patientJournal{r.journal, r}, a.stores.attempt
 	}
-	r.Keeper = state.NewKeeper(c)
-	if r.ClockTimers, err = state.OpenTimers(r.Keeper, "__clock"); err == nil {
-		r.EventTimers, err = state.OpenTimers(r.Keeper, "__event")
-	}
-	return err
+	return r.OpenState(c)
 }
 
 // settleState has the bolt's state copy and measure what was written to it.
@@ -52,7 +44,7 @@ func (b *bolt) settleState() {
 // a run without checkpoints or a source that cannot replay would lose its tuples.
 type (
 	patientStore struct {
-		kv.Store
+		state.Store
 		runner *runner
 	}
 	patientJournal struct {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/gust-stream/gust/core/internal/task"
@@ -33,6 +34,13 @@ type watchdog struct {
 	hungAt   time.Duration            // when a task was last seen hung
 }
 
+// deadlines is what an attempt's watchdog shares with its other goroutines.
+type deadlines struct {
+	clock    atomic.Int64         // the watchdog's, as a time.Duration
+	waiting  atomic.Pointer[wait] // nil while no checkpoint is in flight
+	narrowTo atomic.Int64         // if not 0, the window that the next attempt starts with
+}
+
 // A wait is what a checkpoint is waiting for.
 type wait struct {
 	since time.Duration // when the checkpoint began, on the watchdog's clock
@@ -48,16 +56,16 @@ const (
 // waitFor tells the watchdog what the checkpoint waits for from here on.
 func (a *attempt) waitFor(what string) {
 	w := &wait{a.coarseNow(), what}
-	if earlier := a.waiting.Load(); earlier != nil {
+	if earlier := a.deadlines.waiting.Load(); earlier != nil {
 		w.since = earlier.since
 	}
-	a.waiting.Store(w)
+	a.deadlines.waiting.Store(w)
 }
 
 func (a *attempt) waitForStore() { a.waitFor("the store " + a.run.options.Blobs.String()) }
 
 // coarseNow reads the watchdog's clock.
-func (a *attempt) coarseNow() time.Duration { return time.Duration(a.clock.Load()) }
+func (a *attempt) coarseNow() time.Duration { return time.Duration(a.deadlines.clock.Load()) }
 
 func (a *attempt) watch() {
 	w := watchdog{
@@ -81,19 +89,21 @@ func (a *attempt) watch() {
 		case <-drainEnds:
 			w.endDrain()
 		case <-ticker.C:
-			w.tick()
+			if a.connected() { // or else the tasks only wait for another worker
+				w.tick()
+			}
 		}
 	}
 }
 
 func (w *watchdog) tick() {
 	w.now += w.step
-	w.clock.Store(int64(w.now))
+	w.deadlines.clock.Store(int64(w.now))
 	for _, x := range w.executors {
 		w.sample(x)
 	}
 	var waited time.Duration // by a checkpoint, for this worker's tasks
-	waiting := w.waiting.Load()
+	waiting := w.deadlines.waiting.Load()
 	if waiting != nil && (waiting.what == waitBarrier || waiting.what == waitHooks) {
 		waited = w.now - waiting.since
 	}
@@ -162,7 +172,7 @@ func (w *watchdog) mayRollBackQueues(waited time.Duration) bool {
 // rollbackLosesTuples reports whether a spout could not emit its tuples again.
 // Exactly once requires that every spout can.
 func (w *watchdog) rollbackLosesTuples() bool {
-	return !w.run.plan.Settings.ExactlyOnce && w.cannotRewind.Load()
+	return !w.run.plan.Settings.ExactlyOnce && (!happened(w.began) || w.recovery.cannotRewind)
 }
 
 // slowest returns the id of the task that r's goroutine is running or waiting for.
@@ -185,7 +195,7 @@ func (w *watchdog) slowest(r *runner) int {
 func (w *watchdog) name(id int) string {
 	name := fmt.Sprintf("task %d of %q", id, w.run.plan.NodeOf(id).ID)
 	if w.runners[id] == nil {
-		name += " on worker " + w.mesh.peerOf(id).addr
+		name += " on worker " + w.run.place.Peers[w.run.place.workerOf[id]].Addr
 	}
 	return name
 }
@@ -208,7 +218,7 @@ func (w *watchdog) describe(waiting *wait) string {
 	late := func(*runner) bool { return false }
 	switch waiting.what {
 	case waitBarrier:
-		late = func(r *runner) bool { return r.owesSnapshot.Load() }
+		late = (*runner).owesSnapshot
 	case waitHooks:
 		late = func(r *runner) bool { return r.owesCommitted.Load() }
 	}
@@ -221,7 +231,8 @@ func (w *watchdog) describe(waiting *wait) string {
 // endDrain ends the run if its tasks have not ended. The last checkpoint then
 // stays as it is, so a resumed run replays what was left.
 func (w *watchdog) endDrain() {
-	if happened(w.running.zero) {
+	s := w.session.Load()
+	if s != nil && happened(w.running.zero) && (len(s.followers()) == 0 || happened(s.workers.zero)) {
 		return
 	}
 	var trees, queued int64

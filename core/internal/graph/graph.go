@@ -74,12 +74,13 @@ type Component struct {
 	Streams     []Stream
 	Inputs      []Input
 
-	Reads     []tuple.Field // every input must carry these
-	Keyed     bool          // has keyed state
-	NeedsKey  bool          // uses that state on every tuple
-	Transient bool          // of a spout: outside both guarantees
-	Publishes bool          // shows output to the world at each commit
-	Replays   bool          // of a spout: it replays failed tuples by itself
+	Reads     []tuple.Field                            // every input must carry these
+	Keyed     bool                                     // has keyed state
+	NeedsKey  bool                                     // uses that state on every tuple
+	Transient bool                                     // of a spout: outside both guarantees
+	Publishes bool                                     // shows output to the world at each commit
+	Restores  func(name string, index, tasks int) bool // nil gives each task all saved names
+	Replays   bool                                     // of a spout: it replays failed tuples by itself
 
 	Open any // a task.Opener, which this package cannot name
 }

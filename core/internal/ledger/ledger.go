@@ -11,6 +11,8 @@
 // earlier tree in the slot is ignored. The ledger reads no clock.
 package ledger
 
+import "math/rand/v2"
+
 // A root is 16 bits of spout, 24 of generation and 24 of slot.
 const (
 	slotBits   = 24
@@ -35,7 +37,7 @@ func Slot(root uint64) int { return int(root & slotMask) }
 // A Ledger holds trees, each with a T that the spout needs to replay it.
 type Ledger[T any] struct {
 	_     [64]byte // written for each tuple, so kept off its neighbour's cache line
-	spout uint64
+	first uint64   // the root before the first of slot 0
 	slots []slot[T]
 	free  []uint32
 	now   uint32 // in ticks
@@ -57,8 +59,11 @@ const (
 	settled // complete or failed; waits for Reopen or Release
 )
 
-// New returns the ledger of the spout task with this number.
-func New[T any](spout int) *Ledger[T] { return &Ledger[T]{spout: uint64(spout) << spoutShift} }
+// New returns the ledger of the spout task with this number. Its generations start at a random
+// one, since acks of an earlier ledger's trees can still come when a worker has restarted alone.
+func New[T any](spout int) *Ledger[T] {
+	return &Ledger[T]{first: uint64(spout)<<spoutShift | rand.Uint64N(1<<(spoutShift-slotBits))<<slotBits}
+}
 
 // Len is the number of trees that have not been released.
 func (l *Ledger[T]) Len() int { return len(l.slots) - len(l.free) }
@@ -78,7 +83,7 @@ func (l *Ledger[T]) Open(entry T, edges uint64) (root uint64) {
 // NextRoot returns what the next Open will.
 func (l *Ledger[T]) NextRoot() uint64 {
 	if len(l.free) == 0 {
-		return nextGeneration(l.spout | uint64(len(l.slots)))
+		return nextGeneration(l.first | uint64(len(l.slots)))
 	}
 	return nextGeneration(l.slots[l.free[len(l.free)-1]].root)
 }
@@ -91,7 +96,7 @@ func (l *Ledger[T]) extend() {
 		panic("too many tuples are pending: one call of Next must not emit millions")
 	}
 	l.free = append(l.free, uint32(len(l.slots)))
-	l.slots = append(l.slots, slot[T]{root: l.spout | uint64(len(l.slots))})
+	l.slots = append(l.slots, slot[T]{root: l.first | uint64(len(l.slots))})
 }
 
 func nextGeneration(root uint64) uint64 {

@@ -81,7 +81,7 @@ type cache[V any] struct {
 	fixed   bool // all values have one size
 	mutable bool // a value can be changed in place
 
-	spilled   bool // the store may hold entries; until then a miss is an answer
+	spilled   bool // the store may hold entries that the cache lacks; until then a miss is an answer
 	used      int
 	hand      int
 	vainFolds int        // see maxVainFolds
@@ -243,6 +243,11 @@ func (c *cache[V]) erase(hash uint32, id string) {
 	e.flags = e.flags&^present | unstored
 	if e.flags&known != 0 {
 		c.journal(e)
+	}
+	if e.flags&known != 0 && !c.spilled {
+		// Should the cache ever read the store, the last checkpoint's value must not come back.
+		c.records(e, c.keeper.queue)
+		c.keeper.sweepDue = c.keeper.sweepDue || len(c.keeper.arena) > writeBytes
 	}
 	if e.flags&known == 0 || !c.spilled {
 		c.drop(e)

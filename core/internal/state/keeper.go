@@ -1,12 +1,15 @@
 // Package state keeps one task's keyed state: decoded entries in a write-back
 // cache, over the worker's store, with every change journaled for checkpoints.
 //
-// An entry reaches the store only when it is evicted, and the journal when it
-// is evicted or a barrier passes. So state that fits in memory never touches
-// Badger, and a checkpoint costs one encoding per changed entry.
+// An entry is written to the store only when it is evicted, and to the journal when it
+// is evicted or a barrier passes. So state that fits in memory is never read back,
+// and a checkpoint costs one encoding per changed entry.
 //
-// Entries are evicted only by Trim, which runs between tuples. Within a tuple
-// the store does not change, which is what lets a scan survive writes.
+// At any moment, the store may also begin to show what the journal was given. That changes
+// only entries which the cache has, or for which it has written the same to the store.
+//
+// Entries are evicted only by Trim, which runs between tuples. So within a tuple
+// no entry moves from the cache to the store, which is what lets a scan survive writes.
 package state
 
 import (
@@ -33,6 +36,13 @@ var (
 	errLongKey  = fmt.Errorf("a key or subkey of state is longer than %d bytes", tuple.MaxKeyBytes)
 )
 
+// A Store holds the entries that the cache does not. Its methods are as those of a kv.Store.
+type Store interface {
+	Get(key []byte) (value []byte, found bool, err error)
+	Scan(from, to []byte, visit func(key, value []byte) bool) error
+	Write(records []kv.Record) error
+}
+
 // A Journal records changes for the next checkpoint.
 type Journal interface{ Append(kv.Record) error }
 
@@ -41,7 +51,7 @@ type Config struct {
 	Component    string
 	Index, Tasks int
 	Attempt      uint32
-	Store        kv.Store
+	Store        Store
 	Journal      Journal // nil without checkpoints
 	Budget       int     // bytes of cache
 	// Careful, once set, gives every value that Execute reads a backup. It outlasts a rollback.
@@ -84,7 +94,6 @@ type anyCache interface {
 	bytes() int
 	evict(bytes int)
 	journalChanges() (more bool)
-	writeBack() (step func() (more bool))
 	sweep()
 	settle()
 	forgetLoans()
@@ -210,21 +219,4 @@ func appendGroup(b []byte, group int) []byte { return binary.BigEndian.AppendUin
 // the one that its text hashes to.
 func storedKey(group []byte, text string) tuple.Key {
 	return tuple.Key{Text: text, Hash: tuple.InGroup(tuple.Hash(text), int(binary.BigEndian.Uint16(group)))}
-}
-
-// Place returns the component and the key group of a stored key.
-func Place(stored []byte) (component []byte, group int) {
-	component, rest := cutSized(stored)
-	if _, rest = cutSized(rest); len(rest) < 2 {
-		return nil, 0
-	}
-	return component, int(binary.BigEndian.Uint16(rest))
-}
-
-func cutSized(b []byte) (content, rest []byte) {
-	size, n := binary.Uvarint(b)
-	if n <= 0 || size > uint64(len(b)-n) {
-		return nil, nil
-	}
-	return b[n:][:size], b[n:][size:]
 }

@@ -86,11 +86,19 @@ func (c *cache[V]) load(hash uint32, id string, newer *cell[V]) *cell[V] {
 		return e
 	}
 	c.keeper.check(c.name, c.keeper.Store.Scan(key, append(slices.Clone(key), 0xff), func(key, stored []byte) bool {
-		c.absorb(e, key, stored)
+		if !newer.replaces(key) {
+			c.absorb(e, key, stored)
+		}
 		return true
 	}))
 	c.addOperand(e, newer)
 	return e
+}
+
+// replaces reports whether a cell, which may be nil, overrides a record that is stored under its id.
+// A partial cell overrides only its own operand, which the store shows once a checkpoint has it.
+func (e *cell[V]) replaces(key []byte) bool {
+	return e != nil && (e.flags&partial == 0 || e.operand == binary.BigEndian.Uint64(key[len(key)-operandBytes:]))
 }
 
 func (c *cache[V]) addOperand(e, newer *cell[V]) {
@@ -130,7 +138,10 @@ func (c *cache[V]) journal(e *cell[V]) {
 }
 
 // journalChanges journals about stepBytes of the changes, and reports whether any are left.
+//
+// Deleted cells leave first. Written later, their keys would be back on the disk after a scrub.
 func (c *cache[V]) journalChanges() (more bool) {
+	c.retireDeleted()
 	for bytes := 0; bytes < stepBytes && c.journaled < len(c.changed); c.journaled++ {
 		e := c.changed[c.journaled]
 		bytes += int(e.size)
@@ -210,14 +221,18 @@ func (c *cache[V]) evict(bytes int) {
 }
 
 func (c *cache[V]) sweep() {
-	if len(c.deleted) < sweepAt {
-		return
+	if len(c.deleted) >= sweepAt {
+		c.retireDeleted()
 	}
+	c.flush()
+}
+
+// retireDeleted takes the deleted cells out of the cache. The caller then calls flush.
+func (c *cache[V]) retireDeleted() {
 	for _, e := range c.deleted {
 		if e.flags&(present|cached) == cached {
 			c.retire(e)
 		}
 	}
 	c.deleted = nil
-	c.flush()
 }

@@ -188,7 +188,8 @@ func (s *scanner[V]) cachedBefore(end string) bool {
 
 // stored visits everything up to the last stored entry in the range.
 func (s *scanner[V]) stored(from, to string) bool {
-	var entry *cell[V] // gathers the operands of one id
+	var entry *cell[V]  // gathers the operands of one id
+	var cached *cell[V] // has that id
 	more := true
 	finish := func() bool {
 		if more = s.cachedBefore(entry.id); !more {
@@ -212,8 +213,11 @@ func (s *scanner[V]) stored(from, to string) bool {
 		}
 		if entry == nil {
 			entry = s.newCell(0, string(id))
+			cached = s.find(tuple.Hash(entry.id), entry.id)
 		}
-		s.absorb(entry, key, value)
+		if !cached.replaces(key) {
+			s.absorb(entry, key, value)
+		}
 		return s.Merge != nil || finish()
 	}))
 	return more && (entry == nil || finish())

@@ -1,17 +1,26 @@
 package task
 
 import (
-	"math"
 	"slices"
 
 	"github.com/gust-stream/gust/core/internal/tuple"
 )
 
-// The ends of event time, which is in Unix nanoseconds.
-const (
-	NoWatermark = math.MinInt64
-	EndOfTime   = math.MaxInt64
-)
+// outputs are a task's ways to other tasks.
+type outputs struct {
+	streams   []Stream
+	links     []*Link
+	overdrawn []*Link
+	ahead     bool             // see SetAhead
+	acks      [][]tuple.Anchor // by spout task
+	buried    bool             // a dead letter must be stored before the acks leave
+	random    uint64
+	scratch   []byte
+}
+
+// SetAhead says whether the task has passed a barrier that a task chained to it has not.
+// Until that has too, the task must not wait for credit.
+func (t *Task) SetAhead(ahead bool) { t.ahead = ahead }
 
 // seal hands a link's open batch over. It never waits: it overdraws, and asks
 // the goroutine to make up for that before the next tuple.
@@ -46,7 +55,7 @@ func (t *Task) sendFull(l *Link) {
 // AwaitCredit waits until no link is overdrawn. It calls meanwhile before each
 // sleep, and returns false early if meanwhile does.
 func (t *Task) AwaitCredit(meanwhile func() bool) bool {
-	if t.Ahead {
+	if t.ahead {
 		return true
 	}
 	for _, l := range t.overdrawn {
@@ -59,7 +68,7 @@ func (t *Task) AwaitCredit(meanwhile func() bool) bool {
 }
 
 func (t *Task) await(l *Link, slack int64, meanwhile func() bool) bool {
-	if t.Ahead || !l.overdrawnBy(slack) {
+	if t.ahead || !l.overdrawnBy(slack) {
 		return true
 	}
 	watch, pulse := &t.Inbox.Stopwatch, &t.Inbox.Pulse

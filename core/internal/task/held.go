@@ -21,6 +21,15 @@ type Held struct {
 	effects bool        // its Execute emitted or changed state, or a tuple is anchored to it
 }
 
+// holds counts the tuples that a bolt has held and not settled.
+type holds struct {
+	held    int
+	cohorts list.List // of *cohort, oldest first
+}
+
+// Held returns how many tuples are held and not settled.
+func (t *Task) Held() int { return t.held }
+
 // A cohort counts the held tuples that arrived under one watermark, within a second.
 type cohort struct {
 	watermark int64
@@ -45,7 +54,7 @@ func (t *Task) Hold() *Held {
 		}
 		h.cohort.Value.(*cohort).held++
 		t.holding, t.anchors, t.unusual = h, h.anchors, true
-		t.Held++
+		t.held++
 	}
 	return t.holding
 }
@@ -67,10 +76,10 @@ func (h *Held) Settle(err error) {
 func (h *Held) release() {
 	t, c := h.task, h.cohort.Value.(*cohort)
 	h.done = true
-	t.Held--
+	t.held--
 	if c.held--; c.held == 0 {
 		t.cohorts.Remove(h.cohort)
-		t.PassWatermark()
+		t.passWatermark()
 	}
 }
 
@@ -80,16 +89,4 @@ func (t *Task) HeldSince() time.Duration {
 		return oldest.Value.(*cohort).since
 	}
 	return 0
-}
-
-// PassWatermark has the output follow the input's watermark, unless the
-// component sets its own. It overtakes no held tuple, whose results would be late.
-func (t *Task) PassWatermark() {
-	if t.OwnWatermark {
-		return
-	}
-	t.Watermark, t.Idle = t.InputWatermark, t.InputIdle
-	if oldest := t.cohorts.Front(); oldest != nil {
-		t.Watermark, t.Idle = oldest.Value.(*cohort).watermark, false
-	}
 }

@@ -42,9 +42,6 @@ type Cursor struct{ row, value, anchor int }
 // Done reports whether every row of b has been executed.
 func (c *Cursor) Done(b *tuple.Batch) bool { return c.row == len(b.Rows) }
 
-// Row returns how many rows are before the cursor.
-func (c *Cursor) Row() int { return c.row }
-
 // blankLast makes the anchors of the row before the cursor ack nothing.
 func (c *Cursor) blankLast(b *tuple.Batch) {
 	for i := c.anchor - int(b.Rows[c.row-1].Anchors); i < c.anchor; i++ {
@@ -59,7 +56,7 @@ func (c *Cursor) blankLast(b *tuple.Batch) {
 // A row's anchors gather its children's edges where they lie, and are acked
 // together at the end. Those of a row that was settled otherwise are blanked.
 func (t *Task) Execute(b *tuple.Batch, c *Cursor) {
-	defer t.leave(b, c, c.anchor)
+	defer t.leave(b, c, *c)
 	if c.row == 0 && t.Keeper != nil {
 		t.Keeper.Warm(b)
 	}
@@ -145,13 +142,14 @@ func (t *Task) scope(in *input, hash uint32) {
 	}
 }
 
-func (t *Task) leave(b *tuple.Batch, c *Cursor, firstAnchor int) {
+func (t *Task) leave(b *tuple.Batch, c *Cursor, first Cursor) {
 	if p := recover(); p != nil {
 		t.reached = nil
 		t.conclude(&Panic{p, debug.Stack()})
 		c.blankLast(b)
 	}
-	t.ack(b.Anchors[firstAnchor:c.anchor])
+	t.Executed += int64(c.row - first.row)
+	t.ack(b.Anchors[first.anchor:c.anchor])
 	t.In.Edge, t.In.Values, t.anchors = nil, nil, nil
 	t.ClearKey()
 }
@@ -223,6 +221,7 @@ func (t *Task) settle(in *Input, anchors []tuple.Anchor, err error, effects bool
 // Bury records a dead letter and emits it, anchored as given.
 func (t *Task) Bury(letter graph.DeadLetter, anchors []tuple.Anchor) {
 	t.Rejected++
+	t.buried = !t.Plan.Settings.ExactlyOnce
 	t.Host.Dead(t, &letter)
 	values, err := tuple.Of(letter.Values)
 	if err != nil {

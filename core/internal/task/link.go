@@ -14,6 +14,8 @@ const (
 	// boltOverdraft is how far one call of a bolt may pass a link's window before
 	// its Emit blocks. Below that it waits between tuples, and serves queries.
 	boltOverdraft = 4 * maxBatch
+	// MaxInFlight is more than a sender that heeds its window has in flight when it sends a batch.
+	MaxInFlight = 2*maxWindow + boltOverdraft
 	// queueTime is how much of a task's measured work may wait for it.
 	queueTime = 100 * time.Millisecond
 )

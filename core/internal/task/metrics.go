@@ -24,6 +24,23 @@ var (
 	reservedLabels = []string{"topology", "component", "task", "le", "quantile"}
 )
 
+// Gauges are what other goroutines read of a task, or hand to it.
+type Gauges struct {
+	Busy, Blocked Account // on the inbox's stopwatch
+	Metrics       Metrics
+	badMetric     sync.Once
+	watcher       atomic.Pointer[Tap]
+}
+
+// OpenMetric warns of the first metric that is refused. Any goroutine may call it.
+func (t *Task) OpenMetric(name string, counter bool, labels []string) *Metric {
+	m, err := t.Metrics.Open(name, counter, labels)
+	if err != nil {
+		t.badMetric.Do(func() { t.Logger.Warn("a metric is left out", "name", name, "error", err) })
+	}
+	return m
+}
+
 // A Metric is a number that any goroutine may change.
 type Metric struct {
 	about figures.Metric

@@ -4,12 +4,11 @@
 package task
 
 import (
-	"container/list"
 	"context"
 	"log/slog"
 	"math/rand/v2"
 	"runtime/debug"
-	"sync"
+	"slices"
 	"sync/atomic"
 
 	"github.com/gust-stream/gust/core/internal/graph"
@@ -46,11 +45,12 @@ type Hooks struct {
 type Host interface {
 	Ack(spout int, acks []tuple.Anchor)
 	Fail(t *Task, f *Failure, trees []tuple.Anchor)
-	// Dead takes note of a dead letter, in t.Letters if it is to be stored.
+	// Dead takes a dead letter.
 	Dead(t *Task, letter *graph.DeadLetter)
-	// StoreLetters empties t.Letters, and reports false if the run stopped first.
+	// StoreLetters stores the task's dead letters, and reports false if the run stopped first.
 	StoreLetters(t *Task) bool
 	RequestCheckpoint()
+	RequestScrub(t *Task)
 	Query(ctx context.Context, q Query) ([]Answer, error)
 	Tell(task int, name string, message tuple.Value)
 }
@@ -63,7 +63,7 @@ type Config struct {
 	Plan      *graph.Plan
 	Node      *graph.Node
 	ID, Index int
-	Spouts    int // how many spout tasks can be acked
+	Spouts    []int // the ids of all spout tasks that can be acked, by their number in a tuple tree
 	Host      Host
 	Inbox     *Inbox
 	Context   context.Context
@@ -72,7 +72,7 @@ type Config struct {
 
 	Checkpointed bool              // barriers pass this task
 	Reopened     bool              // after a rollback
-	Restored     map[string][]byte // what all the component's tasks saved
+	Restored     map[string][]byte // what the component's tasks saved
 	SealedBy     string            // a bolt downstream that an earlier run finished
 }
 
@@ -86,67 +86,54 @@ func (c Counts) Plus(d Counts) Counts {
 	return Counts{c.Emitted + d.Emitted, c.Executed + d.Executed, c.Acked + d.Acked, c.Failed + d.Failed, c.Rejected + d.Rejected}
 }
 
-// A Task belongs to one goroutine, except for Config, Woken and Inbox.
+// A Task is made of parts that change at different times. It belongs to one goroutine,
+// except for Config, the gauges and Wake.
 type Task struct {
-	_       tuple.Pad
-	In      Input // the tuple at hand; its Edge is nil outside Execute
-	anchors []tuple.Anchor
+	_ tuple.Pad
+
+	// These change within one call of the component. They come first, to share a cache line.
+	call
 	Counts
-	effects int64 // Emitted, before the tuple at hand
-	unusual bool  // misuse or holding is set
-	muted   bool
-	doomed  bool
-	misuse  error
-	holding *Held
-	Held    int // tuples held and not settled
+	muted bool
 
-	Hooks                    Hooks
-	Keeper                   *state.Keeper // nil without keyed state
-	ClockTimers, EventTimers *state.Timers
-	Trees                    *ledger.Ledger[Root] // nil except in a spout with acking
-	NextID                   uint64               // for the next tree that Emit starts
-	Letters                  []byte               // dead letters to store, as JSON Lines
-	Untracked                []uint64             // ids to ack that started no tree
-	WantsScrub               bool                 // it has called Scrub since its last snapshot
-	Ended                    bool                 // it has sent its last tuple
-	Ahead                    bool                 // of its chain by a barrier, so it must not wait for credit
-	Woken                    atomic.Bool
+	// These change from one batch to the next.
+	outputs
+	roots
+	holds
+	EventTime
+	ended bool
 
-	InputWatermark int64
-	InputIdle      bool
-	Watermark      int64 // of its output
-	Idle           bool
-	OwnWatermark   bool // the component sets it; otherwise the input's passes through
+	// These are set until the task is open, and are fixed from then on.
+	Component
+	inputs []input
 
-	Slowest Partition // of those that the component sets its watermark by
-
-	Busy, Blocked Account // on the inbox's stopwatch
-	Metrics       Metrics
-	badMetric     sync.Once
-	watcher       atomic.Pointer[Tap]
-
-	cohorts   list.List // of *cohort, oldest first
-	inputs    []input
-	streams   []Stream
-	links     []*Link
-	overdrawn []*Link
-	acks      [][]tuple.Anchor
-	reached   []int         // not nil during Send
-	kept      []tuple.Value // of roots: widest for each slot of Trees
-	widest    int
-	root      [1]tuple.Anchor
-	random    uint64
-	scratch   []byte
-	keyText   []byte
-	handlers  map[string]Handler
-	listeners map[string]func(tuple.Value) error
+	// Any goroutine may use these.
+	Gauges
+	woken atomic.Bool
 	Config
 }
 
-// A Partition is a source of event time, with its newest time and that of its fastest sibling.
-type Partition struct {
-	Name          string
-	Newest, Front int64
+// A call is what a task knows only until the component's code returns.
+type call struct {
+	In      Input // the tuple at hand; its Edge is nil outside Execute
+	anchors []tuple.Anchor
+	effects int64 // Emitted, before the tuple at hand
+	unusual bool  // misuse or holding is set
+	doomed  bool  // the tuple is going to be rejected
+	misuse  error
+	holding *Held
+	reached []int  // not nil during Send
+	NextID  uint64 // for the next tree that Emit starts
+	keyText []byte // holds the key in scope
+}
+
+// A Component is the author's code, and the state that it has opened.
+type Component struct {
+	Hooks                    Hooks
+	Keeper                   *state.Keeper // nil without keyed state
+	ClockTimers, EventTimers *state.Timers
+	handlers                 map[string]Handler
+	listeners                map[string]func(tuple.Value) error
 }
 
 type input struct {
@@ -159,9 +146,13 @@ type input struct {
 // New returns a task that has no subscribers and is not open.
 func New(c Config) *Task {
 	t := &Task{
-		Config: c, muted: true, random: rand.Uint64(), acks: apart[[]tuple.Anchor](c.Spouts),
-		InputWatermark: NoWatermark, Watermark: NoWatermark,
-		handlers: map[string]Handler{}, listeners: map[string]func(tuple.Value) error{},
+		Config: c, muted: true,
+		outputs:   outputs{random: rand.Uint64(), acks: apart[[]tuple.Anchor](len(c.Spouts))},
+		EventTime: EventTime{InputWatermark: NoWatermark, Watermark: NoWatermark},
+		Component: Component{handlers: map[string]Handler{}, listeners: map[string]func(tuple.Value) error{}},
+	}
+	if n := c.Node; n.Spout && n.Settings.Acking && !n.Transient {
+		t.Trees = ledger.New[Root](slices.Index(c.Spouts, c.ID))
 	}
 	for _, e := range c.Node.In {
 		in := input{e, len(e.Source().Fields), e.Grouping.Kind.HasKey(), -1}
@@ -179,6 +170,42 @@ func New(c Config) *Task {
 	}
 	return t
 }
+
+// OpenState gives a task that is not yet open its keyed state and timers. Of c it needs
+// only where the state is kept, and Broken.
+func (t *Task) OpenState(c state.Config) (err error) {
+	broken := c.Broken
+	c.Component, c.Index, c.Tasks = t.Node.ID, t.Index, t.Node.Parallelism
+	c.Beat, c.Misuse = t.Inbox.Pulse.Beat, t.Misuse
+	c.Broken = func(err error) {
+		t.Misuse(err)
+		broken(err)
+	}
+	t.Keeper = state.NewKeeper(c)
+	if t.ClockTimers, err = state.OpenTimers(t.Keeper, "__clock"); err == nil {
+		t.EventTimers, err = state.OpenTimers(t.Keeper, "__event")
+	}
+	return err
+}
+
+// Open runs the component's Open. From then on the task may emit.
+func (t *Task) Open() error {
+	err := t.Guard(func() (err error) {
+		t.Hooks, err = t.Node.Open.(Opener)(t)
+		return err
+	})
+	t.muted = err != nil
+	return err
+}
+
+// End sends what is left. The task emits nothing more.
+func (t *Task) End() {
+	t.muted, t.ended = true, true
+	t.Flush()
+}
+
+// Ended reports whether End was called.
+func (t *Task) Ended() bool { return t.ended }
 
 // Mute says whether emitting is an error, and returns what it said before.
 func (t *Task) Mute(muted bool) (was bool) {
@@ -240,28 +267,22 @@ func (t *Task) Do(f func() error) {
 
 // Wake has a sleeping spout's Next called again.
 func (t *Task) Wake() {
-	if !t.Woken.Load() && !t.Woken.Swap(true) {
+	if !t.woken.Load() && !t.woken.Swap(true) {
 		t.Inbox.Poke()
 	}
 }
 
+// TakeWake reports whether the task was woken since the last call.
+func (t *Task) TakeWake() bool { return t.woken.Load() && t.woken.Swap(false) }
+
 // Post has Do run f on the task's goroutine, unless the task has ended by then.
 func (t *Task) Post(f func() error) {
 	t.Inbox.Call(func() {
-		if !t.Ended {
-			t.Woken.Store(true)
+		if !t.ended {
+			t.woken.Store(true)
 			t.Do(f)
 		}
 	})
-}
-
-// OpenMetric warns of the first metric that is refused. Any goroutine may call it.
-func (t *Task) OpenMetric(name string, counter bool, labels []string) *Metric {
-	m, err := t.Metrics.Open(name, counter, labels)
-	if err != nil {
-		t.badMetric.Do(func() { t.Logger.Warn("a metric is left out", "name", name, "error", err) })
-	}
-	return m
 }
 
 // Failure places an error at this task.

@@ -17,6 +17,15 @@ type Root struct {
 	Task     uint16 // of a direct emit
 }
 
+// roots are what a spout task keeps of its tuple trees.
+type roots struct {
+	Trees     *ledger.Ledger[Root] // nil except in a spout with acking
+	kept      []tuple.Value        // widest values for each slot of Trees
+	widest    int
+	root      [1]tuple.Anchor
+	untracked []uint64 // ids to ack that started no tree
+}
+
 // RootValues returns the values of a tree's root, valid until the next emit.
 func (t *Task) RootValues(root uint64) []tuple.Value {
 	return t.kept[ledger.Slot(root)*t.widest:][:len(t.streams[t.Trees.Entry(root).Stream].Fields)]
@@ -71,8 +80,14 @@ func (t *Task) Forget() {
 // NoteID sees to it that an id which starts no tree is acked all the same.
 func (t *Task) NoteID(id uint64, unanchored bool) {
 	if (t.Trees == nil || unanchored) && id != 0 && t.Hooks.Ack != nil && !t.Plan.Settings.ExactlyOnce {
-		t.Untracked = append(t.Untracked, id)
+		t.untracked = append(t.untracked, id)
 	}
+}
+
+// TakeUntracked returns the ids that NoteID has gathered since the last call.
+func (t *Task) TakeUntracked() (ids []uint64) {
+	ids, t.untracked = t.untracked, nil
+	return ids
 }
 
 // Adopt makes a row the root of a tree that has failed, for Replay to emit.
@@ -115,9 +130,10 @@ func (t *Task) ack(anchors []tuple.Anchor) {
 }
 
 func (t *Task) flushAcks() {
-	if len(t.Letters) > 0 && !t.Plan.Settings.ExactlyOnce && !t.Host.StoreLetters(t) {
+	if t.buried && !t.Host.StoreLetters(t) {
 		return // a dead letter is stored before its ack, and this run has stopped
 	}
+	t.buried = false
 	for spout, acks := range t.acks {
 		if len(acks) > 0 {
 			t.Host.Ack(spout, acks)

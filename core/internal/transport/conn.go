@@ -1,9 +1,9 @@
 // Package transport carries frames between the workers of one placement. It
 // knows nothing of what they hold.
 //
-// A connection is never repaired. It belongs to one attempt, and when it breaks
-// the attempt ends on both sides. So frames need no sequence numbers, nothing
-// is sent twice, and no frame of an earlier attempt can arrive.
+// A connection is never repaired. It belongs to one session, and when it breaks
+// the session ends on both sides. So frames need no sequence numbers, nothing
+// is sent twice, and no frame of an earlier session can arrive.
 //
 // Senders append and signal, and one writer sends all that has piled up: an
 // idle connection sends at once and a busy one in bulk. Send never blocks. What
@@ -56,14 +56,22 @@ type Conn struct {
 	failure error // of the writer
 }
 
+// NewConn returns a connection for [Endpoint.Connect]. Until that succeeds, only Send may be called.
+func NewConn() *Conn { return &Conn{wake: make(chan struct{}, 1), gone: make(chan struct{})} }
+
 func newConn(socket net.Conn, writers *sync.WaitGroup) *Conn {
-	c := &Conn{socket: socket, in: bufio.NewReaderSize(socket, bufferBytes), wake: make(chan struct{}, 1), gone: make(chan struct{})}
+	c := NewConn()
+	c.start(socket, writers)
+	return c
+}
+
+func (c *Conn) start(socket net.Conn, writers *sync.WaitGroup) {
+	c.socket, c.in = socket, bufio.NewReaderSize(socket, bufferBytes)
 	c.drop = sync.OnceFunc(func() {
 		_ = socket.Close()
 		close(c.gone)
 	})
 	writers.Go(c.write)
-	return c
 }
 
 // Send queues the frame that encode appends. Any goroutine may call it. On a

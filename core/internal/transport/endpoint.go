@@ -14,7 +14,7 @@ import (
 )
 
 // Version is that of all that workers say to each other.
-const Version = 1
+const Version = 2
 
 const (
 	greetTimeout = 5 * time.Second
@@ -25,7 +25,7 @@ const (
 // keepAlive finds a peer's lost machine on a connection that is quiet.
 var keepAlive = net.KeepAliveConfig{Enable: true, Idle: 5 * time.Second, Interval: 2 * time.Second, Count: 5}
 
-// The refusals of Dial that no retry mends.
+// The refusals of Dial that no retry fixes.
 var (
 	ErrVersion = errors.New("it speaks another version of the workers' protocol")
 	ErrGraph   = errors.New("it has built another graph, or pinned other settings, from the same program and arguments")
@@ -159,39 +159,60 @@ func (e *Endpoint) judge(g greeting) byte {
 
 // Accept waits for a peer to dial a slot for this session.
 func (e *Endpoint) Accept(ctx context.Context, slot Slot, session uint64) (*Conn, error) {
+	c, _, err := e.accept(ctx, session, func(s Slot) bool { return s == slot })
+	return c, err
+}
+
+// AcceptAny waits for any peer to dial a channel for this session, and returns which one has.
+func (e *Endpoint) AcceptAny(ctx context.Context, channel uint32, session uint64) (_ *Conn, from uint32, err error) {
+	c, slot, err := e.accept(ctx, session, func(s Slot) bool { return s.Channel == channel })
+	return c, slot.From, err
+}
+
+func (e *Endpoint) accept(ctx context.Context, session uint64, wanted func(Slot) bool) (*Conn, Slot, error) {
 	for {
 		e.mu.Lock()
-		a, found := e.arrived[slot]
-		if found = found && a.session == session; found {
-			delete(e.arrived, slot)
+		for slot, a := range e.arrived {
+			if a.session == session && wanted(slot) {
+				delete(e.arrived, slot)
+				e.mu.Unlock()
+				return newConn(a.socket, &e.goroutines), slot, nil
+			}
 		}
 		changed := e.changed
 		e.mu.Unlock()
-		if found {
-			return newConn(a.socket, &e.goroutines), nil
-		}
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			return nil, errors.New("it has not connected")
+			return nil, Slot{}, errors.New("it has not connected")
 		}
 	}
 }
 
-// Dial tries until ctx ends, since the peer may be starting, or still be
-// running an earlier placement. It then returns the last try's error.
+// Dial is Connect for a new connection.
 func (e *Endpoint) Dial(ctx context.Context, addr string, slot Slot, session uint64) (*Conn, error) {
+	c := NewConn()
+	if err := e.Connect(ctx, c, addr, slot, session); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// Connect tries until ctx ends, since the peer may be starting, or still be
+// running an earlier placement. It then returns the last try's error.
+func (e *Endpoint) Connect(ctx context.Context, c *Conn, addr string, slot Slot, session uint64) error {
 	g := greeting{magic, Version, e.identity, slot, session}
 	for wait := time.Millisecond; ; wait = min(2*wait, maxRedial) {
 		socket, err := e.connect(ctx, addr)
 		if err == nil {
 			if err = briefly(ctx, socket, func() error { return greet(socket, g) }); err == nil {
-				return newConn(socket, &e.goroutines), nil
+				c.start(socket, &e.goroutines)
+				return nil
 			}
 			_ = socket.Close()
 		}
 		if errors.Is(err, ErrVersion) || errors.Is(err, ErrGraph) || !sleep(ctx, wait) {
-			return nil, err
+			return err
 		}
 	}
 }

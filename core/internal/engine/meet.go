@@ -1,0 +1,164 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gust-stream/gust/core/internal/task"
+	"github.com/gust-stream/gust/core/internal/transport"
+)
+
+// meetTimeout is how long a try at connecting waits for one worker.
+const meetTimeout = 5 * time.Second
+
+// Neighbours share a connection for tuples. They are the workers with a link between
+// them, and the leader with each follower. Any worker also dials a connection of its own to
+// any other, when it first has a query for it, or something else and no shared connection.
+// So no query waits behind tuples, and workers that exchange nothing are not connected.
+const (
+	dataChannel = iota
+	ownChannel
+	channels
+)
+
+// meet connects this worker to its neighbours.
+//
+// The followers first dial the leader alone. Once it has them all it names a session, under
+// which the other neighbours connect. Meeting pair by pair instead, three workers could
+// knock each other's new sessions down for ever.
+func (s *session) meet() error {
+	if len(s.peers) == 0 {
+		return nil
+	}
+	if err := s.gather(); err != nil {
+		return err
+	}
+	neighbours := s.run.place.neighbours(s.part.nodes)
+	others := slices.DeleteFunc(slices.Clone(s.peers), func(p *peer) bool { return p == nil || p.data != nil || !neighbours[p.index] })
+	s.goroutines.Go(s.acceptOwn)
+	s.goroutines.Go(s.dialOwn)
+	return s.connectAll(others)
+}
+
+func (s *session) gather() error {
+	if !s.leads() {
+		if err := s.connectAll(s.peers[:1]); err != nil {
+			return err
+		}
+		s.leader().note(note{Kind: noteSession, Hello: s.hello()})
+		n, err := s.next()
+		s.number = n.Number
+		return err
+	}
+	if err := s.connectAll(s.followers()); err != nil {
+		return err
+	}
+	hellos := []*hello{s.hello()}
+	for _, report := range s.reports() {
+		hellos = append(hellos, report.Hello)
+	}
+	if err := s.ended(); err != nil {
+		return err
+	}
+	if err := s.checkSurvivors(hellos); err != nil {
+		return err
+	}
+	s.number = rand.Uint64()
+	s.order(note{Kind: noteSession, Number: s.number})
+	return nil
+}
+
+// connectAll tries all peers at once, so that each one that cannot be reached is known.
+// The higher worker of a pair dials the lower.
+func (s *session) connectAll(peers []*peer) error {
+	ctx, cancel := context.WithTimeout(s.ctx, meetTimeout)
+	defer cancel()
+	go func() {
+		pause(ctx, meetTimeout, s.run.draining)
+		cancel()
+	}()
+	var connecting sync.WaitGroup
+	errs := make([]error, len(peers))
+	for i, p := range peers {
+		connecting.Go(func() {
+			slot, endpoint := s.slot(max(s.self, p.index), dataChannel), s.run.place.endpoint
+			var err error
+			if p.index < s.self {
+				p.data, err = endpoint.Dial(ctx, p.addr, slot, s.number)
+			} else {
+				p.data, err = endpoint.Accept(ctx, slot, s.number)
+			}
+			errs[i] = p.connected(p.data, err)
+		})
+	}
+	connecting.Wait()
+	if at := slices.IndexFunc(errs, task.IsFatal); at >= 0 {
+		return errs[at]
+	}
+	if at := slices.IndexFunc(errs, isPeers); at >= 0 {
+		return errs[at]
+	}
+	return nil
+}
+
+func (s *session) slot(from, channel int) transport.Slot {
+	if s.part.transient {
+		channel += channels
+	}
+	return transport.Slot{From: uint32(from), Channel: uint32(channel)}
+}
+
+// connected takes the outcome of a try at connecting, and starts to read the connection.
+func (p *peer) connected(conn *transport.Conn, err error) error {
+	s := p.session
+	switch {
+	case err == nil:
+		s.run.reach.connected(p.addr)
+		p.attach(conn)
+		return nil
+	case errors.Is(err, transport.ErrGraph) || errors.Is(err, transport.ErrVersion):
+		return task.Fatal{Err: fmt.Errorf("cannot work with worker %s: %w", p.addr, err)}
+	case s.ctx.Err() == nil && !happened(s.run.draining):
+		s.run.reach.failed(p.addr)
+	}
+	return &peerError{text: fmt.Sprintf("worker %s: %v", p.addr, err), lost: noWorker}
+}
+
+// dialOwn makes this worker's own connections as they are wanted. Their frames wait meanwhile.
+func (s *session) dialOwn() {
+	for {
+		select {
+		case <-s.ctx.Done():
+			return
+		case p := <-s.dials:
+			s.goroutines.Go(func() {
+				ctx, cancel := context.WithTimeout(s.ctx, meetTimeout)
+				defer cancel()
+				conn := p.own()
+				if err := p.connected(conn, s.run.place.endpoint.Connect(ctx, conn, p.addr, s.slot(s.self, ownChannel), s.number)); err != nil {
+					s.fail(err)
+				}
+			})
+		}
+	}
+}
+
+// acceptOwn takes the other workers' own connections.
+func (s *session) acceptOwn() {
+	for {
+		conn, from, err := s.run.place.endpoint.AcceptAny(s.ctx, s.slot(0, ownChannel).Channel, s.number)
+		switch {
+		case err != nil:
+			return
+		case int(from) < len(s.peers) && s.peers[from] != nil:
+			s.peers[from].attach(conn)
+		default:
+			conn.Close()
+		}
+	}
+}

@@ -1,0 +1,240 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/gust-stream/gust/core/internal/graph"
+	"github.com/gust-stream/gust/core/internal/task"
+)
+
+// There are two ways to recover from the loss of a worker.
+//
+// In a rollback, every worker ends its attempt and starts again from the checkpoint.
+//
+// Under at least once, the worker may instead restart alone. The others keep their attempts,
+// and meet it in a new session. It restores only its own spouts. Every tuple that was in flight
+// between workers is taken for lost, so each spout replays all of its open trees. The
+// checkpoint that was in flight is given up.
+//
+// That is safe only if replaying trees brings back all that the worker had. A worker for which it
+// does not is essential. Each worker tells the leader which others are essential to it, and the
+// leader orders a rollback if one of those comes with new tasks. So the meeting decides, whatever
+// each worker has seen of the fault. What they say in a goodbye only makes a rollback start sooner.
+
+// recovery is what an attempt knows of its ways to recover.
+type recovery struct {
+	cannotRewind bool   // a spout on some worker saves no position
+	essential    []bool // by worker; nil if every loss is a rollback
+}
+
+// traits are what only the open tasks show of their components.
+type traits struct {
+	CannotRewind bool
+	Saving       []string // bolts with a Save hook
+	Timed        []string // bolts with a Timer hook
+}
+
+func (t *traits) add(other traits) {
+	union := func(a, b []string) []string { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))) }
+	*t = traits{t.CannotRewind || other.CannotRewind, union(t.Saving, other.Saving), union(t.Timed, other.Timed)}
+}
+
+func (t *tasks) traits() (all traits) {
+	for _, s := range t.spouts {
+		all.CannotRewind = all.CannotRewind || s.Hooks.Save == nil
+	}
+	for _, b := range t.bolts {
+		if b.Hooks.Save != nil && !slices.Contains(all.Saving, b.Node.ID) {
+			all.Saving = append(all.Saving, b.Node.ID)
+		}
+		if b.Hooks.Timer != nil && !slices.Contains(all.Timed, b.Node.ID) {
+			all.Timed = append(all.Timed, b.Node.ID)
+		}
+	}
+	return all
+}
+
+func (a *attempt) planRecovery(t traits) recovery {
+	r, place, settings := recovery{cannotRewind: t.CannotRewind}, a.run.place, a.run.plan.Settings
+	// Without tuple trees only a rollback replays anything, so it is preferred if the spouts allow it.
+	if settings.ExactlyOnce || a.part.transient || !place.several() || !settings.Acking && !t.CannotRewind {
+		return r
+	}
+	r.essential = make([]bool, len(place.Peers))
+	for n := range essentialNodes(a.part.nodes, t) {
+		for _, id := range n.TaskIDs() {
+			r.essential[place.workerOf[id]] = true
+		}
+		// A new leader claims a new attempt, and collects the files that no checkpoint has yet.
+		r.essential[0] = r.essential[0] || n.Keyed
+	}
+	return r
+}
+
+// essentialNodes returns the components whose loss no replay of trees repairs:
+//
+//   - A bolt with keyed or saved state goes back to the checkpoint, though its tuples were acked.
+//   - What such a bolt emits from a timer or a tick is in no tree. So all components after it count too.
+//   - A replay would come after its watermark, and be late for a bolt with timers. So all before that count too.
+func essentialNodes(nodes []*graph.Node, t traits) map[*graph.Node]bool {
+	after, before := map[*graph.Node]bool{}, map[*graph.Node]bool{}
+	for _, n := range nodes { // each after its sources
+		if n.Keyed || slices.Contains(t.Saving, n.ID) || slices.ContainsFunc(n.In, func(e *graph.Edge) bool { return after[e.From] }) {
+			after[n] = true
+		}
+	}
+	for _, n := range slices.Backward(nodes) {
+		if slices.Contains(t.Timed, n.ID) || slices.ContainsFunc(n.Out, func(e *graph.Edge) bool { return before[e.To] }) {
+			before[n], after[n] = true, true
+		}
+	}
+	return after
+}
+
+// A peerError ends a session because another worker failed, or is not there.
+// That worker backs off; the others only wait for it.
+type peerError struct {
+	text     string
+	lost     int  // the worker whose tasks are gone, or noWorker
+	rollback bool // no worker may keep its tasks
+}
+
+const noWorker = -1
+
+func (e *peerError) Error() string { return e.text }
+
+func isPeers(err error) bool { return errors.As(err, new(*peerError)) }
+
+// survives reports whether the tasks can go on after the session has ended for a cause.
+func (s *session) survives(cause error) bool {
+	e, ok := errors.AsType[*peerError](cause)
+	if !ok || e.rollback || !happened(s.began) || s.recovery.essential == nil || happened(s.run.draining) || happened(s.done) {
+		return false
+	}
+	return e.lost == noWorker || !s.recovery.essential[e.lost] || !happened(s.ready)
+}
+
+// leaving says what a worker does after a session.
+type leaving uint8
+
+const (
+	rollingBack  leaving = iota // its tasks have failed, and so must all others
+	keepingTasks                // it wants to meet again
+	losingTasks                 // it ends, or its tasks never ran
+)
+
+// bye returns the last note of a session that has ended.
+func (s *session) bye() note {
+	cause := s.ended()
+	n := note{Kind: noteBye, Number: uint64(s.deadlines.narrowTo.Load()), Err: cause.Error(), Leaving: losingTasks}
+	e, fromPeer := errors.AsType[*peerError](cause)
+	if !fromPeer {
+		n.Err = s.report(noteBye, cause).Err
+	}
+	switch {
+	case s.attempt.ctx.Err() == nil:
+		n.Leaving = keepingTasks
+	case s.run.ctx.Err() != nil || task.IsFatal(cause):
+	case happened(s.began) || fromPeer && e.rollback:
+		n.Leaving = rollingBack
+	}
+	return n
+}
+
+func (s *session) hearBye(n note) {
+	if n.Number != 0 {
+		s.narrow(int64(min(n.Number, maxCredit)))
+	}
+	e := &peerError{text: n.Err, lost: noWorker, rollback: n.Leaving == rollingBack}
+	if n.Leaving == losingTasks {
+		e.lost = n.from.index
+	}
+	s.fail(e)
+}
+
+// A hello is what a worker brings to a meeting.
+type hello struct {
+	Running   bool  // it has kept its tasks
+	Essential []int // the workers that must have kept theirs
+}
+
+func (a *attempt) hello() *hello {
+	h := &hello{Running: happened(a.began)}
+	if !h.Running {
+		return h
+	}
+	// A task that has heard the end of its input can take no more from a sender that starts again.
+	essential := slices.Clone(a.recovery.essential)
+	for _, in := range a.remote.inlets {
+		essential[in.worker] = essential[in.worker] || in.closed
+	}
+	for worker, is := range essential {
+		if is {
+			h.Essential = append(h.Essential, worker)
+		}
+	}
+	return h
+}
+
+// checkSurvivors returns the cause of a rollback, if the workers cannot go on as they have come.
+func (s *session) checkSurvivors(hellos []*hello) error {
+	if slices.Contains(hellos, nil) {
+		return errBadFrame
+	}
+	for _, h := range hellos {
+		for _, worker := range h.Essential {
+			if worker >= 0 && worker < len(hellos) && !hellos[worker].Running {
+				text := fmt.Sprintf("worker %s has started again, and the others cannot go on without what it had", s.run.place.Peers[worker].Addr)
+				return &peerError{text: text, lost: worker, rollback: true}
+			}
+		}
+	}
+	return nil
+}
+
+// keepConnected serves one session after another, until the attempt stops.
+func (a *attempt) keepConnected(s *session) {
+	for s != nil {
+		s.serve()
+		if a.ctx.Err() != nil {
+			return
+		}
+		a.session.Store(nil)
+		a.remote.detach()
+		a.deadlines.waiting.Store(nil)
+		a.run.logger.Warn("a worker is lost; the tasks here keep running", "error", s.ended())
+		s = a.reconnect()
+	}
+}
+
+// reconnect returns the next session, or nil if the attempt stops first.
+func (a *attempt) reconnect() *session {
+	waiting := rate.Sometimes{Interval: time.Minute}
+	for began := time.Now(); a.ctx.Err() == nil; pause(a.ctx, backOff(1), nil) {
+		s := newSession(a)
+		if s.establish(s.meet, s.restore, s.agreeOpen) {
+			a.run.logger.Info("all workers are connected again", "after", time.Since(began).Round(time.Millisecond))
+			return s
+		}
+		if time.Since(began) >= meetTimeout && a.ctx.Err() == nil {
+			waiting.Do(func() { a.run.logger.Warn("waiting for another worker", "error", s.ended()) })
+		}
+	}
+	return nil
+}
+
+func (a *attempt) connected() bool { return a.session.Load() != nil }
+
+// resumeTasks has tasks that outlived a session make up for what was lost with it.
+func (s *session) resumeTasks() {
+	s.toSpouts((*spout).replayOpenTrees)
+	for _, x := range s.executors {
+		x.inbox.Query(x.updateAhead) // so that it runs even while the goroutine waits for credit
+	}
+	s.run.install(s.part, s.attempt)
+}

@@ -1,0 +1,229 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+)
+
+// A session is one meeting of all workers: their connections, and the checkpoints that they
+// take over them. With one worker it has no connections. Worker 0 leads, and the others follow.
+//
+// A broken connection ends the session at both ends, which breaks the rest. Then the workers
+// meet again, with new tasks or with those that they have: see recovery.
+type session struct {
+	*attempt
+	// These shadow the attempt's. Ending the attempt ends the session, and not the reverse.
+	ctx        context.Context
+	cancel     context.CancelCauseFunc
+	goroutines sync.WaitGroup
+
+	self   int
+	number uint64  // tells its connections from those of other sessions
+	peers  []*peer // by worker; nil for this one
+
+	notes    chan note     // orders for a follower; reports for the leader
+	dials    chan *peer    // those whose own connection is wanted
+	scrubbed chan error    // for the leader, the outcome of each follower's part in a scrub
+	ready    chan struct{} // closed once the links use its connections
+	workers  countdown     // for the leader, the workers with a task that has not ended
+}
+
+func newSession(a *attempt) *session {
+	s := &session{attempt: a, ready: make(chan struct{})}
+	s.ctx, s.cancel = context.WithCancelCause(a.ctx)
+	if place := a.run.place; place.several() && len(a.part.nodes) > 0 {
+		s.self, s.peers = place.Self, make([]*peer, len(place.Peers))
+		for i, p := range place.Peers {
+			if i != s.self {
+				s.peers[i] = newPeer(s, i, p.Addr)
+			}
+		}
+	}
+	s.notes = make(chan note, len(s.peers)+int(noteCommitted))
+	s.dials, s.scrubbed = make(chan *peer, len(s.peers)), make(chan error, len(s.peers))
+	s.workers.start(1 + len(s.followers()))
+	return s
+}
+
+// establish runs the steps that lead to a working session. If one fails, it ends the session.
+func (s *session) establish(steps ...func() error) (ok bool) {
+	for _, step := range steps {
+		if err := step(); err != nil {
+			s.fail(err)
+			s.goroutines.Wait()
+			return false
+		}
+	}
+	return true
+}
+
+// serve does this worker's part in the checkpoints, and returns once the session has ended.
+func (s *session) serve() {
+	if s.leads() {
+		s.goroutines.Go(func() {
+			if s.await(s.running.zero) {
+				s.workers.Done()
+			}
+		})
+		s.coordinate()
+	} else {
+		s.follow()
+	}
+	<-s.ctx.Done() // one that is done goes on serving queries
+	s.goroutines.Wait()
+}
+
+// fail ends the session, and the attempt too unless its tasks can go on. The first cause stands.
+func (s *session) fail(cause error) {
+	if s.ctx.Err() != nil {
+		return
+	}
+	if !s.survives(cause) {
+		s.stop(cause)
+	}
+	s.cancel(cause)
+}
+
+// await reports whether event came while the session is still running.
+func (s *session) await(event <-chan struct{}) bool { return await(s.ctx, event) }
+
+// ended returns why the session has ended, or nil.
+func (s *session) ended() error { return context.Cause(s.ctx) }
+
+func (s *session) leads() bool { return s.self == 0 }
+
+func (s *session) leader() *peer { return s.peers[0] }
+
+// followers returns nothing on a follower.
+func (s *session) followers() []*peer {
+	if !s.leads() || len(s.peers) == 0 {
+		return nil
+	}
+	return s.peers[1:]
+}
+
+func (s *session) peerOf(task int) *peer { return s.peers[s.run.place.workerOf[task]] }
+
+// order sends a note to every follower.
+func (s *session) order(n note) {
+	for _, p := range s.followers() {
+		p.note(n)
+	}
+}
+
+// tellNeighbours sends a note to every worker that has a connection for tuples with this one.
+func (s *session) tellNeighbours(n note) {
+	for _, p := range s.peers {
+		if p != nil && p.data != nil {
+			p.note(n)
+		}
+	}
+}
+
+// next waits for a note, unless the session ends.
+func (s *session) next() (n note, err error) {
+	select {
+	case n = <-s.notes:
+	case <-s.ctx.Done():
+	}
+	return n, s.ended()
+}
+
+// reports waits for a note from every follower, unless the session ends. They come in the workers' order.
+func (s *session) reports() (all []note) {
+	for missing := slices.Clone(s.followers()); len(missing) > 0; {
+		if s.deadlines.waiting.Load() != nil {
+			s.waitFor("worker " + missing[0].addr)
+		}
+		n, err := s.next()
+		if err != nil {
+			break
+		}
+		all = append(all, n)
+		missing = slices.DeleteFunc(missing, func(p *peer) bool { return p == n.from })
+	}
+	slices.SortFunc(all, func(a, b note) int { return a.from.index - b.from.index })
+	return all
+}
+
+// agreeOpen waits until every worker's tasks are open, and then lets tuples flow.
+func (s *session) agreeOpen() error {
+	open := note{Kind: noteOpen, Traits: s.traits()}
+	if s.leads() {
+		for _, report := range s.reports() {
+			open.Traits.add(report.Traits)
+		}
+		open.Number = s.stores.nextCheckpoint()
+		s.order(open)
+	} else {
+		s.leader().note(open)
+		open, _ = s.next()
+	}
+	if err := s.ended(); err != nil {
+		return err
+	}
+	s.begin(open)
+	return nil
+}
+
+// begin moves the tasks to this session, and starts them if they are new.
+func (s *session) begin(open note) {
+	s.barriers.first.Store(open.Number)
+	s.remote.attach(s)
+	s.session.Store(s)
+	close(s.ready)
+	if happened(s.began) {
+		s.resumeTasks()
+		return
+	}
+	s.recovery = s.planRecovery(open.Traits)
+	close(s.began)
+}
+
+// hear takes a note on the goroutine of its connection.
+func (s *session) hear(n note) {
+	switch {
+	case n.Kind == noteBye:
+		s.hearBye(n)
+	case n.Kind <= noteCommitted:
+		select {
+		case s.notes <- n:
+		case <-s.ctx.Done():
+		}
+	case !s.await(s.built):
+	case n.Kind == noteEnded:
+		s.workers.Done()
+	case n.Kind == noteWantCheckpoint:
+		s.RequestCheckpoint()
+	case n.Kind == noteDrain:
+		s.run.Drain()
+	case n.Kind == noteDone:
+		s.finish()
+	case n.Kind == noteScrub && !s.leads() && s.stores.checkpointed():
+		s.goroutines.Go(s.scrubForLeader)
+	case n.Kind == noteScrubbed:
+		select {
+		case s.scrubbed <- n.failure():
+		case <-s.ctx.Done():
+		}
+	}
+}
+
+// report returns a note of some kind that says how this worker's part has failed, if it has.
+func (s *session) report(kind noteKind, err error) note {
+	n := note{Kind: kind}
+	if err != nil {
+		n.Err = fmt.Sprintf("worker %s: %v", s.run.place.addr(), err)
+	}
+	return n
+}
+
+func (n note) failure() error {
+	if n.Err == "" {
+		return nil
+	}
+	return errors.New(n.Err)
+}

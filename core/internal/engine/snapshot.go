@@ -1,0 +1,194 @@
+package engine
+
+import (
+	"encoding/binary"
+	"maps"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/gust-stream/gust/storage/checkpoint"
+)
+
+// What a task saves is in the checkpoint's meta if it is small, which spares a file. Otherwise
+// it is an attachment. So the meta stays small, whatever the tasks save and however many they are.
+const (
+	maxInline    = 16 << 10 // for one task's positions, or its pending tuples
+	maxAllInline = 4 << 20
+	// draftBuffer is how much a draft gathers before it writes to its attachment.
+	draftBuffer = 256 << 10
+)
+
+// A snapshot is one task's part of a checkpoint. Its changes to keyed state are with the owner.
+type snapshot struct {
+	checkpoint  uint64
+	meta        taskMeta
+	attachments []*checkpoint.Attachment // that meta names
+	letters     *checkpoint.Attachment   // nil if the task has rejected nothing
+}
+
+// savedPositions are a task's last positions that needed an attachment.
+type savedPositions struct {
+	attachment *checkpoint.Attachment
+	sum        xxh3.Uint128
+	session    uint64 // its first checkpoint; a later session's leader may have collected the file
+}
+
+func (r *runner) inlineLimit() int { return min(maxInline, maxAllInline/r.Plan.Tasks()) }
+
+// save runs the Save hook, and hands the task's part of a checkpoint in. pending may be nil.
+func (r *runner) save(id uint64, meta taskMeta, pending func(*draft)) {
+	part := &snapshot{checkpoint: id, meta: meta}
+	err := r.savePositions(part)
+	if err == nil && pending != nil {
+		err = r.savePending(part, pending)
+	}
+	if err == nil && r.Keeper != nil {
+		err = r.saveState(part)
+	}
+	if err == nil && r.ExactlyOnce() {
+		_, part.letters, err = r.letters.finish(0)
+	}
+	if err != nil {
+		r.attempt.stop(r.Failure(err))
+		return
+	}
+	barriers := &r.attempt.barriers
+	if r.wantsScrub {
+		r.wantsScrub = false
+		barriers.scrub.Store(id)
+	}
+	r.mu.Lock()
+	r.shown.saved = r.Executed
+	r.mu.Unlock()
+	r.attempt.stores.track(part.attachments)
+	r.snapshot.Store(part)
+	select {
+	case barriers.passed <- struct{}{}:
+	default:
+	}
+}
+
+func (r *runner) savePositions(part *snapshot) error {
+	if r.Hooks.Save == nil {
+		return nil
+	}
+	var positions map[string][]byte
+	was := r.Mute(true)
+	err := r.Guard(func() (err error) {
+		positions, err = r.Hooks.Save(part.checkpoint)
+		return err
+	})
+	r.Mute(was)
+	if err != nil {
+		return err
+	}
+	const perName = 8 // about what the meta adds
+	names, nameBytes, valueBytes := slices.Sorted(maps.Keys(positions)), 0, 0
+	for name, position := range positions {
+		nameBytes, valueBytes = nameBytes+len(name)+perName, valueBytes+len(position)
+	}
+	if nameBytes+valueBytes <= r.inlineLimit() {
+		part.meta.Positions, r.positions = clonePositions(positions), savedPositions{}
+		return nil
+	}
+	if nameBytes <= r.inlineLimit() {
+		part.meta.Names = names
+	}
+	if err := r.attachPositions(names, positions); err != nil {
+		return err
+	}
+	part.meta.PositionsFile = r.positions.attachment.ID()
+	part.attachments = append(part.attachments, r.positions.attachment)
+	return nil
+}
+
+// attachPositions writes each name and its position, both sized, unless the last attachment has just those.
+func (r *runner) attachPositions(names []string, positions map[string][]byte) (err error) {
+	encode := func(write func([]byte)) {
+		var head []byte
+		for _, name := range names {
+			head = append(binary.AppendUvarint(head[:0], uint64(len(name))), name...)
+			write(binary.AppendUvarint(head, uint64(len(positions[name]))))
+			write(positions[name])
+		}
+	}
+	hash := xxh3.New()
+	encode(func(p []byte) { _, _ = hash.Write(p) })
+	now := savedPositions{r.positions.attachment, hash.Sum128(), r.attempt.barriers.first.Load()}
+	if now.attachment == nil || now != r.positions {
+		d := draft{runner: r}
+		encode(d.write)
+		_, now.attachment, err = d.finish(0)
+	}
+	r.positions = now
+	return err
+}
+
+func (r *runner) savePending(part *snapshot, write func(*draft)) error {
+	d := draft{runner: r}
+	write(&d)
+	inline, attachment, err := d.finish(r.inlineLimit())
+	part.meta.Pending = inline
+	if attachment != nil {
+		part.meta.PendingFile = attachment.ID()
+		part.attachments = append(part.attachments, attachment)
+	}
+	return err
+}
+
+func (r *runner) saveState(part *snapshot) error {
+	for more := true; more; r.executor.serveQueries() {
+		// Encoding runs the author's MarshalBinary.
+		if err := r.Guard(func() error { more = r.Keeper.Snapshot(); return nil }); err != nil {
+			return err
+		}
+	}
+	r.Inbox.Attention.Store(true) // serving has cleared it, and a link may be overdrawn
+	r.attempt.stores.owner.Cut(r.journal)
+	part.meta.Keyed = true
+	return nil
+}
+
+// A draft gathers bytes of any length for a checkpoint, with little of them in memory.
+type draft struct {
+	runner     *runner
+	buffer     []byte
+	attachment *checkpoint.Attachment // nil while all is in buffer
+	err        error                  // the first
+}
+
+func (d *draft) write(p []byte) {
+	if len(d.buffer)+len(p) <= draftBuffer {
+		d.buffer = append(d.buffer, p...)
+		return
+	}
+	d.spill(d.buffer)
+	d.spill(p)
+	d.buffer = d.buffer[:0]
+}
+
+func (d *draft) spill(p []byte) {
+	if d.attachment == nil {
+		d.attachment = d.runner.attempt.stores.owner.NewAttachment()
+	}
+	if d.err != nil {
+		return
+	}
+	d.err = d.runner.awaitRoom(func() error {
+		n, err := d.attachment.Write(p)
+		p = p[n:]
+		return err
+	})
+}
+
+// finish returns the bytes if they are within limit, and otherwise their attachment. It leaves the draft empty.
+func (d *draft) finish(limit int) (inline []byte, attachment *checkpoint.Attachment, err error) {
+	if d.attachment != nil || len(d.buffer) > limit {
+		d.spill(d.buffer)
+		d.buffer = nil
+	}
+	inline, attachment, err = d.buffer, d.attachment, d.err
+	*d = draft{runner: d.runner}
+	return inline, attachment, err
+}
