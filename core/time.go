@@ -8,7 +8,7 @@ import (
 )
 
 // A Timer calls a bolt's Timer hook for a key. Timers are checkpointed with
-// state, and kept in memory. Equal timers of one key are one timer.
+// state, and can outgrow memory as it can. Equal timers of one key are one timer.
 type Timer struct {
 	At time.Time
 	// EventTime makes it due when the watermark reaches At, rather than the clock.

@@ -1,10 +1,8 @@
 package state
 
 import (
-	"cmp"
-	"encoding/binary"
 	"math"
-	"strings"
+	"unsafe"
 
 	"github.com/tidwall/btree"
 
@@ -18,81 +16,129 @@ type Timer struct {
 	Tag string
 }
 
-// Timers are a task's timers on one clock. They are ordered in memory, and a
-// Table carries them into checkpoints.
+// Timers are a task's timers on one clock. They fire in the order of their time,
+// their key's hash, their key's text and their tag.
+//
+// A Table holds every timer, by key group and then in that order, so timers are
+// cached, evicted and checkpointed as any state is. One order for the whole task
+// would be easier to read back, but could not be handed over by key group.
+//
+// A queue merges the earliest timers of the groups. A group may have a horizon: the
+// queue holds all of its timers before that point, and none from there on. A group
+// without one has all of its timers in the queue. So the first timer in the queue is
+// the task's first unless a horizon comes before it, and only then is the table
+// scanned. While the queue has room for every timer there is no horizon, and no scan.
 type Timers struct {
-	table *Table[bool]
-	queue *btree.BTreeG[Timer]
+	keeper *Keeper
+	table  *Table[bool]
+	loaded bool // until it is set, the queue is empty and the table may not be
+
+	queue    *btree.BTreeG[position]
+	horizons *btree.BTreeG[position]
+	horizon  map[int]position // the same positions, by key group
+
+	bytes   int // of the queue and of long horizons
+	limit   int // for bytes
+	charged int // the part of bytes that counts as used in the keeper
+
+	id []byte
 }
 
-// OpenTimers loads the timers of the task's key groups.
+// timersSuffix follows a clock's name in the name of its table. The bare name
+// belongs to the earlier layout, which migrate reads.
+const timersSuffix = "_timers"
+
+// OpenTimers opens the timers of the task's key groups. The first call of Next or
+// Pop reads the earliest ones, so tasks that are opened in turn read side by side.
 func OpenTimers(k *Keeper, name string) (*Timers, error) {
-	table, err := OpenTable(k, name, Options[bool]{})
+	table, err := OpenTable(k, name+timersSuffix, Options[bool]{})
 	if err != nil {
 		return nil, err
 	}
-	t := &Timers{table, btree.NewBTreeGOptions(earlier, btree.Options{NoLocks: true})}
-	if table.spilled {
-		from, to := table.ownedIDs()
-		table.scan(from, to, func(id string, _ bool) bool {
-			key, subkey := parseID(id)
-			t.queue.Set(Timer{int64(binary.BigEndian.Uint64([]byte(subkey[:8]))), key, subkey[8:]})
-			return true
-		})
-		table.order = nil // no scan follows
+	t := &Timers{
+		keeper: k, table: table, limit: max(k.Budget/queueShare, minQueueBytes),
+		queue: newPositions(), horizons: newPositions(), horizon: map[int]position{},
 	}
+	if err := t.migrate(name); err != nil {
+		return nil, err
+	}
+	t.loaded = !table.spilled && table.count == 0
 	return t, nil
-}
-
-func earlier(a, b Timer) bool {
-	if a.At != b.At {
-		return a.At < b.At
-	}
-	return cmp.Or(cmp.Compare(a.Key.Hash, b.Key.Hash), strings.Compare(a.Key.Text, b.Key.Text), strings.Compare(a.Tag, b.Tag)) < 0
-}
-
-func timerSubkey(at int64, tag string) string {
-	return string(append(binary.BigEndian.AppendUint64(make([]byte, 0, 32), uint64(at)), tag...))
 }
 
 // Set adds a timer for the key in scope, unless it has that one.
 func (t *Timers) Set(at int64, tag string) {
-	k := t.table.keeper
-	if !k.writable() {
+	if !t.keeper.writable() {
 		return
 	}
-	if _, found := t.queue.Get(Timer{at, k.Key, tag}); !found {
-		t.queue.Set(Timer{at, tuple.Key{Text: strings.Clone(k.Key.Text), Hash: k.Key.Hash}, strings.Clone(tag)})
-		t.table.Set(timerSubkey(at, tag), true)
+	if len(tag) > tuple.MaxKeyBytes {
+		t.keeper.Misuse(errLongKey)
+		return
+	}
+	p := t.locate(Timer{at, t.keeper.Key, tag})
+	hash := tuple.Hash(p.id)
+	switch {
+	case t.table.live(t.table.find(hash, p.id)):
+	case !t.belongsInQueue(p):
+		// The store is read only to keep Written exact, so not once that is set.
+		if t.keeper.Written || !t.table.live(t.table.read(hash, p.id)) {
+			t.put(hash, p.id)
+		}
+	case !t.table.spilled || !t.inQueue(p):
+		p.id = t.put(hash, p.id)
+		t.enqueue(p)
+		t.shed()
 	}
 }
 
 // Cancel removes a timer of the key in scope.
 func (t *Timers) Cancel(at int64, tag string) {
-	k := t.table.keeper
-	if !k.writable() {
+	if !t.keeper.writable() || len(tag) > tuple.MaxKeyBytes {
 		return
 	}
-	if _, found := t.queue.Delete(Timer{at, k.Key, tag}); found {
-		t.table.Delete(timerSubkey(at, tag))
+	p := t.locate(Timer{at, t.keeper.Key, tag})
+	hash := tuple.Hash(p.id)
+	if t.belongsInQueue(p) {
+		if _, found := t.queue.Delete(p); found {
+			t.account(-p.size())
+			t.table.erase(hash, p.id)
+		}
+	} else if t.keeper.Written || t.table.live(t.table.read(hash, p.id)) {
+		t.table.erase(hash, p.id)
 	}
 }
 
 // Next returns when the first timer is due, or the largest time if none is set.
 func (t *Timers) Next() (at int64, found bool) {
-	if first, found := t.queue.Min(); found {
-		return first.At, true
+	if first, found := t.first(math.MaxInt64); found {
+		return first.at, true
 	}
 	return math.MaxInt64, false
 }
 
 // Pop removes the first timer if it is due, and puts its key in scope.
 func (t *Timers) Pop(now int64) (Timer, bool) {
-	first, found := t.queue.Min()
-	if !found || first.At > now {
+	first, found := t.first(now)
+	if !found {
 		return Timer{}, false
 	}
-	t.table.keeper.Key, t.table.keeper.HasKey = first.Key, true
-	t.Cancel(first.At, first.Tag)
-	return first, true
+	t.queue.PopMin()
+	t.account(-first.size())
+	t.table.erase(tuple.Hash(first.id), first.id)
+	timer := first.timer()
+	t.keeper.Key, t.keeper.HasKey = timer.Key, true
+	return timer, true
+}
+
+// locate returns a timer's position, whose id is valid until the next call.
+func (t *Timers) locate(timer Timer) position {
+	t.id = appendTimerID(t.id[:0], timer)
+	return position{timer.At, timer.Key.Hash, unsafe.String(&t.id[0], len(t.id))}
+}
+
+// put writes a timer to the table, and returns the table's copy of its id.
+func (t *Timers) put(hash uint32, id string) string {
+	e := t.table.blind(hash, id)
+	t.table.set(e, true)
+	return e.id
 }

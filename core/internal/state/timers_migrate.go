@@ -1,0 +1,46 @@
+package state
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/gust-stream/gust/core/internal/tuple"
+)
+
+// migrate moves the task's timers out of the table of the earlier layout, in which a
+// timer was a subkey of its key: the time, big-endian, and then the tag.
+//
+// Both tables journal their changes, so one checkpoint holds the whole move of a key
+// group. A restore from before that checkpoint moves the timers again.
+func (t *Timers) migrate(name string) error {
+	k := t.keeper
+	old, err := OpenTable(k, name, Options[bool]{})
+	if err != nil {
+		return err
+	}
+	wasWritten := k.Written
+	from, to := old.ownedIDs()
+	for more := old.spilled; more; {
+		var ids []string
+		bytes := 0
+		more = false
+		old.scan(from, to, func(id string, _ bool) bool {
+			ids, bytes = append(ids, id), bytes+positionOverhead+len(id)
+			from, more = id+"\x00", bytes >= batchBytes
+			return !more
+		})
+		for _, id := range ids {
+			key, subkey := parseID(id)
+			p := t.locate(Timer{int64(binary.BigEndian.Uint64([]byte(subkey[:8]))), key, subkey[8:]})
+			t.put(tuple.Hash(p.id), p.id)
+			old.erase(tuple.Hash(id), id)
+		}
+		k.Trim()
+		k.Beat()
+	}
+	// The store hears of the last deletions, and the keeper forgets the empty table.
+	old.evict(old.used)
+	k.caches = slices.DeleteFunc(k.caches, func(c anyCache) bool { return c.stateName() == name })
+	k.Written = wasWritten
+	return nil
+}
