@@ -1,7 +1,6 @@
 package s3test
 
 import (
-	"bufio"
 	"encoding/xml"
 	"fmt"
 	"io"
@@ -35,7 +34,7 @@ type object struct {
 }
 
 func (m *mock) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	data, err := readPayload(r)
+	data, err := io.ReadAll(payload(r))
 	if err != nil {
 		WriteError(w, http.StatusBadRequest, "IncompleteBody")
 		return
@@ -58,11 +57,7 @@ func (m *mock) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case !exists:
 		WriteError(w, http.StatusNotFound, "NoSuchKey")
 	default:
-		for name, values := range stored.header {
-			if strings.HasPrefix(name, "X-Amz-Meta-") {
-				w.Header()[name] = values
-			}
-		}
+		copyMetadata(w.Header(), stored.header)
 		w.Header().Set("Last-Modified", time.Now().UTC().Format(http.TimeFormat))
 		w.Header().Set("Content-Length", strconv.Itoa(len(stored.data)))
 		_, _ = w.Write(stored.data)
@@ -81,26 +76,6 @@ func (m *mock) list(w io.Writer, prefix string) {
 		}
 	}
 	_ = xml.NewEncoder(w).Encode(result)
-}
-
-// readPayload returns a request's body without the framing of signed chunks.
-func readPayload(r *http.Request) ([]byte, error) {
-	if !strings.HasPrefix(r.Header.Get("X-Amz-Content-Sha256"), "STREAMING-") {
-		return io.ReadAll(r.Body)
-	}
-	var data []byte
-	for in := bufio.NewReader(r.Body); ; {
-		var size int
-		var signature string
-		if _, err := fmt.Fscanf(in, "%x;%s\n", &size, &signature); err != nil || size == 0 {
-			return data, err
-		}
-		chunk := make([]byte, size+len("\r\n"))
-		if _, err := io.ReadFull(in, chunk); err != nil {
-			return nil, err
-		}
-		data = append(data, chunk[:size]...)
-	}
 }
 
 // WriteError replies with one of S3's errors.

@@ -1,5 +1,6 @@
 // Package s3test runs SeaweedFS, a real S3 server, for tests. It also has a
-// mock server for tests that need only Go, and a proxy that injects faults.
+// mock server for tests that need only Go, a proxy that injects faults, and a
+// server that counts bytes for benchmarks.
 package s3test
 
 import (
