@@ -31,11 +31,16 @@ type lab struct {
 	failure  error
 }
 
+// inLab gives a benchmark a lab that has the programs gust and sample.
 func inLab(run func(*report, *lab)) func(*report) error {
+	return inBareLab(func(r *report, l *lab) {
+		l.must(l.build("cmd/gust", "internal/clustertest/sample"))
+		run(r, l)
+	})
+}
+
+func inBareLab(run func(*report, *lab)) func(*report) error {
 	return inWorkshop(func(r *report, w workshop) error {
-		if err := w.build("cmd/gust", "internal/clustertest/sample"); err != nil {
-			return err
-		}
 		l, done := &lab{workshop: w}, make(chan struct{})
 		go func() {
 			defer close(done)

@@ -30,6 +30,10 @@ func register(list ...benchmark) bool {
 	return true
 }
 
+var sizeFactor = flag.Float64("scale", 1, "multiply the sizes of the stories and scale benchmarks by this `factor`, for a quick check")
+
+func scaled(size int) int { return int(float64(size) * *sizeFactor) }
+
 func main() {
 	all := flag.Bool("all", false, "run the long benchmarks too")
 	pattern := flag.String("run", "", "run only benchmarks whose name matches this `regexp`")

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"encoding/json"
 	"errors"
-	"flag"
 	"iter"
 	"math/rand/v2"
 	"os"
@@ -14,10 +13,6 @@ import (
 
 	"github.com/gust-stream/gust/bench/internal/texts"
 )
-
-var storyScale = flag.Float64("scale", 1, "multiply the posts of the stories benchmarks by this `factor`, for a quick check")
-
-func scaled(posts int) int { return int(float64(posts) * *storyScale) }
 
 // A textFeed is evenly spaced posts, with a story planted in its last minutes.
 type textFeed struct {

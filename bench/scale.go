@@ -1,0 +1,244 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gust-stream/gust/core/figures"
+	"github.com/gust-stream/gust/internal/s3test"
+)
+
+var _ = register(
+	benchmark{name: "scale-workers", long: true, run: inBareLab(benchManyWorkers)},
+	benchmark{name: "scale-restore", long: true, run: inBareLab(benchRestoreReads)},
+	benchmark{name: "scale-recovery", long: true, run: inBareLab(benchRecoveryBySize)},
+	benchmark{name: "scale-memory", long: true, run: inBareLab(benchStateOverMemory)},
+)
+
+const (
+	megabyte  = 1e6
+	keysPerMB = int(megabyte / valueBytes)
+)
+
+// checkpointCosts are means over a run of checkpoints, except for the median time.
+type checkpointCosts struct {
+	milliseconds, manifestBytes           float64
+	coordinatorBytes, coordinatorRequests float64
+	followerBytes, followerRequests       float64 // of each other worker
+	foreignBytes                          float64 // in all, of others' state that the coordinator read
+}
+
+// benchManyWorkers gives each worker the same state and input, in a cluster and in one four times as large.
+func benchManyWorkers(r *report, l *lab) {
+	few := max(scaled(16), 2)
+	many := 4 * few
+	small, large := measureCheckpoints(l, few), measureCheckpoints(l, many)
+	r.notOver(fmt.Sprintf("%d workers: others' state read by the coordinator", many), "bytes", large.foreignBytes, 0)
+	r.atMost(fmt.Sprintf("  its bytes for each checkpoint, against %d workers", few), "kB", large.coordinatorBytes/1e3, small.coordinatorBytes/1e3, 4)
+	for i, costs := range []checkpointCosts{small, large} {
+		r.note(fmt.Sprintf("a checkpoint of %d workers: time", []int{few, many}[i]), "ms", costs.milliseconds)
+		r.note("  manifest", "kB", costs.manifestBytes/1e3)
+		r.note("  requests of the coordinator", "", costs.coordinatorRequests)
+		r.note("  requests of each other worker", "", costs.followerRequests)
+		r.note("  bytes of each other worker", "kB", costs.followerBytes/1e3)
+	}
+}
+
+func measureCheckpoints(l *lab, workers int) (costs checkpointCosts) {
+	const updatesPerWorker = 10 // in a second
+	c := newScaleCluster(l, workers*keysPerMB, workers)
+	defer c.stop()
+	c.useS3(0)
+	c.start(workers)
+	c.commit(c.place.Keys)
+	var first, last figures.Checkpoint
+	var times []float64
+	var loading, requests []s3test.Request
+	c.during(workers*updatesPerWorker, func() {
+		l.must(c.call(0, "AwaitCheckpoint", uint64(0), &first))
+		l.must(c.call(0, "AwaitCheckpoint", first.ID, &first))
+		loading, last = c.meter.Take(), first
+		for range max(scaled(24), 5) {
+			l.must(c.call(0, "AwaitCheckpoint", last.ID, &last))
+			times = append(times, last.Took.Seconds()*1000)
+		}
+		requests = c.meter.Take()
+	})
+	c.verify()
+	c.requireNoRollback()
+
+	costs.milliseconds = median(times)
+	for _, q := range slices.Concat(loading, requests, c.meter.Take()) {
+		if q.Client == scaleClient(0) && q.Writer != q.Client && isStateRead(q) {
+			costs.foreignBytes += float64(q.Read)
+		}
+	}
+	isManifest := func(q s3test.Request) bool {
+		return q.Method == http.MethodPut && strings.HasSuffix(q.Key, ".manifest")
+	}
+	checkpoints := 0.0
+	for _, q := range requests {
+		if isManifest(q) {
+			checkpoints++
+		}
+	}
+	if checkpoints == 0 {
+		l.Fatalf("the store has seen no manifest")
+	}
+	for _, q := range requests {
+		if isManifest(q) {
+			costs.manifestBytes += float64(q.Written) / checkpoints
+		}
+		if q.Client == scaleClient(0) {
+			costs.coordinatorBytes += float64(q.Read+q.Written) / checkpoints
+			costs.coordinatorRequests += 1 / checkpoints
+		} else {
+			costs.followerBytes += float64(q.Read+q.Written) / checkpoints / float64(workers-1)
+			costs.followerRequests += 1 / checkpoints / float64(workers-1)
+		}
+	}
+	return costs
+}
+
+// benchRestoreReads counts what workers read from the store when they start. Each count goes on
+// through the warming and a scan of all state, so nothing that is fetched late is missed.
+func benchRestoreReads(r *report, l *lab) {
+	c := newScaleCluster(l, max(scaled(400), 24)*keysPerMB, 12)
+	c.useS3(0)
+	c.start(4)
+	c.commit(c.place.Keys)
+	for range 3 {
+		c.commit(c.place.Keys / 50)
+	}
+
+	coldStart := func(work string, workers int) {
+		c.stop()
+		for index := range workers {
+			l.must(os.RemoveAll(c.dataDir(index)))
+		}
+		c.meter.Take()
+		c.start(workers)
+		c.offer(max(scaled(1000), 100))
+		l.must(c.each(func(index int) error { return c.call(index, "AwaitWarm", None(false), nil) }))
+		shares, requests := c.verify(), c.takeUntilQuiet()
+		var read, share float64
+		for index := range workers {
+			own := sumRead(requests, func(q s3test.Request) bool { return q.Client == scaleClient(index) })
+			if own < shares[index] {
+				l.Fatalf("worker %d has %.0f bytes of state, but the store has counted only %.0f", index, shares[index], own)
+			}
+			if index == 0 || own/shares[index] > read/share {
+				read, share = own, shares[index]
+			}
+		}
+		r.atMost(work, "MB", read/megabyte, share/megabyte, 1.5)
+	}
+	coldStart("cold restore: most read by a worker, and its share", 4)
+
+	for _, victim := range []int{1, 0} {
+		c.during(1000, func() {
+			c.commit(0)
+			c.meter.Take()
+			c.restart(victim, false)
+		})
+		shares, requests := c.verify(), c.takeUntilQuiet()
+		own := sumRead(requests, func(q s3test.Request) bool { return q.Client == scaleClient(victim) })
+		others := sumRead(requests, func(q s3test.Request) bool { return q.Client != scaleClient(victim) && isStateRead(q) })
+		r.under(fmt.Sprintf("worker %d is killed: fetched, of its share", victim), "%", 100*own/shares[victim], 5)
+		r.notOver("  state fetched by the others", "bytes", others, 0)
+	}
+	coldStart("rescale from 4 to 6: most read, and its share", 6)
+}
+
+func sumRead(requests []s3test.Request, counts func(s3test.Request) bool) (bytes float64) {
+	for _, q := range requests {
+		if counts(q) {
+			bytes += float64(q.Read)
+		}
+	}
+	return bytes
+}
+
+// recoveryTimes are seconds from a fault to fresh results, and from a loss until all state is local.
+type recoveryTimes struct{ kill, loss, warm float64 }
+
+func benchRecoveryBySize(r *report, l *lab) {
+	smallMB, largeMB := max(scaled(40), 4), max(scaled(4000), 8)
+	small, smallOnS3 := measureRecovery(l, smallMB)
+	large, largeOnS3 := measureRecovery(l, largeMB)
+	both := func(work string, small, large float64) {
+		r.note(fmt.Sprintf("%s, %d MB", work, smallMB), "s", small)
+		r.note(fmt.Sprintf("  with %d MB", largeMB), "s", large)
+	}
+	both("from a kill to fresh results", small.kill, large.kill)
+	r.notOver("  the difference", "s", large.kill-small.kill, 1)
+	both("from a folder's loss to fresh results", small.loss, large.loss)
+	r.notOver("  the difference", "s", large.loss-small.loss, 1)
+	both("from a folder's loss to full speed", small.warm, large.warm)
+	both("S3 +20 ms: from a kill to fresh results", smallOnS3.kill, largeOnS3.kill)
+	both("S3 +20 ms: from a loss to fresh results", smallOnS3.loss, largeOnS3.loss)
+	both("S3 +20 ms: from a loss to full speed", smallOnS3.warm, largeOnS3.warm)
+	r.remark("  left out of these times", "noticing the fault: the worker is started again at once")
+}
+
+// measureRecovery builds a state on four workers, and harms them with a folder as the store and then with S3.
+func measureRecovery(l *lab, megabytes int) (folder, s3 recoveryTimes) {
+	const workers = 4
+	c := newScaleCluster(l, megabytes*keysPerMB, workers)
+	defer c.stop()
+	// medianTimes harms each victim in both ways, under an input of so many updates a second.
+	medianTimes := func(rate int, victims ...int) recoveryTimes {
+		var kills, losses, warms []float64
+		c.during(rate, func() {
+			for _, victim := range victims {
+				c.commit(0)
+				kill, _ := c.restart(victim, false)
+				c.commit(0)
+				loss, warm := c.restart(victim, true)
+				kills, losses, warms = append(kills, kill), append(losses, loss), append(warms, warm)
+			}
+		})
+		return recoveryTimes{median(kills), median(losses), median(warms)}
+	}
+	c.start(workers)
+	c.commit(c.place.Keys)
+	folder = medianTimes(1000, 1, 0, 2)
+
+	c.commit(0)
+	c.stop()
+	c.useS3(20 * time.Millisecond)
+	c.start(workers)
+	c.takeUntilQuiet()
+	s3 = medianTimes(100, 3)
+	c.verify()
+	return folder, s3
+}
+
+// benchStateOverMemory reads, changes and writes random values of a state that is ten times the memory limit.
+func benchStateOverMemory(r *report, l *lab) {
+	const limitMiB, limitMB = 192, 192 * mebibyte / megabyte
+	c := newScaleCluster(l, max(scaled(10*limitMiB*mebibyte/valueBytes+1), 50*keysPerMB), 1)
+	c.place.LimitMiB, c.place.CacheMiB = limitMiB, 32
+	c.start(1)
+	peak := make(chan peakMemory, 1)
+	go func(pid int) { peak <- watchMemory(pid) }(c.workers[0].cmd.Process.Pid)
+
+	rate := func(updates int) float64 {
+		began := time.Now()
+		c.commit(updates)
+		return float64(updates) / time.Since(began).Seconds()
+	}
+	creating, updating := rate(c.place.Keys), rate(c.place.Keys/4)
+	stateMB := c.verify()[0] / megabyte
+	c.requireNoRollback()
+	c.stop()
+	memory := <-peak
+	r.atMost(fmt.Sprintf("%.0f MB of state: peak memory, and its limit", stateMB), "MB", memory.anonymous, limitMB, 1)
+	r.note("  resident, with mapped files", "MB", memory.resident)
+	r.note("  new keys, until committed", "/s", creating)
+	r.note("  random updates, until committed", "/s", updating)
+}

@@ -1,0 +1,255 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/rpc"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gust-stream/gust/internal/s3test"
+	"github.com/gust-stream/gust/internal/testenv"
+)
+
+// A scaleCluster is worker processes that share a store, with no daemons: the
+// benchmark starts and restarts them itself. It lasts until its lab ends.
+type scaleCluster struct {
+	l             *lab
+	dir, storeDir string
+	place         ScalePlace // all but a worker's own fields
+	meter         *s3test.Meter
+
+	mu      sync.Mutex // held to make the input longer, and to replace a worker
+	offered int
+	workers []*scaleProcess
+}
+
+type scaleProcess struct {
+	cmd    *exec.Cmd
+	client *rpc.Client
+}
+
+// newScaleCluster has no workers yet, and a folder as its store.
+func newScaleCluster(l *lab, keys, lanes int) *scaleCluster {
+	c := &scaleCluster{l: l, dir: l.TempDir(), storeDir: l.TempDir()}
+	c.place = ScalePlace{Keys: keys, Lanes: lanes, Store: c.storeDir, CacheMiB: 128}
+	l.Cleanup(c.remove)
+	return c
+}
+
+// useS3 makes the workers of the next start reach the same files through S3.
+func (c *scaleCluster) useS3(delay time.Duration) {
+	meter, err := s3test.StartMeter(c.storeDir, delay)
+	c.l.must(err)
+	c.meter, c.place.Store = meter, meter.Location
+}
+
+func (c *scaleCluster) remove() {
+	c.stop()
+	if c.meter != nil {
+		c.meter.Close()
+	}
+	logs, _ := filepath.Glob(filepath.Join(c.dir, "*.log"))
+	if c.l.Failed() {
+		for _, log := range logs[:min(len(logs), 6)] {
+			text, _ := os.ReadFile(log)
+			c.l.Logf("%s:\n%s", filepath.Base(log), text[max(0, len(text)-2000):])
+		}
+	}
+	_, _ = os.RemoveAll(c.dir), os.RemoveAll(c.storeDir) // the lab reports what it cannot remove
+}
+
+// scaleClient is a worker's name, and its access key at the store.
+func scaleClient(index int) string { return fmt.Sprint("worker", index) }
+
+func (c *scaleCluster) dataDir(index int) string { return filepath.Join(c.dir, scaleClient(index)) }
+
+// start runs a new placement of so many workers.
+func (c *scaleCluster) start(workers int) {
+	c.place.Epoch++
+	c.place.Addrs, c.workers = nil, nil
+	for range workers {
+		port, err := testenv.ReservePort("127.0.0.1")
+		c.l.must(err)
+		c.place.Addrs = append(c.place.Addrs, fmt.Sprint("127.0.0.1:", port))
+		c.workers = append(c.workers, c.spawn(len(c.workers)))
+	}
+	c.l.must(c.each(c.join))
+}
+
+func (c *scaleCluster) spawn(index int) *scaleProcess {
+	program, err := os.Executable()
+	c.l.must(err)
+	log, err := os.OpenFile(c.dataDir(index)+".log", os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	c.l.must(err)
+	defer func() { _ = log.Close() }()
+	cmd := exec.Command(program)
+	cmd.Stderr = log
+	cmd.Env = []string{scaleWorkerVariable + "=1", "AWS_ACCESS_KEY_ID=" + scaleClient(index), "AWS_SECRET_ACCESS_KEY=unchecked"}
+	testenv.DieWithTest(cmd)
+	in, err := cmd.StdinPipe()
+	c.l.must(err)
+	out, err := cmd.StdoutPipe()
+	c.l.must(err)
+	c.l.must(cmd.Start())
+	return &scaleProcess{cmd, rpc.NewClient(pipes{out, in})}
+}
+
+// join starts the tasks of a process that has been spawned.
+func (c *scaleCluster) join(index int) error {
+	place := c.place
+	place.Self, place.DataDir = index, c.dataDir(index)
+	c.offer(0)
+	return c.call(index, "Start", place, nil)
+}
+
+// call calls a method of a [ScaleWorker].
+func (c *scaleCluster) call(index int, method string, args, result any) (err error) {
+	select {
+	case call := <-c.workers[index].client.Go("ScaleWorker."+method, args, result, nil).Done:
+		err = call.Error
+	case <-time.After(scalePatience + time.Second):
+		err = os.ErrDeadlineExceeded
+	}
+	if err != nil {
+		return fmt.Errorf("%s of worker %d: %w", method, index, err)
+	}
+	return nil
+}
+
+// each does something for all workers at once, and returns the first error without waiting for the rest.
+func (c *scaleCluster) each(do func(index int) error) error {
+	results := make(chan error, len(c.workers))
+	for index := range c.workers {
+		go func() { results <- do(index) }()
+	}
+	for range c.workers {
+		if err := <-results; err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *scaleProcess) kill() { _, _ = p.cmd.Process.Kill(), p.cmd.Wait() }
+
+// stop kills every worker.
+func (c *scaleCluster) stop() {
+	for _, p := range c.workers {
+		p.kill()
+	}
+}
+
+// offer adds updates to the input, and returns its new length.
+func (c *scaleCluster) offer(updates int) int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.offered += updates
+	for index := range c.workers {
+		_ = c.call(index, "Offer", c.offered, nil) // a worker that is dead is told when it joins again
+	}
+	return c.offered
+}
+
+// commit adds updates to the input, and waits until all of it is in a checkpoint.
+func (c *scaleCluster) commit(updates int) {
+	length := c.offer(updates)
+	c.l.must(c.each(func(index int) error { return c.call(index, "AwaitCommitted", length, nil) }))
+}
+
+// during adds so many updates a second to the input, for as long as a function runs.
+func (c *scaleCluster) during(rate int, do func()) {
+	const ticksPerSecond = 10
+	var feeding sync.WaitGroup
+	done := make(chan struct{})
+	defer feeding.Wait()
+	defer close(done)
+	feeding.Go(func() {
+		for ticks := time.Tick(time.Second / ticksPerSecond); ; c.offer(rate / ticksPerSecond) {
+			select {
+			case <-done:
+				return
+			case <-ticks:
+			}
+		}
+	})
+	do()
+}
+
+// restart kills a worker and starts it again at once. It returns the seconds from the kill until
+// a query shows updates that came after it. If the folder is lost too, it also returns those
+// until the worker has all of its state again.
+func (c *scaleCluster) restart(victim int, loseFolder bool) (fresh, warm float64) {
+	began := time.Now()
+	c.workers[victim].kill()
+	if loseFolder {
+		aside := c.l.TempDir() // deleting takes time, so it is left until the end
+		defer func() { _ = os.RemoveAll(aside) }()
+		c.l.must(os.Rename(c.dataDir(victim), filepath.Join(aside, "lost")))
+	}
+	replacement := c.spawn(victim)
+	c.mu.Lock()
+	c.workers[victim] = replacement
+	c.mu.Unlock()
+	from := c.offer(freshUpdates) - freshUpdates
+	c.l.must(c.join(victim))
+	c.l.must(c.call(victim, "AwaitFresh", from, nil))
+	fresh = time.Since(began).Seconds()
+	if loseFolder {
+		c.l.must(c.call(victim, "AwaitWarm", None(false), nil))
+	}
+	return fresh, time.Since(began).Seconds()
+}
+
+// verify compares the whole state with a plain computation, and returns each worker's bytes of values.
+func (c *scaleCluster) verify() (shares []float64) {
+	c.commit(0)
+	var digests []stateDigest
+	c.l.must(c.call(0, "Digests", None(false), &digests))
+	var got stateDigest
+	for _, d := range digests {
+		got = stateDigest{got.Entries + d.Entries, got.Damaged + d.Damaged, got.Hash + d.Hash}
+		shares = append(shares, float64(d.Entries)*valueBytes)
+	}
+	if want := expectedDigest(c.place.Keys, c.offered); got != want {
+		c.l.Fatalf("the state is not exact after %d updates: got %+v, want %+v", c.offered, got, want)
+	}
+	return shares
+}
+
+// requireNoRollback fails if a worker has rolled back, which would spoil a measurement of steady work.
+func (c *scaleCluster) requireNoRollback() {
+	c.l.must(c.each(func(index int) error {
+		var count int
+		err := c.call(index, "Rollbacks", None(false), &count)
+		if count > 0 {
+			err = errors.New(scaleClient(index) + " has rolled back")
+		}
+		return err
+	}))
+}
+
+// isStateRead reports whether a request read keyed state or saved positions.
+func isStateRead(q s3test.Request) bool {
+	return q.Method == http.MethodGet && (strings.HasSuffix(q.Key, ".delta") || strings.HasSuffix(q.Key, ".saved"))
+}
+
+// takeUntilQuiet commits updates until a checkpoint passes in which no worker reads state from
+// the store, or for ten checkpoints. It returns the requests since the meter's last Take.
+func (c *scaleCluster) takeUntilQuiet() (all []s3test.Request) {
+	for range 10 {
+		c.commit(len(c.workers) * c.place.Lanes)
+		requests := c.meter.Take()
+		all = append(all, requests...)
+		if !slices.ContainsFunc(requests, isStateRead) {
+			break
+		}
+	}
+	return all
+}

@@ -1,0 +1,171 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/rpc"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"sync/atomic"
+	"time"
+
+	"github.com/gust-stream/gust/core"
+	"github.com/gust-stream/gust/core/figures"
+	"github.com/gust-stream/gust/core/worker"
+)
+
+// scaleWorkerVariable makes this program a worker of the scale benchmarks.
+const scaleWorkerVariable = "GUST_BENCH_SCALE_WORKER"
+
+// scalePatience bounds every wait of the scale benchmarks.
+const scalePatience = 5 * time.Minute
+
+// A worker takes its driver's calls on standard input, and ends when that closes.
+func init() {
+	if os.Getenv(scaleWorkerVariable) == "" {
+		return
+	}
+	server := rpc.NewServer()
+	if err := server.Register(&ScaleWorker{}); err != nil {
+		panic(err)
+	}
+	server.ServeConn(pipes{os.Stdin, os.Stdout})
+	os.Exit(0)
+}
+
+// pipes joins two pipes into a connection.
+type pipes struct {
+	io.Reader
+	io.WriteCloser
+}
+
+// A ScaleWorker is one worker process. Package rpc needs it and its arguments to be exported.
+type ScaleWorker struct {
+	feed    scaleFeed
+	dataDir string
+	run     *worker.Worker
+	warm    atomic.Bool
+}
+
+// A ScalePlace is what a [ScaleWorker] starts with.
+type ScalePlace struct {
+	Keys, Lanes    int
+	Store, DataDir string
+	Addrs          []string
+	Self           int
+	Epoch          int64
+	CacheMiB       int
+	LimitMiB       int // of memory, or 0 for none
+}
+
+// None stands for no argument or no result.
+type None bool
+
+// Start returns once every worker's tasks are open.
+func (w *ScaleWorker) Start(p ScalePlace, _ *None) error {
+	if limit := int64(p.LimitMiB) * mebibyte; limit > 0 {
+		debug.SetMemoryLimit(limit - limit/5) // as topology.worker.max.heap.size.mb does
+	}
+	listener, err := net.Listen("tcp", p.Addrs[p.Self])
+	if err != nil {
+		return err
+	}
+	cluster := &worker.Cluster{Topology: "scale", Epoch: p.Epoch, Listener: listener, Self: p.Self}
+	for i, addr := range p.Addrs {
+		cluster.Peers = append(cluster.Peers, worker.Peer{Addr: addr, Tasks: []int{1 + i, 1 + len(p.Addrs) + i}})
+	}
+	w.feed.keys, w.feed.lanes, w.dataDir = p.Keys, p.Lanes, p.DataDir
+	t := w.feed.topology(len(p.Addrs)).Set(core.CheckpointStore, p.Store).Set(core.StateCacheMB, p.CacheMiB)
+	logger := slog.New(slog.NewTextHandler(warmWatch{&w.warm}, nil))
+	w.run, err = worker.Start(context.Background(), t, worker.Options{DataDir: p.DataDir, Cluster: cluster, Logger: logger})
+	return err
+}
+
+// A warmWatch passes log lines on, and notes the one that ends the warming.
+type warmWatch struct{ warm *atomic.Bool }
+
+func (w warmWatch) Write(line []byte) (int, error) {
+	if bytes.Contains(line, []byte("the state is on the local disk")) {
+		w.warm.Store(true)
+	}
+	return os.Stderr.Write(line)
+}
+
+// Offer sets the length of the input. It may be called during Start.
+func (w *ScaleWorker) Offer(updates int, _ *None) error {
+	w.feed.offer(updates)
+	return nil
+}
+
+// AwaitCommitted returns once this worker's part of so many updates is in a checkpoint.
+func (w *ScaleWorker) AwaitCommitted(updates int, _ *None) error {
+	return w.poll(20*time.Millisecond, func() bool { return w.feed.committed.Load() >= int64(updates) })
+}
+
+// AwaitCheckpoint returns the latest checkpoint, once it is later than one.
+func (w *ScaleWorker) AwaitCheckpoint(after uint64, latest *figures.Checkpoint) error {
+	return w.poll(50*time.Millisecond, func() bool {
+		*latest = w.run.Figures().Checkpoint
+		return latest.ID > after
+	})
+}
+
+// AwaitWarm returns once a worker that started with an empty folder has all of its state.
+func (w *ScaleWorker) AwaitWarm(None, *None) error {
+	// An engine that keeps no local copies has read everything before its tasks open.
+	if _, err := os.Stat(filepath.Join(w.dataDir, "gust-files")); errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	return w.poll(5*time.Millisecond, w.warm.Load)
+}
+
+// freshUpdates is enough for some to go to every worker of a small cluster.
+const freshUpdates = 32
+
+// AwaitFresh returns once one query shows freshUpdates updates from a number on, or later ones of their keys.
+func (w *ScaleWorker) AwaitFresh(from int, _ *None) error {
+	query := core.Query{Component: "entries", Name: "newest", Args: struct{}{}}
+	for i := range freshUpdates {
+		query.Keys = append(query.Keys, keyOfUpdate(from+i, w.feed.keys))
+	}
+	return w.poll(5*time.Millisecond, func() bool {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		newest, err := core.Ask[int](ctx, w.run, query)
+		for i, number := range newest {
+			if number < from+i {
+				return false
+			}
+		}
+		return err == nil
+	})
+}
+
+// Digests reads the whole state, and returns a digest for each worker.
+func (w *ScaleWorker) Digests(_ None, digests *[]stateDigest) (err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), scalePatience)
+	defer cancel()
+	*digests, err = core.Ask[stateDigest](ctx, w.run, core.Query{Component: "entries", Name: "digest", Args: struct{}{}})
+	return err
+}
+
+// Rollbacks returns how many this worker has had.
+func (w *ScaleWorker) Rollbacks(_ None, count *int) error {
+	*count = w.run.Status().Rollbacks
+	return nil
+}
+
+func (w *ScaleWorker) poll(pause time.Duration, done func() bool) error {
+	for deadline := time.Now().Add(scalePatience); !done(); time.Sleep(pause) {
+		if time.Now().After(deadline) {
+			return fmt.Errorf("still waiting after %v, with the status %+v", scalePatience, w.run.Status())
+		}
+	}
+	return nil
+}
