@@ -54,7 +54,7 @@ func measureCheckpoints(l *lab, workers int) (costs checkpointCosts) {
 	defer c.stop()
 	c.useS3(0)
 	c.start(workers)
-	c.commit(c.place.Keys)
+	c.create()
 	var first, last figures.Checkpoint
 	var times []float64
 	var loading, requests []s3test.Request
@@ -110,7 +110,7 @@ func benchRestoreReads(r *report, l *lab) {
 	c := newScaleCluster(l, max(scaled(400), 24)*keysPerMB, 12)
 	c.useS3(0)
 	c.start(4)
-	c.commit(c.place.Keys)
+	c.create()
 	for range 3 {
 		c.commit(c.place.Keys / 50)
 	}
@@ -123,7 +123,7 @@ func benchRestoreReads(r *report, l *lab) {
 		c.meter.Take()
 		c.start(workers)
 		c.offer(max(scaled(1000), 100))
-		l.must(c.each(func(index int) error { return c.call(index, "AwaitWarm", None(false), nil) }))
+		l.must(c.each(c.awaitWarm))
 		shares, requests := c.verify(), c.takeUntilQuiet()
 		var read, share float64
 		for index := range workers {
@@ -205,7 +205,7 @@ func measureRecovery(l *lab, megabytes int) (folder, s3 recoveryTimes) {
 		return recoveryTimes{median(kills), median(losses), median(warms)}
 	}
 	c.start(workers)
-	c.commit(c.place.Keys)
+	c.create()
 	folder = medianTimes(1000, 1, 0, 2)
 
 	c.commit(0)

@@ -24,6 +24,8 @@ type scaleCluster struct {
 	dir, storeDir string
 	place         ScalePlace // all but a worker's own fields
 	meter         *s3test.Meter
+	// warms is false for an engine that keeps no local copies, and reads all state before its tasks open.
+	warms bool
 
 	mu      sync.Mutex // held to make the input longer, and to replace a worker
 	offered int
@@ -202,9 +204,24 @@ func (c *scaleCluster) restart(victim int, loseFolder bool) (fresh, warm float64
 	c.l.must(c.call(victim, "AwaitFresh", from, nil))
 	fresh = time.Since(began).Seconds()
 	if loseFolder {
-		c.l.must(c.call(victim, "AwaitWarm", None(false), nil))
+		c.l.must(c.awaitWarm(victim))
 	}
 	return fresh, time.Since(began).Seconds()
+}
+
+// awaitWarm waits until a worker that started with an empty folder has all of its state.
+func (c *scaleCluster) awaitWarm(index int) error {
+	if !c.warms {
+		return nil
+	}
+	return c.call(index, "AwaitWarm", None(false), nil)
+}
+
+// create commits the updates that create the keys.
+func (c *scaleCluster) create() {
+	c.commit(c.place.Keys)
+	_, err := os.Stat(filepath.Join(c.dataDir(0), "gust-files"))
+	c.warms = err == nil
 }
 
 // verify compares the whole state with a plain computation, and returns each worker's bytes of values.

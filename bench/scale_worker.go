@@ -3,14 +3,12 @@ package main
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"net"
 	"net/rpc"
 	"os"
-	"path/filepath"
 	"runtime/debug"
 	"sync/atomic"
 	"time"
@@ -47,10 +45,9 @@ type pipes struct {
 
 // A ScaleWorker is one worker process. Package rpc needs it and its arguments to be exported.
 type ScaleWorker struct {
-	feed    scaleFeed
-	dataDir string
-	run     *worker.Worker
-	warm    atomic.Bool
+	feed scaleFeed
+	run  *worker.Worker
+	warm atomic.Bool
 }
 
 // A ScalePlace is what a [ScaleWorker] starts with.
@@ -80,7 +77,7 @@ func (w *ScaleWorker) Start(p ScalePlace, _ *None) error {
 	for i, addr := range p.Addrs {
 		cluster.Peers = append(cluster.Peers, worker.Peer{Addr: addr, Tasks: []int{1 + i, 1 + len(p.Addrs) + i}})
 	}
-	w.feed.keys, w.feed.lanes, w.dataDir = p.Keys, p.Lanes, p.DataDir
+	w.feed.keys, w.feed.lanes = p.Keys, p.Lanes
 	t := w.feed.topology(len(p.Addrs)).Set(core.CheckpointStore, p.Store).Set(core.StateCacheMB, p.CacheMiB)
 	logger := slog.New(slog.NewTextHandler(warmWatch{&w.warm}, nil))
 	w.run, err = worker.Start(context.Background(), t, worker.Options{DataDir: p.DataDir, Cluster: cluster, Logger: logger})
@@ -118,10 +115,6 @@ func (w *ScaleWorker) AwaitCheckpoint(after uint64, latest *figures.Checkpoint) 
 
 // AwaitWarm returns once a worker that started with an empty folder has all of its state.
 func (w *ScaleWorker) AwaitWarm(None, *None) error {
-	// An engine that keeps no local copies has read everything before its tasks open.
-	if _, err := os.Stat(filepath.Join(w.dataDir, "gust-files")); errors.Is(err, os.ErrNotExist) {
-		return nil
-	}
 	return w.poll(5*time.Millisecond, w.warm.Load)
 }
 
