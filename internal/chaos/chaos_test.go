@@ -46,6 +46,9 @@ func TestHeavyChaos(t *testing.T) {
 			seed = uint64(time.Now().Unix())
 		}
 		t.Log("the seed is", seed)
+		if err := w.showBothRecoveries(); err != nil {
+			t.Error(err)
+		}
 		if err := w.runSchedule(seed, *faultsFlag); err != nil {
 			t.Fatalf("%v\nTo bring the same faults again: make chaos SEED=%d FAULTS=%d", err, seed, *faultsFlag)
 		}

@@ -111,7 +111,8 @@ func healAll(heals []func()) {
 
 // runSchedule brings faults two at a time, every kind before any repeats. They last
 // from a moment to well past the time-outs, and the next two may come before the
-// cluster has recovered. The logs are rotated during each pair.
+// cluster has recovered. The logs are rotated during each pair. During every third pair
+// the relay also loses a worker, so that restarts alone meet each of the other faults.
 func (w *world) runSchedule(seed uint64, count int) error {
 	random := rand.New(rand.NewPCG(seed, 0))
 	var deck []int
@@ -124,6 +125,9 @@ func (w *world) runSchedule(seed uint64, count int) error {
 			f, h := faults[deck[0]], w.hosts[random.IntN(len(w.hosts))]
 			w.t.Logf("%s %d: %s (%s)", time.Now().Format(time.TimeOnly), done+1, f.name, h.name)
 			deck, heals = deck[1:], append(heals, f.do(h, random.IntN(1000)))
+		}
+		if done%6 == 0 {
+			w.killRelayWorker(done / 6)
 		}
 		w.rotateLogs(1)
 		time.Sleep([]time.Duration{200, 1000, 3000, 9000}[random.IntN(4)] * time.Millisecond)

@@ -7,6 +7,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"strconv"
@@ -46,11 +47,14 @@ func main() {
 }
 
 // relay fails one tuple in a hundred, and holds the rest for a while: so there is
-// always something that only a replay can save.
+// always something that only a replay can save. It has no keyed state, so its workers restart alone.
 func relay(source kafka.Address, path string) *core.Topology {
 	t := core.NewTopology("relay")
 	t.Spout("records", kafka.Spout(source)).Parallelism(2)
 	t.Bolt("write", core.BoltSpec{Open: func(task *core.Task) (core.Bolt, error) {
+		if err := noteOpen(path + ".opens"); err != nil {
+			return core.Bolt{}, err
+		}
 		out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 		return core.Bolt{Close: out.Close, Execute: core.Each(task, func(record kafka.Record) error {
 			if rand.IntN(100) == 0 {
@@ -67,6 +71,16 @@ func relay(source kafka.Address, path string) *core.Topology {
 		})}, err
 	}}).From("records", core.Shuffle()).Parallelism(2)
 	return t
+}
+
+// noteOpen appends this process's id to a file. A bolt keeps its memory for as long as it is not opened again.
+func noteOpen(path string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintln(file, os.Getpid())
+	return errors.Join(err, file.Close())
 }
 
 type entry struct{ ID string }
