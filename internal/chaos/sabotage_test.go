@@ -39,7 +39,7 @@ func TestWithoutFencingWritesAreLost(t *testing.T) {
 	w := enter(t,
 		change{"storage/checkpoint/log.go", "claimName(l.attempt+1)", "claimName(l.attempt+1_000_000)"},
 		// Nothing is collected, or one worker would stop on finding that the other has deleted its files.
-		change{"storage/checkpoint/log.go", "!ok || attempt > l.attempt ||", "!ok || attempt >= 0 ||"},
+		change{"storage/checkpoint/collect.go", "|| attempt > l.attempt ||", "|| attempt >= 0 ||"},
 		change{"storage/checkpoint/claim.go", "epoch != 0 && before > epoch", "false"})
 	if w == nil {
 		return
