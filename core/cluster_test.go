@@ -94,7 +94,7 @@ func TestStateLoadedAheadOfARebalanceIsUsed(t *testing.T) {
 	<-reached
 	c.Workers[0].Drain()
 	must(t, c.Wait())
-	// With the files gone, only what was loaded ahead can give the counts.
+	// With the file emptied, only what was loaded ahead can give the counts.
 	equal(t, "workers that loaded ahead", c.Preload(2, build(3)), 2)
 	files, _ := filepath.Glob(filepath.Join(c.Store, "checkpoints", "*.delta"))
 	equal(t, "delta files", len(files), 1)

@@ -19,10 +19,7 @@ import (
 	"github.com/gust-stream/gust/internal/workertest"
 )
 
-var (
-	inStore      = []string{".delta", ".manifest"}
-	inEverything = []string{".delta", ".manifest", ".sst", "values"}
-)
+var inStore = []string{".delta", ".manifest"}
 
 // scrubIsDue reports whether the newest manifest in a store says so.
 func scrubIsDue(t *testing.T, store string) bool {
@@ -35,14 +32,14 @@ func scrubIsDue(t *testing.T, store string) bool {
 }
 
 func TestAScrubEndsOnAnIdleTopology(t *testing.T) {
-	for spilled, kinds := range map[bool][]string{false: inStore, true: inEverything} {
+	for _, spilled := range []bool{false, true} {
 		t.Run(fmt.Sprint("spilled=", spilled), func(t *testing.T) {
 			t.Parallel()
 			e, dir := newErasure(spilled), t.TempDir()
 			held, release := e.holdAt(erasingPhase)
 			w := start(t, e.topology(), dir)
 			<-held
-			expectSecretIn(t, dir, kinds...)
+			expectSecretIn(t, dir, inStore...)
 			close(release)
 			residue.AwaitGone(t, secret, dir)
 			e.expectState(t, w)
@@ -63,7 +60,7 @@ func TestAScrubReachesEveryWorkerBeforeTheRunEnds(t *testing.T) {
 			c := workertest.Start(t, 2, e.topology)
 			<-held
 			all := filepath.Dir(c.Store) // the data folders are beside the store
-			folders, _ := filepath.Glob(filepath.Join(all, "*", "*", "gust-work"))
+			folders, _ := filepath.Glob(filepath.Join(all, "*", "*", "gust-files"))
 			equal(t, "data folders", len(folders), 2)
 			for _, folder := range folders {
 				residue.AwaitStored(t, secret, folder)
@@ -106,7 +103,9 @@ func TestAScrubReachesStateThatWaitsForARebalance(t *testing.T) {
 	c := workertest.Start(t, 1, e.topology)
 	<-held
 	equal(t, "workers that loaded ahead", c.Preload(2, e.topology), 2)
-	expectSecretIn(t, filepath.Dir(c.Store), inEverything...)
+	ahead, _ := filepath.Glob(filepath.Join(filepath.Dir(c.Store), "*", "*", "gust-preload-*"))
+	equal(t, "folders that were loaded ahead", len(ahead), 2)
+	residue.AwaitStored(t, secret, ahead...)
 	close(release)
 	residue.AwaitGone(t, secret, filepath.Dir(c.Store))
 	c.Replace(2, e.topology)
@@ -132,7 +131,7 @@ func TestAScrubOutlastsAKill(t *testing.T) {
 	says(t, child.Run(), "killed")
 	// A kill during an upload leaves such a file too.
 	must(t, os.WriteFile(filepath.Join(dir, "store", ".partial", "checkpoints%2F0000000001-000000000099.delta#1"), []byte(secret), 0o600))
-	expectSecretIn(t, dir, ".delta", ".manifest", ".sst", "values")
+	expectSecretIn(t, dir, inStore...)
 	equal(t, "a scrub is due", scrubIsDue(t, filepath.Join(dir, "store")), true)
 
 	e.ends = true

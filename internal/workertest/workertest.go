@@ -3,6 +3,7 @@
 package workertest
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"log/slog"
@@ -28,6 +29,7 @@ type Cluster struct {
 	build     func() *core.Topology
 	place     worker.Cluster
 	sockets   []*os.File // keep each worker's port through its restarts
+	dataDirs  []string   // by worker; each outlasts its worker's restarts
 	preloaded map[int]worker.Options
 }
 
@@ -41,10 +43,15 @@ func Start(t testing.TB, workers int, build func() *core.Topology) *Cluster {
 	return c
 }
 
-// Replace stops all workers at once, and starts a new placement.
+// Replace stops all workers at once, and starts a new placement on other machines. The
+// old data folders are removed, as their Supervisors would do.
 func (c *Cluster) Replace(workers int, build func() *core.Topology) {
 	c.t.Helper()
 	c.Close()
+	for _, dir := range c.dataDirs {
+		c.must(os.RemoveAll(dir))
+	}
+	c.dataDirs = make([]string, workers)
 	c.build, c.Workers = build, make([]*worker.Worker, workers)
 	c.place = worker.Cluster{Topology: "test", Epoch: c.place.Epoch + 1, Peers: make([]worker.Peer, workers)}
 	for i := range workers {
@@ -87,7 +94,7 @@ func (c *Cluster) deal(topology *core.Topology, peers []worker.Peer) {
 	}
 }
 
-// Restart stops one worker at once, and returns when another has joined in its place.
+// Restart stops one worker at once, and returns when another has joined in its place, with its data folder.
 func (c *Cluster) Restart(i int) {
 	c.t.Helper()
 	c.must(c.Workers[i].Close())
@@ -124,6 +131,8 @@ func (c *Cluster) startMissing() {
 	for i, w := range c.Workers {
 		if w == nil {
 			topology, options := c.build(), c.Options(i)
+			options.DataDir = cmp.Or(c.dataDirs[i], options.DataDir)
+			c.dataDirs[i] = options.DataDir
 			starting.Go(func() {
 				if c.Workers[i], errs[i] = worker.Start(c.t.Context(), topology, options); errs[i] != nil {
 					c.t.Log(errs[i]) // now, since the others go on waiting for it

@@ -71,7 +71,7 @@ func TestScratch(t *testing.T) {
 func contract(t *testing.T, empty func(*testing.T) Store) {
 	for name, test := range map[string]func(*testing.T, Store){
 		"put and get": testPutAndGet, "list": testList, "create": testCreate,
-		"failed put": testFailedPut, "refusals": testRefusals,
+		"ranges": testRanges, "failed put": testFailedPut, "refusals": testRefusals,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, empty(t)) })
 	}
@@ -92,6 +92,36 @@ func testPutAndGet(t *testing.T, s Store) {
 		}
 	}
 	expectNames(t, s, "")
+}
+
+func testRanges(t *testing.T, s Store) {
+	content := noise(1000)
+	put(t, s, "a", content)
+	// The second store has only the methods of the interface, and readers that cannot seek.
+	for _, s := range []Store{s, streamsOnly{s}} {
+		for _, c := range [][2]int{{0, 1}, {0, 1000}, {1, 1}, {300, 200}, {999, 1}} {
+			got := make([]byte, c[1])
+			must(t, ReadAt(t.Context(), s, "a", got, int64(c[0])))
+			if string(got) != content[c[0]:][:c[1]] {
+				t.Errorf("%d bytes from %d differ", c[1], c[0])
+			}
+		}
+		for _, offset := range []int64{995, 1000, 5000} {
+			if err := ReadAt(t.Context(), s, "a", make([]byte, 10), offset); err != io.EOF { //nolint:errorlint // a wrapped EOF means something else
+				t.Errorf("reading past the end from %d: %v", offset, err)
+			}
+		}
+		if err := ReadAt(t.Context(), s, "b", make([]byte, 1), 0); !errors.Is(err, fs.ErrNotExist) {
+			t.Errorf("reading a missing blob: %v", err)
+		}
+	}
+}
+
+type streamsOnly struct{ Store }
+
+func (s streamsOnly) Get(ctx context.Context, name string) (io.ReadCloser, error) {
+	r, err := s.Store.Get(ctx, name)
+	return struct{ io.ReadCloser }{r}, err
 }
 
 func testList(t *testing.T, s Store) {

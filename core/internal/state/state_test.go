@@ -21,24 +21,47 @@ func (t *tape) Append(r kv.Record) error {
 	return nil
 }
 
+// A layered store behaves as a checkpoint.State does: an upload shows what the journal
+// was given up to a cut, and forgets the writes from before that cut.
+type layered struct {
+	kv.Store
+	files, writes tape
+	frozen        int // how many of the writes came before the cut
+}
+
+func (l *layered) Write(records []kv.Record) error {
+	for _, r := range records {
+		_ = l.writes.Append(r)
+	}
+	return l.Store.Write(records)
+}
+
+func (l *layered) cut(journal tape) { l.files, l.frozen = journal, len(l.writes) }
+
+func (l *layered) upload() error {
+	l.Store, l.writes, l.frozen = kv.NewMemory(), l.writes[l.frozen:], 0
+	return l.Store.Write(slices.Concat(l.files, l.writes))
+}
+
 // A rig is a task's states, over a store that holds what a journal recorded.
 type rig struct {
 	*Keeper
 	journal *tape
+	store   *layered
 	plain   *Map[int]
 	table   *Table[int]
 	merged  *Table[string] // concatenation shows any operand out of order
 }
 
 func newRig(t *testing.T, checkpoint tape, attempt uint32, budget int) *rig {
-	r, store := &rig{journal: new(slices.Clone(checkpoint))}, kv.NewMemory()
+	r := &rig{journal: new(slices.Clone(checkpoint)), store: &layered{files: checkpoint}}
 	fatal := func(err error) {
 		if err != nil {
 			t.Fatal(err)
 		}
 	}
-	fatal(store.Write(checkpoint))
-	r.Keeper = NewKeeper(Config{Component: "c", Tasks: 1, Attempt: attempt, Store: store, Journal: r.journal, Budget: budget, Misuse: fatal, Broken: fatal})
+	fatal(r.store.upload())
+	r.Keeper = NewKeeper(Config{Component: "c", Tasks: 1, Attempt: attempt, Store: r.store, Journal: r.journal, Budget: budget, Misuse: fatal, Broken: fatal})
 	var errs [3]error
 	r.plain, errs[0] = OpenMap(r.Keeper, "plain", Options[int]{})
 	r.table, errs[1] = OpenTable(r.Keeper, "table", Options[int]{})
@@ -83,7 +106,7 @@ func scanTable[V any](t *Table[V], from, to string) (rows []string) {
 // In order, and chosen to trip the escaping.
 var subkeys = []string{"", "\x00", "\x00\x00", "\x00\x01", "\x00\xff", "\x01", "a", "a\x00", "a\x00b", "ab", "\xff", "\xff\xff"}
 
-// Random operations, evictions, queries, checkpoints and restores must leave
+// Random operations, evictions, queries, checkpoints, uploads and restores must leave
 // what plain maps hold, whether the cache is tiny or ample.
 func TestStateAgreesWithPlainMaps(t *testing.T) {
 	for seed := range uint64(24) {
@@ -168,6 +191,9 @@ func TestStateAgreesWithPlainMaps(t *testing.T) {
 					continue
 				}
 				saved, checkpoint = w.clone(), slices.Clip(*r.journal)
+				r.store.cut(checkpoint)
+			case roll == 98:
+				same("upload", r.store.upload(), nil)
 			case random.IntN(8) == 0:
 				r, w = newRig(t, checkpoint, r.Attempt+1, budget), saved.clone()
 			}
@@ -176,6 +202,28 @@ func TestStateAgreesWithPlainMaps(t *testing.T) {
 				t.Fatalf("seed %d: %d bytes are cached, over %d", seed, r.used, budget)
 			}
 		}
+	}
+}
+
+func TestAnEntryDeletedBeforeTheFirstEvictionStaysDeleted(t *testing.T) {
+	r := newRig(t, nil, 1, 1<<20)
+	for _, key := range []string{"deleted", "kept"} {
+		r.scope(key)
+		r.plain.Set(1)
+	}
+	for r.Snapshot() {
+		continue
+	}
+	r.store.cut(*r.journal)
+	if err := r.store.upload(); err != nil {
+		t.Fatal(err)
+	}
+	r.scope("deleted")
+	r.plain.Delete()
+	r.Budget = 1
+	r.Trim()
+	if _, found := r.plain.Get(); found {
+		t.Fatal("the checkpoint's value has come back")
 	}
 }
 

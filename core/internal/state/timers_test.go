@@ -216,14 +216,14 @@ func TestTimersAgreeWithASortedSlice(t *testing.T) {
 	}
 }
 
-func TestTimersThatFitLeaveTheStoreAlone(t *testing.T) {
+func TestTimersThatFitAreNeverReadBack(t *testing.T) {
 	r, all := newTimerRig(t, nil, 1, 1<<20), manyTimers(3000, 512, 10)
 	r.store.reset()
 	r.set(all)
 	r.checkpoint()
 	r.drain(t, all)
-	if *r.store != (countingStore{Store: r.store.Store}) {
-		t.Fatalf("the store was used: %+v", *r.store)
+	if r.store.gets+r.store.scans > 0 {
+		t.Fatalf("the store was read: %+v", *r.store)
 	}
 }
 
