@@ -156,6 +156,10 @@ type Metric struct {
 // emit. Its labels are topic and partition.
 const KafkaLag = "kafka_lag"
 
+// Backlog names the gauge in which any spout may give the number of tuples that wait
+// in its source. Autoscaling reads it.
+const Backlog = "backlog"
+
 // DRPCShared names the gauge of the other topologies that serve a spout's DRPC
 // function too. Its labels are function, and other for their name.
 const DRPCShared = "drpc_shared"

@@ -91,6 +91,19 @@ struct TaskError {
   6: i32 port
 }
 
+struct TaskLoad {
+  1: i32 task
+  // These three are in nanoseconds.
+  2: i64 over
+  3: i64 busy
+  4: i64 blocked
+  5: i64 emitted
+  6: map<string, i64> received
+  7: i32 hot_percent
+  8: i64 backlog
+  9: i32 partitions
+}
+
 struct WorkerReport {
   1: string worker
   2: i32 PID
@@ -104,6 +117,8 @@ struct WorkerReport {
   10: list<TaskCounts> tasks
   11: list<TaskError> errors
   12: i32 uptime_secs
+  13: optional list<string> unreachable
+  14: optional list<TaskLoad> loads
 }
 
 struct Job {
@@ -131,6 +146,7 @@ struct Assignment {
   5: bool active
   6: bool drain
   7: string version
+  8: bool measure
 }
 
 // The field is absent if the caller has the current version.
@@ -256,6 +272,7 @@ struct Description {
   11: list<TaskError> errors
   12: list<Event> events
   13: list<string> warnings
+  14: optional list<string> autoscaling
 }
 
 // For commands. They upload with Storm's calls.

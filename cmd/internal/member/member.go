@@ -55,6 +55,8 @@ type Member struct {
 	phase      protocol.Phase
 	active     bool
 	worker     *worker.Worker // nil unless it has started
+	// unreachable are the peers that this epoch's run has failed to connect to.
+	unreachable []string
 }
 
 var errDismissed = errors.New("dismissed")
@@ -149,6 +151,7 @@ func (m *Member) report() protocol.WorkerReport {
 	defer m.mu.Unlock()
 	report := protocol.WorkerReport{
 		Worker: m.order.Worker, PID: os.Getpid(), Epoch: m.epoch, Phase: m.phase, Active: m.active, Errors: m.errors.Latest(),
+		Unreachable: m.unreachable,
 	}
 	// A worker that is stuck at its start loads nothing, and must not hold a change up.
 	starting := m.epoch != 0 && m.worker == nil
@@ -163,6 +166,9 @@ func (m *Member) report() protocol.WorkerReport {
 		}
 		for task, counts := range status.Tasks {
 			report.Tasks = append(report.Tasks, protocol.TaskCounts{Task: task, Counts: protocol.Counts(counts)})
+		}
+		if m.assignment.Measure {
+			report.Loads = loads(m.worker.Figures())
 		}
 	}
 	return report

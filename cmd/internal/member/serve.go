@@ -69,7 +69,7 @@ func (m *Member) begin() (ctx context.Context, a protocol.Assignment) {
 	m.update(func() {
 		m.abandon()
 		ctx, m.abandon = context.WithCancel(m.ctx)
-		a, m.epoch, m.phase = m.assignment, 0, protocol.Starting
+		a, m.epoch, m.phase, m.unreachable = m.assignment, 0, protocol.Starting, nil
 		if a.Current != nil {
 			m.epoch = a.Current.Epoch
 		}
@@ -126,6 +126,13 @@ func (m *Member) run(ctx context.Context, topology *core.Topology, a protocol.As
 	}
 	options := m.options(a, a.Current)
 	options.Cluster.Listener, options.Preloaded, m.preloaded = listener, m.preloaded, nil
+	options.Unreachable = func(addrs []string) {
+		m.update(func() {
+			if ctx.Err() == nil { // A late call must not count for the next epoch.
+				m.unreachable = addrs
+			}
+		})
+	}
 	slog.Info("starting", "epoch", a.Current.Epoch, "worker", a.Current.Self+1, "of", len(a.Current.Addrs),
 		"tasks", len(options.Cluster.Peers[a.Current.Self].Tasks))
 	w, err := worker.Start(ctx, topology, options)

@@ -84,7 +84,7 @@ type Summary struct {
 	Running bool `json:"running"`
 	// Failure is why it cannot run, such as a worker's error or lost code.
 	Failure string `json:"failure,omitempty"`
-	// Scheduling is why it has fewer workers than it asks for.
+	// Scheduling is why it has fewer workers than it asks for, or which of them cannot reach each other.
 	Scheduling string `json:"scheduling,omitempty"`
 }
 
@@ -105,6 +105,8 @@ type Description struct {
 	Errors     []TaskError     `json:"errors"` // the last ten of each component, newest first
 	Events     []Event         `json:"events"` // the latest, oldest first
 	Warnings   []string        `json:"warnings"`
+	// Autoscaling says in sentences what autoscaling does now, and what holds it back. It is empty if that is off.
+	Autoscaling []string `json:"autoscaling,omitempty"`
 }
 
 // ComponentInfo describes a spout or a bolt.

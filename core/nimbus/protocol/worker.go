@@ -25,6 +25,27 @@ type WorkerReport struct {
 	Errors []TaskError
 
 	UptimeSecs int // filled in by the client
+
+	// Unreachable are the addresses of the peers of Epoch that it needs and has failed to connect to.
+	Unreachable []string
+	// Loads has each of its tasks, if [Assignment.Measure] is set.
+	Loads []TaskLoad
+}
+
+// A TaskLoad is what autoscaling needs to know of a task. Times and counts are
+// totals since the task opened.
+type TaskLoad struct {
+	Task int
+	// Over is all the time, Busy that in its own code, and Blocked that of waiting for room downstream.
+	Over, Busy, Blocked time.Duration
+	Emitted             int64
+	Received            map[string]int64 // by the component that sent them
+	// HotPercent is the part of its input that has one key, if that is most of it.
+	HotPercent int
+	// Backlog is how many tuples wait in a spout's source, or -1 if it does not say.
+	Backlog int64
+	// Partitions is how many of its source's partitions a spout reads, or 0 if it does not say.
+	Partitions int
 }
 
 // A Phase is how far a worker is with a placement.
@@ -81,6 +102,9 @@ type Assignment struct {
 	Drain  bool // Current; it stays set until the epoch changes
 
 	Version string // for the client
+
+	// Measure asks for [WorkerReport.Loads].
+	Measure bool
 }
 
 // A Job is a topology as a worker needs it.

@@ -3376,6 +3376,523 @@ func (p *TaskError) Validate() error {
 }
 
 // Attributes:
+//   - Task
+//   - Over
+//   - Busy
+//   - Blocked
+//   - Emitted
+//   - Received
+//   - HotPercent
+//   - Backlog
+//   - Partitions
+type TaskLoad struct {
+	Task       int32            `thrift:"task,1" db:"task" json:"task"`
+	Over       int64            `thrift:"over,2" db:"over" json:"over"`
+	Busy       int64            `thrift:"busy,3" db:"busy" json:"busy"`
+	Blocked    int64            `thrift:"blocked,4" db:"blocked" json:"blocked"`
+	Emitted    int64            `thrift:"emitted,5" db:"emitted" json:"emitted"`
+	Received   map[string]int64 `thrift:"received,6" db:"received" json:"received"`
+	HotPercent int32            `thrift:"hot_percent,7" db:"hot_percent" json:"hot_percent"`
+	Backlog    int64            `thrift:"backlog,8" db:"backlog" json:"backlog"`
+	Partitions int32            `thrift:"partitions,9" db:"partitions" json:"partitions"`
+}
+
+func NewTaskLoad() *TaskLoad {
+	return &TaskLoad{}
+}
+
+func (p *TaskLoad) GetTask() int32 {
+	return p.Task
+}
+
+func (p *TaskLoad) GetOver() int64 {
+	return p.Over
+}
+
+func (p *TaskLoad) GetBusy() int64 {
+	return p.Busy
+}
+
+func (p *TaskLoad) GetBlocked() int64 {
+	return p.Blocked
+}
+
+func (p *TaskLoad) GetEmitted() int64 {
+	return p.Emitted
+}
+
+func (p *TaskLoad) GetReceived() map[string]int64 {
+	return p.Received
+}
+
+func (p *TaskLoad) GetHotPercent() int32 {
+	return p.HotPercent
+}
+
+func (p *TaskLoad) GetBacklog() int64 {
+	return p.Backlog
+}
+
+func (p *TaskLoad) GetPartitions() int32 {
+	return p.Partitions
+}
+
+func (p *TaskLoad) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.I32 {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.I64 {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 3:
+			if fieldTypeId == thrift.I64 {
+				if err := p.ReadField3(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 4:
+			if fieldTypeId == thrift.I64 {
+				if err := p.ReadField4(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 5:
+			if fieldTypeId == thrift.I64 {
+				if err := p.ReadField5(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 6:
+			if fieldTypeId == thrift.MAP {
+				if err := p.ReadField6(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 7:
+			if fieldTypeId == thrift.I32 {
+				if err := p.ReadField7(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 8:
+			if fieldTypeId == thrift.I64 {
+				if err := p.ReadField8(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 9:
+			if fieldTypeId == thrift.I32 {
+				if err := p.ReadField9(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *TaskLoad) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI32(ctx); err != nil {
+		return thrift.PrependError("error reading field 1: ", err)
+	} else {
+		p.Task = v
+	}
+	return nil
+}
+
+func (p *TaskLoad) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI64(ctx); err != nil {
+		return thrift.PrependError("error reading field 2: ", err)
+	} else {
+		p.Over = v
+	}
+	return nil
+}
+
+func (p *TaskLoad) ReadField3(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI64(ctx); err != nil {
+		return thrift.PrependError("error reading field 3: ", err)
+	} else {
+		p.Busy = v
+	}
+	return nil
+}
+
+func (p *TaskLoad) ReadField4(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI64(ctx); err != nil {
+		return thrift.PrependError("error reading field 4: ", err)
+	} else {
+		p.Blocked = v
+	}
+	return nil
+}
+
+func (p *TaskLoad) ReadField5(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI64(ctx); err != nil {
+		return thrift.PrependError("error reading field 5: ", err)
+	} else {
+		p.Emitted = v
+	}
+	return nil
+}
+
+func (p *TaskLoad) ReadField6(ctx context.Context, iprot thrift.TProtocol) error {
+	_, _, size, err := iprot.ReadMapBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading map begin: ", err)
+	}
+	tMap := make(map[string]int64, size)
+	p.Received = tMap
+	for i := 0; i < size; i++ {
+		var _key15 string
+		if v, err := iprot.ReadString(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_key15 = v
+		}
+		var _val16 int64
+		if v, err := iprot.ReadI64(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_val16 = v
+		}
+		p.Received[_key15] = _val16
+	}
+	if err := iprot.ReadMapEnd(ctx); err != nil {
+		return thrift.PrependError("error reading map end: ", err)
+	}
+	return nil
+}
+
+func (p *TaskLoad) ReadField7(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI32(ctx); err != nil {
+		return thrift.PrependError("error reading field 7: ", err)
+	} else {
+		p.HotPercent = v
+	}
+	return nil
+}
+
+func (p *TaskLoad) ReadField8(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI64(ctx); err != nil {
+		return thrift.PrependError("error reading field 8: ", err)
+	} else {
+		p.Backlog = v
+	}
+	return nil
+}
+
+func (p *TaskLoad) ReadField9(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI32(ctx); err != nil {
+		return thrift.PrependError("error reading field 9: ", err)
+	} else {
+		p.Partitions = v
+	}
+	return nil
+}
+
+func (p *TaskLoad) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "TaskLoad"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField3(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField4(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField5(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField6(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField7(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField8(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField9(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *TaskLoad) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "task", thrift.I32, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:task: ", p), err)
+	}
+	if err := oprot.WriteI32(ctx, int32(p.Task)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.task (1) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:task: ", p), err)
+	}
+	return err
+}
+
+func (p *TaskLoad) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "over", thrift.I64, 2); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:over: ", p), err)
+	}
+	if err := oprot.WriteI64(ctx, int64(p.Over)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.over (2) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 2:over: ", p), err)
+	}
+	return err
+}
+
+func (p *TaskLoad) writeField3(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "busy", thrift.I64, 3); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 3:busy: ", p), err)
+	}
+	if err := oprot.WriteI64(ctx, int64(p.Busy)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.busy (3) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 3:busy: ", p), err)
+	}
+	return err
+}
+
+func (p *TaskLoad) writeField4(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "blocked", thrift.I64, 4); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 4:blocked: ", p), err)
+	}
+	if err := oprot.WriteI64(ctx, int64(p.Blocked)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.blocked (4) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 4:blocked: ", p), err)
+	}
+	return err
+}
+
+func (p *TaskLoad) writeField5(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "emitted", thrift.I64, 5); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 5:emitted: ", p), err)
+	}
+	if err := oprot.WriteI64(ctx, int64(p.Emitted)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.emitted (5) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 5:emitted: ", p), err)
+	}
+	return err
+}
+
+func (p *TaskLoad) writeField6(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "received", thrift.MAP, 6); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 6:received: ", p), err)
+	}
+	if err := oprot.WriteMapBegin(ctx, thrift.STRING, thrift.I64, len(p.Received)); err != nil {
+		return thrift.PrependError("error writing map begin: ", err)
+	}
+	for k, v := range p.Received {
+		if err := oprot.WriteString(ctx, string(k)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+		if err := oprot.WriteI64(ctx, int64(v)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+	}
+	if err := oprot.WriteMapEnd(ctx); err != nil {
+		return thrift.PrependError("error writing map end: ", err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 6:received: ", p), err)
+	}
+	return err
+}
+
+func (p *TaskLoad) writeField7(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "hot_percent", thrift.I32, 7); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 7:hot_percent: ", p), err)
+	}
+	if err := oprot.WriteI32(ctx, int32(p.HotPercent)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.hot_percent (7) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 7:hot_percent: ", p), err)
+	}
+	return err
+}
+
+func (p *TaskLoad) writeField8(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "backlog", thrift.I64, 8); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 8:backlog: ", p), err)
+	}
+	if err := oprot.WriteI64(ctx, int64(p.Backlog)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.backlog (8) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 8:backlog: ", p), err)
+	}
+	return err
+}
+
+func (p *TaskLoad) writeField9(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "partitions", thrift.I32, 9); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 9:partitions: ", p), err)
+	}
+	if err := oprot.WriteI32(ctx, int32(p.Partitions)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.partitions (9) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 9:partitions: ", p), err)
+	}
+	return err
+}
+
+func (p *TaskLoad) Equals(other *TaskLoad) bool {
+	if p == other {
+		return true
+	} else if p == nil || other == nil {
+		return false
+	}
+	if p.Task != other.Task {
+		return false
+	}
+	if p.Over != other.Over {
+		return false
+	}
+	if p.Busy != other.Busy {
+		return false
+	}
+	if p.Blocked != other.Blocked {
+		return false
+	}
+	if p.Emitted != other.Emitted {
+		return false
+	}
+	if len(p.Received) != len(other.Received) {
+		return false
+	}
+	for k, _tgt := range p.Received {
+		_src17 := other.Received[k]
+		if _tgt != _src17 {
+			return false
+		}
+	}
+	if p.HotPercent != other.HotPercent {
+		return false
+	}
+	if p.Backlog != other.Backlog {
+		return false
+	}
+	if p.Partitions != other.Partitions {
+		return false
+	}
+	return true
+}
+
+func (p *TaskLoad) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("TaskLoad(%+v)", *p)
+}
+
+func (p *TaskLoad) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*cluster.TaskLoad",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*TaskLoad)(nil)
+
+func (p *TaskLoad) Validate() error {
+	return nil
+}
+
+// Attributes:
 //   - Worker
 //   - PID
 //   - Epoch
@@ -3388,19 +3905,23 @@ func (p *TaskError) Validate() error {
 //   - Tasks
 //   - Errors
 //   - UptimeSecs
+//   - Unreachable
+//   - Loads
 type WorkerReport struct {
-	Worker     string        `thrift:"worker,1" db:"worker" json:"worker"`
-	PID        int32         `thrift:"PID,2" db:"PID" json:"PID"`
-	Epoch      int64         `thrift:"epoch,3" db:"epoch" json:"epoch"`
-	Phase      string        `thrift:"phase,4" db:"phase" json:"phase"`
-	Error      string        `thrift:"error,5" db:"error" json:"error"`
-	Active     bool          `thrift:"active,6" db:"active" json:"active"`
-	Prepared   int64         `thrift:"prepared,7" db:"prepared" json:"prepared"`
-	Checkpoint int64         `thrift:"checkpoint,8" db:"checkpoint" json:"checkpoint"`
-	Rollbacks  int64         `thrift:"rollbacks,9" db:"rollbacks" json:"rollbacks"`
-	Tasks      []*TaskCounts `thrift:"tasks,10" db:"tasks" json:"tasks"`
-	Errors     []*TaskError  `thrift:"errors,11" db:"errors" json:"errors"`
-	UptimeSecs int32         `thrift:"uptime_secs,12" db:"uptime_secs" json:"uptime_secs"`
+	Worker      string        `thrift:"worker,1" db:"worker" json:"worker"`
+	PID         int32         `thrift:"PID,2" db:"PID" json:"PID"`
+	Epoch       int64         `thrift:"epoch,3" db:"epoch" json:"epoch"`
+	Phase       string        `thrift:"phase,4" db:"phase" json:"phase"`
+	Error       string        `thrift:"error,5" db:"error" json:"error"`
+	Active      bool          `thrift:"active,6" db:"active" json:"active"`
+	Prepared    int64         `thrift:"prepared,7" db:"prepared" json:"prepared"`
+	Checkpoint  int64         `thrift:"checkpoint,8" db:"checkpoint" json:"checkpoint"`
+	Rollbacks   int64         `thrift:"rollbacks,9" db:"rollbacks" json:"rollbacks"`
+	Tasks       []*TaskCounts `thrift:"tasks,10" db:"tasks" json:"tasks"`
+	Errors      []*TaskError  `thrift:"errors,11" db:"errors" json:"errors"`
+	UptimeSecs  int32         `thrift:"uptime_secs,12" db:"uptime_secs" json:"uptime_secs"`
+	Unreachable []string      `thrift:"unreachable,13" db:"unreachable" json:"unreachable,omitempty"`
+	Loads       []*TaskLoad   `thrift:"loads,14" db:"loads" json:"loads,omitempty"`
 }
 
 func NewWorkerReport() *WorkerReport {
@@ -3453,6 +3974,26 @@ func (p *WorkerReport) GetErrors() []*TaskError {
 
 func (p *WorkerReport) GetUptimeSecs() int32 {
 	return p.UptimeSecs
+}
+
+var WorkerReport_Unreachable_DEFAULT []string
+
+func (p *WorkerReport) GetUnreachable() []string {
+	return p.Unreachable
+}
+
+var WorkerReport_Loads_DEFAULT []*TaskLoad
+
+func (p *WorkerReport) GetLoads() []*TaskLoad {
+	return p.Loads
+}
+
+func (p *WorkerReport) IsSetUnreachable() bool {
+	return p.Unreachable != nil
+}
+
+func (p *WorkerReport) IsSetLoads() bool {
+	return p.Loads != nil
 }
 
 func (p *WorkerReport) Read(ctx context.Context, iprot thrift.TProtocol) error {
@@ -3589,6 +4130,26 @@ func (p *WorkerReport) Read(ctx context.Context, iprot thrift.TProtocol) error {
 					return err
 				}
 			}
+		case 13:
+			if fieldTypeId == thrift.LIST {
+				if err := p.ReadField13(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 14:
+			if fieldTypeId == thrift.LIST {
+				if err := p.ReadField14(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
 		default:
 			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
 				return err
@@ -3693,11 +4254,11 @@ func (p *WorkerReport) ReadField10(ctx context.Context, iprot thrift.TProtocol) 
 	tSlice := make([]*TaskCounts, 0, size)
 	p.Tasks = tSlice
 	for i := 0; i < size; i++ {
-		_elem15 := &TaskCounts{}
-		if err := _elem15.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem15), err)
+		_elem18 := &TaskCounts{}
+		if err := _elem18.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem18), err)
 		}
-		p.Tasks = append(p.Tasks, _elem15)
+		p.Tasks = append(p.Tasks, _elem18)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -3713,11 +4274,11 @@ func (p *WorkerReport) ReadField11(ctx context.Context, iprot thrift.TProtocol) 
 	tSlice := make([]*TaskError, 0, size)
 	p.Errors = tSlice
 	for i := 0; i < size; i++ {
-		_elem16 := &TaskError{}
-		if err := _elem16.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem16), err)
+		_elem19 := &TaskError{}
+		if err := _elem19.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem19), err)
 		}
-		p.Errors = append(p.Errors, _elem16)
+		p.Errors = append(p.Errors, _elem19)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -3730,6 +4291,48 @@ func (p *WorkerReport) ReadField12(ctx context.Context, iprot thrift.TProtocol) 
 		return thrift.PrependError("error reading field 12: ", err)
 	} else {
 		p.UptimeSecs = v
+	}
+	return nil
+}
+
+func (p *WorkerReport) ReadField13(ctx context.Context, iprot thrift.TProtocol) error {
+	_, size, err := iprot.ReadListBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading list begin: ", err)
+	}
+	tSlice := make([]string, 0, size)
+	p.Unreachable = tSlice
+	for i := 0; i < size; i++ {
+		var _elem20 string
+		if v, err := iprot.ReadString(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_elem20 = v
+		}
+		p.Unreachable = append(p.Unreachable, _elem20)
+	}
+	if err := iprot.ReadListEnd(ctx); err != nil {
+		return thrift.PrependError("error reading list end: ", err)
+	}
+	return nil
+}
+
+func (p *WorkerReport) ReadField14(ctx context.Context, iprot thrift.TProtocol) error {
+	_, size, err := iprot.ReadListBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading list begin: ", err)
+	}
+	tSlice := make([]*TaskLoad, 0, size)
+	p.Loads = tSlice
+	for i := 0; i < size; i++ {
+		_elem21 := &TaskLoad{}
+		if err := _elem21.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem21), err)
+		}
+		p.Loads = append(p.Loads, _elem21)
+	}
+	if err := iprot.ReadListEnd(ctx); err != nil {
+		return thrift.PrependError("error reading list end: ", err)
 	}
 	return nil
 }
@@ -3773,6 +4376,12 @@ func (p *WorkerReport) Write(ctx context.Context, oprot thrift.TProtocol) error 
 			return err
 		}
 		if err := p.writeField12(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField13(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField14(ctx, oprot); err != nil {
 			return err
 		}
 	}
@@ -3957,6 +4566,52 @@ func (p *WorkerReport) writeField12(ctx context.Context, oprot thrift.TProtocol)
 	return err
 }
 
+func (p *WorkerReport) writeField13(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetUnreachable() {
+		if err := oprot.WriteFieldBegin(ctx, "unreachable", thrift.LIST, 13); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 13:unreachable: ", p), err)
+		}
+		if err := oprot.WriteListBegin(ctx, thrift.STRING, len(p.Unreachable)); err != nil {
+			return thrift.PrependError("error writing list begin: ", err)
+		}
+		for _, v := range p.Unreachable {
+			if err := oprot.WriteString(ctx, string(v)); err != nil {
+				return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+			}
+		}
+		if err := oprot.WriteListEnd(ctx); err != nil {
+			return thrift.PrependError("error writing list end: ", err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 13:unreachable: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *WorkerReport) writeField14(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetLoads() {
+		if err := oprot.WriteFieldBegin(ctx, "loads", thrift.LIST, 14); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 14:loads: ", p), err)
+		}
+		if err := oprot.WriteListBegin(ctx, thrift.STRUCT, len(p.Loads)); err != nil {
+			return thrift.PrependError("error writing list begin: ", err)
+		}
+		for _, v := range p.Loads {
+			if err := v.Write(ctx, oprot); err != nil {
+				return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", v), err)
+			}
+		}
+		if err := oprot.WriteListEnd(ctx); err != nil {
+			return thrift.PrependError("error writing list end: ", err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 14:loads: ", p), err)
+		}
+	}
+	return err
+}
+
 func (p *WorkerReport) Equals(other *WorkerReport) bool {
 	if p == other {
 		return true
@@ -3994,8 +4649,8 @@ func (p *WorkerReport) Equals(other *WorkerReport) bool {
 		return false
 	}
 	for i, _tgt := range p.Tasks {
-		_src17 := other.Tasks[i]
-		if !_tgt.Equals(_src17) {
+		_src22 := other.Tasks[i]
+		if !_tgt.Equals(_src22) {
 			return false
 		}
 	}
@@ -4003,13 +4658,31 @@ func (p *WorkerReport) Equals(other *WorkerReport) bool {
 		return false
 	}
 	for i, _tgt := range p.Errors {
-		_src18 := other.Errors[i]
-		if !_tgt.Equals(_src18) {
+		_src23 := other.Errors[i]
+		if !_tgt.Equals(_src23) {
 			return false
 		}
 	}
 	if p.UptimeSecs != other.UptimeSecs {
 		return false
+	}
+	if len(p.Unreachable) != len(other.Unreachable) {
+		return false
+	}
+	for i, _tgt := range p.Unreachable {
+		_src24 := other.Unreachable[i]
+		if _tgt != _src24 {
+			return false
+		}
+	}
+	if len(p.Loads) != len(other.Loads) {
+		return false
+	}
+	for i, _tgt := range p.Loads {
+		_src25 := other.Loads[i]
+		if !_tgt.Equals(_src25) {
+			return false
+		}
 	}
 	return true
 }
@@ -4452,13 +5125,13 @@ func (p *Placement) ReadField3(ctx context.Context, iprot thrift.TProtocol) erro
 	tSlice := make([]string, 0, size)
 	p.Addrs = tSlice
 	for i := 0; i < size; i++ {
-		var _elem19 string
+		var _elem26 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_elem19 = v
+			_elem26 = v
 		}
-		p.Addrs = append(p.Addrs, _elem19)
+		p.Addrs = append(p.Addrs, _elem26)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -4483,19 +5156,19 @@ func (p *Placement) ReadField5(ctx context.Context, iprot thrift.TProtocol) erro
 	tMap := make(map[string]int32, size)
 	p.Parallelism = tMap
 	for i := 0; i < size; i++ {
-		var _key20 string
+		var _key27 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key20 = v
+			_key27 = v
 		}
-		var _val21 int32
+		var _val28 int32
 		if v, err := iprot.ReadI32(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_val21 = v
+			_val28 = v
 		}
-		p.Parallelism[_key20] = _val21
+		p.Parallelism[_key27] = _val28
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -4633,8 +5306,8 @@ func (p *Placement) Equals(other *Placement) bool {
 		return false
 	}
 	for i, _tgt := range p.Addrs {
-		_src22 := other.Addrs[i]
-		if _tgt != _src22 {
+		_src29 := other.Addrs[i]
+		if _tgt != _src29 {
 			return false
 		}
 	}
@@ -4645,8 +5318,8 @@ func (p *Placement) Equals(other *Placement) bool {
 		return false
 	}
 	for k, _tgt := range p.Parallelism {
-		_src23 := other.Parallelism[k]
-		if _tgt != _src23 {
+		_src30 := other.Parallelism[k]
+		if _tgt != _src30 {
 			return false
 		}
 	}
@@ -4685,6 +5358,7 @@ func (p *Placement) Validate() error {
 //   - Active
 //   - Drain
 //   - Version
+//   - Measure
 type Assignment struct {
 	Dismissed bool       `thrift:"dismissed,1" db:"dismissed" json:"dismissed"`
 	Job       *Job       `thrift:"job,2" db:"job" json:"job"`
@@ -4693,6 +5367,7 @@ type Assignment struct {
 	Active    bool       `thrift:"active,5" db:"active" json:"active"`
 	Drain     bool       `thrift:"drain,6" db:"drain" json:"drain"`
 	Version   string     `thrift:"version,7" db:"version" json:"version"`
+	Measure   bool       `thrift:"measure,8" db:"measure" json:"measure"`
 }
 
 func NewAssignment() *Assignment {
@@ -4740,6 +5415,10 @@ func (p *Assignment) GetDrain() bool {
 
 func (p *Assignment) GetVersion() string {
 	return p.Version
+}
+
+func (p *Assignment) GetMeasure() bool {
+	return p.Measure
 }
 
 func (p *Assignment) IsSetJob() bool {
@@ -4838,6 +5517,16 @@ func (p *Assignment) Read(ctx context.Context, iprot thrift.TProtocol) error {
 					return err
 				}
 			}
+		case 8:
+			if fieldTypeId == thrift.BOOL {
+				if err := p.ReadField8(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
 		default:
 			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
 				return err
@@ -4913,6 +5602,15 @@ func (p *Assignment) ReadField7(ctx context.Context, iprot thrift.TProtocol) err
 	return nil
 }
 
+func (p *Assignment) ReadField8(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadBool(ctx); err != nil {
+		return thrift.PrependError("error reading field 8: ", err)
+	} else {
+		p.Measure = v
+	}
+	return nil
+}
+
 func (p *Assignment) Write(ctx context.Context, oprot thrift.TProtocol) error {
 	if err := oprot.WriteStructBegin(ctx, "Assignment"); err != nil {
 		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
@@ -4937,6 +5635,9 @@ func (p *Assignment) Write(ctx context.Context, oprot thrift.TProtocol) error {
 			return err
 		}
 		if err := p.writeField7(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField8(ctx, oprot); err != nil {
 			return err
 		}
 	}
@@ -5044,6 +5745,19 @@ func (p *Assignment) writeField7(ctx context.Context, oprot thrift.TProtocol) (e
 	return err
 }
 
+func (p *Assignment) writeField8(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "measure", thrift.BOOL, 8); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 8:measure: ", p), err)
+	}
+	if err := oprot.WriteBool(ctx, bool(p.Measure)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.measure (8) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 8:measure: ", p), err)
+	}
+	return err
+}
+
 func (p *Assignment) Equals(other *Assignment) bool {
 	if p == other {
 		return true
@@ -5069,6 +5783,9 @@ func (p *Assignment) Equals(other *Assignment) bool {
 		return false
 	}
 	if p.Version != other.Version {
+		return false
+	}
+	if p.Measure != other.Measure {
 		return false
 	}
 	return true
@@ -5723,13 +6440,13 @@ func (p *Submission) ReadField5(ctx context.Context, iprot thrift.TProtocol) err
 	tSlice := make([]string, 0, size)
 	p.Args_ = tSlice
 	for i := 0; i < size; i++ {
-		var _elem24 string
+		var _elem31 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_elem24 = v
+			_elem31 = v
 		}
-		p.Args_ = append(p.Args_, _elem24)
+		p.Args_ = append(p.Args_, _elem31)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -5937,8 +6654,8 @@ func (p *Submission) Equals(other *Submission) bool {
 		return false
 	}
 	for i, _tgt := range p.Args_ {
-		_src25 := other.Args_[i]
-		if _tgt != _src25 {
+		_src32 := other.Args_[i]
+		if _tgt != _src32 {
 			return false
 		}
 	}
@@ -6114,13 +6831,13 @@ func (p *Receipt) ReadField4(ctx context.Context, iprot thrift.TProtocol) error 
 	tSlice := make([]string, 0, size)
 	p.Warnings = tSlice
 	for i := 0; i < size; i++ {
-		var _elem26 string
+		var _elem33 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_elem26 = v
+			_elem33 = v
 		}
-		p.Warnings = append(p.Warnings, _elem26)
+		p.Warnings = append(p.Warnings, _elem33)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -6234,8 +6951,8 @@ func (p *Receipt) Equals(other *Receipt) bool {
 		return false
 	}
 	for i, _tgt := range p.Warnings {
-		_src27 := other.Warnings[i]
-		if _tgt != _src27 {
+		_src34 := other.Warnings[i]
+		if _tgt != _src34 {
 			return false
 		}
 	}
@@ -6418,19 +7135,19 @@ func (p *Rebalance) ReadField4(ctx context.Context, iprot thrift.TProtocol) erro
 	tMap := make(map[string]int64, size)
 	p.Parallelism = tMap
 	for i := 0; i < size; i++ {
-		var _key28 string
+		var _key35 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key28 = v
+			_key35 = v
 		}
-		var _val29 int64
+		var _val36 int64
 		if v, err := iprot.ReadI64(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_val29 = v
+			_val36 = v
 		}
-		p.Parallelism[_key28] = _val29
+		p.Parallelism[_key35] = _val36
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -6573,8 +7290,8 @@ func (p *Rebalance) Equals(other *Rebalance) bool {
 		return false
 	}
 	for k, _tgt := range p.Parallelism {
-		_src30 := other.Parallelism[k]
-		if _tgt != _src30 {
+		_src37 := other.Parallelism[k]
+		if _tgt != _src37 {
 			return false
 		}
 	}
@@ -7688,11 +8405,11 @@ func (p *Cluster) ReadField2(ctx context.Context, iprot thrift.TProtocol) error 
 	tSlice := make([]*SupervisorInfo, 0, size)
 	p.Supervisors = tSlice
 	for i := 0; i < size; i++ {
-		_elem31 := &SupervisorInfo{}
-		if err := _elem31.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem31), err)
+		_elem38 := &SupervisorInfo{}
+		if err := _elem38.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem38), err)
 		}
-		p.Supervisors = append(p.Supervisors, _elem31)
+		p.Supervisors = append(p.Supervisors, _elem38)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -7708,11 +8425,11 @@ func (p *Cluster) ReadField3(ctx context.Context, iprot thrift.TProtocol) error 
 	tSlice := make([]*Summary, 0, size)
 	p.Topologies = tSlice
 	for i := 0; i < size; i++ {
-		_elem32 := &Summary{}
-		if err := _elem32.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem32), err)
+		_elem39 := &Summary{}
+		if err := _elem39.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem39), err)
 		}
-		p.Topologies = append(p.Topologies, _elem32)
+		p.Topologies = append(p.Topologies, _elem39)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -7728,13 +8445,13 @@ func (p *Cluster) ReadField4(ctx context.Context, iprot thrift.TProtocol) error 
 	tSlice := make([]string, 0, size)
 	p.Nimbuses = tSlice
 	for i := 0; i < size; i++ {
-		var _elem33 string
+		var _elem40 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_elem33 = v
+			_elem40 = v
 		}
-		p.Nimbuses = append(p.Nimbuses, _elem33)
+		p.Nimbuses = append(p.Nimbuses, _elem40)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -7858,8 +8575,8 @@ func (p *Cluster) Equals(other *Cluster) bool {
 		return false
 	}
 	for i, _tgt := range p.Supervisors {
-		_src34 := other.Supervisors[i]
-		if !_tgt.Equals(_src34) {
+		_src41 := other.Supervisors[i]
+		if !_tgt.Equals(_src41) {
 			return false
 		}
 	}
@@ -7867,8 +8584,8 @@ func (p *Cluster) Equals(other *Cluster) bool {
 		return false
 	}
 	for i, _tgt := range p.Topologies {
-		_src35 := other.Topologies[i]
-		if !_tgt.Equals(_src35) {
+		_src42 := other.Topologies[i]
+		if !_tgt.Equals(_src42) {
 			return false
 		}
 	}
@@ -7876,8 +8593,8 @@ func (p *Cluster) Equals(other *Cluster) bool {
 		return false
 	}
 	for i, _tgt := range p.Nimbuses {
-		_src36 := other.Nimbuses[i]
-		if _tgt != _src36 {
+		_src43 := other.Nimbuses[i]
+		if _tgt != _src43 {
 			return false
 		}
 	}
@@ -8532,13 +9249,13 @@ func (p *WorkerInfo) ReadField11(ctx context.Context, iprot thrift.TProtocol) er
 	tSlice := make([]int32, 0, size)
 	p.Tasks = tSlice
 	for i := 0; i < size; i++ {
-		var _elem37 int32
+		var _elem44 int32
 		if v, err := iprot.ReadI32(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_elem37 = v
+			_elem44 = v
 		}
-		p.Tasks = append(p.Tasks, _elem37)
+		p.Tasks = append(p.Tasks, _elem44)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -8785,8 +9502,8 @@ func (p *WorkerInfo) Equals(other *WorkerInfo) bool {
 		return false
 	}
 	for i, _tgt := range p.Tasks {
-		_src38 := other.Tasks[i]
-		if _tgt != _src38 {
+		_src45 := other.Tasks[i]
+		if _tgt != _src45 {
 			return false
 		}
 	}
@@ -9005,20 +9722,22 @@ func (p *Event) Validate() error {
 //   - Errors
 //   - Events
 //   - Warnings
+//   - Autoscaling
 type Description struct {
-	Summary    *Summary         `thrift:"summary,1" db:"summary" json:"summary"`
-	Revision   int32            `thrift:"revision,2" db:"revision" json:"revision"`
-	Rejected   int32            `thrift:"rejected,3" db:"rejected" json:"rejected"`
-	Rejection  string           `thrift:"rejection,4" db:"rejection" json:"rejection"`
-	Epoch      int64            `thrift:"epoch,5" db:"epoch" json:"epoch"`
-	Checkpoint int64            `thrift:"checkpoint,6" db:"checkpoint" json:"checkpoint"`
-	Rollbacks  int64            `thrift:"rollbacks,7" db:"rollbacks" json:"rollbacks"`
-	Launch     *Launch          `thrift:"launch,8" db:"launch" json:"launch"`
-	Components []*ComponentInfo `thrift:"components,9" db:"components" json:"components"`
-	Workers    []*WorkerInfo    `thrift:"workers,10" db:"workers" json:"workers"`
-	Errors     []*TaskError     `thrift:"errors,11" db:"errors" json:"errors"`
-	Events     []*Event         `thrift:"events,12" db:"events" json:"events"`
-	Warnings   []string         `thrift:"warnings,13" db:"warnings" json:"warnings"`
+	Summary     *Summary         `thrift:"summary,1" db:"summary" json:"summary"`
+	Revision    int32            `thrift:"revision,2" db:"revision" json:"revision"`
+	Rejected    int32            `thrift:"rejected,3" db:"rejected" json:"rejected"`
+	Rejection   string           `thrift:"rejection,4" db:"rejection" json:"rejection"`
+	Epoch       int64            `thrift:"epoch,5" db:"epoch" json:"epoch"`
+	Checkpoint  int64            `thrift:"checkpoint,6" db:"checkpoint" json:"checkpoint"`
+	Rollbacks   int64            `thrift:"rollbacks,7" db:"rollbacks" json:"rollbacks"`
+	Launch      *Launch          `thrift:"launch,8" db:"launch" json:"launch"`
+	Components  []*ComponentInfo `thrift:"components,9" db:"components" json:"components"`
+	Workers     []*WorkerInfo    `thrift:"workers,10" db:"workers" json:"workers"`
+	Errors      []*TaskError     `thrift:"errors,11" db:"errors" json:"errors"`
+	Events      []*Event         `thrift:"events,12" db:"events" json:"events"`
+	Warnings    []string         `thrift:"warnings,13" db:"warnings" json:"warnings"`
+	Autoscaling []string         `thrift:"autoscaling,14" db:"autoscaling" json:"autoscaling,omitempty"`
 }
 
 func NewDescription() *Description {
@@ -9087,12 +9806,22 @@ func (p *Description) GetWarnings() []string {
 	return p.Warnings
 }
 
+var Description_Autoscaling_DEFAULT []string
+
+func (p *Description) GetAutoscaling() []string {
+	return p.Autoscaling
+}
+
 func (p *Description) IsSetSummary() bool {
 	return p.Summary != nil
 }
 
 func (p *Description) IsSetLaunch() bool {
 	return p.Launch != nil
+}
+
+func (p *Description) IsSetAutoscaling() bool {
+	return p.Autoscaling != nil
 }
 
 func (p *Description) Read(ctx context.Context, iprot thrift.TProtocol) error {
@@ -9239,6 +9968,16 @@ func (p *Description) Read(ctx context.Context, iprot thrift.TProtocol) error {
 					return err
 				}
 			}
+		case 14:
+			if fieldTypeId == thrift.LIST {
+				if err := p.ReadField14(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
 		default:
 			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
 				return err
@@ -9332,11 +10071,11 @@ func (p *Description) ReadField9(ctx context.Context, iprot thrift.TProtocol) er
 	tSlice := make([]*ComponentInfo, 0, size)
 	p.Components = tSlice
 	for i := 0; i < size; i++ {
-		_elem39 := &ComponentInfo{}
-		if err := _elem39.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem39), err)
+		_elem46 := &ComponentInfo{}
+		if err := _elem46.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem46), err)
 		}
-		p.Components = append(p.Components, _elem39)
+		p.Components = append(p.Components, _elem46)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -9352,11 +10091,11 @@ func (p *Description) ReadField10(ctx context.Context, iprot thrift.TProtocol) e
 	tSlice := make([]*WorkerInfo, 0, size)
 	p.Workers = tSlice
 	for i := 0; i < size; i++ {
-		_elem40 := &WorkerInfo{}
-		if err := _elem40.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem40), err)
+		_elem47 := &WorkerInfo{}
+		if err := _elem47.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem47), err)
 		}
-		p.Workers = append(p.Workers, _elem40)
+		p.Workers = append(p.Workers, _elem47)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -9372,11 +10111,11 @@ func (p *Description) ReadField11(ctx context.Context, iprot thrift.TProtocol) e
 	tSlice := make([]*TaskError, 0, size)
 	p.Errors = tSlice
 	for i := 0; i < size; i++ {
-		_elem41 := &TaskError{}
-		if err := _elem41.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem41), err)
+		_elem48 := &TaskError{}
+		if err := _elem48.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem48), err)
 		}
-		p.Errors = append(p.Errors, _elem41)
+		p.Errors = append(p.Errors, _elem48)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -9392,11 +10131,11 @@ func (p *Description) ReadField12(ctx context.Context, iprot thrift.TProtocol) e
 	tSlice := make([]*Event, 0, size)
 	p.Events = tSlice
 	for i := 0; i < size; i++ {
-		_elem42 := &Event{}
-		if err := _elem42.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem42), err)
+		_elem49 := &Event{}
+		if err := _elem49.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem49), err)
 		}
-		p.Events = append(p.Events, _elem42)
+		p.Events = append(p.Events, _elem49)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -9412,13 +10151,35 @@ func (p *Description) ReadField13(ctx context.Context, iprot thrift.TProtocol) e
 	tSlice := make([]string, 0, size)
 	p.Warnings = tSlice
 	for i := 0; i < size; i++ {
-		var _elem43 string
+		var _elem50 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_elem43 = v
+			_elem50 = v
 		}
-		p.Warnings = append(p.Warnings, _elem43)
+		p.Warnings = append(p.Warnings, _elem50)
+	}
+	if err := iprot.ReadListEnd(ctx); err != nil {
+		return thrift.PrependError("error reading list end: ", err)
+	}
+	return nil
+}
+
+func (p *Description) ReadField14(ctx context.Context, iprot thrift.TProtocol) error {
+	_, size, err := iprot.ReadListBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading list begin: ", err)
+	}
+	tSlice := make([]string, 0, size)
+	p.Autoscaling = tSlice
+	for i := 0; i < size; i++ {
+		var _elem51 string
+		if v, err := iprot.ReadString(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_elem51 = v
+		}
+		p.Autoscaling = append(p.Autoscaling, _elem51)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -9468,6 +10229,9 @@ func (p *Description) Write(ctx context.Context, oprot thrift.TProtocol) error {
 			return err
 		}
 		if err := p.writeField13(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField14(ctx, oprot); err != nil {
 			return err
 		}
 	}
@@ -9689,6 +10453,29 @@ func (p *Description) writeField13(ctx context.Context, oprot thrift.TProtocol) 
 	return err
 }
 
+func (p *Description) writeField14(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetAutoscaling() {
+		if err := oprot.WriteFieldBegin(ctx, "autoscaling", thrift.LIST, 14); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 14:autoscaling: ", p), err)
+		}
+		if err := oprot.WriteListBegin(ctx, thrift.STRING, len(p.Autoscaling)); err != nil {
+			return thrift.PrependError("error writing list begin: ", err)
+		}
+		for _, v := range p.Autoscaling {
+			if err := oprot.WriteString(ctx, string(v)); err != nil {
+				return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+			}
+		}
+		if err := oprot.WriteListEnd(ctx); err != nil {
+			return thrift.PrependError("error writing list end: ", err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 14:autoscaling: ", p), err)
+		}
+	}
+	return err
+}
+
 func (p *Description) Equals(other *Description) bool {
 	if p == other {
 		return true
@@ -9723,8 +10510,8 @@ func (p *Description) Equals(other *Description) bool {
 		return false
 	}
 	for i, _tgt := range p.Components {
-		_src44 := other.Components[i]
-		if !_tgt.Equals(_src44) {
+		_src52 := other.Components[i]
+		if !_tgt.Equals(_src52) {
 			return false
 		}
 	}
@@ -9732,8 +10519,8 @@ func (p *Description) Equals(other *Description) bool {
 		return false
 	}
 	for i, _tgt := range p.Workers {
-		_src45 := other.Workers[i]
-		if !_tgt.Equals(_src45) {
+		_src53 := other.Workers[i]
+		if !_tgt.Equals(_src53) {
 			return false
 		}
 	}
@@ -9741,8 +10528,8 @@ func (p *Description) Equals(other *Description) bool {
 		return false
 	}
 	for i, _tgt := range p.Errors {
-		_src46 := other.Errors[i]
-		if !_tgt.Equals(_src46) {
+		_src54 := other.Errors[i]
+		if !_tgt.Equals(_src54) {
 			return false
 		}
 	}
@@ -9750,8 +10537,8 @@ func (p *Description) Equals(other *Description) bool {
 		return false
 	}
 	for i, _tgt := range p.Events {
-		_src47 := other.Events[i]
-		if !_tgt.Equals(_src47) {
+		_src55 := other.Events[i]
+		if !_tgt.Equals(_src55) {
 			return false
 		}
 	}
@@ -9759,8 +10546,17 @@ func (p *Description) Equals(other *Description) bool {
 		return false
 	}
 	for i, _tgt := range p.Warnings {
-		_src48 := other.Warnings[i]
-		if _tgt != _src48 {
+		_src56 := other.Warnings[i]
+		if _tgt != _src56 {
+			return false
+		}
+	}
+	if len(p.Autoscaling) != len(other.Autoscaling) {
+		return false
+	}
+	for i, _tgt := range p.Autoscaling {
+		_src57 := other.Autoscaling[i]
+		if _tgt != _src57 {
 			return false
 		}
 	}
@@ -9855,24 +10651,24 @@ func (p *MembersClient) SetLastResponseMeta_(meta thrift.ResponseMeta) {
 //   - Report
 //   - Known
 func (p *MembersClient) GustSupervise(ctx context.Context, protocol string, report *SupervisorReport, known string) (_r *OrdersReply, _err error) {
-	var _args49 MembersGustSuperviseArgs
-	_args49.Protocol = protocol
-	_args49.Report = report
-	_args49.Known = known
-	var _result51 MembersGustSuperviseResult
-	var _meta50 thrift.ResponseMeta
-	_meta50, _err = p.Client_().Call(ctx, "gustSupervise", &_args49, &_result51)
-	p.SetLastResponseMeta_(_meta50)
+	var _args58 MembersGustSuperviseArgs
+	_args58.Protocol = protocol
+	_args58.Report = report
+	_args58.Known = known
+	var _result60 MembersGustSuperviseResult
+	var _meta59 thrift.ResponseMeta
+	_meta59, _err = p.Client_().Call(ctx, "gustSupervise", &_args58, &_result60)
+	p.SetLastResponseMeta_(_meta59)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result51.Refusal != nil:
-		return _r, _result51.Refusal
+	case _result60.Refusal != nil:
+		return _r, _result60.Refusal
 	}
 
-	if _ret52 := _result51.GetSuccess(); _ret52 != nil {
-		return _ret52, nil
+	if _ret61 := _result60.GetSuccess(); _ret61 != nil {
+		return _ret61, nil
 	}
 	return nil, thrift.NewTApplicationException(thrift.MISSING_RESULT, "gustSupervise failed: unknown result")
 }
@@ -9882,24 +10678,24 @@ func (p *MembersClient) GustSupervise(ctx context.Context, protocol string, repo
 //   - Report
 //   - Known
 func (p *MembersClient) GustWork(ctx context.Context, protocol string, report *WorkerReport, known string) (_r *AssignmentReply, _err error) {
-	var _args53 MembersGustWorkArgs
-	_args53.Protocol = protocol
-	_args53.Report = report
-	_args53.Known = known
-	var _result55 MembersGustWorkResult
-	var _meta54 thrift.ResponseMeta
-	_meta54, _err = p.Client_().Call(ctx, "gustWork", &_args53, &_result55)
-	p.SetLastResponseMeta_(_meta54)
+	var _args62 MembersGustWorkArgs
+	_args62.Protocol = protocol
+	_args62.Report = report
+	_args62.Known = known
+	var _result64 MembersGustWorkResult
+	var _meta63 thrift.ResponseMeta
+	_meta63, _err = p.Client_().Call(ctx, "gustWork", &_args62, &_result64)
+	p.SetLastResponseMeta_(_meta63)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result55.Refusal != nil:
-		return _r, _result55.Refusal
+	case _result64.Refusal != nil:
+		return _r, _result64.Refusal
 	}
 
-	if _ret56 := _result55.GetSuccess(); _ret56 != nil {
-		return _ret56, nil
+	if _ret65 := _result64.GetSuccess(); _ret65 != nil {
+		return _ret65, nil
 	}
 	return nil, thrift.NewTApplicationException(thrift.MISSING_RESULT, "gustWork failed: unknown result")
 }
@@ -9908,43 +10704,43 @@ func (p *MembersClient) GustWork(ctx context.Context, protocol string, report *W
 //   - Protocol
 //   - Code
 func (p *MembersClient) GustOpen(ctx context.Context, protocol string, code *Code) (_r string, _err error) {
-	var _args57 MembersGustOpenArgs
-	_args57.Protocol = protocol
-	_args57.Code = code
-	var _result59 MembersGustOpenResult
-	var _meta58 thrift.ResponseMeta
-	_meta58, _err = p.Client_().Call(ctx, "gustOpen", &_args57, &_result59)
-	p.SetLastResponseMeta_(_meta58)
+	var _args66 MembersGustOpenArgs
+	_args66.Protocol = protocol
+	_args66.Code = code
+	var _result68 MembersGustOpenResult
+	var _meta67 thrift.ResponseMeta
+	_meta67, _err = p.Client_().Call(ctx, "gustOpen", &_args66, &_result68)
+	p.SetLastResponseMeta_(_meta67)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result59.Refusal != nil:
-		return _r, _result59.Refusal
+	case _result68.Refusal != nil:
+		return _r, _result68.Refusal
 	}
 
-	return _result59.GetSuccess(), nil
+	return _result68.GetSuccess(), nil
 }
 
 // Parameters:
 //   - Handle
 func (p *MembersClient) GustRead(ctx context.Context, handle string) (_r *Chunk, _err error) {
-	var _args60 MembersGustReadArgs
-	_args60.Handle = handle
-	var _result62 MembersGustReadResult
-	var _meta61 thrift.ResponseMeta
-	_meta61, _err = p.Client_().Call(ctx, "gustRead", &_args60, &_result62)
-	p.SetLastResponseMeta_(_meta61)
+	var _args69 MembersGustReadArgs
+	_args69.Handle = handle
+	var _result71 MembersGustReadResult
+	var _meta70 thrift.ResponseMeta
+	_meta70, _err = p.Client_().Call(ctx, "gustRead", &_args69, &_result71)
+	p.SetLastResponseMeta_(_meta70)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result62.Refusal != nil:
-		return _r, _result62.Refusal
+	case _result71.Refusal != nil:
+		return _r, _result71.Refusal
 	}
 
-	if _ret63 := _result62.GetSuccess(); _ret63 != nil {
-		return _ret63, nil
+	if _ret72 := _result71.GetSuccess(); _ret72 != nil {
+		return _ret72, nil
 	}
 	return nil, thrift.NewTApplicationException(thrift.MISSING_RESULT, "gustRead failed: unknown result")
 }
@@ -9969,12 +10765,12 @@ func (p *MembersProcessor) ProcessorMap() map[string]thrift.TProcessorFunction {
 
 func NewMembersProcessor(handler Members) *MembersProcessor {
 
-	self64 := &MembersProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
-	self64.processorMap["gustSupervise"] = &membersProcessorGustSupervise{handler: handler}
-	self64.processorMap["gustWork"] = &membersProcessorGustWork{handler: handler}
-	self64.processorMap["gustOpen"] = &membersProcessorGustOpen{handler: handler}
-	self64.processorMap["gustRead"] = &membersProcessorGustRead{handler: handler}
-	return self64
+	self73 := &MembersProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
+	self73.processorMap["gustSupervise"] = &membersProcessorGustSupervise{handler: handler}
+	self73.processorMap["gustWork"] = &membersProcessorGustWork{handler: handler}
+	self73.processorMap["gustOpen"] = &membersProcessorGustOpen{handler: handler}
+	self73.processorMap["gustRead"] = &membersProcessorGustRead{handler: handler}
+	return self73
 }
 
 func (p *MembersProcessor) Process(ctx context.Context, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
@@ -9987,12 +10783,12 @@ func (p *MembersProcessor) Process(ctx context.Context, iprot, oprot thrift.TPro
 	}
 	iprot.Skip(ctx, thrift.STRUCT)
 	iprot.ReadMessageEnd(ctx)
-	x65 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
+	x74 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
 	oprot.WriteMessageBegin(ctx, name, thrift.EXCEPTION, seqId)
-	x65.Write(ctx, oprot)
+	x74.Write(ctx, oprot)
 	oprot.WriteMessageEnd(ctx)
 	oprot.Flush(ctx)
-	return false, x65
+	return false, x74
 }
 
 type membersProcessorGustSupervise struct {
@@ -10000,7 +10796,7 @@ type membersProcessorGustSupervise struct {
 }
 
 func (p *membersProcessorGustSupervise) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err66 thrift.TException
+	var _write_err75 thrift.TException
 	args := MembersGustSuperviseArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -10061,22 +10857,22 @@ func (p *membersProcessorGustSupervise) Process(ctx context.Context, seqId int32
 					}
 				}
 			}
-			_exc67 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustSupervise: "+err2.Error())
+			_exc76 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustSupervise: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustSupervise", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err66 = thrift.WrapTException(err2)
+				_write_err75 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc67.Write(ctx, oprot); _write_err66 == nil && err2 != nil {
-				_write_err66 = thrift.WrapTException(err2)
+			if err2 := _exc76.Write(ctx, oprot); _write_err75 == nil && err2 != nil {
+				_write_err75 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err66 == nil && err2 != nil {
-				_write_err66 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err75 == nil && err2 != nil {
+				_write_err75 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err66 == nil && err2 != nil {
-				_write_err66 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err75 == nil && err2 != nil {
+				_write_err75 = thrift.WrapTException(err2)
 			}
-			if _write_err66 != nil {
+			if _write_err75 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err66,
+					WriteError:    _write_err75,
 					EndpointError: err,
 				}
 			}
@@ -10087,20 +10883,20 @@ func (p *membersProcessorGustSupervise) Process(ctx context.Context, seqId int32
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustSupervise", thrift.REPLY, seqId); err2 != nil {
-		_write_err66 = thrift.WrapTException(err2)
+		_write_err75 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err66 == nil && err2 != nil {
-		_write_err66 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err75 == nil && err2 != nil {
+		_write_err75 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err66 == nil && err2 != nil {
-		_write_err66 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err75 == nil && err2 != nil {
+		_write_err75 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err66 == nil && err2 != nil {
-		_write_err66 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err75 == nil && err2 != nil {
+		_write_err75 = thrift.WrapTException(err2)
 	}
-	if _write_err66 != nil {
+	if _write_err75 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err66,
+			WriteError:    _write_err75,
 			EndpointError: err,
 		}
 	}
@@ -10112,7 +10908,7 @@ type membersProcessorGustWork struct {
 }
 
 func (p *membersProcessorGustWork) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err68 thrift.TException
+	var _write_err77 thrift.TException
 	args := MembersGustWorkArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -10173,22 +10969,22 @@ func (p *membersProcessorGustWork) Process(ctx context.Context, seqId int32, ipr
 					}
 				}
 			}
-			_exc69 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustWork: "+err2.Error())
+			_exc78 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustWork: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustWork", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err68 = thrift.WrapTException(err2)
+				_write_err77 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc69.Write(ctx, oprot); _write_err68 == nil && err2 != nil {
-				_write_err68 = thrift.WrapTException(err2)
+			if err2 := _exc78.Write(ctx, oprot); _write_err77 == nil && err2 != nil {
+				_write_err77 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err68 == nil && err2 != nil {
-				_write_err68 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err77 == nil && err2 != nil {
+				_write_err77 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err68 == nil && err2 != nil {
-				_write_err68 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err77 == nil && err2 != nil {
+				_write_err77 = thrift.WrapTException(err2)
 			}
-			if _write_err68 != nil {
+			if _write_err77 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err68,
+					WriteError:    _write_err77,
 					EndpointError: err,
 				}
 			}
@@ -10199,20 +10995,20 @@ func (p *membersProcessorGustWork) Process(ctx context.Context, seqId int32, ipr
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustWork", thrift.REPLY, seqId); err2 != nil {
-		_write_err68 = thrift.WrapTException(err2)
+		_write_err77 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err68 == nil && err2 != nil {
-		_write_err68 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err77 == nil && err2 != nil {
+		_write_err77 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err68 == nil && err2 != nil {
-		_write_err68 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err77 == nil && err2 != nil {
+		_write_err77 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err68 == nil && err2 != nil {
-		_write_err68 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err77 == nil && err2 != nil {
+		_write_err77 = thrift.WrapTException(err2)
 	}
-	if _write_err68 != nil {
+	if _write_err77 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err68,
+			WriteError:    _write_err77,
 			EndpointError: err,
 		}
 	}
@@ -10224,7 +11020,7 @@ type membersProcessorGustOpen struct {
 }
 
 func (p *membersProcessorGustOpen) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err70 thrift.TException
+	var _write_err79 thrift.TException
 	args := MembersGustOpenArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -10285,22 +11081,22 @@ func (p *membersProcessorGustOpen) Process(ctx context.Context, seqId int32, ipr
 					}
 				}
 			}
-			_exc71 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustOpen: "+err2.Error())
+			_exc80 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustOpen: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustOpen", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err70 = thrift.WrapTException(err2)
+				_write_err79 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc71.Write(ctx, oprot); _write_err70 == nil && err2 != nil {
-				_write_err70 = thrift.WrapTException(err2)
+			if err2 := _exc80.Write(ctx, oprot); _write_err79 == nil && err2 != nil {
+				_write_err79 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err70 == nil && err2 != nil {
-				_write_err70 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err79 == nil && err2 != nil {
+				_write_err79 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err70 == nil && err2 != nil {
-				_write_err70 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err79 == nil && err2 != nil {
+				_write_err79 = thrift.WrapTException(err2)
 			}
-			if _write_err70 != nil {
+			if _write_err79 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err70,
+					WriteError:    _write_err79,
 					EndpointError: err,
 				}
 			}
@@ -10311,20 +11107,20 @@ func (p *membersProcessorGustOpen) Process(ctx context.Context, seqId int32, ipr
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustOpen", thrift.REPLY, seqId); err2 != nil {
-		_write_err70 = thrift.WrapTException(err2)
+		_write_err79 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err70 == nil && err2 != nil {
-		_write_err70 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err79 == nil && err2 != nil {
+		_write_err79 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err70 == nil && err2 != nil {
-		_write_err70 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err79 == nil && err2 != nil {
+		_write_err79 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err70 == nil && err2 != nil {
-		_write_err70 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err79 == nil && err2 != nil {
+		_write_err79 = thrift.WrapTException(err2)
 	}
-	if _write_err70 != nil {
+	if _write_err79 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err70,
+			WriteError:    _write_err79,
 			EndpointError: err,
 		}
 	}
@@ -10336,7 +11132,7 @@ type membersProcessorGustRead struct {
 }
 
 func (p *membersProcessorGustRead) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err72 thrift.TException
+	var _write_err81 thrift.TException
 	args := MembersGustReadArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -10397,22 +11193,22 @@ func (p *membersProcessorGustRead) Process(ctx context.Context, seqId int32, ipr
 					}
 				}
 			}
-			_exc73 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustRead: "+err2.Error())
+			_exc82 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustRead: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustRead", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err72 = thrift.WrapTException(err2)
+				_write_err81 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc73.Write(ctx, oprot); _write_err72 == nil && err2 != nil {
-				_write_err72 = thrift.WrapTException(err2)
+			if err2 := _exc82.Write(ctx, oprot); _write_err81 == nil && err2 != nil {
+				_write_err81 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err72 == nil && err2 != nil {
-				_write_err72 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err81 == nil && err2 != nil {
+				_write_err81 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err72 == nil && err2 != nil {
-				_write_err72 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err81 == nil && err2 != nil {
+				_write_err81 = thrift.WrapTException(err2)
 			}
-			if _write_err72 != nil {
+			if _write_err81 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err72,
+					WriteError:    _write_err81,
 					EndpointError: err,
 				}
 			}
@@ -10423,20 +11219,20 @@ func (p *membersProcessorGustRead) Process(ctx context.Context, seqId int32, ipr
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustRead", thrift.REPLY, seqId); err2 != nil {
-		_write_err72 = thrift.WrapTException(err2)
+		_write_err81 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err72 == nil && err2 != nil {
-		_write_err72 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err81 == nil && err2 != nil {
+		_write_err81 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err72 == nil && err2 != nil {
-		_write_err72 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err81 == nil && err2 != nil {
+		_write_err81 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err72 == nil && err2 != nil {
-		_write_err72 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err81 == nil && err2 != nil {
+		_write_err81 = thrift.WrapTException(err2)
 	}
-	if _write_err72 != nil {
+	if _write_err81 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err72,
+			WriteError:    _write_err81,
 			EndpointError: err,
 		}
 	}
@@ -11926,23 +12722,23 @@ func (p *OperatorsClient) SetLastResponseMeta_(meta thrift.ResponseMeta) {
 //   - Protocol
 //   - Submission
 func (p *OperatorsClient) GustSubmit(ctx context.Context, protocol string, submission *Submission) (_r *Receipt, _err error) {
-	var _args74 OperatorsGustSubmitArgs
-	_args74.Protocol = protocol
-	_args74.Submission = submission
-	var _result76 OperatorsGustSubmitResult
-	var _meta75 thrift.ResponseMeta
-	_meta75, _err = p.Client_().Call(ctx, "gustSubmit", &_args74, &_result76)
-	p.SetLastResponseMeta_(_meta75)
+	var _args83 OperatorsGustSubmitArgs
+	_args83.Protocol = protocol
+	_args83.Submission = submission
+	var _result85 OperatorsGustSubmitResult
+	var _meta84 thrift.ResponseMeta
+	_meta84, _err = p.Client_().Call(ctx, "gustSubmit", &_args83, &_result85)
+	p.SetLastResponseMeta_(_meta84)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result76.Refusal != nil:
-		return _r, _result76.Refusal
+	case _result85.Refusal != nil:
+		return _r, _result85.Refusal
 	}
 
-	if _ret77 := _result76.GetSuccess(); _ret77 != nil {
-		return _ret77, nil
+	if _ret86 := _result85.GetSuccess(); _ret86 != nil {
+		return _ret86, nil
 	}
 	return nil, thrift.NewTApplicationException(thrift.MISSING_RESULT, "gustSubmit failed: unknown result")
 }
@@ -11951,23 +12747,23 @@ func (p *OperatorsClient) GustSubmit(ctx context.Context, protocol string, submi
 //   - Protocol
 //   - Rebalance
 func (p *OperatorsClient) GustRebalance(ctx context.Context, protocol string, rebalance *Rebalance) (_r *Receipt, _err error) {
-	var _args78 OperatorsGustRebalanceArgs
-	_args78.Protocol = protocol
-	_args78.Rebalance = rebalance
-	var _result80 OperatorsGustRebalanceResult
-	var _meta79 thrift.ResponseMeta
-	_meta79, _err = p.Client_().Call(ctx, "gustRebalance", &_args78, &_result80)
-	p.SetLastResponseMeta_(_meta79)
+	var _args87 OperatorsGustRebalanceArgs
+	_args87.Protocol = protocol
+	_args87.Rebalance = rebalance
+	var _result89 OperatorsGustRebalanceResult
+	var _meta88 thrift.ResponseMeta
+	_meta88, _err = p.Client_().Call(ctx, "gustRebalance", &_args87, &_result89)
+	p.SetLastResponseMeta_(_meta88)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result80.Refusal != nil:
-		return _r, _result80.Refusal
+	case _result89.Refusal != nil:
+		return _r, _result89.Refusal
 	}
 
-	if _ret81 := _result80.GetSuccess(); _ret81 != nil {
-		return _ret81, nil
+	if _ret90 := _result89.GetSuccess(); _ret90 != nil {
+		return _ret90, nil
 	}
 	return nil, thrift.NewTApplicationException(thrift.MISSING_RESULT, "gustRebalance failed: unknown result")
 }
@@ -11977,83 +12773,13 @@ func (p *OperatorsClient) GustRebalance(ctx context.Context, protocol string, re
 //   - Name
 //   - WaitNanos
 func (p *OperatorsClient) GustKill(ctx context.Context, protocol string, name string, wait_nanos int64) (_r string, _err error) {
-	var _args82 OperatorsGustKillArgs
-	_args82.Protocol = protocol
-	_args82.Name = name
-	_args82.WaitNanos = wait_nanos
-	var _result84 OperatorsGustKillResult
-	var _meta83 thrift.ResponseMeta
-	_meta83, _err = p.Client_().Call(ctx, "gustKill", &_args82, &_result84)
-	p.SetLastResponseMeta_(_meta83)
-	if _err != nil {
-		return
-	}
-	switch {
-	case _result84.Refusal != nil:
-		return _r, _result84.Refusal
-	}
-
-	return _result84.GetSuccess(), nil
-}
-
-// Parameters:
-//   - Protocol
-//   - Name
-//   - Active
-func (p *OperatorsClient) GustSetActive(ctx context.Context, protocol string, name string, active bool) (_err error) {
-	var _args85 OperatorsGustSetActiveArgs
-	_args85.Protocol = protocol
-	_args85.Name = name
-	_args85.Active = active
-	var _result87 OperatorsGustSetActiveResult
-	var _meta86 thrift.ResponseMeta
-	_meta86, _err = p.Client_().Call(ctx, "gustSetActive", &_args85, &_result87)
-	p.SetLastResponseMeta_(_meta86)
-	if _err != nil {
-		return
-	}
-	switch {
-	case _result87.Refusal != nil:
-		return _result87.Refusal
-	}
-
-	return nil
-}
-
-// Parameters:
-//   - Protocol
-//   - Name
-func (p *OperatorsClient) GustRemoveState(ctx context.Context, protocol string, name string) (_err error) {
-	var _args88 OperatorsGustRemoveStateArgs
-	_args88.Protocol = protocol
-	_args88.Name = name
-	var _result90 OperatorsGustRemoveStateResult
-	var _meta89 thrift.ResponseMeta
-	_meta89, _err = p.Client_().Call(ctx, "gustRemoveState", &_args88, &_result90)
-	p.SetLastResponseMeta_(_meta89)
-	if _err != nil {
-		return
-	}
-	switch {
-	case _result90.Refusal != nil:
-		return _result90.Refusal
-	}
-
-	return nil
-}
-
-// Parameters:
-//   - Protocol
-//   - Supervisor
-//   - Drained
-func (p *OperatorsClient) GustDrain(ctx context.Context, protocol string, supervisor string, drained bool) (_r []string, _err error) {
-	var _args91 OperatorsGustDrainArgs
+	var _args91 OperatorsGustKillArgs
 	_args91.Protocol = protocol
-	_args91.Supervisor = supervisor
-	_args91.Drained = drained
-	var _result93 OperatorsGustDrainResult
+	_args91.Name = name
+	_args91.WaitNanos = wait_nanos
+	var _result93 OperatorsGustKillResult
 	var _meta92 thrift.ResponseMeta
-	_meta92, _err = p.Client_().Call(ctx, "gustDrain", &_args91, &_result93)
+	_meta92, _err = p.Client_().Call(ctx, "gustKill", &_args91, &_result93)
 	p.SetLastResponseMeta_(_meta92)
 	if _err != nil {
 		return
@@ -12069,55 +12795,61 @@ func (p *OperatorsClient) GustDrain(ctx context.Context, protocol string, superv
 // Parameters:
 //   - Protocol
 //   - Name
-func (p *OperatorsClient) GustExport(ctx context.Context, protocol string, name string) (_r string, _err error) {
-	var _args94 OperatorsGustExportArgs
+//   - Active
+func (p *OperatorsClient) GustSetActive(ctx context.Context, protocol string, name string, active bool) (_err error) {
+	var _args94 OperatorsGustSetActiveArgs
 	_args94.Protocol = protocol
 	_args94.Name = name
-	var _result96 OperatorsGustExportResult
+	_args94.Active = active
+	var _result96 OperatorsGustSetActiveResult
 	var _meta95 thrift.ResponseMeta
-	_meta95, _err = p.Client_().Call(ctx, "gustExport", &_args94, &_result96)
+	_meta95, _err = p.Client_().Call(ctx, "gustSetActive", &_args94, &_result96)
 	p.SetLastResponseMeta_(_meta95)
 	if _err != nil {
 		return
 	}
 	switch {
 	case _result96.Refusal != nil:
-		return _r, _result96.Refusal
+		return _result96.Refusal
 	}
 
-	return _result96.GetSuccess(), nil
+	return nil
 }
 
 // Parameters:
 //   - Protocol
-//   - Location
-func (p *OperatorsClient) GustImport(ctx context.Context, protocol string, location string) (_r string, _err error) {
-	var _args97 OperatorsGustImportArgs
+//   - Name
+func (p *OperatorsClient) GustRemoveState(ctx context.Context, protocol string, name string) (_err error) {
+	var _args97 OperatorsGustRemoveStateArgs
 	_args97.Protocol = protocol
-	_args97.Location = location
-	var _result99 OperatorsGustImportResult
+	_args97.Name = name
+	var _result99 OperatorsGustRemoveStateResult
 	var _meta98 thrift.ResponseMeta
-	_meta98, _err = p.Client_().Call(ctx, "gustImport", &_args97, &_result99)
+	_meta98, _err = p.Client_().Call(ctx, "gustRemoveState", &_args97, &_result99)
 	p.SetLastResponseMeta_(_meta98)
 	if _err != nil {
 		return
 	}
 	switch {
 	case _result99.Refusal != nil:
-		return _r, _result99.Refusal
+		return _result99.Refusal
 	}
 
-	return _result99.GetSuccess(), nil
+	return nil
 }
 
 // Parameters:
 //   - Protocol
-func (p *OperatorsClient) GustLeader(ctx context.Context, protocol string) (_r string, _err error) {
-	var _args100 OperatorsGustLeaderArgs
+//   - Supervisor
+//   - Drained
+func (p *OperatorsClient) GustDrain(ctx context.Context, protocol string, supervisor string, drained bool) (_r []string, _err error) {
+	var _args100 OperatorsGustDrainArgs
 	_args100.Protocol = protocol
-	var _result102 OperatorsGustLeaderResult
+	_args100.Supervisor = supervisor
+	_args100.Drained = drained
+	var _result102 OperatorsGustDrainResult
 	var _meta101 thrift.ResponseMeta
-	_meta101, _err = p.Client_().Call(ctx, "gustLeader", &_args100, &_result102)
+	_meta101, _err = p.Client_().Call(ctx, "gustDrain", &_args100, &_result102)
 	p.SetLastResponseMeta_(_meta101)
 	if _err != nil {
 		return
@@ -12132,12 +12864,14 @@ func (p *OperatorsClient) GustLeader(ctx context.Context, protocol string) (_r s
 
 // Parameters:
 //   - Protocol
-func (p *OperatorsClient) GustList(ctx context.Context, protocol string) (_r *Cluster, _err error) {
-	var _args103 OperatorsGustListArgs
+//   - Name
+func (p *OperatorsClient) GustExport(ctx context.Context, protocol string, name string) (_r string, _err error) {
+	var _args103 OperatorsGustExportArgs
 	_args103.Protocol = protocol
-	var _result105 OperatorsGustListResult
+	_args103.Name = name
+	var _result105 OperatorsGustExportResult
 	var _meta104 thrift.ResponseMeta
-	_meta104, _err = p.Client_().Call(ctx, "gustList", &_args103, &_result105)
+	_meta104, _err = p.Client_().Call(ctx, "gustExport", &_args103, &_result105)
 	p.SetLastResponseMeta_(_meta104)
 	if _err != nil {
 		return
@@ -12147,8 +12881,70 @@ func (p *OperatorsClient) GustList(ctx context.Context, protocol string) (_r *Cl
 		return _r, _result105.Refusal
 	}
 
-	if _ret106 := _result105.GetSuccess(); _ret106 != nil {
-		return _ret106, nil
+	return _result105.GetSuccess(), nil
+}
+
+// Parameters:
+//   - Protocol
+//   - Location
+func (p *OperatorsClient) GustImport(ctx context.Context, protocol string, location string) (_r string, _err error) {
+	var _args106 OperatorsGustImportArgs
+	_args106.Protocol = protocol
+	_args106.Location = location
+	var _result108 OperatorsGustImportResult
+	var _meta107 thrift.ResponseMeta
+	_meta107, _err = p.Client_().Call(ctx, "gustImport", &_args106, &_result108)
+	p.SetLastResponseMeta_(_meta107)
+	if _err != nil {
+		return
+	}
+	switch {
+	case _result108.Refusal != nil:
+		return _r, _result108.Refusal
+	}
+
+	return _result108.GetSuccess(), nil
+}
+
+// Parameters:
+//   - Protocol
+func (p *OperatorsClient) GustLeader(ctx context.Context, protocol string) (_r string, _err error) {
+	var _args109 OperatorsGustLeaderArgs
+	_args109.Protocol = protocol
+	var _result111 OperatorsGustLeaderResult
+	var _meta110 thrift.ResponseMeta
+	_meta110, _err = p.Client_().Call(ctx, "gustLeader", &_args109, &_result111)
+	p.SetLastResponseMeta_(_meta110)
+	if _err != nil {
+		return
+	}
+	switch {
+	case _result111.Refusal != nil:
+		return _r, _result111.Refusal
+	}
+
+	return _result111.GetSuccess(), nil
+}
+
+// Parameters:
+//   - Protocol
+func (p *OperatorsClient) GustList(ctx context.Context, protocol string) (_r *Cluster, _err error) {
+	var _args112 OperatorsGustListArgs
+	_args112.Protocol = protocol
+	var _result114 OperatorsGustListResult
+	var _meta113 thrift.ResponseMeta
+	_meta113, _err = p.Client_().Call(ctx, "gustList", &_args112, &_result114)
+	p.SetLastResponseMeta_(_meta113)
+	if _err != nil {
+		return
+	}
+	switch {
+	case _result114.Refusal != nil:
+		return _r, _result114.Refusal
+	}
+
+	if _ret115 := _result114.GetSuccess(); _ret115 != nil {
+		return _ret115, nil
 	}
 	return nil, thrift.NewTApplicationException(thrift.MISSING_RESULT, "gustList failed: unknown result")
 }
@@ -12157,23 +12953,23 @@ func (p *OperatorsClient) GustList(ctx context.Context, protocol string) (_r *Cl
 //   - Protocol
 //   - Name
 func (p *OperatorsClient) GustDescribeTopology(ctx context.Context, protocol string, name string) (_r *Description, _err error) {
-	var _args107 OperatorsGustDescribeTopologyArgs
-	_args107.Protocol = protocol
-	_args107.Name = name
-	var _result109 OperatorsGustDescribeTopologyResult
-	var _meta108 thrift.ResponseMeta
-	_meta108, _err = p.Client_().Call(ctx, "gustDescribeTopology", &_args107, &_result109)
-	p.SetLastResponseMeta_(_meta108)
+	var _args116 OperatorsGustDescribeTopologyArgs
+	_args116.Protocol = protocol
+	_args116.Name = name
+	var _result118 OperatorsGustDescribeTopologyResult
+	var _meta117 thrift.ResponseMeta
+	_meta117, _err = p.Client_().Call(ctx, "gustDescribeTopology", &_args116, &_result118)
+	p.SetLastResponseMeta_(_meta117)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result109.Refusal != nil:
-		return _r, _result109.Refusal
+	case _result118.Refusal != nil:
+		return _r, _result118.Refusal
 	}
 
-	if _ret110 := _result109.GetSuccess(); _ret110 != nil {
-		return _ret110, nil
+	if _ret119 := _result118.GetSuccess(); _ret119 != nil {
+		return _ret119, nil
 	}
 	return nil, thrift.NewTApplicationException(thrift.MISSING_RESULT, "gustDescribeTopology failed: unknown result")
 }
@@ -12182,23 +12978,23 @@ func (p *OperatorsClient) GustDescribeTopology(ctx context.Context, protocol str
 //   - Protocol
 //   - Name
 func (p *OperatorsClient) GustJob(ctx context.Context, protocol string, name string) (_r *Job, _err error) {
-	var _args111 OperatorsGustJobArgs
-	_args111.Protocol = protocol
-	_args111.Name = name
-	var _result113 OperatorsGustJobResult
-	var _meta112 thrift.ResponseMeta
-	_meta112, _err = p.Client_().Call(ctx, "gustJob", &_args111, &_result113)
-	p.SetLastResponseMeta_(_meta112)
+	var _args120 OperatorsGustJobArgs
+	_args120.Protocol = protocol
+	_args120.Name = name
+	var _result122 OperatorsGustJobResult
+	var _meta121 thrift.ResponseMeta
+	_meta121, _err = p.Client_().Call(ctx, "gustJob", &_args120, &_result122)
+	p.SetLastResponseMeta_(_meta121)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result113.Refusal != nil:
-		return _r, _result113.Refusal
+	case _result122.Refusal != nil:
+		return _r, _result122.Refusal
 	}
 
-	if _ret114 := _result113.GetSuccess(); _ret114 != nil {
-		return _ret114, nil
+	if _ret123 := _result122.GetSuccess(); _ret123 != nil {
+		return _ret123, nil
 	}
 	return nil, thrift.NewTApplicationException(thrift.MISSING_RESULT, "gustJob failed: unknown result")
 }
@@ -12223,20 +13019,20 @@ func (p *OperatorsProcessor) ProcessorMap() map[string]thrift.TProcessorFunction
 
 func NewOperatorsProcessor(handler Operators) *OperatorsProcessor {
 
-	self115 := &OperatorsProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
-	self115.processorMap["gustSubmit"] = &operatorsProcessorGustSubmit{handler: handler}
-	self115.processorMap["gustRebalance"] = &operatorsProcessorGustRebalance{handler: handler}
-	self115.processorMap["gustKill"] = &operatorsProcessorGustKill{handler: handler}
-	self115.processorMap["gustSetActive"] = &operatorsProcessorGustSetActive{handler: handler}
-	self115.processorMap["gustRemoveState"] = &operatorsProcessorGustRemoveState{handler: handler}
-	self115.processorMap["gustDrain"] = &operatorsProcessorGustDrain{handler: handler}
-	self115.processorMap["gustExport"] = &operatorsProcessorGustExport{handler: handler}
-	self115.processorMap["gustImport"] = &operatorsProcessorGustImport{handler: handler}
-	self115.processorMap["gustLeader"] = &operatorsProcessorGustLeader{handler: handler}
-	self115.processorMap["gustList"] = &operatorsProcessorGustList{handler: handler}
-	self115.processorMap["gustDescribeTopology"] = &operatorsProcessorGustDescribeTopology{handler: handler}
-	self115.processorMap["gustJob"] = &operatorsProcessorGustJob{handler: handler}
-	return self115
+	self124 := &OperatorsProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
+	self124.processorMap["gustSubmit"] = &operatorsProcessorGustSubmit{handler: handler}
+	self124.processorMap["gustRebalance"] = &operatorsProcessorGustRebalance{handler: handler}
+	self124.processorMap["gustKill"] = &operatorsProcessorGustKill{handler: handler}
+	self124.processorMap["gustSetActive"] = &operatorsProcessorGustSetActive{handler: handler}
+	self124.processorMap["gustRemoveState"] = &operatorsProcessorGustRemoveState{handler: handler}
+	self124.processorMap["gustDrain"] = &operatorsProcessorGustDrain{handler: handler}
+	self124.processorMap["gustExport"] = &operatorsProcessorGustExport{handler: handler}
+	self124.processorMap["gustImport"] = &operatorsProcessorGustImport{handler: handler}
+	self124.processorMap["gustLeader"] = &operatorsProcessorGustLeader{handler: handler}
+	self124.processorMap["gustList"] = &operatorsProcessorGustList{handler: handler}
+	self124.processorMap["gustDescribeTopology"] = &operatorsProcessorGustDescribeTopology{handler: handler}
+	self124.processorMap["gustJob"] = &operatorsProcessorGustJob{handler: handler}
+	return self124
 }
 
 func (p *OperatorsProcessor) Process(ctx context.Context, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
@@ -12249,12 +13045,12 @@ func (p *OperatorsProcessor) Process(ctx context.Context, iprot, oprot thrift.TP
 	}
 	iprot.Skip(ctx, thrift.STRUCT)
 	iprot.ReadMessageEnd(ctx)
-	x116 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
+	x125 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
 	oprot.WriteMessageBegin(ctx, name, thrift.EXCEPTION, seqId)
-	x116.Write(ctx, oprot)
+	x125.Write(ctx, oprot)
 	oprot.WriteMessageEnd(ctx)
 	oprot.Flush(ctx)
-	return false, x116
+	return false, x125
 }
 
 type operatorsProcessorGustSubmit struct {
@@ -12262,7 +13058,7 @@ type operatorsProcessorGustSubmit struct {
 }
 
 func (p *operatorsProcessorGustSubmit) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err117 thrift.TException
+	var _write_err126 thrift.TException
 	args := OperatorsGustSubmitArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -12323,22 +13119,22 @@ func (p *operatorsProcessorGustSubmit) Process(ctx context.Context, seqId int32,
 					}
 				}
 			}
-			_exc118 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustSubmit: "+err2.Error())
+			_exc127 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustSubmit: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustSubmit", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err117 = thrift.WrapTException(err2)
+				_write_err126 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc118.Write(ctx, oprot); _write_err117 == nil && err2 != nil {
-				_write_err117 = thrift.WrapTException(err2)
+			if err2 := _exc127.Write(ctx, oprot); _write_err126 == nil && err2 != nil {
+				_write_err126 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err117 == nil && err2 != nil {
-				_write_err117 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err126 == nil && err2 != nil {
+				_write_err126 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err117 == nil && err2 != nil {
-				_write_err117 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err126 == nil && err2 != nil {
+				_write_err126 = thrift.WrapTException(err2)
 			}
-			if _write_err117 != nil {
+			if _write_err126 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err117,
+					WriteError:    _write_err126,
 					EndpointError: err,
 				}
 			}
@@ -12349,20 +13145,20 @@ func (p *operatorsProcessorGustSubmit) Process(ctx context.Context, seqId int32,
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustSubmit", thrift.REPLY, seqId); err2 != nil {
-		_write_err117 = thrift.WrapTException(err2)
+		_write_err126 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err117 == nil && err2 != nil {
-		_write_err117 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err126 == nil && err2 != nil {
+		_write_err126 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err117 == nil && err2 != nil {
-		_write_err117 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err126 == nil && err2 != nil {
+		_write_err126 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err117 == nil && err2 != nil {
-		_write_err117 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err126 == nil && err2 != nil {
+		_write_err126 = thrift.WrapTException(err2)
 	}
-	if _write_err117 != nil {
+	if _write_err126 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err117,
+			WriteError:    _write_err126,
 			EndpointError: err,
 		}
 	}
@@ -12374,7 +13170,7 @@ type operatorsProcessorGustRebalance struct {
 }
 
 func (p *operatorsProcessorGustRebalance) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err119 thrift.TException
+	var _write_err128 thrift.TException
 	args := OperatorsGustRebalanceArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -12435,22 +13231,22 @@ func (p *operatorsProcessorGustRebalance) Process(ctx context.Context, seqId int
 					}
 				}
 			}
-			_exc120 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustRebalance: "+err2.Error())
+			_exc129 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustRebalance: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustRebalance", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err119 = thrift.WrapTException(err2)
+				_write_err128 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc120.Write(ctx, oprot); _write_err119 == nil && err2 != nil {
-				_write_err119 = thrift.WrapTException(err2)
+			if err2 := _exc129.Write(ctx, oprot); _write_err128 == nil && err2 != nil {
+				_write_err128 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err119 == nil && err2 != nil {
-				_write_err119 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err128 == nil && err2 != nil {
+				_write_err128 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err119 == nil && err2 != nil {
-				_write_err119 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err128 == nil && err2 != nil {
+				_write_err128 = thrift.WrapTException(err2)
 			}
-			if _write_err119 != nil {
+			if _write_err128 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err119,
+					WriteError:    _write_err128,
 					EndpointError: err,
 				}
 			}
@@ -12461,20 +13257,20 @@ func (p *operatorsProcessorGustRebalance) Process(ctx context.Context, seqId int
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustRebalance", thrift.REPLY, seqId); err2 != nil {
-		_write_err119 = thrift.WrapTException(err2)
+		_write_err128 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err119 == nil && err2 != nil {
-		_write_err119 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err128 == nil && err2 != nil {
+		_write_err128 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err119 == nil && err2 != nil {
-		_write_err119 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err128 == nil && err2 != nil {
+		_write_err128 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err119 == nil && err2 != nil {
-		_write_err119 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err128 == nil && err2 != nil {
+		_write_err128 = thrift.WrapTException(err2)
 	}
-	if _write_err119 != nil {
+	if _write_err128 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err119,
+			WriteError:    _write_err128,
 			EndpointError: err,
 		}
 	}
@@ -12486,7 +13282,7 @@ type operatorsProcessorGustKill struct {
 }
 
 func (p *operatorsProcessorGustKill) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err121 thrift.TException
+	var _write_err130 thrift.TException
 	args := OperatorsGustKillArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -12547,22 +13343,22 @@ func (p *operatorsProcessorGustKill) Process(ctx context.Context, seqId int32, i
 					}
 				}
 			}
-			_exc122 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustKill: "+err2.Error())
+			_exc131 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustKill: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustKill", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err121 = thrift.WrapTException(err2)
+				_write_err130 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc122.Write(ctx, oprot); _write_err121 == nil && err2 != nil {
-				_write_err121 = thrift.WrapTException(err2)
+			if err2 := _exc131.Write(ctx, oprot); _write_err130 == nil && err2 != nil {
+				_write_err130 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err121 == nil && err2 != nil {
-				_write_err121 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err130 == nil && err2 != nil {
+				_write_err130 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err121 == nil && err2 != nil {
-				_write_err121 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err130 == nil && err2 != nil {
+				_write_err130 = thrift.WrapTException(err2)
 			}
-			if _write_err121 != nil {
+			if _write_err130 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err121,
+					WriteError:    _write_err130,
 					EndpointError: err,
 				}
 			}
@@ -12573,20 +13369,20 @@ func (p *operatorsProcessorGustKill) Process(ctx context.Context, seqId int32, i
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustKill", thrift.REPLY, seqId); err2 != nil {
-		_write_err121 = thrift.WrapTException(err2)
+		_write_err130 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err121 == nil && err2 != nil {
-		_write_err121 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err130 == nil && err2 != nil {
+		_write_err130 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err121 == nil && err2 != nil {
-		_write_err121 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err130 == nil && err2 != nil {
+		_write_err130 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err121 == nil && err2 != nil {
-		_write_err121 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err130 == nil && err2 != nil {
+		_write_err130 = thrift.WrapTException(err2)
 	}
-	if _write_err121 != nil {
+	if _write_err130 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err121,
+			WriteError:    _write_err130,
 			EndpointError: err,
 		}
 	}
@@ -12598,7 +13394,7 @@ type operatorsProcessorGustSetActive struct {
 }
 
 func (p *operatorsProcessorGustSetActive) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err123 thrift.TException
+	var _write_err132 thrift.TException
 	args := OperatorsGustSetActiveArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -12659,22 +13455,22 @@ func (p *operatorsProcessorGustSetActive) Process(ctx context.Context, seqId int
 					}
 				}
 			}
-			_exc124 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustSetActive: "+err2.Error())
+			_exc133 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustSetActive: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustSetActive", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err123 = thrift.WrapTException(err2)
+				_write_err132 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc124.Write(ctx, oprot); _write_err123 == nil && err2 != nil {
-				_write_err123 = thrift.WrapTException(err2)
+			if err2 := _exc133.Write(ctx, oprot); _write_err132 == nil && err2 != nil {
+				_write_err132 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err123 == nil && err2 != nil {
-				_write_err123 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err132 == nil && err2 != nil {
+				_write_err132 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err123 == nil && err2 != nil {
-				_write_err123 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err132 == nil && err2 != nil {
+				_write_err132 = thrift.WrapTException(err2)
 			}
-			if _write_err123 != nil {
+			if _write_err132 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err123,
+					WriteError:    _write_err132,
 					EndpointError: err,
 				}
 			}
@@ -12683,20 +13479,20 @@ func (p *operatorsProcessorGustSetActive) Process(ctx context.Context, seqId int
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustSetActive", thrift.REPLY, seqId); err2 != nil {
-		_write_err123 = thrift.WrapTException(err2)
+		_write_err132 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err123 == nil && err2 != nil {
-		_write_err123 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err132 == nil && err2 != nil {
+		_write_err132 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err123 == nil && err2 != nil {
-		_write_err123 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err132 == nil && err2 != nil {
+		_write_err132 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err123 == nil && err2 != nil {
-		_write_err123 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err132 == nil && err2 != nil {
+		_write_err132 = thrift.WrapTException(err2)
 	}
-	if _write_err123 != nil {
+	if _write_err132 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err123,
+			WriteError:    _write_err132,
 			EndpointError: err,
 		}
 	}
@@ -12708,7 +13504,7 @@ type operatorsProcessorGustRemoveState struct {
 }
 
 func (p *operatorsProcessorGustRemoveState) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err125 thrift.TException
+	var _write_err134 thrift.TException
 	args := OperatorsGustRemoveStateArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -12769,22 +13565,22 @@ func (p *operatorsProcessorGustRemoveState) Process(ctx context.Context, seqId i
 					}
 				}
 			}
-			_exc126 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustRemoveState: "+err2.Error())
+			_exc135 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustRemoveState: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustRemoveState", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err125 = thrift.WrapTException(err2)
+				_write_err134 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc126.Write(ctx, oprot); _write_err125 == nil && err2 != nil {
-				_write_err125 = thrift.WrapTException(err2)
+			if err2 := _exc135.Write(ctx, oprot); _write_err134 == nil && err2 != nil {
+				_write_err134 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err125 == nil && err2 != nil {
-				_write_err125 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err134 == nil && err2 != nil {
+				_write_err134 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err125 == nil && err2 != nil {
-				_write_err125 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err134 == nil && err2 != nil {
+				_write_err134 = thrift.WrapTException(err2)
 			}
-			if _write_err125 != nil {
+			if _write_err134 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err125,
+					WriteError:    _write_err134,
 					EndpointError: err,
 				}
 			}
@@ -12793,20 +13589,20 @@ func (p *operatorsProcessorGustRemoveState) Process(ctx context.Context, seqId i
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustRemoveState", thrift.REPLY, seqId); err2 != nil {
-		_write_err125 = thrift.WrapTException(err2)
+		_write_err134 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err125 == nil && err2 != nil {
-		_write_err125 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err134 == nil && err2 != nil {
+		_write_err134 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err125 == nil && err2 != nil {
-		_write_err125 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err134 == nil && err2 != nil {
+		_write_err134 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err125 == nil && err2 != nil {
-		_write_err125 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err134 == nil && err2 != nil {
+		_write_err134 = thrift.WrapTException(err2)
 	}
-	if _write_err125 != nil {
+	if _write_err134 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err125,
+			WriteError:    _write_err134,
 			EndpointError: err,
 		}
 	}
@@ -12818,7 +13614,7 @@ type operatorsProcessorGustDrain struct {
 }
 
 func (p *operatorsProcessorGustDrain) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err127 thrift.TException
+	var _write_err136 thrift.TException
 	args := OperatorsGustDrainArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -12879,22 +13675,22 @@ func (p *operatorsProcessorGustDrain) Process(ctx context.Context, seqId int32, 
 					}
 				}
 			}
-			_exc128 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustDrain: "+err2.Error())
+			_exc137 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustDrain: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustDrain", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err127 = thrift.WrapTException(err2)
+				_write_err136 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc128.Write(ctx, oprot); _write_err127 == nil && err2 != nil {
-				_write_err127 = thrift.WrapTException(err2)
+			if err2 := _exc137.Write(ctx, oprot); _write_err136 == nil && err2 != nil {
+				_write_err136 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err127 == nil && err2 != nil {
-				_write_err127 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err136 == nil && err2 != nil {
+				_write_err136 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err127 == nil && err2 != nil {
-				_write_err127 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err136 == nil && err2 != nil {
+				_write_err136 = thrift.WrapTException(err2)
 			}
-			if _write_err127 != nil {
+			if _write_err136 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err127,
+					WriteError:    _write_err136,
 					EndpointError: err,
 				}
 			}
@@ -12905,20 +13701,20 @@ func (p *operatorsProcessorGustDrain) Process(ctx context.Context, seqId int32, 
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustDrain", thrift.REPLY, seqId); err2 != nil {
-		_write_err127 = thrift.WrapTException(err2)
+		_write_err136 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err127 == nil && err2 != nil {
-		_write_err127 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err136 == nil && err2 != nil {
+		_write_err136 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err127 == nil && err2 != nil {
-		_write_err127 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err136 == nil && err2 != nil {
+		_write_err136 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err127 == nil && err2 != nil {
-		_write_err127 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err136 == nil && err2 != nil {
+		_write_err136 = thrift.WrapTException(err2)
 	}
-	if _write_err127 != nil {
+	if _write_err136 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err127,
+			WriteError:    _write_err136,
 			EndpointError: err,
 		}
 	}
@@ -12930,7 +13726,7 @@ type operatorsProcessorGustExport struct {
 }
 
 func (p *operatorsProcessorGustExport) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err129 thrift.TException
+	var _write_err138 thrift.TException
 	args := OperatorsGustExportArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -12991,22 +13787,22 @@ func (p *operatorsProcessorGustExport) Process(ctx context.Context, seqId int32,
 					}
 				}
 			}
-			_exc130 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustExport: "+err2.Error())
+			_exc139 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustExport: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustExport", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err129 = thrift.WrapTException(err2)
+				_write_err138 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc130.Write(ctx, oprot); _write_err129 == nil && err2 != nil {
-				_write_err129 = thrift.WrapTException(err2)
+			if err2 := _exc139.Write(ctx, oprot); _write_err138 == nil && err2 != nil {
+				_write_err138 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err129 == nil && err2 != nil {
-				_write_err129 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err138 == nil && err2 != nil {
+				_write_err138 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err129 == nil && err2 != nil {
-				_write_err129 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err138 == nil && err2 != nil {
+				_write_err138 = thrift.WrapTException(err2)
 			}
-			if _write_err129 != nil {
+			if _write_err138 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err129,
+					WriteError:    _write_err138,
 					EndpointError: err,
 				}
 			}
@@ -13017,20 +13813,20 @@ func (p *operatorsProcessorGustExport) Process(ctx context.Context, seqId int32,
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustExport", thrift.REPLY, seqId); err2 != nil {
-		_write_err129 = thrift.WrapTException(err2)
+		_write_err138 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err129 == nil && err2 != nil {
-		_write_err129 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err138 == nil && err2 != nil {
+		_write_err138 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err129 == nil && err2 != nil {
-		_write_err129 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err138 == nil && err2 != nil {
+		_write_err138 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err129 == nil && err2 != nil {
-		_write_err129 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err138 == nil && err2 != nil {
+		_write_err138 = thrift.WrapTException(err2)
 	}
-	if _write_err129 != nil {
+	if _write_err138 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err129,
+			WriteError:    _write_err138,
 			EndpointError: err,
 		}
 	}
@@ -13042,7 +13838,7 @@ type operatorsProcessorGustImport struct {
 }
 
 func (p *operatorsProcessorGustImport) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err131 thrift.TException
+	var _write_err140 thrift.TException
 	args := OperatorsGustImportArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -13103,22 +13899,22 @@ func (p *operatorsProcessorGustImport) Process(ctx context.Context, seqId int32,
 					}
 				}
 			}
-			_exc132 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustImport: "+err2.Error())
+			_exc141 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustImport: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustImport", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err131 = thrift.WrapTException(err2)
+				_write_err140 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc132.Write(ctx, oprot); _write_err131 == nil && err2 != nil {
-				_write_err131 = thrift.WrapTException(err2)
+			if err2 := _exc141.Write(ctx, oprot); _write_err140 == nil && err2 != nil {
+				_write_err140 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err131 == nil && err2 != nil {
-				_write_err131 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err140 == nil && err2 != nil {
+				_write_err140 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err131 == nil && err2 != nil {
-				_write_err131 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err140 == nil && err2 != nil {
+				_write_err140 = thrift.WrapTException(err2)
 			}
-			if _write_err131 != nil {
+			if _write_err140 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err131,
+					WriteError:    _write_err140,
 					EndpointError: err,
 				}
 			}
@@ -13129,20 +13925,20 @@ func (p *operatorsProcessorGustImport) Process(ctx context.Context, seqId int32,
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustImport", thrift.REPLY, seqId); err2 != nil {
-		_write_err131 = thrift.WrapTException(err2)
+		_write_err140 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err131 == nil && err2 != nil {
-		_write_err131 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err140 == nil && err2 != nil {
+		_write_err140 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err131 == nil && err2 != nil {
-		_write_err131 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err140 == nil && err2 != nil {
+		_write_err140 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err131 == nil && err2 != nil {
-		_write_err131 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err140 == nil && err2 != nil {
+		_write_err140 = thrift.WrapTException(err2)
 	}
-	if _write_err131 != nil {
+	if _write_err140 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err131,
+			WriteError:    _write_err140,
 			EndpointError: err,
 		}
 	}
@@ -13154,7 +13950,7 @@ type operatorsProcessorGustLeader struct {
 }
 
 func (p *operatorsProcessorGustLeader) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err133 thrift.TException
+	var _write_err142 thrift.TException
 	args := OperatorsGustLeaderArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -13215,22 +14011,22 @@ func (p *operatorsProcessorGustLeader) Process(ctx context.Context, seqId int32,
 					}
 				}
 			}
-			_exc134 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustLeader: "+err2.Error())
+			_exc143 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustLeader: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustLeader", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err133 = thrift.WrapTException(err2)
+				_write_err142 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc134.Write(ctx, oprot); _write_err133 == nil && err2 != nil {
-				_write_err133 = thrift.WrapTException(err2)
+			if err2 := _exc143.Write(ctx, oprot); _write_err142 == nil && err2 != nil {
+				_write_err142 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err133 == nil && err2 != nil {
-				_write_err133 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err142 == nil && err2 != nil {
+				_write_err142 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err133 == nil && err2 != nil {
-				_write_err133 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err142 == nil && err2 != nil {
+				_write_err142 = thrift.WrapTException(err2)
 			}
-			if _write_err133 != nil {
+			if _write_err142 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err133,
+					WriteError:    _write_err142,
 					EndpointError: err,
 				}
 			}
@@ -13241,20 +14037,20 @@ func (p *operatorsProcessorGustLeader) Process(ctx context.Context, seqId int32,
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustLeader", thrift.REPLY, seqId); err2 != nil {
-		_write_err133 = thrift.WrapTException(err2)
+		_write_err142 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err133 == nil && err2 != nil {
-		_write_err133 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err142 == nil && err2 != nil {
+		_write_err142 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err133 == nil && err2 != nil {
-		_write_err133 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err142 == nil && err2 != nil {
+		_write_err142 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err133 == nil && err2 != nil {
-		_write_err133 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err142 == nil && err2 != nil {
+		_write_err142 = thrift.WrapTException(err2)
 	}
-	if _write_err133 != nil {
+	if _write_err142 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err133,
+			WriteError:    _write_err142,
 			EndpointError: err,
 		}
 	}
@@ -13266,7 +14062,7 @@ type operatorsProcessorGustList struct {
 }
 
 func (p *operatorsProcessorGustList) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err135 thrift.TException
+	var _write_err144 thrift.TException
 	args := OperatorsGustListArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -13327,22 +14123,22 @@ func (p *operatorsProcessorGustList) Process(ctx context.Context, seqId int32, i
 					}
 				}
 			}
-			_exc136 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustList: "+err2.Error())
+			_exc145 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustList: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustList", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err135 = thrift.WrapTException(err2)
+				_write_err144 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc136.Write(ctx, oprot); _write_err135 == nil && err2 != nil {
-				_write_err135 = thrift.WrapTException(err2)
+			if err2 := _exc145.Write(ctx, oprot); _write_err144 == nil && err2 != nil {
+				_write_err144 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err135 == nil && err2 != nil {
-				_write_err135 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err144 == nil && err2 != nil {
+				_write_err144 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err135 == nil && err2 != nil {
-				_write_err135 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err144 == nil && err2 != nil {
+				_write_err144 = thrift.WrapTException(err2)
 			}
-			if _write_err135 != nil {
+			if _write_err144 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err135,
+					WriteError:    _write_err144,
 					EndpointError: err,
 				}
 			}
@@ -13353,20 +14149,20 @@ func (p *operatorsProcessorGustList) Process(ctx context.Context, seqId int32, i
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustList", thrift.REPLY, seqId); err2 != nil {
-		_write_err135 = thrift.WrapTException(err2)
+		_write_err144 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err135 == nil && err2 != nil {
-		_write_err135 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err144 == nil && err2 != nil {
+		_write_err144 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err135 == nil && err2 != nil {
-		_write_err135 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err144 == nil && err2 != nil {
+		_write_err144 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err135 == nil && err2 != nil {
-		_write_err135 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err144 == nil && err2 != nil {
+		_write_err144 = thrift.WrapTException(err2)
 	}
-	if _write_err135 != nil {
+	if _write_err144 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err135,
+			WriteError:    _write_err144,
 			EndpointError: err,
 		}
 	}
@@ -13378,7 +14174,7 @@ type operatorsProcessorGustDescribeTopology struct {
 }
 
 func (p *operatorsProcessorGustDescribeTopology) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err137 thrift.TException
+	var _write_err146 thrift.TException
 	args := OperatorsGustDescribeTopologyArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -13439,22 +14235,22 @@ func (p *operatorsProcessorGustDescribeTopology) Process(ctx context.Context, se
 					}
 				}
 			}
-			_exc138 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustDescribeTopology: "+err2.Error())
+			_exc147 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustDescribeTopology: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustDescribeTopology", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err137 = thrift.WrapTException(err2)
+				_write_err146 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc138.Write(ctx, oprot); _write_err137 == nil && err2 != nil {
-				_write_err137 = thrift.WrapTException(err2)
+			if err2 := _exc147.Write(ctx, oprot); _write_err146 == nil && err2 != nil {
+				_write_err146 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err137 == nil && err2 != nil {
-				_write_err137 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err146 == nil && err2 != nil {
+				_write_err146 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err137 == nil && err2 != nil {
-				_write_err137 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err146 == nil && err2 != nil {
+				_write_err146 = thrift.WrapTException(err2)
 			}
-			if _write_err137 != nil {
+			if _write_err146 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err137,
+					WriteError:    _write_err146,
 					EndpointError: err,
 				}
 			}
@@ -13465,20 +14261,20 @@ func (p *operatorsProcessorGustDescribeTopology) Process(ctx context.Context, se
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustDescribeTopology", thrift.REPLY, seqId); err2 != nil {
-		_write_err137 = thrift.WrapTException(err2)
+		_write_err146 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err137 == nil && err2 != nil {
-		_write_err137 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err146 == nil && err2 != nil {
+		_write_err146 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err137 == nil && err2 != nil {
-		_write_err137 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err146 == nil && err2 != nil {
+		_write_err146 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err137 == nil && err2 != nil {
-		_write_err137 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err146 == nil && err2 != nil {
+		_write_err146 = thrift.WrapTException(err2)
 	}
-	if _write_err137 != nil {
+	if _write_err146 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err137,
+			WriteError:    _write_err146,
 			EndpointError: err,
 		}
 	}
@@ -13490,7 +14286,7 @@ type operatorsProcessorGustJob struct {
 }
 
 func (p *operatorsProcessorGustJob) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err139 thrift.TException
+	var _write_err148 thrift.TException
 	args := OperatorsGustJobArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -13551,22 +14347,22 @@ func (p *operatorsProcessorGustJob) Process(ctx context.Context, seqId int32, ip
 					}
 				}
 			}
-			_exc140 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustJob: "+err2.Error())
+			_exc149 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustJob: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustJob", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err139 = thrift.WrapTException(err2)
+				_write_err148 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc140.Write(ctx, oprot); _write_err139 == nil && err2 != nil {
-				_write_err139 = thrift.WrapTException(err2)
+			if err2 := _exc149.Write(ctx, oprot); _write_err148 == nil && err2 != nil {
+				_write_err148 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err139 == nil && err2 != nil {
-				_write_err139 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err148 == nil && err2 != nil {
+				_write_err148 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err139 == nil && err2 != nil {
-				_write_err139 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err148 == nil && err2 != nil {
+				_write_err148 = thrift.WrapTException(err2)
 			}
-			if _write_err139 != nil {
+			if _write_err148 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err139,
+					WriteError:    _write_err148,
 					EndpointError: err,
 				}
 			}
@@ -13577,20 +14373,20 @@ func (p *operatorsProcessorGustJob) Process(ctx context.Context, seqId int32, ip
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustJob", thrift.REPLY, seqId); err2 != nil {
-		_write_err139 = thrift.WrapTException(err2)
+		_write_err148 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err139 == nil && err2 != nil {
-		_write_err139 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err148 == nil && err2 != nil {
+		_write_err148 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err139 == nil && err2 != nil {
-		_write_err139 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err148 == nil && err2 != nil {
+		_write_err148 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err139 == nil && err2 != nil {
-		_write_err139 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err148 == nil && err2 != nil {
+		_write_err148 = thrift.WrapTException(err2)
 	}
-	if _write_err139 != nil {
+	if _write_err148 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err139,
+			WriteError:    _write_err148,
 			EndpointError: err,
 		}
 	}
@@ -15523,13 +16319,13 @@ func (p *OperatorsGustDrainResult) ReadField0(ctx context.Context, iprot thrift.
 	tSlice := make([]string, 0, size)
 	p.Success = tSlice
 	for i := 0; i < size; i++ {
-		var _elem141 string
+		var _elem150 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_elem141 = v
+			_elem150 = v
 		}
-		p.Success = append(p.Success, _elem141)
+		p.Success = append(p.Success, _elem150)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)

@@ -34,7 +34,7 @@ func everything() spec.Topology {
 // fill gives every field a value of its own.
 func fill(v reflect.Value, n *int64) {
 	*n++
-	for _, special := range []any{time.Unix(*n, *n), spec.Config{"n": int(*n)}, everything(), map[string]int{"n": int(*n)}, map[string]string{"k": "v"}, true, uint16(*n << 8)} {
+	for _, special := range []any{time.Unix(*n, *n), spec.Config{"n": int(*n)}, everything(), map[string]int{"n": int(*n)}, map[string]int64{"n": *n}, map[string]string{"k": "v"}, true, uint16(*n << 8)} {
 		if reflect.TypeOf(special) == v.Type() {
 			v.Set(reflect.ValueOf(special))
 			return
