@@ -45,6 +45,9 @@ type Topology struct {
 	Lost     []Slot // of Current: their tasks must go elsewhere
 	Avoid    []Slot // their machines come after others, and they come last
 	Barred   []Slot // never taken
+	// Apart are pairs of machines that cannot reach each other. Neither gets a new worker
+	// while the other has one. A machine that is paired with itself gets no second worker.
+	Apart [][2]string
 	// Spread also moves healthy workers, until they are even over machines.
 	Spread bool
 }

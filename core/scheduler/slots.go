@@ -142,7 +142,7 @@ func (c *claim) best() (machine, port int) {
 	machine = -1
 	for i := range c.pool.machines {
 		m := &c.pool.machines[i]
-		if m.Closed != "" || !c.fits(m) {
+		if m.Closed != "" || !c.fits(m) || c.cutOff(m) {
 			continue
 		}
 		for _, free := range m.Free {
@@ -159,6 +159,14 @@ func (c *claim) best() (machine, port int) {
 }
 
 func (c *claim) fits(m *Machine) bool { return c.Platform == "" || c.Platform == m.Platform }
+
+// cutOff reports whether a worker on m could not reach one that the topology has.
+func (c *claim) cutOff(m *Machine) bool {
+	return slices.ContainsFunc(c.Apart, func(pair [2]string) bool {
+		at := slices.Index(pair[:], m.ID)
+		return at >= 0 && slices.ContainsFunc(c.slots, func(s Slot) bool { return s.Machine == pair[1-at] })
+	})
+}
 
 const (
 	trusted = iota
@@ -212,6 +220,8 @@ func (c *claim) whyNot(m *Machine) string {
 		return m.Closed
 	case !c.fits(m):
 		return fmt.Sprintf("its program is for %s, not %s", c.Platform, m.Platform)
+	case len(m.Free) > 0 && c.cutOff(m):
+		return "a worker there could not reach the others"
 	case len(m.Free) > 0:
 		return "its workers kept failing in the slots that are free"
 	}

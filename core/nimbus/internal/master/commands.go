@@ -148,7 +148,7 @@ func (m *Master) revise(now time.Time, t *topology, v *Version, wait time.Durati
 	if v.Revision = t.Revisions; v.Job == 0 {
 		v.Job = v.Revision
 	}
-	t.Strikes = strikes{}
+	t.Strikes, t.Splits = strikes{}, splits{}
 	m.note(t, now, "%s, as revision %d", why, v.Revision)
 	next := m.plan(now, request{t: t, version: v, from: t.Current, spread: true})[0]
 	m.prepare(now, t, next, wait)

@@ -44,6 +44,7 @@ func (m *Master) summary(now time.Time, t *topology) protocol.Summary {
 	if len(d.Seats) < d.Version.Workers || m.allSilent(now, d) || m.onDrained(d) {
 		s.Scheduling = d.Reason
 	}
+	s.Scheduling = cmp.Or(m.splitNote(now, d), s.Scheduling)
 	if s.Failure != "" && t.Strikes.Moves >= maxMoves {
 		s.Scheduling = "its workers fail wherever they run, so they are moved no more"
 	}

@@ -24,7 +24,7 @@ func (m *Master) plan(now time.Time, requests ...request) []*deployment {
 		topologies[i] = scheduler.Topology{
 			Workers: r.version.Workers, Platform: r.version.Platform, Chains: r.version.chains(),
 			Current: scheduler.Placement{Owners: r.from.Owners},
-			Lost:    r.lost, Avoid: r.t.Strikes.Avoid, Barred: r.t.Strikes.Barred, Spread: r.spread,
+			Lost:    r.lost, Avoid: r.t.Strikes.Avoid, Barred: r.t.Strikes.Barred, Apart: r.t.Splits.apart(), Spread: r.spread,
 		}
 		for _, s := range r.from.Seats {
 			topologies[i].Current.Slots = append(topologies[i].Current.Slots, s.Slot)

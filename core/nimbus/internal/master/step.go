@@ -25,6 +25,12 @@ func (m *Master) step(now time.Time, topologies ...*topology) {
 		}
 	}
 	m.repair(now, topologies)
+	m.index(now)
+	for _, t := range topologies {
+		if m.topologies[t.Name] == t {
+			m.reconnect(now, t)
+		}
+	}
 	m.grow(now)
 	m.index(now)
 }

@@ -48,6 +48,7 @@ type topology struct {
 	Rejected  int              `json:"rejected,omitempty"`
 	Rejection string           `json:"rejection,omitempty"`
 	Strikes   strikes          `json:"strikes"`
+	Splits    splits           `json:"splits,omitzero"`
 	Events    []protocol.Event `json:"events"`
 
 	errors       map[string][]protocol.TaskError // by component, oldest first
@@ -62,8 +63,11 @@ type deployment struct {
 	Owners  map[string][]int `json:"owners"`
 	Reason  string           `json:"reason,omitempty"` // why it is short of workers
 	Ran     bool             `json:"ran"`              // its tasks have all been open
+	// Stranded says that its workers cannot connect, and that Nimbus has said it moves them no more.
+	Stranded bool `json:"stranded,omitempty"`
 
-	placement *protocol.Placement // made when first needed
+	placement  *protocol.Placement // made when first needed
+	complaints complaints
 }
 
 // A seat is one worker process's place. It passes from one deployment to the

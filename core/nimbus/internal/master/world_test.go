@@ -30,6 +30,8 @@ type world struct {
 	fails func(*process) string
 	// stuck workers never finish a drain.
 	stuck bool
+	// amend, if set, adds to a worker's report before it is sent.
+	amend func(*process, *protocol.WorkerReport)
 }
 
 type host struct {
@@ -174,7 +176,11 @@ func (w *world) work(h *host, p *process) {
 		return
 	}
 	p.due = w.now.Add(protocol.Beat)
-	w.HearWorker(w.now, p.report)
+	report := p.report
+	if w.amend != nil && p.assignment.Current != nil {
+		w.amend(p, &report)
+	}
+	w.HearWorker(w.now, report)
 	if p.report.Phase == protocol.Failed {
 		w.crash(h, p)
 		return

@@ -1,0 +1,249 @@
+package master
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/gust-stream/gust/core/nimbus/protocol"
+)
+
+// retryPairAfter is how long two machines are kept apart after their first fault.
+// After a second they stay apart, since each try stops the whole topology.
+const retryPairAfter = 30 * time.Minute
+
+// splits are what a topology has learnt from workers that could not reach each other.
+type splits struct {
+	Moves int       `json:"moves,omitempty"`
+	Pairs []badPair `json:"pairs,omitempty"`
+}
+
+// A badPair is two Supervisors whose workers could not connect. They may be the same one.
+type badPair struct {
+	Machines [2]string `json:"machines"` // sorted
+	Faults   int       `json:"faults"`
+	Last     time.Time `json:"last"`
+	// Lifted says that the pair may be tried again.
+	Lifted bool `json:"lifted,omitempty"`
+}
+
+// apart returns the pairs that the scheduler must not use together.
+func (s splits) apart() (pairs [][2]string) {
+	for _, p := range s.Pairs {
+		if !p.Lifted {
+			pairs = append(pairs, p.Machines)
+		}
+	}
+	return pairs
+}
+
+// with returns s after one more move, which these complaints have caused.
+func (s splits) with(now time.Time, d *deployment, causes []complaint) splits {
+	s.Moves, s.Pairs = s.Moves+1, slices.Clone(s.Pairs)
+	for _, c := range causes {
+		at := slices.IndexFunc(s.Pairs, func(p badPair) bool { return p.Machines == c.machines(d) })
+		if at < 0 {
+			at, s.Pairs = len(s.Pairs), append(s.Pairs, badPair{Machines: c.machines(d)})
+		}
+		if p := &s.Pairs[at]; !p.Last.Equal(now) {
+			p.Faults, p.Last, p.Lifted = p.Faults+1, now, false
+		}
+	}
+	return s
+}
+
+// faults counts how often a machine has been one of a bad pair.
+func (s splits) faults(machine string) (n int) {
+	for _, p := range s.Pairs {
+		if slices.Contains(p.Machines[:], machine) {
+			n += p.Faults
+		}
+	}
+	return n
+}
+
+// A complaint is that the worker in one seat cannot connect to the worker in another.
+type complaint struct{ from, of int }
+
+func (c complaint) reversed() complaint { return complaint{c.of, c.from} }
+
+func (c complaint) machines(d *deployment) [2]string {
+	a, b := d.Seats[c.from].Slot.Machine, d.Seats[c.of].Slot.Machine
+	return [2]string{min(a, b), max(a, b)}
+}
+
+// complaints has the time at which Nimbus first heard each one.
+type complaints map[complaint]time.Time
+
+func (all complaints) sorted() []complaint {
+	return slices.SortedFunc(maps.Keys(all), func(a, b complaint) int { return cmp.Or(a.from-b.from, a.of-b.of) })
+}
+
+func (all complaints) mutual(c complaint) bool { return !all[c.reversed()].IsZero() }
+
+// hearComplaints brings d's complaints up to date. None counts unless every worker is alive and
+// on d's epoch: while one is missing, those that wait for it cannot answer the others either.
+func (m *Master) hearComplaints(now time.Time, d *deployment) {
+	old := d.complaints
+	d.complaints = nil
+	if !slices.ContainsFunc(d.Seats, func(s seat) bool { return len(m.workers[s.Worker].report.Unreachable) > 0 }) {
+		return
+	}
+	seats := make(map[string]int, len(d.Seats))
+	for i, s := range d.Seats {
+		w := m.workers[s.Worker]
+		if w.report.Epoch != d.Epoch || w.report.Phase == protocol.Failed || !m.fresh(now, w.heard) {
+			return
+		}
+		seats[s.addr()] = i
+	}
+	d.complaints = complaints{}
+	for i, s := range d.Seats {
+		for _, addr := range m.workers[s.Worker].report.Unreachable {
+			if of, known := seats[addr]; known && of != i {
+				d.complaints[complaint{i, of}] = cmp.Or(old[complaint{i, of}], now)
+			}
+		}
+	}
+}
+
+// proven returns the complaints that have lasted long enough to act on. When two workers
+// name each other, both are trying, so the fault is between them. A worker that is named and
+// says nothing may only be slow to start, and gets as long as any start does.
+func (m *Master) proven(now time.Time, all complaints) []complaint {
+	var mutual, oneSided []complaint
+	for _, c := range all.sorted() {
+		switch {
+		case all.mutual(c) && now.Sub(latest(all[c], all[c.reversed()], m.listening)) >= m.config.WorkerTimeout:
+			mutual = append(mutual, c)
+		case now.Sub(latest(all[c], m.listening)) >= m.config.LaunchTimeout:
+			oneSided = append(oneSided, c)
+		}
+	}
+	if len(mutual) > 0 {
+		return mutual
+	}
+	return oneSided
+}
+
+// reconnect moves workers that reach Nimbus and not each other. There is no drain,
+// since that needs the connections.
+func (m *Master) reconnect(now time.Time, t *topology) {
+	d := t.Current
+	m.hearComplaints(now, d)
+	m.forgiveSplits(now, t)
+	causes := m.proven(now, d.complaints)
+	if len(causes) == 0 || t.Stage != steady && t.Stage != trying {
+		return
+	}
+	fault := d.describeComplaints(causes)
+	if t.Splits.Moves >= maxMoves {
+		if !d.Stranded {
+			d.Stranded = true
+			m.note(t, now, "%s; %s", fault, strandedAdvice)
+		}
+		return
+	}
+	r := request{t: t, version: d.Version, from: d}
+	culprits := t.culprits(causes)
+	for _, at := range culprits {
+		r.lost = append(r.lost, d.Seats[at].Slot)
+	}
+	t.Splits = t.Splits.with(now, d, causes)
+	next := m.plan(now, r)[0]
+	moved := d.Seats[culprits[0]].String()
+	if len(culprits) > 1 {
+		moved += fmt.Sprintf(" and %d more", len(culprits)-1)
+	}
+	if len(next.Seats) < len(d.Seats) {
+		m.note(t, now, "%s; there is nowhere to move %s, so the other workers take its tasks", fault, moved)
+	} else {
+		m.note(t, now, "%s; moving %s to another Supervisor", fault, moved)
+	}
+	m.switchTo(now, t, next)
+}
+
+const strandedAdvice = "three moves have not helped, so no worker is moved again. " +
+	"Check the firewalls, supervisor.bind and storm.local.hostname; gust rebalance starts the count again"
+
+// culprits returns few seats whose removal ends every complaint between the machines of
+// causes. Other complaints are left out, since they may come from waiting for these workers.
+func (t *topology) culprits(causes []complaint) (seats []int) {
+	d, bad := t.Current, map[[2]string]bool{}
+	for _, c := range causes {
+		bad[c.machines(d)] = true
+	}
+	named, open := make([]int, len(d.Seats)), []complaint(nil)
+	for _, c := range d.complaints.sorted() {
+		named[c.of]++
+		if bad[c.machines(d)] && (c.from < c.of || !d.complaints.mutual(c)) {
+			open = append(open, c)
+		}
+	}
+	for len(open) > 0 {
+		ends := make([]int, len(d.Seats))
+		for _, c := range open {
+			ends[c.from]++
+			ends[c.of]++
+		}
+		// Among equals the last seat goes, since the first coordinates checkpoints.
+		blame := func(at int) []int { return []int{ends[at], t.Splits.faults(d.Seats[at].Slot.Machine), named[at], at} }
+		worst := 0
+		for at := range d.Seats {
+			if slices.Compare(blame(at), blame(worst)) > 0 {
+				worst = at
+			}
+		}
+		seats = append(seats, worst)
+		open = slices.DeleteFunc(open, func(c complaint) bool { return c.from == worst || c.of == worst })
+	}
+	return seats
+}
+
+// forgiveSplits gives a topology that has run well its moves back, and each pair its second try.
+func (m *Master) forgiveSplits(now time.Time, t *topology) {
+	if t.runningSince.IsZero() || len(t.Current.complaints) > 0 {
+		return
+	}
+	if t.Splits.Moves > 0 && now.Sub(t.runningSince) > forgiveAfter {
+		t.Splits.Moves, t.Current.Stranded = 0, false
+		m.save(t)
+	}
+	for i := range t.Splits.Pairs {
+		if p := &t.Splits.Pairs[i]; !p.Lifted && p.Faults == 1 && now.Sub(p.Last) > retryPairAfter {
+			p.Lifted = true
+			m.growSoon(now, 0)
+			m.save(t)
+		}
+	}
+}
+
+// splitNote says which workers cannot connect now, or returns "".
+func (m *Master) splitNote(now time.Time, d *deployment) string {
+	shown := slices.DeleteFunc(d.complaints.sorted(), func(c complaint) bool { return !d.complaints.mutual(c) })
+	if len(shown) == 0 {
+		shown = m.proven(now, d.complaints)
+	}
+	switch {
+	case len(shown) == 0:
+		return ""
+	case d.Stranded:
+		return d.describeComplaints(shown) + "; " + strandedAdvice
+	}
+	return d.describeComplaints(shown)
+}
+
+func (d *deployment) describeComplaints(some []complaint) string {
+	first, pairs := some[0], len(some)
+	from, of := d.Seats[first.from].addr(), d.Seats[first.of].addr()
+	text := fmt.Sprintf("the worker at %s cannot reach the worker at %s", from, of)
+	if d.complaints.mutual(first) {
+		text, pairs = fmt.Sprintf("the workers at %s and %s cannot reach each other", from, of), (pairs+1)/2
+	}
+	if pairs > 1 {
+		text += fmt.Sprintf(" (%d pairs in all)", pairs)
+	}
+	return text
+}
