@@ -20,6 +20,7 @@ func names(r *Reader, name string)   { r.Strings(name) }
 func seconds(r *Reader, name string) { r.Seconds(name, 0) }
 func boolean(r *Reader, name string) { r.Bool(name, false) }
 func ports(r *Reader, name string)   { r.Ports(name, nil) }
+func bounds(r *Reader, name string)  { r.Range(name) }
 func mapping(r *Reader, name string) { r.StringMap(name) }
 
 var (
@@ -81,6 +82,10 @@ var keys = []key{
 	{"supervisor.worker.timeout.secs", 30, seconds},
 
 	{"topology.acker.executors", 1, countOrZero},
+	{"topology.autoscale.tasks", "off", bounds},
+	{"topology.autoscale.tasks.per.worker", 4, count},
+	{"topology.autoscale.window.secs", 60, whole(1, 86400)},
+	{"topology.autoscale.workers", "off", bounds},
 	{"topology.environment", nil, mapping},
 	{"topology.guarantee", "at-least-once", text},
 	{"topology.max.retries", nil, countOrZero},

@@ -40,6 +40,22 @@ func (r *Reader) Int(key string, fallback, low, high int) int {
 	})
 }
 
+// Range reads two positive whole numbers written as "2-16". It returns zeros for
+// "off" and false, as it does for a key that is unset.
+func (r *Reader) Range(key string) (low, high int) {
+	both := read(r, key, [2]int{}, `the least and the most, such as "2-16", or "off"`, func(value any) ([2]int, bool) {
+		text := fmt.Sprint(value)
+		if text == "off" || text == "false" {
+			return [2]int{}, true
+		}
+		first, second, _ := strings.Cut(text, "-")
+		least, err1 := strconv.ParseInt(strings.TrimSpace(first), 10, 32)
+		most, err2 := strconv.ParseInt(strings.TrimSpace(second), 10, 32)
+		return [2]int{int(least), int(most)}, err1 == nil && err2 == nil && 1 <= least && least <= most
+	})
+	return both[0], both[1]
+}
+
 // Seconds reads a positive number of seconds.
 func (r *Reader) Seconds(key string, fallback time.Duration) time.Duration {
 	return read(r, key, fallback, "a positive number of seconds", func(value any) (time.Duration, bool) {

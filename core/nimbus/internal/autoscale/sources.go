@@ -1,0 +1,112 @@
+package autoscale
+
+import (
+	"fmt"
+	"time"
+)
+
+const (
+	// catchUp is the number of windows in which a backlog should be gone.
+	catchUp = 5
+	// guess is how many times its rate a source is taken to have, when it is held back
+	// and reports no backlog.
+	guess = 2
+	// A task that is busy for the share saturated holds its sources back. One that is
+	// busy for the share strained does if they are blocked for the share blocked.
+	saturated, strained, blocked = 0.97, 0.8, 0.2
+)
+
+// A source is a spout, with the rate that the topology should be able to take from it.
+type source struct {
+	id      string
+	emitted float64
+	// factor is that rate, as a multiple of emitted.
+	factor float64
+	// behind says that the topology holds it back, and guessed that it does not say by how much.
+	behind, guessed bool
+	// idles says that it falls behind though no task is busy, so more tasks would not help.
+	idles            bool
+	arrival, backlog float64
+}
+
+func sources(window time.Duration, r Reading, all []*chain) (found []*source) {
+	for _, c := range r.Components {
+		if c.Spout {
+			found = append(found, newSource(window.Seconds(), c, r, all))
+		}
+	}
+	return found
+}
+
+func newSource(window float64, spout Component, r Reading, all []*chain) *source {
+	s, reports, growth := &source{id: spout.ID, factor: 1}, false, 0.0
+	for _, t := range spout.Tasks {
+		s.emitted, s.backlog, growth, reports = s.emitted+t.Emitted, s.backlog+t.Backlog, growth+t.Growth, reports || t.HasBacklog
+	}
+	var peak float64 // of the tasks that it feeds
+	for _, c := range all {
+		if c.feeds[s.id] > 0 {
+			peak = max(peak, c.peak)
+		}
+	}
+	switch {
+	case s.emitted == 0:
+	case reports:
+		s.arrival = max(0, s.emitted+growth)
+		s.factor = (s.arrival + s.backlog/(catchUp*window)) / s.emitted
+		s.behind = peak >= target && s.backlog > s.arrival*window/10
+		if peak < target {
+			s.factor, s.idles = min(s.factor, 1), growth > 0 && s.backlog > s.emitted*window
+		}
+	case peak >= saturated || peak >= strained && mostBlocked(r, s.id) >= blocked:
+		s.factor, s.behind, s.guessed = guess, true, true
+	}
+	return s
+}
+
+// mostBlocked returns the greatest share of the time that a task of a chain waited for room.
+func mostBlocked(r Reading, head string) (most float64) {
+	for _, c := range r.Components {
+		for i := 0; c.Head == head && i < len(c.Tasks); i++ {
+			most = max(most, c.Tasks[i].Blocked)
+		}
+	}
+	return most
+}
+
+func (s *source) String() string {
+	switch {
+	case s.guessed:
+		return fmt.Sprintf("%s is held back at %s tuples a second and reports no backlog, so twice that is assumed", s.id, brief(s.emitted))
+	case s.behind:
+		return fmt.Sprintf("%s gets %s tuples a second, emits %s, and has a backlog of %s", s.id, brief(s.arrival), brief(s.emitted), brief(s.backlog))
+	}
+	return fmt.Sprintf("%s emits %s tuples a second", s.id, brief(s.emitted))
+}
+
+// factor returns how many times its measured load a chain has when every source is at its factor.
+func (c *chain) factor(from []*source) float64 {
+	factor := 1.0
+	for _, s := range from {
+		factor += c.feeds[s.id] * (s.factor - 1)
+	}
+	return max(factor, 0)
+}
+
+// throttle lowers the factors of a chain's sources to what it can take with n tasks.
+// Tasks elsewhere for tuples that cannot pass it would stay idle.
+func (c *chain) throttle(from []*source, n int) {
+	load := c.total * c.factor(from) * c.share(n)
+	for _, s := range from {
+		if load > 1 && c.feeds[s.id] > 0 && s.factor > 1 {
+			s.factor = max(1, s.factor/load)
+		}
+	}
+}
+
+func brief(x float64) string {
+	if x >= 100 {
+		return fmt.Sprintf("%.0f", x)
+	}
+	return fmt.Sprintf("%.3g", x)
+}
