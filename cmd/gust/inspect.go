@@ -114,7 +114,11 @@ func describeSections(d diagnosed) []string {
 		failure, _, _ := strings.Cut(w.Error, "\n")
 		workers.Add(w.Host, w.Port, w.PID, w.Phase, uptime(w.UptimeSecs), len(w.Tasks), w.Crashes, failure)
 	}
-	return []string{head, d.section(), components.String(), workers.String(), errorSection(d.Errors), eventSection(d.Events)}
+	var scaling string
+	if len(d.Autoscaling) > 0 {
+		scaling = "AUTOSCALING\n" + indent(strings.Join(d.Autoscaling, "\n"))
+	}
+	return []string{head, d.section(), scaling, components.String(), workers.String(), errorSection(d.Errors), eventSection(d.Events)}
 }
 
 // errorSection shows each component's newest errors.

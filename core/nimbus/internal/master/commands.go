@@ -48,6 +48,7 @@ func (m *Master) Submit(now time.Time, v *Version, inactive, replace bool) (prot
 	}
 	if t := m.topologies[name]; t != nil {
 		t.Active = t.Active && !inactive
+		v, t.Scaling = v.inheritSizes(t.Current.Version), scaling{}
 		undone := v.undoes(t.Current.Version)
 		r := m.revise(now, t, v, protocol.DefaultWait, "replacing its code")
 		r.Warnings = append(r.Warnings, undone...)
@@ -140,16 +141,28 @@ func (m *Master) Rebalance(now time.Time, from, to *Version, wait time.Duration)
 	if err != nil {
 		return protocol.Receipt{}, err
 	}
-	return m.revise(now, m.topologies[name], to, wait, "rebalancing"), nil
+	t := m.topologies[name]
+	t.Scaling = scaling{Memory: t.Scaling.Memory.Afresh()}
+	resized := to.Workers != from.Workers || !slices.Equal(to.Layout.Components, from.Layout.Components)
+	if resized && from.Autoscale != nil {
+		t.Scaling.Memory = t.Scaling.Memory.Rested()
+	}
+	return m.revise(now, t, to, wait, "rebalancing"), nil
 }
 
+// revise starts a change that a user has asked for. The user may have mended the machines, so all get another chance.
 func (m *Master) revise(now time.Time, t *topology, v *Version, wait time.Duration, why string) protocol.Receipt {
+	t.Strikes, t.Splits = strikes{}, splits{}
+	return m.propose(now, t, v, wait, why, "")
+}
+
+// propose makes v the next revision. Its event has why before the revision's number, and detail after it.
+func (m *Master) propose(now time.Time, t *topology, v *Version, wait time.Duration, why, detail string) protocol.Receipt {
 	t.Revisions++
 	if v.Revision = t.Revisions; v.Job == 0 {
 		v.Job = v.Revision
 	}
-	t.Strikes, t.Splits = strikes{}, splits{}
-	m.note(t, now, "%s, as revision %d", why, v.Revision)
+	m.note(t, now, "%s, as revision %d%s", why, v.Revision, detail)
 	next := m.plan(now, request{t: t, version: v, from: t.Current, spread: true})[0]
 	m.prepare(now, t, next, wait)
 	m.step(now, t)

@@ -91,7 +91,7 @@ func (m *Master) Describe(now time.Time, name string) (Report, error) {
 	v := t.Current.Version
 	r := Report{Topology: v.Topology, Counts: make([]protocol.Counts, v.Layout.Count()), Description: protocol.Description{
 		Summary: m.summary(now, t), Revision: v.Revision, Rejected: t.Rejected, Rejection: t.Rejection,
-		Epoch: t.Current.Epoch, Launch: v.Launch, Events: slices.Clone(t.Events), Warnings: v.Warnings,
+		Epoch: t.Current.Epoch, Launch: v.Launch, Events: slices.Clone(t.Events), Warnings: v.Warnings, Autoscaling: t.scalingNotes(),
 	}}
 	r.Topology.Config = spec.Merge(v.Config(), t.overrides(v))
 	m.describeWorkers(now, t.Current, &r)

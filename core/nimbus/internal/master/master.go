@@ -144,6 +144,10 @@ func (m *Master) Tick(now time.Time) {
 		}
 	}
 	m.step(now, m.sorted()...)
+	for _, t := range m.sorted() {
+		m.autoscale(now, t)
+	}
+	m.index(now)
 }
 
 // notice finds out that Nimbus itself was frozen or starved, and so heard nobody.

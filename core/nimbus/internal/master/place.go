@@ -19,6 +19,14 @@ type request struct {
 
 // plan returns a deployment for each request, under a new epoch. It changes no topology.
 func (m *Master) plan(now time.Time, requests ...request) []*deployment {
+	deployments := make([]*deployment, len(requests))
+	for i, result := range m.schedule(now, requests) {
+		deployments[i] = m.seat(now, requests[i], result)
+	}
+	return deployments
+}
+
+func (m *Master) schedule(now time.Time, requests []request) []scheduler.Result {
 	topologies := make([]scheduler.Topology, len(requests))
 	for i, r := range requests {
 		topologies[i] = scheduler.Topology{
@@ -33,11 +41,7 @@ func (m *Master) plan(now time.Time, requests ...request) []*deployment {
 			}
 		}
 	}
-	deployments := make([]*deployment, len(requests))
-	for i, result := range scheduler.Schedule(m.offers(now, requests), topologies) {
-		deployments[i] = m.seat(now, requests[i], result)
-	}
-	return deployments
+	return scheduler.Schedule(m.offers(now, requests), topologies)
 }
 
 // unfit reports whether a seat's machine is drained, or cannot run a version's program.

@@ -49,6 +49,7 @@ type topology struct {
 	Rejection string           `json:"rejection,omitempty"`
 	Strikes   strikes          `json:"strikes"`
 	Splits    splits           `json:"splits,omitzero"`
+	Scaling   scaling          `json:"scaling,omitzero"`
 	Events    []protocol.Event `json:"events"`
 
 	errors       map[string][]protocol.TaskError // by component, oldest first

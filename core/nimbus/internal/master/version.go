@@ -13,6 +13,7 @@ import (
 
 	"github.com/gust-stream/gust/core"
 	"github.com/gust-stream/gust/core/config"
+	"github.com/gust-stream/gust/core/nimbus/internal/autoscale"
 	"github.com/gust-stream/gust/core/nimbus/protocol"
 	"github.com/gust-stream/gust/core/scheduler"
 	"github.com/gust-stream/gust/core/spec"
@@ -33,6 +34,8 @@ type Version struct {
 	Workers int               `json:"workers"`
 	Env     map[string]string `json:"env,omitempty"`
 	Layout  spec.Layout       `json:"layout"`
+	// Autoscale is nil if autoscaling is off.
+	Autoscale *autoscale.Policy `json:"autoscale,omitempty"`
 
 	Revision int `json:"revision"`
 	// Job is the revision that last needed new processes.
@@ -95,7 +98,9 @@ func (v *Version) Resolve() (warnings []string, err error) {
 	if v.Env = r.StringMap("topology.environment"); v.Workers == 0 {
 		v.Workers = r.Int("topology.workers", 1, 1, maxInt)
 	}
-	v.Layout, err = sized.Layout()
+	if v.Layout, err = sized.Layout(); err == nil {
+		err = v.fitBounds(&sized)
+	}
 	return append(warnings, sized.Warnings()...), err
 }
 
@@ -134,6 +139,11 @@ func (v *Version) Rebalanced(r protocol.Rebalance) (*Version, []string, error) {
 	next := *v
 	next.Resized = map[string]int{}
 	maps.Copy(next.Resized, v.Resized)
+	for _, c := range v.Layout.Components { // A size that autoscaling's bounds have set outlasts them.
+		if v.Autoscale != nil && v.Autoscale.Tasks[c.ID].Max > 0 {
+			next.Resized[c.ID] = c.Count
+		}
+	}
 	maps.Copy(next.Resized, r.Parallelism)
 	if r.Workers < 0 {
 		return nil, nil, fmt.Errorf("a topology cannot have %d workers", r.Workers)
@@ -145,6 +155,9 @@ func (v *Version) Rebalanced(r protocol.Rebalance) (*Version, []string, error) {
 		next.Overrides, next.Job = spec.Merge(v.Overrides, r.Overrides), 0
 	}
 	warnings, err := next.Resolve()
+	if err == nil {
+		err = next.checkBounds(r)
+	}
 	for _, id := range slices.Sorted(maps.Keys(r.Parallelism)) {
 		if err == nil {
 			err = next.checkResized(id)

@@ -1,0 +1,141 @@
+package master
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gust-stream/gust/core/nimbus/internal/autoscale"
+	"github.com/gust-stream/gust/core/nimbus/protocol"
+	"github.com/gust-stream/gust/core/spec"
+)
+
+// scaling is what autoscaling keeps of a topology.
+type scaling struct {
+	Memory autoscale.Memory `json:"memory"`
+	// Revision is that of the last step, until it is known to run.
+	Revision int `json:"revision,omitempty"`
+	// Said has the limits that the events have named since the last step.
+	Said []string `json:"said,omitempty"`
+
+	limits []string // of the last window
+	meter  meter
+}
+
+const noLoads = "its workers report no load; build its program with this version of Gust, and replace it"
+
+// autoscale measures a topology that runs as it should, and resizes it at the end of a window.
+func (m *Master) autoscale(now time.Time, t *topology) {
+	v, s := t.Current.Version, &t.Scaling
+	if v.Autoscale == nil {
+		return
+	}
+	if t.Stage == steady && s.Revision != 0 {
+		if t.Rejected == s.Revision {
+			s.Memory = s.Memory.Rested()
+		}
+		s.Revision, m.changed[t.Name] = 0, true
+	}
+	if t.Stage != steady || !t.Active || t.runningSince.IsZero() {
+		s.meter, s.limits = meter{}, nil
+		return
+	}
+	if run := m.runOf(t.Current); run != s.meter.run {
+		// The first quarter of a window is left out, since caches are cold and queues are filling.
+		s.meter, s.Memory = meter{run: run, due: now.Add(v.Autoscale.Window / 4)}, s.Memory.Interrupted()
+	}
+	if now.Before(s.meter.due) {
+		return
+	}
+	start, end := s.meter.start, m.sample(t.Current)
+	if end == nil {
+		m.noteLimits(now, t, []string{noLoads})
+		s.meter.start, s.meter.due = nil, now.Add(v.Autoscale.Window)
+		return
+	}
+	advanced, broken := progress(start, end)
+	if !advanced && !broken {
+		return
+	}
+	s.meter.start, s.meter.due = end, now.Add(v.Autoscale.Window)
+	if start != nil && !broken {
+		m.decide(now, t, autoscale.Reading{Components: measured(v, start, end), Workers: v.Workers, Room: m.room(now, t)})
+	}
+}
+
+func (m *Master) decide(now time.Time, t *topology, r autoscale.Reading) {
+	v, s := t.Current.Version, &t.Scaling
+	resting := s.Memory.Rest > 0
+	var decision autoscale.Decision
+	decision, s.Memory = autoscale.Decide(v.Autoscale, s.Memory, r)
+	if resting {
+		m.changed[t.Name] = true
+	}
+	if decision.Reason == "" {
+		m.noteLimits(now, t, decision.Limits)
+		return
+	}
+	next, _, err := v.Rebalanced(protocol.Rebalance{Workers: decision.Workers, Parallelism: decision.Tasks})
+	if err != nil {
+		s.Memory = s.Memory.Rested()
+		m.note(t, now, "autoscaling cannot take a step: %v", err)
+		return
+	}
+	s.Said, s.Revision = nil, t.Revisions+1
+	m.propose(now, t, next, protocol.DefaultWait, "autoscaling", ": "+decision.Reason)
+}
+
+// noteLimits names each limit in the events once, so that they do not push the steps out.
+func (m *Master) noteLimits(now time.Time, t *topology, limits []string) {
+	s := &t.Scaling
+	s.limits = limits
+	for _, limit := range limits {
+		if !slices.Contains(s.Said, limit) {
+			s.Said = append(s.Said, limit)
+			m.note(t, now, "autoscaling: %s", limit)
+		}
+	}
+}
+
+// room returns the most workers that a topology could have now, up to its bound.
+func (m *Master) room(now time.Time, t *topology) int {
+	widest := *t.Current.Version
+	if widest.Autoscale.Workers.Max <= widest.Workers {
+		return widest.Workers
+	}
+	// The scheduler gives no worker without a task, and the step may add tasks.
+	widest.Workers = widest.Autoscale.Workers.Max
+	widest.Layout.Components = []spec.Tasks{{Count: min(widest.Workers, maxWorkers)}}
+	return len(m.schedule(now, []request{{t: t, version: &widest, from: t.Current}})[0].Slots)
+}
+
+// maxWorkers is the most tasks that a topology can have.
+const maxWorkers = 1<<16 - 1
+
+// scalingNotes describe a topology's autoscaling.
+func (t *topology) scalingNotes() []string {
+	p, s := t.Current.Version.Autoscale, &t.Scaling
+	if p == nil {
+		return nil
+	}
+	var bounds []string
+	for _, id := range slices.Sorted(maps.Keys(p.Tasks)) {
+		bounds = append(bounds, fmt.Sprintf("%s has %v tasks", id, p.Tasks[id]))
+	}
+	for _, id := range slices.Sorted(maps.Keys(p.IfPartitioned)) {
+		bounds = append(bounds, fmt.Sprintf("%s has %v tasks if it reports partitions", id, p.IfPartitioned[id]))
+	}
+	if p.Workers.Max > 0 {
+		bounds = append(bounds, fmt.Sprintf("there are %v workers", p.Workers))
+	}
+	notes := []string{strings.Join(append([]string{fmt.Sprintf("it measures over %v", p.Window)}, bounds...), "; ")}
+	switch {
+	case !t.Active:
+		notes = append(notes, "it waits while the topology is inactive")
+	case s.Memory.Rest > 0:
+		notes = append(notes, fmt.Sprintf("it takes no step for about %v, after a rebalance by hand or a step that failed", time.Duration(s.Memory.Rest)*p.Window))
+	}
+	return append(notes, s.limits...)
+}
