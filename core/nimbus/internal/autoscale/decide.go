@@ -218,14 +218,20 @@ func (d *decider) shrunk(earlier []sizes) (to sizes, ready bool) {
 		return to, false
 	}
 	earlier = earlier[max(0, len(earlier)+1-patience):]
-	d.memory.spare = append(slices.Clone(earlier), sizes{maps.Clone(to.tasks), to.workers})
+	latest := sizes{maps.Clone(to.tasks), to.workers}
+	d.memory.spare = append(slices.Clone(earlier), latest)
 	for _, allowed := range earlier {
 		to.workers = max(to.workers, allowed.workers)
 		for id, n := range allowed.tasks {
 			to.tasks[id] = max(to.tasks[id], n)
 		}
 	}
-	return to, len(d.memory.spare) == patience && d.worthAPause(to)
+	// A window in which the load was still falling would call for a second step, so it is waited out.
+	falling := slices.ContainsFunc(d.chains, func(c *chain) bool {
+		excess := to.tasks[c.id] - latest.tasks[c.id]
+		return excess > 1 && 3*excess >= to.tasks[c.id]
+	})
+	return to, len(d.memory.spare) == patience && !falling && d.worthAPause(to)
 }
 
 // step records a change, and puts it into words.

@@ -43,8 +43,12 @@ func TestAFourfoldChangeSettlesWithinThreeSteps(t *testing.T) {
 				w.check(w.peak > 0.3, "it is not far too large")
 				tasks, workers := w.part("count").tasks, w.workers
 
+				w.arrival = calm * (1 + 3*part)
+				early = w.run(1)
 				w.arrival = calm
-				falls[w.settle()]++
+				steps = early + w.settle()
+				w.check(steps <= 3, "the fall takes three steps in all")
+				falls[steps]++
 				w.check(w.part("count").tasks <= (tasks+1)/2 && w.workers < workers, "it has shrunk")
 			}
 			t.Logf("runs with 0, 1, 2 and 3 steps: %v for the rise, %v for the fall", rises, falls)

@@ -96,6 +96,7 @@ func (p *Policy) add(c *spec.Component, head string, defaults config.Values) err
 		return fmt.Errorf("its global or all grouping does not share its input among tasks, so %s cannot help it", tasksKey)
 	case own:
 		p.Tasks[c.ID] = bounds
+	case c.Spout && c.Transient:
 	case c.Spout:
 		p.IfPartitioned[c.ID] = bounds
 	case head == c.ID && !onlyGroupedBy(c, spec.Global, spec.All, spec.Direct, spec.Custom):

@@ -120,17 +120,10 @@ func (t *topology) scalingNotes() []string {
 	if p == nil {
 		return nil
 	}
-	var bounds []string
-	for _, id := range slices.Sorted(maps.Keys(p.Tasks)) {
-		bounds = append(bounds, fmt.Sprintf("%s has %v tasks", id, p.Tasks[id]))
-	}
-	for _, id := range slices.Sorted(maps.Keys(p.IfPartitioned)) {
-		bounds = append(bounds, fmt.Sprintf("%s has %v tasks if it reports partitions", id, p.IfPartitioned[id]))
-	}
+	notes := slices.Concat([]string{fmt.Sprintf("window: %v", p.Window)}, byRange(p.Tasks, ""), byRange(p.IfPartitioned, ", if it reports partitions"))
 	if p.Workers.Max > 0 {
-		bounds = append(bounds, fmt.Sprintf("there are %v workers", p.Workers))
+		notes = append(notes, fmt.Sprintf("%v workers", p.Workers))
 	}
-	notes := []string{strings.Join(append([]string{fmt.Sprintf("it measures over %v", p.Window)}, bounds...), "; ")}
 	switch {
 	case !t.Active:
 		notes = append(notes, "it waits while the topology is inactive")
@@ -138,4 +131,16 @@ func (t *topology) scalingNotes() []string {
 		notes = append(notes, fmt.Sprintf("it takes no step for about %v, after a rebalance by hand or a step that failed", time.Duration(s.Memory.Rest)*p.Window))
 	}
 	return append(notes, s.limits...)
+}
+
+// byRange has a line for each range of tasks, with the components that have it.
+func byRange(bounds map[string]autoscale.Range, condition string) (lines []string) {
+	ids := map[string][]string{}
+	for _, id := range slices.Sorted(maps.Keys(bounds)) {
+		ids[bounds[id].String()] = append(ids[bounds[id].String()], id)
+	}
+	for _, text := range slices.Sorted(maps.Keys(ids)) {
+		lines = append(lines, fmt.Sprintf("%s tasks%s: %s", text, condition, strings.Join(ids[text], ", ")))
+	}
+	return lines
 }
