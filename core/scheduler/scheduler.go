@@ -47,6 +47,7 @@ type Topology struct {
 	Barred   []Slot // never taken
 	// Apart are pairs of machines that cannot reach each other. Neither gets a new worker
 	// while the other has one. A machine that is paired with itself gets no second worker.
+	// One that the topology has left comes after others, since it may be the one at fault.
 	Apart [][2]string
 	// Spread also moves healthy workers, until they are even over machines.
 	Spread bool

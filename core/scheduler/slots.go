@@ -57,6 +57,13 @@ func (p *pool) newClaim(t *Topology) *claim {
 			c.hold(i, slot)
 		}
 	}
+	for _, pair := range t.Apart {
+		for _, id := range pair {
+			if m, live := p.index[id]; live && c.own[m] == 0 {
+				c.avoided[m] = true
+			}
+		}
+	}
 	for c.held > c.want {
 		c.release(c.mostCrowded())
 	}

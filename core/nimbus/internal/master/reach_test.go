@@ -131,3 +131,15 @@ func TestMovesEndIfNoMachineReachesAnother(t *testing.T) {
 		t.Errorf("got %v", w.describe().Events)
 	}
 }
+
+func TestAMachineThatWasLeftComesLastForTheNextMove(t *testing.T) {
+	w := newWorld(t, 3, 1, 1)
+	w.start(3)
+	w.cut(between("b", "c"))
+	w.pass(15 * time.Second)
+	w.wantSlots("a:1 b:1 a:2")
+	// The third machine has fewer workers than the first, and its bad peer is about to go.
+	w.cut(func(from, to string) bool { return from != to })
+	w.pass(15 * time.Second)
+	w.wantSlots("a:1 a:3 a:2")
+}
