@@ -1,8 +1,7 @@
-// Package kv holds a worker's working copy of state: an ordered map of bytes
+// Package kv holds the state that a worker has changed: an ordered map of bytes
 // that may outgrow memory.
 //
-// A working copy is never synced and never trusted after its process ends.
-// The checkpoint is the truth, and [Store.Load] rebuilds the copy from it.
+// A store is never synced and never trusted after its process ends. The checkpoint is the truth.
 package kv
 
 import (
