@@ -113,29 +113,36 @@ func TestOnlyTheLostWorkersBoltsLoseTheirMemory(t *testing.T) {
 }
 
 // Each component has one task, on a worker of its own: a idles, and b to e are a pipeline.
+// The case gives one of its bolts state or hooks.
 func TestWhichLossesRollBack(t *testing.T) {
 	const a, b, c, d, e = 0, 1, 2, 3, 4
 	type hooks func(*core.Bolt)
 	saves := func(b *core.Bolt) { b.Save = func(uint64) (map[string][]byte, error) { return nil, nil } }
+	flushes := func(b *core.Bolt) { b.Flush = func() error { return nil } }
+	stateless := func(b *core.Bolt) { saves(b); flushes(b); b.Stateless = true }
 	timed := func(b *core.Bolt) { b.Timer = func(core.Timer) error { return nil } }
 	for name, test := range map[string]struct {
 		settings map[string]any
-		keyed    bool  // of d
-		hooks    hooks // of d
+		bolt     int
+		keyed    bool
+		hooks    hooks
 		alone    []int // the workers that restart alone
 	}{
-		"no state":       {alone: []int{a, b, c, d, e}},
-		"keyed state":    {keyed: true, alone: []int{b, c}},
-		"a Save hook":    {hooks: saves, alone: []int{a, b, c}},
-		"timers":         {keyed: true, hooks: timed},
-		"no tuple trees": {settings: map[string]any{core.Ackers: 0}},
-		"exactly once":   {settings: map[string]any{core.Guarantee: core.ExactlyOnce}},
+		"no state":                {alone: []int{a, b, c, d, e}},
+		"keyed state":             {bolt: e, keyed: true, alone: []int{b, c, d}},
+		"keyed state that emits":  {bolt: d, keyed: true},
+		"a Save hook":             {bolt: e, hooks: saves, alone: []int{a, b, c, d}},
+		"a Flush hook that emits": {bolt: d, hooks: flushes},
+		"stateless hooks":         {bolt: d, hooks: stateless, alone: []int{a, b, c, d, e}},
+		"timers":                  {bolt: e, keyed: true, hooks: timed},
+		"no tuple trees":          {settings: map[string]any{core.Ackers: 0}},
+		"exactly once":            {settings: map[string]any{core.Guarantee: core.ExactlyOnce}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			var never atomic.Int64
 			var opened [e + 1]atomic.Int64
-			topology := core.NewTopology("t")
+			topology := core.NewTopology("t").Set(core.CheckpointInterval, 10)
 			for key, value := range test.settings {
 				topology.Set(key, value)
 			}
@@ -145,12 +152,12 @@ func TestWhichLossesRollBack(t *testing.T) {
 				spec := bolt(func(*core.Task, *core.Out[int]) core.Bolt {
 					opened[worker].Add(1)
 					hooks := core.Bolt{Execute: ignore}
-					if worker == d && test.hooks != nil {
+					if worker == test.bolt && test.hooks != nil {
 						test.hooks(&hooks)
 					}
 					return hooks
 				})
-				spec.Keyed = worker == d && test.keyed
+				spec.Keyed = worker == test.bolt && test.keyed
 				topology.Bolt(string(rune('a'+worker)), spec).From(string(rune('a'+worker-1)), core.Fields("value"))
 			}
 			cluster := workertest.Start(t, e+1, same(topology))
@@ -160,6 +167,9 @@ func TestWhichLossesRollBack(t *testing.T) {
 				if lost == e {
 					witness = &opened[c]
 				}
+				// A checkpoint passes only tasks that run, and a task that is only open would be opened again.
+				last := cluster.Workers[0].Status().Checkpoint
+				eventually(t, "a checkpoint has committed", func() bool { return cluster.Workers[0].Status().Checkpoint > last })
 				before := witness.Load()
 				cluster.Restart(lost)
 				if witness.Load() == before {
@@ -199,7 +209,8 @@ func TestACheckpointThatIsInFlightIsGivenUp(t *testing.T) {
 	t.Parallel()
 	var upTo, executed atomic.Int64
 	var stall atomic.Bool
-	stalled := make(chan struct{})
+	var passed atomic.Uint64
+	stalled := make(chan uint64)
 	topology := core.NewTopology("t").Set(core.MessageTimeout, 3600).Set(core.CheckpointInterval, time.Millisecond)
 	topology.Bolt("a-count", core.Keyed("n", func(_ int, n *int, _ *core.Out[nothing]) error {
 		*n++
@@ -214,22 +225,35 @@ func TestACheckpointThatIsInFlightIsGivenUp(t *testing.T) {
 				}
 				return nil
 			},
-			Save: func(uint64) (map[string][]byte, error) {
+			Save: func(checkpoint uint64) (map[string][]byte, error) {
 				if stall.Swap(false) {
-					close(stalled)
+					stalled <- checkpoint
 					<-t.Context().Done()
 				}
 				return nil, nil
 			},
 		}
 	}))
-	topology.Spout("c-numbers", numbers(&upTo, 200))
+	source := numbers(&upTo, 200)
+	open := source.Open
+	source.Open = func(t *core.Task) (core.Spout, error) {
+		s, err := open(t)
+		save := s.Save
+		s.Save = func(checkpoint uint64) (map[string][]byte, error) {
+			passed.Store(checkpoint)
+			return save(checkpoint)
+		}
+		return s, err
+	}
+	topology.Spout("c-numbers", source)
 	c := workertest.Start(t, 3, same(topology))
 	upTo.Store(100)
 	eventually(t, "the first half is counted", func() bool { return executed.Load() >= 100 })
 	stall.Store(true)
-	<-stalled
+	checkpoint := <-stalled
+	eventually(t, "the other spout has sent its barrier", func() bool { return passed.Load() == checkpoint })
 	upTo.Store(200)
+	eventually(t, "a tuple waits behind that barrier", func() bool { return c.Workers[2].Status().Components["c-numbers"].Emitted > 100 })
 	c.Restart(1)
 	upTo.Store(201)
 	must(t, c.Wait())

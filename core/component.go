@@ -117,6 +117,10 @@ type Bolt struct {
 	Save      func(checkpoint uint64) (map[string][]byte, error)
 	Committed func(checkpoint uint64) error
 	Close     func() error
+
+	// Stateless says that neither Save nor Flush holds the effect of a tuple that is already acked.
+	// Without it, the loss of a worker with such a bolt rolls back even under at least once.
+	Stateless bool
 }
 
 func (spec BoltSpec) opener() task.Opener {
@@ -129,6 +133,7 @@ func (spec BoltSpec) opener() task.Opener {
 			// A Tuple is an Input and nothing more, so this spares a call per tuple.
 			Execute: *(*func(*task.Input) error)(unsafe.Pointer(&b.Execute)),
 			Idle:    b.Idle, Flush: b.Flush, Finish: b.Finish, Save: b.Save, Committed: b.Committed, Close: b.Close,
+			Stateless: b.Stateless,
 		}
 		if b.Tick != nil {
 			hooks.Tick = func() error { return b.Tick(time.Now()) }

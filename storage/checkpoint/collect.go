@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// requestsAtOnce bounds the requests that are sent together so that a store's latency does not add up.
+// Requests are sent together, so that a store's latency does not add up. requestsAtOnce bounds them.
 const requestsAtOnce = 16
 
 // collect deletes what this and earlier attempts wrote and no kept checkpoint

@@ -1,14 +1,17 @@
 package checkpoint
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/gust-stream/gust/storage/blob"
@@ -86,6 +89,7 @@ type openFile struct {
 	users
 	local *os.File    // nil without a copy
 	whole atomic.Bool // the copy has every block
+	parts sync.Map    // has the ranges, as text, whose blocks the copy is known to have
 	// inUse ends when the file has left the chain, and so may be deleted from the store.
 	inUse  context.Context
 	retire context.CancelFunc
@@ -103,14 +107,7 @@ func (o *opener) open(ctx context.Context, f file) (*openFile, error) {
 	opened := new(openFile)
 	source := delta.Source{
 		Damaged: func(reason string) error { return damaged(o.store, f.Name, reason) },
-		Fetch: func(ctx context.Context, p []byte, offset int64) error {
-			err := blob.ReadAt(ctx, o.store, f.Name, p, offset)
-			if errors.Is(err, fs.ErrNotExist) {
-				return damaged(o.store, f.Name, reasonMissing)
-			}
-			o.fetched.Add(int64(len(p)))
-			return err
-		},
+		Fetch:   func(ctx context.Context, p []byte, offset int64) error { return o.fetch(ctx, f.Name, p, offset) },
 	}
 	closer, err := o.attach(ctx, f.Name, opened, &source)
 	if err != nil {
@@ -124,6 +121,35 @@ func (o *opener) open(ctx context.Context, f file) (*openFile, error) {
 	opened.inUse, opened.retire = context.WithCancel(context.Background())
 	return opened, nil
 }
+
+// retryKey marks the context of a State that repeats failed fetches.
+type retryKey struct{}
+
+func (o *opener) fetch(ctx context.Context, name string, p []byte, offset int64) error {
+	var damage error // no retry would fix it
+	try := func() error {
+		switch err := blob.ReadAt(ctx, o.store, name, p, offset); {
+		case errors.Is(err, fs.ErrNotExist):
+			damage = damaged(o.store, name, reasonMissing)
+		case err == io.EOF: //nolint:errorlint // a wrapped EOF is a connection that was cut
+			damage = err
+		case err != nil:
+			return err
+		}
+		o.fetched.Add(int64(len(p)))
+		return nil
+	}
+	var err error
+	if retry, ok := ctx.Value(retryKey{}).(func(func() error) error); ok {
+		err = retry(try)
+	} else {
+		err = try()
+	}
+	return cmp.Or(err, damage)
+}
+
+// errNoCopy marks a failure to write a local copy.
+var errNoCopy = errors.New("writing a local copy")
 
 // attach gives a source its local copy. Without copies, a store's own file serves if it can be read in place.
 func (o *opener) attach(ctx context.Context, name string, opened *openFile, source *delta.Source) (io.Closer, error) {
@@ -145,24 +171,31 @@ func (o *opener) attach(ctx context.Context, name string, opened *openFile, sour
 		local, err = os.OpenFile(o.copies.path(name)+partSuffix, os.O_RDWR|os.O_CREATE, 0o600)
 	}
 	if err != nil {
-		source.Keep = func([]byte, int64) error { return err }
+		source.Keep = func([]byte, int64) error { return fmt.Errorf("%w: %w", errNoCopy, err) }
 		return io.NopCloser(nil), nil
 	}
 	opened.local, source.Local = local, local
 	source.Keep = func(data []byte, offset int64) error {
-		_, err := local.WriteAt(data, offset)
-		return err
+		if _, err := local.WriteAt(data, offset); err != nil {
+			return fmt.Errorf("%w: %w", errNoCopy, err)
+		}
+		return nil
 	}
 	return local, nil
 }
 
-// warm brings the part of a file that counts to the local disk, and checks it.
+// warm brings the valid part of a file to the local disk, and checks it.
 func (o *openFile) warm(ctx context.Context, f file) error {
-	if o.whole.Load() {
+	part := fmt.Sprint(f.Ranges)
+	if _, done := o.parts.Load(part); done || o.whole.Load() {
 		return nil
 	}
-	if err := o.Warm(ctx, f.filter()); err != nil || f.filter() != nil {
+	if err := o.Warm(ctx, f.filter()); err != nil {
 		return err
+	}
+	if f.filter() != nil {
+		o.parts.Store(part, true)
+		return nil
 	}
 	o.whole.Store(true)
 	if o.local != nil {

@@ -172,7 +172,7 @@ func (f *fleet) memberOf(key string) *member {
 func (f *fleet) set(key, value string) {
 	m, r := f.memberOf(key), kv.Record{Key: []byte(key), Value: []byte(value), Deleted: value == ""}
 	must(f.t, m.journal.Append(r))
-	must(f.t, m.State(f.t.Context()).Write([]kv.Record{r}))
+	must(f.t, m.State(f.t.Context(), nil).Write([]kv.Record{r}))
 	f.now[key] = value
 	if r.Deleted {
 		delete(f.now, key)
@@ -219,7 +219,7 @@ func (f *fleet) check() {
 	f.t.Helper()
 	got := map[string]string{}
 	for i, m := range f.members {
-		must(f.t, m.State(f.t.Context()).Scan(nil, nil, func(key, value []byte) bool {
+		must(f.t, m.State(f.t.Context(), nil).Scan(nil, nil, func(key, value []byte) bool {
 			if f.memberOf(string(key)) != m {
 				f.t.Fatalf("owner %d has the key %q", i, key)
 			}
@@ -234,7 +234,7 @@ func (f *fleet) check() {
 
 func (f *fleet) checkKey(key string) {
 	f.t.Helper()
-	got, _, err := f.memberOf(key).State(f.t.Context()).Get([]byte(key))
+	got, _, err := f.memberOf(key).State(f.t.Context(), nil).Get([]byte(key))
 	if err != nil || string(got) != f.now[key] {
 		f.t.Fatalf("%q is %.20q, want %.20q: %v", key, got, f.now[key], err)
 	}

@@ -81,7 +81,7 @@ func (g *generation) write(records []kv.Record) error {
 	}
 	err = store.Write(w.records)
 	clear(w.records)
-	if cap(w.values) <= spillSize { // or else a large value has stretched it
+	if cap(w.values) <= spillSize { // or else a large value has made the buffer too large
 		w.records, w.values = w.records[:0], w.values[:0]
 		wrappings.Put(w)
 	}

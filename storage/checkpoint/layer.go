@@ -29,7 +29,7 @@ type file struct {
 	Name string `json:"name"`
 	delta.Info
 	Written int64 `json:"written"` // Unix seconds
-	// Ranges are the keys for which the file counts. Its other records may be out of date,
+	// Ranges are the keys for which the file is valid. Its other records may be out of date,
 	// since another share has them and may have compacted them. Nil means all keys.
 	Ranges delta.Scope `json:"ranges,omitempty"`
 	// Part estimates how much of the file lies in Ranges. It is 0 if all of it does.
@@ -40,7 +40,7 @@ func (f file) same(other file) bool {
 	return f.Name == other.Name && slices.Equal(f.Ranges, other.Ranges)
 }
 
-// filter returns the scope that a reader must apply, or nil if every record counts.
+// filter returns the scope that a reader must apply, or nil if every record is valid.
 func (f file) filter() delta.Scope {
 	if f.Part == 0 {
 		return nil

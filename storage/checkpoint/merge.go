@@ -51,7 +51,7 @@ func get(ctx context.Context, store blob.Store, name string) (io.ReadCloser, err
 	return in, err
 }
 
-// A download is a cursor that reads a whole file, and yields the records that count.
+// A download is a cursor that reads a whole file, and yields its valid records.
 type download struct {
 	stream *delta.Stream
 	scope  delta.Scope

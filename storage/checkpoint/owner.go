@@ -66,7 +66,7 @@ type Owner struct {
 	closed      bool
 	saved       *shelf               // for attachments
 	opened      map[string]*openFile // the files of the view
-	attachments map[string]file      // those of the last upload, or until then of the listing
+	attachments map[string]file      // those of the last upload; before the first, those of the listing
 }
 
 // A receipt tells the Log which files an owner has.
@@ -124,13 +124,19 @@ func (o *Owner) Move(ctx context.Context, seat Seat) error {
 	return nil
 }
 
-// State returns the owner's keys. Fetches from the store end with ctx.
-func (o *Owner) State(ctx context.Context) State { return State{ctx, &o.views} }
+// State returns the owner's keys. Fetches from the store end with ctx. If retry is not nil, it is
+// given each fetch, and may repeat one that fails. A damaged file is not a failure that it sees.
+func (o *Owner) State(ctx context.Context, retry func(fetch func() error) error) State {
+	if retry != nil {
+		ctx = context.WithValue(ctx, retryKey{}, retry)
+	}
+	return State{ctx, &o.views}
+}
 
 // Cut takes a journal's changes for the next upload, in constant time. Any goroutine may call it.
 //
-// The first cut of a checkpoint ends the generation of local changes. Every change in that was
-// written before its own journal's cut, so the checkpoint's file will have them all.
+// The first cut of a checkpoint ends the generation of local changes. Every change in that
+// generation was written before its own journal's cut, so the checkpoint's file will have them all.
 func (o *Owner) Cut(j *Journal) {
 	o.cutting.Lock()
 	defer o.cutting.Unlock()

@@ -52,7 +52,7 @@ func (s State) Scan(from, to []byte, visit func(key, value []byte) bool) error {
 	defer v.leave()
 	cursors, now := v.cursors(s.ctx, from, to), time.Now().Unix()
 	defer closeAll(cursors)
-	// Only a fetch heeds the context, so that a task can read its state until it is closed.
+	// Only a fetch checks the context, so that a task can read its state until it is closed.
 	err := merge(context.Background(), cursors, func(r *kv.Record) error {
 		if r.Live(now) && !visit(r.Key, r.Value) {
 			return errEnough

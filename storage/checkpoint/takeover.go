@@ -2,14 +2,15 @@ package checkpoint
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/gust-stream/gust/storage/checkpoint/internal/delta"
 	"github.com/gust-stream/gust/storage/kv"
 )
 
-// checkedFirst is how many bytes of its newest files an owner checks before it starts. An older
-// checkpoint can stand in only for such files. Damage to the others shows when they are read.
+// checkedFirst is how many bytes of its newest files an owner checks before it starts. They are
+// the ones that an older checkpoint is most likely to do without. Damage to the others shows when they are read.
 const checkedFirst = 4 << 20
 
 // takeOver makes the owner's part of a checkpoint's chain its own chain.
@@ -39,7 +40,10 @@ func (o *Owner) takeOver(ctx context.Context, chain []layer, options OwnerOption
 		if slices.Contains(options.Check, f.Name) {
 			opened.whole.Store(false)
 		}
-		return opened.warm(ctx, f)
+		if err := opened.warm(ctx, f); !errors.Is(err, errNoCopy) {
+			return err
+		}
+		return nil
 	})
 }
 

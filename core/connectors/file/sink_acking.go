@@ -24,7 +24,7 @@ type ackingSink struct {
 func openAckingSink(t *core.Task, path string, rows *rowWriter) (core.Bolt, error) {
 	index, _ := t.Index()
 	s := &ackingSink{task: t, path: sinkPath(path, index), rows: rows}
-	return core.Bolt{Execute: s.execute, Flush: s.flush}, s.append(nil)
+	return core.Bolt{Execute: s.execute, Flush: s.flush, Stateless: true}, s.append(nil)
 }
 
 func (s *ackingSink) execute(in *core.Tuple) error {

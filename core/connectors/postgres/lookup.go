@@ -67,7 +67,7 @@ func Lookup(table Table, config LookupConfig) core.BoltSpec {
 			}
 			r := &reader{session: s, config: config, out: core.Output[core.Values](t, core.DefaultStream)}
 			r.cache, err = simplelru.NewLRU[string, matches](max(config.Cache, 1), nil)
-			return core.Bolt{Execute: r.execute, Save: s.save, Close: func() error { s.close(); return nil }}, err
+			return core.Bolt{Execute: r.execute, Save: s.save, Stateless: true, Close: func() error { s.close(); return nil }}, err
 		},
 	}
 }

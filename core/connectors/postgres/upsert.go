@@ -47,7 +47,7 @@ func Upsert(table Table, config UpsertConfig) core.BoltSpec {
 		w := &writer{session: s, queue: make(chan *core.Held, min(cmp.Or(config.Batch, 500), 1<<16))}
 		var running sync.WaitGroup
 		running.Go(func() { w.run(ctx) })
-		return core.Bolt{Execute: w.execute, Save: s.save, Close: func() error {
+		return core.Bolt{Execute: w.execute, Save: s.save, Stateless: true, Close: func() error {
 			cancel()
 			running.Wait()
 			s.close()

@@ -53,8 +53,10 @@ func (b *bolt) takeBarrier(in *inlink, checkpoint uint64) {
 	}
 }
 
-// waitsInVain reports whether the bolt is aligning for a checkpoint that was given up.
-func (b *bolt) waitsInVain() bool { return b.barriers > 0 && b.attempt.barriers.stale(b.checkpoint) }
+// alignsStaleBarrier reports whether the bolt is aligning for a checkpoint that was given up.
+func (b *bolt) alignsStaleBarrier() bool {
+	return b.barriers > 0 && b.attempt.barriers.stale(b.checkpoint)
+}
 
 func (b *bolt) passBarrier() {
 	if !b.ExactlyOnce() {

@@ -89,7 +89,7 @@ func (b *bolt) setTime() {
 
 func (b *bolt) receive(batch *tuple.Batch) {
 	in := &b.links[batch.Link]
-	if in.blocked || b.waitsInVain() {
+	if in.blocked || b.alignsStaleBarrier() {
 		b.aside = append(b.aside, batch)
 		return
 	}
@@ -222,7 +222,7 @@ func (b *bolt) chores() {
 	if b.Inbox.Stopped() {
 		return
 	}
-	if b.waitsInVain() {
+	if b.alignsStaleBarrier() {
 		b.unblock()
 	}
 	if b.settleStateAt <= b.executor.now || b.aligned {

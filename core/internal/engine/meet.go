@@ -17,8 +17,8 @@ import (
 const meetTimeout = 5 * time.Second
 
 // Neighbours share a connection for tuples. They are the workers with a link between
-// them, and the leader with each follower. Any worker also dials a connection of its own to
-// any other, when it first has a query for it, or something else and no shared connection.
+// them, and the leader with each follower. A worker also dials a connection of its own to
+// another when it first has a query for it. If they are no neighbours, acks and messages use that too.
 // So no query waits behind tuples, and workers that exchange nothing are not connected.
 const (
 	dataChannel = iota
@@ -30,7 +30,7 @@ const (
 //
 // The followers first dial the leader alone. Once it has them all it names a session, under
 // which the other neighbours connect. Meeting pair by pair instead, three workers could
-// knock each other's new sessions down for ever.
+// keep ending each other's new sessions for ever.
 func (s *session) meet() error {
 	if len(s.peers) == 0 {
 		return nil

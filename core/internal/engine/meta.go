@@ -32,7 +32,7 @@ type meta struct {
 type taskMeta struct {
 	Positions map[string][]byte `json:"positions,omitempty"`
 	Pending   []byte            `json:"pending,omitempty"`
-	// These attachments stand in for the two above if they are large.
+	// These attachments replace the two above if they are large.
 	PositionsFile string   `json:"positionsFile,omitempty"`
 	PendingFile   string   `json:"pendingFile,omitempty"`
 	Names         []string `json:"names,omitempty"` // those in PositionsFile, unless they are many

@@ -44,8 +44,8 @@ func newPeer(s *session, index int, addr string) *peer {
 	return p
 }
 
-// lane returns the connection for all but queries.
-func (p *peer) lane() *transport.Conn {
+// tupleConn returns the connection for all but queries.
+func (p *peer) tupleConn() *transport.Conn {
 	if p.data != nil {
 		return p.data
 	}
@@ -104,7 +104,7 @@ func (p *peer) takeNote(n note) error {
 
 func (p *peer) ack(spout int, acks []tuple.Anchor) {
 	// Acks leave at every flush, far below the size of a frame.
-	_ = p.lane().Send(func(out []byte) []byte {
+	_ = p.tupleConn().Send(func(out []byte) []byte {
 		return tuple.AppendAnchors(wire.AppendUint16(append(out, frameAcks), uint16(spout)), acks)
 	})
 }
@@ -117,7 +117,7 @@ type failure struct {
 }
 
 func (p *peer) fail(spout int, root uint64, f *task.Failure) {
-	p.send(p.lane(), frameFailure, failure{spout, f.Task, root, f.Tuple, f.Err.Error()})
+	p.send(p.tupleConn(), frameFailure, failure{spout, f.Task, root, f.Tuple, f.Err.Error()})
 }
 
 func (p *peer) takeFailure(f failure) error {
@@ -143,7 +143,7 @@ type message struct {
 }
 
 func (p *peer) tell(id int, name string, v tuple.Value) {
-	p.send(p.lane(), frameMessage, message{id, name, tuple.Append(nil, v)})
+	p.send(p.tupleConn(), frameMessage, message{id, name, tuple.Append(nil, v)})
 }
 
 func (p *peer) takeMessage(m message) error {

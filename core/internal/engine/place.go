@@ -145,6 +145,12 @@ func (p *place) ownership(plan *graph.Plan) (options checkpoint.OwnerOptions) {
 	return options
 }
 
+// crosses reports whether an edge has a link between two workers.
+func (p *place) crosses(e *graph.Edge) bool {
+	first := p.workerOf[e.From.FirstTask]
+	return !e.To.Chained && slices.ContainsFunc(slices.Concat(e.From.TaskIDs(), e.To.TaskIDs()), func(id int) bool { return p.workerOf[id] != first })
+}
+
 // neighbours reports for each worker whether one of its tasks has a link with one of this worker's.
 func (p *place) neighbours(nodes []*graph.Node) []bool {
 	linked := make([]bool, len(p.Peers))

@@ -28,7 +28,8 @@ func (r *reader) run() {
 			err = errors.New("it hung up")
 		}
 		if err != nil {
-			r.session.fail(&peerError{text: fmt.Sprintf("lost worker %s: %v", r.addr, err), lost: r.index})
+			// It may still have its tasks, and its goodbye was lost. The next meeting will show.
+			r.session.fail(&peerError{text: fmt.Sprintf("lost worker %s: %v", r.addr, err), lost: noWorker})
 			return
 		}
 		if err := r.receive(frame); err != nil {

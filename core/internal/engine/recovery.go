@@ -18,7 +18,7 @@ import (
 //
 // Under at least once, the worker may instead restart alone. The others keep their attempts,
 // and meet it in a new session. It restores only its own spouts. Every tuple that was in flight
-// between workers is taken for lost, so each spout replays all of its open trees. The
+// between any two workers is treated as lost, so each spout replays all of its open trees. The
 // checkpoint that was in flight is given up.
 //
 // That is safe only if replaying trees brings back all that the worker had. A worker for which it
@@ -35,13 +35,13 @@ type recovery struct {
 // traits are what only the open tasks show of their components.
 type traits struct {
 	CannotRewind bool
-	Saving       []string // bolts with a Save hook
+	Stateful     []string // bolts that may keep the effect of an acked tuple outside keyed state
 	Timed        []string // bolts with a Timer hook
 }
 
 func (t *traits) add(other traits) {
 	union := func(a, b []string) []string { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))) }
-	*t = traits{t.CannotRewind || other.CannotRewind, union(t.Saving, other.Saving), union(t.Timed, other.Timed)}
+	*t = traits{t.CannotRewind || other.CannotRewind, union(t.Stateful, other.Stateful), union(t.Timed, other.Timed)}
 }
 
 func (t *tasks) traits() (all traits) {
@@ -49,8 +49,10 @@ func (t *tasks) traits() (all traits) {
 		all.CannotRewind = all.CannotRewind || s.Hooks.Save == nil
 	}
 	for _, b := range t.bolts {
-		if b.Hooks.Save != nil && !slices.Contains(all.Saving, b.Node.ID) {
-			all.Saving = append(all.Saving, b.Node.ID)
+		// A bolt that emits from Flush relies on barriers to pass on what it has gathered.
+		stateful := !b.Hooks.Stateless && (b.Hooks.Save != nil || b.Hooks.Flush != nil && len(b.Node.Out) > 0)
+		if stateful && !slices.Contains(all.Stateful, b.Node.ID) {
+			all.Stateful = append(all.Stateful, b.Node.ID)
 		}
 		if b.Hooks.Timer != nil && !slices.Contains(all.Timed, b.Node.ID) {
 			all.Timed = append(all.Timed, b.Node.ID)
@@ -65,42 +67,50 @@ func (a *attempt) planRecovery(t traits) recovery {
 	if settings.ExactlyOnce || a.part.transient || !place.several() || !settings.Acking && !t.CannotRewind {
 		return r
 	}
-	r.essential = make([]bool, len(place.Peers))
-	for n := range essentialNodes(a.part.nodes, t) {
-		for _, id := range n.TaskIDs() {
-			r.essential[place.workerOf[id]] = true
+	after, before := fragileNodes(a.part.nodes, t)
+	essential := make([]bool, len(place.Peers))
+	for _, n := range a.part.nodes {
+		for _, e := range n.In {
+			// The end of a session loses tuples between the survivors too, and no replay makes up for these.
+			if (after[e.From] || before[n]) && place.crosses(e) {
+				return r
+			}
+		}
+		if after[n] || before[n] {
+			for _, id := range n.TaskIDs() {
+				essential[place.workerOf[id]] = true
+			}
 		}
 		// A new leader claims a new attempt, and collects the files that no checkpoint has yet.
-		r.essential[0] = r.essential[0] || n.Keyed
+		essential[0] = essential[0] || n.Keyed
 	}
+	r.essential = essential
 	return r
 }
 
-// essentialNodes returns the components whose loss no replay of trees repairs:
+// fragileNodes returns the components whose loss no replay of trees repairs.
 //
-//   - A bolt with keyed or saved state goes back to the checkpoint, though its tuples were acked.
-//   - What such a bolt emits from a timer or a tick is in no tree. So all components after it count too.
-//   - A replay would come after its watermark, and be late for a bolt with timers. So all before that count too.
-func essentialNodes(nodes []*graph.Node, t traits) map[*graph.Node]bool {
-	after, before := map[*graph.Node]bool{}, map[*graph.Node]bool{}
+// A bolt with state goes back to the checkpoint, though its tuples were acked. What it emits
+// from a timer or a tick is in no tree. So after has such bolts, and all components after them.
+//
+// A replay comes after its watermark, and is late for a bolt with timers. So before has such
+// bolts, and all components before them.
+func fragileNodes(nodes []*graph.Node, t traits) (after, before map[*graph.Node]bool) {
+	after, before = map[*graph.Node]bool{}, map[*graph.Node]bool{}
 	for _, n := range nodes { // each after its sources
-		if n.Keyed || slices.Contains(t.Saving, n.ID) || slices.ContainsFunc(n.In, func(e *graph.Edge) bool { return after[e.From] }) {
-			after[n] = true
-		}
+		after[n] = n.Keyed || slices.Contains(t.Stateful, n.ID) || slices.ContainsFunc(n.In, func(e *graph.Edge) bool { return after[e.From] })
 	}
 	for _, n := range slices.Backward(nodes) {
-		if slices.Contains(t.Timed, n.ID) || slices.ContainsFunc(n.Out, func(e *graph.Edge) bool { return before[e.To] }) {
-			before[n], after[n] = true, true
-		}
+		before[n] = slices.Contains(t.Timed, n.ID) || slices.ContainsFunc(n.Out, func(e *graph.Edge) bool { return before[e.To] })
 	}
-	return after
+	return after, before
 }
 
 // A peerError ends a session because another worker failed, or is not there.
 // That worker backs off; the others only wait for it.
 type peerError struct {
 	text     string
-	lost     int  // the worker whose tasks are gone, or noWorker
+	lost     int  // the worker that has said that its tasks are gone, or noWorker
 	rollback bool // no worker may keep its tasks
 }
 
@@ -181,7 +191,7 @@ func (a *attempt) hello() *hello {
 	return h
 }
 
-// checkSurvivors returns the cause of a rollback, if the workers cannot go on as they have come.
+// checkSurvivors returns the cause of a rollback, if the workers cannot go on with the tasks that they have.
 func (s *session) checkSurvivors(hellos []*hello) error {
 	if slices.Contains(hellos, nil) {
 		return errBadFrame
@@ -230,7 +240,7 @@ func (a *attempt) reconnect() *session {
 
 func (a *attempt) connected() bool { return a.session.Load() != nil }
 
-// resumeTasks has tasks that outlived a session make up for what was lost with it.
+// resumeTasks replays what tasks that outlived a session have lost with it.
 func (s *session) resumeTasks() {
 	s.toSpouts((*spout).replayOpenTrees)
 	for _, x := range s.executors {

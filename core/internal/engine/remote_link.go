@@ -64,11 +64,11 @@ type outlet struct {
 	conn   *transport.Conn // nil between sessions
 	unpaid int             // the weight that was sent on it, less the credit that has come back
 	held   []*tuple.Batch
-	// What has been sent holds for good, so it is sent again in each session.
+	// What has been sent stays valid, so it is sent again in each session.
 	used      bool
 	watermark int64
 	idle      bool
-	marks     []tuple.Mark // but for barriers
+	marks     []tuple.Mark // except barriers
 }
 
 // linkTo returns a new link from r to a task of another worker.
@@ -156,14 +156,14 @@ type inlet struct {
 	bolt   *bolt
 	index  int   // among its links
 	widths []int // of its inputs
-	closed bool  // the sender has said that no tuple follows; only a session's reader writes it
 
 	mu     sync.Mutex
 	conn   *transport.Conn
-	queued int // the weight that came on it, and that the bolt is not done with
-	stale  int // the same for earlier sessions; those batches come first, and earn no credit
-	owed   int // credit that is not yet sent
-	told   int // the window that the sender has
+	queued int  // the weight that came on it, and that the bolt is not done with
+	stale  int  // the same for earlier sessions; those batches come first, and earn no credit
+	owed   int  // credit that is not yet sent
+	told   int  // the window that the sender has
+	closed bool // the sender has said that no tuple follows; between sessions it can be read without mu
 }
 
 // linkFrom gives this worker's bolts their links from a task of another.
@@ -194,7 +194,7 @@ func (in *inlet) attach(conn *transport.Conn) {
 
 // take queues a batch whose frame had so many bytes, if the sender had credit for it.
 func (in *inlet) take(b *tuple.Batch, bytes int) error {
-	// The weight is the sender's word, so it must fit the batch. No value or anchor takes more than this beside its text.
+	// The sender states the weight, so it must fit the batch. No value or anchor takes more than this beside its text.
 	const overhead = 32
 	if b.Weight < max(1, len(b.Rows))*tuple.RowWeight || bytes > 2*b.Weight+overhead*(len(b.Values)+len(b.Anchors)) {
 		return errNoCredit
@@ -202,11 +202,11 @@ func (in *inlet) take(b *tuple.Batch, bytes int) error {
 	in.mu.Lock()
 	unpaid := in.queued + in.owed
 	in.queued += b.Weight
+	in.closed = in.closed || b.Mark == tuple.Stopped || b.Mark == tuple.Finished
 	in.mu.Unlock()
 	if unpaid >= task.MaxInFlight {
 		return errNoCredit
 	}
-	in.closed = in.closed || b.Mark == tuple.Stopped || b.Mark == tuple.Finished
 	b.Link = in.index
 	in.bolt.enqueue(b)
 	return nil

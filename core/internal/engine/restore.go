@@ -20,10 +20,10 @@ const metaPiece = 16 << 20
 // restore opens this worker's part of the last checkpoint. Tasks that have outlived
 // a session keep what they have, and their owner only takes its seat in the new one.
 func (s *session) restore() (err error) {
-	o := s.run.options
-	switch {
-	case s.part.transient || len(s.part.nodes) == 0:
+	if s.part.transient || len(s.part.nodes) == 0 {
 		return nil
+	}
+	switch o := s.run.options; {
 	case o.Blobs == nil && happened(s.began):
 		return nil
 	case o.Blobs == nil && o.WorkDir == "":
@@ -157,7 +157,7 @@ func (s *session) open(seat checkpoint.Seat, id uint64, m *meta, listing []byte)
 	}
 	options := s.run.place.ownership(s.run.plan)
 	options.Dir, options.Copies, options.Logger = s.run.options.WorkDir, s.run.options.Copies, s.run.logger
-	options.CacheBytes, options.Check = s.run.plan.Settings.CacheBytes/4, s.run.suspects
+	options.CacheBytes, options.Check = s.run.plan.Settings.CacheBytes/4, s.run.damagedFiles
 	if stores.owner, receipt, err = checkpoint.Own(s.ctx, s.run.options.Blobs, seat, listing, options); err != nil {
 		return nil, err
 	}
@@ -170,7 +170,7 @@ func (a *attempt) adoptRestored() error {
 	if id := a.stores.restored.id; id != 0 {
 		a.run.committed.Store(id)
 	}
-	a.run.suspects, a.stores.letters = nil, unpublished{}
+	a.run.damagedFiles, a.stores.letters = nil, unpublished{}
 	return a.stores.owner.Committed()
 }
 

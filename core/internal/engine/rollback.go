@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -19,18 +20,29 @@ const (
 	maxBackOff = 10 * time.Second
 )
 
-// startFirst waits for the other workers, and gives up on any fault of this one.
+// startFirst waits for the other workers, and gives up on any fault of this one but a damaged file.
 func (r *Run) startFirst(p *part) (*attempt, error) {
 	waiting := rate.Sometimes{Interval: time.Minute}
 	for began := time.Now(); ; pause(r.ctx, backOff(1), nil) {
 		a, err := r.start(p, false)
-		if err == nil || !isPeers(err) || !r.mayRetry(p, err) {
+		if err == nil || !r.mayRetry(p, err) || !isPeers(err) && !r.noteDamage(p, err) {
 			return a, err
 		}
 		if time.Since(began) >= meetTimeout {
 			waiting.Do(func() { r.logger.Warn("waiting for another worker", "error", err) })
 		}
 	}
+}
+
+// noteDamage has the next restore read a damaged file whole, and so choose a checkpoint without it
+// or refuse to run. It reports whether cause names a file that was not known to be damaged.
+func (r *Run) noteDamage(p *part, cause error) (isNew bool) {
+	fault, found := errors.AsType[*checkpoint.DamagedError](cause)
+	if !found || p.transient || slices.Contains(r.damagedFiles, fault.File) {
+		return false
+	}
+	r.damagedFiles = append(r.damagedFiles, fault.File)
+	return true
 }
 
 // supervise replaces attempts that fail, and returns why the run must stop.
@@ -70,9 +82,7 @@ func (r *Run) supervise(a *attempt) error {
 // restart tries until an attempt runs, or no other may follow.
 func (r *Run) restart(p *part, cause error, streak *streak, lived time.Duration) (*attempt, error) {
 	for first := true; r.mayRetry(p, cause); first, lived = false, 0 {
-		if fault, found := errors.AsType[*checkpoint.DamagedError](cause); found && !p.transient {
-			r.suspects = append(r.suspects, fault.File)
-		}
+		r.noteDamage(p, cause)
 		wait := backOff(1)
 		if !isPeers(cause) {
 			wait = backOff(streak.add(cause, lived))

@@ -59,7 +59,7 @@ type Run struct {
 	interrupted        <-chan struct{} // the context of Start has ended
 	caution            caution
 	reach              reach
-	suspects           []string      // files that were found damaged since the last restore; the lasting part's supervisor owns it
+	damagedFiles       []string      // found since the last restore; the lasting part's supervisor owns it
 	careful            []atomic.Bool // by task id; see state.Config
 
 	// An abandoned attempt keeps its folder, and options.WorkDir moves to a new one in workRoot.
@@ -159,6 +159,9 @@ func happened(event <-chan struct{}) bool {
 func (r *Run) install(p *part, a *attempt) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if a != nil && a.ctx.Err() != nil {
+		a = nil // its supervisor may have removed it already
+	}
 	p.current = a
 	close(r.changed)
 	r.changed = make(chan struct{})

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"os"
+	"runtime"
 	"slices"
 	"strconv"
 	"sync"
@@ -142,7 +143,10 @@ func TestNothingIsLostThroughBrokenSessions(t *testing.T) {
 			topology.Bolt("relay", relay()).From("chained", core.Shuffle()).Parallelism(3)
 			topology.Bolt("seen", core.Keyed("seen", func(n int, seen *bool, _ *core.Out[int]) error {
 				if !*seen && n%perRound == perRound/10 {
-					arrived <- struct{}{}
+					select {
+					case arrived <- struct{}{}:
+					default: // after a rollback, which fails the test
+					}
 				}
 				*seen = true
 				return nil
@@ -213,7 +217,11 @@ func TestAReceiverRefusesTuplesWithoutCredit(t *testing.T) {
 	topology.Bolt("b", core.BoltSpec{Open: func(t *core.Task) (core.Bolt, error) {
 		return core.Bolt{Execute: func(*core.Tuple) error { <-t.Context().Done(); return nil }}, nil
 	}}).From("a", core.Shuffle())
-	from := startCrew(t, topology.Set(core.CheckpointInterval, time.Hour), 2, map[string][]int{"a": {0}, "b": {1}}).session(1).peers[0]
+	c := startCrew(t, topology.Set(core.CheckpointInterval, time.Hour), 2, map[string][]int{"a": {0}, "b": {1}})
+	for c.runs[1].Status().Checkpoint == 0 { // the first barrier uses the same link
+		runtime.Gosched()
+	}
+	from := c.session(1).peers[0]
 	r := &reader{peer: from, conn: from.data}
 	send := func(text string, weight int) error {
 		b := new(tuple.Batch)

@@ -317,18 +317,18 @@ func (s *spout) failed(roots []uint64, cause *task.Failure) {
 		s.mu.Unlock()
 	}
 	var dead []uint64
-	innocent := errors.Is(cause, errWorkerLost) // so it uses up no retry
+	workerLost := errors.Is(cause, errWorkerLost) // this is no fault of the tuple, so it uses up no retry
 	for _, root := range roots {
 		s.Failed++
 		r := s.Trees.Entry(root)
-		if !innocent {
+		if !workerLost {
 			r.Failures++
 		}
 		id := r.ID
 		switch limit := s.Node.Settings.MaxRetries; {
 		case s.Node.Replays && id != 0:
 			s.Trees.Release(root)
-		case innocent:
+		case workerLost:
 			s.replays.Set(replay{s.executor.now, root})
 		case limit >= 0 && int(r.Failures) > limit:
 			stream := &s.Node.Streams[r.Stream]

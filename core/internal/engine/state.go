@@ -22,7 +22,7 @@ func (a *attempt) addState(r *runner, budget int) error {
 	}
 	if owner := a.stores.owner; owner != nil {
 		r.journal = owner.NewJournal()
-		c.Store, c.Journal, c.Attempt = patientStore{owner.State(a.ctx), r}, patientJournal{r.journal, r}, a.stores.attempt
+		c.Store, c.Journal, c.Attempt = patientStore{owner.State(a.ctx, r.awaitStore), r}, patientJournal{r.journal, r}, a.stores.attempt
 	}
 	return r.OpenState(c)
 }
@@ -63,6 +63,20 @@ func (j patientJournal) Append(record kv.Record) error {
 		return j.runner.awaitRoom(func() error { return j.journal.Append(record) })
 	}
 	return err
+}
+
+// awaitStore repeats a fetch of state until it works, or the attempt stops. A rollback would need the same store.
+func (r *runner) awaitStore(fetch func() error) error {
+	pulse := &r.Inbox.Pulse
+	defer pulse.Enter(pulse.Enter(0)) // the task is not to blame for the wait
+	for failures := 1; ; failures++ {
+		err := fetch()
+		if err == nil || r.Context.Err() != nil {
+			return err
+		}
+		r.noisy.Do(func() { r.Logger.Warn("cannot fetch state from the store; trying again", "error", err) })
+		pause(r.Context, backOff(failures), nil)
+	}
 }
 
 // awaitRoom repeats a write until the disk has room for it, or the attempt stops.

@@ -73,26 +73,41 @@ func (s *stores) closePlain() error {
 	return s.plain.Close()
 }
 
-// warm brings this worker's files to its disk while the tasks run. Files that are read
-// in the store only need checking, which the first attempt has done.
+// rewarmEvery is how often a worker looks for a file whose local copy it has had no room for.
+const rewarmEvery = 10 * time.Second
+
+// warm keeps this worker's files on its disk while the tasks run. Files that are read
+// in the store only need checking, which the first attempt does.
 func (a *attempt) warm() {
-	if !a.stores.checkpointed() || a.reopened && a.run.options.Copies == "" {
+	copies := a.run.options.Copies != ""
+	if !a.stores.checkpointed() || a.reopened && !copies {
 		return
 	}
-	began := time.Now()
+	for told := int64(0); a.ctx.Err() == nil; pause(a.ctx, rewarmEvery, nil) {
+		began := time.Now()
+		fetched, ok := a.warmOnce()
+		if !ok || !copies {
+			return
+		}
+		if fetched > told {
+			a.run.logger.Info("the state is on the local disk", "took", time.Since(began).Round(time.Millisecond), "fetched", fetched-told)
+			told = fetched
+		}
+	}
+}
+
+// warmOnce tries until it succeeds or the attempt stops.
+func (a *attempt) warmOnce() (fetched int64, ok bool) {
 	for failures := 1; ; failures++ {
 		fetched, err := a.stores.owner.Warm(a.ctx)
 		switch {
 		case a.ctx.Err() != nil:
-			return
+			return 0, false
 		case err == nil:
-			if fetched > 0 && a.run.options.Copies != "" {
-				a.run.logger.Info("the state is on the local disk", "took", time.Since(began).Round(time.Millisecond), "fetched", fetched)
-			}
-			return
+			return fetched, true
 		case errors.As(err, new(*checkpoint.DamagedError)):
 			a.stop(err)
-			return
+			return 0, false
 		case failures == 1:
 			a.run.logger.Warn("cannot copy the state to the local disk; it is read from the store until that works", "error", disk.Explain(err))
 		}

@@ -37,7 +37,7 @@ func Slot(root uint64) int { return int(root & slotMask) }
 // A Ledger holds trees, each with a T that the spout needs to replay it.
 type Ledger[T any] struct {
 	_     [64]byte // written for each tuple, so kept off its neighbour's cache line
-	first uint64   // the root before the first of slot 0
+	first uint64   // the spout's number and the starting generation, as in a root
 	slots []slot[T]
 	free  []uint32
 	now   uint32 // in ticks

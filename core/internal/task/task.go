@@ -39,6 +39,8 @@ type Hooks struct {
 	Save      func(checkpoint uint64) (map[string][]byte, error)
 	Committed func(checkpoint uint64) error
 	Close     func() error
+
+	Stateless bool
 }
 
 // A Host is the engine, as a task needs it.

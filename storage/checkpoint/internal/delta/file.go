@@ -197,7 +197,7 @@ var spareBuffers = sync.Pool{New: func() any { return new(buffers) }}
 func newBuffers() *buffers { return spareBuffers.Get().(*buffers) }
 
 func (b *buffers) recycle() {
-	if cap(b.packed)+cap(b.records) <= 8*sectionSize { // or else a large value has stretched them
+	if cap(b.packed)+cap(b.records) <= 8*sectionSize { // or else a large value has made them too large
 		spareBuffers.Put(b)
 	}
 }

@@ -18,7 +18,7 @@ const (
 	// A leaf ends after so many bytes of records, and any other node after so many bytes of entries.
 	sectionSize = 128 << 10
 	nodeSize    = 64 << 10
-	// filterBits for each key let about one lookup in a hundred pass in vain.
+	// filterBits for each key give about one false positive in a hundred lookups.
 	filterBits = 10
 	// leastEntry is the fewest bytes that an entry takes.
 	leastEntry = 7
