@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/gust-stream/gust/internal/residue"
@@ -101,8 +102,11 @@ func TestAFrozenScrubDeletesNothingOfALaterAttempt(t *testing.T) {
 		<-c.Scrub()
 		var next *coordinator
 		partial := filepath.Join(dir, ".partial", "checkpoints%2F0000000002-000000000099.delta#1")
+		var process sync.Mutex // deletions run at once, and a freeze stops them all
 		calls := 0
 		c.view.set(func(string, string) error {
+			process.Lock()
+			defer process.Unlock()
 			calls++
 			if calls == freezeAt {
 				next = c.w.resume()
