@@ -119,14 +119,19 @@ func (m *Master) allSilent(now time.Time, d *deployment) bool {
 // condemn returns the slots whose workers must go, and the first one's cause.
 func (m *Master) condemn(now time.Time, t *topology) (lost []scheduler.Slot, cause string) {
 	hopeless := t.Strikes.Moves >= maxMoves || m.codeFailure(t, t.Current.Version) != ""
-	mustGo := func(f fault) bool { return f.cause != "" && (f.kind != crashing || !hopeless) }
-	if !slices.ContainsFunc(t.Current.Seats, func(s seat) bool { return mustGo(m.fault(now, m.workers[s.Worker])) }) {
+	mustGo := func(s seat, f fault) bool {
+		if f.kind == crashing { // No slot is to blame for mixed binaries, which renew mends.
+			return !hopeless && !m.workers[s.Worker].mismatched()
+		}
+		return f.cause != ""
+	}
+	if !slices.ContainsFunc(t.Current.Seats, func(s seat) bool { return mustGo(s, m.fault(now, m.workers[s.Worker])) }) {
 		return nil, ""
 	}
 	var blamed []scheduler.Slot
 	for _, s := range t.Current.Seats {
 		f := m.fault(m.ahead(now), m.workers[s.Worker])
-		if !mustGo(f) {
+		if !mustGo(s, f) {
 			continue
 		}
 		if lost = append(lost, s.Slot); cause == "" {
@@ -154,6 +159,15 @@ func (s *strikes) add(slots []scheduler.Slot, othersLeft bool) {
 			s.Avoid = append(s.Avoid, slot)
 		} else if othersLeft {
 			s.Barred = append(s.Barred, slot)
+		}
+	}
+}
+
+// avoid makes slots the last choice, and bars none.
+func (s *strikes) avoid(slots []scheduler.Slot) {
+	for _, slot := range slots {
+		if !slices.Contains(s.Avoid, slot) {
+			s.Avoid = append(s.Avoid, slot)
 		}
 	}
 }

@@ -15,6 +15,7 @@ type request struct {
 	from    *deployment
 	lost    []scheduler.Slot // of from
 	spread  bool
+	renew   bool // Every slot gets a new process.
 }
 
 // plan returns a deployment for each request, under a new epoch. It changes no topology.
@@ -97,7 +98,7 @@ func (m *Master) seat(now time.Time, r request, result scheduler.Result) *deploy
 		if !stays {
 			s = seat{Slot: slot, Host: m.machines[slot.Machine].report.Host}
 		}
-		if !stays || r.version.Job != r.from.Version.Job {
+		if !stays || r.renew || r.version.Job != r.from.Version.Job {
 			s.Worker = fmt.Sprintf("%d-%d", d.Epoch, i+1)
 		}
 		d.Seats = append(d.Seats, s)

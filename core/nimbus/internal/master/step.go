@@ -20,6 +20,8 @@ const (
 func (m *Master) step(now time.Time, topologies ...*topology) {
 	m.notice(now)
 	for _, t := range topologies {
+		m.index(now)
+		m.renew(now, t)
 		for m.index(now); m.advance(now, t); {
 			m.index(now)
 		}
@@ -71,7 +73,7 @@ func (m *Master) watch(now time.Time, t *topology) {
 		t.runningSince = time.Time{}
 	} else if t.runningSince.IsZero() {
 		t.runningSince = now
-	} else if t.Strikes.Moves > 0 && now.Sub(t.runningSince) > forgiveAfter {
+	} else if (t.Strikes.Moves > 0 || len(t.Strikes.Avoid) > 0) && now.Sub(t.runningSince) > forgiveAfter {
 		t.Strikes = strikes{}
 		m.growSoon(now, 0)
 		m.save(t)

@@ -54,6 +54,7 @@ type topology struct {
 
 	errors       map[string][]protocol.TaskError // by component, oldest first
 	runningSince time.Time                       // or zero
+	renewed      time.Time                       // when its workers were last replaced for their binaries
 }
 
 // A deployment is a version with a placement.
