@@ -14,6 +14,10 @@ import (
 // After a second they stay apart, since each try stops the whole topology.
 const retryPairAfter = 30 * time.Minute
 
+// staleListing is longer than a worker goes on listing a peer after its last failed try, which
+// is 15 s. While the tasks run, a listing of that age may be of a fault that is over.
+const staleListing = 20 * time.Second
+
 // splits are what a topology has learnt from workers that could not reach each other.
 type splits struct {
 	Moves int       `json:"moves,omitempty"`
@@ -39,7 +43,7 @@ func (s splits) apart() (pairs [][2]string) {
 	return pairs
 }
 
-// with returns s after one more move, which these complaints have caused.
+// with returns s after one more move, which bans the machines of these complaints.
 func (s splits) with(now time.Time, d *deployment, causes []complaint) splits {
 	s.Moves, s.Pairs = s.Moves+1, slices.Clone(s.Pairs)
 	for _, c := range causes {
@@ -112,13 +116,18 @@ func (m *Master) hearComplaints(now time.Time, d *deployment) {
 // proven returns the complaints that have lasted long enough to act on. When two workers
 // name each other, both are trying, so the fault is between them. A worker that is named and
 // says nothing may only be slow to start, and gets as long as any start does.
-func (m *Master) proven(now time.Time, all complaints) []complaint {
+// The complaints that it returns are all mutual, or none is.
+func (m *Master) proven(now time.Time, d *deployment) []complaint {
 	var mutual, oneSided []complaint
+	all, least := d.complaints, time.Duration(0)
+	if len(all) > 0 && m.running(now, d) {
+		least = staleListing
+	}
 	for _, c := range all.sorted() {
 		switch {
-		case all.mutual(c) && now.Sub(latest(all[c], all[c.reversed()], m.listening)) >= m.config.WorkerTimeout:
+		case all.mutual(c) && now.Sub(latest(all[c], all[c.reversed()], m.listening)) >= max(least, m.config.WorkerTimeout):
 			mutual = append(mutual, c)
-		case now.Sub(latest(all[c], m.listening)) >= m.config.LaunchTimeout:
+		case !all.mutual(c) && now.Sub(latest(all[c], m.listening)) >= max(least, m.config.LaunchTimeout):
 			oneSided = append(oneSided, c)
 		}
 	}
@@ -134,7 +143,7 @@ func (m *Master) reconnect(now time.Time, t *topology) {
 	d := t.Current
 	m.hearComplaints(now, d)
 	m.forgiveSplits(now, t)
-	causes := m.proven(now, d.complaints)
+	causes := m.proven(now, d)
 	if len(causes) == 0 || t.Stage != steady && t.Stage != trying {
 		return
 	}
@@ -151,16 +160,25 @@ func (m *Master) reconnect(now time.Time, t *topology) {
 	for _, at := range culprits {
 		r.lost = append(r.lost, d.Seats[at].Slot)
 	}
-	t.Splits = t.Splits.with(now, d, causes)
+	mutual := d.complaints.mutual(causes[0])
+	if mutual {
+		t.Splits = t.Splits.with(now, d, causes)
+	} else { // The worker may only be slow, which says nothing about the network.
+		t.Splits.Moves++
+		t.Strikes.avoid(r.lost)
+	}
 	next := m.plan(now, r)[0]
 	moved := d.Seats[culprits[0]].String()
 	if len(culprits) > 1 {
 		moved += fmt.Sprintf(" and %d more", len(culprits)-1)
 	}
-	if len(next.Seats) < len(d.Seats) {
+	switch {
+	case len(next.Seats) < len(d.Seats):
 		m.note(t, now, "%s; there is nowhere to move %s, so the other workers take its tasks", fault, moved)
-	} else {
+	case mutual:
 		m.note(t, now, "%s; moving %s to another Supervisor", fault, moved)
+	default:
+		m.note(t, now, "%s; replacing %s, in another slot if one is free", fault, moved)
 	}
 	m.switchTo(now, t, next)
 }
@@ -224,7 +242,7 @@ func (m *Master) forgiveSplits(now time.Time, t *topology) {
 func (m *Master) splitNote(now time.Time, d *deployment) string {
 	shown := slices.DeleteFunc(d.complaints.sorted(), func(c complaint) bool { return !d.complaints.mutual(c) })
 	if len(shown) == 0 {
-		shown = m.proven(now, d.complaints)
+		shown = m.proven(now, d)
 	}
 	switch {
 	case len(shown) == 0:

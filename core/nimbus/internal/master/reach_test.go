@@ -143,3 +143,36 @@ func TestAMachineThatWasLeftComesLastForTheNextMove(t *testing.T) {
 	w.pass(15 * time.Second)
 	w.wantSlots("a:1 a:3 a:2")
 }
+
+func TestAWorkerThatIsOnlySlowKeepsNoMachinesApart(t *testing.T) {
+	w := newWorld(t, 1, 1)
+	before := w.start(2)
+	w.cut(func(_, to string) bool { return to == "b" })
+	w.until(time.Minute, "it is replaced", func() bool { return w.countEvents("replacing the worker at b:1") == 1 })
+	w.amend = nil
+	after := w.settle(5 * time.Second)
+	w.wantSlots("a:1 b:1")
+	if after.Workers[1].ID == before.Workers[1].ID || after.Workers[0].ID != before.Workers[0].ID {
+		t.Errorf("got %+v", after)
+	}
+}
+
+func TestOneFailedTryMovesNoWorkerThatRuns(t *testing.T) {
+	w := newWorld(t, 1, 1, 1)
+	before := w.start(2)
+	w.cut(between("a", "b"))
+	list := w.amend
+	listAndRun := func(p *process, r *protocol.WorkerReport) {
+		list(p, r)
+		r.Phase = p.report.Phase
+	}
+	w.amend = listAndRun
+	w.pass(16 * time.Second)
+	w.amend = nil
+	w.pass(time.Minute)
+	w.wantSame(before)
+
+	w.amend = listAndRun
+	w.pass(25 * time.Second)
+	w.wantSlots("a:1 c:1")
+}
