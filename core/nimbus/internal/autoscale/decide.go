@@ -133,14 +133,15 @@ func fewest(from, to int, limit float64, load func(n int) float64) int {
 
 // grown returns the sizes that bring every load down to target, and whether any is so
 // high that it calls for a step. Chains near the edge grow too, which saves a later step.
+// A chain that is outside its bounds calls for a step as well.
 func (d *decider) grown() (to sizes, overloaded bool) {
 	to = sizes{map[string]int{}, d.Reading.Workers}
 	for _, c := range d.chains {
 		demand := d.demand(c)
 		load := func(n int) float64 { return demand * c.share(n) }
 		most, _ := d.ceiling(c)
-		to.tasks[c.id] = fewest(c.tasks(), most, target, load)
-		overloaded = overloaded || load(c.tasks()) > high && to.tasks[c.id] > c.tasks()
+		to.tasks[c.id] = c.bounded(fewest(c.tasks(), most, target, load))
+		overloaded = overloaded || c.outside() || load(c.tasks()) > high && to.tasks[c.id] > c.tasks()
 	}
 	if d.Policy.Workers.Max == 0 {
 		return to, overloaded
@@ -245,6 +246,9 @@ func (d *decider) step(to sizes) Decision {
 			decision.Tasks[c.id] = n
 			changes = append(changes, fmt.Sprintf("the tasks of %s go from %d to %d (busy %.0f%% of the time, with work for %.1f)",
 				c.id, c.tasks(), n, 100*c.peak, d.cautious(c)))
+			if c.outside() {
+				causes = append(causes, fmt.Sprintf("%s keeps %s within %v", tasksKey, c.id, c.bounds))
+			}
 			for id := range c.feeds {
 				changed[id] = true
 			}

@@ -1,6 +1,7 @@
 package autoscale_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -186,5 +187,39 @@ func TestEachSourceCountsForItsShareOfTheInput(t *testing.T) {
 	d, _ := autoscale.Decide(policy, autoscale.Memory{}, autoscale.Reading{Components: []autoscale.Component{spout("a", 75, 0), spout("b", 25, 200), join}})
 	if d.Tasks["join"] != 5 || !strings.Contains(d.Reason, "work for 3.0") {
 		t.Errorf("got %+v", d)
+	}
+}
+
+func TestNothingShrinksWhileABacklogGrows(t *testing.T) {
+	for _, limit := range []float64{100, 950} {
+		w := newWorld(t, 1, 1000, &part{id: "lines"}, &part{id: "count", from: "lines", cost: 1e-3, tasks: 8})
+		w.limit = limit
+		w.check(w.run(50) == 0, "no step")
+	}
+}
+
+func TestNothingShrinksWhileASpoutIsStuck(t *testing.T) {
+	policy := &autoscale.Policy{Window: 1, Tasks: map[string]autoscale.Range{"count": {Min: 1, Max: 8}}}
+	reading := autoscale.Reading{Workers: 1, Components: []autoscale.Component{
+		{ID: "lines", Head: "lines", Spout: true, Tasks: []autoscale.Task{{HasBacklog: true, Backlog: 1000, Growth: 10}}},
+		{ID: "count", Head: "count", Tasks: make([]autoscale.Task, 8)},
+	}}
+	var memory autoscale.Memory
+	for range 10 {
+		var d autoscale.Decision
+		d, memory = autoscale.Decide(policy, memory, reading)
+		if d.Reason != "" {
+			t.Fatal(d.Reason)
+		}
+	}
+}
+
+func TestASpoutWithPartitionsIsMovedIntoItsBounds(t *testing.T) {
+	for _, c := range []struct{ tasks, partitions, want int }{{1, 12, 3}, {1, 2, 2}, {8, 12, 4}, {1, 0, 1}, {8, 0, 8}} {
+		w := newWorld(t, 1, 1000, &part{id: "kafka", cost: 1e-4, tasks: c.tasks, partitions: c.partitions})
+		w.policy.IfPartitioned["kafka"] = autoscale.Range{Min: 3, Max: 4}
+		w.run(1)
+		w.check(w.part("kafka").tasks == c.want, fmt.Sprintf("%+v", c))
+		w.check(c.tasks == c.want || strings.Contains(w.steps[0], "keeps kafka within 3-4"), "it says why")
 	}
 }

@@ -67,6 +67,20 @@ type chain struct {
 
 func (c *chain) tasks() int { return len(c.loads) }
 
+// bounded returns the size within the chain's bounds that is nearest to n. A spout is
+// not raised above its partitions, since the other tasks would have nothing to read.
+func (c *chain) bounded(n int) int {
+	bounds := c.bounds
+	if c.partitions > 0 {
+		bounds.Min = min(bounds.Min, c.partitions)
+	}
+	return bounds.Clamp(n)
+}
+
+// outside reports whether the chain is outside its bounds. A spout can start so, since
+// nobody knows before it runs whether it has partitions.
+func (c *chain) outside() bool { return c.bounded(c.tasks()) != c.tasks() }
+
 // share returns the part of the chain's work that its busiest task would have among n.
 // Tasks are taken to stay as unequal as they are.
 func (c *chain) share(n int) float64 {

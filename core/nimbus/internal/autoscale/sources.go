@@ -22,7 +22,7 @@ type source struct {
 	emitted float64
 	// factor is that rate, as a multiple of emitted.
 	factor float64
-	// behind says that the topology holds it back, and guessed that it does not say by how much.
+	// behind says that it does not keep up with its source, and guessed that it does not say by how much.
 	behind, guessed bool
 	// idles says that it falls behind though no task is busy, so more tasks would not help.
 	idles            bool
@@ -51,12 +51,14 @@ func newSource(window float64, spout Component, r Reading, all []*chain) *source
 	}
 	switch {
 	case s.emitted == 0:
+		s.arrival, s.behind = max(0, growth), growth > 0
 	case reports:
 		s.arrival = max(0, s.emitted+growth)
 		s.factor = (s.arrival + s.backlog/(catchUp*window)) / s.emitted
-		s.behind = peak >= target && s.backlog > s.arrival*window/10
+		s.behind = (peak >= target || growth > 0) && s.backlog > s.arrival*window/10
 		if peak < target {
 			s.factor, s.idles = min(s.factor, 1), growth > 0 && s.backlog > s.emitted*window
+			s.behind = s.behind || s.idles
 		}
 	case peak >= saturated || peak >= strained && mostBlocked(r, s.id) >= blocked:
 		s.factor, s.behind, s.guessed = guess, true, true

@@ -4,20 +4,34 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/gust-stream/gust/core/nimbus/internal/autoscale"
 	"github.com/gust-stream/gust/core/nimbus/protocol"
 	"github.com/gust-stream/gust/core/spec"
 )
 
-// fitBounds reads v's autoscaling policy, and brings its sizes within that. sized is
-// the topology that v.Layout was made from.
-func (v *Version) fitBounds(sized *spec.Topology) (err error) {
+// sizes are a topology's workers, and its components' tasks.
+type sizes struct {
+	workers int
+	tasks   []spec.Tasks
+}
+
+// workersByHand reports whether v's workers were given with a command, and not just declared.
+func (v *Version) workersByHand() bool { return v.Overrides["topology.workers"] != nil }
+
+// fitBounds reads v's autoscaling policy, and brings its sizes within that. sized is the topology
+// that v.Layout was made from. If strict is set, workers outside the bounds are refused instead.
+func (v *Version) fitBounds(sized *spec.Topology, strict bool) (err error) {
+	v.asked = sizes{v.Workers, v.Layout.Components}
 	if v.Autoscale, err = autoscale.ReadPolicy(*sized, v.Layout); err != nil {
 		return fmt.Errorf("topology %q: %w", sized.Name, err)
 	}
 	if v.Autoscale == nil {
 		return nil
+	}
+	if err := v.checkBounds(protocol.Rebalance{Workers: v.Workers}); strict && err != nil {
+		return err
 	}
 	v.Workers = v.Autoscale.Workers.Clamp(v.Workers)
 	for i := range sized.Components {
@@ -38,21 +52,69 @@ func (v *Version) checkBounds(r protocol.Rebalance) error {
 	}
 	for _, id := range slices.Sorted(maps.Keys(r.Parallelism)) {
 		if bounds, n := v.Autoscale.Tasks[id], r.Parallelism[id]; bounds.Clamp(n) != n {
-			return fmt.Errorf("autoscaling keeps the tasks of %q within %v: give topology.autoscale.tasks another range, or off, where it is set", id, bounds)
+			return tasksOutside(id, bounds)
 		}
 	}
 	return nil
 }
 
+func tasksOutside(id string, bounds autoscale.Range) error {
+	return fmt.Errorf("autoscaling keeps the tasks of %q within %v: give topology.autoscale.tasks another range, or off, where it is set", id, bounds)
+}
+
+// checkPartitioned is checkBounds for the spouts that are scaled because they report partitions,
+// which only the running topology can tell.
+func (m *Master) checkPartitioned(d *deployment, to *Version) error {
+	if to.Autoscale == nil {
+		return nil
+	}
+	for _, c := range to.Layout.Components {
+		bounds := to.Autoscale.IfPartitioned[c.ID]
+		resized := slices.ContainsFunc(d.Version.Layout.Components, func(old spec.Tasks) bool {
+			return old.ID == c.ID && old.Count != c.Count && m.hasPartitions(d, old)
+		})
+		if resized && bounds.Clamp(c.Count) != c.Count {
+			return protocol.Invalid.Errorf("%v", tasksOutside(c.ID, bounds))
+		}
+	}
+	return nil
+}
+
+func (m *Master) hasPartitions(d *deployment, c spec.Tasks) bool {
+	return slices.ContainsFunc(d.Seats, func(s seat) bool {
+		report := &m.workers[s.Worker].report
+		return report.Epoch == d.Epoch && slices.ContainsFunc(report.Loads, func(l protocol.TaskLoad) bool {
+			return c.First <= l.Task && l.Task < c.First+c.Count && l.Partitions > 0
+		})
+	})
+}
+
+// overruled warns of the sizes that autoscaling has put in the place of those that were asked for.
+func (v *Version) overruled() []string {
+	var changes []string
+	if v.Workers != v.asked.workers {
+		changes = append(changes, fmt.Sprintf("its workers to %d in place of %d", v.Workers, v.asked.workers))
+	}
+	for i, asked := range v.asked.tasks {
+		if c := v.Layout.Components[i]; c.Head == c.ID && c.Count != asked.Count {
+			changes = append(changes, fmt.Sprintf("the tasks of %q to %d in place of %d", c.ID, c.Count, asked.Count))
+		}
+	}
+	if v.Autoscale == nil || changes == nil {
+		return nil
+	}
+	return []string{"autoscaling sets " + strings.Join(changes, ", and ")}
+}
+
 // inheritSizes returns v with those of old's sizes that autoscaling has in its care in both.
 // New code meets the same load as the old, so it should not start small again. A spout that was
-// scaled for its partitions does, since the new one may have none.
+// scaled for its partitions does, since the new one may have none. Workers that are given by hand stand.
 func (v *Version) inheritSizes(old *Version) *Version {
 	if v.Autoscale == nil || old.Autoscale == nil {
 		return v
 	}
 	r := protocol.Rebalance{Parallelism: map[string]int{}}
-	if v.Autoscale.Workers.Max > 0 {
+	if v.Autoscale.Workers.Max > 0 && !v.workersByHand() {
 		r.Workers = v.Autoscale.Workers.Clamp(old.Workers)
 	}
 	for _, c := range old.Layout.Components {
@@ -62,6 +124,7 @@ func (v *Version) inheritSizes(old *Version) *Version {
 		}
 	}
 	if next, _, err := v.Rebalanced(r); err == nil {
+		next.asked = v.asked
 		return next
 	}
 	return v // It would have too many tasks in all.

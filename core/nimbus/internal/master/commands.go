@@ -49,6 +49,9 @@ func (m *Master) Submit(now time.Time, v *Version, inactive, replace bool) (prot
 	if t := m.topologies[name]; t != nil {
 		t.Active = t.Active && !inactive
 		v, t.Scaling = v.inheritSizes(t.Current.Version), scaling{}
+		if v.Autoscale != nil && v.workersByHand() && v.Workers != t.Current.Version.Workers {
+			t.Scaling.Memory = t.Scaling.Memory.Rested()
+		}
 		undone := v.undoes(t.Current.Version)
 		r := m.revise(now, t, v, protocol.DefaultWait, "replacing its code")
 		r.Warnings = append(r.Warnings, undone...)
@@ -115,7 +118,7 @@ func (m *Master) checkMachines(now time.Time, v *Version) error {
 }
 
 func receipt(t *topology, v *Version, placed *deployment) protocol.Receipt {
-	r := protocol.Receipt{ID: t.ID, Name: t.Name, Revision: v.Revision, Warnings: slices.Clone(v.Warnings)}
+	r := protocol.Receipt{ID: t.ID, Name: t.Name, Revision: v.Revision, Warnings: slices.Concat(v.Warnings, v.overruled())}
 	if placed.Reason != "" {
 		r.Warnings = append(r.Warnings, placed.Reason)
 	}
@@ -142,6 +145,9 @@ func (m *Master) Rebalance(now time.Time, from, to *Version, wait time.Duration)
 		return protocol.Receipt{}, err
 	}
 	t := m.topologies[name]
+	if err := m.checkPartitioned(t.Current, to); err != nil {
+		return protocol.Receipt{}, err
+	}
 	t.Scaling = scaling{Memory: t.Scaling.Memory.Afresh()}
 	resized := to.Workers != from.Workers || !slices.Equal(to.Layout.Components, from.Layout.Components)
 	if resized && from.Autoscale != nil {

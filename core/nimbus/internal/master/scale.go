@@ -61,7 +61,7 @@ func (m *Master) autoscale(now time.Time, t *topology) {
 	}
 	s.meter.start, s.meter.due = end, now.Add(v.Autoscale.Window)
 	if start != nil && !broken {
-		m.decide(now, t, autoscale.Reading{Components: measured(v, start, end), Workers: v.Workers, Room: m.room(now, t)})
+		m.decide(now, t, autoscale.Reading{Components: measured(v, start, end), Workers: len(t.Current.Seats), Room: m.room(now, t)})
 	}
 }
 
@@ -76,6 +76,9 @@ func (m *Master) decide(now time.Time, t *topology, r autoscale.Reading) {
 	if decision.Reason == "" {
 		m.noteLimits(now, t, decision.Limits)
 		return
+	}
+	if decision.Workers > 0 { // For want of slots, it may have fewer than its least.
+		decision.Workers = v.Autoscale.Workers.Clamp(decision.Workers)
 	}
 	next, _, err := v.Rebalanced(protocol.Rebalance{Workers: decision.Workers, Parallelism: decision.Tasks})
 	if err != nil {
@@ -102,8 +105,8 @@ func (m *Master) noteLimits(now time.Time, t *topology, limits []string) {
 // room returns the most workers that a topology could have now, up to its bound.
 func (m *Master) room(now time.Time, t *topology) int {
 	widest := *t.Current.Version
-	if widest.Autoscale.Workers.Max <= widest.Workers {
-		return widest.Workers
+	if widest.Autoscale.Workers.Max <= len(t.Current.Seats) {
+		return len(t.Current.Seats)
 	}
 	// The scheduler gives no worker without a task, and the step may add tasks.
 	widest.Workers = widest.Autoscale.Workers.Max
@@ -128,7 +131,7 @@ func (t *topology) scalingNotes() []string {
 	case !t.Active:
 		notes = append(notes, "it waits while the topology is inactive")
 	case s.Memory.Rest > 0:
-		notes = append(notes, fmt.Sprintf("it takes no step for about %v, after a rebalance by hand or a step that failed", time.Duration(s.Memory.Rest)*p.Window))
+		notes = append(notes, fmt.Sprintf("it takes no step for about %v, after a resizing by hand or a step that failed", time.Duration(s.Memory.Rest)*p.Window))
 	}
 	return append(notes, s.limits...)
 }

@@ -32,6 +32,7 @@ func (w *world) scaled(code string) *master.Version {
 type load struct {
 	work       float64
 	hotPercent int
+	partitions int // of each task of the spout
 	totals     map[string]protocol.TaskLoad
 }
 
@@ -54,6 +55,9 @@ func (w *world) startScaled(work float64) *load {
 			case task == 2*n+1:
 				total.Emitted += int64(done * tuples)
 				total.Backlog += int64((l.work - done) * tuples)
+			}
+			if task > 2*n {
+				total.Partitions = l.partitions
 			}
 			l.totals[key] = total
 			if p.assignment.Measure {
@@ -141,8 +145,9 @@ func TestSizesOutlastAReplacementAndTheEndOfAutoscaling(t *testing.T) {
 	l.work = 1
 	w.pass(20 * window)
 	w.wantSize(13, 4)
-	if d := w.describe(); d.Autoscaling != nil || len(receipt.Warnings) > 0 {
-		t.Errorf("got %q and %q", d.Autoscaling, receipt.Warnings)
+	w.wantText(receipt.Warnings, `[autoscaling sets its workers to 4 in place of 1, and the tasks of "count" to 13 in place of 4]`)
+	if d := w.describe(); d.Autoscaling != nil {
+		t.Errorf("got %q", d.Autoscaling)
 	}
 }
 
@@ -221,5 +226,58 @@ func TestAutoscalingsSettingsAreCheckedAndApplied(t *testing.T) {
 		if got := fmt.Sprintf("%v, %d tasks: %s", err, v.Layout.Components[0].Count, policy); !strings.Contains(got, c.want) {
 			t.Errorf("%+v gave %s", c, got)
 		}
+	}
+}
+
+func TestWorkersGivenByHandStandOrAreRefused(t *testing.T) {
+	w := newWorld(t, 4)
+	w.startScaled(2)
+	withWorkers := func(n int) (*master.Version, error) {
+		v := w.scaled("new")
+		v.Workers, v.Overrides = 0, spec.Config{"topology.workers": n}
+		_, err := v.Resolve()
+		return v, err
+	}
+	_, err := withWorkers(8)
+	w.wantText(err, "the workers within 1-4")
+	w.wantText(w.rebalance(protocol.Rebalance{Overrides: spec.Config{"topology.workers": 8}}), "the workers within 1-4")
+
+	v, err := withWorkers(3)
+	w.must(err)
+	_, err = w.Submit(w.now, v, false, true)
+	w.must(err)
+	w.pass(8 * window)
+	w.wantSize(4, 3)
+
+	// New bounds overrule the earlier command, and say so.
+	from, err := w.Version("t")
+	w.must(err)
+	to, _, err := from.Rebalanced(protocol.Rebalance{Overrides: spec.Config{workersKey: "1-2"}})
+	w.must(err)
+	receipt, err := w.Rebalance(w.now, from, to, protocol.DefaultWait)
+	w.must(err)
+	w.wantText(receipt.Warnings, "autoscaling sets its workers to 2 in place of 3")
+}
+
+func TestTheBoundsHoldForASpoutOnlyIfItHasPartitions(t *testing.T) {
+	w := newWorld(t, 4)
+	l := w.startScaled(2)
+	one := protocol.Rebalance{Parallelism: map[string]int{"words": 1}, Wait: protocol.DefaultWait}
+	l.partitions = 3
+	w.pass(2 * time.Second)
+	w.wantText(w.rebalance(one), `the tasks of "words" within 2-32`)
+	l.partitions = 0
+	w.pass(2 * time.Second)
+	w.must(w.rebalance(one))
+}
+
+func TestAutoscalingCountsTheWorkersThatATopologyHas(t *testing.T) {
+	w := newWorld(t, 1)
+	w.startScaled(8)
+	w.must(w.rebalance(protocol.Rebalance{Workers: 4, Wait: protocol.DefaultWait}))
+	w.pass(20 * window)
+	w.wantText(w.describe().Autoscaling, "no slot is free")
+	if w.countEvents("the workers go") != 0 {
+		t.Errorf("got %v", w.describe().Events)
 	}
 }

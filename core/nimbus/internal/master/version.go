@@ -42,6 +42,9 @@ type Version struct {
 	Job int `json:"job"`
 	// Resized holds the parallelism that rebalances have set.
 	Resized map[string]int `json:"resized,omitempty"`
+
+	// asked are its sizes before autoscaling had a say. They serve only for the receipt.
+	asked sizes
 }
 
 // Config returns the topology's settings, from all layers.
@@ -95,11 +98,14 @@ func (v *Version) Resolve() (warnings []string, err error) {
 		return nil, fmt.Errorf("topology %q: %w", sized.Name, err)
 	}
 	r := config.Values(sized.Config).Reader()
-	if v.Env = r.StringMap("topology.environment"); v.Workers == 0 {
+	v.Env = r.StringMap("topology.environment")
+	// Once it has workers, an override is that of an earlier command, and new bounds may overrule it.
+	strict := v.Workers == 0 && v.workersByHand()
+	if v.Workers == 0 {
 		v.Workers = r.Int("topology.workers", 1, 1, maxInt)
 	}
 	if v.Layout, err = sized.Layout(); err == nil {
-		err = v.fitBounds(&sized)
+		err = v.fitBounds(&sized, strict)
 	}
 	return append(warnings, sized.Warnings()...), err
 }
