@@ -3,13 +3,30 @@
 package main
 
 import (
+	"context"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
+	"github.com/gust-stream/gust/core/nimbus/protocol"
 	"github.com/gust-stream/gust/internal/clustertest"
 	"github.com/gust-stream/gust/internal/testenv"
 )
+
+// awaitEvent looks at all events that Nimbus keeps, since "gust describe" prints only the latest.
+func (o *operator) awaitEvent(name, text string) {
+	o.t.Helper()
+	o.Await("the event "+text, func(ctx context.Context) error {
+		d, err := o.Client.Describe(ctx, name)
+		if err == nil && !slices.ContainsFunc(d.Events, func(e protocol.Event) bool { return strings.Contains(e.Text, text) }) {
+			err = fmt.Errorf("there are only %v", d.Events)
+		}
+		return err
+	})
+}
 
 func TestAutoscalingGrowsAndShrinksRealWorkers(t *testing.T) {
 	t.Parallel()
@@ -24,11 +41,13 @@ func TestAutoscalingGrowsAndShrinksRealWorkers(t *testing.T) {
 	setRate("300")
 	o.Gust("submit", surge, "-c", "topology.autoscale.tasks=1-3", "-c", "topology.autoscale.workers=1-2",
 		"-c", "topology.autoscale.tasks.per.worker=2", "-c", "topology.autoscale.window.secs=1")
-	o.awaitOutput(`(?s)is ACTIVE.*\nwork +bolt +3 .*running.*running.*autoscaling, as revision 2: the tasks of work go from 1 to`, "describe", "surge")
+	o.awaitOutput(`(?s)is ACTIVE.*\nwork +bolt +3 .*running.*running`, "describe", "surge")
+	o.awaitEvent("surge", "autoscaling, as revision 2: the tasks of work go from 1 to")
 	o.refuses("within 1-3", "rebalance", "surge", "-e", "work=4")
 
 	setRate("0")
-	o.awaitOutput(`(?s)is ACTIVE.*AUTOSCALING.*\nwork +bolt +1 .*the workers go from 2 to 1`, "describe", "surge")
+	o.awaitOutput(`(?s)is ACTIVE.*AUTOSCALING.*\nwork +bolt +1 `, "describe", "surge")
+	o.awaitEvent("surge", "the workers go from 2 to 1")
 }
 
 func TestWorkersThatCannotConnectAreMoved(t *testing.T) {

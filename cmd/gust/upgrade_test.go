@@ -4,11 +4,13 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/gust-stream/gust/core/nimbus/protocol"
@@ -128,12 +130,57 @@ func TestUpgradeKeepsTimers(t *testing.T) {
 	o.write("last,2024-05-01T09:00:00Z,3\n")
 	want = append(slices.Concat(want, open), "late,2")
 	awaitReport()
-	o.Await("today's workers to have read the last line alone", func(context.Context) error {
+
+	// A rollback sets the count back to 0, so lines of the open window are added until it shows any.
+	var read int64
+	added := int64(1)
+	o.Await("a count of the lines that today's workers have read", func(context.Context) error {
 		components := o.Describe("hours").Components
-		lines := components[slices.IndexFunc(components, func(c protocol.ComponentInfo) bool { return c.ID == "lines" })]
-		if lines.Counts.Emitted != 1 {
-			return fmt.Errorf("they have read %d", lines.Counts.Emitted)
+		read = components[slices.IndexFunc(components, func(c protocol.ComponentInfo) bool { return c.ID == "lines" })].Counts.Emitted
+		if read > 0 {
+			return nil
 		}
-		return nil
+		added++
+		o.write("last,2024-05-01T09:00:00Z,3\n")
+		return errors.New("it is 0")
 	})
+	if read > added {
+		t.Errorf("they have read %d lines, of which only %d are new", read, added)
+	}
+}
+
+// TestUpgradeRestartsMixedWorkers loses a worker of the last release after the daemons are upgraded. Its
+// replacement has today's binary, which the other worker refuses, so Nimbus must restart them both.
+func TestUpgradeRestartsMixedWorkers(t *testing.T) {
+	t.Parallel()
+	current := testenv.Build(t, "cmd/gust")
+	o := &operator{t: t, Cluster: clustertest.Start(t, testenv.Released(t, "gust"), 2, 1)}
+	awaitRow := func(row string) {
+		t.Helper()
+		o.Await("the row "+row, func(context.Context) error {
+			text, err := os.ReadFile(filepath.Join(o.Dir, "hours.csv"))
+			if !slices.Contains(strings.Fields(string(text)), row) {
+				return fmt.Errorf("got %q (%w)", text, err)
+			}
+			return nil
+		})
+	}
+	appendTo(t, filepath.Join(o.Dir, "hours.yaml"), fmt.Sprintf(hoursPipeline, 2))
+	o.write("shop,at,cents\nearly,2024-05-01T00:30:00Z,1\nopen,2024-05-01T02:10:00Z,2\n")
+	o.Gust("submit", "hours.yaml", "-n", "2")
+	awaitRow("early,1")
+
+	o.Upgrade(current)
+	before := o.AwaitRunning("hours").Workers
+	if err := syscall.Kill(before[1].PID, syscall.SIGKILL); err != nil {
+		t.Fatal(err)
+	}
+	o.awaitEvent("hours", "restarting every worker")
+	for i, w := range o.AwaitRunning("hours", before[0].PID, before[1].PID).Workers {
+		if w.Port != before[i].Port {
+			t.Errorf("worker %d has moved from port %d to %d", i, before[i].Port, w.Port)
+		}
+	}
+	o.write("open,2024-05-01T02:20:00Z,3\nlast,2024-05-01T09:00:00Z,4\n")
+	awaitRow("open,5")
 }

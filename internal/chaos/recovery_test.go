@@ -22,6 +22,9 @@ import (
 // survivorsWords are what a worker logs when it goes on without a peer.
 const survivorsWords = "a worker is lost; the tasks here keep running"
 
+// rollbackWords are what a worker logs when it rolls back.
+const rollbackWords = "rolling back to the last checkpoint"
+
 // aloneTries allows for a rollback that has another cause, such as a busy machine.
 const aloneTries = 3
 
@@ -29,6 +32,8 @@ const aloneTries = 3
 // might bring neither kind of recovery, and cannot tell which fault a rollback came from.
 func (w *world) showBothRecoveries() error {
 	trending := w.awaitCheckpoint("trending")
+	// The description has only the most rollbacks of any worker, which may be the victim's.
+	rollbacks := w.countInLog("trending", trending.Workers[0], rollbackWords)
 	signalAll(syscall.SIGKILL, trending.Workers[1].PID)
 	var failures error
 	for _, victim := range []int{1, 0} {
@@ -41,12 +46,11 @@ func (w *world) showBothRecoveries() error {
 			failures = errors.Join(failures, fmt.Errorf("the relay's worker %d has never restarted alone: %w", victim, err))
 		}
 	}
-	return errors.Join(failures, w.await("trending's rollback", func(ctx context.Context) error {
-		d, err := w.nimbus.Describe(ctx, "trending")
-		if err == nil && d.Rollbacks <= trending.Rollbacks {
-			err = errors.New("it has lost a worker, and has not rolled back")
+	return errors.Join(failures, w.await("trending's rollback", func(context.Context) error {
+		if w.countInLog("trending", trending.Workers[0], rollbackWords) <= rollbacks {
+			return errors.New("it has lost a worker, and the other has not rolled back")
 		}
-		return err
+		return nil
 	}))
 }
 
@@ -54,7 +58,7 @@ func (w *world) showBothRecoveries() error {
 func (w *world) restartAlone(victim int) error {
 	before := w.awaitCheckpoint("relay")
 	survivor := before.Workers[1-victim]
-	opened, said := w.relayOpens()[survivor.PID], w.countInRelayLog(survivor, survivorsWords)
+	opened, said := w.relayOpens()[survivor.PID], w.countInLog("relay", survivor, survivorsWords)
 	if opened == 0 {
 		return errors.New("the other worker has no bolt whose memory it could keep")
 	}
@@ -67,7 +71,7 @@ func (w *world) restartAlone(victim int) error {
 		return errors.New("the other worker's bolt was opened again, and so has lost its memory")
 	case after.Rollbacks > before.Rollbacks:
 		return fmt.Errorf("the rollbacks have grown from %d to %d", before.Rollbacks, after.Rollbacks)
-	case w.countInRelayLog(survivor, survivorsWords) == said:
+	case w.countInLog("relay", survivor, survivorsWords) == said:
 		return fmt.Errorf("the other worker has not logged %q", survivorsWords)
 	}
 	return nil
@@ -108,8 +112,8 @@ func (w *world) relayOpens() map[int]int {
 	return opens
 }
 
-func (w *world) countInRelayLog(worker protocol.WorkerInfo, words string) (count int) {
-	paths, _ := filepath.Glob(filepath.Join(w.hostAt(worker.Host).disk, "supervisor/workers/relay*", fmt.Sprint(worker.Port, ".log*")))
+func (w *world) countInLog(topology string, worker protocol.WorkerInfo, words string) (count int) {
+	paths, _ := filepath.Glob(filepath.Join(w.hostAt(worker.Host).disk, "supervisor/workers", topology+"*", fmt.Sprint(worker.Port, ".log*")))
 	if len(paths) == 0 {
 		w.t.Fatalf("the worker %+v has no log", worker)
 	}
