@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +14,7 @@ import (
 var _ = register(
 	benchmark{name: "scale-workers", long: true, run: inBareLab(benchManyWorkers)},
 	benchmark{name: "scale-restore", long: true, run: inBareLab(benchRestoreReads)},
+	benchmark{name: "scale-restore-updated", long: true, run: inBareLab(benchUpdatedRestore)},
 	benchmark{name: "scale-recovery", long: true, run: inBareLab(benchRecoveryBySize)},
 	benchmark{name: "scale-memory", long: true, run: inBareLab(benchStateOverMemory)},
 )
@@ -94,7 +94,10 @@ func measureCheckpoints(l *lab, workers int) (costs checkpointCosts) {
 			costs.manifestBytes += float64(q.Written) / checkpoints
 		}
 		if q.Client == scaleClient(0) {
-			costs.coordinatorBytes += float64(q.Read+q.Written) / checkpoints
+			// Its own state costs it what any worker's does, and would hide how coordination grows.
+			if ownState := q.Writer == q.Client && strings.HasSuffix(q.Key, ".delta"); !ownState {
+				costs.coordinatorBytes += float64(q.Read+q.Written) / checkpoints
+			}
 			costs.coordinatorRequests += 1 / checkpoints
 		} else {
 			costs.followerBytes += float64(q.Read+q.Written) / checkpoints / float64(workers-1)
@@ -117,25 +120,9 @@ func benchRestoreReads(r *report, l *lab) {
 
 	coldStart := func(work string, workers int) {
 		c.stop()
-		for index := range workers {
-			l.must(os.RemoveAll(c.dataDir(index)))
-		}
-		c.meter.Take()
-		c.start(workers)
-		c.offer(max(scaled(1000), 100))
-		l.must(c.each(c.awaitWarm))
-		shares, requests := c.verify(), c.takeUntilQuiet()
-		var read, share float64
-		for index := range workers {
-			own := sumRead(requests, func(q s3test.Request) bool { return q.Client == scaleClient(index) })
-			if own < shares[index] {
-				l.Fatalf("worker %d has %.0f bytes of state, but the store has counted only %.0f", index, shares[index], own)
-			}
-			if index == 0 || own/shares[index] > read/share {
-				read, share = own, shares[index]
-			}
-		}
-		r.atMost(work, "MB", read/megabyte, share/megabyte, 1.5)
+		shares, reads, _ := c.coldStart(workers)
+		worst := greatestRatio(reads, shares)
+		r.atMost(work, "MB", reads[worst]/megabyte, shares[worst]/megabyte, 1.5)
 	}
 	coldStart("cold restore: most read by a worker, and its share", 4)
 
@@ -152,6 +139,56 @@ func benchRestoreReads(r *report, l *lab) {
 		r.notOver("  state fetched by the others", "bytes", others, 0)
 	}
 	coldStart("rescale from 4 to 6: most read, and its share", 6)
+}
+
+// benchUpdatedRestore is the cold restore of a state that is updated steadily. It comes late in the
+// cycle of compaction, when the files hold many values that later ones have replaced.
+func benchUpdatedRestore(r *report, l *lab) {
+	const (
+		workers = 4
+		rounds  = 15  // These bring 0.9 updates for each key.
+		late    = 1.6 // This is the least size of the files, as a multiple of the live bytes.
+	)
+	c := newScaleCluster(l, max(scaled(200), 24)*keysPerMB, workers)
+	c.useS3(0)
+	c.start(workers)
+	c.create()
+	// A merge of the whole chain may come among these rounds. The updates then go on, until it is late again.
+	for round := 1; round <= 3*rounds; round++ {
+		c.commit(c.place.Keys * 9 / 10 / rounds)
+		if _, total := c.stateFiles(); round >= rounds && total >= late*float64(c.place.Keys*valueBytes) {
+			break
+		}
+	}
+	c.stop()
+	sizes, _ := c.stateFiles()
+	shares, reads, requests := c.coldStart(workers)
+	files := make([]float64, workers)
+	for _, q := range requests {
+		for index := range workers {
+			if q.Writer == scaleClient(index) {
+				files[index] += sizes[q.Key]
+				delete(sizes, q.Key)
+			}
+		}
+	}
+	if len(sizes) > 0 {
+		l.Fatalf("no worker has read these files of the checkpoint: %v", sizes)
+	}
+	worst := greatestRatio(reads, files)
+	r.atMost("cold restore after updates: most read, and its files", "MB", reads[worst]/megabyte, files[worst]/megabyte, 1.5)
+	worst = greatestRatio(reads, shares)
+	r.note("  most read, over its live bytes", "times", reads[worst]/shares[worst])
+}
+
+// greatestRatio returns the index at which a value is the greatest multiple of its base.
+func greatestRatio(values, bases []float64) (at int) {
+	for i := range values {
+		if values[i]/bases[i] > values[at]/bases[at] {
+			at = i
+		}
+	}
+	return at
 }
 
 func sumRead(requests []s3test.Request, counts func(s3test.Request) bool) (bytes float64) {
@@ -182,6 +219,7 @@ func benchRecoveryBySize(r *report, l *lab) {
 	both("S3 +20 ms: from a kill to fresh results", smallOnS3.kill, largeOnS3.kill)
 	both("S3 +20 ms: from a loss to fresh results", smallOnS3.loss, largeOnS3.loss)
 	both("S3 +20 ms: from a loss to full speed", smallOnS3.warm, largeOnS3.warm)
+	r.remark("  each time", "the slowest of three workers, with the coordinator among them")
 	r.remark("  left out of these times", "noticing the fault: the worker is started again at once")
 }
 
@@ -190,11 +228,12 @@ func measureRecovery(l *lab, megabytes int) (folder, s3 recoveryTimes) {
 	const workers = 4
 	c := newScaleCluster(l, megabytes*keysPerMB, workers)
 	defer c.stop()
-	// medianTimes harms each victim in both ways, under an input of so many updates a second.
-	medianTimes := func(rate int, victims ...int) recoveryTimes {
+	// slowestTimes harms three workers in both ways, under an input of so many updates a second.
+	// One of them is the coordinator.
+	slowestTimes := func(rate int) recoveryTimes {
 		var kills, losses, warms []float64
 		c.during(rate, func() {
-			for _, victim := range victims {
+			for _, victim := range []int{1, 0, 2} {
 				c.commit(0)
 				kill, _ := c.restart(victim, false)
 				c.commit(0)
@@ -202,18 +241,18 @@ func measureRecovery(l *lab, megabytes int) (folder, s3 recoveryTimes) {
 				kills, losses, warms = append(kills, kill), append(losses, loss), append(warms, warm)
 			}
 		})
-		return recoveryTimes{median(kills), median(losses), median(warms)}
+		return recoveryTimes{slices.Max(kills), slices.Max(losses), slices.Max(warms)}
 	}
 	c.start(workers)
 	c.create()
-	folder = medianTimes(1000, 1, 0, 2)
+	folder = slowestTimes(1000)
 
 	c.commit(0)
 	c.stop()
 	c.useS3(20 * time.Millisecond)
 	c.start(workers)
 	c.takeUntilQuiet()
-	s3 = medianTimes(100, 3)
+	s3 = slowestTimes(100)
 	c.verify()
 	return folder, s3
 }

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -24,8 +26,6 @@ type scaleCluster struct {
 	dir, storeDir string
 	place         ScalePlace // all but a worker's own fields
 	meter         *s3test.Meter
-	// warms is false for an engine that keeps no local copies, and reads all state before its tasks open.
-	warms bool
 
 	mu      sync.Mutex // held to make the input longer, and to replace a worker
 	offered int
@@ -103,7 +103,7 @@ func (c *scaleCluster) spawn(index int) *scaleProcess {
 	return &scaleProcess{cmd, rpc.NewClient(pipes{out, in})}
 }
 
-// join starts the tasks of a process that has been spawned.
+// join starts the current placement in a process that has been spawned.
 func (c *scaleCluster) join(index int) error {
 	place := c.place
 	place.Self, place.DataDir = index, c.dataDir(index)
@@ -185,8 +185,8 @@ func (c *scaleCluster) during(rate int, do func()) {
 }
 
 // restart kills a worker and starts it again at once. It returns the seconds from the kill until
-// a query shows updates that came after it. If the folder is lost too, it also returns those
-// until the worker has all of its state again.
+// a query shows updates that came after it. If the folder is lost too, the placement gets a new epoch,
+// as after a machine's loss, and it also returns the seconds until the worker has all of its state again.
 func (c *scaleCluster) restart(victim int, loseFolder bool) (fresh, warm float64) {
 	began := time.Now()
 	c.workers[victim].kill()
@@ -200,7 +200,12 @@ func (c *scaleCluster) restart(victim int, loseFolder bool) (fresh, warm float64
 	c.workers[victim] = replacement
 	c.mu.Unlock()
 	from := c.offer(freshUpdates) - freshUpdates
-	c.l.must(c.join(victim))
+	if loseFolder {
+		c.place.Epoch++
+		c.l.must(c.each(c.join))
+	} else {
+		c.l.must(c.join(victim))
+	}
 	c.l.must(c.call(victim, "AwaitFresh", from, nil))
 	fresh = time.Since(began).Seconds()
 	if loseFolder {
@@ -211,17 +216,61 @@ func (c *scaleCluster) restart(victim int, loseFolder bool) (fresh, warm float64
 
 // awaitWarm waits until a worker that started with an empty folder has all of its state.
 func (c *scaleCluster) awaitWarm(index int) error {
-	if !c.warms {
-		return nil
+	if _, err := os.Stat(filepath.Join(c.dataDir(index), "gust-files")); err != nil {
+		return fmt.Errorf("worker %d keeps no local copies, so its time to full speed is unknown: %w", index, err)
 	}
 	return c.call(index, "AwaitWarm", None(false), nil)
 }
 
 // create commits the updates that create the keys.
-func (c *scaleCluster) create() {
-	c.commit(c.place.Keys)
-	_, err := os.Stat(filepath.Join(c.dataDir(0), "gust-files"))
-	c.warms = err == nil
+func (c *scaleCluster) create() { c.commit(c.place.Keys) }
+
+// coldStart starts so many workers with empty folders, in place of those that were stopped. It
+// returns each one's bytes of values, the bytes that it has read from the store, and all requests.
+func (c *scaleCluster) coldStart(workers int) (shares, reads []float64, requests []s3test.Request) {
+	for index := range workers {
+		c.l.must(os.RemoveAll(c.dataDir(index)))
+	}
+	c.meter.Take()
+	c.start(workers)
+	c.offer(max(scaled(1000), 100))
+	c.l.must(c.each(c.awaitWarm))
+	shares, requests = c.verify(), c.takeUntilQuiet()
+	for index, share := range shares {
+		read := sumRead(requests, func(q s3test.Request) bool { return q.Client == scaleClient(index) })
+		if read < share {
+			c.l.Fatalf("worker %d has %.0f bytes of state, but the store has counted only %.0f", index, share, read)
+		}
+		reads = append(reads, read)
+	}
+	return shares, reads, requests
+}
+
+// stateFiles returns the sizes of the newest checkpoint's delta files, by name, and their sum.
+func (c *scaleCluster) stateFiles() (sizes map[string]float64, total float64) {
+	names, _ := filepath.Glob(filepath.Join(c.storeDir, "checkpoints", "*.manifest"))
+	if len(names) == 0 {
+		c.l.Fatalf("the store has no manifest")
+	}
+	data, err := os.ReadFile(slices.Max(names))
+	c.l.must(err)
+	var manifest struct {
+		Shares []struct {
+			Layers [][]struct {
+				Name string
+				Size float64
+			}
+		}
+	}
+	_, body, _ := bytes.Cut(data, []byte("\n"))
+	c.l.must(json.NewDecoder(bytes.NewReader(body)).Decode(&manifest))
+	sizes = map[string]float64{}
+	for _, share := range manifest.Shares {
+		for _, file := range slices.Concat(share.Layers...) {
+			sizes[file.Name], total = file.Size, total+file.Size
+		}
+	}
+	return sizes, total
 }
 
 // verify compares the whole state with a plain computation, and returns each worker's bytes of values.

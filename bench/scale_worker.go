@@ -64,8 +64,13 @@ type ScalePlace struct {
 // None stands for no argument or no result.
 type None bool
 
-// Start returns once every worker's tasks are open.
+// Start returns once every worker's tasks are open. It first closes the last placement, if there is one.
 func (w *ScaleWorker) Start(p ScalePlace, _ *None) error {
+	if w.run != nil {
+		if err := w.run.Close(); err != nil {
+			return err
+		}
+	}
 	if limit := int64(p.LimitMiB) * mebibyte; limit > 0 {
 		debug.SetMemoryLimit(limit - limit/5) // as topology.worker.max.heap.size.mb does
 	}
@@ -84,11 +89,14 @@ func (w *ScaleWorker) Start(p ScalePlace, _ *None) error {
 	return err
 }
 
+// warmLine is what a worker logs when it has fetched all of its state.
+const warmLine = "the state is on the local disk"
+
 // A warmWatch passes log lines on, and notes the one that ends the warming.
 type warmWatch struct{ warm *atomic.Bool }
 
 func (w warmWatch) Write(line []byte) (int, error) {
-	if bytes.Contains(line, []byte("the state is on the local disk")) {
+	if bytes.Contains(line, []byte(warmLine)) {
 		w.warm.Store(true)
 	}
 	return os.Stderr.Write(line)
@@ -115,7 +123,10 @@ func (w *ScaleWorker) AwaitCheckpoint(after uint64, latest *figures.Checkpoint) 
 
 // AwaitWarm returns once a worker that started with an empty folder has all of its state.
 func (w *ScaleWorker) AwaitWarm(None, *None) error {
-	return w.poll(5*time.Millisecond, w.warm.Load)
+	if err := w.poll(5*time.Millisecond, w.warm.Load); err != nil {
+		return fmt.Errorf("it has not logged %q: %w", warmLine, err)
+	}
+	return nil
 }
 
 // freshUpdates is enough for some to go to every worker of a small cluster.
