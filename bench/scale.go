@@ -50,6 +50,7 @@ func benchManyWorkers(r *report, l *lab) {
 
 func measureCheckpoints(l *lab, workers int) (costs checkpointCosts) {
 	const updatesPerWorker = 10 // in a second
+	const settlingCheckpoints = 8
 	c := newScaleCluster(l, workers*keysPerMB, workers)
 	defer c.stop()
 	c.useS3(0)
@@ -60,7 +61,10 @@ func measureCheckpoints(l *lab, workers int) (costs checkpointCosts) {
 	var loading, requests []s3test.Request
 	c.during(workers*updatesPerWorker, func() {
 		l.must(c.call(0, "AwaitCheckpoint", uint64(0), &first))
-		l.must(c.call(0, "AwaitCheckpoint", first.ID, &first))
+		// Chains grow during the first checkpoints, and a larger cluster takes more of them to load.
+		for range settlingCheckpoints {
+			l.must(c.call(0, "AwaitCheckpoint", first.ID, &first))
+		}
 		loading, last = c.meter.Take(), first
 		for range max(scaled(24), 5) {
 			l.must(c.call(0, "AwaitCheckpoint", last.ID, &last))
