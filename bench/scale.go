@@ -232,7 +232,7 @@ func measureRecovery(l *lab, megabytes int) (folder, s3 recoveryTimes) {
 	const workers = 4
 	c := newScaleCluster(l, megabytes*keysPerMB, workers)
 	defer c.stop()
-	// slowestTimes harms three workers in both ways, under an input of so many updates a second.
+	// slowestTimes harms three workers in both ways, under an input of rate updates a second.
 	// One of them is the coordinator.
 	slowestTimes := func(rate int) recoveryTimes {
 		var kills, losses, warms []float64

@@ -72,7 +72,7 @@ func scaleClient(index int) string { return fmt.Sprint("worker", index) }
 
 func (c *scaleCluster) dataDir(index int) string { return filepath.Join(c.dir, scaleClient(index)) }
 
-// start runs a new placement of so many workers.
+// start runs a new placement with this number of workers.
 func (c *scaleCluster) start(workers int) {
 	c.place.Epoch++
 	c.place.Addrs, c.workers = nil, nil
@@ -165,7 +165,7 @@ func (c *scaleCluster) commit(updates int) {
 	c.l.must(c.each(func(index int) error { return c.call(index, "AwaitCommitted", length, nil) }))
 }
 
-// during adds so many updates a second to the input, for as long as a function runs.
+// during adds this number of updates a second to the input, for as long as a function runs.
 func (c *scaleCluster) during(rate int, do func()) {
 	const ticksPerSecond = 10
 	var feeding sync.WaitGroup
@@ -225,7 +225,7 @@ func (c *scaleCluster) awaitWarm(index int) error {
 // create commits the updates that create the keys.
 func (c *scaleCluster) create() { c.commit(c.place.Keys) }
 
-// coldStart starts so many workers with empty folders, in place of those that were stopped. It
+// coldStart starts this number of workers with empty folders, in place of those that were stopped. It
 // returns each one's bytes of values, the bytes that it has read from the store, and all requests.
 func (c *scaleCluster) coldStart(workers int) (shares, reads []float64, requests []s3test.Request) {
 	for index := range workers {

@@ -27,7 +27,7 @@ func mix(x uint64) uint64 {
 	return x ^ x>>31
 }
 
-// keyOfUpdate returns the key that an update goes to, in a state of so many.
+// keyOfUpdate returns the key that an update goes to, given the number of keys.
 func keyOfUpdate(number, keys int) int {
 	if number < keys {
 		return number
@@ -58,7 +58,7 @@ func (d *stateDigest) add(key int, added uint64) {
 	d.Hash += mix(mix(uint64(key)) ^ added)
 }
 
-// expectedDigest works out the state after so many updates, without Gust.
+// expectedDigest works out the state after this number of updates, without Gust.
 func expectedDigest(keys, updates int) (d stateDigest) {
 	added := make([]uint64, keys)
 	for number := range updates {

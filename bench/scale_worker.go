@@ -108,7 +108,7 @@ func (w *ScaleWorker) Offer(updates int, _ *None) error {
 	return nil
 }
 
-// AwaitCommitted returns once this worker's part of so many updates is in a checkpoint.
+// AwaitCommitted returns once this worker's part of this number of updates is in a checkpoint.
 func (w *ScaleWorker) AwaitCommitted(updates int, _ *None) error {
 	return w.poll(20*time.Millisecond, func() bool { return w.feed.committed.Load() >= int64(updates) })
 }

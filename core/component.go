@@ -81,7 +81,7 @@ type BoltSpec struct {
 	// Publishes is as for a [SpoutSpec].
 	Publishes bool
 	// Restores, if set, chooses the saved names that [Task.Restored] gives to the task with
-	// this index, of so many tasks. A worker then fetches only what its own tasks need.
+	// this index, given the number of tasks. A worker then fetches only what its own tasks need.
 	Restores func(name string, index, tasks int) bool
 	// Open starts one task: at the start of a run, and again after each rollback.
 	Open func(*Task) (Bolt, error)

@@ -22,7 +22,7 @@ import (
 
 func TestLargeSavesAreRestored(t *testing.T) { largeSaves(t, 300<<10) }
 
-// largeSaves has two tasks on two workers save so many bytes each, and then fails once.
+// largeSaves has two tasks on two workers save this number of bytes each, and then fails once.
 func largeSaves(t *testing.T, size int) {
 	saved := func(index int) []byte { return bytes.Repeat([]byte{'a' + byte(index)}, size) }
 	var failed atomic.Bool
@@ -126,7 +126,7 @@ func TestManyPendingTuplesAreRestored(t *testing.T) {
 
 func TestAFollowerRejectsManyTuples(t *testing.T) { manyRejections(t, 500) }
 
-// manyRejections has a follower reject so many tuples of 10 KB between two checkpoints.
+// manyRejections has a follower reject this number of tuples of 10 KB between two checkpoints.
 func manyRejections(t *testing.T, tuples int) {
 	padding := strings.Repeat("x", 10_000)
 	topology := exactlyOnce().Set(core.CheckpointInterval, time.Hour)

@@ -176,7 +176,7 @@ func (r *crashRig) freezeInMidRun() *crashRun {
 		r.feed(feed)
 		p := r.start()
 		if p.await(func() bool { return len(r.stored("checkpoints/%010d-*.delta", p.attempt)) > 0 }) && p.Process.Signal(syscall.SIGSTOP) == nil {
-			// The working copy is removed before the lock is given up.
+			// The work folder is removed before the lock is given up.
 			if _, err := os.Stat(filepath.Join(r.dataDir, "gust-work")); err == nil {
 				return p
 			}

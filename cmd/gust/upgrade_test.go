@@ -29,7 +29,7 @@ func TestUpgradeMovesExports(t *testing.T) {
 	current := testenv.Build(t, "cmd/gust")
 	o := &operator{t: t, Cluster: clustertest.Start(t, testenv.Released(t, "gust"), 1, 3, "topology.guarantee: exactly-once")}
 	rounds := 0
-	// resume runs a program on state that has so many rounds of input, and gives it one more.
+	// resume runs a program on state that has this number of rounds of input, and gives it one more.
 	resume := func(program, workers string, stored int) {
 		t.Helper()
 		rounds++

@@ -47,7 +47,7 @@ type summary struct {
 
 func (s summary) attachmentIDs() []string { return slices.Sorted(maps.Keys(s.Attachments)) }
 
-// fills reports whether the summary's files are exactly so many bytes.
+// fills reports whether the summary's files have exactly this size.
 func (s summary) fills(bytes int64) bool {
 	for _, f := range slices.AppendSeq([]file{s.File}, maps.Values(s.Attachments)) {
 		if f.Size < 0 || f.Size > bytes {

@@ -125,7 +125,7 @@ func (f *fleet) options(i, owners int) (o OwnerOptions) {
 	return o
 }
 
-// resume drops all that is not committed, and starts so many owners.
+// resume drops all that is not committed, and starts this number of owners.
 func (f *fleet) resume(owners int) (err error) {
 	f.stop()
 	f.coordinator, f.now = newMetered(f.store), maps.Clone(f.saved)

@@ -21,7 +21,7 @@ import (
 // coldKeys of 10 KB each make a file that is too large to be checked before the tasks start.
 const coldKeys = 600
 
-// startCold runs a topology that gives each of so many keys a value of its own, on a new disk.
+// startCold runs a topology that gives each key a value of its own, on a new disk.
 func startCold(t *testing.T, store blob.Store, keys int) (*engine.Run, error) {
 	numbers := make([]int, keys)
 	for i := range numbers {

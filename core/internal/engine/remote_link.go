@@ -192,7 +192,7 @@ func (in *inlet) attach(conn *transport.Conn) {
 	in.conn, in.stale, in.queued, in.owed, in.told = conn, in.stale+in.queued, 0, 0, tuple.RowWeight
 }
 
-// take queues a batch whose frame had so many bytes, if the sender had credit for it.
+// take queues a batch if the sender had credit for the size of its frame.
 func (in *inlet) take(b *tuple.Batch, bytes int) error {
 	// The sender states the weight, so it must fit the batch. No value or anchor takes more than this beside its text.
 	const overhead = 32

@@ -11,12 +11,12 @@ const (
 	minQueueBytes = 64 << 10
 	// batchBytes bounds what one refill reads, and so how long a query waits for it.
 	batchBytes = 256 << 10
-	// The first load takes so much from each group, once it has stepBytes in all.
+	// The first load takes this much from each group, once it has stepBytes in all.
 	// So its work depends on the number of groups, and not on the timers or the budget.
 	firstGroupBytes = 2 << 10
-	// Reading so much more of a group, to reach the next one, costs about what a new scan does.
+	// Reading this much more of a group, to reach the next one, costs about what a new scan does.
 	passBytes = 4 << 10
-	// After so many groups in a row that were longer than that, the load seeks at once.
+	// After this many groups in a row that were longer than that, the load seeks at once.
 	maxVainPasses = 8
 )
 

@@ -116,7 +116,7 @@ func keyInGroup(text string, group int) tuple.Key {
 	return tuple.Key{Text: text, Hash: tuple.InGroup(tuple.Hash(text), group)}
 }
 
-// manyTimers returns timers of distinct keys over so many groups, with atOnce of them for each time.
+// manyTimers returns timers of distinct keys over this number of groups, with atOnce of them for each time.
 func manyTimers(count, groups, atOnce int) []Timer {
 	all := make([]Timer, count)
 	for i := range all {

@@ -156,7 +156,7 @@ func (m *Master) Rebalance(now time.Time, from, to *Version, wait time.Duration)
 	return m.revise(now, t, to, wait, "rebalancing"), nil
 }
 
-// revise starts a change that a user has asked for. The user may have mended the machines, so all get another chance.
+// revise starts a change that a user has asked for. The user may have fixed the machines, so all get another chance.
 func (m *Master) revise(now time.Time, t *topology, v *Version, wait time.Duration, why string) protocol.Receipt {
 	t.Strikes, t.Splits = strikes{}, splits{}
 	return m.propose(now, t, v, wait, why, "")

@@ -28,7 +28,7 @@ func (w *world) scaled(code string) *master.Version {
 	return v
 }
 
-// A load makes workers report that "count" has work for so many tasks, at 10 ms a tuple.
+// A load makes workers report that "count" has work for this number of tasks, at 10 ms a tuple.
 type load struct {
 	work       float64
 	hotPercent int

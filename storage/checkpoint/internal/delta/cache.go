@@ -21,7 +21,7 @@ type cached struct {
 	slot *atomic.Pointer[node]
 }
 
-// NewCache returns a cache of so many bytes.
+// NewCache returns a cache with this limit in bytes.
 func NewCache(bytes int) *Cache { return &Cache{budget: bytes} }
 
 // add puts a node in its parent's slot. It evicts the oldest nodes, but gives those

@@ -15,7 +15,7 @@ import (
 // A leaf has level 0, and ends with its filter. An entry is its first and its last key, each
 // sized, and three varints: its start, the bytes from there to its block, and the block's size.
 const (
-	// A leaf ends after so many bytes of records, and any other node after so many bytes of entries.
+	// A leaf ends after this many bytes of records, and any other node after this many bytes of entries.
 	sectionSize = 128 << 10
 	nodeSize    = 64 << 10
 	// filterBits for each key give about one false positive in a hundred lookups.
@@ -127,7 +127,7 @@ func (x *indexWriter) addKey(key []byte) {
 	}
 }
 
-// addBlock takes the block whose keys were added last, which holds so many bytes of records.
+// addBlock takes the block whose keys were added last, and the size of its records.
 func (x *indexWriter) addBlock(e entry, records int) error {
 	x.add(0, e)
 	x.records += records
