@@ -73,7 +73,7 @@ func (s *session) readPositions(tasks []taskMeta, wanted func(name string) bool)
 
 func decodePositions(in *bufio.Reader, wanted func(name string) bool, into map[string][]byte) error {
 	for {
-		if _, err := in.Peek(1); err == io.EOF { //nolint:errorlint // a wrapped EOF is a failure
+		if _, err := in.Peek(1); err == io.EOF {
 			return nil
 		} else if err != nil {
 			return err

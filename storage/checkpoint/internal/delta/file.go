@@ -177,7 +177,8 @@ func (f *File) find(ctx context.Context, key []byte, block, section extent) (_ k
 		return kv.Record{}, false, f.source.Damaged(reason)
 	}
 	var r kv.Record
-	for rest, ok := b.records, true; len(rest) > 0; {
+	for rest := b.records; len(rest) > 0; {
+		var ok bool
 		if rest, ok = CutRecord(rest, &r); !ok {
 			return kv.Record{}, false, f.source.Damaged(reasonRecord)
 		}
