@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -116,6 +117,7 @@ func TestOnlyTheLostWorkersBoltsLoseTheirMemory(t *testing.T) {
 // The case gives one of its bolts state or hooks.
 func TestWhichLossesRollBack(t *testing.T) {
 	const a, b, c, d, e = 0, 1, 2, 3, 4
+	const lostState = `a replay cannot bring back what its task of "e" had`
 	type hooks func(*core.Bolt)
 	saves := func(b *core.Bolt) { b.Save = func(uint64) (map[string][]byte, error) { return nil, nil } }
 	flushes := func(b *core.Bolt) { b.Flush = func() error { return nil } }
@@ -126,12 +128,13 @@ func TestWhichLossesRollBack(t *testing.T) {
 		bolt     int
 		keyed    bool
 		hooks    hooks
-		alone    []int // the workers that restart alone
+		alone    []int          // the workers that restart alone
+		reasons  map[int]string // what the others say of a lost worker that does not
 	}{
 		"no state":                {alone: []int{a, b, c, d, e}},
-		"keyed state":             {bolt: e, keyed: true, alone: []int{b, c, d}},
+		"keyed state":             {bolt: e, keyed: true, alone: []int{b, c, d}, reasons: map[int]string{a: `it is the coordinator, and "e" has keyed state`, e: lostState}},
 		"keyed state that emits":  {bolt: d, keyed: true},
-		"a Save hook":             {bolt: e, hooks: saves, alone: []int{a, b, c, d}},
+		"a Save hook":             {bolt: e, hooks: saves, alone: []int{a, b, c, d}, reasons: map[int]string{e: lostState}},
 		"a Flush hook that emits": {bolt: d, hooks: flushes},
 		"stateless hooks":         {bolt: d, hooks: stateless, alone: []int{a, b, c, d, e}},
 		"timers":                  {bolt: e, keyed: true, hooks: timed},
@@ -174,6 +177,11 @@ func TestWhichLossesRollBack(t *testing.T) {
 				cluster.Restart(lost)
 				if witness.Load() == before {
 					alone = append(alone, lost)
+				}
+				if reason, ok := test.reasons[lost]; ok {
+					if cause := fmt.Sprint(cluster.Workers[c].Status().LastFailure); !strings.Contains(cause, reason) {
+						t.Errorf("the rollback after the loss of worker %d has the cause %q, want %q in it", lost, cause, reason)
+					}
 				}
 			}
 			equal(t, "the workers that restarted alone", alone, test.alone)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -28,8 +29,10 @@ import (
 
 // recovery is what an attempt knows of its ways to recover.
 type recovery struct {
-	cannotRewind bool   // a spout on some worker saves no position
-	essential    []bool // by worker; nil if every loss is a rollback
+	cannotRewind bool // a spout on some worker saves no position
+	// essential says for each worker why it is essential, or is "" for it.
+	// It is nil if every loss is a rollback.
+	essential []string
 }
 
 // traits are what only the open tasks show of their components.
@@ -68,21 +71,26 @@ func (a *attempt) planRecovery(t traits) recovery {
 		return r
 	}
 	after, before := fragileNodes(a.part.nodes, t)
-	essential := make([]bool, len(place.Peers))
+	essential := make([]string, len(place.Peers))
 	for _, n := range a.part.nodes {
 		for _, e := range n.In {
 			// The end of a session loses tuples between the survivors too, and no replay makes up for these.
 			if (after[e.From] || before[n]) && place.crosses(e) {
+				a.run.logger.Info("the loss of any worker will roll all back, since these tuples go between workers and a replay cannot replace them",
+					"from", e.From.ID, "to", n.ID)
 				return r
 			}
 		}
 		if after[n] || before[n] {
 			for _, id := range n.TaskIDs() {
-				essential[place.workerOf[id]] = true
+				worker := place.workerOf[id]
+				essential[worker] = cmp.Or(essential[worker], fmt.Sprintf("a replay cannot bring back what its task of %q had", n.ID))
 			}
 		}
 		// A new leader claims a new attempt, and collects the files that no checkpoint has yet.
-		essential[0] = essential[0] || n.Keyed
+		if n.Keyed {
+			essential[0] = cmp.Or(essential[0], fmt.Sprintf("it is the coordinator, and %q has keyed state", n.ID))
+		}
 	}
 	r.essential = essential
 	return r
@@ -126,7 +134,7 @@ func (s *session) survives(cause error) bool {
 	if !ok || e.rollback || !happened(s.began) || s.recovery.essential == nil || happened(s.run.draining) || happened(s.done) {
 		return false
 	}
-	return e.lost == noWorker || !s.recovery.essential[e.lost] || !happened(s.ready)
+	return e.lost == noWorker || s.recovery.essential[e.lost] == "" || !happened(s.ready)
 }
 
 // leaving says what a worker does after a session.
@@ -163,29 +171,34 @@ func (s *session) hearBye(n note) {
 	e := &peerError{text: n.Err, lost: noWorker, rollback: n.Leaving == rollingBack}
 	if n.Leaving == losingTasks {
 		e.lost = n.from.index
+		if happened(s.began) && s.recovery.essential != nil && s.recovery.essential[e.lost] != "" {
+			e.text += "; all must roll back: " + s.recovery.essential[e.lost]
+		}
 	}
 	s.fail(e)
 }
 
 // A hello is what a worker brings to a meeting.
 type hello struct {
-	Running   bool  // it has kept its tasks
-	Essential []int // the workers that must have kept theirs
+	Running   bool             // it has kept its tasks
+	Essential map[string][]int // the workers that must have kept theirs, by reason
 }
 
 func (a *attempt) hello() *hello {
-	h := &hello{Running: happened(a.began)}
+	h := &hello{Running: happened(a.began), Essential: map[string][]int{}}
 	if !h.Running {
 		return h
 	}
 	// A task that has heard the end of its input can take no more from a sender that starts again.
 	essential := slices.Clone(a.recovery.essential)
 	for _, in := range a.remote.inlets {
-		essential[in.worker] = essential[in.worker] || in.closed
+		if in.closed {
+			essential[in.worker] = cmp.Or(essential[in.worker], "another worker has seen the end of one of its tasks")
+		}
 	}
-	for worker, is := range essential {
-		if is {
-			h.Essential = append(h.Essential, worker)
+	for worker, reason := range essential {
+		if reason != "" {
+			h.Essential[reason] = append(h.Essential[reason], worker)
 		}
 	}
 	return h
@@ -197,10 +210,12 @@ func (s *session) checkSurvivors(hellos []*hello) error {
 		return errBadFrame
 	}
 	for _, h := range hellos {
-		for _, worker := range h.Essential {
-			if worker >= 0 && worker < len(hellos) && !hellos[worker].Running {
-				text := fmt.Sprintf("worker %s has started again, and the others cannot go on without what it had", s.run.place.Peers[worker].Addr)
-				return &peerError{text: text, lost: worker, rollback: true}
+		for reason, workers := range h.Essential {
+			for _, worker := range workers {
+				if worker >= 0 && worker < len(hellos) && !hellos[worker].Running {
+					text := fmt.Sprintf("worker %s has started again, and all must roll back: %s", s.run.place.Peers[worker].Addr, reason)
+					return &peerError{text: text, lost: worker, rollback: true}
+				}
 			}
 		}
 	}

@@ -90,7 +90,7 @@ func (a *attempt) warm() {
 			return
 		}
 		if fetched > told {
-			a.run.logger.Info("the state is on the local disk", "took", time.Since(began).Round(time.Millisecond), "fetched", fetched-told)
+			a.run.logger.Info("the state is on the local disk", "took", time.Since(began).Round(time.Millisecond), "fetched_bytes", fetched-told)
 			told = fetched
 		}
 	}

@@ -235,6 +235,16 @@ func (d *decider) shrunk(earlier []sizes) (to sizes, ready bool) {
 	return to, len(d.memory.spare) == patience && !falling && d.worthAPause(to)
 }
 
+// describeLoad names a remembered cost where that is why the work is more than the busy time shows.
+func (d *decider) describeLoad(c *chain) string {
+	const noise = 1.25
+	text := fmt.Sprintf("busy %.0f%% of the time, with work for %.1f tasks", 100*c.peak, d.cautious(c))
+	if cost := d.memory.Costs[c.id].Seconds; cost*c.rate > noise*c.total {
+		text += fmt.Sprintf(" at the %.3g ms that a tuple took before", 1000*cost)
+	}
+	return text
+}
+
 // step records a change, and puts it into words.
 func (d *decider) step(to sizes) Decision {
 	d.memory.record(d.chains, to, d.Reading.Workers)
@@ -244,8 +254,7 @@ func (d *decider) step(to sizes) Decision {
 	for _, c := range d.chains {
 		if n := to.tasks[c.id]; n != c.tasks() {
 			decision.Tasks[c.id] = n
-			changes = append(changes, fmt.Sprintf("the tasks of %s go from %d to %d (busy %.0f%% of the time, with work for %.1f)",
-				c.id, c.tasks(), n, 100*c.peak, d.cautious(c)))
+			changes = append(changes, fmt.Sprintf("the tasks of %s go from %d to %d (%s)", c.id, c.tasks(), n, d.describeLoad(c)))
 			if c.outside() {
 				causes = append(causes, fmt.Sprintf("%s keeps %s within %v", tasksKey, c.id, c.bounds))
 			}

@@ -62,8 +62,8 @@ func TestAllComponentsAreSizedInOneStep(t *testing.T) {
 	w.arrival = 1000
 	w.check(w.settle() == 1, "one step is enough")
 	// A fifth of the first window's backlog comes on top of the 1,000 tuples a second.
-	want := "the tasks of split go from 1 to 4 (busy 50% of the time, with work for 2.3); " +
-		"the tasks of count go from 1 to 7 (busy 100% of the time, with work for 4.6); " +
+	want := "the tasks of split go from 1 to 4 (busy 50% of the time, with work for 2.3 tasks); " +
+		"the tasks of count go from 1 to 7 (busy 100% of the time, with work for 4.6 tasks); " +
 		"the workers go from 1 to 3 (with work for 7.5 tasks, at up to 4 each); " +
 		"lines gets 1000 tuples a second, emits 250, and has a backlog of 45000"
 	w.check(w.steps[0] == want, "the reason is "+want)
@@ -176,6 +176,7 @@ func TestChildProcessesAreSizedByTheirLastOverload(t *testing.T) {
 	w.check(w.run(300) == 0, "it stays")
 	w.arrival = 500
 	w.check(w.settle() == 1 && w.part("script").tasks < 12, "it shrinks")
+	w.check(strings.Contains(w.steps[len(w.steps)-1], "ms that a tuple took before"), "the reason names the remembered cost")
 }
 
 func TestEachSourceCountsForItsShareOfTheInput(t *testing.T) {
