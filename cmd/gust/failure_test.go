@@ -264,7 +264,7 @@ func (r *failureRig) rebalance() {
 	if len(d.Workers) != 3 || count.Parallelism != 5 {
 		r.t.Errorf("got %d workers and %+v", len(d.Workers), count)
 	}
-	if logs := r.Gust("logs", "trending"); !strings.Contains(logs, "state that was loaded ahead up to date") {
+	if logs := r.Gust("logs", "trending"); !strings.Contains(logs, "the state for the next placement is loaded ahead") {
 		r.t.Errorf("no worker loaded its state ahead:\n%s", logs)
 	}
 }

@@ -80,7 +80,7 @@ func testReleasedStories(t *testing.T, old, current string) {
 		t.Errorf("%d posts are counted, of %d", all.Posts, r.posts)
 	}
 	r.binary = old
-	if p := r.run(); p.ProcessState.Success() || !strings.Contains(p.stderr.String(), `state was "2" and is now "1"`) {
+	if p := r.run(); p.ProcessState.Success() || !strings.Contains(p.stderr.String(), "a format that this version of Gust does not read") {
 		t.Errorf("the release must refuse what it would misread: %s", &p.stderr)
 	}
 }

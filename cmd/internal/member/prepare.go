@@ -3,6 +3,7 @@ package member
 import (
 	"context"
 	"log/slog"
+	"time"
 
 	"github.com/gust-stream/gust/core"
 	"github.com/gust-stream/gust/core/nimbus/protocol"
@@ -21,8 +22,11 @@ func (m *Member) prepare(ctx context.Context, topology *core.Topology, a protoco
 	}
 	m.dropPreloaded()
 	var err error
+	began := time.Now()
 	if m.preloaded, err = worker.Preload(ctx, topology, m.options(a, a.Next)); err != nil {
 		slog.Info("no state is loaded ahead", "cause", err)
+	} else {
+		slog.Info("the state for the next placement is loaded ahead", "took", time.Since(began).Round(time.Millisecond))
 	}
 	m.update(func() { m.prepared = a.Next.Epoch })
 }
