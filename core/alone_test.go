@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -179,9 +178,7 @@ func TestWhichLossesRollBack(t *testing.T) {
 					alone = append(alone, lost)
 				}
 				if reason, ok := test.reasons[lost]; ok {
-					if cause := fmt.Sprint(cluster.Workers[c].Status().LastFailure); !strings.Contains(cause, reason) {
-						t.Errorf("the rollback after the loss of worker %d has the cause %q, want %q in it", lost, cause, reason)
-					}
+					says(t, cluster.Workers[c].Status().LastFailure, reason)
 				}
 			}
 			equal(t, "the workers that restarted alone", alone, test.alone)

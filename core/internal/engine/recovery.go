@@ -82,9 +82,10 @@ func (a *attempt) planRecovery(t traits) recovery {
 			}
 		}
 		if after[n] || before[n] {
+			reason := fmt.Sprintf("a replay cannot bring back what its task of %q had", n.ID)
 			for _, id := range n.TaskIDs() {
 				worker := place.workerOf[id]
-				essential[worker] = cmp.Or(essential[worker], fmt.Sprintf("a replay cannot bring back what its task of %q had", n.ID))
+				essential[worker] = cmp.Or(essential[worker], reason)
 			}
 		}
 		// A new leader claims a new attempt, and collects the files that no checkpoint has yet.
@@ -128,13 +129,21 @@ func (e *peerError) Error() string { return e.text }
 
 func isPeers(err error) bool { return errors.As(err, new(*peerError)) }
 
+// whyEssential returns "" unless the attempt has begun, and its plan names this worker as essential.
+func (s *session) whyEssential(worker int) string {
+	if !happened(s.began) || s.recovery.essential == nil {
+		return ""
+	}
+	return s.recovery.essential[worker]
+}
+
 // survives reports whether the tasks can go on after the session has ended for a cause.
 func (s *session) survives(cause error) bool {
 	e, ok := errors.AsType[*peerError](cause)
 	if !ok || e.rollback || !happened(s.began) || s.recovery.essential == nil || happened(s.run.draining) || happened(s.done) {
 		return false
 	}
-	return e.lost == noWorker || s.recovery.essential[e.lost] == "" || !happened(s.ready)
+	return e.lost == noWorker || s.whyEssential(e.lost) == "" || !happened(s.ready)
 }
 
 // leaving says what a worker does after a session.
@@ -171,8 +180,8 @@ func (s *session) hearBye(n note) {
 	e := &peerError{text: n.Err, lost: noWorker, rollback: n.Leaving == rollingBack}
 	if n.Leaving == losingTasks {
 		e.lost = n.from.index
-		if happened(s.began) && s.recovery.essential != nil && s.recovery.essential[e.lost] != "" {
-			e.text += "; all must roll back: " + s.recovery.essential[e.lost]
+		if reason := s.whyEssential(e.lost); reason != "" {
+			e.text += "; all must roll back: " + reason
 		}
 	}
 	s.fail(e)
