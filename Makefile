@@ -46,11 +46,11 @@ fuzz:
 SEED ?= 0
 FAULTS ?= 200
 chaos: tools
-	go test -tags heavy -count=1 -timeout 2h -v ./internal/chaos -seed $(SEED) -faults $(FAULTS)
+	go test -tags heavy -count=1 -timeout 2h -v ./internal/testing/chaos -seed $(SEED) -faults $(FAULTS)
 
 # The same jars on Storm and on Gust, with their results compared.
 storm-suite: tools
-	go test -tags heavy -count=1 -timeout 30m -v ./internal/stormsuite -storm
+	go test -tags heavy -count=1 -timeout 30m -v ./internal/testing/stormsuite -storm
 
 # Each figure beside its floor from the same run. A missed target fails.
 # The rows on real posts are not run without GUST_TEST_DATA.

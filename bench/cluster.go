@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/gust-stream/gust/core/nimbus/protocol"
-	"github.com/gust-stream/gust/internal/clustertest"
-	"github.com/gust-stream/gust/internal/zktest"
+	"github.com/gust-stream/gust/internal/testing/clustertest"
+	"github.com/gust-stream/gust/internal/testing/zktest"
 )
 
 var _ = register(
@@ -34,7 +34,7 @@ type lab struct {
 // inLab gives a benchmark a lab that has the programs gust and sample.
 func inLab(run func(*report, *lab)) func(*report) error {
 	return inBareLab(func(r *report, l *lab) {
-		l.must(l.build("cmd/gust", "internal/clustertest/sample"))
+		l.must(l.build("cmd/gust", "internal/testing/clustertest/sample"))
 		run(r, l)
 	})
 }

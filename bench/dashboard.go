@@ -24,7 +24,7 @@ import (
 	"github.com/gust-stream/gust/apps/trending/dashboard"
 	"github.com/gust-stream/gust/core/worker"
 	"github.com/gust-stream/gust/drpc"
-	"github.com/gust-stream/gust/internal/chromium"
+	"github.com/gust-stream/gust/internal/testing/chromium"
 )
 
 var _ = register(

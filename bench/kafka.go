@@ -14,7 +14,7 @@ import (
 	"github.com/gust-stream/gust/core"
 	"github.com/gust-stream/gust/core/connectors/kafka"
 	"github.com/gust-stream/gust/core/worker"
-	"github.com/gust-stream/gust/internal/kafkatest"
+	"github.com/gust-stream/gust/internal/testing/kafkatest"
 )
 
 var _ = register(benchmark{name: "kafka", long: true, run: benchKafka})

@@ -15,7 +15,7 @@ import (
 	"github.com/gust-stream/gust/core"
 	"github.com/gust-stream/gust/core/multilang"
 	"github.com/gust-stream/gust/core/worker"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 var _ = register(benchmark{name: "multilang", long: true, run: benchMultilang})

@@ -15,7 +15,7 @@ import (
 	"github.com/gust-stream/gust/core/nimbus/protocol"
 	"github.com/gust-stream/gust/core/security"
 	"github.com/gust-stream/gust/core/spec"
-	"github.com/gust-stream/gust/internal/simcluster"
+	"github.com/gust-stream/gust/internal/testing/simcluster"
 )
 
 var _ = register(benchmark{name: "nimbus", long: true, run: benchNimbus})

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/gust-stream/gust/core/figures"
-	"github.com/gust-stream/gust/internal/s3test"
+	"github.com/gust-stream/gust/internal/testing/s3test"
 )
 
 var _ = register(

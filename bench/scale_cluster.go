@@ -15,8 +15,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gust-stream/gust/internal/s3test"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/s3test"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 // A scaleCluster is worker processes that share a store, with no daemons: the

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 // The quality of stories depends on no timing, so it is a test too.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/gust-stream/gust/apps/trending"
-	"github.com/gust-stream/gust/internal/residue"
+	"github.com/gust-stream/gust/internal/testing/residue"
 )
 
 var _ = register(benchmark{name: "trending-removal", long: true, run: inWorkshop(benchRemoval)})

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/gust-stream/gust/core"
-	"github.com/gust-stream/gust/internal/workertest"
+	"github.com/gust-stream/gust/internal/testing/workertest"
 )
 
 // numbers deals 0, 1, 2… to a spout's tasks, as far as upTo allows, and saves its position.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/gust-stream/gust/core"
-	"github.com/gust-stream/gust/internal/workertest"
+	"github.com/gust-stream/gust/internal/testing/workertest"
 )
 
 func TestHeavyOpenTreesAreLimitedByDefault(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/gust-stream/gust/core"
 	"github.com/gust-stream/gust/core/worker"
-	"github.com/gust-stream/gust/internal/memtest"
+	"github.com/gust-stream/gust/internal/testing/memtest"
 )
 
 func numbered(n int) (names []string) {

@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/gust-stream/gust/core"
-	"github.com/gust-stream/gust/internal/workertest"
+	"github.com/gust-stream/gust/internal/testing/workertest"
 )
 
 func TestLargeSavesAreRestored(t *testing.T) { largeSaves(t, 300<<10) }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/gust-stream/gust/core"
 	"github.com/gust-stream/gust/core/worker"
-	"github.com/gust-stream/gust/internal/residue"
+	"github.com/gust-stream/gust/internal/testing/residue"
 )
 
 const secret = "a secret that must go"

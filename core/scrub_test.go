@@ -15,8 +15,8 @@ import (
 
 	"github.com/gust-stream/gust/core"
 	"github.com/gust-stream/gust/core/worker"
-	"github.com/gust-stream/gust/internal/residue"
-	"github.com/gust-stream/gust/internal/workertest"
+	"github.com/gust-stream/gust/internal/testing/residue"
+	"github.com/gust-stream/gust/internal/testing/workertest"
 )
 
 var inStore = []string{".delta", ".manifest"}

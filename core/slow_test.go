@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/gust-stream/gust/core"
-	"github.com/gust-stream/gust/internal/workertest"
+	"github.com/gust-stream/gust/internal/testing/workertest"
 )
 
 // A slowdown is a topology whose bolt "slow" takes no time for the numbers below

@@ -8,7 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/gust-stream/gust/internal/pipetest"
+	"github.com/gust-stream/gust/internal/testing/pipetest"
 )
 
 func TestHeavyTheHTTPPortHolds16384Connections(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/gust-stream/gust/drpc"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 func TestAPythonCallerAndPoller(t *testing.T) {

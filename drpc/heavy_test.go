@@ -12,7 +12,7 @@ import (
 
 	"github.com/gust-stream/gust/core"
 	"github.com/gust-stream/gust/drpc"
-	"github.com/gust-stream/gust/internal/workertest"
+	"github.com/gust-stream/gust/internal/testing/workertest"
 )
 
 func TestHeavyMillionMixedCalls(t *testing.T) { soak(t, 1_000_000) }

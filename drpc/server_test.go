@@ -10,7 +10,7 @@ import (
 	"github.com/gust-stream/gust/core"
 	"github.com/gust-stream/gust/core/config"
 	"github.com/gust-stream/gust/drpc"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 func TestAnswersAndErrorsCrossTheNetwork(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 	"github.com/gust-stream/gust/core/config"
 	"github.com/gust-stream/gust/core/security"
 	"github.com/gust-stream/gust/drpc"
-	"github.com/gust-stream/gust/internal/workertest"
+	"github.com/gust-stream/gust/internal/testing/workertest"
 	"github.com/gust-stream/gust/thrift"
 	"github.com/gust-stream/gust/thrift/gen/storm"
 )

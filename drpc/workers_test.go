@@ -10,7 +10,7 @@ import (
 
 	"github.com/gust-stream/gust/core"
 	"github.com/gust-stream/gust/drpc"
-	"github.com/gust-stream/gust/internal/workertest"
+	"github.com/gust-stream/gust/internal/testing/workertest"
 )
 
 const accounts = 12

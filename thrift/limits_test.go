@@ -15,7 +15,7 @@ import (
 
 	apache "github.com/apache/thrift/lib/go/thrift"
 
-	"github.com/gust-stream/gust/internal/memtest"
+	"github.com/gust-stream/gust/internal/testing/memtest"
 	"github.com/gust-stream/gust/thrift/gen/storm"
 )
 

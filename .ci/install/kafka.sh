@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the jars of Kafka's broker and tools, which internal/kafkatest runs.
+# Installs the jars of Kafka's broker and tools, which internal/testing/kafkatest runs.
 set -euo pipefail
 
 version=4.1.1

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs Debian's PgBouncer, which internal/pgtest runs, unless one is there.
+# Installs Debian's PgBouncer, which internal/testing/pgtest runs, unless one is there.
 set -eu
 command -v pgbouncer >/dev/null && exit 0
 [ -x /usr/sbin/pgbouncer ] && exit 0

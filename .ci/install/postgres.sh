@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs Debian's PostgreSQL server, which internal/pgtest runs, unless one is there.
+# Installs Debian's PostgreSQL server, which internal/testing/pgtest runs, unless one is there.
 set -eu
 command -v initdb >/dev/null && exit 0
 ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 && exit 0

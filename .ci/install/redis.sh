@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs Debian's Redis server, which internal/redistest runs, unless one is there.
+# Installs Debian's Redis server, which internal/testing/redistest runs, unless one is there.
 set -eu
 command -v redis-server >/dev/null && exit 0
 [ "$(id -u)" = 0 ] && as_root=env || as_root=sudo

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the jars of internal/stormsuite. Where they cannot be had, the suite reports
+# Installs the jars of internal/testing/stormsuite. Where they cannot be had, the suite reports
 # that it was not run. storm.sh, which runs before this, installs Storm's client.
 set -eu
 version=2.8.3

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs Debian's ZooKeeper server, which internal/zktest runs, and iproute2 for internal/chaos.
+# Installs Debian's ZooKeeper server, which internal/testing/zktest runs, and iproute2 for internal/testing/chaos.
 set -eu
 [ -e /usr/share/java/zookeeper.jar ] && command -v ip >/dev/null && exit 0
 [ "$(id -u)" = 0 ] && as_root=env || as_root=sudo

@@ -16,7 +16,7 @@ import (
 	"github.com/gust-stream/gust/core/flux"
 	"github.com/gust-stream/gust/core/registry"
 	"github.com/gust-stream/gust/core/worker"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 // A visit is a request for a page. An empty page stands for null.

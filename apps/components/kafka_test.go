@@ -10,8 +10,8 @@ import (
 	"github.com/gust-stream/gust/core/flux"
 	"github.com/gust-stream/gust/core/registry"
 	"github.com/gust-stream/gust/core/worker"
-	"github.com/gust-stream/gust/internal/kafkatest"
-	"github.com/gust-stream/gust/internal/registrytest"
+	"github.com/gust-stream/gust/internal/testing/kafkatest"
+	"github.com/gust-stream/gust/internal/testing/registrytest"
 )
 
 // Rows go to Kafka as Avro with a registry, on to another topic as Protobuf with a file, and then to a file.

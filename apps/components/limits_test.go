@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gust-stream/gust/internal/memtest"
+	"github.com/gust-stream/gust/internal/testing/memtest"
 )
 
 func TestLimitsOfAnExpression(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/gust-stream/gust/core/worker"
-	"github.com/gust-stream/gust/internal/pgtest"
+	"github.com/gust-stream/gust/internal/testing/pgtest"
 )
 
 func TestPostgres(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/gust-stream/gust/core"
 	"github.com/gust-stream/gust/core/worker"
-	"github.com/gust-stream/gust/internal/pgtest"
-	"github.com/gust-stream/gust/internal/workertest"
+	"github.com/gust-stream/gust/internal/testing/pgtest"
+	"github.com/gust-stream/gust/internal/testing/workertest"
 )
 
 // timeColumns has each kind of column, the field that fills it, and what PostgreSQL

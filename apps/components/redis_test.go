@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gust-stream/gust/internal/redistest"
+	"github.com/gust-stream/gust/internal/testing/redistest"
 )
 
 func TestRedisLookupAndSink(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"github.com/gust-stream/gust/core/coretest"
 	"github.com/gust-stream/gust/core/worker"
 	"github.com/gust-stream/gust/drpc"
-	"github.com/gust-stream/gust/internal/workertest"
+	"github.com/gust-stream/gust/internal/testing/workertest"
 )
 
 type event struct {

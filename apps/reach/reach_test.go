@@ -18,7 +18,7 @@ import (
 	"github.com/gust-stream/gust/apps/reach"
 	"github.com/gust-stream/gust/core/worker"
 	"github.com/gust-stream/gust/drpc"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 type app struct {

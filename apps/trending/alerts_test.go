@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/gust-stream/gust/apps/trending/internal/api"
-	"github.com/gust-stream/gust/internal/residue"
-	"github.com/gust-stream/gust/internal/workertest"
+	"github.com/gust-stream/gust/internal/testing/residue"
+	"github.com/gust-stream/gust/internal/testing/workertest"
 )
 
 func TestAlertsOneForEachBreakout(t *testing.T) {

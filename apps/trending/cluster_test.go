@@ -11,7 +11,7 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/api"
 	"github.com/gust-stream/gust/core"
 	"github.com/gust-stream/gust/drpc"
-	"github.com/gust-stream/gust/internal/workertest"
+	"github.com/gust-stream/gust/internal/testing/workertest"
 )
 
 // asWorker returns a function that builds a submitted topology as each worker does.

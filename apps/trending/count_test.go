@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/gust-stream/gust/apps/trending/internal/api"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 func randomPosts(r *rand.Rand, n int) (posts []post) {

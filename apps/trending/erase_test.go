@@ -10,7 +10,7 @@ import (
 
 	"github.com/gust-stream/gust/apps/trending/internal/api"
 	"github.com/gust-stream/gust/apps/trending/internal/marks"
-	"github.com/gust-stream/gust/internal/residue"
+	"github.com/gust-stream/gust/internal/testing/residue"
 )
 
 func (r *run) audit() (actions []string) {

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/gust-stream/gust/apps/trending/internal/live"
-	"github.com/gust-stream/gust/internal/livetest"
-	"github.com/gust-stream/gust/internal/workertest"
+	"github.com/gust-stream/gust/internal/testing/livetest"
+	"github.com/gust-stream/gust/internal/testing/workertest"
 )
 
 func TestURLsWithTheWrongFlagsAreRefused(t *testing.T) {

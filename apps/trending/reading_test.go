@@ -9,7 +9,7 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/bolts"
 	"github.com/gust-stream/gust/core"
 	"github.com/gust-stream/gust/core/connectors/file"
-	"github.com/gust-stream/gust/internal/workertest"
+	"github.com/gust-stream/gust/internal/testing/workertest"
 )
 
 func TestEveryWorkerReportsTheProgressOfFiles(t *testing.T) {

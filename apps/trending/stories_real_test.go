@@ -3,7 +3,7 @@ package trending
 import (
 	"testing"
 
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 func TestTheDebatesMoments(t *testing.T) {

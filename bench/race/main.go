@@ -22,7 +22,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 // binariesVariable names the folder of Gust's programs, inside the namespaces.

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 // starters bring up a one-machine cluster and submit a job, as each system's own

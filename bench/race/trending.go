@@ -15,7 +15,7 @@ import (
 	"github.com/IBM/sarama"
 
 	"github.com/gust-stream/gust/internal/feed"
-	"github.com/gust-stream/gust/internal/kafkatest"
+	"github.com/gust-stream/gust/internal/testing/kafkatest"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gust-stream/gust/internal/clustertest"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/clustertest"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 // totalsPipeline takes the source's options and the table's.

@@ -18,8 +18,8 @@ import (
 	"github.com/gust-stream/gust/core/figures"
 	"github.com/gust-stream/gust/core/nimbus/protocol"
 	"github.com/gust-stream/gust/internal/monitor"
-	"github.com/gust-stream/gust/internal/promtest"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/promtest"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 func (p *production) get(port int, path string) (string, error) {

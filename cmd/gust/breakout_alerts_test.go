@@ -25,10 +25,10 @@ import (
 	"github.com/IBM/sarama"
 
 	"github.com/gust-stream/gust/apps/trending"
-	"github.com/gust-stream/gust/internal/clustertest"
 	"github.com/gust-stream/gust/internal/feed"
-	"github.com/gust-stream/gust/internal/kafkatest"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/clustertest"
+	"github.com/gust-stream/gust/internal/testing/kafkatest"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 const breakoutSecret = "a secret of the test"

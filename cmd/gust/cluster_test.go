@@ -17,12 +17,12 @@ import (
 	"testing"
 
 	"github.com/gust-stream/gust/core/nimbus/protocol"
-	"github.com/gust-stream/gust/internal/clustertest"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/clustertest"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 func TestCluster(t *testing.T) {
-	gust, sample := testenv.Build(t, "cmd/gust"), testenv.Build(t, "internal/clustertest/sample")
+	gust, sample := testenv.Build(t, "cmd/gust"), testenv.Build(t, "internal/testing/clustertest/sample")
 	t.Run("failures", func(t *testing.T) {
 		t.Parallel()
 		testFailures(t, gust, sample)

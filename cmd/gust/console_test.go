@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 // checkLocalConsole has a run find the console's port taken.

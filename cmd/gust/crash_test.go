@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gust-stream/gust/internal/kafkatest"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/kafkatest"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 	"github.com/gust-stream/gust/storage/blob"
 	"github.com/gust-stream/gust/storage/checkpoint"
 	"github.com/gust-stream/gust/storage/kv"

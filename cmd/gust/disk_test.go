@@ -15,9 +15,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gust-stream/gust/internal/clustertest"
-	"github.com/gust-stream/gust/internal/disktest"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/clustertest"
+	"github.com/gust-stream/gust/internal/testing/disktest"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 const diskIsFull = "the disk is full"

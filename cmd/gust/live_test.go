@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/gust-stream/gust/apps/trending"
-	"github.com/gust-stream/gust/internal/livetest"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/livetest"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 // awaitLive polls a route of the dashboard until done accepts its answer.

@@ -15,9 +15,9 @@ import (
 	"testing"
 
 	"github.com/gust-stream/gust/apps/trending"
-	"github.com/gust-stream/gust/internal/clustertest"
-	"github.com/gust-stream/gust/internal/residue"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/clustertest"
+	"github.com/gust-stream/gust/internal/testing/residue"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 // A hotList feeds Mastodon's events to a cluster, and keeps the posts that remain in plain maps.

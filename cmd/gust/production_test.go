@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"github.com/gust-stream/gust/core/nimbus/protocol"
-	"github.com/gust-stream/gust/internal/clustertest"
-	"github.com/gust-stream/gust/internal/zktest"
+	"github.com/gust-stream/gust/internal/testing/clustertest"
+	"github.com/gust-stream/gust/internal/testing/zktest"
 )
 
 // planted is a secret that is given in every way that there is.

@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gust-stream/gust/internal/clustertest"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/clustertest"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 // TestRelease checks the promises to users of the last release, with its real
@@ -151,7 +151,7 @@ func testReleasedPipeline(t *testing.T, old, current string) {
 }
 
 func testReleasedCluster(t *testing.T, old, current string) {
-	oldSample, currentSample := testenv.Released(t, "sample"), testenv.Build(t, "internal/clustertest/sample")
+	oldSample, currentSample := testenv.Released(t, "sample"), testenv.Build(t, "internal/testing/clustertest/sample")
 	o := &operator{t: t, Cluster: clustertest.Start(t, old, 2, 2, "topology.guarantee: exactly-once")}
 	lines := 0
 	flow := func() {

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/gust-stream/gust/core/nimbus/protocol"
-	"github.com/gust-stream/gust/internal/clustertest"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/clustertest"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 // An upgrader replaces the sample topology with one version after another.
@@ -23,7 +23,7 @@ type upgrader struct {
 
 func newUpgrader(t *testing.T) *upgrader {
 	cluster := clustertest.Start(t, testenv.Build(t, "cmd/gust"), 1, 2, "topology.guarantee: exactly-once")
-	return &upgrader{operator: &operator{t: t, Cluster: cluster}, versions: testenv.Build(t, "internal/clustertest/versions")}
+	return &upgrader{operator: &operator{t: t, Cluster: cluster}, versions: testenv.Build(t, "internal/testing/clustertest/versions")}
 }
 
 const replacedKeys = 30

@@ -15,9 +15,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gust-stream/gust/internal/clustertest"
-	"github.com/gust-stream/gust/internal/s3test"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/clustertest"
+	"github.com/gust-stream/gust/internal/testing/s3test"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 	"github.com/gust-stream/gust/storage/blob"
 )
 
@@ -99,7 +99,7 @@ func (r *crashRig) testStalledReplies(server *s3test.Server) {
 
 // The location names no endpoint and no keys, so a worker has only what it inherits from its Supervisor.
 func testClusterWithARole(t *testing.T, gust string, server *s3test.Server) {
-	sample := testenv.Build(t, "internal/clustertest/sample")
+	sample := testenv.Build(t, "internal/testing/clustertest/sample")
 	keys := fmt.Sprintf(`{"AccessKeyId": %q, "SecretAccessKey": %q, "Expiration": %q}`,
 		os.Getenv("AWS_ACCESS_KEY_ID"), os.Getenv("AWS_SECRET_ACCESS_KEY"), time.Now().Add(time.Hour).Format(time.RFC3339))
 	roles := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {

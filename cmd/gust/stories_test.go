@@ -10,7 +10,7 @@ import (
 
 	"github.com/gust-stream/gust/apps/trending"
 	"github.com/gust-stream/gust/internal/feed"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 var storiesStart = time.Date(2024, 5, 1, 0, 0, 0, 0, time.UTC)

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 // A learner types a page's commands, with free ports in place of the default ones.

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gust-stream/gust/internal/clustertest"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/clustertest"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 func TestUIServesASubmittedDashboard(t *testing.T) {

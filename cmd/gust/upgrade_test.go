@@ -14,8 +14,8 @@ import (
 	"testing"
 
 	"github.com/gust-stream/gust/core/nimbus/protocol"
-	"github.com/gust-stream/gust/internal/clustertest"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/clustertest"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 // upgradeKeys is enough for every task to have many, however they are dealt.
@@ -25,7 +25,7 @@ const upgradeKeys = 200
 // exports from both daemons. Each resumption must have every key, and read no line again.
 func TestUpgradeMovesExports(t *testing.T) {
 	t.Parallel()
-	oldSample, currentSample := testenv.Released(t, "sample"), testenv.Build(t, "internal/clustertest/sample")
+	oldSample, currentSample := testenv.Released(t, "sample"), testenv.Build(t, "internal/testing/clustertest/sample")
 	current := testenv.Build(t, "cmd/gust")
 	o := &operator{t: t, Cluster: clustertest.Start(t, testenv.Released(t, "gust"), 1, 3, "topology.guarantee: exactly-once")}
 	rounds := 0

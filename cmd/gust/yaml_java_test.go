@@ -14,10 +14,10 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/gust-stream/gust/internal/clustertest"
-	"github.com/gust-stream/gust/internal/javatest"
-	"github.com/gust-stream/gust/internal/testenv"
-	"github.com/gust-stream/gust/internal/zktest"
+	"github.com/gust-stream/gust/internal/testing/clustertest"
+	"github.com/gust-stream/gust/internal/testing/javatest"
+	"github.com/gust-stream/gust/internal/testing/testenv"
+	"github.com/gust-stream/gust/internal/testing/zktest"
 )
 
 // A fluxProject is a copy of testdata/flux, with its classes and the folder "jar" built into app.jar.

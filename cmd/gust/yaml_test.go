@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 func TestYAMLCommands(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/gust-stream/gust/core/config"
-	"github.com/gust-stream/gust/internal/memtest"
+	"github.com/gust-stream/gust/internal/testing/memtest"
 )
 
 func TestLimits(t *testing.T) {

@@ -12,9 +12,9 @@ import (
 	"github.com/go-rod/rod/lib/input"
 	"github.com/go-rod/rod/lib/proto"
 
-	"github.com/gust-stream/gust/internal/chromium"
-	"github.com/gust-stream/gust/internal/clustertest"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/chromium"
+	"github.com/gust-stream/gust/internal/testing/clustertest"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 const markup = `<img src=x onerror=alert(1)><b>bold</b>`
@@ -28,7 +28,7 @@ const overlaps = `() => {
 }`
 
 func TestTheConsoleInABrowser(t *testing.T) {
-	c, planted := clustertest.Dev(t, testenv.Build(t, "cmd/gust")), testenv.Build(t, "internal/clustertest/planted")
+	c, planted := clustertest.Dev(t, testenv.Build(t, "cmd/gust")), testenv.Build(t, "internal/testing/clustertest/planted")
 	c.Gust("submit", planted, "--name", "orders", "--workers", "2")
 	c.Gust("submit", planted, "--name", "shop", "--", "--wide", "--echo")
 	b := open(t, fmt.Sprintf("http://127.0.0.1:%d/", c.UIPort))

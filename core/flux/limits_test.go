@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/gust-stream/gust/core/flux"
-	"github.com/gust-stream/gust/internal/memtest"
+	"github.com/gust-stream/gust/internal/testing/memtest"
 )
 
 // numbered repeats a format that takes a number, or that and the next.

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/gust-stream/gust/core/flux"
-	"github.com/gust-stream/gust/internal/memtest"
+	"github.com/gust-stream/gust/internal/testing/memtest"
 )
 
 func TestHeavyAliasesCannotMultiplyValuesWithoutEnd(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 	"github.com/gust-stream/gust/core/lookup"
 	"github.com/gust-stream/gust/core/window"
 	"github.com/gust-stream/gust/core/worker"
-	"github.com/gust-stream/gust/internal/bolttest"
+	"github.com/gust-stream/gust/internal/testing/bolttest"
 )
 
 // fails picks about 2% of all tries, the same in every run.

@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gust-stream/gust/internal/clustertest"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/clustertest"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 // pipPackage installs the adapter into a new environment, and runs the manual's stateful example from it.

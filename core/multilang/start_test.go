@@ -17,7 +17,7 @@ import (
 	"github.com/gust-stream/gust/core/multilang"
 	"github.com/gust-stream/gust/core/spec"
 	"github.com/gust-stream/gust/core/worker"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 func TestTheHandshake(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/gust-stream/gust/core"
 	"github.com/gust-stream/gust/core/multilang"
-	"github.com/gust-stream/gust/internal/javatest"
+	"github.com/gust-stream/gust/internal/testing/javatest"
 )
 
 // stormJars returns the jars that match a pattern.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/gust-stream/gust/core/nimbus"
 	"github.com/gust-stream/gust/core/nimbus/protocol"
-	"github.com/gust-stream/gust/internal/simcluster"
+	"github.com/gust-stream/gust/internal/testing/simcluster"
 )
 
 func (r *rig) files(folder string) int {

@@ -17,8 +17,8 @@ import (
 	"github.com/gust-stream/gust/core/nimbus/protocol"
 	"github.com/gust-stream/gust/core/security"
 	"github.com/gust-stream/gust/core/spec"
-	"github.com/gust-stream/gust/internal/simcluster"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/simcluster"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 // A rig is a real Nimbus, with a client.

@@ -22,7 +22,7 @@ import (
 	"github.com/gust-stream/gust/core/config"
 	"github.com/gust-stream/gust/core/nimbus"
 	"github.com/gust-stream/gust/core/nimbus/client"
-	"github.com/gust-stream/gust/internal/zktest"
+	"github.com/gust-stream/gust/internal/testing/zktest"
 )
 
 // selfSigned returns a new key and its certificate for 127.0.0.1, as PEM.

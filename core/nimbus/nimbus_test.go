@@ -17,7 +17,7 @@ import (
 	"github.com/gust-stream/gust/core/nimbus/protocol"
 	"github.com/gust-stream/gust/core/security"
 	"github.com/gust-stream/gust/core/spec"
-	"github.com/gust-stream/gust/internal/simcluster"
+	"github.com/gust-stream/gust/internal/testing/simcluster"
 	"github.com/gust-stream/gust/storage/blob"
 	"github.com/gust-stream/gust/thrift"
 	"github.com/gust-stream/gust/thrift/gen/cluster"

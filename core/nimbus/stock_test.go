@@ -13,8 +13,8 @@ import (
 
 	"github.com/gust-stream/gust/core/nimbus"
 	"github.com/gust-stream/gust/internal/bundle"
-	"github.com/gust-stream/gust/internal/javatest"
-	"github.com/gust-stream/gust/internal/simcluster"
+	"github.com/gust-stream/gust/internal/testing/javatest"
+	"github.com/gust-stream/gust/internal/testing/simcluster"
 )
 
 func TestStormsOwnSubmitterWithJarsAndArtifacts(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/gust-stream/gust/core/nimbus"
 	"github.com/gust-stream/gust/core/nimbus/protocol"
-	"github.com/gust-stream/gust/internal/simcluster"
+	"github.com/gust-stream/gust/internal/testing/simcluster"
 )
 
 func TestAUsedUploadLeavesTheInboxAndCanBeSubmittedAgain(t *testing.T) {

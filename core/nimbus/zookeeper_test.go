@@ -9,8 +9,8 @@ import (
 
 	"github.com/gust-stream/gust/core/nimbus"
 	"github.com/gust-stream/gust/core/nimbus/protocol"
-	"github.com/gust-stream/gust/internal/simcluster"
-	"github.com/gust-stream/gust/internal/zktest"
+	"github.com/gust-stream/gust/internal/testing/simcluster"
+	"github.com/gust-stream/gust/internal/testing/zktest"
 )
 
 func TestEmbeddedStateMovesToZooKeeperOnce(t *testing.T) {

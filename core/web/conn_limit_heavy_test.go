@@ -9,7 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/gust-stream/gust/internal/pipetest"
+	"github.com/gust-stream/gust/internal/testing/pipetest"
 )
 
 func TestHeavyAPortHolds16384Connections(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/gust-stream/gust/internal/pipetest"
+	"github.com/gust-stream/gust/internal/testing/pipetest"
 )
 
 func TestSlowHeadersAreDropped(t *testing.T) {

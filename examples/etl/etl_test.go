@@ -19,10 +19,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gust-stream/gust/internal/clustertest"
-	"github.com/gust-stream/gust/internal/kafkatest"
-	"github.com/gust-stream/gust/internal/pgtest"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/clustertest"
+	"github.com/gust-stream/gust/internal/testing/kafkatest"
+	"github.com/gust-stream/gust/internal/testing/pgtest"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 func must[T any](value T, err error) T {

@@ -15,8 +15,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/gust-stream/gust/internal/clustertest"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/clustertest"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 // A job is one form of the example, running in real processes.

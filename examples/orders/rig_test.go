@@ -15,7 +15,7 @@ import (
 
 	"github.com/IBM/sarama"
 
-	"github.com/gust-stream/gust/internal/kafkatest"
+	"github.com/gust-stream/gust/internal/testing/kafkatest"
 )
 
 // patience bounds every wait. It is for a loaded machine, and is no measure of speed.

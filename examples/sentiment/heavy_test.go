@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 // The labels are CrowdFlower's, from its Data for Everyone library (CC BY-NC-SA 4.0).

@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 const header = "DT,SYMBOL,PRICE,SIZE\n"

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/gust-stream/gust/core/coretest"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 func TestTopology(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 	"github.com/gust-stream/gust/core/nimbus/protocol"
 	"github.com/gust-stream/gust/core/worker"
 	"github.com/gust-stream/gust/internal/monitor"
-	"github.com/gust-stream/gust/internal/promtest"
+	"github.com/gust-stream/gust/internal/testing/promtest"
 )
 
 func get(d monitor.Daemon, path string) *httptest.ResponseRecorder {

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gust-stream/gust/internal/s3test"
+	"github.com/gust-stream/gust/internal/testing/s3test"
 )
 
 func startMock(t *testing.T) string {

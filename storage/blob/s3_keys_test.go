@@ -16,7 +16,7 @@ import (
 
 	"github.com/minio/minio-go/v7/pkg/credentials"
 
-	"github.com/gust-stream/gust/internal/s3test"
+	"github.com/gust-stream/gust/internal/testing/s3test"
 )
 
 // A cloud is an S3 server that takes one key, and the three services that give

@@ -16,7 +16,7 @@ import (
 
 	"github.com/minio/minio-go/v7"
 
-	"github.com/gust-stream/gust/internal/s3test"
+	"github.com/gust-stream/gust/internal/testing/s3test"
 )
 
 func TestS3(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"github.com/klauspost/compress/s2"
 	"github.com/zeebo/xxh3"
 
-	"github.com/gust-stream/gust/internal/memtest"
+	"github.com/gust-stream/gust/internal/testing/memtest"
 	"github.com/gust-stream/gust/storage/blob"
 	"github.com/gust-stream/gust/storage/checkpoint/internal/delta"
 	"github.com/gust-stream/gust/storage/kv"

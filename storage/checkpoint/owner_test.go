@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gust-stream/gust/internal/residue"
+	"github.com/gust-stream/gust/internal/testing/residue"
 	"github.com/gust-stream/gust/storage/blob"
 	"github.com/gust-stream/gust/storage/kv"
 )

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/gust-stream/gust/internal/residue"
+	"github.com/gust-stream/gust/internal/testing/residue"
 	"github.com/gust-stream/gust/storage/blob"
 	"github.com/gust-stream/gust/storage/kv"
 )

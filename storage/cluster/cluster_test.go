@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 	"github.com/gust-stream/gust/storage/cluster"
 )
 

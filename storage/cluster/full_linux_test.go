@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/gust-stream/gust/internal/disktest"
+	"github.com/gust-stream/gust/internal/testing/disktest"
 	"github.com/gust-stream/gust/storage/cluster"
 )
 

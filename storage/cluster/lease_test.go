@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gust-stream/gust/internal/zktest"
+	"github.com/gust-stream/gust/internal/testing/zktest"
 )
 
 // A proxy passes loopback connections on to a server.

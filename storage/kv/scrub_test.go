@@ -12,7 +12,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/gust-stream/gust/internal/residue"
+	"github.com/gust-stream/gust/internal/testing/residue"
 )
 
 // Each round replaces all keys of one half, and scrubs while the other half is written.

@@ -14,7 +14,7 @@ import (
 	"github.com/gust-stream/gust/core/connectors/file"
 	"github.com/gust-stream/gust/core/worker"
 	"github.com/gust-stream/gust/drpc"
-	"github.com/gust-stream/gust/internal/livetest"
+	"github.com/gust-stream/gust/internal/testing/livetest"
 )
 
 func (s stage) reading(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/gust-stream/gust/apps/trending"
 	"github.com/gust-stream/gust/apps/trending/internal/api"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 func (s stage) shortWindows(t *testing.T) {

@@ -19,9 +19,9 @@ import (
 	"github.com/go-rod/rod/lib/input"
 	"github.com/go-rod/rod/lib/proto"
 
-	"github.com/gust-stream/gust/internal/chromium"
-	"github.com/gust-stream/gust/internal/livetest"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/chromium"
+	"github.com/gust-stream/gust/internal/testing/livetest"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 // A stage holds what the browser tests share: Chromium and the gust binary.

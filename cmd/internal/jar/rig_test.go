@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gust-stream/gust/internal/javatest"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/javatest"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 // patience bounds each wait, for a machine that is busy with other tests.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/IBM/sarama"
 
-	"github.com/gust-stream/gust/internal/kafkatest"
+	"github.com/gust-stream/gust/internal/testing/kafkatest"
 )
 
 // All tests share one broker. Those that stop it must not be parallel.

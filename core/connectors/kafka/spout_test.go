@@ -13,7 +13,7 @@ import (
 	"github.com/IBM/sarama"
 
 	"github.com/gust-stream/gust/core"
-	"github.com/gust-stream/gust/internal/kafkatest"
+	"github.com/gust-stream/gust/internal/testing/kafkatest"
 )
 
 func TestTopicListAndAddedPartitions(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 	"github.com/IBM/sarama"
 
 	"github.com/gust-stream/gust/core"
-	"github.com/gust-stream/gust/internal/kafkatest"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/kafkatest"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 func TestTroubleAtStartIsNamed(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gust-stream/gust/internal/pgtest"
+	"github.com/gust-stream/gust/internal/testing/pgtest"
 )
 
 // newTable makes the table t in a schema of its own, for a role that does not own it.

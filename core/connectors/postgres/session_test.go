@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gust-stream/gust/internal/pgtest"
+	"github.com/gust-stream/gust/internal/testing/pgtest"
 )
 
 func TestRunsThatShareAPoolerKeepToTheirTables(t *testing.T) {

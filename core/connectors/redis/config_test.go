@@ -7,8 +7,8 @@ import (
 
 	"github.com/gust-stream/gust/core/connectors/redis"
 	"github.com/gust-stream/gust/core/lookup"
-	"github.com/gust-stream/gust/internal/bolttest"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/bolttest"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 func TestBadKeysAreRefused(t *testing.T) {

@@ -22,9 +22,9 @@ import (
 	"github.com/gust-stream/gust/core"
 	"github.com/gust-stream/gust/core/connectors/redis"
 	"github.com/gust-stream/gust/core/lookup"
-	"github.com/gust-stream/gust/internal/bolttest"
-	"github.com/gust-stream/gust/internal/redistest"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/bolttest"
+	"github.com/gust-stream/gust/internal/testing/redistest"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 func keys(t *testing.T, url, key string) redis.Keys {

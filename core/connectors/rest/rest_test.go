@@ -18,8 +18,8 @@ import (
 	"github.com/gust-stream/gust/core"
 	"github.com/gust-stream/gust/core/connectors/rest"
 	"github.com/gust-stream/gust/core/lookup"
-	"github.com/gust-stream/gust/internal/bolttest"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/bolttest"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 // A server records its requests as "METHOD URI BODY".

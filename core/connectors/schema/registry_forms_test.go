@@ -6,7 +6,7 @@ import (
 	"github.com/gust-stream/gust/core/connectors/schema"
 	"github.com/gust-stream/gust/core/connectors/schema/avro"
 	"github.com/gust-stream/gust/core/connectors/schema/protobuf"
-	"github.com/gust-stream/gust/internal/registrytest"
+	"github.com/gust-stream/gust/internal/testing/registrytest"
 )
 
 // Confluent's registry gave this form to the maps of generated classes until late 2024.

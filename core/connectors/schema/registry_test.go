@@ -11,7 +11,7 @@ import (
 	"github.com/gust-stream/gust/core/connectors/schema"
 	"github.com/gust-stream/gust/core/connectors/schema/avro"
 	"github.com/gust-stream/gust/core/connectors/schema/protobuf"
-	"github.com/gust-stream/gust/internal/registrytest"
+	"github.com/gust-stream/gust/internal/testing/registrytest"
 )
 
 type stored = registrytest.Schema

@@ -14,7 +14,7 @@ import (
 	"github.com/gust-stream/gust/core"
 	"github.com/gust-stream/gust/core/internal/engine"
 	"github.com/gust-stream/gust/core/internal/graph"
-	"github.com/gust-stream/gust/internal/disktest"
+	"github.com/gust-stream/gust/internal/testing/disktest"
 	"github.com/gust-stream/gust/storage/blob"
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/gust-stream/gust/core"
 	"github.com/gust-stream/gust/core/jvm"
 	"github.com/gust-stream/gust/drpc"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 func TestDRPCCallsGetTheirOwnAnswersThroughAServersRestart(t *testing.T) {

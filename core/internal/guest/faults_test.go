@@ -14,7 +14,7 @@ import (
 	"github.com/gust-stream/gust/core"
 	"github.com/gust-stream/gust/core/figures"
 	"github.com/gust-stream/gust/core/jvm"
-	"github.com/gust-stream/gust/internal/workertest"
+	"github.com/gust-stream/gust/internal/testing/workertest"
 )
 
 var startedPID = regexp.MustCompile(`the JVM has started".* pid=(\d+)`)

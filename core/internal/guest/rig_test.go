@@ -16,7 +16,7 @@ import (
 	"github.com/gust-stream/gust/core/jvm"
 	"github.com/gust-stream/gust/core/multilang"
 	"github.com/gust-stream/gust/core/worker"
-	"github.com/gust-stream/gust/internal/javatest"
+	"github.com/gust-stream/gust/internal/testing/javatest"
 )
 
 // home is both STORM_HOME and the class path.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/gust-stream/gust/core/security"
-	"github.com/gust-stream/gust/internal/pipetest"
+	"github.com/gust-stream/gust/internal/testing/pipetest"
 )
 
 func TestOnlySoManySilentConnectionsAreHeld(t *testing.T) {

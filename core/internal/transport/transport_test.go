@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gust-stream/gust/internal/memtest"
+	"github.com/gust-stream/gust/internal/testing/memtest"
 )
 
 // A script is a socket that says its piece and hangs up, and keeps what it is told.

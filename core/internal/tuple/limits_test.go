@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/gust-stream/gust/internal/memtest"
+	"github.com/gust-stream/gust/internal/testing/memtest"
 )
 
 // decodingBudget is the most that decoding so many bytes may allocate: a value for

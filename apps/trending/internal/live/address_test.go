@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gust-stream/gust/internal/livetest"
+	"github.com/gust-stream/gust/internal/testing/livetest"
 )
 
 func parsed(t *testing.T, source string) Address {

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gust-stream/gust/internal/livetest"
+	"github.com/gust-stream/gust/internal/testing/livetest"
 )
 
 func TestJetstreamResumesWithNoGapAndNoRepeat(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/gust-stream/gust/apps/trending/internal/api"
-	"github.com/gust-stream/gust/internal/livetest"
+	"github.com/gust-stream/gust/internal/testing/livetest"
 )
 
 func bothSchemes(t *testing.T, test func(*testing.T, *livetest.Mastodon, string)) {

@@ -21,7 +21,7 @@ import (
 	"github.com/gust-stream/gust/core"
 	"github.com/gust-stream/gust/core/connectors/file"
 	"github.com/gust-stream/gust/core/worker"
-	"github.com/gust-stream/gust/internal/livetest"
+	"github.com/gust-stream/gust/internal/testing/livetest"
 )
 
 func TestMain(m *testing.M) {

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/gust-stream/gust/core/connectors/file"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 func must[T any](value T, err error) T {

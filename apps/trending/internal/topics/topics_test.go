@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 func keys(topics []Topic) []string {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gust-stream/gust/internal/memtest"
+	"github.com/gust-stream/gust/internal/testing/memtest"
 )
 
 func TestHeavyListsOfEntries(t *testing.T) {

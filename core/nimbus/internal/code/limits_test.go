@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gust-stream/gust/internal/memtest"
+	"github.com/gust-stream/gust/internal/testing/memtest"
 	"github.com/gust-stream/gust/storage/blob"
 )
 

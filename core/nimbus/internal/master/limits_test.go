@@ -8,7 +8,7 @@ import (
 
 	"github.com/gust-stream/gust/core/nimbus/protocol"
 	"github.com/gust-stream/gust/core/spec"
-	"github.com/gust-stream/gust/internal/memtest"
+	"github.com/gust-stream/gust/internal/testing/memtest"
 )
 
 func TestLimitsOfSettings(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 // A Server keeps its address and its folder until its test ends.

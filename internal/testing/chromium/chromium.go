@@ -14,7 +14,7 @@ import (
 	"github.com/go-rod/rod"
 	"github.com/go-rod/rod/lib/launcher"
 
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 const patience = time.Minute

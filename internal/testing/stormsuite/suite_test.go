@@ -68,7 +68,7 @@ func runAll(t *testing.T, name string, start func(*testing.T) *system, jar strin
 
 // checkTable compares the table in docs/storm.md with the list of features.
 func checkTable(t *testing.T) {
-	const page, begin, end = "../../docs/storm.md", "<!-- suite -->\n", "<!-- /suite -->"
+	const page, begin, end = "../../../docs/storm.md", "<!-- suite -->\n", "<!-- /suite -->"
 	var table strings.Builder
 	table.WriteString("| Feature | What is compared |\n|---|---|\n")
 	for _, topology := range topologies {
@@ -86,7 +86,7 @@ func checkTable(t *testing.T) {
 	case *update:
 		must(t, os.WriteFile(page, []byte(before+begin+table.String()+end+after), 0o600))
 	case old != table.String():
-		t.Error("the table in docs/storm.md is out of date: go test -tags heavy ./internal/stormsuite -run /table -update")
+		t.Error("the table in docs/storm.md is out of date: go test -tags heavy ./internal/testing/stormsuite -run /table -update")
 	}
 }
 

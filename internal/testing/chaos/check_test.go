@@ -16,7 +16,7 @@ import (
 
 	"github.com/IBM/sarama"
 
-	"github.com/gust-stream/gust/internal/kafkatest"
+	"github.com/gust-stream/gust/internal/testing/kafkatest"
 	"github.com/gust-stream/gust/storage/blob"
 )
 

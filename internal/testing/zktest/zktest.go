@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 // classPath adds the parts of Netty that TLS needs, and that Debian's jar does not name.

@@ -22,10 +22,10 @@ import (
 	"time"
 
 	"github.com/gust-stream/gust/core/security"
-	"github.com/gust-stream/gust/internal/clustertest"
-	"github.com/gust-stream/gust/internal/promtest"
-	"github.com/gust-stream/gust/internal/testenv"
-	"github.com/gust-stream/gust/internal/zktest"
+	"github.com/gust-stream/gust/internal/testing/clustertest"
+	"github.com/gust-stream/gust/internal/testing/promtest"
+	"github.com/gust-stream/gust/internal/testing/testenv"
+	"github.com/gust-stream/gust/internal/testing/zktest"
 	"github.com/gust-stream/gust/thrift"
 	"github.com/gust-stream/gust/thrift/gen/storm"
 )
@@ -143,7 +143,7 @@ func startStorm(t *testing.T) *system {
 	write(t, filepath.Join(home, "log4j2/worker.xml"), `<Configuration><Appenders><File name="log"
 fileName="${sys:workers.artifacts}/${sys:storm.id}/${sys:worker.port}/worker.log"><PatternLayout pattern="%d %p %c{1} %m%n"/></File></Appenders>
 <Loggers><Root level="warn"><AppenderRef ref="log"/></Root></Loggers></Configuration>`)
-	compile(t, filepath.Join(home, "conf"), "../../bench/race/peers/storm/DrpcDaemon.java", files(t, tools("stormsuite/server/*.jar"))...)
+	compile(t, filepath.Join(home, "conf"), "../../../bench/race/peers/storm/DrpcDaemon.java", files(t, tools("stormsuite/server/*.jar"))...)
 	for _, class := range []string{"org.apache.storm.daemon.nimbus.Nimbus", "org.apache.storm.daemon.supervisor.Supervisor", "race.DrpcDaemon"} {
 		daemon(t, home, class+".log", "java", append(slices.Clone(cheap), "-Xmx512m", "-Dstorm.home="+home, "-Dstorm.log.dir="+home+"/logs", "-cp", "conf:lib/*", class)...)
 	}

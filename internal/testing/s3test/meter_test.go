@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gust-stream/gust/internal/s3test"
+	"github.com/gust-stream/gust/internal/testing/s3test"
 	"github.com/gust-stream/gust/storage/blob"
 )
 

@@ -20,10 +20,10 @@ import (
 	"github.com/gust-stream/gust/core/config"
 	"github.com/gust-stream/gust/core/nimbus/client"
 	"github.com/gust-stream/gust/drpc"
-	"github.com/gust-stream/gust/internal/kafkatest"
-	"github.com/gust-stream/gust/internal/s3test"
-	"github.com/gust-stream/gust/internal/testenv"
-	"github.com/gust-stream/gust/internal/zktest"
+	"github.com/gust-stream/gust/internal/testing/kafkatest"
+	"github.com/gust-stream/gust/internal/testing/s3test"
+	"github.com/gust-stream/gust/internal/testing/testenv"
+	"github.com/gust-stream/gust/internal/testing/zktest"
 )
 
 var (
@@ -61,7 +61,7 @@ type change struct{ file, from, to string }
 func build(t *testing.T, changes []change) (dir string) {
 	dir, replaced := t.TempDir(), map[string]string{}
 	for i, c := range changes {
-		path, _ := filepath.Abs(filepath.Join("../..", c.file))
+		path, _ := filepath.Abs(filepath.Join("../../..", c.file))
 		text, err := os.ReadFile(cmp.Or(replaced[path], path))
 		if !bytes.Contains(text, []byte(c.from)) {
 			t.Fatalf("%s lacks %q (%v)", c.file, c.from, err)
@@ -71,7 +71,7 @@ func build(t *testing.T, changes []change) (dir string) {
 	}
 	overlay, _ := json.Marshal(map[string]any{"Replace": replaced})
 	_ = os.WriteFile(filepath.Join(dir, "overlay"), overlay, 0o600)
-	if out, err := exec.Command("go", "build", "-ldflags=-w", "-overlay", filepath.Join(dir, "overlay"), "-o", dir, "../../cmd/gust", "./subject").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-ldflags=-w", "-overlay", filepath.Join(dir, "overlay"), "-o", dir, "../../../cmd/gust", "./subject").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	return dir

@@ -4,9 +4,9 @@
 // workers, and each worker is killed once while input flows. The results of each feature are a
 // set of lines, which must equal a plain computation.
 //
-//	go test -tags heavy ./internal/stormsuite                 # on Gust
-//	go test -tags heavy ./internal/stormsuite -storm          # also on real Storm
-//	go test -tags heavy ./internal/stormsuite -run /Gust/core # one topology
+//	go test -tags heavy ./internal/testing/stormsuite                 # on Gust
+//	go test -tags heavy ./internal/testing/stormsuite -storm          # also on real Storm
+//	go test -tags heavy ./internal/testing/stormsuite -run /Gust/core # one topology
 //
 // The flag -keep DIR keeps the jar, the results and Storm's logs, and -update writes the table
 // of features into docs/storm.md.

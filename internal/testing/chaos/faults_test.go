@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/gust-stream/gust/internal/s3test"
+	"github.com/gust-stream/gust/internal/testing/s3test"
 )
 
 // A fault does its harm, and returns how to end it, or nil. Its only source of

@@ -14,7 +14,7 @@ import (
 	"syscall"
 
 	"github.com/gust-stream/gust/core/nimbus/protocol"
-	"github.com/gust-stream/gust/internal/testenv"
+	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 // A Daemon is a command that keeps its folder and ports from one start to the next.

@@ -11,9 +11,9 @@ import (
 
 	"github.com/IBM/sarama"
 
-	"github.com/gust-stream/gust/internal/kafkatest"
-	"github.com/gust-stream/gust/internal/pgtest"
-	"github.com/gust-stream/gust/internal/redistest"
+	"github.com/gust-stream/gust/internal/testing/kafkatest"
+	"github.com/gust-stream/gust/internal/testing/pgtest"
+	"github.com/gust-stream/gust/internal/testing/redistest"
 )
 
 // servers belong to one run, so no system sees what the other wrote.
