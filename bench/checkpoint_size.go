@@ -123,7 +123,8 @@ func (s *sizedState) openSpout(t *core.Task) (core.Spout, error) {
 			return core.ErrIdle
 		}
 		out.Emit(entryWrite{s.todo[0], s.value(s.todo[0])})
-		if s.todo = s.todo[1:]; len(s.todo) == 0 {
+		s.todo = s.todo[1:]
+		if len(s.todo) == 0 {
 			out.Emit(entryWrite{Key: endOfChange})
 		}
 		return nil
@@ -135,7 +136,8 @@ func (s *sizedState) openBolt(t *core.Task) (core.Bolt, error) {
 	changed := false
 	return core.Bolt{
 		Execute: core.Each(t, func(w entryWrite) error {
-			if changed = true; w.Key == endOfChange {
+			changed = true
+			if w.Key == endOfChange {
 				s.applied <- struct{}{}
 			} else {
 				entries.Set(w.Value)

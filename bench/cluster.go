@@ -141,7 +141,8 @@ func (p *probedCluster) counted(line int, within time.Duration) error {
 func (p *probedCluster) commit() {
 	before := p.AwaitRunning("sample").Checkpoint
 	p.Await("checkpoints", func(context.Context) error {
-		if p.flow(8); p.Describe("sample").Checkpoint < before+3 {
+		p.flow(8)
+		if p.Describe("sample").Checkpoint < before+3 {
 			return errors.New("too few")
 		}
 		return nil
@@ -211,7 +212,8 @@ func benchFailover(r *report, l *lab) {
 			return nil
 		})
 		began := time.Now()
-		if leader.Signal(fault.signal); fault.signal != syscall.SIGSTOP {
+		leader.Signal(fault.signal)
+		if fault.signal != syscall.SIGSTOP {
 			c.AwaitEnd(leader.PID())
 		}
 		c.Gust("list")

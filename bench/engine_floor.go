@@ -51,7 +51,8 @@ func bareSpout(tuples int64, tracked bool, out bareLink[bareTuple], acks bareLin
 	settle := func(batch []bareAck) {
 		for _, a := range batch {
 			sum := &trees[uint16(a.root)]
-			if *sum ^= a.edges; *sum == 0 {
+			*sum ^= a.edges
+			if *sum == 0 {
 				open--
 			}
 		}

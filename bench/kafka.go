@@ -98,7 +98,8 @@ func readWithSarama(addr string) (int64, error) {
 			}
 			bytes := 0
 			for m := range reader.Messages() {
-				if bytes += len(m.Value); m.Offset == kafkaRecords/kafkaPartitions-1 {
+				bytes += len(m.Value)
+				if m.Offset == kafkaRecords/kafkaPartitions-1 {
 					break
 				}
 			}

@@ -36,7 +36,8 @@ func soakTopology(perSecond float64, work time.Duration) *core.Topology {
 		var sent, due int64
 		return core.Spout{Next: func() error {
 			if perSecond > 0 && sent >= due {
-				if due = int64(time.Since(began).Seconds() * perSecond); sent >= due {
+				due = int64(time.Since(began).Seconds() * perSecond)
+				if sent >= due {
 					time.AfterFunc(time.Millisecond, t.Wake)
 					return core.ErrIdle
 				}
@@ -44,7 +45,8 @@ func soakTopology(perSecond float64, work time.Duration) *core.Topology {
 			if sent%2000 == 0 {
 				fresh = strconv.FormatInt(sent, 10)
 			}
-			if sent++; sent%2 == 0 {
+			sent++
+			if sent%2 == 0 {
 				out.Emit(word{fresh})
 			} else {
 				out.Emit(word{keys[sent/2%distinctWords]})
@@ -89,7 +91,8 @@ func soak(topology *core.Topology, length time.Duration) (s soaked, err error) {
 	}
 	seen := run.Figures()
 	spout := seen.Tasks[len(seen.Tasks)-1].Total
-	if s.perSecond, s.timeOuts = spout.PerSecond(spout.Acked), float64(spout.TimedOut); seen.Rollbacks > 0 {
+	s.perSecond, s.timeOuts = spout.PerSecond(spout.Acked), float64(spout.TimedOut)
+	if seen.Rollbacks > 0 {
 		err = fmt.Errorf("it rolled back: %s", seen.Failure.Text)
 	}
 	return s, errors.Join(err, run.Close())

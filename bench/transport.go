@@ -50,7 +50,8 @@ func twoWorkers(key string, tuples int64) (float64, error) {
 	t := core.NewTopology("transport").Set(core.Ackers, 0).Set(core.CheckpointStore, store)
 	t.Spout("from", source(func(_ *core.Task, out *core.Out[event]) func() error { return counting(out, key, tuples, &began) }))
 	t.Bolt("to", core.Sink(func(in event) error {
-		if sum.n += in.N; in.N == tuples-1 {
+		sum.n += in.N
+		if in.N == tuples-1 {
 			ended = time.Now()
 		}
 		return nil

@@ -52,7 +52,8 @@ func TestFailureNamesItsCauseAndReplaysWithBackOff(t *testing.T) {
 					return nil
 				}
 				_ = tries.add(time.Now())
-				if failures++; failures <= 4 {
+				failures++
+				if failures <= 4 {
 					return fail()
 				}
 				return nil
@@ -105,7 +106,8 @@ func TestJoinedTupleAnswersForAllItsTrees(t *testing.T) {
 	topology.Bolt("join", bolt(func(t *core.Task, out *core.Out[int]) core.Bolt {
 		var parts []*core.Held
 		return core.Bolt{Execute: func(*core.Tuple) error {
-			if parts = append(parts, t.Hold()); len(parts) < 3 {
+			parts = append(parts, t.Hold())
+			if len(parts) < 3 {
 				return nil
 			}
 			_, err := out.Send(0, core.Delivery{Anchors: parts})

@@ -159,7 +159,8 @@ func TestPoisonTupleIsNamedAndNeverSkipped(t *testing.T) {
 	topology := exactlyOnce()
 	topology.Spout("in", source[Word]())
 	topology.Bolt("count", core.Keyed("n", func(w Word, n *int, _ *core.Out[nothing]) error {
-		if *n++; w.Word == "poison" && !cured.Load() {
+		*n++
+		if w.Word == "poison" && !cured.Load() {
 			return errors.New("choked")
 		}
 		return nil
@@ -185,7 +186,8 @@ func TestRejectionRollsBackOnlyAfterAnEffect(t *testing.T) {
 	topology.Bolt("b", keyed(bolt(func(t *core.Task, out *core.Out[string]) core.Bolt {
 		state := core.OpenState(t, core.StateSpec[int]{Name: "n"})
 		return core.Bolt{Execute: core.Each(t, func(s string) error {
-			switch state.Get(); s {
+			state.Get()
+			switch s {
 			case "emit":
 				out.Emit(s)
 			case "write":
@@ -322,12 +324,14 @@ func TestAtLeastOnceResumesWithItsUnackedTuples(t *testing.T) {
 	}
 	crash, last, commits := errors.New("crash"), 0, 0
 	err := worker.Run(t.Context(), build(func(t *core.Task, n int) {
-		if last = n; n == 2 {
+		last = n
+		if n == 2 {
 			t.Hold()
 		}
 	}, func(uint64) error {
 		if last == 3 {
-			if commits++; commits == 3 { // by now the acks of 1 and 3 are in a checkpoint
+			commits++
+			if commits == 3 { // by now the acks of 1 and 3 are in a checkpoint
 				return core.Fatal(crash)
 			}
 		}

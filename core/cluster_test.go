@@ -42,7 +42,8 @@ func TestRandomTopologiesOnSeveralWorkers(t *testing.T) {
 				}
 				topology, _ = s.build(random)
 				workers := 1 + random.IntN(4)
-				if c.Preload(workers, same(topology)); random.IntN(2) == 0 {
+				c.Preload(workers, same(topology))
+				if random.IntN(2) == 0 {
 					for _, w := range c.Workers {
 						w.Drain()
 					}
@@ -292,7 +293,8 @@ func TestDeactivatedSpoutRestsWhileCheckpointsGoOn(t *testing.T) {
 		return core.Spout{
 			Active: func(now bool) error { active = now; told <- now; return nil },
 			Next: func() error {
-				if out.Emit(0); !active {
+				out.Emit(0)
+				if !active {
 					return errPlanted
 				}
 				return nil

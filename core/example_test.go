@@ -207,7 +207,8 @@ func ExampleTask_Hold() {
 			return nil
 		}
 		return core.Bolt{Flush: flush, Execute: func(*core.Tuple) error {
-			if batch = append(batch, t.Hold()); len(batch) == 2 {
+			batch = append(batch, t.Hold())
+			if len(batch) == 2 {
 				return flush()
 			}
 			return nil

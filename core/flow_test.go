@@ -101,7 +101,8 @@ func TestSpoutThatSleepsInNextIsNotHeldInABatch(t *testing.T) {
 		topology.Spout("in", spout(func(_ *core.Task, out *core.Out[time.Time]) core.Spout {
 			left := 50
 			return core.Spout{Next: func() error {
-				if left--; left < 0 {
+				left--
+				if left < 0 {
 					return io.EOF
 				}
 				time.Sleep(100 * time.Millisecond)

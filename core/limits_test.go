@@ -95,7 +95,8 @@ func TestATupleJoinsOnlySoManyTrees(t *testing.T) {
 	topology.Bolt("join", bolt(func(task *core.Task, out *core.Out[int]) core.Bolt {
 		var held []*core.Held
 		return core.Bolt{Execute: func(*core.Tuple) error {
-			if held = append(held, task.Hold()); len(held) == trees {
+			held = append(held, task.Hold())
+			if len(held) == trees {
 				_, refusal = out.Send(0, core.Delivery{Anchors: held})
 				for _, h := range held {
 					h.Ack()

@@ -70,7 +70,8 @@ func (s *scenario) play(t *testing.T) {
 			s.check(t, allCounts(t, r), paths)
 			return
 		}
-		if time.Sleep(time.Duration(random.IntN(100)) * time.Millisecond); random.IntN(2) == 0 {
+		time.Sleep(time.Duration(random.IntN(100)) * time.Millisecond)
+		if random.IntN(2) == 0 {
 			r.Drain()
 			if err := r.Wait(); !errors.Is(err, errPlanted) {
 				must(t, err)

@@ -153,10 +153,12 @@ func TestQueriesReadLiveStateAndRollNothingBack(t *testing.T) {
 
 	before := time.Now()
 	got := do(t.Context(), client, "some", "a b missing")
-	if got.is(t, "5"); got.AsOf.Before(before) || got.AsOf.After(time.Now()) {
+	got.is(t, "5")
+	if got.AsOf.Before(before) || got.AsOf.After(time.Now()) {
 		t.Errorf("the answer is as of %v, and the call began at %v", got.AsOf, before)
 	}
-	if got = do(t.Context(), client, "some", ""); !got.AsOf.IsZero() {
+	got = do(t.Context(), client, "some", "")
+	if !got.AsOf.IsZero() {
 		t.Errorf("an answer with no query is as of %v", got.AsOf)
 	}
 	do(t.Context(), client, "all", "m").fails(t, drpc.ErrFailed, `no query is named "m"`)

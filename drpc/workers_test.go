@@ -50,7 +50,8 @@ func TestFunctionsSpanWorkersAndOutliveTheirRestarts(t *testing.T) {
 			do(ctx, client, "deposit", pay(strconv.Itoa(account), 100)).is(t, "true")
 			total += 100
 			got := do(ctx, client, "total", all)
-			if got.is(t, strconv.Itoa(total)); got.AsOf.IsZero() {
+			got.is(t, strconv.Itoa(total))
+			if got.AsOf.IsZero() {
 				t.Error("the answer does not say how fresh it is")
 			}
 			do(ctx, client, "total", "0").is(t, "0")
@@ -63,7 +64,8 @@ func TestFunctionsSpanWorkersAndOutliveTheirRestarts(t *testing.T) {
 		certain, doubtful := depositAround(t, client, func() { cluster.Restart(worker) })
 		got := do(ctx, client, "total", all)
 		grown, err := strconv.Atoi(got.Result)
-		if grown -= total; err != nil || grown < certain || grown > certain+doubtful {
+		grown -= total
+		if err != nil || grown < certain || grown > certain+doubtful {
 			t.Fatalf("after worker %d's restart the total grew by %d (%v), with %d deposits committed and %d in doubt", worker, grown, got.err, certain, doubtful)
 		}
 		total += grown

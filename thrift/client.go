@@ -143,7 +143,8 @@ func (c *clientConn) Call(ctx context.Context, method string, args, result apach
 	if err = sendErr; err == nil {
 		err = c.readFrame()
 	}
-	if c.broken = !stop() || err != nil; c.broken && ctx.Err() != nil {
+	c.broken = !stop() || err != nil
+	if c.broken && ctx.Err() != nil {
 		err = ctx.Err()
 	}
 	switch alert, _ := errors.AsType[*net.OpError](err); {

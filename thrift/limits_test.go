@@ -158,7 +158,8 @@ func FuzzServer(f *testing.F) {
 func callsIn(data []byte) (seqs []int32, oversized bool) {
 	for len(data) >= headerSize {
 		size := int(binary.BigEndian.Uint32(data))
-		if data = data[headerSize:]; size > len(data) {
+		data = data[headerSize:]
+		if size > len(data) {
 			return seqs, size > requestLimit
 		}
 		in := apache.NewTBinaryProtocolConf(&apache.TMemoryBuffer{Buffer: bytes.NewBuffer(data[:size])}, nil)

@@ -148,7 +148,8 @@ func (c *session) dispatch(ctx context.Context, method string, seq int32) (failu
 	if !ok {
 		return apache.NewTApplicationException(apache.UNKNOWN_METHOD, fmt.Sprintf("no method %.100q on this port", method))
 	}
-	if ctx, failure = c.admit(ctx, method); failure != nil {
+	ctx, failure = c.admit(ctx, method)
+	if failure != nil {
 		return failure
 	}
 	defer func() {

@@ -87,7 +87,8 @@ func (s *Stream) signal() {
 func (s *Stream) write() {
 	batch, yield, writes := s.wire.out, false, 0
 	for range s.wake {
-		if writes++; yield || writes%16 == 0 {
+		writes++
+		if yield || writes%16 == 0 {
 			runtime.Gosched()
 		}
 		s.mu.Lock()

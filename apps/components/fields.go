@@ -66,7 +66,8 @@ func chosen(at *registry.Site, fields []string) ([]string, error) {
 	if len(fields) > 0 {
 		return fields, at.Need("fields", fields...)
 	}
-	if fields = without(at.Fields, riders...); len(fields) == 0 {
+	fields = without(at.Fields, riders...)
+	if len(fields) == 0 {
 		return nil, optionError("fields", "the inputs have no field in common")
 	}
 	return fields, nil

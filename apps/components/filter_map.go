@@ -59,7 +59,8 @@ func mapFields(o mapOptions, at *registry.Site) (core.BoltSpec, error) {
 		m.names = append(m.names, without([]string{set.Name}, m.names...)...)
 		m.assignments = append(m.assignments, assignment{e, slices.Index(m.names, set.Name)})
 	}
-	if m.outputs = m.names; len(o.Fields) > 0 {
+	m.outputs = m.names
+	if len(o.Fields) > 0 {
 		m.outputs = withRiders(at, o.Fields)
 	}
 	return core.BoltSpec{Streams: emits(m.outputs), Open: m.open}, (&registry.Site{Fields: m.names}).Need("fields", o.Fields...)

@@ -70,7 +70,8 @@ type absences struct {
 
 func (a *absences) note(cells []any) {
 	const enough = 1000
-	if a.rows++; a.rows > enough {
+	a.rows++
+	if a.rows > enough {
 		return
 	}
 	for i, cell := range cells {
@@ -132,7 +133,8 @@ func parseCSV(o csvOptions, at *registry.Site) (core.BoltSpec, error) {
 	}
 	var header []string
 	for _, f := range o.Fields {
-		if header = append(header, f.Value); o.Columns != nil && columnOf(o.Columns, f.Value) < 0 {
+		header = append(header, f.Value)
+		if o.Columns != nil && columnOf(o.Columns, f.Value) < 0 {
 			return core.BoltSpec{}, &registry.Error{Option: "fields", Err: nearest.Unknown("column", f.Value, o.Columns)}
 		}
 	}
@@ -228,7 +230,8 @@ func parseRegex(o regexOptions, at *registry.Site) (core.BoltSpec, error) {
 			return errNoMatch
 		}
 		for i, group := range groups {
-			if cells[i] = nil; match[2*group] >= 0 {
+			cells[i] = nil
+			if match[2*group] >= 0 {
 				cells[i] = text[match[2*group]:match[2*group+1]]
 			}
 		}

@@ -131,7 +131,8 @@ func (q querier) parse(args string) (map[string][]core.Value, error) {
 			if value.Type == gjson.JSON {
 				return nil, drpc.BadArgs("field %q: want one value to match", field.Str)
 			}
-			if where[field.Str] = readings(cmp.Or(value.Str, value.Raw)); value.Raw == `""` || value.Type == gjson.Null {
+			where[field.Str] = readings(cmp.Or(value.Str, value.Raw))
+			if value.Raw == `""` || value.Type == gjson.Null {
 				where[field.Str] = []core.Value{valueOf(value.Value())}
 			}
 		}
@@ -171,7 +172,8 @@ func (q querier) keys(where map[string][]core.Value) []any {
 				longer = append(longer, append(slices.Clone(key.(core.Values)), value))
 			}
 		}
-		if keys = longer; len(keys) > maxLookups {
+		keys = longer
+		if len(keys) > maxLookups {
 			return nil
 		}
 	}

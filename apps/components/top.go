@@ -122,7 +122,8 @@ func (b *topBolt) execute(in *core.Tuple) error {
 
 func (b *topBolt) timer(timer core.Timer) error {
 	current, _ := b.rankings.Get()
-	if b.emit(current); timer.EventTime {
+	b.emit(current)
+	if timer.EventTime {
 		b.rankings.Delete()
 	}
 	return nil

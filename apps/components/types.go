@@ -121,7 +121,8 @@ func (c *converter) convert(cell any) (core.Value, error) {
 		text = jsonOf(valueOf(cell))
 	}
 	if c.want != wantText {
-		if text = strings.TrimSpace(width.Fold.String(text)); text == "" {
+		text = strings.TrimSpace(width.Fold.String(text))
+		if text == "" {
 			return core.Value{}, nil
 		}
 	}

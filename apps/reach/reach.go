@@ -68,7 +68,8 @@ func function(t *core.Topology, name string) string {
 
 func addReach(t *core.Topology) {
 	users := drpc.Begin(t, function(t, "reach"), func(c *drpc.Call, url string) ([]string, error) {
-		if url = tidy(url); url == "" {
+		url = tidy(url)
+		if url == "" {
 			return nil, drpc.BadArgs("reach takes a URL")
 		}
 		return posters.union(c, url)

@@ -165,7 +165,8 @@ func readings(text string) (all [][]string) {
 		for len(cells) > 2 && strings.TrimSpace(cells[len(cells)-1]) == "" {
 			cells = cells[:len(cells)-1]
 		}
-		if all = append(all, cells); separator == '\t' {
+		all = append(all, cells)
+		if separator == '\t' {
 			break // no name holds one
 		}
 	}

@@ -103,7 +103,8 @@ func (w *writer) post(c *drpc.Call, request api.Posts) (api.Receipt, error) {
 	parser, now, row := w.input.Parser(), time.Now(), file.Row{Source: "lines"}
 	for line := range strings.Lines(strings.TrimPrefix(request.Lines, "\ufeff")) {
 		row.Line++
-		if row.Text = strings.TrimSpace(line); row.Text == "" {
+		row.Text = strings.TrimSpace(line)
+		if row.Text == "" {
 			continue
 		}
 		found, err := parser.Parse(&row)

@@ -83,7 +83,8 @@ func TestBadArgumentsAreNamed(t *testing.T) {
 		{"trending.post", `{"lines": "{\"text\": \"#b\", \"time\": \"2099-01-01T00:00:00Z\"}", "token": "secret"}`, "lines:1: "},
 	} {
 		_, err := r.server.Call(t.Context(), c[0], c[1])
-		if expectError(t, err, c[2]); !errors.Is(err, drpc.ErrBadArgs) {
+		expectError(t, err, c[2])
+		if !errors.Is(err, drpc.ErrBadArgs) {
 			t.Errorf("%s %s: %v is not ErrBadArgs", c[0], c[1], err)
 		}
 	}

@@ -70,7 +70,8 @@ func describeSyntax(given topics.Syntax, rules []topics.Syntax) string {
 	}
 	parts := make([]string, len(rules))
 	for i, syntax := range rules {
-		if parts[i] = bolts.DescribeSyntax(syntax); syntax != "" {
+		parts[i] = bolts.DescribeSyntax(syntax)
+		if syntax != "" {
 			parts[i] += ", as on the platform"
 		}
 	}

@@ -30,7 +30,8 @@ func TestEveryWorkerReportsTheProgressOfFiles(t *testing.T) {
 				select {
 				case <-resume:
 				default:
-					if rows++; rows > 50_000 {
+					rows++
+					if rows > 50_000 {
 						return nil
 					}
 				}

@@ -35,7 +35,8 @@ func (w *town) filler(n int, chinese bool) string {
 	parts := make([]string, n)
 	for i := range parts {
 		rank := int(w.common.Uint64())
-		if parts[i] = fmt.Sprint("ka", string(rune('a'+rank%26)), rank); chinese {
+		parts[i] = fmt.Sprint("ka", string(rune('a'+rank%26)), rank)
+		if chinese {
 			parts[i] = string([]rune{0x3400 + rune(rank), 0x4400 + rune(rank%997)})
 		}
 	}
@@ -114,7 +115,8 @@ func about(t *testing.T, list []api.Story, pattern string) api.Story {
 func plainCount(posts []post, answer Stories, story api.Story) (count, authors int64) {
 	var terms []string
 	for _, term := range story.Terms {
-		if term = regexp.QuoteMeta(strings.TrimPrefix(term, "#")); term[0] < 0x80 {
+		term = regexp.QuoteMeta(strings.TrimPrefix(term, "#"))
+		if term[0] < 0x80 {
 			term = `\b` + term + `\b`
 		}
 		terms = append(terms, term)

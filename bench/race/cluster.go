@@ -44,7 +44,8 @@ func onCluster(e entry, job, input string, measure func(*cluster) error) (err er
 		return err
 	}
 	defer func() { err = errors.Join(err, c.stop(), os.RemoveAll(c.dir)) }()
-	if starters[e.system](c, job, input, fmt.Sprint(e.tasks)); c.err == nil {
+	starters[e.system](c, job, input, fmt.Sprint(e.tasks))
+	if c.err == nil {
 		c.err = measure(c)
 		c.logWorkerOptions()
 	}
@@ -74,7 +75,8 @@ func (c *cluster) spawn(name string, args ...string) *exec.Cmd {
 	}
 	cmd := exec.Command(args[0], args[1:]...)
 	output, err := os.Create(c.path(name + ".log"))
-	if c.note(err); c.err == nil {
+	c.note(err)
+	if c.err == nil {
 		cmd.Dir, cmd.Stdout, cmd.Stderr = c.dir, output, output
 		c.note(cmd.Start())
 	}

@@ -117,7 +117,8 @@ func race(tables []table, match *regexp.Regexp, trial entry, chart string) (fail
 			}
 			name := h.name + "/" + e.system
 			log.Println(name)
-			if e.settings = slices.Concat(e.settings, trial.settings); trial.tasks > 0 {
+			e.settings = slices.Concat(e.settings, trial.settings)
+			if trial.tasks > 0 {
 				e.tasks = trial.tasks
 			}
 			measured, err := runEntry(h, e)

@@ -133,7 +133,8 @@ func (t table) print(out io.Writer, lines []line) error {
 	}
 	aligned := tabwriter.NewWriter(out, 0, 0, 1, ' ', 0)
 	_, err := io.WriteString(aligned, text)
-	if err = errors.Join(err, aligned.Flush()); misses > 0 {
+	err = errors.Join(err, aligned.Flush())
+	if misses > 0 {
 		return fmt.Errorf("%d of %d rows missed", misses, len(lines))
 	}
 	return err

@@ -245,7 +245,8 @@ func (p *production) checkWorker(addr string) {
 		}
 		_, _ = conn.Write(make([]byte, 56))
 		answer, _ := io.ReadAll(conn)
-		if _ = conn.Close(); (len(answer) == 1) != (visitor == "cluster") {
+		_ = conn.Close()
+		if (len(answer) == 1) != (visitor == "cluster") {
 			p.t.Errorf("the worker at %s answers %s with %q", addr, visitor, answer)
 		}
 	}
@@ -293,7 +294,8 @@ func (p *production) renewCerts() {
 			if err != nil {
 				return err
 			}
-			if _ = conn.Close(); !conn.ConnectionState().PeerCertificates[0].Equal(renewed.Leaf) {
+			_ = conn.Close()
+			if !conn.ConnectionState().PeerCertificates[0].Equal(renewed.Leaf) {
 				return fmt.Errorf("port %d has the old one", port)
 			}
 			return nil

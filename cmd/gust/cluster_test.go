@@ -156,7 +156,8 @@ func (o *operator) boundLogs() {
 		})
 	}
 	logs := o.Gust("logs", "sample", "-n", "100000")
-	if o.expect(logs[len(logs)-300:], `127\.0\.0\.1:\d+  shouted \\x1b\[2J\n`); len(logs) > 1<<20 {
+	o.expect(logs[len(logs)-300:], `127\.0\.0\.1:\d+  shouted \\x1b\[2J\n`)
+	if len(logs) > 1<<20 {
 		o.t.Errorf("%d bytes of logs are kept", len(logs))
 	}
 }

@@ -38,7 +38,8 @@ default, the cluster's file, the topology, its submission or a rebalance, and th
 	component := cmd.Flags().String("component", "", "with --topology, add those of the component with this `id`")
 	trace := func(args []string, layers ...config.Layer) error {
 		settings, prefix := config.Trace(layers...), strings.Join(args, "")
-		if settings = slices.DeleteFunc(settings, func(s config.Setting) bool { return !strings.HasPrefix(s.Key, prefix) }); len(settings) == 0 {
+		settings = slices.DeleteFunc(settings, func(s config.Setting) bool { return !strings.HasPrefix(s.Key, prefix) })
+		if len(settings) == 0 {
 			return fmt.Errorf("no setting begins with %q", prefix)
 		}
 		return show(settings, *asJSON, settingSections)

@@ -62,7 +62,8 @@ func (r *crashRig) feed(count int) {
 		author := r.random.IntN(90)
 		common, rare := fmt.Sprint("common", r.random.IntN(20)), fmt.Sprint("rare", r.random.IntN(5000))
 		for _, topic := range []string{common, rare} {
-			if r.topics[topic]++; r.authors[topic] == nil {
+			r.topics[topic]++
+			if r.authors[topic] == nil {
 				r.authors[topic] = map[int]bool{}
 			}
 			r.authors[topic][author] = true

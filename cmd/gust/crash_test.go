@@ -133,7 +133,8 @@ func (r *crashRig) crash(seed uint64, kills int) error {
 		}
 		if killed {
 			died[phase]++
-			if total++; r.progressed(p) {
+			total++
+			if r.progressed(p) {
 				progressed++
 			}
 			r.feed(crashFeed / 10)
@@ -261,7 +262,8 @@ func (r *crashRig) testDamage() {
 		_, name := r.latest()
 		harm(r.stored("checkpoints/%s", name)[0])
 		p := r.run()
-		if r.must(r.check(p)); !strings.Contains(p.stderr.String(), name) {
+		r.must(r.check(p))
+		if !strings.Contains(p.stderr.String(), name) {
 			r.t.Errorf("no warning names %s:\n%s", name, &p.stderr)
 		}
 	}
@@ -298,7 +300,8 @@ func (r *crashRig) testNothingLeft() {
 			return len(manifests) > 0
 		})
 		_ = p.Process.Signal(signal)
-		if <-p.ended; signal == os.Kill {
+		<-p.ended
+		if signal == os.Kill {
 			r.must(r.check(r.run())) // which clears up after it
 		}
 		expectNothing("the signal " + signal.String())

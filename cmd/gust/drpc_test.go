@@ -96,7 +96,8 @@ func TestDRPCCommands(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _ = response.Body.Close(); response.StatusCode != http.StatusOK {
+		_ = response.Body.Close()
+		if response.StatusCode != http.StatusOK {
 			t.Errorf("with no server up, the dashboard gave %s", response.Status)
 		}
 		server := startDRPCProcess(t, gust, "drpc", "-c", fmt.Sprint("drpc.port=", port))

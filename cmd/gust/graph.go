@@ -57,7 +57,8 @@ func graphMermaid(t spec.Topology) string {
 	nodes := map[string]int{}
 	for i, c := range t.Components {
 		shape := `n%d["%s<br>%s"]`
-		if nodes[c.ID] = i; c.Spout {
+		nodes[c.ID] = i
+		if c.Spout {
 			shape = `n%d(["%s<br>%s"])`
 		}
 		fmt.Fprintf(&b, "  "+shape+"\n", i, mermaidText(c.ID), mermaidText(summarize(c)))

@@ -125,7 +125,8 @@ func describeSections(d diagnosed) []string {
 func errorSection(errors []protocol.TaskError) (text string) {
 	shown := map[string]int{}
 	for _, e := range errors {
-		if shown[e.Component]++; shown[e.Component] > 3 {
+		shown[e.Component]++
+		if shown[e.Component] > 3 {
 			continue
 		}
 		source := "the worker"

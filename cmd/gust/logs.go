@@ -101,7 +101,8 @@ func (p *logPrinter) round(ctx context.Context, nimbus *client.Client, name stri
 
 func (p *logPrinter) print(host string, part supervisor.LogPart) {
 	for line := range strings.Lines(part.Text) {
-		if line = strings.TrimRight(line, "\r\n"); p.json {
+		line = strings.TrimRight(line, "\r\n")
+		if p.json {
 			_ = json.NewEncoder(os.Stdout).Encode(map[string]any{"host": host, "port": part.Port, "line": line})
 		} else {
 			fmt.Println(terminal.Safe(net.JoinHostPort(host, strconv.Itoa(part.Port)) + "  " + line))

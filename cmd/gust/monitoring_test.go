@@ -89,7 +89,8 @@ func (w *watcher) rest(request string, status int, want map[string]string) {
 		w.t.Fatal(err)
 	}
 	body, _ := io.ReadAll(response.Body)
-	if _ = response.Body.Close(); response.StatusCode != status {
+	_ = response.Body.Close()
+	if response.StatusCode != status {
 		w.t.Errorf("%s: %s: %s", request, response.Status, body)
 	}
 	for path, pattern := range want {

@@ -191,7 +191,8 @@ func (r *trendingRun) complete(cmd *cobra.Command, sources []string) error {
 		c.ReplayFrom = r.request.At
 	}
 	if r.flags.Mode == launch.Working {
-		if c.Plan, _ = r.flags.Settings[trending.PlanKey].(string); c.Plan == "" {
+		c.Plan, _ = r.flags.Settings[trending.PlanKey].(string)
+		if c.Plan == "" {
 			return fmt.Errorf("the submitted topology has no setting %s", trending.PlanKey)
 		}
 	}

@@ -22,7 +22,8 @@ var paceCollector = sync.OnceFunc(func() {
 	percent := 100
 	after = func(last time.Time) {
 		now := []metrics.Sample{{Name: "/gc/gogc:percent"}, {Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
-		if metrics.Read(now); now[0].Value.Uint64() != uint64(percent) {
+		metrics.Read(now)
+		if now[0].Value.Uint64() != uint64(percent) {
 			return
 		}
 		next := nextPercent(percent, now[1].Value.Uint64(), time.Since(last))

@@ -58,7 +58,8 @@ func (c child) says(text string) {
 	c.Helper()
 	var seen []string
 	for c.log.Scan() {
-		if seen = append(seen, c.log.Text()); strings.Contains(c.log.Text(), text) {
+		seen = append(seen, c.log.Text())
+		if strings.Contains(c.log.Text(), text) {
 			return
 		}
 	}

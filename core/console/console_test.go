@@ -170,7 +170,8 @@ func TestHistoryIsBoundedAndShowsGaps(t *testing.T) {
 	if len(h.series) != maxSeries || len(h.read(seriesKey{"0", "c", 0}).Times) != 1 {
 		t.Errorf("there are %d series, %d of them tasks'", len(h.series), h.tasks)
 	}
-	if h.forget(now.Add(historyLength)); len(h.series) != 0 || h.tasks != 0 {
+	h.forget(now.Add(historyLength))
+	if len(h.series) != 0 || h.tasks != 0 {
 		t.Errorf("%d series are left", len(h.series))
 	}
 }
@@ -221,7 +222,8 @@ func TestOutagesAndRollbacksAreShown(t *testing.T) {
 		cluster.down.Store(true)
 		time.Sleep(10 * time.Second)
 		after := must(s.look(t.Context(), "t")).view("")
-		if v = s.overview(t.Context()); v.NimbusDown != "EOF" || len(v.Topologies) != 1 || after.Whole.Emitted < before.Whole.Emitted+50 {
+		v = s.overview(t.Context())
+		if v.NimbusDown != "EOF" || len(v.Topologies) != 1 || after.Whole.Emitted < before.Whole.Emitted+50 {
 			t.Errorf("without Nimbus: %+v, and %d emitted after %d", v, after.Whole.Emitted, before.Whole.Emitted)
 		}
 		if settings := fmt.Sprint(after.Settings); strings.Contains(settings, "planted") || !strings.Contains(settings, "(hidden)") {

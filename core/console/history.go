@@ -100,7 +100,8 @@ func (h *history) add(key seriesKey, p point) {
 	case len(h.series) == maxSeries || key.task > 0 && h.tasks == maxSeries/2:
 		return
 	default:
-		if points = make([]point, 0, maxPoints); key.task > 0 {
+		points = make([]point, 0, maxPoints)
+		if key.task > 0 {
 			h.tasks++
 		}
 	}
@@ -147,7 +148,8 @@ func (h *history) read(key seriesKey) historyView {
 		}
 		v.Times = append(v.Times, p.at)
 		for i, value := range p.values {
-			if columns[i] = append(columns[i], nil); !math.IsNaN(float64(value)) && !math.IsInf(float64(value), 0) {
+			columns[i] = append(columns[i], nil)
+			if !math.IsNaN(float64(value)) && !math.IsInf(float64(value), 0) {
 				columns[i][len(columns[i])-1], v.Values[measures[i]] = &value, nil
 			}
 		}

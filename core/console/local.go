@@ -110,7 +110,8 @@ func (l *Local) Describe(_ context.Context, name string) (d protocol.Description
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if d.Workers, d.Events = []protocol.WorkerInfo{self}, slices.Clone(l.events); l.inactive {
+	d.Workers, d.Events = []protocol.WorkerInfo{self}, slices.Clone(l.events)
+	if l.inactive {
 		d.Status = protocol.Inactive
 	}
 	return d, nil

@@ -63,7 +63,8 @@ func (s *server) list(ctx context.Context) (protocol.Cluster, error) {
 	}
 	machines, sights := map[string]machine{}, map[string]*sight{}
 	for id, old := range m.machines {
-		if old.Down = true; time.Since(old.seen) < historyLength {
+		old.Down = true
+		if time.Since(old.seen) < historyLength {
 			machines[id] = old
 		}
 	}
@@ -109,7 +110,8 @@ func (s *server) look(ctx context.Context, name string) (*sight, error) {
 	if err != nil {
 		return nil, err
 	}
-	if seen.workers, seen.unseen = inspect.Figures(ctx, s.cluster.Workers(seen.Description)); ctx.Err() != nil {
+	seen.workers, seen.unseen = inspect.Figures(ctx, s.cluster.Workers(seen.Description))
+	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
 	seen.findings = figures.Diagnose(name, seen.workers)
@@ -117,7 +119,8 @@ func (s *server) look(ctx context.Context, name string) (*sight, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	old, listed := m.sights[name]
-	if seen.notice(old); listed {
+	seen.notice(old)
+	if listed {
 		m.sights[name] = seen
 	}
 	return seen, nil
@@ -154,12 +157,14 @@ func (s *sight) notice(old *sight) {
 	count := 0
 	for _, w := range s.workers {
 		f := w.Failure
-		if count = max(count, w.Rollbacks); f.At.After(cause.At.Add(time.Second)) || f.Component != "" && f.At.After(cause.At.Add(-time.Second)) {
+		count = max(count, w.Rollbacks)
+		if f.At.After(cause.At.Add(time.Second)) || f.Component != "" && f.At.After(cause.At.Add(-time.Second)) {
 			cause = f
 		}
 	}
 	if len(s.workers) > 0 && count != old.rollbacks {
-		if s.rollbacks = count; count > 0 && !cause.At.IsZero() {
+		s.rollbacks = count
+		if count > 0 && !cause.At.IsZero() {
 			note(cause.At, "rolled back: %.500s", cause.Text)
 		}
 	}

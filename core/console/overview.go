@@ -45,7 +45,8 @@ func (s *server) overview(ctx context.Context) clusterView {
 	var drpcErr error
 	var asking sync.WaitGroup
 	asking.Go(func() {
-		if functions, drpcErr = ask(ctx, s.drpc.Functions); drpcErr == nil {
+		functions, drpcErr = ask(ctx, s.drpc.Functions)
+		if drpcErr == nil {
 			dashboards, _ = ask(ctx, s.drpc.Dashboards) // from the same servers
 		}
 	})

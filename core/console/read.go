@@ -39,13 +39,15 @@ func fieldsOf[V any](values map[string]V) (fields []field) {
 func readable(value any) string {
 	if raw, ok := value.(json.RawMessage); ok {
 		decoder := json.NewDecoder(bytes.NewReader(raw))
-		if decoder.UseNumber(); decoder.Decode(&value) != nil {
+		decoder.UseNumber()
+		if decoder.Decode(&value) != nil {
 			return string(raw)
 		}
 	}
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
-	if encoder.SetEscapeHTML(false); encoder.Encode(value) != nil {
+	encoder.SetEscapeHTML(false)
+	if encoder.Encode(value) != nil {
 		return fmt.Sprint(value)
 	}
 	return strings.TrimSuffix(text.String(), "\n")

@@ -51,7 +51,8 @@ func shown(job protocol.Job) spec.Topology {
 	t.Config = spec.Config(config.Values(spec.Merge(job.Defaults, t.Config, job.Overrides)).Concealed())
 	for i := range t.Components {
 		c := &t.Components[i]
-		if c.Config, c.Args = spec.Config(config.Values(c.Config).Concealed()), nil; c.Shell != nil {
+		c.Config, c.Args = spec.Config(config.Values(c.Config).Concealed()), nil
+		if c.Shell != nil {
 			c.Shell = &spec.Shell{Command: config.ConcealArgs(c.Shell.Command), State: c.Shell.State}
 		}
 	}

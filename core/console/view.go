@@ -82,7 +82,8 @@ func (s *sight) whole() row {
 	var all, spouts []figures.Task
 	for _, w := range s.workers {
 		for _, t := range w.Tasks {
-			if all = append(all, t); t.Spout {
+			all = append(all, t)
+			if t.Spout {
 				spouts = append(spouts, t)
 			}
 		}

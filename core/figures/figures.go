@@ -177,7 +177,8 @@ func (w *Worker) Compare(earlier Worker) {
 	for i := range w.Tasks {
 		t := &w.Tasks[i]
 		at, found := slices.BinarySearchFunc(earlier.Tasks, t.ID, func(t Task, id int) int { return t.ID - id })
-		if t.Recent = t.Total; !found || t.Total.Over < w.At.Sub(earlier.At) {
+		t.Recent = t.Total
+		if !found || t.Total.Over < w.At.Sub(earlier.At) {
 			continue
 		}
 		old := earlier.Tasks[at]
@@ -186,7 +187,8 @@ func (w *Worker) Compare(earlier Worker) {
 				t.Inputs[j].Moved = t.Inputs[j].Watermark.Sub(in.Watermark)
 			}
 		}
-		if t.Recent = t.Total.Since(old.Total); !old.Partition.Front.IsZero() {
+		t.Recent = t.Total.Since(old.Total)
+		if !old.Partition.Front.IsZero() {
 			t.Partition.FrontMoved = t.Partition.Front.Sub(old.Partition.Front)
 			t.Partition.Moved = t.Partition.Newest.Sub(old.Partition.Newest)
 		}

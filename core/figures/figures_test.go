@@ -15,7 +15,8 @@ func TestQuantilesAgreeWithASort(t *testing.T) {
 		for i := range all {
 			all[i] = time.Duration(random.Int64N(1 << random.IntN(42)))
 			bucket := BucketOf(all[i])
-			if h[bucket]++; all[i] >= Bound(bucket) || bucket > 0 && all[i] < Bound(bucket-1) {
+			h[bucket]++
+			if all[i] >= Bound(bucket) || bucket > 0 && all[i] < Bound(bucket-1) {
 				t.Fatalf("%d is not within bucket %d", all[i], bucket)
 			}
 		}

@@ -40,7 +40,8 @@ func (h Histogram) Count() (n int64) {
 func (h Histogram) Quantile(share float64) time.Duration {
 	left := share * float64(h.Count())
 	for _, bucket := range slices.Sorted(maps.Keys(h)) {
-		if left -= float64(h[bucket]); left <= 0 {
+		left -= float64(h[bucket])
+		if left <= 0 {
 			return middle(bucket)
 		}
 	}
@@ -65,7 +66,8 @@ func (h Histogram) add(other Histogram, sign int64) Histogram {
 	sum := Histogram{}
 	maps.Copy(sum, h)
 	for bucket, count := range other {
-		if sum[bucket] += sign * count; sum[bucket] == 0 {
+		sum[bucket] += sign * count
+		if sum[bucket] == 0 {
 			delete(sum, bucket)
 		}
 	}

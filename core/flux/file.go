@@ -168,7 +168,8 @@ func (l *loader) include(n *node) error {
 	} else if resource {
 		found, hint = l.findInJars(name), `, nor in a jar of --jars or "jars"`
 	}
-	switch l.files++; {
+	l.files++
+	switch {
 	case found == "":
 		missing := fmt.Errorf("the included file is neither %s nor %s%s", resolve(".", places[0]), resolve(".", places[1]), hint)
 		return errors.Join(append(l.faults, n.blame(missing))...) // a jar that could not be read may be the cause

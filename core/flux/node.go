@@ -102,7 +102,8 @@ func (l *loader) json(n *node) string {
 	}
 	var parts []string
 	for i, item := range n.items {
-		if parts = append(parts, l.json(item)); n.kind == yaml.MappingNode {
+		parts = append(parts, l.json(item))
+		if n.kind == yaml.MappingNode {
 			parts[i] = l.json(n.keys[i]) + ":" + parts[i]
 		}
 	}

@@ -102,7 +102,8 @@ func findBangs(text string) map[[2]int]bool {
 	for i, line := range strings.Split(text, "\n") {
 		column := 0
 		for at, r := range line {
-			if column++; r == '!' && !strings.HasPrefix(line[at+1:], "!") {
+			column++
+			if r == '!' && !strings.HasPrefix(line[at+1:], "!") {
 				bangs[[2]int{i + 1, column}] = true
 			}
 		}
@@ -170,10 +171,12 @@ func (p *parser) defineVars(root *yaml.Node) error {
 
 func (p *parser) convert(y *yaml.Node, depth int) (*node, error) {
 	n := &node{file: p.file, line: y.Line, kind: y.Kind}
-	if p.nodes++; p.nodes > maxNodes || depth > maxDepth {
+	p.nodes++
+	if p.nodes > maxNodes || depth > maxDepth {
 		return nil, n.blame(fmt.Errorf("with its aliases, the file has over %d values or %d levels", maxNodes, maxDepth))
 	}
-	if p.text += len(y.Value); p.text > maxText {
+	p.text += len(y.Value)
+	if p.text > maxText {
 		return nil, n.blame(fmt.Errorf("with its aliases, the file has over %d MiB of text", maxText>>20))
 	}
 	switch {
@@ -201,7 +204,8 @@ func (p *parser) scalar(n *node, y *yaml.Node, depth int) (*node, error) {
 		return nil, nil
 	}
 	n.quoted = y.Style != 0 && y.Tag == "!!str"
-	if n.text, n.missing = p.placeholders.fill(y.Value, p.vars, p.file); n.missing != nil {
+	n.text, n.missing = p.placeholders.fill(y.Value, p.vars, p.file)
+	if n.missing != nil {
 		p.unresolved = append(p.unresolved, n)
 	}
 	if !n.quoted && isToken(y.Value) {

@@ -101,7 +101,8 @@ func (v *vars) lookup(name, file string) (string, error) {
 	if v.filled <= maxFileSize {
 		value, err = v.find(name, file)
 	}
-	if v.filled += len(value); v.filled > maxFileSize {
+	v.filled += len(value)
+	if v.filled > maxFileSize {
 		return "", errFilled
 	}
 	return value, err
@@ -118,10 +119,12 @@ func (v *vars) find(name, file string) (string, error) {
 	if !set && name == "here" {
 		return resolve(filepath.Dir(file), "."), nil
 	}
-	if v.used[name] = true; set {
+	v.used[name] = true
+	if set {
 		return value, nil
 	}
-	if v.missed++; v.missed <= maxFaults { // a hint costs a look at every variable
+	v.missed++
+	if v.missed <= maxFaults { // a hint costs a look at every variable
 		if meant := nearest.Name(name, slices.Sorted(maps.Keys(v.values)), 2); meant != "" {
 			return "", fmt.Errorf("${%s} has no value, but ${%s} has", name, meant)
 		}

@@ -118,7 +118,8 @@ func (b *bolt) pulse() string {
 		return ""
 	}
 	b.protocol.Pulse()
-	if b.unswept += b.period; b.unswept >= b.messageTimeout {
+	b.unswept += b.period
+	if b.unswept >= b.messageTimeout {
 		b.unswept = 0
 		b.protocol.Expire(b.verdict(protocol.ErrForgotten))
 	}
@@ -131,7 +132,8 @@ func (b *bolt) lost(cause error) {
 }
 
 func (b *bolt) flush() {
-	if b.send(&b.protocol.Out); b.ready {
+	b.send(&b.protocol.Out)
+	if b.ready {
 		b.current.busy.Store(b.protocol.Unread() >= plenty)
 	}
 }

@@ -237,7 +237,8 @@ func (c *child) hearAll() error {
 
 func (c *child) pulse() error {
 	owed := c.speaker.pulse()
-	if c.age += c.period; c.age >= steadyAfter && c.ready {
+	c.age += c.period
+	if c.age >= steadyAfter && c.ready {
 		c.progressed()
 	}
 	if !c.ready {
@@ -246,7 +247,8 @@ func (c *child) pulse() error {
 		}
 		return nil
 	}
-	if c.silence += c.period; c.current.spoke.Swap(false) || owed == "" {
+	c.silence += c.period
+	if c.current.spoke.Swap(false) || owed == "" {
 		c.silence = 0
 	}
 	if c.silence > c.timeout {

@@ -224,7 +224,8 @@ func javaClients(t *testing.T, gust string) {
 	testenv.DieWithTest(cmd)
 	must(t, cmd.Start())
 	for lines := bufio.NewScanner(out); lines.Scan(); {
-		if seen.add(lines.Text()); lines.Text() == "submitted" {
+		seen.add(lines.Text())
+		if lines.Text() == "submitted" {
 			c.Call("shout", "")
 			must(t, input.Close())
 		}

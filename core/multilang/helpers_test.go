@@ -31,7 +31,8 @@ func (r *record) Write(text []byte) (int, error) {
 func (r *record) add(line string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.lines = append(r.lines, line); r.grown != nil {
+	r.lines = append(r.lines, line)
+	if r.grown != nil {
 		close(r.grown)
 		r.grown = nil
 	}
@@ -77,7 +78,8 @@ func (r *record) sink(verdict func(line string) error) core.BoltSpec {
 	return core.BoltSpec{Open: func(*core.Task) (core.Bolt, error) {
 		return core.Bolt{Execute: func(t *core.Tuple) error {
 			line := fmt.Sprint(t.Values())
-			if r.add(line); verdict != nil {
+			r.add(line)
+			if verdict != nil {
 				return verdict(line)
 			}
 			return nil
@@ -110,7 +112,8 @@ func tryStart(t *testing.T, topology *core.Topology) (r *run, err error) {
 	r = new(run)
 	r.Worker, err = worker.Start(ctx, topology, worker.Options{Logger: slog.New(slog.NewTextHandler(&r.log, &slog.HandlerOptions{Level: slog.LevelDebug}))})
 	t.Cleanup(func() {
-		if cancel(); r.Worker != nil {
+		cancel()
+		if r.Worker != nil {
 			_ = r.Close()
 		}
 		if t.Failed() {

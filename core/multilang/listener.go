@@ -67,14 +67,17 @@ func (l *listener) run() {
 	for n := (news{}); n.end == nil; {
 		size, err := l.process.Output.Read(buffer)
 		n.messages, n.end = splitter.Split(make([]wire.Message, 0, 1+size/64), buffer[:size])
-		if l.sift(&n); err != nil && n.end == nil {
+		l.sift(&n)
+		if err != nil && n.end == nil {
 			splitter.Close()
-			if n.end = errExited; !l.process.Exits() {
+			n.end = errExited
+			if !l.process.Exits() {
 				n.end = errors.New("closed its standard output")
 			}
 		}
 		rest := size < len(buffer)/4 && l.busy.Load() && !slices.ContainsFunc(n.messages, func(m wire.Message) bool { return m.NeedTasks })
-		if l.queue(n); rest {
+		l.queue(n)
+		if rest {
 			time.Sleep(gather)
 		}
 	}
@@ -145,7 +148,8 @@ func (l *listener) log(m wire.Message) bool {
 		}
 		l.logger.Log(context.Background(), level, "child logged", key, m.Text)
 	case wire.Error:
-		if l.reported = m.Text; exceptionIn(m.Text) != "" {
+		l.reported = m.Text
+		if exceptionIn(m.Text) != "" {
 			l.reported = exceptionIn(m.Text) + "\n" + m.Text
 		}
 		l.logger.Error("child reported an error", "error", l.reported)

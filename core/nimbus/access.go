@@ -66,7 +66,8 @@ func concealedArgs(args spec.Args) (shown spec.Args) {
 	for _, arg := range args {
 		if text, ok := arg.(string); ok {
 			var options spec.Config
-			if arg = config.ConcealArgs([]string{text})[0]; options.UnmarshalJSON([]byte(text)) == nil {
+			arg = config.ConcealArgs([]string{text})[0]
+			if options.UnmarshalJSON([]byte(text)) == nil {
 				arg, _ = jsonText(options) // it has just been JSON
 			}
 		}

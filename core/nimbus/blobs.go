@@ -48,7 +48,8 @@ func openBlobs(ctx context.Context, location string) (b *blobs, err error) {
 		return nil, err
 	}
 	err = readErr
-	if b.token = string(token); err == nil && !strings.HasPrefix(b.token, tokenFormat) { // it would go to every Supervisor
+	b.token = string(token)
+	if err == nil && !strings.HasPrefix(b.token, tokenFormat) { // it would go to every Supervisor
 		err = fmt.Errorf("%s has a file %q that this Gust did not write: give blobstore.dir a folder of its own", b.store, protocol.TokenBlob)
 	}
 	return b, err

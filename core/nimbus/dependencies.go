@@ -39,7 +39,8 @@ func (s blobService) locate(call, key string) (location string, err error) {
 	if err := checkKey(call, key); err != nil {
 		return "", err
 	}
-	if location = s.inbox.Locate(key, time.Now()); location == "" {
+	location = s.inbox.Locate(key, time.Now())
+	if location == "" {
 		return "", &storm.KeyNotFoundException{Msg: key}
 	}
 	return location, nil

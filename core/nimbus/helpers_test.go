@@ -50,7 +50,8 @@ func (r *rig) background(run func(context.Context) error) (stop func()) {
 	ended := make(chan error, 1)
 	go func() { ended <- run(ctx) }()
 	stop = sync.OnceFunc(func() {
-		if cancel(); <-ended != nil {
+		cancel()
+		if <-ended != nil {
 			r.Error("a daemon has failed")
 		}
 	})

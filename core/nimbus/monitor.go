@@ -58,7 +58,8 @@ func (n *Nimbus) ready(context.Context) error {
 
 func (n *Nimbus) collect(_ context.Context, s *monitor.Scrape) {
 	cluster, err := n.list()
-	if s.Flag("gust_nimbus_leader", "Whether this Nimbus leads.", err == nil); err != nil {
+	s.Flag("gust_nimbus_leader", "Whether this Nimbus leads.", err == nil)
+	if err != nil {
 		return
 	}
 	var slots, used, free, troubled int

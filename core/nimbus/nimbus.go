@@ -79,7 +79,8 @@ func New(config Config) (*Nimbus, error) {
 			err = n.open()
 		}
 		if err != nil {
-			if _ = listener.Close(); n.web != nil {
+			_ = listener.Close()
+			if n.web != nil {
 				_ = n.web.Close()
 			}
 		}

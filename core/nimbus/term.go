@@ -202,7 +202,8 @@ func (n *Nimbus) change(f func(m *master.Master, now time.Time) error) error {
 		}
 	}()
 	refusal := f(t.master, time.Now())
-	if failure = n.flush(t); failure != nil {
+	failure = n.flush(t)
+	if failure != nil {
 		return failure
 	}
 	return refusal

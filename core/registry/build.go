@@ -190,7 +190,8 @@ func (b *builder) fieldsOf(in spec.Input) ([]string, error) {
 	}
 	var names []string
 	for _, s := range append(plainStreams([]core.Stream{core.StreamOf[core.DeadLetter](core.DeadLetters)}), source.Streams...) {
-		if names = append(names, s.Name); s.Name != in.Stream {
+		names = append(names, s.Name)
+		if s.Name != in.Stream {
 			continue
 		}
 		for _, field := range in.Grouping.Fields {

@@ -149,7 +149,8 @@ func setScalar(field any, text string) (want string) {
 		*field = text
 	case *bool:
 		at := slices.Index([]string{"true", "yes", "on", "false", "no", "off"}, strings.ToLower(text))
-		if *field = at < 3; at < 0 {
+		*field = at < 3
+		if at < 0 {
 			return "true or false"
 		}
 	case *int:

@@ -50,7 +50,8 @@ func uneven(chains []scheduler.Chain, p scheduler.Placement) string {
 			units[owner]++
 			load[owner] += c.Weight
 		}
-		if heaviest = max(heaviest, c.Weight); len(p.Owners[c.ID]) != c.Units || gap(units) > 1 {
+		heaviest = max(heaviest, c.Weight)
+		if len(p.Owners[c.ID]) != c.Units || gap(units) > 1 {
 			return fmt.Sprintf("%v has the units %v", c, units)
 		}
 	}

@@ -113,7 +113,8 @@ func (c *claim) grow() bool {
 		return false
 	}
 	m, port := c.best()
-	if c.exhausted = m < 0; c.exhausted {
+	c.exhausted = m < 0
+	if c.exhausted {
 		return false
 	}
 	at := slices.Index(c.slots, Slot{})

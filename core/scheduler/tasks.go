@@ -21,7 +21,8 @@ type dealer struct {
 func deal(chains []Chain, slots []Slot, current map[string][]int) (p Placement) {
 	worker := make([]int, len(slots)) // by position
 	for i, slot := range slots {
-		if worker[i] = -1; slot != (Slot{}) {
+		worker[i] = -1
+		if slot != (Slot{}) {
 			worker[i], p.Slots = len(p.Slots), append(p.Slots, slot)
 		}
 	}

@@ -140,7 +140,8 @@ func readRevoked(dir string, known []string) (names []string, err error) {
 			if name == "" {
 				continue
 			}
-			if names = append(names, name); !validName.MatchString(name) && !slices.Contains(known, name) {
+			names = append(names, name)
+			if !validName.MatchString(name) && !slices.Contains(known, name) {
 				slog.Warn("this line revokes only a certificate of exactly that name: write one name on each line", "file", path, "line", name)
 			}
 		}

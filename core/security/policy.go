@@ -33,7 +33,8 @@ type Policy struct {
 func ReadPolicy(settings config.Values) (p Policy, err error) {
 	r := settings.Reader()
 	dir := r.String(DirKey, "")
-	if p.open = r.Bool(OpenKey, false); dir == "" || r.Err() != nil {
+	p.open = r.Bool(OpenKey, false)
+	if dir == "" || r.Err() != nil {
 		return p, r.Err()
 	}
 	if dir, err = filepath.Abs(dir); err == nil {

@@ -57,7 +57,8 @@ func meet(t *testing.T, server, client Policy, role Role) (_ net.Conn, serverErr
 	}()
 	accepted := must(l.Accept())
 	t.Cleanup(func() { _ = accepted.Close() })
-	if serverErr = accepted.(conn).Handshake(); serverErr != nil {
+	serverErr = accepted.(conn).Handshake()
+	if serverErr != nil {
 		_ = accepted.Close()
 	}
 	return accepted, serverErr, <-dialled
@@ -108,11 +109,13 @@ func TestFilesAreReloaded(t *testing.T) {
 	first := server.folder.latest().own.Leaf
 
 	write(t, server.path(keyFile), "half written")
-	if server.age(); !server.folder.latest().own.Leaf.Equal(first) {
+	server.age()
+	if !server.folder.latest().own.Leaf.Equal(first) {
 		t.Error("a broken folder has displaced the whole one")
 	}
 	must(Issue(dir, Identity{Name: "cluster", Roles: []Role{Cluster}}))
-	if server.age(); server.folder.latest().own.Leaf.Equal(first) {
+	server.age()
+	if server.folder.latest().own.Leaf.Equal(first) {
 		t.Error("the new certificate is not in use")
 	}
 	write(t, server.path(keyFile), "half written") // which delays no revocation
@@ -145,7 +148,8 @@ func TestTokens(t *testing.T) {
 	forged := claims{jwt.RegisteredClaims{Audience: []string{audience}, ExpiresAt: jwt.NewNumericDate(time.Now().Add(time.Hour))}, []Role{Admin}}
 	try := func(role Role, header, value string) (*httptest.ResponseRecorder, int) {
 		w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/", nil)
-		if r.Header.Set(header, value); header == "Basic" {
+		r.Header.Set(header, value)
+		if header == "Basic" {
 			r.SetBasicAuth("anyone", value)
 		}
 		_, err := server.AdmitRequest(w, r, role)

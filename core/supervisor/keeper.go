@@ -65,7 +65,8 @@ func newKeeper(s *Supervisor, port int) (*keeper, error) {
 	}
 	k.last = stored.Order
 	k.assign(stored.Order)
-	if k.process = adoptProcess(k.dir, stored.Log); k.process != nil {
+	k.process = adoptProcess(k.dir, stored.Log)
+	if k.process != nil {
 		if k.last.Worker == "" {
 			k.last.Worker = "unknown" // so it is stopped
 		}
@@ -110,7 +111,8 @@ func (k *keeper) run(ctx context.Context) {
 		case order := <-orders:
 			k.assign(order)
 		case err := <-k.fetches:
-			if k.slot.fetched(err == nil); err != nil {
+			k.slot.fetched(err == nil)
+			if err != nil {
 				k.blame(disk.Explain(err).Error())
 			}
 		case how := <-ended:
@@ -236,7 +238,8 @@ func (k *keeper) publish() {
 	var status slotStatus
 	wanted := protocol.Process{Worker: k.wanted.Worker, Crashes: k.slot.crashes, Error: k.cause}
 	if k.process != nil {
-		if status.order = k.last; k.last.Worker == k.wanted.Worker {
+		status.order = k.last
+		if k.last.Worker == k.wanted.Worker {
 			wanted.PID = k.process.pid
 		} else {
 			status.processes = append(status.processes, protocol.Process{Worker: k.last.Worker, PID: k.process.pid})

@@ -74,7 +74,8 @@ func TestALogIsReadWhileItRotates(t *testing.T) {
 		var followed strings.Builder
 		for done := false; !done; {
 			done = len(written) > 0
-			if place = read("t", 0, place); len(place) != 1 {
+			place = read("t", 0, place)
+			if len(place) != 1 {
 				t.Fatalf("at line %d the parts are %+v", i, place)
 			}
 			followed.WriteString(place[0].Text)

@@ -30,7 +30,8 @@ func TestFollowingALogThroughRotationsMissesNothing(t *testing.T) {
 	for i := range 100 {
 		line := fmt.Sprintln(" line", i)
 		appendLog(t, l, "词", 1, line)
-		if written += line; i%5 == 4 {
+		written += line
+		if i%5 == 4 {
 			for range 2 { // one read may end at the end of the older file
 				place = read("词", 0, place)
 				followed += place[0].Text

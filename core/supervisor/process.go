@@ -170,7 +170,8 @@ func (p *process) cause(how string) string {
 		return p.verdict
 	}
 	fault, _ := readAt(p.dir.Path(slotdir.Fault), 0, maxCause)
-	if fault = bytes.TrimSpace(fault); len(fault) > 0 {
+	fault = bytes.TrimSpace(fault)
+	if len(fault) > 0 {
 		return string(fault)
 	}
 	cause := "the worker ended"
@@ -182,7 +183,8 @@ func (p *process) cause(how string) string {
 	}
 	if info, err := os.Stat(p.log.Path); err == nil && p.logFrom >= 0 && !strings.HasPrefix(how, "signal") {
 		output, _ := readAt(p.log.Path, max(p.logFrom, info.Size()-maxCause), maxCause)
-		if output = bytes.TrimSpace(lastLines(output, 10)); len(output) > 0 {
+		output = bytes.TrimSpace(lastLines(output, 10))
+		if len(output) > 0 {
 			cause = fmt.Sprintf("%s, after printing:\n%s", cause, output)
 		}
 	}

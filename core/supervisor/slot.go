@@ -69,7 +69,8 @@ func (s *slot) assign(worker string) {
 
 // fetched records the outcome of doFetch for the wanted worker.
 func (s *slot) fetched(ok bool) {
-	if s.code = codeReady; !ok {
+	s.code = codeReady
+	if !ok {
 		s.code = codeMissing
 		s.failed()
 	}
@@ -93,7 +94,8 @@ func (s *slot) exited() (unexpected bool) {
 
 // failed records a crash, or a failure to fetch the code.
 func (s *slot) failed() {
-	if s.crashes++; s.crashes > 1 {
+	s.crashes++
+	if s.crashes > 1 {
 		s.wait = min(minDelay<<min(s.crashes-2, 16), maxDelay)
 	}
 }
@@ -123,7 +125,8 @@ func (s *slot) next() action {
 		}
 	case s.killed:
 	case s.stopping:
-		if s.killed = s.grace <= 0; s.killed {
+		s.killed = s.grace <= 0
+		if s.killed {
 			return doKill
 		}
 	case s.running != s.wanted:

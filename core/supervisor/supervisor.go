@@ -101,7 +101,8 @@ func (s *Supervisor) claim() error {
 func (s *Supervisor) identify() error {
 	path := filepath.Join(s.config.Dir, "id")
 	text, _ := os.ReadFile(path)
-	if s.id = string(text); s.id != "" {
+	s.id = string(text)
+	if s.id != "" {
 		return nil
 	}
 	s.id = strings.ToLower(rand.Text()[:12])

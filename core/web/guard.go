@@ -91,7 +91,8 @@ func knownHost(r *http.Request, hosts []string) bool {
 // it, so a browser cannot be tricked into sending it.
 func Token(r *http.Request) (string, error) {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if token = strings.TrimSpace(token); token == "" || !strings.EqualFold(scheme, "Bearer") {
+	token = strings.TrimSpace(token)
+	if token == "" || !strings.EqualFold(scheme, "Bearer") {
 		return "", Errorf(http.StatusUnauthorized, `token: send the header "Authorization: Bearer TOKEN"`)
 	}
 	return token, nil

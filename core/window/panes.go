@@ -71,7 +71,8 @@ func (p *panes[I, A, O]) closeWindow(end int64) (shared bool) {
 		nextStart := eventtime.Subkey(start + p.slide)
 		for key, pane := range p.table.Scan(eventtime.Subkey(start), eventtime.Subkey(end)) {
 			whole = p.merged(whole, pane)
-			if shared = key >= nextStart; !shared {
+			shared = key >= nextStart
+			if !shared {
 				p.table.Delete(key)
 				ended = append(ended, pane)
 			}
@@ -116,7 +117,8 @@ type counted[I, A, O any] struct{ *panes[I, A, O] }
 func (c counted[I, A, O]) add(_ int64, in I) {
 	n, _ := c.next.Get()
 	c.addToPane(n, in)
-	if n++; n%c.slide == 0 && !c.closeWindow(n) {
+	n++
+	if n%c.slide == 0 && !c.closeWindow(n) {
 		c.next.Delete() // nothing is left of the key, so it may start over
 		return
 	}

@@ -175,7 +175,8 @@ func (tr *trial) source(stop int, stopped *sync.WaitGroup) core.SpoutSpec {
 				for p, i := range next { // in random order
 					if i < stop && !waiting {
 						out.Emit(tr.input[p][i])
-						if next[p]++; i%97 == 96 {
+						next[p]++
+						if i%97 == 96 {
 							waiting = true
 							t.RequestCheckpoint()
 						}
@@ -302,7 +303,8 @@ func TestWindowsAgreeWithANaiveTwin(t *testing.T) {
 				if n := len(tr.results); n < len(want)/8 || n >= len(want) {
 					t.Errorf("half the input gave %d of %d results", n, len(want))
 				}
-				if crashes += tr.run(t, r, dir, perSource); crashes == 0 {
+				crashes += tr.run(t, r, dir, perSource)
+				if crashes == 0 {
 					t.Error("nothing crashed")
 				}
 				slices.Sort(want)

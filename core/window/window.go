@@ -168,7 +168,8 @@ func (b *bolt[I, A, O]) addEvent(in I) error {
 		return nil
 	}
 	b.late.Emit(in)
-	if b.lateTuples++; b.lateTuples&(b.lateTuples-1) == 0 { // ever more rarely
+	b.lateTuples++
+	if b.lateTuples&(b.lateTuples-1) == 0 { // ever more rarely
 		b.task.Logger().Warn("a tuple is too late for its window", "event_time", at, "watermark", eventtime.At(watermark), "so_far", b.lateTuples)
 	}
 	return nil

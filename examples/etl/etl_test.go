@@ -67,7 +67,8 @@ func expected(records []string, countries map[string]string) (rows []string, dea
 	for _, record := range records {
 		var o order
 		err := json.Unmarshal([]byte(record), &o)
-		switch o.Status = strings.ToLower(strings.TrimSpace(o.Status)); {
+		o.Status = strings.ToLower(strings.TrimSpace(o.Status))
+		switch {
 		case o.Status == "test":
 		case err != nil || o.Price < 0:
 			dead++

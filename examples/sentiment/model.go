@@ -82,7 +82,8 @@ type tally struct {
 }
 
 func (t *tally) add(label, predicted int) {
-	if t.Labels[label]++; predicted == label {
+	t.Labels[label]++
+	if predicted == label {
 		t.Right++
 	}
 }

@@ -58,7 +58,8 @@ func learnPlainly(rows [][]string) *plain {
 				guess = label
 			}
 		}
-		if p.labels[truth]++; guess == truth {
+		p.labels[truth]++
+		if guess == truth {
 			p.right++
 		}
 		chances[truth]--

@@ -68,7 +68,8 @@ func readTrade(table *file.Table, row *file.Row) (t Trade, err error) {
 	if t.Time, err = parseTime(cells[0]); err != nil {
 		return t, err
 	}
-	if t.Symbol = strings.ToUpper(cells[1]); !symbol.MatchString(t.Symbol) {
+	t.Symbol = strings.ToUpper(cells[1])
+	if !symbol.MatchString(t.Symbol) {
 		return t, fmt.Errorf("SYMBOL %q is not a symbol like BRK.B", cells[1])
 	}
 	if t.Price, err = strconv.ParseFloat(cells[2], 64); err != nil || !(t.Price > 0) || math.IsInf(t.Price, 0) {

@@ -60,7 +60,8 @@ func choose(all []*zip.File) (chosen []*zip.File, err error) {
 			return nil, fmt.Errorf("the archive's entry %q is a link or a device: put the file itself in its place", entry.Name)
 		}
 		total += min(entry.UncompressedSize64, maxBytes+1)
-		if chosen = append(chosen, entry); total > maxBytes || len(chosen) > maxEntries {
+		chosen = append(chosen, entry)
+		if total > maxBytes || len(chosen) > maxEntries {
 			return nil, fmt.Errorf("the archive unpacks to more than %d GiB or %d files", maxBytes>>30, maxEntries)
 		}
 	}

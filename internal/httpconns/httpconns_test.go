@@ -19,7 +19,8 @@ func TestSilentConnectionsGiveWayButBusyOnesDoNot(t *testing.T) {
 	}))
 	limit, closed := Limit(2), make(chan struct{}, 16)
 	server.Config.ConnState = func(conn net.Conn, state http.ConnState) {
-		if limit(conn, state); state == http.StateClosed {
+		limit(conn, state)
+		if state == http.StateClosed {
 			closed <- struct{}{}
 		}
 	}

@@ -59,7 +59,8 @@ func Tap(ctx context.Context, workers []Worker, component, stream string, limit 
 		return seen, err
 	})
 	all := slices.Concat(parts...)
-	if slices.SortStableFunc(all, func(a, b figures.Tuple) int { return a.At.Compare(b.At) }); len(all) >= limit && limit > 0 {
+	slices.SortStableFunc(all, func(a, b figures.Tuple) int { return a.At.Compare(b.At) })
+	if len(all) >= limit && limit > 0 {
 		return all[:limit], nil
 	}
 	return all, err

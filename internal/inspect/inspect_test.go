@@ -65,7 +65,8 @@ func twoDevices(sends func(n int) bool) *core.Topology {
 	t.Bolt("assign", core.BoltSpec{Open: func(t *core.Task) (core.Bolt, error) {
 		marks := window.NewWatermarks(t, time.Second, time.Hour, nil)
 		return core.Bolt{Execute: core.Each(t, func(e event) error {
-			if marks.Observe("north", time.Now()); sends(e.N) {
+			marks.Observe("north", time.Now())
+			if sends(e.N) {
 				marks.Observe("south", time.Now().Add(-time.Minute))
 			}
 			return nil
@@ -187,7 +188,8 @@ func TestCountsMetricsAndDeadLetters(t *testing.T) {
 			t.Gauge("Bad Name").Set(1)
 			odd := t.Counter("odd", "of", "n")
 			return core.Bolt{Execute: core.Each(t, func(e event) error {
-				if odd.Add(float64(e.N % 2)); e.N%1000 == 0 {
+				odd.Add(float64(e.N % 2))
+				if e.N%1000 == 0 {
 					return core.Reject(fmt.Errorf("round %d", e.N))
 				}
 				return nil

@@ -53,7 +53,8 @@ func TestBucketsAreExact(t *testing.T) {
 	h, below, random := figures.Histogram{}, 0.0, rand.New(rand.NewPCG(1, 2))
 	for range 10_000 {
 		d := time.Duration(random.Int64N(int64(3 * bound)))
-		if h[figures.BucketOf(d)]++; d < bound {
+		h[figures.BucketOf(d)]++
+		if d < bound {
 			below++
 		}
 	}

@@ -21,7 +21,8 @@ func (s *Scrape) Topology(d protocol.Description, workers []figures.Worker) {
 	rollbacks, seen := d.Rollbacks, map[int]bool{}
 	var coordinator figures.Worker
 	for _, w := range workers {
-		if rollbacks = max(rollbacks, w.Rollbacks); w.Checkpoint.At.After(coordinator.Checkpoint.At) {
+		rollbacks = max(rollbacks, w.Rollbacks)
+		if w.Checkpoint.At.After(coordinator.Checkpoint.At) {
 			coordinator = w
 		}
 		for _, t := range w.Tasks {

@@ -25,7 +25,8 @@ func (a *api) component(r *http.Request) (object, error) {
 	}
 	for _, w := range windows {
 		row := join(v.stats(c, w), windowKeys(w))
-		if summary = append(summary, row); c.Spout { // here alone, Storm has a number
+		summary = append(summary, row)
+		if c.Spout { // here alone, Storm has a number
 			row["completeLatency"] = v.sum(c, w).milliseconds()
 		}
 	}
@@ -45,7 +46,8 @@ func (v view) outputs(c protocol.ComponentInfo) []object {
 	rows, streams, whole := []object{}, v.spec(c.ID).Streams, v.stats(c, v.window)
 	for _, stream := range streams {
 		row := object{"stream": stream.Name, "transferred": v.transferred(c.ID, stream.Name, v.window)}
-		if share(row, whole, len(streams), "emitted"); c.Spout {
+		share(row, whole, len(streams), "emitted")
+		if c.Spout {
 			share(row, whole, len(streams), "acked", "failed")
 			row["completeLatency"] = whole["completeLatency"]
 		}
@@ -71,7 +73,8 @@ func (v view) inputs(c protocol.ComponentInfo) []object {
 // share gives one of so many rows its part of some counts, where that is known.
 func share(row, whole object, rows int, keys ...string) {
 	for _, key := range keys {
-		if row[key] = nil; rows == 1 || whole[key] == int64(0) {
+		row[key] = nil
+		if rows == 1 || whole[key] == int64(0) {
 			row[key] = whole[key]
 		}
 	}
@@ -90,7 +93,8 @@ func (v view) executors(c protocol.ComponentInfo) []object {
 		row := join(done.stats(c.Spout, int64(math.Round(copiesEach*float64(done.emitted)))), uptime(w.UptimeSecs), object{
 			"id": fmt.Sprintf("[%d-%d]", task, task), "host": w.Host, "port": w.Port, "workerLogLink": v.logLink(w),
 		})
-		if rows = append(rows, row); !c.Spout {
+		rows = append(rows, row)
+		if !c.Spout {
 			row["capacity"] = decimal(v.capacity(task))
 		}
 	}

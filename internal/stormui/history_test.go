@@ -25,7 +25,8 @@ func TestAWindowLacksAtMostAStep(t *testing.T) {
 		}
 		h.add("t", s)
 	}
-	if h.keepOnly(nil); len(h.past) > 0 {
+	h.keepOnly(nil)
+	if len(h.past) > 0 {
 		t.Error("a killed topology is remembered")
 	}
 }

@@ -46,7 +46,8 @@ func (v view) totals(w window) object {
 	var emitted, transferred int64
 	for _, c := range v.Components {
 		sum := v.sum(c, w)
-		if emitted, transferred = emitted+sum.emitted, transferred+v.transferred(c.ID, "", w); c.Spout {
+		emitted, transferred = emitted+sum.emitted, transferred+v.transferred(c.ID, "", w)
+		if c.Spout {
 			spouts = spouts.add(sum, 1)
 		}
 	}

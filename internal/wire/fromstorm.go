@@ -144,7 +144,8 @@ func readConfig(c *spec.Component, text string) (more extras, err error) {
 	if err := json.Unmarshal(data, &more); err != nil {
 		return more, fmt.Errorf("%s: %w", extrasKey, err)
 	}
-	if delete(c.Config, extrasKey); len(c.Config) == 0 {
+	delete(c.Config, extrasKey)
+	if len(c.Config) == 0 {
 		c.Config = nil
 	}
 	return more, nil

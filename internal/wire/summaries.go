@@ -20,7 +20,8 @@ func ClusterSummary(c protocol.Cluster) *storm.ClusterSummary {
 		host, port, _ := net.SplitHostPort(addr)
 		number, _ := strconv.ParseUint(port, 10, 16)
 		nimbus := &storm.NimbusSummary{Host: host, Port: int32(number), IsLeader: i == 0, Version: stormVersion}
-		if summary.Nimbuses = append(summary.Nimbuses, nimbus); nimbus.IsLeader {
+		summary.Nimbuses = append(summary.Nimbuses, nimbus)
+		if nimbus.IsLeader {
 			nimbus.UptimeSecs = int32(c.UptimeSecs)
 		}
 	}

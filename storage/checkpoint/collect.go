@@ -32,7 +32,8 @@ func (l *Log) collect(ctx context.Context) error {
 			deletions.Go(func() error { return l.store.Delete(ctx, name) })
 		}
 	}
-	if l.uncollected = deletions.Wait(); l.uncollected == nil {
+	l.uncollected = deletions.Wait()
+	if l.uncollected == nil {
 		l.uncollected = ctx.Err()
 	}
 	if l.uncollected != nil {

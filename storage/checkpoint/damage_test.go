@@ -35,7 +35,8 @@ func eachDamage(t *testing.T, choose func(manifests, deltas []string) string, ch
 		w, manifests, deltas := threeCheckpoints(t)
 		name := choose(manifests, deltas)
 		spoil(w, name, w.read(name))
-		if check(w, name); t.Failed() {
+		check(w, name)
+		if t.Failed() {
 			t.FailNow()
 		}
 	}
@@ -162,7 +163,8 @@ func TestDamageWhileRunningStopsCommits(t *testing.T) {
 			c := w.resume()
 			c.advance(1)
 			name := c.chain[0][0].Name
-			if w.write(name, []byte("garbage")); missing {
+			w.write(name, []byte("garbage"))
+			if missing {
 				must(t, w.store.Delete(t.Context(), name))
 			}
 			var err error

@@ -20,7 +20,8 @@ func TestRacingClaimsAreDistinctAndConsecutive(t *testing.T) {
 		racers.Go(func() { attempts[i] = w.open(Options{}).Attempt() })
 	}
 	racers.Wait()
-	if slices.Sort(attempts); attempts[0] != 1 || attempts[31] != 32 || len(slices.Compact(attempts)) != 32 {
+	slices.Sort(attempts)
+	if attempts[0] != 1 || attempts[31] != 32 || len(slices.Compact(attempts)) != 32 {
 		t.Errorf("claimed %v", attempts)
 	}
 }

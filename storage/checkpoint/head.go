@@ -83,14 +83,16 @@ func (h *Head) missing(m manifest) (files []file, ok bool) {
 // catchUp reports whether h now holds m. A head is tried only once.
 func (h *Head) catchUp(ctx context.Context, o *outbox, m manifest) (bool, error) {
 	files, ok := h.missing(m)
-	if h.holds, h.current = (manifest{}), false; !ok {
+	h.holds, h.current = (manifest{}), false
+	if !ok {
 		return false, nil
 	}
 	var batch []kv.Record
 	size := 0
 	err := o.read(ctx, files, func(r kv.Record) error {
 		r.Key, r.Value = slices.Clone(r.Key), slices.Clone(r.Value)
-		if batch, size = append(batch, r), size+len(r.Key)+len(r.Value); size < catchUpBytes {
+		batch, size = append(batch, r), size+len(r.Key)+len(r.Value)
+		if size < catchUpBytes {
 			return nil
 		}
 		full := batch

@@ -61,7 +61,8 @@ func TestAgreesWithAMapThroughFaults(t *testing.T) {
 					c = w.open(Options{NoFallback: true})
 					c.view.set(flaky)
 					err := c.restore()
-					if replace = errors.Is(err, syscall.ENOSPC); !replace && (err != nil || c.id < acknowledged) {
+					replace = errors.Is(err, syscall.ENOSPC)
+					if !replace && (err != nil || c.id < acknowledged) {
 						t.Fatalf("restored %x (%v) after %x was acknowledged", c.id, err, acknowledged)
 					} else if !replace {
 						acknowledged = c.id
@@ -281,7 +282,8 @@ func TestCostFollowsTheChange(t *testing.T) {
 		for n := range commits {
 			c.set(fmt.Sprint(n), noise(keys+n, valueSize))
 			must(t, c.commit())
-			if synctest.Wait(); len(c.chain) > 16 {
+			synctest.Wait()
+			if len(c.chain) > 16 {
 				t.Fatalf("the chain has %d files", len(c.chain))
 			}
 		}

@@ -52,7 +52,8 @@ func TestRestoreIntoAHeadEqualsAPlainOne(t *testing.T) {
 
 		into := kv.NewMemory()
 		_, err = w.open(Options{Head: head}).Restore(t.Context(), into)
-		if must(t, err); head.Current() {
+		must(t, err)
+		if head.Current() {
 			into = ahead
 			used++
 		}

@@ -85,7 +85,8 @@ func (o *outbox) upload(ctx context.Context, name string, bottom bool) (f file, 
 }
 
 func (o *outbox) discard() error {
-	if o.pending = nil; o.spillDir == "" {
+	o.pending = nil
+	if o.spillDir == "" {
 		return nil
 	}
 	err := os.RemoveAll(o.spillDir)

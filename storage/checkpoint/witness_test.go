@@ -131,7 +131,8 @@ var errCrash = errors.New("the process is dead")
 // crashAt returns a hook that fails the nth call and all later ones, and sets crashed if it does.
 func crashAt(nth int, crashed *bool) hook {
 	return func(string, string) error {
-		if nth--; nth >= 0 {
+		nth--
+		if nth >= 0 {
 			return nil
 		}
 		*crashed = true

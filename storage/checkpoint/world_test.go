@@ -145,7 +145,8 @@ func (c *coordinator) restore() error {
 		return err
 	}
 	if restored != nil {
-		if c.id = restored.ID; string(restored.Meta) != fmt.Sprint("meta\n", c.id) {
+		c.id = restored.ID
+		if string(restored.Meta) != fmt.Sprint("meta\n", c.id) {
 			t.Errorf("checkpoint %x has the meta %q", c.id, restored.Meta)
 		}
 	}

@@ -126,7 +126,8 @@ func TestAcknowledgedCommitsSurviveAKill(t *testing.T) {
 		must(t, child.Start())
 		acknowledged := 0
 		for lines := bufio.NewScanner(out); lines.Scan(); {
-			if acknowledged++; acknowledged == 20 {
+			acknowledged++
+			if acknowledged == 20 {
 				must(t, child.Process.Kill())
 			}
 		}

@@ -33,7 +33,8 @@ func (l *serverList) Connected()                  { l.tried = 1 }
 func (l *serverList) Next() (server string, roundOver bool) {
 	server = l.servers[l.next]
 	l.next = (l.next + 1) % len(l.servers)
-	if roundOver = l.tried == len(l.servers); roundOver {
+	roundOver = l.tried == len(l.servers)
+	if roundOver {
 		l.tried = 0
 	}
 	l.tried++

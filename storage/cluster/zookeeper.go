@@ -101,7 +101,8 @@ func (z *zooStore) Commit(ctx context.Context, changes map[string][]byte) error 
 			return errors.New("a record needs a name")
 		}
 		old = append(old, next[name]...)
-		if delete(next, name); value == nil {
+		delete(next, name)
+		if value == nil {
 			continue
 		}
 		for data := range slices.Chunk(s2.Encode(nil, value), chunkBytes) {

@@ -167,7 +167,8 @@ func TestScanOutlivesItsSegments(t *testing.T) {
 			for range 2 {
 				must(t, s.Write(churn))
 			}
-			if seen += string(key); string(value) != want[string(key)] {
+			seen += string(key)
+			if string(value) != want[string(key)] {
 				t.Errorf("%s holds %.20q", key, value)
 			}
 			return true
@@ -190,7 +191,8 @@ func TestConcurrentTasks(t *testing.T) {
 					}
 					keys, fresh := 0, 0
 					err := s.Scan([]byte{task}, []byte{task + 1}, func(_, v []byte) bool {
-						if keys++; bytes.Equal(v, value) {
+						keys++
+						if bytes.Equal(v, value) {
 							fresh++
 						}
 						return true

@@ -78,7 +78,8 @@ func (s *segments) place(to *appender, value []byte) ([]byte, byte, error) {
 		return nil, 0, err
 	}
 	at := location{last.id, uint32(last.size), uint32(len(value))}
-	if last.size += int64(len(value)); last.size >= segmentSize {
+	last.size += int64(len(value))
+	if last.size >= segmentSize {
 		to.last = nil
 	}
 	return at.encode(), inSegment, nil

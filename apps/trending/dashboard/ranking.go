@@ -73,7 +73,8 @@ func (r *ranker) fetch(ctx context.Context) (any, error) {
 		for place := range result.Topics {
 			topic := &result.Topics[place]
 			before, listed := r.earlier.places[topic.Topic.Topic]
-			if topic.New = !listed; listed {
+			topic.New = !listed
+			if listed {
 				topic.Moved = before - place
 			}
 		}

@@ -56,7 +56,8 @@ func (r *referee) listen(in *bufio.Scanner) {
 // speak leaves errors to the referee, which notices a missing answer.
 func (r *referee) speak(out *bufio.Writer) {
 	for line := range r.outbox {
-		if _, _ = out.WriteString(line); len(r.outbox) == 0 {
+		_, _ = out.WriteString(line)
+		if len(r.outbox) == 0 {
 			_ = out.Flush()
 		}
 	}

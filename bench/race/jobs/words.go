@@ -25,7 +25,8 @@ func words(t *core.Topology, corpus string, tasks int) error {
 		counts := core.OpenState(t, core.StateSpec[int64]{Name: "n"})
 		return core.Bolt{Execute: core.Each(t, func(w word) error {
 			n, _ := counts.Get()
-			if counts.Set(n + 1); n+1 >= r.at.Load() {
+			counts.Set(n + 1)
+			if n+1 >= r.at.Load() {
 				r.say(w.Word, n+1)
 			}
 			return nil
@@ -51,7 +52,8 @@ func lines(corpus string) core.SpoutSpec {
 			next int64
 			_    [120]byte // tasks must not share a cache line
 		})
-		if at.next = int64(index); t.Restored()[name] != nil {
+		at.next = int64(index)
+		if t.Restored()[name] != nil {
 			if at.next, err = strconv.ParseInt(string(t.Restored()[name]), 10, 64); err != nil {
 				return core.Spout{}, err
 			}

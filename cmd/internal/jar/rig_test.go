@@ -155,7 +155,8 @@ func (r *run) ends(status int, texts ...string) *run {
 	rest := r.String()
 	for _, text := range texts {
 		var found bool
-		if _, rest, found = strings.Cut(rest, text); !found {
+		_, rest, found = strings.Cut(rest, text)
+		if !found {
 			r.t.Fatalf("%v has not printed %q in its place:\n%s", r.cmd.Args[1:], text, r)
 		}
 	}

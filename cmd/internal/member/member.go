@@ -129,7 +129,8 @@ func (m *Member) apply(a protocol.Assignment) {
 		return
 	}
 	m.update(func() {
-		if m.assignment = a; a.Current == nil || a.Current.Epoch != m.epoch {
+		m.assignment = a
+		if a.Current == nil || a.Current.Epoch != m.epoch {
 			m.abandon()
 		}
 	})

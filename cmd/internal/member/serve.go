@@ -179,7 +179,8 @@ func (m *Member) follow(ctx context.Context, topology *core.Topology, w *worker.
 			m.store(a)
 			m.update(func() { m.active = a.Active })
 		}
-		if applied = a; a.Drain && !draining {
+		applied = a
+		if a.Drain && !draining {
 			slog.Info("draining")
 			draining = true
 			w.Drain()
@@ -192,7 +193,8 @@ func (m *Member) follow(ctx context.Context, topology *core.Topology, w *worker.
 		case <-ctx.Done():
 		case <-m.told:
 		case err := <-ended:
-			if finished = true; err != nil {
+			finished = true
+			if err != nil {
 				return err
 			}
 		}

@@ -42,7 +42,8 @@ func Await(ctx context.Context, nimbus *client.Client, receipt protocol.Receipt,
 	var first, last protocol.Description
 	began := time.Now()
 	err = nimbus.AwaitRunning(ctx, receipt, func(d protocol.Description) {
-		if last = d; first.ID == "" {
+		last = d
+		if first.ID == "" {
 			first = d
 		}
 		if time.Since(began) > patience && !d.Running {
@@ -64,7 +65,8 @@ func Await(ctx context.Context, nimbus *client.Client, receipt protocol.Receipt,
 			say("warning:", warning)
 		}
 	}
-	if outcome = fmt.Sprintf("is running on %d workers", len(last.Workers)); len(last.Workers) == 1 {
+	outcome = fmt.Sprintf("is running on %d workers", len(last.Workers))
+	if len(last.Workers) == 1 {
 		outcome = "is running on 1 worker"
 	}
 	if last.Status == protocol.Inactive {

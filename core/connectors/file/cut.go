@@ -135,7 +135,8 @@ func (l *layout) recordEnd(text string, lineEnd int, final bool) (end int, spans
 		if before := trimRight(text[:opening]); before != "" && before != bom && before[len(before)-1] != sep {
 			continue
 		}
-		if quoted++; spans && l.Width > 0 && quoted > l.Width+1 {
+		quoted++
+		if spans && l.Width > 0 && quoted > l.Width+1 {
 			return misquoted, true
 		}
 		closing, _ := closingQuote(text, at)
@@ -232,7 +233,8 @@ func objectSize(text string) int {
 		case c == '{':
 			depth++
 		case c == '}':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		}

@@ -177,7 +177,8 @@ func (l *layout) firstRecords(head string) []record {
 		p := l.cut(head[at:], true)
 		text := trimEOL(head[at : at+p.size])
 		tip := !l.Exact && separatorTip.MatchString(head[at:at+p.size])
-		if at += p.size; !l.isFiller(text) && !tip {
+		at += p.size
+		if !l.isFiller(text) && !tip {
 			found = append(found, record{text, new(Table).split(text, l.Header[0]), at - p.size, at})
 		}
 	}
@@ -261,7 +262,8 @@ func commonest(rows []record, measure func(record) int) int {
 	counts, best := map[int]int{}, 1
 	for _, r := range rows {
 		if n := measure(r); n > 1 {
-			if counts[n]++; counts[n] > counts[best] || counts[n] == counts[best] && n > best {
+			counts[n]++
+			if counts[n] > counts[best] || counts[n] == counts[best] && n > best {
 				best = n
 			}
 		}

@@ -112,7 +112,8 @@ func (in *input) wrap(row *Row, item finding) error {
 			return err
 		}
 		var fits bool
-		if members, fits = d.linked.namedBy(item); !fits {
+		members, fits = d.linked.namedBy(item)
+		if !fits {
 			row.Fault = faultSize
 			return nil
 		}

@@ -70,7 +70,8 @@ func gbUnknowns(raw []byte) int {
 			continue
 		}
 		// A four-byte character passes as two pairs that end in a digit.
-		if i++; i == len(raw) || raw[i-1] == 0xff || raw[i] == 0xff || raw[i] == 0x7f || raw[i] < 0x40 && raw[i]-'0' > 9 {
+		i++
+		if i == len(raw) || raw[i-1] == 0xff || raw[i] == 0xff || raw[i] == 0x7f || raw[i] < 0x40 && raw[i]-'0' > 9 {
 			return 0
 		}
 	}

@@ -130,7 +130,8 @@ func (r *run) expect(want ...string) {
 	rows, err := r.take(len(want))
 	got := texts(rows)
 	slices.Sort(got)
-	if slices.Sort(want); err != nil || !slices.Equal(got, want) {
+	slices.Sort(want)
+	if err != nil || !slices.Equal(got, want) {
 		r.t.Fatalf("got %q, %v; want %q", got, err, want)
 	}
 	if r.watcher != nil {

@@ -258,7 +258,8 @@ func (in *input) setLayout(l layout, start int) {
 func (in *input) head() string {
 	size, lines := 0, 0
 	for line := range strings.Lines(in.text) {
-		if size, lines = size+len(line), lines+1; lines == headLines {
+		size, lines = size+len(line), lines+1
+		if lines == headLines {
 			break
 		}
 	}

@@ -168,7 +168,8 @@ func (r *race) start() {
 	source := must(New(r.config))
 	source.onStat = r.inodes.replace
 	source.onAccess = func() {
-		if r.accesses++; r.accesses > 60_000 {
+		r.accesses++
+		if r.accesses > 60_000 {
 			r.fail("the reader does not come to rest")
 		}
 		for r.random.Float64() < r.pace {
@@ -304,7 +305,8 @@ func (r *race) finish() {
 func (r *race) verify() {
 	counts := map[string]int{}
 	for _, row := range r.rows {
-		if counts[row]++; counts[row] > r.written[row]+r.optional[row] {
+		counts[row]++
+		if counts[row] > r.written[row]+r.optional[row] {
 			r.fail("%.12q was read %d times", row, counts[row])
 		}
 	}

@@ -125,7 +125,8 @@ func (r *reader) next(row *Row) error {
 		for len(r.queue) > 0 && !r.stale {
 			t := r.queue[0]
 			if found, err := r.read(t, row); found || err != nil {
-				if r.rows++; r.rows%4096 == 0 {
+				r.rows++
+				if r.rows%4096 == 0 {
 					r.reportProgress(t)
 				}
 				return err

@@ -203,7 +203,8 @@ func (m *rotator) thenCopy(path func() string, text func() string, finished func
 		size := pick(m.random, 0, m.random.IntN(len(rest)+1), len(rest))
 		m.trace("copy %d of %d bytes to %s", size, len(rest), filepath.Base(path()))
 		m.appendTo(path(), rest[:size])
-		if copied += size; size < len(rest) {
+		copied += size
+		if size < len(rest) {
 			return false
 		}
 		finished()

@@ -288,7 +288,8 @@ func FuzzRows(f *testing.F) {
 		r := start(t, config, nil)
 		got := must(r.take(int(stopAfter)))
 		rest, err := readAll(t, config, r.stop())
-		if got = append(got, rest...); err != nil || !slices.Equal(got, want) {
+		got = append(got, rest...)
+		if err != nil || !slices.Equal(got, want) {
 			t.Errorf("got %q, %v\nwant %q", show(got), err, show(want))
 		}
 		show(want)

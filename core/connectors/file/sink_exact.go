@@ -92,7 +92,8 @@ func (s *exactSink) restore() error {
 			s.files[owner] = f
 		}
 	}
-	if s.own = s.files[index]; s.own != nil {
+	s.own = s.files[index]
+	if s.own != nil {
 		return nil
 	}
 	s.own = &sinkFile{Version: sinkVersion, Layout: s.rows.layout(), path: sinkPath(s.path, index), waiting: bytes.Clone(s.rows.header)}

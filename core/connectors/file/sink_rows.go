@@ -48,7 +48,8 @@ func newRowWriter(config SinkConfig) (*rowWriter, error) {
 			return nil, fmt.Errorf("the format %q takes one field, not %q", Lines, w.names)
 		}
 	case CSV, TSV:
-		if w.table = csv.NewWriter(&w.line); w.format == TSV {
+		w.table = csv.NewWriter(&w.line)
+		if w.format == TSV {
 			w.table.Comma = '\t'
 		}
 		err := w.writeCells(w.names)

@@ -110,7 +110,8 @@ func TestSinkMendsItsFilesAtAnyParallelism(t *testing.T) {
 				got = append(got, must(strconv.Atoi(row)))
 			}
 		}
-		if slices.Sort(got); !slices.Equal(got, upTo(want)) {
+		slices.Sort(got)
+		if !slices.Equal(got, upTo(want)) {
 			t.Fatalf("with %d tasks: got %v, want each number below %d once", tasks, got, want)
 		}
 		for index := range tasks {

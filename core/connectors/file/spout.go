@@ -75,7 +75,8 @@ func (s *spout) emit() (err error) {
 	}
 	s.out.Emit(row)
 	// Without checkpoints there is no rollback, so a stream need keep nothing.
-	if s.emitted++; s.emitted%256 == 0 && !s.task.Checkpointed() {
+	s.emitted++
+	if s.emitted%256 == 0 && !s.task.Checkpointed() {
 		s.source.release(s.streamPositions())
 	}
 	return nil

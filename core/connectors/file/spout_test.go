@@ -29,7 +29,8 @@ func (c *collector) open(task *core.Task) (core.Bolt, error) {
 				delete(c.failAt, row.Text)
 				return errors.New("planted")
 			}
-			if c.texts = append(c.texts, row.Text); len(c.texts)%20_000 == 0 {
+			c.texts = append(c.texts, row.Text)
+			if len(c.texts)%20_000 == 0 {
 				task.RequestCheckpoint()
 			}
 			if c.seen != nil {

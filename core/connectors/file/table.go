@@ -65,7 +65,8 @@ func (t *Table) split(record string, sep byte) []string {
 			cell, end = t.quoted(record, sep)
 		}
 		if end < 0 {
-			if end = strings.IndexByte(record, sep); end < 0 {
+			end = strings.IndexByte(record, sep)
+			if end < 0 {
 				end = len(record)
 			}
 			cell = trimRight(record[:end])

@@ -91,7 +91,8 @@ func (a *Address) parse(address string) error {
 		a.brokers = append(a.brokers, broker)
 	}
 	for topic := range strings.SplitSeq(topics, ",") {
-		if topic = strings.TrimSpace(topic); !topicName.MatchString(topic) {
+		topic = strings.TrimSpace(topic)
+		if !topicName.MatchString(topic) {
 			return fmt.Errorf("%q is not a topic's name: 1 to 249 letters, digits, '.', '_' or '-'", topic)
 		}
 		a.topics = append(a.topics, topic)
@@ -206,7 +207,8 @@ func (a Address) groupOr(topology, component string) string {
 
 func text(field *string) func(string) error {
 	return func(value string) error {
-		if *field = value; value == "" {
+		*field = value
+		if value == "" {
 			return errors.New("needs a value")
 		}
 		return nil

@@ -71,7 +71,8 @@ func TestParseNamesTheFaultAndNoSecret(t *testing.T) {
 		"kafka://h/t?sasl=hunter2":                "want one of plain",
 	} {
 		_, err := Parse(address)
-		if wantError(t, err, want); strings.Contains(err.Error(), "hunter2") {
+		wantError(t, err, want)
+		if strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: the error shows the password: %v", address, err)
 		}
 	}
@@ -109,7 +110,8 @@ func TestPasswordSources(t *testing.T) {
 		"tls-ca=" + writeFile(t, "words"):     "no PEM certificate",
 	} {
 		_, err := mustParse(t, address+option).clientConfig()
-		if wantError(t, err, want); strings.Contains(err.Error(), "hunter2") {
+		wantError(t, err, want)
+		if strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: the error shows the value: %v", option, err)
 		}
 	}

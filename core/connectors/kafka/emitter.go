@@ -95,7 +95,8 @@ func (e *emitter) next() error {
 			last := len(e.chunks) - 1
 			e.chunks[e.turn], e.chunks[last], e.chunks = e.chunks[last], chunk{}, e.chunks[:last]
 		}
-		if p.shown.Store(p.Offset); emitted {
+		p.shown.Store(p.Offset)
+		if emitted {
 			return nil
 		}
 	}
@@ -135,7 +136,8 @@ func (e *emitter) emitTurn(c *chunk, p *partition) (emitted bool) {
 			}
 			p.Offset = offset + 1
 		}
-		if left, batch.Records = left-n, batch.Records[n:]; len(batch.Records) == 0 {
+		left, batch.Records = left-n, batch.Records[n:]
+		if len(batch.Records) == 0 {
 			c.batches = c.batches[1:]
 		}
 	}

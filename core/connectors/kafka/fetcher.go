@@ -40,7 +40,8 @@ type fetcher struct {
 
 func (f *fetcher) run(ctx context.Context) {
 	for ctx.Err() == nil {
-		if f.cursors = slices.DeleteFunc(f.cursors, (*cursor).finished); len(f.cursors) == 0 {
+		f.cursors = slices.DeleteFunc(f.cursors, (*cursor).finished)
+		if len(f.cursors) == 0 {
 			return
 		}
 		due := f.due(ctx)

@@ -52,7 +52,8 @@ func (j job) topology() (*core.Topology, error) {
 		topology.Bolt("fail", core.BoltSpec{Open: func(*core.Task) (core.Bolt, error) {
 			seen := 0
 			return core.Bolt{Execute: func(*core.Tuple) error {
-				if seen++; seen == j.FailEvery {
+				seen++
+				if seen == j.FailEvery {
 					return io.ErrNoProgress
 				}
 				return nil

@@ -34,7 +34,8 @@ func TestLedgerIgnoresAcksOfForgottenRecords(t *testing.T) {
 	old := l.add(70)
 	l.forget()
 	l.add(0)
-	if l.ack(old); l.done(1) != 0 {
+	l.ack(old)
+	if l.done(1) != 0 {
 		t.Error("the old topic's ack settled a record of the new one")
 	}
 }

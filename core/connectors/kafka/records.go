@@ -32,7 +32,8 @@ func committedRecords(block *sarama.FetchResponseBlock, from, stop int64) (batch
 					delete(aborted, batch.ProducerID)
 				}
 			case !batch.IsTransactional || !aborted[batch.ProducerID]:
-				if trim(batch, from, stop); len(batch.Records) > 0 {
+				trim(batch, from, stop)
+				if len(batch.Records) > 0 {
 					batches = append(batches, batch)
 				}
 			}

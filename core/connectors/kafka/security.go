@@ -41,7 +41,8 @@ func (s security) check() error {
 }
 
 func (s security) apply(c *sarama.Config) (err error) {
-	if c.Net.TLS.Enable = s.tls || s.caFile != "" || s.certFile != ""; c.Net.TLS.Enable {
+	c.Net.TLS.Enable = s.tls || s.caFile != "" || s.certFile != ""
+	if c.Net.TLS.Enable {
 		if c.Net.TLS.Config, err = s.tlsConfig(); err != nil {
 			return err
 		}

@@ -159,7 +159,8 @@ func (s *spout) begin(r *reader, g *group, b *beginning) error {
 
 // resume asks nothing of the cluster, so that a rollback succeeds during an outage.
 func (s *spout) resume(r *reader, b *beginning) {
-	if r.stops = b.stops; s.task.ExactlyOnce() {
+	r.stops = b.stops
+	if s.task.ExactlyOnce() {
 		r.known.fillFrom(b.starts)
 	}
 	for id, p := range r.known {

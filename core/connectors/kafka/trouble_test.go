@@ -39,7 +39,8 @@ func TestTroubleAtStartIsNamed(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			_, err := setup{}.try(t, "kafka://"+c.addr+"/"+c.path)
-			if wantError(t, err, c.want); strings.Contains(err.Error(), "hunter2") {
+			wantError(t, err, c.want)
+			if strings.Contains(err.Error(), "hunter2") {
 				t.Errorf("the error shows the password: %v", err)
 			}
 			t.Log(err)

@@ -59,7 +59,8 @@ func (c *caution) learn(a *attempt) {
 
 // apply limits the window of a new attempt's bolt, if that is still needed.
 func (c *caution) apply(b *bolt) {
-	if b.narrowFor = c.tuples[b.ID]; b.narrowFor > 0 {
+	b.narrowFor = c.tuples[b.ID]
+	if b.narrowFor > 0 {
 		b.meter.Limit(c.window)
 	}
 }

@@ -98,7 +98,8 @@ func (m *majority) sample(hash uint32, row []tuple.Value, keys []int) {
 			m.key = append(m.key, row[at])
 		}
 	}
-	if m.samples++; hash == m.hash {
+	m.samples++
+	if hash == m.hash {
 		m.hits, m.lead = m.hits+1, m.lead+1
 	} else {
 		m.lead--

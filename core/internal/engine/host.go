@@ -139,7 +139,8 @@ func (a *attempt) Tell(id int, name string, message tuple.Value) {
 	to := a
 	if n.Transient != a.part.transient {
 		// While the other part restarts, the message is lost.
-		if to, _ = a.run.attemptNow(n); to == nil || a.ctx.Err() != nil {
+		to, _ = a.run.attemptNow(n)
+		if to == nil || a.ctx.Err() != nil {
 			return
 		}
 	}

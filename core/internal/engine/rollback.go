@@ -73,7 +73,8 @@ func (r *Run) supervise(a *attempt) error {
 		if a.committedAt.Sub(began) > maxBackOff {
 			streak.reset() // it got well past whatever failed before
 		}
-		if a, cause = r.restart(p, cause, &streak, time.Since(began)); cause != nil {
+		a, cause = r.restart(p, cause, &streak, time.Since(began))
+		if cause != nil {
 			return cause
 		}
 	}

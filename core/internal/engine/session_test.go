@@ -251,7 +251,8 @@ func TestASenderThatMustNotWaitKeepsWhatHasNoCredit(t *testing.T) {
 	}
 	held := []int{len(out.held)}
 	must(t, out.takeCredit(task.MaxInFlight/2, tuple.RowWeight))
-	if held = append(held, len(out.held)); !slices.Equal(held, []int{3, 2}) {
+	held = append(held, len(out.held))
+	if !slices.Equal(held, []int{3, 2}) {
 		t.Errorf("it held %v batches before and after the credit", held)
 	}
 	if err := out.takeCredit(task.MaxInFlight+1, tuple.RowWeight); !errors.Is(err, errBadFrame) {

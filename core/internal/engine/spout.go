@@ -70,7 +70,8 @@ func (s *spout) step(acks []tuple.Anchor, mayEmit bool) (busy bool) {
 	if s.TakeWake() || s.pollAt <= s.executor.now {
 		s.asleep, s.pollAt = false, never
 	}
-	if busy = mayEmit && !replaying && s.ready(); busy {
+	busy = mayEmit && !replaying && s.ready()
+	if busy {
 		s.pump()
 	}
 	s.ackUntracked()
@@ -232,7 +233,8 @@ func (s *spout) settle(acks []tuple.Anchor) {
 			if !trees.Ack(a.Root, a.Edge) {
 				continue
 			}
-			if t.Acked++; told {
+			t.Acked++
+			if told {
 				s.release(a.Root)
 			} else {
 				trees.Release(a.Root)

@@ -81,7 +81,8 @@ func (r *Run) checkTap(t *tap, component string, limit int) error {
 func (r *Run) retap(t *tap, add bool) bool {
 	r.taps.mu.Lock()
 	defer r.taps.mu.Unlock()
-	if r.taps.open = slices.DeleteFunc(r.taps.open, func(other *tap) bool { return other == t }); add {
+	r.taps.open = slices.DeleteFunc(r.taps.open, func(other *tap) bool { return other == t })
+	if add {
 		if len(r.taps.open) == maxTaps {
 			return false
 		}

@@ -94,7 +94,8 @@ func (t *Topology) Compile(base map[string]any) (*Plan, error) {
 		c.order,
 		c.place,
 	} {
-		if stage(); len(c.faults) > 0 {
+		stage()
+		if len(c.faults) > 0 {
 			return nil, c.err()
 		}
 	}
@@ -189,7 +190,8 @@ func (c *compiler) place() {
 	for _, id := range slices.Sorted(maps.Keys(c.plan.byID)) {
 		n := c.plan.byID[id]
 		n.FirstTask = next
-		if next += n.Parallelism; next-1 <= MaxTasks {
+		next += n.Parallelism
+		if next-1 <= MaxTasks {
 			c.plan.byTask = append(c.plan.byTask, slices.Repeat([]*Node{n}, n.Parallelism)...)
 		}
 	}

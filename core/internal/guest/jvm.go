@@ -78,7 +78,8 @@ func (h *host) start(generation int64) (*jvm, error) {
 	if err != nil {
 		return j, err
 	}
-	if j.socket = os.Getenv(java.AttachEnv); j.socket != "" {
+	j.socket = os.Getenv(java.AttachEnv)
+	if j.socket != "" {
 		j.control, _ = net.Dial("unix", j.socket) // if that JVM has gone, the worker starts its own
 	}
 	if j.control == nil {

@@ -76,7 +76,8 @@ func (s *spout) takeWaiting() error {
 				s.deactivations--
 			}
 			var found bool
-			if s.frame, found = s.link.next(); !found {
+			s.frame, found = s.link.next()
+			if !found {
 				return nil
 			}
 			s.emits = s.begin(&s.frame)

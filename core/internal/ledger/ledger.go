@@ -126,7 +126,8 @@ func (l *Ledger[T]) Ack(root, edges uint64) bool {
 	if s == nil {
 		return false
 	}
-	if s.sum ^= edges; s.sum != 0 {
+	s.sum ^= edges
+	if s.sum != 0 {
 		return false
 	}
 	s.state = settled

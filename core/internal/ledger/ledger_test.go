@@ -51,7 +51,8 @@ func TestLedgerAgreesWithExplicitTrees(t *testing.T) {
 			}
 		}
 		settle := func(tr *tree, replay bool) {
-			if tr.open = false; replay {
+			tr.open = false
+			if replay {
 				plant(l.Reopen(tr.root))
 			} else {
 				l.Release(tr.root)
@@ -66,12 +67,14 @@ func TestLedgerAgreesWithExplicitTrees(t *testing.T) {
 				var want []uint64
 				var expired []*tree
 				for _, tr := range trees {
-					if tr.age++; tr.open && tr.age > TicksPerTimeout {
+					tr.age++
+					if tr.open && tr.age > TicksPerTimeout {
 						want, expired = append(want, tr.root), append(expired, tr)
 					}
 				}
 				got := l.Tick()
-				if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+				slices.Sort(got)
+				if !slices.Equal(got, slices.Sorted(slices.Values(want))) {
 					t.Fatalf("seed %d: expired %x, want %x", seed, got, want)
 				}
 				for _, tr := range expired {

@@ -269,7 +269,8 @@ func (c *cache[V]) erase(hash uint32, id string) {
 		return
 	}
 	c.resize(e, 0)
-	if c.deleted = append(c.deleted, e); len(c.deleted) >= sweepAt {
+	c.deleted = append(c.deleted, e)
+	if len(c.deleted) >= sweepAt {
 		c.keeper.sweepDue = true
 	}
 }

@@ -19,7 +19,8 @@ func (x *index[V]) find(hash uint32, id string) *cell[V] {
 }
 
 func (x *index[V]) add(c *cell[V]) {
-	if x.count++; 4*x.count > len(x.slots) {
+	x.count++
+	if 4*x.count > len(x.slots) {
 		old := x.slots
 		x.slots = make([]*cell[V], 2*len(old))
 		for _, moved := range old {

@@ -152,7 +152,8 @@ func (c *cache[V]) journalChanges() (more bool) {
 			c.journal(e)
 		}
 	}
-	if c.flush(); c.journaled < len(c.changed) {
+	c.flush()
+	if c.journaled < len(c.changed) {
 		return true
 	}
 	clear(c.changed)
@@ -214,7 +215,8 @@ func (c *cache[V]) evict(bytes int) {
 			c.evicted++
 		}
 	}
-	if c.flush(); c.evicted > len(c.changed)/8 { // so that the pass costs a constant for each
+	c.flush()
+	if c.evicted > len(c.changed)/8 { // so that the pass costs a constant for each
 		c.changed, c.evicted = slices.DeleteFunc(c.changed, func(e *cell[V]) bool { return e.flags&cached == 0 }), 0
 	}
 }

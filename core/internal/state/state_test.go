@@ -198,7 +198,8 @@ func TestStateAgreesWithPlainMaps(t *testing.T) {
 				r, w = newRig(t, checkpoint, r.Attempt+1, budget), saved.clone()
 			}
 			r.ReadOnly = false
-			if r.Trim(); r.used > budget {
+			r.Trim()
+			if r.used > budget {
 				t.Fatalf("seed %d: %d bytes are cached, over %d", seed, r.used, budget)
 			}
 		}

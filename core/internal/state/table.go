@@ -192,7 +192,8 @@ func (s *scanner[V]) stored(from, to string) bool {
 	var cached *cell[V] // has that id
 	more := true
 	finish := func() bool {
-		if more = s.cachedBefore(entry.id); !more {
+		more = s.cachedBefore(entry.id)
+		if !more {
 			return false
 		}
 		e := s.find(tuple.Hash(entry.id), entry.id)

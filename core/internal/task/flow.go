@@ -76,7 +76,8 @@ func (t *Task) await(l *Link, slack int64, meanwhile func() bool) bool {
 	l.waiting.Store(true)
 	goOn := true
 	for goOn && l.overdrawnBy(slack) && !t.Inbox.Stopped() {
-		if goOn = meanwhile(); goOn {
+		goOn = meanwhile()
+		if goOn {
 			t.Inbox.Sleep()
 		}
 	}

@@ -77,7 +77,8 @@ func (h *Held) release() {
 	t, c := h.task, h.cohort.Value.(*cohort)
 	h.done = true
 	t.held--
-	if c.held--; c.held == 0 {
+	c.held--
+	if c.held == 0 {
 		t.cohorts.Remove(h.cohort)
 		t.passWatermark()
 	}

@@ -53,7 +53,8 @@ func (p *Port) Open(t *Task, stream string, typ reflect.Type, variable unsafe.Po
 }
 
 func (p *Port) chooseWay() {
-	if p.void = len(p.stream.routes) == 0 && p.task.Trees == nil; len(p.stream.routes) != 1 {
+	p.void = len(p.stream.routes) == 0 && p.task.Trees == nil
+	if len(p.stream.routes) != 1 {
 		return
 	}
 	r := &p.stream.routes[0]
@@ -82,7 +83,8 @@ func (p *Port) Emit() {
 		return
 	case l != nil:
 	case p.key == nil:
-		if l, r.next = r.links[r.next], r.next+1; r.next == len(r.links) {
+		l, r.next = r.links[r.next], r.next+1
+		if r.next == len(r.links) {
 			r.next = 0
 		}
 	case tuple.Plain(*p.key):
@@ -94,7 +96,8 @@ func (p *Port) Emit() {
 	}
 	b := l.batch()
 	t.Emitted++
-	if header.Anchors = uint16(len(t.anchors)); t.Trees != nil {
+	header.Anchors = uint16(len(t.anchors))
+	if t.Trees != nil {
 		header.Anchors = 1
 	}
 	var row []tuple.Value

@@ -27,7 +27,8 @@ func (s *Stopwatch) Now() time.Duration { return time.Since(s.epoch) }
 func (s *Stopwatch) Switch(now time.Duration, to *Account) (from *Account) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if from = s.running; from != nil {
+	from = s.running
+	if from != nil {
 		*from += Account(now - s.since)
 	}
 	s.since, s.running = now, to

@@ -187,7 +187,8 @@ func (s *Stream) route(row []tuple.Value, target int) {
 		to, hash := 0, uint32(0)
 		switch r.kind {
 		case graph.Shuffle:
-			if to, r.next = r.next, r.next+1; r.next == len(r.links) {
+			to, r.next = r.next, r.next+1
+			if r.next == len(r.links) {
 				r.next = 0
 			}
 		case graph.Fields:

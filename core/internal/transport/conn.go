@@ -89,7 +89,8 @@ func (c *Conn) Send(encode func([]byte) []byte) error {
 		return ErrTooLarge
 	}
 	binary.LittleEndian.PutUint32(grown[start:], uint32(size))
-	if c.pending = grown; start == 0 {
+	c.pending = grown
+	if start == 0 {
 		c.signal()
 	}
 	return nil

@@ -48,7 +48,8 @@ func valueOf(x reflect.Value, depth int) (Value, error) {
 		if x.IsNil() {
 			return Value{}, nil
 		}
-		if x = x.Elem(); x.Kind() == reflect.Pointer || x.Kind() == reflect.Interface {
+		x = x.Elem()
+		if x.Kind() == reflect.Pointer || x.Kind() == reflect.Interface {
 			depth++ // or a pointer to itself would never end
 		}
 		return valueOf(x, depth)

@@ -167,7 +167,8 @@ func (c *copier) binary(x reflect.Value) {
 		return
 	}
 	fresh := reflect.New(x.Type())
-	if c.err = fresh.Interface().(binaryCodec).UnmarshalBinary(bytes.Clone(encoded)); c.err == nil {
+	c.err = fresh.Interface().(binaryCodec).UnmarshalBinary(bytes.Clone(encoded))
+	if c.err == nil {
 		x.Set(fresh.Elem())
 	}
 }

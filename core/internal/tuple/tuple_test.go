@@ -184,7 +184,8 @@ func FuzzRead(f *testing.F) {
 	f.Fuzz(func(t *testing.T, b []byte) {
 		var v Value
 		var err error
-		if memtest.Within(t, decodingBudget(len(b)), func() { v, _, err = Read(b) }); err != nil {
+		memtest.Within(t, decodingBudget(len(b)), func() { v, _, err = Read(b) })
+		if err != nil {
 			return
 		}
 		encoded := Append(nil, v)

@@ -105,7 +105,8 @@ func (d *Decoder) values(into []Value, data []byte) error {
 			into[i] = r.value(0)
 		}
 	}
-	if d.room = r.room; len(r.rest) > 0 {
+	d.room = r.room
+	if len(r.rest) > 0 {
 		return errCorrupt
 	}
 	return r.err

@@ -27,7 +27,8 @@ func FuzzBatch(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var got *Batch
 		var err error
-		if memtest.Within(t, decodingBudget(len(data)), func() { got, err = new(Decoder).Batch(data, widths) }); err != nil {
+		memtest.Within(t, decodingBudget(len(data)), func() { got, err = new(Decoder).Batch(data, widths) })
+		if err != nil {
 			return
 		}
 		values := 0

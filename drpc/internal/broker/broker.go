@@ -101,7 +101,8 @@ func (b *Broker) await(ctx context.Context, t *ticket, timeout time.Duration) {
 		case <-b.stopped:
 			err = call.ShuttingDown()
 		case <-ctx.Done():
-			if err = call.TimedOut(); errors.Is(ctx.Err(), context.Canceled) {
+			err = call.TimedOut()
+			if errors.Is(ctx.Err(), context.Canceled) {
 				err = call.Errorf(call.Interrupted, "the caller left")
 			}
 		case <-timer.C:

@@ -55,7 +55,8 @@ func TestAFullQueueRefusesOnlyItsOwnFunction(t *testing.T) {
 	if _, err := l.submit("slow", "", readWrite, epoch.Add(time.Hour), epoch); err == nil || err.Kind != call.Overloaded || !err.Retryable() {
 		t.Errorf("got %v, want a retryable overload", err)
 	}
-	if submit(t, l, "quick", "a"); quick.args() != "a" {
+	submit(t, l, "quick", "a")
+	if quick.args() != "a" {
 		t.Error("the other function was starved")
 	}
 }
@@ -99,10 +100,12 @@ func TestAFunctionIsRestartingAndThenUnknown(t *testing.T) {
 	if running.err.Kind != call.Interrupted || running.err.Retryable() {
 		t.Errorf("the running call got %v", running.err)
 	}
-	if l.failIfUnknown(waiting, epoch.Add(remembered-1)); waiting.settled {
+	l.failIfUnknown(waiting, epoch.Add(remembered-1))
+	if waiting.settled {
 		t.Fatalf("the waiting call got %v", waiting.err)
 	}
-	if l.failIfUnknown(waiting, epoch.Add(remembered)); waiting.err.Message != `unknown function "f": the functions are other` {
+	l.failIfUnknown(waiting, epoch.Add(remembered))
+	if waiting.err.Message != `unknown function "f": the functions are other` {
 		t.Errorf("got %v", waiting.err)
 	}
 }
@@ -184,7 +187,8 @@ func (w *world) provide(i, op int) {
 		w.seats = slices.Delete(w.seats, i, i+1)
 	} else if len(r.held) > 0 {
 		request := r.held[0]
-		if r.held = r.held[1:]; op == 13 {
+		r.held = r.held[1:]
+		if op == 13 {
 			w.ledger.giveBack(s, request.ID, w.now)
 			return
 		}

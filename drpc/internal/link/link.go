@@ -98,7 +98,8 @@ func (o *Offer) keep(ctx context.Context, index int, server Server) {
 			s.seat = seat
 			close(s.seated)
 			err = o.hold(ctx, s, lost)
-			if complained = false; time.Since(since) > lastRedial {
+			complained = false
+			if time.Since(since) > lastRedial {
 				delay = firstRedial
 			}
 		}
@@ -151,7 +152,8 @@ type Event struct {
 }
 
 func (o *Offer) addLocked(e Event) {
-	if o.events = append(o.events, e); len(o.events) == 1 {
+	o.events = append(o.events, e)
+	if len(o.events) == 1 {
 		o.Wake()
 	}
 }

@@ -214,7 +214,8 @@ func (b *bolt) conclude(j *job, asOf, attempt int64, o outcome) {
 		head := parcel{Call: j.id, Origin: j.origin, Kind: last, Timeout: time.Until(j.deadline), AsOf: asOf, Attempt: attempt, ReadOnly: j.readOnly}
 		for i, receiver := range b.receivers(j.id) {
 			var items []core.Value
-			if head.Failure = cmp.Or(o.failure, j.dropped); head.Failure != nil {
+			head.Failure = cmp.Or(o.failure, j.dropped)
+			if head.Failure != nil {
 				head.Kind = dropped
 			} else {
 				items = o.parcels[i]

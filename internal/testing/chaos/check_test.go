@@ -25,7 +25,8 @@ func (w *world) await(what string, check func(context.Context) error) (err error
 	for deadline := time.Now().Add(w.patience); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
 		ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 		err = check(ctx)
-		if cancel(); err == nil {
+		cancel()
+		if err == nil {
 			return nil
 		}
 	}
@@ -176,7 +177,8 @@ func (w *world) checkLeaks() error {
 		left, err := store.List(ctx, "code/")
 		for _, name := range topologies {
 			files, listErr := store.List(ctx, "state/"+name+"/checkpoints/")
-			if err = errors.Join(err, listErr); len(files) > maxCheckpointFiles {
+			err = errors.Join(err, listErr)
+			if len(files) > maxCheckpointFiles {
 				left = append(left, files...)
 			}
 		}
@@ -214,7 +216,8 @@ func (w *world) strays(ctx context.Context) error {
 	for _, h := range w.hosts {
 		found = append(found, h.workers()...)
 	}
-	if slices.Sort(known); !slices.Equal(known, slices.Sorted(slices.Values(found))) {
+	slices.Sort(known)
+	if !slices.Equal(known, slices.Sorted(slices.Values(found))) {
 		err = errors.Join(err, fmt.Errorf("the workers are %v, but the processes are %v", known, found))
 	}
 	return err

@@ -168,7 +168,8 @@ func (c *Cluster) Await(what string, check func(context.Context) error) {
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
 		ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 		err := check(ctx)
-		if cancel(); err == nil {
+		cancel()
+		if err == nil {
 			return
 		} else if time.Now().After(deadline) {
 			c.t.Fatalf("waiting for %s: %v", what, err)

@@ -63,7 +63,8 @@ func (d *Daemon) Signal(signal syscall.Signal) {
 
 // Stop signals the daemon, and returns how it ends.
 func (d *Daemon) Stop(signal syscall.Signal) (err error) {
-	if d.Signal(signal); d.cmd != nil {
+	d.Signal(signal)
+	if d.cmd != nil {
 		err, d.cmd = d.cmd.Wait(), nil
 	}
 	return err
@@ -111,7 +112,8 @@ func (d *Daemon) Workers() (pids []int) {
 
 // SignalAll signals every process of the machine: SIGSTOP freezes it, and SIGKILL cuts its power.
 func (m *Machine) SignalAll(signal syscall.Signal) {
-	if m.Signal(signal); signal == syscall.SIGKILL {
+	m.Signal(signal)
+	if signal == syscall.SIGKILL {
 		m.Kill()
 	}
 	for _, pid := range m.Workers() {

@@ -155,7 +155,8 @@ func query(url, sql string) (rows []string, err error) {
 	for _, row := range results[len(results)-1].Rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			if cells[i] = string(cell); cell == nil {
+			cells[i] = string(cell)
+			if cell == nil {
 				cells[i] = "NULL"
 			}
 		}

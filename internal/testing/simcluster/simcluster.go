@@ -45,7 +45,8 @@ func (m Machine) Run(ctx context.Context) error {
 		old := running
 		running, report.Processes, report.Cached = map[string]context.CancelFunc{}, nil, nil
 		for _, order := range orders.Workers {
-			if running[order.Worker] = old[order.Worker]; old[order.Worker] == nil {
+			running[order.Worker] = old[order.Worker]
+			if old[order.Worker] == nil {
 				ctx, stop := context.WithCancel(ctx)
 				running[order.Worker] = stop
 				workers.Go(func() { m.work(ctx, nimbus, order) })
@@ -75,7 +76,8 @@ func (m Machine) beat(id string) {
 func (m Machine) work(ctx context.Context, nimbus *client.Client, order protocol.Order) {
 	report := protocol.WorkerReport{Worker: order.Worker, PID: order.Port, Phase: protocol.Starting}
 	apply := func(a protocol.Assignment) {
-		if report.Active = a.Active; a.Next != nil {
+		report.Active = a.Active
+		if a.Next != nil {
 			report.Prepared = a.Next.Epoch
 		}
 		if p := a.Current; p != nil {

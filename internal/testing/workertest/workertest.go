@@ -134,7 +134,8 @@ func (c *Cluster) startMissing() {
 			options.DataDir = cmp.Or(c.dataDirs[i], options.DataDir)
 			c.dataDirs[i] = options.DataDir
 			starting.Go(func() {
-				if c.Workers[i], errs[i] = worker.Start(c.t.Context(), topology, options); errs[i] != nil {
+				c.Workers[i], errs[i] = worker.Start(c.t.Context(), topology, options)
+				if errs[i] != nil {
 					c.t.Log(errs[i]) // now, since the others go on waiting for it
 				}
 			})

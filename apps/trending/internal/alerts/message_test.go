@@ -63,7 +63,8 @@ func TestAPostCannotPingForgeALinkOrBreakABody(t *testing.T) {
 			got, usual := walk("", render(t, template, m), map[string]string{}), walk("", render(t, template, messageWith("plain")), map[string]string{})
 			for path, value := range got {
 				_, expected := usual[path]
-				if value = strings.ReplaceAll(value, m.Link, ""); !expected || len(got) != len(usual) || active.MatchString(value) {
+				value = strings.ReplaceAll(value, m.Link, "")
+				if !expected || len(got) != len(usual) || active.MatchString(value) {
 					t.Errorf("%s, with %.40q: %s is %.200q", name, text, path, value)
 				}
 			}

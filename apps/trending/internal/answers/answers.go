@@ -73,13 +73,15 @@ func (s *Service) parse(request api.Request) (top bolts.TopQuery, window bolts.W
 	if window, err = s.parseWindow(request.Window, request.At, request.Segment); err != nil {
 		return top, window, err
 	}
-	if window.Rising = q.By == tally.ByRising; window.Rising && window.Length == 0 {
+	window.Rising = q.By == tally.ByRising
+	if window.Rising && window.Length == 0 {
 		return top, window, drpc.BadArgs("window: rising compares a window with the time before it, so it cannot be all; try 1h")
 	}
 	q.Length, q.MinVoices, top.Segment = window.Length, s.MinAuthors, window.Segment
 	top.CountMatches = request.Search != ""
 	q.Latest = window.At == nil && s.Config.Serving && s.Config.Replay.Speed == 0
-	if top.Lower = s.Config.Syntax == topics.Field; top.Lower {
+	top.Lower = s.Config.Syntax == topics.Field
+	if top.Lower {
 		top.Search = strings.ToLower(request.Search)
 	} else {
 		top.Search = s.Key(request.Search)

@@ -174,7 +174,8 @@ func largestGroup(samples []tally.Sample) (largest []tally.Sample) {
 	groups := map[string][]tally.Sample{}
 	for _, s := range samples {
 		text := strings.ToLower(variation.ReplaceAllString(s.Text, ""))
-		if groups[text] = append(groups[text], s); len(groups[text]) > len(largest) {
+		groups[text] = append(groups[text], s)
+		if len(groups[text]) > len(largest) {
 			largest = groups[text]
 		}
 	}

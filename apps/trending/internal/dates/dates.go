@@ -78,7 +78,8 @@ func New(format string, year int, tz string) (r Reader, err error) {
 	if year != 0 && (year < 1900 || year > 9999) {
 		return r, fmt.Errorf("--year %d: give the year in four digits", year)
 	}
-	if r.Order = map[string]Order{"day-first": DayFirst, "month-first": MonthFirst, "year-first": yearFirst}[format]; r.Order != EitherOrder {
+	r.Order = map[string]Order{"day-first": DayFirst, "month-first": MonthFirst, "year-first": yearFirst}[format]
+	if r.Order != EitherOrder {
 		r.format = ""
 	}
 	r.formatHasYear, r.formatHasZone = formatYear.MatchString(format), formatZone.MatchString(format)
@@ -142,7 +143,8 @@ func (r *Reader) formOf(value string) (*form, string) {
 	r.shape = append(r.shape[:0], value[:min(len(value), maxSize)]...)
 	var all byte
 	for i, c := range r.shape {
-		if all |= c; isDigit(c) {
+		all |= c
+		if isDigit(c) {
 			r.shape[i] = '0'
 		}
 	}

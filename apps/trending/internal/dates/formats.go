@@ -48,7 +48,8 @@ func (r *Reader) readFormat(value string, d *Date) (err error) {
 	if d.Time, err = parse(value, format); err != nil {
 		return errNoTime
 	}
-	if d.Zoned = r.formatHasZone; !d.Zoned {
+	d.Zoned = r.formatHasZone
+	if !d.Zoned {
 		d.Time, d.Doubt = inZone(d.Time, r.Zone)
 	}
 	return nil

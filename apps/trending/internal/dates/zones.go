@@ -48,7 +48,8 @@ func parseOffset(text string) *time.Location {
 func isOffset(zone *time.Location) bool { return strings.IndexAny(zone.String(), "+-") == 0 }
 
 func offsetOf(sign string, hours, minutes int) (seconds int, ok bool) {
-	if seconds = 3600*hours + 60*minutes; sign == "-" {
+	seconds = 3600*hours + 60*minutes
+	if sign == "-" {
 		seconds = -seconds
 	}
 	return seconds, hours <= 14 && minutes < 60

@@ -40,7 +40,8 @@ func (s *Scanner) child(n *node, i int, key string) *node {
 		}
 		n.known[child.key] = child
 	}
-	if i = min(i, len(n.recent), maxRecent); i == len(n.recent) {
+	i = min(i, len(n.recent), maxRecent)
+	if i == len(n.recent) {
 		n.recent = append(n.recent, child)
 	}
 	n.recent[i] = child

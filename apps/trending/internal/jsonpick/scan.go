@@ -92,7 +92,8 @@ func (s *Scanner) endsAt(i int) bool {
 	if i == failed {
 		return false
 	}
-	if i = s.space(i); s.at(i) == ',' {
+	i = s.space(i)
+	if s.at(i) == ',' {
 		i = s.space(i + 1)
 	}
 	s.failedAt = i
@@ -131,7 +132,8 @@ func (s *Scanner) at(i int) byte {
 
 // object scans an object or an array.
 func (s *Scanner) object(i int, n *node) int {
-	if s.depth++; s.depth > MaxDepth {
+	s.depth++
+	if s.depth > MaxDepth {
 		return failed
 	}
 	closer := s.text[i] + '}' - '{' // ']' is as far from '['
@@ -145,17 +147,20 @@ func (s *Scanner) object(i int, n *node) int {
 			} else if child, i = s.key(n, count, i); i == failed {
 				return failed
 			}
-			if i = s.space(i); s.at(i) != ':' {
+			i = s.space(i)
+			if s.at(i) != ':' {
 				return s.fail(i)
 			}
 			i = s.space(i + 1)
 		} else if n.enter {
 			child = s.child(n, count, strconv.Quote(strconv.Itoa(count)))
 		}
-		if i = s.value(i, child); i == failed {
+		i = s.value(i, child)
+		if i == failed {
 			return failed
 		}
-		if i = s.space(i); s.at(i) == closer {
+		i = s.space(i)
+		if s.at(i) == closer {
 			break
 		} else if s.at(i) != ',' {
 			return s.fail(i)
@@ -171,7 +176,8 @@ func (s *Scanner) key(n *node, count, i int) (child *node, end int) {
 	if s.at(i) != '"' {
 		return nil, s.fail(i)
 	}
-	if end = s.string(i); end == failed || !n.enter {
+	end = s.string(i)
+	if end == failed || !n.enter {
 		return unwanted, end
 	}
 	return s.child(n, count, s.text[i:end]), end
@@ -221,12 +227,14 @@ func (s *Scanner) number(i int) int {
 		return failed
 	}
 	if s.at(i) == '.' {
-		if i = s.digits(i + 1); i == failed {
+		i = s.digits(i + 1)
+		if i == failed {
 			return failed
 		}
 	}
 	if s.at(i)|0x20 == 'e' {
-		if i++; s.at(i) == '+' || s.at(i) == '-' {
+		i++
+		if s.at(i) == '+' || s.at(i) == '-' {
 			i++
 		}
 		return s.digits(i)
@@ -261,7 +269,8 @@ func (s *Scanner) string(i int) int {
 		if quote < s.backslash {
 			return quote + 1
 		}
-		switch i = s.backslash; s.at(i + 1) {
+		i = s.backslash
+		switch s.at(i + 1) {
 		case '"', '\\', '/', 'b', 'f', 'n', 'r', 't':
 			i += 2
 		case 'u':

@@ -13,7 +13,8 @@ func (s *Scanner) Text(i int) (text string, ok bool) {
 	case '{', '[', 'n', 'N':
 		return "", false
 	case '"':
-		if value = value[1 : len(value)-1]; s.escaped && strings.IndexByte(value, '\\') >= 0 {
+		value = value[1 : len(value)-1]
+		if s.escaped && strings.IndexByte(value, '\\') >= 0 {
 			return s.unescape(value), true
 		}
 	}
@@ -43,7 +44,8 @@ func (s *Scanner) unescape(text string) string {
 			continue
 		}
 		r := hex4(text[2:])
-		if text = text[6:]; utf16.IsSurrogate(r) && strings.HasPrefix(text, `\u`) {
+		text = text[6:]
+		if utf16.IsSurrogate(r) && strings.HasPrefix(text, `\u`) {
 			if pair := utf16.DecodeRune(r, hex4(text[2:])); pair != utf8.RuneError {
 				r, text = pair, text[6:]
 			}

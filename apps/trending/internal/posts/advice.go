@@ -238,7 +238,8 @@ var plainWord = regexp.MustCompile(`^[\pL\pN_.@:/+-]+$`)
 
 // shellQuote writes a name so that it can be pasted into a command.
 func shellQuote(name string) string {
-	if name = fmt.Sprintf("%.200s", name); plainWord.MatchString(name) {
+	name = fmt.Sprintf("%.200s", name)
+	if plainWord.MatchString(name) {
 		return name
 	}
 	return "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"

@@ -45,7 +45,8 @@ func (o *objectLayouts) scan(s *schema, text string, fallback *platform) (*layou
 			o.key = append(append(o.key, 0xfe), key...)
 		}
 	}
-	if o.last = o.known[string(o.key)]; o.last != nil {
+	o.last = o.known[string(o.key)]
+	if o.last != nil {
 		return o.last, nil
 	}
 	paths := make([][]string, o.scanner.Len())
@@ -191,7 +192,8 @@ func walk(value gjson.Result, lists [][]string, path []string, visit func(path [
 	case !value.IsObject():
 		return isList && value.Type == gjson.Null && path[len(path)-1] != "data" // any object may have a null "data"
 	}
-	if lists = slices.DeleteFunc(slices.Clone(lists), ends); len(lists) == 0 {
+	lists = slices.DeleteFunc(slices.Clone(lists), ends)
+	if len(lists) == 0 {
 		visit(path, value)
 		return true
 	}

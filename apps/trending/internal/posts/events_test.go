@@ -145,7 +145,8 @@ func TestEventsReadAlikeInFilesAndFeeds(t *testing.T) {
 			parser := must(Open(t.Context(), nil, c.options)).Parser()
 			for _, row := range c.rows {
 				found := must(parser.Parse(&file.Row{Source: "feed", Text: row}))
-				if posts = append(posts, found.Posts...); found.Skipped != nil {
+				posts = append(posts, found.Posts...)
+				if found.Skipped != nil {
 					t.Errorf("a feed skipped %v", found.Skipped)
 				}
 			}

@@ -114,7 +114,8 @@ func Reopen(paths []string, options Options, found Findings) (*Input, error) {
 }
 
 func parseFormat(name string) (file.Format, error) {
-	switch name = strings.ToLower(name); name {
+	name = strings.ToLower(name)
+	switch name {
 	case "", "auto":
 		return file.Auto, nil
 	case "json", "jsonl", "ndjson":

@@ -173,10 +173,12 @@ func (p *Parser) add(text string) error {
 	if r.segments != nil {
 		post.Segments = p.segments()
 	}
-	if post.Author = identifier(r.value(roleAuthor)); post.Author == r.platform.DeletedAuthor {
+	post.Author = identifier(r.value(roleAuthor))
+	if post.Author == r.platform.DeletedAuthor {
 		post.Author = ""
 	}
-	if post.Name = r.value(roleName); post.Name == "" {
+	post.Name = r.value(roleName)
+	if post.Name == "" {
 		post.Name = cmp.Or(p.includedHandle(post.Author), post.Author)
 	}
 	post.Repost = repost || strings.HasPrefix(post.Text, "RT @")

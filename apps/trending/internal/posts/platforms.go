@@ -79,7 +79,8 @@ var roleNames = strings.Fields("text full title escaped encoded tag_cell time da
 	"id own_id owner key first_id edited repost original references replies")
 
 func (r *role) UnmarshalText(text []byte) error {
-	if *r = role(slices.Index(roleNames, string(text))); *r < 0 {
+	*r = role(slices.Index(roleNames, string(text)))
+	if *r < 0 {
 		return fmt.Errorf("unknown role %q", text)
 	}
 	return nil

@@ -105,10 +105,12 @@ func (r *record) segmentValues(values []string, places []int) []string {
 
 func (r *record) addSegmentValue(values []string, value string) []string {
 	// JSON has null for a missing value, so there "NA" is North America or Namibia.
-	if value = strings.TrimSpace(value); isMissing(value) && (r.isTable || value != "NA") {
+	value = strings.TrimSpace(value)
+	if isMissing(value) && (r.isTable || value != "NA") {
 		return values
 	}
-	if value = segmentValue(value); value == "" || slices.Contains(values, value) {
+	value = segmentValue(value)
+	if value == "" || slices.Contains(values, value) {
 		return values
 	}
 	return append(values, value)

@@ -74,7 +74,8 @@ func (s *survey) run(ctx context.Context, name string) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if s.timedOut = errors.Is(err, context.DeadlineExceeded); s.timedOut {
+		s.timedOut = errors.Is(err, context.DeadlineExceeded)
+		if s.timedOut {
 			break
 		}
 		// A followed file may be rotated away, or end in half a row, at this very moment.
@@ -87,7 +88,8 @@ func (s *survey) run(ctx context.Context, name string) error {
 		if err != nil {
 			return err
 		}
-		if size += len(row.Text); s.isSatisfied() || isPipe && size > pipeLookahead {
+		size += len(row.Text)
+		if s.isSatisfied() || isPipe && size > pipeLookahead {
 			break
 		}
 	}
@@ -95,7 +97,8 @@ func (s *survey) run(ctx context.Context, name string) error {
 }
 
 func (s *survey) look(row *file.Row) error {
-	if s.rows++; s.rows == 1 {
+	s.rows++
+	if s.rows == 1 {
 		s.name, s.isTable = row.Source, row.Layout != ""
 		s.input.found.Files[s.name] = traits{}
 	}
@@ -166,7 +169,8 @@ func (s *survey) observe(r *record, when dates.Date, err error) {
 			s.seen[role] = at >= 0 || role == roleText
 		}
 	}
-	if s.observed++; s.observed > searchedPosts {
+	s.observed++
+	if s.observed > searchedPosts {
 		return
 	}
 	if id := identifier(r.value(roleID)); s.input.schema.named(roleID) && r.platform.Events != nil && id != "" && r.ownID() != "" && !r.isOwnID(id) {

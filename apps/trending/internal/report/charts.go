@@ -36,7 +36,8 @@ func newAxis(curves []Curve, lulls []tally.Span) (a axis) {
 		rest := c.span()
 		firsts = append(firsts, len(a.parts))
 		for _, lull := range lulls {
-			if lull = overlap(lull, rest); lull.Len() > 0 {
+			lull = overlap(lull, rest)
+			if lull.Len() > 0 {
 				if lull.From > rest.From {
 					a.parts = append(a.parts, part{Span: tally.Span{From: rest.From, To: lull.From}})
 				}

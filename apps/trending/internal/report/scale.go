@@ -29,7 +29,8 @@ func fullest(pieces []history.Piece, share float64) []history.Piece {
 		all += p.Posts
 	}
 	for i, p := range pieces {
-		if held += p.Posts; float64(held) >= share*float64(all) {
+		held += p.Posts
+		if float64(held) >= share*float64(all) {
 			return pieces[:i+1]
 		}
 	}

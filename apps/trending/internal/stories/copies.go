@@ -152,7 +152,8 @@ func templateOf(copies []*post) (template []uint64) {
 	uses := map[uint64]int{}
 	for _, p := range copies {
 		for _, hash := range p.wording {
-			if uses[hash]++; uses[hash] == (len(copies)+1)/2 {
+			uses[hash]++
+			if uses[hash] == (len(copies)+1)/2 {
 				template = append(template, hash)
 			}
 		}

@@ -121,7 +121,8 @@ func TestASampledFeedHasExactCountsAndOneID(t *testing.T) {
 		}
 		s := result.Stories[0]
 		got, want := fmt.Sprint(result.Posts, s.Posts, s.Since, s.Title), fmt.Sprint(60*perMinute, (end-storyFrom)*storyPerMinute, storyFrom, "Quake at Ridgecrest")
-		if ids[s.ID] = true; got != want || len(ids) > 1 {
+		ids[s.ID] = true
+		if got != want || len(ids) > 1 {
 			t.Errorf("got %s with the ids %v, want %s", got, ids, want)
 		}
 	}

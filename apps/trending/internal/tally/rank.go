@@ -209,14 +209,16 @@ func (p *podium) admits(score float64, topic []byte) bool {
 }
 
 func (p *podium) add(e Entry) {
-	if p.entries = append(p.entries, e); len(p.entries) >= 2*p.n {
+	p.entries = append(p.entries, e)
+	if len(p.entries) >= 2*p.n {
 		p.settle()
 	}
 }
 
 func (p *podium) settle() []Entry {
 	p.entries = Best(p.entries, p.n)
-	if p.full = len(p.entries) == p.n; p.full {
+	p.full = len(p.entries) == p.n
+	if p.full {
 		p.last = p.entries[p.n-1]
 	}
 	return p.entries

@@ -126,7 +126,8 @@ func (w *world) fullSort(q Query, hidden string) []Entry {
 			}
 			scale := q.Growth.Scale(e.Voices)
 			e.Expected = scale * float64(e.Usual)
-			if e.Score = Score(e.Voices, e.Expected, scale); e.Score < MinScore || e.Voices < q.MinVoices {
+			e.Score = Score(e.Voices, e.Expected, scale)
+			if e.Score < MinScore || e.Voices < q.MinVoices {
 				continue
 			}
 		}

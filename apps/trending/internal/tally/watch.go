@@ -55,7 +55,8 @@ func (w *watch) sum(span Span, into *summary) {
 		if at%Hour == 0 && at+Hour <= span.To {
 			part, length = w.hours[at], Hour
 		}
-		if at += length; part != nil {
+		at += length
+		if part != nil {
 			into.merge(part)
 		}
 	}

@@ -138,7 +138,8 @@ func cutItem(s string) (item, rest string, err error) {
 	closing, quoted := closingQuote[opening]
 	if quoted {
 		var closed bool
-		if item, s, closed = strings.Cut(s[size:], closing); !closed {
+		item, s, closed = strings.Cut(s[size:], closing)
+		if !closed {
 			return "", "", fmt.Errorf("the quote %c is not closed", opening)
 		}
 	}

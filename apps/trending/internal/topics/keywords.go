@@ -106,7 +106,8 @@ func (e *Extractor) search(prose string, cut bool) {
 func (e *Extractor) addSpellingsAt(text []byte) {
 	node := &e.keywords.spellings
 	for i, edge := range text {
-		if node = node.child(edge); node == nil {
+		node = node.child(edge)
+		if node == nil {
 			return
 		}
 		if node.topic != nil {

@@ -44,7 +44,8 @@ func eachEntry(name string, data []byte, visit func(line string) error) error {
 	}
 	for i, line := range lineEnd.Split(text, -1) {
 		err := checkText(line)
-		if line = strings.TrimSpace(line); err == nil && line != "" && !comment.MatchString(line) {
+		line = strings.TrimSpace(line)
+		if err == nil && line != "" && !comment.MatchString(line) {
 			err = visit(bullet.ReplaceAllString(line, ""))
 		}
 		if err != nil {

@@ -16,7 +16,8 @@ func cutMarker(s string) (rest string, found bool) {
 		return s, false
 	}
 	for _, marker := range markers {
-		if rest, found = strings.CutSuffix(s, marker); found {
+		rest, found = strings.CutSuffix(s, marker)
+		if found {
 			return rest, true
 		}
 	}

@@ -148,7 +148,8 @@ func (e *Extractor) findTags(text string, rules Syntax) []span {
 	}
 	if rules == "" || rules == Weibo {
 		var simple bool
-		if e.tags, simple = v.appendSimplePairs(e.tags); simple {
+		e.tags, simple = v.appendSimplePairs(e.tags)
+		if simple {
 			return e.tags
 		}
 	}

@@ -127,7 +127,8 @@ func TestAnyBytesGiveTermsInsideTheText(t *testing.T) {
 		}
 		text := built.String()
 		terms := scanner.Scan(text)
-		if scanner.Wording(); !slices.Equal(terms, scan(text)) {
+		scanner.Wording()
+		if !slices.Equal(terms, scan(text)) {
 			t.Fatalf("%q: the terms depend on the text before", text)
 		}
 		for _, term := range terms {

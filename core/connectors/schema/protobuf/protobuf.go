@@ -197,12 +197,14 @@ func (c *compiled) readIndexes(data []byte) (m protoreflect.MessageDescriptor, r
 	}
 	indexes, rest := make([]int64, count), data[size:]
 	for i := range indexes {
-		if indexes[i], size = binary.Varint(rest); size <= 0 {
+		indexes[i], size = binary.Varint(rest)
+		if size <= 0 {
 			return nil, nil, errIndexes
 		}
 		rest = rest[size:]
 	}
-	if m = c.messages[indexesOf(indexes)]; m == nil {
+	m = c.messages[indexesOf(indexes)]
+	if m == nil {
 		return nil, nil, fmt.Errorf("the schema has no message at the indexes %v", indexes)
 	}
 	return m, rest, nil

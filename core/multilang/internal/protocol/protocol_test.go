@@ -247,7 +247,8 @@ func TestALostChildsTuplesAreReplayedAndKeptFromItsSuccessor(t *testing.T) {
 		})
 		want(t, replayed, "queued", "told", "fails later")
 	}
-	if want(t, take(t, &s.Out), "activate"); !s.Done() {
+	want(t, take(t, &s.Out), "activate")
+	if !s.Done() {
 		t.Error("not done")
 	}
 }

@@ -44,7 +44,8 @@ func NewSpout() *Spout { return &Spout{pending: map[uint64]tracked{}} }
 
 // Greeted says that a new child has shaken hands.
 func (s *Spout) Greeted() {
-	if s.up = true; s.active {
+	s.up = true
+	if s.active {
 		s.ask(command{name: "activate"})
 	}
 }
@@ -65,7 +66,8 @@ func (s *Spout) SetActive(active bool) {
 	if s.active == active {
 		return
 	}
-	switch s.active = active; {
+	s.active = active
+	switch {
 	case !s.up:
 	case active:
 		s.ask(command{name: "activate"})
@@ -121,7 +123,8 @@ func (s *Spout) Sync() (polled, emitted bool) {
 
 // Track notes an emit. It returns the id to settle it by, or 0 if it has none.
 func (s *Spout) Track(emit wire.Message) uint64 {
-	if s.emitted = true; emit.ID == nil {
+	s.emitted = true
+	if emit.ID == nil {
 		return 0
 	}
 	return s.track(emit, s.child)

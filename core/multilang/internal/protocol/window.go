@@ -46,7 +46,8 @@ func (w *window) reach(p place) {
 	if p.tuples <= w.read.tuples {
 		return
 	}
-	if w.read = p; w.probe != 0 && p.tuples >= w.probe {
+	w.read = p
+	if w.probe != 0 && p.tuples >= w.probe {
 		w.size, w.probe = min(w.fitting(), 2*w.size, w.limit), 0
 	}
 }

@@ -112,7 +112,8 @@ func appendFloat(b []byte, f float64) []byte {
 		return append(b, "-1e999"...)
 	}
 	start := len(b)
-	if b = strconv.AppendFloat(b, f, 'g', -1, 64); !bytes.ContainsAny(b[start:], ".eN") {
+	b = strconv.AppendFloat(b, f, 'g', -1, 64)
+	if !bytes.ContainsAny(b[start:], ".eN") {
 		b = append(b, ".0"...)
 	}
 	return b
@@ -130,7 +131,8 @@ func appendString(b []byte, s string) []byte {
 			b = append(b, c)
 		default:
 			var r rune
-			if r, size = decodeRune(s[i:]); r > 0xffff {
+			r, size = decodeRune(s[i:])
+			if r > 0xffff {
 				high, low := utf16.EncodeRune(r)
 				b, r = appendCodeUnit(b, high), low
 			}

@@ -72,7 +72,8 @@ func (p *parser) field(m *Message, key string) {
 	case "command":
 		m.Command = p.string()
 	case "pid":
-		if p.value(); m.Command == "" {
+		p.value()
+		if m.Command == "" {
 			m.Command = Hello
 		}
 	case "id":

@@ -70,10 +70,12 @@ func (p *parser) expect(c byte) {
 
 // items calls item for each member of an array or an object.
 func (p *parser) items(open, shut byte, item func()) {
-	if p.depth++; p.depth > maxDepth {
+	p.depth++
+	if p.depth > maxDepth {
 		p.fail("nested too deeply")
 	}
-	if p.expect(open); !p.take(shut) {
+	p.expect(open)
+	if !p.take(shut) {
 		for more := p.fault == ""; more; more = p.take(',') {
 			item()
 		}
@@ -152,7 +154,8 @@ func (p *parser) string() string {
 		switch p.text[p.at] {
 		case '"':
 			rest := p.text[from:p.at]
-			if p.at++; unescaped == nil {
+			p.at++
+			if unescaped == nil {
 				return rest
 			}
 			return string(append(unescaped, rest...))

@@ -44,7 +44,8 @@ func (s *Splitter) Split(messages []Message, data []byte) ([]Message, error) {
 			if err != nil {
 				return messages, err
 			}
-			if start = s.scanned; m.Command != "" {
+			start = s.scanned
+			if m.Command != "" {
 				messages = append(messages, m)
 			}
 		}
@@ -65,7 +66,8 @@ func (s *Splitter) Close() { s.stray(string(s.pending)) }
 
 func (s *Splitter) stray(text string) {
 	for line := range strings.Lines(text) {
-		if line = strings.TrimRight(line, " \t\r\n"); line != "" {
+		line = strings.TrimRight(line, " \t\r\n")
+		if line != "" {
 			s.Stray(line)
 		}
 	}
@@ -90,7 +92,8 @@ func (s *Splitter) frame(text string) (Message, error) {
 		at += skip
 		p := parser{text: text[at:]}
 		m := p.message()
-		if budget -= p.at; budget < 0 {
+		budget -= p.at
+		if budget < 0 {
 			return Message{}, fmt.Errorf("wrote JSON that cannot be read: %.200q", text)
 		}
 		if p.fault == "" && m.Command != "" && strings.HasPrefix(strings.TrimLeft(text[at+p.at:], " \t\r"), "\n") {
@@ -101,7 +104,8 @@ func (s *Splitter) frame(text string) (Message, error) {
 		}
 		// A cut line of print can swallow the message after it, so look inside
 		// what is broken.
-		if at++; p.fault == "" {
+		at++
+		if p.fault == "" {
 			at += p.at - 1
 		}
 	}

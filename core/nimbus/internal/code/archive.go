@@ -28,7 +28,8 @@ type rationed struct {
 }
 
 func (r *rationed) ReadAt(b []byte, offset int64) (int, error) {
-	if r.left -= int64(len(b)); r.left < 0 {
+	r.left -= int64(len(b))
+	if r.left < 0 {
 		return 0, errDirectory
 	}
 	return r.ReaderAt.ReadAt(b, offset)

@@ -53,7 +53,8 @@ func TestKillWaitsNoLongerThanItsShortestWait(t *testing.T) {
 	w.kill(10 * time.Second)
 	w.kill(time.Hour)
 	w.restart()
-	if w.pass(9 * time.Second); w.gone() {
+	w.pass(9 * time.Second)
+	if w.gone() {
 		t.Fatal("it was not given its time")
 	}
 	w.until(2*time.Second, "it is gone", w.gone)

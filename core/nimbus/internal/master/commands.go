@@ -174,7 +174,8 @@ func (m *Master) revise(now time.Time, t *topology, v *Version, wait time.Durati
 // propose makes v the next revision. Its event has why before the revision's number, and detail after it.
 func (m *Master) propose(now time.Time, t *topology, v *Version, wait time.Duration, why, detail string) protocol.Receipt {
 	t.Revisions++
-	if v.Revision = t.Revisions; v.Job == 0 {
+	v.Revision = t.Revisions
+	if v.Job == 0 {
 		v.Job = v.Revision
 	}
 	m.note(t, now, "%s, as revision %d%s", why, v.Revision, detail)
@@ -279,7 +280,8 @@ func (m *Master) Code() map[string]bool {
 
 // SetLost says how stored code is lost, or with "" that it is not.
 func (m *Master) SetLost(sha256, how string) {
-	if m.lostCode[sha256] = how; how == "" {
+	m.lostCode[sha256] = how
+	if how == "" {
 		delete(m.lostCode, sha256)
 	}
 }

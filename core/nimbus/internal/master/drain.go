@@ -21,7 +21,8 @@ func (m *Master) Drain(now time.Time, which string, drained bool) ([]string, err
 		return nil, protocol.NotAlive.Errorf(`no Supervisor has the id or the host %.100q; "gust list" shows them`, which)
 	}
 	for _, id := range ids {
-		if delete(m.counters.Drained, id); drained {
+		delete(m.counters.Drained, id)
+		if drained {
 			m.counters.Drained[id] = hosts[id]
 		}
 	}

@@ -29,7 +29,8 @@ func TestADeadMachinesTasksMoveAndNoOthers(t *testing.T) {
 	}
 	w.hosts[0].frozen = false
 	w.pass(5 * time.Second)
-	if w.wantSame(after); len(w.hosts[0].processes) > 0 {
+	w.wantSame(after)
+	if len(w.hosts[0].processes) > 0 {
 		t.Error("the machine that came back keeps its worker")
 	}
 }
@@ -43,7 +44,8 @@ func TestMachinesThatDieTogetherCostOneMove(t *testing.T) {
 		h.frozen = true
 	}
 	w.pass(time.Minute)
-	if w.wantSlots("e:1 f:1 c:1"); len(w.describe().Events) != 2 {
+	w.wantSlots("e:1 f:1 c:1")
+	if len(w.describe().Events) != 2 {
 		t.Errorf("got %v", w.describe().Events)
 	}
 }
@@ -99,7 +101,8 @@ func TestAHungWorkerMovesOrIsRestartedInPlace(t *testing.T) {
 		w.pass(7 * time.Second)
 		w.wantText(w.describe().Workers[0].Phase, "silent")
 		after := w.settle(4 * time.Second)
-		if w.wantSlots(want); after.Workers[0].ID == before.Workers[0].ID {
+		w.wantSlots(want)
+		if after.Workers[0].ID == before.Workers[0].ID {
 			t.Error("the hung process keeps its order")
 		}
 	}
@@ -142,7 +145,8 @@ func TestATopologyAtFaultIsMovedOnlyAFewTimes(t *testing.T) {
 	w.wantText(parked.Scheduling, "moved no more")
 	w.restart()
 	w.pass(20 * time.Minute)
-	if w.wantSame(parked); len(parked.Events) != 1+3 || len(w.describe().Errors) != 10 {
+	w.wantSame(parked)
+	if len(parked.Events) != 1+3 || len(w.describe().Errors) != 10 {
 		t.Errorf("it has the events %v, and %d errors", parked.Events, len(w.describe().Errors))
 	}
 	w.submit("t", "mended", 2)

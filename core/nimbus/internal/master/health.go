@@ -134,7 +134,8 @@ func (m *Master) condemn(now time.Time, t *topology) (lost []scheduler.Slot, cau
 		if !mustGo(s, f) {
 			continue
 		}
-		if lost = append(lost, s.Slot); cause == "" {
+		lost = append(lost, s.Slot)
+		if cause == "" {
 			cause = fmt.Sprintf("%v: %s", s, f.cause)
 		}
 		if f.kind != slotGone && !hopeless {

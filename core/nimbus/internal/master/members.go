@@ -78,7 +78,8 @@ func (w *worker) drained(epoch int64) bool {
 // hear finds out, when the first known member is back after all were silent, that
 // it was Nimbus that was cut off.
 func (m *Master) hear(now time.Time, known bool) {
-	if m.notice(now); known && !m.fresh(now, m.anyHeard) {
+	m.notice(now)
+	if known && !m.fresh(now, m.anyHeard) {
 		m.listen(now)
 	}
 	m.anyHeard = now
@@ -123,7 +124,8 @@ func checkReport(r protocol.SupervisorReport) error {
 
 func (w *worker) setProcess(now time.Time, p protocol.Process) {
 	old := w.process
-	if w.process = p; p.PID != old.PID || p.Crashes != old.Crashes {
+	w.process = p
+	if p.PID != old.PID || p.Crashes != old.Crashes {
 		w.launched = now
 	}
 	// Crashes from before Nimbus's start may be long past.
@@ -134,7 +136,8 @@ func (w *worker) setProcess(now time.Time, p protocol.Process) {
 	if !crashed || w.report.Phase == protocol.Running {
 		return
 	}
-	if w.down = true; w.failure != "" {
+	w.down = true
+	if w.failure != "" {
 		return
 	}
 	w.record(protocol.TaskError{Time: now, Text: p.Error})
@@ -170,7 +173,8 @@ func (m *Master) HearWorker(now time.Time, r protocol.WorkerReport) {
 		w.failure = cmp.Or(clip(r.Error), "it gave no reason")
 		w.record(protocol.TaskError{Time: now, Text: r.Error})
 	case (r.Phase == protocol.Running || r.Phase == protocol.Drained) && current:
-		if w.failure, w.down = "", false; !t.Current.Ran {
+		w.failure, w.down = "", false
+		if !t.Current.Ran {
 			t.Current.Ran = true
 			m.changed[t.Name] = true
 		}

@@ -80,7 +80,8 @@ func (m *Master) watch(now time.Time, t *topology) {
 
 func (m *Master) prepare(now time.Time, t *topology, next *deployment, wait time.Duration) {
 	t.Next, t.Wait = next, t.orTimeout(wait)
-	if m.save(t); t.Stage != draining { // a drain cannot be called off
+	m.save(t)
+	if t.Stage != draining { // a drain cannot be called off
 		m.enter(t, preparing, now.Add(m.config.LaunchTimeout))
 	}
 }

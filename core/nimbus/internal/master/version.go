@@ -57,7 +57,8 @@ func (v *Version) store() string {
 	store, _ := v.Config()[core.CheckpointStore].(string)
 	if strings.Contains(store, "://") {
 		place, query, found := strings.Cut(store, "?")
-		if store = strings.TrimRight(place, "/"); found {
+		store = strings.TrimRight(place, "/")
+		if found {
 			store += "?" + query
 		}
 		return store
@@ -179,7 +180,8 @@ func (v *Version) Rebalanced(r protocol.Rebalance) (*Version, []string, error) {
 func (v *Version) checkResized(id string) error {
 	var ids []string
 	for _, c := range v.Layout.Components {
-		switch ids = append(ids, c.ID); {
+		ids = append(ids, c.ID)
+		switch {
 		case c.ID != id:
 		case c.Count == v.Resized[id]:
 			return nil

@@ -162,7 +162,8 @@ func (w *world) supervise(h *host) {
 		if h.processes[order.Port] != nil {
 			w.Fatalf("%s:%d has two orders", h.report.ID, order.Port)
 		}
-		if h.processes[order.Port] = old[order.Port]; old[order.Port] == nil || old[order.Port].Worker != order.Worker {
+		h.processes[order.Port] = old[order.Port]
+		if old[order.Port] == nil || old[order.Port].Worker != order.Worker {
 			h.processes[order.Port] = &process{Order: order, status: protocol.Process{Worker: order.Worker}}
 		}
 	}
@@ -197,11 +198,13 @@ func (w *world) work(h *host, p *process) {
 		if a.Current.Epoch < p.report.Epoch {
 			w.Fatalf("worker %s goes back from epoch %d to %d", p.Worker, p.report.Epoch, a.Current.Epoch)
 		}
-		if p.report.Epoch, p.report.Phase = a.Current.Epoch, protocol.Running; a.Drain && !w.stuck {
+		p.report.Epoch, p.report.Phase = a.Current.Epoch, protocol.Running
+		if a.Drain && !w.stuck {
 			p.report.Phase = protocol.Drained
 		}
 	}
-	if p.report.Error = w.fails(p); p.report.Error != "" {
+	p.report.Error = w.fails(p)
+	if p.report.Error != "" {
 		p.report.Phase = protocol.Failed
 	}
 }

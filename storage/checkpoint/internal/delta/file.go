@@ -173,7 +173,8 @@ func (f *File) find(ctx context.Context, key []byte, block, section extent) (_ k
 		return kv.Record{}, false, err
 	}
 	var reason string
-	if b.records, reason = unpack(b.records, b.packed[blockHeader:]); reason != "" {
+	b.records, reason = unpack(b.records, b.packed[blockHeader:])
+	if reason != "" {
 		return kv.Record{}, false, f.source.Damaged(reason)
 	}
 	var r kv.Record

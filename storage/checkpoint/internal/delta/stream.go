@@ -71,7 +71,8 @@ func (s *Stream) nextBlock() error {
 		return nil
 	}
 	var reason string
-	if s.block, reason = unpack(s.block, s.packed); reason != "" {
+	s.block, reason = unpack(s.block, s.packed)
+	if reason != "" {
 		return s.damaged(reason)
 	}
 	s.unread = s.block
