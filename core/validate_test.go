@@ -55,10 +55,10 @@ func TestValidateNamesTheFault(t *testing.T) {
 			t.Spout("s", transient)
 			b(t).From("s", core.Shuffle()).From("words", core.Shuffle())
 		},
-		`topology.guarantee is "twice"`:             func(t *core.Topology) { t.Set(core.Guarantee, "twice") },
-		`topology.message.timeout.secs is "30"`:     func(t *core.Topology) { t.Set(core.MessageTimeout, "30") },
-		`bolt "b": topology.max.spout.pending is 0`: func(t *core.Topology) { b(t).From("words", core.All()).Set(core.MaxSpoutPending, 0) },
-		`only for the whole topology`:               func(t *core.Topology) { b(t).From("words", core.All()).Set(core.Guarantee, core.ExactlyOnce) },
+		`topology.guarantee: want at-least-once or exactly-once, not "twice"`:         func(t *core.Topology) { t.Set(core.Guarantee, "twice") },
+		`topology.message.timeout.secs: want a number`:                                func(t *core.Topology) { t.Set(core.MessageTimeout, "soon") },
+		`bolt "b": setting topology.max.spout.pending: want a whole number from 1 to`: func(t *core.Topology) { b(t).From("words", core.All()).Set(core.MaxSpoutPending, 0) },
+		`only for the whole topology`:                                                 func(t *core.Topology) { b(t).From("words", core.All()).Set(core.Guarantee, core.ExactlyOnce) },
 	} {
 		topology := core.NewTopology("t")
 		topology.Spout("words", source[Word]())

@@ -17,9 +17,9 @@ import (
 	"github.com/gust-stream/gust/cmd/launch"
 	"github.com/gust-stream/gust/core/nimbus/client"
 	"github.com/gust-stream/gust/core/security"
-	"github.com/gust-stream/gust/core/supervisor"
 	"github.com/gust-stream/gust/core/web"
 	"github.com/gust-stream/gust/internal/jsonlog"
+	"github.com/gust-stream/gust/internal/workerlog"
 )
 
 const followEvery = 500 * time.Millisecond
@@ -29,11 +29,11 @@ type logPrinter struct {
 	client       web.Client
 	lines        int
 	follow, json bool
-	places       map[string][]supervisor.LogPart // by Supervisor
+	places       map[string][]workerlog.LogPart // by Supervisor
 }
 
 func logsCommand(flags *launch.Flags) *cobra.Command {
-	p := &logPrinter{places: map[string][]supervisor.LogPart{}}
+	p := &logPrinter{places: map[string][]workerlog.LogPart{}}
 	cmd := &cobra.Command{
 		Use:     "logs NAME",
 		Short:   "Print what a topology's workers have logged, also after they have ended",
@@ -85,7 +85,7 @@ func (p *logPrinter) round(ctx context.Context, nimbus *client.Client, name stri
 		return false, err
 	}
 	for _, machine := range cluster.Supervisors {
-		parts, err := supervisor.ReadLogs(ctx, p.client, machine.Addr, name, p.lines, p.places[machine.ID])
+		parts, err := workerlog.Read(ctx, p.client, machine.Addr, name, p.lines, p.places[machine.ID])
 		if err != nil {
 			faults = errors.Join(faults, fmt.Errorf("reading the logs on %s: %w", machine.Addr, err))
 			continue
@@ -99,7 +99,7 @@ func (p *logPrinter) round(ctx context.Context, nimbus *client.Client, name stri
 	return found, faults
 }
 
-func (p *logPrinter) print(host string, part supervisor.LogPart) {
+func (p *logPrinter) print(host string, part workerlog.LogPart) {
 	for line := range strings.Lines(part.Text) {
 		line = strings.TrimRight(line, "\r\n")
 		if p.json {

@@ -21,7 +21,7 @@ func Defaults() Values {
 
 // Check returns an error if one of Gust's keys has a value of the wrong type.
 // It warns of keys that look like misspellings of those, and of Storm's keys
-// that Gust ignores. Other keys are the user's own, and pass.
+// that Gust ignores. Other keys are the user's own, and are accepted.
 func Check(values Values) (warnings []string, err error) {
 	if err := values.CheckSize(); err != nil {
 		return nil, err
@@ -53,7 +53,7 @@ func surprises(values Values) (warnings []string) {
 	r := values.Reader()
 	for _, name := range folders {
 		if path := r.String(name, ""); strings.HasPrefix(path, "~") || strings.Contains(path, "$") {
-			warnings = append(warnings, fmt.Sprintf("the setting %s is the folder %q to the letter: ~ and $ are not expanded", name, path))
+			warnings = append(warnings, fmt.Sprintf("the setting %s is the folder %q exactly as written: ~ and $ are not expanded", name, path))
 		}
 	}
 	return warnings

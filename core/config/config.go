@@ -15,11 +15,21 @@ import (
 	"unicode"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/gust-stream/gust/internal/settings"
 )
 
 // Values maps keys such as "drpc.port" to what YAML can hold: nil, bool, int,
 // float64, string, []any and map[string]any. A nil value counts as unset.
 type Values map[string]any
+
+// A Reader returns typed settings, with the methods String, Strings, StringMap, Int, Range, Seconds,
+// Bool, Addrs and Ports. Each returns its fallback when the key is unset or wrong. Err then names
+// every wrong key.
+type Reader = settings.Reader
+
+// Reader returns a reader of v.
+func (v Values) Reader() *Reader { return settings.NewReader(v) }
 
 // sections are the first words of Storm's keys.
 var sections = []string{"blobstore", "drpc", "nimbus", "security", "storm", "supervisor", "topology", "ui", "worker"}
@@ -52,7 +62,7 @@ func Load(file string, overrides []string) (Values, error) {
 }
 
 // repeatable are the keys whose overrides add up, since one refusal may ask for several of them.
-var repeatable = []string{"topology.state.drop", "topology.state.rename"}
+var repeatable = []string{settings.KeyDrop, settings.KeyRename}
 
 func parseFile(text []byte) (Values, error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
@@ -80,7 +90,7 @@ func parseFile(text []byte) (Values, error) {
 				return nil, fmt.Errorf("line %d: %w", pair[0].Line, err)
 			}
 		}
-		var plain map[string]any // not Values, which nested maps would then be too
+		var plain map[string]any // With the type Values here, nested maps would get that type too.
 		if err := root.Decode(&plain); err != nil {
 			return nil, err
 		}
@@ -88,8 +98,8 @@ func parseFile(text []byte) (Values, error) {
 	}
 }
 
-// CheckKey refuses spellings of Storm's keys that would otherwise pass for
-// someone's own keys, and do nothing.
+// CheckKey refuses spellings of Storm's keys that would otherwise be taken for
+// the user's own keys, and have no effect.
 func CheckKey(key string) error {
 	section, _, dotted := strings.Cut(key, ".")
 	switch {
@@ -107,11 +117,11 @@ func CheckKey(key string) error {
 
 var (
 	flow = regexp.MustCompile(`^(\[.*\]|\{.*\})$`)
-	ipv6 = regexp.MustCompile(`^\[[[:xdigit:]]*:[[:xdigit:]]*:[[:xdigit:]:.]*\]`) // only looks like a list
+	ipv6 = regexp.MustCompile(`^\[[[:xdigit:]]*:[[:xdigit:]]*:[[:xdigit:]:.]*\]`) // An IPv6 address in brackets only looks like a list.
 )
 
 // parseOverride takes the value as Storm does: as JSON if it is JSON, and else as
-// text. Lists and maps may also leave out their quotes, which shells eat.
+// text. Lists and maps may also leave out their quotes, which shells remove.
 func parseOverride(override string) (key string, value any, err error) {
 	key, text, ok := strings.Cut(override, "=")
 	if !ok {

@@ -5,6 +5,8 @@ import (
 	"net/netip"
 	"regexp"
 	"strings"
+
+	"github.com/gust-stream/gust/internal/settings"
 )
 
 // Loopback reports whether a host, with or without a port, can only mean this machine.
@@ -21,20 +23,12 @@ func withoutPort(addr string) string {
 	return addr
 }
 
-var (
-	digits   = regexp.MustCompile(`^[0-9]+$`)
-	hostName = regexp.MustCompile(`^[\w.-]*$`)
-)
-
-func isHost(text string) bool {
-	_, err := netip.ParseAddr(text)
-	return err == nil || hostName.MatchString(text)
-}
+var digits = regexp.MustCompile(`^[0-9]+$`)
 
 func host(r *Reader, name string) {
-	read(r, name, "", "a host name or an IP address, with no port", func(value any) (string, bool) {
+	settings.Read(r, name, "", "a host name or an IP address, with no port", func(value any) (string, bool) {
 		s, ok := value.(string)
-		return s, ok && isHost(s)
+		return s, ok && settings.IsHost(s)
 	})
 }
 

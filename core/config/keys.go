@@ -1,6 +1,10 @@
 package config
 
-import "math"
+import (
+	"math"
+
+	"github.com/gust-stream/gust/internal/settings"
+)
 
 // A key is a setting that Gust reads. The part that reads it may check it further.
 type key struct {
@@ -12,6 +16,11 @@ type key struct {
 
 // A check reads a key, so that the reader notes what is wrong with it.
 type check func(r *Reader, name string)
+
+// engineKey is a key that the engine reads. It has the engine's own default and check.
+func engineKey[T any](k settings.Key[T]) key {
+	return key{k.Name, k.Default, func(r *Reader, _ string) { k.Read(r) }}
+}
 
 func whole(low, high int) check { return func(r *Reader, name string) { r.Int(name, 0, low, high) } }
 
@@ -30,7 +39,7 @@ var (
 	countOrZero  = whole(0, math.MaxInt32)
 )
 
-// keys is every setting that Gust reads, by name.
+// keys lists every setting that Gust reads, by name.
 var keys = []key{
 	{"blobstore.dir", nil, text},
 
@@ -86,33 +95,34 @@ var keys = []key{
 	{"supervisor.worker.start.timeout.secs", 120, seconds},
 	{"supervisor.worker.timeout.secs", 30, seconds},
 
-	{"topology.acker.executors", 1, countOrZero},
+	engineKey(settings.Ackers),
 	{"topology.autoscale.tasks", "off", bounds},
 	{"topology.autoscale.tasks.per.worker", 4, count},
 	{"topology.autoscale.window.secs", 60, whole(1, 86400)},
 	{"topology.autoscale.workers", "off", bounds},
 	{"topology.classpath", nil, names},
-	{"topology.enable.message.timeouts", true, boolean},
+	engineKey(settings.TreesExpire),
 	{"topology.environment", nil, mapping},
-	{"topology.guarantee", "at-least-once", text},
-	{"topology.max.retries", nil, countOrZero},
-	{"topology.max.spout.pending", 1 << 18, countOrZero},
+	engineKey(settings.Guarantee),
+	engineKey(settings.MaxRetries),
+	// A Java topology may also have Storm's 0, which means no limit.
+	{settings.KeyMaxSpoutPending, settings.MaxSpoutPending.Default, countOrZero},
 	{"topology.max.task.parallelism", nil, count},
-	{"topology.message.timeout.secs", 30, seconds},
+	engineKey(settings.MessageTimeout),
 	{"topology.name", nil, text},
 	{"topology.shellbolt.max.pending", 1024, count},
-	{"topology.state.allow.rewind", false, boolean},
-	{"topology.state.cache.mb", 128, count},
-	{"topology.state.checkpoint.interval.ms", 1000, count},
-	{"topology.state.checkpoint.store", nil, text},
-	{"topology.state.drop", nil, names},
-	{"topology.state.rename", nil, names},
+	engineKey(settings.AllowRewind),
+	engineKey(settings.CacheMB),
+	engineKey(settings.CheckpointInterval),
+	engineKey(settings.CheckpointStore),
+	engineKey(settings.Drops),
+	engineKey(settings.Renames),
 	{"topology.subprocess.start.timeout.secs", nil, seconds},
 	{"topology.subprocess.state.cache.mb", 64, countOrZero},
 	{"topology.subprocess.stateless", false, boolean},
 	{"topology.subprocess.timeout.secs", nil, seconds},
 	{"topology.tasks", nil, count},
-	{"topology.tick.tuple.freq.secs", nil, seconds},
+	engineKey(settings.Tick),
 	{"topology.worker.childopts", nil, names},
 	{"topology.worker.gc.childopts", nil, names},
 	{"topology.worker.max.heap.size.mb", nil, whole(16, math.MaxInt32)},

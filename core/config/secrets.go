@@ -1,76 +1,13 @@
 package config
 
-import (
-	"fmt"
-	"regexp"
-	"strings"
-)
+import "github.com/gust-stream/gust/internal/settings"
 
-const secretWords = `(?i:passw|secret|token|credential|auth\.payload|(?:api|access|private).?key)`
+// IsSecret reports whether a key, a variable or a flag has a name like that of a secret.
+func IsSecret(name string) bool { return settings.IsSecret(name) }
 
-var (
-	secretKey   = regexp.MustCompile(secretWords)
-	secretArg   = regexp.MustCompile(`(?s)^([-\w.= ]*?` + secretWords + `[-\w.]*[=:]).*`)
-	secretInURL = regexp.MustCompile(`(://[^/:@\s]*:)[^/\s]*(@)|((?i:password|secret|token)\s*=\s*)(?:'[^']*'|[^&\s]*)`)
-)
-
-const hidden = "(hidden)"
-
-func conceal(key string, value any) any {
-	if value != nil && IsSecret(key) {
-		return hidden
-	}
-	switch value := value.(type) {
-	case string:
-		return secretInURL.ReplaceAllString(value, "${1}${3}"+hidden+"${2}")
-	case []string:
-		return ConcealArgs(value)
-	case map[string]string:
-		shown := map[string]string{}
-		for name, item := range value {
-			shown[name] = conceal(name, item).(string)
-		}
-		return shown
-	case []any:
-		shown, words := make([]any, len(value)), make([]string, len(value))
-		for i, item := range value {
-			words[i] = fmt.Sprint(item)
-		}
-		for i, word := range ConcealArgs(words) { // it may be a command line
-			if _, text := value[i].(string); text || word == hidden {
-				shown[i] = word
-			} else {
-				shown[i] = conceal(key, value[i])
-			}
-		}
-		return shown
-	case map[string]any:
-		shown := map[string]any{}
-		for name, item := range value {
-			shown[name] = conceal(name, item)
-		}
-		return shown
-	}
-	return value
-}
-
-// IsSecret reports whether a key, a variable or a flag is named like a secret's.
-func IsSecret(name string) bool { return secretKey.MatchString(name) }
-
-// Concealed returns a copy that is fit to show: what looks like a secret is hidden,
+// Concealed returns a copy that is safe to show. All that looks like a secret is redacted,
 // at any depth.
-func (v Values) Concealed() Values { return conceal("", map[string]any(v)).(map[string]any) }
+func (v Values) Concealed() Values { return settings.Redact("", map[string]any(v)).(map[string]any) }
 
-// ConcealArgs is [Values.Concealed] for a command line.
-func ConcealArgs(args []string) []string {
-	shown := make([]string, len(args))
-	secretFollows := false
-	for i, arg := range args {
-		shown[i] = secretArg.ReplaceAllString(conceal("", arg).(string), "${1}"+hidden)
-		if secretFollows && !strings.HasPrefix(arg, "--") {
-			shown[i] = hidden
-		}
-		secretFollows = strings.HasPrefix(arg, "-") && !strings.Contains(arg, "=") && IsSecret(arg)
-	}
-	return shown
-}
+// ConcealArgs returns a copy of a command line, with its secrets redacted.
+func ConcealArgs(args []string) []string { return settings.RedactArgs(args) }

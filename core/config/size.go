@@ -32,7 +32,7 @@ func readFile(path string) ([]byte, error) {
 
 var errTooLarge = fmt.Errorf("the settings have over %d values, %d levels or %d MiB of text", maxValues, maxDepth, maxBytes>>20)
 
-// A size is that of the keys and values met so far.
+// A size adds up the keys and values that have been read so far.
 type size struct{ values, bytes int }
 
 func (s *size) add(text string, depth int) (fits bool) {

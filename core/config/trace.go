@@ -3,6 +3,8 @@ package config
 import (
 	"maps"
 	"slices"
+
+	"github.com/gust-stream/gust/internal/settings"
 )
 
 // A Layer is one source of settings.
@@ -20,18 +22,18 @@ type Setting struct {
 }
 
 // Trace lists the keys of all layers in order, each with the last value given to
-// it. It is for showing, so it hides what looks like a secret.
-func Trace(layers ...Layer) (settings []Setting) {
+// it. The list is for display, so it redacts what looks like a secret.
+func Trace(layers ...Layer) (traced []Setting) {
 	found := map[string]Setting{}
 	for _, layer := range layers {
 		for key, value := range layer.Values {
 			if _, known := found[key]; value != nil || !known {
-				found[key] = Setting{key, conceal(key, value), layer.Origin, isIgnored(key)}
+				found[key] = Setting{key, settings.Redact(key, value), layer.Origin, isIgnored(key)}
 			}
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(found)) {
-		settings = append(settings, found[key])
+		traced = append(traced, found[key])
 	}
-	return settings
+	return traced
 }

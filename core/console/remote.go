@@ -15,10 +15,10 @@ import (
 	"github.com/gust-stream/gust/core/nimbus/protocol"
 	"github.com/gust-stream/gust/core/security"
 	"github.com/gust-stream/gust/core/spec"
-	"github.com/gust-stream/gust/core/supervisor"
 	"github.com/gust-stream/gust/core/web"
 	"github.com/gust-stream/gust/internal/inspect"
 	"github.com/gust-stream/gust/internal/java"
+	"github.com/gust-stream/gust/internal/workerlog"
 )
 
 // A Remote is a real [Cluster]: Nimbus and its Supervisors.
@@ -66,7 +66,7 @@ func (c *Remote) Workers(d protocol.Description) []inspect.Worker {
 
 // Logs implements [Cluster].
 func (c *Remote) Logs(ctx context.Context, name, after string) (logs Logs, _ error) {
-	places := map[string][]supervisor.LogPart{} // by Supervisor
+	places := map[string][]workerlog.LogPart{} // by Supervisor
 	if after != "" && (json.Unmarshal([]byte(after), &places) != nil || places == nil) {
 		return logs, errPlace
 	}
@@ -74,11 +74,11 @@ func (c *Remote) Logs(ctx context.Context, name, after string) (logs Logs, _ err
 	if err != nil {
 		return logs, err
 	}
-	read, errs := make([][]supervisor.LogPart, len(cluster.Supervisors)), make([]error, len(cluster.Supervisors))
+	read, errs := make([][]workerlog.LogPart, len(cluster.Supervisors)), make([]error, len(cluster.Supervisors))
 	var asking sync.WaitGroup
 	for i, machine := range cluster.Supervisors {
 		asking.Go(func() {
-			read[i], errs[i] = supervisor.ReadLogs(ctx, c.supervisors, machine.Addr, name, lastLines, places[machine.ID])
+			read[i], errs[i] = workerlog.Read(ctx, c.supervisors, machine.Addr, name, lastLines, places[machine.ID])
 		})
 	}
 	asking.Wait()

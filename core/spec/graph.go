@@ -13,11 +13,6 @@ import (
 	"github.com/gust-stream/gust/core/internal/tuple"
 )
 
-var kinds = []Kind{
-	graph.Shuffle: Shuffle, graph.Fields: Fields, graph.All: All, graph.Global: Global, graph.None: None,
-	graph.Direct: Direct, graph.LocalOrShuffle: LocalOrShuffle, graph.PartialKey: PartialKey, graph.Custom: Custom,
-}
-
 // Of validates a Go topology and returns its graph, with every component of class
 // [Program]. Settings that JSON cannot hold are left out: the program has them.
 func Of(t *core.Topology) (Topology, error) {
@@ -44,7 +39,7 @@ func plainComponent(c *graph.Component) Component {
 		plain.Streams = append(plain.Streams, Stream{s.Name, tuple.Names(s.Fields), s.Direct})
 	}
 	for _, in := range c.Inputs {
-		plain.Inputs = append(plain.Inputs, Input{in.Source, in.Stream, Grouping{kinds[in.Grouping.Kind], in.Grouping.Fields, in.Grouping.Serialized}})
+		plain.Inputs = append(plain.Inputs, Input{in.Source, in.Stream, Grouping{Kind(in.Grouping.Kind.String()), in.Grouping.Fields, in.Grouping.Serialized}})
 	}
 	return plain
 }
@@ -159,9 +154,9 @@ func (c *Component) declare() (*graph.Component, error) {
 		declared.Streams = append(declared.Streams, stream)
 	}
 	for _, in := range c.Inputs {
-		kind := slices.Index(kinds, in.Grouping.Kind)
+		kind := slices.Index(graph.GroupingNames, string(in.Grouping.Kind))
 		if kind < 0 {
-			return nil, fmt.Errorf("bolt %q: there is no grouping %q; the groupings are %q", c.ID, in.Grouping.Kind, kinds)
+			return nil, fmt.Errorf("bolt %q: there is no grouping %q; the groupings are %q", c.ID, in.Grouping.Kind, graph.GroupingNames)
 		}
 		grouping := graph.Grouping{Kind: graph.GroupingKind(kind), Fields: in.Grouping.Fields, Serialized: in.Grouping.Serialized}
 		grouping.Custom = func(int) func([]tuple.Value) []int { return nil }

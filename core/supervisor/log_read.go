@@ -54,7 +54,7 @@ func (f logFile) readFrom(offset int64) ([]byte, error) {
 	return io.ReadAll(io.NewSectionReader(f.file, offset, maxLogRead))
 }
 
-func (p *LogPart) tail(files []logFile, lines int) (err error) {
+func tailLog(p *LogPart, files []logFile, lines int) (err error) {
 	newest := files[0]
 	var older []byte
 	if len(files) > 1 && newest.size < maxLogRead {
@@ -64,15 +64,15 @@ func (p *LogPart) tail(files []logFile, lines int) (err error) {
 		}
 	}
 	p.File, p.Offset = newest.id, max(0, newest.size-maxLogRead)
-	err = p.read(newest)
+	err = readLines(p, newest)
 	p.Text = string(lastLines(append(older, p.Text...), lines))
 	return err
 }
 
-// follow reads on from p's place, through a rotation too.
-func (p *LogPart) follow(files []logFile) error {
+// followLog continues from p's place, through a rotation too.
+func followLog(p *LogPart, files []logFile) error {
 	if len(files) > 1 && files[1].id == p.File {
-		err := p.read(files[1])
+		err := readLines(p, files[1])
 		if err != nil || p.Text != "" {
 			return err
 		}
@@ -81,10 +81,10 @@ func (p *LogPart) follow(files []logFile) error {
 	if newest.id != p.File || newest.size < p.Offset {
 		p.File, p.Offset = newest.id, 0
 	}
-	return p.read(newest)
+	return readLines(p, newest)
 }
 
-func (p *LogPart) read(file logFile) error {
+func readLines(p *LogPart, file logFile) error {
 	text, err := file.readFrom(p.Offset)
 	if end := bytes.LastIndexByte(text, '\n') + 1; end > 0 || len(text) < maxLogRead {
 		text = text[:end]

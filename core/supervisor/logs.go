@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
-	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -16,28 +15,18 @@ import (
 
 	"github.com/gust-stream/gust/core/web"
 	"github.com/gust-stream/gust/internal/slotdir"
+	"github.com/gust-stream/gust/internal/workerlog"
 )
 
-// A LogPart is whole lines from the log of one slot.
-type LogPart struct {
-	Port int    `json:"port"`
-	Text string `json:"text"`
-	// File and Offset say where the next part begins.
-	File   uint64 `json:"file"`
-	Offset int64  `json:"offset"`
-}
+// A LogPart is whole lines from the log of one slot. Its fields are Port and Text, and
+// File and Offset, which say where the next part begins.
+type LogPart = workerlog.LogPart
 
 // ReadLogs asks the Supervisor at addr for the logs that it has of a topology,
 // running or not. It returns what follows the given parts, and the last lines of
 // any other slot's log.
 func ReadLogs(ctx context.Context, client web.Client, addr, topology string, lines int, after []LogPart) ([]LogPart, error) {
-	query := url.Values{"topology": {topology}, "lines": {strconv.Itoa(lines)}}
-	for _, part := range after {
-		query.Set(strconv.Itoa(part.Port), fmt.Sprint(part.File, " ", part.Offset))
-	}
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
-	return web.GetJSON[[]LogPart](ctx, client, "http://"+addr+"/v1/logs?"+query.Encode())
+	return workerlog.Read(ctx, client, addr, topology, lines, after)
 }
 
 // logs is the folder of workers' logs: NAME/PORT.log.
@@ -70,10 +59,10 @@ func (l logs) answer(r *http.Request) ([]LogPart, error) {
 	parts := []LogPart{}
 	for _, port := range l.ports(topology) {
 		part := LogPart{Port: port}
-		read := part.follow
+		read := func(files []logFile) error { return followLog(&part, files) }
 		_, err := fmt.Sscan(query.Get(strconv.Itoa(port)), &part.File, &part.Offset)
 		if err != nil { // the caller has no place in this log yet
-			read = func(files []logFile) error { return part.tail(files, lines) }
+			read = func(files []logFile) error { return tailLog(&part, files, lines) }
 		}
 		err = readLog(l.of(topology, port), read)
 		if err != nil {

@@ -1,14 +1,13 @@
 package worker
 
 import (
-	"net"
+	"slices"
 
 	"github.com/gust-stream/gust/core/internal/engine"
-	"github.com/gust-stream/gust/core/security"
 	"github.com/gust-stream/gust/storage/checkpoint"
 )
 
-// ErrSuperseded says that workers of a later [Cluster.Epoch] run the topology.
+// ErrSuperseded says that workers of a later epoch run the topology.
 var ErrSuperseded = checkpoint.ErrFenced
 
 // A Cluster places a topology's tasks on workers, which must share the store that
@@ -17,36 +16,21 @@ var ErrSuperseded = checkpoint.ErrFenced
 //
 // When a peer is lost, the others wait for it. They roll back, unless the topology is at least
 // once and replaying tuple trees brings back all that the peer had. Then they keep their tasks.
-type Cluster struct {
-	// Topology and Epoch name the placement; a worker talks only to peers that
-	// have the same. The epoch must grow with each placement on one store: a
-	// worker with an earlier one can no longer commit.
-	Topology string
-	Epoch    int64
-	// Listener takes the peers' connections. The Worker closes it, and so does
-	// a Start that fails.
-	Listener net.Listener
-	// Security is the policy that Listener has come through, and that peers are dialled with.
-	Security security.Policy
-	// Peers are all the workers, and Self is this one's index among them. The
-	// first coordinates checkpoints.
-	Peers []Peer
-	Self  int
-}
+//
+// Topology and Epoch name the placement, and the epoch must grow with each placement on one store.
+// Peers lists all workers, and Self is the index of this one. Listener accepts the peers' connections
+// under the policy Security. The Worker closes the listener, and so does a Start that fails.
+type Cluster engine.Placement
 
-// A Peer is one worker of a [Cluster].
-type Peer struct {
-	Addr  string // host:port of its Listener
-	Tasks []int  // a chained task must be with its producer
-}
+// A Peer is one worker of a [Cluster]. Addr is the host:port of its listener, and Tasks are its
+// task ids. A chained task must be on the same worker as its producer.
+type Peer = engine.Peer
 
 func (c *Cluster) placement() engine.Placement {
 	if c == nil {
 		return engine.Placement{}
 	}
-	p := engine.Placement{Topology: c.Topology, Epoch: c.Epoch, Listener: c.Listener, Security: c.Security, Self: c.Self}
-	for _, peer := range c.Peers {
-		p.Peers = append(p.Peers, engine.Peer(peer))
-	}
-	return p
+	placement := engine.Placement(*c)
+	placement.Peers = slices.Clone(c.Peers)
+	return placement
 }

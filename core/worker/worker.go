@@ -15,6 +15,7 @@ import (
 	"github.com/gust-stream/gust/core/figures"
 	"github.com/gust-stream/gust/core/internal/engine"
 	"github.com/gust-stream/gust/core/internal/graph"
+	"github.com/gust-stream/gust/core/internal/task"
 )
 
 // closeGrace is how long Close waits for the hooks of a run that it interrupts.
@@ -144,27 +145,17 @@ type Status struct {
 	Restarting bool
 }
 
-// Counts are exact totals over a component's tasks.
-type Counts struct {
-	Emitted  int64 // replays included
-	Executed int64 // by a bolt
-	Acked    int64 // a spout's trees
-	Failed   int64 // a spout's trees, or a bolt's tuples
-	Rejected int64 // dead letters
-}
+// Counts are exact totals of one or more tasks. Each field is an int64:
+//
+//   - Emitted counts the tuples emitted, replays included.
+//   - Executed counts the tuples that a bolt has processed.
+//   - Acked counts a spout's complete trees.
+//   - Failed counts a spout's failed trees, or a bolt's failed tuples.
+//   - Rejected counts dead letters.
+type Counts = task.Counts
 
-// Status returns the run's figures, until Close.
-func (w *Worker) Status() Status {
-	s := w.run.Status()
-	status := Status{s.Checkpoint, s.Rollbacks, s.LastFailure, map[string]Counts{}, map[int]Counts{}, s.Restarting}
-	for id, counts := range s.Components {
-		status.Components[id] = Counts(counts)
-	}
-	for id, counts := range s.Tasks {
-		status.Tasks[id] = Counts(counts)
-	}
-	return status
-}
+// Status returns the run's metrics. It may be called until Close.
+func (w *Worker) Status() Status { return Status(w.run.Status()) }
 
 // Figures returns what this worker's tasks have done and hold, until Close.
 func (w *Worker) Figures() figures.Worker { return w.run.Figures() }

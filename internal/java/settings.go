@@ -10,14 +10,13 @@ import (
 
 	"github.com/gust-stream/gust/core/config"
 	"github.com/gust-stream/gust/core/spec"
+	"github.com/gust-stream/gust/internal/settings"
 )
 
 const (
-	pendingKey   = "topology.max.spout.pending"
-	tickKey      = "topology.tick.tuple.freq.secs"
+	pendingKey   = settings.KeyMaxSpoutPending
+	tickKey      = settings.KeyTick
 	autoscaleKey = "topology.autoscale.tasks"
-	// usualPending is the engine's default, and mostPending is the most that it takes.
-	usualPending, mostPending = 1 << 18, 1 << 23
 )
 
 // ensembles are the keys that list servers, each with the key of their port.
@@ -38,36 +37,36 @@ func OfTopology(values config.Values) spec.Config {
 }
 
 // AdaptSettings returns one layer of a Java topology's settings, in a form that both the engine and Storm's classes take.
-func AdaptSettings(settings spec.Config) spec.Config {
-	settings = maps.Clone(settings)
+func AdaptSettings(layer spec.Config) spec.Config {
+	layer = maps.Clone(layer)
 	read := func(key string) (n int, found bool) {
-		r := config.Values(settings).Reader()
+		r := config.Values(layer).Reader()
 		n = r.Int(key, 0, math.MinInt, math.MaxInt)
-		return n, settings[key] != nil && r.Err() == nil // A wrong value is left for validation to name.
+		return n, layer[key] != nil && r.Err() == nil // A wrong value is left for validation to name.
 	}
 	if secs, found := read(tickKey); found && secs <= 0 {
-		delete(settings, tickKey)
+		delete(layer, tickKey)
 	}
 	if pending, found := read(pendingKey); found && pending == 0 { // It means no limit.
-		settings[pendingKey] = usualPending
+		layer[pendingKey] = settings.MaxSpoutPending.Default
 	} else if found {
-		settings[pendingKey] = min(pending, mostPending)
+		layer[pendingKey] = min(pending, settings.MostPending)
 	}
 	for servers, port := range ensembles {
 		if number, found := read(port); found {
-			settings[port] = number
+			layer[port] = number
 		}
-		splitServers(settings, servers, port)
+		splitServers(layer, servers, port)
 	}
-	return settings
+	return layer
 }
 
 // splitServers gives Storm's classes what they expect: a list of hosts, and one port.
 // Of servers that name different ports, only those with the first one stay.
-func splitServers(settings spec.Config, serversKey, portKey string) {
+func splitServers(layer spec.Config, serversKey, portKey string) {
 	var hosts []any
 	var first string
-	for i, server := range config.Values(settings).Reader().Strings(serversKey) {
+	for i, server := range config.Values(layer).Reader().Strings(serversKey) {
 		host, port, err := net.SplitHostPort(server)
 		if err != nil {
 			host, port = server, ""
@@ -80,29 +79,29 @@ func splitServers(settings spec.Config, serversKey, portKey string) {
 		}
 	}
 	if hosts != nil {
-		settings[serversKey] = hosts
+		layer[serversKey] = hosts
 	}
 	if port, err := strconv.Atoi(first); err == nil {
-		settings[portKey] = port
+		layer[portKey] = port
 	}
 }
 
 // ofComponents are the keys that Gust reads and that a Java component may have for itself.
-var ofComponents = []string{pendingKey, tickKey, autoscaleKey, "topology.max.retries", "topology.max.task.parallelism", "topology.tasks"}
+var ofComponents = []string{pendingKey, tickKey, autoscaleKey, settings.KeyMaxRetries, "topology.max.task.parallelism", "topology.tasks"}
 
 // ownSettings leaves out what Storm ignores on a component. Many components
 // return a whole Config, whose other keys Gust would obey or refuse.
-func ownSettings(settings spec.Config) spec.Config {
+func ownSettings(layer spec.Config) spec.Config {
 	known := config.Defaults()
-	settings = AdaptSettings(settings)
-	maps.DeleteFunc(settings, func(key string, value any) bool {
+	layer = AdaptSettings(layer)
+	maps.DeleteFunc(layer, func(key string, value any) bool {
 		_, read := known[key]
 		return value == nil || read && !slices.Contains(ofComponents, key)
 	})
-	if len(settings) == 0 {
+	if len(layer) == 0 {
 		return nil
 	}
-	return settings
+	return layer
 }
 
 // readInJVM are the starts of the keys that Gust does not read, and Storm's classes do.

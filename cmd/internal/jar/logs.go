@@ -13,9 +13,9 @@ import (
 	"github.com/gust-stream/gust/cmd/internal/terminal"
 	"github.com/gust-stream/gust/core/nimbus/client"
 	"github.com/gust-stream/gust/core/security"
-	"github.com/gust-stream/gust/core/supervisor"
 	"github.com/gust-stream/gust/core/web"
 	"github.com/gust-stream/gust/internal/java"
+	"github.com/gust-stream/gust/internal/workerlog"
 )
 
 // workerLogs brings the local workers' warnings and errors to the terminal. Java tasks print there themselves.
@@ -29,7 +29,7 @@ type workerLogs struct {
 	crashed atomic.Bool
 
 	mu     sync.Mutex
-	places map[string][]supervisor.LogPart // by topology
+	places map[string][]workerlog.LogPart // by topology
 }
 
 // routine matches a record below the level of warnings, in text or JSON.
@@ -42,7 +42,7 @@ var lastWords = regexp.MustCompile(`^\S+ \S+ ERROR (stopped cause=|from the Supe
 const firstLines = 1000
 
 func newWorkerLogs(nimbus *client.Client, policy security.Policy, out io.Writer) *workerLogs {
-	return &workerLogs{nimbus: nimbus, web: web.NewClient(policy), out: out, places: map[string][]supervisor.LogPart{}}
+	return &workerLogs{nimbus: nimbus, web: web.NewClient(policy), out: out, places: map[string][]workerlog.LogPart{}}
 }
 
 // follow adds a topology, and skips what earlier runs have left in its logs.
@@ -55,14 +55,14 @@ func (w *workerLogs) follow(ctx context.Context, topology string) {
 }
 
 // read returns nothing if it fails, and the next call gets those lines.
-func (w *workerLogs) read(ctx context.Context, topology string) []supervisor.LogPart {
+func (w *workerLogs) read(ctx context.Context, topology string) []workerlog.LogPart {
 	before := w.places[topology]
 	w.places[topology] = before
 	cluster, err := w.nimbus.List(ctx)
 	if err != nil || len(cluster.Supervisors) == 0 {
 		return nil
 	}
-	parts, err := supervisor.ReadLogs(ctx, w.web, cluster.Supervisors[0].Addr, topology, firstLines, before)
+	parts, err := workerlog.Read(ctx, w.web, cluster.Supervisors[0].Addr, topology, firstLines, before)
 	if err != nil {
 		return nil
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gust-stream/gust/core/internal/graph"
 	"github.com/gust-stream/gust/core/internal/task"
+	"github.com/gust-stream/gust/internal/settings"
 	"github.com/gust-stream/gust/storage/checkpoint"
 	"github.com/gust-stream/gust/storage/kv"
 )
@@ -58,7 +59,7 @@ func (s *session) claim() (err error) {
 	c, err := s.stores.log.Resume(s.ctx, s.openEverywhere)
 	switch {
 	case noFallback && errors.As(err, new(*checkpoint.DamagedError)):
-		return fmt.Errorf("%w; an older checkpoint would repeat published output or lose acknowledged writes: -c %s=true allows that", err, graph.KeyAllowRewind)
+		return fmt.Errorf("%w; an older checkpoint would repeat published output or lose acknowledged writes: -c %s=true allows that", err, settings.KeyAllowRewind)
 	case err != nil:
 		return err
 	case c == nil && s.run.committed.Load() != 0:

@@ -293,7 +293,7 @@ func (r *Run) Status() Status {
 		s.Restarting = s.Restarting || !a.connected()
 		for _, t := range a.runners {
 			t.mu.Lock()
-			s.Components[t.Node.ID] = s.Components[t.Node.ID].Plus(t.shown.counts)
+			s.Components[t.Node.ID] = task.Sum(s.Components[t.Node.ID], t.shown.counts)
 			s.Tasks[t.ID] = t.shown.counts
 			t.mu.Unlock()
 		}

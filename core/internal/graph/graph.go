@@ -131,10 +131,11 @@ const (
 	Custom
 )
 
+// GroupingNames has the name of each [GroupingKind], at its index. Package spec uses the same names.
+var GroupingNames = []string{"shuffle", "fields", "all", "global", "none", "direct", "local_or_shuffle", "partial_key", "custom"}
+
 // String returns the grouping's name in snake case.
-func (k GroupingKind) String() string {
-	return [...]string{"shuffle", "fields", "all", "global", "none", "direct", "local_or_shuffle", "partial_key", "custom"}[k]
-}
+func (k GroupingKind) String() string { return GroupingNames[k] }
 
 // HasKey reports whether the grouping gives each tuple a key for state.
 func (k GroupingKind) HasKey() bool { return k == Fields || k == Global || k == PartialKey }

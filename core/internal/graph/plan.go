@@ -111,7 +111,7 @@ func (c *compiler) declare(t *Topology, config map[string]any) {
 	c.checkTopology(t)
 	var err error
 	c.plan.config = config
-	if c.plan.Settings, err = parseSettings(func(key string) any { return config[key] }); err != nil {
+	if c.plan.Settings, err = readSettings(func(key string) any { return config[key] }); err != nil {
 		c.faults = append(c.faults, err)
 		return
 	}
@@ -120,7 +120,7 @@ func (c *compiler) declare(t *Topology, config map[string]any) {
 		n := &Node{Component: *component}
 		c.checkComponent(n)
 		n.Config = maps.Clone(n.Config)
-		if n.Settings, err = parseSettings(func(key string) any { return c.plan.Setting(n, key) }); err != nil {
+		if n.Settings, err = readSettings(func(key string) any { return c.plan.Setting(n, key) }); err != nil {
 			c.fault(n, "%v", err)
 		}
 		n.Streams = append(slices.Clone(n.Streams), dead)

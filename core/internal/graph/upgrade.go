@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gust-stream/gust/core/internal/tuple"
+	"github.com/gust-stream/gust/internal/settings"
 )
 
 // Upgrades are what the author says of the state that an earlier version has stored.
@@ -38,31 +39,34 @@ func (t *Topology) Upgrades() *Upgrades { return &t.upgrades }
 
 // declareUpgrades adds the renames and drops of the settings to the author's.
 func (c *compiler) declareUpgrades(t *Topology) {
-	p := parser{config: func(key string) any { return c.plan.config[key] }}
+	r := settings.NewReader(c.plan.config)
 	u := t.upgrades
 	u.PinFuncs = maps.Clone(u.PinFuncs)
-	u.Drops = slices.Concat(u.Drops, p.texts(KeyDrop))
+	u.Drops = slices.Concat(u.Drops, settings.Drops.Read(r))
 	u.Renames = slices.Clone(u.Renames)
-	for _, text := range p.texts(KeyRename) {
+	for _, text := range settings.Renames.Read(r) {
 		at := strings.LastIndex(text, "=")
 		if at < 0 {
-			p.refuse(KeyRename, "PATH=NAME, or a list of those")
+			c.faults = append(c.faults, fmt.Errorf("setting %s: want PATH=NAME, or a list of those, not %q", settings.KeyRename, text))
 			break
 		}
 		u.Renames = append(u.Renames, Rename{strings.TrimSpace(text[:at]), strings.TrimSpace(text[at+1:])})
 	}
-	for _, r := range u.Renames {
-		if r.Path == "" || r.To == "" {
-			p.errs = append(p.errs, fmt.Errorf("the rename of %q to %q needs a path and a name", r.Path, r.To))
+	for _, rename := range u.Renames {
+		if rename.Path == "" || rename.To == "" {
+			c.faults = append(c.faults, fmt.Errorf("the rename of %q to %q needs a path and a name", rename.Path, rename.To))
 		}
 	}
 	u.Migrations = slices.SortedStableFunc(slices.Values(u.Migrations), func(a, b Migration) int { return a.Version - b.Version })
 	for i, m := range u.Migrations {
 		if err := c.checkMigration(m, u.Migrations[:i]); err != nil {
-			p.errs = append(p.errs, fmt.Errorf("the migration of %q to version %d: %w", m.Path, m.Version, err))
+			c.faults = append(c.faults, fmt.Errorf("the migration of %q to version %d: %w", m.Path, m.Version, err))
 		}
 	}
-	c.plan.Upgrades, c.faults = u, append(c.faults, p.errs...)
+	if err := r.Err(); err != nil {
+		c.faults = append(c.faults, err)
+	}
+	c.plan.Upgrades = u
 }
 
 func (c *compiler) checkMigration(m Migration, earlier []Migration) error {
@@ -78,24 +82,4 @@ func (c *compiler) checkMigration(m Migration, earlier []Migration) error {
 		return err
 	}
 	return tuple.Check(m.New)
-}
-
-// texts reads a list of texts, or one text with commas between them.
-func (p *parser) texts(key string) (texts []string) {
-	switch value := p.config(key).(type) {
-	case nil:
-	case string:
-		for text := range strings.SplitSeq(value, ",") {
-			texts = append(texts, strings.TrimSpace(text))
-		}
-	case []string:
-		return value
-	case []any:
-		for _, item := range value {
-			texts = append(texts, fmt.Sprint(item))
-		}
-	default:
-		p.refuse(key, "a text or a list of texts")
-	}
-	return texts
 }

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/gust-stream/gust/core/internal/tuple"
+	"github.com/gust-stream/gust/internal/settings"
 )
 
 // MaxTasks bounds a topology's tasks: a tuple tree names its spout in 16 bits.
@@ -70,7 +71,7 @@ func (c *compiler) checkComponent(n *Node) {
 	case !n.Spout && len(n.Inputs) == 0:
 		c.fault(n, "it has no input")
 	case n.Guest != nil && c.plan.Settings.ExactlyOnce:
-		c.fault(n, "a Java component cannot run exactly once: set %s to %s", KeyGuarantee, AtLeastOnce)
+		c.fault(n, "a Java component cannot run exactly once: set %s to %s", settings.KeyGuarantee, settings.AtLeastOnce)
 	case len(n.Inputs) > maxStreams || len(n.Streams) > maxStreams:
 		c.fault(n, "it has %d inputs and %d streams: the limit for each is %d", len(n.Inputs), len(n.Streams), maxStreams)
 	}

@@ -101,8 +101,8 @@ type Counts struct {
 	Emitted, Executed, Acked, Failed, Rejected int64
 }
 
-// Plus returns the sum of two counts.
-func (c Counts) Plus(d Counts) Counts {
+// Sum adds two counts. It is not a method, because package worker exports the type.
+func Sum(c, d Counts) Counts {
 	return Counts{c.Emitted + d.Emitted, c.Executed + d.Executed, c.Acked + d.Acked, c.Failed + d.Failed, c.Rejected + d.Rejected}
 }
 
@@ -124,7 +124,7 @@ type Task struct {
 	ended bool
 
 	// These are set until the task is open, and are fixed from then on.
-	Component
+	Instance
 	inputs []input
 
 	// Any goroutine may use these.
@@ -147,8 +147,8 @@ type call struct {
 	keyText []byte // holds the key in scope
 }
 
-// A Component is the author's code, and the state that it has opened.
-type Component struct {
+// An Instance is the author's code in one task, and the state that it has opened.
+type Instance struct {
 	Hooks                    Hooks
 	Keeper                   *state.Keeper // nil without keyed state
 	ClockTimers, EventTimers *state.Timers
@@ -169,7 +169,7 @@ func New(c Config) *Task {
 		Config: c, muted: true,
 		outputs:   outputs{random: rand.Uint64(), acks: apart[[]tuple.Anchor](len(c.Spouts))},
 		EventTime: EventTime{InputWatermark: NoWatermark, Watermark: NoWatermark},
-		Component: Component{handlers: map[string]Handler{}, listeners: map[string]func(tuple.Value) error{}},
+		Instance:  Instance{handlers: map[string]Handler{}, listeners: map[string]func(tuple.Value) error{}},
 	}
 	if n := c.Node; n.Spout && n.Settings.Acking && !n.Transient {
 		t.Trees = ledger.New[Root](slices.Index(c.Spouts, c.ID))

@@ -13,6 +13,7 @@ import (
 	"github.com/gust-stream/gust/core/internal/graph"
 	"github.com/gust-stream/gust/core/internal/state"
 	"github.com/gust-stream/gust/core/internal/tuple"
+	"github.com/gust-stream/gust/internal/settings"
 	"github.com/gust-stream/gust/storage/kv"
 )
 
@@ -142,7 +143,7 @@ func (b *Bolt) plan(from, name string, was, now State, migrations []graph.Migrat
 	}
 	if was.Layout != now.Layout {
 		return nil, Refusal{fmt.Sprintf("%s: it was a %s and is now a %s, which stores its keys in another way. To delete it, set %s",
-			path, was.Layout, now.Layout, setting(graph.KeyDrop, path))}
+			path, was.Layout, now.Layout, setting(settings.KeyDrop, path))}
 	}
 	c := comparison{rules: b.rules}
 	for _, m := range migrations {

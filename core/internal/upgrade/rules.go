@@ -18,6 +18,7 @@ import (
 
 	"github.com/gust-stream/gust/core/internal/graph"
 	"github.com/gust-stream/gust/core/internal/tuple"
+	"github.com/gust-stream/gust/internal/settings"
 )
 
 // A Refusal lists why a version cannot take over a checkpoint. No retry changes it.
@@ -79,12 +80,12 @@ func missing(path, what string, added []string) string {
 		name = added[0]
 	}
 	return fmt.Sprintf("%s: the checkpoint has this %s, and this version does not. If it was renamed, set %s. To delete it, set %s",
-		path, what, setting(graph.KeyRename, path+"="+name), setting(graph.KeyDrop, path))
+		path, what, setting(settings.KeyRename, path+"="+name), setting(settings.KeyDrop, path))
 }
 
 // misfit is the fault of a state or a field whose values the new version cannot read.
 func misfit(path, why string) string {
-	return fmt.Sprintf("%s: %s. To convert the values, use core.Migrate. To delete them, set %s", path, why, setting(graph.KeyDrop, path))
+	return fmt.Sprintf("%s: %s. To convert the values, use core.Migrate. To delete them, set %s", path, why, setting(settings.KeyDrop, path))
 }
 
 func reused(path, name string) string {

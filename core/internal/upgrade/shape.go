@@ -9,6 +9,7 @@ import (
 	"github.com/gust-stream/gust/core/internal/graph"
 	"github.com/gust-stream/gust/core/internal/state"
 	"github.com/gust-stream/gust/core/internal/tuple"
+	"github.com/gust-stream/gust/internal/settings"
 )
 
 // A Shape is what a checkpoint records of a bolt's keyed state.
@@ -109,9 +110,9 @@ func (r rules) keyFault(bolt string, was, now []Key) string {
 	}
 	gone, added := without(was[0].Fields, now[0].Fields), without(now[0].Fields, was[0].Fields)
 	if len(gone) > 0 && len(gone) == len(added) {
-		fault += fmt.Sprintf("If only the field's name has changed, set %s. ", setting(graph.KeyRename, keyPath(bolt, gone[0])+"="+added[0]))
+		fault += fmt.Sprintf("If only the field's name has changed, set %s. ", setting(settings.KeyRename, keyPath(bolt, gone[0])+"="+added[0]))
 	}
-	return fault + "To start the bolt empty, set " + setting(graph.KeyDrop, bolt)
+	return fault + "To start the bolt empty, set " + setting(settings.KeyDrop, bolt)
 }
 
 // eachKeyFault is keyFault for a bolt whose inputs have roles, as a join's do. Each must keep its key.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gust-stream/gust/core/internal/graph"
+	"github.com/gust-stream/gust/internal/settings"
 )
 
 // Stored is what a checkpoint says of its topology. The zero value is a fresh start.
@@ -87,7 +88,7 @@ func (m *matcher) matchComponent(id string) {
 	case lost:
 		fault = missing(id, "component's position", m.added(false))
 	case c.Keyed && !n.Keyed:
-		fault = fmt.Sprintf("%s: the checkpoint has this bolt's keyed state, and in this version it keeps none. To delete it, set %s", id, setting(graph.KeyDrop, id))
+		fault = fmt.Sprintf("%s: the checkpoint has this bolt's keyed state, and in this version it keeps none. To delete it, set %s", id, setting(settings.KeyDrop, id))
 	case c.Shape != nil && len(n.Roles) > 0:
 		fault = m.eachKeyFault(n.ID, c.Shape.Keys, KeysOf(n))
 	case c.Shape != nil:
@@ -168,7 +169,7 @@ func (m *matcher) matchPins() {
 		switch {
 		case err == nil:
 		case owner != "":
-			m.faults = append(m.faults, fmt.Sprintf("%v. To start %q empty, set %s", err, owner, setting(graph.KeyDrop, owner)))
+			m.faults = append(m.faults, fmt.Sprintf("%v. To start %q empty, set %s", err, owner, setting(settings.KeyDrop, owner)))
 		case value == "" && m.dropsAllKeyed(): // the pin has left with the bolts that it guarded
 		default:
 			m.faults = append(m.faults, fmt.Sprintf("%v, or start with no state: use a new data folder, or on a cluster \"gust purge\"", err))

@@ -1,32 +1,42 @@
-package config
+// Package settings is the one parser of settings. The engine, the daemons and the commands all
+// read their keys with it, so a value means the same in Go, in a file and in a -c flag.
+package settings
 
 import (
 	"errors"
 	"fmt"
 	"math"
 	"net"
+	"net/netip"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 )
 
-// A Reader gives typed settings. Each method returns its fallback when the key
-// is unset or wrong, and Err then names every wrong one.
+// A Reader returns typed settings. Each method returns its fallback when the key
+// is unset or wrong. Err then names every wrong key.
 type Reader struct {
-	values Values
-	faults []error
+	lookup func(key string) any
+	errs   []error
 }
 
-// Reader returns a reader of v.
-func (v Values) Reader() *Reader { return &Reader{values: v} }
+// NewReader returns a reader of values. A nil value counts as unset.
+func NewReader(values map[string]any) *Reader {
+	return NewLookupReader(func(key string) any { return values[key] })
+}
+
+// NewLookupReader returns a reader that gets each value from lookup. It reads several layers
+// of settings with no need to merge them first.
+func NewLookupReader(lookup func(key string) any) *Reader { return &Reader{lookup: lookup} }
 
 // Err reports the settings read so far that had the wrong type or range.
-func (r *Reader) Err() error { return errors.Join(r.faults...) }
+func (r *Reader) Err() error { return errors.Join(r.errs...) }
 
 // String reads text.
 func (r *Reader) String(key, fallback string) string {
-	return read(r, key, fallback, "text", func(value any) (string, bool) {
+	return Read(r, key, fallback, "text", func(value any) (string, bool) {
 		s, ok := value.(string)
 		return s, ok
 	})
@@ -34,7 +44,7 @@ func (r *Reader) String(key, fallback string) string {
 
 // Int reads a whole number from low to high.
 func (r *Reader) Int(key string, fallback, low, high int) int {
-	return read(r, key, fallback, fmt.Sprintf("a whole number from %d to %d", low, high), func(value any) (int, bool) {
+	return Read(r, key, fallback, fmt.Sprintf("a whole number from %d to %d", low, high), func(value any) (int, bool) {
 		n, ok := number(value)
 		return int(n), ok && n == math.Trunc(n) && n >= float64(low) && n <= float64(high)
 	})
@@ -43,7 +53,7 @@ func (r *Reader) Int(key string, fallback, low, high int) int {
 // Range reads two positive whole numbers written as "2-16". It returns zeros for
 // "off" and false, as it does for a key that is unset.
 func (r *Reader) Range(key string) (low, high int) {
-	both := read(r, key, [2]int{}, `the least and the most, such as "2-16", or "off"`, func(value any) ([2]int, bool) {
+	both := Read(r, key, [2]int{}, `the least and the most, such as "2-16", or "off"`, func(value any) ([2]int, bool) {
 		text := fmt.Sprint(value)
 		if text == "off" || text == "false" {
 			return [2]int{}, true
@@ -58,7 +68,7 @@ func (r *Reader) Range(key string) (low, high int) {
 
 // Seconds reads a positive number of seconds.
 func (r *Reader) Seconds(key string, fallback time.Duration) time.Duration {
-	return read(r, key, fallback, "a positive number of seconds", func(value any) (time.Duration, bool) {
+	return Read(r, key, fallback, "a positive number of seconds", func(value any) (time.Duration, bool) {
 		n, ok := number(value)
 		return time.Duration(n * float64(time.Second)), ok && n >= 1e-9 && n <= math.MaxInt32
 	})
@@ -66,7 +76,7 @@ func (r *Reader) Seconds(key string, fallback time.Duration) time.Duration {
 
 // Strings reads a list of names, or one text that holds them with commas between.
 func (r *Reader) Strings(key string) []string {
-	return read(r, key, nil, "a list of names", func(value any) (names []string, ok bool) {
+	return Read(r, key, nil, "a list of names", func(value any) (names []string, ok bool) {
 		switch value := value.(type) {
 		case []string:
 			return value, true
@@ -93,8 +103,8 @@ func (r *Reader) Addrs(key string, port int) (addrs []string) {
 		if err != nil {
 			host, own = strings.Trim(item, "[]"), strconv.Itoa(port)
 		}
-		if n, err := strconv.ParseUint(own, 10, 16); err != nil || n == 0 || host == "" || !isHost(host) {
-			r.faults = append(r.faults, fmt.Errorf("setting %s: want HOST or HOST:PORT, not %q", key, conceal(key, item)))
+		if n, err := strconv.ParseUint(own, 10, 16); err != nil || n == 0 || host == "" || !IsHost(host) {
+			r.errs = append(r.errs, fmt.Errorf("setting %s: want HOST or HOST:PORT, not %q", key, Redact(key, item)))
 		}
 		addrs = append(addrs, net.JoinHostPort(host, own))
 	}
@@ -103,7 +113,7 @@ func (r *Reader) Addrs(key string, port int) (addrs []string) {
 
 // Bool reads true or false.
 func (r *Reader) Bool(key string, fallback bool) bool {
-	return read(r, key, fallback, "true or false", func(value any) (bool, bool) {
+	return Read(r, key, fallback, "true or false", func(value any) (bool, bool) {
 		b, ok := value.(bool)
 		return b, ok
 	})
@@ -111,7 +121,7 @@ func (r *Reader) Bool(key string, fallback bool) bool {
 
 // Ports reads a list of different ports, or one text that holds them with commas between.
 func (r *Reader) Ports(key string, fallback []int) []int {
-	return read(r, key, fallback, "a list of different ports", func(value any) (ports []int, ok bool) {
+	return Read(r, key, fallback, "a list of different ports", func(value any) (ports []int, ok bool) {
 		text := strings.ReplaceAll(strings.Trim(fmt.Sprint(value), "[]"), ",", " ")
 		for item := range strings.FieldsSeq(text) {
 			port, err := strconv.ParseUint(item, 10, 16)
@@ -126,7 +136,7 @@ func (r *Reader) Ports(key string, fallback []int) []int {
 
 // StringMap reads a map of names to text. Numbers and booleans count as their text.
 func (r *Reader) StringMap(key string) map[string]string {
-	return read(r, key, nil, "a map of names to text", func(value any) (map[string]string, bool) {
+	return Read(r, key, nil, "a map of names to text", func(value any) (map[string]string, bool) {
 		if texts, ok := value.(map[string]string); ok {
 			return texts, true
 		}
@@ -143,20 +153,29 @@ func (r *Reader) StringMap(key string) map[string]string {
 	})
 }
 
-func read[T any](r *Reader, key string, fallback T, want string, convert func(any) (T, bool)) T {
-	value := r.values[key]
+// Read converts the value of a key. If convert refuses it, the reader records an error that says what it wants.
+func Read[T any](r *Reader, key string, fallback T, want string, convert func(any) (T, bool)) T {
+	value := r.lookup(key)
 	if value == nil {
 		return fallback
 	}
 	converted, ok := convert(value)
 	if !ok {
-		r.faults = append(r.faults, fmt.Errorf("setting %s: want %s, not %q", key, want, fmt.Sprint(conceal(key, value))))
+		r.errs = append(r.errs, fmt.Errorf("setting %s: want %s, not %q", key, want, fmt.Sprint(Redact(key, value))))
 		return fallback
 	}
 	return converted
 }
 
-// number also takes a number in quotes.
+var hostName = regexp.MustCompile(`^[\w.-]*$`)
+
+// IsHost reports whether text is a host name or an IP address, with no port.
+func IsHost(text string) bool {
+	_, err := netip.ParseAddr(text)
+	return err == nil || hostName.MatchString(text)
+}
+
+// number also accepts a number in quotes.
 func number(value any) (float64, bool) {
 	n, err := strconv.ParseFloat(fmt.Sprint(value), 64)
 	return n, err == nil
