@@ -12,29 +12,29 @@ import (
 // A SpoutSpec declares a spout.
 type SpoutSpec struct {
 	Streams []Stream
-	// Transient puts the spout, and the bolts behind it, outside the guarantee.
+	// Transient puts the spout, and the bolts downstream of it, outside the guarantee.
 	// Their tuples are neither tracked nor replayed, no barrier passes them, and
-	// they run on through a rollback. They cannot feed other bolts or keep keyed
+	// they keep running during a rollback. They cannot feed other bolts or keep keyed
 	// state, but they can query it. This suits requests, which have a caller to retry.
 	Transient bool
-	// Publishes says that Committed tells the outside world something, so that
-	// going back to an older checkpoint needs [AllowRewind].
+	// Publishes says that Committed has an effect outside the topology.
+	// Going back to an older checkpoint then needs [AllowRewind].
 	Publishes bool
 	// Replays says that the spout replays a failed tuple by itself, as Storm's
 	// do: the engine calls Fail and forgets the tuple.
 	Replays bool
-	// RunsInTests has package coretest open the spout, which it would otherwise replace.
+	// RunsInTests makes package coretest open the spout, which it would otherwise replace.
 	// It is for spouts that need nothing outside the process, such as those of DRPC.
 	RunsInTests bool
 	// Open starts one task: at the start of a run, and again after each rollback.
 	Open func(*Task) (Spout, error)
 }
 
-// A Spout is the hooks of one spout task. Only Next is required.
+// A Spout holds the hooks of one spout task. Only Next is required.
 type Spout struct {
 	// Next emits a tuple, or a few, and must not block. It returns io.EOF at the
-	// end of a finite source, and [ErrIdle] to sleep until [Task.Wake], Ack, Fail,
-	// Committed or a posted function. If it returns nil having emitted nothing, it
+	// end of a finite source. It returns [ErrIdle] to sleep until [Task.Wake], Ack, Fail,
+	// Committed or a posted function is called. If it emits nothing and returns nil, it
 	// is polled with back-off, up to 100 ms apart. Any other error ends the run.
 	Next func() error
 	// Ack says that the tuple sent with this [Delivery.ID] is processed, or is a
@@ -46,16 +46,16 @@ type Spout struct {
 	// Active is called with true before the first Next, and again whenever the
 	// topology is deactivated or activated. Its error ends the run.
 	Active func(active bool) error
-	// Drain says that the topology is draining. Without this hook Next is simply
-	// called no more; with it, Next is called until it returns io.EOF.
+	// Drain says that the topology is draining. Without this hook Next is not
+	// called again. With this hook, Next is called until it returns io.EOF.
 	Drain func()
 
-	// Save returns positions, by a name such as the file's or the partition's,
-	// just after what has been emitted. [Task.Restored] gives them back. Tuples
-	// that are not yet acked are saved by the engine.
+	// Save returns the positions at which reading would continue, just after what has been
+	// emitted. Each has a name, such as that of its file or partition. [Task.Restored] returns
+	// them after a restart. The engine itself saves the tuples that are not yet acked.
 	Save func(checkpoint uint64) (map[string][]byte, error)
-	// Committed says that this checkpoint is durable, and with it all that came
-	// before. Checkpoint numbers only grow. After a crash the call may be missing.
+	// Committed says that this checkpoint is durable, and so are the effects of all
+	// earlier tuples. Checkpoint numbers only grow. After a crash the call may be missing.
 	Committed func(checkpoint uint64) error
 	// Close ends the task, at the end of the run and at each rollback.
 	Close func() error
@@ -84,7 +84,7 @@ type BoltSpec struct {
 	Inputs []InputSpec
 	// Keyed says that the bolt has keyed state or timers.
 	Keyed bool
-	// Publishes is as for a [SpoutSpec].
+	// Publishes means the same as [SpoutSpec.Publishes].
 	Publishes bool
 	// Restores, if set, chooses the saved names that [Task.Restored] gives to the task with
 	// this index, given the number of tasks. A worker then fetches only what its own tasks need.
@@ -95,11 +95,11 @@ type BoltSpec struct {
 	needsKey bool
 }
 
-// A Bolt is the hooks of one bolt task. Only Execute is required.
+// A Bolt holds the hooks of one bolt task. Only Execute is required.
 //
 // Under exactly once, an error or a panic in any hook rolls the topology back.
-// Under at least once, one in Execute fails that tuple, one in Finish ends the
-// run, one in Save or Committed rolls back, and the others are logged.
+// Under at least once, an error in Execute fails that tuple, an error in Finish ends the
+// run, and an error in Save or Committed rolls back. Errors in other hooks are logged.
 type Bolt struct {
 	// Execute processes a tuple, which is valid until it returns. Its emits are
 	// anchored to the tuple. Returning nil acks, unless [Task.Hold] was called.
@@ -113,16 +113,16 @@ type Bolt struct {
 	// when another process does its work. It must finish that work before it returns. It is
 	// called after timers have fired, and before a new watermark is passed on.
 	CatchUp func() error
-	// Idle says that the input has run dry, so waiting for more would add latency.
+	// Idle says that the input queue is empty, so waiting for more tuples would add latency.
 	Idle func() error
-	// Flush asks the bolt to emit and settle what it holds: at a barrier, and when
-	// the topology drains. It may finish the work later; the engine waits.
+	// Flush asks the bolt to emit what it has buffered, and to ack or fail the tuples that it holds.
+	// It is called at a barrier, and when the topology drains. The bolt may finish the work later; the engine waits.
 	Flush func() error
 	// Finish is called once, after all finite sources upstream have ended. Ctrl-C
-	// does not call it. From then on the stored run takes no more input.
+	// does not call it. After Finish, the stored state accepts no more input.
 	Finish func() error
 
-	// Save, Committed and Close are as for a [Spout]. Save is for what is not
+	// Save, Committed and Close work as those of a [Spout] do. Save is for state that is not
 	// keyed, such as the files that a sink has yet to publish.
 	Save      func(checkpoint uint64) (map[string][]byte, error)
 	Committed func(checkpoint uint64) error
@@ -140,7 +140,7 @@ func (spec BoltSpec) opener() task.Opener {
 			return task.Hooks{}, err
 		}
 		hooks := task.Hooks{
-			// A Tuple is an Input and nothing more, so this spares a call per tuple.
+			// A Tuple has the same memory layout as an Input, so this cast saves a call for each tuple.
 			Execute: *(*func(*task.Input) error)(unsafe.Pointer(&b.Execute)),
 			Idle:    b.Idle, Flush: b.Flush, Finish: b.Finish, Save: b.Save, Committed: b.Committed, Close: b.Close,
 			CatchUp: b.CatchUp, Stateless: b.Stateless,

@@ -6,10 +6,10 @@ import "github.com/gust-stream/gust/internal/settings"
 // number in the key's unit, or a time.Duration.
 const (
 	// MessageTimeout is how long a tuple tree may take, or a bolt may hold tuples
-	// at a barrier: 30 seconds unless set. The longest in a topology is also the
+	// at a barrier: 30 seconds unless set. The longest value in a topology is also the
 	// deadline of a checkpoint and of a drain.
 	MessageTimeout = settings.KeyMessageTimeout
-	// MaxSpoutPending stops a spout task while it has so many trees open: 262,144
+	// MaxSpoutPending stops a spout task while it has this many trees open: 262,144
 	// unless set. It is checked before each call of Next.
 	MaxSpoutPending = settings.KeyMaxSpoutPending
 	// MaxRetries is how often a spout's tuple is replayed before it goes to the
@@ -25,7 +25,7 @@ const (
 	// Guarantee is AtLeastOnce, unless set to ExactlyOnce.
 	Guarantee = settings.KeyGuarantee
 	// Ackers set to 0 turns tuple trees off, as in Storm: a failed tuple is lost.
-	// Other numbers mean nothing, since spout tasks track their own trees.
+	// Other numbers have no effect, since spout tasks track their own trees.
 	Ackers = settings.KeyAckers
 	// CheckpointInterval is the time between checkpoints: 1000 ms unless set.
 	CheckpointInterval = settings.KeyCheckpointInterval

@@ -6,11 +6,25 @@
 //
 // Most bolts are a function: see [Func], [Keyed] and [Sink]. The fields of a Go
 // struct are the fields of the stream, emits anchor themselves to the input,
-// returning nil acks it and an error fails it. Those are short clients of the
+// returning nil acks it and an error fails it. Those three are built on the
 // general form, [BoltSpec], whose Open gets a [Task] and returns the hooks that
 // the bolt wants.
 //
 // All hooks of a task run on one goroutine, one at a time, so they need no locks.
 //
-// Package worker runs a topology, and package coretest tests one.
+// # Packages for authors
+//
+// These packages are for people who write topologies:
+//
+//   - core, with core/window, core/join, core/dedupe and core/lookup for operators.
+//   - core/connectors/..., for files, Kafka, PostgreSQL, Redis, HTTP and schemas.
+//   - core/multilang and core/jvm, for components in other languages.
+//   - core/registry and apps/components, for components that YAML can name.
+//   - drpc, to call and serve functions.
+//   - cmd/launch, whose Main runs a topology or submits it to a cluster.
+//   - core/coretest, to test a topology.
+//   - apps/trending and apps/reach, the built-in applications.
+//
+// Every other package is Gust's own machinery. What it exports keeps working, but it gets
+// nothing new.
 package core

@@ -9,9 +9,9 @@ var (
 	ErrTimeout = task.ErrTimeout
 )
 
-// Reject marks an error as the tuple's own fault, which no replay would mend.
+// Reject marks an error as the tuple's own fault, which no replay would fix.
 // The tuple goes to the dead letters and counts as processed. Under exactly
-// once, reject before emitting or writing to state: later, it is a failure.
+// once, reject before you emit or write to state. A later rejection counts as a failure.
 func Reject(err error) error {
 	if err == nil {
 		return nil
@@ -32,15 +32,17 @@ func Fatal(err error) error {
 func IsFinal(err error) bool { return task.IsRejection(err) || task.IsFatal(err) }
 
 // A Failure is an error with the place where it happened. It has the fields
-// Component, Task, Tuple (in words) and Err, and it wraps Err.
+// Component, Task, Tuple (as text) and Err, and it wraps Err.
 type Failure = task.Failure
 
-// A DeadLetter is a tuple that a bolt rejected, or that passed [MaxRetries].
+// A DeadLetter is a tuple that a bolt rejected, or that failed more often than [MaxRetries] allows.
 type DeadLetter struct {
-	Component string // where it failed
+	// Component and Task say where the tuple failed.
+	Component string
 	Task      int
-	Source    string // what emitted it
-	Stream    string
-	Values    map[string]Value
-	Cause     string
+	// Source and Stream say where the tuple was emitted.
+	Source string
+	Stream string
+	Values map[string]Value
+	Cause  string
 }

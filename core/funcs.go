@@ -26,8 +26,8 @@ func Func[I, O any](f func(in I, out *Out[O]) error) BoltSpec {
 }
 
 // Keyed is Func with a [State] of the given name. f gets the value of the tuple's
-// key, or the zero S, which is stored if f returns nil. Otherwise what f changed is
-// undone, in maps and slices too: see [State.Get].
+// key, or the zero S for a new key. If f returns nil, the value is stored. Otherwise f's changes
+// are undone, in maps and slices too: see [State.Get].
 func Keyed[I, S, O any](name string, f func(in I, state *S, out *Out[O]) error) BoltSpec {
 	return BoltSpec{
 		Reads:    FieldsOf[I](),
@@ -44,7 +44,7 @@ func Keyed[I, S, O any](name string, f func(in I, state *S, out *Out[O]) error) 
 				}
 				value, edit := states.Begin()
 				if value == nil {
-					return nil // the misuse fails the tuple
+					return nil // Begin has recorded a misuse, which fails the tuple.
 				}
 				if err := f(r.value, value, out); err != nil {
 					return err

@@ -6,8 +6,8 @@ import "github.com/gust-stream/gust/core/internal/graph"
 // the grouping, tuples from one task to another arrive in order.
 type Grouping struct{ g graph.Grouping }
 
-// Shuffle deals tuples in turn: from each sender, the tasks' counts differ by
-// at most one.
+// Shuffle sends tuples to the tasks in turn. The numbers of tuples that one sender has
+// sent to each task differ by at most one.
 func Shuffle() Grouping { return Grouping{graph.Grouping{Kind: graph.Shuffle}} }
 
 // Fields sends tuples with equal values in these fields to the same task. The
@@ -33,8 +33,8 @@ func Direct() Grouping { return Grouping{graph.Grouping{Kind: graph.Direct}} }
 // LocalOrShuffle shuffles among the tasks in the sender's process, if there are any.
 func LocalOrShuffle() Grouping { return Grouping{graph.Grouping{Kind: graph.LocalOrShuffle}} }
 
-// PartialKey gives each key two tasks, and picks the one that has been sent
-// less, so that a hot key is shared. A key's state is then in parts, which a
+// PartialKey gives each key two tasks, and picks the one that has received
+// fewer tuples from this sender, so that a hot key is shared. A key's state is then in parts, which a
 // later bolt must merge; a query by key sees only one part.
 func PartialKey(names ...string) Grouping {
 	return Grouping{graph.Grouping{Kind: graph.PartialKey, Fields: names}}

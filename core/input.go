@@ -11,7 +11,8 @@ import (
 // inputs play different roles, as the two sides of a join do.
 type InputSpec struct {
 	Source string
-	Stream string // the default stream unless set
+	// Stream is the default stream unless it is set.
+	Stream string
 	// Reads are fields that this input must carry.
 	Reads []Field
 	// Await keeps the bolt's watermark from passing that of this input, even while

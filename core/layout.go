@@ -5,9 +5,9 @@ package core
 type Layout struct {
 	// Config holds every key that [Task.Config] knows.
 	Config map[string]any
-	// Transient says that the task is behind a transient spout, or is one.
+	// Transient says that the task is a transient spout, or is downstream of one.
 	Transient bool
-	// Streams are each component's, by its id. They end with [DeadLetters].
+	// Streams lists each component's streams, by the component's id. Each list ends with [DeadLetters].
 	Streams       map[string][]Stream
 	Subscriptions []Subscription
 }
@@ -15,9 +15,10 @@ type Layout struct {
 // A Subscription is a bolt's input from a stream.
 type Subscription struct {
 	Bolt, Source, Stream string
-	// Grouping is its name in snake case, such as "local_or_shuffle".
+	// Grouping is the grouping's name in snake case, such as "local_or_shuffle".
 	Grouping string
-	Fields   []string // that it groups by
+	// Fields are the fields that the grouping uses.
+	Fields []string
 }
 
 // Layout returns the graph as this task sees it. Do not modify what it refers to.

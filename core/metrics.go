@@ -8,23 +8,23 @@ type Counter struct{ m *task.Metric }
 // Add adds to the counter. It ignores a negative amount.
 func (c Counter) Add(amount float64) { c.m.Add(max(amount, 0)) }
 
-// A Gauge is a metric that has a present value. Any goroutine may use it.
+// A Gauge is a metric that can go up and down. Any goroutine may use it.
 type Gauge struct{ m *task.Metric }
 
 // Set replaces the gauge's value.
 func (g Gauge) Set(value float64) { g.m.Set(value) }
 
 // Counter returns one of the task's own metrics, for the console and Prometheus.
-// It starts at 0 with each Open. Labels are names and values in turn. Names have
-// small letters, digits and underscores, and a task can have 1,000 metrics: past
-// those rules it logs a warning, and returns one that nobody sees.
+// It starts at 0 with each Open. Labels are pairs of a name and a value. Names have
+// lower-case letters, digits and underscores, and a task can have 1,000 metrics. If a call
+// breaks these rules, Counter logs a warning and returns a counter that is not reported.
 //
 // Any goroutine may call it. Keep the result, rather than call it for each tuple.
 func (t *Task) Counter(name string, labels ...string) Counter {
 	return Counter{t.t.OpenMetric(name, true, labels)}
 }
 
-// Gauge is as [Task.Counter].
+// Gauge returns one of the task's own gauges. The rules are those of [Task.Counter].
 func (t *Task) Gauge(name string, labels ...string) Gauge {
 	return Gauge{t.t.OpenMetric(name, false, labels)}
 }

@@ -15,7 +15,7 @@ type Out[T any] struct {
 	_     tuple.Pad
 	port  task.Port
 	task  *Task
-	value T // here, so that an emitted value does not escape to the heap
+	value T // The value is stored here so that it does not escape to the heap.
 	_     tuple.Pad
 }
 
@@ -32,27 +32,27 @@ func Output[T any](t *Task, stream string) *Out[T] {
 // Task returns the task that o belongs to.
 func (o *Out[T]) Task() *Task { return o.task }
 
-// Emit sends a tuple. In a bolt it is anchored to the input at hand; in a spout
-// it starts a tree. It waits if the receivers are far behind. If it cannot be
+// Emit sends a tuple. In a bolt it is anchored to the current input. In a spout
+// it starts a tree. Emit waits if the receivers are far behind. If the tuple cannot be
 // sent, the hook that emitted it fails when it returns.
 func (o *Out[T]) Emit(v T) {
 	o.value = v
 	o.port.Emit()
 }
 
-// A Delivery holds the choices of [Out.Send].
+// A Delivery holds the options of [Out.Send].
 type Delivery struct {
-	// ID, if not 0, is what a spout's Ack and Fail are told.
+	// ID, if not 0, is passed to the spout's Ack or Fail.
 	ID uint64
 	// Task is the id of the receiver, on a direct stream.
 	Task int
-	// Anchors, if set, replace the input at hand: the tuple joins all their trees.
+	// Anchors, if set, replace the current input as the anchor. The tuple joins all their trees.
 	Anchors []*Held
 	// Unanchored makes the tuple part of no tree, so its failure replays nothing.
 	Unanchored bool
 }
 
-// Send is Emit with choices. It returns the ids of the tasks that were reached.
+// Send is Emit with options. It returns the ids of the tasks that were reached.
 func (o *Out[T]) Send(v T, d Delivery) (tasks []int, err error) {
 	o.value = v
 	delivery := task.Delivery{ID: d.ID, Task: d.Task, Unanchored: d.Unanchored}
@@ -65,7 +65,7 @@ func (o *Out[T]) Send(v T, d Delivery) (tasks []int, err error) {
 	return tasks, err
 }
 
-// EmitID is Emit for a spout that wants Ack and Fail to be told an id. Unlike
+// EmitID is Emit for a spout that wants an id passed to its Ack or Fail. Unlike
 // Send it allocates nothing.
 func (o *Out[T]) EmitID(v T, id uint64) {
 	o.task.t.NextID = id

@@ -18,15 +18,15 @@ var errNotKeyed = errors.New("the bolt's spec must set Keyed")
 //
 // Entries stay decoded in a cache, and go to disk when it is full. V may be any
 // type that [ValueOf] takes. A struct is stored by field name, so it can gain
-// fields; for other changes see [Topology.Rename]. If *V has the method Size() int, that is taken as the bytes
-// of memory that a value refers to; otherwise they are measured.
+// fields; for other changes see [Topology.Rename]. If *V has the method Size() int, its result
+// counts as the bytes of memory that a value refers to. Otherwise Gust measures them.
 type StateSpec[V any] struct {
 	Name string
 	// TTL, if set, expires an entry this long after it was last written.
 	TTL time.Duration
 	// Merge, if set, enables [Table.Merge]. It must be associative, with the zero V
 	// as its identity. It may modify and return sum, and must not keep any memory
-	// of delta that either side could change. It cannot go with a TTL.
+	// of delta that either side could change. It cannot be combined with a TTL.
 	Merge func(sum, delta V) V
 }
 
@@ -44,7 +44,7 @@ func openState[V, S any](t *Task, spec StateSpec[V], open func(*state.Keeper, st
 }
 
 // A State holds one value for each key. Its methods act on the key in scope:
-// that of the tuple, timer or query at hand, or the one given to [Task.SetKey].
+// the key of the current tuple, timer or query, or the key given to [Task.SetKey].
 //
 // They return no errors. Misuse fails the hook when it returns, and a storage
 // fault stops the topology before anything wrong can be committed.
@@ -55,8 +55,8 @@ type State[V any] struct {
 
 // OpenState opens a State. Call it in Open.
 //
-// It also serves a query of the state's name. Asked by key, that answers with
-// the value or null; asked of all tasks, with a map from key to value, in which
+// It also serves a query of the state's name. A query by key gets the value or null.
+// A query of all tasks gets a map from key to value, in which
 // a key of several fields is a list.
 func OpenState[V any](t *Task, spec StateSpec[V]) *State[V] {
 	if spec.Merge != nil {
@@ -118,7 +118,7 @@ func restoreKey(k *state.Keeper) func() {
 }
 
 // A Table holds, for each key, values under subkeys that sort as bytes. One key
-// can outgrow memory. In all else it is like a [State].
+// can outgrow memory. In other ways it is like a [State].
 type Table[V any] struct {
 	t      *state.Table[V]
 	keeper *state.Keeper
@@ -126,8 +126,8 @@ type Table[V any] struct {
 
 // OpenTable opens a Table. Call it in Open.
 //
-// It also serves a query of the table's name, to be asked by key, that answers
-// with a map from subkey to value.
+// It also serves a query of the table's name. The query must have keys, and each
+// answer is a map from subkey to value.
 func OpenTable[V any](t *Task, spec StateSpec[V]) *Table[V] {
 	table := &Table[V]{openState(t, spec, state.OpenTable[V]), t.t.Keeper}
 	t.t.Serve(spec.Name, func(Value) (Value, error) {
@@ -153,8 +153,8 @@ func (t *Table[V]) Merge(subkey string, delta V) { t.t.Add(subkey, delta) }
 // Delete removes a subkey.
 func (t *Table[V]) Delete(subkey string) { t.t.Delete(subkey) }
 
-// Scan yields the subkeys in [from, to) in order; an empty to has no bound. It
-// leaves the cache as it is, and the loop may change the table.
+// Scan yields the subkeys in [from, to) in order; an empty to means no upper bound. It
+// does not change the cache, and the loop may change the table.
 func (t *Table[V]) Scan(from, to string) iter.Seq2[string, V] {
 	return func(yield func(string, V) bool) { t.t.Scan(from, to, yield) }
 }

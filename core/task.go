@@ -9,9 +9,30 @@ import (
 
 // A Task is one running instance of a component, from Open to Close.
 //
-// Methods that only describe it, and Wake, Post, Tell, Query and RequestCheckpoint,
-// may be called from any goroutine. All else that comes from a Task, emitting
-// and state included, belongs to its hooks.
+// Most components need only a few of its methods. These are the groups, the most common first:
+//
+//   - About the task: [Task.Topology], [Task.Component], [Task.ID], [Task.Index], [Task.Config],
+//     [Task.ExactlyOnce] and [Task.Context].
+//   - Logs and metrics: [Task.Logger], [Task.Counter] and [Task.Gauge].
+//   - Keyed state and timers: [Task.Key], [Task.SetKey], [Task.SetTimer], [Task.CancelTimer] and
+//     [Task.Watermark]. [OpenState] and [OpenTable] open the state itself.
+//   - Work that ends later, or on another goroutine: [Task.Hold], [Task.Post] and [Task.Wake].
+//   - Other tasks: [Task.Query], [Task.Tell] and [Task.TasksOf].
+//   - Stored state and new versions: [Task.Pinned], [Task.Checking] and [Task.Scrub].
+//
+// The rest is for authors of connectors and operators:
+//
+//   - Positions and checkpoints: [Task.Restored], [Task.Checkpointed], [Task.RequestCheckpoint],
+//     [Task.Reopened] and [Task.Sealed].
+//   - Setting event time: [Task.SetWatermark], [Task.SetIdle], [Task.HoldWatermark], [Task.Awaited]
+//     and [Task.SetSlowest].
+//   - The whole graph: [Task.Layout].
+//
+// # Goroutines
+//
+// Any goroutine may call the methods that only describe the task, and Counter, Gauge, Wake, Post,
+// Tell, Query and RequestCheckpoint. Call the other methods only from the task's hooks. The same
+// holds for emitting and for state.
 type Task struct{ t *task.Task }
 
 // Topology returns the topology's name.
@@ -20,10 +41,11 @@ func (t *Task) Topology() string { return t.t.Plan.Name }
 // Component returns the component's id.
 func (t *Task) Component() string { return t.t.Node.ID }
 
-// ID returns the task's id. Ids count from 1 through the components, sorted by id.
+// ID returns the task's id. The tasks of all components are numbered from 1,
+// in the order of the components' ids.
 func (t *Task) ID() int { return t.t.ID }
 
-// Index returns which of its component's tasks this is, from 0, and how many there are.
+// Index returns this task's index among its component's tasks, from 0, and the number of those tasks.
 func (t *Task) Index() (index, tasks int) { return t.t.Index, t.t.Node.Parallelism }
 
 // TasksOf returns a component's task ids in order, or nil if there is no such component.
@@ -37,28 +59,28 @@ func (t *Task) TasksOf(component string) []int {
 // Config returns a key's value for this component, or nil.
 func (t *Task) Config(key string) any { return t.t.Plan.Setting(t.t.Node, key) }
 
-// ExactlyOnce reports whether that is the topology's guarantee.
+// ExactlyOnce reports whether the topology's guarantee is exactly once.
 func (t *Task) ExactlyOnce() bool { return t.t.Plan.Settings.ExactlyOnce }
 
-// Context is cancelled when the task must stop, before Close. A rollback waits for a
-// hook that ignores it for one [MessageTimeout] at most, and then runs on without it.
+// Context is cancelled when the task must stop, before Close. If a hook ignores it, a rollback
+// waits for that hook for at most one [MessageTimeout], and then continues without the hook.
 func (t *Task) Context() context.Context { return t.t.Context }
 
 // Logger returns a logger that names the task.
 func (t *Task) Logger() *slog.Logger { return t.t.Logger }
 
-// Wake has a spout's Next called again after it returned [ErrIdle]. A call that
-// comes while Next runs is not lost.
+// Wake makes the engine call a spout's Next again, after Next has returned [ErrIdle]. A call
+// that comes while Next runs is not lost.
 func (t *Task) Wake() { t.t.Wake() }
 
-// Post runs f on the task's goroutine, between tuples and in the order posted,
-// where it can emit and use state. Its error counts as one from Tick. Once
-// the task has ended, f is dropped. Post never blocks, so bound what you post.
+// Post runs f on the task's goroutine, between tuples and in the order posted.
+// There f can emit and use state. An error from f is handled like an error from Tick. If
+// the task has ended, f is dropped. Post never blocks, so limit how much you post.
 func (t *Task) Post(f func() error) { t.t.Post(f) }
 
-// Checkpointed reports whether Save and Committed will be called. They are
-// under exactly once, and under at least once when there is a place to store
-// checkpoints. A run with nothing to restore commits one before the first Next.
+// Checkpointed reports whether Save and Committed will be called. They are always
+// called under exactly once. Under at least once, they are called if there is a place to store
+// checkpoints. A run with nothing to restore commits a checkpoint before the first Next.
 func (t *Task) Checkpointed() bool { return t.t.Checkpointed }
 
 // RequestCheckpoint asks for a checkpoint without waiting for the interval.
@@ -66,11 +88,11 @@ func (t *Task) RequestCheckpoint() { t.t.Host.RequestCheckpoint() }
 
 // Scrub asks that old data be removed from storage: every value of keyed state that
 // the topology has overwritten or deleted by this task's next checkpoint, and all that
-// Save returned for earlier checkpoints. It leaves the checkpoint store and every
-// worker's data folder in the background. The request is committed with that
-// checkpoint, and outlasts a crash.
+// Save returned for earlier checkpoints. The data is deleted in the background, from the
+// checkpoint store and from every worker's data folder. The request is committed with that
+// checkpoint, and survives a crash.
 //
-// Call it from a hook; after the last checkpoint it comes too late. It only sets a flag,
+// Call it from a hook, before the last checkpoint. It only sets a flag,
 // so it may be called for every tuple. Without a data folder or a checkpoint store it does nothing.
 // docs/guarantees.md says how long a scrub takes, and what it cannot reach.
 func (t *Task) Scrub() { t.t.Host.RequestScrub(t.t) }
@@ -82,10 +104,10 @@ func (t *Task) Scrub() { t.t.Host.RequestScrub(t.t) }
 func (t *Task) Restored() map[string][]byte { return t.t.Restored }
 
 // Reopened reports whether this Open follows a rollback. An error from the first
-// Open ends the run; after a rollback it is retried with back-off, unless [Fatal].
+// Open ends the run; after a rollback, Open is retried with back-off, unless the error is [Fatal].
 func (t *Task) Reopened() bool { return t.t.Reopened }
 
 // Sealed reports whether an earlier run read this spout to its end and a bolt
 // downstream has finished. More input would be counted wrongly, so an emit ends
-// the run; a spout that checks first can name what has grown.
+// the run. A spout that checks Sealed first can say in its error which source has grown.
 func (t *Task) Sealed() bool { return t.t.SealedBy != "" }

@@ -8,11 +8,11 @@ import (
 )
 
 // A Timer calls a bolt's Timer hook for a key. Timers are checkpointed with
-// state, and can outgrow memory as it can. Equal timers of one key are one timer.
+// state, and can outgrow memory as state can. Equal timers of one key are one timer.
 type Timer struct {
 	At time.Time
 	// EventTime makes it due when the watermark reaches At, rather than the clock.
-	// The end of a finite source fires all of these, and none of the others.
+	// The end of a finite source fires all event-time timers, and no clock timers.
 	EventTime bool
 	Tag       string
 }
@@ -42,10 +42,10 @@ func (t *Task) timers(timer Timer) *state.Timers {
 }
 
 // Watermark returns the event time before which a bolt expects no more input:
-// the least watermark of the tasks upstream that are neither idle nor finished.
-// See also [InputSpec.Await]. It is the zero time until all of those have one, and
-// never goes back. It moves between batches, so it may lag behind what was set
-// before a tuple was emitted.
+// the earliest watermark of the tasks upstream that are neither idle nor finished.
+// See also [InputSpec.Await]. It is the zero time until all those tasks have a watermark, and
+// it never goes back. It moves only between batches. So it may be earlier than the watermark
+// that the sender had set when it emitted the current tuple.
 func (t *Task) Watermark() time.Time { return fromNanos(t.t.InputWatermark) }
 
 // SetWatermark promises the bolts downstream that no tuple before this event
@@ -68,8 +68,9 @@ func (t *Task) HoldWatermark(earliest func(input time.Time) time.Time) {
 // then skip no silent partition, and be idle only while it has no partition.
 func (t *Task) Awaited() bool { return t.t.Node.Awaited() }
 
-// SetSlowest tells the diagnosis which partition the watermark follows, with its
-// newest event time and that of the fastest one. With "", none holds it back.
+// SetSlowest tells the diagnosis which partition holds the watermark back. newest is that
+// partition's newest event time, and front is the newest event time of any partition.
+// Pass "" as the partition if none holds the watermark back.
 func (t *Task) SetSlowest(partition string, newest, front time.Time) {
 	t.t.Slowest = task.Partition{Name: partition, Newest: toNanos(newest), Front: toNanos(front)}
 }

@@ -4,8 +4,8 @@ import (
 	"github.com/gust-stream/gust/core/internal/graph"
 )
 
-// A Topology is a graph of spouts and bolts. Building one checks nothing;
-// Validate does, and so does running it.
+// A Topology is a graph of spouts and bolts. Nothing is checked while you build it.
+// Validate checks it, and so does starting a run.
 type Topology graph.Topology
 
 // NewTopology returns an empty topology.
@@ -84,7 +84,7 @@ func (c *Component) Parallelism(tasks int) *Component {
 	return c
 }
 
-// Set sets a configuration key for this component, over the topology's.
+// Set sets a configuration key for this component, and overrides the topology's value.
 func (c *Component) Set(key string, value any) *Component {
 	c.c.Config[key] = value
 	return c

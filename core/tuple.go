@@ -35,7 +35,7 @@ func (t *Tuple) Get(field string) Value {
 	return Value{}
 }
 
-// A Held is a tuple that its bolt will settle later, from any goroutine. Only
+// A Held is a tuple that its bolt will ack or fail later, from any goroutine. Only
 // the first Ack or Fail counts.
 type Held struct {
 	Tuple
@@ -44,7 +44,7 @@ type Held struct {
 
 // Hold takes the tuple that Execute is processing, so that returning nil does
 // not ack it. Under exactly once a checkpoint waits until every held tuple is
-// settled, so a tuple that waits for later input belongs in state.
+// acked or failed, so a tuple that waits for later input belongs in state.
 func (t *Task) Hold() *Held {
 	h := t.t.Hold()
 	return &Held{Tuple{h.Input}, h}
@@ -72,16 +72,18 @@ func Each[T any](t *Task, f func(T) error) func(*Tuple) error {
 
 // A reader decodes into its own field, so that no tuple's copy escapes to the heap.
 type reader[T any] struct {
-	_        tuple.Pad
-	target   tuple.Target    // if all inputs have the same, and it will do
-	bindings []tuple.Binding // by input
+	_ tuple.Pad
+	// target is the fast path. It is nil unless every input can use the same one.
+	target tuple.Target
+	// bindings and errs have one element for each input.
+	bindings []tuple.Binding
 	errs     []error
 	value    T
 	_        tuple.Pad
 }
 
 // A bolt may read its inputs as different types, so a mismatch is an error only
-// when a tuple meets it.
+// when a tuple of that input arrives.
 func newReader[T any](t *Task) *reader[T] {
 	r := new(reader[T])
 	for _, e := range t.t.Node.In {
@@ -99,8 +101,8 @@ func newReader[T any](t *Task) *reader[T] {
 	return r
 }
 
-// quick reads the usual tuple, and leaves any other to read. It is apart so
-// that it is inlined.
+// quick decodes a tuple by the fast path, and reports whether it could. If not, call read.
+// It is a separate method so that the compiler inlines it.
 func (r *reader[T]) quick(t *Tuple) bool { return r.target != nil && r.target.Fill(t.in.Values) }
 
 func (r *reader[T]) read(t *Tuple) error {

@@ -9,10 +9,10 @@ import (
 
 // Rename says that a component, a state or a field has a new name, so that what
 // an earlier version stored under the old one is kept. Without it, or [Topology.Drop],
-// a version that lacks something stored is refused.
+// a version that lacks a stored component, state or field is refused.
 //
 // The path is "bolt", "bolt/state" or "bolt/state/field", with more parts for nested fields.
-// Its last part is the old name. The parts before it are as this version has them.
+// Its last part is the old name. The parts before it are the names in this version.
 // A field of the key is "bolt/__key/field". Fields may be spelled as in Go.
 //
 // The state is rewritten once, and the call can be removed after the first checkpoint.
@@ -23,15 +23,15 @@ func (t *Topology) Rename(path, name string) *Topology {
 }
 
 // Drop allows what is stored at a path to be deleted, if this version lacks it or cannot
-// read it. What this version can read is kept. Paths are as for [Topology.Rename].
+// read it. What this version can read is kept. Paths are written as for [Topology.Rename].
 func (t *Topology) Drop(path string) *Topology {
 	u := t.graph().Upgrades()
 	u.Drops = append(u.Drops, path)
 	return t
 }
 
-// KeepAbsent lets components without keyed state come and go, as sources that flags choose do.
-// What an absent one has saved stays in the checkpoints, and it resumes from there when it is back.
+// KeepAbsent lets components without keyed state be absent from a run, such as sources that flags choose.
+// What an absent component has saved stays in the checkpoints, and it resumes from there when it is back.
 func (t *Topology) KeepAbsent() *Topology {
 	t.graph().Upgrades().KeepAbsent = true
 	return t
@@ -72,7 +72,7 @@ func (t *Topology) PinFunc(name string, f func(stored string) (value string, err
 	return t
 }
 
-// Pinned returns the value of a pinned setting, or "". A transient task gets that of a fresh start.
+// Pinned returns the value of a pinned setting, or "". A transient task gets the value that a first start would have.
 func (t *Task) Pinned(name string) string { return t.t.Pins[name] }
 
 // Checking reports whether this task is opened only to learn which states it opens.

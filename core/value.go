@@ -11,8 +11,8 @@ import (
 // float, a time, a string, bytes, a list or a map. It is immutable and stays
 // valid for ever. Its methods are:
 //
-//	Decode(dst any) error  // into a pointer to any type that could have been emitted
-//	Any() any              // as nil, bool, int64, *big.Int, float64, time.Time, string, []byte, []any or map[string]any
+//	Decode(dst any) error  // dst points to any type that could have been emitted.
+//	Any() any              // It returns nil, bool, int64, *big.Int, float64, time.Time, string, []byte, []any or map[string]any.
 //	IsNull() bool
 //	String() string
 //	MarshalJSON() ([]byte, error)
@@ -35,8 +35,8 @@ type Field struct {
 }
 
 // FieldsOf returns the fields of a struct, named by their `gust:"name"` tags or
-// else in snake case. The tag "-" leaves one out, and ",inline" puts the fields
-// of one in its place. Any other type is one field, named "value".
+// else in snake case. The tag "-" skips a field, and ",inline" puts the fields
+// of a nested struct in that struct's place. Any other type is one field, named "value".
 func FieldsOf[T any]() []Field {
 	var fields []Field
 	for _, f := range tuple.FieldsOf(reflect.TypeFor[T]()) {
