@@ -19,9 +19,10 @@
 //   - core, with core/window, core/join, core/dedupe and core/lookup for operators.
 //   - core/connectors/..., for files, Kafka, PostgreSQL, Redis, HTTP and schemas.
 //   - core/multilang and core/jvm, for components in other languages.
-//   - core/registry and apps/components, for components that YAML can name.
+//   - core/registry, core/flux and apps/components, for YAML files and the components that they name.
 //   - drpc, to call and serve functions.
 //   - cmd/launch, whose Main runs a topology or submits it to a cluster.
+//   - core/worker, to run a topology inside a program that has its own flags and signals.
 //   - core/coretest, to test a topology.
 //   - apps/trending and apps/reach, the built-in applications.
 //

@@ -1,6 +1,8 @@
 // Package thrift is the one Thrift server and client that every Gust daemon
 // uses: framed transport and binary protocol, as Storm speaks them.
 //
+// This package is Gust's own machinery, and is not for authors of topologies.
+//
 // The library's own server is not used because a handler's panic ends the
 // process, an accept error stops it silently, stopping waits for idle
 // connections, and nothing bounds their number.

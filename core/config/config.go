@@ -1,5 +1,7 @@
 // Package config reads settings, under Storm's keys, from a YAML file and from
 // key=value arguments.
+//
+// This package is Gust's own machinery, and is not for authors of topologies.
 package config
 
 import (

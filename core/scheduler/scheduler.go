@@ -1,6 +1,8 @@
 // Package scheduler decides where workers and tasks go. It is a pure function of
 // what it is given: it knows no clock, no network and no state.
 //
+// This package is Gust's own machinery, and is not for authors of topologies.
+//
 // A topology's workers spread evenly over machines, and each component's tasks
 // evenly over its workers. Within that, what is placed stays where it is.
 package scheduler

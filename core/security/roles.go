@@ -1,6 +1,8 @@
 // Package security is how Gust's processes prove who they are, and decide what a
 // caller may do. One authority signs a certificate and a token for each
 // identity, and both carry its roles, so no server keeps a list of users.
+//
+// This package is Gust's own machinery, and is not for authors of topologies.
 package security
 
 import (

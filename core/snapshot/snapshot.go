@@ -1,5 +1,7 @@
 // Package snapshot reads a checkpoint outside a run: it lists what the checkpoint holds, and checks
 // whether a version of the topology can resume from it. "gust state" and "submit --replace" use it.
+//
+// This package is Gust's own machinery, and is not for authors of topologies.
 package snapshot
 
 import (

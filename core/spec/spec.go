@@ -1,5 +1,7 @@
 // Package spec holds a topology as plain data: what a YAML file, a Thrift
 // client and Nimbus know of it. It has the graph and no code.
+//
+// This package is Gust's own machinery, and is not for authors of topologies.
 package spec
 
 // A Topology is a graph of components, with its configuration.

@@ -1,5 +1,7 @@
 // Package blob stores named, immutable byte streams in a folder, in S3 or in
 // memory. Checkpoints, dead letters and uploaded code live here.
+//
+// This package is Gust's own machinery, and is not for authors of topologies.
 package blob
 
 import (

@@ -1,6 +1,8 @@
 // Package checkpoint keeps incremental checkpoints of a key-value state in a
 // blob store.
 //
+// This package is Gust's own machinery, and is not for authors of topologies.
+//
 // A checkpoint is a manifest that lists chains of sorted delta files, oldest
 // first; a later file's record replaces an earlier one's. Files never change.
 //

@@ -1,5 +1,7 @@
 // Package cluster stores what Nimbus must not forget: a few named records, all
 // read at its start and changed in atomic, durable steps.
+//
+// This package is Gust's own machinery, and is not for authors of topologies.
 package cluster
 
 import "context"

@@ -1,6 +1,8 @@
 // Package kv holds the state that a worker has changed: an ordered map of bytes
 // that may outgrow memory.
 //
+// This package is Gust's own machinery, and is not for authors of topologies.
+//
 // A store is never synced and never trusted after its process ends. The checkpoint is the truth.
 package kv
 

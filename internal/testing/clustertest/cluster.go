@@ -52,10 +52,9 @@ type Cluster struct {
 	Standby, Calls *Daemon
 	Machines       []*Machine
 
-	t     T
-	gust  string
-	home  string // of the daemons
-	ports *portBlock
+	t    T
+	gust string
+	home string // of the daemons
 }
 
 // Dev starts "gust dev" from a built binary. Each setting is a line of the cluster's file.
@@ -93,11 +92,11 @@ func (c *Cluster) start(machines, slots int) *Cluster {
 
 func newCluster(t T, gust string, settings []string, slots int) *Cluster {
 	t.Helper()
-	c := &Cluster{t: t, gust: gust, Dir: t.TempDir(), home: t.TempDir(), ports: reservePorts(t)}
+	c := &Cluster{t: t, gust: gust, Dir: t.TempDir(), home: t.TempDir()}
 	c.Config = filepath.Join(c.home, "cluster.yaml")
-	c.NimbusPort, c.DRPCPort, c.DRPCHTTPPort, c.UIPort = c.ports.next(), c.ports.next(), c.ports.next(), c.ports.next()
-	c.StandbyPort, c.InvocationsPort = c.ports.next(), c.ports.next()
-	c.NimbusHTTPPort, c.StandbyHTTPPort = c.ports.next(), c.ports.next()
+	c.NimbusPort, c.DRPCPort, c.DRPCHTTPPort, c.UIPort = c.reservePort(), c.reservePort(), c.reservePort(), c.reservePort()
+	c.StandbyPort, c.InvocationsPort = c.reservePort(), c.reservePort()
+	c.NimbusHTTPPort, c.StandbyHTTPPort = c.reservePort(), c.reservePort()
 	file := fmt.Sprintf(`nimbus.thrift.port: %d
 nimbus.http.port: %d
 drpc.servers: [127.0.0.1]
@@ -108,7 +107,7 @@ ui.port: %d
 logviewer.port: 0
 supervisor.slots.ports: [%s]
 %s
-`, c.NimbusPort, c.NimbusHTTPPort, c.DRPCPort, c.InvocationsPort, c.DRPCHTTPPort, c.UIPort, commas(c.ports.some(slots)), strings.Join(settings, "\n"))
+`, c.NimbusPort, c.NimbusHTTPPort, c.DRPCPort, c.InvocationsPort, c.DRPCHTTPPort, c.UIPort, commas(c.reservePorts(slots)), strings.Join(settings, "\n"))
 	file = strings.NewReplacer("{standby}", fmt.Sprint(c.StandbyPort), "{home}", c.home).Replace(file)
 	c.must(os.WriteFile(c.Config, []byte(file), 0o600))
 	values, err := config.Load(c.Config, nil)

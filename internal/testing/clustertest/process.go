@@ -3,8 +3,6 @@ package clustertest
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -82,7 +80,7 @@ type Machine struct {
 // AddMachine starts a Supervisor. Each setting is key=value.
 func (c *Cluster) AddMachine(slots int, settings ...string) *Machine {
 	c.t.Helper()
-	m := &Machine{Ports: c.ports.some(slots)}
+	m := &Machine{Ports: c.reservePorts(slots)}
 	args := []string{"supervisor", "-c", "supervisor.slots.ports=" + commas(m.Ports)}
 	for _, setting := range settings {
 		args = append(args, "-c", setting)
@@ -150,32 +148,15 @@ func (c *Cluster) guardWorkers() {
 	c.t.Cleanup(func() { _, _ = input.Close(), cmd.Wait() })
 }
 
-// A portBlock is a run of ports that are bound again and again. They lie below
-// those that the kernel gives to outgoing connections, and other clusters keep
-// out because the first is held.
-type portBlock struct{ last int }
-
-func reservePorts(t T) *portBlock {
-	const low, high, size = 20_000, 32_000, 50
-	for range 1000 {
-		first := low + size*rand.IntN((high-low)/size)
-		if held, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", first)); err == nil {
-			t.Cleanup(func() { _ = held.Close() })
-			return &portBlock{first}
-		}
-	}
-	t.Fatalf("no ports are free")
-	return nil
+func (c *Cluster) reservePort() int {
+	port, err := testenv.ReservePort("127.0.0.1")
+	c.must(err)
+	return port
 }
 
-func (b *portBlock) next() int {
-	b.last++
-	return b.last
-}
-
-func (b *portBlock) some(n int) (ports []int) {
+func (c *Cluster) reservePorts(n int) (ports []int) {
 	for range n {
-		ports = append(ports, b.next())
+		ports = append(ports, c.reservePort())
 	}
 	return ports
 }

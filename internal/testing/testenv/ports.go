@@ -9,18 +9,29 @@ import (
 	"testing"
 )
 
-// claims keeps the sockets that mark ports as taken open until the process ends.
-var claims sync.Map
+// Reserved ports lie below those that the kernel gives to outgoing connections.
+const lowestPort, highestPort = 11_000, 32_000
 
-// ReservePort returns a TCP port for a server that cannot bind port 0 and say what it got.
-// It lies below those that the kernel hands out, and other tests keep off it because
-// the UDP port of that number is held.
+var reserved = struct {
+	sync.Mutex
+	// last is the last port that was tried. It starts at random, so that test processes seldom meet.
+	last int
+	// claims keeps the sockets that mark ports as taken open until the process ends.
+	claims []net.PacketConn
+}{last: lowestPort + rand.IntN((highestPort-lowestPort)/2)}
+
+// ReservePort returns a TCP port for a server that cannot bind port 0 and report what it got, or
+// that must restart on the same port. Each call returns a higher port than the one before.
+//
+// The port stays reserved until the process ends. The reservation is the UDP port of the same
+// number, so other test processes see it, and the TCP port itself is free to bind.
 func ReservePort(host string) (int, error) {
-	const low, high = 11_000, 20_000 // package clustertest has those above
-	var failure error
-	for range 1000 {
-		port := low + rand.IntN(high-low)
-		address := net.JoinHostPort(host, strconv.Itoa(port))
+	reserved.Lock()
+	defer reserved.Unlock()
+	failure := errors.New("no port is left to reserve")
+	for range min(1000, highestPort-reserved.last) {
+		reserved.last++
+		address := net.JoinHostPort(host, strconv.Itoa(reserved.last))
 		claim, err := net.ListenPacket("udp", address)
 		if err != nil {
 			failure = err
@@ -31,8 +42,8 @@ func ReservePort(host string) (int, error) {
 			failure = errors.Join(err, claim.Close())
 			continue
 		}
-		claims.Store(claim, nil)
-		return port, l.Close()
+		reserved.claims = append(reserved.claims, claim)
+		return reserved.last, l.Close()
 	}
 	return 0, failure
 }
