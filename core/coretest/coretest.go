@@ -38,8 +38,8 @@ import (
 type Harness struct {
 	t       *testing.T
 	durable bool
-	blobs   blob.Store   // the checkpoints of all runs
-	server  *drpc.Server // has no ports, and outlives every run
+	blobs   blob.Store   // blobs holds the checkpoints of all runs.
+	server  *drpc.Server // server has no ports, and outlives every run.
 	current atomic.Pointer[run]
 
 	// These describe the runs before the current one.
@@ -47,7 +47,7 @@ type Harness struct {
 	lastFailure error
 
 	mu      sync.Mutex
-	emitted map[[2]string][]core.Values // by component and stream
+	emitted map[[2]string][]core.Values // emitted is keyed by component and stream.
 }
 
 // Run starts the topology, calls test, and stops it. Each spout is replaced by
@@ -158,7 +158,7 @@ func (h *Harness) Caller() drpc.Caller { return h.server }
 func (h *Harness) Finish() {
 	h.t.Helper()
 	r := h.current.Load()
-	var processed <-chan struct{} // stays nil if the whole run will end
+	var processed <-chan struct{} // processed stays nil if the whole run will end.
 	for id, f := range r.feeders {
 		if n := r.plan.Node(id); n.Transient && n.RunsInTests && f.length() == 0 {
 			processed = r.Processed()
@@ -170,8 +170,8 @@ func (h *Harness) Finish() {
 	case <-processed:
 		synctest.Wait()
 	case <-r.ended:
-	case <-time.After(patience):
-		_ = r.Close(0) // the test fails in any case
+	case <-time.After(maxWait):
+		_ = r.Close(0) // The test fails in any case.
 		h.t.Fatal("the topology had not finished after an hour")
 	}
 	h.must(r.failure())

@@ -15,8 +15,8 @@ import (
 	"github.com/gust-stream/gust/core/internal/tuple"
 )
 
-// A Tree is what the spout has heard of one fed tuple. Only at least once has
-// acks and failures.
+// A Tree records the acks and failures of one fed tuple. They exist only under
+// at least once.
 type Tree struct {
 	feeder   *feeder
 	acked    bool
@@ -24,7 +24,7 @@ type Tree struct {
 }
 
 // Acked reports whether the tuple is fully processed, or is a dead letter. A tuple that
-// a checkpoint held as pending is replayed after a crash, but its Tree hears no more of it.
+// a checkpoint held as pending is replayed after a crash, but its Tree is no longer updated.
 func (t *Tree) Acked() bool {
 	t.feeder.mu.Lock()
 	defer t.feeder.mu.Unlock()
@@ -48,10 +48,10 @@ type feeder struct {
 	log     []entry
 	ended   bool
 	task    *task.Task
-	barrier uint64 // the last checkpoint that has begun
+	barrier uint64 // barrier is the number of the last checkpoint that has begun.
 }
 
-// An entry is a tuple, or with no stream a watermark.
+// An entry is a tuple, or a watermark if it has no stream.
 type entry struct {
 	stream    string
 	row       []tuple.Value
@@ -107,7 +107,7 @@ func (f *feeder) open(t *task.Task) (task.Hooks, error) {
 					return err
 				}
 				t.Watermark = max(t.Watermark, e.watermark)
-				t.Flush() // so that it takes effect before the next tuple
+				t.Flush() // The watermark must take effect before the next tuple.
 			}
 		},
 		Ack: func(id uint64) { f.locked(func() { f.log[id-firstID].tree.acked = true }) },
@@ -159,7 +159,8 @@ func rowOf(x any, fields []tuple.Field) ([]tuple.Value, error) {
 	return row, nil
 }
 
-// ownFields leaves out those that a DRPC input appends. They stay null, as for a tuple that came from no call.
+// ownFields counts the fields, except those that a DRPC input appends. Those stay null, as they do for
+// a tuple that came from no call.
 func ownFields(fields []tuple.Field) int {
 	n := len(fields)
 	for n > 0 && strings.HasPrefix(fields[n-1].Name, "drpc_") {

@@ -20,15 +20,16 @@ func (h *Harness) Checkpoint() {
 	// A checkpoint that has already begun may lack what was fed since, so only a later one counts.
 	// After a rollback the request is made again.
 	var begun uint64
-	requestedAt := -1 // the count of rollbacks
-	deadline := time.Now().Add(patience)
+	requestedAt := -1 // requestedAt is the count of rollbacks at the time of the request.
+	deadline := time.Now().Add(maxWait)
 	for wait := time.Millisecond; time.Now().Before(deadline); {
 		h.must(r.failure())
 		switch s := r.Status(); {
 		case happened(r.Processed()):
 			return // Nothing can change any more.
 		case !s.Restarting && s.Rollbacks != requestedAt:
-			begun, requestedAt = max(s.Checkpoint, r.requestCheckpoint()), s.Rollbacks
+			begun = max(s.Checkpoint, r.requestCheckpoint())
+			requestedAt = s.Rollbacks
 			synctest.Wait()
 		case !s.Restarting && s.Checkpoint > begun:
 			return
@@ -90,7 +91,7 @@ func (h *Harness) Upgrade(next *core.Topology) error {
 	}
 	old.Drain()
 	if err := old.Wait(); err != nil {
-		// This is no failure of the test: the upgrade may be the fix.
+		// This does not fail the test, because the upgrade may be the fix.
 		h.t.Logf("the topology did not drain, so the next version starts from an earlier checkpoint: %v", err)
 	}
 	h.must(old.Close(time.Minute))

@@ -13,8 +13,8 @@ import (
 	"github.com/gust-stream/gust/core/security"
 )
 
-// patience is how much time may pass while the harness waits for the topology.
-const patience = time.Hour
+// maxWait is how much time may pass while the harness waits for the topology.
+const maxWait = time.Hour
 
 // A version is a topology with feeders in place of its spouts.
 type version struct {
@@ -22,14 +22,14 @@ type version struct {
 	feeders map[string]*feeder
 }
 
-// A run is one life of a version, as of a process.
+// A run is a version from one start to its end. It stands for one process.
 type run struct {
 	*version
 	*engine.Run
-	ended chan struct{} // closed when Wait would return
+	ended chan struct{} // ended is closed when Wait would return.
 }
 
-// networkKeys are the settings that would have a function use anything but the harness's server.
+// networkKeys are the settings that would make a function use a server other than the harness's.
 var networkKeys = []string{"drpc.servers", security.DirKey}
 
 // prepare compiles a copy of the topology. A spout keeps the earlier feeder that has its id.
@@ -43,13 +43,15 @@ func (h *Harness) prepare(topology *core.Topology, earlier map[string]*feeder) (
 		if f == nil {
 			f = new(feeder)
 		}
-		v.feeders[c.ID], c.Parallelism = f, 1
+		v.feeders[c.ID] = f
+		c.Parallelism = 1
 		own, _ := c.Open.(task.Opener)
 		if !c.RunsInTests || own == nil {
 			c.Open = task.Opener(f.open)
 			return
 		}
-		c.Open, c.Config = f.beside(own), maps.Clone(c.Config)
+		c.Open = f.alongside(own)
+		c.Config = maps.Clone(c.Config)
 		for _, key := range networkKeys {
 			c.Config[key] = nil
 		}
@@ -72,7 +74,7 @@ func (h *Harness) start(v *version) error {
 	}
 	r := &run{v, started, make(chan struct{})}
 	go func() {
-		_ = r.Wait() // failure reports it
+		_ = r.Wait() // The failure method reports the error.
 		close(r.ended)
 	}()
 	if h.current.Load() != nil {

@@ -47,9 +47,9 @@ type State struct {
 // An Entry is one stored value or timer. A merging table may have several for one subkey, which add up to its value.
 type Entry struct {
 	Key core.Values `json:"key"`
-	// Subkey is a table's, or a timer's tag.
+	// Subkey is the subkey of a table's entry, or the tag of a timer.
 	Subkey string `json:"subkey,omitempty"`
-	// Value is a timer's time.
+	// Value is the stored value, or the time of a timer.
 	Value   core.Value `json:"value"`
 	Expires time.Time  `json:"expires,omitzero"`
 }

@@ -5,10 +5,10 @@
 // with its own ack. So a tree's sum is zero when every tuple in it is acked,
 // whatever the order of the acks, and otherwise with a chance of one in 2^64.
 //
-// The ledger lives in the spout task, which opens a tree before it can hear of
-// it: there is no ack that overtakes its tree, and no acker task. A root names
-// a slot and that slot's generation, so a lookup is an index, and news of an
-// earlier tree in the slot is ignored. The ledger reads no clock.
+// The ledger lives in the spout task, which opens a tree before any ack of it can arrive. So no ack
+// overtakes its tree, and there is no acker task. A root names a slot and that slot's generation.
+// So a lookup is a slice index, and acks for an earlier tree in the slot are ignored. The ledger
+// reads no clock.
 package ledger
 
 import "math/rand/v2"
@@ -36,8 +36,8 @@ func Slot(root uint64) int { return int(root & slotMask) }
 
 // A Ledger holds trees, each with a T that the spout needs to replay it.
 type Ledger[T any] struct {
-	_     [64]byte // written for each tuple, so kept off its neighbour's cache line
-	first uint64   // the spout's number and the starting generation, as in a root
+	_     [64]byte // The ledger is written for each tuple, so this keeps it off its neighbour's cache line.
+	first uint64   // first holds the spout's number and the starting generation, laid out as in a root.
 	slots []slot[T]
 	free  []uint32
 	now   uint32 // in ticks
@@ -56,7 +56,7 @@ type state uint8
 const (
 	unused state = iota
 	open
-	settled // complete or failed; waits for Reopen or Release
+	settled // The tree is complete or has failed, and waits for Reopen or Release.
 )
 
 // New returns the ledger of the spout task with this number. Its generations start at a random
@@ -80,7 +80,7 @@ func (l *Ledger[T]) Open(entry T, edges uint64) (root uint64) {
 	return s.root
 }
 
-// NextRoot returns what the next Open will.
+// NextRoot returns the root that the next Open will return.
 func (l *Ledger[T]) NextRoot() uint64 {
 	if len(l.free) == 0 {
 		return nextGeneration(l.first | uint64(len(l.slots)))
@@ -134,7 +134,7 @@ func (l *Ledger[T]) Ack(root, edges uint64) bool {
 	return true
 }
 
-// Renew gives an open tree a whole time-out again.
+// Renew restarts the time-out of an open tree.
 func (l *Ledger[T]) Renew(root uint64) {
 	if s := l.find(root); s != nil {
 		s.opened = l.now

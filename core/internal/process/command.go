@@ -15,12 +15,12 @@ import (
 type Command struct {
 	Args []string
 	Dir  string
-	Env  map[string]string // over this process's own
+	Env  map[string]string // Env adds to this process's environment, and overrides it.
 	// Scratch, if set, is an existing folder that becomes [Process.Dir].
 	Scratch string
 }
 
-// build looks the program up in the child's PATH, where exec would use ours.
+// build returns the command to run. It looks the program up in the child's PATH; exec would use ours.
 func (c Command) build() (*exec.Cmd, error) {
 	if len(c.Args) == 0 || c.Args[0] == "" {
 		return nil, errors.New("the command is empty")

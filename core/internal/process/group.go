@@ -12,13 +12,13 @@ import (
 // child's own children, and macOS has none.
 const guardScript = `trap '' HUP INT TERM; read -r _; rm -rf -- "$1"; kill -s KILL 0`
 
-// A group is a process group that ends with this process, even at kill -9. It is
-// led by a guard, so its id is nobody else's until the guard is waited for. A
-// terminal's Ctrl-C does not reach it, so the children live through the drain.
+// A group is a process group that ends with this process, even at kill -9. Its leader is a guard
+// process, so its id cannot be reused until the guard has been waited for. A terminal's Ctrl-C
+// does not reach the group, so the children keep running while the topology drains.
 type group struct {
 	guard    *exec.Cmd
 	lifeline *os.File
-	dir      string // removed when the group ends
+	dir      string // dir is removed when the group ends.
 }
 
 // newGroup makes a folder for the group, unless it is given one.
@@ -35,7 +35,8 @@ func newGroup(dir string) (_ *group, err error) {
 	}
 	defer closeAll(r)
 	g := &group{exec.Command("/bin/sh", "-c", guardScript, "gust-guard", dir), w, dir}
-	g.guard.Stdin, g.guard.SysProcAttr = r, &syscall.SysProcAttr{Setpgid: true}
+	g.guard.Stdin = r
+	g.guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := g.guard.Start(); err != nil {
 		closeAll(w)
 		_ = os.Remove(dir)

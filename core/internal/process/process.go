@@ -1,5 +1,5 @@
-// Package process runs a child process that cannot outlive its parent, nor
-// block it by not reading. It knows nothing of what the two say.
+// Package process runs a child process that cannot outlive its parent, and cannot
+// block the parent by not reading. It knows nothing of the protocol between the two.
 package process
 
 import (
@@ -20,22 +20,22 @@ const (
 	tailSize = 4096
 )
 
-// A Process is a running child, with all that it starts.
+// A Process is a running child, with all the processes that the child starts.
 type Process struct {
 	// Output is its standard output, which ends once it has exited and all is read.
 	// The caller must close it.
 	Output io.ReadCloser
 	// PID is its process id.
 	PID int
-	// Dir is a folder for the child, which is removed when it has gone.
+	// Dir is a folder for the child. It is removed when the child has ended.
 	Dir string
 
 	input   *os.File
 	wake    chan struct{}
 	signals chan syscall.Signal
-	exited  chan struct{} // closed when the whole group is killed, and status is set
+	exited  chan struct{} // exited is closed when the whole group has been killed and status is set.
 	status  string
-	drained chan struct{} // closed at the end of its standard error
+	drained chan struct{} // drained is closed at the end of the child's standard error.
 
 	mu     sync.Mutex
 	queued []byte
@@ -53,7 +53,7 @@ func Start(c Command, logged func(line string)) (*Process, error) {
 		return nil, err
 	}
 	g.admit(cmd)
-	// Not exec's own pipes, which Wait closes with the child's last words unread.
+	// Wait would close exec's own pipes before the child's last output is read, so these are separate.
 	inR, inW, inErr := os.Pipe()
 	outR, outW, outErr := unpolledPipe()
 	errR, errW, errErr := os.Pipe()
@@ -82,8 +82,8 @@ func Start(c Command, logged func(line string)) (*Process, error) {
 	return p, nil
 }
 
-// unpolledPipe keeps a pipe from Go's poller, which each of the child's writes
-// would wake, at the child's expense, even while nobody is reading.
+// unpolledPipe returns a pipe that Go's poller does not watch. Otherwise each of the child's
+// writes would wake the poller, which slows the child down even while nobody is reading.
 func unpolledPipe() (r, w *os.File, err error) {
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
@@ -96,7 +96,7 @@ func unpolledPipe() (r, w *os.File, err error) {
 	return os.NewFile(uintptr(ends[0]), "stdout"), os.NewFile(uintptr(ends[1]), "stdout"), nil
 }
 
-// watch alone signals the group, so no signal can follow its end.
+// watch is the only sender of signals to the group, so no signal is sent after the group has ended.
 func (p *Process) watch(g *group, status <-chan string) {
 	for {
 		select {
@@ -123,8 +123,8 @@ func (p *Process) Send(data []byte) {
 	}
 }
 
-// feed writes all that has piled up at once. It ignores errors: a child that has
-// closed its input will exit, or be found silent.
+// feed writes all queued data at once. It ignores errors: a child that has
+// closed its input will exit, or will time out.
 func (p *Process) feed() {
 	var batch []byte
 	for {
@@ -159,7 +159,7 @@ func (p *Process) listen(stderr *os.File, logged func(string)) {
 	}
 }
 
-// Stop ends the child's input, then sends SIGTERM, then kills it, until it has gone.
+// Stop closes the child's input. If the child does not exit, Stop sends SIGTERM, and then kills it.
 func (p *Process) Stop() {
 	closeAll(p.input)
 	if !within(grace, p.exited) {
@@ -174,7 +174,7 @@ func (p *Process) Stop() {
 func (p *Process) Kill() (status, stderr string) {
 	p.signal(syscall.SIGKILL)
 	<-p.exited
-	within(grace, p.drained) // a daemon that left the group may hold the pipe
+	within(grace, p.drained) // A daemon that left the group may keep the pipe open.
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.status, strings.TrimSpace(strings.ToValidUTF8(string(p.tail), "\ufffd"))

@@ -16,7 +16,7 @@ import (
 // A cell is one cached entry. It overrides whatever the store has for its id,
 // unless it is partial.
 //
-// With a value of one word it is exactly one cache line, a short id included.
+// With a one-word value and a short id, a cell fills exactly one CPU cache line.
 type cell[V any] struct {
 	id      string
 	hash    uint32
@@ -25,22 +25,22 @@ type cell[V any] struct {
 	*operands
 	writes uint16
 	flags  flags
-	short  [13]byte // holds id if that fits
+	short  [13]byte // short holds the bytes of id if they fit.
 	value  V
 }
 
 // With a merge function, an entry is stored as numbered operands.
 type operands struct {
-	operand  uint64   // the one that this cell writes
-	absorbed []uint64 // stored ones that are folded into value
-	longer   [32]byte // holds the cell's id if that fits, as most with a subkey do
+	operand  uint64   // operand is the number of the operand that this cell writes.
+	absorbed []uint64 // absorbed lists the stored operands that are already merged into value.
+	longer   [32]byte // longer holds the cell's id if it fits, as most ids with a subkey do.
 }
 
 func (c *cache[V]) newCell(hash uint32, id string) *cell[V] {
 	if c.Merge == nil {
 		return &cell[V]{id: id, hash: hash}
 	}
-	// One object costs the collector, and an eviction, less than three.
+	// One object is cheaper than three, both for the garbage collector and for an eviction.
 	both := &struct {
 		cell     cell[V]
 		operands operands
@@ -52,14 +52,14 @@ func (c *cache[V]) newCell(hash uint32, id string) *cell[V] {
 type flags uint8
 
 const (
-	present   flags = 1 << iota // otherwise deleted, or known to be absent
-	unlogged                    // changed since the journal saw it
-	unstored                    // differs from the store
-	recent                      // used since the clock hand passed
-	partial                     // only an operand: the store may have earlier ones
-	known                       // the journal or the store may have it
-	cached                      // in the cache; a list may still point to a cell that has left it
-	unsettled                   // written since Settle last ran
+	present  flags = 1 << iota // The cell has a value. Otherwise the entry is deleted, or known to be absent.
+	unlogged                   // The cell has changed since it was last written to the journal.
+	unstored                   // The cell differs from the store.
+	recent                     // The cell was used since the eviction's clock hand last passed it.
+	partial                    // The cell is only one operand, and the store may have earlier operands.
+	known                      // The journal or the store may have the entry.
+	cached                     // The cell is in the cache. A list may still point to a cell that has left.
+	uncopied                   // The cell was written since CopyWritten last ran.
 
 	written = present | unlogged | unstored | recent
 )
@@ -77,24 +77,26 @@ type cache[V any] struct {
 	keeper  *Keeper
 	name    string
 	prefix  []byte
-	table   bool // ids are whole stored keys after the prefix, not key texts
-	fixed   bool // all values have one size
-	mutable bool // a value can be changed in place
+	table   bool // table says that an id is the whole stored key after the prefix, not a key's text.
+	fixed   bool // fixed says that all values have the same size.
+	mutable bool // mutable says that a value can be changed in place.
 
-	spilled   bool // the store may hold entries that the cache lacks; until then a miss is an answer
-	used      int
-	hand      int
-	vainFolds int        // see maxVainFolds
-	changed   []*cell[V] // unlogged
-	journaled int        // of those, by the snapshot that is under way
-	evicted   int        // since changed was last cleared of cells that have left
-	unsettled []*cell[V] // those with that flag
-	loans     []loan[V]
-	operand   V
-	spare     []byte                  // see mergeOwned
-	deleted   []*cell[V]              // to be removed from the store
-	order     *btree.BTreeG[*cell[V]] // by id; built by the first scan
-	key, buf  []byte
+	// spilled says that the store may hold entries that the cache lacks. While it is false, a cache miss
+	// means that the entry does not exist.
+	spilled    bool
+	used       int
+	hand       int
+	emptyFolds int        // See maxEmptyFolds.
+	changed    []*cell[V] // changed lists the cells that the next snapshot must journal.
+	journaled  int        // journaled counts the cells of changed that the current snapshot has done.
+	evicted    int        // evicted counts the evictions since evicted cells were last removed from changed.
+	uncopied   []*cell[V] // uncopied lists the cells that have the uncopied flag.
+	loans      []loan[V]
+	operand    V
+	spare      []byte                  // spare is the buffer of mergeOwned.
+	deleted    []*cell[V]              // deleted lists the cells whose entries must be removed from the store.
+	order      *btree.BTreeG[*cell[V]] // order sorts the cells by id. The first scan builds it.
+	key, buf   []byte
 }
 
 func (c *cache[V]) open(k *Keeper, name string, options Options[V]) error {
@@ -143,7 +145,7 @@ func (c *cache[V]) live(e *cell[V]) bool {
 	return e != nil && e.flags&present != 0 && (e.expires == 0 || e.expires > c.keeper.Now.UnixMilli())
 }
 
-// read returns the whole entry, or nil. A query leaves the cache as it is.
+// read returns the whole entry, or nil. During a query it does not change the cache.
 func (c *cache[V]) read(hash uint32, id string) *cell[V] {
 	e := c.find(hash, id)
 	if e != nil && e.flags&partial == 0 {
@@ -165,7 +167,7 @@ func (c *cache[V]) read(hash uint32, id string) *cell[V] {
 	return e
 }
 
-// complete gives a partial cell the value that load folded for it.
+// complete gives a partial cell the whole value, which load has merged from all operands.
 func (c *cache[V]) complete(e, loaded *cell[V]) {
 	e.value, e.absorbed = loaded.value, loaded.absorbed
 	e.flags &^= partial
@@ -173,8 +175,8 @@ func (c *cache[V]) complete(e, loaded *cell[V]) {
 	c.touch(e)
 }
 
-// blind returns the cell to write, without reading the store.
-func (c *cache[V]) blind(hash uint32, id string) *cell[V] {
+// cellForWrite returns the cell to write, without reading the store.
+func (c *cache[V]) cellForWrite(hash uint32, id string) *cell[V] {
 	e := c.find(hash, id)
 	if e == nil {
 		e = c.newCell(hash, id)
@@ -190,7 +192,7 @@ func (c *cache[V]) blind(hash uint32, id string) *cell[V] {
 }
 
 func (c *cache[V]) insert(e *cell[V]) {
-	// The id may be lent, or part of a large string.
+	// The id is copied, because it may point into a reused buffer or into a large string.
 	switch {
 	case len(e.id) <= len(e.short):
 		e.id = unsafe.String(&e.short[0], copy(e.short[:], e.id))
@@ -218,7 +220,7 @@ func (c *cache[V]) drop(e *cell[V]) {
 	}
 	c.used -= int(e.size)
 	c.keeper.used -= int(e.size)
-	e.value, e.flags = *new(V), 0 // short stays: a caller may have the id
+	e.value, e.flags = *new(V), 0 // short is not cleared, because a caller may still use the id.
 }
 
 // set stores a value in a cell.
@@ -243,24 +245,24 @@ func (c *cache[V]) touch(e *cell[V]) {
 	}
 }
 
-// erase deletes an entry. The journal hears at once, so that a cell stays only
-// while it hides something in the store.
+// erase deletes an entry. The deletion is journaled at once, so the cell needs to stay only
+// while it hides an entry in the store.
 func (c *cache[V]) erase(hash uint32, id string) {
 	if c.Merge != nil {
-		c.read(hash, id) // learns which operands to delete
+		c.read(hash, id) // The read finds the operands to delete.
 	}
 	if c.find(hash, id) == nil && !c.spilled {
 		return
 	}
 	c.keeper.Written = true
-	e := c.blind(hash, id)
+	e := c.cellForWrite(hash, id)
 	e.value, e.expires = *new(V), 0
 	e.flags = e.flags&^present | unstored
 	if e.flags&known != 0 {
 		c.journal(e)
 	}
 	if e.flags&known != 0 && !c.spilled {
-		// Should the cache ever read the store, the last checkpoint's value must not come back.
+		// The cache may read the store later, and the last checkpoint's value must not come back then.
 		c.records(e, c.keeper.queue)
 		c.keeper.sweepDue = c.keeper.sweepDue || len(c.keeper.arena) > writeBytes
 	}

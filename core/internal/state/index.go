@@ -5,7 +5,9 @@ import "github.com/gust-stream/gust/core/internal/tuple"
 // An index finds cells by hash and id, with linear probing. A Go map would hash
 // each key again, though the grouping has already done so.
 type index[V any] struct {
-	slots []*cell[V] // a power of two, at most a quarter full: each probe is a cache miss
+	// slots has a length that is a power of two. It is at most a quarter full, because each probe is a CPU
+	// cache miss.
+	slots []*cell[V]
 	count int
 }
 

@@ -5,11 +5,11 @@
 // is evicted or a barrier passes. So state that fits in memory is never read back,
 // and a checkpoint costs one encoding per changed entry.
 //
-// At any moment, the store may also begin to show what the journal was given. That changes
-// only entries which the cache has, or for which it has written the same to the store.
+// At any moment, the store may also begin to show the records that were written to the journal. This
+// changes only entries that are in the cache, or that the cache has already written to the store.
 //
 // Entries are evicted only by Trim, which runs between tuples. So within a tuple
-// no entry moves from the cache to the store, which is what lets a scan survive writes.
+// no entry moves from the cache to the store, and a component can safely write during a scan.
 package state
 
 import (
@@ -37,7 +37,7 @@ var (
 	errLongKey  = fmt.Errorf("a key or subkey of state is longer than %d bytes", tuple.MaxKeyBytes)
 )
 
-// A Store holds the entries that the cache does not. Its methods are as those of a kv.Store.
+// A Store holds the entries that are not in the cache. Its methods behave like those of a kv.Store.
 type Store interface {
 	Get(key []byte) (value []byte, found bool, err error)
 	Scan(from, to []byte, visit func(key, value []byte) bool) error
@@ -53,43 +53,43 @@ type Config struct {
 	Index, Tasks int
 	Attempt      uint32
 	Store        Store
-	Journal      Journal // nil without checkpoints
-	Budget       int     // bytes of cache
-	// Careful, once set, gives every value that Execute reads a backup. It outlasts a rollback.
+	Journal      Journal // Journal is nil if the run takes no checkpoints.
+	Budget       int     // Budget is the size limit of the cache, in bytes.
+	// BackUpAll, once set, makes a backup of every value that Execute reads. It stays set after a rollback.
 	Careful *atomic.Bool
-	Beat    func() // is called while Settle makes progress
+	Beat    func() // Beat is called during long work, to tell the watchdog that the task is not hung.
 
-	// Opening, if set, is called before a state first reads the store, and may change what is there.
+	// Opening, if set, is called before a state first reads the store. It may change the stored entries.
 	Opening func(name string, layout Layout, value reflect.Type) error
 
-	// The accessors return no errors. Misuse fails the tuple at hand; Broken
-	// says that state can no longer be trusted.
+	// The accessors return no errors, and call these functions instead. Misuse fails the current tuple.
+	// Broken reports that the state can no longer be trusted.
 	Misuse, Broken func(error)
 }
 
 // A Keeper holds the states of one task. Only that task's goroutine uses it.
 type Keeper struct {
 	_        tuple.Pad
-	Key      tuple.Key // the scope of every access; its text may be lent
+	Key      tuple.Key // Key is the key that every access uses. Its text may point into a reused buffer.
 	HasKey   bool
 	ReadOnly bool
-	Written  bool      // set by each change, so that a late rejection shows
-	Lent     bool      // the running call has read a mutable value; cleared before each call
-	InHook   bool      // the running call is not Execute
-	Now      time.Time // for expiry
+	Written  bool      // Written is set by each change, so that a rejection after a change can be detected.
+	Lent     bool      // Lent says that the running call has read a mutable value. It is cleared before each call.
+	InHook   bool      // InHook says that the running call is not Execute.
+	Now      time.Time // Now is the time that decides which entries have expired.
 
 	Config
 	caches     []anyCache
-	hot        interface{ warm([]tuple.Row) uint32 } // the first Map
-	warmth     uint32                                // keeps the compiler from dropping Warm's loads
+	hot        interface{ warm([]tuple.Row) uint32 } // hot is the index of the first Map. Warm prefetches from it.
+	warmth     uint32                                // warmth keeps the compiler from dropping Warm's loads.
 	used       int
 	sweepDue   bool
-	unsettled  bool
+	uncopied   bool
 	backups    []byte
-	backedUp   int  // the memory of the values in backups, for the running call
-	incomplete bool // that call has read a value that has no backup
+	backedUp   int  // backedUp is the memory size of the values that the running call has backed up.
+	incomplete bool // incomplete says that the running call has read a value that has no backup.
 	operands   uint64
-	pending    []kv.Record // for the store; the bytes are in arena
+	pending    []kv.Record // pending holds the records for the next write to the store. Their bytes are in arena.
 	arena      []byte
 }
 
@@ -99,7 +99,7 @@ type anyCache interface {
 	evict(bytes int)
 	journalChanges() (more bool)
 	sweep()
-	settle()
+	copyWritten()
 	forgetLoans()
 	loansChanged() bool
 	undoLoans()
@@ -119,7 +119,7 @@ func NewKeeper(c Config) *Keeper {
 // Owns reports whether a key's group belongs to this task.
 func (k *Keeper) Owns(key tuple.Key) bool { return tuple.Owner(key.Hash, k.Tasks) == k.Index }
 
-// Untidy reports whether Trim has work to do.
+// NeedsTrim reports whether Trim has work to do.
 func (k *Keeper) Untidy() bool { return k.Full() || k.sweepDue }
 
 // Full reports whether the cache is over budget.
@@ -128,8 +128,8 @@ func (k *Keeper) Full() bool { return k.used > k.Budget }
 // Used returns the bytes in the cache.
 func (k *Keeper) Used() int { return k.used }
 
-// Trim evicts a step more than it must if the cache is over budget, so that the store
-// gets large batches. It also clears deleted entries away.
+// Trim evicts entries if the cache is over budget. It evicts a little more than it must, so that the
+// store gets large batches. It also removes deleted entries.
 func (k *Keeper) Trim() {
 	k.sweepDue = false
 	for _, c := range k.caches {
@@ -154,8 +154,8 @@ func (k *Keeper) Warm(b *tuple.Batch) {
 	}
 }
 
-// Snapshot writes the changes since the last one to the journal, a step at a time.
-// Call it until it reports no more. Only queries may come between.
+// Snapshot writes the changes since the last snapshot to the journal, one step at a time.
+// Call it until it returns false. Only queries may run between the calls.
 func (k *Keeper) Snapshot() (more bool) {
 	return slices.ContainsFunc(k.caches, anyCache.journalChanges)
 }
@@ -208,7 +208,7 @@ func (k *Keeper) write() error {
 	return err
 }
 
-// A stored key begins with its component and state, then its key group.
+// prefix returns the start of a state's stored keys: the component and the state's name. The key group follows.
 func (k *Keeper) prefix(state string) []byte { return Prefix(k.Component, state) }
 
 func appendSized(b []byte, s string) []byte {

@@ -33,7 +33,7 @@ func (m *Map[V]) Get() (value V, found bool) {
 // Set replaces the value of the key in scope.
 func (m *Map[V]) Set(value V) {
 	if k := m.keeper; k.writable() {
-		m.set(m.blind(k.Key.Hash, k.Key.Text), value)
+		m.set(m.cellForWrite(k.Key.Hash, k.Key.Text), value)
 	}
 }
 
@@ -65,7 +65,8 @@ func (m *Map[V]) Begin() (*V, Edit[V]) {
 // Commit stores the copy that Begin returned.
 func (m *Map[V]) Commit(edit Edit[V]) {
 	if k := m.keeper; edit.cell != nil && !k.ReadOnly {
-		edit.cell.value, k.Written = m.scratch, true // the cell is already marked as changed
+		edit.cell.value = m.scratch // The cell is already marked as changed.
+		k.Written = true
 	} else {
 		m.Set(m.scratch)
 	}

@@ -11,26 +11,25 @@ import (
 // A string from a tuple is often a small part of a large read buffer, all of which it
 // keeps alive. So the cache replaces each written value with a copy, and measures that.
 //
-// It does so in passes between batches rather than in Set, which would copy a whole map
-// for each entry that is added to it. Only what is merged is copied at once: a sum then
-// never needs to be.
+// The copies are made in passes between batches. Copying in Set would copy a whole map for each
+// entry that is added to it. Only a merge operand is copied at once, so a merged value needs no copy.
 
-// Unsettled reports whether Settle has work to do.
-func (k *Keeper) Unsettled() bool { return k.unsettled }
+// NeedsCopy reports whether CopyWritten has work to do.
+func (k *Keeper) Unsettled() bool { return k.uncopied }
 
-// Settle copies and measures the values that were written since it last ran.
+// CopyWritten copies and measures the values that were written since it last ran.
 func (k *Keeper) Settle() {
-	k.unsettled = false
+	k.uncopied = false
 	for _, c := range k.caches {
-		c.settle()
+		c.copyWritten()
 	}
 }
 
-// largeValue is the size in bytes from which only a pass measures a value.
+// largeValue is the size in bytes from which a value is measured only by CopyWritten.
 const largeValue = 1 << 20
 
-// noteWrite keeps the size of a value that is not fixed close until the next pass. It
-// measures whenever the count of writes has doubled. That count wraps, so a large value is left out.
+// noteWrite keeps the recorded size of a variable-size value roughly right until the next CopyWritten. It
+// measures the value whenever the count of writes has doubled. That count wraps, so large values are skipped.
 func (c *cache[V]) noteWrite(e *cell[V]) {
 	e.writes++
 	size, known := ownSize(&e.value)
@@ -39,15 +38,16 @@ func (c *cache[V]) noteWrite(e *cell[V]) {
 	} else if e.writes&(e.writes-1) == 0 && e.size < largeValue {
 		c.measure(e)
 	}
-	if e.flags&unsettled == 0 && (c.Merge == nil || !known) {
-		e.flags |= unsettled
-		c.unsettled, c.keeper.unsettled = append(c.unsettled, e), true
+	if e.flags&uncopied == 0 && (c.Merge == nil || !known) {
+		e.flags |= uncopied
+		c.uncopied = append(c.uncopied, e)
+		c.keeper.uncopied = true
 	}
 }
 
-func (c *cache[V]) settle() {
-	for _, e := range c.unsettled {
-		e.flags &^= unsettled
+func (c *cache[V]) copyWritten() {
+	for _, e := range c.uncopied {
+		e.flags &^= uncopied
 		switch {
 		case e.flags&present == 0:
 		case c.Merge != nil:
@@ -62,8 +62,8 @@ func (c *cache[V]) settle() {
 		}
 		c.keeper.Beat()
 	}
-	clear(c.unsettled)
-	c.unsettled = c.unsettled[:0]
+	clear(c.uncopied)
+	c.uncopied = c.uncopied[:0]
 }
 
 // ownOperand returns a copy of a value that goes into a table with a merge function.
@@ -71,7 +71,7 @@ func (c *cache[V]) ownOperand(value V) V {
 	if c.fixed {
 		return value
 	}
-	c.operand = value // a pointer to the argument would move it to the heap
+	c.operand = value // A pointer to the argument would move the argument to the heap.
 	_, err := tuple.Own(&c.operand)
 	c.keeper.check(c.name, err)
 	value, c.operand = c.operand, *new(V)
@@ -81,8 +81,8 @@ func (c *cache[V]) ownOperand(value V) V {
 // maxSpare bounds the buffer of mergeOwned.
 const maxSpare = 64 << 10
 
-// mergeOwned merges a copy of the operand into sum. Bytes are mostly appended, so
-// their copy is made in one buffer, and the result is copied only if it lies there.
+// mergeOwned merges a copy of the operand into sum. Merge functions usually append bytes, so bytes are
+// copied into one reused buffer. The result is copied only if it points into that buffer.
 func (c *cache[V]) mergeOwned(sum, operand V) V {
 	c.operand = operand
 	bytes, isBytes := any(&c.operand).(*[]byte)
@@ -102,7 +102,7 @@ func (c *cache[V]) mergeOwned(sum, operand V) V {
 
 func address(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b))) }
 
-// ownSize returns the bytes that a value refers to, if that is known without a walk.
+// ownSize returns how many bytes a value refers to, if that is known without reflection.
 func ownSize(value any) (int, bool) {
 	switch v := value.(type) {
 	case *[]byte:

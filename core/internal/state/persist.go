@@ -12,20 +12,20 @@ import (
 
 const (
 	operandBytes = 8
-	// One eviction of a partial cell in so many folds the entry's operands, which
-	// bounds them even if the entry is never read.
+	// One in foldEvery evictions of a partial cell folds the entry's operands into one. This
+	// bounds the number of operands even if the entry is never read.
 	foldEvery = 32
-	// After so many folds in a row that find no operand, they come an eighth as often.
-	// Where each entry is written once, as in a log, they are all in vain.
-	maxVainFolds = 64
-	// scatter spreads operand numbers, or keys written in step would never fold.
+	// After maxEmptyFolds folds in a row have found no stored operand, folds happen an eighth as often.
+	// If each entry is written only once, as in a log, no fold ever finds one.
+	maxEmptyFolds = 64
+	// scatter hashes operand numbers. Without it, keys that are written in a fixed order might never fold.
 	scatter = 0x9e3779b97f4a7c15
-	// A merged value of this size leaves the cache at a checkpoint. Later merges
+	// A merged value over largeOperand bytes leaves the cache at a checkpoint. Later merges
 	// start a new operand, so the next checkpoint need not write it all again.
 	largeOperand = 16 << 10
-	// Deleted cells slow scans down, so they leave in batches of this size.
+	// Deleted cells slow scans down, so they are removed in batches of sweepAt.
 	sweepAt = 256
-	// Eviction writes at least this often, to bound the memory that it takes.
+	// An eviction writes to the store after every writeBytes, to bound the memory that it takes.
 	writeBytes = 1 << 20
 )
 
@@ -54,7 +54,7 @@ func (c *cache[V]) encode(e *cell[V]) []byte {
 	return c.buf
 }
 
-// absorb decodes a stored record into e, after any earlier operands.
+// absorb decodes a stored record into e, and merges it with any earlier operands.
 func (c *cache[V]) absorb(e *cell[V], key, stored []byte) {
 	v, expires, err := DecodeValue(stored)
 	var value V
@@ -72,8 +72,7 @@ func (c *cache[V]) absorb(e *cell[V], key, stored []byte) {
 	e.flags |= present | known
 }
 
-// load reads an entry from the store into a new cell, and adds to it the
-// operand of newer, which may be nil.
+// load reads an entry from the store into a new cell. If newer is not nil, load also merges its operand.
 func (c *cache[V]) load(hash uint32, id string, newer *cell[V]) *cell[V] {
 	e := c.newCell(hash, id)
 	key := c.appendKey(nil, hash, id)
@@ -138,16 +137,16 @@ func (c *cache[V]) journal(e *cell[V]) {
 
 // journalChanges journals about stepBytes of the changes, and reports whether any are left.
 //
-// Deleted cells leave first. Written later, their keys would be back on the disk after a scrub.
+// Deleted cells are written back first. A later write would put their keys on the disk again after a scrub.
 func (c *cache[V]) journalChanges() (more bool) {
-	c.retireDeleted()
+	c.writeBackDeleted()
 	for bytes := 0; bytes < stepBytes && c.journaled < len(c.changed); c.journaled++ {
 		e := c.changed[c.journaled]
 		bytes += int(e.size)
 		switch {
 		case e.flags&unlogged == 0:
 		case c.Merge != nil && e.size > largeOperand:
-			c.retire(e)
+			c.writeBack(e)
 		default:
 			c.journal(e)
 		}
@@ -163,21 +162,21 @@ func (c *cache[V]) journalChanges() (more bool) {
 
 func (c *cache[V]) foldSometimes(e *cell[V]) {
 	chance := uint64(math.MaxUint64 / foldEvery)
-	if c.vainFolds >= maxVainFolds {
+	if c.emptyFolds >= maxEmptyFolds {
 		chance /= 8
 	}
 	if e.operand*scatter >= chance {
 		return
 	}
 	c.complete(e, c.load(e.hash, e.id, e))
-	c.vainFolds++
+	c.emptyFolds++
 	if len(e.absorbed) > 0 {
-		c.vainFolds = 0
+		c.emptyFolds = 0
 	}
 }
 
-// retire takes e out of the cache. The caller then calls flush.
-func (c *cache[V]) retire(e *cell[V]) {
+// writeBack queues e's changes for the store, and takes e out of the cache. The caller then calls flush.
+func (c *cache[V]) writeBack(e *cell[V]) {
 	if e.flags&partial != 0 {
 		c.foldSometimes(e)
 	}
@@ -199,9 +198,9 @@ func (c *cache[V]) retire(e *cell[V]) {
 
 func (c *cache[V]) flush() { c.keeper.check(c.name, c.keeper.write()) }
 
-// evict frees about so many bytes, sparing cells that were used since the hand
-// last passed them. The hand strides through the index: emptying one stretch of
-// it would crowd the rest, and probes there would grow long.
+// evict frees about the given number of bytes, by the clock algorithm: it skips cells that were used since
+// the hand last passed them. The hand moves through the index in large strides. If it emptied one region,
+// the other regions would get crowded, and probes there would grow long.
 func (c *cache[V]) evict(bytes int) {
 	stride := len(c.slots)*5/8 | 1
 	for goal := max(c.used-bytes, 0); c.used > goal; {
@@ -211,28 +210,29 @@ func (c *cache[V]) evict(bytes int) {
 		case e.flags&recent != 0:
 			e.flags &^= recent
 		default:
-			c.retire(e)
+			c.writeBack(e)
 			c.evicted++
 		}
 	}
 	c.flush()
-	if c.evicted > len(c.changed)/8 { // so that the pass costs a constant for each
-		c.changed, c.evicted = slices.DeleteFunc(c.changed, func(e *cell[V]) bool { return e.flags&cached == 0 }), 0
+	if c.evicted > len(c.changed)/8 { // This keeps the cost of the pass constant for each eviction.
+		c.changed = slices.DeleteFunc(c.changed, func(e *cell[V]) bool { return e.flags&cached == 0 })
+		c.evicted = 0
 	}
 }
 
 func (c *cache[V]) sweep() {
 	if len(c.deleted) >= sweepAt {
-		c.retireDeleted()
+		c.writeBackDeleted()
 	}
 	c.flush()
 }
 
-// retireDeleted takes the deleted cells out of the cache. The caller then calls flush.
-func (c *cache[V]) retireDeleted() {
+// writeBackDeleted takes the deleted cells out of the cache. The caller then calls flush.
+func (c *cache[V]) writeBackDeleted() {
 	for _, e := range c.deleted {
 		if e.flags&(present|cached) == cached {
-			c.retire(e)
+			c.writeBack(e)
 		}
 	}
 	c.deleted = nil

@@ -46,7 +46,7 @@ func cutSized(b []byte) (content, rest []byte, ok bool) {
 	return b[n : n+int(length)], b[n+int(length):], true
 }
 
-// LayoutOf tells the layout from the rest of a stored key, for a checkpoint that does not record it.
+// LayoutOf infers the layout from the rest of a stored key, for a checkpoint that does not record the layout.
 //
 // A State's key could be made to look like a Table's. So the key's group decides first: it follows
 // from the key's text, except under the partial key grouping.
@@ -89,7 +89,7 @@ func TimerOf(table string, rest []byte) Timer {
 func DecodeValue(stored []byte) (v tuple.Value, expires int64, err error) {
 	expires, n := binary.Varint(stored)
 	if n <= 0 {
-		return v, 0, errors.New("a stored value is cut")
+		return v, 0, errors.New("a stored value is truncated")
 	}
 	v, _, err = tuple.Read(stored[n:])
 	return v, expires, err
@@ -100,5 +100,5 @@ func AppendValue(b []byte, v tuple.Value, expires int64) []byte {
 	return tuple.Append(binary.AppendVarint(b, expires), v)
 }
 
-// ExpirySeconds returns a value's expiry as its record has it.
+// ExpirySeconds converts a value's expiry to the seconds that a kv.Record holds, rounding up.
 func ExpirySeconds(expires int64) int64 { return (expires + 999) / 1000 }

@@ -14,9 +14,9 @@ import (
 
 // A Table holds, for each key, values under ordered subkeys.
 //
-// An entry's id is its key group, its sized key, and its subkey with each zero
-// byte escaped and an end mark. So ids sort as subkeys do and none begins
-// another, which keeps the operands of an entry together in the store.
+// An entry's id is its key group, its key with a length prefix, and its subkey with each zero byte
+// escaped and an end mark. So ids sort as subkeys do, and no id is a prefix of another.
+// This keeps the operands of an entry together in the store.
 type Table[V any] struct {
 	cache[V]
 	id []byte
@@ -74,10 +74,10 @@ func (t *Table[V]) Get(subkey string) (value V, found bool) {
 func (t *Table[V]) Set(subkey string, value V) {
 	if hash, id, ok := t.locate(subkey, t.keeper.writable()); ok {
 		if t.Merge != nil {
-			t.read(hash, id) // learns which operands this replaces
+			t.read(hash, id) // The read finds the operands that this value replaces.
 			value = t.ownOperand(value)
 		}
-		t.set(t.blind(hash, id), value)
+		t.set(t.cellForWrite(hash, id), value)
 	}
 }
 
@@ -86,7 +86,7 @@ func (t *Table[V]) Add(subkey string, delta V) {
 	if t.Merge == nil {
 		t.keeper.Misuse(errNoMerge)
 	} else if hash, id, ok := t.locate(subkey, t.keeper.writable()); ok {
-		e := t.blind(hash, id)
+		e := t.cellForWrite(hash, id)
 		t.set(e, t.mergeOwned(e.value, delta))
 	}
 }
@@ -135,8 +135,8 @@ func (t *Table[V]) ownedIDs() (from, to string) {
 	return string(first[len(t.prefix):]), string(end[len(t.prefix):])
 }
 
-// successor returns the least id above all that begin with b. The group at the
-// start of an id is never all ones, so there is one.
+// successor returns the smallest id that is above all ids that begin with b. Such an id exists,
+// because the key group at the start of an id is never all ones.
 func successor(b []byte) []byte {
 	for b[len(b)-1] == 0xff {
 		b = b[:len(b)-1]
@@ -161,10 +161,10 @@ func (t *Table[V]) scan(from, to string, yield func(id string, value V) bool) {
 	}
 }
 
-// A scanner looks its place up in the cache at each step, since yield may write.
+// A scanner looks up its position in the cache again at each step, because yield may write.
 type scanner[V any] struct {
 	*Table[V]
-	next  cell[V] // its id is the least that has not been passed
+	next  cell[V] // next.id is the smallest id that has not been visited.
 	yield func(id string, value V) bool
 }
 
@@ -188,8 +188,8 @@ func (s *scanner[V]) cachedBefore(end string) bool {
 
 // stored visits everything up to the last stored entry in the range.
 func (s *scanner[V]) stored(from, to string) bool {
-	var entry *cell[V]  // gathers the operands of one id
-	var cached *cell[V] // has that id
+	var entry *cell[V]  // entry gathers the operands of one id.
+	var cached *cell[V] // cached is the cache's cell for that id, or nil.
 	more := true
 	finish := func() bool {
 		more = s.cachedBefore(entry.id)
@@ -201,7 +201,8 @@ func (s *scanner[V]) stored(from, to string) bool {
 			s.addOperand(entry, e)
 			e = entry
 		}
-		more, entry = s.visit(entry.id, e), nil
+		more = s.visit(entry.id, e)
+		entry = nil
 		return more
 	}
 	s.keeper.check(s.name, s.keeper.Store.Scan(slices.Concat(s.prefix, []byte(from)), slices.Concat(s.prefix, []byte(to)), func(key, value []byte) bool {

@@ -31,15 +31,15 @@ type Timer struct {
 type Timers struct {
 	keeper *Keeper
 	table  *Table[bool]
-	loaded bool // until it is set, the queue is empty and the table may not be
+	loaded bool // loaded is set by the first load. Until then the queue is empty, even if the table has timers.
 
 	queue    *btree.BTreeG[position]
 	horizons *btree.BTreeG[position]
-	horizon  map[int]position // the same positions, by key group
+	horizon  map[int]position // horizon has the same positions as horizons, by key group.
 
-	bytes   int // of the queue and of long horizons
-	limit   int // for bytes
-	charged int // the part of bytes that counts as used in the keeper
+	bytes   int // bytes is the size of the queue and of the long horizons.
+	limit   int // limit is the most that bytes may be.
+	charged int // charged is the part of bytes that counts against the keeper's budget.
 
 	id []byte
 }
@@ -48,8 +48,8 @@ type Timers struct {
 // belongs to the earlier layout, which migrate reads.
 const timersSuffix = "_timers"
 
-// OpenTimers opens the timers of the task's key groups. The first call of Next or
-// Pop reads the earliest ones, so tasks that are opened in turn read side by side.
+// OpenTimers opens the timers of the task's key groups. It leaves reading the earliest timers to the first
+// call of Next or Pop, so that tasks read in parallel even if they are opened one after another.
 func OpenTimers(k *Keeper, name string) (*Timers, error) {
 	table, err := OpenTable(k, name+timersSuffix, Options[bool]{})
 	if err != nil {
@@ -66,7 +66,7 @@ func OpenTimers(k *Keeper, name string) (*Timers, error) {
 	return t, nil
 }
 
-// Set adds a timer for the key in scope, unless it has that one.
+// Set adds a timer for the key in scope, unless the key already has that timer.
 func (t *Timers) Set(at int64, tag string) {
 	if !t.keeper.writable() {
 		return
@@ -80,14 +80,14 @@ func (t *Timers) Set(at int64, tag string) {
 	switch {
 	case t.table.live(t.table.find(hash, p.id)):
 	case !t.belongsInQueue(p):
-		// The store is read only to keep Written exact, so not once that is set.
+		// The store is read only to keep Written exact, so the read is skipped once Written is set.
 		if t.keeper.Written || !t.table.live(t.table.read(hash, p.id)) {
 			t.put(hash, p.id)
 		}
 	case !t.table.spilled || !t.inQueue(p):
 		p.id = t.put(hash, p.id)
 		t.enqueue(p)
-		t.shed()
+		t.trimQueue()
 	}
 }
 
@@ -138,7 +138,7 @@ func (t *Timers) locate(timer Timer) position {
 
 // put writes a timer to the table, and returns the table's copy of its id.
 func (t *Timers) put(hash uint32, id string) string {
-	e := t.table.blind(hash, id)
+	e := t.table.cellForWrite(hash, id)
 	t.table.set(e, true)
 	return e.id
 }

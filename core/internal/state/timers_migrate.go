@@ -25,8 +25,10 @@ func (t *Timers) migrate(name string) error {
 		bytes := 0
 		more = false
 		old.scan(from, to, func(id string, _ bool) bool {
-			ids, bytes = append(ids, id), bytes+positionOverhead+len(id)
-			from, more = id+"\x00", bytes >= batchBytes
+			ids = append(ids, id)
+			bytes += positionOverhead + len(id)
+			from = id + "\x00"
+			more = bytes >= batchBytes
 			return !more
 		})
 		for _, id := range ids {
@@ -37,7 +39,7 @@ func (t *Timers) migrate(name string) error {
 		k.Trim()
 		k.Beat()
 	}
-	// The store hears of the last deletions, and the keeper forgets the empty table.
+	// Write the last deletions to the store, and remove the empty table from the keeper.
 	old.evict(old.used)
 	k.caches = slices.DeleteFunc(k.caches, func(c anyCache) bool { return c.stateName() == name })
 	k.Written = wasWritten

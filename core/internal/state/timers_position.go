@@ -39,7 +39,7 @@ func appendTimerID(b []byte, timer Timer) []byte {
 type position struct {
 	at   int64
 	hash uint32
-	id   string // a timer's; a horizon has the start of one, up to textOffset at least
+	id   string // id is a timer's id. A horizon has a prefix of one, at least textOffset bytes long.
 }
 
 func positionOf(id string) position {

@@ -3,24 +3,24 @@ package state
 import "github.com/gust-stream/gust/core/internal/tuple"
 
 const (
-	// A queue may take a third of the budget. A cached timer takes about twice what a
-	// queued one does, so the queue fills when the cache does. The queues of both clocks
-	// together stay under the budget, which Trim needs, since it cannot evict them.
+	// A queue may take a third of the budget. A cached timer takes about twice the memory of a queued
+	// timer, so the queue fills when the cache does. The queues of both clocks together stay under
+	// the budget. Trim depends on that, because it cannot evict queued timers.
 	queueShare = 3
 	// A smaller queue would need a scan for every few timers.
 	minQueueBytes = 64 << 10
 	// batchBytes bounds what one refill reads, and so how long a query waits for it.
 	batchBytes = 256 << 10
-	// The first load takes this much from each group, once it has stepBytes in all.
+	// Once the first load has read stepBytes in all, it reads only firstGroupBytes from each group.
 	// So its work depends on the number of groups, and not on the timers or the budget.
 	firstGroupBytes = 2 << 10
-	// Reading this much more of a group, to reach the next one, costs about what a new scan does.
-	passBytes = 4 << 10
-	// After this many groups in a row that were longer than that, the load seeks at once.
-	maxVainPasses = 8
+	// Reading skipBytes more of a group, to reach the next group, costs about as much as a new scan.
+	skipBytes = 4 << 10
+	// After maxFailedSkips groups in a row that were longer than that, the load starts a new scan at once.
+	maxFailedSkips = 8
 )
 
-// belongsInQueue reports whether the queue holds the timer at p if that is set.
+// belongsInQueue reports whether a timer at p, if it is set, must be in the queue.
 func (t *Timers) belongsInQueue(p position) bool {
 	horizon, found := t.horizon[p.group()]
 	return t.loaded && (!found || earlier(p, horizon))
@@ -43,8 +43,8 @@ func (t *Timers) account(bytes int) {
 	t.charged = charged
 }
 
-// setHorizon replaces the horizon of p's group. Only the length of a long one
-// counts, since the short ones are bounded by the number of groups.
+// setHorizon replaces the horizon of p's group. Only the extra length of a long horizon counts
+// against the limit, since the memory of short horizons is bounded by the number of groups.
 func (t *Timers) setHorizon(p position) {
 	t.clearHorizon(p.group())
 	t.horizon[p.group()] = p
@@ -82,14 +82,14 @@ func (t *Timers) load() {
 	quota, free := min(t.limit/2/max(end-next, 1), firstGroupBytes), min(t.limit/4, stepBytes)
 	for seeks := 0; next < end; seeks++ {
 		var last position
-		group, taken, passed := next, 0, 0
+		group, taken, skipped := next, 0, 0
 		next = end
 		t.scan(groupStart(group), groupStart(end), func(p position) bool {
 			if p.group() != group {
-				group, taken, passed, seeks = p.group(), 0, 0, 0
+				group, taken, skipped, seeks = p.group(), 0, 0, 0
 			}
 			taken += p.size()
-			if passed == 0 {
+			if skipped == 0 {
 				if taken <= quota || t.bytes+p.size() <= free {
 					t.enqueue(p)
 					last = p
@@ -97,8 +97,8 @@ func (t *Timers) load() {
 				}
 				t.setHorizon(p.horizonAfter(last))
 			}
-			passed += p.size()
-			if passed > passBytes || seeks >= maxVainPasses {
+			skipped += p.size()
+			if skipped > skipBytes || seeks >= maxFailedSkips {
 				next = group + 1
 				return false
 			}
@@ -109,7 +109,7 @@ func (t *Timers) load() {
 	t.endScans()
 }
 
-// refill queues the timers that follow a horizon: one at least, if there are any. The
+// refill queues the timers that follow a horizon: at least one, if there are any. The
 // scan stays within the group and starts at the horizon, so it does not step over
 // the tombstones of the timers that fired before it, in this group or the next.
 func (t *Timers) refill(horizon position) {
@@ -120,7 +120,7 @@ func (t *Timers) refill(horizon position) {
 	t.clearHorizon(horizon.group())
 	t.scan(horizon.id, groupStart(horizon.group()+1), func(p position) bool {
 		taken += p.size()
-		// A group's timers of one time fire in a row, so they need not leave room for other groups.
+		// A group's timers with the same time fire one after another, so the quota does not apply to them.
 		fits := taken <= batch && (taken <= quota || p.at == first.at)
 		if first.id == "" {
 			first = p
@@ -144,19 +144,19 @@ func (t *Timers) scan(from, to string, visit func(position) bool) {
 	t.keeper.Beat()
 }
 
-// endScans keeps the queue within its limit. Without a horizon no scan follows, so it
-// also spares the table the cost of keeping its cache in order.
+// endScans keeps the queue within its limit. If there is no horizon, no scan follows, so endScans
+// also drops the table's sorted index, which is costly to maintain.
 func (t *Timers) endScans() {
-	t.shed()
+	t.trimQueue()
 	if len(t.horizon) == 0 {
 		t.table.order = nil
 	}
 }
 
-// shed drops the latest timers if the queue is over its limit, and moves their groups'
+// trimQueue drops the latest timers if the queue is over its limit, and moves their groups'
 // horizons back. The table has them all, so nothing is written. The first timer
 // always stays, or a refill could be undone for ever.
-func (t *Timers) shed() {
+func (t *Timers) trimQueue() {
 	if t.bytes <= t.limit {
 		return
 	}
@@ -170,7 +170,7 @@ func (t *Timers) shed() {
 	for _, p := range cuts {
 		t.setHorizon(p.horizonAfter(last))
 	}
-	// A long horizon that no queued timer reaches need not be long any more.
+	// A long horizon that is later than every queued timer can be shortened.
 	for _, p := range t.horizon {
 		if len(p.id) > textOffset && earlier(last, p) {
 			t.setHorizon(p.horizonAfter(last))

@@ -9,19 +9,19 @@ import (
 )
 
 // A read lends the cached value itself, so a component can change a map or a slice in
-// place and then fail without calling Set. To undo that, a read first makes a backup.
-// It is encoded, which needs no allocation, and comes back as an evicted value would.
+// place and then fail without calling Set. So that this can be undone, a read first makes a backup.
+// The backup is the value's encoding, which needs no allocation. It is decoded like an evicted value.
 //
-// A backup costs as much as the value is large, for every tuple, and most tuples do not
-// fail. So one call gets backups of backupBytes in all, until a call that needed more
-// has failed. From then on the task is careful, and Execute gets all that it needs.
+// A backup costs time in proportion to the value's size, for every tuple, and most tuples do not
+// fail. So each call backs up at most backupBytes. Once a call that needed more has failed,
+// BackUpAll is set, and from then on Execute backs up every value that it reads.
 const backupBytes = 4 << 10
 
 // A loan is a cached value that the running call has read.
 type loan[V any] struct {
 	cell   *cell[V]
-	writes uint16 // the cell's, at that time
-	backup []byte // the encoded value, in the keeper's buffer
+	writes uint16 // writes is the cell's count of writes at the time of the read.
+	backup []byte // backup is the encoded value. It points into the keeper's buffer.
 }
 
 // lend returns e's value, and prepares to undo changes that are made to it in place.
@@ -34,8 +34,11 @@ func (c *cache[V]) lend(e *cell[V]) V {
 
 func (c *cache[V]) backUp(e *cell[V]) {
 	k := c.keeper
-	if !k.Lent { // the first loan of this call
-		k.Lent, k.backedUp, k.incomplete, k.backups = true, 0, false, k.backups[:0]
+	if !k.Lent { // This is the first loan of the running call.
+		k.Lent = true
+		k.backedUp = 0
+		k.incomplete = false
+		k.backups = k.backups[:0]
 		for _, other := range k.caches {
 			other.forgetLoans()
 		}
@@ -65,7 +68,7 @@ func (c *cache[V]) earlier(l loan[V]) (value V, changed bool) {
 	if l.cell.flags&present == 0 || l.cell.writes != l.writes {
 		return value, false
 	}
-	// No hook is running to catch a panic of the author's MarshalBinary or UnmarshalBinary.
+	// The author's MarshalBinary or UnmarshalBinary may panic, and no hook is running to recover from that.
 	defer func() {
 		if p := recover(); p != nil {
 			c.fail("panic: %v", p)
@@ -78,7 +81,7 @@ func (c *cache[V]) earlier(l loan[V]) (value V, changed bool) {
 	if !c.keeper.check(c.name, errors.Join(err, v.Decode(&value))) {
 		return value, false
 	}
-	// Dump writes maps in no order, so only the sorted encodings can tell.
+	// Dump writes maps in any order, so only the sorted encodings show whether the value has changed.
 	before, _ := tuple.Of(&value)
 	now, _ := tuple.Of(&l.cell.value)
 	return value, !bytes.Equal(tuple.Append(nil, before), tuple.Append(nil, now))
@@ -92,7 +95,7 @@ func (c *cache[V]) loansChanged() bool {
 }
 
 func (c *cache[V]) undoLoans() {
-	for _, l := range slices.Backward(c.loans) { // so that a value's first backup wins
+	for _, l := range slices.Backward(c.loans) { // In reverse order, a value's first backup wins.
 		if value, changed := c.earlier(l); changed {
 			l.cell.value = value
 		}
@@ -105,7 +108,7 @@ func (k *Keeper) ChangedInPlace() bool {
 	return k.Lent && slices.ContainsFunc(k.caches, anyCache.loansChanged)
 }
 
-// Undo takes back what the call that has just failed changed in place and did not Set.
+// Undo restores the values that the failed call changed in place and did not Set.
 // It returns false if that call read a value that has no backup.
 func (k *Keeper) Undo() (complete bool) {
 	if !k.Lent {

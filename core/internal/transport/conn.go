@@ -30,12 +30,12 @@ const MaxFrame = 256 << 20
 var ErrTooLarge = fmt.Errorf("it is larger than %d MiB, the limit between workers", MaxFrame>>20)
 
 const (
-	headerBytes = 4 // the content's length
+	headerBytes = 4 // The header is the content's length.
 	bufferBytes = 256 << 10
-	// keepBytes is the largest buffer that outlives the burst that grew it.
+	// keepBytes is the size of the largest buffer that is kept for reuse after a burst.
 	keepBytes = 4 << 20
-	// stallTimeout is how long a peer may take over each buffer. A reader only
-	// queues, so however busy its tasks are, it is never this slow.
+	// stallTimeout is how long a peer may take to read each buffer. A reader only
+	// queues frames, so it is never this slow, however busy its tasks are.
 	stallTimeout = 30 * time.Second
 	// linger is how long a closed connection waits for its last frames to be read.
 	linger = 250 * time.Millisecond
@@ -45,15 +45,15 @@ const (
 type Conn struct {
 	socket net.Conn
 	in     *bufio.Reader
-	taken  int // bytes of the last frame that are still in the buffer
+	taken  int // taken is the number of bytes of the last frame that are still in the buffer.
 	wake   chan struct{}
-	gone   chan struct{} // closed with the socket
+	gone   chan struct{} // gone is closed when the socket is closed.
 	drop   func()
 
 	mu      sync.Mutex
 	pending []byte
 	closing bool
-	failure error // of the writer
+	failure error // failure is the error that stopped the writer.
 }
 
 // NewConn returns a connection for [Endpoint.Connect]. Until that succeeds, only Send may be called.
@@ -111,7 +111,8 @@ func (c *Conn) write() {
 			out = nil
 		}
 		c.mu.Lock()
-		out, c.pending, closing = c.pending, out[:0], c.closing
+		out, c.pending = c.pending, out[:0]
+		closing = c.closing
 		c.mu.Unlock()
 		if err := c.writeAll(out); err != nil {
 			c.mu.Lock()
@@ -120,8 +121,8 @@ func (c *Conn) write() {
 			break
 		}
 	}
-	// Closing with frames unread would reset the connection, and lose the peer
-	// our last ones. So the socket stays until Receive has seen the peer's end.
+	// Closing with frames unread would reset the connection, and the peer would lose our last
+	// frames. So the socket stays open until Receive has seen the peer close its side.
 	if half, ok := c.socket.(interface{ CloseWrite() error }); ok {
 		_ = half.CloseWrite()
 	}
@@ -172,13 +173,13 @@ func (c *Conn) read() ([]byte, error) {
 		c.taken = size
 		return c.in.Peek(size)
 	}
-	// Memory follows the bytes that arrive, not the length that is claimed.
+	// The buffer grows with the bytes that arrive, because the claimed length may be false.
 	large := bytes.NewBuffer(make([]byte, 0, min(size, keepBytes)+bytes.MinRead))
 	_, err = io.CopyN(large, c.in, int64(size))
 	return large.Bytes(), err
 }
 
-// Close sends what is queued and hangs up, in the background and within linger.
+// Close sends what is queued and closes the connection. This happens in the background, within linger.
 func (c *Conn) Close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()

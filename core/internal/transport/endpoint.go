@@ -13,19 +13,19 @@ import (
 	"github.com/gust-stream/gust/core/security"
 )
 
-// Version is that of all that workers say to each other.
+// Version is the version of the protocol between workers.
 const Version = 2
 
 const (
 	greetTimeout = 5 * time.Second
-	maxGreeting  = 256 // connections at once that have yet to say who they are
+	maxGreeting  = 256 // This many connections may be waiting for their greeting at once.
 	maxRedial    = 100 * time.Millisecond
 )
 
-// keepAlive finds a peer's lost machine on a connection that is quiet.
+// keepAlive detects the loss of a peer's machine on an idle connection.
 var keepAlive = net.KeepAliveConfig{Enable: true, Idle: 5 * time.Second, Interval: 2 * time.Second, Count: 5}
 
-// The refusals of Dial that no retry fixes.
+// These errors of Dial are permanent: no retry fixes them.
 var (
 	ErrVersion = errors.New("it speaks another version of the workers' protocol")
 	ErrGraph   = errors.New("it has built another graph, or pinned other settings, from the same program and arguments")
@@ -65,8 +65,8 @@ type Endpoint struct {
 	goroutines sync.WaitGroup
 
 	mu      sync.Mutex
-	arrived map[Slot]arrival // the newest for each slot, until it is accepted
-	changed chan struct{}    // closed and replaced at each arrival
+	arrived map[Slot]arrival // arrived has the newest connection for each slot, until it is accepted.
+	changed chan struct{}    // changed is closed and replaced at each arrival.
 }
 
 type arrival struct {
@@ -74,7 +74,7 @@ type arrival struct {
 	session uint64
 }
 
-// Listen takes over a listener that has come through the policy.
+// Listen takes over a listener, which the security policy must already have wrapped.
 func Listen(listener net.Listener, identity Identity, policy security.Policy) *Endpoint {
 	e := &Endpoint{listener: listener, identity: identity, policy: policy, arrived: map[Slot]arrival{}, changed: make(chan struct{})}
 	e.ctx, e.cancel = context.WithCancel(context.Background())
@@ -87,7 +87,7 @@ func (e *Endpoint) serve() {
 	for e.ctx.Err() == nil {
 		socket, err := e.listener.Accept()
 		if err != nil {
-			sleep(e.ctx, maxRedial) // out of file descriptors, or closed
+			sleep(e.ctx, maxRedial) // The process is out of file descriptors, or the listener is closed.
 			continue
 		}
 		greeting <- struct{}{}
@@ -100,8 +100,8 @@ func (e *Endpoint) serve() {
 	}
 }
 
-// briefly runs one exchange on a new socket, which is cut short if ctx ends.
-func briefly(ctx context.Context, socket net.Conn, exchange func() error) error {
+// handshake runs one exchange on a new socket, with a deadline. The exchange is aborted if ctx ends.
+func handshake(ctx context.Context, socket net.Conn, exchange func() error) error {
 	_ = socket.SetDeadline(time.Now().Add(greetTimeout))
 	closeSocket := socket.Close
 	stop := context.AfterFunc(ctx, func() { _ = closeSocket() })
@@ -121,7 +121,7 @@ func briefly(ctx context.Context, socket net.Conn, exchange func() error) error 
 
 func (e *Endpoint) admit(socket net.Conn) error {
 	var g greeting
-	err := briefly(e.ctx, socket, func() error {
+	err := handshake(e.ctx, socket, func() error {
 		if err := binary.Read(socket, binary.LittleEndian, &g); err != nil {
 			return err
 		}
@@ -163,7 +163,7 @@ func (e *Endpoint) Accept(ctx context.Context, slot Slot, session uint64) (*Conn
 	return c, err
 }
 
-// AcceptAny waits for any peer to dial a channel for this session, and returns which one has.
+// AcceptAny waits for any peer to dial a channel for this session, and returns which peer did.
 func (e *Endpoint) AcceptAny(ctx context.Context, channel uint32, session uint64) (_ *Conn, from uint32, err error) {
 	c, slot, err := e.accept(ctx, session, func(s Slot) bool { return s.Channel == channel })
 	return c, slot.From, err
@@ -205,7 +205,7 @@ func (e *Endpoint) Connect(ctx context.Context, c *Conn, addr string, slot Slot,
 	for wait := time.Millisecond; ; wait = min(2*wait, maxRedial) {
 		socket, err := e.connect(ctx, addr)
 		if err == nil {
-			if err = briefly(ctx, socket, func() error { return greet(socket, g) }); err == nil {
+			if err = handshake(ctx, socket, func() error { return greet(socket, g) }); err == nil {
 				c.start(socket, &e.goroutines)
 				return nil
 			}

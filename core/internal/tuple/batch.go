@@ -8,28 +8,28 @@ import (
 
 // An Anchor places a tuple in one tuple tree.
 type Anchor struct {
-	Root uint64 // names the tree
-	Edge uint64 // what an ack XORs into the tree: the tuple's own id and its children's
+	Root uint64 // Root identifies the tree.
+	Edge uint64 // Edge is what an ack XORs into the tree: the tuple's own id and its children's ids.
 }
 
 // A Row is the header of one tuple in a batch.
 type Row struct {
-	Hash    uint32 // of the key, so that state need not hash it again
-	Input   uint16 // which of the receiver's inputs; this gives the number of values
-	Anchors uint16 // how many anchors
+	Hash    uint32 // Hash is the key's hash. It travels with the row so that state need not hash the key again.
+	Input   uint16 // Input is the index of the receiver's input, which gives the number of values.
+	Anchors uint16 // Anchors is the number of the row's anchors.
 }
 
 // A Mark is a signal that follows the rows of its batch.
 type Mark uint8
 
-// The marks. A link carries at most one Draining, then one of Stopped and
-// Finished; barriers go on after those.
+// The marks. A link carries at most one Draining, and then either Stopped or
+// Finished. Barriers still follow those marks.
 const (
 	NoMark   Mark = iota
-	Barrier       // what came before belongs to the checkpoint
-	Draining      // only replays may follow, so hold nothing back
-	Stopped       // no tuple follows in this run
-	Finished      // no tuple follows, because the sources have ended
+	Barrier       // All earlier tuples belong to the checkpoint.
+	Draining      // Only replays may follow, so the receiver should hold nothing back.
+	Stopped       // No tuple follows in this run.
+	Finished      // No tuple follows, because the sources have ended.
 )
 
 // RowWeight is the weight of a tuple before its strings and bytes are added.
@@ -45,16 +45,16 @@ type Batch struct {
 	Anchors []Anchor
 	Weight  int
 
-	Link       int   // which of the receiver's links it came over
-	Watermark  int64 // the sender's, in force after the rows
-	Idle       bool  // the sender's watermark should hold nobody back
+	Link       int   // Link is the index of the receiver's link that the batch came over.
+	Watermark  int64 // Watermark is the sender's watermark. It takes effect after the rows.
+	Idle       bool  // Idle says that the sender's watermark should not hold the receiver back.
 	Mark       Mark
-	Checkpoint uint64 // of a Barrier
+	Checkpoint uint64 // Checkpoint is the checkpoint's number if Mark is Barrier.
 
 	// The receiving worker sets these when the batch arrives.
-	Arrived time.Duration // on its watchdog's clock
-	Window  int           // the receiver's
-	Sender  int           // the task; set only for a guest
+	Arrived time.Duration // Arrived is the time on that worker's watchdog clock.
+	Window  int           // Window is the receiver's credit window at that time.
+	Sender  int           // Sender is the sending task. It is set only if the receiver is a guest (a Java task).
 }
 
 var batches = sync.Pool{New: func() any { return new(Batch) }}
@@ -70,7 +70,7 @@ type Pad [64]byte
 func (b *Batch) Add(header Row, values []Value) {
 	b.Rows = append(b.Rows, header)
 	weight := RowWeight
-	for _, v := range values { // rows are short: a call to memmove costs more
+	for _, v := range values { // Rows are short, so a loop is faster than a call to memmove.
 		b.Values = append(b.Values, v)
 		if n := v.length(); n > 0 && Kind(v.num>>kindShift) >= KindList {
 			weight += weigh(v.items())
@@ -105,15 +105,15 @@ func (b *Batch) Extend(header Row, width int) []Value {
 	return b.Values[at:]
 }
 
-// Recycle gives b back. Its values become null, which frees what they referred
-// to, and shows at once in a bolt that kept a tuple without holding it.
+// Recycle returns b to the pool. Its values become null, which frees the memory that they referred
+// to. It also exposes at once a bolt that kept a tuple without holding it.
 func (b *Batch) Recycle() {
 	clear(b.Values)
 	*b = Batch{Rows: b.Rows[:0], Values: b.Values[:0], Anchors: b.Anchors[:0]}
 	batches.Put(b)
 }
 
-// Warm reads the first byte of each string, and returns a sum of no meaning.
+// Warm reads the first byte of each string into the CPU's cache. The returned sum has no meaning.
 func (b *Batch) Warm() (sum uint32) {
 	for _, v := range b.Values {
 		if v.length() > 0 {

@@ -28,8 +28,8 @@ func Names(fields []Field) []string {
 	return names
 }
 
-// FieldsOf returns a struct's fields. Any other type is one field, "value". So
-// is a struct that fails Check, which lets validation find and name the fault.
+// FieldsOf returns a struct's fields. Any other type has one field, "value". A struct that fails
+// Check also has only that field, which lets validation find and name the fault.
 func FieldsOf(t reflect.Type) []Field {
 	var fields []Field
 	for _, f := range columns(t) {
@@ -64,8 +64,8 @@ func columns(t reflect.Type) []structField {
 type Binding []column
 
 type column struct {
-	direct   Kind           // what the memory holds, or KindNull to go through reflection
-	tag      unsafe.Pointer // of an integer or a float that moves as one word
+	direct   Kind           // direct is the kind that the memory holds, or KindNull if the field needs reflection.
+	tag      unsafe.Pointer // tag is the scalar tag of an integer or a float that moves as one word.
 	offset   uintptr
 	position int
 	Field
@@ -105,7 +105,7 @@ func (b Binding) Flat() bool {
 	return !slices.ContainsFunc(b, func(c column) bool { return c.direct == KindNull })
 }
 
-// StringAt returns the string in a variable that a position is written from, or nil.
+// StringAt returns the address of the string in variable that is bound to a position, or nil.
 func (b Binding) StringAt(position int, variable unsafe.Pointer) *string {
 	for _, c := range b {
 		if c.position == position && c.direct == KindString {
@@ -124,9 +124,11 @@ func (b Binding) WriteFlat(row []Value, src unsafe.Pointer) (weight int) {
 		case c.tag != nil:
 			v.ptr, v.num = c.tag, *(*uint64)(p)
 		case c.direct == KindString:
-			*v, weight = String(*(*string)(p)), weight+len(*(*string)(p))
+			*v = String(*(*string)(p))
+			weight += len(*(*string)(p))
 		case c.direct == KindBytes:
-			*v, weight = bytesValue(*(*[]byte)(p)), weight+len(*(*[]byte)(p))
+			*v = bytesValue(*(*[]byte)(p))
+			weight += len(*(*[]byte)(p))
 		case c.direct == KindBool:
 			*v = boolValue(*(*bool)(p))
 		case c.direct == KindTime:

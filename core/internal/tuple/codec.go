@@ -16,13 +16,13 @@ const MaxDepth = 64
 
 var (
 	errTooDeep = fmt.Errorf("value nests deeper than %d levels", MaxDepth)
-	errCorrupt = errors.New("encoded value is cut or corrupt")
+	errCorrupt = errors.New("encoded value is truncated or corrupt")
 )
 
 // Append encodes v: its kind in one byte, then its content.
 func Append(b []byte, v Value) []byte { return appendValue(b, v, false) }
 
-// The canonical form writes a whole float as an integer, so that a key is the
+// appendValue encodes v. The canonical form writes a whole float as an integer, so that a key is the
 // same whichever language produced it.
 func appendValue(b []byte, v Value, canonical bool) []byte {
 	if canonical && v.kind() == KindFloat {
@@ -73,7 +73,7 @@ func Read(b []byte) (Value, []byte, error) {
 type reader struct {
 	rest []byte
 	err  error
-	room []byte // unless nil, where short strings are packed
+	room []byte // room, unless it is nil, is the buffer that short strings are packed into.
 }
 
 func (r *reader) fail(err error) {
@@ -144,7 +144,7 @@ func (r *reader) content() []byte {
 	return nil
 }
 
-// Short strings share an allocation. It is small, since each keeps all of it alive.
+// Short strings share one allocation. The allocation is small, since each string keeps all of it alive.
 const (
 	packBytes = 1024
 	maxPacked = packBytes / 4
@@ -169,7 +169,7 @@ func (r *reader) container(k Kind, depth int) Value {
 		return Value{}
 	}
 	n := r.length()
-	// A claimed length is not trusted with memory: nested claims would multiply.
+	// Do not allocate the claimed length: in corrupt input, nested lengths would multiply.
 	items := make([]Value, 0, min(n, 1024))
 	for len(items) < n && r.err == nil {
 		items = append(items, r.value(depth+1))

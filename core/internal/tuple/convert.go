@@ -50,7 +50,7 @@ func valueOf(x reflect.Value, depth int) (Value, error) {
 		}
 		x = x.Elem()
 		if x.Kind() == reflect.Pointer || x.Kind() == reflect.Interface {
-			depth++ // or a pointer to itself would never end
+			depth++ // Otherwise a pointer to itself would recurse for ever.
 		}
 		return valueOf(x, depth)
 	case asBool:
@@ -108,7 +108,7 @@ func address(x reflect.Value) any {
 
 func listOf(x reflect.Value, depth int) (_ Value, err error) {
 	items := make([]Value, x.Len())
-	if texts, ok := reflect.TypeAssert[[]string](x); ok && depth < MaxDepth { // the commonest list, without reflection
+	if texts, ok := reflect.TypeAssert[[]string](x); ok && depth < MaxDepth { // The commonest list needs no reflection.
 		for i, text := range texts {
 			items[i] = String(text)
 		}
@@ -274,7 +274,7 @@ func decodeMap(items []Value, x reflect.Value) error {
 	return nil
 }
 
-// Unknown names are skipped, so a reader may name only the fields that it needs.
+// decodeStruct skips unknown names, so a reader may declare only the fields that it needs.
 func decodeStruct(items []Value, x reflect.Value, info *typeInfo) error {
 	for i := 0; i < len(items); i += 2 {
 		at, found := slices.BinarySearchFunc(info.byName, items[i].String(), func(f structField, name string) int { return strings.Compare(f.name, name) })

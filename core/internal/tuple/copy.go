@@ -10,7 +10,7 @@ import (
 	"unsafe"
 )
 
-// Mutable reports whether a copy of a t shares memory with it that either could change.
+// Mutable reports whether two copies of a value of type t share memory that either of them could change.
 func Mutable(t reflect.Type) bool { return infoOf(t).mutable }
 
 // Measure returns about how many bytes of the heap the value at pointer refers to.
@@ -28,9 +28,9 @@ const maxCopyDepth = 4 * MaxDepth
 type layout struct {
 	refers  bool
 	mutable bool
-	stored  []fieldInfo // of a struct
-	// hidden says that a struct has a mutable field that is not stored. It may be an
-	// index of the stored fields, which a copy of those would leave out of date.
+	stored  []fieldInfo // stored lists the stored fields of a struct.
+	// hidden says that a struct has a mutable field that is not stored. That field may point into the
+	// stored fields, as an index does, so copying the stored fields would leave it out of date.
 	hidden bool
 }
 
@@ -67,7 +67,7 @@ func layoutOf(t reflect.Type, info *typeInfo) (l layout) {
 	return l
 }
 
-// Fixed reports whether a t refers to no other memory. A time's zone does not count.
+// Fixed reports whether a value of type t refers to no other memory. A time's zone does not count.
 func Fixed(t reflect.Type) bool {
 	switch t.Kind() {
 	case reflect.Array:
@@ -85,7 +85,7 @@ func Fixed(t reflect.Type) bool {
 
 // A copier visits the parts of one value.
 type copier struct {
-	copies bool // otherwise it only measures
+	copies bool // If copies is false, the copier only measures.
 	depth  int
 	bytes  int
 	err    error
@@ -100,7 +100,7 @@ func walk(pointer any, copies bool) (int, error) {
 // count adds one allocation, which the allocator rounds up.
 func (c *copier) count(size int) { c.bytes += (size + size/16 + 7) &^ 7 }
 
-// visit takes an addressable x.
+// visit measures x, and copies its parts if c.copies is set. x must be addressable.
 func (c *copier) visit(x reflect.Value, info *typeInfo) {
 	if !info.refers || c.err != nil {
 		return
@@ -203,7 +203,7 @@ func (c *copier) list(x reflect.Value, item *typeInfo) {
 	n := x.Len()
 	if x.Kind() == reflect.Slice && !x.IsNil() {
 		if c.copies {
-			// It keeps some room, so that the next append need not copy it again.
+			// The copy keeps some spare capacity, so that the next append need not copy it again.
 			fresh := reflect.MakeSlice(x.Type(), n, min(x.Cap(), 2*n))
 			reflect.Copy(fresh, x)
 			x.Set(fresh)
@@ -238,7 +238,7 @@ func (c *copier) entries(x reflect.Value) {
 		key.SetIterKey(it)
 		value.SetIterValue(it)
 		if !keys.mutable || t.Key().Kind() == reflect.Interface && !infoOf(dynamicType(key)).mutable {
-			c.visit(key, keys) // the copy of a pointer would be another key
+			c.visit(key, keys) // Only keys without pointers are copied: the copy of a pointer would be a different key.
 		}
 		c.visit(value, values)
 		if fresh.IsValid() {

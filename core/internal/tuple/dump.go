@@ -22,7 +22,7 @@ func (d *dumper) open(k Kind, items int) {
 	d.out = binary.AppendUvarint(append(d.out, byte(k)), uint64(items))
 }
 
-// dump takes an addressable x.
+// dump encodes x, which must be addressable.
 func (d *dumper) dump(x reflect.Value, info *typeInfo, depth int) {
 	switch {
 	case d.err != nil:

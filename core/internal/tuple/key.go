@@ -16,18 +16,18 @@ const MaxKeyBytes = 16 << 10
 
 const groupShift = 20
 
-// composite opens the text of every key but a lone string. No UTF-8 has it.
+// composite is the first byte of every key's text, except for a key that is one string. UTF-8 never has this byte.
 const composite = 0xff
 
 // A Key is the identity of the grouping fields of a tuple. Its hash is part of
 // the stored format: it decides where state lives.
 type Key struct {
-	Text string // the canonical encoding
-	Hash uint32 // the key group in the top bits
+	Text string // Text is the canonical encoding.
+	Hash uint32 // Hash has the key group in its top bits.
 }
 
-// KeyText returns the canonical encoding of the given positions of row. A lone
-// string is its own encoding; any other is valid until scratch is used again.
+// KeyText returns the canonical encoding of the given positions of row. A single
+// string is its own encoding. Any other encoding is valid until scratch is used again.
 func KeyText(row []Value, positions []int, scratch *[]byte) string {
 	if len(positions) == 1 {
 		if s, ok := LoneKey(row[positions[0]]); ok {
@@ -50,10 +50,10 @@ func LoneKey(v Value) (text string, ok bool) {
 	return v.text(), Plain(v.text())
 }
 
-// Plain reports whether a lone string is its own encoding as a key.
+// Plain reports whether a key that is only the string s has s as its encoding.
 func Plain(s string) bool { return s == "" || s[0] != composite }
 
-// Hash hashes a key's text, alike in every process. The key with no fields,
+// Hash hashes a key's text, with the same result in every process. The key with no fields,
 // which the global grouping uses, is in the lowest task's group.
 func Hash(text string) uint32 {
 	if text == "\xff" {
@@ -95,7 +95,7 @@ func InGroup(hash uint32, group int) uint32 {
 	return uint32(group%Groups)<<groupShift | hash&(1<<groupShift-1)
 }
 
-// Owner returns the index of the task, of so many, that owns a hash.
+// Owner returns the index of the task that owns a hash, in a component with the given number of tasks.
 func Owner(hash uint32, tasks int) int { return int(uint(hash>>groupShift) * uint(tasks) / Groups) }
 
 // Owned returns the key groups [from, to) of one task.

@@ -12,10 +12,10 @@ import (
 // so its names never change.
 type Schema struct {
 	Kind     string             `json:"kind"`
-	Optional bool               `json:"optional,omitempty"` // a value may be null
-	Bits     int                `json:"bits,omitempty"`     // of a number
-	Length   int                `json:"length,omitempty"`   // of an array
-	Name     string             `json:"name,omitempty"`     // the Go type of a binary value
+	Optional bool               `json:"optional,omitempty"` // Optional says that a value may be null.
+	Bits     int                `json:"bits,omitempty"`     // Bits is the size of a number.
+	Length   int                `json:"length,omitempty"`   // Length is the length of an array.
+	Name     string             `json:"name,omitempty"`     // Name is the Go type of a binary value.
 	Key      *Schema            `json:"key,omitempty"`
 	Item     *Schema            `json:"item,omitempty"`
 	Fields   map[string]*Schema `json:"fields,omitempty"`

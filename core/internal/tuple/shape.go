@@ -27,7 +27,7 @@ const (
 	asTime
 	asString
 	asBytes
-	asBinary // through MarshalBinary and UnmarshalBinary
+	asBinary // The type has MarshalBinary and UnmarshalBinary.
 	asPointer
 	asList
 	asMap
@@ -41,10 +41,10 @@ type binaryCodec interface {
 
 type typeInfo struct {
 	shape  shape
-	fields []structField // of a struct, as declared
-	byName []structField // the same, sorted
+	fields []structField // fields are a struct's fields, in the order of declaration.
+	byName []structField // byName has the same fields, sorted by name.
 	layout
-	// item describes the elements. It is found late, since a type may contain itself.
+	// item describes the elements. It is computed lazily, since a type may contain itself.
 	item func() *typeInfo
 }
 
@@ -118,7 +118,7 @@ func SnakeCase(name string) string {
 	return strings.ToLower(wordBreak.ReplaceAllString(name, "${1}${3}_${2}${4}"))
 }
 
-// Check says why values of type t could not travel or be stored whole.
+// Check returns an error if values of type t cannot be sent or stored without loss.
 func Check(t reflect.Type) error { return check(t, map[reflect.Type]bool{}) }
 
 func check(t reflect.Type, seen map[reflect.Type]bool) error {

@@ -23,7 +23,7 @@ const (
 	KindTime
 	KindString
 	KindBytes
-	KindBigInt // outside int64, in decimal
+	KindBigInt // This is an integer outside the range of int64, kept as decimal text.
 	KindList
 	KindMap
 )
@@ -40,7 +40,7 @@ func (k Kind) String() string {
 // and most integers; copying bytes into the batch would make each reader
 // allocate instead, or hand out strings that expire.
 type Value struct {
-	_   [0]func() // == would compare addresses
+	_   [0]func() // This field forbids ==, which would compare addresses.
 	ptr unsafe.Pointer
 	num uint64
 }
@@ -67,7 +67,7 @@ func (v Value) kind() Kind {
 	return Kind(v.num >> kindShift)
 }
 
-// length is the bytes or elements that v refers to.
+// length returns the number of bytes or elements that v refers to.
 func (v Value) length() int {
 	if v.tagOffset() < uintptr(len(scalarTags)) {
 		return 0
@@ -122,7 +122,7 @@ func timeValue(t time.Time) Value {
 // List returns a list that refers to items.
 func List(items []Value) Value { return listValue(KindList, items) }
 
-// A map's items are its keys and values in turn, sorted by key.
+// listValue returns a list or a map. A map's items are its keys and values in turn, sorted by key.
 func listValue(k Kind, items []Value) Value {
 	return reference(k, unsafe.Pointer(unsafe.SliceData(items)), len(items))
 }
@@ -188,7 +188,7 @@ func (v Value) Any() any {
 	return nil
 }
 
-// String returns a string value itself, and any other in a form for people.
+// String returns the text of a string value, and a readable form of any other value.
 func (v Value) String() string {
 	if v.kind() == KindString {
 		return v.text()

@@ -59,8 +59,8 @@ func ReadAnchors(into []Anchor, data []byte) []Anchor {
 // A Decoder reads the batches of one connection. The zero value is ready.
 type Decoder struct{ room []byte }
 
-// Batch decodes a batch for a task whose inputs have these numbers of fields.
-// It does not refer to data, and its rows account for all its values and anchors.
+// Batch decodes a batch for a task. widths gives the number of fields of each of the task's inputs.
+// The batch does not refer to data, and its rows account for all its values and anchors.
 func (d *Decoder) Batch(data []byte, widths []int) (*Batch, error) {
 	if len(data) < headerBytes {
 		return nil, errCorrupt
@@ -81,7 +81,9 @@ func (d *Decoder) Batch(data []byte, widths []int) (*Batch, error) {
 		if int(r.Input) >= len(widths) {
 			return nil, errCorrupt
 		}
-		b.Rows[i], needValues, needAnchors = r, needValues+widths[r.Input], needAnchors+int(r.Anchors)
+		b.Rows[i] = r
+		needValues += widths[r.Input]
+		needAnchors += int(r.Anchors)
 	}
 	if needValues != values || needAnchors != anchors {
 		return nil, errCorrupt
@@ -100,7 +102,8 @@ func (d *Decoder) values(into []Value, data []byte) error {
 	for i := range into {
 		// A short string is the usual value, and its length is one byte.
 		if b := r.rest; len(b) > 1 && Kind(b[0]) == KindString && b[1] < 0x80 && int(b[1]) <= len(b)-2 {
-			into[i], r.rest = String(r.text(b[2:2+int(b[1])])), b[2+int(b[1]):]
+			into[i] = String(r.text(b[2 : 2+int(b[1])]))
+			r.rest = b[2+int(b[1]):]
 		} else {
 			into[i] = r.value(0)
 		}

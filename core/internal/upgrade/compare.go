@@ -12,8 +12,8 @@ import (
 type comparison struct {
 	rules
 	faults  Refusal
-	unsure  bool // only the values can tell whether they fit
-	changes bool // fields are renamed or dropped
+	unsure  bool // unsure says that only a check of the values can tell whether they fit.
+	changes bool // changes says that fields are renamed or dropped.
 }
 
 var numbers = []string{tuple.SchemaInt, tuple.SchemaUint, tuple.SchemaFloat, tuple.SchemaBig}
@@ -24,7 +24,7 @@ func both(kinds []string, a, b *tuple.Schema) bool {
 
 func fieldNames(s *tuple.Schema) []string { return slices.Sorted(maps.Keys(s.Fields)) }
 
-// compare takes a nil was as unknown.
+// compare checks that values stored with the schema was can be read with now. A nil was is unknown.
 func (c *comparison) compare(path string, was, now *tuple.Schema) {
 	if now.Kind == tuple.SchemaAny {
 		return
@@ -65,7 +65,8 @@ func (c *comparison) compareFields(parent string, was, now *tuple.Schema) {
 		case renamed != "" && kept:
 			c.faults = append(c.faults, reused(path, renamed))
 		case renamed != "":
-			c.changes, added = true, without(added, []string{renamed})
+			c.changes = true
+			added = without(added, []string{renamed})
 			c.compareField(parent+"/"+renamed, was.Fields[name], now.Fields[renamed])
 		case kept:
 			c.compareField(path, was.Fields[name], now.Fields[name])
@@ -77,7 +78,7 @@ func (c *comparison) compareFields(parent string, was, now *tuple.Schema) {
 	}
 }
 
-// compareField forgets the faults of a field that may be dropped.
+// compareField compares one field. If the field may be dropped, its faults are discarded.
 func (c *comparison) compareField(path string, was, now *tuple.Schema) {
 	before := len(c.faults)
 	c.compare(path, was, now)

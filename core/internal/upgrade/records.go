@@ -13,8 +13,8 @@ const batchBytes = 1 << 20
 
 // Records are the stored entries of some key groups.
 type Records struct {
-	From, To int // key groups
-	// Scan is as that of a kv.Store.
+	From, To int // From and To are the range [From, To) of key groups.
+	// Scan behaves like the Scan of a kv.Store.
 	Scan func(from, to []byte, visit func(key, value []byte) bool) error
 	// Write must give the records to both the store and a journal. It is nil if an upgrade is only checked.
 	Write func([]kv.Record) error
@@ -29,11 +29,11 @@ func (r Records) first(prefix []byte) (first []byte, err error) {
 	return first, err
 }
 
-// States returns the names of a component's states that have an entry. It reads two keys of each.
+// States returns the names of a component's states that have an entry. It reads two keys of each state.
 func (r Records) States(component string) (names []string, err error) {
 	const pastAllGroups = 0xffff
 	from := state.Prefix(component)
-	// No name's length starts with two such bytes, since names are short.
+	// Names are short, so the encoded length of a name never starts with these two bytes.
 	to := state.GroupStart(from, pastAllGroups)
 	for {
 		name, found := "", false
@@ -57,7 +57,7 @@ func (r Records) States(component string) (names []string, err error) {
 	}
 }
 
-// rewrite stores what edit makes of each of a state's records, and returns how many there were.
+// rewrite replaces each of a state's records with the result of edit, and returns the number of records.
 // No write happens during a scan.
 func (r Records) rewrite(prefix []byte, edit func(key, value []byte) ([]kv.Record, error)) (count int, _ error) {
 	from, to := state.GroupStart(prefix, r.From), state.GroupStart(prefix, r.To)
@@ -71,7 +71,8 @@ func (r Records) rewrite(prefix []byte, edit func(key, value []byte) ([]kv.Recor
 			edited, fault = edit(key, value)
 			count++
 			if r.Write != nil {
-				batch, size = append(batch, edited...), size+len(key)+len(value)
+				batch = append(batch, edited...)
+				size += len(key) + len(value)
 				full = size >= batchBytes
 			}
 			if full {

@@ -16,8 +16,8 @@ type fitter struct {
 	path      string
 	key, item *fitter
 	fields    map[string]*fitter
-	names     []string // of the fields, sorted
-	same      *fitter  // of a recursive schema: the one that describes its type
+	names     []string // names has the names of the fields, sorted.
+	same      *fitter  // same is set for a recursive schema. It is the fitter that describes the type.
 }
 
 func newFitter(r rules, path string, s *tuple.Schema, above []*fitter) *fitter {
@@ -79,7 +79,7 @@ func (f *fitter) readsExactly(v tuple.Value) bool {
 	if f.Kind != tuple.SchemaFloat {
 		return true
 	}
-	again, _ := tuple.Of(decoded) // a float cannot fail
+	again, _ := tuple.Of(decoded) // Converting a float cannot fail.
 	return tuple.KeyOf([]tuple.Value{again}) == tuple.KeyOf([]tuple.Value{v})
 }
 
@@ -103,7 +103,7 @@ func (f *fitter) fitStruct(items []tuple.Value) (tuple.Value, error) {
 			if name == "" {
 				return tuple.Value{}, Refusal{missing(path, "field", added)}
 			}
-			stored = append(slices.Clip(stored), name) // so that no second field takes this name
+			stored = append(slices.Clip(stored), name) // No second field may take this name.
 		}
 		field := f.fields[name]
 		value, err := field.fit(items[2*i+1])

@@ -19,19 +19,19 @@ import (
 
 // These are shares of the time that the busiest task of a chain is busy.
 const (
-	high, target     = 0.9, 0.7 // Above high it grows, to target.
-	low, shrinkUntil = 0.4, 0.6 // Below low it shrinks, to shrinkUntil.
+	high, target     = 0.9, 0.7 // Above high, a chain grows until its load is target.
+	low, shrinkUntil = 0.4, 0.6 // Below low, a chain shrinks until its load is shrinkUntil.
 )
 
 // A Decision is what to do after one window.
 type Decision struct {
-	// Tasks has the components that change, and Workers is 0 unless it changes.
+	// Tasks has the new task counts of the components that change. Workers is 0 if it does not change.
 	Tasks   map[string]int
 	Workers int
 	// Reason gives the changes and their cause. It is empty if there are none.
 	Reason string
-	// Limits say why the topology does not get what its load calls for. Their
-	// words stay the same for as long as their cause does.
+	// Limits say why the topology cannot get the size that its load needs. The text of a limit
+	// stays the same for as long as its cause does.
 	Limits []string
 }
 
@@ -41,7 +41,7 @@ type sizes struct {
 	workers int
 }
 
-// A decider holds one call of Decide.
+// A decider holds the working data of one call of Decide.
 type decider struct {
 	*Policy
 	Reading
@@ -52,7 +52,7 @@ type decider struct {
 }
 
 // Decide returns what to do, and the memory for the next call. It changes no argument.
-// Every component must have a task, and the chained ones as many as their heads.
+// Every component must have a task, and a chained component must have as many tasks as its head.
 func Decide(p *Policy, before Memory, r Reading) (Decision, Memory) {
 	d := &decider{Policy: p, Reading: r, chains: chains(p, r)}
 	d.memory, d.sources = before.aged(d.chains), sources(p.Window, r, d.chains)
@@ -96,7 +96,8 @@ func (d *decider) ceiling(c *chain) (int, string) {
 	return max(n, c.bounds.Max), fmt.Sprintf("%s allows it at most %d tasks", tasksKey, c.bounds.Max)
 }
 
-// findLimits names the chains that no size can relieve, and sizes the rest for what those let through.
+// findLimits reports the chains that stay overloaded at any size. It also lowers the sources' target rates to
+// what those chains can take, so that the other chains are sized for that rate.
 func (d *decider) findLimits() {
 	for _, c := range d.chains {
 		most, why := d.ceiling(c)
@@ -120,8 +121,8 @@ func (d *decider) guesses(c *chain) bool {
 	return slices.ContainsFunc(d.sources, func(s *source) bool { return s.guessed && c.feeds[s.id] > 0 })
 }
 
-// fewest returns the least size in a range at which load is within limit. If there
-// is none, it returns the least that does as well as any.
+// fewest returns the smallest size in [from, to] at which load is within limit. If there
+// is none, it returns the smallest size that does as well as the largest.
 func fewest(from, to int, limit float64, load func(n int) float64) int {
 	limit = max(limit, load(to))
 	n := from
@@ -131,9 +132,9 @@ func fewest(from, to int, limit float64, load func(n int) float64) int {
 	return n
 }
 
-// grown returns the sizes that bring every load down to target, and whether any is so
-// high that it calls for a step. Chains near the edge grow too, which saves a later step.
-// A chain that is outside its bounds calls for a step as well.
+// grown returns the sizes that bring every load down to target, and whether any load is so high
+// that a step is needed. Chains that are nearly overloaded grow too, which saves a later step.
+// A chain that is outside its bounds also needs a step.
 func (d *decider) grown() (to sizes, overloaded bool) {
 	to = sizes{map[string]int{}, d.Reading.Workers}
 	for _, c := range d.chains {
@@ -164,12 +165,13 @@ func (d *decider) grown() (to sizes, overloaded bool) {
 func (d *decider) workerLoad(tasks map[string]int, demand func(*chain) float64) (load func(n int) float64, units int) {
 	var busy float64
 	for _, c := range d.chains {
-		busy, units = busy+min(demand(c), 1/c.share(tasks[c.id])), units+tasks[c.id]
+		busy += min(demand(c), 1/c.share(tasks[c.id]))
+		units += tasks[c.id]
 	}
 	return func(n int) float64 { return busy / float64(n*d.PerWorker) }, units
 }
 
-// cautious returns a chain's demand by the dearest of what is measured now and what is remembered.
+// cautious returns a chain's demand by the higher of two costs: the measured one and the remembered one.
 func (d *decider) cautious(c *chain) float64 {
 	return max(c.total, d.memory.Costs[c.id].Seconds*c.rate) * c.factor(d.sources)
 }
@@ -192,8 +194,8 @@ func (d *decider) least() sizes {
 	return to
 }
 
-// worthAPause reports whether smaller sizes give enough back from what has a low load: a worker,
-// or a third of a chain's tasks. A single task counts only in a topology that has few.
+// worthAPause reports whether the smaller sizes free enough to justify pausing the topology: a worker, or a
+// third of a chain's tasks, where the load is low. A single task counts only in a topology that has few tasks.
 func (d *decider) worthAPause(to sizes) bool {
 	const few = 4
 	scaled := 0
@@ -212,7 +214,7 @@ func (d *decider) worthAPause(to sizes) bool {
 	})
 }
 
-// shrunk returns the least sizes that all of the latest windows allow, and whether it is time to take them.
+// shrunk returns the smallest sizes that all of the latest windows allow, and whether to shrink to them now.
 func (d *decider) shrunk(earlier []sizes) (to sizes, ready bool) {
 	to = d.least()
 	if !d.worthAPause(to) {
@@ -227,7 +229,7 @@ func (d *decider) shrunk(earlier []sizes) (to sizes, ready bool) {
 			to.tasks[id] = max(to.tasks[id], n)
 		}
 	}
-	// A window in which the load was still falling would call for a second step, so it is waited out.
+	// If the load was still falling in one of the windows, a second step would follow. So wait for later windows.
 	falling := slices.ContainsFunc(d.chains, func(c *chain) bool {
 		excess := to.tasks[c.id] - latest.tasks[c.id]
 		return excess > 1 && 3*excess >= to.tasks[c.id]
@@ -235,7 +237,8 @@ func (d *decider) shrunk(earlier []sizes) (to sizes, ready bool) {
 	return to, len(d.memory.spare) == patience && !falling && d.worthAPause(to)
 }
 
-// describeLoad names a remembered cost where that is why the work is more than the busy time shows.
+// describeLoad describes a chain's load. It names the remembered cost if that makes the work larger than
+// the busy time shows.
 func (d *decider) describeLoad(c *chain) string {
 	const noise = 1.25
 	text := fmt.Sprintf("busy %.0f%% of the time, with work for %.1f tasks", 100*c.peak, d.cautious(c))
@@ -245,12 +248,12 @@ func (d *decider) describeLoad(c *chain) string {
 	return text
 }
 
-// step records a change, and puts it into words.
+// step records a change, and describes it.
 func (d *decider) step(to sizes) Decision {
 	d.memory.record(d.chains, to, d.Reading.Workers)
 	decision := Decision{Tasks: map[string]int{}, Limits: d.limits}
 	var changes, causes []string
-	changed := map[string]bool{} // the sources of what changes
+	changed := map[string]bool{} // changed holds the sources that feed the changed chains.
 	for _, c := range d.chains {
 		if n := to.tasks[c.id]; n != c.tasks() {
 			decision.Tasks[c.id] = n

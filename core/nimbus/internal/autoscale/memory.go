@@ -4,23 +4,23 @@ import "maps"
 
 // These times are in windows.
 const (
-	// patience is how long a topology must have tasks to spare before it shrinks. It is also
-	// the wait after a guess, in which a backlog that nobody reports can drain.
+	// patience is how long a topology must have tasks to spare before it shrinks. It is also the wait
+	// after a step that was based on a guess, so that a backlog that nobody reports can drain.
 	patience = 3
-	// rest is the wait after a step by hand, or one that has failed.
+	// rest is the wait after a manual change or a failed step.
 	rest = 10
-	// keepSteps is how long a step that did not help bars another.
+	// keepSteps is how long a step that did not help prevents another step.
 	keepSteps = 60
-	// keepCosts is how long a lesson from shrinking too far is kept.
+	// keepCosts is how long a cost that was measured after shrinking too far is remembered.
 	keepCosts = 240
 )
 
-// A Memory is what one decision passes to the next. It keeps as JSON, apart from the
-// run of windows that ends now. The zero value is that of a new topology.
+// A Memory is what one decision passes to the next. It is stored as JSON, except for spare, which
+// covers only the latest consecutive windows. The zero value is the memory of a new topology.
 type Memory struct {
 	// Rest is the number of windows in which no step may be taken.
 	Rest int `json:"rest,omitempty"`
-	// Guessed is the same, after a step that was based on a guess.
+	// Guessed is like Rest, for the wait after a step that was based on a guess.
 	Guessed int `json:"guessed,omitempty"`
 	// Steps and Costs are by component.
 	Steps map[string]pastStep `json:"steps,omitempty"`
@@ -33,7 +33,7 @@ type Memory struct {
 // A pastStep is a chain's last change.
 type pastStep struct {
 	From int `json:"from"`
-	// Rate is what it took in before it grew, if that was all that it could.
+	// Rate is the chain's input rate before it grew. It is set only if the chain could take no more.
 	Rate float64 `json:"rate,omitempty"`
 	Age  int     `json:"age"`
 }
@@ -50,10 +50,10 @@ func (m Memory) Interrupted() Memory {
 	return m
 }
 
-// Afresh returns m without the waits and the past steps, as after a change of settings.
+// WithoutHistory returns m without the waits and the past steps, as after a change of settings.
 func (m Memory) Afresh() Memory { return Memory{Costs: m.Costs} }
 
-// Rested returns m after a change by hand or a failed step. Both are left alone for a while.
+// Rested returns m after a manual change or a failed step. No step is then taken for a while.
 func (m Memory) Rested() Memory { return Memory{Rest: rest, Costs: m.Costs} }
 
 // aged returns m one window later, sharing no map with it.
@@ -80,7 +80,7 @@ func (m Memory) aged(all []*chain) Memory {
 }
 
 // futile reports whether a chain is still overloaded after its tasks were at least
-// doubled, and has gained less than a quarter of what they should have brought.
+// doubled, and its rate has gained less than a quarter of the expected gain.
 func (m Memory) futile(c *chain) bool {
 	step := m.Steps[c.id]
 	if step.Rate == 0 || c.tasks() < 2*step.From || c.peak < strained {
@@ -89,7 +89,7 @@ func (m Memory) futile(c *chain) bool {
 	return c.rate/step.Rate-1 < (float64(c.tasks())/float64(step.From)-1)/4
 }
 
-// record notes a step in m, whose maps must be its own.
+// record notes a step in m, which must not share its maps with another Memory.
 func (m Memory) record(all []*chain, to sizes, workers int) {
 	if to.workers > workers { // More cores may help where more tasks did not.
 		maps.DeleteFunc(m.Steps, func(_ string, s pastStep) bool { return s.Rate > 0 })

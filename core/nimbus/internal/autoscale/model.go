@@ -8,7 +8,7 @@ import (
 // A Reading is what a topology did over one window.
 type Reading struct {
 	Components []Component
-	// Workers is how many it has, and Room is the most that the cluster's slots allow it.
+	// Workers is the current number of workers. Room is the most that the cluster's slots allow.
 	Workers, Room int
 }
 
@@ -29,7 +29,7 @@ type Task struct {
 	// Busy and Blocked are shares of the time.
 	Busy, Blocked float64
 	Emitted       float64
-	Received      map[string]float64 // by sender
+	Received      map[string]float64 // Received has the rate from each sender.
 	// HotShare is the share of its input that has one key, if that is most of it.
 	HotShare float64
 
@@ -46,7 +46,7 @@ func (t Task) received() (sum float64) {
 	return sum
 }
 
-// A chain is a component with those that run in its goroutines. They have one number of tasks.
+// A chain is a component and the components that run in its goroutines. All have the same number of tasks.
 type chain struct {
 	id     string
 	spout  bool
@@ -54,9 +54,9 @@ type chain struct {
 	bounds Range
 	scaled bool
 
-	loads       []float64 // the busy share of each goroutine
-	total, peak float64   // their sum, and the greatest
-	rate        float64   // of the tuples that enter it
+	loads       []float64 // loads has the busy share of each goroutine.
+	total, peak float64   // total is the sum of loads, and peak is the greatest load.
+	rate        float64   // rate is the number of tuples that enter the chain each second.
 	partitions  int
 	// hot and uneven say that most of the busiest task's work cannot be shared, because
 	// of one key or for another cause.
@@ -82,7 +82,7 @@ func (c *chain) bounded(n int) int {
 func (c *chain) outside() bool { return c.bounded(c.tasks()) != c.tasks() }
 
 // share returns the part of the chain's work that its busiest task would have among n.
-// Tasks are taken to stay as unequal as they are.
+// It assumes that the tasks stay as unequal as they are now.
 func (c *chain) share(n int) float64 {
 	even := func(n int) float64 {
 		if c.partitions > 0 {
@@ -95,7 +95,7 @@ func (c *chain) share(n int) float64 {
 	}
 	busiest := c.peak / c.total
 	if c.hot || c.uneven {
-		// The busiest task keeps its work, and gets its part of that of the tasks that go.
+		// The busiest task keeps its work, and gets its share of the work of the removed tasks.
 		gone := float64(max(0, c.tasks()-n)) / float64(max(1, c.tasks()-1))
 		return busiest + (1-busiest)*gone/float64(n)
 	}
@@ -130,7 +130,7 @@ func newChain(p *Policy, head Component, members []Component, feeds map[string]f
 		c.bounds, c.scaled = p.IfPartitioned[c.id]
 	}
 	for _, member := range members {
-		// A spout that waits for input inside Next looks busy, which must not pass for an overload.
+		// A spout that waits for input inside Next looks busy, and that must not count as an overload.
 		if member.Spout && !c.scaled {
 			continue
 		}
@@ -152,8 +152,8 @@ func newChain(p *Policy, head Component, members []Component, feeds map[string]f
 	return c
 }
 
-// loads returns how busy each task is. The first child process to be overloaded holds the
-// input of all back, so the others are judged by how many tuples they get beside that one.
+// loads returns how busy each task is. The first child process to be overloaded holds back the input of
+// all tasks. So the load of each other task is estimated from its input, relative to the busiest task's input.
 func (c Component) loads() []float64 {
 	loads := make([]float64, len(c.Tasks))
 	for i, t := range c.Tasks {

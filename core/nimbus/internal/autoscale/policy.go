@@ -22,7 +22,7 @@ const (
 	maxInt   = 1<<31 - 1
 )
 
-// A Range is the least and the most of something. The zero value means that it is not scaled.
+// A Range is a minimum and a maximum number of tasks or workers. The zero value means no scaling.
 type Range struct {
 	Min int `json:"min"`
 	Max int `json:"max"`
@@ -45,7 +45,7 @@ type Policy struct {
 	// Tasks has the components that are scaled.
 	Tasks map[string]Range `json:"tasks,omitempty"`
 	// IfPartitioned has the spouts that are scaled only if they report partitions.
-	// Each task of another spout might emit the whole source.
+	// Without partitions, each task of a spout might emit the whole source.
 	IfPartitioned map[string]Range `json:"if_partitioned,omitempty"`
 	Workers       Range            `json:"workers"`
 	// PerWorker is how many fully busy tasks one worker can run.

@@ -8,11 +8,11 @@ import (
 const (
 	// catchUp is the number of windows in which a backlog should be gone.
 	catchUp = 5
-	// guess is how many times its rate a source is taken to have, when it is held back
+	// guess is the factor by which a source's rate is assumed to be higher, when the source is held back
 	// and reports no backlog.
 	guess = 2
-	// A task that is busy for the share saturated holds its sources back. One that is
-	// busy for the share strained does if they are blocked for the share blocked.
+	// A task holds its sources back if its busy share is at least saturated. It also does so if its busy
+	// share is at least strained, and the sources' blocked share is at least blocked.
 	saturated, strained, blocked = 0.97, 0.8, 0.2
 )
 
@@ -20,9 +20,9 @@ const (
 type source struct {
 	id      string
 	emitted float64
-	// factor is that rate, as a multiple of emitted.
+	// factor is the target rate, as a multiple of emitted.
 	factor float64
-	// behind says that it does not keep up with its source, and guessed that it does not say by how much.
+	// behind says that the spout does not keep up with its input. guessed says that it does not report how far.
 	behind, guessed bool
 	// idles says that it falls behind though no task is busy, so more tasks would not help.
 	idles            bool
@@ -41,9 +41,12 @@ func sources(window time.Duration, r Reading, all []*chain) (found []*source) {
 func newSource(window float64, spout Component, r Reading, all []*chain) *source {
 	s, reports, growth := &source{id: spout.ID, factor: 1}, false, 0.0
 	for _, t := range spout.Tasks {
-		s.emitted, s.backlog, growth, reports = s.emitted+t.Emitted, s.backlog+t.Backlog, growth+t.Growth, reports || t.HasBacklog
+		s.emitted += t.Emitted
+		s.backlog += t.Backlog
+		growth += t.Growth
+		reports = reports || t.HasBacklog
 	}
-	var peak float64 // of the tasks that it feeds
+	var peak float64 // peak is the highest load of the tasks that the spout feeds.
 	for _, c := range all {
 		if c.feeds[s.id] > 0 {
 			peak = max(peak, c.peak)
@@ -57,7 +60,8 @@ func newSource(window float64, spout Component, r Reading, all []*chain) *source
 		s.factor = (s.arrival + s.backlog/(catchUp*window)) / s.emitted
 		s.behind = (peak >= target || growth > 0) && s.backlog > s.arrival*window/10
 		if peak < target {
-			s.factor, s.idles = min(s.factor, 1), growth > 0 && s.backlog > s.emitted*window
+			s.factor = min(s.factor, 1)
+			s.idles = growth > 0 && s.backlog > s.emitted*window
 			s.behind = s.behind || s.idles
 		}
 	case peak >= saturated || peak >= strained && mostBlocked(r, s.id) >= blocked:
@@ -79,11 +83,11 @@ func mostBlocked(r Reading, head string) (most float64) {
 func (s *source) String() string {
 	switch {
 	case s.guessed:
-		return fmt.Sprintf("%s is held back at %s tuples a second and reports no backlog, so twice that is assumed", s.id, brief(s.emitted))
+		return fmt.Sprintf("%s is held back at %s tuples a second and reports no backlog, so twice that is assumed", s.id, formatRate(s.emitted))
 	case s.behind:
-		return fmt.Sprintf("%s gets %s tuples a second, emits %s, and has a backlog of %s", s.id, brief(s.arrival), brief(s.emitted), brief(s.backlog))
+		return fmt.Sprintf("%s gets %s tuples a second, emits %s, and has a backlog of %s", s.id, formatRate(s.arrival), formatRate(s.emitted), formatRate(s.backlog))
 	}
-	return fmt.Sprintf("%s emits %s tuples a second", s.id, brief(s.emitted))
+	return fmt.Sprintf("%s emits %s tuples a second", s.id, formatRate(s.emitted))
 }
 
 // factor returns how many times its measured load a chain has when every source is at its factor.
@@ -95,8 +99,8 @@ func (c *chain) factor(from []*source) float64 {
 	return max(factor, 0)
 }
 
-// throttle lowers the factors of a chain's sources to what it can take with n tasks.
-// Tasks elsewhere for tuples that cannot pass it would stay idle.
+// throttle lowers the factors of a chain's sources to what the chain can take with n tasks.
+// Otherwise other chains would get tasks for tuples that never reach them.
 func (c *chain) throttle(from []*source, n int) {
 	load := c.total * c.factor(from) * c.share(n)
 	for _, s := range from {
@@ -106,7 +110,7 @@ func (c *chain) throttle(from []*source, n int) {
 	}
 }
 
-func brief(x float64) string {
+func formatRate(x float64) string {
 	if x >= 100 {
 		return fmt.Sprintf("%.0f", x)
 	}

@@ -21,13 +21,13 @@ const (
 
 var errDirectory = fmt.Errorf("its list of entries is over the limit of %d MiB", maxDirectory>>20)
 
-// A rationed file gives only so many more bytes.
-type rationed struct {
+// A limitedReader fails once a given number of bytes has been read.
+type limitedReader struct {
 	io.ReaderAt
 	left int64
 }
 
-func (r *rationed) ReadAt(b []byte, offset int64) (int, error) {
+func (r *limitedReader) ReadAt(b []byte, offset int64) (int, error) {
 	r.left -= int64(len(b))
 	if r.left < 0 {
 		return 0, errDirectory
@@ -42,7 +42,7 @@ func CheckArchive(file *os.File, limit int64) error {
 	if err != nil {
 		return err
 	}
-	source := &rationed{file, maxDirectory}
+	source := &limitedReader{file, maxDirectory}
 	archive, err := zip.NewReader(source, info.Size())
 	if source.left < 0 {
 		return errDirectory
@@ -75,7 +75,7 @@ func CheckArchive(file *os.File, limit int64) error {
 	return nil
 }
 
-// readThrough makes package zip hold an entry to its stated size and checksum.
+// readThrough reads an entry to its end, so that package zip checks its stated size and checksum.
 func readThrough(entry *zip.File) error {
 	r, err := entry.Open()
 	if err != nil {

@@ -13,8 +13,8 @@ import (
 	"github.com/gust-stream/gust/core/nimbus/protocol"
 )
 
-// An inbox holds so many uploads, and so many times the largest one's size. Past
-// either, the one that has gone longest unused makes room.
+// An inbox holds at most maxUploads uploads, and sizeInLimit times the size limit of one upload.
+// Beyond either limit, the least recently used upload is evicted.
 const (
 	maxUploads  = 1024
 	sizeInLimit = 4
@@ -33,19 +33,19 @@ type Inbox struct {
 
 type upload struct {
 	path     string
-	key      string // the name that a client has given it, if any
+	key      string // key is the name that a client has given the upload, if any.
 	size     int64
 	finished bool
 	used     time.Time
-	stored   *Stored // set once the file has moved to the library
-	pinned   bool    // the library must keep it for as long as this upload lasts
+	stored   *Stored // stored is set once the file has moved to the library.
+	pinned   bool    // pinned says that the library must keep the code for as long as this upload lasts.
 }
 
 // Stored is an upload that has passed its checks, and is in the library.
 type Stored struct {
 	Code     protocol.Code
-	Kind     string // what it was checked as
-	Platform string // of a program
+	Kind     string // Kind is the kind of code that the upload was checked as.
+	Platform string // Platform is set for a program.
 }
 
 // OpenInbox empties dir, for uploads of at most limit bytes.
@@ -73,8 +73,8 @@ func (b *Inbox) BeginNamed(key string, now time.Time) (string, error) {
 	return location, nil
 }
 
-// Append adds to an upload. After a failure the upload is gone, so that a part
-// cannot pass for the whole.
+// Append adds to an upload. After a failure the upload is removed, so that a partial
+// file cannot be mistaken for a complete one.
 func (b *Inbox) Append(location string, chunk []byte, now time.Time) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -152,7 +152,7 @@ func (b *Inbox) Moved(location string, stored Stored, pin bool) {
 	if u == nil {
 		return
 	}
-	_ = os.Remove(u.path) // or else the next start does
+	_ = os.Remove(u.path) // If this fails, the next start removes the file.
 	u.stored, u.pinned = &stored, u.pinned || pin
 	b.size -= u.size
 	u.size = 0
@@ -234,5 +234,5 @@ func (b *Inbox) remove(location string) {
 	u := b.uploads[location]
 	delete(b.uploads, location)
 	b.size -= u.size
-	_ = os.Remove(u.path) // or else the next start does
+	_ = os.Remove(u.path) // If this fails, the next start removes the file.
 }

@@ -32,7 +32,7 @@ const (
 	Damaged = "damaged"
 )
 
-// A Loss is the error for code that the store answers for, but does not have.
+// A Loss is the error for code that is missing or damaged, although the blob store is reachable.
 type Loss struct{ SHA256, How string }
 
 func (l *Loss) Error() string {
@@ -44,7 +44,7 @@ type Library struct {
 	store blob.Store
 
 	mu        sync.Mutex
-	downloads map[string]*download // those that are not being read just now
+	downloads map[string]*download // downloads holds the open downloads, except those that Read is using.
 }
 
 type download struct {
@@ -76,8 +76,8 @@ func (l *Library) Has(ctx context.Context, code protocol.Code) (bool, error) {
 	return len(names) > 0, err
 }
 
-// Keep deletes all code but that with these checksums, and returns which it has. The
-// store may be a folder with other uses, so any file of another name stays.
+// Keep deletes all code whose checksum is not in used, and returns the used checksums that are stored.
+// The store may be a folder with other uses, so a file whose name is not a checksum stays.
 func (l *Library) Keep(ctx context.Context, used map[string]bool) (stored map[string]bool, err error) {
 	names, err := l.store.List(ctx, prefix)
 	stored = map[string]bool{}
@@ -101,7 +101,7 @@ func (l *Library) Open(code protocol.Code, now time.Time) (string, error) {
 	if !isChecksum(code.SHA256) {
 		return "", protocol.Invalid.Errorf("%.100q is not a SHA-256 checksum", code.SHA256)
 	}
-	r, err := l.store.Get(context.Background(), prefix+code.SHA256) // it outlives this call
+	r, err := l.store.Get(context.Background(), prefix+code.SHA256) // The download outlives this call.
 	if errors.Is(err, fs.ErrNotExist) {
 		err = &Loss{code.SHA256, Missing}
 	}
@@ -125,7 +125,7 @@ func (l *Library) serve(r io.ReadCloser, checksum string, now time.Time) (string
 	return handle, nil
 }
 
-// Read returns a download's next bytes, and none at its end if it was whole.
+// Read returns a download's next bytes. At the end it returns no bytes, and an error if the checksum is wrong.
 func (l *Library) Read(handle string, now time.Time) ([]byte, error) {
 	l.mu.Lock()
 	d := l.downloads[handle]

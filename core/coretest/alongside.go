@@ -9,9 +9,9 @@ import (
 	"github.com/gust-stream/gust/core/internal/task"
 )
 
-// beside returns a spout that emits both what the feeder is given and what the topology's
-// own spout emits. When the feeder ends, the other is drained.
-func (f *feeder) beside(openOwn task.Opener) task.Opener {
+// alongside returns a spout that emits both what the feeder is given and what the topology's
+// own spout emits. When the feeder ends, the topology's spout is drained.
+func (f *feeder) alongside(openOwn task.Opener) task.Opener {
 	return func(t *task.Task) (task.Hooks, error) {
 		own, err := openOwn(t)
 		if err != nil {

@@ -7,21 +7,21 @@ import (
 
 // Most tuples are a few strings and numbers, and moving them is most of what a
 // tuple costs. So a binding of only those can be tied to one variable, with every
-// address worked out beforehand: each load that waits for another shows.
+// address computed beforehand. Each load that depends on another load has a measurable cost.
 
 // A Source is a variable that rows are copied from, field by field in the
 // stream's order and with no branch.
 type Source []source
 
 type source struct {
-	ptr    *unsafe.Pointer // a string's data, or a number's tag
+	ptr    *unsafe.Pointer // ptr points to a string's data pointer, or to a number's tag.
 	num    *uint64
-	kind   uint64 // goes above a string's length
-	weighs uint64 // all ones for a string
+	kind   uint64 // kind is ORed into the bits above a string's length.
+	weighs uint64 // weighs is a mask that is all ones for a string, whose length adds to the weight.
 }
 
-// Source ties b, which has all the stream's fields, to a variable. It returns
-// nil unless they are all strings and numbers.
+// Source ties b, which must have all the stream's fields, to a variable. It returns
+// nil unless the fields are all strings and numbers.
 func (b Binding) Source(variable unsafe.Pointer) Source {
 	s := make(Source, len(b))
 	for i := range b {
@@ -84,8 +84,8 @@ func (b Binding) Target(variable unsafe.Pointer) (t Target) {
 	return t
 }
 
-// Fill reports false if a value is not of its field's very kind: [Binding.Read]
-// must then convert it.
+// Fill copies row to the variable. It returns false if a value is not of exactly its field's
+// kind. [Binding.Read] must then convert the row.
 func (t Target) Fill(row []Value) bool {
 	for _, f := range t {
 		switch v := row[f.position]; {
@@ -100,7 +100,7 @@ func (t Target) Fill(row []Value) bool {
 	return true
 }
 
-// text is a string's layout. Unlike unsafe.String, it checks nothing.
+// text is a string's memory layout. Building a string through it avoids the checks of unsafe.String.
 type text struct {
 	data   unsafe.Pointer
 	length int
