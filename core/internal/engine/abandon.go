@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// hungGrace is how long a task that is known to be hung gets to heed its context.
+	// hungGrace is how long a task that is known to be hung gets to return after its context is cancelled.
 	hungGrace = time.Second
 	// maxAbandoned is how many abandoned attempts a worker of a cluster keeps in memory.
 	maxAbandoned = 4
@@ -17,8 +17,8 @@ const (
 
 var errStuck = errors.New("tasks do not return from their hooks when they are told to stop; hooks must heed Task.Context")
 
-// close waits for a stopped attempt's goroutines, and frees its stores. If the
-// caller has to go on, tasks that do not return in time are abandoned.
+// close waits for a stopped attempt's goroutines, and frees its stores. If mayAbandon
+// is set, tasks that do not return in time are abandoned: their goroutines are left running.
 //
 // An abandoned task can reach only its own attempt: stopped inboxes, closed
 // connections, and stores whose folder no later attempt uses. If its call ever
@@ -37,11 +37,11 @@ func (a *attempt) close(mayAbandon bool) {
 	a.closeState(a.stores.closePlain)
 }
 
-// awaitExecutors logs and returns those that have not returned in time.
+// awaitExecutors waits for the executors. It logs and returns those that have not returned in time.
 func (a *attempt) awaitExecutors(hurry bool) (late []*executor) {
 	began := time.Now()
 	for _, x := range a.executors {
-		if x.returned == nil { // it was never started
+		if x.returned == nil { // The executor was never started.
 			continue
 		}
 		grace := a.part.timeout
@@ -72,14 +72,14 @@ func (a *attempt) abandon(late []*executor) {
 		r.workDirs++
 	}
 	if r.abandoned.Add(1) > maxAbandoned && r.place.Epoch != 0 {
-		r.cancel(errStuck) // only a new process frees their memory, and a Supervisor will start one
+		r.cancel(errStuck) // Only a new process frees their memory, and a Supervisor will start one.
 	}
 	go func() {
 		a.closeState(a.stores.closePlain)
 		for _, x := range late {
 			<-x.returned
 		}
-		a.closeState(a.stores.closeCheckpoints) // the call may have spilled changes before it returned
+		a.closeState(a.stores.closeCheckpoints) // The hung call may have written changes to the disk before it returned.
 		r.abandoned.Add(-1)
 	}()
 }

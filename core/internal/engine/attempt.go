@@ -11,18 +11,18 @@ import (
 )
 
 // An attempt is one life of a part's tasks on this worker, from Open to Close. A rollback
-// throws one away whole, on every worker, and builds the next from the checkpoint. So no
-// queue, cache or tuple of a failed attempt can reach its successor.
+// discards the whole attempt, on every worker, and builds the next from the checkpoint. So no
+// queue, cache or tuple of a failed attempt can reach the next attempt.
 //
-// What lives longer is the Run's: the port, and the local copies of the checkpoint's files.
-// What lives shorter is a session's: the connections, and the checkpoint that is in flight.
+// The Run holds what lives longer: the port, and the local copies of the checkpoint's files.
+// A session holds what lives shorter: the connections, and the checkpoint that is in flight.
 type attempt struct {
 	run        *Run
 	part       *part
 	reopened   bool
-	ctx        context.Context // its cause is why the attempt stopped
+	ctx        context.Context // The cause of ctx is why the attempt stopped.
 	cancel     context.CancelCauseFunc
-	goroutines sync.WaitGroup // all but the executors and the sessions' own
+	goroutines sync.WaitGroup // goroutines counts all but the executors and the sessions' goroutines.
 
 	// These are fixed before built is closed.
 	tasks
@@ -31,27 +31,28 @@ type attempt struct {
 	pins   map[string]string
 	built  chan struct{}
 
-	session atomic.Pointer[session] // nil while the workers meet
+	session atomic.Pointer[session] // session is nil while the workers connect.
 	// These are fixed before began is closed, when the tasks start to run.
 	recovery recovery
 	began    chan struct{}
 
-	running countdown     // this worker's tasks that have not ended
-	done    chan struct{} // closed when all workers' have, and the last checkpoint is committed
-	finish  func()        // closes done
+	running countdown     // running counts this worker's tasks that have not ended.
+	done    chan struct{} // done is closed when all workers' tasks have ended and the last checkpoint is committed.
+	finish  func()        // finish closes done.
 
 	barriers  barriers
 	deadlines deadlines
 
-	committedAt time.Time // of the last checkpoint; the sessions' until close
+	// committedAt is the time of the last commit. Only the current session uses it until the attempt is closed.
+	committedAt time.Time
 }
 
-// tasks are those of one part that this worker runs.
+// tasks holds the tasks of one part that this worker runs.
 type tasks struct {
-	runners    map[int]*runner // by task id
+	runners    map[int]*runner // The three maps are keyed by task id.
 	bolts      map[int]*bolt
 	spouts     map[int]*spout
-	spoutTasks []int // the ids of all workers' spouts, by their number in a tuple tree
+	spoutTasks []int // spoutTasks has the ids of all workers' spouts, indexed by their number in a root.
 	executors  []*executor
 }
 
@@ -63,7 +64,8 @@ type countdown struct {
 }
 
 func (c *countdown) start(n int) {
-	c.left, c.zero = n+1, make(chan struct{})
+	c.left = n + 1
+	c.zero = make(chan struct{})
 	c.Done()
 }
 
@@ -76,8 +78,8 @@ func (c *countdown) Done() {
 	}
 }
 
-// start meets the other workers, restores, opens every task and sets them
-// running. After an error nothing is left of the attempt.
+// start connects to the other workers, restores the checkpoint, opens every task and sets the
+// tasks running. After an error nothing is left of the attempt.
 func (r *Run) start(p *part, reopened bool) (*attempt, error) {
 	a := &attempt{
 		run: r, part: p, reopened: reopened, built: make(chan struct{}), began: make(chan struct{}), done: make(chan struct{}),
@@ -103,7 +105,7 @@ var errGoexit = errors.New("its hook, or that of a bolt chained to it, called ru
 // launch builds and opens this worker's tasks. They run only once every worker's are open.
 func (s *session) launch() error {
 	a := s.attempt
-	a.session.Store(s) // a task may send a message from Open
+	a.session.Store(s) // A task may send a message from Open.
 	if err := a.build(); err != nil {
 		return err
 	}
@@ -121,7 +123,7 @@ func (s *session) launch() error {
 	if !a.await(opening.zero) {
 		return context.Cause(a.ctx)
 	}
-	a.run.install(a.part, a) // before any task can send to it
+	a.run.install(a.part, a) // This must happen before any task can send to the attempt.
 	return nil
 }
 
@@ -144,7 +146,7 @@ func (a *attempt) execute(x *executor, opened func()) {
 	}
 }
 
-// await reports whether event came while the attempt is still running.
+// await waits for event or for the attempt to stop. It reports whether the attempt is still running.
 func (a *attempt) await(event <-chan struct{}) bool { return await(a.ctx, event) }
 
 func await(ctx context.Context, event <-chan struct{}) bool {
@@ -155,7 +157,7 @@ func await(ctx context.Context, event <-chan struct{}) bool {
 	return ctx.Err() == nil
 }
 
-// stop ends the attempt; the first cause stands. It takes effect before it
+// stop ends the attempt. Only the first cause is kept. stop takes effect before it
 // returns, so a task that has failed can take no part in a checkpoint.
 func (a *attempt) stop(cause error) {
 	a.cancel(cause)
@@ -182,7 +184,7 @@ func (a *attempt) closeFailed(err error) {
 	}
 }
 
-// toSpouts runs f on the goroutine of each spout task, after its present call of Next.
+// toSpouts runs f on the goroutine of each spout task, after its current call of Next.
 func (t *tasks) toSpouts(f func(*spout)) {
 	for _, s := range t.spouts {
 		s.Inbox.Call(func() { f(s) })

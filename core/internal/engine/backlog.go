@@ -7,9 +7,10 @@ import (
 	"github.com/gust-stream/gust/core/internal/tuple"
 )
 
-// admit takes note of a batch that has reached the bolt. Any goroutine may call it.
+// admit records that a batch has reached the bolt. Any goroutine may call it.
 func (b *bolt) admit(batch *tuple.Batch) {
-	batch.Arrived, batch.Window = b.attempt.coarseNow(), b.meter.Window()
+	batch.Arrived = b.attempt.coarseNow()
+	batch.Window = b.meter.Window()
 	b.admitted.Add(int64(len(batch.Rows)))
 }
 
@@ -20,7 +21,7 @@ func (b *bolt) enqueue(batch *tuple.Batch) {
 
 // skipExpired fails the next tuples of a batch that has waited for a whole time-out,
 // and reports whether there were any. Their trees are replayed in any case. Executing
-// them too would keep the replays waiting until those time out as well.
+// the tuples would only keep the replays waiting, until the replays time out as well.
 func (b *bolt) skipExpired(batch *tuple.Batch, at *task.Cursor, now time.Duration) bool {
 	if now-batch.Arrived <= b.attempt.part.timeout || !b.Plan.Settings.TreesExpire {
 		return false
@@ -30,7 +31,7 @@ func (b *bolt) skipExpired(batch *tuple.Batch, at *task.Cursor, now time.Duratio
 	return skipped > 0
 }
 
-// report shows the progress of a batch that takes long, and sends its acks and results so far.
+// report publishes the bolt's progress during a slow batch, and sends the acks and results so far.
 func (b *bolt) report(batch *tuple.Batch) {
 	b.Flush()
 	b.mu.Lock()
@@ -41,9 +42,9 @@ func (b *bolt) report(batch *tuple.Batch) {
 // progress is how far a bolt has got with its input.
 type progress struct {
 	executed, queued int64
-	committed        int64         // how many of the executed tuples are in the last checkpoint
-	arrived          time.Duration // when its latest batch arrived, on the watchdog's clock
-	window           int           // the window that let that batch in
+	committed        int64         // committed is how many of the executed tuples are in the last checkpoint.
+	arrived          time.Duration // arrived is when the latest batch arrived, on the watchdog's clock.
+	window           int           // window is the credit window at the time when that batch arrived.
 }
 
 func (b *bolt) progress() progress {

@@ -10,20 +10,20 @@ import (
 
 // barriers is what an attempt's tasks share about the checkpoints that pass them.
 type barriers struct {
-	// first is the first checkpoint of the session. An earlier one's barrier may have been
-	// lost on some link, so the tasks ignore it on all.
+	// first is the session's first checkpoint. The barrier of an earlier checkpoint is stale: it may
+	// have been lost on some link, so the tasks ignore it on all links.
 	first   atomic.Uint64
-	awaited atomic.Uint64 // the checkpoint whose snapshots are being gathered
-	passed  chan struct{} // gets a token when a task has taken a snapshot
-	scrub   atomic.Uint64 // the last checkpoint for which a task has asked for a scrub
+	awaited atomic.Uint64 // awaited is the checkpoint whose snapshots are being gathered.
+	passed  chan struct{} // passed gets a token when a task has taken a snapshot.
+	scrub   atomic.Uint64 // scrub is the last checkpoint for which a task has asked for a scrub.
 }
 
 func (b *barriers) stale(checkpoint uint64) bool { return checkpoint < b.first.Load() }
 
-// sendBarrier passes a barrier on. A receiver may now withhold r's credit until
-// it has the barrier from a task later in r's chain, which needs this goroutine.
-// So r waits for no credit until the whole chain has passed; the chain takes no
-// input meanwhile.
+// sendBarrier sends a barrier on all of r's links. A receiver now withholds r's credit until it
+// has the barrier from all its senders. One of them may be chained to r, and so needs r's goroutine.
+// To avoid a deadlock, r does not wait for credit until its whole chain has sent the barrier.
+// The chain takes no input meanwhile.
 func (r *runner) sendBarrier(checkpoint uint64) {
 	r.passed = checkpoint
 	r.SetAhead(true)
@@ -31,21 +31,22 @@ func (r *runner) sendBarrier(checkpoint uint64) {
 	r.executor.updateAhead()
 }
 
-// updateAhead tells each task whether one in its chain has yet to pass its last barrier.
+// updateAhead tells each task whether another task in its chain has yet to pass the task's last barrier.
 func (x *executor) updateAhead() {
 	for _, r := range x.runners {
 		behind := slices.ContainsFunc(x.runners, func(other *runner) bool { return other.passed < r.passed })
 		r.SetAhead(behind && !r.attempt.barriers.stale(r.passed))
 	}
-	x.inbox.Attention.Store(true) // for what was overdrawn meanwhile
+	x.inbox.Attention.Store(true) // The goroutine must now wait for the links that were overdrawn meanwhile.
 }
 
-// takeBarrier blocks a link that has delivered a barrier.
+// takeBarrier blocks a link that has delivered a barrier. Once all links are blocked, the bolt is aligned.
 func (b *bolt) takeBarrier(in *inlink, checkpoint uint64) {
 	if b.attempt.barriers.stale(checkpoint) {
 		return
 	}
-	in.blocked, b.checkpoint = true, checkpoint
+	in.blocked = true
+	b.checkpoint = checkpoint
 	b.barriers++
 	if b.barriers == len(b.links) {
 		b.aligned = true
@@ -58,6 +59,7 @@ func (b *bolt) alignsStaleBarrier() bool {
 	return b.barriers > 0 && b.attempt.barriers.stale(b.checkpoint)
 }
 
+// passBarrier takes an aligned bolt's snapshot, sends the barrier downstream, and unblocks the links.
 func (b *bolt) passBarrier() {
 	if !b.ExactlyOnce() {
 		b.attempt.StoreLetters(b.Task)
@@ -65,7 +67,7 @@ func (b *bolt) passBarrier() {
 	b.save(b.checkpoint, taskMeta{Watermark: b.InputWatermark, Finished: b.finished}, nil)
 	b.sendBarrier(b.checkpoint)
 	if b.Executed >= b.narrowFor {
-		b.meter.Unlimit() // only at a barrier, so that a narrow run always leads to a checkpoint
+		b.meter.Unlimit() // The limit ends only at a barrier, so a limited attempt always reaches a checkpoint.
 	}
 	b.unblock()
 }
@@ -73,7 +75,10 @@ func (b *bolt) passBarrier() {
 // unblock ends an alignment, and goes on with the batches that were set aside.
 func (b *bolt) unblock() {
 	aside := b.aside
-	b.aligned, b.barriers, b.aside, b.settleBy = false, 0, nil, never
+	b.aligned = false
+	b.barriers = 0
+	b.aside = nil
+	b.settleBy = never
 	for i := range b.links {
 		b.links[i].blocked = false
 	}
@@ -84,9 +89,10 @@ func (b *bolt) unblock() {
 	} else {
 		b.Inbox.PutBack(aside)
 	}
-	b.Inbox.Poke() // input may have been left waiting
+	b.Inbox.Poke() // Input may have been left waiting.
 }
 
+// barrier starts a checkpoint at a spout: it takes the spout's snapshot, and sends the barrier downstream.
 func (s *spout) barrier(checkpoint uint64) {
 	if s.attempt.barriers.stale(checkpoint) {
 		return

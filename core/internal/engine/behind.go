@@ -13,13 +13,14 @@ const paceTicks = ticksPerTimeout / 2
 
 // A pace is what the watchdog has seen of one bolt's progress.
 type pace struct {
-	executed [paceTicks]int64 // by each of the last ticks, the oldest first
-	wasSlow  bool             // at the last tick it had moved, but too slowly for its queue
+	executed [paceTicks]int64 // executed has the bolt's total at each of the last ticks, oldest first.
+	wasSlow  bool             // wasSlow says that at the last tick the bolt was working, but too slowly for its queue.
 }
 
 // sample returns how many tuples were executed in half a time-out, and since the last tick.
 func (p *pace) sample(executed int64) (recent, last int64) {
-	recent, last = executed-p.executed[0], executed-p.executed[paceTicks-1]
+	recent = executed - p.executed[0]
+	last = executed - p.executed[paceTicks-1]
 	copy(p.executed[:], p.executed[1:])
 	p.executed[paceTicks-1] = executed
 	return recent, last
@@ -27,18 +28,18 @@ func (p *pace) sample(executed int64) (recent, last int64) {
 
 // A backlog is the queue of a bolt that is behind.
 type backlog struct {
-	slow   int // the task that holds it up
+	slow   int // slow is the id of the task that causes the delay.
 	tuples int64
 	work   time.Duration
-	window int // that would suit the bolt's pace
-	had    int // the window that let the tuples in
+	window int // window is the credit window that would suit the bolt's pace.
+	had    int // had is the window that let the tuples in.
 }
 
-// checkQueues warns of each bolt that is behind. If it rolls back, it does so for the
-// bolt that needs the smallest window, since any larger one would fail again.
+// checkQueues logs a warning for each bolt that is behind, and may roll back. The next attempt then gets
+// the smallest window that any of those bolts needs, since a larger window would fail again.
 func (w *watchdog) checkQueues(waited time.Duration) {
 	var worst backlog
-	// The last bolt comes first, because those before it may only be waiting for it.
+	// The last bolt is checked first, because the bolts before it may only be waiting for it.
 	for _, x := range slices.Backward(w.executors) {
 		for _, b := range slices.Backward(x.bolts) {
 			queue, behind := w.backlogOf(b)
@@ -71,7 +72,7 @@ func (w *watchdog) backlogOf(b *bolt) (queue backlog, behind bool) {
 		return backlog{}, false
 	}
 	slow, perTick := w.slowest(b.runner), recent/paceTicks
-	// Recent may still count tuples from before the slowdown, and last does not.
+	// The count recent may still include tuples from before the slowdown, and last does not.
 	// But a bolt that waits for credit moves in bursts, so its last tick says little.
 	if slow == b.ID {
 		perTick = min(perTick, last)

@@ -15,45 +15,45 @@ import (
 var errNoTimerHook = errors.New("the bolt has a timer, and no Timer hook (in a script, on_timer). " +
 	"If an earlier version set the timer, keep a hook that does nothing, or give the bolt a new id and drop the old one")
 
-// A bolt drives a bolt task: it feeds it batches, aligns barriers, and sees it
-// to its end.
+// A bolt drives a bolt task: it feeds the task batches, aligns barriers, and ends
+// the task when its input has ended.
 //
-// Once a link has delivered a barrier, its later batches are set aside and keep
-// their credit, so what waits is bounded. When all links have, the bolt is
-// aligned: it flushes, settles what it holds, and takes its snapshot. Settling
-// is a state rather than a nested loop, so ticks, posts and queries go on.
+// Once a link has delivered a barrier, its later batches are set aside. Their credit is not
+// returned, which bounds how many can wait. When all links have delivered the barrier, the bolt is
+// aligned: it flushes, waits for its held tuples to be settled, and takes its snapshot. That
+// wait is a state and not a nested loop, so ticks, posted calls and queries go on.
 type bolt struct {
 	*runner
 	meter    *task.Meter
 	links    []inlink
-	producer *runner // of a chained bolt
+	producer *runner // producer is the task that a chained bolt is chained to.
 
-	barriers   int // links that are blocked
+	barriers   int // barriers counts the links that a barrier has blocked.
 	checkpoint uint64
 	aligned    bool
 	aside      []*tuple.Batch
-	draining   int // links on which only replays may follow
-	closed     int // links on which nothing follows
+	draining   int // draining counts the links on which only replays may follow.
+	closed     int // closed counts the links on which nothing follows.
 	stopped    bool
-	finished   bool // for good: its results are closed
-	unflushed  bool // it has had input since Flush or Idle
+	finished   bool // finished says that the bolt has closed its results, also for later runs.
+	unflushed  bool // unflushed says that the bolt has had input since the last Flush or Idle.
 
-	firedEventTimer bool // so the watermark closes its results
+	firedEventTimer bool // firedEventTimer shows that the watermark closes the bolt's results.
 
-	admitted  atomic.Int64 // tuples that have arrived, less those that expired
-	narrowFor int64        // if not 0, the window is limited until it has executed so many
+	admitted  atomic.Int64 // admitted counts the tuples that have arrived, less those that expired.
+	narrowFor int64        // If limitedFor is not 0, the window is limited until that many tuples are executed.
 
 	tickAt        time.Duration
 	settleBy      time.Duration
-	lingerUntil   time.Duration // of a guest; 0 until it lingers
+	lingerUntil   time.Duration // lingerUntil is when a guest's extra time ends. It is 0 until that time starts.
 	settleStateAt time.Duration
 }
 
 type inlink struct {
-	release   func(weight int) // gives credit back
+	release   func(weight int) // release gives credit back.
 	sender    int
-	source    *graph.Node // the sender's component
-	input     int         // that all its tuples are for, or -1
+	source    *graph.Node // source is the sender's component.
+	input     int         // input is the index of the input that all its tuples are for, or -1.
 	blocked   bool
 	draining  bool
 	closed    bool
@@ -63,7 +63,8 @@ type inlink struct {
 }
 
 func newBolt(r *runner) *bolt {
-	r.InputWatermark, r.inputLevels = r.restored.Watermark, firstLevels(r.Node)
+	r.InputWatermark = r.restored.Watermark
+	r.inputLevels = firstLevels(r.Node)
 	b := &bolt{runner: r, meter: task.NewMeter(), finished: r.restored.Finished, tickAt: never, settleBy: never}
 	r.shown.received = make([]int64, len(r.Node.In))
 	return b
@@ -105,7 +106,8 @@ func (b *bolt) receive(batch *tuple.Batch) {
 	}
 	mark, checkpoint := batch.Mark, batch.Checkpoint
 	moved := in.watermark != batch.Watermark || in.idle != batch.Idle || mark == tuple.Finished
-	in.watermark, in.idle, in.finished = batch.Watermark, batch.Idle, in.finished || mark == tuple.Finished
+	in.watermark, in.idle = batch.Watermark, batch.Idle
+	in.finished = in.finished || mark == tuple.Finished
 	in.release(batch.Weight)
 	batch.Recycle()
 	if moved {
@@ -120,11 +122,11 @@ func (b *bolt) receive(batch *tuple.Batch) {
 		b.takeEnd(in, mark)
 	}
 	if mark != tuple.NoMark && b.Node.Chained {
-		b.Inbox.Poke() // its chores may have been done for this turn
+		b.Inbox.Poke() // Its housekeeping may already have run in this turn.
 	}
 }
 
-// takeDraining counts a link's mark once, though each session repeats it. So does takeEnd.
+// takeDraining counts a link's mark only once, though each session repeats it. takeEnd does the same.
 func (b *bolt) takeDraining(in *inlink) {
 	if in.draining {
 		return
@@ -141,7 +143,8 @@ func (b *bolt) takeEnd(in *inlink, mark tuple.Mark) {
 	if in.closed {
 		return
 	}
-	in.closed, b.stopped = true, b.stopped || mark == tuple.Stopped
+	in.closed = true
+	b.stopped = b.stopped || mark == tuple.Stopped
 	b.closed++
 	if b.closed == len(b.links) {
 		b.flush()
@@ -156,7 +159,8 @@ func (b *bolt) execute(in *inlink, batch *tuple.Batch) {
 	}
 	before := x.inbox.Stopwatch.Switch(began, &b.Busy)
 	busy := b.Busy
-	b.In.Sender, b.unflushed = in.sender, true
+	b.In.Sender = in.sender
+	b.unflushed = true
 	expired := b.executeRows(batch)
 	x.inbox.Stopwatch.Switch(x.clock(), before)
 	if expired {
@@ -167,8 +171,8 @@ func (b *bolt) execute(in *inlink, batch *tuple.Batch) {
 	b.observe(in, batch, time.Duration(b.Busy-busy))
 }
 
-// executeRows reports whether any rows had expired. The watchdog makes Execute
-// return at each of its ticks, so a batch that has turned slow is looked at too.
+// executeRows executes a batch, and reports whether any rows had expired. The watchdog makes Execute
+// return at each of its ticks, so a batch that turns slow halfway is also checked for expiry.
 func (b *bolt) executeRows(batch *tuple.Batch) (expired bool) {
 	pulse, now := &b.Inbox.Pulse, b.attempt.coarseNow()
 	defer pulse.Enter(pulse.Enter(b.ID))
@@ -188,8 +192,8 @@ func (b *bolt) executeRows(batch *tuple.Batch) (expired bool) {
 	return expired
 }
 
-// pause is what happens between tuples. A chained bolt's producer may be in the
-// middle of one, so only the head of a goroutine may serve queries.
+// betweenTuples trims the cache, serves queries and waits for credit. A chained bolt's producer may be
+// in the middle of a tuple, so only the first task of a chain may serve queries.
 func (b *bolt) pause() {
 	if b.Keeper != nil && b.Keeper.Untidy() {
 		if err := b.Guard(func() error { b.Keeper.Trim(); return nil }); err != nil {
@@ -210,7 +214,7 @@ func (b *bolt) flush() {
 // idle is called when the goroutine's input has run dry.
 func (b *bolt) idle() {
 	if b.Node.Chained {
-		b.producer.Flush() // hands over what is left
+		b.producer.Flush() // The producer hands over the tuples that it has buffered.
 	}
 	if !b.unflushed || b.Ended() || b.Inbox.Stopped() {
 		return
@@ -220,11 +224,11 @@ func (b *bolt) idle() {
 		b.Do(b.Hooks.Idle)
 	}
 	if b.draining == len(b.links) {
-		b.flush() // a replayed tuple has no successor to push it out
+		b.flush() // No later tuple will come to push a replayed tuple out.
 	}
 }
 
-// chores does what is due by time, and what was waiting for held tuples.
+// housekeeping runs due ticks and timers. It also ends the task or passes a barrier once no tuple is held.
 func (b *bolt) chores() {
 	if b.Inbox.Stopped() {
 		return
@@ -276,7 +280,7 @@ func (b *bolt) catchUp() {
 
 func (b *bolt) fireDue(timers *state.Timers, now int64, eventTime bool) (fired bool) {
 	if b.Hooks.Timer == nil {
-		now = task.EndOfTime // A new version must fail at its start, while the old one can come back.
+		now = task.EndOfTime // Without the hook, a new version must fail at its start, while the old one can come back.
 	}
 	for ; !b.Inbox.Stopped(); fired = true {
 		timer, due := timers.Pop(now)
@@ -307,14 +311,14 @@ func (b *bolt) due() time.Duration {
 		due = min(due, b.settleStateAt)
 	}
 	if at, found := b.ClockTimers.Next(); found {
-		// The wall clock can be set, so a far timer is looked at now and then.
+		// The wall clock can be changed, so a distant timer is checked every minute.
 		due = min(due, b.executor.now+min(time.Until(time.Unix(0, at)), time.Minute))
 	}
 	return due
 }
 
-// settled reports whether the bolt may go on: it holds no tuple, or need not
-// wait, or under at least once has waited long enough.
+// settled reports whether the bolt may go on. It may if it holds no tuple, if wait is false,
+// or if it has waited a whole time-out under at least once.
 func (b *bolt) settled(wait bool) bool {
 	switch {
 	case b.Inbox.Stopped():

@@ -47,12 +47,12 @@ func (a *attempt) build() (err error) {
 			if r := a.runners[id]; r == nil {
 				a.linkFrom(n, id)
 			} else if err := r.Guard(func() error { a.wire(r); return nil }); err != nil {
-				return r.Failure(err) // from a custom grouping
+				return r.Failure(err) // The error comes from a custom grouping.
 			}
 		}
 	}
 	a.running.start(len(a.runners))
-	a.stores.restored.pending = nil // the spouts have them, and free them once they are replayed
+	a.stores.restored.pending = nil // The spouts now have the pending tuples, and free them after the replay.
 	close(a.built)
 	return nil
 }
@@ -67,13 +67,16 @@ func (a *attempt) addTask(c task.Config) *runner {
 	} else {
 		a.executors = append(a.executors, x)
 	}
-	c.Inbox, c.Logger = x.inbox, a.run.logger.With("component", n.ID, "task", c.ID)
+	c.Inbox = x.inbox
+	c.Logger = a.run.logger.With("component", n.ID, "task", c.ID)
 	r := &runner{
 		Task: task.New(c), attempt: a, executor: x, restored: a.stores.restored.task(n, c.Index),
 		noisy: rate.Sometimes{First: 5, Interval: 10 * time.Second},
 	}
-	r.shown.watermark, r.letters.runner = task.NoWatermark, r
-	a.runners[c.ID], x.runners = r, append(x.runners, r)
+	r.shown.watermark = task.NoWatermark
+	r.letters.runner = r
+	a.runners[c.ID] = r
+	x.runners = append(x.runners, r)
 	if n.Spout {
 		r.restored.Pending = a.stores.restored.pending[c.ID]
 		x.spout = newSpout(r)
@@ -85,7 +88,8 @@ func (a *attempt) addTask(c task.Config) *runner {
 	if !n.Transient {
 		a.run.caution.apply(b)
 	}
-	a.bolts[c.ID], x.bolts = b, append(x.bolts, b)
+	a.bolts[c.ID] = b
+	x.bolts = append(x.bolts, b)
 	return r
 }
 

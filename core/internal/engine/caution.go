@@ -2,32 +2,32 @@ package engine
 
 import "time"
 
-// caution is what a run has learnt from its rollbacks. A replay meets the same
-// tuples again, so an attempt that did everything as before would fail as before.
-// Only the goroutine that supervises the lasting part uses it, and between that
-// goroutine's steps, the part's watchdog.
+// rollbackLimits are the limits that a run has adjusted after its rollbacks. A replay meets the
+// same tuples again, so an attempt with the same limits would fail in the same way.
+// Two goroutines use them, never at the same time: the one that supervises the lasting
+// part, and that part's watchdog.
 type caution struct {
 	// After a bolt has fallen behind, every bolt's window is limited until it has
 	// executed as many tuples as it had received since the last checkpoint. By then
-	// the slow tuples have been reached, and the meters have seen them.
+	// the bolt has reached the slow tuples, and its meter has measured them.
 	window int
-	tuples map[int]int64 // by task id
+	tuples map[int]int64 // tuples has that number for each task id.
 
-	// Each rollback for a hung task doubles the time that a call may take, so a
-	// call that is only long gets through in the end.
+	// hangs counts the rollbacks for a hung task. Each doubles the time that a call may take,
+	// so a call that is slow but not hung completes in the end.
 	hangs int
 }
 
 func (c *caution) callLimit(timeout time.Duration) time.Duration { return timeout << min(c.hangs, 8) }
 
-// relax forgets the hangs once no call has been long for a good while.
+// relax forgets the hangs once no task has hung for ten times the call limit.
 func (c *caution) relax(calm, timeout time.Duration) {
 	if calm/10 > c.callLimit(timeout) {
 		c.hangs = 0
 	}
 }
 
-// narrow limits the next attempt's windows. Several workers may ask, and the smallest window holds.
+// limitWindows limits the next attempt's windows. If several workers ask, the smallest window wins.
 func (a *attempt) narrow(window int64) {
 	for {
 		old := a.deadlines.narrowTo.Load()
@@ -37,7 +37,7 @@ func (a *attempt) narrow(window int64) {
 	}
 }
 
-// learn takes note of how far a stopped attempt got.
+// update adjusts the limits by how far a stopped attempt got.
 func (c *caution) learn(a *attempt) {
 	window := int(a.deadlines.narrowTo.Load())
 	tuples := map[int]int64{}

@@ -22,7 +22,7 @@ import (
 const probeTimeout = 10 * time.Second
 
 // Check finds what a run of the plan would refuse in a checkpoint, and changes nothing.
-// It reads records only where their values decide. The warnings name the bolts that it could not check.
+// It reads records only where shapes cannot decide. The warnings name the bolts that it could not check.
 func Check(ctx context.Context, plan *graph.Plan, encodedMeta []byte, records upgrade.Records) (warnings []string, err error) {
 	m, err := decodeMeta(encodedMeta)
 	if err != nil {
@@ -33,7 +33,8 @@ func Check(ctx context.Context, plan *graph.Plan, encodedMeta []byte, records up
 		return nil, err
 	}
 	for _, n := range plan.Nodes {
-		// To look for unlisted state would fetch all values for each new bolt. Where there are shapes, that is left to the workers.
+		// Looking for unlisted state would fetch all values for each new bolt. So if the checkpoint has
+		// shapes, the workers make that check.
 		listed, _ := m.origin(n)
 		if origin, _ := m.storedAs(n); origin == "" || listed == "" && m.Shapes != nil || !probed(n) {
 			continue
@@ -99,15 +100,15 @@ func (m *meta) checkStates(plan *graph.Plan, n *graph.Node, opened map[string]op
 	return faults.Err()
 }
 
-// probe returns the states that a bolt's tasks open. An Open that fails only when it is given
-// what its tasks have saved, as that of a window whose size has changed, refuses the checkpoint.
+// probe returns the states that a bolt's tasks open. If Open fails only when it is given the saved
+// positions, the bolt refuses the checkpoint. A window whose size has changed does that.
 func (m *meta) probe(ctx context.Context, plan *graph.Plan, n *graph.Node) (map[string]opening, error) {
 	all, saved := map[string]opening{}, map[string][]byte{}
 	for _, t := range m.tasks(n) {
 		maps.Copy(saved, t.Positions)
 	}
 	if slices.ContainsFunc(m.tasks(n), func(t taskMeta) bool { return t.PositionsFile != "" }) {
-		clear(saved) // a part of them could mislead
+		clear(saved) // An incomplete set of positions could mislead.
 	}
 	for index := range n.Parallelism {
 		config := task.Config{Plan: plan, Node: n, ID: n.FirstTask + index, Index: index, Pins: m.match.Pins, Restored: maps.Clone(saved)}
@@ -133,9 +134,15 @@ func probeTask(ctx context.Context, c task.Config) (map[string]opening, error) {
 	defer cancel()
 	taskCtx, stop := context.WithCancel(ctx)
 	defer stop()
-	c.Checking, c.Checkpointed, c.Context, c.Host, c.Inbox, c.Logger = true, true, taskCtx, noHost{}, task.NewInbox(), slog.New(slog.DiscardHandler)
+	c.Checking, c.Checkpointed = true, true
+	c.Context = taskCtx
+	c.Host = noHost{}
+	c.Inbox = task.NewInbox()
+	c.Logger = slog.New(slog.DiscardHandler)
 	c.Worker = &task.Worker{Tasks: []int{c.ID}, Logger: c.Logger}
-	t, opened, done := task.New(c), map[string]opening{}, make(chan error, 1)
+	t := task.New(c)
+	opened := map[string]opening{}
+	done := make(chan error, 1)
 	err := t.OpenState(state.Config{
 		Store: kv.NewMemory(), Budget: c.Plan.Settings.CacheBytes, Broken: func(error) {},
 		Opening: func(name string, layout state.Layout, value reflect.Type) error {
@@ -151,7 +158,7 @@ func probeTask(ctx context.Context, c task.Config) (map[string]opening, error) {
 		stop()
 		if t.Hooks.Close != nil {
 			t.Mute(true)
-			_ = t.Guard(t.Hooks.Close) // nothing has run
+			_ = t.Guard(t.Hooks.Close) // Nothing has run, so the error does not matter.
 		}
 		done <- err
 	}()

@@ -6,7 +6,7 @@ import (
 	"github.com/gust-stream/gust/core/internal/upgrade"
 )
 
-// Contents is what a checkpoint's meta says, for people.
+// Contents is a checkpoint's metadata, in a form for display.
 type Contents struct {
 	Topology   string
 	Pins       map[string]string
@@ -17,7 +17,7 @@ type Contents struct {
 type Content struct {
 	upgrade.Component
 	Tasks int
-	// Positions has no bytes for those that are in an attachment.
+	// Positions has nil values for the positions that are stored in an attachment.
 	Positions map[string][]byte
 }
 

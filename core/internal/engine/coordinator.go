@@ -17,25 +17,28 @@ import (
 	"github.com/gust-stream/gust/storage/checkpoint"
 )
 
-// insistTries is how often the first and the last checkpoint are tried. The
-// others need no retry of their own: the next one carries their changes.
+// checkpointTries is how often the first and the last checkpoint are tried. The
+// others are not retried: the next checkpoint carries their changes.
 const insistTries = 8
 
-// A coordinator takes one session's checkpoints, one at a time.
+// A coordinator takes one session's checkpoints, one at a time. It runs on the leader.
 //
-// It has every worker send a barrier into its spouts, and upload its tasks' snapshots. It gets
-// back only the files' names, and reads no file. One write of the manifest commits. Only
+// It orders every worker to send a barrier into its spouts and to upload its tasks' snapshots. It gets
+// back only the files' names, and reads no file. One write of the manifest commits the checkpoint. Only
 // then are the tasks told, and dead letters published.
 type coordinator struct {
 	*session
-	log    *checkpoint.Log // nil without checkpoints
-	stored [][]byte        // the meta and the receipts of the last commit; nil if one has failed since
+	log    *checkpoint.Log // log is nil if the run takes no checkpoints.
+	stored [][]byte        // stored has the meta and the receipts of the last commit. It is nil after a failure.
 	scrubs scrubber
 }
 
+// coordinate is the leader's main loop. It starts the spouts, takes checkpoints until all tasks have
+// ended, and then takes the last checkpoint.
 func (s *session) coordinate() {
 	c := coordinator{session: s, log: s.stores.log}
-	c.scrubs.ended, c.scrubs.logged.Interval = make(chan error, 1), maxScrubRest
+	c.scrubs.ended = make(chan error, 1)
+	c.scrubs.logged.Interval = maxScrubRest
 	if c.log != nil && !c.resume() {
 		return
 	}
@@ -50,20 +53,21 @@ func (s *session) coordinate() {
 	}
 }
 
-// resume takes up the last commit, or makes the first. It reports whether the session still runs.
+// resume continues from the last commit, or makes the first. It reports whether the session still runs.
 func (c *coordinator) resume() bool {
 	last, _ := c.log.Latest()
 	if last.ID == 0 {
-		return c.insist(true) // what Open decided, such as "start at the latest offset", must outlast a crash
+		return c.insist(true) // What Open decided, such as "start at the latest offset", must survive a crash.
 	}
 	var m meta
-	_ = json.Unmarshal(last.Meta, &m) // the restore has read it
+	_ = json.Unmarshal(last.Meta, &m) // The restore has already decoded it without an error.
 	c.scrubs.wanted = m.Scrub
 	c.startScrub()
 	return true
 }
 
-// lastMatters reports whether anybody would know of a last checkpoint.
+// needsLastCheckpoint reports whether a last checkpoint would have an effect: a task has a
+// Committed hook, or the store outlives the run.
 func (c *coordinator) lastMatters() bool {
 	if c.log == nil {
 		return false
@@ -76,7 +80,8 @@ func (c *coordinator) lastMatters() bool {
 	return c.run.options.Durable
 }
 
-// untilEnd takes checkpoints, and reports whether all tasks have ended.
+// checkpointUntilEnd takes a checkpoint at each interval and each request. It returns true when all
+// tasks have ended, and false if the session ends first.
 func (c *coordinator) untilEnd() bool {
 	ticker := time.NewTicker(c.run.firstInterval())
 	defer ticker.Stop()
@@ -106,7 +111,7 @@ func (c *coordinator) untilEnd() bool {
 		}
 		if err == nil {
 			failures = 0
-			_ = c.endScrub() // it logs a failure, and has the scrub done again
+			_ = c.endScrub() // endScrub logs a failure, and schedules the scrub again.
 			c.startScrub()
 			continue
 		}
@@ -116,7 +121,7 @@ func (c *coordinator) untilEnd() bool {
 	}
 }
 
-// insist commits a checkpoint and publishes its dead letters, or ends the run.
+// checkpointWithRetries commits a checkpoint and publishes its dead letters, or ends the run.
 // The first checkpoint waits for room on a full disk, unless the run is draining.
 func (c *coordinator) insist(first bool) bool {
 	for tries := 1; ; tries++ {
@@ -138,6 +143,7 @@ func (c *coordinator) insist(first bool) bool {
 	}
 }
 
+// checkpoint takes one checkpoint: it commits it, and then tells every task on every worker.
 func (c *coordinator) checkpoint() error {
 	id, began := c.stores.nextCheckpoint(), time.Now()
 	c.stores.sequence++
@@ -162,12 +168,14 @@ func (c *coordinator) checkpoint() error {
 	return cmp.Or(c.ended(), err)
 }
 
+// commit sends the barriers, waits for every worker's upload, and writes the manifest.
 func (c *coordinator) commit(id uint64) error {
 	c.order(note{Kind: noteBarrier, Number: id})
 	own, err := c.upload(id)
 	uploads := []*upload{own}
 	for _, report := range c.reports() {
-		uploads, err = append(uploads, report.Upload), errors.Join(err, report.failure())
+		uploads = append(uploads, report.Upload)
+		err = errors.Join(err, report.failure())
 	}
 	switch {
 	case c.ended() != nil:
@@ -181,7 +189,7 @@ func (c *coordinator) commit(id uint64) error {
 	for _, u := range uploads {
 		content = append(content, u.Receipt)
 	}
-	// If nothing has changed, the last checkpoint is this one too.
+	// If nothing has changed, the last manifest also serves as this checkpoint.
 	if slices.EqualFunc(content, c.stored, bytes.Equal) {
 		return nil
 	}
@@ -193,7 +201,7 @@ func (c *coordinator) commit(id uint64) error {
 	return c.log.CommitShares(c.ctx, checkpoint.Checkpoint{ID: id, Meta: content[0]}, content[1:], c.scrubs.merged())
 }
 
-// encode returns the meta. It also takes note of any request for a scrub.
+// encode returns the meta. It also records any request for a scrub.
 func (c *coordinator) encode(uploads []*upload) []byte {
 	m := meta{
 		Version: metaVersion, Topology: c.run.plan.Name, Pins: c.pins,
@@ -214,6 +222,6 @@ func (c *coordinator) encode(uploads []*upload) []byte {
 		c.scrubs.wanted = c.scrubs.wanted || u.Scrub && c.run.options.Durable
 	}
 	m.Scrub = c.scrubs.due()
-	encoded, _ := json.Marshal(m) // strings, bytes and integers cannot fail
+	encoded, _ := json.Marshal(m) // Encoding strings, bytes and integers cannot fail.
 	return encoded
 }

@@ -13,31 +13,31 @@ import (
 	"github.com/gust-stream/gust/storage/checkpoint"
 )
 
-// flushEvery bounds how long a busy goroutine sits on a part-filled batch. It is
-// no linger: a goroutine whose input runs dry flushes at once.
+// flushEvery bounds how long a busy goroutine keeps a partly filled batch. It is not a
+// linger time: a goroutine that has no more input flushes at once.
 const flushEvery = time.Millisecond
 
-// A runner is a task, with what the engine keeps for spouts and bolts alike.
+// A runner is a task, with the engine's data that spouts and bolts have in common.
 type runner struct {
 	*task.Task
 	attempt  *attempt
 	executor *executor
 	restored taskMeta
-	upgrade  *upgrade.Bolt  // nil without keyed state
-	shape    []byte         // the upgrade's, as JSON; nil until it is needed
-	noisy    rate.Sometimes // limits logs of failures
+	upgrade  *upgrade.Bolt  // upgrade is nil without keyed state.
+	shape    []byte         // shape is the upgrade's shape as JSON. It is nil until it is needed.
+	noisy    rate.Sometimes // noisy limits the rate at which failures are logged.
 
-	inputLevels []level // by input, of a bolt that awaits some
+	inputLevels []level // inputLevels has a level for each input, if the bolt awaits any input.
 
 	// These gather the task's part of the next checkpoint.
 	journal    *checkpoint.Journal
-	letters    draft // dead letters as JSON Lines
+	letters    draft // letters holds dead letters, as JSON Lines.
 	wantsScrub bool
 	positions  savedPositions
-	passed     uint64 // the last barrier that it has sent on
+	passed     uint64 // passed is the checkpoint of the last barrier that the task has sent.
 
-	snapshot      atomic.Pointer[snapshot] // its latest
-	owesCommitted atomic.Bool              // the checkpoint in flight waits for its Committed hook
+	snapshot      atomic.Pointer[snapshot] // snapshot is the task's latest snapshot.
+	owesCommitted atomic.Bool              // owesCommitted says that the checkpoint in flight waits for its Committed hook.
 
 	mu    sync.Mutex
 	shown published
@@ -47,24 +47,24 @@ type runner struct {
 // tasks that are chained to it.
 type executor struct {
 	inbox   *task.Inbox
-	spout   *spout  // nil if bolts[0] is the head
-	bolts   []*bolt // each after its producer
+	spout   *spout  // spout is nil if the chain starts with bolts[0].
+	bolts   []*bolt // bolts are sorted so that each comes after its producer.
 	runners []*runner
 
-	now     time.Duration // on the stopwatch, as of the last look at the clock
+	now     time.Duration // now is the last reading of the stopwatch.
 	flushed time.Duration
 	alarm   *time.Timer
 	alarmAt time.Duration
 
-	returned  chan struct{} // closed when the goroutine ends
-	finishing atomic.Bool   // one of its bolts is closing its results
+	returned  chan struct{} // returned is closed when the goroutine ends.
+	finishing atomic.Bool   // finishing says that one of the bolts is closing its results.
 
 	// The watchdog owns these.
-	place    int           // as the inbox's pulse last showed
-	stuckFor time.Duration // in one call of a component
+	place    int           // place is the last reading of the inbox's pulse.
+	stuckFor time.Duration // stuckFor is how long the current call of a component has lasted.
 }
 
-// never is a time on the stopwatch that does not come.
+// never is a time that the stopwatch never reaches.
 const never = time.Duration(1<<63 - 1)
 
 func (x *executor) clock() time.Duration {
@@ -79,7 +79,7 @@ func (x *executor) open() error {
 			err = r.finishUpgrade()
 		}
 		if placed, found := errors.AsType[*task.Failure](err); found && r.Node.Guest != nil {
-			return placed // another task has ended the JVM that they share
+			return placed // Another task has ended the JVM that they share.
 		} else if err != nil {
 			return r.Failure(err)
 		}
@@ -140,7 +140,7 @@ func (x *executor) work(mail *task.Mail) (busy bool) {
 		if x.inbox.Stopped() {
 			return false
 		}
-		next := x.spout.nextProbe() // a shell spout emits from posted calls
+		next := x.spout.nextProbe() // A shell spout emits from posted calls.
 		call()
 		x.spout.keepProbe(next)
 	}
@@ -162,8 +162,8 @@ func (x *executor) work(mail *task.Mail) (busy bool) {
 	return busy
 }
 
-// chainWaits reports whether a chained bolt is settling at a barrier. Its link
-// has no credit to stop the producer with, so the goroutine takes no input.
+// chainWaits reports whether a chained bolt waits at a barrier for its held tuples. A chained link has
+// no credit that could stop the producer, so the whole goroutine takes no input meanwhile.
 func (x *executor) chainWaits() bool {
 	for _, b := range x.bolts {
 		if b.Node.Chained && b.aligned {
@@ -173,7 +173,7 @@ func (x *executor) chainWaits() bool {
 	return false
 }
 
-// attend runs between tuples: it serves queries, and waits for overdrawn credit.
+// attend runs between tuples: it serves queries, and waits for credit on overdrawn links.
 func (x *executor) attend() {
 	if !x.inbox.Attention.Load() {
 		return
@@ -241,7 +241,7 @@ func (x *executor) sleep() {
 }
 
 func (x *executor) setAlarm(due time.Duration) {
-	// An alarm that rings early costs one idle turn, and a reset costs one every time.
+	// The alarm is only ever moved earlier. Ringing early costs one idle turn, but each reset costs as much.
 	if due != never && (due < x.alarmAt || x.alarmAt <= x.now) {
 		x.alarmAt = due
 		if x.alarm == nil {

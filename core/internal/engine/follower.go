@@ -10,8 +10,8 @@ import (
 	"github.com/gust-stream/gust/storage/checkpoint"
 )
 
-// follow does this worker's share of what the coordinator orders. The
-// coordinator does its own with the same two steps, upload and announce.
+// follow is a follower's main loop. It carries out the coordinator's orders. For a checkpoint there are
+// two steps, upload and notifyCommitted. The coordinator runs the same two for the leader's tasks.
 func (s *session) follow() {
 	leader, ended, wanted := s.leader(), s.running.zero, s.run.checkpointNow
 	if s.part.transient {
@@ -53,20 +53,20 @@ func (s *session) obey(order note) {
 type upload struct {
 	Receipt []byte
 	Tasks   []taskPart
-	Letters map[string]string // as in meta
-	Scrub   bool              // a task has asked for one
+	Letters map[string]string // Letters is like meta.LetterFiles.
+	Scrub   bool              // Scrub says that a task has asked for a scrub.
 }
 
 type taskPart struct {
 	Task int
 	Meta taskMeta
-	// Shape is that of its keyed state, as JSON. It is nil if that is the same as in the part before.
+	// Shape is the shape of the task's keyed state, as JSON. It is nil if the previous part has the same shape.
 	Shape []byte
 }
 
-// upload sends a barrier into this worker's spouts, and stores its tasks' parts of the
-// checkpoint. They count only if the session is still running afterwards: a task that
-// failed ended it before handing its part in.
+// upload sends a barrier into this worker's spouts, waits for every task's snapshot, and stores the
+// snapshots. They count only if the session is still running afterwards, because a task that
+// fails ends the session before it delivers its snapshot.
 func (s *session) upload(id uint64) (*upload, error) {
 	s.waitFor(waitBarrier)
 	s.barriers.awaited.Store(id)
@@ -86,16 +86,19 @@ func (s *session) upload(id uint64) (*upload, error) {
 		if before != nil && before.Node == r.Node && bytes.Equal(shape, before.snapshot.Load().shape) {
 			shape = nil
 		}
-		u.Tasks, attachments, before = append(u.Tasks, taskPart{task, part.meta, shape}), append(attachments, part.attachments...), r
+		u.Tasks = append(u.Tasks, taskPart{task, part.meta, shape})
+		attachments = append(attachments, part.attachments...)
+		before = r
 		s.stores.letters.add(id, task, part.letters)
 	}
 	s.stores.discardAllBut(attachments)
-	u.Letters, u.Scrub = s.stores.letters.ids(), s.barriers.scrub.Load() > s.run.committed.Load()
+	u.Letters = s.stores.letters.ids()
+	u.Scrub = s.barriers.scrub.Load() > s.run.committed.Load()
 	s.waitForStore()
 	var err error
 	u.Receipt, err = s.stores.owner.Upload(s.ctx, slices.AppendSeq(attachments, maps.Values(s.stores.letters)))
 	if errors.As(err, new(*checkpoint.DamagedError)) {
-		s.fail(err) // the restore will find out whether an older checkpoint is whole
+		s.fail(err) // The restore will find out whether an older checkpoint is intact.
 	}
 	return u, err
 }
@@ -106,11 +109,11 @@ func (r *runner) owesSnapshot() bool {
 	return part == nil || part.checkpoint != r.attempt.barriers.awaited.Load()
 }
 
-// announce runs the Committed hooks and waits for them, so that each has run before
-// the next barrier, and before the run ends. Then it does what had to wait for the commit.
+// notifyCommitted runs the Committed hooks and waits for them, so that each has run before the next
+// barrier, and before the run ends. Then it publishes dead letters, and tells the store of the commit.
 func (s *session) announce(id uint64) error {
 	s.run.committed.Store(id)
-	s.deadlines.waiting.Store(nil) // the hooks get a time-out of their own
+	s.deadlines.waiting.Store(nil) // The hooks get a time-out of their own.
 	s.waitFor(waitHooks)
 	var told countdown
 	told.start(len(s.runners))

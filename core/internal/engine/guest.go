@@ -7,7 +7,7 @@ import (
 	"github.com/gust-stream/gust/core/internal/tuple"
 )
 
-// maxGuestWeight ends the batches that go to a JVM in one call.
+// maxGuestWeight limits the total weight of the batches that go to a JVM in one call.
 const maxGuestWeight = 2048 * tuple.RowWeight
 
 // receiveAll is receive for a guest, and reports whether more may wait. A call costs far more than a
@@ -21,7 +21,8 @@ func (b *bolt) receiveAll(first *tuple.Batch) (more bool) {
 		taken = append(taken, batch)
 		if in := &b.links[batch.Link]; !in.blocked && len(batch.Rows) > 0 {
 			batch.Sender = in.sender
-			due, weight = append(due, batch), weight+batch.Weight
+			due = append(due, batch)
+			weight += batch.Weight
 		}
 		if batch.Mark != tuple.NoMark || weight >= maxGuestWeight {
 			more = true
@@ -37,7 +38,7 @@ func (b *bolt) receiveAll(first *tuple.Batch) (more bool) {
 	return more
 }
 
-// executeAll leaves the batches without rows.
+// executeAll sends the batches to the guest in one call, and then removes their rows.
 func (b *bolt) executeAll(batches []*tuple.Batch, weight int) {
 	x := b.executor
 	began, busy := x.now, b.Busy
@@ -53,7 +54,7 @@ func (b *bolt) executeAll(batches []*tuple.Batch, weight int) {
 	}
 }
 
-// lingers reports whether a guest whose input has ended should go on for now.
+// lingers reports whether a guest whose input has ended should keep running for now.
 func (b *bolt) lingers() bool {
 	if b.Hooks.Lingers == nil || !b.Hooks.Lingers() {
 		return false

@@ -34,8 +34,8 @@ func (a *attempt) Ack(spout int, acks []tuple.Anchor) {
 	}
 }
 
-// peerOf returns the worker of a remote task, or nil between sessions. An ack or a failure
-// is then dropped, since its spout will replay all open trees. A message is lost.
+// peerOf returns the worker of a remote task, or nil between sessions. An ack or a failure can
+// then be dropped, since its spout will replay all open trees. A message from Tell is lost.
 func (a *attempt) peerOf(task int) *peer {
 	if s := a.session.Load(); s != nil {
 		return s.peerOf(task)
@@ -54,7 +54,7 @@ func (a *attempt) Fail(t *task.Task, f *task.Failure, trees []tuple.Anchor) {
 	r.mu.Unlock()
 	level := slog.LevelWarn
 	if t.Node.Guest != nil {
-		level = slog.LevelInfo // as on Storm, a Java task's errors are only those that it reports or throws
+		level = slog.LevelInfo // As on Storm, a Java task's errors are only those that it reports or throws.
 	}
 	r.noisy.Do(func() { t.Logger.Log(a.ctx, level, "failed", errorAttrs(f)...) })
 	for _, tree := range trees {
@@ -91,15 +91,15 @@ func (a *attempt) Dead(t *task.Task, letter *graph.DeadLetter) {
 		a.stop(task.Fatal{Err: t.Failure(err)})
 	case r.ExactlyOnce():
 		r.letters.write(append(line, '\n'))
-	default: // they are stored at the next flush, so few gather
+	default: // They are stored at the next flush, so the buffer stays small.
 		r.letters.buffer = append(append(r.letters.buffer, line...), '\n')
 	}
 }
 
-// StoreLetters waits a store's outage out: the tuples cannot be acked before.
+// StoreLetters retries for as long as the store is down, because the tuples cannot be acked before that.
 func (a *attempt) StoreLetters(t *task.Task) bool {
 	pulse, letters := &t.Inbox.Pulse, &a.runners[t.ID].letters
-	defer pulse.Enter(pulse.Enter(0)) // the task is not to blame for the wait
+	defer pulse.Enter(pulse.Enter(0)) // The watchdog must not blame the task for the wait.
 	for failures := 1; len(letters.buffer) > 0; failures++ {
 		name := fmt.Sprintf("%s%s-task-%d.jsonl", lettersFolder, time.Now().UTC().Format("20060102T150405.000000000"), t.ID)
 		if err := a.run.options.Blobs.Put(a.ctx, name, bytes.NewReader(letters.buffer)); err == nil {
@@ -123,7 +123,7 @@ func (a *attempt) RequestCheckpoint() {
 
 func (a *attempt) RequestScrub(t *task.Task) { a.runners[t.ID].wantsScrub = true }
 
-// Query ends with the asker's attempt: the next cannot start while a hook waits for it.
+// Query is cancelled when the asker's attempt stops. Otherwise a waiting hook would block the next attempt.
 func (a *attempt) Query(ctx context.Context, q task.Query) ([]task.Answer, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -155,7 +155,7 @@ func (r *runner) tell(name string, message tuple.Value) {
 	s := r.attempt.spouts[r.ID]
 	switch {
 	case s != nil && name == task.RenewMessage:
-		s.Inbox.Query(func() { s.renew(message) }) // so that it runs even while the spout waits for credit
+		s.Inbox.Query(func() { s.renew(message) }) // As a query, it runs even while the spout waits for credit.
 	case s != nil && name == task.ReplayMessage:
 		s.Inbox.Call(s.replayOpenTrees)
 	default:

@@ -13,12 +13,12 @@ import (
 	"github.com/gust-stream/gust/core/internal/transport"
 )
 
-// meetTimeout is how long a try at connecting waits for one worker.
+// connectTimeout is how long one try at connecting waits for a worker.
 const meetTimeout = 5 * time.Second
 
-// Neighbours share a connection for tuples. They are the workers with a link between
-// them, and the leader with each follower. A worker also dials a connection of its own to
-// another when it first has a query for it. If they are no neighbours, acks and messages use that too.
+// Two workers are neighbours if their tasks share a link, or if one of them is the leader. Neighbours
+// share a connection for tuples, the data channel. A worker also dials a connection of its own to another
+// worker when it first has a query for it. If the two are not neighbours, acks and messages use that too.
 // So no query waits behind tuples, and workers that exchange nothing are not connected.
 const (
 	dataChannel = iota
@@ -26,11 +26,11 @@ const (
 	channels
 )
 
-// meet connects this worker to its neighbours.
+// connect connects this worker to its neighbours.
 //
-// The followers first dial the leader alone. Once it has them all it names a session, under
-// which the other neighbours connect. Meeting pair by pair instead, three workers could
-// keep ending each other's new sessions for ever.
+// The followers first dial only the leader. Once all have connected, the leader picks a session number,
+// and the other neighbours connect under that number. If each pair connected by itself, three workers
+// could keep ending each other's new sessions for ever.
 func (s *session) meet() error {
 	if len(s.peers) == 0 {
 		return nil
@@ -73,8 +73,8 @@ func (s *session) gather() error {
 	return nil
 }
 
-// connectAll tries all peers at once, so that each one that cannot be reached is known.
-// The higher worker of a pair dials the lower.
+// connectAll tries all peers at once, so that every unreachable peer is found.
+// In each pair, the worker with the higher index dials the other.
 func (s *session) connectAll(peers []*peer) error {
 	ctx, cancel := context.WithTimeout(s.ctx, meetTimeout)
 	defer cancel()
@@ -113,7 +113,7 @@ func (s *session) slot(from, channel int) transport.Slot {
 	return transport.Slot{From: uint32(from), Channel: uint32(channel)}
 }
 
-// connected takes the outcome of a try at connecting, and starts to read the connection.
+// connected handles the outcome of a try at connecting, and starts to read the connection.
 func (p *peer) connected(conn *transport.Conn, err error) error {
 	s := p.session
 	switch {
@@ -129,7 +129,7 @@ func (p *peer) connected(conn *transport.Conn, err error) error {
 	return &peerError{text: fmt.Sprintf("worker %s: %v", p.addr, err), lost: noWorker}
 }
 
-// dialOwn makes this worker's own connections as they are wanted. Their frames wait meanwhile.
+// dialOwn dials this worker's own connections on demand. Their frames are queued until the dial succeeds.
 func (s *session) dialOwn() {
 	for {
 		select {
@@ -148,7 +148,7 @@ func (s *session) dialOwn() {
 	}
 }
 
-// acceptOwn takes the other workers' own connections.
+// acceptOwn accepts the other workers' own connections.
 func (s *session) acceptOwn() {
 	for {
 		conn, from, err := s.run.place.endpoint.AcceptAny(s.ctx, s.slot(0, ownChannel).Channel, s.number)

@@ -21,16 +21,16 @@ type meta struct {
 	Topology   string                `json:"topology"`
 	Pins       map[string]string     `json:"pins,omitempty"`
 	Components map[string][]taskMeta `json:"components"`
-	// Shapes are those of the keyed bolts. An older release wrote none.
+	// Shapes has the shape of each keyed bolt. An older release wrote no shapes.
 	Shapes map[string]*upgrade.Shape `json:"shapes,omitempty"`
-	// LetterFiles are the attachments of dead letters by blob name, kept until they are published.
+	// LetterFiles maps blob names to the attachments of dead letters, until they are published.
 	// Version 1 has their content in Letters instead.
 	LetterFiles map[string]string `json:"letterFiles,omitempty"`
 	Letters     map[string][]byte `json:"letters,omitempty"`
 	// Scrub says that a task has asked for a scrub, which is not yet complete.
 	Scrub bool `json:"scrub,omitempty"`
 
-	match upgrade.Match // with the plan that resumes from it
+	match upgrade.Match // match pairs the checkpoint with the plan that resumes from it.
 }
 
 type taskMeta struct {
@@ -39,7 +39,7 @@ type taskMeta struct {
 	// These attachments replace the two above if they are large.
 	PositionsFile string   `json:"positionsFile,omitempty"`
 	PendingFile   string   `json:"pendingFile,omitempty"`
-	Names         []string `json:"names,omitempty"` // those in PositionsFile, unless they are many
+	Names         []string `json:"names,omitempty"` // Names lists the names in PositionsFile, unless there are too many.
 
 	Watermark int64 `json:"watermark"`
 	Finished  bool  `json:"finished,omitempty"`
@@ -130,8 +130,8 @@ func (m *meta) tasks(n *graph.Node) []taskMeta {
 
 // task returns one task's watermark and whether it has finished, at whatever parallelism the meta was saved.
 //
-// A keyed task takes the greatest watermark, since some key's windows have
-// closed up to it. Any other takes the least: it may follow the slowest source.
+// A keyed task takes the greatest saved watermark, since some key's windows have closed up to
+// that time. Any other task takes the least, since it may get its input from the slowest source.
 func (m *meta) task(n *graph.Node, index int) taskMeta {
 	share := taskMeta{Watermark: task.NoWatermark, Finished: m.finished(n, index)}
 	for i, t := range m.tasks(n) {
@@ -142,9 +142,9 @@ func (m *meta) task(n *graph.Node, index int) taskMeta {
 	return share
 }
 
-// finished reports whether a task has closed its results. At another parallelism
-// it goes by the old tasks: chained ones end one by one, with their producers,
-// and others end together, though only some may have had results to close.
+// finished reports whether a task has closed its results. If the parallelism has changed, it judges by
+// the old tasks. Chained tasks end one by one, with their producers, so all must have finished.
+// Other tasks end together, but only some may have had results to close, so one is enough.
 func (m *meta) finished(n *graph.Node, index int) bool {
 	switch tasks := m.tasks(n); {
 	case len(tasks) == n.Parallelism:
@@ -168,7 +168,8 @@ func (m *meta) sealedBy(spout *graph.Node, index int) string {
 				return e.To.ID
 			}
 			if !seen[e.To] {
-				seen[e.To], todo = true, append(todo, e.To)
+				seen[e.To] = true
+				todo = append(todo, e.To)
 			}
 		}
 	}

@@ -2,15 +2,15 @@ package engine
 
 import "github.com/gust-stream/gust/storage/checkpoint"
 
-// A note coordinates the workers. The leader sends one as an order, and waits
-// for each follower's report of the same kind where one is due.
+// A control is a message that coordinates the workers. The leader sends it as an order. For some
+// kinds, the leader then waits for each follower's report, which is a control of the same kind.
 type note struct {
 	Kind   noteKind
 	Number uint64
 	Data   []byte
 	Err    string
 
-	// Each of these is for one kind, which names it.
+	// Each of these is used by only one kind. See the list of kinds.
 	Hello   *hello
 	Seat    *checkpoint.Seat
 	Damaged *checkpoint.DamagedError

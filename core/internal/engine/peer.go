@@ -10,9 +10,9 @@ import (
 	"github.com/gust-stream/gust/core/internal/tuple"
 )
 
-// A frame is one byte of kind, and then its content. The first three kinds are
-// on the path of every batch and have layouts of their own; each of the others
-// is a struct in the tuple codec. transport.Version covers them all.
+// A frame is one byte of kind, and then its content. The first three kinds are on the
+// path of every batch and have layouts of their own. Each of the others is a struct in
+// the tuple codec, so its field names are part of the protocol. transport.Version covers them all.
 const (
 	frameBatch byte = iota
 	frameCredit
@@ -30,8 +30,8 @@ type peer struct {
 	session *session
 	index   int
 	addr    string
-	data    *transport.Conn        // nil unless it is a neighbour
-	own     func() *transport.Conn // returns this worker's own connection to it, and has that dialled
+	data    *transport.Conn        // data is nil unless the peer is a neighbour.
+	own     func() *transport.Conn // own returns this worker's own connection to the peer. The first call dials it.
 	queries remoteQueries
 }
 
@@ -44,7 +44,7 @@ func newPeer(s *session, index int, addr string) *peer {
 	return p
 }
 
-// tupleConn returns the connection for all but queries.
+// tupleConn returns the connection for everything except queries.
 func (p *peer) tupleConn() *transport.Conn {
 	if p.data != nil {
 		return p.data
@@ -52,13 +52,13 @@ func (p *peer) tupleConn() *transport.Conn {
 	return p.own()
 }
 
-// attach reads a connection until the session ends, and then says why and hangs up.
+// attach reads a connection until the session ends. It then sends the cause, and closes the connection.
 func (p *peer) attach(conn *transport.Conn) {
 	s := p.session
 	s.goroutines.Go((&reader{peer: p, conn: conn}).run)
 	s.goroutines.Go(func() {
 		<-s.ctx.Done()
-		// Or else a worker could see this one leave before it has heard from the leader that all is done.
+		// Otherwise the peer could see this worker leave before the leader has told it that all is done.
 		if happened(s.done) {
 			_ = sendStruct(conn, frameNote, note{Kind: noteDone})
 		}
@@ -75,7 +75,7 @@ func sendStruct(conn *transport.Conn, kind byte, message any) error {
 	return conn.Send(func(b []byte) []byte { return tuple.Append(append(b, kind), v) })
 }
 
-// send is silent once the session has ended: a task that has failed must
+// send sends a message, unless the session has ended: a task that has failed must
 // not be reported as having reached a checkpoint.
 func (p *peer) send(conn *transport.Conn, kind byte, message any) {
 	if s := p.session; s.ctx.Err() == nil {
@@ -103,7 +103,7 @@ func (p *peer) takeNote(n note) error {
 }
 
 func (p *peer) ack(spout int, acks []tuple.Anchor) {
-	// Acks leave at every flush, far below the size of a frame.
+	// Acks are sent at every flush, so they never come near the size limit of a frame.
 	_ = p.tupleConn().Send(func(out []byte) []byte {
 		return tuple.AppendAnchors(wire.AppendUint16(append(out, frameAcks), uint16(spout)), acks)
 	})

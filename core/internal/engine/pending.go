@@ -7,9 +7,9 @@ import (
 	"github.com/gust-stream/gust/core/internal/tuple"
 )
 
-// Under at least once a checkpoint holds the tuples that were not yet acked, so
+// writePending saves the tuples that are not yet acked. Under at least once a checkpoint holds them, so
 // a spout saves the same position under both guarantees: just after what it has
-// emitted. Each is stored as a list: stream, direct task, then its values.
+// emitted. Each tuple is stored as a list: stream, direct task, then its values.
 
 func (s *spout) writePending(to *draft) {
 	if s.Trees == nil || s.Node.Guest != nil {
@@ -29,7 +29,7 @@ func (s *spout) replayRestored() {
 	pending := s.restored.Pending
 	s.restored.Pending = nil
 	if s.Node.Guest != nil {
-		return // these are of a spout that had its id before, and a guest replays from its own source
+		return // The tuples are from an earlier spout with this id. A guest replays from its own source.
 	}
 	err := s.Guard(func() error {
 		for rest := pending; len(rest) > 0; {
@@ -59,7 +59,7 @@ func (s *spout) emitRestored(v tuple.Value) error {
 	if stream == nil || len(stream.Fields) != len(row) {
 		return fmt.Errorf("the spout no longer has a stream %q of %d fields", items[0], len(row))
 	}
-	if s.Trees == nil { // the guarantee has changed since the checkpoint
+	if s.Trees == nil { // The guarantee has changed since the checkpoint.
 		_, err := stream.Send(row, to)
 		return err
 	}

@@ -20,7 +20,7 @@ type Preloaded struct {
 	Stop func()
 }
 
-// Preload copies to dir what a worker of the placement would fetch, and does not have in copies.
+// Preload copies to dir the files that a worker of the placement would fetch, except those already in copies.
 func Preload(ctx context.Context, plan *graph.Plan, blobs blob.Store, placement Placement, dir, copies string) (*Preloaded, error) {
 	place, err := newPlace(plan, placement)
 	if err != nil {
@@ -32,12 +32,12 @@ func Preload(ctx context.Context, plan *graph.Plan, blobs blob.Store, placement 
 	if err != nil {
 		return nil, err
 	}
-	// The placement may be long in coming, and until then no scrub reaches these files.
+	// The placement may not start for a long time, and until then no scrub deletes these files.
 	pruning, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var pruner sync.WaitGroup
 	pruner.Go(func() {
 		for pruning.Err() == nil {
-			_ = files.Prune(pruning) // it is tried again
+			_ = files.Prune(pruning) // After an error, the next round tries again.
 			pause(pruning, pruneEvery, nil)
 		}
 	})
@@ -47,7 +47,7 @@ func Preload(ctx context.Context, plan *graph.Plan, blobs blob.Store, placement 
 	}}, nil
 }
 
-// Install moves the files to the worker's copies. No run may be using those.
+// Install moves the files to the worker's folder of copies. No run may be using that folder.
 func (p *Preloaded) Install() error {
 	p.Stop()
 	return p.files.Install()

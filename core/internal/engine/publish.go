@@ -12,8 +12,8 @@ import (
 )
 
 // unpublished are this worker's dead letters under exactly once, by the blob name that they
-// will have. Every checkpoint holds them until one has committed and they are copied there.
-// That may be repeated after a crash: names and contents are the same.
+// will have. Every checkpoint holds them until one has committed and they are copied to that name.
+// The copy may safely be repeated after a crash, since names and contents are the same.
 type unpublished map[string]*checkpoint.Attachment
 
 func (u unpublished) add(id uint64, task int, letters *checkpoint.Attachment) {
@@ -44,7 +44,7 @@ func (u unpublished) publish(ctx context.Context, owner *checkpoint.Owner, store
 	return nil
 }
 
-// publishRestoredLetters publishes those of the restored checkpoint that their worker did not get to.
+// publishRestoredLetters publishes the restored checkpoint's dead letters, if their worker has not done so.
 func (s *session) publishRestoredLetters() error {
 	store, m := s.run.options.Blobs, s.stores.restored.meta
 	for name, lines := range m.Letters {

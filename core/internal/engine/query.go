@@ -13,8 +13,8 @@ import (
 
 var errSessionEnded = errors.New("the session has ended")
 
-// Query asks running tasks. If a rollback or the loss of a worker comes between, it asks again in
-// the next session, so that all answers are from one.
+// Query asks running tasks. If a rollback or the loss of a worker interrupts it, it asks again in
+// the next session, so that all answers are from the same session.
 func (r *Run) Query(ctx context.Context, q task.Query) ([]task.Answer, error) {
 	answers, err := r.query(ctx, q)
 	if err != nil {
@@ -47,9 +47,9 @@ func (r *Run) query(ctx context.Context, q task.Query) ([]task.Answer, error) {
 	}
 }
 
-// A question is one answer to be had from a task.
+// A question asks one task for one answer.
 type question struct {
-	position int // among the answers
+	position int // position is its index among the query's answers.
 	key      *tuple.Key
 }
 
@@ -73,7 +73,7 @@ func address(n *graph.Node, keys []any) (map[int][]question, int, error) {
 	return questions, len(keys), nil
 }
 
-// attemptNow returns the attempt that runs n, or nil, and what tells of a change.
+// attemptNow returns the attempt that runs n, or nil, and a channel that is closed at the next change.
 func (r *Run) attemptNow(n *graph.Node) (_ *attempt, changed <-chan struct{}) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -143,7 +143,7 @@ func (r *runner) answer(ctx context.Context, in inquiry) error {
 	at, checkpoint := time.Now(), r.attempt.run.committed.Load()
 	for _, q := range in.questions {
 		if ctx.Err() != nil {
-			return ctx.Err() // nobody waits any more
+			return ctx.Err() // Nobody waits for the answer any more.
 		}
 		value, err := r.Answer(in.name, q.key, in.args)
 		if err != nil {

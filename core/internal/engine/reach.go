@@ -15,8 +15,8 @@ const forgetFailure = 3 * meetTimeout
 // reach records which workers this one has failed to connect to. It lasts as long as the
 // run, so a fault stays reported while one try follows another.
 type reach struct {
-	ctx    context.Context      // nothing is reported after it has ended
-	report func(addrs []string) // may be nil
+	ctx    context.Context      // Nothing is reported after ctx has ended.
+	report func(addrs []string) // report may be nil.
 
 	mu       sync.Mutex
 	failedAt map[string]time.Time

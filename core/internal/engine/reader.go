@@ -12,8 +12,8 @@ import (
 
 var errBadFrame = errors.New("it sent a frame that fits no task of this worker")
 
-// A reader takes the frames of one connection. It only ever queues, so a
-// slow task holds up nothing but its own links.
+// A reader handles the frames of one connection. It only ever queues them, so a
+// slow task delays nothing but its own links.
 type reader struct {
 	*peer
 	conn    *transport.Conn
@@ -28,7 +28,7 @@ func (r *reader) run() {
 			err = errors.New("it hung up")
 		}
 		if err != nil {
-			// It may still have its tasks, and its goodbye was lost. The next meeting will show.
+			// The worker may still have its tasks, if only its goodbye was lost. The next handshake will show.
 			r.session.fail(&peerError{text: fmt.Sprintf("lost worker %s: %v", r.addr, err), lost: noWorker})
 			return
 		}
@@ -46,7 +46,8 @@ func (r *reader) receive(frame []byte) error {
 	if kind == frameNote {
 		return decode(content, r.takeNote)
 	}
-	// A worker sends tuples only once the leader has let all begin. It may ask or tell while the tasks open.
+	// A worker sends tuples only after the leader has let all begin. It may send queries and messages
+	// earlier, while the tasks open.
 	needed := s.built
 	if kind < frameNote {
 		needed = s.ready

@@ -18,28 +18,28 @@ import (
 // In a rollback, every worker ends its attempt and starts again from the checkpoint.
 //
 // Under at least once, the worker may instead restart alone. The others keep their attempts,
-// and meet it in a new session. It restores only its own spouts. Every tuple that was in flight
+// and connect to it in a new session. It restores only its own spouts. Every tuple that was in flight
 // between any two workers is treated as lost, so each spout replays all of its open trees. The
 // checkpoint that was in flight is given up.
 //
-// That is safe only if replaying trees brings back all that the worker had. A worker for which it
-// does not is essential. Each worker tells the leader which others are essential to it, and the
-// leader orders a rollback if one of those comes with new tasks. So the meeting decides, whatever
-// each worker has seen of the fault. What they say in a goodbye only makes a rollback start sooner.
+// That is safe only if replaying trees brings back all that the worker had. Otherwise the worker is
+// called essential. Each worker tells the leader which others are essential to it, and the leader
+// orders a rollback if one of those connects with new tasks. So the session's handshake decides, whatever
+// each worker has seen of the fault. A worker's goodbye message only makes a rollback start sooner.
 
-// recovery is what an attempt knows of its ways to recover.
+// recovery says how an attempt can recover from the loss of a worker.
 type recovery struct {
-	cannotRewind bool // a spout on some worker saves no position
-	// essential says for each worker why it is essential, or is "" for it.
+	cannotRewind bool // cannotRewind says that a spout on some worker saves no position.
+	// essential has for each worker the reason why it is essential, or "".
 	// It is nil if every loss is a rollback.
 	essential []string
 }
 
-// traits are what only the open tasks show of their components.
+// traits are the properties of components that are known only once their tasks are open.
 type traits struct {
 	CannotRewind bool
-	Stateful     []string // bolts that may keep the effect of an acked tuple outside keyed state
-	Timed        []string // bolts with a Timer hook
+	Stateful     []string // Stateful lists the bolts that may keep the effect of an acked tuple outside keyed state.
+	Timed        []string // Timed lists the bolts that have a Timer hook.
 }
 
 func (t *traits) add(other traits) {
@@ -65,7 +65,8 @@ func (t *tasks) traits() (all traits) {
 }
 
 func (a *attempt) planRecovery(t traits) recovery {
-	r, place, settings := recovery{cannotRewind: t.CannotRewind}, a.run.place, a.run.plan.Settings
+	r := recovery{cannotRewind: t.CannotRewind}
+	place, settings := a.run.place, a.run.plan.Settings
 	// Without tuple trees only a rollback replays anything, so it is preferred if the spouts allow it.
 	if settings.ExactlyOnce || a.part.transient || !place.several() || !settings.Acking && !t.CannotRewind {
 		return r
@@ -74,7 +75,7 @@ func (a *attempt) planRecovery(t traits) recovery {
 	essential := make([]string, len(place.Peers))
 	for _, n := range a.part.nodes {
 		for _, e := range n.In {
-			// The end of a session loses tuples between the survivors too, and no replay makes up for these.
+			// The end of a session also loses tuples between the surviving workers, and no replay replaces these.
 			if (after[e.From] || before[n]) && place.crosses(e) {
 				a.run.logger.Info("the loss of any worker will roll all back, since these tuples go between workers and a replay cannot replace them",
 					"from", e.From.ID, "to", n.ID)
@@ -88,7 +89,7 @@ func (a *attempt) planRecovery(t traits) recovery {
 				essential[worker] = cmp.Or(essential[worker], reason)
 			}
 		}
-		// A new leader claims a new attempt, and collects the files that no checkpoint has yet.
+		// A new leader claims a new attempt, and deletes the files that no checkpoint lists yet.
 		if n.Keyed {
 			essential[0] = cmp.Or(essential[0], fmt.Sprintf("it is the coordinator, and %q has keyed state", n.ID))
 		}
@@ -100,13 +101,13 @@ func (a *attempt) planRecovery(t traits) recovery {
 // fragileNodes returns the components whose loss no replay of trees repairs.
 //
 // A bolt with state goes back to the checkpoint, though its tuples were acked. What it emits
-// from a timer or a tick is in no tree. So after has such bolts, and all components after them.
+// from a timer or a tick is in no tree. The set after has such bolts, and all components downstream.
 //
-// A replay comes after its watermark, and is late for a bolt with timers. So before has such
-// bolts, and all components before them.
+// A replayed tuple arrives after its watermark, so it is late for a bolt with timers. The set before has
+// such bolts, and all components upstream.
 func fragileNodes(nodes []*graph.Node, t traits) (after, before map[*graph.Node]bool) {
 	after, before = map[*graph.Node]bool{}, map[*graph.Node]bool{}
-	for _, n := range nodes { // each after its sources
+	for _, n := range nodes { // Each node comes after its sources.
 		after[n] = n.Keyed || slices.Contains(t.Stateful, n.ID) || slices.ContainsFunc(n.In, func(e *graph.Edge) bool { return after[e.From] })
 	}
 	for _, n := range slices.Backward(nodes) {
@@ -116,11 +117,11 @@ func fragileNodes(nodes []*graph.Node, t traits) (after, before map[*graph.Node]
 }
 
 // A peerError ends a session because another worker failed, or is not there.
-// That worker backs off; the others only wait for it.
+// The failed worker backs off, and the others only wait for it.
 type peerError struct {
 	text     string
-	lost     int  // the worker that has said that its tasks are gone, or noWorker
-	rollback bool // no worker may keep its tasks
+	lost     int  // lost is the worker that has said that its tasks are gone, or noWorker.
+	rollback bool // rollback says that no worker may keep its tasks.
 }
 
 const noWorker = -1
@@ -129,7 +130,7 @@ func (e *peerError) Error() string { return e.text }
 
 func isPeers(err error) bool { return errors.As(err, new(*peerError)) }
 
-// whyEssential returns "" unless the attempt has begun, and its plan names this worker as essential.
+// whyEssential returns why a worker is essential. It returns "" if it is not, or if the attempt has not begun.
 func (s *session) whyEssential(worker int) string {
 	if !happened(s.began) || s.recovery.essential == nil {
 		return ""
@@ -150,12 +151,12 @@ func (s *session) survives(cause error) bool {
 type leaving uint8
 
 const (
-	rollingBack  leaving = iota // its tasks have failed, and so must all others
-	keepingTasks                // it wants to meet again
-	losingTasks                 // it ends, or its tasks never ran
+	rollingBack  leaving = iota // Its tasks have failed, so all workers must roll back.
+	keepingTasks                // It keeps its tasks, and wants to connect again.
+	losingTasks                 // It exits, or its tasks never ran.
 )
 
-// bye returns the last note of a session that has ended.
+// bye returns the last control message of a session that has ended.
 func (s *session) bye() note {
 	cause := s.ended()
 	n := note{Kind: noteBye, Number: uint64(s.deadlines.narrowTo.Load()), Err: cause.Error(), Leaving: losingTasks}
@@ -187,10 +188,10 @@ func (s *session) hearBye(n note) {
 	s.fail(e)
 }
 
-// A hello is what a worker brings to a meeting.
+// A hello is what a worker tells the leader in the handshake of a session.
 type hello struct {
-	Running   bool             // it has kept its tasks
-	Essential map[string][]int // the workers that must have kept theirs, by reason
+	Running   bool             // Running says that the worker has kept its tasks.
+	Essential map[string][]int // Essential lists, by reason, the workers that must have kept their tasks.
 }
 
 func (a *attempt) hello() *hello {
@@ -198,7 +199,7 @@ func (a *attempt) hello() *hello {
 	if !h.Running {
 		return h
 	}
-	// A task that has heard the end of its input can take no more from a sender that starts again.
+	// A task that has seen the end of its input can take no more from a sender that starts again.
 	essential := slices.Clone(a.recovery.essential)
 	for _, in := range a.remote.inlets {
 		if in.closed {
@@ -264,11 +265,11 @@ func (a *attempt) reconnect() *session {
 
 func (a *attempt) connected() bool { return a.session.Load() != nil }
 
-// resumeTasks replays what tasks that outlived a session have lost with it.
+// resumeTasks replays the tuples that were lost with the last session, for tasks that have outlived it.
 func (s *session) resumeTasks() {
 	s.toSpouts((*spout).replayOpenTrees)
 	for _, x := range s.executors {
-		x.inbox.Query(x.updateAhead) // so that it runs even while the goroutine waits for credit
+		x.inbox.Query(x.updateAhead) // As a query, it runs even while the goroutine waits for credit.
 	}
 	s.run.install(s.part, s.attempt)
 }

@@ -13,19 +13,19 @@ import (
 )
 
 // A link between workers is an outlet at the sender and an inlet at the receiver. Batches
-// go one way; credit, with the receiver's present window, goes the other.
+// go to the receiver. Credit, with the receiver's current window, goes back.
 //
 // Both ends last as long as their tasks, and each session gives them a connection. Credit
-// starts afresh with it, since nobody knows which of the last session's frames arrived.
+// starts from zero in each session, since nobody knows which of the last session's frames arrived.
 //
 // An outlet sends no batch while task.MaxInFlight is unpaid, even if its task must not wait.
-// So an inlet can refuse one that comes all the same, and no peer can fill a worker's memory.
+// So an inlet can refuse a batch beyond that limit, and no peer can fill a worker's memory.
 
 var wire = binary.LittleEndian
 
 var errNoCredit = errors.New("it sent more tuples than it has credit for")
 
-// A linkID is the sender's task id above the receiver's.
+// A linkID has the sender's task id in its high 16 bits, and the receiver's in its low 16 bits.
 type linkID uint32
 
 func linkBetween(sender, receiver int) linkID { return linkID(sender<<16 | receiver) }
@@ -45,7 +45,7 @@ func (l *remoteLinks) attach(s *session) {
 	}
 }
 
-// detach has the outlets hold their batches for the next session. Their senders soon wait for credit.
+// detach makes the outlets hold their batches for the next session. Their senders soon wait for credit.
 func (l *remoteLinks) detach() {
 	for _, out := range l.outlets {
 		out.mu.Lock()
@@ -56,19 +56,19 @@ func (l *remoteLinks) detach() {
 
 type outlet struct {
 	id     linkID
-	worker int // the receiver's
+	worker int // worker is the receiver's worker.
 	sender *runner
 	link   *task.Link
 
 	mu     sync.Mutex
-	conn   *transport.Conn // nil between sessions
-	unpaid int             // the weight that was sent on it, less the credit that has come back
+	conn   *transport.Conn // conn is nil between sessions.
+	unpaid int             // unpaid is the weight that was sent on conn, less the credit that has come back.
 	held   []*tuple.Batch
-	// What has been sent stays valid, so it is sent again in each session.
+	// The last watermark and the marks stay valid, so they are sent again in each session.
 	used      bool
 	watermark int64
 	idle      bool
-	marks     []tuple.Mark // except barriers
+	marks     []tuple.Mark // marks does not include barriers.
 }
 
 // linkTo returns a new link from r to a task of another worker.
@@ -152,21 +152,21 @@ func (o *outlet) takeCredit(credit, window uint64) error {
 
 type inlet struct {
 	id     linkID
-	worker int // the sender's
+	worker int // worker is the sender's worker.
 	bolt   *bolt
-	index  int   // among its links
-	widths []int // of its inputs
+	index  int   // index is the position among the bolt's links.
+	widths []int // widths has the number of fields of each of the bolt's inputs.
 
 	mu     sync.Mutex
 	conn   *transport.Conn
-	queued int  // the weight that came on it, and that the bolt is not done with
-	stale  int  // the same for earlier sessions; those batches come first, and earn no credit
-	owed   int  // credit that is not yet sent
-	told   int  // the window that the sender has
-	closed bool // the sender has said that no tuple follows; between sessions it can be read without mu
+	queued int  // queued is the weight that arrived on conn, and that the bolt has not processed yet.
+	stale  int  // stale is the same for earlier sessions. Those batches come first, and earn no credit.
+	owed   int  // owed is the credit that has not been sent yet.
+	told   int  // told is the window that was last sent to the sender.
+	closed bool // closed says that no tuple follows. Between sessions it can be read without mu.
 }
 
-// linkFrom gives this worker's bolts their links from a task of another.
+// linkFrom gives this worker's bolts their links from a task of another worker.
 func (a *attempt) linkFrom(n *graph.Node, sender int) {
 	for _, e := range n.Out {
 		if e.To.Chained {
@@ -189,12 +189,16 @@ func (a *attempt) linkFrom(n *graph.Node, sender int) {
 func (in *inlet) attach(conn *transport.Conn) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.conn, in.stale, in.queued, in.owed, in.told = conn, in.stale+in.queued, 0, 0, tuple.RowWeight
+	in.conn = conn
+	in.stale += in.queued
+	in.queued, in.owed = 0, 0
+	in.told = tuple.RowWeight
 }
 
 // take queues a batch if the sender had credit for the size of its frame.
 func (in *inlet) take(b *tuple.Batch, bytes int) error {
-	// The sender states the weight, so it must fit the batch. No value or anchor takes more than this beside its text.
+	// The sender states the weight, so check it against the batch. Apart from its text, no value or anchor
+	// takes more than overhead bytes.
 	const overhead = 32
 	if b.Weight < max(1, len(b.Rows))*tuple.RowWeight || bytes > 2*b.Weight+overhead*(len(b.Values)+len(b.Anchors)) {
 		return errNoCredit
@@ -213,7 +217,7 @@ func (in *inlet) take(b *tuple.Batch, bytes int) error {
 }
 
 // release gives credit back, a quarter of a window at a time. A sender waits only
-// with a whole window out, so it never waits for less.
+// when a whole window is in flight, so it never waits for a smaller amount.
 func (in *inlet) release(weight int) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -221,7 +225,8 @@ func (in *inlet) release(weight int) {
 		in.stale -= weight
 		return
 	}
-	in.queued, in.owed = in.queued-weight, in.owed+weight
+	in.queued -= weight
+	in.owed += weight
 	window := in.bolt.meter.Window()
 	if in.owed < min(in.told, window)/4 && window > in.told/2 {
 		return

@@ -12,12 +12,12 @@ import (
 	"github.com/gust-stream/gust/core/internal/tuple"
 )
 
-// remoteQueries are those in flight between this worker and one peer.
+// remoteQueries are the queries in flight between this worker and one peer.
 type remoteQueries struct {
 	mu      sync.Mutex
 	last    uint64
-	asked   map[uint64]asked              // of the peer
-	serving map[uint64]context.CancelFunc // for the peer
+	asked   map[uint64]asked              // asked has the queries that were sent to the peer.
+	serving map[uint64]context.CancelFunc // serving has the queries that came from the peer.
 }
 
 func newRemoteQueries() remoteQueries {
@@ -57,8 +57,8 @@ func pop[V any](q *remoteQueries, m map[uint64]V, id uint64) (V, bool) {
 	return v, found
 }
 
-// ask sends an inquiry to the peer's task, and later its outcome to replies,
-// which must have room. forget withdraws it, unless it has been answered.
+// ask sends an inquiry to the peer's task. Its outcome later goes to replies, which
+// must have room. forget cancels the inquiry, unless it has been answered.
 func (p *peer) ask(id int, in inquiry, replies chan<- error) (forget func()) {
 	q := &p.queries
 	q.mu.Lock()
@@ -109,7 +109,8 @@ func (p *peer) reply(conn *transport.Conn, id uint64, answers []task.Answer, err
 	if err == nil {
 		frame := replyFrame{ID: id}
 		for _, a := range answers {
-			frame.Values, frame.At, frame.Checkpoint = append(frame.Values, tuple.Append(nil, a.Value)), a.At, a.Checkpoint
+			frame.Values = append(frame.Values, tuple.Append(nil, a.Value))
+			frame.At, frame.Checkpoint = a.At, a.Checkpoint
 		}
 		if err = sendStruct(conn, frameReply, frame); err == nil {
 			return

@@ -20,7 +20,8 @@ const (
 	maxBackOff = 10 * time.Second
 )
 
-// startFirst waits for the other workers, and gives up on any fault of this one but a damaged file.
+// startFirst starts a part's first attempt. It retries while it waits for other workers, or finds a damaged
+// file. Any other fault of this worker ends the run.
 func (r *Run) startFirst(p *part) (*attempt, error) {
 	waiting := rate.Sometimes{Interval: time.Minute}
 	for began := time.Now(); ; pause(r.ctx, backOff(1), nil) {
@@ -34,8 +35,8 @@ func (r *Run) startFirst(p *part) (*attempt, error) {
 	}
 }
 
-// noteDamage has the next restore read a damaged file whole, and so choose a checkpoint without it
-// or refuse to run. It reports whether cause names a file that was not known to be damaged.
+// recordDamage makes the next restore read a damaged file whole, so that it chooses a checkpoint without
+// that file or refuses to run. It reports whether cause names a file that was not known to be damaged.
 func (r *Run) noteDamage(p *part, cause error) (isNew bool) {
 	fault, found := errors.AsType[*checkpoint.DamagedError](cause)
 	if !found || p.transient || slices.Contains(r.damagedFiles, fault.File) {
@@ -54,24 +55,24 @@ func (r *Run) supervise(a *attempt) error {
 		if happened(a.done) && !happened(p.done) {
 			close(p.done)
 		}
-		<-a.ctx.Done() // one that is done goes on serving queries
+		<-a.ctx.Done() // An attempt that is done goes on serving queries.
 		cause := context.Cause(a.ctx)
 		r.install(p, nil)
 		if happened(a.done) && happened(r.draining) && isPeers(cause) {
 			a.close(false)
-			<-r.ctx.Done() // a peer has left first; the other part may be a moment behind
+			<-r.ctx.Done() // A peer has left first. The other part may finish a moment later.
 			return cause
 		}
 		retry := r.mayRetry(p, cause)
 		if !retry {
-			r.cancel(cause) // Wait need not wait for a stuck hook
+			r.cancel(cause) // Wait need not wait for a stuck hook.
 		}
 		a.close(retry)
 		if !p.transient {
 			r.caution.learn(a)
 		}
 		if a.committedAt.Sub(began) > maxBackOff {
-			streak.reset() // it got well past whatever failed before
+			streak.reset() // The attempt got well past whatever failed before.
 		}
 		a, cause = r.restart(p, cause, &streak, time.Since(began))
 		if cause != nil {
@@ -80,7 +81,7 @@ func (r *Run) supervise(a *attempt) error {
 	}
 }
 
-// restart tries until an attempt runs, or no other may follow.
+// restart tries until an attempt runs, or until no retry is allowed.
 func (r *Run) restart(p *part, cause error, streak *streak, lived time.Duration) (*attempt, error) {
 	for first := true; r.mayRetry(p, cause); first, lived = false, 0 {
 		r.noteDamage(p, cause)
@@ -104,8 +105,8 @@ func (r *Run) restart(p *part, cause error, streak *streak, lived time.Duration)
 	return nil, cause
 }
 
-// A drain does not roll back: the next run starts from the checkpoint anyway.
-// A part that is done comes back only for a lost worker, whose state queries need.
+// mayRetry reports whether another attempt may follow. A drain does not roll back, since the next run starts
+// from the checkpoint anyway. A part that is done restarts only for a lost worker, whose state queries need.
 func (r *Run) mayRetry(p *part, cause error) bool {
 	return r.ctx.Err() == nil && !task.IsFatal(cause) && !happened(r.draining) && (!happened(p.done) || r.place.several())
 }
@@ -113,7 +114,7 @@ func (r *Run) mayRetry(p *part, cause error) bool {
 // A streak counts failures that follow each other closely.
 type streak struct {
 	failures int
-	same     int // how many of the last had one cause
+	same     int // same is how many of the latest failures had the same cause.
 	cause    string
 }
 
@@ -151,7 +152,7 @@ func (r *Run) noteRollback(cause error, wait time.Duration, same int) {
 		r.logger.Warn("rolling back to the last checkpoint", attrs...)
 		return
 	}
-	r.logger.Error("stuck: the same failure follows every rollback, and nothing is skipped; mend its cause, or have the bolt reject the tuple", append(attrs, "times", same)...)
+	r.logger.Error("stuck: the same failure follows every rollback, and nothing is skipped; fix its cause, or have the bolt reject the tuple", append(attrs, "times", same)...)
 }
 
 func backOff(failures int) time.Duration {

@@ -13,10 +13,10 @@ import (
 // restored is what this worker's tasks start from, apart from keyed state.
 type restored struct {
 	id        uint64
-	*meta                               // nil at a fresh start
-	positions map[int]map[string][]byte // by task id
+	*meta                               // meta is nil at a fresh start.
+	positions map[int]map[string][]byte // positions and pending are keyed by task id.
 	pending   map[int][]byte
-	absent    map[string][]taskMeta // by component
+	absent    map[string][]taskMeta // absent has the positions of the components that the plan lacks, by component.
 }
 
 // readSaved reads what this worker's tasks need of a checkpoint's attachments.
@@ -100,7 +100,7 @@ func readSized(in *bufio.Reader) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Past this size, memory follows the bytes that arrive and not the length that is claimed.
+	// Above this size, the buffer grows with the bytes that arrive, because the claimed length may be false.
 	const trusted = 256 << 20
 	content := make([]byte, min(size, trusted))
 	if _, err := io.ReadFull(in, content); err != nil || size <= trusted {

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// After a scrub, the next waits so many times as long as it took, within these bounds.
+	// After a scrub, the next one waits scrubRestFactor times as long as that scrub took, within these bounds.
 	scrubRestFactor = 10
 	minScrubRest    = 2 * time.Second
 	maxScrubRest    = 10 * time.Minute
@@ -24,17 +24,17 @@ const (
 
 // A scrubber is the coordinator's record of scrubs, of which one runs at a time.
 //
-// A scrub starts right after a commit, and covers every request up to it. Each worker merges
-// all of its files. Then a commit drops the older checkpoints, and the workers their local
-// copies. Every commit says in its meta whether a scrub is due, from the request
-// until after that one. So a new attempt starts again whatever was not finished.
+// A scrub starts right after a commit, and covers every request up to that commit. Each worker merges
+// all of its files. Then a second commit drops the older checkpoints, and the workers delete their other
+// local copies. From the request until after that second commit, every commit says in its meta that
+// a scrub is due. So a new attempt starts an unfinished scrub again.
 type scrubber struct {
-	wanted  bool             // a request has come that no running scrub covers
-	began   time.Time        // of the running scrub; zero if there is none
-	ended   chan error       // gets the outcome of its background work
-	rested  <-chan time.Time // nil unless the next scrub must wait
-	outcome error            // what ended gave, if ending is set
-	ending  bool             // the running scrub needs only its commit
+	wanted  bool             // wanted says that a request has come that no running scrub covers.
+	began   time.Time        // began is when the running scrub began, or zero if none runs.
+	ended   chan error       // ended gets the outcome of the workers' merges.
+	rested  <-chan time.Time // rested fires when the next scrub may start. It is nil if it need not wait.
+	outcome error            // outcome is the value from ended, if ending is set.
+	ending  bool             // ending says that the running scrub needs only its commit.
 	logged  rate.Sometimes
 }
 
@@ -48,7 +48,7 @@ func scrubRest(took time.Duration) time.Duration {
 	return min(max(scrubRestFactor*took, minScrubRest), maxScrubRest)
 }
 
-// startScrub starts one if it is wanted and may run. Call it only after a commit.
+// startScrub starts a scrub if one is wanted and may run. Call it only after a commit.
 func (c *coordinator) startScrub() {
 	s := &c.scrubs
 	if !s.wanted || s.running() || s.rested != nil {
@@ -71,7 +71,8 @@ func (c *coordinator) startScrub() {
 
 // workEnded makes the next checkpoint write a manifest, even if nothing has changed.
 func (c *coordinator) workEnded(outcome error) {
-	c.scrubs.ending, c.scrubs.outcome, c.stored = true, outcome, nil
+	c.scrubs.ending, c.scrubs.outcome = true, outcome
+	c.stored = nil
 }
 
 // endScrub ends the scrub that waited for the last commit, and returns why it failed.
@@ -81,7 +82,9 @@ func (c *coordinator) endScrub() error {
 		return nil
 	}
 	took := time.Since(s.began)
-	s.began, s.ending, s.rested = time.Time{}, false, time.After(scrubRest(took))
+	s.began = time.Time{}
+	s.ending = false
+	s.rested = time.After(scrubRest(took))
 	if err := cmp.Or(s.outcome, c.log.Scrubbed()); err != nil {
 		s.wanted = true
 		c.run.logger.Error("a scrub failed, and will be tried again", "error", err)
@@ -91,14 +94,14 @@ func (c *coordinator) endScrub() error {
 	s.logged.Do(func() { level = slog.LevelInfo })
 	c.run.logger.Log(c.ctx, level, "scrubbed old data from storage", "took", took.Round(time.Millisecond))
 	if !s.wanted {
-		c.RequestCheckpoint() // to record that none is due
+		c.RequestCheckpoint() // The next checkpoint records that no scrub is due.
 	}
 	return nil
 }
 
-// finishScrubs does what is due after the last checkpoint, with no rest, and reports
-// whether the attempt still runs. A drain leaves the work to the next run: on a cluster at
-// once, since a rebalance may be waiting, and otherwise after drainScrubWait.
+// finishScrubs runs the scrubs that are due after the last checkpoint, without pauses, and reports
+// whether the attempt still runs. A drain leaves the work to the next run. On a cluster it does so at
+// once, since a rebalance may be waiting. A local run first waits for drainScrubWait.
 func (c *coordinator) finishScrubs() bool {
 	s := &c.scrubs
 	giveUp, cancel := context.WithCancel(c.ctx)

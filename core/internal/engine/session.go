@@ -8,29 +8,29 @@ import (
 	"sync"
 )
 
-// A session is one meeting of all workers: their connections, and the checkpoints that they
-// take over them. With one worker it has no connections. Worker 0 leads, and the others follow.
+// A session is one period in which all workers are connected. It holds their connections, and takes
+// checkpoints over them. With one worker it has no connections. Worker 0 leads, and the others follow.
 //
-// A broken connection ends the session at both ends, which breaks the rest. Then the workers
-// meet again, with new tasks or with those that they have: see recovery.
+// A broken connection ends the session at both ends, and those workers then close their other connections.
+// All workers connect again, with new tasks or with the tasks that they have: see recovery.go.
 type session struct {
 	*attempt
-	// These shadow the attempt's. Ending the attempt ends the session, and not the reverse.
+	// These shadow the attempt's fields. Ending the attempt ends the session, but not the reverse.
 	ctx        context.Context
 	cancel     context.CancelCauseFunc
 	goroutines sync.WaitGroup
 
 	self   int
-	number uint64  // tells its connections from those of other sessions
-	peers  []*peer // by worker; nil for this one
+	number uint64  // number distinguishes its connections from those of other sessions.
+	peers  []*peer // peers is indexed by worker. The entry for this worker is nil.
 
-	claimed uint32 // the number of the attempt in the checkpoint store, or 0; it is set before any query
+	claimed uint32 // claimed is the attempt's number in the checkpoint store, or 0. It is set before any query.
 
-	notes    chan note     // orders for a follower; reports for the leader
-	dials    chan *peer    // those whose own connection is wanted
-	scrubbed chan error    // for the leader, the outcome of each follower's part in a scrub
-	ready    chan struct{} // closed once the links use its connections
-	workers  countdown     // for the leader, the workers with a task that has not ended
+	notes    chan note     // controls has the orders on a follower, and the reports on the leader.
+	dials    chan *peer    // dials has the peers to which this worker must dial its own connection.
+	scrubbed chan error    // scrubbed gives the leader the outcome of each follower's part in a scrub.
+	ready    chan struct{} // ready is closed once the links use the session's connections.
+	workers  countdown     // workers counts, on the leader, the workers with a task that has not ended.
 }
 
 func newSession(a *attempt) *session {
@@ -45,7 +45,8 @@ func newSession(a *attempt) *session {
 		}
 	}
 	s.notes = make(chan note, len(s.peers)+int(noteCommitted))
-	s.dials, s.scrubbed = make(chan *peer, len(s.peers)), make(chan error, len(s.peers))
+	s.dials = make(chan *peer, len(s.peers))
+	s.scrubbed = make(chan error, len(s.peers))
 	s.workers.start(1 + len(s.followers()))
 	return s
 }
@@ -74,11 +75,11 @@ func (s *session) serve() {
 	} else {
 		s.follow()
 	}
-	<-s.ctx.Done() // one that is done goes on serving queries
+	<-s.ctx.Done() // A session that is done goes on serving queries.
 	s.goroutines.Wait()
 }
 
-// fail ends the session, and the attempt too unless its tasks can go on. The first cause stands.
+// fail ends the session, and the attempt too unless its tasks can go on. Only the first cause is kept.
 func (s *session) fail(cause error) {
 	if s.ctx.Err() != nil {
 		return
@@ -89,7 +90,7 @@ func (s *session) fail(cause error) {
 	s.cancel(cause)
 }
 
-// await reports whether event came while the session is still running.
+// await waits for event or for the session to end. It reports whether the session is still running.
 func (s *session) await(event <-chan struct{}) bool { return await(s.ctx, event) }
 
 // ended returns why the session has ended, or nil.
@@ -109,14 +110,14 @@ func (s *session) followers() []*peer {
 
 func (s *session) peerOf(task int) *peer { return s.peers[s.run.place.workerOf[task]] }
 
-// order sends a note to every follower.
+// order sends a control message to every follower.
 func (s *session) order(n note) {
 	for _, p := range s.followers() {
 		p.note(n)
 	}
 }
 
-// tellNeighbours sends a note to every worker that has a connection for tuples with this one.
+// tellNeighbours sends a control message to every worker that has a connection for tuples with this one.
 func (s *session) tellNeighbours(n note) {
 	for _, p := range s.peers {
 		if p != nil && p.data != nil {
@@ -125,7 +126,7 @@ func (s *session) tellNeighbours(n note) {
 	}
 }
 
-// next waits for a note, unless the session ends.
+// next waits for a control message, unless the session ends.
 func (s *session) next() (n note, err error) {
 	select {
 	case n = <-s.notes:
@@ -134,7 +135,7 @@ func (s *session) next() (n note, err error) {
 	return n, s.ended()
 }
 
-// reports waits for a note from every follower, unless the session ends. They come in the workers' order.
+// reports waits for a report from every follower, unless the session ends. They are sorted by worker.
 func (s *session) reports() (all []note) {
 	for missing := slices.Clone(s.followers()); len(missing) > 0; {
 		if s.deadlines.waiting.Load() != nil {
@@ -185,7 +186,7 @@ func (s *session) begin(open note) {
 	close(s.began)
 }
 
-// hear takes a note on the goroutine of its connection.
+// receiveControl handles a control message. It runs on the goroutine of the message's connection.
 func (s *session) hear(n note) {
 	switch {
 	case n.Kind == noteBye:
@@ -214,7 +215,7 @@ func (s *session) hear(n note) {
 	}
 }
 
-// report returns a note of some kind that says how this worker's part has failed, if it has.
+// report returns a report of the given kind. It carries err, unless err is nil.
 func (s *session) report(kind noteKind, err error) note {
 	n := note{Kind: kind}
 	if err != nil {

@@ -10,34 +10,38 @@ import (
 	"github.com/gust-stream/gust/storage/checkpoint"
 )
 
-// What a task saves is in the checkpoint's meta if it is small, which spares a file. Otherwise
-// it is an attachment. So the meta stays small, whatever the tasks save and however many they are.
+// What a task saves goes into the checkpoint's meta if it is small, which avoids a file. Otherwise
+// it is an attachment. So the meta stays small, whatever the tasks save and however many tasks there are.
 const (
-	maxInline    = 16 << 10 // for one task's positions, or its pending tuples
+	maxInline    = 16 << 10 // This limit is for one task's positions, or its pending tuples.
 	maxAllInline = 4 << 20
-	// draftBuffer is how much a draft gathers before it writes to its attachment.
+	// spoolBuffer is how much a spool gathers before it writes to its attachment.
 	draftBuffer = 256 << 10
 )
 
-// A snapshot is one task's part of a checkpoint. Its changes to keyed state are with the owner.
+// A snapshot is one task's part of a checkpoint. The task's changes to keyed state are not in
+// it: they go from its journal to the worker's checkpoint.Owner.
 type snapshot struct {
 	checkpoint  uint64
 	meta        taskMeta
 	shape       []byte
-	attachments []*checkpoint.Attachment // that meta names
-	letters     *checkpoint.Attachment   // nil if the task has rejected nothing
+	attachments []*checkpoint.Attachment // attachments are the files that meta names.
+	letters     *checkpoint.Attachment   // letters is nil if the task has no dead letters.
 }
 
 // savedPositions are a task's last positions that needed an attachment.
 type savedPositions struct {
 	attachment *checkpoint.Attachment
 	sum        xxh3.Uint128
-	session    uint64 // its first checkpoint; a later session's leader may have collected the file
+	// session is the first checkpoint of the session that wrote the attachment. A later session's leader
+	// may have deleted the file.
+	session uint64
 }
 
 func (r *runner) inlineLimit() int { return min(maxInline, maxAllInline/r.Plan.Tasks()) }
 
-// save runs the Save hook, and hands the task's part of a checkpoint in. pending may be nil.
+// save takes the task's snapshot for a checkpoint: its positions, pending tuples, changed state and dead
+// letters. It then tells the session, which waits in upload. pending may be nil.
 func (r *runner) save(id uint64, meta taskMeta, pending func(*draft)) {
 	part := &snapshot{checkpoint: id, meta: meta, shape: r.encodedShape()}
 	err := r.savePositions(part)
@@ -84,13 +88,15 @@ func (r *runner) savePositions(part *snapshot) error {
 	if err != nil {
 		return err
 	}
-	const perName = 8 // about what the meta adds
+	const perName = 8 // This is roughly what the meta adds to each name.
 	names, nameBytes, valueBytes := slices.Sorted(maps.Keys(positions)), 0, 0
 	for name, position := range positions {
-		nameBytes, valueBytes = nameBytes+len(name)+perName, valueBytes+len(position)
+		nameBytes += len(name) + perName
+		valueBytes += len(position)
 	}
 	if nameBytes+valueBytes <= r.inlineLimit() {
-		part.meta.Positions, r.positions = clonePositions(positions), savedPositions{}
+		part.meta.Positions = clonePositions(positions)
+		r.positions = savedPositions{}
 		return nil
 	}
 	if nameBytes <= r.inlineLimit() {
@@ -104,7 +110,8 @@ func (r *runner) savePositions(part *snapshot) error {
 	return nil
 }
 
-// attachPositions writes each name and its position, both sized, unless the last attachment has just those.
+// attachPositions writes each name and its position to an attachment, both with a length prefix. It reuses
+// the last attachment if the content is the same.
 func (r *runner) attachPositions(names []string, positions map[string][]byte) (err error) {
 	encode := func(write func([]byte)) {
 		var head []byte
@@ -145,18 +152,18 @@ func (r *runner) saveState(part *snapshot) error {
 			return err
 		}
 	}
-	r.Inbox.Attention.Store(true) // serving has cleared it, and a link may be overdrawn
+	r.Inbox.Attention.Store(true) // serveQueries has cleared the flag, and a link may be overdrawn.
 	r.attempt.stores.owner.Cut(r.journal)
 	part.meta.Keyed = true
 	return nil
 }
 
-// A draft gathers bytes of any length for a checkpoint, with little of them in memory.
+// A spool gathers bytes of any length for a checkpoint. It keeps only a small buffer in memory.
 type draft struct {
 	runner     *runner
 	buffer     []byte
-	attachment *checkpoint.Attachment // nil while all is in buffer
-	err        error                  // the first
+	attachment *checkpoint.Attachment // attachment is nil while all the bytes fit in buffer.
+	err        error                  // err is the first error.
 }
 
 func (d *draft) write(p []byte) {
@@ -183,7 +190,7 @@ func (d *draft) spill(p []byte) {
 	})
 }
 
-// finish returns the bytes if they are within limit, and otherwise their attachment. It leaves the draft empty.
+// finish returns the bytes if they are within limit, and otherwise their attachment. It empties the spool.
 func (d *draft) finish(limit int) (inline []byte, attachment *checkpoint.Attachment, err error) {
 	if d.attachment != nil || len(d.buffer) > limit {
 		d.spill(d.buffer)

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// burstTime is how long Next is called without a look at the inbox or the clock.
+	// burstTime is how long Next is called again and again before the inbox and the clock are checked.
 	burstTime = 200 * time.Microsecond
 	maxBurst  = 4096
 	// maxPoll is the longest pause for a spout that neither emits nor says ErrIdle.
@@ -27,11 +27,11 @@ const (
 // A spout drives a spout task: it calls Next, and settles and replays trees.
 type spout struct {
 	*runner
-	started bool       // the coordinator has let it
-	active  bool       // as the Active hook was last told
-	asleep  bool       // until woken, or pollAt
-	ending  tuple.Mark // set once Next is done with
-	stopped bool       // a drain has begun
+	started bool       // started says that the coordinator has allowed the spout to emit.
+	active  bool       // active is the value that the Active hook last got.
+	asleep  bool       // asleep says that Next is not called until a wake-up, or until pollAt.
+	ending  tuple.Mark // ending is the mark to send last. It is set once Next will not be called again.
+	stopped bool       // stopped says that a drain has begun.
 	burst   int
 
 	poll     time.Duration
@@ -133,7 +133,8 @@ func (s *spout) pump() {
 		s.asleep = true
 	case errors.Is(err, errEmptyPoll):
 		s.poll = min(max(2*s.poll, time.Millisecond), maxPoll)
-		s.asleep, s.pollAt = true, s.executor.clock()+s.poll
+		s.asleep = true
+		s.pollAt = s.executor.clock() + s.poll
 	case err == io.EOF: //nolint:errorlint // a wrapped EOF is a broken read, not the end
 		s.finish()
 	default:
@@ -179,8 +180,8 @@ func (s *spout) start() {
 	s.activate()
 }
 
-// activate follows the run's switch. Transient spouts ignore it, so that a
-// deactivated topology still answers calls; so does one whose drain needs Next.
+// activate applies the run's active setting. Transient spouts ignore it, so that a deactivated
+// topology still answers calls. A spout whose drain needs Next ignores it too.
 func (s *spout) activate() {
 	active := s.started && (!s.attempt.run.inactive.Load() || s.Node.Transient || s.stopped && s.Hooks.Drain != nil)
 	if active == s.active || s.Ended() {
@@ -273,7 +274,7 @@ func (s *spout) expire() {
 	s.expireAt = never
 	s.scheduleExpiry()
 	if !s.attempt.connected() {
-		return // no tree can complete meanwhile, and all are replayed afterwards
+		return // No tree can complete without a session, and all are replayed afterwards.
 	}
 	s.Forget()
 	if !s.Plan.Settings.TreesExpire {
@@ -322,7 +323,7 @@ func (s *spout) failed(roots []uint64, cause *task.Failure) {
 		s.mu.Unlock()
 	}
 	var dead []uint64
-	workerLost := errors.Is(cause, errWorkerLost) // this is no fault of the tuple, so it uses up no retry
+	workerLost := errors.Is(cause, errWorkerLost) // That is not the tuple's fault, so it uses up no retry.
 	for _, root := range roots {
 		s.Failed++
 		r := s.Trees.Entry(root)
@@ -356,7 +357,7 @@ func (s *spout) failed(roots []uint64, cause *task.Failure) {
 	}
 }
 
-// The first replay is at once, the next after 4 ms, and so on doubling.
+// replayWait returns the wait before a replay: none for the first, 4 ms for the second, and then doubling.
 func replayWait(failures int) time.Duration {
 	if failures == 1 {
 		return 0
@@ -373,7 +374,7 @@ func (s *spout) replayDue() (interrupted bool) {
 			return false
 		}
 		s.replays.Delete(first)
-		s.callback(func() { s.Replay(first.root) }) // a custom grouping may panic
+		s.callback(func() { s.Replay(first.root) }) // A custom grouping may panic.
 		interrupted = s.Inbox.Attention.Load()
 	}
 	return true

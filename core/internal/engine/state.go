@@ -8,8 +8,8 @@ import (
 	"github.com/gust-stream/gust/storage/kv"
 )
 
-// A bolt waits so many times as long as it took to settle its state before it does so
-// again, which bounds the cost. maxSettleWait bounds the memory that is kept alive meanwhile.
+// After a bolt has copied its written state, it waits copyWaitFactor times as long as that took before
+// the next pass. This bounds the cost. maxCopyWait bounds the memory that is kept alive meanwhile.
 const (
 	settleWaitFactor = 16
 	maxSettleWait    = 100 * time.Millisecond
@@ -22,7 +22,9 @@ func (a *attempt) addState(r *runner, budget int) error {
 	}
 	if owner := a.stores.owner; owner != nil {
 		r.journal = owner.NewJournal()
-		c.Store, c.Journal, c.Attempt = patientStore{owner.State(a.ctx, r.awaitStore), r}, patientJournal{r.journal, r}, a.stores.attempt
+		c.Store = patientStore{owner.State(a.ctx, r.awaitStore), r}
+		c.Journal = patientJournal{r.journal, r}
+		c.Attempt = a.stores.attempt
 	}
 	if err := r.startUpgrade(&c); err != nil {
 		return err
@@ -30,7 +32,7 @@ func (a *attempt) addState(r *runner, budget int) error {
 	return r.OpenState(c)
 }
 
-// settleState has the bolt's state copy and measure what was written to it.
+// copyState makes the bolt's state copy and measure the values that were written to it.
 func (b *bolt) settleState() {
 	if b.Keeper == nil || !b.Keeper.Unsettled() {
 		return
@@ -43,8 +45,8 @@ func (b *bolt) settleState() {
 	b.settleStateAt = b.executor.now + min(settleWaitFactor*took, maxSettleWait)
 }
 
-// A task waits while the disk is full. A rollback would only meet the same disk, and
-// a run without checkpoints or a source that cannot replay would lose its tuples.
+// These wrappers make a task wait while the disk is full. A rollback would only find the same full disk,
+// and a run without checkpoints or a source that cannot replay would lose its tuples.
 type (
 	patientStore struct {
 		state.Store
@@ -71,7 +73,7 @@ func (j patientJournal) Append(record kv.Record) error {
 // awaitStore repeats a fetch of state until it works, or the attempt stops. A rollback would need the same store.
 func (r *runner) awaitStore(fetch func() error) error {
 	pulse := &r.Inbox.Pulse
-	defer pulse.Enter(pulse.Enter(0)) // the task is not to blame for the wait
+	defer pulse.Enter(pulse.Enter(0)) // The watchdog must not blame the task for the wait.
 	for failures := 1; ; failures++ {
 		err := fetch()
 		if err == nil || r.Context.Err() != nil {
@@ -85,7 +87,7 @@ func (r *runner) awaitStore(fetch func() error) error {
 // awaitRoom repeats a write until the disk has room for it, or the attempt stops.
 func (r *runner) awaitRoom(write func() error) error {
 	pulse := &r.Inbox.Pulse
-	defer pulse.Enter(pulse.Enter(0)) // the task is not to blame for the wait
+	defer pulse.Enter(pulse.Enter(0)) // The watchdog must not blame the task for the wait.
 	_, err := disk.Retry(r.Context, r.Logger, func() (struct{}, error) { return struct{}{}, write() })
 	return err
 }

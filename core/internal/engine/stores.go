@@ -14,20 +14,20 @@ import (
 // stores are where an attempt keeps state. With checkpoints every worker has an owner, and the
 // leader also has the log. Without them there is only a plain store.
 //
-// The tasks use owner, plain and track. The rest belongs to one session after another.
+// The tasks use owner, plain and track. Only the current session uses the rest.
 type stores struct {
 	plain    kv.Store
 	owner    *checkpoint.Owner
 	restored restored
 
 	log      *checkpoint.Log
-	attempt  uint32 // the log's, as of the last session
-	seats    int    // how many the leader has given out
-	sequence uint32 // of the last checkpoint that the leader began
+	attempt  uint32 // attempt is the log's attempt number, as of the last session.
+	seats    int    // seats counts the seats that the leader has given out.
+	sequence uint32 // sequence is the number of the last checkpoint that the leader began.
 	letters  unpublished
 
 	mu          sync.Mutex
-	attachments []*checkpoint.Attachment // of all snapshots since the last upload, and of that
+	attachments []*checkpoint.Attachment // attachments are those of the last upload and of all snapshots since.
 }
 
 func (s *stores) checkpointed() bool { return s.owner != nil }
@@ -35,7 +35,7 @@ func (s *stores) checkpointed() bool { return s.owner != nil }
 // nextCheckpoint returns the id that the leader's next checkpoint gets.
 func (s *stores) nextCheckpoint() uint64 { return uint64(s.attempt)<<32 | uint64(s.sequence+1) }
 
-// track takes note of a snapshot's attachments, since its checkpoint may be given up before they are uploaded.
+// track records a snapshot's attachments, since its checkpoint may be given up before they are uploaded.
 func (s *stores) track(attachments []*checkpoint.Attachment) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -65,7 +65,7 @@ func (s *stores) closeCheckpoints() (err error) {
 	return err
 }
 
-// closePlain waits for a task that is within a scan.
+// closePlain closes the plain store. It waits for a task that is in the middle of a scan.
 func (s *stores) closePlain() error {
 	if s.plain == nil {
 		return nil
@@ -73,11 +73,11 @@ func (s *stores) closePlain() error {
 	return s.plain.Close()
 }
 
-// rewarmEvery is how often a worker looks for a file whose local copy it has had no room for.
+// rewarmEvery is how often a worker tries again to copy the files that it had no room for.
 const rewarmEvery = 10 * time.Second
 
-// warm keeps this worker's files on its disk while the tasks run. Files that are read
-// in the store only need checking, which the first attempt does.
+// warm keeps copies of this worker's files on its disk while the tasks run. Without a folder for copies,
+// the files are read from the store and only need checking, which the first attempt does.
 func (a *attempt) warm() {
 	copies := a.run.options.Copies != ""
 	if !a.stores.checkpointed() || a.reopened && !copies {

@@ -24,12 +24,12 @@ const (
 // A tap takes tuples until it has no more room. It never makes a task wait.
 type tap struct {
 	node   *graph.Node
-	stream string // or "" for all
+	stream string // An empty stream means all streams.
 	room   atomic.Int64
 	seen   chan figures.Tuple
 }
 
-// taps are those in use on one worker.
+// taps are the open taps of one worker.
 type taps struct {
 	mu   sync.Mutex
 	open []*tap
@@ -77,7 +77,7 @@ func (r *Run) checkTap(t *tap, component string, limit int) error {
 	return nil
 }
 
-// retap adds or removes a tap, and has its component's tasks serve those that there are now.
+// retap adds or removes a tap, and gives its component's tasks the new set of taps.
 func (r *Run) retap(t *tap, add bool) bool {
 	r.taps.mu.Lock()
 	defer r.taps.mu.Unlock()

@@ -16,8 +16,8 @@ func (r *Run) firstInterval() time.Duration {
 	return r.plan.Settings.CheckpointInterval
 }
 
-// passTrial waits for leave to commit the first checkpoint. Word that followed the commit could be
-// lost with this process, and the old code would then be brought back to state that is no longer its own.
+// passTrial waits for Nimbus's permission to commit the first checkpoint. A report after the commit could be
+// lost with this process. Nimbus would then bring the old code back, to state that it may not be able to read.
 func (s *session) passTrial() error {
 	if !s.run.onTrial() {
 		return nil
@@ -27,12 +27,12 @@ func (s *session) passTrial() error {
 	return err
 }
 
-// passTrialUnchecked ends the trial of a run that takes no checkpoints, once it has lasted as long.
+// passTrialUnchecked ends the trial of a run that takes no checkpoints, after trialTime.
 func (r *Run) passTrialUnchecked() {
 	if r.onTrial() && (r.options.Blobs == nil || len(r.lasting.nodes) == 0) {
 		pause(r.ctx, trialTime, nil)
 		if r.ctx.Err() == nil {
-			_ = r.options.Trial(r.ctx) // there is nothing to commit
+			_ = r.options.Trial(r.ctx) // There is nothing to commit, so the answer does not matter.
 		}
 	}
 }

@@ -27,7 +27,7 @@ func records(store state.Store, journal state.Journal, from, to int) upgrade.Rec
 	}}
 }
 
-// startUpgrade has a keyed task check each state that it opens against the checkpoint.
+// startUpgrade makes a keyed task check each state that it opens against the checkpoint.
 func (r *runner) startUpgrade(c *state.Config) (err error) {
 	m := r.attempt.stores.restored.meta
 	from, to := tuple.Owned(r.Index, r.Node.Parallelism)
@@ -46,8 +46,8 @@ func (r *runner) startUpgrade(c *state.Config) (err error) {
 	return err
 }
 
-// storedAs is origin for keyed state. The release that recorded no shapes kept the state of a bolt that
-// had left, without listing it. A new bolt with that id takes it over, and must check it.
+// storedAs is like origin, for keyed state. The release that recorded no shapes kept the state of a removed
+// bolt, without listing it. A new bolt with that id takes the state over, and must check it.
 func (m *meta) storedAs(n *graph.Node) (string, *upgrade.Shape) {
 	origin, shape := m.origin(n)
 	if origin == "" && m != nil && !slices.Contains(m.match.Dropped, n.ID) {
@@ -56,7 +56,7 @@ func (m *meta) storedAs(n *graph.Node) (string, *upgrade.Shape) {
 	return origin, shape
 }
 
-// readAbsent returns what the components that are kept for their return have saved. Only the leader needs it.
+// readAbsent returns the saved data of the removed components that may return. Only the leader needs it.
 func (s *session) readAbsent(m *meta) (map[string][]taskMeta, error) {
 	if m == nil || !s.leads() {
 		return nil, nil
@@ -76,7 +76,7 @@ func (s *session) readAbsent(m *meta) (map[string][]taskMeta, error) {
 	return absent, nil
 }
 
-// finishUpgrade follows the task's Open.
+// finishUpgrade is called after the task's Open.
 func (r *runner) finishUpgrade() error {
 	if r.upgrade == nil {
 		return nil
@@ -94,7 +94,7 @@ func finalIfRefused(err error) error {
 // encodedShape returns the shape of a keyed task's states as JSON, and nil for another task.
 func (r *runner) encodedShape() []byte {
 	if r.upgrade != nil && r.shape == nil {
-		r.shape, _ = json.Marshal(r.upgrade.Shape()) // strings and integers cannot fail
+		r.shape, _ = json.Marshal(r.upgrade.Shape()) // Encoding strings and integers cannot fail.
 	}
 	return r.shape
 }
@@ -105,7 +105,7 @@ func (m *meta) addShape(bolt string, encoded []byte) {
 		return
 	}
 	var shape upgrade.Shape
-	_ = json.Unmarshal(encoded, &shape) // a worker of this same build has written it
+	_ = json.Unmarshal(encoded, &shape) // A worker of this same build has encoded it.
 	if others := m.Shapes[bolt]; others != nil && others.States != nil {
 		maps.Copy(others.States, shape.States)
 		return
@@ -113,7 +113,7 @@ func (m *meta) addShape(bolt string, encoded []byte) {
 	m.Shapes[bolt] = &shape
 }
 
-// clearDropped deletes the state of the dropped bolts that have no task to do it. The leader holds that.
+// clearDropped deletes the state of the dropped bolts that have no task to do it. The leader owns that state.
 func (a *attempt) clearDropped() error {
 	m, owner := a.stores.restored.meta, a.stores.owner
 	if m == nil || a.run.place.Self != 0 {

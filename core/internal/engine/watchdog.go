@@ -21,7 +21,7 @@ const ticksPerTimeout = 8
 // time-out. A bolt is behind if its queue holds more than a time-out of work, as
 // happens when it slows down suddenly. Each is logged with the task's name. If a
 // checkpoint is overdue as well, the attempt rolls back, but only where no tuple
-// is lost and the next attempt can do better: see caution.
+// is lost and the next attempt can do better: see rollbackLimits.
 //
 // Its clock advances by a fixed step for each tick. So a process that was frozen
 // does not blame its tasks for the time that it lost.
@@ -30,21 +30,21 @@ type watchdog struct {
 	now      time.Duration
 	step     time.Duration
 	paces    map[*bolt]*pace
-	warnedAt map[string]time.Duration // by subject
-	hungAt   time.Duration            // when a task was last seen hung
+	warnedAt map[string]time.Duration // warnedAt has the time of the last warning for each subject.
+	hungAt   time.Duration            // hungAt is when a task was last seen hung.
 }
 
 // deadlines is what an attempt's watchdog shares with its other goroutines.
 type deadlines struct {
-	clock      atomic.Int64         // the watchdog's, as a time.Duration
-	waiting    atomic.Pointer[wait] // nil while no checkpoint is in flight
+	clock      atomic.Int64         // clock is the watchdog's time, as a time.Duration.
+	waiting    atomic.Pointer[wait] // waiting is nil while no checkpoint is in flight.
 	drainBegan atomic.Pointer[time.Time]
-	narrowTo   atomic.Int64 // if not 0, the window that the next attempt starts with
+	narrowTo   atomic.Int64 // nextWindow, if not 0, limits the windows of the next attempt.
 }
 
 // A wait is what a checkpoint is waiting for.
 type wait struct {
-	since time.Duration // when the checkpoint began, on the watchdog's clock
+	since time.Duration // since is when the checkpoint began, on the watchdog's clock.
 	what  string
 }
 
@@ -87,11 +87,12 @@ func (a *attempt) watch() {
 			return
 		case <-draining:
 			a.deadlines.drainBegan.Store(new(time.Now()))
-			draining, drainEnds = nil, time.After(a.part.timeout)
+			draining = nil
+			drainEnds = time.After(a.part.timeout)
 		case <-drainEnds:
 			w.endDrain()
 		case <-ticker.C:
-			if a.connected() { // or else the tasks only wait for another worker
+			if a.connected() { // Without a session, the tasks are only waiting for another worker.
 				w.tick()
 			}
 		}
@@ -104,7 +105,7 @@ func (w *watchdog) tick() {
 	for _, x := range w.executors {
 		w.sample(x)
 	}
-	var waited time.Duration // by a checkpoint, for this worker's tasks
+	var waited time.Duration // waited is how long a checkpoint has waited for this worker's tasks.
 	waiting := w.deadlines.waiting.Load()
 	if waiting != nil && (waiting.what == waitBarrier || waiting.what == waitHooks) {
 		waited = w.now - waiting.since
@@ -130,7 +131,7 @@ func (w *watchdog) sample(x *executor) {
 		x.stuckFor += w.step
 	}
 	if place > 0 {
-		x.inbox.Attention.Store(true) // a loop over tuples then returns, which counts as moving
+		x.inbox.Attention.Store(true) // A loop over tuples then returns, which counts as progress.
 	}
 }
 
@@ -157,15 +158,15 @@ func (w *watchdog) checkHung(x *executor, waited time.Duration) {
 	w.warn(w.name(r.ID), r.Logger, "a call of the component has not returned within the message time-out", "after", x.stuckFor)
 }
 
-// mayRollBackQueues reports whether to throw long queues away for the sake of a
-// checkpoint that has waited so long.
+// mayRollBackQueues reports whether to discard long queues by a rollback, so that a
+// checkpoint can complete. waited is how long the checkpoint has waited.
 func (w *watchdog) mayRollBackQueues(waited time.Duration) bool {
 	switch settings := w.run.plan.Settings; {
 	case happened(w.run.draining), w.rollbackLosesTuples():
 		return false
 	case settings.ExactlyOnce:
 		return waited > w.part.timeout
-	case settings.Acking: // tuples that time out leave the queue first, with no rollback
+	case settings.Acking: // Tuples that time out leave the queue first, with no rollback.
 		return waited > 2*w.part.timeout
 	}
 	return waited > w.part.timeout
@@ -204,7 +205,7 @@ func (w *watchdog) name(id int) string {
 
 // blame names the task that holds up the first task for which late is true.
 func (w *watchdog) blame(late func(*runner) bool) (name string, found bool) {
-	for _, x := range w.executors { // each after its sources
+	for _, x := range w.executors { // Each executor comes after its sources.
 		if i := slices.IndexFunc(x.runners, late); i >= 0 {
 			name = w.name(w.slowest(x.runners[i]))
 			if x.place == 0 && w.run.place.several() {

@@ -12,11 +12,11 @@ type level struct {
 	// watermark is the least of the active links. If none is active it is the
 	// greatest, so the order in which they went idle does not matter.
 	watermark int64
-	active    bool // some link is neither idle nor finished
-	open      bool // some link has not finished
+	active    bool // active says that some link is neither idle nor finished.
+	open      bool // open says that some link has not finished.
 }
 
-// levelOf takes the links from one component, or with nil all of them.
+// levelOf returns the level of the links from one component, or of all links if source is nil.
 func (b *bolt) levelOf(source *graph.Node) (l level) {
 	least, greatest := int64(task.EndOfTime), int64(task.NoWatermark)
 	for i := range b.links {
@@ -24,9 +24,11 @@ func (b *bolt) levelOf(source *graph.Node) (l level) {
 		if source != nil && in.source != source {
 			continue
 		}
-		greatest, l.open = max(greatest, in.watermark), l.open || !in.finished
+		greatest = max(greatest, in.watermark)
+		l.open = l.open || !in.finished
 		if !in.idle && !in.finished {
-			least, l.active = min(least, in.watermark), true
+			least = min(least, in.watermark)
+			l.active = true
 		}
 	}
 	l.watermark = greatest
@@ -58,7 +60,7 @@ func (b *bolt) advanceWatermark() {
 	if b.Keeper != nil {
 		b.fire(b.EventTimers, b.InputWatermark, true)
 	}
-	b.FollowInput(all.open && !all.active) // once all have finished, its own last tuples follow
+	b.FollowInput(all.open && !all.active) // A bolt whose inputs have all finished is not idle: its last tuples follow.
 }
 
 // firstLevels returns the level of each input before any batch, or nil if n awaits none.

@@ -15,7 +15,7 @@ var (
 type Failure struct {
 	Component string
 	Task      int
-	Tuple     string // in words; empty outside Execute
+	Tuple     string // Tuple describes the tuple. It is empty outside Execute.
 	Err       error
 }
 
@@ -45,8 +45,8 @@ func (r Rejection) Unwrap() error { return r.Err }
 // IsRejection reports whether err has a Rejection in it, and no Fatal.
 func IsRejection(err error) bool { return errors.As(err, new(Rejection)) && !IsFatal(err) }
 
-// Undone is the cause of a [Rejection] whose bolt knows that the tuple has had no effect. The
-// task cannot know that if the tuple's Execute passed on the results of earlier tuples.
+// Undone is the cause of a [Rejection] whose bolt knows that the tuple has had no effect. The task
+// cannot know that by itself if the tuple's Execute also emitted the results of earlier tuples.
 type Undone struct{ Err error }
 
 func (u Undone) Error() string { return u.Err.Error() }

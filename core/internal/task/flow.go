@@ -6,29 +6,31 @@ import (
 	"github.com/gust-stream/gust/core/internal/tuple"
 )
 
-// outputs are a task's ways to other tasks.
+// outputs are a task's streams and links to other tasks, and its buffered acks.
 type outputs struct {
 	streams   []Stream
 	links     []*Link
 	overdrawn []*Link
-	ahead     bool             // see SetAhead
-	acks      [][]tuple.Anchor // by spout task
-	buried    bool             // a dead letter must be stored before the acks leave
-	random    uint64
-	scratch   []byte
+	ahead     bool             // See SetAhead.
+	acks      [][]tuple.Anchor // acks has one buffer for each spout task.
+	// buried says that a dead letter must be stored before the acks are sent.
+	buried  bool
+	random  uint64
+	scratch []byte
 }
 
 // SetAhead says whether the task has passed a barrier that a task chained to it has not.
-// Until that has too, the task must not wait for credit.
+// Until the chained task has passed the barrier too, the task must not wait for credit.
 func (t *Task) SetAhead(ahead bool) { t.ahead = ahead }
 
-// seal hands a link's open batch over. It never waits: it overdraws, and asks
-// the goroutine to make up for that before the next tuple.
+// seal sends a link's open batch. It never waits for credit. If the link is then overdrawn,
+// the goroutine waits for credit before the next tuple.
 func (t *Task) seal(l *Link) {
 	b := l.batch()
-	b.Weight = max(b.Weight, tuple.RowWeight) // a bare watermark takes credit too
+	b.Weight = max(b.Weight, tuple.RowWeight) // A batch with only a watermark takes credit too.
 	b.Link, b.Watermark, b.Idle = l.Index, t.Watermark, t.Idle
-	l.open, l.watermark, l.idle = nil, t.Watermark, t.Idle
+	l.open = nil
+	l.watermark, l.idle = t.Watermark, t.Idle
 	l.inFlight.Add(int64(b.Weight))
 	if tap := t.watcher.Load(); tap != nil && t.Node.Guest == nil {
 		t.show(*tap, l, b)
@@ -47,7 +49,7 @@ func (t *Task) sendFull(l *Link) {
 	t.seal(l)
 	slack := int64(boltOverdraft)
 	if t.Node.Spout {
-		slack = l.Meter.window.Load() // the time-out of each tuple is already running
+		slack = l.Meter.window.Load() // A spout gets less slack, because each tuple's time-out is already running.
 	}
 	t.await(l, slack, func() bool { return true })
 }
@@ -72,7 +74,8 @@ func (t *Task) await(l *Link, slack int64, meanwhile func() bool) bool {
 		return true
 	}
 	watch, pulse := &t.Inbox.Stopwatch, &t.Inbox.Pulse
-	account, place := watch.Switch(watch.Now(), &t.Blocked), pulse.Enter(-l.Task)
+	account := watch.Switch(watch.Now(), &t.Blocked)
+	place := pulse.Enter(-l.Task)
 	l.waiting.Store(true)
 	goOn := true
 	for goOn && l.overdrawnBy(slack) && !t.Inbox.Stopped() {
@@ -84,7 +87,7 @@ func (t *Task) await(l *Link, slack int64, meanwhile func() bool) bool {
 	l.waiting.Store(false)
 	pulse.Enter(place)
 	watch.Switch(watch.Now(), account)
-	t.Inbox.Poke() // the wait may have consumed the token of other mail
+	t.Inbox.Poke() // The wait may have consumed a wake-up that was meant for other mail.
 	return goOn
 }
 

@@ -16,7 +16,8 @@ const (
 	ReplayMessage = "__replay"
 )
 
-// DrainTime returns how long a guest may go on once its topology drains. It ends shortly before the engine would give up.
+// DrainTime returns how long a guest may keep running once its topology drains. The time ends shortly
+// before the engine would give up.
 func DrainTime(p *graph.Plan) time.Duration { return p.Settings.Timeout * 7 / 8 }
 
 // A Guest is a task whose code runs in a JVM.
@@ -29,10 +30,10 @@ func DrainTime(p *graph.Plan) time.Duration { return p.Settings.Timeout * 7 / 8 
 // A row between two guests is opaque: its first value stands for the whole tuple.
 type Guest struct {
 	*Task
-	routes []*route // as in Node.Out
+	routes []*route // routes is in the order of Node.Out.
 }
 
-// NewGuest is for Open. watched is called, from any goroutine, when a tap comes or goes.
+// NewGuest must be called from Open. watched is called, from any goroutine, when a tap is added or removed.
 func NewGuest(t *Task, watched func()) Guest {
 	g, taken := Guest{Task: t}, make([]int, len(t.streams))
 	for _, e := range t.Node.Out {
@@ -60,10 +61,10 @@ func (g Guest) Deliver(edge, to int, row []tuple.Value, anchors []tuple.Anchor) 
 	}
 }
 
-// Plant opens a spout's tree, which has no edge yet. It keeps no values, since the guest replays by itself.
+// StartTree opens a spout's tree, which has no edge yet. It keeps no values, since the guest replays by itself.
 func (g Guest) Plant(id uint64) (root uint64) { return g.streams[0].keep(nil, Root{ID: id}, 0) }
 
-// Tracks reports whether a root belongs to one of the topology's spouts. One that comes
+// Tracks reports whether a root belongs to one of the topology's spouts. A root that comes
 // from a stored tuple may not.
 func (g Guest) Tracks(root uint64) bool { return ledger.Spout(root) < len(g.Spouts) }
 
@@ -82,7 +83,7 @@ func (g Guest) ReplayAll() {
 	}
 }
 
-// Watched reports whether anything wants to see the emitted tuples. Any goroutine may call it.
+// Watched reports whether a tap wants to see the emitted tuples. Any goroutine may call it.
 func (g Guest) Watched() bool { return g.Tap != nil || g.watcher.Load() != nil }
 
 // Show gives the taps an emitted tuple, which they cannot read from opaque rows.

@@ -16,28 +16,28 @@ type Held struct {
 	task    *Task
 	anchors []tuple.Anchor
 	cohort  *list.Element
-	claimed atomic.Bool // somebody has asked to settle it
-	done    bool        // its task has settled it
-	effects bool        // its Execute emitted or changed state, or a tuple is anchored to it
+	claimed atomic.Bool // claimed says that somebody has asked to settle the tuple.
+	done    bool        // done says that the task has settled it.
+	effects bool        // effects says that its Execute emitted or changed state, or that a tuple is anchored to it.
 }
 
 // holds counts the tuples that a bolt has held and not settled.
 type holds struct {
 	held    int
-	cohorts list.List // of *cohort, oldest first
+	cohorts list.List // cohorts is a list of *cohort, oldest first.
 }
 
 // Held returns how many tuples are held and not settled.
 func (t *Task) Held() int { return t.held }
 
-// A cohort counts the held tuples that arrived under one watermark, within a second.
+// A cohort counts the held tuples that arrived under the same watermark and within one second.
 type cohort struct {
 	watermark int64
 	since     time.Duration
 	held      int
 }
 
-// Hold keeps the tuple at hand from being acked when Execute returns.
+// Hold keeps the current tuple from being acked when Execute returns.
 func (t *Task) Hold() *Held {
 	if t.In.Edge == nil {
 		t.Misuse(errors.New("only Execute has a tuple to hold"))
@@ -48,12 +48,14 @@ func (t *Task) Hold() *Held {
 	if t.holding == nil {
 		h := &Held{Input: t.In, task: t, anchors: slices.Clone(t.anchors), cohort: t.cohorts.Back()}
 		h.Values = slices.Clone(h.Values)
-		now := t.Inbox.Stopwatch.since // when the batch began; only this goroutine writes it
+		now := t.Inbox.Stopwatch.since // This is when the batch began. Only this goroutine writes it.
 		if h.cohort == nil || h.cohort.Value.(*cohort).watermark != t.InputWatermark || now-h.cohort.Value.(*cohort).since > time.Second {
 			h.cohort = t.cohorts.PushBack(&cohort{watermark: t.InputWatermark, since: now})
 		}
 		h.cohort.Value.(*cohort).held++
-		t.holding, t.anchors, t.unusual = h, h.anchors, true
+		t.holding = h
+		t.anchors = h.anchors
+		t.unusual = true
 		t.held++
 	}
 	return t.holding
@@ -84,7 +86,7 @@ func (h *Held) release() {
 	}
 }
 
-// HeldSince returns when the oldest held tuple came, on the stopwatch, or 0.
+// HeldSince returns when the oldest held tuple arrived, on the stopwatch, or 0.
 func (t *Task) HeldSince() time.Duration {
 	if oldest := t.cohorts.Front(); oldest != nil {
 		return oldest.Value.(*cohort).since

@@ -9,33 +9,33 @@ import (
 	"github.com/gust-stream/gust/core/internal/tuple"
 )
 
-// An Inbox is everything that waits for one goroutine of the engine. Putting
+// An Inbox holds everything that waits for one goroutine of the engine. Adding to it
 // never blocks: credit bounds the batches, pending trees bound the acks, and
-// their callers bound the queries.
+// the number of callers bounds the queries.
 //
-// Every put leaves a token in wake. So the goroutine may sleep whenever it has
-// taken all since it last consumed a token.
+// Every addition leaves a token in wake. So the goroutine may sleep whenever it has
+// emptied the inbox since it last consumed a token.
 type Inbox struct {
-	// Attention is set when the goroutine should look up between two tuples: a
-	// query waits, a link is overdrawn, the engine asks, or the run has stopped.
+	// Attention is set when the goroutine should leave its loop before the next tuple: a query
+	// waits, a link is overdrawn, the engine has work for it, or the run has stopped.
 	Attention atomic.Bool
 	stopped   atomic.Bool
 	wake      chan struct{}
-	Stopwatch Stopwatch // the goroutine's
+	Stopwatch Stopwatch // Stopwatch measures the goroutine's time.
 	Pulse     Pulse
 
 	mu      sync.Mutex
 	batches []*tuple.Batch
-	first   int // of batches; those before it are taken
+	first   int // first is the index of the first batch that has not been taken.
 	calls   []func()
 	queries []func()
 	acks    []tuple.Anchor
 }
 
-// Mail is what one Take returns. Its buffers are reused by the next.
+// Mail is what one Take returns. The next Take reuses its buffers.
 type Mail struct {
 	Batch *tuple.Batch
-	More  bool // another batch waits
+	More  bool // More says that another batch is waiting.
 	Calls []func()
 	Acks  []tuple.Anchor
 }
@@ -45,7 +45,7 @@ func NewInbox() *Inbox {
 	return &Inbox{wake: make(chan struct{}, 1), Stopwatch: Stopwatch{epoch: time.Now()}}
 }
 
-// Poke ends the goroutine's present or next Sleep.
+// Poke ends the goroutine's current or next Sleep.
 func (in *Inbox) Poke() {
 	select {
 	case in.wake <- struct{}{}:
@@ -70,7 +70,8 @@ func (in *Inbox) Stopped() bool { return in.stopped.Load() }
 func (in *Inbox) Put(b *tuple.Batch) {
 	in.mu.Lock()
 	if in.first > 0 && len(in.batches) == cap(in.batches) {
-		in.batches, in.first = in.batches[:copy(in.batches, in.batches[in.first:])], 0
+		in.batches = in.batches[:copy(in.batches, in.batches[in.first:])]
+		in.first = 0
 	}
 	in.batches = append(in.batches, b)
 	in.mu.Unlock()

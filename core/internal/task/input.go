@@ -12,8 +12,8 @@ import (
 // An Input is a received tuple.
 type Input struct {
 	Edge   *graph.Edge
-	Number int // Edge.Input
-	Sender int // a task id
+	Number int // Number is the same as Edge.Input.
+	Sender int // Sender is a task id.
 	Values []tuple.Value
 }
 
@@ -43,7 +43,7 @@ type Cursor struct{ row, value, anchor int }
 // Done reports whether every row of b has been executed.
 func (c *Cursor) Done(b *tuple.Batch) bool { return c.row == len(b.Rows) }
 
-// blankLast makes the anchors of the row before the cursor ack nothing.
+// blankLast clears the edges of the row before the cursor, so that acking that row has no effect.
 func (c *Cursor) blankLast(b *tuple.Batch) {
 	for i := c.anchor - int(b.Rows[c.row-1].Anchors); i < c.anchor; i++ {
 		b.Anchors[i].Edge = 0
@@ -51,11 +51,11 @@ func (c *Cursor) blankLast(b *tuple.Batch) {
 }
 
 // Execute runs the bolt on the rows of b from the cursor. It returns early when
-// the goroutine has something else to see to, and after a panic. This loop is
+// the goroutine has other work to do, and after a panic. This loop is
 // the engine's cost per tuple.
 //
-// A row's anchors gather its children's edges where they lie, and are acked
-// together at the end. Those of a row that was settled otherwise are blanked.
+// The edges of a row's children are XORed into the row's anchors in the batch. All anchors are acked
+// together at the end. The anchors of a row that failed, was rejected or is held are cleared first.
 func (t *Task) Execute(b *tuple.Batch, c *Cursor) {
 	defer t.leave(b, c, *c)
 	if c.row == 0 && t.Keeper != nil {
@@ -69,8 +69,8 @@ func (t *Task) Execute(b *tuple.Batch, c *Cursor) {
 	}
 }
 
-// Expire fails the rows of b from the cursor on as timed out, and returns how many.
-// It stops at a row that is in no tree, since nothing would replay that.
+// Expire fails the rows of b from the cursor on as timed out, and returns how many it failed.
+// It stops at a row that is in no tree, since nothing would replay that row.
 func (t *Task) Expire(b *tuple.Batch, c *Cursor) int {
 	first := *c
 	for !c.Done(b) && b.Rows[c.row].Anchors > 0 {
@@ -85,14 +85,15 @@ func (t *Task) Expire(b *tuple.Batch, c *Cursor) int {
 	return rows
 }
 
-// executePlain is executeRun for rows whose headers say nothing: one input, no
-// anchors and no state. It never reads them, which spares a cache line in five.
+// executePlain is a faster executeRun for a bolt with one input and no state, and a batch with no
+// anchors. It never reads the rows' headers, which saves one cache line in five.
 func (t *Task) executePlain(b *tuple.Batch, c *Cursor) {
 	width, execute, attention := t.inputs[0].width, t.Hooks.Execute, &t.Inbox.Attention
 	t.In.Edge, t.In.Number = t.inputs[0].edge, 0
 	for values, rows := b.Values, len(b.Rows); c.row < rows; {
 		at := c.row * width
-		t.In.Values, t.effects = values[at:at+width:at+width], t.Emitted
+		t.In.Values = values[at : at+width : at+width]
+		t.effects = t.Emitted
 		c.row++
 		if err := execute(&t.In); err != nil || t.unusual {
 			t.conclude(err)
@@ -103,7 +104,7 @@ func (t *Task) executePlain(b *tuple.Batch, c *Cursor) {
 	}
 }
 
-// executeRun takes rows while they are from one input, and reports whether to go on.
+// executeRun executes consecutive rows from the same input, and reports whether to continue.
 func (t *Task) executeRun(b *tuple.Batch, c *Cursor) bool {
 	number := b.Rows[c.row].Input
 	in, keeper, execute, attention := &t.inputs[number], t.Keeper, t.Hooks.Execute, &t.Inbox.Attention
@@ -113,7 +114,8 @@ func (t *Task) executeRun(b *tuple.Batch, c *Cursor) bool {
 			break
 		}
 		next := Cursor{c.row + 1, c.value + in.width, c.anchor + int(row.Anchors)}
-		t.In.Values, t.anchors = b.Values[c.value:next.value:next.value], b.Anchors[c.anchor:next.anchor]
+		t.In.Values = b.Values[c.value:next.value:next.value]
+		t.anchors = b.Anchors[c.anchor:next.anchor]
 		*c = next
 		t.effects = t.Emitted
 		if keeper != nil {
@@ -130,10 +132,11 @@ func (t *Task) executeRun(b *tuple.Batch, c *Cursor) bool {
 	return true
 }
 
-// scope puts the key of the tuple at hand in scope.
+// scope puts the key of the current tuple in scope.
 func (t *Task) scope(in *input, hash uint32) {
 	k := t.Keeper
-	k.Written, k.Lent, k.HasKey, k.Key.Hash = false, false, in.hasKey, hash
+	k.Written, k.Lent = false, false
+	k.HasKey, k.Key.Hash = in.hasKey, hash
 	var lone bool
 	if in.keyAt >= 0 {
 		k.Key.Text, lone = tuple.LoneKey(t.In.Values[in.keyAt])
@@ -155,7 +158,7 @@ func (t *Task) leave(b *tuple.Batch, c *Cursor, first Cursor) {
 	t.ClearKey()
 }
 
-// conclude settles a tuple that failed, was misused or is held.
+// conclude ends the Execute of a tuple that failed, caused a misuse, or is held.
 func (t *Task) conclude(err error) {
 	if t.misuse != nil && (err == nil || t.doomed) && !IsFatal(err) {
 		err = t.misuse
@@ -166,10 +169,11 @@ func (t *Task) conclude(err error) {
 	if err != nil && t.Keeper != nil && !t.Keeper.Undo() {
 		err = t.failedWithoutBackup(err)
 	}
-	held, effects := t.holding, t.Emitted != t.effects || t.Keeper != nil && t.Keeper.Written
+	held := t.holding
+	effects := t.Emitted != t.effects || t.Keeper != nil && t.Keeper.Written
 	t.misuse, t.holding, t.unusual = nil, nil, false
 	if held != nil {
-		// It may be rejected later, when the backups are gone.
+		// The tuple may be rejected later, when the backups are gone, so check for changes now.
 		held.effects = effects || t.Keeper != nil && t.Plan.Settings.ExactlyOnce && t.Keeper.ChangedInPlace()
 		if err == nil {
 			return
@@ -181,11 +185,11 @@ func (t *Task) conclude(err error) {
 }
 
 // failedWithoutBackup handles the error of a tuple that may have changed a large value
-// in place. It happens once for a task, which backs every value up from then on.
+// in place. This happens only once for a task, because the task backs up every value from then on.
 func (t *Task) failedWithoutBackup(err error) error {
 	exactlyOnce := t.Plan.Settings.ExactlyOnce
 	if IsFatal(err) || exactlyOnce && !IsRejection(err) {
-		return err // the whole attempt is thrown away
+		return err // The whole attempt is discarded.
 	}
 	t.Keeper.Careful.Store(true)
 	t.Logger.Warn("a tuple failed after reading a large value of state, which it may have changed in place; "+
@@ -196,8 +200,8 @@ func (t *Task) failedWithoutBackup(err error) error {
 	return err
 }
 
-// doom keeps a tuple that the engine is going to reject from having any further
-// effect, which would turn the rejection into a failure that every replay repeats.
+// setRejecting keeps a tuple that the engine is going to reject from emitting or changing state. Such
+// an effect would turn the rejection into a failure, which every replay would repeat.
 func (t *Task) doom(doomed bool) { t.doomed, t.muted, t.Keeper.ReadOnly = doomed, doomed, doomed }
 
 func (t *Task) settle(in *Input, anchors []tuple.Anchor, err error, effects bool) {
@@ -226,7 +230,7 @@ func (t *Task) Bury(letter graph.DeadLetter, anchors []tuple.Anchor) {
 	t.Host.Dead(t, &letter)
 	values, err := tuple.Of(letter.Values)
 	if err != nil {
-		values = tuple.String(fmt.Sprint(letter.Values)) // one level too deep as a map
+		values = tuple.String(fmt.Sprint(letter.Values)) // As a map, the values would nest one level too deep.
 	}
 	row := []tuple.Value{
 		tuple.String(letter.Component), tuple.Int(int64(letter.Task)), tuple.String(letter.Source),

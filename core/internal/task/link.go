@@ -7,14 +7,14 @@ import (
 	"github.com/gust-stream/gust/core/internal/tuple"
 )
 
-// The sizes below are in the weight of tuple.Batch.
+// The sizes below are weights, like tuple.Batch.Weight.
 const (
 	maxBatch  = 1024 * tuple.RowWeight
 	maxWindow = 8 * maxBatch
-	// boltOverdraft is how far one call of a bolt may pass a link's window before
-	// its Emit blocks. Below that it waits between tuples, and serves queries.
+	// boltOverdraft is how far one call of a bolt may exceed a link's window before its
+	// Emit blocks. Below that limit the bolt waits between tuples, where it can serve queries.
 	boltOverdraft = 4 * maxBatch
-	// MaxInFlight is more than a sender that heeds its window has in flight when it sends a batch.
+	// MaxInFlight is a weight that a sender which obeys its window never has in flight when it sends a batch.
 	MaxInFlight = 2*maxWindow + boltOverdraft
 	// queueTime is how much of a task's measured work may wait for it.
 	queueTime = 100 * time.Millisecond
@@ -22,15 +22,15 @@ const (
 
 // A Link is the ordered, bounded path from one task to another.
 //
-// Its sender may have a window of weight in flight. Credit is per link, or one
-// sender could fill the queue that another's barrier needs; marks need none.
+// The sender may have one window of weight in flight. Credit is counted for each link. Otherwise one
+// sender could fill the queue that another sender's barrier must pass. Marks never wait for credit.
 type Link struct {
 	Deliver func(*tuple.Batch)
-	Index   int    // among the receiver's links
-	Meter   *Meter // the receiver's
-	Chained bool   // Deliver does the receiver's work, so nothing queues
-	Task    int    // the receiver's id
-	Remote  bool   // the receiver is in another process
+	Index   int    // Index is the link's position among the receiver's links.
+	Meter   *Meter // Meter is the receiver's meter.
+	Chained bool   // Chained says that Deliver does the receiver's work, so nothing is queued.
+	Task    int    // Task is the receiver's id.
+	Remote  bool   // Remote says that the receiver is in another process.
 
 	// The sender's goroutine owns these.
 	sender    *Inbox
@@ -39,7 +39,7 @@ type Link struct {
 	watermark int64
 	idle      bool
 
-	_        tuple.Pad // the receiver writes what follows, so it gets its own cache line
+	_        tuple.Pad // The receiver writes the next fields, so they get their own cache line.
 	inFlight atomic.Int64
 	waiting  atomic.Bool
 	_        tuple.Pad
@@ -53,18 +53,19 @@ func (l *Link) batch() *tuple.Batch {
 	return l.open
 }
 
-// begin sizes a batch by the present window, which may have shrunk while the sender waited.
+// begin starts a batch, and sizes it by the current window. The window may have shrunk while the sender waited.
 //
 //go:noinline
 func (l *Link) begin() {
-	l.open, l.limit = tuple.NewBatch(), int(min(l.Meter.window.Load()/4, maxBatch))
+	l.open = tuple.NewBatch()
+	l.limit = int(min(l.Meter.window.Load()/4, maxBatch))
 }
 
 func (l *Link) overdrawnBy(slack int64) bool {
 	return !l.Chained && l.inFlight.Load() >= l.Meter.window.Load()+slack
 }
 
-// Release returns the credit of a batch that is done with.
+// Release returns the credit of a batch that the receiver has processed.
 func (l *Link) Release(weight int) {
 	l.inFlight.Add(-int64(weight))
 	if l.waiting.Load() {
@@ -77,11 +78,11 @@ func (l *Link) Release(weight int) {
 // front of a slow one.
 type Meter struct {
 	window atomic.Int64
-	cost   float64 // nanoseconds per unit of weight
-	limit  int     // of the window
+	cost   float64 // cost is in nanoseconds per unit of weight.
+	limit  int     // limit is the largest window allowed.
 }
 
-// NewMeter returns a meter that allows one tuple, until it knows better.
+// NewMeter returns a meter whose window is one tuple, until it has a measurement.
 func NewMeter() *Meter {
 	m := &Meter{limit: maxWindow}
 	m.Reset()
@@ -94,7 +95,7 @@ func (m *Meter) Reset() {
 	m.window.Store(tuple.RowWeight)
 }
 
-// WindowOf returns the window that holds so many small tuples, and at least one.
+// WindowOf returns the window that holds the given number of small tuples, and at least one.
 func WindowOf(tuples int64) int { return int(min(max(tuples, 1)*tuple.RowWeight, maxWindow)) }
 
 // Limit keeps the window from growing past a weight.
@@ -106,14 +107,14 @@ func (m *Meter) Unlimit() { m.limit = maxWindow }
 // Window returns the weight that each link may have in flight.
 func (m *Meter) Window() int { return int(m.window.Load()) }
 
-// Follow makes m the copy of a meter in another process.
+// Follow sets the window to that of the real meter, which is in another process.
 func (m *Meter) Follow(window int) { m.window.Store(int64(max(window, tuple.RowWeight))) }
 
-// Observe records how long a batch took a task that has so many links. Time
+// Observe records how long a batch took. links is the number of links into the task. Time
 // spent waiting for credit counts, so every queue drains within queueTime.
 func (m *Meter) Observe(weight int, took time.Duration, links int) {
 	cost := float64(took+1) / float64(weight)
-	// A long batch says more than a short one, so a slowdown shows at once.
+	// A batch that took long gets more weight in the average, so a slowdown shows at once.
 	trust := min(1, max(1.0/8, 2*float64(took)/float64(queueTime)))
 	if m.cost == 0 {
 		trust = 1

@@ -24,16 +24,17 @@ var (
 	reservedLabels = []string{"topology", "component", "task", "le", "quantile"}
 )
 
-// Gauges are what other goroutines read of a task, or hand to it.
+// Gauges are the parts of a task that other goroutines read or set.
 type Gauges struct {
-	Busy, Blocked Account // on the inbox's stopwatch
+	Busy, Blocked Account // Busy and Blocked are counted by the inbox's stopwatch.
 	Metrics       Metrics
 	badMetric     sync.Once
 	watcher       atomic.Pointer[Tap]
 	onWatch       atomic.Pointer[func()]
 }
 
-// OpenMetric warns of the first metric that is refused. Any goroutine may call it.
+// OpenMetric opens one of the task's metrics. It logs a warning for the first metric that is refused.
+// Any goroutine may call it.
 func (t *Task) OpenMetric(name string, counter bool, labels []string) *Metric {
 	m, err := t.Metrics.Open(name, counter, labels)
 	if err != nil {
@@ -48,7 +49,7 @@ type Metric struct {
 	bits  atomic.Uint64
 }
 
-// Set replaces the value, unless with one that is not finite.
+// Set replaces the value. It ignores a value that is not finite.
 func (m *Metric) Set(value float64) {
 	if value-value == 0 {
 		m.bits.Store(math.Float64bits(value))
@@ -65,14 +66,14 @@ func (m *Metric) Add(delta float64) {
 	}
 }
 
-// Metrics are one task's own. Any goroutine may use them.
+// Metrics are the custom metrics of one task. Any goroutine may use them.
 type Metrics struct {
 	mu     sync.Mutex
 	byText map[string]*Metric
 }
 
 // Open returns the metric with this name and these labels, given as names and
-// values in turn. With an error, it is one that nobody sees.
+// values in turn. On an error it still returns a metric, which is never reported.
 func (all *Metrics) Open(name string, counter bool, labels []string) (*Metric, error) {
 	m := &Metric{about: figures.Metric{Name: name, Counter: counter, Labels: map[string]string{}}}
 	if !metricName.MatchString(name) {
@@ -82,7 +83,7 @@ func (all *Metrics) Open(name string, counter bool, labels []string) (*Metric, e
 		if len(pair) < 2 || !metricName.MatchString(pair[0]) || slices.Contains(reservedLabels, pair[0]) || len(pair[1]) > maxLabelText {
 			return m, fmt.Errorf("the label %.100q needs a name like a metric's, other than %q, and a value of up to %d bytes", pair[0], reservedLabels, maxLabelText)
 		}
-		if pair[1] != "" { // to Prometheus, an empty label is an absent one
+		if pair[1] != "" { // Prometheus treats an empty label as absent.
 			m.about.Labels[pair[0]] = strings.Clone(strings.ToValidUTF8(pair[1], "\uFFFD"))
 		}
 	}

@@ -12,20 +12,20 @@ import (
 
 // A Port emits the value of one variable on one stream.
 //
-// The usual stream has one subscriber, reached in turn or by a string key, and
-// carries a flat struct. For that, Emit writes straight into the batch: each
-// call and copy that it spares is a tenth of what a tuple costs.
+// The usual stream has one subscriber, with a shuffle grouping or a string key, and
+// carries a flat struct. For such a stream, Emit has a fast path that writes straight into
+// the batch. Each call or copy that this saves is a tenth of what a tuple costs.
 type Port struct {
 	task    *Task
-	short   *route // set if the short way applies
-	only    *Link  // its link, if it has one and no key
+	short   *route // fast is the route if the fast path applies, and otherwise nil.
+	only    *Link  // only is that route's link, if it has only one link and no key.
 	key     *string
 	source  tuple.Source
 	input   uint16
-	void    bool // nobody listens
+	void    bool // unused says that the stream has no subscriber, and starts no tree.
 	value   unsafe.Pointer
 	stream  *Stream
-	binding tuple.Binding // nil if the type is Row
+	binding tuple.Binding // binding is nil if the type is Row.
 	row     []tuple.Value
 }
 
@@ -68,13 +68,13 @@ func (p *Port) chooseWay() {
 	}
 }
 
-// apart returns a slice that shares no cache line with another object.
+// padded returns a slice that shares no cache line with another object.
 func apart[T any](n int) []T {
 	spare := int(unsafe.Sizeof(tuple.Pad{})/unsafe.Sizeof(*new(T))) + 1
 	return make([]T, n+2*spare)[spare : spare+n : spare+n]
 }
 
-// Emit sends the variable's value, anchored to the tuple at hand.
+// Emit sends the variable's value, anchored to the current tuple.
 func (p *Port) Emit() {
 	t, l, header := p.task, p.only, tuple.Row{Input: p.input}
 	switch r := p.short; {
@@ -127,7 +127,7 @@ func (p *Port) emitRow() {
 	}
 }
 
-// Send is Emit with choices. It returns the ids of the tasks reached.
+// Send is Emit with options. It returns the ids of the receiving tasks.
 func (p *Port) Send(d Delivery) ([]int, error) {
 	if err := p.fill(); err != nil {
 		return nil, err

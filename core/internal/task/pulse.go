@@ -2,7 +2,7 @@ package task
 
 import "sync/atomic"
 
-// A Pulse shows a watchdog where one goroutine is, and whether it still moves.
+// A Pulse shows the watchdog where one goroutine is, and whether it still makes progress.
 // It is written for each batch or hook, never for each tuple.
 //
 // A place is the id of the task whose code runs, the negated id of the task whose
@@ -12,7 +12,7 @@ type Pulse struct {
 	moved atomic.Bool
 }
 
-// Enter records a new place, and returns the one before.
+// Enter records a new place, and returns the previous place.
 func (p *Pulse) Enter(place int) (before int) {
 	p.Beat()
 	return int(p.place.Swap(int32(place)))

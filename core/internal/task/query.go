@@ -29,7 +29,7 @@ type Answer struct {
 // A Handler answers one kind of query.
 type Handler func(args tuple.Value) (tuple.Value, error)
 
-// Serve names a handler.
+// Serve registers a handler under a name.
 func (t *Task) Serve(name string, h Handler) {
 	if t.handlers[name] != nil {
 		t.Misuse(fmt.Errorf("two states or queries are named %q", name))
@@ -59,7 +59,7 @@ func (t *Task) Answer(name string, key *tuple.Key, args tuple.Value) (answer tup
 	if err != nil {
 		return tuple.Value{}, err
 	}
-	// A copy: the answer may refer to bytes of state that the task goes on changing.
+	// Copy the answer, because it may refer to state that the task goes on changing.
 	answer, _, err = tuple.Read(tuple.Append(nil, answer))
 	return answer, err
 }
@@ -67,7 +67,7 @@ func (t *Task) Answer(name string, key *tuple.Key, args tuple.Value) (answer tup
 // Row is core.Values: a tuple without a Go type, or a key of several fields.
 type Row []tuple.Value
 
-// KeyOf returns the key that a Go value names.
+// KeyOf converts a Go value to a key.
 func KeyOf(key any) (tuple.Key, error) {
 	if row, ok := key.(Row); ok {
 		return tuple.KeyOf(row), nil
@@ -76,7 +76,7 @@ func KeyOf(key any) (tuple.Key, error) {
 	return tuple.KeyOf([]tuple.Value{v}), err
 }
 
-// Listen names a receiver of messages.
+// Listen registers a receiver of messages under a name.
 func (t *Task) Listen(name string, f func(tuple.Value) error) {
 	if t.listeners[name] != nil {
 		t.Misuse(fmt.Errorf("two listeners are named %q", name))

@@ -7,13 +7,13 @@ import (
 
 // A Stopwatch divides one goroutine's time among accounts. It is switched for each
 // batch, never for each tuple. Any goroutine may read it, and a reading includes
-// the stretch that is under way, so a task that never returns shows as busy.
+// the current interval, so a task that never returns shows as busy.
 type Stopwatch struct {
 	epoch time.Time
 
 	mu      sync.Mutex
 	since   time.Duration
-	running *Account // nil while the goroutine is idle
+	running *Account // running is nil while the goroutine is idle.
 }
 
 // An Account is time that a Stopwatch has counted. Its goroutine may read it directly.
@@ -23,7 +23,7 @@ type Account time.Duration
 // clock, which costs half of time.Now.
 func (s *Stopwatch) Now() time.Duration { return time.Since(s.epoch) }
 
-// Switch counts the time from now on in an account, or in none, and returns the one before.
+// Switch counts the time from now on in an account, or in none. It returns the previous account.
 func (s *Stopwatch) Switch(now time.Duration, to *Account) (from *Account) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -17,7 +17,7 @@ type Stream struct {
 	task   *Task
 	index  int
 	routes []route
-	plain  bool // Emit need only route
+	plain  bool // plain says that the stream is not direct and has no tap, so Emit only has to route.
 }
 
 // A route is one subscriber of a stream.
@@ -26,9 +26,9 @@ type route struct {
 	kind   graph.GroupingKind
 	input  uint16
 	keys   []int
-	links  []*Link // by the subscriber's task index
-	next   int     // shuffle: whose turn it is
-	sent   []int64 // partial key: how many each got
+	links  []*Link // links is indexed by the subscriber's task index.
+	next   int     // next is the link whose turn it is, under the shuffle grouping.
+	sent   []int64 // sent counts the tuples for each link, under the partial key grouping.
 	choose func([]tuple.Value) []int
 }
 
@@ -71,7 +71,7 @@ func (t *Task) Stream(name string) *Stream {
 	return nil
 }
 
-// A Delivery is what Send can do and Emit cannot.
+// A Delivery holds the options of Send.
 type Delivery struct {
 	ID         uint64
 	Task       int
@@ -79,7 +79,7 @@ type Delivery struct {
 	Unanchored bool
 }
 
-// Emit sends a row, anchored to the tuple at hand.
+// Emit sends a row, anchored to the current tuple.
 func (s *Stream) Emit(row []tuple.Value) {
 	t := s.task
 	switch {
@@ -96,7 +96,7 @@ func (s *Stream) Emit(row []tuple.Value) {
 	}
 }
 
-// Send is Emit with choices. It returns the ids of the tasks reached.
+// Send is Emit with options. It returns the ids of the receiving tasks.
 func (s *Stream) Send(row []tuple.Value, d Delivery) ([]int, error) {
 	t := s.task
 	t.reached = []int{}
@@ -146,8 +146,8 @@ func (r *route) has(task int) bool {
 	return r.links[0].Task <= task && task < r.links[0].Task+len(r.links)
 }
 
-// routeUnder anchors a row to held tuples. Where several share a tree, only
-// one of them answers for the row: twice would cancel out.
+// routeUnder anchors a row to held tuples. If several of them share a tree, only one
+// records the row's edge, because XORing the edge twice would cancel it out.
 func (s *Stream) routeUnder(parents []*Held, row []tuple.Value, target int) error {
 	var anchors []tuple.Anchor
 	var owners []*tuple.Anchor
@@ -157,7 +157,8 @@ func (s *Stream) routeUnder(parents []*Held, row []tuple.Value, target int) erro
 		for i, a := range h.anchors {
 			if !seen[a.Root] {
 				seen[a.Root] = true
-				anchors, owners = append(anchors, tuple.Anchor{Root: a.Root}), append(owners, &h.anchors[i])
+				anchors = append(anchors, tuple.Anchor{Root: a.Root})
+				owners = append(owners, &h.anchors[i])
 			}
 		}
 	}
@@ -177,7 +178,7 @@ func (s *Stream) routeUnder(parents []*Held, row []tuple.Value, target int) erro
 
 func (s *Stream) route(row []tuple.Value, target int) {
 	t := s.task
-	if len(s.routes) == 0 { // no batch will show it
+	if len(s.routes) == 0 { // The row goes into no batch, so the tap must get it here.
 		if tap := t.watcher.Load(); tap != nil {
 			(*tap)(t, s.Stream, row)
 		}
@@ -259,7 +260,7 @@ func (t *Task) deliver(r *route, to int, hash uint32, row []tuple.Value) {
 	}
 }
 
-// anchor makes the last row of b a child of the tuple at hand.
+// anchor makes the last row of b a child of the current tuple.
 func (t *Task) anchor(b *tuple.Batch) {
 	edge := t.newEdge()
 	for i := range t.anchors {

@@ -2,26 +2,26 @@ package task
 
 import "math"
 
-// The ends of event time, which is in Unix nanoseconds.
+// These are the limits of event time, which is in Unix nanoseconds.
 const (
 	NoWatermark = math.MinInt64
 	EndOfTime   = math.MaxInt64
 )
 
-// EventTime is how far a task's input and its output have come.
+// EventTime holds the watermarks of a task's input and output.
 type EventTime struct {
 	InputWatermark int64
 	inputIdle      bool
-	Watermark      int64 // of its output
+	Watermark      int64 // Watermark is the output's watermark.
 	Idle           bool
-	OwnWatermark   bool // the component sets it; otherwise the input's passes through
-	// Behind, if set, turns the input's watermark into the one that passes through.
+	OwnWatermark   bool // OwnWatermark says that the component sets Watermark. Otherwise it follows the input.
+	// Behind, if set, computes the output's watermark from the input's.
 	Behind func(input int64) int64
 
-	Slowest Partition // of those that the component sets its watermark by
+	Slowest Partition // Slowest is the partition that holds the component's own watermark back.
 }
 
-// A Partition is a source of event time, with its newest time and that of its fastest sibling.
+// A Partition is a source of event time. Newest is its newest time, and Front is that of the fastest partition.
 type Partition struct {
 	Name          string
 	Newest, Front int64
@@ -33,8 +33,8 @@ func (t *Task) FollowInput(idle bool) {
 	t.passWatermark()
 }
 
-// passWatermark has the output follow the input's watermark, unless the
-// component sets its own. It overtakes no held tuple, whose results would be late.
+// passWatermark makes the output follow the input's watermark, unless the component sets
+// its own. The watermark never overtakes a held tuple, because that tuple's results would be late.
 func (t *Task) passWatermark() {
 	if t.OwnWatermark {
 		return

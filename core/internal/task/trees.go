@@ -9,21 +9,21 @@ import (
 )
 
 // A Root is what a spout task keeps of a tuple in order to replay it. Its
-// values are in one array for all roots, which spares a pointer and a cache miss.
+// values are in one array for all roots, which saves a pointer and a cache miss.
 type Root struct {
-	ID       uint64 // the spout's own; 0 for none
+	ID       uint64 // ID is the spout's message id, or 0 for none.
 	Failures int32
 	Stream   uint16
-	Task     uint16 // of a direct emit
+	Task     uint16 // Task is the target of a direct emit.
 }
 
 // roots are what a spout task keeps of its tuple trees.
 type roots struct {
-	Trees     *ledger.Ledger[Root] // nil except in a spout with acking
-	kept      []tuple.Value        // widest values for each slot of Trees
+	Trees     *ledger.Ledger[Root] // Trees is nil, except in a spout with acking.
+	kept      []tuple.Value        // kept holds the roots' values. Each slot of Trees has room for widest values.
 	widest    int
 	root      [1]tuple.Anchor
-	untracked []uint64 // ids to ack that started no tree
+	untracked []uint64 // untracked lists the ids that started no tree and must be acked.
 }
 
 // RootValues returns the values of a tree's root, valid until the next emit.
@@ -31,12 +31,12 @@ func (t *Task) RootValues(root uint64) []tuple.Value {
 	return t.kept[ledger.Slot(root)*t.widest:][:len(t.streams[t.Trees.Entry(root).Stream].Fields)]
 }
 
-// plant emits a row as the root of a new tree.
+// startTree emits a row as the root of a new tree.
 func (s *Stream) plant(row []tuple.Value, id uint64, target int) {
 	s.grow(s.keep(row, Root{ID: id, Stream: uint16(s.index), Task: uint16(target)}, 0), row, target)
 }
 
-// plantIn makes the last row of b the root of a new tree.
+// startTreeIn makes the last row of b the root of a new tree.
 func (s *Stream) plantIn(b *tuple.Batch, row []tuple.Value) {
 	edge := s.task.newEdge()
 	b.Anchors = append(b.Anchors, tuple.Anchor{Root: s.keep(row, Root{ID: s.task.NextID, Stream: uint16(s.index)}, edge), Edge: edge})
@@ -63,21 +63,21 @@ func (s *Stream) grow(root uint64, row []tuple.Value, target int) {
 	s.route(row, target)
 	t.anchors = nil
 	if t.root[0].Edge == 0 {
-		t.ack(t.root[:]) // it reached nobody: the ack comes back like any other
+		t.ack(t.root[:]) // The tuple reached no task. Its ack comes back like any other.
 	} else {
 		t.Trees.Ack(root, t.root[0].Edge)
 	}
 }
 
-// Forget lets go of what the values of released trees refer to. Doing so at
-// each release would cost a tenth of a tracked tuple.
+// Forget clears the values of released trees, so that their memory can be freed. Doing so at
+// each release would add a tenth to the cost of a tracked tuple.
 func (t *Task) Forget() {
 	for slot := range t.Trees.Unused {
 		clear(t.kept[slot*t.widest:][:t.widest])
 	}
 }
 
-// NoteID sees to it that an id which starts no tree is acked all the same.
+// NoteID makes sure that an id which starts no tree is still acked.
 func (t *Task) NoteID(id uint64, unanchored bool) {
 	if (t.Trees == nil || unanchored) && id != 0 && t.Hooks.Ack != nil && !t.Plan.Settings.ExactlyOnce {
 		t.untracked = append(t.untracked, id)
@@ -112,8 +112,8 @@ func (t *Task) Replay(failed uint64) {
 	s.grow(root, t.RootValues(root), int(r.Task))
 }
 
-// ack buffers acks by spout task. Those of one tree tend to come in a run, and
-// XOR folds a run into one.
+// ack buffers acks by spout task. The acks of one tree tend to be consecutive, and
+// XOR combines consecutive acks into one.
 func (t *Task) ack(anchors []tuple.Anchor) {
 	for len(anchors) > 0 {
 		spout := ledger.Spout(anchors[0].Root)
@@ -131,7 +131,7 @@ func (t *Task) ack(anchors []tuple.Anchor) {
 
 func (t *Task) flushAcks() {
 	if t.buried && !t.Host.StoreLetters(t) {
-		return // a dead letter is stored before its ack, and this run has stopped
+		return // A dead letter must be stored before its ack, and the run stopped first.
 	}
 	t.buried = false
 	for spout, acks := range t.acks {

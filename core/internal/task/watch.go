@@ -5,10 +5,10 @@ import (
 	"github.com/gust-stream/gust/core/internal/tuple"
 )
 
-// Watch has a tap see what the task emits from now on, or with nil no longer. Any
+// Watch makes a tap see what the task emits from now on. A nil tap ends that. Any
 // goroutine may call it.
 //
-// It looks at batches as they leave, and not at each emit, so that a task that
+// The tap reads batches as they leave, and not each emit, so a task that
 // nobody watches pays nothing for each tuple.
 func (t *Task) Watch(tap *Tap) {
 	t.watcher.Store(tap)
@@ -17,7 +17,7 @@ func (t *Task) Watch(tap *Tap) {
 	}
 }
 
-// show passes on the rows that are for their stream's first subscriber, so that each is seen once.
+// show gives the tap only the rows that go to their stream's first subscriber, so that it sees each row once.
 func (t *Task) show(tap Tap, l *Link, b *tuple.Batch) {
 	receiver, values := t.Plan.NodeOf(l.Task), b.Values
 	for _, row := range b.Rows {
