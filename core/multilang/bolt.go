@@ -11,17 +11,17 @@ import (
 	"github.com/gust-stream/gust/core/multilang/internal/wire"
 )
 
-// plenty is so many unread tuples that a child will not run dry while its output gathers.
-const plenty = 128
+// busyBacklog is the number of unread tuples from which a child stays busy while its output is left to gather.
+const busyBacklog = 128
 
 // A bolt holds each of its tuples until its child settles it.
 type bolt struct {
 	*child
 	outputs  outputs
-	protocol *protocol.Bolt[*core.Held] // anew for each process
+	protocol *protocol.Bolt[*core.Held] // protocol is replaced for each new process.
 	tick     core.Value
 	anchors  []*core.Held
-	unswept  time.Duration // since forgotten tuples were last looked for
+	unswept  time.Duration // unswept is the time since the last search for forgotten tuples.
 	warned   bool
 }
 
@@ -41,21 +41,22 @@ func openBolt(t *core.Task, command Command) (core.Bolt, error) {
 	return core.Bolt{Execute: b.execute, Tick: b.onTick, Close: c.close}, nil
 }
 
-// begin starts at a random id, as scripts take Storm's ids to be unique.
+// begin starts a new conversation. Its ids start at a random number, because scripts expect Storm's unique ids.
 func (b *bolt) begin() {
-	b.protocol, b.warned = protocol.NewBolt[*core.Held](rand.Int64N(1<<62), b.maxPending, time.Now), false
+	b.protocol = protocol.NewBolt[*core.Held](rand.Int64N(1<<62), b.maxPending, time.Now)
+	b.warned = false
 }
 
-// execute waits while the child is behind or away, which is what slows the spout.
+// execute sends a tuple to the child. It waits while the child is behind or restarting, which slows the spout.
 func (b *bolt) execute(t *core.Tuple) error {
 	held := b.task.Hold()
-	for waiting := !b.ready || b.protocol.Full(); waiting; waiting = !b.ready || !b.protocol.Roomy() {
+	for waiting := !b.ready || b.protocol.Full(); waiting; waiting = !b.ready || !b.protocol.HalfEmpty() {
 		if b.current == nil && b.rollsBack {
-			return nil // the rollback is on its way, and the held tuple lets no barrier pass
+			return nil // A rollback is coming, and the held tuple lets no barrier pass.
 		}
 		b.flush()
 		if b.await() != nil {
-			return nil // stopped: the tuple is neither acked nor to blame
+			return nil // The task is stopping, so the tuple is neither acked nor failed.
 		}
 	}
 	b.protocol.Send(held, wire.Input{Source: t.Source(), Stream: t.Stream(), Task: t.SourceTask(), Values: t.Values()})
@@ -97,7 +98,8 @@ func (b *bolt) emit(m *wire.Message) (err error) {
 	return err
 }
 
-// settle forgives a second verdict, which pystorm gives when a script fails a tuple itself.
+// settle acks or fails a tuple. It ignores a second ack or fail, which pystorm sends when a script
+// fails a tuple itself.
 func (b *bolt) settle(m *wire.Message, cause error) {
 	if !b.protocol.Settle(wire.ParseID(m.ID), cause) && !b.warned {
 		b.warned = true
@@ -105,7 +107,7 @@ func (b *bolt) settle(m *wire.Message, cause error) {
 	}
 }
 
-// verdict rejects what nothing would replay, so that a DRPC caller hears the cause.
+// verdict turns a failure into a rejection if nothing would replay the tuple, so that a DRPC caller gets the cause.
 func (b *bolt) verdict(cause error) error {
 	if b.layout.Transient {
 		return core.Reject(cause)
@@ -134,6 +136,6 @@ func (b *bolt) lost(cause error) {
 func (b *bolt) flush() {
 	b.send(&b.protocol.Out)
 	if b.ready {
-		b.current.busy.Store(b.protocol.Unread() >= plenty)
+		b.current.busy.Store(b.protocol.Unread() >= busyBacklog)
 	}
 }

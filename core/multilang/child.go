@@ -16,45 +16,45 @@ import (
 const (
 	firstRestartWait = 20 * time.Millisecond
 	lastRestartWait  = 5 * time.Second
-	// steadyAfter is how long a child must have run for its loss to count as a first.
+	// steadyAfter is how long a child must run before the wait between restarts is reset.
 	steadyAfter = 10 * time.Second
-	// stderrInFailure is how many bytes of a lost child's last words each of its tuples carries.
+	// stderrInFailure is how many bytes of a lost child's standard error go into each of its tuples' failures.
 	stderrInFailure = 1024
 )
 
-// A speaker is a spout's or a bolt's side of the conversation.
-type speaker interface {
-	// hear takes the child's next message. An error ends that child.
+// A handler is a spout's or a bolt's side of the conversation with a child.
+type handler interface {
+	// hear handles the child's next message. An error ends that child.
 	hear(m *wire.Message) error
 	// pulse is called about once a second, with or without a child. It returns the
 	// answer that the child owes, if any.
 	pulse() (owed string)
-	// lost says that the child has gone, after all that it said has been heard.
+	// lost reports that the child has gone. It is called after all the child's messages are handled.
 	lost(cause error)
 	// flush sends what is due to the child.
 	flush()
 }
 
-// A child keeps one task's process running, and passes on what it says.
+// A child keeps one task's process running, and passes its messages to the handler.
 //
-// All of its work is done by attend, on the task's goroutine: posted, or from a
-// hook that waits. Silence is counted there in pulses, which do not pile up. So
-// time for which the task was held back, or the worker frozen, is not held
-// against the process, which may have been waiting for it.
+// The method attend does all the work, on the task's goroutine: as a posted call, or from a
+// hook that waits. It counts the child's silence in pulses, and missed pulses do not add up.
+// So time in which the task was blocked, or the worker was frozen, does not count against
+// the process, which may have been waiting for the task.
 type child struct {
 	settings
 	task      *core.Task
 	layout    core.Layout
 	command   process.Command
 	handshake object
-	speaker   speaker
-	period    time.Duration // of the pulse
+	handler   handler
+	period    time.Duration // period is the time between pulses.
 
-	current *listener // nil while there is no process
-	ready   bool      // it has shaken hands
+	current *listener // current is nil while there is no process.
+	ready   bool      // ready says that the process has answered the handshake.
 	age     time.Duration
 	silence time.Duration
-	wait    time.Duration // before the next restart
+	wait    time.Duration // wait is the delay before the next restart.
 
 	// A query can neither emit nor change state. While one waits for the child,
 	// all messages but its answer are postponed.
@@ -66,7 +66,7 @@ type child struct {
 	stopPulse               context.CancelFunc
 }
 
-// newChild completes role with what the task's layout says.
+// newChild returns a child that has not started. It completes role from the task's layout.
 func newChild(t *core.Task, command Command, role role) (*child, error) {
 	layout := t.Layout()
 	role.transient = layout.Transient
@@ -88,9 +88,9 @@ func newChild(t *core.Task, command Command, role role) (*child, error) {
 	}, nil
 }
 
-// open starts the first process, and waits until it has shaken hands.
-func (c *child) open(s speaker) error {
-	c.speaker = s
+// open starts the first process, and waits until it has answered the handshake.
+func (c *child) open(s handler) error {
+	c.handler = s
 	if err := c.launch(); err != nil {
 		return err
 	}
@@ -128,7 +128,7 @@ func (c *child) awaitGreeting() error {
 	case <-l.greeted:
 		return nil
 	default:
-		return (<-l.news).end
+		return (<-l.batches).end
 	}
 }
 
@@ -145,7 +145,8 @@ func (c *child) launch() error {
 	logger.Info("child started", "pid", p.PID)
 	c.handshake["pidDir"] = p.Dir
 	p.Send(wire.AppendMessage(nil, c.handshake))
-	c.current, c.age, c.silence = listen(p, logger, c.notify, c.task.Gauge), 0, 0
+	c.current = listen(p, logger, c.notify, c.task.Gauge)
+	c.age, c.silence = 0, 0
 	return nil
 }
 
@@ -165,7 +166,7 @@ func (c *child) beat(ctx context.Context) {
 	}
 }
 
-// notify has attend called soon. Any goroutine may call it.
+// notify schedules a call of attend. Any goroutine may call it.
 func (c *child) notify() {
 	select {
 	case c.wake <- struct{}{}:
@@ -180,7 +181,7 @@ func (c *child) notify() {
 	}
 }
 
-// await attends to the child from within a hook, once there is something to do.
+// await waits until there is something to do, and then calls attend. It is for use within a hook.
 func (c *child) await() error {
 	select {
 	case <-c.wake:
@@ -206,25 +207,25 @@ func (c *child) attend() {
 	if err != nil {
 		c.lose(err)
 	}
-	c.speaker.flush()
+	c.handler.flush()
 }
 
-// hearAll takes only the news that waits now, so that a chatty child cannot keep the task.
+// hearAll handles only the messages that are queued now, so that a child that writes a lot cannot block the task.
 func (c *child) hearAll() error {
 	for !c.querying && len(c.postponed) > 0 {
 		m := &c.postponed[0]
 		c.postponed = c.postponed[1:]
-		if err := c.speaker.hear(m); err != nil {
+		if err := c.handler.hear(m); err != nil {
 			return err
 		}
 	}
-	for range len(c.current.news) {
-		n := <-c.current.news
+	for range len(c.current.batches) {
+		n := <-c.current.batches
 		for i := range n.messages {
 			c.ready, c.silence = true, 0
 			if m := &n.messages[i]; c.querying && m.Command != wire.Answer {
 				c.postponed = append(c.postponed, *m)
-			} else if err := c.speaker.hear(m); err != nil {
+			} else if err := c.handler.hear(m); err != nil {
 				return err
 			}
 		}
@@ -236,7 +237,7 @@ func (c *child) hearAll() error {
 }
 
 func (c *child) pulse() error {
-	owed := c.speaker.pulse()
+	owed := c.handler.pulse()
 	c.age += c.period
 	if c.age >= steadyAfter && c.ready {
 		c.progressed()
@@ -257,10 +258,10 @@ func (c *child) pulse() error {
 	return nil
 }
 
-// progressed says that restarting has been worth it, so the next restart is prompt.
+// progressed resets the wait between restarts, because the child has done useful work.
 func (c *child) progressed() { c.wait = firstRestartWait }
 
-// send passes on and empties a protocol's output.
+// send writes a protocol's output to the child, and empties the buffer.
 func (c *child) send(out *[]byte) {
 	if len(*out) > 0 && c.ready {
 		c.current.process.Send(*out)
@@ -286,14 +287,14 @@ func (c *child) lose(cause error) {
 		stderr, cause = c.discard(cause)
 	}
 	c.task.Logger().Error("lost a child", "error", cause, "stderr", stderr)
-	// The failures of its tuples come later, and push that out of the newest errors.
-	// A DRPC caller is not shown what may be about other calls.
+	// Add the standard error to the cause, because the tuples' failures will push the log line above out of
+	// the newest errors. A DRPC caller does not get it, since it may be about other calls.
 	if stderr != "" && !c.rollsBack && !c.layout.Transient {
 		cause = withStderr(cause, strings.ToValidUTF8(stderr[max(0, len(stderr)-stderrInFailure):], ""))
 	}
-	c.speaker.lost(cause)
+	c.handler.lost(cause)
 	if c.rollsBack {
-		// After the failures of its tuples, of which the first names the likely culprit.
+		// Fail the task only after its tuples, because the first tuple's failure names the likely cause.
 		c.task.Post(func() error { return cause })
 		return
 	}

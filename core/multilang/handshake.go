@@ -13,11 +13,11 @@ import (
 
 type object = map[string]any
 
-// handshake returns the first message for a task's children, all but its pidDir.
+// handshake returns the first message for a task's children, without its pidDir.
 func handshake(t *core.Task, layout core.Layout) object {
 	conf := object{"topology.name": t.Topology(), "storm.id": t.Topology(), core.MessageTimeout: int64(30)}
 	for key, value := range graph.PlainNumbers(layout.Config) {
-		// What has no such form is a Go program's own business.
+		// A setting that cannot be a value is only for Go code, and is left out.
 		if v, err := core.ValueOf(value); err == nil && (value != nil || conf[key] == nil) {
 			conf[key] = v.Any()
 		}
@@ -35,7 +35,8 @@ func topologyContext(t *core.Task, layout core.Layout) object {
 	}
 	for _, s := range layout.Streams[self] {
 		if s.Name != core.DeadLetters {
-			streams, outputs[s.Name] = append(streams, s.Name), list(fieldNames(s))
+			streams = append(streams, s.Name)
+			outputs[s.Name] = list(fieldNames(s))
 		}
 	}
 	targets, sources, inputs := object{}, object{}, object{}
@@ -95,13 +96,13 @@ func list(names []string) []any {
 
 var (
 	pythonName     = regexp.MustCompile(`^[\p{Lu}\p{Ll}\p{Lo}][\p{Lu}\p{Ll}\p{Lo}0-9_]*$`)
-	pythonNumerals = regexp.MustCompile(`\p{No}`) // which pystorm leaves in the name of a type
+	pythonNumerals = regexp.MustCompile(`\p{No}`) // pystorm leaves these in the name of a type.
 	pythonKeywords = strings.Fields(`False None True and as assert async await break class continue def del elif else except
 		finally for from global if import in is lambda nonlocal not or pass raise return try while with yield`)
 )
 
-// fitsNamedTuple reports whether pystorm can make a type of a stream. It dies at
-// start-up of one that it cannot, and gives plain tuples for one that is left out.
+// fitsNamedTuple reports whether pystorm can make a named tuple type for a stream. pystorm crashes at
+// start-up if it cannot. For a stream that the handshake leaves out, it uses plain tuples.
 func fitsNamedTuple(source string, s core.Stream) bool {
 	return !pythonNumerals.MatchString(source+s.Name) && !slices.ContainsFunc(s.Fields, func(f core.Field) bool {
 		return !pythonName.MatchString(f.Name) || slices.Contains(pythonKeywords, f.Name)

@@ -20,26 +20,26 @@ var errLongKey = fmt.Errorf("its key is longer than %d bytes", tuple.MaxKeyBytes
 // A keyed bolt gives its child tuples, timers and ticks as calls, many at a time, and
 // applies what each ack has changed to the task's state. See [protocol.Keyed].
 //
-// A tuple is held until then, which keeps barriers and watermarks behind it. Nothing
-// holds them for a timer or a tick, so the bolt waits for those before the engine goes on.
+// A tuple is held until its ack, which keeps barriers and watermarks behind it. Nothing holds them
+// back for a timer or a tick, so the bolt waits for those calls before the engine goes on.
 type keyed struct {
 	*child
 	outputs  outputs
 	names    []string
 	states   map[string]*core.State[core.Value]
-	global   map[[2]string]bool    // the inputs whose key has no fields, by source and stream
-	protocol *protocol.Keyed[call] // anew for each process
-	greeting *wire.Keyed           // of the first process
+	global   map[[2]string]bool    // global has the inputs whose key has no fields, by source and stream.
+	protocol *protocol.Keyed[call] // protocol is replaced for each new process.
+	greeting *wire.Keyed           // greeting is the first process's answer to the handshake.
 
-	anchor      [1]*core.Held // here, so that an emit does not allocate it
-	waitsForAll bool          // so the child's last replies must not be left to gather
-	failure     error         // of a timer or a tick, until a hook returns it
-	lostTimers  []keyTimer    // that a lost child had not finished
+	anchor      [1]*core.Held // anchor is a field so that an emit does not allocate it.
+	waitsForAll bool          // waitsForAll says that catchUp is waiting, so the child's replies must be read at once.
+	failure     error         // failure is the error of a timer or a tick, until a hook returns it.
+	lostTimers  []keyTimer    // lostTimers are the timers that a lost child had not finished.
 	lastLoss    error
-	query       *query // that waits for its answer
+	query       *query // query is the query that waits for its answer, if any.
 }
 
-// A call is a tuple, a timer, or with neither a tick.
+// A call is a tuple or a timer. If it has neither, it is a tick.
 type call struct {
 	tuple   *core.Held
 	timer   *core.Timer
@@ -73,7 +73,7 @@ func openKeyed(t *core.Task, command Command, names []string) (core.Bolt, error)
 	return b.hooks()
 }
 
-// hooks returns those that the child has said it needs.
+// hooks returns the bolt's hooks. Which ones it has depends on the child's answer to the handshake.
 func (b *keyed) hooks() (core.Bolt, error) {
 	b.greeting = b.current.greeting.Keyed
 	if err := b.checkGreeting(b.greeting); err != nil {
@@ -108,7 +108,7 @@ func (b *keyed) begin() {
 	b.protocol = protocol.NewKeyed[call](b.names, b.load, protocol.Limits{OpenCalls: b.maxPending, CacheBytes: b.cacheBytes}, time.Now)
 }
 
-// load reads a key's values. It sets the key in scope, as each ack that was applied has changed that.
+// load reads a key's values. It must set the key in scope, because applying an ack changes that key.
 func (b *keyed) load(key protocol.Key) (values []wire.Change) {
 	b.task.SetKey(key.Values)
 	for _, name := range b.names {
@@ -142,7 +142,7 @@ func (b *keyed) execute(t *core.Tuple) (err error) {
 		}
 	}
 	held := b.task.Hold()
-	// If the task is stopping, the tuple is neither acked nor to blame, and lets no barrier pass.
+	// If the task is stopping, the tuple is neither acked nor failed, and lets no barrier pass.
 	if b.awaitRoom() == nil {
 		b.call(call{tuple: held}, wire.Input{Source: t.Source(), Stream: t.Stream(), Task: t.SourceTask(), Values: t.Values()}, key)
 	}
@@ -171,15 +171,15 @@ func (b *keyed) call(c call, in wire.Input, key *protocol.Key) {
 	b.flush()
 }
 
-// awaitRoom waits while the child is behind or away, which is what slows the spout.
+// awaitRoom waits while the child is behind or restarting, which slows the spout.
 func (b *keyed) awaitRoom() error {
 	if b.ready && !b.protocol.Full() {
 		return nil
 	}
-	return b.awaitUntil(func() bool { return b.ready && b.protocol.Roomy() })
+	return b.awaitUntil(func() bool { return b.ready && b.protocol.HalfEmpty() })
 }
 
-// awaitUntil attends to the child until done. It fails if the task is stopping or rolling back.
+// awaitUntil handles the child's messages until done returns true. It fails if the task is stopping or rolling back.
 func (b *keyed) awaitUntil(done func() bool) error {
 	for b.current != nil || !b.rollsBack {
 		if done() {
@@ -304,7 +304,7 @@ func (b *keyed) pulse() string {
 	return ""
 }
 
-// lost changes no state, since a query may be running.
+// lost fails the calls of a lost child. It changes no state, since a query may be running.
 func (b *keyed) lost(cause error) {
 	b.lastLoss = cause
 	b.protocol.Abandon(func(c call, key core.Values) {
@@ -323,6 +323,6 @@ func (b *keyed) lost(cause error) {
 func (b *keyed) flush() {
 	b.send(&b.protocol.Out)
 	if b.ready {
-		b.current.busy.Store(b.protocol.Open() >= plenty && !b.waitsForAll && !b.querying)
+		b.current.busy.Store(b.protocol.Open() >= busyBacklog && !b.waitsForAll && !b.querying)
 	}
 }

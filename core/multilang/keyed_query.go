@@ -8,7 +8,7 @@ import (
 	"github.com/gust-stream/gust/core/multilang/internal/wire"
 )
 
-// errLostInQuery leaves out the cause, whose standard error may be about other keys.
+// errLostInQuery leaves out the cause, because the child's standard error may be about other keys.
 var errLostInQuery = errors.New("the child process was lost before it answered")
 
 // A query waits for the child's answer.
@@ -37,7 +37,7 @@ func (b *keyed) ask(name string, args core.Value) (_ core.Value, err error) {
 	b.query, b.querying = q, true
 	defer func() {
 		b.query, b.querying = nil, false
-		b.notify() // for what was postponed
+		b.notify() // Some messages may have been postponed.
 	}()
 	err = b.awaitUntil(func() bool { return b.ready || q.done })
 	if err == nil && !q.done {

@@ -7,7 +7,7 @@ type keyTimer struct {
 	timer core.Timer
 }
 
-// onTimer does not wait for the child, so the timers of different keys travel together.
+// onTimer sends a timer without waiting for the child, so the timers of different keys are sent together.
 func (b *keyed) onTimer(timer core.Timer) error {
 	key, err := newKey(b.task.Key())
 	if err != nil {

@@ -17,33 +17,33 @@ import (
 	"github.com/gust-stream/gust/core/multilang/internal/wire"
 )
 
-// gather is how long a busy child's output is left to pile up. Adapters write each
+// gather is how long the reader pauses to let a busy child's output accumulate. Adapters write each
 // message by itself, and waking a reader for each costs a child a third of its speed.
 const gather = time.Millisecond
 
-// A listener reads one child's output on a goroutine of its own. It logs what is
-// only for the log, and queues the rest for the task.
+// A listener reads one child's output on a goroutine of its own. It handles log messages
+// and metrics itself, and queues the other messages for the task.
 type listener struct {
 	process *process.Process
 	logger  *slog.Logger
 	notify  func()
 	gauge   func(name string, labels ...string) core.Gauge
 
-	news    chan news     // when it is full, the child waits
-	greeted chan struct{} // closed at the answer to the handshake
-	ended   chan struct{} // closed once the last news is queued
-	ignored chan struct{} // closed when the task wants no more
-	spoke   atomic.Bool   // since the task last cleared it
-	busy    atomic.Bool   // the child has plenty of input
+	batches chan readBatch // When this channel is full, the child waits.
+	greeted chan struct{}  // greeted is closed at the answer to the handshake.
+	ended   chan struct{}  // ended is closed once the last batch is queued.
+	ignored chan struct{}  // ignored is closed when the task wants no more messages.
+	spoke   atomic.Bool    // spoke says that a message has come since the task last cleared the flag.
+	busy    atomic.Bool    // busy says that the child has plenty of input.
 
-	greeting wire.Message // may be read once greeted is closed
+	greeting wire.Message // greeting may be read once greeted is closed.
 
 	hello    bool
-	reported string // an error, until the child settles a tuple
+	reported string // reported is the child's last error, until the child settles a tuple.
 }
 
-// News is what one read brought. After an end there is no more.
-type news struct {
+// A readBatch holds the messages of one read. If end is set, it is the last batch.
+type readBatch struct {
 	messages []wire.Message
 	end      error
 }
@@ -53,7 +53,7 @@ var errExited = errors.New("ended")
 func listen(p *process.Process, logger *slog.Logger, notify func(), gauge func(string, ...string) core.Gauge) *listener {
 	l := &listener{
 		process: p, logger: logger, notify: notify, gauge: gauge,
-		news: make(chan news, 4), greeted: make(chan struct{}), ended: make(chan struct{}), ignored: make(chan struct{}),
+		batches: make(chan readBatch, 4), greeted: make(chan struct{}), ended: make(chan struct{}), ignored: make(chan struct{}),
 	}
 	go l.run()
 	return l
@@ -64,7 +64,7 @@ func (l *listener) run() {
 	defer func() { _ = l.process.Output.Close() }()
 	defer close(l.ended)
 	buffer := make([]byte, 64<<10)
-	for n := (news{}); n.end == nil; {
+	for n := (readBatch{}); n.end == nil; {
 		size, err := l.process.Output.Read(buffer)
 		n.messages, n.end = splitter.Split(make([]wire.Message, 0, 1+size/64), buffer[:size])
 		l.sift(&n)
@@ -83,18 +83,18 @@ func (l *listener) run() {
 	}
 }
 
-func (l *listener) queue(n news) {
+func (l *listener) queue(n readBatch) {
 	if len(n.messages) > 0 || n.end != nil {
 		select {
-		case l.news <- n:
+		case l.batches <- n:
 			l.notify()
 		case <-l.ignored:
 		}
 	}
 }
 
-// sift leaves in n what the task must see.
-func (l *listener) sift(n *news) {
+// sift removes from n the messages that the task need not see.
+func (l *listener) sift(n *readBatch) {
 	kept := n.messages[:0]
 	for _, m := range n.messages {
 		if l.log(m) {
@@ -111,7 +111,8 @@ func (l *listener) sift(n *news) {
 			continue
 		}
 		if m.Command == wire.Ack || m.Command == wire.Fail {
-			m.Text, l.reported = cmp.Or(m.Text, l.reported), ""
+			m.Text = cmp.Or(m.Text, l.reported)
+			l.reported = ""
 		}
 		kept = append(kept, m)
 	}
@@ -134,8 +135,8 @@ func exceptionIn(text string) string {
 
 var levels = map[int64]slog.Level{0: slog.LevelDebug, 1: slog.LevelDebug, 3: slog.LevelWarn, 4: slog.LevelError}
 
-// log reports whether m was for the log. The child's text goes in an attribute,
-// where handlers quote it.
+// log handles a log message, an error or a metric, and reports whether m was one of those. The child's
+// text goes in an attribute, where log handlers quote it.
 func (l *listener) log(m wire.Message) bool {
 	switch m.Command {
 	case wire.Log:

@@ -11,16 +11,16 @@ const (
 	// one tuple to the next that its results depend on. Exactly once requires it,
 	// unless the bolt is a [KeyedBolt].
 	Stateless = "topology.subprocess.stateless"
-	// Timeout is for how many seconds a child that owes an answer may be silent
-	// before it is restarted: supervisor.worker.timeout.secs, or else 30.
+	// Timeout is how many seconds a child that owes an answer may be silent before it
+	// is restarted. The default is supervisor.worker.timeout.secs, or else 30.
 	Timeout = "topology.subprocess.timeout.secs"
-	// StartTimeout is how many seconds a child has to answer the handshake: the
-	// greater of [Timeout] and 30 unless set.
+	// StartTimeout is how many seconds a child has to answer the handshake. The
+	// default is the greater of [Timeout] and 30.
 	StartTimeout = "topology.subprocess.start.timeout.secs"
-	// MaxPending bounds the tuples that a bolt's child has not read: 1024 unless
-	// set. A slow child gets fewer.
+	// MaxPending bounds the tuples that a bolt's child has not read. The default
+	// is 1024. A slow child gets fewer.
 	MaxPending = "topology.shellbolt.max.pending"
-	// StateCache is about how many MiB of state each child of a [KeyedBolt] keeps: 64 unless set.
+	// StateCache is about how many MiB of state each child of a [KeyedBolt] keeps. The default is 64.
 	StateCache = "topology.subprocess.state.cache.mb"
 	// Environment is a map of variables for every child.
 	Environment = "topology.environment"
@@ -30,7 +30,7 @@ const (
 type Command struct {
 	// Args are the program and its arguments. No shell splits or expands them.
 	Args []string
-	// Dir is the child's working directory: the worker's own unless set.
+	// Dir is the child's working directory. The default is the worker's.
 	Dir string
 	// Env is added to the worker's environment. PATH is appended to the worker's.
 	Env map[string]string
@@ -45,8 +45,8 @@ func Stream(name string, fields ...string) core.Stream {
 	return s
 }
 
-// Spout returns a spout whose every task is a child process. The child hears of
-// each tuple's ack or failure, and replays by itself.
+// Spout returns a spout whose every task is a child process. The child is told of
+// each tuple's ack or failure, and replays failed tuples by itself.
 func Spout(command Command, streams ...core.Stream) core.SpoutSpec {
 	return core.SpoutSpec{Streams: streams, Replays: true, Open: func(t *core.Task) (core.Spout, error) { return openSpout(t, command) }}
 }

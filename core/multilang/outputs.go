@@ -36,8 +36,8 @@ func openOutputs(t *core.Task, layout core.Layout) outputs {
 	return all
 }
 
-// emit sends a child's tuple, and returns the tasks that it reached. As on Storm,
-// it is no fault if a stream has no subscriber, or a direct emit's task is none.
+// emit sends a child's tuple, and returns the tasks that it reached. As on Storm, it is not
+// an error if a stream has no subscriber, or if a direct emit names a task that does not subscribe.
 func (all outputs) emit(m *wire.Message, d core.Delivery) ([]int, error) {
 	o := all[m.Stream]
 	switch {

@@ -40,7 +40,7 @@ func Check(t spec.Topology) (warnings []string, err error) {
 	return warnings, err
 }
 
-// transients finds the transient spouts, and all that is behind them.
+// transients finds the transient spouts, and all components downstream of them.
 func transients(t spec.Topology) map[string]bool {
 	readers := map[string][]string{}
 	var todo []string
@@ -55,7 +55,8 @@ func transients(t spec.Topology) map[string]bool {
 	found := map[string]bool{}
 	for ; len(todo) > 0; todo = todo[1:] {
 		if id := todo[0]; !found[id] {
-			found[id], todo = true, append(todo, readers[id]...)
+			found[id] = true
+			todo = append(todo, readers[id]...)
 		}
 	}
 	return found
@@ -64,9 +65,9 @@ func transients(t spec.Topology) map[string]bool {
 // A role is a shell component's place in its topology.
 type role struct {
 	spout, transient bool
-	byKey            bool // its input is grouped by key, so it probably keeps something for each
-	keyed            bool // it keeps that in keyed state
-	splitsKeys       bool // two of its tasks can get the same key
+	byKey            bool // byKey says that its input is grouped by key, so it probably keeps data for each key.
+	keyed            bool // keyed says that it keeps that data in keyed state.
+	splitsKeys       bool // splitsKeys says that two of its tasks can get the same key.
 }
 
 func (r *role) addInput(grouping string) {
@@ -88,7 +89,7 @@ type settings struct {
 	maxPending            int
 	cacheBytes            int
 	environment           map[string]string
-	rollsBack             bool // the loss of a child, where otherwise it is restarted alone
+	rollsBack             bool // rollsBack says that the loss of a child causes a rollback, not just a restart.
 	warning               string
 }
 
@@ -103,7 +104,8 @@ func readSettings(values config.Values, role role) (settings, error) {
 		rollsBack:      values[core.Guarantee] == core.ExactlyOnce && !role.transient,
 	}
 	s.startTimeout = r.Seconds(StartTimeout, max(s.timeout, 30*time.Second))
-	stateless, acking := r.Bool(Stateless, false) || role.keyed, r.Int(core.Ackers, 1, 0, 1<<30) > 0
+	stateless := r.Bool(Stateless, false) || role.keyed
+	acking := r.Int(core.Ackers, 1, 0, 1<<30) > 0
 	switch {
 	case r.Err() != nil:
 		return s, r.Err()

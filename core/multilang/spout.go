@@ -13,7 +13,7 @@ import (
 // maxPause is the longest wait between polls of a child that has nothing to emit.
 const maxPause = 100 * time.Millisecond
 
-// A spout's hooks only send commands. What its child answers is emitted by attend.
+// A spout runs a child as a spout. Its hooks only send commands, and attend emits the child's tuples.
 type spout struct {
 	*child
 	outputs  outputs
@@ -57,7 +57,7 @@ func (s *spout) setActive(active bool) error {
 	return nil
 }
 
-// drain goes on until the child has heard every verdict, so that it can commit its position.
+// drain stops the polling. The spout runs until the child has every ack and fail, so that it can commit its position.
 func (s *spout) drain() {
 	s.draining = true
 	s.protocol.SetActive(false)
@@ -102,12 +102,12 @@ func (s *spout) emit(m *wire.Message, id uint64) ([]int, error) {
 	case err != nil:
 		s.protocol.Forget(id)
 	case len(tasks) == 0:
-		s.protocol.Settle(id, wire.Ack) // the engine may never have seen it
+		s.protocol.Settle(id, wire.Ack) // The engine may never have seen the tuple.
 	}
 	return tasks, err
 }
 
-// pulse also paces the replay of orphans, which were fit to send once and so are now.
+// pulse also replays the orphans. They were valid when first emitted, so errors are not expected.
 func (s *spout) pulse() string {
 	s.protocol.Replay(func(m wire.Message, id uint64) { _, _ = s.emit(&m, id) })
 	if command := s.protocol.Waiting(); command != "" {

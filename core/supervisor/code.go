@@ -19,10 +19,10 @@ import (
 
 const (
 	fetchTimeout = 10 * time.Minute
-	// In an entry: the file as fetched, and what it unpacks to if it is an archive.
+	// A cache entry holds the file as fetched and, for an archive, a folder with its unpacked content.
 	fileName, unpackedName = "gust-worker", "unpacked"
 	partialPrefix          = "partial-"
-	// jarName is a second name of the file, since Java libraries that scan the class path go by its ending.
+	// jarName is a hard link to the file, since Java libraries that scan the class path look at the extension.
 	jarName = "code.jar"
 )
 
@@ -32,7 +32,7 @@ var checksum = regexp.MustCompile(`^[0-9a-f]{64}$`)
 // final name is whole, verified and synced.
 type codeCache struct {
 	dir      string
-	download func(context.Context, protocol.Code, io.Writer) error // which verifies
+	download func(context.Context, protocol.Code, io.Writer) error // download also verifies the checksum.
 	flights  singleflight.Group
 }
 
@@ -115,7 +115,7 @@ func (c *codeCache) fetch(ctx context.Context, code protocol.Code) error {
 	})
 }
 
-// make has fill make a folder that is not present, once however many ask.
+// make creates a folder with fill, unless it is present. Concurrent calls for one folder share one fill.
 func (c *codeCache) make(dir string, present func() bool, fill func(dir string) error) error {
 	_, err, _ := c.flights.Do(dir, func() (any, error) {
 		if present() {

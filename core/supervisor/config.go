@@ -25,26 +25,26 @@ type Config struct {
 	Gust []string
 	// Seeds are the addresses of Nimbuses.
 	Seeds []string
-	// Security is for the Supervisor and its workers.
+	// Security is the policy of the Supervisor and its workers.
 	Security security.Policy
 
 	// Bind is the host that workers listen on, and Host is how others reach it.
 	Bind, Host string
-	// Ports has one for each slot.
+	// Ports has one port for each slot.
 	Ports []int
 
-	// StartTimeout is how long a worker may take to its first sign of life, and
-	// WorkerTimeout between later ones.
+	// StartTimeout is how long a worker may take to its first heartbeat.
+	// WorkerTimeout is how long it may take between later heartbeats.
 	StartTimeout, WorkerTimeout time.Duration
 
 	// LogPort serves the workers' logs; 0 picks a free one.
 	LogPort int
-	// LogDir holds them. The default is in Dir.
+	// LogDir holds the workers' logs. The default is in Dir.
 	LogDir string
-	// LogBytes bounds each worker's, and LogAge is how long one outlasts its worker.
+	// LogBytes bounds each worker's log. LogAge is how long a log is kept after its worker has ended.
 	LogBytes int64
 	LogAge   time.Duration
-	// LogJSON has workers log in JSON.
+	// LogJSON makes workers log in JSON.
 	LogJSON bool
 
 	// Tied makes the workers end with the Supervisor, however it ends. Otherwise

@@ -8,7 +8,7 @@ import (
 	"github.com/gust-stream/gust/internal/java"
 )
 
-// javaProbeEvery is how soon a Java or libraries that have just been installed are found.
+// javaProbeEvery is how often the Supervisor looks for a newly installed Java or its libraries.
 const javaProbeEvery = 3 * time.Second
 
 // probeJava finds out whether workers can run Java components here.

@@ -22,21 +22,21 @@ import (
 	"github.com/gust-stream/gust/internal/slotdir"
 )
 
-// A keeper is the loop around a [slot]: it feeds it events, and does as it says.
+// A keeper is the loop around a [slot]: it gives the slot events, and carries out the slot's actions.
 type keeper struct {
 	s      *Supervisor
 	port   int
 	dir    slotdir.Dir
 	log    *slog.Logger
-	orders chan protocol.Order // the latest; the zero one empties the slot
+	orders chan protocol.Order // orders holds the latest order. A zero order empties the slot.
 
 	// These belong to run.
 	slot    slot
 	wanted  protocol.Order
-	last    protocol.Order // of the process, or of the one before while none runs
+	last    protocol.Order // last is the order of the running process, or of the previous process if none runs.
 	process *process
-	fetches chan error // the wanted order's
-	cause   string     // of its last failure
+	fetches chan error // fetches gets the outcome of fetching the wanted order's code.
+	cause   string     // cause is why the wanted worker last failed.
 
 	mu     sync.Mutex
 	status slotStatus
@@ -45,7 +45,7 @@ type keeper struct {
 // slotStatus is what the rest of the Supervisor sees of a slot.
 type slotStatus struct {
 	processes []protocol.Process
-	order     protocol.Order // of the process that runs, if any
+	order     protocol.Order // order is the order of the running process, if any.
 }
 
 // newKeeper takes over a slot as the last Supervisor left it. Its last order stands
@@ -68,7 +68,7 @@ func newKeeper(s *Supervisor, port int) (*keeper, error) {
 	k.process = adoptProcess(k.dir, stored.Log)
 	if k.process != nil {
 		if k.last.Worker == "" {
-			k.last.Worker = "unknown" // so it is stopped
+			k.last.Worker = "unknown" // No order has this id, so the process is stopped.
 		}
 		k.slot.started(k.last.Worker)
 		k.log.Info("adopted a worker", "topology", k.last.Name, "pid", k.process.pid)
@@ -90,7 +90,7 @@ func (k *keeper) run(ctx context.Context) {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	select {
-	case order := <-k.orders: // it comes before the stored one
+	case order := <-k.orders: // A new order replaces the stored one.
 		k.assign(order)
 	default:
 	}
@@ -113,7 +113,7 @@ func (k *keeper) run(ctx context.Context) {
 		case err := <-k.fetches:
 			k.slot.fetched(err == nil)
 			if err != nil {
-				k.blame(disk.Explain(err).Error())
+				k.recordFailure(disk.Explain(err).Error())
 			}
 		case how := <-ended:
 			k.exited(how)
@@ -155,14 +155,14 @@ func (k *keeper) act(ctx context.Context) {
 		case doStart:
 			if err := k.start(); err != nil {
 				k.slot.exited()
-				k.blame("starting the worker: " + disk.Explain(err).Error())
+				k.recordFailure("starting the worker: " + disk.Explain(err).Error())
 			}
 		case doStop:
 			k.process.stop()
 		case doKill:
 			k.process.kill()
 		case doKillHung:
-			k.process.verdict = fmt.Sprintf("the worker gave no sign of life for %v, and was killed", k.slot.patience())
+			k.process.verdict = fmt.Sprintf("the worker gave no sign of life for %v, and was killed", k.slot.silenceLimit())
 			k.process.kill()
 		}
 	}
@@ -187,7 +187,7 @@ func (k *keeper) start() (err error) {
 	}
 	argv := c.Gust
 	if launch.Program.SHA256 != "" {
-		argv = []string{k.s.code.file(launch.Program)} // it reads its arguments from the order, where ps cannot
+		argv = []string{k.s.code.file(launch.Program)} // The program reads its arguments from the order, so ps cannot show them.
 	}
 	if k.process, err = startProcess(k.dir, order, argv, k.s.tie); err == nil {
 		k.log.Info("started a worker", "topology", k.wanted.Name, "pid", k.process.pid)
@@ -198,19 +198,19 @@ func (k *keeper) start() (err error) {
 func (k *keeper) exited(how string) {
 	p := k.process
 	k.process = nil
-	p.kill() // its children
+	p.kill() // This kills the worker's children.
 	if _, err := os.Stat(k.dir.Path(slotdir.OrderFile)); errors.Is(err, fs.ErrNotExist) && k.wanted.Worker == k.last.Worker {
-		k.assign(protocol.Order{}) // Nimbus has dismissed it, and we have yet to hear
+		k.assign(protocol.Order{}) // Nimbus has dismissed the worker, and the new orders have not arrived yet.
 	}
 	if k.slot.exited() {
-		k.blame(p.cause(how))
+		k.recordFailure(p.cause(how))
 	} else {
 		k.log.Info("a worker has stopped", "topology", k.last.Name, "pid", p.pid)
 	}
 }
 
-// blame records why the wanted worker does not run, in its own log too.
-func (k *keeper) blame(cause string) {
+// recordFailure records why the wanted worker does not run, and also writes that to the worker's log.
+func (k *keeper) recordFailure(cause string) {
 	k.cause = cause
 	k.s.restarts.Add(1)
 	k.log.Warn("a worker failed", "topology", k.wanted.Name, "crashes", k.slot.crashes, "cause", firstLine(cause))
@@ -224,7 +224,7 @@ func (k *keeper) blame(cause string) {
 	}
 }
 
-// tidy clears a slot that has fallen empty.
+// tidy removes the files of a slot that has become empty.
 func (k *keeper) tidy() {
 	if k.process == nil && k.wanted.Worker == "" && k.last.Worker != "" {
 		k.last = protocol.Order{}

@@ -89,7 +89,8 @@ func readLines(p *LogPart, file logFile) error {
 	if end := bytes.LastIndexByte(text, '\n') + 1; end > 0 || len(text) < maxLogRead {
 		text = text[:end]
 	}
-	p.Text, p.Offset = string(text), p.Offset+int64(len(text))
+	p.Text = string(text)
+	p.Offset += int64(len(text))
 	return err
 }
 

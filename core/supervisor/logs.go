@@ -77,7 +77,7 @@ var logName = regexp.MustCompile(`^([0-9]+)\.log(\.1)?$`)
 
 // ports returns the slots that have either file of a topology's log.
 func (l logs) ports(topology string) (ports []int) {
-	entries, _ := os.ReadDir(l.folder(topology)) // no folder, no logs
+	entries, _ := os.ReadDir(l.folder(topology)) // Without a folder there are no logs.
 	for _, entry := range entries {
 		if match := logName.FindStringSubmatch(entry.Name()); match != nil {
 			port, _ := strconv.Atoi(match[1])

@@ -59,21 +59,21 @@ func signal(c chan struct{}) {
 	}
 }
 
-// keepHouse passes orders to the slots, and removes what nobody needs. One
-// goroutine does both, so code is never removed under a newer order.
-func (s *Supervisor) keepHouse(ctx context.Context) {
+// housekeep passes orders to the slots, and removes the code and logs that nobody needs. One
+// goroutine does both, so code that a newer order needs is never removed.
+func (s *Supervisor) housekeep(ctx context.Context) {
 	start := sync.OnceFunc(func() {
 		for _, k := range s.keepers {
 			s.background.Go(func() { k.run(ctx) })
 		}
 	})
-	impatient, prune := time.After(firstOrdersWait), time.After(0)
+	firstOrdersDue, prune := time.After(firstOrdersWait), time.After(0)
 	var told *protocol.Orders
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-impatient:
+		case <-firstOrdersDue:
 			start()
 		case <-prune:
 			s.pruneLogs()

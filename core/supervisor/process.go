@@ -20,9 +20,8 @@ import (
 // maxCause bounds the text that explains a worker's end.
 const maxCause = 4 << 10
 
-// starting lets one child start at a time. Between its fork and its exec a child
-// holds every open file, and a program that was still being fetched at that fork
-// cannot be run until then.
+// starting lets only one child start at a time. Between its fork and its exec, a child holds every
+// open file. If a program was still being written at that fork, it cannot be run until that exec.
 var starting sync.Mutex
 
 // A process is a worker that this Supervisor started, or adopted.
@@ -32,10 +31,10 @@ var starting sync.Mutex
 type process struct {
 	dir     slotdir.Dir
 	log     slotdir.Log
-	pid     int         // 0 if an adopted one has yet to say
-	ended   chan string // how; nil if it was adopted
-	logFrom int64       // where its output begins, or -1 if unknown
-	verdict string      // why the Supervisor killed it, if it did
+	pid     int         // pid is 0 if an adopted process has not written its pid yet.
+	ended   chan string // ended gets a description of how the process ended. It is nil for an adopted process.
+	logFrom int64       // logFrom is the offset in the log where its output begins, or -1 if unknown.
+	verdict string      // verdict is why the Supervisor killed it, if it did.
 }
 
 // startProcess starts a worker. If tie is not nil, the worker ends when that pipe closes.
@@ -44,7 +43,7 @@ func startProcess(dir slotdir.Dir, order slotdir.Order, argv []string, tie *os.F
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = lock.Close() }() // the worker's copy stays locked
+	defer func() { _ = lock.Close() }() // The worker's copy of the file stays locked.
 	if err := errors.Join(lock.Truncate(0), dir.Remove(slotdir.Beat, slotdir.Fault, slotdir.Inspect), dir.Write(slotdir.OrderFile, order)); err != nil {
 		return nil, err
 	}
@@ -58,7 +57,8 @@ func startProcess(dir slotdir.Dir, order slotdir.Order, argv []string, tie *os.F
 		return nil, err
 	}
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = log, log, []*os.File{lock, tie}
+	cmd.Stdout, cmd.Stderr = log, log
+	cmd.ExtraFiles = []*os.File{lock, tie}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	release, err := chooseFolder(cmd, dir, order)
 	if err != nil {
@@ -76,7 +76,7 @@ func startProcess(dir slotdir.Dir, order slotdir.Order, argv []string, tie *os.F
 		return nil, err
 	}
 	p.pid = cmd.Process.Pid
-	_, _ = lock.WriteAt([]byte(strconv.Itoa(p.pid)), 0) // the worker writes the same
+	_, _ = lock.WriteAt([]byte(strconv.Itoa(p.pid)), 0) // The worker writes the same pid.
 	go func() {
 		_ = cmd.Wait()
 		p.ended <- cmd.ProcessState.String()
@@ -84,10 +84,10 @@ func startProcess(dir slotdir.Dir, order slotdir.Order, argv []string, tie *os.F
 	return p, nil
 }
 
-// chooseFolder has a worker run where it was submitted, so that relative paths
-// mean what they meant there. On a machine without that folder it runs in one
-// that is removed at once: every relative path then fails by name, where any
-// real folder would quietly collect the topology's output.
+// chooseFolder makes a worker run in the folder where it was submitted, so that relative paths
+// mean the same. On a machine without that folder, the worker runs in a folder that is removed
+// at once. Every relative path then fails with an error that names it. A real folder
+// would silently collect the topology's output.
 func chooseFolder(cmd *exec.Cmd, dir slotdir.Dir, order slotdir.Order) (release func(), err error) {
 	cmd.Dir = cmp.Or(order.Launch.Dir, string(dir))
 	if info, err := os.Stat(cmd.Dir); err == nil && info.IsDir() {
@@ -122,7 +122,7 @@ func adoptProcess(dir slotdir.Dir, log slotdir.Log) *process {
 	return nil
 }
 
-// alive is for an adopted process, whose end cannot be waited for.
+// alive reports whether an adopted process still holds its lock. Such a process cannot be waited for.
 func (p *process) alive() bool {
 	lock, err := tryLock(p.dir)
 	if err == nil {
@@ -138,7 +138,7 @@ func (p *process) alive() bool {
 	return true
 }
 
-// beat returns the worker's last sign of life, or "" before the first. On a full disk,
+// beat returns the worker's last heartbeat, or "" before the first. On a full disk,
 // only the file's time may change.
 func (p *process) beat() string {
 	info, err := os.Stat(p.dir.Path(slotdir.Beat))
@@ -163,8 +163,8 @@ func (p *process) kill() {
 	}
 }
 
-// cause explains the worker's end: in its own words if it left any, and else by
-// how it ended and, unless a signal cut it short, what it printed last.
+// cause explains the worker's end. It returns the worker's own error if it wrote one. Otherwise it says
+// how the worker ended and, unless a signal killed it, what it printed last.
 func (p *process) cause(how string) string {
 	if p.verdict != "" {
 		return p.verdict
@@ -178,7 +178,7 @@ func (p *process) cause(how string) string {
 	if how != "" {
 		cause += " with " + how
 	}
-	if err := disk.Check(string(p.dir), maxCause); disk.Full(err) { // so it could leave no words, and no log
+	if err := disk.Check(string(p.dir), maxCause); disk.Full(err) { // On a full disk, it could write no error and no log.
 		return fmt.Sprintf("%s, and %v", cause, err)
 	}
 	if info, err := os.Stat(p.log.Path); err == nil && p.logFrom >= 0 && !strings.HasPrefix(how, "signal") {

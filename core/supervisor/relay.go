@@ -10,14 +10,14 @@ import (
 	"github.com/gust-stream/gust/internal/slotdir"
 )
 
-// handler serves the logs and metrics, and passes on what package inspect asks of the workers.
+// handler serves the logs and metrics, and forwards package inspect's requests to the workers.
 func (s *Supervisor) handler() http.Handler {
 	client := web.NewClient(s.config.Security)
 	mux := http.NewServeMux()
 	s.monitor().Mount(mux)
 	mux.Handle("/v1/logs", s.logs.handler())
 	mux.Handle("GET /v1/workers/{id}/{what}", web.Handler(func(w http.ResponseWriter, r *http.Request) (err error) {
-		if r.PathValue("what") == "profile" { // it costs the worker time
+		if r.PathValue("what") == "profile" { // A profile slows the worker down.
 			if err := security.Need(r.Context(), security.Admin); err != nil {
 				return err
 			}
@@ -29,7 +29,9 @@ func (s *Supervisor) handler() http.Handler {
 		(&httputil.ReverseProxy{
 			Transport: client,
 			Rewrite: func(p *httputil.ProxyRequest) {
-				p.Out.URL.Scheme, p.Out.URL.Host, p.Out.Host, p.Out.Header = "http", addr, addr, http.Header{}
+				p.Out.URL.Scheme = "http"
+				p.Out.URL.Host, p.Out.Host = addr, addr
+				p.Out.Header = http.Header{}
 			},
 			ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, cause error) {
 				err = web.Errorf(http.StatusBadGateway, "it does not answer: %v", cause)

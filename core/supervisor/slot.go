@@ -10,19 +10,19 @@ import "time"
 type slot struct {
 	limits slotLimits
 
-	wanted string // the id of the worker that should run, or ""
+	wanted string // wanted is the id of the worker that should run, or "".
 	code   codeState
 
-	running  string        // the id of the one that does
-	age      time.Duration // of the process
-	beat     string        // its last sign of life, or "" before the first
-	silence  time.Duration // since then
+	running  string        // running is the id of the worker that runs.
+	age      time.Duration // age is how long the process has run.
+	beat     string        // beat is its last heartbeat, or "" before the first.
+	silence  time.Duration // silence is the time since that heartbeat.
 	stopping bool
-	grace    time.Duration // left before a process that is stopping is killed
+	grace    time.Duration // grace is the time left before a stopping process is killed.
 	killed   bool
 
-	crashes int           // in a row
-	wait    time.Duration // left before the next try
+	crashes int           // crashes counts the failures in a row.
+	wait    time.Duration // wait is the time left before the next try.
 }
 
 type codeState int
@@ -34,8 +34,8 @@ const (
 )
 
 type slotLimits struct {
-	start   time.Duration // until the first sign of life
-	silence time.Duration // between later ones
+	start   time.Duration // start limits the time until the first heartbeat.
+	silence time.Duration // silence limits the time between later heartbeats.
 }
 
 const (
@@ -43,7 +43,7 @@ const (
 	// stopGrace covers a worker's Close, which waits two seconds for its hooks.
 	stopGrace = 3 * time.Second
 
-	// The first restart is at once, and later ones back off between these.
+	// The first restart is immediate. Later ones back off from minDelay to maxDelay.
 	minDelay, maxDelay = 100 * time.Millisecond, 10 * time.Second
 	// steadyAge is how long a process must live for earlier deaths to be forgotten.
 	steadyAge = time.Minute
@@ -56,14 +56,16 @@ const (
 	doFetch
 	doStart
 	doStop
-	doKill     // it did not stop when asked
-	doKillHung // it gave no sign of life
+	doKill     // The worker did not stop when asked.
+	doKillHung // The worker sent no heartbeat.
 )
 
 // assign sets the worker that should run.
 func (s *slot) assign(worker string) {
 	if worker != s.wanted {
-		s.wanted, s.code, s.crashes, s.wait = worker, codeMissing, 0, 0
+		s.wanted = worker
+		s.code = codeMissing
+		s.crashes, s.wait = 0, 0
 	}
 }
 
@@ -78,7 +80,9 @@ func (s *slot) fetched(ok bool) {
 
 // started records a process that was started or adopted.
 func (s *slot) started(worker string) {
-	s.running, s.age, s.beat, s.silence, s.stopping, s.killed = worker, 0, "", 0, false, false
+	s.running = worker
+	s.age, s.beat, s.silence = 0, "", 0
+	s.stopping, s.killed = false, false
 }
 
 // exited records the end of the process, and reports whether it was meant to go on.
@@ -86,7 +90,7 @@ func (s *slot) exited() (unexpected bool) {
 	unexpected = s.running == s.wanted && !s.stopping
 	if unexpected {
 		s.failed()
-		s.code = codeMissing // in case that was the cause; if it is there, this costs nothing
+		s.code = codeMissing // Missing code may be the cause. If the code is there, the check costs nothing.
 	}
 	s.running = ""
 	return unexpected
@@ -100,9 +104,12 @@ func (s *slot) failed() {
 	}
 }
 
-// tick lets time pass, and notes the process's latest sign of life.
+// tick lets time pass, and records the process's latest heartbeat.
 func (s *slot) tick(beat string) {
-	s.wait, s.grace, s.age, s.silence = s.wait-tick, s.grace-tick, s.age+tick, s.silence+tick
+	s.wait -= tick
+	s.grace -= tick
+	s.age += tick
+	s.silence += tick
 	if beat != "" && beat != s.beat {
 		s.beat, s.silence = beat, 0
 	}
@@ -111,7 +118,7 @@ func (s *slot) tick(beat string) {
 	}
 }
 
-// next returns what to do now: call it until it says nothing. After doStart the process counts as started.
+// next returns what to do now. Call it until it returns doNothing. After doStart the process counts as started.
 func (s *slot) next() action {
 	due := s.wanted != "" && s.wait <= 0
 	switch {
@@ -132,14 +139,14 @@ func (s *slot) next() action {
 	case s.running != s.wanted:
 		s.stopping, s.grace = true, stopGrace
 		return doStop
-	case s.silence >= s.patience():
+	case s.silence >= s.silenceLimit():
 		s.killed = true
 		return doKillHung
 	}
 	return doNothing
 }
 
-func (s *slot) patience() time.Duration {
+func (s *slot) silenceLimit() time.Duration {
 	if s.beat == "" {
 		return s.limits.start
 	}

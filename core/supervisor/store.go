@@ -20,13 +20,13 @@ type storeGuard struct {
 	dir slotdir.Dir
 
 	mu      sync.Mutex
-	last    knownStore // zero until it is loaded or told
-	unsaved bool       // writing last has failed
+	last    knownStore // last is zero until it is loaded from the file, or Nimbus has sent it.
+	unsaved bool       // unsaved says that last has not been written yet.
 }
 
 type knownStore struct{ Location, Token string }
 
-// remember keeps what Nimbus has said, for a start while it is down.
+// remember stores the blob store's location and token, for a start while Nimbus is down.
 func (g *storeGuard) remember(store knownStore) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -47,14 +47,15 @@ func (g *storeGuard) save() (err error) {
 func (g *storeGuard) known() knownStore {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	_ = g.save() // the disk may have been full; remember has reported that
+	_ = g.save() // The disk may have been full before. remember has reported that error.
 	if g.last == (knownStore{}) {
-		_ = g.dir.Read(storeName, &g.last) // without it, there is nothing to check
+		_ = g.dir.Read(storeName, &g.last) // Without the file, there is nothing to check.
 	}
 	return g.last
 }
 
-// check leaves other faults to the worker, which cannot take them for an empty store.
+// check fails if the store's folder lacks the right token. It leaves other errors to the worker, which
+// cannot mistake them for an empty store.
 func (g *storeGuard) check() error {
 	store := g.known()
 	if !filepath.IsAbs(store.Location) {

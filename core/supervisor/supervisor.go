@@ -46,24 +46,24 @@ type Supervisor struct {
 	store    storeGuard
 	logs     logs
 	keepers  []*keeper
-	// If Config.Tied, workers inherit tie, and nobody writes to its other end.
+	// If Config.Tied is set, workers inherit the pipe tie, and exit when it closes. Nobody writes to tieEnd.
 	tie, tieEnd *os.File
 
-	news, housework chan struct{} // for the heartbeat; for keepHouse
+	news, housework chan struct{} // news wakes the heartbeat, and housework wakes housekeep.
 	background      sync.WaitGroup
-	lastBeat        atomic.Pointer[error] // how it ended
+	lastBeat        atomic.Pointer[error] // lastBeat is the outcome of the last heartbeat.
 	restarts        atomic.Int64
-	javaProblem     atomic.Pointer[string] // empty if Java components can run here
+	javaProblem     atomic.Pointer[string] // javaProblem is empty if Java components can run here.
 
 	mu     sync.Mutex
-	orders *protocol.Orders // nil until Nimbus has answered
+	orders *protocol.Orders // orders is nil until Nimbus has answered.
 }
 
 // New locks the Supervisor's folder, binds its port and adopts the workers that
 // it finds. Call [Supervisor.Run], which releases them all.
 func New(c Config) (_ *Supervisor, err error) {
 	c.Log = cmp.Or(c.Log, slog.Default())
-	if c.Dir, err = filepath.Abs(c.Dir); err != nil { // workers run elsewhere
+	if c.Dir, err = filepath.Abs(c.Dir); err != nil { // Workers run in another directory.
 		return nil, err
 	}
 	if c.LogDir, err = filepath.Abs(cmp.Or(c.LogDir, c.Dir)); err != nil {
@@ -113,7 +113,7 @@ func (s *Supervisor) listen() (err error) {
 	if s.listener, err = net.Listen("tcp", hostPort(s.config.Bind, s.config.LogPort)); err != nil {
 		return fmt.Errorf("%w (the settings supervisor.bind and logviewer.port move this port)", err)
 	}
-	// Workers bind the same host, so what refuses this port would refuse theirs.
+	// Workers bind the same host, so a policy that refuses this port would refuse theirs too.
 	if s.listener, err = s.config.Security.ListenHTTP(s.listener); err == nil && s.config.Tied {
 		s.tie, s.tieEnd, err = os.Pipe()
 	}
@@ -143,7 +143,8 @@ func (s *Supervisor) release() {
 	if s.listener != nil {
 		_ = s.listener.Close()
 	}
-	_, _ = s.tie.Close(), s.tieEnd.Close()
+	_ = s.tie.Close()
+	_ = s.tieEnd.Close()
 	s.nimbus.Close()
 	_ = s.lock.Unlock()
 }
@@ -161,7 +162,7 @@ func (s *Supervisor) Run(ctx context.Context) error {
 	defer s.release()
 	defer s.background.Wait()
 	group, ctx := errgroup.WithContext(ctx)
-	s.probeJava() // before the first heartbeat, or Nimbus might refuse a topology that can run
+	s.probeJava() // This must come before the first heartbeat, or Nimbus might refuse a topology that can run.
 	group.Go(func() error { s.awaitJava(ctx); return nil })
 	group.Go(func() error {
 		return s.nimbus.Supervise(ctx, client.Member[protocol.SupervisorReport, protocol.Orders]{
@@ -176,6 +177,6 @@ func (s *Supervisor) Run(ctx context.Context) error {
 		}
 		return nil
 	})
-	group.Go(func() error { s.keepHouse(ctx); return nil })
+	group.Go(func() error { s.housekeep(ctx); return nil })
 	return group.Wait()
 }

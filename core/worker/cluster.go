@@ -11,7 +11,7 @@ import (
 var ErrSuperseded = checkpoint.ErrFenced
 
 // A Cluster places a topology's tasks on workers, which must share the store that
-// [core.CheckpointStore] names. It holds for a Worker's life: for another
+// [core.CheckpointStore] names. A Worker keeps one Cluster for its whole life: for another
 // placement, every worker closes and starts again.
 //
 // When a peer is lost, the others wait for it. They roll back, unless the topology is at least

@@ -14,8 +14,8 @@ import (
 	"github.com/gust-stream/gust/storage/blob"
 )
 
-// A data folder may be one that has other uses, so the names that Gust deletes
-// are unlikely ones.
+// A data folder may also hold a user's files, so Gust deletes only names
+// that a user is unlikely to choose.
 const (
 	tempPrefix    = "gust-run-"
 	lockName      = "gust.lock"
@@ -56,8 +56,8 @@ func openFolder(dataDir string) (_ *folder, err error) {
 	return f, nil
 }
 
-// sweepTemporary removes what killed runs left. A run takes its lock before it
-// makes its work folder, so one that has the folder and no lock is dead.
+// sweepTemporary removes the folders of killed runs. A run takes its lock before it
+// makes its work folder, so a run that has the folder and no lock is dead.
 func sweepTemporary() {
 	works, _ := filepath.Glob(filepath.Join(os.TempDir(), tempPrefix+"*", workName))
 	for _, work := range works {
@@ -69,7 +69,7 @@ func sweepTemporary() {
 	}
 }
 
-// sweepPreloaded removes what killed workers loaded ahead.
+// sweepPreloaded removes the preloaded state that killed workers left, except spare.
 func (f *folder) sweepPreloaded(spare *Preloaded) {
 	entries, _ := os.ReadDir(f.path)
 	for _, e := range entries {
@@ -83,7 +83,7 @@ func (f *folder) places(s graph.Settings, preloaded *Preloaded) (o engine.Option
 	o.WorkDir = filepath.Join(f.path, workName)
 	f.sweepPreloaded(preloaded)
 	copies := filepath.Join(f.path, copiesName)
-	if s.CheckpointStore == "" { // the store is in this folder, so its files are read in place
+	if s.CheckpointStore == "" { // The store is in this folder, so its files are read in place.
 		if err := os.RemoveAll(copies); err != nil {
 			return o, err
 		}
@@ -97,7 +97,7 @@ func (f *folder) places(s graph.Settings, preloaded *Preloaded) (o engine.Option
 		o.Durable = true
 		o.Blobs, err = blob.Open(store)
 	case s.ExactlyOnce:
-		o.Blobs = blob.Scratch(store) // only for rollbacks
+		o.Blobs = blob.Scratch(store) // This store serves only for rollbacks.
 	}
 	return o, err
 }

@@ -20,8 +20,8 @@ type Preloaded struct {
 
 // Preload copies to the local disk the state that a Start with these options would fetch,
 // so that its tasks run at full speed at once. An earlier placement may still run, even in the
-// same DataDir. Of the Cluster it needs only Self and the peers' Tasks. Give the result to Start, or close it.
-// After an error, as when there is no checkpoint yet, Start works without.
+// same DataDir. Of the Cluster, Preload reads only Self and the peers' Tasks. Give the result to Start, or close it.
+// After an error, as when there is no checkpoint yet, Start still works without preloaded state.
 func Preload(ctx context.Context, topology *core.Topology, options Options) (*Preloaded, error) {
 	plan, err := compile(topology, options)
 	if err != nil {
@@ -46,14 +46,14 @@ func Preload(ctx context.Context, topology *core.Topology, options Options) (*Pr
 	return p, nil
 }
 
-// install moves the files to the copies of a data folder, if they were loaded for that one.
+// install moves the files to a data folder's copies, if they were loaded for that folder.
 func (p *Preloaded) install(dataDir string) {
 	if p != nil && filepath.Dir(p.dir) == filepath.Clean(dataDir) {
-		_ = p.files.Install() // what is missing is fetched again
+		_ = p.files.Install() // Start fetches whatever is missing.
 	}
 }
 
-// Close frees state that no Start was given. It does nothing to nil.
+// Close frees state that was not given to Start. It may be called on nil.
 func (p *Preloaded) Close() error {
 	if p == nil {
 		return nil

@@ -24,7 +24,7 @@ const closeGrace = 2 * time.Second
 // ErrClosed is what Wait returns for a run that was closed before its end.
 var ErrClosed = engine.ErrClosed
 
-// Options are a run's surroundings. The zero value is usable.
+// Options say where and how a topology runs. The zero value is usable.
 type Options struct {
 	// DataDir keeps checkpoints and dead letters, so that the next run resumes.
 	// Only one run can use it at a time. Without it, a run leaves nothing behind.
@@ -39,7 +39,7 @@ type Options struct {
 	Inactive bool
 	// Cluster, if set, makes this one of the workers that share the topology.
 	Cluster *Cluster
-	// Preloaded is used if it fits. Start takes it over, whatever the outcome.
+	// Preloaded is used if it fits the run. Start closes it, even if Start fails.
 	Preloaded *Preloaded
 	// Unreachable, if set, is told the addresses of the peers that this worker needs and has
 	// failed to connect to, whenever they change. It is also called during Start, and must not block.
@@ -72,7 +72,7 @@ func Run(ctx context.Context, topology *core.Topology, options Options) error {
 func Start(ctx context.Context, topology *core.Topology, options Options) (_ *Worker, err error) {
 	placement := options.Cluster.placement()
 	defer func() {
-		_ = options.Preloaded.Close() // the next start removes what is left
+		_ = options.Preloaded.Close() // After an error, the next start removes what is left.
 		if err != nil && placement.Listener != nil {
 			_ = placement.Listener.Close()
 		}
@@ -121,7 +121,7 @@ func (w *Worker) SetActive(active bool) { w.run.SetActive(active) }
 // stops otherwise, Wait returns the cause.
 func (w *Worker) Wait() error { return w.run.Wait() }
 
-// Processed is closed when Wait would return nil but for transient spouts, such
+// Processed is closed when all components have ended, except the transient ones, such
 // as those that serve DRPC. It stays open if the run fails first.
 func (w *Worker) Processed() <-chan struct{} { return w.run.Processed() }
 
@@ -134,13 +134,13 @@ func (w *Worker) Query(ctx context.Context, q core.Query) ([]core.Answer, error)
 // its files.
 func (w *Worker) Close() error { return w.close() }
 
-// Status is a run's figures at one moment.
+// Status is a run's counts and state at one moment.
 type Status struct {
-	Checkpoint  uint64 // the last one committed, or 0
+	Checkpoint  uint64 // Checkpoint is the last committed checkpoint, or 0.
 	Rollbacks   int
-	LastFailure error             // the cause of the last rollback
-	Components  map[string]Counts // of this worker's tasks, since the last rollback
-	Tasks       map[int]Counts    // the same, by task id
+	LastFailure error             // LastFailure is the cause of the last rollback.
+	Components  map[string]Counts // Components has the counts of this worker's tasks since the last rollback.
+	Tasks       map[int]Counts    // Tasks has the same counts by task id.
 	// Restarting is set from a rollback until the tasks are open again, and while they wait for a lost peer.
 	Restarting bool
 }
@@ -157,18 +157,18 @@ type Counts = task.Counts
 // Status returns the run's metrics. It may be called until Close.
 func (w *Worker) Status() Status { return Status(w.run.Status()) }
 
-// Figures returns what this worker's tasks have done and hold, until Close.
+// Figures returns the metrics of this worker's tasks. It is valid until Close.
 func (w *Worker) Figures() figures.Worker { return w.run.Figures() }
 
-// Tap returns the next tuples that this worker's tasks of a component emit, on one
-// stream or with "" on all: limit of them, at most 1,000, or fewer if ctx ends first.
-// It slows nothing down, and sees no more after a rollback.
+// Tap returns the next tuples that this worker's tasks of a component emit on one stream, or on all
+// streams if stream is "". It returns limit tuples, at most 1,000, or fewer if ctx ends first.
+// It never makes a task wait, and sees no more tuples after a rollback.
 func (w *Worker) Tap(ctx context.Context, component, stream string, limit int) ([]figures.Tuple, error) {
 	return w.run.Tap(ctx, component, stream, limit)
 }
 
-// DeadLetters returns the topology's latest, at most 1,000, newest first and as they
-// are stored. One of over 64 KiB becomes {"cut": TEXT}. A run that stores none
+// DeadLetters returns the topology's latest dead letters, at most 1,000, newest first and as they
+// are stored. One of over 64 KiB becomes {"cut": TEXT}. A run that stores no dead letters
 // remembers its last hundred.
 func (w *Worker) DeadLetters(ctx context.Context, limit int) ([]json.RawMessage, error) {
 	return w.run.DeadLetters(ctx, limit)

@@ -8,14 +8,14 @@ import (
 	"github.com/gust-stream/gust/core/internal/tuple"
 )
 
-// samplePeriod is the least time between two keys that a bolt asks for, to find a hot one.
+// samplePeriod is the least time between two samples of a key. The samples serve to find a hot key.
 const samplePeriod = 2 * time.Millisecond
 
 type bolt struct {
 	proxy
 	inputs    []boltInput
 	sampledAt time.Duration
-	unticked  bool // it has had input since its last tick
+	unticked  bool // unticked says that the bolt has had input since its last tick.
 }
 
 type boltInput struct {
@@ -51,7 +51,7 @@ func (b *bolt) take(f frame) {
 	b.begin(&f)
 	b.apply(&f, false)
 	if f.kind != frameDone {
-		b.Flush() // the rest may be long in coming
+		b.Flush() // The rest of the answer may take a long time.
 	}
 }
 
@@ -76,8 +76,8 @@ func (b *bolt) tick() error {
 	return nil
 }
 
-// lingers reports whether the bolt may still do work for which no tree waits. It may be a
-// ShellBolt or a window, or write what it has gathered at its next tick.
+// lingers reports whether the bolt may still have work that no tree waits for. It may be a
+// ShellBolt or a window, or it may write what it has gathered at its next tick.
 func (b *bolt) lingers() bool {
 	tick := b.Node.Settings.Tick
 	return b.link.alive() && (b.unsettled || b.unticked && 0 < tick && tick < b.Plan.Settings.Timeout)
@@ -95,7 +95,7 @@ func (b *bolt) awaitJVM() bool {
 	return b.reconnect(true)
 }
 
-// execute leaves it to the host to fail the trees, if the JVM is lost during the call.
+// execute sends batches to the JVM. If the JVM is lost during the call, the host fails the trees.
 func (b *bolt) execute(batches []*tuple.Batch) error {
 	if !b.awaitJVM() {
 		return nil
@@ -106,9 +106,11 @@ func (b *bolt) execute(batches []*tuple.Batch) error {
 	b.buffer = appendBool(beginFrame(b.buffer, frameBatches), sample)
 	rows := 0
 	for _, batch := range batches {
-		b.buffer, rows = b.appendRows(b.buffer, batch), rows+len(batch.Rows)
+		b.buffer = b.appendRows(b.buffer, batch)
+		rows += len(batch.Rows)
 	}
-	b.key, b.unticked = nil, true
+	b.key = nil
+	b.unticked = true
 	b.executing.Store(true)
 	if !b.run(b.buffer) {
 		b.Failed += int64(rows)
@@ -133,7 +135,7 @@ func (b *bolt) appendRows(out []byte, batch *tuple.Batch) []byte {
 		out = le.AppendUint16(le.AppendUint16(le.AppendUint16(out, uint16(batch.Sender)), header.Input), header.Anchors)
 		out = tuple.AppendAnchors(out, anchors[:header.Anchors])
 		values, anchors = values[in.width:], anchors[header.Anchors:]
-		batch.Rows[i].Hash = 0 // see fillKey
+		batch.Rows[i].Hash = 0 // See fillKey.
 		if in.width == 0 {
 			out = append(out, formEmpty)
 		} else if !in.opaque {
@@ -146,7 +148,7 @@ func (b *bolt) appendRows(out []byte, batch *tuple.Batch) []byte {
 		} else if generation == b.link.generation {
 			out = append(out, formLocal)
 		} else {
-			out = out[:start] // its values were in a JVM that is lost, and its trees have failed
+			out = out[:start] // The row's values were in a JVM that is lost, and its trees have failed.
 		}
 	}
 	return out

@@ -20,7 +20,7 @@ import (
 	"github.com/gust-stream/gust/core/spec"
 )
 
-// Code says how the JVM makes a component. Only the JVM opens what is serialized.
+// Code says how the JVM makes a component. Only the JVM deserializes the serialized parts.
 type Code struct {
 	// Serialized is the object. Without it, the constructor of Class is called with Args.
 	Serialized []byte    `json:"serialized,omitempty"`
@@ -28,7 +28,7 @@ type Code struct {
 	Args       spec.Args `json:"args,omitempty"`
 
 	// These are the same for all of a topology's components.
-	Resources   string   `json:"-"` // the folder in which a ShellBolt runs, or ""
+	Resources   string   `json:"-"` // Resources is the folder in which a ShellBolt runs, or "".
 	WorkerHooks [][]byte `json:"-"`
 }
 
@@ -53,7 +53,7 @@ func FromSerialized(t *core.Topology, source, stream string, grouping []byte) {
 	c := newest(t)
 	c.Inputs = append(c.Inputs, graph.Input{Source: source, Stream: stream, Grouping: graph.Grouping{
 		Kind: graph.Custom, Serialized: grouping,
-		Custom: func(int) func([]core.Value) []int { return nil }, // the JVM chooses
+		Custom: func(int) func([]core.Value) []int { return nil }, // The JVM chooses the tasks.
 	}})
 }
 

@@ -16,7 +16,7 @@ import (
 const (
 	firstRestartWait = 20 * time.Millisecond
 	lastRestartWait  = 5 * time.Second
-	// steadyAfter is how long a JVM must have run for its loss to count as a first.
+	// steadyAfter is how long a JVM must run before the wait between restarts is reset.
 	steadyAfter = 10 * time.Second
 	// closeGrace is how long tasks get to close once their attempt has stopped.
 	closeGrace = 1500 * time.Millisecond
@@ -29,16 +29,16 @@ type host struct {
 	runtime func() (java.Runtime, error)
 	begin   sync.Once
 
-	unused     chan struct{} // closed when the last task has closed, or its time for that is over
+	unused     chan struct{} // unused is closed when the last task has closed, or closeGrace has passed.
 	markUnused func()
-	ended      chan struct{} // closed when no JVM is left
+	ended      chan struct{} // ended is closed when no JVM is left.
 
 	mu      sync.Mutex
-	users   int // tasks that have yet to close, opened or not
+	users   int // users counts the tasks that have not closed yet, whether or not they have opened.
 	proxies map[int]*proxy
-	current *jvm          // the latest that has started
-	changed chan struct{} // closed when current or failure is set
-	failure error         // why the first JVM was lost
+	current *jvm          // current is the latest JVM that has started.
+	changed chan struct{} // changed is closed when current or failure is set.
+	failure error         // failure is why the first JVM was lost.
 }
 
 type hostKey struct{}
@@ -55,8 +55,12 @@ func join(p *proxy) *host {
 }
 
 func (h *host) open(t *task.Task) {
-	h.logger, h.runtime, h.proxies = t.Worker.Logger, sync.OnceValues(java.Find), map[int]*proxy{}
-	h.unused, h.ended, h.changed = make(chan struct{}), make(chan struct{}), make(chan struct{})
+	h.logger = t.Worker.Logger
+	h.runtime = sync.OnceValues(java.Find)
+	h.proxies = map[int]*proxy{}
+	h.unused = make(chan struct{})
+	h.ended = make(chan struct{})
+	h.changed = make(chan struct{})
 	h.markUnused = sync.OnceFunc(func() { close(h.unused) })
 	for _, id := range t.Worker.Tasks {
 		if t.Plan.NodeOf(id).Guest != nil {
@@ -72,7 +76,7 @@ func (h *host) open(t *task.Task) {
 	go h.keep()
 }
 
-// leave waits for the JVM to end if this was its last task.
+// leave records that a task has closed. The last task waits here for the JVM to end.
 func (h *host) leave() {
 	h.mu.Lock()
 	h.users--
@@ -125,7 +129,7 @@ func (h *host) run(generation int64) error {
 	}
 }
 
-// announce makes a change that await must see, and returns the proxies by task id.
+// announce applies a change and wakes the proxies that wait for one. It returns the proxies, sorted by task id.
 func (h *host) announce(change func()) []*proxy {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -135,13 +139,14 @@ func (h *host) announce(change func()) []*proxy {
 	return slices.SortedFunc(maps.Values(h.proxies), func(a, b *proxy) int { return a.ID - b.ID })
 }
 
-// lost reports the end of a JVM. Its context ended before this, so a tuple that any proxy
-// has given to it is in a tree that was open by now.
+// lost reports the end of a JVM, and fails all open trees. The JVM's context has already ended, so every
+// tuple that a proxy gave to it is in a tree that was opened before this call.
 func (h *host) lost(cause error) {
 	attrs, logger, failure := []any{"error", cause}, h.logger, cause
 	var blamed *proxy
 	if c, crashed := errors.AsType[*crash](cause); crashed {
-		attrs, blamed = append(attrs, "stack", c.stack), h.proxy(c.task)
+		attrs = append(attrs, "stack", c.stack)
+		blamed = h.proxy(c.task)
 	}
 	if blamed != nil {
 		logger, failure = blamed.Logger, blamed.Failure(cause)
@@ -155,7 +160,7 @@ func (h *host) lost(cause error) {
 	for _, p := range proxies {
 		p.OpenMetric("jvm_losses", true, nil).Add(1)
 		if p.executing.Swap(false) || p == blamed {
-			p.Host.Fail(p.Task, p.Failure(cause), nil) // for the diagnosis
+			p.Host.Fail(p.Task, p.Failure(cause), nil) // This records the failure for the diagnosis.
 		}
 	}
 	if len(proxies) > 0 {

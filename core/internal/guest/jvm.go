@@ -25,7 +25,7 @@ import (
 const (
 	// dialPause is the time between tries to reach a JVM that is starting.
 	dialPause = 5 * time.Millisecond
-	// leastStartTime is how long a JVM may take to listen, however short its limit of silence.
+	// leastStartTime is how long a JVM may take to listen, even if its time-out for silence is shorter.
 	leastStartTime = 30 * time.Second
 	// stopGrace is how long worker hooks get to shut down.
 	stopGrace = time.Second
@@ -35,16 +35,16 @@ const (
 // in the JVM that java.AttachEnv names.
 type jvm struct {
 	*host
-	generation int64 // tells its rows and ids from those of the JVMs before it
+	generation int64 // generation distinguishes its rows and ids from those of earlier JVMs.
 	dir        string
 	socket     string
-	process    *process.Process // nil if attached
+	process    *process.Process // process is nil if the worker has attached to a running JVM.
 	lastOutput atomic.Pointer[string]
 
-	ctx   context.Context // ends, with the cause, when it is lost or stopped
+	ctx   context.Context // ctx ends, with the cause, when the JVM is lost or stopped.
 	lose  context.CancelCauseFunc
 	ready chan struct{}
-	heard chan struct{} // closed when the control connection has ended
+	heard chan struct{} // heard is closed when the control connection has ended.
 	spoke atomic.Bool
 
 	writing sync.Mutex
@@ -53,7 +53,7 @@ type jvm struct {
 
 // A crash is an exception that nothing caught, or a call that hung.
 type crash struct {
-	task           int // 0 for none
+	task           int // task is 0 if no task is to blame.
 	summary, stack string
 }
 
@@ -80,7 +80,7 @@ func (h *host) start(generation int64) (*jvm, error) {
 	}
 	j.socket = os.Getenv(java.AttachEnv)
 	if j.socket != "" {
-		j.control, _ = net.Dial("unix", j.socket) // if that JVM has gone, the worker starts its own
+		j.control, _ = net.Dial("unix", j.socket) // If that JVM has gone, the worker starts its own.
 	}
 	if j.control == nil {
 		if err := j.launch(); err != nil {
@@ -215,7 +215,7 @@ func (j *jvm) watch() {
 	j.lose(fmt.Errorf("gave no sign of life for %v (topology.subprocess.timeout.secs)", j.silence))
 }
 
-// broken is for a task's connection that has ended. It lets the control connection give the cause first.
+// broken handles the end of a task's connection. It first gives the control connection time to report the cause.
 func (j *jvm) broken(err error) {
 	if errors.Is(err, errCorrupt) {
 		j.lose(err)
@@ -235,11 +235,11 @@ func (j *jvm) stop() {
 	case <-time.After(stopGrace):
 	}
 	if j.process != nil {
-		j.process.Exits() // the user's shutdown hooks run meanwhile
+		j.process.Exits() // The user's shutdown hooks run meanwhile.
 	}
 }
 
-// discard ends the JVM, and returns the cause with what its end adds to it.
+// discard ends the JVM, and returns the cause together with how the process exited.
 func (j *jvm) discard(cause error) error {
 	j.lose(cause)
 	if j.control != nil {
@@ -251,7 +251,7 @@ func (j *jvm) discard(cause error) error {
 		exited := errors.Is(cause, errClosed) && j.process.Exits()
 		status, stderr := j.process.Kill()
 		if exited {
-			cause = fmt.Errorf("ended (%s)%s", status, j.lastWords(status, stderr))
+			cause = fmt.Errorf("ended (%s)%s", status, j.finalOutput(status, stderr))
 		}
 	}
 	if errors.As(cause, new(*crash)) || j.control == nil && j.process == nil {
@@ -260,8 +260,8 @@ func (j *jvm) discard(cause error) error {
 	return fmt.Errorf("the JVM %w", cause)
 }
 
-// lastWords returns what a JVM printed before it ended itself, as it does for a wrong option or a full heap.
-func (j *jvm) lastWords(status, stderr string) string {
+// finalOutput returns what a JVM printed before it exited by itself, as it does for a wrong option or a full heap.
+func (j *jvm) finalOutput(status, stderr string) string {
 	last := j.lastOutput.Load()
 	switch {
 	case last == nil || strings.HasPrefix(status, "signal"):

@@ -13,20 +13,20 @@ import (
 
 // A link is a task's connection to one JVM.
 //
-// A bolt's goroutine reads its own answers, since a goroutine in between would be one more to wake
-// for each batch. Outside a call nobody reads, so the JVM says on the control connection that output waits.
+// A bolt's goroutine reads its own answers, since a reader goroutine would cost one more wake-up for
+// each batch. Outside a call nobody reads, so the JVM uses the control connection to say that output waits.
 type link struct {
 	*jvm
 	conn   net.Conn
 	reader *bufio.Reader
-	early  []frame    // from before the task could emit
-	frames chan frame // of a spout, from listen
+	early  []frame    // early holds the frames that came before the task could emit.
+	frames chan frame // frames carries a spout's frames from listen.
 
-	interrupted chan struct{} // closed once the attempt's end has interrupted any call
+	interrupted chan struct{} // interrupted is closed once the attempt's end has interrupted any call.
 	closing     atomic.Bool
 }
 
-// dial returns nil if the JVM is lost. A call on the link returns when attempt ends.
+// dial connects a task to a JVM, or returns nil if the JVM is lost. A call on the link returns when attempt ends.
 func dial(attempt context.Context, j *jvm) *link {
 	conn, err := net.Dial("unix", j.socket)
 	if err != nil {
@@ -49,8 +49,8 @@ func dial(attempt context.Context, j *jvm) *link {
 
 func (l *link) alive() bool { return l != nil && l.ctx.Err() == nil }
 
-// call sends a request and gives take each frame up to the end of the answer. It reports
-// whether that came before the JVM was lost or the attempt ended.
+// call sends a request and passes each frame of the answer to take. It reports whether
+// the answer was complete before the JVM was lost or the attempt ended.
 func (l *link) call(request []byte, take func(frame)) bool {
 	if !l.send(request) {
 		return false
@@ -75,7 +75,7 @@ func (l *link) read() (frame, bool) {
 	return f, err == nil
 }
 
-// send does not wait for user code: the JVM reads a spout's frames on a thread of their
+// send writes a frame. It never waits for user code: the JVM reads a spout's frames on a thread of their
 // own, and a bolt is sent nothing while it works.
 func (l *link) send(frame []byte) bool {
 	err := writeFrame(l.conn, frame)
@@ -99,7 +99,7 @@ func (l *link) listen(notify func()) {
 	}
 }
 
-// keepEarly keeps a frame of the task's opening, as output like any other.
+// keepEarly keeps a frame that came while the task opened, to be handled later as ordinary output.
 func (l *link) keepEarly(f frame) {
 	f.kind = frameOutput
 	l.early = append(l.early, f)
@@ -119,7 +119,8 @@ func (l *link) next() (f frame, found bool) {
 	}
 }
 
-// close has the Java task clean up, after its attempt has ended. The JVM then hangs up. What it sends meanwhile is dropped.
+// close makes the Java task clean up, after its attempt has ended. The JVM then closes the connection.
+// What it sends meanwhile is dropped.
 func (l *link) close() {
 	l.closing.Store(true)
 	<-l.interrupted

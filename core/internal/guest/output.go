@@ -11,20 +11,20 @@ import (
 	"github.com/gust-stream/gust/core/internal/tuple"
 )
 
-// generationShift puts a JVM's generation above the ids that its spouts choose.
+// generationShift places a JVM's generation in the high bits of a message id, above the id that its spout chose.
 const generationShift = 44
 
 var errFailed = errors.New("the bolt failed the tuple")
 
 // output is what a proxy needs while it applies its task's records.
 type output struct {
-	rows      [][]tuple.Value // one for each of Node.Out
+	rows      [][]tuple.Value // rows has one buffer for each of Node.Out.
 	anchors   []tuple.Anchor
 	acks      []tuple.Anchor
-	root      uint64        // of a spout's latest tree
-	reported  error         // by reportError, in the frame at hand
-	key       []tuple.Value // the latest sample
-	unsettled bool          // the bolt has inputs that are in no tree, and that it has not acked
+	root      uint64        // root is the root of a spout's latest tree.
+	reported  error         // reported is the error from reportError in the current frame.
+	key       []tuple.Value // key is the latest sample of a key.
+	unsettled bool          // unsettled says that the bolt has not acked some inputs that are in no tree.
 }
 
 func (o *output) open(t *task.Task) {
@@ -37,12 +37,13 @@ func (o *output) open(t *task.Task) {
 func (p *proxy) begin(f *frame) int {
 	emits := f.u32()
 	p.Emitted += int64(emits)
-	p.reported, p.unsettled = nil, f.u8() != 0
+	p.reported = nil
+	p.unsettled = f.u8() != 0
 	return emits
 }
 
 // apply carries out a frame's records. If pause is set, it returns between two emits when
-// the goroutine has something else to attend to.
+// the goroutine has other work to do.
 func (p *proxy) apply(f *frame, pause bool) {
 	for len(f.rest) > 0 {
 		kind := f.u8()
@@ -128,7 +129,7 @@ func (p *proxy) applyRare(kind byte, f *frame) {
 	case recordError:
 		p.reported = errors.New(strings.Clone(f.text()))
 		exception, stack, _ := strings.Cut(strings.Clone(f.text()), "\n")
-		p.Logger.Error(exception, "stack", stack) // Storm's tools expect an error to be the bare stack trace
+		p.Logger.Error(exception, "stack", stack) // Storm's tools expect an error to be the bare stack trace.
 	case recordShow:
 		stream, row := int(f.u16()), f.list()
 		if stream < len(p.Node.Streams) {

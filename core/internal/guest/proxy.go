@@ -11,23 +11,24 @@ import (
 type proxy struct {
 	task.Guest
 	host  *host
-	link  *link // nil while the task is open in no JVM
+	link  *link // link is nil while the task is not open in any JVM.
 	state state
 	output
 
 	// attend takes the output that has come outside a call, and opens the task in a new JVM.
 	attend    func() error
-	executing atomic.Bool // a bolt has tuples in the JVM, or had when that was lost
+	executing atomic.Bool // executing says that a bolt has tuples in the JVM, or had when the JVM was lost.
 	posted    atomic.Bool
 	buffer    []byte
 }
 
-// open starts the task in the attempt's first JVM. The loss of that one is an error, and not a restart,
-// so that a topology that cannot start says so.
+// open starts the task in the attempt's first JVM. If that JVM is lost, open fails and does not
+// wait for a restart, so that a topology that cannot start reports it.
 func (p *proxy) open(t *task.Task, attend func() error) error {
-	p.Guest, p.attend = task.NewGuest(t, p.tellWatched), attend
+	p.Guest = task.NewGuest(t, p.tellWatched)
+	p.attend = attend
 	p.output.open(t)
-	p.posted.Store(true) // until the task can take posts
+	p.posted.Store(true) // This blocks posts until the task can take them.
 	p.host = join(p)
 	err := p.state.open(t)
 	for err == nil && !p.link.alive() {
@@ -61,7 +62,7 @@ func (p *proxy) reconnect(wait bool) bool {
 	for !p.link.alive() {
 		j, changed, _ := p.host.running()
 		if j != nil && p.connect(j) {
-			p.notify() // for what it has emitted while it opened
+			p.notify() // The task may have emitted while it opened.
 		} else if !wait || p.await(changed) != nil {
 			return false
 		}
@@ -69,7 +70,7 @@ func (p *proxy) reconnect(wait bool) bool {
 	return true
 }
 
-// connect has a JVM prepare the task, and reports whether it did.
+// connect makes a JVM prepare the task, and reports whether it did.
 func (p *proxy) connect(j *jvm) bool {
 	p.link = nil
 	p.state.forgetUnsaved()
@@ -86,7 +87,7 @@ func (p *proxy) connect(j *jvm) bool {
 	return true
 }
 
-// notify has attend called soon. Any goroutine may call it.
+// notify schedules a call of attend. Any goroutine may call it.
 func (p *proxy) notify() {
 	if !p.posted.Swap(true) {
 		p.Post(p.runAttend)
@@ -98,18 +99,18 @@ func (p *proxy) runAttend() error {
 	return p.attend()
 }
 
-// tellWatched has the JVM start or stop describing its tuples. Any goroutine may call it.
+// tellWatched tells the JVM to start or stop sending its tuples for the taps. Any goroutine may call it.
 func (p *proxy) tellWatched() {
 	shared, found := p.Worker.Shared.Load(hostKey{})
 	if !found {
-		return // the task has yet to open, and will say so itself
+		return // The task has not opened yet, and will send the flag when it does.
 	}
 	if j, _, _ := shared.(*host).running(); j != nil {
 		j.send(appendBool(le.AppendUint32(beginFrame(nil, frameWatch), uint32(p.ID)), p.Watched()))
 	}
 }
 
-// close has the Java task clean up. What it emits meanwhile is dropped.
+// close makes the Java task clean up. What it emits meanwhile is dropped.
 func (p *proxy) close() error {
 	defer p.host.leave()
 	if p.link.alive() {

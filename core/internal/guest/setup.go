@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	defaultHeapMB  = 768 // as on Storm
+	defaultHeapMB  = 768 // This is Storm's default.
 	defaultSilence = 30 * time.Second
 )
 
@@ -43,10 +43,10 @@ type component struct {
 	Spout      bool          `json:"spout"`
 	FirstTask  int           `json:"first_task"`
 	Tasks      int           `json:"tasks"`
-	Code       *Code         `json:"code,omitempty"` // nil unless it is Java
+	Code       *Code         `json:"code,omitempty"` // Code is nil unless the component is Java.
 	Config     spec.Config   `json:"config"`
 	MaxPending int           `json:"max_pending"`
-	Durable    bool          `json:"durable"` // its proxy keeps its state
+	Durable    bool          `json:"durable"` // Durable says that its proxy stores its state.
 	Streams    []spec.Stream `json:"streams,omitempty"`
 	Inputs     []input       `json:"inputs,omitempty"`
 }
@@ -54,7 +54,7 @@ type component struct {
 type input struct {
 	Source     string   `json:"source"`
 	Stream     string   `json:"stream"`
-	Edge       int      `json:"edge"` // among the source's
+	Edge       int      `json:"edge"` // Edge is the index among the source's outgoing edges.
 	Grouping   string   `json:"grouping"`
 	Fields     []string `json:"fields,omitempty"`
 	Serialized []byte   `json:"serialized,omitempty"`
@@ -96,7 +96,7 @@ func readSettings(t *task.Task) (settings, error) {
 // started gives a local run a topology id that a rollback does not change.
 var started = time.Now()
 
-// beat is the time between a JVM's signs of life.
+// beat returns the time between a JVM's heartbeats.
 func (s *settings) beat() time.Duration { return max(time.Millisecond, min(time.Second, s.silence/4)) }
 
 // workingDir returns a folder that exists: a JVM does not start in one that is gone.
@@ -141,7 +141,7 @@ func describe(n *graph.Node) component {
 // options returns the JVM's options. A later one overrides an earlier one, so the topology's come last.
 func options(t *task.Task, values config.Values, r *config.Reader) []string {
 	heap := r.Int("worker.heap.memory.mb", r.Int("topology.worker.max.heap.size.mb", defaultHeapMB, 1, 1<<30), 1, 1<<30)
-	asked := 0.0 // by the tasks, through setMemoryLoad
+	asked := 0.0 // asked is the memory that the tasks request through setMemoryLoad.
 	for _, id := range t.Worker.Tasks {
 		load, _ := strconv.ParseFloat(fmt.Sprint(t.Plan.Setting(t.Plan.NodeOf(id), "topology.component.resources.onheap.memory.mb")), 64)
 		asked += load

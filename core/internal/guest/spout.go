@@ -11,28 +11,28 @@ import (
 const (
 	// checkpointSpout is the spout that Storm adds to a topology with stateful bolts.
 	checkpointSpout = "$checkpointspout"
-	// maxWindow bounds the emits that a spout may be ahead of its proxy.
+	// maxWindow bounds how many emits a spout may be ahead of its proxy.
 	maxWindow = 2048
 	// windowTime is about how long those emits may wait for the proxy.
 	windowTime = 50 * time.Millisecond
 )
 
-// A spout's hooks only send orders. The Java spout calls nextTuple by itself while it has
-// credit, so an idle one costs no message.
+// A spout is the proxy of a Java spout. Its hooks only send orders. The Java spout calls nextTuple
+// by itself while it has credit, so an idle spout costs no messages.
 type spout struct {
 	proxy
-	served *link // that the fields below are for
-	frame  frame // the rest of one that is partly applied
-	emits  int   // of that frame
+	served *link // served is the link that the fields below belong to.
+	frame  frame // frame is the rest of a frame that is partly applied.
+	emits  int   // emits is the number of emits in that frame.
 
 	active, toldActive bool
-	deactivations      int // that the JVM has yet to answer
+	deactivations      int // deactivations counts those that the JVM has not answered yet.
 	credit, window     int
 	grantedAt          time.Time
 	acks, failures     []uint64
 
-	ending bool // the topology drains
-	gaveUp bool // and its trees have had their time
+	ending bool // ending says that the topology is draining.
+	gaveUp bool // gaveUp says that the time for its trees to complete is over.
 }
 
 func openSpout(t *task.Task) (task.Hooks, error) {
@@ -51,14 +51,17 @@ func openSpout(t *task.Task) (task.Hooks, error) {
 	return hooks, nil
 }
 
-// ready reports whether the task is open in a JVM, and starts afresh if that is a new one.
+// ready reports whether the task is open in a JVM. If that JVM is new, ready resets the spout's fields.
 func (s *spout) ready() bool {
 	if !s.link.alive() {
 		return false
 	}
 	if s.served != s.link {
-		s.served, s.frame, s.emits, s.toldActive, s.credit, s.window = s.link, frame{}, 0, false, 0, 1
-		s.acks, s.failures, s.deactivations = nil, nil, 0
+		s.served = s.link
+		s.frame, s.emits = frame{}, 0
+		s.toldActive, s.deactivations = false, 0
+		s.credit, s.window = 0, 1
+		s.acks, s.failures = nil, nil
 	}
 	return true
 }
@@ -71,7 +74,8 @@ func (s *spout) takeWaiting() error {
 	defer s.order(0)
 	for range 1 + cap(s.link.frames) {
 		if len(s.frame.rest) == 0 {
-			s.credit, s.emits = s.credit-s.emits, 0
+			s.credit -= s.emits
+			s.emits = 0
 			if s.frame.kind == frameDone && s.deactivations > 0 {
 				s.deactivations--
 			}
@@ -95,7 +99,7 @@ func (s *spout) takeWaiting() error {
 	return nil
 }
 
-// next tops the credit up. The window follows the spout's rate, so a slow topology has few tuples waiting in the JVM.
+// next refills the credit. The window follows the spout's rate, so a slow topology has few tuples waiting in the JVM.
 func (s *spout) next() error {
 	// Until the spout has said that it is deactivated, some of its emits may be on their way.
 	if s.ending && (s.gaveUp || !s.ready() || !s.toldActive && s.deactivations == 0) {
@@ -116,12 +120,12 @@ func (s *spout) next() error {
 
 func (s *spout) setActive(active bool) error {
 	s.active = active
-	s.notify() // not at once, since the engine activates a spout just before it drains it
+	s.notify() // The order is sent later, since the engine activates a spout just before it drains it.
 	return nil
 }
 
 // drain deactivates the spout, and lets its trees complete. Some never do, such as those in a
-// window that waits for more tuples. They fail when its time is over.
+// window that waits for more tuples. They fail when the drain time is over.
 func (s *spout) drain() {
 	after := func(wait time.Duration, f func()) {
 		time.AfterFunc(wait, func() { s.Post(func() error { f(); return nil }) })
@@ -131,7 +135,7 @@ func (s *spout) drain() {
 		s.order(0)
 	}
 	limit := task.DrainTime(s.Plan)
-	if s.Node.ID == checkpointSpout { // stateful bolts ack only after its next commit
+	if s.Node.ID == checkpointSpout { // Stateful bolts ack only after this spout's next commit.
 		after(min(2*s.Plan.Settings.CheckpointInterval+time.Second/2, limit), end)
 	} else {
 		end()
@@ -142,7 +146,7 @@ func (s *spout) drain() {
 	})
 }
 
-// settle ignores the trees of a lost JVM, whose spout went with it.
+// settle queues an ack or a failure for the Java spout. It ignores the trees of a lost JVM.
 func (s *spout) settle(verdicts *[]uint64, id uint64) {
 	if s.ready() && int64(id>>generationShift) == s.link.generation {
 		*verdicts = append(*verdicts, id&(1<<generationShift-1))
@@ -150,7 +154,7 @@ func (s *spout) settle(verdicts *[]uint64, id uint64) {
 	}
 }
 
-// order sends the verdicts that have gathered, and more credit.
+// order sends the queued acks and failures, and more credit.
 func (s *spout) order(credit int) {
 	active := s.active && !s.ending
 	if !s.ready() || credit == 0 && len(s.acks)+len(s.failures) == 0 && active == s.toldActive {
@@ -167,10 +171,13 @@ func (s *spout) order(credit int) {
 		s.deactivations++
 	}
 	s.link.send(out)
-	s.buffer, s.acks, s.failures, s.toldActive, s.credit = out, s.acks[:0], s.failures[:0], active, s.credit+credit
+	s.buffer = out
+	s.acks, s.failures = s.acks[:0], s.failures[:0]
+	s.toldActive = active
+	s.credit += credit
 }
 
-// closeSpout sends the last verdicts first, so that the spout can commit its position.
+// closeSpout sends the last acks and failures before it closes, so that the spout can commit its position.
 func (s *spout) closeSpout() error {
 	s.active = false
 	s.order(0)

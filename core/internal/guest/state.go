@@ -26,19 +26,19 @@ const (
 // next checkpoint. So from a commit on, the task's acks are withheld until a checkpoint has it.
 type state struct {
 	task  *task.Task
-	table *keyed.Table[[]byte] // of a stateful bolt
-	small map[string][]byte    // of the checkpoint spout, which has no keyed state
+	table *keyed.Table[[]byte] // table holds the state of a stateful bolt.
+	small map[string][]byte    // small holds the state of the checkpoint spout, which has no keyed state.
 
 	staged   []change
-	unsaved  bool           // the table has changes that no snapshot has
-	withheld []tuple.Anchor // acks that wait for the next snapshot
-	saved    []tuple.Anchor // acks that wait for savedIn to commit
-	savedIn  uint64         // or 0
+	unsaved  bool           // unsaved says that the table has changes that no snapshot has.
+	withheld []tuple.Anchor // withheld has the acks that wait for the next snapshot.
+	saved    []tuple.Anchor // saved has the acks that wait for the checkpoint savedIn to commit.
+	savedIn  uint64         // savedIn is 0 if no ack waits for a commit.
 }
 
 type change struct {
 	subkey string
-	entry  []byte // nil to delete
+	entry  []byte // A nil entry is a deletion.
 }
 
 func (s *state) open(t *task.Task) (err error) {

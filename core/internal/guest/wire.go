@@ -18,13 +18,13 @@ import (
 // A frame is its length in 4 bytes, and then a kind in one. Numbers are little-endian. A text is
 // its length in 4 bytes and its content. Values are as tuple.Append writes them.
 
-// What a worker sends.
+// These are the frames that a worker sends.
 const (
 	// On the control connection, which opens with frameSetup.
 	frameSetup = iota // the setup, as JSON
 	frameWatch        // task u32, watched u8
 	frameStop
-	// It also takes frameClose with a task u32, for a task that may be too busy to read its own.
+	// It also carries frameClose with a task u32, for a task that may be too busy to read its own connection.
 
 	// On a task's connection, which opens with frameOpen. The JVM answers frameClose
 	// by hanging up, and a request with frames that end in frameDone. Orders are
@@ -38,7 +38,7 @@ const (
 	frameState // a key and a value text for each entry; an empty frame is the last
 )
 
-// What a JVM sends.
+// These are the frames that a JVM sends.
 const (
 	// On the control connection.
 	frameReady  = iota
@@ -83,7 +83,7 @@ const (
 
 var (
 	le         = binary.LittleEndian
-	errCorrupt = errors.New("sent a frame that is cut or corrupt")
+	errCorrupt = errors.New("sent a frame that is truncated or corrupt")
 )
 
 func beginFrame(buffer []byte, kind byte) []byte { return append(buffer[:0], 0, 0, 0, 0, kind) }

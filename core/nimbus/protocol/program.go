@@ -39,11 +39,11 @@ func Mismatch(who, version string) string {
 		who, strings.TrimSuffix(version, ";"), strings.TrimSuffix(Version, ";"))
 }
 
-// Every program that can call Nimbus has its Version among its strings.
+// versionMark finds the protocol's Version, which every program that can call Nimbus has among its strings.
 var versionMark = regexp.MustCompile(`gust-protocol/[0-9]{1,9};`)
 
 func findVersion(r io.Reader) (found string, err error) {
-	const overlap = 32 // more than a mark, so none is cut in two
+	const overlap = 32 // The overlap is longer than a mark, so no mark is cut in two.
 	window := make([]byte, overlap+1<<20)
 	for err == nil {
 		var n int

@@ -1,10 +1,10 @@
 // Package protocol holds what Nimbus, Supervisors, workers and commands say to
-// each other, as plain Go values that also keep as JSON.
+// each other, as plain Go values that can also be stored as JSON.
 //
-// Every message states all that is wanted, or all that is so, and never a
-// change. So one may be lost or repeated, and either end may restart at any time.
+// Every message states the whole desired state or the whole observed state, and never a
+// change. So a message may be lost or repeated, and either end may restart at any time.
 //
-// Each struct has a twin in thrift/idl/cluster.thrift, field for field.
+// Each struct matches a struct in thrift/idl/cluster.thrift, field for field.
 package protocol
 
 import (
@@ -17,10 +17,10 @@ import (
 // refuses callers and programs of any other.
 const Version = "gust-protocol/1;"
 
-// StormVersion is the release whose wire we speak. Clients parse it to choose their calls.
+// StormVersion is the Storm release whose wire protocol Gust speaks. Clients parse it to choose their calls.
 const StormVersion = "2.8.8"
 
-// Platform is this program's, as Supervisors report it.
+// Platform is this program's platform, as Supervisors report it.
 const Platform = runtime.GOOS + "/" + runtime.GOARCH
 
 // Beat is the time between heartbeats when nothing changes.

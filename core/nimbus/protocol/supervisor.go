@@ -2,10 +2,10 @@ package protocol
 
 // A SupervisorReport is a Supervisor's heartbeat.
 type SupervisorReport struct {
-	ID       string // the same after a restart
-	Host     string // where others reach this machine's workers
-	Ports    []int  // one for each slot
-	Addr     string // of the Supervisor's own service, if it has one
+	ID       string // ID stays the same after a restart.
+	Host     string // Host is where others reach this machine's workers.
+	Ports    []int  // Ports has one port for each slot.
+	Addr     string // Addr is the address of the Supervisor's own service, if it has one.
 	Platform string
 	// Processes has an entry for each order, and for each process that has lost
 	// its order and has yet to exit.
@@ -15,8 +15,8 @@ type SupervisorReport struct {
 
 	// The client fills in the rest.
 	UptimeSecs int
-	StoreToken string // what this machine reads in the blob store
-	StoreError string // or why it cannot
+	StoreToken string // StoreToken is the token that this machine reads in the blob store.
+	StoreError string // StoreError is why it cannot read the token.
 
 	// Java says that the machine can run Java components, and otherwise JavaProblem says why not.
 	Java        bool
@@ -26,11 +26,11 @@ type SupervisorReport struct {
 // A Process is what has become of an [Order].
 type Process struct {
 	Worker string
-	PID    int // 0 while none runs
+	PID    int // PID is 0 while no process runs.
 	// Crashes counts failures in a row: exits that nobody asked for, and failures
 	// to fetch or to launch. A minute of running sets it back to 0.
 	Crashes int
-	Error   string // the last failure's cause
+	Error   string // Error is the cause of the last failure.
 }
 
 // Orders are all that a Supervisor should run. It stops whatever else it has.
@@ -39,29 +39,29 @@ type Orders struct {
 	// Prefetch is code that is about to be needed.
 	Prefetch []Code
 
-	// For the client.
+	// Only the client uses the rest.
 	Version    string
-	Store      string // the blob store's location
+	Store      string // Store is the blob store's location.
 	StoreToken string
 }
 
 // An Order asks for one worker process. It never changes: for other code, or to
 // end a hung process, the port gets an order with another Worker.
 type Order struct {
-	Worker   string // unique for ever; the process reports under this id
+	Worker   string // Worker is an id that is never reused. The process reports under it.
 	Port     int
-	Topology string // its id
+	Topology string // Topology is the topology's id.
 	Name     string
 	Launch   Launch
-	Env      map[string]string // topology.environment
+	Env      map[string]string // Env is the setting topology.environment.
 }
 
 // Launch says what a topology's worker processes are.
 type Launch struct {
-	Program Code     `json:"program"` // if zero, the Supervisor's own gust
-	Archive Code     `json:"archive"` // a zip, or zero
-	Args    []string `json:"args"`    // as submitted
-	Dir     string   `json:"dir"`     // the submitter's working directory
+	Program Code     `json:"program"` // A zero Program means the Supervisor's own gust.
+	Archive Code     `json:"archive"` // Archive is a zip file, or zero.
+	Args    []string `json:"args"`    // Args are the arguments as submitted.
+	Dir     string   `json:"dir"`     // Dir is the submitter's working directory.
 	// Jars follow Archive on the class path of Java components.
 	Jars []Code `json:"jars,omitempty"`
 }

@@ -9,12 +9,12 @@ import (
 // A WorkerReport is a worker process's heartbeat. It must go out however busy
 // the tasks are.
 type WorkerReport struct {
-	Worker string // from the order
+	Worker string // Worker is the id from the order.
 	PID    int
-	Epoch  int64 // of the placement that Phase is about, or 0
+	Epoch  int64 // Epoch is that of the placement that Phase is about, or 0.
 	Phase  Phase
-	Error  string // why it has Failed
-	Active bool   // what its spouts were last told
+	Error  string // Error is the cause if Phase is Failed.
+	Active bool   // Active is what its spouts were last told.
 	// Prepared is the epoch of [Assignment.Next], once the worker is ready for it.
 	Prepared int64
 
@@ -24,7 +24,7 @@ type WorkerReport struct {
 	// Errors are the latest few, oldest first. Nimbus ignores those it has seen.
 	Errors []TaskError
 
-	UptimeSecs int // filled in by the client
+	UptimeSecs int // The client fills in UptimeSecs.
 
 	// Unreachable are the addresses of the peers of Epoch that it needs and has failed to connect to.
 	Unreachable []string
@@ -51,10 +51,10 @@ const (
 // totals since the task opened.
 type TaskLoad struct {
 	Task int
-	// Over is all the time, Busy that in its own code, and Blocked that of waiting for room downstream.
+	// Over is the total time. Busy is the time in its own code, and Blocked the time waiting for room downstream.
 	Over, Busy, Blocked time.Duration
 	Emitted             int64
-	Received            map[string]int64 // by the component that sent them
+	Received            map[string]int64 // Received is keyed by the sending component.
 	// HotPercent is the part of its input that has one key, if that is most of it.
 	HotPercent int
 	// Backlog is how many tuples wait in a spout's source, or -1 if it does not say.
@@ -69,8 +69,8 @@ type Phase string
 // The phases. Only Nimbus says Silent.
 const (
 	Starting Phase = "starting"
-	Running  Phase = "running" // every task of every worker has opened; a finite topology may have ended
-	Drained  Phase = "drained" // it was told to drain, and the last checkpoint is committed
+	Running  Phase = "running" // Every task of every worker has opened. A finite topology may have ended.
+	Drained  Phase = "drained" // The worker was told to drain, and the last checkpoint is committed.
 	Failed   Phase = "failed"
 	Silent   Phase = "silent"
 )
@@ -79,7 +79,7 @@ const (
 type TaskCounts struct {
 	Task   int
 	Counts Counts
-	// Latency is a bolt's mean time for a tuple, or a spout's from emit to ack.
+	// Latency is a bolt's mean time for a tuple, or a spout's mean time from emit to ack.
 	Latency time.Duration
 }
 
@@ -95,10 +95,10 @@ type Counts struct {
 // A TaskError is something that went wrong in a worker.
 type TaskError struct {
 	Time      time.Time `json:"time"`
-	Component string    `json:"component"` // empty for the worker as a whole
+	Component string    `json:"component"` // Component is empty for an error of the worker as a whole.
 	Task      int       `json:"task"`
 	Text      string    `json:"text"`
-	Host      string    `json:"host"` // Nimbus fills in these two
+	Host      string    `json:"host"` // Nimbus fills in Host and Port.
 	Port      int       `json:"port"`
 }
 
@@ -116,13 +116,13 @@ type Assignment struct {
 	// loads what it can for it, or nothing, and reports it as Prepared.
 	Next   *Placement
 	Active bool
-	Drain  bool // Current; it stays set until the epoch changes
+	Drain  bool // Drain says to drain Current. It stays set until the epoch changes.
 
-	Version string // for the client
+	Version string // Only the client uses Version.
 
 	// Measure asks for [WorkerReport.Loads].
 	Measure bool
-	// Trial says that Job is a new version, which gives way to the old one unless it gets to a checkpoint.
+	// Trial says that Job is a new version. The old version comes back unless the new one reaches a checkpoint.
 	Trial bool
 }
 
@@ -141,10 +141,10 @@ type Job struct {
 // A Placement says which worker runs each task.
 type Placement struct {
 	Epoch       int64
-	Self        int            // in Addrs
-	Addrs       []string       // the workers' host:port
-	Owners      []uint16       // for task 1, 2 and so on, an index in Addrs
-	Parallelism map[string]int // of every component
+	Self        int            // Self is this worker's index in Addrs.
+	Addrs       []string       // Addrs has each worker's host:port.
+	Owners      []uint16       // Owners has an index in Addrs for task 1, task 2 and so on.
+	Parallelism map[string]int // Parallelism covers every component.
 }
 
 // Tasks returns the tasks of each of p.Addrs, ascending.

@@ -27,38 +27,38 @@ type Held interface {
 
 // A Bolt is the conversation with one child of a bolt.
 //
-// A child reads in order. So naming a tuple, or answering a heartbeat, shows that
-// it has read all before that, and the window counts only what it has not. Tuples
-// that it has read and holds for a batch take no room, or it would never get the
+// A child reads in order. So when it names a tuple or answers a heartbeat, it has read
+// everything before that point. The window counts only the unread tuples. Tuples that the
+// child has read and holds for a batch take no room. Otherwise it would never get the
 // tick that it waits for.
 //
-// Tuples have rising positive ids. Ticks and heartbeats have negative ones, which
-// are never tracked, so they are always good as anchors.
+// Tuples have rising positive ids. Ticks and heartbeats have negative ids, which
+// are never tracked, so they are always accepted as anchors.
 type Bolt[H Held] struct {
 	// Out is what to write to the child. The caller empties it.
 	Out []byte
 
 	window window
-	base   int64 // the id before the first
+	base   int64 // base is the id before the first tuple's id.
 	held   map[int64]entry[H]
 
-	beats    []place // the heartbeats that are not answered
+	beats    []place // beats are the heartbeats that are not answered yet.
 	lastBeat place
-	signals  int64 // ticks and heartbeats sent
-	tickDue  int   // answers to go until the last tick has been read
-	holder   bool  // it has answered a heartbeat before settling the tuple in front
+	signals  int64 // signals counts the ticks and heartbeats that were sent.
+	tickDue  int   // tickDue is how many heartbeats must be answered before the last tick is known to be read.
+	holder   bool  // holder says that the child has answered a heartbeat before settling the previous tuple.
 
-	// The engine takes a bolt that holds nothing to be finished, but a child may
-	// emit after its ack. So the last ack waits until the child reads on.
+	// The engine treats a bolt that holds no tuple as finished, but a child may emit after
+	// its ack. So the last ack is delayed until the child has read more input.
 	lastAck []H
 
-	expired, expiring int64 // ids up to these are given up on, now and next time
+	expired, expiring int64 // Ids up to expired have been failed. Ids up to expiring are failed next time.
 }
 
 type entry[H Held] struct {
 	tuple   H
 	after   place
-	emitted bool // a tuple is anchored to it
+	emitted bool // emitted says that a tuple is anchored to this one.
 }
 
 // NewBolt begins a conversation whose ids follow base, with at most limit tuples unread.
@@ -66,8 +66,8 @@ func NewBolt[H Held](base int64, limit int, now func() time.Time) *Bolt[H] {
 	return &Bolt[H]{window: window{now: now, size: 1, limit: int64(limit)}, base: base, held: map[int64]entry[H]{}, expired: base, expiring: base}
 }
 
-// Full reports whether the next tuple must wait for [Bolt.Roomy]. If so, it has
-// asked the child how far it has read.
+// Full reports whether the next tuple must wait for [Bolt.HalfEmpty]. If so, Full also
+// sends a heartbeat, to learn how far the child has read.
 func (b *Bolt[H]) Full() bool {
 	full := b.window.full()
 	if full && b.lastBeat != b.window.sent {
@@ -76,13 +76,13 @@ func (b *Bolt[H]) Full() bool {
 	return full
 }
 
-// Roomy waits for half of the window, so that tuples are written in bulk.
-func (b *Bolt[H]) Roomy() bool { return b.window.halfEmpty() }
+// HalfEmpty reports whether half of the window is free. Waiting for that lets tuples be written in bulk.
+func (b *Bolt[H]) HalfEmpty() bool { return b.window.halfEmpty() }
 
 // Unread counts the tuples that the child has not been seen to read.
 func (b *Bolt[H]) Unread() int { return int(b.window.sent.tuples - b.window.read.tuples) }
 
-// Send gives the child a tuple, under an id of its choosing.
+// Send gives the child a tuple, and assigns the tuple's id.
 func (b *Bolt[H]) Send(tuple H, in wire.Input) {
 	b.releaseAck()
 	before := len(b.Out)
@@ -103,7 +103,7 @@ func (b *Bolt[H]) Tick(seconds core.Value) {
 	}
 }
 
-// Pulse sees to it that the child owes an answer.
+// Pulse sends a heartbeat if none is unanswered, so that the child always owes an answer.
 func (b *Bolt[H]) Pulse() {
 	b.window.review()
 	if len(b.beats) == 0 {
@@ -113,7 +113,8 @@ func (b *Bolt[H]) Pulse() {
 
 func (b *Bolt[H]) heartbeat() {
 	b.signal(wire.Input{Stream: "__heartbeat"})
-	b.beats, b.lastBeat = append(b.beats, b.window.sent), b.window.sent
+	b.beats = append(b.beats, b.window.sent)
+	b.lastBeat = b.window.sent
 }
 
 func (b *Bolt[H]) signal(in wire.Input) {
@@ -122,7 +123,7 @@ func (b *Bolt[H]) signal(in wire.Input) {
 	b.Out = wire.AppendInput(b.Out, in)
 }
 
-// Sync takes the answer to a heartbeat. One too many, such as pystorm sends after
+// Sync handles the answer to a heartbeat. An extra sync, which pystorm sends after
 // an error, only opens the window early.
 func (b *Bolt[H]) Sync() {
 	b.releaseAck()
@@ -130,7 +131,8 @@ func (b *Bolt[H]) Sync() {
 		return
 	}
 	beat := b.beats[0]
-	b.beats, b.tickDue = b.beats[1:], max(0, b.tickDue-1)
+	b.beats = b.beats[1:]
+	b.tickDue = max(0, b.tickDue-1)
 	b.window.reach(beat)
 	if _, holds := b.held[b.base+beat.tuples]; holds {
 		b.holder = true

@@ -27,7 +27,7 @@ type Key struct {
 // The child gets calls, and settles each with one ack or fail, in order. An ack carries
 // all that its call has changed, so the engine's state always holds exactly the calls
 // that are acked. A barrier or a lost child then needs nothing from the child's memory.
-// Writing changes back only at barriers would spare little: the child must copy each
+// Writing changes back only at barriers would save little: the child must copy each
 // value anyway, to undo a call that fails.
 //
 // The child caches keys, so that a call need not wait for the one before it. This side
@@ -41,26 +41,26 @@ type Keyed[C any] struct {
 	states    []string
 	load      func(Key) []wire.Change
 	window    window
-	open      []openCall[C] // oldest first
-	watermark time.Time     // the last that was sent
+	open      []openCall[C] // open is sorted oldest first.
+	watermark time.Time     // watermark is the last one that was sent.
 
 	cache        *simplelru.LRU[string, *cached]
-	bytes, limit int // of the cache
-	slots        int // given out so far
+	bytes, limit int // These are the cache's size and its limit, in bytes.
+	slots        int // slots counts the slot numbers that were given out.
 }
 
 type openCall[C any] struct {
 	call  C
-	key   *cached // nil without a key
+	key   *cached // key is nil for a call without a key.
 	after place
 }
 
-// A cached is a key that the child has.
+// A cached is a key that is in the child's cache.
 type cached struct {
 	key   Key
 	slot  int
-	last  int64 // the id of its newest call
-	sizes []int // of its values, by state
+	last  int64 // last is the id of its newest call.
+	sizes []int // sizes has the size of its value in each state.
 }
 
 // Limits bound a child's memory.
@@ -75,11 +75,11 @@ func NewKeyed[C any](states []string, load func(Key) []wire.Change, limits Limit
 	}
 }
 
-// Full reports whether the next call must wait for [Keyed.Roomy].
+// Full reports whether the next call must wait for [Keyed.HalfEmpty].
 func (k *Keyed[C]) Full() bool { return k.window.full() }
 
-// Roomy waits for half of the window, so that calls are written in bulk.
-func (k *Keyed[C]) Roomy() bool { return k.window.halfEmpty() }
+// HalfEmpty reports whether half of the window is free. Waiting for that lets calls be written in bulk.
+func (k *Keyed[C]) HalfEmpty() bool { return k.window.halfEmpty() }
 
 // Pulse is called about once a second.
 func (k *Keyed[C]) Pulse() { k.window.review() }
@@ -128,7 +128,8 @@ func (k *Keyed[C]) admit(key Key) (*cached, *wire.Load) {
 	return c, &wire.Load{Key: key.Values, Values: k.load(key)}
 }
 
-// evict stops at the first busy key: calls are settled in order, so all newer keys are busy too.
+// evict drops the oldest keys while the cache is over its limit. It stops at the first busy key: calls are
+// settled in order, so all newer keys are busy too.
 func (k *Keyed[C]) evict() (slots []int) {
 	for k.bytes > k.limit {
 		_, c, _ := k.cache.GetOldest()
@@ -153,7 +154,7 @@ func (k *Keyed[C]) resize(c *cached, changes []wire.Change) {
 	}
 }
 
-// Ask gives the child a query, whose key may be nil. It is no call, and leaves the cache as it is.
+// Ask gives the child a query, whose key may be nil. A query is not a call, and does not change the cache.
 func (k *Keyed[C]) Ask(in wire.Input, key *Key) {
 	message := wire.Call{Input: in}
 	if key != nil {

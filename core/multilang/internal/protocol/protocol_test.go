@@ -93,7 +93,7 @@ func (r *rig) work(t *testing.T, tuples int, cost time.Duration, acks bool) (dee
 			}
 			silence, spoke = max(silence, r.now.Sub(spoke)), r.now
 		}
-		if !r.Roomy() {
+		if !r.HalfEmpty() {
 			t.Fatal("the child has read everything, and the bolt still waits")
 		}
 	}

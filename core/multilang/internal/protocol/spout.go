@@ -9,29 +9,29 @@ import (
 // A Spout is the conversation with the children of one spout task, one after
 // another. A child has one command at a time, and ends each with a sync.
 //
-// A child replays its own failed tuples. Its successor must not hear of them, as
-// it may use the same ids for others. So they are orphans, which the parent replays.
+// A child replays its own failed tuples. The next child must not be told of a lost child's tuples, since
+// it may use the same ids for other tuples. Such tuples are orphans, and the parent replays them.
 type Spout struct {
 	// Out is what to write to the child. The caller empties it.
 	Out []byte
 
-	up      bool // the child has shaken hands
+	up      bool // up says that the child has answered the handshake.
 	active  bool
-	ended   bool      // it has said that it has no more
-	open    command   // which the child is at work on
-	queue   []command // none unless one is open
-	polling bool      // a next is open or queued
-	emitted bool      // since the last command
+	ended   bool      // ended says that the child is not polled any more.
+	open    command   // open is the command that the child is working on.
+	queue   []command // queue is empty unless a command is open.
+	polling bool      // polling says that a "next" is open or queued.
+	emitted bool      // emitted says that the child has emitted since the last command.
 
-	child   int // counts the lost ones
+	child   int // child counts the lost children, and so identifies the current one.
 	lastID  uint64
 	pending map[uint64]tracked
-	orphans []wire.Message // that have failed
+	orphans []wire.Message // orphans are those that have failed and wait for a replay.
 }
 
 type command struct {
 	name string
-	emit *wire.Message // that an ack or a fail is about
+	emit *wire.Message // emit is the tuple that an ack or a fail is about.
 }
 
 type tracked struct {
@@ -42,7 +42,7 @@ type tracked struct {
 // NewSpout returns a spout that is inactive and has no child yet.
 func NewSpout() *Spout { return &Spout{pending: map[uint64]tracked{}} }
 
-// Greeted says that a new child has shaken hands.
+// Greeted records that a new child has answered the handshake.
 func (s *Spout) Greeted() {
 	s.up = true
 	if s.active {
@@ -50,14 +50,15 @@ func (s *Spout) Greeted() {
 	}
 }
 
-// Lost says that the child has gone.
+// Lost records that the child has gone.
 func (s *Spout) Lost() {
 	for _, c := range append(s.queue, s.open) {
 		if c.name == wire.Fail {
 			s.orphans = append(s.orphans, *c.emit)
 		}
 	}
-	s.up, s.open, s.queue, s.polling = false, command{}, nil, false
+	s.up, s.polling = false, false
+	s.open, s.queue = command{}, nil
 	s.child++
 }
 
@@ -86,10 +87,10 @@ func (s *Spout) Poll() {
 	}
 }
 
-// End says that the child is to be polled no more.
+// End stops the polling for good.
 func (s *Spout) End() { s.ended = true }
 
-// Done reports whether it has ended, and all that it emitted is settled.
+// Done reports whether the spout has ended, and all that it emitted is settled.
 func (s *Spout) Done() bool {
 	return s.ended && s.open.name == "" && len(s.pending) == 0 && len(s.orphans) == 0
 }
@@ -106,13 +107,16 @@ func (s *Spout) ask(c command) {
 	if c.emit != nil {
 		id = c.emit.ID
 	}
-	s.open, s.emitted, s.Out = c, false, wire.AppendCommand(s.Out, c.name, id)
+	s.open = c
+	s.emitted = false
+	s.Out = wire.AppendCommand(s.Out, c.name, id)
 }
 
-// Sync ends the open command. It reports whether that was a next, and whether it emitted.
+// Sync ends the open command. It reports whether that was a "next", and whether the child emitted during it.
 func (s *Spout) Sync() (polled, emitted bool) {
 	polled, emitted = s.open.name == "next", s.emitted
-	s.open, s.polling = command{}, s.polling && !polled
+	s.open = command{}
+	s.polling = s.polling && !polled
 	if len(s.queue) > 0 {
 		next := s.queue[0]
 		s.queue = s.queue[1:]
@@ -121,7 +125,7 @@ func (s *Spout) Sync() (polled, emitted bool) {
 	return polled, emitted
 }
 
-// Track notes an emit. It returns the id to settle it by, or 0 if it has none.
+// Track records an emit. It returns the id to pass to Settle, or 0 if the emit has no message id.
 func (s *Spout) Track(emit wire.Message) uint64 {
 	s.emitted = true
 	if emit.ID == nil {

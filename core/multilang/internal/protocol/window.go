@@ -3,7 +3,7 @@ package protocol
 import "time"
 
 const (
-	// queueTime is how much of a child's measured work may lie unread before it.
+	// queueTime is how much work, at the child's measured speed, may wait unread in its input.
 	queueTime = 50 * time.Millisecond
 	maxUnread = 4 << 20 // bytes
 )
@@ -20,8 +20,8 @@ type window struct {
 	sent, read  place
 
 	// One tuple at a time is timed, from when it is sent until it is read.
-	probe     int64 // 0 for none
-	probeFrom int64 // what had been read when it was sent
+	probe     int64 // probe is that tuple's number, or 0 for none.
+	probeFrom int64 // probeFrom is how many tuples had been read when the probe was sent.
 	probeAt   time.Time
 }
 
@@ -41,14 +41,15 @@ func (w *window) add(bytes int) place {
 	return w.sent
 }
 
-// reach notes that the child has read all before p.
+// reach records that the child has read all input before p.
 func (w *window) reach(p place) {
 	if p.tuples <= w.read.tuples {
 		return
 	}
 	w.read = p
 	if w.probe != 0 && p.tuples >= w.probe {
-		w.size, w.probe = min(w.fitting(), 2*w.size, w.limit), 0
+		w.size = min(w.fitting(), 2*w.size, w.limit)
+		w.probe = 0
 	}
 }
 

@@ -23,7 +23,7 @@ func AppendMessage(b []byte, v any) []byte { return append(appendValue(b, v), en
 // An Input is a tuple for a bolt.
 type Input struct {
 	ID             int64
-	Source, Stream string // a heartbeat has no source
+	Source, Stream string // A heartbeat has no source.
 	Task           int
 	Values         core.Values
 }
@@ -102,8 +102,8 @@ func appendValue(b []byte, v any) []byte {
 	return append(b, "null"...)
 }
 
-// An infinity is written as a number too large to hold, which strict parsers
-// take too. NaN has no such spelling.
+// appendFloat writes an infinity as a number that is too large for a float, which strict parsers
+// accept too. NaN has no such form.
 func appendFloat(b []byte, f float64) []byte {
 	switch {
 	case math.IsInf(f, 1):
@@ -143,7 +143,7 @@ func appendString(b []byte, s string) []byte {
 	return append(b, '"')
 }
 
-// decodeRune also takes half of a surrogate pair.
+// decodeRune decodes one rune. It also accepts half of a surrogate pair.
 func decodeRune(s string) (r rune, size int) {
 	if len(s) >= 3 && s[0] == 0xed && s[1]&0xe0 == 0xa0 && s[2]&0xc0 == 0x80 {
 		return 0xd000 | rune(s[1]&0x3f)<<6 | rune(s[2]&0x3f), 3

@@ -20,7 +20,7 @@ const maxMicros = math.MaxInt64 / 1000
 type Keyed struct {
 	Version int64
 	Queries []string
-	Timers  bool // it handles timers
+	Timers  bool // Timers says that the child handles timers.
 }
 
 // A Change is a new value of one state, or its deletion.
@@ -28,7 +28,7 @@ type Change struct {
 	State   string
 	Value   core.Value
 	Deleted bool
-	Bytes   int // of the value as JSON
+	Bytes   int // Bytes is the size of the value as JSON.
 }
 
 // A TimerChange sets or cancels a timer.
@@ -40,7 +40,7 @@ type TimerChange struct {
 // A Call is an input of a keyed bolt.
 type Call struct {
 	Input
-	// Slot names the key in the child's cache. It is 0 if there is no key, or none to keep.
+	// Slot names the key in the child's cache. It is 0 if there is no key, or the child must not keep it.
 	Slot int
 	// Load is set if the child does not have the key.
 	Load *Load

@@ -16,7 +16,7 @@ const (
 	Log     = "log"
 	Error   = "error"
 	Metrics = "metrics"
-	// End is Gust's own: a spout has nothing more to emit but replays.
+	// End is Gust's own command. It says that a spout will emit nothing more except replays.
 	End = "end"
 	// Answer is Gust's own too: a keyed bolt's reply to a query.
 	Answer = "answer"
@@ -27,22 +27,22 @@ const (
 // A Message is one thing that a child says.
 type Message struct {
 	Command string
-	ID      any // of a spout's emit, any value; of an ack or a fail, see [ParseID]
+	ID      any // In a spout's emit, ID is any value. For an ack or a fail, see [ParseID].
 
 	Stream    string
-	Task      int // 0 unless the emit is direct
+	Task      int // Task is 0 unless the emit is direct.
 	Tuple     core.Values
 	Anchors   []int64
-	NeedTasks bool // the child waits to hear which tasks the tuple reached
+	NeedTasks bool // NeedTasks says that the child waits for the list of tasks that the tuple reached.
 
-	Text  string // of a log or an error, the name of a metric, or the cause of a fail
+	Text  string // Text is the text of a log or an error, the name of a metric, or the cause of a fail.
 	Level any
-	Value any // of a metric, or the result of a query
+	Value any // Value is the value of a metric, or the result of a query.
 
-	Reject  bool          // a fail makes its tuple a dead letter
-	Changes []Change      // of a keyed bolt's ack
-	Timers  []TimerChange // of the same
-	Keyed   *Keyed        // of a keyed bolt's answer to the handshake
+	Reject  bool          // Reject says that a fail makes its tuple a dead letter.
+	Changes []Change      // Changes come with a keyed bolt's ack.
+	Timers  []TimerChange // Timers come with a keyed bolt's ack.
+	Keyed   *Keyed        // Keyed comes with a keyed bolt's answer to the handshake.
 }
 
 // ParseID returns the number in the id of a bolt's input, or 0 if there is none.
@@ -55,7 +55,7 @@ func ParseID(id any) int64 {
 	return n
 }
 
-// message reads an object. One that is not a message has no Command.
+// message reads an object. If the object is not a message, the result has no Command.
 func (p *parser) message() Message {
 	m := Message{Stream: core.DefaultStream, NeedTasks: true}
 	p.items('{', '}', func() { p.field(&m, p.key()) })
@@ -65,7 +65,7 @@ func (p *parser) message() Message {
 
 func (p *parser) field(m *Message, key string) {
 	if p.peek() == 'n' {
-		p.value() // null is as good as absent
+		p.value() // A null counts as absent.
 		return
 	}
 	switch key {

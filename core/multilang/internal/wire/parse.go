@@ -44,7 +44,7 @@ func (p *parser) err() error {
 	return fmt.Errorf("%s at byte %d", p.fault, len(p.text))
 }
 
-// peek passes white space, and returns the next byte or 0.
+// peek skips white space, and returns the next byte or 0.
 func (p *parser) peek() byte {
 	for ; p.at < len(p.text); p.at++ {
 		if c := p.text[p.at]; c != ' ' && c != '\n' && c != '\r' && c != '\t' {

@@ -10,20 +10,20 @@ import (
 // MaxMessage is the most bytes in one of a child's messages.
 const MaxMessage = 16 << 20
 
-// A Splitter cuts a child's output into messages.
+// A Splitter splits a child's output into messages.
 //
-// Whatever the child prints lands in the same pipe: on lines of its own, or with
+// Whatever the child prints goes into the same pipe: on lines of its own, or with
 // no line break before the next message. So a frame's message is the last object
-// in it that names a command and ends its line, and all else is stray.
+// in it that names a command and ends its line. Everything else is stray output.
 type Splitter struct {
 	// Stray gets each line that is part of no message.
 	Stray func(line string)
 
-	pending []byte // the frame so far
-	scanned int    // its whole lines
+	pending []byte // pending holds the incomplete frame.
+	scanned int    // scanned is the length of the complete lines in pending.
 }
 
-// Split appends the messages that data completes. After an error, it is of no more use.
+// Split appends the messages that data completes. After an error, the Splitter must not be used again.
 func (s *Splitter) Split(messages []Message, data []byte) ([]Message, error) {
 	s.pending = append(s.pending, data...)
 	start := 0
@@ -51,7 +51,8 @@ func (s *Splitter) Split(messages []Message, data []byte) ([]Message, error) {
 		}
 	}
 	if start > 0 {
-		s.pending, s.scanned = s.pending[:copy(s.pending, s.pending[start:])], s.scanned-start
+		s.pending = s.pending[:copy(s.pending, s.pending[start:])]
+		s.scanned -= start
 	}
 	if len(s.pending) > MaxMessage+len("\r\nend\r\n") {
 		return messages, errTooLong
@@ -73,8 +74,8 @@ func (s *Splitter) stray(text string) {
 	}
 }
 
-// rereads bounds the search for a message within broken objects, which would
-// otherwise read a frame once for each level of them.
+// rereads bounds the search for a message inside broken objects. Without it, the search would
+// read a frame once for each level of nesting.
 const rereads = 4
 
 func (s *Splitter) frame(text string) (Message, error) {
@@ -102,14 +103,14 @@ func (s *Splitter) frame(text string) (Message, error) {
 			}
 			last, from, to = m, at, at+p.at
 		}
-		// A cut line of print can swallow the message after it, so look inside
-		// what is broken.
+		// An incomplete printed line can swallow the message after it, so look inside
+		// a broken object too.
 		at++
 		if p.fault == "" {
 			at += p.at - 1
 		}
 	}
-	// An emit that is passed over would be lost, and its input acked all the same.
+	// An emit that is skipped would be lost, and its input would still be acked.
 	if strings.Contains(text[to:], `"command"`) {
 		return Message{}, unreadable(text[to:])
 	}

@@ -17,10 +17,10 @@ type sizes struct {
 	tasks   []spec.Tasks
 }
 
-// workersByHand reports whether v's workers were given with a command, and not just declared.
+// workersByHand reports whether v's number of workers was given with a command, and not only in the topology.
 func (v *Version) workersByHand() bool { return v.Overrides["topology.workers"] != nil }
 
-// fitBounds reads v's autoscaling policy, and brings its sizes within that. sized is the topology
+// fitBounds reads v's autoscaling policy, and clamps v's sizes to its bounds. sized is the topology
 // that v.Layout was made from. If strict is set, workers outside the bounds are refused instead.
 func (v *Version) fitBounds(sized *spec.Topology, strict bool) (err error) {
 	v.asked = sizes{v.Workers, v.Layout.Components}
@@ -42,7 +42,7 @@ func (v *Version) fitBounds(sized *spec.Topology, strict bool) (err error) {
 	return err
 }
 
-// checkBounds refuses sizes that are asked for by hand, and that autoscaling's bounds would undo.
+// checkBounds refuses manually requested sizes that are outside autoscaling's bounds.
 func (v *Version) checkBounds(r protocol.Rebalance) error {
 	if v.Autoscale == nil {
 		return nil
@@ -89,7 +89,7 @@ func (m *Master) hasPartitions(d *deployment, c spec.Tasks) bool {
 	})
 }
 
-// overruled warns of the sizes that autoscaling has put in the place of those that were asked for.
+// overruled returns a warning if autoscaling has replaced any of the requested sizes.
 func (v *Version) overruled() []string {
 	var changes []string
 	if v.Workers != v.asked.workers {
@@ -106,9 +106,9 @@ func (v *Version) overruled() []string {
 	return []string{"autoscaling sets " + strings.Join(changes, ", and ")}
 }
 
-// inheritSizes returns v with those of old's sizes that autoscaling has in its care in both.
-// New code meets the same load as the old, so it should not start small again. A spout that was
-// scaled for its partitions does, since the new one may have none. Workers that are given by hand stand.
+// inheritSizes returns v with old's sizes, wherever both versions are autoscaled. New code gets the same
+// load as the old code, so it should not start small again. There are two exceptions: a spout that was
+// scaled for its partitions, since the new spout may have none, and a manually given number of workers.
 func (v *Version) inheritSizes(old *Version) *Version {
 	if v.Autoscale == nil || old.Autoscale == nil {
 		return v

@@ -49,11 +49,12 @@ func (m *Master) Submit(now time.Time, v *Version, inactive, replace bool) (prot
 		}
 	}
 	for _, code := range v.codes() {
-		delete(m.lostCode, code.SHA256) // it has just been stored again
+		delete(m.lostCode, code.SHA256) // The code has just been stored again.
 	}
 	if t := m.topologies[name]; t != nil {
 		t.Active = t.Active && !inactive
-		v, t.Scaling = v.inheritSizes(t.Current.Version), scaling{}
+		v = v.inheritSizes(t.Current.Version)
+		t.Scaling = scaling{}
 		if v.Autoscale != nil && v.workersByHand() && v.Workers != t.Current.Version.Workers {
 			t.Scaling.Memory = t.Scaling.Memory.Rested()
 		}
@@ -75,8 +76,8 @@ func (m *Master) Submit(now time.Time, v *Version, inactive, replace bool) (prot
 	return receipt(t, v, t.Current), nil
 }
 
-// checkStore refuses another topology's store, where the newcomer's first claim
-// would fence that one off, and a replacement that would leave its state behind.
+// checkStore refuses a version that uses another topology's store, since its first claim would fence
+// that topology off. It also refuses a replacement that would leave its state behind in another store.
 func (m *Master) checkStore(v *Version) error {
 	name, store := v.Topology.Name, v.store()
 	for _, t := range m.sorted() {
@@ -91,8 +92,8 @@ func (m *Master) checkStore(v *Version) error {
 	return nil
 }
 
-// checkMachines refuses a version that none of the live Supervisors could ever
-// run, and warns of those that do not share the blob store or may lack a DRPC server.
+// checkMachines refuses a version that none of the live Supervisors could ever run. It warns
+// of Supervisors that do not share the blob store, or that may lack a DRPC server.
 func (m *Master) checkMachines(now time.Time, v *Version) error {
 	var platforms, strangers []string
 	live := m.live(now)
@@ -143,7 +144,7 @@ func (m *Master) Version(name string) (*Version, error) {
 	return t.Current.Version, t.busy()
 }
 
-// Rebalance changes a topology from one version to that version [Version.Rebalanced].
+// Rebalance changes a topology from the version from to the version to, which comes from [Version.Rebalanced].
 func (m *Master) Rebalance(now time.Time, from, to *Version, wait time.Duration) (protocol.Receipt, error) {
 	name := from.Topology.Name
 	current, err := m.Version(name)
@@ -165,13 +166,14 @@ func (m *Master) Rebalance(now time.Time, from, to *Version, wait time.Duration)
 	return m.revise(now, t, to, wait, "rebalancing"), nil
 }
 
-// revise starts a change that a user has asked for. The user may have fixed the machines, so all get another chance.
+// revise starts a change that a user has asked for. The user may have fixed the machines, so their
+// earlier failures are forgotten.
 func (m *Master) revise(now time.Time, t *topology, v *Version, wait time.Duration, why string) protocol.Receipt {
 	t.Strikes, t.Splits = strikes{}, splits{}
 	return m.propose(now, t, v, wait, why, "")
 }
 
-// propose makes v the next revision. Its event has why before the revision's number, and detail after it.
+// propose makes v the next revision. The event's text is why, then the revision's number, then detail.
 func (m *Master) propose(now time.Time, t *topology, v *Version, wait time.Duration, why, detail string) protocol.Receipt {
 	t.Revisions++
 	v.Revision = t.Revisions
@@ -185,7 +187,7 @@ func (m *Master) propose(now time.Time, t *topology, v *Version, wait time.Durat
 	return receipt(t, v, next)
 }
 
-// Kill starts a topology's end, and returns its id. Of two waits, the shorter wins.
+// Kill starts to remove a topology, and returns its id. If it is called twice, the earlier deadline wins.
 func (m *Master) Kill(now time.Time, name string, wait time.Duration) (string, error) {
 	t, err := m.find(name)
 	if err != nil {
@@ -221,7 +223,7 @@ func (m *Master) SetActive(now time.Time, name string, active bool) error {
 	return err
 }
 
-// Reserve keeps a free name free, until Release.
+// Reserve keeps an unused name from being submitted, until Release.
 func (m *Master) Reserve(name string) error {
 	if m.topologies[name] != nil {
 		return protocol.AlreadyAlive.Errorf("topology %q still runs: kill it before changing its state", name)
@@ -278,7 +280,7 @@ func (m *Master) Code() map[string]bool {
 	return used
 }
 
-// SetLost says how stored code is lost, or with "" that it is not.
+// SetLost records how stored code is lost. An empty how means that it is not lost.
 func (m *Master) SetLost(sha256, how string) {
 	m.lostCode[sha256] = how
 	if how == "" {

@@ -9,10 +9,10 @@ import (
 	"github.com/gust-stream/gust/core/nimbus/protocol"
 )
 
-// Drain has a Supervisor's workers moved elsewhere and gives it no more, or lets it
-// have workers again. It takes a Supervisor's id or its host, and returns the ids.
+// Drain moves a Supervisor's workers elsewhere and gives it no new ones. If drained is false, the Supervisor
+// may have workers again. which is a Supervisor's id or its host. Drain returns the matching ids.
 func (m *Master) Drain(now time.Time, which string, drained bool) ([]string, error) {
-	hosts := maps.Clone(m.counters.Drained) // by id; these may be down
+	hosts := maps.Clone(m.counters.Drained) // hosts is keyed by id. Drained Supervisors may be down.
 	for id, machine := range m.machines {
 		hosts[id] = machine.report.Host
 	}
@@ -38,8 +38,8 @@ func (m *Master) onDrained(d *deployment) bool {
 	return slices.ContainsFunc(d.Seats, func(s seat) bool { return m.isDrained(s.Slot.Machine) })
 }
 
-// evacuate moves topologies off drained machines by the steps of a rebalance. One
-// that would be left with no worker stays, until a slot is free.
+// evacuate moves topologies off drained machines by the steps of a rebalance. A topology
+// that would be left with no worker stays where it is, until a slot is free.
 func (m *Master) evacuate(now time.Time) {
 	for _, t := range m.sorted() {
 		if t.Stage != steady || !m.onDrained(t.Current) {

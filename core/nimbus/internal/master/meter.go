@@ -7,15 +7,15 @@ import (
 	"github.com/gust-stream/gust/core/nimbus/protocol"
 )
 
-// A meter cuts an unbroken run of a topology into windows. It is only in memory, so a
+// A meter divides an uninterrupted run of a topology into windows. It is only in memory, so a
 // restart of Nimbus begins a new run.
 type meter struct {
 	run   run
-	due   time.Time           // when the next sample is to be taken
-	start []protocol.TaskLoad // by task, at the start of the window; nil while the run warms up
+	due   time.Time           // due is when the next sample is to be taken.
+	start []protocol.TaskLoad // start has each task's totals at the start of the window. It is nil during warm-up.
 }
 
-// A run is the same for as long as the tasks' totals only grow.
+// A run identifies a period in which the tasks' totals only grow.
 type run struct {
 	epoch           int64
 	rollbacks, pids int
@@ -25,7 +25,8 @@ func (m *Master) runOf(d *deployment) run {
 	r := run{epoch: d.Epoch}
 	for _, s := range d.Seats {
 		report := &m.workers[s.Worker].report
-		r.rollbacks, r.pids = r.rollbacks+report.Rollbacks, r.pids+report.PID
+		r.rollbacks += report.Rollbacks
+		r.pids += report.PID
 	}
 	return r
 }
@@ -84,7 +85,9 @@ func taskBetween(a, b protocol.TaskLoad) autoscale.Task {
 		t.Received[sender] = float64(count-a.Received[sender]) / over
 	}
 	if b.Backlog >= 0 {
-		t.HasBacklog, t.Backlog, t.Growth = true, float64(b.Backlog), float64(b.Backlog-a.Backlog)/over
+		t.HasBacklog = true
+		t.Backlog = float64(b.Backlog)
+		t.Growth = float64(b.Backlog-a.Backlog) / over
 	}
 	return t
 }

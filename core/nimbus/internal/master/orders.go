@@ -12,12 +12,12 @@ import (
 	"github.com/gust-stream/gust/core/spec"
 )
 
-// orders are one Supervisor's. Versions are made from content, so they outlive a restart.
+// orders are one Supervisor's orders. The version is derived from the content, so it survives a restart of Nimbus.
 type orders struct {
 	version    string
 	workers    []*worker
 	prefetch   []protocol.Code
-	topologies []*topology // that have a seat there
+	topologies []*topology // topologies are those that have a seat on that machine.
 }
 
 var noOrders orders
@@ -29,13 +29,15 @@ func (m *Master) ordersOf(supervisor string) *orders {
 	return &noOrders
 }
 
-// index derives workers and orders from the records, and notes who must be told.
+// index derives workers and orders from the records, and records which members must be woken.
 func (m *Master) index(now time.Time) {
 	if !m.stale && m.orders != nil {
 		return
 	}
 	oldWorkers, oldOrders := m.workers, m.orders
-	m.stale, m.workers, m.orders = false, make(map[string]*worker, len(oldWorkers)), make(map[string]*orders, len(oldOrders))
+	m.stale = false
+	m.workers = make(map[string]*worker, len(oldWorkers))
+	m.orders = make(map[string]*orders, len(oldOrders))
 	for _, t := range m.sorted() {
 		m.indexTopology(now, t, oldWorkers)
 	}
@@ -69,10 +71,13 @@ func (m *Master) indexTopology(now time.Time, t *topology, old map[string]*worke
 		if w.epoch != t.Current.Epoch {
 			w.failure = ""
 		}
-		w.version, w.epoch, w.current, w.next = version, t.Current.Epoch, -1, -1
+		w.version, w.epoch = version, t.Current.Epoch
+		w.current, w.next = -1, -1
 		m.workers[s.Worker] = w
-		if o := m.ordersFor(t, s); t.Stage != stopping {
-			o.workers, o.version = append(o.workers, w), o.version+" "+s.Worker
+		o := m.ordersFor(t, s)
+		if t.Stage != stopping {
+			o.workers = append(o.workers, w)
+			o.version += " " + s.Worker
 		}
 		return w
 	}
@@ -90,7 +95,7 @@ func (m *Master) indexTopology(now time.Time, t *topology, old map[string]*worke
 			m.ordersFor(t, s).fetch(t.Next.Version.codes())
 		}
 	}
-	if t.Fallback != nil { // so that going back needs no download
+	if t.Fallback != nil { // Keep the old code cached, so that going back needs no download.
 		for _, s := range t.Current.Seats {
 			m.ordersFor(t, s).fetch(t.Fallback.codes())
 		}
@@ -112,12 +117,13 @@ func (m *Master) ordersFor(t *topology, s seat) *orders {
 func (o *orders) fetch(codes []protocol.Code) {
 	for _, code := range codes {
 		if !slices.Contains(o.prefetch, code) {
-			o.prefetch, o.version = append(o.prefetch, code), o.version+" "+code.SHA256
+			o.prefetch = append(o.prefetch, code)
+			o.version += " " + code.SHA256
 		}
 	}
 }
 
-// Orders returns a Supervisor's orders, or nil if it knows their version.
+// Orders returns a Supervisor's orders, or nil if their version is still known.
 func (m *Master) Orders(supervisor, known string) *protocol.Orders {
 	o := m.ordersOf(supervisor)
 	version := m.config.StoreToken + o.version
@@ -156,7 +162,7 @@ func (t *topology) assignmentVersion() string {
 	return fmt.Sprint(t.Current.Epoch, next, t.Active, t.draining(), t.onTrial())
 }
 
-// Assignment returns a worker's assignment, or nil if it knows its version.
+// Assignment returns a worker's assignment, or nil if its version is still known.
 func (m *Master) Assignment(id, known string) *protocol.Assignment {
 	w, version := m.workers[id], dismissed
 	if w != nil {

@@ -8,12 +8,12 @@ import (
 	"github.com/gust-stream/gust/core/scheduler"
 )
 
-// A request asks for a version's placement, as near to another as can be.
+// A request asks for a version's placement that is as close as possible to the deployment from.
 type request struct {
 	t       *topology
 	version *Version
 	from    *deployment
-	lost    []scheduler.Slot // of from
+	lost    []scheduler.Slot // lost lists the slots of from whose workers must be replaced.
 	spread  bool
 	renew   bool // Every slot gets a new process.
 }
@@ -85,7 +85,7 @@ func (m *Master) offers(now time.Time, requests []request) []scheduler.Machine {
 	return offers
 }
 
-// seat gives each slot a worker: the one that it has, if that process can stay.
+// seat gives each slot a worker. A slot keeps its current worker if that process can stay.
 func (m *Master) seat(now time.Time, r request, result scheduler.Result) *deployment {
 	d := &deployment{Version: r.version, Epoch: m.nextEpoch(now), Owners: result.Owners, Reason: result.Reason}
 	kept := map[scheduler.Slot]seat{}
@@ -107,9 +107,10 @@ func (m *Master) seat(now time.Time, r request, result scheduler.Result) *deploy
 	return d
 }
 
-// switchTo makes d what t runs. Slots may be free after that.
+// switchTo makes t run d. This may free slots.
 func (m *Master) switchTo(now time.Time, t *topology, d *deployment) {
-	t.Current, t.Next, t.runningSince = d, nil, time.Time{}
+	t.Current, t.Next = d, nil
+	t.runningSince = time.Time{}
 	m.growSoon(now, 0)
 	m.save(t)
 }
@@ -123,8 +124,8 @@ func (m *Master) growSoon(now time.Time, delay time.Duration) {
 	}
 }
 
-// grow gives free slots to topologies that are short of them. One that has none
-// at all waits for no other machine.
+// grow gives free slots to topologies that have too few. A topology that has no slot
+// at all does not wait for joinDelay.
 func (m *Master) grow(now time.Time) {
 	if m.growAt.IsZero() {
 		return

@@ -11,20 +11,20 @@ import (
 )
 
 // retryPairAfter is how long two machines are kept apart after their first fault.
-// After a second they stay apart, since each try stops the whole topology.
+// After a second fault they stay apart, since each try stops the whole topology.
 const retryPairAfter = 30 * time.Minute
 
-// staleListing is longer than a worker goes on listing a peer after its last failed try, which
-// is 15 s. While the tasks run, a listing of that age may be of a fault that is over.
+// staleListing is longer than the 15 s for which a worker still lists a peer after its last failed try.
+// While the tasks run, a younger listing may be about a fault that is already over.
 const staleListing = 20 * time.Second
 
-// splits are what a topology has learnt from workers that could not reach each other.
+// splits record a topology's network splits: workers that could not reach each other.
 type splits struct {
 	Moves int       `json:"moves,omitempty"`
 	Pairs []badPair `json:"pairs,omitempty"`
 }
 
-// A badPair is two Supervisors whose workers could not connect. They may be the same one.
+// A badPair is two Supervisors whose workers could not connect. Both may be the same Supervisor.
 type badPair struct {
 	Machines [2]string `json:"machines"` // sorted
 	Faults   int       `json:"faults"`
@@ -43,16 +43,19 @@ func (s splits) apart() (pairs [][2]string) {
 	return pairs
 }
 
-// with returns s after one more move, which bans the machines of these complaints.
+// with returns s after one more move, which keeps the machines of each complaint apart.
 func (s splits) with(now time.Time, d *deployment, causes []complaint) splits {
-	s.Moves, s.Pairs = s.Moves+1, slices.Clone(s.Pairs)
+	s.Moves++
+	s.Pairs = slices.Clone(s.Pairs)
 	for _, c := range causes {
 		at := slices.IndexFunc(s.Pairs, func(p badPair) bool { return p.Machines == c.machines(d) })
 		if at < 0 {
-			at, s.Pairs = len(s.Pairs), append(s.Pairs, badPair{Machines: c.machines(d)})
+			at = len(s.Pairs)
+			s.Pairs = append(s.Pairs, badPair{Machines: c.machines(d)})
 		}
 		if p := &s.Pairs[at]; !p.Last.Equal(now) {
-			p.Faults, p.Last, p.Lifted = p.Faults+1, now, false
+			p.Faults++
+			p.Last, p.Lifted = now, false
 		}
 	}
 	return s
@@ -68,7 +71,7 @@ func (s splits) faults(machine string) (n int) {
 	return n
 }
 
-// A complaint is that the worker in one seat cannot connect to the worker in another.
+// A complaint says that the worker in one seat cannot connect to the worker in another.
 type complaint struct{ from, of int }
 
 func (c complaint) reversed() complaint { return complaint{c.of, c.from} }
@@ -78,7 +81,7 @@ func (c complaint) machines(d *deployment) [2]string {
 	return [2]string{min(a, b), max(a, b)}
 }
 
-// complaints has the time at which Nimbus first heard each one.
+// complaints maps each complaint to the time at which Nimbus first heard it.
 type complaints map[complaint]time.Time
 
 func (all complaints) sorted() []complaint {
@@ -87,8 +90,8 @@ func (all complaints) sorted() []complaint {
 
 func (all complaints) mutual(c complaint) bool { return !all[c.reversed()].IsZero() }
 
-// hearComplaints brings d's complaints up to date. None counts unless every worker is alive and
-// on d's epoch: while one is missing, those that wait for it cannot answer the others either.
+// hearComplaints updates d's complaints. They count only if every worker is alive and on d's epoch,
+// because workers that wait for a missing one cannot answer the others either.
 func (m *Master) hearComplaints(now time.Time, d *deployment) {
 	old := d.complaints
 	d.complaints = nil
@@ -114,9 +117,9 @@ func (m *Master) hearComplaints(now time.Time, d *deployment) {
 }
 
 // proven returns the complaints that have lasted long enough to act on. When two workers
-// name each other, both are trying, so the fault is between them. A worker that is named and
-// says nothing may only be slow to start, and gets as long as any start does.
-// The complaints that it returns are all mutual, or none is.
+// name each other, both are trying, so the fault is in the network between them. A worker that is named and
+// does not complain may only be slow to start, so it gets the launch time-out.
+// The returned complaints are either all mutual or all one-sided.
 func (m *Master) proven(now time.Time, d *deployment) []complaint {
 	var mutual, oneSided []complaint
 	all, least := d.complaints, time.Duration(0)
@@ -186,8 +189,8 @@ func (m *Master) reconnect(now time.Time, t *topology) {
 const strandedAdvice = "three moves have not helped, so no worker is moved again. " +
 	"Check the firewalls, supervisor.bind and storm.local.hostname; gust rebalance starts the count again"
 
-// culprits returns few seats whose removal ends every complaint between the machines of
-// causes. Other complaints are left out, since they may come from waiting for these workers.
+// culprits returns a small set of seats whose removal ends every complaint between the machines of
+// causes. Other complaints are ignored, since they may come from waiting for these workers.
 func (t *topology) culprits(causes []complaint) (seats []int) {
 	d, bad := t.Current, map[[2]string]bool{}
 	for _, c := range causes {
@@ -206,7 +209,7 @@ func (t *topology) culprits(causes []complaint) (seats []int) {
 			ends[c.from]++
 			ends[c.of]++
 		}
-		// Among equals the last seat goes, since the first coordinates checkpoints.
+		// In a tie the last seat is removed, since the first coordinates checkpoints.
 		blame := func(at int) []int { return []int{ends[at], t.Splits.faults(d.Seats[at].Slot.Machine), named[at], at} }
 		worst := 0
 		for at := range d.Seats {
@@ -220,7 +223,7 @@ func (t *topology) culprits(causes []complaint) (seats []int) {
 	return seats
 }
 
-// forgiveSplits gives a topology that has run well its moves back, and each pair its second try.
+// forgiveSplits resets the count of moves of a topology that has run well, and gives each bad pair a second try.
 func (m *Master) forgiveSplits(now time.Time, t *topology) {
 	if t.runningSince.IsZero() || len(t.Current.complaints) > 0 {
 		return

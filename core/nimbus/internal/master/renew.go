@@ -10,8 +10,8 @@ const (
 	// otherProtocol is in the error of a worker whose peer has refused it for its version.
 	// Released workers send these words, so they cannot change.
 	otherProtocol = "it speaks another version of the workers' protocol"
-	// renewEvery is the least time between two renewals of a topology. Until the last of
-	// its machines has the new binary, none of them helps.
+	// renewEvery is the least time between two restarts of a topology's workers. No restart helps until
+	// the last of its machines has the new binary.
 	renewEvery = 30 * time.Second
 )
 
@@ -22,9 +22,9 @@ func (w *worker) mismatched() bool {
 		(strings.Contains(w.failure, otherProtocol) || w.down && strings.Contains(w.process.Error, otherProtocol))
 }
 
-// renew replaces all workers of a topology in their slots, once an upgrade has left them with
-// different binaries. The old ones would never end by themselves, and the new ones cannot join them.
-// A change that is still being prepared or drained gives up on such workers, and comes here after that.
+// renew replaces all workers of a topology in their slots, once an upgrade has left them with different
+// binaries. The old workers would never end by themselves, and the new ones cannot join them. A change that
+// is still being prepared or drained first gives up waiting for such workers, and renew acts after that.
 func (m *Master) renew(now time.Time, t *topology) {
 	if t.Stage != steady && t.Stage != trying || now.Sub(t.renewed) < renewEvery {
 		return

@@ -12,15 +12,15 @@ import (
 	"github.com/gust-stream/gust/core/spec"
 )
 
-// scaling is what autoscaling keeps of a topology.
+// scaling is autoscaling's state for one topology.
 type scaling struct {
 	Memory autoscale.Memory `json:"memory"`
-	// Revision is that of the last step, until it is known to run.
+	// Revision is the revision of the last step, until it is known to run.
 	Revision int `json:"revision,omitempty"`
 	// Said has the limits that the events have named since the last step.
 	Said []string `json:"said,omitempty"`
 
-	limits []string // of the last window
+	limits []string // limits are those of the last window.
 	meter  meter
 }
 
@@ -36,7 +36,8 @@ func (m *Master) autoscale(now time.Time, t *topology) {
 		if t.Rejected == s.Revision {
 			s.Memory = s.Memory.Rested()
 		}
-		s.Revision, m.changed[t.Name] = 0, true
+		s.Revision = 0
+		m.changed[t.Name] = true
 	}
 	if t.Stage != steady || !t.Active || t.runningSince.IsZero() {
 		s.meter, s.limits = meter{}, nil
@@ -44,7 +45,8 @@ func (m *Master) autoscale(now time.Time, t *topology) {
 	}
 	if run := m.runOf(t.Current); run != s.meter.run {
 		// The first quarter of a window is left out, since caches are cold and queues are filling.
-		s.meter, s.Memory = meter{run: run, due: now.Add(v.Autoscale.Window / 4)}, s.Memory.Interrupted()
+		s.meter = meter{run: run, due: now.Add(v.Autoscale.Window / 4)}
+		s.Memory = s.Memory.Interrupted()
 	}
 	if now.Before(s.meter.due) {
 		return
@@ -77,7 +79,7 @@ func (m *Master) decide(now time.Time, t *topology, r autoscale.Reading) {
 		m.noteLimits(now, t, decision.Limits)
 		return
 	}
-	if decision.Workers > 0 { // For want of slots, it may have fewer than its least.
+	if decision.Workers > 0 { // With too few slots, it may have fewer workers than its minimum.
 		decision.Workers = v.Autoscale.Workers.Clamp(decision.Workers)
 	}
 	next, _, err := v.Rebalanced(protocol.Rebalance{Workers: decision.Workers, Parallelism: decision.Tasks})
@@ -90,7 +92,7 @@ func (m *Master) decide(now time.Time, t *topology, r autoscale.Reading) {
 	m.propose(now, t, next, protocol.DefaultWait, "autoscaling", ": "+decision.Reason)
 }
 
-// noteLimits names each limit in the events once, so that they do not push the steps out.
+// noteLimits adds each limit to the events only once, so that limits do not push the steps out of the list.
 func (m *Master) noteLimits(now time.Time, t *topology, limits []string) {
 	s := &t.Scaling
 	s.limits = limits
@@ -136,7 +138,7 @@ func (t *topology) scalingNotes() []string {
 	return append(notes, s.limits...)
 }
 
-// byRange has a line for each range of tasks, with the components that have it.
+// byRange returns a line for each range of tasks, with the components that have that range.
 func byRange(bounds map[string]autoscale.Range, condition string) (lines []string) {
 	ids := map[string][]string{}
 	for _, id := range slices.Sorted(maps.Keys(bounds)) {

@@ -8,10 +8,10 @@ import (
 	"github.com/gust-stream/gust/internal/java"
 )
 
-const statefulRemedy = "change the workers instead, or kill and purge the topology and submit it anew"
+const statefulRemedy = "change the workers instead, or kill and purge the topology and submit it again"
 
-// checkStateful refuses a change after which a Java bolt would not find its state. Its keys are its
-// own business, so Gust cannot know which task should get each.
+// checkStateful refuses a change after which a Java bolt would not find its state. Gust cannot read
+// the bolt's keys, so it cannot know which task should get each key.
 func (v *Version) checkStateful(old *Version) error {
 	before := old.Topology
 	before.Config = old.Config()
@@ -32,7 +32,7 @@ func (v *Version) checkStateful(old *Version) error {
 	return nil
 }
 
-// tasksOf returns zero if there is no such component.
+// tasksOf returns a component's tasks, or the zero value if there is no such component.
 func (v *Version) tasksOf(id string) spec.Tasks {
 	if at := slices.IndexFunc(v.Layout.Components, func(c spec.Tasks) bool { return c.ID == id }); at >= 0 {
 		return v.Layout.Components[at]

@@ -14,13 +14,14 @@ const (
 	stopWait = 15 * time.Second
 )
 
-// step takes topologies as far as they can go now.
+// step advances each topology as far as it can go now.
 func (m *Master) step(now time.Time, topologies ...*topology) {
 	m.notice(now)
 	for _, t := range topologies {
 		m.index(now)
 		m.renew(now, t)
-		for m.index(now); m.advance(now, t); {
+		m.index(now)
+		for m.advance(now, t) {
 			m.index(now)
 		}
 	}
@@ -35,14 +36,14 @@ func (m *Master) step(now time.Time, topologies ...*topology) {
 	m.index(now)
 }
 
-// react is step after a heartbeat. A step looks at all of a topology's workers, so
-// one for each of them would cost their square: large topologies wait for the tick.
+// react is step after a heartbeat. A step looks at all of a topology's workers, so a step for
+// each worker's heartbeat would take quadratic time. Large topologies therefore wait for the tick.
 func (m *Master) react(now time.Time, topologies ...*topology) {
 	const large = 32
 	m.step(now, slices.DeleteFunc(slices.Clone(topologies), func(t *topology) bool { return len(t.Current.Seats) > large })...)
 }
 
-// advance reports whether t has come to another stage.
+// advance moves t to its next stage if it is ready, and reports whether the stage has changed.
 func (m *Master) advance(now time.Time, t *topology) bool {
 	m.watch(now, t)
 	before := t.Stage
@@ -65,7 +66,7 @@ func (m *Master) advance(now time.Time, t *topology) bool {
 	return t.Stage != before
 }
 
-// watch notes that a topology runs, and for how long it has.
+// watch records since when a topology has been running, and resets its strikes once it has run long enough.
 func (m *Master) watch(now time.Time, t *topology) {
 	if !m.running(now, t.Current) {
 		t.runningSince = time.Time{}
@@ -81,7 +82,7 @@ func (m *Master) watch(now time.Time, t *topology) {
 func (m *Master) prepare(now time.Time, t *topology, next *deployment, wait time.Duration) {
 	t.Next, t.Wait = next, t.orTimeout(wait)
 	m.save(t)
-	if t.Stage != draining { // a drain cannot be called off
+	if t.Stage != draining { // A drain cannot be cancelled.
 		m.enter(t, preparing, now.Add(m.config.LaunchTimeout))
 	}
 }
@@ -96,7 +97,7 @@ func (m *Master) awaitPrepared(now time.Time, t *topology) {
 		w := m.workers[s.Worker]
 		if w != nil && w.current < 0 && w.failure != "" && failure == "" {
 			failure = fmt.Sprintf("%v: %s", s, w.failure)
-			if !t.revising() { // the code runs elsewhere, so the slot is at fault
+			if !t.revising() { // The same code runs elsewhere, so the slot is at fault.
 				t.Strikes.Barred = append(t.Strikes.Barred, s.Slot)
 			}
 		}
@@ -110,12 +111,12 @@ func (m *Master) awaitPrepared(now time.Time, t *topology) {
 	}
 }
 
-// prepared reports whether there is no more to wait for from a seat of t.Next.
+// prepared reports whether a seat of t.Next is ready, or not worth waiting for.
 func (m *Master) prepared(now time.Time, t *topology, s seat) bool {
 	if w := m.workers[s.Worker]; w != nil {
 		return w.report.Prepared == t.Next.Epoch || m.fault(now, w).cause != ""
 	}
-	// Its slot still runs the old code, so all that can be ready is the new code.
+	// The slot still runs the old code, so the only possible preparation is to fetch the new code.
 	machine := m.machines[s.Slot.Machine]
 	for _, code := range t.Next.Version.codes() {
 		if machine == nil || !slices.Contains(machine.report.Cached, code.SHA256) {
@@ -125,7 +126,7 @@ func (m *Master) prepared(now time.Time, t *topology, s seat) bool {
 	return true
 }
 
-// abandon gives up a change that has not touched what runs.
+// abandon gives up a change that has not yet affected the running workers.
 func (m *Master) abandon(now time.Time, t *topology, why string) {
 	if t.revising() {
 		t.Rejected, t.Rejection = t.Next.Version.Revision, why
@@ -160,7 +161,7 @@ func (m *Master) drained(now time.Time, t *topology) bool {
 	return over
 }
 
-// takeOver puts t.Next in place, planned again in case its machines have gone meanwhile.
+// takeOver makes t.Next current. It is planned again, in case its machines have gone meanwhile.
 func (m *Master) takeOver(now time.Time, t *topology) {
 	r := request{t: t, version: t.Next.Version, from: t.Next, lost: m.lostSlots(now, t.Next)}
 	if t.revising() {
@@ -169,7 +170,7 @@ func (m *Master) takeOver(now time.Time, t *topology) {
 	} else {
 		m.enter(t, steady, now)
 	}
-	t.Current = t.Next // frees the slots that it leaves
+	t.Current = t.Next // This frees the slots that the topology leaves.
 	m.switchTo(now, t, m.plan(now, r)[0])
 }
 

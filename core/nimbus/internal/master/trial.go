@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// probation is how long new code must run before the old is let go, if its workers do not report their trial.
+	// probation is how long new code must run before the old code is dropped, if its workers do not report their trial.
 	probation = 2 * time.Second
-	// maxTrialRollbacks before its first checkpoint, and new code is taken to be stuck.
+	// After maxTrialRollbacks rollbacks before its first checkpoint, new code is assumed to be stuck.
 	maxTrialRollbacks = 5
 )
 
@@ -50,9 +50,9 @@ func (m *Master) awaitStart(now time.Time, t *topology) {
 	m.growSoon(now, 0)
 }
 
-// trial returns the report that says most of a trial: one that has passed, or else the one with most rollbacks.
+// trial returns the most telling report of a trial: one that has passed, or else the one with most rollbacks.
 func (m *Master) trial(t *topology) (worst protocol.WorkerReport) {
-	if !t.onTrial() { // the workers would speak of an earlier one
+	if !t.onTrial() { // The workers' reports would be about an earlier trial.
 		return worst
 	}
 	for _, s := range t.Current.Seats {

@@ -24,7 +24,7 @@ import (
 // A Version is what a topology is to run. Once accepted it never changes.
 type Version struct {
 	Topology spec.Topology `json:"topology"`
-	// Defaults are the cluster's at submission, so that a restart of Nimbus with
+	// Defaults are the cluster's settings at submission, so that a restart of Nimbus with
 	// another file cannot make a topology's workers disagree.
 	Defaults  spec.Config     `json:"defaults"`
 	Overrides spec.Config     `json:"overrides"`
@@ -45,14 +45,14 @@ type Version struct {
 	// Resized holds the parallelism that rebalances have set.
 	Resized map[string]int `json:"resized,omitempty"`
 
-	// asked are its sizes before autoscaling had a say. They serve only for the receipt.
+	// asked holds the sizes before autoscaling changed them. Only the receipt uses them.
 	asked sizes
 }
 
 // Config returns the topology's settings, from all layers.
 func (v *Version) Config() spec.Config { return spec.Merge(v.Defaults, v.Topology.Config, v.Overrides) }
 
-// store returns where the checkpoints go, in one spelling.
+// store returns where the checkpoints go, in a normalized form.
 func (v *Version) store() string {
 	store, _ := v.Config()[core.CheckpointStore].(string)
 	if strings.Contains(store, "://") {
@@ -69,7 +69,7 @@ func (v *Version) store() string {
 	return filepath.Join(v.Launch.Dir, store)
 }
 
-// undoes names the sizes that are lost when v replaces old: a replacement has only its own.
+// undoes warns of the sizes that are lost when v replaces old, since a replacement brings its own sizes.
 func (v *Version) undoes(old *Version) (warnings []string) {
 	if v.Workers < old.Workers {
 		warnings = append(warnings, fmt.Sprintf("its workers go from %d to %d: --workers keeps them", old.Workers, v.Workers))
@@ -106,7 +106,7 @@ func (v *Version) Resolve() (warnings []string, err error) {
 	}
 	r := config.Values(sized.Config).Reader()
 	v.Env = r.StringMap("topology.environment")
-	// Once it has workers, an override is that of an earlier command, and new bounds may overrule it.
+	// If v already has workers, the override is from an earlier command, and new bounds may overrule it.
 	strict := v.Workers == 0 && v.workersByHand()
 	if v.Workers == 0 {
 		v.Workers = r.Int("topology.workers", 1, 1, maxInt)
@@ -140,7 +140,7 @@ func (v *Version) storable() error {
 		return errors.New("a name or an argument is not valid UTF-8")
 	}
 	_, err := json.Marshal(v)
-	return cmp.Or(err, config.Values(v.Topology.Config).CheckSize()) // also what is overridden
+	return cmp.Or(err, config.Values(v.Topology.Config).CheckSize()) // This also checks the settings that are overridden.
 }
 
 const maxInt = 1<<31 - 1
@@ -150,7 +150,7 @@ func (v *Version) Rebalanced(r protocol.Rebalance) (*Version, []string, error) {
 	next := *v
 	next.Resized = map[string]int{}
 	maps.Copy(next.Resized, v.Resized)
-	for _, c := range v.Layout.Components { // A size that autoscaling's bounds have set outlasts them.
+	for _, c := range v.Layout.Components { // A size that autoscaling's bounds have set stays when the bounds are removed.
 		if v.Autoscale != nil && v.Autoscale.Tasks[c.ID].Max > 0 {
 			next.Resized[c.ID] = c.Count
 		}
@@ -163,7 +163,8 @@ func (v *Version) Rebalanced(r protocol.Rebalance) (*Version, []string, error) {
 		next.Workers = r.Workers
 	}
 	if len(r.Overrides) > 0 {
-		next.Overrides, next.Job = spec.Merge(v.Overrides, r.Overrides), 0
+		next.Overrides = spec.Merge(v.Overrides, r.Overrides)
+		next.Job = 0
 	}
 	warnings, err := next.Resolve()
 	if err == nil {
