@@ -195,7 +195,7 @@ func (b *bolt) executeRows(batch *tuple.Batch) (expired bool) {
 // betweenTuples trims the cache, serves queries and waits for credit. A chained bolt's producer may be
 // in the middle of a tuple, so only the first task of a chain may serve queries.
 func (b *bolt) pause() {
-	if b.Keeper != nil && b.Keeper.Untidy() {
+	if b.Keeper != nil && b.Keeper.NeedsTrim() {
 		if err := b.Guard(func() error { b.Keeper.Trim(); return nil }); err != nil {
 			b.attempt.broken(b.Failure(err))
 		}
@@ -307,7 +307,7 @@ func (b *bolt) due() time.Duration {
 	if b.Keeper == nil {
 		return due
 	}
-	if b.Keeper.Unsettled() {
+	if b.Keeper.NeedsCopy() {
 		due = min(due, b.settleStateAt)
 	}
 	if at, found := b.ClockTimers.Next(); found {

@@ -44,7 +44,7 @@ type Peer struct {
 // A place is a placement that fits a plan, and this worker's port in it.
 type place struct {
 	Placement
-	workerOf []int // by task id
+	workerOf []int // workerOf is indexed by task id.
 	endpoint *transport.Endpoint
 }
 
@@ -83,7 +83,8 @@ func (p *place) assign(plan *graph.Plan) error {
 			if plan.NodeOf(id) == nil || placed[id] {
 				return fmt.Errorf("task %d is placed twice, or is not one of the %d", id, plan.Tasks())
 			}
-			p.workerOf[id], placed[id] = worker, true
+			p.workerOf[id] = worker
+			placed[id] = true
 		}
 	}
 	for id := 1; id < len(placed); id++ {
@@ -101,10 +102,10 @@ func (p *place) assign(plan *graph.Plan) error {
 // for every pair of a sender and a receiver.
 const maxLinks = 1 << 21
 
-// links counts those with an end in this worker.
+// links counts the links that have an end in this worker.
 func (p *place) links(plan *graph.Plan) (links int) {
 	remote := map[*graph.Node]int{}
-	for _, n := range plan.Nodes { // each after its sources
+	for _, n := range plan.Nodes { // Each node comes after its sources.
 		remote[n] = n.Parallelism - len(p.localTasks(n))
 		counted := map[*graph.Node]bool{}
 		for _, e := range n.In {
@@ -117,7 +118,7 @@ func (p *place) links(plan *graph.Plan) (links int) {
 	return links
 }
 
-// fingerprint hashes all that a frame or a checkpoint takes for granted.
+// fingerprint hashes the parts of a plan that all workers must agree on for frames and checkpoints to be valid.
 func fingerprint(plan *graph.Plan) [16]byte {
 	facts := []any{plan.Name, plan.Settings.ExactlyOnce, plan.Settings.Acking}
 	for _, name := range slices.Sorted(maps.Keys(plan.Pins)) {
@@ -142,8 +143,8 @@ func (p *place) localTasks(n *graph.Node) []int {
 	return slices.DeleteFunc(n.TaskIDs(), func(id int) bool { return p.workerOf[id] != p.Self })
 }
 
-// ownership returns which keys are this worker's. A renamed bolt's tasks also have its keys under the
-// old id. The leader has those of every other id: an older release kept the state of a bolt that had left.
+// ownership returns which keys are this worker's. A renamed bolt's tasks also own its keys under the old id.
+// The leader owns the keys of every unknown id, because an older release kept the state of removed bolts.
 func (p *place) ownership(plan *graph.Plan, m *meta) (options checkpoint.OwnerOptions) {
 	owned := map[string]bool{"": true}
 	for _, n := range plan.Nodes {

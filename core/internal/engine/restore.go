@@ -14,11 +14,11 @@ import (
 	"github.com/gust-stream/gust/storage/kv"
 )
 
-// metaPiece is how much of a meta goes in one note. Only one of version 1 can be longer.
+// metaPiece is how much of a meta goes in one control message. Only a meta of version 1 can be longer.
 const metaPiece = 16 << 20
 
-// restore opens this worker's part of the last checkpoint. Tasks that have outlived
-// a session keep what they have, and their owner only takes its seat in the new one.
+// restore opens this worker's part of the last checkpoint. Tasks that have outlived a session keep
+// their state. Their checkpoint.Owner only moves to its seat in the new session.
 func (s *session) restore() (err error) {
 	if s.part.transient || len(s.part.nodes) == 0 {
 		return nil
@@ -71,7 +71,7 @@ func (s *session) claim() (err error) {
 	return s.publishRestoredLetters()
 }
 
-// openEverywhere has every worker open its part of a checkpoint, and returns their receipts.
+// openEverywhere makes every worker open its part of a checkpoint, and returns their receipts.
 func (s *session) openEverywhere(c checkpoint.Checkpoint, listing []byte) (receipts [][]byte, err error) {
 	m, err := s.decodeMeta(c)
 	if err != nil {
@@ -99,8 +99,8 @@ func (s *session) openEverywhere(c checkpoint.Checkpoint, listing []byte) (recei
 	return slices.DeleteFunc(receipts, func(r []byte) bool { return len(r) == 0 }), cmp.Or(s.ended(), err)
 }
 
-// followRestore is a follower's side of openEverywhere. Damage is not final here: only the
-// leader can tell it from what a later attempt has collected, or go back to an older checkpoint.
+// followRestore is a follower's side of openEverywhere. A follower only reports damage. Only the leader
+// can tell damage from files that a later attempt has deleted, or go back to an older checkpoint.
 func (s *session) followRestore() error {
 	var encoded []byte
 	for opened := false; ; {
@@ -126,7 +126,8 @@ func (s *session) followRestore() error {
 			return err
 		}
 		s.leader().note(report)
-		encoded, opened = nil, err == nil
+		encoded = nil
+		opened = err == nil
 	}
 }
 
@@ -167,16 +168,17 @@ func (s *session) open(seat checkpoint.Seat, id uint64, m *meta, listing []byte)
 	return receipt, err
 }
 
-// adoptRestored follows the commit that a restore makes of what it has found.
+// adoptRestored is called after a restore has committed the checkpoint again under the new attempt.
 func (a *attempt) adoptRestored() error {
 	if id := a.stores.restored.id; id != 0 {
 		a.run.committed.Store(id)
 	}
-	a.run.damagedFiles, a.stores.letters = nil, unpublished{}
+	a.run.damagedFiles = nil
+	a.stores.letters = unpublished{}
 	return a.stores.owner.Committed()
 }
 
-// final marks the errors of a checkpoint log that no retry would fix.
+// fatalIfPermanent makes an error of the checkpoint log fatal if no retry would fix it.
 func final(err error) error {
 	switch {
 	case errors.Is(err, checkpoint.ErrFenced), errors.Is(err, checkpoint.ErrGone),

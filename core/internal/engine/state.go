@@ -17,7 +17,7 @@ const (
 
 func (a *attempt) addState(r *runner, budget int) error {
 	c := state.Config{
-		Store: patientStore{a.stores.plain, r}, Budget: budget, Careful: &a.run.careful[r.ID],
+		Store: patientStore{a.stores.plain, r}, Budget: budget, BackUpAll: &a.run.careful[r.ID],
 		Broken: func(err error) { a.broken(r.Failure(err)) },
 	}
 	if owner := a.stores.owner; owner != nil {
@@ -34,11 +34,11 @@ func (a *attempt) addState(r *runner, budget int) error {
 
 // copyState makes the bolt's state copy and measure the values that were written to it.
 func (b *bolt) settleState() {
-	if b.Keeper == nil || !b.Keeper.Unsettled() {
+	if b.Keeper == nil || !b.Keeper.NeedsCopy() {
 		return
 	}
 	began := b.executor.clock()
-	if err := b.Guard(func() error { b.Keeper.Settle(); return nil }); err != nil {
+	if err := b.Guard(func() error { b.Keeper.CopyWritten(); return nil }); err != nil {
 		b.attempt.broken(b.Failure(err))
 	}
 	took := b.executor.clock() - began

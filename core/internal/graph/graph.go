@@ -8,7 +8,7 @@ import (
 	"github.com/gust-stream/gust/core/internal/tuple"
 )
 
-// The streams that need no declaration by name.
+// These streams have fixed names.
 const (
 	DefaultStream = "default"
 	DeadStream    = "__dead"
@@ -74,19 +74,20 @@ type Component struct {
 	Config      map[string]any
 	Streams     []Stream
 	Inputs      []Input
-	Roles       []Role // if any, one for each input
+	Roles       []Role // Roles is empty, or has one role for each input.
 
-	Reads     []tuple.Field                            // every input must carry these
-	Keyed     bool                                     // has keyed state
-	NeedsKey  bool                                     // uses that state on every tuple
-	Transient bool                                     // of a spout: outside both guarantees
-	Publishes bool                                     // shows output to the world at each commit
-	Restores  func(name string, index, tasks int) bool // nil gives each task all saved names
-	Replays   bool                                     // of a spout: it replays failed tuples by itself
+	Reads     []tuple.Field // Reads lists the fields that every input must carry.
+	Keyed     bool          // Keyed says that the bolt has keyed state.
+	NeedsKey  bool          // NeedsKey says that it uses that state on every tuple.
+	Transient bool          // Transient says that a spout is outside both guarantees.
+	Publishes bool          // Publishes says that it makes output visible outside Gust at each commit.
+	// Restores chooses the saved positions that a task gets. If it is nil, each task gets all.
+	Restores func(name string, index, tasks int) bool
+	Replays  bool // Replays says that a spout replays failed tuples by itself.
 
-	RunsInTests bool // of a spout: coretest opens it
+	RunsInTests bool // RunsInTests says that coretest opens this spout.
 
-	Open any // a task.Opener, which this package cannot name
+	Open any // Open is a task.Opener. This package cannot import that type.
 	// Guest is not nil if the component's code runs in a JVM, and describes that code.
 	// See task.Guest.
 	Guest any
@@ -109,7 +110,7 @@ type Input struct {
 type Grouping struct {
 	Kind   GroupingKind
 	Fields []string
-	// Custom returns one sender's chooser of indexes among so many tasks.
+	// Custom returns the function with which one sender chooses among the given number of tasks.
 	Custom func(tasks int) func([]tuple.Value) []int
 	// Serialized is the Java object that chooses instead, if the sender is a guest.
 	Serialized []byte

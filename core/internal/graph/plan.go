@@ -13,12 +13,12 @@ type Plan struct {
 	Name     string
 	Settings Settings
 	Pins     map[string]string
-	Accepted []Pin // earlier values, with which state may be resumed
+	Accepted []Pin // Accepted lists earlier values of pins, from which state may be resumed.
 	Upgrades Upgrades
 	config   map[string]any
-	Nodes    []*Node // each after its sources
+	Nodes    []*Node // Nodes are sorted so that each comes after its sources.
 	byID     map[string]*Node
-	byTask   []*Node // from task 1
+	byTask   []*Node // byTask is indexed by task id minus 1.
 }
 
 // Tasks returns how many tasks there are, which is the highest id.
@@ -46,24 +46,24 @@ func (p *Plan) Setting(n *Node, key string) any {
 // Node returns the component with this id, or nil.
 func (p *Plan) Node(id string) *Node { return p.byID[id] }
 
-// A Node is a component in a plan. Its Streams end with the dead letters, and
-// Transient has spread from spouts to bolts.
+// A Node is a component in a plan. Its last stream is that of the dead letters. Transient is
+// also set for every bolt downstream of a transient spout.
 type Node struct {
 	Component
 	Settings  Settings
-	FirstTask int  // its tasks have the Parallelism ids from here
-	Chained   bool // each task runs in the goroutine of its producer's task
+	FirstTask int  // The node's tasks have Parallelism consecutive ids, from FirstTask on.
+	Chained   bool // Chained says that each task runs in the goroutine of its producer's task.
 	In, Out   []*Edge
 }
 
 // An Edge is a resolved input.
 type Edge struct {
 	From, To *Node
-	Stream   int // in From.Streams
-	Input    int // in To.In
+	Stream   int // Stream is an index into From.Streams.
+	Input    int // Input is an index into To.In.
 	Grouping Grouping
-	Keys     []int // positions of the grouping's fields
-	Awaited  bool  // To's watermark waits for From's, even while From is idle
+	Keys     []int // Keys has the positions of the grouping's fields.
+	Awaited  bool  // Awaited says that To's watermark waits for From's, even while From is idle.
 }
 
 // Source returns the stream that e subscribes to.
@@ -163,7 +163,9 @@ func (c *compiler) order() {
 		for _, e := range n.In {
 			visit(e.From)
 		}
-		path, done[n], sorted = path[:len(path)-1], true, append(sorted, n)
+		path = path[:len(path)-1]
+		done[n] = true
+		sorted = append(sorted, n)
 	}
 	for _, n := range c.plan.Nodes {
 		visit(n)

@@ -40,7 +40,7 @@ func (c *compiler) applyRole(e *Edge, in Input, where string) {
 func (c *compiler) checkKeyTypes(first, e *Edge) {
 	for i := range min(len(first.Keys), len(e.Keys)) {
 		if first.Keys[i] < 0 || e.Keys[i] < 0 {
-			continue // checkGrouping has reported it
+			continue // checkGrouping has reported the unknown field.
 		}
 		a, b := first.Source().Fields[first.Keys[i]], e.Source().Fields[e.Keys[i]]
 		if !tuple.Fits(a.Type, b.Type) {
@@ -70,7 +70,8 @@ func (n *Node) Awaited() bool {
 				return true
 			}
 			if !seen[e.To] {
-				seen[e.To], todo = true, append(todo, e.To)
+				seen[e.To] = true
+				todo = append(todo, e.To)
 			}
 		}
 	}

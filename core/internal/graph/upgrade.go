@@ -12,7 +12,7 @@ import (
 	"github.com/gust-stream/gust/internal/settings"
 )
 
-// Upgrades are what the author says of the state that an earlier version has stored.
+// Upgrades are the author's declarations about the state that an earlier version has stored.
 // core documents the paths.
 type Upgrades struct {
 	Renames    []Rename
@@ -34,7 +34,7 @@ type Migration struct {
 	Convert  func(tuple.Value) (tuple.Value, error)
 }
 
-// Upgrades returns what t says of earlier versions, to be added to.
+// Upgrades returns t's upgrade declarations. The caller may add to them.
 func (t *Topology) Upgrades() *Upgrades { return &t.upgrades }
 
 // declareUpgrades adds the renames and drops of the settings to the author's.

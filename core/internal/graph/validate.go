@@ -20,7 +20,7 @@ const (
 	maxStreams = 1 << 10
 	// maxFields bounds a stream's fields, which are looked up one by one.
 	maxFields = 1 << 12
-	// maxFaults ends a validation: each fault may list every component or field.
+	// Validation stops after maxFaults faults, because each fault may list every component or field.
 	maxFaults = 20
 )
 
@@ -199,7 +199,7 @@ func (c *compiler) checkKeys(n *Node) {
 	}
 }
 
-// reportCycle takes nodes that each have the next as a source.
+// reportCycle reports a cycle, in which each node has the next node as a source.
 func (c *compiler) reportCycle(path []*Node) {
 	ids := []string{path[0].ID}
 	for _, n := range slices.Backward(path) {
@@ -208,8 +208,8 @@ func (c *compiler) reportCycle(path []*Node) {
 	c.fault(path[0], "it is part of a cycle: %s", strings.Join(ids, " → "))
 }
 
-// Transient components run on through a rollback, so no tuple may cross
-// between them and the others, and they have no state to restore.
+// checkTransient enforces the rules for transient components. They keep running through a rollback,
+// so no tuple may cross between them and the other components, and they have no state to restore.
 func (c *compiler) checkTransient(n *Node) {
 	for _, e := range n.In {
 		if e.From.Transient != n.Transient {

@@ -56,8 +56,8 @@ type Config struct {
 	Journal      Journal // Journal is nil if the run takes no checkpoints.
 	Budget       int     // Budget is the size limit of the cache, in bytes.
 	// BackUpAll, once set, makes a backup of every value that Execute reads. It stays set after a rollback.
-	Careful *atomic.Bool
-	Beat    func() // Beat is called during long work, to tell the watchdog that the task is not hung.
+	BackUpAll *atomic.Bool
+	Beat      func() // Beat is called during long work, to tell the watchdog that the task is not hung.
 
 	// Opening, if set, is called before a state first reads the store. It may change the stored entries.
 	Opening func(name string, layout Layout, value reflect.Type) error
@@ -107,8 +107,8 @@ type anyCache interface {
 
 // NewKeeper returns a Keeper with no states yet.
 func NewKeeper(c Config) *Keeper {
-	if c.Careful == nil {
-		c.Careful = new(atomic.Bool)
+	if c.BackUpAll == nil {
+		c.BackUpAll = new(atomic.Bool)
 	}
 	if c.Beat == nil {
 		c.Beat = func() {}
@@ -120,7 +120,7 @@ func NewKeeper(c Config) *Keeper {
 func (k *Keeper) Owns(key tuple.Key) bool { return tuple.Owner(key.Hash, k.Tasks) == k.Index }
 
 // NeedsTrim reports whether Trim has work to do.
-func (k *Keeper) Untidy() bool { return k.Full() || k.sweepDue }
+func (k *Keeper) NeedsTrim() bool { return k.Full() || k.sweepDue }
 
 // Full reports whether the cache is over budget.
 func (k *Keeper) Full() bool { return k.used > k.Budget }

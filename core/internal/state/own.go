@@ -15,10 +15,10 @@ import (
 // entry that is added to it. Only a merge operand is copied at once, so a merged value needs no copy.
 
 // NeedsCopy reports whether CopyWritten has work to do.
-func (k *Keeper) Unsettled() bool { return k.uncopied }
+func (k *Keeper) NeedsCopy() bool { return k.uncopied }
 
 // CopyWritten copies and measures the values that were written since it last ran.
-func (k *Keeper) Settle() {
+func (k *Keeper) CopyWritten() {
 	k.uncopied = false
 	for _, c := range k.caches {
 		c.copyWritten()

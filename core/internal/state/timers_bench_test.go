@@ -31,7 +31,7 @@ func BenchmarkTimers(b *testing.B) {
 				k.Key, k.HasKey, k.Written = keys[i%pending], true, false
 				timers.Set(int64(i/c.atOnce), "")
 				timers.Set(int64(i/c.atOnce), "")
-				if k.Untidy() {
+				if k.NeedsTrim() {
 					k.Trim()
 				}
 			}

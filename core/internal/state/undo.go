@@ -46,7 +46,7 @@ func (c *cache[V]) backUp(e *cell[V]) {
 	if n := len(c.loans); n > 0 && c.loans[n-1].cell == e && c.loans[n-1].writes == e.writes {
 		return
 	}
-	if k.backedUp+int(e.size) > backupBytes && (k.InHook || !k.Careful.Load()) {
+	if k.backedUp+int(e.size) > backupBytes && (k.InHook || !k.BackUpAll.Load()) {
 		k.incomplete = true
 		return
 	}

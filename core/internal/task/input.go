@@ -191,7 +191,7 @@ func (t *Task) failedWithoutBackup(err error) error {
 	if IsFatal(err) || exactlyOnce && !IsRejection(err) {
 		return err // The whole attempt is discarded.
 	}
-	t.Keeper.Careful.Store(true)
+	t.Keeper.BackUpAll.Store(true)
 	t.Logger.Warn("a tuple failed after reading a large value of state, which it may have changed in place; "+
 		"this task now copies each value that it reads, so a Table of small values would be faster", "error", err, "undone", exactlyOnce)
 	if exactlyOnce {

@@ -17,16 +17,16 @@ import (
 	"github.com/gust-stream/gust/storage/kv"
 )
 
-// A Bolt brings one task's stored states to the shapes with which the task opens them.
-// Call Open before each state is first read, and then Finish. An error that is not a [Refusal] is the store's.
+// A Bolt converts one task's stored states to the shapes with which the task opens them. Call Open before
+// each state is first read, and then Finish. An error that is not a [Refusal] comes from the store.
 type Bolt struct {
 	rules
 	records    Records
 	logger     *slog.Logger
 	id, origin string
-	// stored has the states that await their Open. One with no Value has no recorded shape.
+	// stored has the states that have not been opened yet. A state with a nil Value has no recorded shape.
 	stored map[string]State
-	known  []string // the names that stored began with
+	known  []string // known lists the names that stored had at the start.
 	shape  Shape
 	// finished is set after the task's Open. A state that is opened from then on is late.
 	finished bool
@@ -105,7 +105,7 @@ func (b *Bolt) Open(name string, layout state.Layout, value reflect.Type) error 
 		return append(faults, fmt.Sprintf("%s: the state is at version %d, so only a migration with a higher number runs", b.path(name), was.Version))
 	case err != nil:
 		return err
-	case now.Late && len(steps) > 0: // a checkpoint could have some tasks' values converted, and others' not
+	case now.Late && len(steps) > 0: // A checkpoint could have the converted values of only some tasks.
 		return Refusal{b.path(name) + ": its values need converting, which is possible only if the bolt opens it in Open"}
 	}
 	return b.move(from, name, steps)
@@ -114,11 +114,11 @@ func (b *Bolt) Open(name string, layout state.Layout, value reflect.Type) error 
 // A step converts one stored value.
 type step func(tuple.Value) (tuple.Value, error)
 
-// errDelete is a step's word that the entry does not fit, and may be deleted.
+// errDelete is returned by a step if the entry does not fit and may be deleted.
 var errDelete = errors.New("the entry is to be deleted")
 
-// fitting returns the step that checks values against a schema. Where values decide, a drop deletes only
-// those that do not fit. To delete a task's whole share would make the result depend on the parallelism.
+// fitting returns the step that checks values against a schema. If the author allows a drop, the step deletes
+// only the values that do not fit. Deleting a task's whole share would make the result depend on the parallelism.
 func (b *Bolt) fitting(path string, s *tuple.Schema) step {
 	fitter := newFitter(b.rules, path, s, nil)
 	return func(v tuple.Value) (tuple.Value, error) {
@@ -150,7 +150,8 @@ func (b *Bolt) plan(from, name string, was, now State, migrations []graph.Migrat
 		old := tuple.SchemaOf(m.Old)
 		c.compare(path, was.Value, old)
 		steps = append(steps, b.fitting(path, old), migrate(m))
-		was.Value, c.unsure = tuple.SchemaOf(m.New), true
+		was.Value = tuple.SchemaOf(m.New)
+		c.unsure = true
 	}
 	c.compare(path, was.Value, now.Value)
 	if c.unsure || c.changes && b.records.Write != nil {
@@ -174,14 +175,14 @@ func migrate(m graph.Migration) step {
 	}
 }
 
-// move passes a stored state's values through the steps, and gives them the bolt's id and a name.
+// move passes a stored state's values through the steps, and stores them under the bolt's id and the given name.
 func (b *Bolt) move(from, name string, steps []step) error {
 	source, target := state.Prefix(b.origin, from), state.Prefix(b.id, name)
 	moves := !bytes.Equal(source, target)
 	if b.origin == "" || len(steps) == 0 && (!moves || b.records.Write == nil) {
 		return nil
 	}
-	if moves { // an older release kept the state of a bolt that had left, and it may have had this id
+	if moves { // An older release kept the state of a removed bolt, and that bolt may have had this id.
 		if _, err := b.records.delete(target); err != nil {
 			return err
 		}
@@ -227,13 +228,13 @@ func (b *Bolt) drop(stored string) error {
 	return err
 }
 
-// Finish follows the task's Open. It deals with the stored states that the task has not opened,
-// and with the renames and migrations that name none.
+// Finish is called after the task's Open. It handles the stored states that the task has not opened,
+// and the renames and migrations that match no state.
 func (b *Bolt) Finish() error {
 	var faults Refusal
 	added := without(slices.Sorted(maps.Keys(b.shape.States)), b.known)
 	for _, name := range slices.Sorted(maps.Keys(b.stored)) {
-		lost, err := b.settleUnopened(name)
+		lost, err := b.handleUnopened(name)
 		if err != nil {
 			return err
 		}
@@ -256,9 +257,9 @@ func (b *Bolt) Finish() error {
 	return faults.Err()
 }
 
-// settleUnopened keeps or deletes a stored state that the task has not opened, or reports that it would be lost.
-func (b *Bolt) settleUnopened(name string) (lost bool, err error) {
-	if was := b.stored[name]; was.Late { // it may still be opened
+// handleUnopened keeps or deletes a stored state that the task has not opened, or reports that it would be lost.
+func (b *Bolt) handleUnopened(name string) (lost bool, err error) {
+	if was := b.stored[name]; was.Late { // The task may still open it.
 		b.shape.States[name] = was
 		return false, b.move(name, name, nil)
 	}
@@ -269,6 +270,6 @@ func (b *Bolt) settleUnopened(name string) (lost bool, err error) {
 	case b.records.Write == nil:
 		return true, nil
 	}
-	key, err := b.records.first(state.Prefix(b.origin, name)) // the state may be one that only other tasks open
+	key, err := b.records.first(state.Prefix(b.origin, name)) // The state may be one that only other tasks open.
 	return key != nil, err
 }

@@ -36,7 +36,7 @@ func (r Refusal) Err() error {
 	return r
 }
 
-// rules answer what the author has said of a path.
+// rules look up the renames and drops that the author has declared for a path.
 type rules struct{ *graph.Upgrades }
 
 // renamed returns the new name of a component or a state, or "".
@@ -51,7 +51,7 @@ func (r rules) renamed(path string) string {
 
 func (r rules) dropped(path string) bool { return slices.Contains(r.Drops, path) }
 
-// sameField reports whether a path that the author wrote is that of a stored field.
+// sameField reports whether a path that the author wrote names the stored field at path.
 func sameField(written, path string) bool {
 	return written == path || tuple.SnakeCase(written) == tuple.SnakeCase(path)
 }
@@ -73,7 +73,8 @@ func (r rules) droppedField(path string) bool {
 	return slices.ContainsFunc(r.Drops, func(written string) bool { return sameField(written, path) })
 }
 
-// missing is the fault of something stored that the new version lacks. added are the names that are new beside it.
+// missing returns the fault for something stored that the new version lacks. added lists the new names at
+// the same level, which may be its new name.
 func missing(path, what string, added []string) string {
 	name := "NEW_NAME"
 	if len(added) == 1 {
@@ -83,7 +84,7 @@ func missing(path, what string, added []string) string {
 		path, what, setting(settings.KeyRename, path+"="+name), setting(settings.KeyDrop, path))
 }
 
-// misfit is the fault of a state or a field whose values the new version cannot read.
+// misfit returns the fault for a state or a field whose values the new version cannot read.
 func misfit(path, why string) string {
 	return fmt.Sprintf("%s: %s. To convert the values, use core.Migrate. To delete them, set %s", path, why, setting(settings.KeyDrop, path))
 }

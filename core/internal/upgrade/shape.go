@@ -23,7 +23,7 @@ type Shape struct {
 type Key struct {
 	Fields  []string `json:"fields,omitempty"`
 	Partial bool     `json:"partial,omitempty"`
-	// Kinds has one for each field, which is "" unless its stream has types. Equal keys are of one kind.
+	// Kinds has the kind of each field, or "" if its stream has no types. Keys of different kinds are never equal.
 	Kinds []string `json:"kinds,omitempty"`
 }
 
@@ -31,13 +31,14 @@ type Key struct {
 type State struct {
 	Layout state.Layout  `json:"layout"`
 	Value  *tuple.Schema `json:"value"`
-	// Version is that of its last migration.
+	// Version is the version of the state's last migration.
 	Version int `json:"version,omitempty"`
-	// Late says that it was opened after its task's Open, so that a version which has not opened it by then may still have it.
+	// Late says that the state was opened after its task's Open. So a new version that has not opened the
+	// state in Open may still use it.
 	Late bool `json:"late,omitempty"`
 }
 
-// Internal reports whether a state is the engine's own, as timers are. Those have no shape.
+// Internal reports whether a state is the engine's own, as timers are. Such states have no shape.
 func Internal(name string) bool { return strings.HasPrefix(name, "__") }
 
 // KeysOf returns the keys of a bolt's inputs.
@@ -85,8 +86,8 @@ func (k Key) String() string {
 	return "(" + strings.Join(k.Fields, ", ") + ")"
 }
 
-// keyFault returns why a bolt would not find its stored keys, or "". Inputs may come and go,
-// so it is enough that one of them has kept its key.
+// keyFault returns why a bolt would not find its stored keys, or "". Inputs may be added and removed,
+// so it is enough that one input has kept its key.
 func (r rules) keyFault(bolt string, was, now []Key) string {
 	if len(was) == 0 || len(now) == 0 {
 		return ""
@@ -115,11 +116,11 @@ func (r rules) keyFault(bolt string, was, now []Key) string {
 	return fault + "To start the bolt empty, set " + setting(settings.KeyDrop, bolt)
 }
 
-// eachKeyFault is keyFault for a bolt whose inputs have roles, as a join's do. Each must keep its key.
+// eachKeyFault is keyFault for a bolt whose inputs have roles, such as a join. Each input must keep its key.
 func (r rules) eachKeyFault(bolt string, was, now []Key) string {
 	unused := slices.DeleteFunc(slices.Clone(was), func(stored Key) bool { return slices.ContainsFunc(now, stored.equal) })
 	for _, key := range now {
-		// A fault describes the first stored key, so those that no input has any more go first.
+		// A fault describes the first stored key, so the keys that no input uses any more go first.
 		if fault := r.keyFault(bolt, slices.Concat(unused, was), []Key{key}); fault != "" {
 			return fault
 		}

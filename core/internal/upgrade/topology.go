@@ -19,18 +19,18 @@ type Stored struct {
 // A Component is a spout or a bolt in a checkpoint.
 type Component struct {
 	Keyed bool
-	Saved bool   // it has keyed state, positions or pending tuples
-	Shape *Shape // nil if the checkpoint has none
-	Unfit bool   // the new version is known to refuse its state
+	Saved bool   // Saved says that it has keyed state, positions or pending tuples.
+	Shape *Shape // Shape is nil if the checkpoint records no shape.
+	Unfit bool   // Unfit says that the new version is known to refuse its state.
 }
 
 // A Match says what each component of a new version starts from.
 type Match struct {
-	// Origins has the stored id of each component that resumes, by its id.
+	// Origins maps the id of each component that resumes to its id in the checkpoint.
 	Origins map[string]string
-	// Dropped are the stored ids of those whose state or positions are deleted.
+	// Dropped lists the stored ids of the components whose state or positions are deleted.
 	Dropped []string
-	// Absent are those that the plan lacks, and whose positions are kept for their return.
+	// Absent lists the components that the plan lacks. Their positions are kept in case they return.
 	Absent []string
 	Pins   map[string]string
 }
@@ -49,7 +49,7 @@ func MatchPlan(plan *graph.Plan, stored Stored) (Match, Refusal) {
 	for _, id := range slices.Sorted(maps.Keys(stored.Components)) {
 		m.matchComponent(id)
 	}
-	if len(m.faults) == 0 { // the pins of a component that was not matched would only repeat its fault
+	if len(m.faults) == 0 { // The pins of an unmatched component would only repeat its fault.
 		m.matchPins()
 	}
 	return m.Match, m.faults
@@ -98,7 +98,7 @@ func (m *matcher) matchComponent(id string) {
 	switch {
 	case mayDrop && (fault != "" || c.Unfit || m.pinsDiffer(id, n.ID)):
 		m.Dropped = append(m.Dropped, id)
-	case fault != "" && (n == nil || !n.Keyed || !m.pinsDiffer(id, n.ID)): // a bolt's own pins know a better remedy
+	case fault != "" && (n == nil || !n.Keyed || !m.pinsDiffer(id, n.ID)): // If a bolt's own pins differ, matchPins gives better advice.
 		m.faults = append(m.faults, fault)
 	default:
 		m.Origins[n.ID] = id
@@ -170,7 +170,7 @@ func (m *matcher) matchPins() {
 		case err == nil:
 		case owner != "":
 			m.faults = append(m.faults, fmt.Sprintf("%v. To start %q empty, set %s", err, owner, setting(settings.KeyDrop, owner)))
-		case value == "" && m.dropsAllKeyed(): // the pin has left with the bolts that it guarded
+		case value == "" && m.dropsAllKeyed(): // The pin was removed together with the bolts that it guarded.
 		default:
 			m.faults = append(m.faults, fmt.Sprintf("%v, or start with no state: use a new data folder, or on a cluster \"gust purge\"", err))
 		}

@@ -51,7 +51,7 @@ func (m Memory) Interrupted() Memory {
 }
 
 // WithoutHistory returns m without the waits and the past steps, as after a change of settings.
-func (m Memory) Afresh() Memory { return Memory{Costs: m.Costs} }
+func (m Memory) WithoutHistory() Memory { return Memory{Costs: m.Costs} }
 
 // Rested returns m after a manual change or a failed step. No step is then taken for a while.
 func (m Memory) Rested() Memory { return Memory{Rest: rest, Costs: m.Costs} }

@@ -158,7 +158,7 @@ func (m *Master) Rebalance(now time.Time, from, to *Version, wait time.Duration)
 	if err := m.checkPartitioned(t.Current, to); err != nil {
 		return protocol.Receipt{}, err
 	}
-	t.Scaling = scaling{Memory: t.Scaling.Memory.Afresh()}
+	t.Scaling = scaling{Memory: t.Scaling.Memory.WithoutHistory()}
 	resized := to.Workers != from.Workers || !slices.Equal(to.Layout.Components, from.Layout.Components)
 	if resized && from.Autoscale != nil {
 		t.Scaling.Memory = t.Scaling.Memory.Rested()
