@@ -1,21 +1,23 @@
 // Package scheduler decides where workers and tasks go. It is a pure function of
-// what it is given: it knows no clock, no network and no state.
+// its arguments: it uses no clock, no network and no stored state.
 //
 // This package is Gust's own machinery, and is not for authors of topologies.
 //
 // A topology's workers spread evenly over machines, and each component's tasks
-// evenly over its workers. Within that, what is placed stays where it is.
+// evenly over its workers. As far as that allows, what is already placed does not move.
 package scheduler
 
 // A Machine is a live Supervisor.
 type Machine struct {
 	ID       string
 	Platform string
-	Free     []int // its ports that have no worker
-	Used     int   // how many have one
-	// Closed is why it takes no new workers, if it takes none.
+	// Free lists the machine's ports that have no worker.
+	Free []int
+	// Used is the number of its ports that have a worker.
+	Used int
+	// Closed is the reason why the machine takes no new workers, or "".
 	Closed string
-	// NoJava is why it cannot run Java components, if it cannot.
+	// NoJava is the reason why the machine cannot run Java components, or "".
 	NoJava string
 }
 
@@ -25,12 +27,14 @@ type Slot struct {
 	Port    int    `json:"port"`
 }
 
-// A Chain is a component, with those that run in its goroutines. The unit of
-// placement is one task of each.
+// A Chain is a component together with the components that run in its goroutines.
+// One unit is one task of each of them, and is always placed on one worker.
 type Chain struct {
-	ID     string
-	Units  int // its parallelism
-	Weight int // tasks in each unit
+	ID string
+	// Units is the chain's parallelism.
+	Units int
+	// Weight is the number of tasks in each unit.
+	Weight int
 }
 
 // A Placement is where a topology runs.
@@ -42,32 +46,36 @@ type Placement struct {
 
 // A Topology is a request for a placement.
 type Topology struct {
-	Workers  int
-	Platform string // that its program needs, if any
+	Workers int
+	// Platform is the platform that the topology's program needs, or "".
+	Platform string
 	Chains   []Chain
 	Current  Placement
-	Lost     []Slot // of Current: their tasks must go elsewhere
-	Avoid    []Slot // their machines come after others, and they come last
-	Barred   []Slot // never taken
+	// Lost lists the slots of Current whose tasks must move.
+	Lost []Slot
+	// Avoid lists slots that are chosen last. Their machines are chosen after other machines.
+	Avoid []Slot
+	// Barred lists slots that are never chosen.
+	Barred []Slot
 	// Apart are pairs of machines that cannot reach each other. Neither gets a new worker
 	// while the other has one. A machine that is paired with itself gets no second worker.
-	// One that the topology has left comes after others, since it may be the one at fault.
+	// A listed machine that the topology has left is chosen after others, since it may be the broken one.
 	Apart [][2]string
 	// Spread also moves healthy workers, until they are even over machines.
 	Spread bool
-	// Java says that it has Java components.
+	// Java says that the topology has Java components.
 	Java bool
 }
 
-// A Result is a topology's placement, which has no slots if there are none for it.
+// A Result is a topology's placement. It has no slots if none is available.
 type Result struct {
 	Placement
-	// Reason says why it has fewer workers than it asks for.
+	// Reason says why the topology has fewer workers than it asks for.
 	Reason string
 }
 
-// Schedule places each topology. When slots are short they take turns, and those
-// with no worker go first. No topology loses a slot to another.
+// Schedule places each topology. When there are too few slots, the topologies take turns,
+// and those with no worker go first. No topology loses a slot to another.
 func Schedule(machines []Machine, topologies []Topology) []Result {
 	pool := newPool(machines)
 	claims := make([]*claim, len(topologies))

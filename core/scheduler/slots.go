@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// A pool is the machines, with what has been taken from them so far.
+// A pool holds the machines, and records which of their slots have been taken so far.
 type pool struct {
 	machines []Machine
 	index    map[string]int
@@ -28,13 +28,15 @@ func newPool(machines []Machine) *pool {
 type claim struct {
 	*Topology
 	pool *pool
-	// slots keeps the positions of Current.Slots, with a zero where one is given
-	// up. Whatever fills a position inherits its tasks, so that no others move.
+	// slots keeps the positions of Current.Slots, with a zero where a slot is released.
+	// A new slot in that position inherits the old slot's tasks, so that no other tasks move.
 	slots      []Slot
 	held, want int
-	own        []int  // workers on each machine of the pool
-	avoided    []bool // for each machine
-	exhausted  bool
+	// own counts the topology's workers on each machine of the pool.
+	own []int
+	// avoided says for each machine whether it has a slot in Avoid.
+	avoided   []bool
+	exhausted bool
 }
 
 func (p *pool) newClaim(t *Topology) *claim {
@@ -88,7 +90,7 @@ func (c *claim) release(at int) {
 }
 
 // crowd counts the topology's workers on a slot's machine. A worker may outlive
-// its Supervisor, and then counts as alone.
+// its Supervisor. It then counts as the only worker on its machine.
 func (c *claim) crowd(slot Slot) int {
 	if m, live := c.pool.index[slot.Machine]; live {
 		return c.own[m]
@@ -107,7 +109,7 @@ func (c *claim) mostCrowded() (at int) {
 	return at
 }
 
-// grow takes one more slot, if one is wanted and there is one.
+// grow takes one more slot, if the topology wants one and one is free.
 func (c *claim) grow() bool {
 	if c.held == c.want || c.exhausted {
 		return false
@@ -170,7 +172,7 @@ func (c *claim) fits(m *Machine) bool {
 	return (c.Platform == "" || c.Platform == m.Platform) && (!c.Java || m.NoJava == "")
 }
 
-// cutOff reports whether a worker on m could not reach one that the topology has.
+// cutOff reports whether a worker on m could not reach one of the topology's workers.
 func (c *claim) cutOff(m *Machine) bool {
 	return slices.ContainsFunc(c.Apart, func(pair [2]string) bool {
 		at := slices.Index(pair[:], m.ID)

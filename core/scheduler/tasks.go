@@ -5,21 +5,24 @@ import (
 	"slices"
 )
 
-// A dealer shares units among workers. Every worker gets a chain's Units/workers,
-// so all that there is to choose is who gets one of the units left over: an extra.
-// Extras stay with workers that already have them, unless that leaves two workers
-// further apart than the weight of one that could move between them.
+// A dealer distributes units among workers. Every worker gets Units/workers units of a chain.
+// So the only choice is which workers get the remainder. Each such unit is called an extra.
+// An extra stays with the worker that already has it, unless moving it would make the loads
+// of two workers more even.
 type dealer struct {
 	chains []Chain
-	has    [][]bool // by chain and worker: it runs more than the even share now
-	extra  [][]bool // by chain and worker: it will
-	load   []int    // by worker: the tasks in its extras
+	// has says, by chain and worker, whether the worker has an extra now.
+	has [][]bool
+	// extra says, by chain and worker, whether the worker will have an extra.
+	extra [][]bool
+	// load is the number of tasks in each worker's extras.
+	load []int
 }
 
 // deal places units on the slots that are not zero. Current owners are positions
 // in slots.
 func deal(chains []Chain, slots []Slot, current map[string][]int) (p Placement) {
-	worker := make([]int, len(slots)) // by position
+	worker := make([]int, len(slots)) // It maps a position in slots to a worker's number.
 	for i, slot := range slots {
 		worker[i] = -1
 		if slot != (Slot{}) {
@@ -70,8 +73,8 @@ func (d *dealer) chooseExtras() {
 	}
 }
 
-// give hands up to n extras to the lightest workers that have one now, or to the
-// lightest that have none. It returns how many are left.
+// give assigns up to n extras to the least loaded workers. It considers either the workers
+// that have an extra now, or those that have none. It returns how many extras are left.
 func (d *dealer) give(c, n int, toHolders bool) int {
 	if n == 0 {
 		return 0
@@ -91,8 +94,8 @@ func (d *dealer) give(c, n int, toHolders bool) int {
 	return n - len(takers)
 }
 
-// level moves one extra to the lightest worker, if that makes the loads more even.
-// It takes from the heaviest worker that it can, and the extra that moves fewest tasks.
+// level moves one extra to the least loaded worker, if that makes the loads more even.
+// It takes from the most loaded worker that it can, and picks the extra that moves the fewest tasks.
 func (d *dealer) level() bool {
 	least := slices.Min(d.load)
 	to := slices.Index(d.load, least)
@@ -128,7 +131,7 @@ func (d *dealer) cost(c, from, to int) (tasks int) {
 	return tasks
 }
 
-// assign leaves each unit with its owner while that has room, and deals the rest.
+// assign leaves each unit with its owner while the owner has room, and distributes the other units.
 func (d *dealer) assign(c int, owners []int) {
 	room := slices.Repeat([]int{len(owners) / len(d.load)}, len(d.load))
 	for w, extra := range d.extra[c] {

@@ -33,15 +33,15 @@ var validName = regexp.MustCompile(`^[a-z0-9][a-z0-9._@-]{0,63}$`)
 type Identity struct {
 	Name  string
 	Roles []Role
-	// Hosts are the names and addresses by which browsers and other clients that
-	// check them reach a holder of the role Cluster. Loopback's are always there.
+	// Hosts are the names and addresses under which a holder of the role Cluster is reached.
+	// Browsers and some other clients check them. The loopback addresses are always included.
 	Hosts []string
-	// Life is a year unless set.
+	// Life is how long the identity is valid. It is a year unless set.
 	Life time.Duration
 }
 
-// Issue writes an identity's folder within dir, in place of any that it has, and
-// returns its path. The first call makes the authority, in dir/authority.
+// Issue writes an identity's folder within dir, and returns its path. It replaces an earlier
+// folder of that identity. The first call creates the authority, in dir/authority.
 func Issue(dir string, who Identity) (string, error) {
 	if err := who.check(); err != nil {
 		return "", err
@@ -129,7 +129,7 @@ func sign(template *x509.Certificate, authority *tls.Certificate) (map[string][]
 		return nil, err
 	}
 	authority = cmp.Or(authority, &tls.Certificate{Leaf: template, PrivateKey: key})
-	template.NotBefore = time.Now().Add(-time.Hour) // clocks differ
+	template.NotBefore = time.Now().Add(-time.Hour) // Another machine's clock may be behind.
 	certDER, err := x509.CreateCertificate(rand.Reader, template, authority.Leaf, key.Public(), authority.PrivateKey)
 	if err != nil {
 		return nil, err

@@ -13,7 +13,7 @@ import (
 	"github.com/gust-stream/gust/core/config"
 )
 
-// The settings.
+// These are the keys of the security settings.
 const (
 	// DirKey names the folder of this process's identity, and turns mutual TLS on.
 	DirKey = "security.dir"
@@ -21,7 +21,7 @@ const (
 	OpenKey = "security.allow.unauthenticated"
 )
 
-// A Policy is one process's way to the network. The zero value has no TLS, and
+// A Policy says how one process listens and connects. The zero value has no TLS, and
 // serves only on loopback.
 type Policy struct {
 	folder *folder
@@ -49,7 +49,7 @@ func ReadPolicy(settings config.Values) (p Policy, err error) {
 // Secured reports whether links use TLS.
 func (p Policy) Secured() bool { return p.folder != nil }
 
-// Expires returns when this process's certificate does, or the zero time if it has none.
+// Expires returns when this process's certificate expires, or the zero time if it has none.
 func (p Policy) Expires() time.Time {
 	if !p.Secured() {
 		return time.Time{}
@@ -57,7 +57,7 @@ func (p Policy) Expires() time.Time {
 	return p.folder.latest().own.Leaf.NotAfter
 }
 
-// Settings returns what gives the same policy to another process on this machine.
+// Settings returns the settings that give another process on this machine the same policy.
 func (p Policy) Settings() config.Values {
 	settings := config.Values{DirKey: "", OpenKey: p.open}
 	if p.Secured() {
@@ -67,7 +67,7 @@ func (p Policy) Settings() config.Values {
 }
 
 // Listen takes over a listener, for peers that must have a certificate with this
-// role. If the policy forbids the port, it closes it and says why.
+// role. If the policy forbids the port, Listen closes the listener and returns the reason.
 func (p Policy) Listen(l net.Listener, role Role) (net.Listener, error) {
 	if err := p.mayServe(l); err != nil || !p.Secured() {
 		return l, err
@@ -105,9 +105,9 @@ func (p Policy) serverConfig(auth tls.ClientAuthType, role Role) *tls.Config {
 		c := p.folder.latest()
 		return &tls.Config{
 			MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{c.own}, SessionTicketsDisabled: true,
-			ClientAuth: auth, ClientCAs: c.roots, // so that a browser offers no other
+			ClientAuth: auth, ClientCAs: c.roots, // The list of authorities keeps a browser from offering other certificates.
 			VerifyConnection: func(state tls.ConnectionState) error {
-				if len(state.PeerCertificates) == 0 { // ClientAuth has allowed that
+				if len(state.PeerCertificates) == 0 { // ClientAuth has allowed a caller with no certificate.
 					return nil
 				}
 				return c.verify(state.PeerCertificates, x509.ExtKeyUsageClientAuth, role)
@@ -126,7 +126,7 @@ func (p Policy) Connect(ctx context.Context, raw net.Conn) (net.Conn, error) {
 	secured := conn{tls.Client(raw, &tls.Config{
 		MinVersion:           tls.VersionTLS13,
 		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &c.own, nil },
-		InsecureSkipVerify:   true, // VerifyConnection does it, without host names
+		InsecureSkipVerify:   true, // VerifyConnection checks the peer instead, without host names.
 		VerifyConnection: func(state tls.ConnectionState) error {
 			return c.verify(state.PeerCertificates, x509.ExtKeyUsageServerAuth, Cluster)
 		},
@@ -155,7 +155,7 @@ func (p Policy) Admit(ctx context.Context, from net.Conn, role Role) (context.Co
 }
 
 // Readmit checks again the caller behind a context from [Policy.Admit] or [Policy.AdmitRequest].
-// A long answer calls it as it goes, to stop once the identity has expired or been revoked.
+// A long response calls it repeatedly, to stop once the identity has expired or been revoked.
 func (p Policy) Readmit(ctx context.Context) error {
 	who, known := ctx.Value(callerKey{}).(*caller)
 	if !p.Secured() || !known {
@@ -181,9 +181,9 @@ func (l listener) Accept() (net.Conn, error) {
 	return conn{tls.Server(raw, l.config)}, nil
 }
 
-// A conn hangs up without TLS's closing alert. Sending that can block, and an idle
-// peer would take it for data, and the connection for open. Frames have lengths,
-// so a cut is noticed without it.
+// A conn closes without TLS's closing alert. Sending the alert can block. An idle peer would
+// also take the alert for data, and think that the connection is open. Frames have lengths,
+// so a truncated frame is detected without the alert.
 type conn struct{ *tls.Conn }
 
 func (c conn) Close() error { return c.NetConn().Close() }

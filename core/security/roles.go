@@ -17,15 +17,15 @@ import (
 // A Role is something that a caller may do.
 type Role string
 
-// The roles. Each of the first three includes those below it.
+// These are the roles. Each of the first three includes the roles below it.
 const (
-	// Cluster is for daemons and workers. Only it may serve a port.
+	// Cluster is for daemons and workers. Only this role may serve a port.
 	Cluster Role = "cluster"
 	// Admin may submit and change topologies, and call every function.
 	Admin Role = "admin"
-	// View may read figures, settings, logs and pages.
+	// View may read metrics, settings, logs and pages.
 	View Role = "view"
-	// Anyone is met by every caller that the authority has signed for.
+	// Anyone is the role that every caller has, if the authority has signed its identity.
 	Anyone Role = ""
 )
 
@@ -83,8 +83,8 @@ func (c *caller) need(role Role) error {
 type callerKey struct{}
 
 // Need returns a [*Denial] if the caller behind a request lacks a role. The context
-// must come from [Policy.Admit] or [Policy.AdmitRequest]: one that has no caller is
-// from this process or an open port, and may do everything.
+// must come from [Policy.Admit] or [Policy.AdmitRequest]. A context that has no caller is
+// from this process or from an open port, and may do everything.
 func Need(ctx context.Context, role Role) error {
 	if c, ok := ctx.Value(callerKey{}).(*caller); ok {
 		return c.need(role)

@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// audience keeps another system's tokens out, should it share the authority.
+	// audience keeps out the tokens of another system that shares the authority.
 	audience = "gust/1"
-	// cookieName's prefix has browsers keep it to this host, and to HTTPS.
+	// cookieName has a prefix that makes browsers send it only to this host, and only over HTTPS.
 	cookieName = "__Host-gust"
 )
 
@@ -36,18 +36,18 @@ func (c *credentials) readToken(token string) (*caller, error) {
 	switch {
 	case errors.Is(err, jwt.ErrTokenExpired):
 		return nil, &Denial{Reason: "the token has expired"}
-	case err != nil: // its text may quote the token
+	case err != nil: // The error's text may quote the token, so it is not shown.
 		return nil, &Denial{Reason: "the token is not one that this cluster's authority has signed"}
 	}
 	return &caller{read.Subject, read.Roles, read.ExpiresAt.Time}, nil
 }
 
 // AdmitRequest is [Policy.Admit] for a port from [Policy.ListenHTTP]. A caller with
-// no certificate sends its token as a bearer's, or as the password of Basic.
+// no certificate sends its token as a bearer token, or as the password of Basic authentication.
 //
-// Basic is for browsers. It also sets a cookie, since a page's script may need
+// Basic is for browsers. AdmitRequest then also sets a cookie, since a page's script may need
 // the Authorization header for an application's own token. Browsers send both
-// unasked, so the server must refuse requests from other sites.
+// automatically, so the server must refuse requests from other sites.
 func (p Policy) AdmitRequest(w http.ResponseWriter, r *http.Request, role Role) (context.Context, error) {
 	if !p.Secured() {
 		return r.Context(), nil

@@ -51,7 +51,7 @@ func plainConfig(config map[string]any) Config {
 			value = plainDuration(key, d)
 		}
 		if data, err := json.Marshal(Config{key: value}); err == nil {
-			_ = plain.UnmarshalJSON(data) // adds the key, and cannot fail on Marshal's output
+			_ = plain.UnmarshalJSON(data) // This adds the key. It cannot fail on Marshal's output.
 		}
 	}
 	return plain
@@ -67,17 +67,18 @@ func plainDuration(key string, d time.Duration) any {
 
 // A Layout numbers a topology's tasks, as the engine will.
 type Layout struct {
-	Components []Tasks // by id, and so by task
+	// Components is sorted by id, and so also by task id.
+	Components []Tasks
 	// Timeout is the topology's message time-out.
 	Timeout time.Duration
 }
 
-// Tasks are one component's: Count of them, with ids from First.
+// Tasks describes one component's tasks. There are Count of them, with ids from First.
 type Tasks struct {
 	ID           string
 	Spout        bool
 	First, Count int
-	// Head is the component in whose goroutines they run: its own id, unless chained.
+	// Head is the component in whose goroutines the tasks run. It equals ID unless they are chained.
 	Head string
 }
 
@@ -137,7 +138,7 @@ func CheckName(name string) error {
 	return err
 }
 
-// declare returns c with stand-ins for its code, which is never called.
+// declare returns c with placeholders for its code, which is never called.
 func (c *Component) declare() (*graph.Component, error) {
 	declared := &graph.Component{
 		ID: c.ID, Spout: c.Spout, Parallelism: c.Parallelism, Config: c.Config,

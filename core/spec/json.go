@@ -13,7 +13,7 @@ import (
 // nil, bool, int, float64, string, []any and map[string]any.
 type Config map[string]any
 
-// Merge returns the keys of all layers, the later winning. A null sets nothing.
+// Merge returns the keys of all layers. A later layer overrides an earlier one, but a null overrides nothing.
 func Merge(layers ...Config) Config {
 	merged := Config{}
 	for _, layer := range layers {
@@ -73,7 +73,7 @@ func withPoints(v reflect.Value) (value any, changed bool) {
 	return value, changed
 }
 
-// UnmarshalJSON keeps whole numbers whole.
+// UnmarshalJSON reads a number with no point or exponent as an int.
 func (c *Config) UnmarshalJSON(data []byte) error {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
@@ -105,7 +105,7 @@ func withNumbers(value any) any {
 	return value
 }
 
-// Args are a class's arguments. In JSON each names its type.
+// Args are a class's arguments. In JSON, each argument names its type.
 type Args []any
 
 type arg struct {
@@ -114,7 +114,7 @@ type arg struct {
 	Int    *int64   `json:"int,omitempty"`
 	Int32  *int32   `json:"int32,omitempty"`
 	Float  *float64 `json:"float,omitempty"`
-	Bytes  []byte   `json:"bytes,omitempty"` // also when none is set
+	Bytes  []byte   `json:"bytes,omitempty"` // An argument with no field set is an empty []byte.
 }
 
 // MarshalJSON implements [json.Marshaler].

@@ -25,12 +25,12 @@ type Component struct {
 
 	// Class is the name of a registered Go component, or [Program].
 	Class string `json:"class,omitempty"`
-	// Args go to the class. Each is a string, bool, int64, float64 or []byte. That of a Java class may also be an int32.
+	// Args are passed to the class. Each is a string, bool, int64, float64 or []byte. For a Java class it may also be an int32.
 	Args  Args   `json:"args,omitempty"`
 	Shell *Shell `json:"shell,omitempty"`
 
-	// Keyed and Transient are as in core's specs. They decide what is chained,
-	// and so the tasks' ids.
+	// Keyed and Transient mean the same as in [core.BoltSpec] and [core.SpoutSpec]. They decide
+	// which components are chained, and so they decide the task ids.
 	Keyed     bool `json:"keyed,omitempty"`
 	Transient bool `json:"transient,omitempty"`
 
@@ -80,7 +80,7 @@ type Grouping struct {
 // Kind names a grouping.
 type Kind string
 
-// The groupings. Custom stands for a function of a Go program, or for a Java object.
+// These are the groupings. Custom stands for a function of a Go program, or for a Java object.
 const (
 	Shuffle        Kind = "shuffle"
 	Fields         Kind = "fields"

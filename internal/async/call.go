@@ -12,7 +12,7 @@ import (
 	"github.com/gust-stream/gust/internal/retry"
 )
 
-// stuckAfter is the number of failed tries from which the log names the tuple.
+// stuckAfter is the number of failed tries after which the log names the tuple.
 const stuckAfter = 8
 
 // Exhausted is the outcome of a job whose last try has failed.
@@ -41,12 +41,14 @@ func OpenMetrics(t *core.Task, kind string) Metrics {
 	return Metrics{t.Counter(kind + "_calls"), t.Counter(kind + "_failures"), t.Counter(kind + "_retries"), t.Counter(kind + "_exhausted")}
 }
 
-// A call is all the tries of one job. The runner's mutex guards what follows first.
+// A call is all the tries of one job. The runner's mutex guards the fields after first.
 type call[K comparable, V any] struct {
-	first   *entry[K, V]
-	entries []*entry[K, V] // These share its outcome.
-	next    *call[K, V]    // It has the same key, and waits for this call to end.
-	tries   int
+	first *entry[K, V]
+	// entries are the tuples that share this call's outcome.
+	entries []*entry[K, V]
+	// next is the call with the same key that waits for this call to end.
+	next  *call[K, V]
+	tries int
 }
 
 func (r *Runner[K, V]) begin(e *entry[K, V], keyed bool) {
@@ -72,7 +74,7 @@ func (r *Runner[K, V]) enqueue(queue *[]*call[K, V], c *call[K, V]) {
 	}
 }
 
-// work occupies one slot until no call waits for one.
+// work occupies one slot, and runs calls until none is waiting.
 func (r *Runner[K, V]) work() {
 	for c := r.take(); c != nil; c = r.take() {
 		r.try(c)
@@ -181,8 +183,8 @@ func (r *Runner[K, V]) retry(c *call[K, V], err error) {
 	}()
 }
 
-// pause returns the back-off after so many failed tries. The first retry has none: a
-// lone failure is the usual kind, and any wait would be added to nearly every barrier.
+// pause returns the back-off after a number of failed tries. The first retry has no back-off:
+// most failures happen only once, and any wait would delay nearly every barrier.
 func (o Options) pause(tries int) time.Duration {
 	if tries == 1 {
 		return 0
@@ -191,7 +193,7 @@ func (o Options) pause(tries int) time.Duration {
 	if doublings := tries - 2; o.Backoff <= o.MaxBackoff>>doublings {
 		longest = o.Backoff << doublings
 	}
-	return longest - rand.N(longest/4+1) // Calls that failed together do not return together.
+	return longest - rand.N(longest/4+1) // The jitter keeps calls that failed together from retrying together.
 }
 
 func (r *Runner[K, V]) warn(message string, c *call[K, V], err error) {

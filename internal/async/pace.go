@@ -3,7 +3,7 @@ package async
 import "time"
 
 const (
-	// shortestWait is the least that is worth a timer, and the most that one call is charged.
+	// shortestWait is the shortest wait that is worth a timer. One call adds at most this much to the debt.
 	shortestWait = time.Millisecond
 	// maxCredit bounds how much of a long wait counts towards later calls.
 	maxCredit = 10 * time.Millisecond
@@ -11,16 +11,17 @@ const (
 	headroom = 4
 )
 
-// A pace makes Execute take a part of the time that its call will take of the slots.
+// A pace makes Execute wait for a fraction of the time that its call will occupy the slots.
 //
-// The engine sizes a task's queue by how long Execute takes. While slots are free that is
-// no time at all, so a burst would queue thousands of tuples. In front of a slow service
+// The engine sizes a task's queue by how long Execute takes. While slots are free, Execute takes
+// almost no time, so a burst would queue thousands of tuples. In front of a slow service
 // they would time out, or hold up a barrier until the topology rolls back.
 type pace struct {
 	slots    int
 	measured bool
-	latency  time.Duration // a moving average
-	debt     time.Duration
+	// latency is a moving average of the calls' durations.
+	latency time.Duration
+	debt    time.Duration
 }
 
 func (p *pace) observe(latency time.Duration) {
@@ -30,7 +31,7 @@ func (p *pace) observe(latency time.Duration) {
 	p.latency += (latency - p.latency) / 8
 }
 
-// charge adds a call to the debt. Until one has ended, the service counts as slow.
+// charge adds a call to the debt. Until the first call has ended, the service counts as slow.
 func (p *pace) charge() {
 	cost := shortestWait
 	if p.measured {
@@ -39,7 +40,7 @@ func (p *pace) charge() {
 	p.debt += cost
 }
 
-// owed returns how long Execute should wait. It need not wait for a service that has answered all.
+// owed returns how long Execute should wait. There is no wait if the service has answered every call.
 func (p *pace) owed(calling bool) time.Duration {
 	if !calling {
 		p.debt = min(p.debt, 0)

@@ -8,7 +8,7 @@
 //   - Calls end and make room without the task's goroutine. So Execute may block for room,
 //     although that keeps posted functions from running.
 //   - Results are emitted only from posted functions. An emit during Execute would count as
-//     an effect of the tuple at hand, which could then no longer be rejected.
+//     an effect of the current tuple, which could then no longer be rejected.
 //   - A call that waits for a retry has no slot, and takes the next free one when it is due.
 package async
 
@@ -46,7 +46,7 @@ type Options struct {
 	// Cache makes jobs with one key share a call, and keeps its value for TTL.
 	Cache int
 	TTL   time.Duration
-	// Serial runs jobs with one key one after the other. It excludes Cache.
+	// Serial runs jobs with one key one after the other. It cannot be combined with Cache.
 	Serial bool
 }
 
@@ -102,19 +102,22 @@ type Runner[K comparable, V any] struct {
 	cancel  context.CancelFunc
 	metrics Metrics
 	hits    core.Counter
-	changed chan struct{} // It gets a token when Add may be able to return.
+	// changed gets a token when Add may be able to return.
+	changed chan struct{}
 
 	flakyLog, stuckLog rate.Sometimes
 
-	mu       sync.Mutex
-	pending  int               // pending counts the entries that are not yet ready.
-	inOrder  []*entry[K, V]    // inOrder holds those entries, if the output is ordered.
-	ready    []*entry[K, V]    // While ready has any, a call of deliver is posted.
-	byKey    map[K]*call[K, V] // byKey holds the latest unfinished call of each key.
-	fresh    []*call[K, V]     // These wait for a slot for their first try.
-	due      []*call[K, V]     // These wait for a slot for a retry.
-	unbegun  int               // unbegun counts the fresh calls, and those that wait for their key's turn.
-	occupied int               // occupied counts the slots in use.
+	mu      sync.Mutex
+	pending int               // pending counts the entries that are not yet ready.
+	inOrder []*entry[K, V]    // inOrder holds those entries, if the output is ordered.
+	ready   []*entry[K, V]    // While ready has any, a call of deliver is posted.
+	byKey   map[K]*call[K, V] // byKey holds the latest unfinished call of each key.
+	// fresh holds the calls that wait for a slot for their first try.
+	fresh []*call[K, V]
+	// due holds the calls that wait for a slot for a retry.
+	due      []*call[K, V]
+	unbegun  int // unbegun counts the fresh calls, and those that wait for their key's turn.
+	occupied int // occupied counts the slots in use.
 	cache    *simplelru.LRU[K, cached[V]]
 	pace     pace
 }
@@ -173,7 +176,7 @@ func (r *Runner[K, V]) Add(job Job[K, V]) {
 	r.awaitRoom()
 }
 
-// reuse gives e a cached value, or a share in a call that is under way, if there is either.
+// reuse gives e a cached value, or joins it to a running call with its key, if there is either.
 func (r *Runner[K, V]) reuse(e *entry[K, V]) bool {
 	if known, found := r.cache.Get(e.Key); found && time.Now().Before(known.expires) {
 		r.answer(e, known.value, nil)
@@ -186,7 +189,7 @@ func (r *Runner[K, V]) reuse(e *entry[K, V]) bool {
 	return c != nil
 }
 
-// awaitRoom is the backpressure. It unlocks r.mu while it waits.
+// awaitRoom blocks until the runner can take another tuple. It unlocks r.mu while it waits.
 func (r *Runner[K, V]) awaitRoom() {
 	for r.ctx.Err() == nil {
 		var paid <-chan time.Time
@@ -216,7 +219,7 @@ func (r *Runner[K, V]) signal() {
 	}
 }
 
-// answer records an entry's outcome, and makes ready all that may now be emitted.
+// answer records an entry's outcome, and marks as ready every entry that may now be emitted.
 func (r *Runner[K, V]) answer(e *entry[K, V], value V, err error) {
 	e.answered, e.value, e.err = true, value, err
 	if !r.options.Ordered {
@@ -235,8 +238,8 @@ func (r *Runner[K, V]) release(e *entry[K, V]) {
 	r.pending--
 }
 
-// deliver settles the ready entries. The engine runs it between any two batches, so
-// no more than one batch adds to those that pending has counted.
+// deliver settles the ready entries. The engine runs it between any two batches. So the task
+// holds at most one batch more than pending counts.
 func (r *Runner[K, V]) deliver() error {
 	r.mu.Lock()
 	ready := r.ready

@@ -1,7 +1,7 @@
 // Package bundle writes and unpacks the archive of a topology's resources.
 //
-// It is a zip file, as a jar from Storm's clients is. Only its folder
-// "resources" means anything.
+// It is a zip file, like a jar from Storm's clients. Only its folder
+// "resources" is used.
 package bundle
 
 import (
@@ -15,7 +15,7 @@ import (
 	"path/filepath"
 )
 
-// Resources is the name of the folder that matters.
+// Resources is the name of the archive's folder that is unpacked.
 const Resources = "resources"
 
 // Write writes an archive whose resources are a folder's files. Links are followed.

@@ -12,7 +12,7 @@ import (
 	"strings"
 )
 
-// Limits on what an archive may unpack to.
+// These limits bound what an archive may unpack to.
 const (
 	maxBytes   = 4 << 30
 	maxEntries = 200_000
@@ -43,12 +43,12 @@ func Unpack(archive, dir string) error {
 	return root.MkdirAll(Resources, 0o700)
 }
 
-// choose returns the entries that matter, before any is written. Their stated
-// sizes can be trusted, since the zip reader fails an entry that outgrows its own.
+// choose returns the entries to unpack, before any is written. Their stated sizes can be
+// trusted, since the zip reader fails on an entry that is larger than its stated size.
 func choose(all []*zip.File) (chosen []*zip.File, err error) {
 	var total uint64
 	for _, entry := range all {
-		entry.Name = strings.ReplaceAll(entry.Name, `\`, "/")   // as some Windows tools write it
+		entry.Name = strings.ReplaceAll(entry.Name, `\`, "/")   // Some Windows tools write backslashes.
 		if !filepath.IsLocal(entry.Name) && entry.Name != "/" { // Some of Java's build tools list the root.
 			return nil, fmt.Errorf("the archive's entry %q points outside its folder", entry.Name)
 		}

@@ -21,7 +21,7 @@ func Full(err error) bool {
 }
 
 // Explain starts err with "the disk is full" if that is its cause. It returns any
-// other error, and one that it has explained before, unchanged.
+// other error unchanged, and also an error that it has already explained.
 func Explain(err error) error {
 	if !Full(err) || errors.Is(err, errFull) {
 		return err
@@ -29,7 +29,7 @@ func Explain(err error) error {
 	return fmt.Errorf("%w: %w", errFull, err)
 }
 
-// Retry calls try until it does not fail for a full disk, or until ctx ends. It
+// Retry repeats try for as long as it fails because of a full disk, or until ctx ends. It
 // returns the last result, and logs the first failure.
 func Retry[T any](ctx context.Context, log *slog.Logger, try func() (T, error)) (T, error) {
 	for first := true; ; first = false {

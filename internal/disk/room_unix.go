@@ -10,8 +10,8 @@ import (
 // spareFiles is how many more files a disk must be able to hold.
 const spareFiles = 16
 
-// Check returns an error unless dir's disk has so many bytes free, and room for a few
-// more files. That may change at once: only [Reserve] keeps the space.
+// Check returns an error unless dir's disk has this many bytes free, and room for a few
+// more files. The free space may change at once: only [Reserve] keeps it.
 func Check(dir string, bytes int64) error {
 	var disk syscall.Statfs_t
 	if err := syscall.Statfs(dir, &disk); err != nil {

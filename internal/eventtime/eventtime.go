@@ -45,7 +45,7 @@ func Nanos(at time.Time) int64 {
 // At is the inverse of Nanos.
 func At(nanos int64) time.Time { return time.Unix(0, nanos).UTC() }
 
-// Mod returns the remainder that is never negative, as times before 1970 need.
+// Mod returns a remainder that is never negative. Times before 1970 need that.
 func Mod(a, b int64) int64 { return (a%b + b) % b }
 
 // AppendSubkey encodes a time so that the bytes sort as the numbers do. It is in

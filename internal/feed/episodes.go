@@ -8,10 +8,10 @@ import (
 	"unicode"
 )
 
-// Time is cut into slots, each of which may begin one burst and one spell of spam.
+// Time is cut into slots. Each slot may begin one burst and one period of spam.
 const (
 	slotMinutes    = 15
-	longestEpisode = 150 // minutes
+	longestEpisode = 150 // in minutes
 )
 
 func slotOf(minute int64) int64 { return int64(math.Floor(float64(minute) / slotMinutes)) }
@@ -19,12 +19,18 @@ func slotOf(minute int64) int64 { return int64(math.Floor(float64(minute) / slot
 // Burst is a planted surge of many people posting on one topic. Bursts and
 // stories are all that truly rises: regulars, spam and the daily rhythm do not.
 type Burst struct {
-	Topic      string    // the key
-	Label      string    // the usual spelling
-	Start, End time.Time // its posts fall in [Start, End), most of them early
-	Share      float64   // its posts at the peak, relative to the ordinary posts then
-	Known      bool      // the topic also has ordinary posts; otherwise it was silent for a week
-	Copied     bool      // most of its posts repeat one text
+	// Topic is the topic's normalized key.
+	Topic string
+	// Label is the topic's usual spelling.
+	Label string
+	// The burst's posts fall in [Start, End), and most of them come early.
+	Start, End time.Time
+	// Share is the ratio of the burst's posts to ordinary posts, at its peak.
+	Share float64
+	// Known says that the topic also has ordinary posts. Otherwise it had none for a week.
+	Known bool
+	// Copied says that most of the burst's posts repeat one text.
+	Copied bool
 
 	lang   *language
 	script script
@@ -65,7 +71,7 @@ func (f *Feed) burst(slot int64) (Burst, bool) {
 	if b.Known {
 		i := r.Uint64N(uint64(len(b.lang.interests)))
 		if f.stories {
-			i = uint64(slot) // so that bursts which overlap differ
+			i = uint64(slot) // This makes overlapping bursts differ.
 		}
 		subject, event = nth(b.lang.interests, i), nth(b.lang.occasions, i)
 	}
@@ -100,8 +106,8 @@ func inWords(tag string) string {
 	return words.String()
 }
 
-// level is a minute's part of the peak, in a surge that climbs for a fifth of
-// its time and then fades.
+// level returns a minute's volume as a fraction of the peak. A surge climbs for a fifth of
+// its time, and then fades.
 func level(minute int64, start, end time.Time) float64 {
 	const peak = 0.2
 	age := (float64(minute-minuteOf(start)) + 0.5) / end.Sub(start).Minutes()
@@ -122,7 +128,7 @@ func (w *writer) burst(b Burst) {
 		case b.Copied && w.rand.IntN(5) > 0:
 			w.post(w.person(), remarks[0]+b.lang.appeal+" #"+b.Label, false)
 		case w.rand.IntN(8) == 0:
-			// A perennial topic beside it, too big for these few posts to lift.
+			// The post also gets a permanent topic, which is too big for these few posts to lift.
 			w.say(b.lang, remarks, &b.script, b.Label, pick(w.rand, b.lang.interests[:4]).tag)
 		default:
 			w.say(b.lang, remarks, &b.script, b.Label)
@@ -130,8 +136,8 @@ func (w *writer) burst(b Burst) {
 	}
 }
 
-// spam is a spell of posts that should lift no topic: one or two accounts
-// flooding a tag, or a ring of accounts stuffing each post with a dozen.
+// spam is a period of posts that should lift no topic: one or two accounts
+// that flood a tag, or a group of accounts that put a dozen tags in each post.
 type spam struct {
 	start, end int64
 	share      float64

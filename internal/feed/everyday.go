@@ -22,12 +22,15 @@ func rhythm(minute int64) float64 {
 
 // writer collects the posts of one minute.
 type writer struct {
-	rand    *rand.Rand
-	wording *rand.Rand // for choices of words that must not shift the times and authors
-	stories bool       // as in the Config
+	rand *rand.Rand
+	// wording is a separate source for choices of words, so that they do not shift the times and authors.
+	wording *rand.Rand
+	// stories is [Config.Stories].
+	stories bool
 	minute  int64
-	volume  float64 // the expected number of ordinary posts
-	posts   []Post
+	// volume is the expected number of ordinary posts.
+	volume float64
+	posts  []Post
 }
 
 func (w *writer) post(author, text string, repost bool) {
@@ -44,7 +47,7 @@ func (w *writer) count(mean float64) int {
 	return n
 }
 
-// skewed draws from [0, n), the chance of k falling as 1/(k+head).
+// skewed draws from [0, n). The chance of k is proportional to 1/(k+head).
 func skewed(r *rand.Rand, n int, head float64) int {
 	return min(n-1, int(head*math.Pow(float64(n)/head+1, r.Float64())-head))
 }
@@ -57,8 +60,8 @@ func (w *writer) person() string {
 	return moods[n%len(moods)] + "_" + animals[n/len(moods)%len(animals)] + strconv.Itoa(n/len(moods)/len(animals))
 }
 
-// say posts a remark with the tags, as a person or as a repost of one. If there
-// is an event, the post tells that instead.
+// say writes a post with a remark and the tags, or a repost of such a post. If there
+// is an event, the post describes the event instead.
 func (w *writer) say(lang *language, remarks []string, event *script, tags ...string) {
 	var text strings.Builder
 	text.Grow(192)
@@ -136,7 +139,7 @@ func (w *writer) regulars() {
 	for _, r := range regulars {
 		for i, town := range english.towns[:r.accounts] {
 			minute := r.minute
-			if w.stories { // the accounts take turns, so that their words do not come in bursts
+			if w.stories { // The accounts take turns, so that their words do not come in bursts.
 				minute = (minute + int64(i*60/r.accounts)) % 60
 			}
 			if w.minute%60 == minute {

@@ -12,9 +12,11 @@ import (
 
 // Config describes a feed. Equal configs give equal feeds.
 type Config struct {
-	Seed  uint64
-	Start time.Time // of the first posts, rounded down to a minute
-	Rate  float64   // ordinary posts a second, averaged over a day; 2 if zero
+	Seed uint64
+	// Start is the time of the first posts. It is rounded down to a minute.
+	Start time.Time
+	// Rate is the number of ordinary posts a second, averaged over a day. Zero means 2.
+	Rate float64
 
 	// Stories adds events that people tell without a tag, and pasted campaigns.
 	Stories bool
@@ -44,8 +46,9 @@ func (p Post) AppendJSON(b []byte) []byte {
 // anywhere at no cost, and history and live posts are one feed: a live source
 // merely waits for each post's time. A Feed is safe for concurrent use.
 type Feed struct {
-	seed      uint64
-	start     int64 // in Unix minutes, like every minute below
+	seed uint64
+	// start is in Unix minutes, like all other minutes in this package.
+	start     int64
 	perMinute float64
 	stories   bool
 }
@@ -84,9 +87,12 @@ func (f *Feed) random(p purpose, n int64) *rand.Rand {
 // Position is a place in a feed. The zero Position is its start. Positions are
 // stored as JSON, so the number and the times of a minute's posts must not change.
 type Position struct {
-	Minute  int64 // since the start
-	Index   int   // posts already read in that minute
-	Stories bool  // Index counts the posts of a feed with stories
+	// Minute counts from the feed's start.
+	Minute int64
+	// Index is the number of posts already read in that minute.
+	Index int
+	// Stories says that Index counts the posts of a feed with stories.
+	Stories bool
 }
 
 // Seek returns the position of the first post at or after t.
@@ -98,9 +104,10 @@ func (f *Feed) Seek(t time.Time) Position {
 
 // Reader reads a feed from a position on.
 type Reader struct {
-	feed  *Feed
-	pos   Position
-	posts []Post // of pos.Minute
+	feed *Feed
+	pos  Position
+	// posts are the posts of pos.Minute.
+	posts []Post
 }
 
 // Read returns a reader whose first post is the one at pos. A minute that was

@@ -3,16 +3,22 @@ package feed
 // phrasebook holds what all the stories and bursts of one language share.
 // [script.expand] explains the brackets in its texts.
 type phrasebook struct {
-	stop, space string // after a sentence, and between two
+	// stop ends a sentence, and space goes between two sentences.
+	stop, space string
 	plots       []plot
 	towns       nameParts
 	names       nameParts
-	asides      []string // sentences that fit any post
-	doings      []string // more of those, about where the writer is
-	mentions    []string // sentences that name the {thing} of any burst
-	campaigns   []string
-	brands      nameParts // for campaigns
-	signatures  []string  // what people add to a pasted text
+	// asides are sentences that fit any post.
+	asides []string
+	// doings are asides about where the writer is.
+	doings []string
+	// mentions are sentences that name the {thing} of any burst.
+	mentions  []string
+	campaigns []string
+	// brands makes the names in campaigns.
+	brands nameParts
+	// signatures are what people add to a pasted text.
+	signatures []string
 }
 
 // nameParts make invented names. The lists' lengths have no common factor, so

@@ -1,7 +1,7 @@
 package feed
 
 // englishPlots are the kinds of story in English. Neighbours in the list run at
-// the same time, so they share no telling word.
+// the same time, so they share no distinctive word.
 var englishPlots = []plot{
 	{
 		tag:    "Escape",

@@ -10,11 +10,12 @@ import (
 type script struct {
 	book              *phrasebook
 	town, name, thing string
-	details           []string // sentences without their full stop
+	// details are sentences without their full stop.
+	details []string
 }
 
-// tell writes one of the leads, which name the event, and goes on in one
-// person's own way.
+// tell writes one of the leads, which name the event. It then adds sentences
+// that differ from post to post.
 func (s *script) tell(text *strings.Builder, r *rand.Rand, leads []string) {
 	add := func(template string) {
 		text.WriteString(s.book.space)

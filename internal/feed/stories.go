@@ -10,36 +10,46 @@ import (
 // Time is also cut into turns, each of which begins one story.
 const (
 	turnMinutes    = 10
-	longestStory   = 50 // minutes from the start of its turn
-	chineseEvery   = 4  // stories
-	campaignsEvery = 7  // turns
+	longestStory   = 50 // in minutes from the start of its turn
+	chineseEvery   = 4  // One story in this many is in Chinese.
+	campaignsEvery = 7  // One turn in this many is a campaign.
 )
 
 func turnOf(minute int64) int64 { return int64(math.Floor(float64(minute) / turnMinutes)) }
 
 // A plot is a kind of event, and the ways in which people tell it.
 type plot struct {
-	tag       string   // follows the town in a story's tag
-	things    []string // one of them is a story's {thing}
+	// tag follows the town in a story's tag.
+	tag string
+	// things are the choices for a story's {thing}.
+	things    []string
 	headlines []string
-	accounts  []string // by witnesses, and by people who ask
-	details   []string
+	// accounts are the wordings of witnesses, and of people who ask.
+	accounts []string
+	details  []string
 }
 
 // Story is a planted event that many people tell in their own words, or a
 // campaign that only looks like one.
 type Story struct {
-	Name       string    // a word in nearly all its posts, which no other post has within two days
-	Headline   string    // the text that is reposted and pasted
-	Tag        string    // on a quarter of its posts; most stories have none
-	Start, End time.Time // its posts fall in [Start, End), most of them early
+	// Name is a word in nearly all of the story's posts. No other post has it within two days.
+	Name string
+	// Headline is the text that is reposted and pasted.
+	Headline string
+	// Tag is on a quarter of the story's posts. Most stories have no tag.
+	Tag string
+	// The story's posts fall in [Start, End), and most of them come early.
+	Start, End time.Time
 	Chinese    bool
-	Campaign   bool // all its posts are copies of the Headline, so it is no story
+	// Campaign says that all posts are copies of the Headline, so this is not a real story.
+	Campaign bool
 
 	script
-	plot   plot
-	source string  // the account that posted the Headline
-	share  float64 // its posts at the peak, relative to the ordinary posts
+	plot plot
+	// source is the account that posted the Headline.
+	source string
+	// share is the ratio of the story's posts to ordinary posts, at its peak.
+	share float64
 }
 
 // Stories returns the stories and campaigns that overlap [from, to). There are
@@ -60,8 +70,8 @@ func (f *Feed) Stories(from, to time.Time) []Story {
 	return stories
 }
 
-// turn returns what begins in a turn. Plots and names are counted through and
-// not drawn, so that each returns as late as it can.
+// turn returns the story that begins in a turn. Plots and names are taken in order, and
+// not at random, so that each repeats as late as possible.
 func (f *Feed) turn(turn int64) []Story {
 	r, n := f.random(forStories, turn), uint64(turn)+f.seed%1_000_003
 	stories := []Story{newStory(r, turn, n)}

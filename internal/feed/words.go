@@ -10,11 +10,15 @@ type interest struct {
 type language struct {
 	book             *phrasebook
 	openers, closers []string
-	appeal           string // ends a copied text
-	towns            []string
-	interests        []interest // the perennial topics, biggest first
-	occasions        []interest // for each of the interests, what makes it burst in one town
-	events           []interest // with the towns, they must make more pairs than a week has slots
+	// appeal ends a copied text.
+	appeal string
+	towns  []string
+	// interests are the permanent topics, biggest first.
+	interests []interest
+	// occasions has, for each interest, the event that makes it burst in one town.
+	occasions []interest
+	// events must make more pairs with the towns than a week has slots.
+	events []interest
 }
 
 var english = language{
@@ -165,13 +169,13 @@ var regulars = []struct {
 	{"TideTimes", 45, 6, []string{"coming in", "going out", "on the turn"}},
 }
 
-// Account names.
+// These are the parts of account names.
 var (
 	moods   = []string{"quiet", "sunny", "brisk", "merry", "sleepy", "bold", "gentle", "lucky", "witty", "calm"}
 	animals = []string{"otter", "heron", "fox", "panda", "wren", "lynx", "koala", "newt", "robin", "yak"}
 )
 
-// Spam.
+// These are the parts of spam.
 var (
 	pitches = []string{"Today only, do not miss out!", "Everything must go!", "You will not believe these prices!"}
 	offers  = []string{"Free", "Cheap", "Win", "Best", "Mega", "Bargain", "Instant", "Discount"}

@@ -13,10 +13,10 @@ import (
 // hashtag each, #topic0, #topic1 and so on, drawn by Zipf's law.
 type Zipf struct {
 	Posts   int
-	Topics  int           // 10,000 if zero
-	Authors int           // drawn evenly; 100,000 if zero
-	Start   time.Time     // the start of 2025 if zero
-	Span    time.Duration // 24 hours if zero
+	Topics  int           // Zero means 10,000.
+	Authors int           // Zero means 100,000. All are equally likely.
+	Start   time.Time     // Zero means the start of 2025.
+	Span    time.Duration // Zero means 24 hours.
 	Seed    uint64
 }
 

@@ -8,12 +8,12 @@ import (
 	"sync"
 )
 
-// Max is the limit of every HTTP port. It leaves room beside a dashboard's viewers.
+// Max is the limit on connections of every HTTP port. It is above the limit on a dashboard's viewers.
 const Max = 1 << 14
 
-// Limit returns a hook for [http.Server.ConnState]. At the limit a newcomer takes
-// the place of whoever has gone longest without a request, so that silent peers
-// cannot shut callers out. If all are being served, the newcomer is closed.
+// Limit returns a hook for [http.Server.ConnState]. At the limit, a new connection replaces
+// the one that has been idle longest, so that silent peers cannot block other callers.
+// If no connection is idle, the new connection is closed.
 func Limit(most int) func(net.Conn, http.ConnState) {
 	l := &limiter{most: most, open: map[net.Conn]*list.Element{}}
 	return l.change
@@ -22,9 +22,11 @@ func Limit(most int) func(net.Conn, http.ConnState) {
 type limiter struct {
 	most int
 
-	mu   sync.Mutex
-	open map[net.Conn]*list.Element // its place in idle, or nil
-	idle list.List                  // of net.Conn, longest first
+	mu sync.Mutex
+	// open maps each connection to its element in idle, or to nil while it is served.
+	open map[net.Conn]*list.Element
+	// idle lists the idle connections, with the one that has been idle longest first.
+	idle list.List
 }
 
 func (l *limiter) change(conn net.Conn, state http.ConnState) {
@@ -61,7 +63,7 @@ func (l *limiter) makeRoom() bool {
 	return len(l.open) < l.most
 }
 
-// hangUp leaves out TLS's closing alert, which can block.
+// hangUp closes a connection without TLS's closing alert, since sending that can block.
 func hangUp(conn net.Conn) {
 	if secured, ok := conn.(interface{ NetConn() net.Conn }); ok {
 		conn = secured.NetConn()

@@ -15,7 +15,7 @@ const restFactor = 3
 
 // A Value is the outcome of one fetch. It never changes.
 type Value[V any] interface {
-	// Same reports whether a viewer who has other needs no news of this one.
+	// Same reports whether this value equals other, so that a viewer who has other needs no update.
 	Same(other V) bool
 	// Failed reports whether the value is an error.
 	Failed() bool
@@ -23,8 +23,9 @@ type Value[V any] interface {
 
 // A Feed is a value that viewers watch. Feeds with the same Key are one feed.
 type Feed[K comparable, V any] struct {
-	Key   K
-	Every time.Duration // the least rest between two fetches
+	Key K
+	// Every is the shortest pause between two fetches.
+	Every time.Duration
 	// Fetch is never called concurrently. Its context ends when the last viewer leaves.
 	Fetch func(context.Context) V
 }
@@ -32,7 +33,7 @@ type Feed[K comparable, V any] struct {
 // Limits bound a hub.
 type Limits struct{ Viewers, Feeds int }
 
-// The errors of [Hub.Join].
+// These are the errors of [Hub.Join].
 var (
 	ErrTooManyViewers = errors.New("too many viewers")
 	ErrTooManyFeeds   = errors.New("too many feeds")
@@ -53,8 +54,10 @@ type Hub[K comparable, V Value[V]] struct {
 type running[V any] struct {
 	stop    context.CancelFunc
 	refresh signal
-	newest  atomic.Pointer[V] // nil until the first fetch returns
-	viewers map[signal]bool   // guarded by Hub.mu
+	// newest is nil until the first fetch returns.
+	newest atomic.Pointer[V]
+	// viewers is guarded by Hub.mu.
+	viewers map[signal]bool
 }
 
 // A signal wakes a goroutine without ever blocking the sender.
@@ -67,7 +70,7 @@ func (s signal) send() {
 	}
 }
 
-// Join adds a viewer of some feeds, and starts those that nobody watched. The viewer must leave.
+// Join adds a viewer of some feeds, and starts the feeds that had no viewer. The caller must call [Viewer.Leave].
 func (h *Hub[K, V]) Join(limits Limits, feeds ...Feed[K, V]) (*Viewer[V], error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -111,7 +114,7 @@ func (h *Hub[K, V]) leave(v *Viewer[V], feeds []Feed[K, V]) {
 	}
 }
 
-// Refresh makes every feed fetch again without resting first.
+// Refresh makes every feed fetch again at once.
 func (h *Hub[K, V]) Refresh() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -140,7 +143,7 @@ func (h *Hub[K, V]) start(f Feed[K, V]) *running[V] {
 			}
 			h.publish(r, value)
 			select {
-			// Only two slow answers in a row show a cost. One may have waited out a restart.
+			// A feed counts as slow only after two slow fetches in a row. A single one may have waited for a restart.
 			case <-time.After(max(f.Every, restFactor*min(before, took))):
 			case <-r.refresh:
 			case <-ctx.Done():

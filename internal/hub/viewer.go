@@ -10,14 +10,15 @@ import (
 const (
 	// Heartbeat is the time between pings, which let a client tell a quiet stream from a dead one.
 	Heartbeat = 5 * time.Second
-	// writeTimeout is how long a client may take nothing before it is dropped.
+	// writeTimeout is how long a write to a client may block before the client is dropped.
 	writeTimeout = 30 * time.Second
 )
 
 // A Viewer watches some of a hub's feeds. It belongs to one goroutine.
 type Viewer[V Value[V]] struct {
-	feeds   []*running[V]
-	taken   []*V // the last value that Take has returned of each feed
+	feeds []*running[V]
+	// taken holds, for each feed, the last value that Take has returned.
+	taken   []*V
 	changed signal
 	leave   func()
 }
@@ -40,7 +41,7 @@ func (v *Viewer[V]) Take() (values []V) {
 }
 
 // AwaitFirst waits for each feed's first value, so that a bad request can still be refused, and
-// returns those that have failed. It gives up on a failing or slow feed, which the viewer must hear of.
+// returns the values that are errors. It does not wait long for a slow feed, since the viewer must be told of it.
 func (v *Viewer[V]) AwaitFirst(ctx context.Context) (failed []V) {
 	for limit := time.After(Heartbeat); ; {
 		waiting := false
@@ -95,5 +96,5 @@ func (v *Viewer[V]) Stream(ctx context.Context, w http.ResponseWriter, write fun
 // SetHeaders marks a response as a stream of server-sent events.
 func SetHeaders(w http.ResponseWriter) {
 	w.Header().Set("Content-Type", "text/event-stream")
-	w.Header().Set("X-Accel-Buffering", "no") // for nginx
+	w.Header().Set("X-Accel-Buffering", "no") // This keeps nginx from buffering the stream.
 }

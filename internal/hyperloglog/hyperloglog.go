@@ -4,7 +4,7 @@ package hyperloglog
 
 import "math"
 
-// The size of a sketch. The standard error is 1.04 / sqrt(Registers), or 0.8%.
+// These constants give the size of a sketch. The standard error is 1.04 / sqrt(Registers), or 0.8%.
 const (
 	IndexBits = 14
 	Registers = 1 << IndexBits

@@ -32,8 +32,8 @@ func NeedsZooKeeper(t spec.Topology) bool {
 // Adapt returns a graph that was made for Storm in the form that the engine takes, with
 // the same meaning. It leaves t as it is, and a second call changes nothing.
 //
-// A topology with no Java component needs none of this. Nor does a Go program's, whose
-// workers build the graph themselves.
+// A topology with no Java component needs no change. Neither does the topology of a Go program,
+// whose workers build the graph themselves.
 func Adapt(t spec.Topology) spec.Topology {
 	if !Used(t) || slices.ContainsFunc(t.Components, func(c spec.Component) bool { return c.Class == spec.Program }) {
 		return t
@@ -56,7 +56,7 @@ func adaptInputs(t *spec.Topology, c *spec.Component) (inputs []spec.Input) {
 		if in.Source == systemComponent {
 			continue
 		}
-		// None chains two tasks into one goroutine here. On Storm it is a shuffle.
+		// In Gust, the none grouping chains two tasks into one goroutine. In Storm it is a shuffle.
 		source := t.Component(in.Source)
 		if in.Grouping.Kind == spec.None && (c.Java != nil || source != nil && source.Java != nil) {
 			in.Grouping.Kind = spec.Shuffle
@@ -66,7 +66,7 @@ func adaptInputs(t *spec.Topology, c *spec.Component) (inputs []spec.Input) {
 	if len(inputs) > 0 || c.Spout || c.Java == nil {
 		return inputs
 	}
-	// The engine ends a bolt when its inputs end, so one that lives on ticks needs an input that is silent.
+	// The engine ends a bolt when its inputs end. So a bolt that only gets ticks needs an input that sends nothing.
 	for _, wantJava := range []bool{true, false} {
 		for _, spout := range t.Components {
 			if spout.Spout && !spout.Transient && (spout.Java != nil) == wantJava {
@@ -77,8 +77,8 @@ func adaptInputs(t *spec.Topology, c *spec.Component) (inputs []spec.Input) {
 	return nil
 }
 
-// markDirect makes a Java component's stream direct if its subscribers are. Storm goes by
-// them, and never looks at the declaration.
+// markDirect makes a Java component's stream direct if its subscribers use the direct grouping.
+// Storm also decides by the subscribers, and ignores the stream's declaration.
 func markDirect(t *spec.Topology) {
 	direct := map[[2]string]bool{}
 	for _, c := range t.Components {

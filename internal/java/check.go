@@ -77,7 +77,7 @@ func componentProblems(t *spec.Topology) (problems []Problem) {
 				fmt.Sprintf("tasks are to be autoscaled, which would change the task ids in the state of the Java bolt %q", c.ID),
 				"remove " + autoscaleKey + " from the topology and its components",
 			})
-		} else if scaled(c.Config) && Stateful(&c) { // a range for the whole topology skips such a bolt
+		} else if scaled(c.Config) && Stateful(&c) { // A range that is set for the whole topology skips such a bolt.
 			problems = append(problems, Problem{
 				fmt.Sprintf("the tasks of the Java bolt %q are to be autoscaled, but its state is kept by task", c.ID),
 				"remove " + autoscaleKey + " from it",
@@ -100,7 +100,7 @@ func subscribersOf(t *spec.Topology) map[string][]string {
 	return subscribers
 }
 
-// downstream returns the components that get tuples from one, by any path.
+// downstream returns the components that get tuples from a component, by any path.
 func downstream(t *spec.Topology, id string) map[string]bool {
 	subscribers := subscribersOf(t)
 	reached := map[string]bool{}
@@ -168,7 +168,7 @@ func cycles(t *spec.Topology) (problems []Problem) {
 		}
 		path, done[id] = path[:len(path)-1], true
 	}
-	// From the spouts first, so that the input that is named is the one that leads back.
+	// The search starts at the spouts, so that the input that is named is the one that leads back.
 	for _, spouts := range []bool{true, false} {
 		for _, c := range t.Components {
 			if c.Spout == spouts {

@@ -12,7 +12,7 @@ import (
 //go:embed host.jar
 var hostJar []byte
 
-// AttachEnv is the variable that has a worker run its Java tasks in a JVM that is already
+// AttachEnv is the variable that makes a worker run its Java tasks in a JVM that is already
 // running. It holds the path of the socket that gust.host.Worker.listen has opened.
 const AttachEnv = "GUST_JVM"
 

@@ -20,7 +20,7 @@ import (
 const Central = "https://repo.maven.apache.org/maven2"
 
 const (
-	// largestJar and fetchTime bound a download from a server that does not stop, or does not go on.
+	// largestJar and fetchTime bound a download from a server that sends too much, or that stalls.
 	largestJar = 256 << 20
 	fetchTime  = 10 * time.Minute
 )
@@ -67,7 +67,7 @@ func install(ctx context.Context, wanted []library, repository, dir string, fetc
 		}
 		fetched++
 	}
-	if whole(lib, wanted) { // another run was quicker, and its jars may be in use
+	if whole(lib, wanted) { // Another run has finished first, and its jars may be in use.
 		return fetched, nil
 	}
 	if err := os.Rename(lib, filepath.Join(temp, "old")); err != nil && !errors.Is(err, os.ErrNotExist) {

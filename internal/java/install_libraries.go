@@ -1,7 +1,7 @@
 package java
 
-// libraries are storm-client and all that Maven resolves for it at run time, but the
-// multilang jars. Those hold scripts, which a topology's own jar brings.
+// libraries are storm-client and its run-time dependencies in Maven, except the
+// multilang jars. Those jars hold scripts, which a topology's own jar brings.
 var libraries = []library{
 	{"com.rabbitmq", "amqp-client", "5.26.0", "2e201b3f7fd26883c2845278aba1ecaaaf97be15d23d4cabf8e7e0b9a611b62e"},
 	{"org.bouncycastle", "bcpkix-jdk18on", "1.82", "bdc723e20834832ac6af136cb5b5ff05e43b71d4fa151cc6510d9212ee086e63"},

@@ -7,7 +7,7 @@ import (
 )
 
 // Redacted returns t without its serialized objects and the arguments of its Java
-// classes. They may hold passwords, under no name that would give them away.
+// classes. Those may hold passwords, and have no names by which to detect them.
 func Redacted(t spec.Topology) spec.Topology {
 	t.WorkerHooks, t.Components = nil, slices.Clone(t.Components)
 	for i := range t.Components {

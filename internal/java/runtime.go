@@ -20,7 +20,7 @@ import (
 const (
 	// StormVersion is the release of Storm's libraries that the host is built against.
 	StormVersion = "2.8.3"
-	// stormSeries is the releases that have the constructors that the host calls.
+	// stormSeries matches the releases of Storm that have the constructors that the host calls.
 	stormSeries = "2.8."
 	// leastJava is the oldest Java that runs Storm's classes.
 	leastJava = 17
@@ -31,8 +31,10 @@ var needed = []string{"storm-client", "storm-shaded-deps", "kryo", "minlog", "ob
 
 // A Runtime is a JVM with Storm's libraries.
 type Runtime struct {
-	Java string   // the program
-	Jars []string // Storm's, and those of its folder extlib
+	// Java is the path of the java program.
+	Java string
+	// Jars are Storm's own jars, and those in its folder extlib.
+	Jars []string
 }
 
 // Find returns this machine's runtime. Its error names all that is missing, with the remedy.
@@ -68,7 +70,7 @@ func FindLibraries() ([]string, error) {
 }
 
 func librariesIn(home string) ([]string, error) {
-	home, err := filepath.Abs(home) // a worker runs in another folder
+	home, err := filepath.Abs(home) // The path must be absolute, since a worker runs in another folder.
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +97,7 @@ func librariesIn(home string) ([]string, error) {
 }
 
 func jarsIn(dir string) (jars []string) {
-	entries, _ := os.ReadDir(dir) // a folder that is absent has none
+	entries, _ := os.ReadDir(dir) // A missing folder has no jars.
 	for _, entry := range entries {
 		if strings.EqualFold(filepath.Ext(entry.Name()), ".jar") {
 			jars = append(jars, filepath.Join(dir, entry.Name()))

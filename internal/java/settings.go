@@ -47,7 +47,7 @@ func AdaptSettings(layer spec.Config) spec.Config {
 	if secs, found := read(tickKey); found && secs <= 0 {
 		delete(layer, tickKey)
 	}
-	if pending, found := read(pendingKey); found && pending == 0 { // It means no limit.
+	if pending, found := read(pendingKey); found && pending == 0 { // In Storm, 0 means no limit.
 		layer[pendingKey] = settings.MaxSpoutPending.Default
 	} else if found {
 		layer[pendingKey] = min(pending, settings.MostPending)
@@ -104,7 +104,7 @@ func ownSettings(layer spec.Config) spec.Config {
 	return layer
 }
 
-// readInJVM are the starts of the keys that Gust does not read, and Storm's classes do.
+// readInJVM are the prefixes of the keys that Storm's classes read, and that Gust does not.
 var readInJVM = []string{
 	"storm.cluster.mode", "storm.nimbus.retry.", "storm.thrift.", "storm.zookeeper.connection.", "storm.zookeeper.retry.",
 	"topology.auto.task.hooks", "topology.bolts.", "topology.debug", "topology.fall.back.on.java.serialization", "topology.kryo.",
@@ -112,7 +112,7 @@ var readInJVM = []string{
 	"topology.spout.max.batch.size", "topology.spout.wait.", "topology.state.kryo.", "topology.state.provider",
 	"topology.submission.notifier.", "topology.transactional.id", "topology.trident.", "topology.tuple.serializer",
 	"topology.worker.shared.thread.pool.size",
-	// Of these only the heap counts. Trident sets the others on every component, which would bring a warning for each.
+	// Of these keys, only the heap size is used. Trident sets the others on every component, and each would cause a warning.
 	"topology.component.",
 }
 

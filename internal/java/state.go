@@ -10,11 +10,11 @@ import (
 
 const (
 	providerKey    = "topology.state.provider"
-	memoryProvider = "org.apache.storm.state.InMemoryKeyValueStateProvider" // which the host replaces
+	memoryProvider = "org.apache.storm.state.InMemoryKeyValueStateProvider" // The host replaces this provider.
 	windowKeys     = "topology.bolts.window.length."
 )
 
-// Stateful reports whether c is a Java bolt with state. That is kept by task, so the number of tasks cannot change.
+// Stateful reports whether c is a Java bolt with state. The state is kept by task, so the number of tasks cannot change.
 func Stateful(c *spec.Component) bool { return c.Java != nil && c.Keyed }
 
 // IDsInState returns the components whose task ids are written in a bolt's state. Storm never changes

@@ -13,12 +13,13 @@ import (
 )
 
 const (
-	maxNesting = 60 // leaves room within the engine's 64 levels
+	// maxNesting leaves room within the engine's limit of 64 levels.
+	maxNesting = 60
 	// maxDigits bounds big integers, whose parsing takes more than linear time.
 	maxDigits = 1000
 )
 
-// Parse checks a text, which gjson does not.
+// Parse validates a JSON text before gjson reads it, since gjson itself does not.
 func Parse(text string) (gjson.Result, error) {
 	if !json.Valid([]byte(text)) {
 		return gjson.Result{}, fmt.Errorf("not JSON: %w", json.Unmarshal([]byte(text), new(json.RawMessage)))
@@ -41,8 +42,8 @@ func Integer(text string) (any, bool) {
 	return n, err == nil
 }
 
-// member takes a path for a key first, since keys such as "@timestamp" and
-// "log.level" are common. Only dots are special in it.
+// member first tries the whole path as one key, since keys such as "log.level"
+// are common. Only dots are special in a path, so "@timestamp" is a plain key.
 func member(object gjson.Result, path string) gjson.Result {
 	found := object.Get(gjson.Escape(path))
 	if first, rest, nested := strings.Cut(path, "."); nested && !found.Exists() {
@@ -53,7 +54,7 @@ func member(object gjson.Result, path string) gjson.Result {
 	return found
 }
 
-// fromJSON keeps integers whole, which gjson's own conversion does not.
+// fromJSON keeps integers exact. The conversion in gjson would turn them into floats.
 func fromJSON(r gjson.Result, depth int) (any, error) {
 	switch {
 	case depth > maxNesting:

@@ -8,8 +8,8 @@ import (
 // maxName is the longest name that is compared, since that takes quadratic time.
 const maxName = 256
 
-// Unknown returns the error for a kind of name, such as "field", with the valid
-// one that is nearest or, if none is near, with all of them.
+// Unknown returns the error for an unknown name of some kind, such as "field". The error suggests
+// the nearest valid name. If none is near, it lists all valid names.
 func Unknown(kind, typed string, names []string) error {
 	if len(names) == 0 {
 		return fmt.Errorf("unknown %s %q: there is none", kind, typed)

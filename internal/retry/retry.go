@@ -42,7 +42,7 @@ func until(text string, now time.Time) time.Duration {
 	return 0
 }
 
-// Sleep reports whether d passed before ctx ended.
+// Sleep waits for d. It returns false if ctx ends first.
 func Sleep(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-time.After(d):

@@ -17,11 +17,11 @@ import (
 	"github.com/gust-stream/gust/internal/stormui"
 )
 
-// Config says where a site listens, and whom it answers.
+// Config says where a site listens, and which callers it answers.
 type Config struct {
 	Host string
 	Port int
-	// Allowed are further host names to answer to over loopback.
+	// Allowed lists more host names that the site answers to over loopback.
 	Allowed  []string
 	Security security.Policy
 }

@@ -8,8 +8,9 @@ import (
 // A Log is a worker's standard output and error: a file, and the one before it.
 // The worker writes and rotates it itself, so it needs no Supervisor.
 type Log struct {
-	Path     string
-	MaxBytes int64 // of the two files together
+	Path string
+	// MaxBytes limits the size of the two files together.
+	MaxBytes int64
 }
 
 // Previous returns the path of the older file.

@@ -1,6 +1,6 @@
 // Package slotdir is the folder that a Supervisor shares with the worker in one
-// of its slots. It is all that joins them, so either can end without the other
-// noticing, and a new Supervisor finds everything that the last one knew.
+// of its slots. The two have no other connection. So either can end without affecting
+// the other, and a new Supervisor finds everything that the last one knew.
 package slotdir
 
 import (
@@ -18,34 +18,46 @@ import (
 // Env is the variable that makes a program a worker. It holds the folder's path.
 const Env = "GUST_WORKER"
 
-// The descriptors that a worker inherits.
+// These are the file descriptors that a worker inherits.
 const (
-	// LockFD is the locked file [Lock]. The kernel frees it when the worker ends,
-	// which tells life from death where a process id, being reused, cannot.
+	// LockFD is the locked file [Lock]. The kernel frees the lock when the worker ends. So the lock
+	// shows whether the worker is alive. A process id cannot show that, since ids are reused.
 	LockFD = 3
 	// TieFD, if [Order.Tied], is a pipe that closes when the Supervisor ends.
 	TieFD = 4
 )
 
-// The folder's entries.
+// These are the folder's entries.
 const (
-	Lock       = "lock"            // holds the worker's process id
-	OrderFile  = "order.json"      // written before each start; a worker that is dismissed removes it
-	Assignment = "assignment.json" // the worker's last, for a restart while Nimbus is down
-	Beat       = "beat"            // changed by the worker every second
-	Fault      = "fault"           // why the worker ended
-	Inspect    = "inspect"         // the loopback address at which the worker gives its figures
-	Data       = "data"            // the worker's local state
+	// Lock holds the worker's process id.
+	Lock = "lock"
+	// OrderFile is written before each start. A worker that is dismissed removes it.
+	OrderFile = "order.json"
+	// Assignment is the worker's last assignment, for a restart while Nimbus is down.
+	Assignment = "assignment.json"
+	// Beat is the heartbeat. The worker changes it every second.
+	Beat = "beat"
+	// Fault says why the worker ended.
+	Fault = "fault"
+	// Inspect holds the loopback address at which the worker serves its metrics.
+	Inspect = "inspect"
+	// Data holds the worker's local state.
+	Data = "data"
 )
 
-// An Order is Nimbus's, with what this machine adds to it.
+// An Order is the order from Nimbus, with the settings that this machine adds to it.
 type Order struct {
 	protocol.Order
-	Seeds     []string      // Nimbuses' addresses
-	Security  config.Values // the settings of this machine's policy
-	Bind      string        // the host to listen on
-	Resources string        // the unpacked folder
-	Classpath []string      // the fetched archive and jars
+	// Seeds are the addresses of the Nimbuses.
+	Seeds []string
+	// Security holds the settings of this machine's policy.
+	Security config.Values
+	// Bind is the host to listen on.
+	Bind string
+	// Resources is the folder of unpacked resources.
+	Resources string
+	// Classpath lists the fetched archive and jars.
+	Classpath []string
 	Log       Log
 	LogJSON   bool
 	Tied      bool

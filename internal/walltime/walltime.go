@@ -3,7 +3,7 @@ package walltime
 
 import "time"
 
-// In returns the instant at which the clocks in zone show what wall shows in UTC.
+// In takes the date and time that wall has in UTC, and returns when the clocks in zone show them.
 //
 // A time that the clocks skipped moves forward by the length of the gap, as in
 // PostgreSQL. [time.Date] may move it back instead, and where daylight saving

@@ -74,7 +74,7 @@ var objectHeader = []byte{0xac, 0xed, 0, 5, 0x73, 0x72}
 func classOf(serialized []byte) string {
 	rest, found := bytes.CutPrefix(serialized, objectHeader)
 	if !found || len(rest) < 2 || int(binary.BigEndian.Uint16(rest)) > len(rest)-2 {
-		return "java.lang.Object" // such as a proxy, whose class has no name
+		return "java.lang.Object" // A proxy, for example, has no class name here.
 	}
 	return strings.ToValidUTF8(string(rest[2:][:binary.BigEndian.Uint16(rest)]), "?")
 }
@@ -140,7 +140,7 @@ func readConfig(c *spec.Component, text string) (more extras, err error) {
 	if c.Config, err = ParseConfig(text); err != nil || c.Config[extrasKey] == nil {
 		return more, err
 	}
-	data, _ := json.Marshal(c.Config[extrasKey]) // it came from JSON
+	data, _ := json.Marshal(c.Config[extrasKey]) // The value came from JSON, so this cannot fail.
 	if err := json.Unmarshal(data, &more); err != nil {
 		return more, fmt.Errorf("%s: %w", extrasKey, err)
 	}
@@ -151,7 +151,7 @@ func readConfig(c *spec.Component, text string) (more extras, err error) {
 	return more, nil
 }
 
-// describe completes what readObject has found.
+// describe adds the remaining fields to the component that readObject has started.
 func (e extras) describe(c *spec.Component) {
 	switch {
 	case c.Shell != nil:
@@ -183,7 +183,7 @@ func (e extras) order(c *spec.Component) {
 	})
 }
 
-// ranks are negative, so that whatever is not listed comes last.
+// ranks numbers the keys in order. The numbers are negative, so that a key that is not listed comes last.
 func ranks[K comparable](keys []K) map[K]int {
 	rank := make(map[K]int, len(keys))
 	for i, key := range keys {

@@ -9,14 +9,14 @@ import (
 	"github.com/gust-stream/gust/thrift/gen/storm"
 )
 
-// extrasKey is the key in a component's json_conf for what Storm's structs cannot say.
+// extrasKey is the key in a component's json_conf for the data that Storm's structs have no field for.
 const extrasKey = "gust.component"
 
 type extras struct {
 	Keyed     bool        `json:"keyed,omitempty"`
 	Transient bool        `json:"transient,omitempty"`
 	Shell     *spec.Shell `json:"shell,omitempty"`
-	// Java is absent if the client is not Gust. Class is that of a serialized object.
+	// Java is absent if the client is not Gust. Class is the class of a serialized object.
 	Java  *bool  `json:"java,omitempty"`
 	Class string `json:"class,omitempty"`
 	// Streams and Inputs give an order to the maps that hold them.
@@ -26,7 +26,7 @@ type extras struct {
 
 const partialKeyClass = "org.apache.storm.grouping.PartialKeyGrouping"
 
-// ToStorm returns t's graph. [FromStorm] gives it back, with components by id.
+// ToStorm returns t's graph as Storm's struct. [FromStorm] converts it back, with the components sorted by id.
 func ToStorm(t spec.Topology) (*storm.StormTopology, error) {
 	graph := &storm.StormTopology{Spouts: map[string]*storm.SpoutSpec{}, Bolts: map[string]*storm.Bolt{}, WorkerHooks: t.WorkerHooks}
 	for _, c := range t.Components {
@@ -135,7 +135,7 @@ func stormGrouping(g spec.Grouping) *storm.Grouping {
 	case spec.Global:
 		return &storm.Grouping{Fields: []string{}}
 	case spec.Fields:
-		if len(g.Fields) > 0 { // or it would read as global
+		if len(g.Fields) > 0 { // To Storm, a fields grouping with no fields is the global grouping.
 			return &storm.Grouping{Fields: g.Fields}
 		}
 	case spec.Custom:

@@ -12,8 +12,8 @@ import (
 	"github.com/gust-stream/gust/thrift/gen/cluster"
 )
 
-// Twin converts a value of package protocol to its generated twin, or back.
-// Twins have the same fields in the same order, which a test holds them to. The
+// Twin converts a value of package protocol to the matching generated struct, its twin, or back.
+// Twins have the same fields in the same order, and a test checks that. The
 // result may share slices and maps with the original.
 func Twin[T any](from any) (T, error) {
 	var to T
@@ -57,7 +57,7 @@ func convert(to, from reflect.Value) error {
 				return err
 			}
 		}
-	case reflect.Map: // of scalars, by string
+	case reflect.Map: // The keys are strings, and the values are scalars.
 		to.Set(reflect.MakeMapWithSize(to.Type(), from.Len()))
 		for key, value := range from.Seq2() {
 			to.SetMapIndex(key, value.Convert(to.Type().Elem()))
@@ -68,7 +68,7 @@ func convert(to, from reflect.Value) error {
 	return nil
 }
 
-// specials convert between twins that differ in form, by the types from and to.
+// specials holds the conversions between twins that differ in form, by source type and target type.
 var specials = map[[2]reflect.Type]func(to, from reflect.Value) error{}
 
 func special[From, To any](f func(From) (To, error)) {
@@ -113,7 +113,7 @@ func configText(config spec.Config) (cluster.JSON, error) {
 	return cluster.JSON(data), err
 }
 
-// ParseConfig reads a JSON object. No text is no settings.
+// ParseConfig reads a JSON object. An empty text gives no settings.
 func ParseConfig(text string) (config spec.Config, err error) {
 	if text == "" {
 		return nil, nil

@@ -76,7 +76,7 @@ func (r *Run) collect(list *[]string, text func(*core.Tuple) string) core.BoltSp
 	}}
 }
 
-// Write takes the run's log.
+// Write collects the run's log.
 func (r *Run) Write(line []byte) (int, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -113,7 +113,7 @@ func (r *Run) AwaitMetric(name string, value int) {
 }
 
 // Finish waits for the end of the input, and returns the emitted tuples as "[a b]". It checks
-// that nothing rolled back, and that there is a dead letter with each of the causes in its own.
+// that nothing rolled back, and that each of the causes is in the cause of a dead letter.
 func (r *Run) Finish(causes ...string) []string {
 	r.t.Helper()
 	if err := r.Wait(); err != nil {

@@ -28,7 +28,7 @@ func Start(folder string) (browser *rod.Browser, stop func(), err error) {
 	cmd := exec.Command("chromium", flags.FormatArgs()...)
 	cmd.Env = append(os.Environ(), "TMPDIR="+folder)
 	testenv.DieWithTest(cmd)
-	// Its children share the pipe, so Wait waits for them too.
+	// The browser's children share the pipe, so Wait waits for them too.
 	log, stderr := io.Pipe()
 	cmd.Stderr, cmd.WaitDelay = stderr, 5*time.Second
 	if err := cmd.Start(); err != nil {

@@ -20,7 +20,7 @@ import (
 	"github.com/gust-stream/gust/drpc"
 )
 
-// patience bounds every wait. It is for a loaded machine, and is no measure of speed.
+// patience bounds every wait. It allows for a loaded machine, and does not test speed.
 const patience = 90 * time.Second
 
 // T is the part of testing.TB that a cluster needs.
@@ -46,15 +46,16 @@ type Cluster struct {
 	Client *client.Client
 	DRPC   *drpc.Client
 
-	// Nimbus is the whole of a cluster from [Dev].
+	// Nimbus is the Nimbus process. In a cluster from [Dev], it is the one process of all daemons.
 	Nimbus *Daemon
-	// Standby is the other Nimbus of a cluster from [StartTwo], and Calls its DRPC server.
+	// Standby is the other Nimbus of a cluster from [StartTwo]. Calls is the cluster's DRPC server.
 	Standby, Calls *Daemon
 	Machines       []*Machine
 
 	t    T
 	gust string
-	home string // of the daemons
+	// home holds the daemons' data folders.
+	home string
 }
 
 // Dev starts "gust dev" from a built binary. Each setting is a line of the cluster's file.
@@ -148,7 +149,7 @@ func (c *Cluster) Upgrade(gust string) {
 	c.AwaitSupervisors(len(c.Machines))
 }
 
-// AwaitSupervisors waits until Nimbus knows so many.
+// AwaitSupervisors waits until Nimbus knows this many Supervisors.
 func (c *Cluster) AwaitSupervisors(n int) {
 	c.t.Helper()
 	c.Await("the Supervisors", func(ctx context.Context) error {
@@ -213,7 +214,7 @@ func (c *Cluster) Describe(name string) (d protocol.Description) {
 	return d
 }
 
-// AwaitRunning returns a topology's description once it runs, in no process with these ids.
+// AwaitRunning returns a topology's description once it runs, and none of its workers has one of these process ids.
 func (c *Cluster) AwaitRunning(name string, gone ...int) (d protocol.Description) {
 	c.t.Helper()
 	c.Await(name+" to run", func(ctx context.Context) (err error) {

@@ -22,7 +22,8 @@ type Daemon struct {
 
 	c    *Cluster
 	args []string
-	cmd  *exec.Cmd // nil while it is down
+	// cmd is nil while the daemon is down.
+	cmd *exec.Cmd
 }
 
 // Daemon starts a command with the cluster's file and a data folder of this name.
@@ -124,7 +125,7 @@ func (c *Cluster) AwaitEnd(pids ...int) {
 	c.t.Helper()
 	c.Await("processes to end", func(context.Context) error {
 		for _, pid := range pids {
-			// One that nobody has reaped yet has ended too.
+			// A process that nobody has reaped yet has ended too.
 			if stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid)); err == nil && !strings.Contains(string(stat), ") Z ") {
 				return fmt.Errorf("%s", stat)
 			}

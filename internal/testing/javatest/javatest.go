@@ -10,7 +10,7 @@ import (
 	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
-// Libraries returns the folder of Storm's client jars. It skips the test if they could not be had.
+// Libraries returns the folder of Storm's client jars. It skips the test if they could not be installed.
 func Libraries(t testing.TB) string {
 	t.Helper()
 	dir := filepath.Join(testenv.Tools(), "storm")

@@ -22,7 +22,7 @@ import (
 // patience bounds every wait, generously: test machines are often overloaded.
 const patience = 3 * time.Minute
 
-// The one account of the SASL listener, for PLAIN and both SCRAM mechanisms.
+// This is the only account of the SASL listener, for PLAIN and both SCRAM mechanisms.
 const (
 	User     = "gust"
 	Password = "test-password"
@@ -30,23 +30,26 @@ const (
 
 // A Broker keeps its addresses and data from Start until Close.
 type Broker struct {
-	ID int32 // node 1 is also the controller
+	ID int32 // Node 1 is also the controller.
 
-	Addr     string // plain text
-	TLSAddr  string // TLS, requiring a client certificate
-	SASLAddr string // SASL over TLS
+	Addr     string // This listener has no TLS.
+	TLSAddr  string // This listener has TLS, and requires a client certificate.
+	SASLAddr string // This listener has SASL over TLS.
 
-	// PEM files of a self-signed certificate for 127.0.0.1. It serves as the
-	// broker's, the client's and their authority's.
+	// These are the PEM files of a self-signed certificate for 127.0.0.1. The broker and
+	// the client both use it, and it is also their authority.
 	CertFile, KeyFile string
 
-	host       string
-	joined     int32 // how many nodes have joined this one
+	host string
+	// joined counts the nodes that have joined this one.
+	joined     int32
 	controller string
 	dir        string
-	process    *os.Process // nil while stopped
-	exited     chan struct{}
-	killed     bool // since its last start
+	// process is nil while the broker is stopped.
+	process *os.Process
+	exited  chan struct{}
+	// killed says that the broker has been killed since its last start.
+	killed bool
 }
 
 // Start returns a new, empty broker that is ready for requests.

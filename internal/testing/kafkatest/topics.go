@@ -69,7 +69,7 @@ func (b *Broker) awaitPartitions(topic string, partitions int) error {
 	})
 }
 
-// Produce deals values to a topic's partitions in turn, each exactly once.
+// Produce writes values to a topic's partitions in turn, each exactly once.
 func (b *Broker) Produce(topic string, values ...string) error {
 	config := Config()
 	config.Producer.Partitioner = sarama.NewRoundRobinPartitioner

@@ -14,7 +14,7 @@ type Post struct {
 	Created          time.Time
 }
 
-// A Network is either mock.
+// A Network is the mock of Jetstream or the mock of Mastodon.
 type Network interface {
 	Create(author, text string) Post
 	Edit(Post)

@@ -17,7 +17,8 @@ const postCollection = "app.bsky.feed.post"
 type Jetstream struct {
 	Server
 	events []jetEvent
-	oldest int // the first that can be replayed
+	// oldest is the first event that can be replayed.
+	oldest int
 }
 
 type jetEvent struct {
@@ -65,7 +66,7 @@ func (j *Jetstream) subscribe(w http.ResponseWriter, r *http.Request) {
 // Expire forgets all events so far, as the server does with old ones.
 func (j *Jetstream) Expire() {
 	j.change(func() { j.oldest = len(j.events) })
-	time.Sleep(time.Millisecond) // later events must have a later time
+	time.Sleep(time.Millisecond) // Later events must have a later time.
 }
 
 // publish lets events share a time: it counts in whole milliseconds, rounded up.
@@ -82,7 +83,7 @@ func (j *Jetstream) publish(author, collection, kind string, body map[string]any
 		if kind == "commit" {
 			body["rev"], body["collection"] = revision(at, len(j.events)), collection
 		}
-		inner, _ := json.Marshal(body) // it holds only strings and maps
+		inner, _ := json.Marshal(body) // The body holds only strings and maps, so this cannot fail.
 		text := fmt.Sprintf(`{"did":"did:plc:%s","time_us":%d,"kind":%q,%q:%s}`, author, at, kind, kind, inner)
 		j.events = append(j.events, jetEvent{at, collection, text})
 	})

@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-// Token is the only one that the mock of Mastodon takes.
+// Token is the only token that the mock of Mastodon accepts.
 const Token = "mock-t0ken-of-mastodon"
 
 // Mastodon streams each event to those who are connected at that moment, and
@@ -21,18 +21,22 @@ const Token = "mock-t0ken-of-mastodon"
 type Mastodon struct {
 	Server
 	statuses map[int64]string
-	events   [][2]string // the type and the payload
-	pages    Pages
-	used     int // of the pages' rate limit
+	// events holds the type and the payload of each event.
+	events [][2]string
+	pages  Pages
+	// used counts the requests against the timeline's rate limit.
+	used     int
 	resetAt  time.Time
 	tooEarly int
 }
 
 // Pages says how the timeline answers. The zero value has no limits.
 type Pages struct {
-	Status int // if set, it refuses every request with this
-	Depth  int // if set, it holds only so many of the newest statuses, as a home timeline does
-	// If Limit is set, it answers so many requests in each Period.
+	// If Status is set, the timeline refuses every request with it.
+	Status int
+	// If Depth is set, the timeline holds only this many of the newest statuses, as a home timeline does.
+	Depth int
+	// If Limit is set, the timeline answers this many requests in each Period.
 	Limit  int
 	Period time.Duration
 }
@@ -50,7 +54,7 @@ func (m *Mastodon) Source() string { return m.URL + "/api/v1/streaming/public" }
 // SetPages changes how the timeline answers.
 func (m *Mastodon) SetPages(p Pages) { m.change(func() { m.pages = p }) }
 
-// TooEarly returns how many requests have passed the rate limit.
+// TooEarly returns how many requests have exceeded the rate limit.
 func (m *Mastodon) TooEarly() (n int) {
 	m.change(func() { n = m.tooEarly })
 	return n
@@ -71,7 +75,7 @@ func (m *Mastodon) route(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusUnauthorized, "Invalid access token")
 	case strings.HasPrefix(path, "/api/v1/timelines/"):
 		m.change(func() { m.page(w, r) })
-	case socket && stream == "list": // the WebSocket learns of a refusal only once it is open
+	case socket && stream == "list": // A WebSocket's client learns of a refusal only once the socket is open.
 		m.serve(w, r, func() func() []string {
 			return func() []string { return []string{`{"error":"Not authorized to stream this list","status":401}`} }
 		})
@@ -89,7 +93,7 @@ func (m *Mastodon) subscribe(socket bool, stream string) func() []string {
 			event, payload := m.events[next][0], m.events[next][1]
 			if !socket {
 				texts = append(texts, "event: "+event+"\ndata: "+payload+"\n\n")
-			} else if stream != "" { // the path of a WebSocket chooses nothing
+			} else if stream != "" { // The path of a WebSocket does not choose the stream.
 				text, _ := json.Marshal(map[string]any{"stream": []string{stream}, "event": event, "payload": payload})
 				texts = append(texts, string(text))
 			}
@@ -161,7 +165,7 @@ func (m *Mastodon) CreateAt(created time.Time, author, text string) Post {
 
 // Edit publishes a status's new text.
 func (m *Mastodon) Edit(p Post) {
-	time.Sleep(time.Millisecond) // edits are ordered by a time in milliseconds
+	time.Sleep(time.Millisecond) // Edits are ordered by a time in milliseconds.
 	m.change(func() { m.write("status.update", p, time.Now().UTC().Format("2006-01-02T15:04:05.000Z")) })
 }
 

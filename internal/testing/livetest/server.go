@@ -148,7 +148,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, subscribe func() 
 		keepAlive = func() error { return nil }
 	} else {
 		w.Header().Set("Content-Type", "text/event-stream")
-		_ = send(":)\n") // a failure shows at the next write
+		_ = send(":)\n") // A failure shows at the next write.
 	}
 	for err := error(nil); err == nil; {
 		var texts []string
@@ -168,7 +168,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, subscribe func() 
 				err = keepAlive()
 			}
 		case <-ctx.Done():
-			panic(http.ErrAbortHandler) // it closes the connection without a proper end
+			panic(http.ErrAbortHandler) // This closes the connection without a proper end.
 		}
 	}
 }

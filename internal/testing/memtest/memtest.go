@@ -1,5 +1,5 @@
-// Package memtest holds tests of limits to the bytes that they allocate, which
-// unlike time do not depend on the machine's load. It counts the whole process,
+// Package memtest checks how many bytes a test of a limit allocates. Unlike time, that
+// does not depend on the machine's load. It counts the whole process,
 // so its tests must not be parallel.
 package memtest
 
@@ -23,7 +23,7 @@ func Allocated(work func()) int {
 	return int(after.TotalAlloc - before.TotalAlloc)
 }
 
-// Within checks that work allocates at most so many bytes.
+// Within checks that work allocates at most this many bytes.
 func Within(t testing.TB, bytes int, work func()) {
 	t.Helper()
 	if got := Allocated(work); got > bytes {
@@ -31,7 +31,7 @@ func Within(t testing.TB, bytes int, work func()) {
 	}
 }
 
-// Refused checks that work fails with an error that has want in it, within so many bytes.
+// Refused checks that work fails with an error that contains want, and allocates at most this many bytes.
 func Refused(t testing.TB, want string, bytes int, work func() error) {
 	t.Helper()
 	var err error
@@ -57,7 +57,7 @@ func Proportional(t testing.TB, n int, prepare func(n int) func() error) {
 		}
 		return bytes
 	}
-	cost(1) // pays for what is set up once
+	cost(1) // This first run pays for what is set up only once.
 	small, large := cost(n), cost(10*n)
 	if large > 15*small+slack {
 		t.Errorf("size %d allocated %d bytes, and ten times that %d", n, small, large)

@@ -27,8 +27,9 @@ type Server struct {
 	t        testing.TB
 	bin, dir string
 	port     int
-	owner    *syscall.Credential // nil unless the test runs as root, which PostgreSQL refuses
-	process  *exec.Cmd
+	// owner is the user that runs the server if the test runs as root, which PostgreSQL refuses. Otherwise it is nil.
+	owner   *syscall.Credential
+	process *exec.Cmd
 }
 
 // Start returns a new server that is ready for queries.
@@ -41,7 +42,7 @@ func Start(t testing.TB) *Server {
 	s.check("finding PostgreSQL, which .ci/install/postgres.sh installs", err)
 	s.bin = filepath.Dir(initdb)
 
-	s.dir, err = os.MkdirTemp("", "gust-postgres") // only root could enter t.TempDir
+	s.dir, err = os.MkdirTemp("", "gust-postgres") // Only root could enter t.TempDir.
 	s.check("making a folder", err)
 	t.Cleanup(func() { s.Stop(); _ = os.RemoveAll(s.dir) })
 	if os.Geteuid() == 0 {

@@ -12,7 +12,7 @@ import (
 	"github.com/prometheus/common/model"
 )
 
-// Get returns the body of a 200.
+// Get returns the body of a response, which must have status 200.
 func Get(client *http.Client, url string) (string, error) {
 	response, err := client.Get(url)
 	if err != nil {
@@ -27,7 +27,7 @@ func Get(client *http.Client, url string) (string, error) {
 }
 
 // Check compares sums of series with what is wanted. A key is a metric's name and
-// some LABEL=VALUE, with spaces between. One that selects nothing is an error.
+// some LABEL=VALUE, with spaces between. A key that selects nothing is an error.
 func Check(text string, want map[string]float64) (faults error) {
 	parser := expfmt.NewTextParser(model.LegacyValidation)
 	families, err := parser.TextToMetricFamilies(strings.NewReader(text))

@@ -29,7 +29,7 @@ type Server struct {
 	process *exec.Cmd
 }
 
-// Durable holds the flags with which all that a server has confirmed outlasts [Server.Kill].
+// Durable holds the flags with which every confirmed write survives [Server.Kill].
 var Durable = []string{"--appendonly", "yes", "--appendfsync", "no"}
 
 // Start returns a new server that is ready for commands. flags are those of redis-server.

@@ -39,7 +39,7 @@ func Find(t testing.TB, text string, folders ...string) []string {
 func Search(text string, folders ...string) (files []string, err error) {
 	for _, folder := range folders {
 		if _, err := os.Stat(folder); err != nil {
-			return nil, err // a wrong path must not pass for a clean folder
+			return nil, err // A wrong path must not look like a clean folder.
 		}
 		err := filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
 			var data []byte
@@ -93,7 +93,7 @@ func AwaitGone(t testing.TB, text string, folders ...string) {
 	}
 }
 
-// holds goes by a file's first line, since a file in .partial/ has no telling name.
+// holds chooses the decoder by a file's first line, since the name of a file in .partial/ does not show its kind.
 func holds(data, text []byte) bool {
 	if bytes.Contains(data, text) {
 		return true
@@ -151,7 +151,7 @@ func jsonHolds(data, text []byte) bool {
 // tableHolds searches a table's entries, since a table stores only the part of a key
 // that differs from an earlier one.
 func tableHolds(data, text []byte) (found bool) {
-	defer func() { _ = recover() }() // Badger panics on a table that is half written
+	defer func() { _ = recover() }() // Badger panics on a table that is half written.
 	opened, err := table.OpenInMemoryTable(data, 0, &table.Options{})
 	if err != nil {
 		return false

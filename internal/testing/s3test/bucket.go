@@ -24,8 +24,9 @@ const (
 
 // A bucket answers the requests of S3 that a blob store makes, from a folder. It syncs nothing.
 type bucket struct {
-	root     *os.Root
-	metadata sync.Map // by key, the header of the request that wrote it
+	root *os.Root
+	// metadata maps each key to the header of the request that wrote it.
+	metadata sync.Map
 }
 
 func (b *bucket) serve(w http.ResponseWriter, r *http.Request, key string, body io.Reader) {
@@ -46,7 +47,7 @@ func (b *bucket) serve(w http.ResponseWriter, r *http.Request, key string, body 
 		err = b.root.RemoveAll(upload)
 		w.WriteHeader(http.StatusNoContent)
 	case r.Method == http.MethodDelete:
-		_ = b.root.Remove(key) // S3 does not mind a key that is missing
+		_ = b.root.Remove(key) // In S3, deleting a missing key is no error.
 		w.WriteHeader(http.StatusNoContent)
 	case r.Method == http.MethodPut:
 		err = b.put(key, r.Header, body)
@@ -68,7 +69,7 @@ func (b *bucket) serve(w http.ResponseWriter, r *http.Request, key string, body 
 func (b *bucket) put(key string, header http.Header, body io.Reader) error {
 	publish := b.root.Rename
 	if header.Get("If-None-Match") == "*" {
-		publish = b.root.Link // which fails if the name is taken
+		publish = b.root.Link // A link fails if the name is taken.
 	}
 	err := b.write(key, body, publish)
 	if err == nil {

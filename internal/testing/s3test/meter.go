@@ -24,7 +24,8 @@ type Meter struct {
 
 	mu       sync.Mutex
 	requests []*counted
-	writers  map[string]string // by key, the client that last wrote it
+	// writers maps each key to the client that last wrote it.
+	writers map[string]string
 }
 
 // A Request is one that a [Meter] has served, or is serving.
@@ -58,7 +59,7 @@ func StartMeter(dir string, delay time.Duration) (*Meter, error) {
 // Close waits for the requests that are under way, and stops the server.
 func (m *Meter) Close() {
 	m.server.Close()
-	_ = m.bucket.root.Close() // nothing is written through the folder's own descriptor
+	_ = m.bucket.root.Close() // Nothing is written through the folder's own descriptor.
 }
 
 // Take returns the requests that have begun since the last call, with their bytes so far.

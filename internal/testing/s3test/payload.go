@@ -18,8 +18,9 @@ func payload(r *http.Request) io.Reader {
 
 // chunks reads signed chunks, and fails unless the empty one that ends them arrives.
 type chunks struct {
-	in    *bufio.Reader
-	left  int // of the present chunk
+	in *bufio.Reader
+	// left is the number of unread bytes in the current chunk.
+	left  int
 	ended bool
 }
 

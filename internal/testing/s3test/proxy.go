@@ -31,7 +31,7 @@ func StartProxy(t *testing.T, serverURL string) *Proxy {
 	if err != nil {
 		t.Fatal(err)
 	}
-	server := httputil.NewSingleHostReverseProxy(target) // it keeps the Host header, which is signed
+	server := httputil.NewSingleHostReverseProxy(target) // This keeps the Host header, which is signed.
 	server.Transport = &http.Transport{DisableKeepAlives: true, DisableCompression: true}
 	server.ErrorLog = log.New(io.Discard, "", 0)
 	p := &Proxy{ended: make(chan struct{})}

@@ -34,7 +34,8 @@ type Server struct {
 	t         *testing.T
 	dir, addr string
 	args      []string
-	cmd       *exec.Cmd // nil while it is down
+	// cmd is nil while the server is down.
+	cmd *exec.Cmd
 }
 
 // Start starts a server on a host's address, and puts its keys in the environment.
@@ -57,7 +58,7 @@ func Start(t *testing.T, host string) *Server {
 		}
 		s.args = append(s.args, fmt.Sprintf("-%s=%d", flag, port))
 		if part, ok := strings.CutSuffix(flag, ".port.grpc"); ok {
-			socket := fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", part, port) // which no flag moves
+			socket := fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", part, port) // No flag changes this path.
 			t.Cleanup(func() { _ = os.Remove(socket) })
 		}
 	}
@@ -90,7 +91,7 @@ func (s *Server) Restart() {
 	client, err := minio.New(s.addr, &minio.Options{Creds: credentials.NewStaticV4(keyID, keySecret, ""), Region: "us-east-1", MaxRetries: 1})
 	s.must(err)
 	for deadline := time.Now().Add(3 * time.Minute); ; time.Sleep(100 * time.Millisecond) {
-		_ = client.MakeBucket(s.t.Context(), "gust", minio.MakeBucketOptions{}) // the Put tells
+		_ = client.MakeBucket(s.t.Context(), "gust", minio.MakeBucketOptions{}) // If this fails, so does the Put below.
 		if _, err = client.PutObject(s.t.Context(), "gust", "probe", strings.NewReader("x"), 1, minio.PutObjectOptions{}); err == nil {
 			return
 		}

@@ -1,4 +1,4 @@
-// Package simcluster plays Supervisors and workers to a real Nimbus, over real
+// Package simcluster simulates Supervisors and workers for a real Nimbus, over real
 // connections, for tests and benchmarks. Its workers run no tasks.
 package simcluster
 
@@ -14,10 +14,11 @@ import (
 
 // A Machine is a Supervisor with its workers.
 type Machine struct {
-	Nimbus string // its address
+	// Nimbus is the address of Nimbus.
+	Nimbus string
 	ID     string
 	Slots  int
-	// NoJava is why it cannot run Java components, if it cannot.
+	// NoJava is the reason why the machine cannot run Java components, or "".
 	NoJava string
 	// Assigned, if set, sees each assignment. An error makes the worker fail.
 	Assigned func(protocol.Assignment) error
@@ -27,7 +28,7 @@ type Machine struct {
 
 var quiet = slog.New(slog.DiscardHandler)
 
-// Run plays the machine until ctx ends.
+// Run simulates the machine until ctx ends.
 func (m Machine) Run(ctx context.Context) error {
 	nimbus := client.New(security.Policy{}, m.Nimbus)
 	defer nimbus.Close()

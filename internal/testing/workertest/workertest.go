@@ -22,20 +22,23 @@ import (
 // A Cluster is one placement after another, on one store.
 type Cluster struct {
 	Workers []*worker.Worker
-	Store   string // the folder of the checkpoints
+	// Store is the folder of the checkpoints.
+	Store string
 
-	t         testing.TB
-	folder    string
-	build     func() *core.Topology
-	place     worker.Cluster
-	sockets   []*os.File // keep each worker's port through its restarts
-	dataDirs  []string   // by worker; each outlasts its worker's restarts
+	t      testing.TB
+	folder string
+	build  func() *core.Topology
+	place  worker.Cluster
+	// sockets keep each worker's port bound through its restarts.
+	sockets []*os.File
+	// dataDirs has each worker's data folder, which is kept through its restarts.
+	dataDirs  []string
 	preloaded map[int]worker.Options
 }
 
-// Start runs on so many workers what build returns; it is called for each. A
-// component's tasks are dealt to the workers in turn, each component starting
-// one worker on from the last, in the order of their ids.
+// Start runs a topology on a number of workers. It calls build once for each worker.
+// A component's tasks go to the workers in turn. The components are taken in the order of
+// their ids, and each starts one worker further on than the one before.
 func Start(t testing.TB, workers int, build func() *core.Topology) *Cluster {
 	c := &Cluster{t: t, Store: t.TempDir(), folder: t.TempDir(), preloaded: map[int]worker.Options{}}
 	t.Cleanup(c.Close)
@@ -65,7 +68,7 @@ func (c *Cluster) Replace(workers int, build func() *core.Topology) {
 	c.startMissing()
 }
 
-// Preload has each worker of the next Replace load its state now, if it can.
+// Preload makes each worker of the next Replace load its state now, if it can.
 func (c *Cluster) Preload(workers int, build func() *core.Topology) (loaded int) {
 	peers := make([]worker.Peer, workers)
 	c.deal(build(), peers)
@@ -136,7 +139,7 @@ func (c *Cluster) startMissing() {
 			starting.Go(func() {
 				c.Workers[i], errs[i] = worker.Start(c.t.Context(), topology, options)
 				if errs[i] != nil {
-					c.t.Log(errs[i]) // now, since the others go on waiting for it
+					c.t.Log(errs[i]) // The error is logged now, since the other workers go on waiting for this one.
 				}
 			})
 		}
@@ -145,7 +148,7 @@ func (c *Cluster) startMissing() {
 	c.must(errors.Join(errs...))
 }
 
-// Wait returns once every worker's Wait has.
+// Wait returns once every worker's Wait has returned.
 func (c *Cluster) Wait() (err error) {
 	for _, w := range c.Workers {
 		err = errors.Join(err, w.Wait())

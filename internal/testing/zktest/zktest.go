@@ -27,7 +27,8 @@ type Server struct {
 	TLSAddr string
 
 	dir string
-	cmd *exec.Cmd // nil while it is down
+	// cmd is nil while the server is down.
+	cmd *exec.Cmd
 }
 
 // Start returns a new server that is ready, with ZooKeeper's usual tick of two seconds.
@@ -59,7 +60,7 @@ func StartWith(host string, options Options) (*Server, error) {
 		lines = append(lines, "secureClientPortAddress="+host, fmt.Sprint("secureClientPort=", tlsPort),
 			"serverCnxnFactory=org.apache.zookeeper.server.NettyServerCnxnFactory",
 			"ssl.keyStore.location="+options.KeyStore, "ssl.trustStore.location="+options.TrustStore,
-			"ssl.hostnameVerification=false") // or it would look the client's address up in DNS
+			"ssl.hostnameVerification=false") // Otherwise the server would look the client's address up in DNS.
 	}
 	if s.dir, err = os.MkdirTemp("", "zktest"); err != nil {
 		return nil, err

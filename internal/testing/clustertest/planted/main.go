@@ -48,10 +48,10 @@ func main() {
 	launch.Execute(root)
 }
 
-// firstID is too long for a browser's numbers.
+// firstID is too large for a JavaScript number.
 const firstID = 1 << 60
 
-// orders emits so many in a hundredth of a second, if they are taken.
+// orders emits a number of orders each hundredth of a second, unless backpressure slows it.
 func orders(many int) core.SpoutSpec {
 	return core.SpoutSpec{Streams: []core.Stream{core.StreamOf[order](core.DefaultStream)}, Open: func(t *core.Task) (core.Spout, error) {
 		out, n := core.Output[order](t, core.DefaultStream), int64(0)
@@ -98,7 +98,7 @@ func totals() core.BoltSpec {
 	}}
 }
 
-// wideBolts has a line for each: its name, and its sources.
+// wideBolts has a line for each bolt, with its name and then its sources.
 const wideBolts = `parse-clicks clicks
 parse-orders orders
 parse-payments payments
