@@ -124,7 +124,7 @@ final class Beans {
             String choices = candidates.stream().map(Beans::signature).distinct().sorted().collect(Collectors.joining(" or "));
             throw new Fault(at, "no " + what + " takes " + typesOf(args) + ": give it " + choices);
         }
-        call.target().trySetAccessible(); // a factory may return an object of a class that is not public
+        call.target().trySetAccessible(); // A factory may return an object of a class that is not public.
         try {
             if (call.target() instanceof Method method) {
                 return method.invoke(target, call.args());

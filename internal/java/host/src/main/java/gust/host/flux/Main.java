@@ -32,7 +32,7 @@ public final class Main {
         watcher.start();
         Files.writeString(Path.of(args[0]), JSONValue.toJSONString(answer(file)));
         System.out.flush();
-        Runtime.getRuntime().halt(0); // a constructor may have started threads
+        Runtime.getRuntime().halt(0); // A constructor may have started threads.
     }
 
     private static Map<String, Object> answer(Entry file) {

@@ -28,7 +28,7 @@ public final class LocalZooKeeper {
         } catch (IOException | InterruptedException e) {
             System.err.println("ZooKeeper: " + e);
         } finally {
-            Runtime.getRuntime().halt(0); // every write is in its log already
+            Runtime.getRuntime().halt(0); // Every write is in its log already.
         }
     }
 }

@@ -27,7 +27,7 @@ public final class Submitter {
         }
         String[] own = Arrays.copyOfRange(args, 3, args.length);
         if (command.mode() == Command.Mode.CLUSTER) {
-            main.invoke(own); // the JVM then ends as any other does: with its last thread
+            main.invoke(own); // The JVM then ends as usual, when its last thread ends.
         } else {
             System.exit(runHere(command, main, own));
         }
@@ -62,7 +62,7 @@ public final class Submitter {
             Class<?> program = Class.forName(name.replace('/', '.'), false, ClassLoader.getSystemClassLoader());
             Method main = program.getMethod("main", String[].class);
             if (Modifier.isStatic(main.getModifiers())) {
-                main.setAccessible(true); // the class itself need not be public
+                main.setAccessible(true); // The class itself need not be public.
                 return MethodHandles.lookup().unreflect(main);
             }
         } catch (ClassNotFoundException e) {
