@@ -103,7 +103,7 @@ func (b *bolt) emit(m *wire.Message) (err error) {
 func (b *bolt) settle(m *wire.Message, cause error) {
 	if !b.protocol.Settle(wire.ParseID(m.ID), cause) && !b.warned {
 		b.warned = true
-		b.task.Logger().Warn("ignored a child's verdict", "error", fmt.Errorf("%s of %.40q, which is settled or was never sent", m.Command, fmt.Sprint(m.ID)))
+		b.task.Logger().Warn("ignored a child's ack or fail", "error", fmt.Errorf("%s of %.40q, which is settled or was never sent", m.Command, fmt.Sprint(m.ID)))
 	}
 }
 

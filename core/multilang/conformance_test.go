@@ -102,7 +102,7 @@ func probeStreams() []core.Stream {
 	}
 }
 
-// typed spells a value so that no two different ones look alike.
+// typed formats a value so that no two different values look alike.
 func typed(v any) string {
 	switch v := v.(type) {
 	case []any:

@@ -247,7 +247,8 @@ func (b *keyed) settle(m *wire.Message) error {
 
 // failureOf returns the cause of a child's fail.
 func failureOf(m *wire.Message, emitted bool) error {
-	switch cause := errors.New(cmp.Or(m.Text, "the child rejected it")); {
+	cause := errors.New(cmp.Or(m.Text, "the child rejected it"))
+	switch {
 	case m.Reject && emitted:
 		return core.Reject(cause)
 	case m.Reject:
@@ -277,7 +278,8 @@ func (b *keyed) apply(key core.Values, m *wire.Message) {
 	}
 	b.task.SetKey(key)
 	for _, change := range m.Changes {
-		if state := b.states[change.State]; change.Deleted {
+		state := b.states[change.State]
+		if change.Deleted {
 			state.Delete()
 		} else {
 			state.Set(change.Value)

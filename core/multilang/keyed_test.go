@@ -371,7 +371,7 @@ func TestAQueryThatKillsTheChildLosesNoState(t *testing.T) {
 	same(t, []string{e.ask(t, "evaluate", "k", "state['x']")}, "7")
 	e.out.await(t, 1, "[[tick <nil>]]")
 	answers, err := e.Query(t.Context(), core.Query{Component: "probe", Name: "evaluate", Args: "state.get('x')"})
-	contains(t, fmt.Sprint(answers, err), "no key is at hand")
+	contains(t, fmt.Sprint(answers, err), "no key is in scope")
 }
 
 func TestAPlainBoltCanReject(t *testing.T) {

@@ -91,7 +91,7 @@ func (s *spout) hear(m *wire.Message) error {
 	case wire.End:
 		s.protocol.End()
 	default:
-		return fmt.Errorf("sent %.40q, which is no command of a spout", m.Command)
+		return fmt.Errorf("sent %.40q, which is not a command of a spout", m.Command)
 	}
 	return nil
 }

@@ -89,7 +89,7 @@ func TestActivateDeactivateAndDrain(t *testing.T) {
 }
 
 func TestALostSpoutIsRestartedAndItsTuplesReplay(t *testing.T) {
-	for word, logged := range map[string]string{"die": "exit status 4", "hang": `no sync for \"next\"`, `{"command":"unheard-of"}`: "no command of a spout"} {
+	for word, logged := range map[string]string{"die": "exit status 4", "hang": `no sync for \"next\"`, `{"command":"unheard-of"}`: "not a command of a spout"} {
 		t.Run(word, func(t *testing.T) {
 			t.Parallel()
 			held := make(chan *core.Held, 2)

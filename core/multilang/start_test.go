@@ -54,7 +54,7 @@ func TestAChildThatCannotStartIsExplained(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	must(t, os.WriteFile(filepath.Join(dir, "plain"), nil, 0o600))
-	// By another process, since a file that this one has written may still be open in a fork.
+	// Another process writes the file, since a file that this process has written may still be open in a fork.
 	must(t, exec.Command("sh", "-c", `cd "$0"; printf '#!/no/python9\n' >script; printf '#!/bin/sh\r\n' >windows; chmod +x script windows`, dir).Run())
 	for want, command := range map[string]multilang.Command{
 		`the program "python9" is not installed`:             {Args: []string{"python9", "bolt.py"}},

@@ -80,7 +80,7 @@ func ReadConfig(settings config.Values) (Config, error) {
 	case len(c.Ports) == 0:
 		err = errors.New("setting supervisor.slots.ports: want at least one port")
 	case c.WorkerTimeout < 2*time.Second:
-		err = fmt.Errorf("setting supervisor.worker.timeout.secs: want 2 or more, since workers beat once a second")
+		err = fmt.Errorf("setting supervisor.worker.timeout.secs: want 2 or more, since workers send a heartbeat once a second")
 	case c.Host == "":
 		c.Host = c.Bind
 		if ip, _ := netip.ParseAddr(c.Bind); ip.IsUnspecified() {

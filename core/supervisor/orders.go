@@ -93,7 +93,7 @@ func (s *Supervisor) housekeep(ctx context.Context) {
 
 func (s *Supervisor) pass(ctx context.Context, orders *protocol.Orders) {
 	if err := s.store.remember(knownStore{orders.Store, orders.StoreToken}); err != nil {
-		s.config.Log.Warn("noting the blob store", "cause", err)
+		s.config.Log.Warn("cannot record the blob store's location", "cause", err)
 	}
 	byPort := map[int]protocol.Order{}
 	for _, order := range orders.Workers {
@@ -105,7 +105,7 @@ func (s *Supervisor) pass(ctx context.Context, orders *protocol.Orders) {
 	for _, code := range orders.Prefetch {
 		s.background.Go(func() {
 			if err := s.code.fetch(ctx, code); err != nil && ctx.Err() == nil {
-				s.config.Log.Warn("fetching code ahead of need", "cause", err)
+				s.config.Log.Warn("cannot prefetch code", "cause", err)
 			}
 			s.notify()
 		})

@@ -8,7 +8,7 @@ import (
 )
 
 // Each line of a transcript is an event, and after "=>" what the slot does about
-// it. An action that comes while time passes is written with its moment.
+// it. An action that comes while time passes is written with its time.
 var transcripts = map[string]string{
 	"starts once the code is there": `
 		assign a => fetch

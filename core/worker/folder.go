@@ -88,7 +88,8 @@ func (f *folder) places(s graph.Settings, preloaded *Preloaded) (o engine.Option
 			return o, err
 		}
 	}
-	switch store := filepath.Join(f.path, storeName); {
+	store := filepath.Join(f.path, storeName)
+	switch {
 	case s.CheckpointStore != "":
 		preloaded.install(f.path)
 		o.Durable, o.Copies = true, copies

@@ -15,7 +15,7 @@ const (
 	maxAbandoned = 4
 )
 
-var errStuck = errors.New("tasks do not return from their hooks when they are told to stop; hooks must heed Task.Context")
+var errStuck = errors.New("tasks do not return from their hooks when they are told to stop; hooks must return when Task.Context is cancelled")
 
 // close waits for a stopped attempt's goroutines, and frees its stores. If mayAbandon
 // is set, tasks that do not return in time are abandoned: their goroutines are left running.
@@ -59,7 +59,7 @@ func (a *attempt) awaitExecutors(hurry bool) (late []*executor) {
 		if place, _ := x.inbox.Pulse.Read(); place > 0 {
 			r = a.runners[place]
 		}
-		r.Logger.Error("the task has not returned from a hook since it was told to stop; hooks must heed Task.Context", "abandoned", hurry)
+		r.Logger.Error("the task has not returned from a hook since it was told to stop; hooks must return when Task.Context is cancelled", "abandoned", hurry)
 	}
 	return late
 }

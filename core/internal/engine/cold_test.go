@@ -18,7 +18,7 @@ import (
 	"github.com/gust-stream/gust/storage/blob"
 )
 
-// coldKeys of 10 KB each make a file that is too large to be checked before the tasks start.
+// With coldKeys keys of 10 KB each, the file is too large to be checked before the tasks start.
 const coldKeys = 600
 
 // startCold runs a topology that gives each key a value of its own, on a new disk.
@@ -94,7 +94,7 @@ func TestTasksRunBeforeTheirStateHasArrived(t *testing.T) {
 				<-ctx.Done()
 				return ctx.Err()
 			}
-			if reads.Add(1)%3 != 1 { // the first is the restore's, of the index
+			if reads.Add(1)%3 != 1 { // The first read is the restore's read of the index.
 				return errors.New("planted")
 			}
 			return nil

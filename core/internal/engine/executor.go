@@ -241,7 +241,7 @@ func (x *executor) sleep() {
 }
 
 func (x *executor) setAlarm(due time.Duration) {
-	// The alarm is only ever moved earlier. Ringing early costs one idle turn, but each reset costs as much.
+	// A pending alarm is only moved earlier. Ringing early costs one idle turn, but a reset would cost at every sleep.
 	if due != never && (due < x.alarmAt || x.alarmAt <= x.now) {
 		x.alarmAt = due
 		if x.alarm == nil {

@@ -26,7 +26,7 @@ const (
 	followersSpout
 )
 
-// pair starts two workers whose spouts have nothing to say.
+// pair starts two workers whose spouts emit nothing.
 func pair(t *testing.T) (runs [2]*Run) {
 	type word struct{ Word string }
 	topology := core.NewTopology("t")
@@ -65,8 +65,8 @@ func pair(t *testing.T) (runs [2]*Run) {
 	return runs
 }
 
-// FuzzPeer gives a frame to a running worker as if from the other. Whatever it
-// makes of it, it must not crash, hang or take memory out of proportion.
+// FuzzPeer gives a frame to a running worker as if it came from the other worker. The worker
+// must not crash, hang or take memory out of proportion.
 func FuzzPeer(f *testing.F) {
 	add := func(kind byte, content []byte) {
 		f.Add(true, append([]byte{kind}, content...))

@@ -53,7 +53,7 @@ func (s *spout) emitRestored(v tuple.Value) error {
 	var items []tuple.Value
 	var to task.Delivery
 	if v.Decode(&items) != nil || len(items) < 2 || items[1].Decode(&to.Task) != nil {
-		return fmt.Errorf("%.60q is no tuple", v)
+		return fmt.Errorf("%.60q is not a tuple", v)
 	}
 	stream, row := s.Stream(items[0].String()), items[2:]
 	if stream == nil || len(stream.Fields) != len(row) {

@@ -25,7 +25,7 @@ func (r *reader) run() {
 	for {
 		frame, err := r.conn.Receive()
 		if errors.Is(err, io.EOF) {
-			err = errors.New("it hung up")
+			err = errors.New("it closed the connection")
 		}
 		if err != nil {
 			// The worker may still have its tasks, if only its goodbye was lost. The next handshake will show.

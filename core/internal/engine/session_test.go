@@ -31,7 +31,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// A crew is workers in one process, with each component's tasks on the workers that it names.
+// A crew is a set of workers in one process. Each component's tasks run on the workers that the test names.
 type crew struct {
 	t       *testing.T
 	plan    *graph.Plan
@@ -100,7 +100,7 @@ func (c *crew) session(i int) *session {
 	return s
 }
 
-// numbers deals 0, 1, 2… to its tasks, up to a limit. It ends once that is negative.
+// numbers is a spout whose tasks share out 0, 1, 2… up to a limit. It ends once the limit is negative.
 func numbers(limit *atomic.Int64) core.SpoutSpec {
 	return core.SpoutSpec{Streams: []core.Stream{core.StreamOf[int](core.DefaultStream)}, Open: func(t *core.Task) (core.Spout, error) {
 		index, tasks := t.Index()

@@ -35,7 +35,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// newTopology returns one whose trees cannot time out within a test, so that only a prompt replay completes it.
+// newTopology returns a topology whose trees cannot time out within a test, so only a prompt replay completes it.
 func newTopology(t *testing.T) *core.Topology {
 	javatest.Libraries(t)
 	compiled.Do(func() {
@@ -117,7 +117,7 @@ func eventually(t *testing.T, what string, happened func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); !happened(); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			t.Fatalf("waited in vain for %s", what)
+			t.Fatalf("timed out waiting for %s", what)
 		}
 	}
 }

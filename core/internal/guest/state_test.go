@@ -21,7 +21,7 @@ type collector struct {
 	task  atomic.Pointer[core.Task]
 	input chan int64
 	acked chan struct{}
-	size  atomic.Int64 // of the bolt's list, as it last said
+	size  atomic.Int64 // This is the size of the bolt's list, as the bolt last reported it.
 }
 
 func startCollector(t *testing.T, dataDir string, tasks int) (c *collector, err error) {

@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-// A tree is the plain twin of a ledger entry: it counts its tuples one by one.
+// A tree is a naive model of a ledger entry: it counts its tuples one by one.
 type tree struct {
 	root    uint64
 	unheard int // tuples whose ack has not reached the spout
@@ -20,7 +20,7 @@ type message struct {
 }
 
 // Tuples are acked and acks arrive in any order, among failures, time-outs,
-// replays and reused slots. Each verdict must be the twin's.
+// replays and reused slots. Each result must match the model's.
 func TestLedgerAgreesWithExplicitTrees(t *testing.T) {
 	for seed := range uint64(50) {
 		random := rand.New(rand.NewPCG(seed, 0))

@@ -103,7 +103,7 @@ func scanTable[V any](t *Table[V], from, to string) (rows []string) {
 	return rows
 }
 
-// In order, and chosen to trip the escaping.
+// These subkeys are sorted, and chosen to expose mistakes in the escaping.
 var subkeys = []string{"", "\x00", "\x00\x00", "\x00\x01", "\x00\xff", "\x01", "a", "a\x00", "a\x00b", "ab", "\xff", "\xff\xff"}
 
 // Random operations, evictions, queries, checkpoints, uploads and restores must leave
@@ -231,7 +231,7 @@ func TestAnEntryDeletedBeforeTheFirstEvictionStaysDeleted(t *testing.T) {
 func TestOperandsOfAnEntryThatIsNeverReadStayBounded(t *testing.T) {
 	r := newRig(t, nil, 1, 1)
 	for range 500 {
-		for _, key := range []string{"a", "b"} { // in step, so that a fold by count would miss one
+		for _, key := range []string{"a", "b"} { // The keys are written in a fixed order, so a fold by count would miss one.
 			r.scope(key)
 			r.merged.Add("", "x")
 			r.Trim()

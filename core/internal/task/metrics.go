@@ -77,7 +77,7 @@ type Metrics struct {
 func (all *Metrics) Open(name string, counter bool, labels []string) (*Metric, error) {
 	m := &Metric{about: figures.Metric{Name: name, Counter: counter, Labels: map[string]string{}}}
 	if !metricName.MatchString(name) {
-		return m, errors.New("want a name of up to 100 small letters, digits and _")
+		return m, errors.New("want a name of up to 100 lowercase letters, digits and _")
 	}
 	for pair := range slices.Chunk(labels, 2) {
 		if len(pair) < 2 || !metricName.MatchString(pair[0]) || slices.Contains(reservedLabels, pair[0]) || len(pair[1]) > maxLabelText {

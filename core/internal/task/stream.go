@@ -205,7 +205,8 @@ func (s *Stream) route(row []tuple.Value, target int) {
 }
 
 func (t *Task) routeRarely(r *route, row []tuple.Value, target int) {
-	switch n := len(r.links); r.kind {
+	n := len(r.links)
+	switch r.kind {
 	case graph.All:
 		for to := range n {
 			t.deliver(r, to, 0, row)

@@ -15,7 +15,7 @@ import (
 	"github.com/gust-stream/gust/internal/testing/memtest"
 )
 
-// A script is a socket that says its piece and hangs up, and keeps what it is told.
+// A script is a fake socket. It gives fixed bytes and then closes, and records what is written to it.
 type script struct {
 	net.Conn
 	says  io.Reader
@@ -61,7 +61,8 @@ func TestAFrameCostsWhatArrives(t *testing.T) {
 		socket := saying(append(header(n), make([]byte, n)...))
 		return func() error {
 			whole := false
-			if err := converse(socket, nil, func(frame []byte) { whole = len(frame) == n }); !whole {
+			err := converse(socket, nil, func(frame []byte) { whole = len(frame) == n })
+			if !whole {
 				return err
 			}
 			return nil
@@ -100,7 +101,7 @@ func FuzzFrames(f *testing.F) {
 	})
 }
 
-// FuzzGreeting wants a welcome for the right identity alone, and both ends to agree on it.
+// FuzzGreeting checks that only the right identity is accepted, and that both ends agree on the outcome.
 func FuzzGreeting(f *testing.F) {
 	identity := Identity{Placement: [16]byte{1}, Graph: [16]byte{2}}
 	good, _ := binary.Append(nil, binary.LittleEndian, greeting{magic, Version, identity, Slot{3, 1}, 7})

@@ -55,7 +55,8 @@ func layoutOf(t reflect.Type, info *typeInfo) (l layout) {
 		l.refers, l.mutable = true, true
 	case asStruct:
 		for f := range t.Fields() {
-			switch field := infoOf(f.Type); {
+			field := infoOf(f.Type)
+			switch {
 			case fieldName(f) == "-" || !f.IsExported():
 				l.hidden = l.hidden || !Fixed(f.Type) && f.Type.Kind() != reflect.String
 			default:

@@ -148,7 +148,7 @@ func TestEqualKeysMeet(t *testing.T) {
 	}
 }
 
-// These are part of the stored format: a change would strand every key.
+// These values are part of the stored format: after a change, no stored key would be found.
 func TestStoredFormIsFixed(t *testing.T) {
 	if got := hex.EncodeToString(Append(nil, of(t, []any{nil, true, -2, 0.5, "é", []byte{7}}))); got != "08060001020203033fe00000000000000502c3a9060107" {
 		t.Errorf("encoding %s", got)

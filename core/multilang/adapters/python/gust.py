@@ -51,7 +51,7 @@ class Timer(NamedTuple):
 
 
 class Reject(Exception):
-    """Raise it to make the tuple at hand a dead letter, which is not replayed. Storm only fails the tuple."""
+    """Raise it to make the current tuple a dead letter, which is not replayed. Storm only fails the tuple."""
 
 
 class StateError(Exception):
@@ -158,7 +158,7 @@ class Bolt(_Component):
         """Called every topology.tick.tuple.freq.secs."""
 
     def hold(self) -> None:
-        """Keeps the tuple at hand from being acked: ack or fail it later, from any thread."""
+        """Keeps the current tuple from being acked: ack or fail it later, from any thread."""
         self._held = True
 
     def emit(
@@ -169,7 +169,7 @@ class Bolt(_Component):
         task: int | None = None,
         need_tasks: bool = False,
     ) -> list[int] | None:
-        """Emits values, anchored to the tuple at hand unless anchors lists others.
+        """Emits values, anchored to the current tuple unless anchors lists others.
 
         With need_tasks it returns the ids of the tasks reached. Another thread
         must give anchors, and cannot use need_tasks.
@@ -183,7 +183,7 @@ class Bolt(_Component):
         self._settle("ack", tup)
 
     def fail(self, tup: Tuple) -> None:
-        """Has a tuple replayed."""
+        """Fails a tuple, so that it is replayed."""
         self._settle("fail", tup)
 
     def _settle(self, verdict: str, tup: Tuple) -> None:
@@ -237,7 +237,7 @@ def _flaw(value: Any, depth: int) -> tuple[str, str] | None:
 
 
 class State(MutableMapping[str, Any]):
-    """The values of the key at hand, by the names that the topology declares.
+    """The values of the current key, by the names that the topology declares.
 
     A value is made of dict, list, str, int, float, bool and None. It may be changed in
     place. Changes are stored when the call returns, and dropped if it raises. Each call
@@ -291,7 +291,7 @@ class State(MutableMapping[str, Any]):
         if name not in self._labels:
             return StateError(f"no state is named {name!r}; the topology declares {list(self._labels)}")
         if not self._stored:
-            return StateError("no key is at hand: only a tuple that is grouped by key, a timer or a query has one")
+            return StateError("no key is in scope: only a tuple that is grouped by key, a timer or a query has one")
         return StateError("a query cannot change state")
 
     def _entry(self, values: dict[str, Any]) -> dict[str, Any]:
@@ -345,9 +345,9 @@ class KeyedBolt(_Component):
     """
 
     state: State
-    """The values of the key at hand."""
+    """The values of the current key."""
     key: tuple[Any, ...] | None = None
-    """The values of the fields that the input is grouped by, or None if no key is at hand."""
+    """The values of the fields that the input is grouped by, or None if no key is in scope."""
     watermark = -math.inf
     """The event time before which no more input is expected, in seconds since 1970."""
 
@@ -359,20 +359,20 @@ class KeyedBolt(_Component):
         raise NotImplementedError
 
     def on_timer(self, timer: Timer) -> None:
-        """Called for each timer that is due, with its key at hand."""
+        """Called for each timer that is due, with its key in scope."""
         raise NotImplementedError
 
     def tick(self) -> None:
-        """Called every topology.tick.tuple.freq.secs, with no key at hand."""
+        """Called every topology.tick.tuple.freq.secs, with no key in scope."""
 
     def emit(self, values: Sequence[Any], stream: str | None = None, task: int | None = None) -> None:
-        """Emits values, anchored to the tuple at hand if there is one."""
+        """Emits values, anchored to the current tuple if there is one."""
         if not self._may_emit:
             raise RuntimeError("a KeyedBolt can emit only in process, on_timer and tick")
         self._emit({}, values, stream, task, False)
 
     def set_timer(self, at: float | datetime.datetime, tag: str = "", event_time: bool = False) -> None:
-        """Sets a timer for the key at hand. Equal timers of one key are one timer.
+        """Sets a timer for the current key. Equal timers of one key are one timer.
 
         at is in seconds since 1970, or a datetime with a time zone. With event_time,
         the timer is due when the watermark reaches it, rather than the clock.
@@ -380,7 +380,7 @@ class KeyedBolt(_Component):
         self._change_timer(at, tag, event_time, False)
 
     def cancel_timer(self, at: float | datetime.datetime, tag: str = "", event_time: bool = False) -> None:
-        """Removes a timer of the key at hand, if it is set."""
+        """Removes a timer of the current key, if it is set."""
         self._change_timer(at, tag, event_time, True)
 
     def _change_timer(self, at: float | datetime.datetime, tag: str, event_time: bool, cancel: bool) -> None:

@@ -8,7 +8,7 @@ module Gust
   # A timer that is due. Its time is a Time.
   Timer = Struct.new(:at, :tag, :event_time)
 
-  # Raise it to make the tuple at hand a dead letter, which is not replayed. Storm only fails the tuple.
+  # Raise it to make the current tuple a dead letter, which is not replayed. Storm only fails the tuple.
   class Reject < StandardError; end
 
   # State or timers were used in a way that Gust cannot keep.
@@ -102,12 +102,12 @@ module Gust
     # Called every topology.tick.tuple.freq.secs.
     def tick; end
 
-    # Keeps the tuple at hand from being acked: ack or fail it later, from any thread.
+    # Keeps the current tuple from being acked: ack or fail it later, from any thread.
     def hold
       @gust_held = true
     end
 
-    # Emits values, anchored to the tuple at hand unless anchors lists others. With
+    # Emits values, anchored to the current tuple unless anchors lists others. With
     # need_tasks it returns the ids of the tasks reached. Another thread must give
     # anchors, and cannot use need_tasks.
     def emit(values, stream: nil, anchors: [@gust_current].compact, task: nil, need_tasks: false)
@@ -119,7 +119,7 @@ module Gust
       gust_settle('ack', tuple)
     end
 
-    # Has a tuple replayed.
+    # Fails a tuple, so that it is replayed.
     def fail(tuple)
       gust_settle('fail', tuple)
     end
@@ -145,7 +145,7 @@ module Gust
     end
   end
 
-  # The values of the key at hand, by the names that the topology declares.
+  # The values of the current key, by the names that the topology declares.
   #
   # A value is made of Hash with String keys, Array, String, Integer, Float, true, false and nil.
   # It may be changed in place. Each call gets a new copy, in which the keys of hashes are sorted.
@@ -167,7 +167,7 @@ module Gust
       raise StateError, "#{path} is nested more than #{MAX_DEPTH} levels deep, or contains itself" if depth > MAX_DEPTH
       return value.each_with_index.map { |item, i| normalize(item, "#{path}[#{i}]", depth) } if value.is_a?(Array)
       raise StateError, "#{path} has a default, which would be lost" if !value.default.nil? || value.default_proc
-      raise StateError, "#{path} has a key that is no String" unless value.keys.all?(String)
+      raise StateError, "#{path} has a key that is not a String" unless value.keys.all?(String)
 
       value.keys.sort.to_h { |key| [normalize(key, path), normalize(value[key], "#{path}[#{key.inspect}]", depth)] }
     end
@@ -223,7 +223,7 @@ module Gust
 
     def declared(name)
       raise StateError, "no state is named #{name.inspect}; the topology declares #{@names}" unless @names.include?(name.to_s)
-      raise StateError, 'no key is at hand: only a tuple that is grouped by key, a timer or a query has one' unless @stored
+      raise StateError, 'no key is in scope: only a tuple that is grouped by key, a timer or a query has one' unless @stored
 
       name.to_s
     end
@@ -246,22 +246,22 @@ module Gust
       define_method("gust_query_#{name}", &block)
     end
 
-    # Called every topology.tick.tuple.freq.secs, with no key at hand.
+    # Called every topology.tick.tuple.freq.secs, with no key in scope.
     def tick; end
 
-    # Emits values, anchored to the tuple at hand if there is one.
+    # Emits values, anchored to the current tuple if there is one.
     def emit(values, stream: nil, task: nil)
       raise 'a KeyedBolt can emit only in process, on_timer and tick' unless @gust_timers
 
       gust_emit(values, false, { stream: stream, task: task })
     end
 
-    # Sets a timer for the key at hand. at is a Time, or seconds since 1970.
+    # Sets a timer for the current key. at is a Time, or seconds since 1970.
     def set_timer(at, tag: '', event_time: false)
       gust_change_timer(at, tag, event_time, false)
     end
 
-    # Removes a timer of the key at hand, if it is set.
+    # Removes a timer of the current key, if it is set.
     def cancel_timer(at, tag: '', event_time: false)
       gust_change_timer(at, tag, event_time, true)
     end

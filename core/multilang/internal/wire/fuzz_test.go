@@ -45,7 +45,7 @@ func TestLimitsCostLittle(t *testing.T) {
 	}
 }
 
-// FuzzMessages wants the same messages, and the same failure, however the pipe cuts the output.
+// FuzzMessages checks that the messages and the failure are the same, however the pipe splits the output.
 func FuzzMessages(f *testing.F) {
 	for _, seed := range []string{
 		"{\"pid\": 7}\nend\nprint\r\n{\"command\": \"sync\"}\r\nend\r\n",
@@ -67,7 +67,7 @@ func FuzzMessages(f *testing.F) {
 	})
 }
 
-// FuzzValues races the parser against encoding/json, and writes what it read.
+// FuzzValues compares the parser with encoding/json, and writes what it read.
 func FuzzValues(f *testing.F) {
 	for _, seed := range []string{`{"a":[1,-0,1.0,2E+3,"\u00e9\n"],"a":null,"":{}}`, "123456789012345678901234567890", `[NaN,-Infinity,1e999,"\ud83d"]`} {
 		f.Add(seed)

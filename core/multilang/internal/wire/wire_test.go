@@ -160,7 +160,7 @@ func TestValuesThatJSONLacks(t *testing.T) {
 	}
 }
 
-// FuzzStrings races the codec against encoding/json, and feeds the splitter noise.
+// FuzzStrings compares the codec with encoding/json, and feeds the splitter noise.
 func FuzzStrings(f *testing.F) {
 	for _, seed := range []string{"", "a\tb", "\U0010ffff\ufffd", `{"command":{"a":["\u12`, "{\"pid\":1}\nend\n"} {
 		f.Add(seed)

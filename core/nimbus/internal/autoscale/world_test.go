@@ -32,7 +32,7 @@ type part struct {
 	partitions int
 }
 
-// A world is a topology as a fluid: the slowest task sets the rate, and the rest waits in the source.
+// A world models a topology as a fluid: the slowest task sets the rate, and the rest waits in the source.
 type world struct {
 	*testing.T
 	random        *rand.Rand
@@ -186,7 +186,7 @@ func (w *world) check(holds bool, what string) {
 	}
 }
 
-// settle wants at most three steps, and then a long calm in which the topology keeps up.
+// settle checks for at most three steps, and then a long period without steps in which the topology keeps up.
 func (w *world) settle() (steps int) {
 	w.Helper()
 	steps = w.run(20)

@@ -149,7 +149,7 @@ func TestATopologyAtFaultIsMovedOnlyAFewTimes(t *testing.T) {
 	if len(parked.Events) != 1+3 || len(w.describe().Errors) != 10 {
 		t.Errorf("it has the events %v, and %d errors", parked.Events, len(w.describe().Errors))
 	}
-	w.submit("t", "mended", 2)
+	w.submit("t", "fixed", 2)
 	w.settle(4 * time.Second)
 }
 

@@ -123,7 +123,7 @@ func (o *orders) fetch(codes []protocol.Code) {
 	}
 }
 
-// Orders returns a Supervisor's orders, or nil if their version is still known.
+// Orders returns a Supervisor's orders, or nil if their version equals known.
 func (m *Master) Orders(supervisor, known string) *protocol.Orders {
 	o := m.ordersOf(supervisor)
 	version := m.config.StoreToken + o.version
@@ -162,7 +162,7 @@ func (t *topology) assignmentVersion() string {
 	return fmt.Sprint(t.Current.Epoch, next, t.Active, t.draining(), t.onTrial())
 }
 
-// Assignment returns a worker's assignment, or nil if its version is still known.
+// Assignment returns a worker's assignment, or nil if its version equals known.
 func (m *Master) Assignment(id, known string) *protocol.Assignment {
 	w, version := m.workers[id], dismissed
 	if w != nil {

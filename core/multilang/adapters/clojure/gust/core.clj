@@ -26,13 +26,13 @@
                            need-tasks (.needTasks)))))
 
 (defn hold!
-  "Keeps the tuple at hand from being acked: ack or fail it later, from any thread."
+  "Keeps the current tuple from being acked: ack or fail it later, from any thread."
   [^Bolt self]
   (.hold self))
 
 (defn ack! "Says that a held tuple is processed." [^Bolt self tuple] (.ack self (::tuple tuple)))
 
-(defn fail! "Has a tuple replayed." [^Bolt self tuple] (.fail self (::tuple tuple)))
+(defn fail! "Fails a tuple, so that it is replayed." [^Bolt self tuple] (.fail self (::tuple tuple)))
 
 (defn end! "Says that only replays will follow. Storm does not know this." [^Spout self] (.end self))
 
@@ -44,33 +44,33 @@
 (defn metric! "Reports a metric." [^Component self name value] (.metric self name (to-json value)))
 
 (defn reject!
-  "Makes the tuple at hand a dead letter, by throwing."
+  "Makes the current tuple a dead letter, by throwing."
   [reason]
   (throw (Reject. (str reason))))
 
-(defn current-key "Returns the fields of the key at hand, or nil." [^KeyedBolt self] (from-json (.key self)))
+(defn current-key "Returns the fields of the current key, or nil." [^KeyedBolt self] (from-json (.key self)))
 
 (defn watermark "Returns the input's watermark as an Instant, or nil." [^KeyedBolt self] (.watermark self))
 
 (defn get-state
-  "Returns a state's value for the key at hand, or nil."
+  "Returns a state's value for the current key, or nil."
   [^KeyedBolt self state]
   (from-json (.get (.state self) (name state))))
 
 (defn set-state!
-  "Sets a state for the key at hand. A keyword in the value fails the call, since it would come back as a string."
+  "Sets a state for the current key. A keyword in the value fails the call, since it would come back as a string."
   [^KeyedBolt self state value]
   (.set (.state self) (name state) value))
 
 (defn delete-state! "Removes a state's value." [^KeyedBolt self state] (.delete (.state self) (name state)))
 
 (defn set-timer!
-  "Sets a timer for the key at hand. It is a map of :at, an Instant, and optionally :tag and :event-time."
+  "Sets a timer for the current key. It is a map of :at, an Instant, and optionally :tag and :event-time."
   [^KeyedBolt self {:keys [at tag event-time]}]
   (.setTimer self (Timer. at (str tag) (boolean event-time))))
 
 (defn cancel-timer!
-  "Removes a timer of the key at hand, if it is set."
+  "Removes a timer of the current key, if it is set."
   [^KeyedBolt self {:keys [at tag event-time]}]
   (.cancelTimer self (Timer. at (str tag) (boolean event-time))))
 

@@ -4,7 +4,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** A bolt. Its emits are anchored to the tuple at hand; another thread must name anchors. */
+/** A bolt. Its emits are anchored to the current tuple; another thread must name anchors. */
 public abstract class Bolt extends Component {
     private volatile Tuple current;
     private boolean held;
@@ -15,7 +15,7 @@ public abstract class Bolt extends Component {
     /** Called every topology.tick.tuple.freq.secs. */
     public void tick() throws Exception {}
 
-    /** Keeps the tuple at hand from being acked: ack or fail it later, from any thread. */
+    /** Keeps the current tuple from being acked: ack or fail it later, from any thread. */
     public final void hold() {
         held = true;
     }
@@ -25,7 +25,7 @@ public abstract class Bolt extends Component {
         settle("ack", tuple);
     }
 
-    /** Has a tuple replayed. */
+    /** Fails a tuple, so that it is replayed. */
     public final void fail(Tuple tuple) {
         settle("fail", tuple);
     }

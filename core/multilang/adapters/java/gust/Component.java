@@ -37,7 +37,7 @@ public abstract class Component {
         send(new Emit(Arrays.asList(values)));
     }
 
-    /** Emits with choices. It returns the ids of the tasks reached if asked to, or else null. */
+    /** Emits with options. It returns the ids of the tasks reached if asked to, or else null. */
     @SuppressWarnings("unchecked")
     public final List<Long> send(Emit emit) {
         Map<String, Object> message = complete(emit.message);

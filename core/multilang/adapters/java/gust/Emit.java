@@ -4,7 +4,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** A tuple to emit, with its choices. */
+/** A tuple to emit, with its options. */
 public final class Emit {
     final Map<String, Object> message = new HashMap<>(Map.of("command", "emit", "need_task_ids", false));
 
@@ -23,17 +23,17 @@ public final class Emit {
         return with("task", task);
     }
 
-    /** Has a spout's tuple tracked, under any JSON value. */
+    /** Tracks a spout's tuple under an id, which is any JSON value. */
     public Emit id(Object id) {
         return with("id", id);
     }
 
-    /** Anchors a bolt's tuple to these, in place of the tuple at hand. */
+    /** Anchors a bolt's tuple to these, in place of the current tuple. */
     public Emit anchors(List<Tuple> anchors) {
         return with("anchors", anchors.stream().map(Tuple::id).toList());
     }
 
-    /** Has the emit return the ids of the tasks reached. Only the main thread may ask. */
+    /** Makes the emit return the ids of the tasks reached. Only the main thread may ask. */
     public Emit needTasks() {
         return with("need_task_ids", true);
     }

@@ -96,7 +96,7 @@ final class Json {
             return out.append(value);
         }
         if (value instanceof Number n) {
-            // Such as Clojure's ratios, whose own text is no JSON.
+            // Such as Clojure's ratios, whose own text is not JSON.
             return out.append(n.toString().contains("/") ? (Object) n.doubleValue() : n);
         }
         if (value instanceof CharSequence s) {

@@ -28,7 +28,7 @@ public abstract class KeyedBolt extends Component {
 
     /** Handles timers. */
     public interface TimerHandler {
-        /** Called for each timer that is due, with its key at hand. */
+        /** Called for each timer that is due, with its key in scope. */
         void handle(Timer timer) throws Exception;
     }
 
@@ -48,7 +48,7 @@ public abstract class KeyedBolt extends Component {
     /** Called for each tuple. Returning acks it and stores its changes. Throwing fails it, and changes nothing. */
     public abstract void process(Tuple tuple) throws Exception;
 
-    /** Called every topology.tick.tuple.freq.secs, with no key at hand. */
+    /** Called every topology.tick.tuple.freq.secs, with no key in scope. */
     public void tick() throws Exception {}
 
     /** Answers the queries of one name. Call it before run. */
@@ -69,12 +69,12 @@ public abstract class KeyedBolt extends Component {
         }
     }
 
-    /** Returns the values of the key at hand. */
+    /** Returns the values of the current key. */
     public final State state() {
         return state;
     }
 
-    /** Returns the values of the fields that the input is grouped by, or null if no key is at hand. */
+    /** Returns the values of the fields that the input is grouped by, or null if no key is in scope. */
     public final List<?> key() {
         return key;
     }
@@ -84,12 +84,12 @@ public abstract class KeyedBolt extends Component {
         return watermark;
     }
 
-    /** Sets a timer for the key at hand. */
+    /** Sets a timer for the current key. */
     public final void setTimer(Timer timer) {
         changeTimer(timer, false);
     }
 
-    /** Removes a timer of the key at hand, if it is set. */
+    /** Removes a timer of the current key, if it is set. */
     public final void cancelTimer(Timer timer) {
         changeTimer(timer, true);
     }

@@ -1,6 +1,6 @@
 package gust;
 
-/** Throw it to make the tuple at hand a dead letter, which is not replayed. Storm only fails the tuple. */
+/** Throw it to make the current tuple a dead letter, which is not replayed. Storm only fails the tuple. */
 public class Reject extends RuntimeException {
     private static final long serialVersionUID = 1;
 

@@ -10,7 +10,7 @@ import java.util.Set;
 import java.util.TreeMap;
 
 /**
- * The values of the key at hand, by the names that the topology declares.
+ * The values of the current key, by the names that the topology declares.
  *
  * <p>A value is made of Map with String keys, List, String, Long, Double, Boolean, null, and
  * BigInteger beyond the range of Long. It may be changed in place. Each call gets a new copy.
@@ -71,7 +71,7 @@ public final class State {
             throw new IllegalArgumentException("no state is named " + name + "; the topology declares " + names);
         }
         if (stored == null) {
-            throw new IllegalStateException("no key is at hand: only a tuple that is grouped by key, a timer or a query has one");
+            throw new IllegalStateException("no key is in scope: only a tuple that is grouped by key, a timer or a query has one");
         }
         if (writes && readOnly) {
             throw new IllegalStateException("a query cannot change state");
@@ -111,7 +111,7 @@ public final class State {
             Map<String, Object> copy = new TreeMap<>();
             for (Map.Entry<?, ?> entry : map.entrySet()) {
                 if (!(entry.getKey() instanceof String key)) {
-                    throw new IllegalArgumentException(path + " has a key that is no String: " + entry.getKey());
+                    throw new IllegalArgumentException(path + " has a key that is not a String: " + entry.getKey());
                 }
                 copy.put(key, normalize(entry.getValue(), path + "[" + key + "]", depth + 1));
             }
