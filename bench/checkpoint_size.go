@@ -206,12 +206,18 @@ func (s *sizedState) verify() error {
 		query.Keys = append(query.Keys, s.random.IntN(len(s.starts)))
 	}
 	values, err := core.Ask[string](context.Background(), s.run, query)
+	if err != nil {
+		return err
+	}
+	if len(values) != len(query.Keys) {
+		return fmt.Errorf("a query for %d keys returned %d values", len(query.Keys), len(values))
+	}
 	for i, value := range values {
 		if key := query.Keys[i].(int); value != s.value(key) {
 			return fmt.Errorf("key %d has the wrong value after the restore", key)
 		}
 	}
-	return err
+	return nil
 }
 
 func (s *sizedState) remove() (err error) {

@@ -190,7 +190,7 @@ func benchRecovery(r *report, l *lab) {
 				unanswered++
 			}
 		}
-		r.under("  of the next 20 calls, unanswered", "calls", unanswered, 1)
+		r.notOver("  of the next 20 calls, unanswered", "calls", unanswered, 0)
 	}
 }
 

@@ -9,6 +9,7 @@ package main
 import (
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"regexp"
 	"runtime/pprof"
@@ -39,13 +40,13 @@ func main() {
 	pattern := flag.String("run", "", "run only benchmarks whose name matches this `regexp`")
 	profile := flag.String("cpuprofile", "", "write a CPU profile to `file`")
 	flag.Parse()
-	if err := run(*all, *pattern, *profile); err != nil {
+	if err := run(os.Stdout, *all, *pattern, *profile); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(all bool, pattern, profile string) error {
+func run(out io.Writer, all bool, pattern, profile string) error {
 	match, err := regexp.Compile(pattern)
 	if err != nil {
 		return err
@@ -60,7 +61,7 @@ func run(all bool, pattern, profile string) error {
 		}
 		defer pprof.StopCPUProfile()
 	}
-	r := newReport(os.Stdout)
+	r := newReport(out)
 	for _, b := range benchmarks {
 		if !match.MatchString(b.name) || (b.long && !all || b.byName) && pattern == "" {
 			continue

@@ -4,11 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"runtime"
 	"slices"
 )
 
-// A report prints one row per figure and remembers the misses.
+// A report prints one row for each result, and counts the missed targets.
+//
+// A benchmark that has measured nothing tends to give 0, NaN or an infinity. None of those meets a target,
+// except for 0 in notOver.
 type report struct {
 	out          io.Writer
 	rows, misses int
@@ -23,41 +27,53 @@ func newReport(out io.Writer) *report {
 	return r
 }
 
-// atMost wants ours/floor ≤ target.
+// isMeasured reports whether a value is positive and finite.
+func isMeasured(value float64) bool { return value > 0 && !math.IsInf(value, 0) }
+
+// atMost requires ours/floor ≤ target.
 func (r *report) atMost(work, unit string, ours, floor, target float64) {
-	r.row(work, figure(ours, unit), figure(floor, unit), fmt.Sprintf("%.2f", ours/floor), fmt.Sprintf("≤ %g", target), ours/floor <= target)
+	r.ratioRow(work, unit, ours, floor, fmt.Sprintf("≤ %g", target), ours/floor <= target)
 }
 
-// atLeast wants ours/floor ≥ target.
+// atLeast requires ours/floor ≥ target.
 func (r *report) atLeast(work, unit string, ours, floor, target float64) {
-	r.row(work, figure(ours, unit), figure(floor, unit), fmt.Sprintf("%.2f", ours/floor), fmt.Sprintf("≥ %g", target), ours/floor >= target)
+	r.ratioRow(work, unit, ours, floor, fmt.Sprintf("≥ %g", target), ours/floor >= target)
 }
 
-// under wants a figure that has no floor to stay below a limit.
+func (r *report) ratioRow(work, unit string, ours, floor float64, target string, met bool) {
+	met = met && isMeasured(ours) && isMeasured(floor)
+	r.row(work, withUnit(ours, unit), withUnit(floor, unit), fmt.Sprintf("%.2f", ours/floor), target, met)
+}
+
+// under requires 0 < ours < limit, for a result that has no floor.
 func (r *report) under(work, unit string, ours, limit float64) {
-	r.row(work, figure(ours, unit), "", "", fmt.Sprintf("< %g", limit), ours < limit)
+	r.row(work, withUnit(ours, unit), "", "", fmt.Sprintf("< %g", limit), isMeasured(ours) && ours < limit)
 }
 
-// notUnder wants a figure that has no floor to reach a target.
+// notUnder requires ours ≥ target, for a result that has no floor.
 func (r *report) notUnder(work, unit string, ours, target float64) {
-	r.row(work, figure(ours, unit), "", "", fmt.Sprintf("≥ %g", target), ours >= target)
+	r.row(work, withUnit(ours, unit), "", "", fmt.Sprintf("≥ %g", target), isMeasured(ours) && ours >= target)
 }
 
-// notOver wants a figure that has no floor to be at most a limit.
+// notOver requires ours ≤ limit, for a result that may be 0 or negative. The caller must check in some other way
+// that it has measured something.
 func (r *report) notOver(work, unit string, ours, limit float64) {
-	r.row(work, figure(ours, unit), "", "", fmt.Sprintf("≤ %g", limit), ours <= limit)
+	r.row(work, withUnit(ours, unit), "", "", fmt.Sprintf("≤ %g", limit), !math.IsInf(ours, 0) && ours <= limit)
 }
 
-// remark prints words in place of figures.
+// notRun prints why a benchmark was skipped. That is not a row, so a run that skips everything fails.
+func (r *report) notRun(work, reason string) { r.printf("%-52s NOT RUN: %s\n", work, reason) }
+
+// remark prints a text in place of numbers.
 func (r *report) remark(work, text string) {
 	r.rows++
 	r.printf("%-52s %s\n", work, text)
 }
 
-// note prints a figure that has no target.
+// note prints a result that has no target.
 func (r *report) note(work, unit string, ours float64) {
 	r.rows++
-	r.printf(rowFormat, work, figure(ours, unit), "", "", "", "")
+	r.printf(rowFormat, work, withUnit(ours, unit), "", "", "", "")
 }
 
 func (r *report) row(work, ours, floor, ratio, target string, met bool) {
@@ -80,7 +96,7 @@ func (r *report) broken(name string, err error) {
 func (r *report) verdict() error {
 	switch {
 	case r.rows == 0:
-		return errors.New("no benchmark matches")
+		return errors.New("nothing was measured: no benchmark matches, or each one that does was skipped")
 	case r.misses > 0:
 		return fmt.Errorf("%d of %d rows missed", r.misses, r.rows)
 	}
@@ -89,7 +105,7 @@ func (r *report) verdict() error {
 
 func (r *report) printf(format string, args ...any) { _, _ = fmt.Fprintf(r.out, format, args...) }
 
-func figure(v float64, unit string) string {
+func withUnit(v float64, unit string) string {
 	if v >= 100 {
 		return fmt.Sprintf("%.0f %s", v, unit)
 	}

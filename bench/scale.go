@@ -75,6 +75,10 @@ func measureCheckpoints(l *lab, workers int) (costs checkpointCosts) {
 	c.verify()
 	c.requireNoRollback()
 
+	isOthersState := func(q s3test.Request) bool { return q.Client != scaleClient(0) && isStateFile(q.Key) }
+	if !slices.ContainsFunc(requests, isOthersState) {
+		l.Fatalf("no request is for another worker's state file, so reads of those files cannot be counted")
+	}
 	costs.milliseconds = median(times)
 	for _, q := range slices.Concat(loading, requests, c.meter.Take()) {
 		if q.Client == scaleClient(0) && q.Writer != q.Client && isStateRead(q) {
@@ -139,7 +143,7 @@ func benchRestoreReads(r *report, l *lab) {
 		shares, requests := c.verify(), c.takeUntilQuiet()
 		own := sumRead(requests, func(q s3test.Request) bool { return q.Client == scaleClient(victim) })
 		others := sumRead(requests, func(q s3test.Request) bool { return q.Client != scaleClient(victim) && isStateRead(q) })
-		r.under(fmt.Sprintf("worker %d is killed: fetched, of its share", victim), "%", 100*own/shares[victim], 5)
+		r.notOver(fmt.Sprintf("worker %d is killed: fetched, of its share", victim), "%", 100*own/shares[victim], 5)
 		r.notOver("  state fetched by the others", "bytes", others, 0)
 	}
 	coldStart("rescale from 4 to 6: most read, and its share", 6)

@@ -236,6 +236,9 @@ func (c *scaleCluster) coldStart(workers int) (shares, reads []float64, requests
 	c.offer(max(scaled(1000), 100))
 	c.l.must(c.each(c.awaitWarm))
 	shares, requests = c.verify(), c.takeUntilQuiet()
+	if !slices.ContainsFunc(requests, isStateRead) {
+		c.l.Fatalf("no request of a cold start reads a state file, so reads of those files cannot be counted")
+	}
 	for index, share := range shares {
 		read := sumRead(requests, func(q s3test.Request) bool { return q.Client == scaleClient(index) })
 		if read < share {
@@ -303,7 +306,11 @@ func (c *scaleCluster) requireNoRollback() {
 
 // isStateRead reports whether a request read keyed state or saved positions.
 func isStateRead(q s3test.Request) bool {
-	return q.Method == http.MethodGet && (strings.HasSuffix(q.Key, ".delta") || strings.HasSuffix(q.Key, ".saved"))
+	return q.Method == http.MethodGet && isStateFile(q.Key)
+}
+
+func isStateFile(key string) bool {
+	return strings.HasSuffix(key, ".delta") || strings.HasSuffix(key, ".saved")
 }
 
 // takeUntilQuiet commits updates until a checkpoint passes in which no worker reads state from

@@ -147,7 +147,7 @@ func (w *ScaleWorker) AwaitFresh(from int, _ *None) error {
 				return false
 			}
 		}
-		return err == nil
+		return err == nil && len(newest) == freshUpdates
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/gust-stream/gust/core"
+	"github.com/gust-stream/gust/core/figures"
 	"github.com/gust-stream/gust/core/worker"
 )
 
@@ -90,7 +91,7 @@ func soak(topology *core.Topology, length time.Duration) (s soaked, err error) {
 		s.memory, s.disk = append(s.memory, float64(held[0].Value.Uint64()-held[1].Value.Uint64())/1e6), append(s.disk, folderSize(dir)/1e6)
 	}
 	seen := run.Figures()
-	spout := seen.Tasks[len(seen.Tasks)-1].Total
+	spout := seen.Tasks[slices.IndexFunc(seen.Tasks, func(t figures.Task) bool { return t.Spout })].Total
 	s.perSecond, s.timeOuts = spout.PerSecond(spout.Acked), float64(spout.TimedOut)
 	if seen.Rollbacks > 0 {
 		err = fmt.Errorf("it rolled back: %s", seen.Failure.Text)
@@ -120,7 +121,7 @@ func (s soaked) report(r *report) {
 	r.atMost("  peak memory, last third against the middle", "MB", last, middle, 1.2)
 	last, middle = peaks(s.disk)
 	r.atMost("  peak disk, the same", "MB", last, middle, 1.5)
-	r.under("  time-outs", "tuples", s.timeOuts, 1)
+	r.notOver("  time-outs", "tuples", s.timeOuts, 0)
 }
 
 func benchSteady(r *report) error {

@@ -45,7 +45,7 @@ func benchStories(r *report, w workshop, l language) error {
 	thousands := float64(f.posts) / 1000
 	r.atLeast("stories in "+l.name+", served with checkpoints", "k posts/s", thousands/times[0], thousands/times[1], 1)
 	r.remark("  unequal", fmt.Sprintf("Gust used %.1f s of CPU in %.1f s on %d cores; the loop took %.1f s on one", median(cpu), times[0], runtime.GOMAXPROCS(0), times[1]))
-	r.under(fmt.Sprintf("  copies among %d posts, mixed from %d", f.posts, len(mix)), "%", texts.CopyShare(f.texts(), max(1, f.posts/copySamples)), 10)
+	r.notOver(fmt.Sprintf("  copies among %d posts, mixed from %d", f.posts, len(mix)), "%", texts.CopyShare(f.texts(), max(1, f.posts/copySamples)), 10)
 	return nil
 }
 

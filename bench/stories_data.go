@@ -31,7 +31,7 @@ func withRealPosts(name string, run func(*report, workshop, language) error, pro
 	return inWorkshop(func(r *report, w workshop) error {
 		if dataDir() == "" {
 			for _, l := range languages {
-				r.remark(name+", "+l.name, "NOT RUN: real posts are absent; set GUST_TEST_DATA")
+				r.notRun(name+", "+l.name, "real posts are absent; set GUST_TEST_DATA")
 			}
 			return nil
 		}

@@ -43,7 +43,7 @@ func (w workshop) path(name string) string { return filepath.Join(string(w), nam
 
 func (w workshop) build(packages ...string) error {
 	for _, pkg := range packages {
-		out, err := exec.Command("go", "build", "-o", w.path(path.Base(pkg)), "github.com/gust-stream/gust/"+pkg).CombinedOutput()
+		out, err := exec.Command("go", "build", "-o", w.path(path.Base(pkg)), module+pkg).CombinedOutput()
 		if err != nil {
 			return fmt.Errorf("building %s: %w\n%s", pkg, err, out)
 		}
@@ -87,6 +87,9 @@ func (w workshop) run(posts int, program string, args ...string) (o outcome, err
 }
 
 func sameTopics(ours, plain trending.Answer) error {
+	if len(plain.Topics) == 0 {
+		return errors.New("the plain loop gives no topics, so there is nothing to compare")
+	}
 	for i := range ours.Topics {
 		ours.Topics[i].Label = ""
 	}

@@ -32,6 +32,9 @@ func benchRemoval(r *report, w workshop) error {
 	if err != nil {
 		return err
 	}
+	if remaining == int64(largeFeed.Posts) {
+		return errors.New("the feed has none of the authors, so their removal would change nothing")
+	}
 	s, err := w.serve("large.jsonl", "--stories=false", "--data-dir", "state")
 	if err != nil {
 		return err

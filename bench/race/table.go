@@ -86,7 +86,11 @@ func (all results) judge(t table) (lines []line) {
 				return math.NaN()
 			}
 			l.cells[system] = summarize(samples)
-			return quantile(samples, 0.5)
+			median := quantile(samples, 0.5)
+			if median <= 0 || math.IsInf(median, 0) {
+				return math.NaN() // The measurement is broken, and could give an infinite ratio.
+			}
+			return median
 		}
 		for _, peer := range r.peers {
 			ratio := middle(peer) / middle(t.subject)

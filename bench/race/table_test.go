@@ -15,6 +15,7 @@ func TestVerdicts(t *testing.T) {
 		{"h", recovery, gust}: {1}, {"h", recovery, storm}: {30}, {"h", recovery, flink}: {9},
 		{"h", memory, gust}: {1}, {"h", memory, flink}: {100},
 		{"h", coldStart, storm}: {1}, {"h", coldStart, flink}: {1},
+		{"h", peakAnonymous, gust}: {0}, {"h", peakAnonymous, storm}: {1}, {"h", peakAnonymous, flink}: {1},
 	}
 	for _, c := range []struct {
 		figure               string
@@ -25,6 +26,7 @@ func TestVerdicts(t *testing.T) {
 		{wordRate, 3, "2.5", flink, "MISS"},
 		{recovery, 10, "9", flink, "MISS"},
 		{memory, 5, "NaN", "", "NOT MEASURED"},
+		{peakAnonymous, 1, "NaN", "", "NOT MEASURED"},
 		{coldStart, 0, "NaN", "", "NOT MEASURED"},
 	} {
 		peers := []string{storm, flink}
