@@ -72,13 +72,17 @@ type sizedState struct {
 	run    *worker.Worker
 	spout  *core.Task
 	random *rand.Rand
-	noise  string // the values are stretches of it, and do not compress
-	starts []int  // by key, where its value starts in noise
+	// noise is random bytes. Each value is a slice of it, so values do not compress.
+	noise string
+	// starts holds, for each key, where its value starts in noise.
+	starts []int
 
-	todo               []int // keys to emit; the spout's
+	// todo holds the keys to emit. Only the spout's goroutine uses it.
+	todo               []int
 	applied, committed chan struct{}
 
-	seen   map[string]bool // the checkpoint files that stored has counted
+	// seen names the checkpoint files whose sizes are included in stored.
+	seen   map[string]bool
 	stored int64
 }
 
@@ -154,8 +158,8 @@ func (s *sizedState) openBolt(t *core.Task) (core.Bolt, error) {
 	}, nil
 }
 
-// change overwrites so many random keys, and returns the milliseconds from
-// asking for a checkpoint until it is committed.
+// change overwrites count random keys, and returns the milliseconds from the request for a checkpoint to its
+// commit.
 func (s *sizedState) change(count int) (float64, error) {
 	keys := s.random.Perm(len(s.starts))[:count]
 	for _, key := range keys {
@@ -186,8 +190,8 @@ func (s *sizedState) await(event <-chan struct{}) error {
 	}
 }
 
-// countFiles adds up the files that are new. Each outlives the commit after its
-// writing, so none is missed.
+// countFiles adds the sizes of new files to s.stored. A file still exists at the first commit after it is
+// written, so none is missed.
 func (s *sizedState) countFiles() error {
 	files, err := os.ReadDir(filepath.Join(s.dir, "store", "checkpoints"))
 	for _, f := range files {

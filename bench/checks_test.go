@@ -15,7 +15,7 @@ import (
 // These tests show that the benchmarks' checks can fail.
 
 func TestProfiledCodeExists(t *testing.T) {
-	if err := slices.Concat(metricsCode, closedTapCode).validate(); err != nil {
+	if err := slices.Concat(metricsCode, tapCode).validate(); err != nil {
 		t.Error(err)
 	}
 }

@@ -18,70 +18,71 @@ import (
 )
 
 var _ = register(
-	benchmark{name: "cluster-dev", long: true, run: inLab(benchDev)},
-	benchmark{name: "cluster-recovery", long: true, run: inLab(benchRecovery)},
-	benchmark{name: "cluster-failover", long: true, run: inLab(benchFailover)},
-	benchmark{name: "cluster-rebalance", long: true, run: inLab(benchRebalance)},
+	benchmark{name: "cluster-dev", long: true, run: withHarness(benchDev)},
+	benchmark{name: "cluster-recovery", long: true, run: withHarness(benchRecovery)},
+	benchmark{name: "cluster-failover", long: true, run: withHarness(benchFailover)},
+	benchmark{name: "cluster-rebalance", long: true, run: withHarness(benchRebalance)},
 )
 
-// A lab stands in for the test that a cluster of processes expects.
-type lab struct {
-	workshop
+// A harness takes the place of the *testing.T that the test rigs expect.
+type harness struct {
+	workDir
 	cleanups []func()
 	failure  error
 }
 
-// inLab gives a benchmark a lab that has the programs gust and sample.
-func inLab(run func(*report, *lab)) func(*report) error {
-	return inBareLab(func(r *report, l *lab) {
-		l.must(l.build("cmd/gust", "internal/testing/clustertest/sample"))
-		run(r, l)
+// withHarness gives a benchmark a harness that has the programs gust and sample.
+func withHarness(run func(*report, *harness)) func(*report) error {
+	return withBareHarness(func(r *report, h *harness) {
+		h.must(h.build("cmd/gust", "internal/testing/clustertest/sample"))
+		run(r, h)
 	})
 }
 
-func inBareLab(run func(*report, *lab)) func(*report) error {
-	return inWorkshop(func(r *report, w workshop) error {
-		l, done := &lab{workshop: w}, make(chan struct{})
+func withBareHarness(run func(*report, *harness)) func(*report) error {
+	return inWorkDir(func(r *report, w workDir) error {
+		h, done := &harness{workDir: w}, make(chan struct{})
 		go func() {
 			defer close(done)
-			run(r, l)
+			run(r, h)
 		}()
 		<-done
-		for _, cleanup := range slices.Backward(l.cleanups) {
+		for _, cleanup := range slices.Backward(h.cleanups) {
 			cleanup()
 		}
-		return l.failure
+		return h.failure
 	})
 }
 
-func (l *lab) Helper()                         {}
-func (l *lab) Cleanup(f func())                { l.cleanups = append(l.cleanups, f) }
-func (l *lab) Failed() bool                    { return l.failure != nil }
-func (l *lab) Logf(format string, args ...any) { fmt.Fprintf(os.Stderr, format+"\n", args...) }
+func (h *harness) Helper()                         {}
+func (h *harness) Cleanup(f func())                { h.cleanups = append(h.cleanups, f) }
+func (h *harness) Failed() bool                    { return h.failure != nil }
+func (h *harness) Logf(format string, args ...any) { fmt.Fprintf(os.Stderr, format+"\n", args...) }
 
-func (l *lab) Fatalf(format string, args ...any) {
-	l.failure = fmt.Errorf(format, args...)
+func (h *harness) Fatalf(format string, args ...any) {
+	h.failure = fmt.Errorf(format, args...)
 	runtime.Goexit()
 }
 
-func (l *lab) TempDir() string {
-	dir, err := os.MkdirTemp(l.path(""), "")
-	l.must(err)
+func (h *harness) TempDir() string {
+	dir, err := os.MkdirTemp(h.path(""), "")
+	h.must(err)
 	return dir
 }
 
-func (l *lab) must(err error) {
+func (h *harness) must(err error) {
 	if err != nil {
-		l.Fatalf("%v", err)
+		h.Fatalf("%v", err)
 	}
 }
 
-func benchDev(r *report, l *lab) {
+func benchDev(r *report, h *harness) {
 	var ready, submitted []float64
 	for range 3 {
 		began := time.Now()
-		c := clustertest.Dev(l, l.path("gust"))
-		ready, began = append(ready, time.Since(began).Seconds()), time.Now()
+		c := clustertest.Dev(h, h.path("gust"))
+		ready = append(ready, time.Since(began).Seconds())
+		began = time.Now()
 		c.Gust("submit", "reach")
 		submitted = append(submitted, time.Since(began).Seconds())
 		c.Nimbus.Kill()
@@ -94,24 +95,23 @@ func benchDev(r *report, l *lab) {
 // every setting at its default.
 type probedCluster struct {
 	*clustertest.Cluster
-	l     *lab
+	h     *harness
 	input *os.File
 	lines int
 }
 
-func newProbedCluster(l *lab, args ...string) *probedCluster {
-	p := &probedCluster{Cluster: clustertest.Start(l, l.path("gust"), 3, 2), l: l}
+func newProbedCluster(h *harness, args ...string) *probedCluster {
+	p := &probedCluster{Cluster: clustertest.Start(h, h.path("gust"), 3, 2), h: h}
 	var err error
 	p.input, err = os.Create(filepath.Join(p.Dir, "lines.txt"))
-	l.must(err)
-	l.Cleanup(func() { _ = p.input.Close() })
-	p.Gust(append([]string{"submit", l.path("sample"), "-n", "2", "-c", "topology.guarantee=exactly-once", "--", "lines.txt"}, args...)...)
+	h.must(err)
+	h.Cleanup(func() { _ = p.input.Close() })
+	p.Gust(append([]string{"submit", h.path("sample"), "-n", "2", "-c", "topology.guarantee=exactly-once", "--", "lines.txt"}, args...)...)
 	return p
 }
 
-// flow writes new lines, and returns the seconds until DRPC shows the last eight
-// counted once, which takes every worker. A call that gets no answer is given up
-// after a quarter of a second.
+// flow writes new lines, and returns the seconds until DRPC shows that each of the last eight is counted once.
+// That needs every worker. A call times out after a quarter of a second.
 func (p *probedCluster) flow(lines int) float64 {
 	var text strings.Builder
 	for range lines {
@@ -120,7 +120,7 @@ func (p *probedCluster) flow(lines int) float64 {
 	}
 	began := time.Now()
 	_, err := p.input.WriteString(text.String())
-	p.l.must(err)
+	p.h.must(err)
 	for line := p.lines - 7; line <= p.lines; line++ {
 		p.Await("a new line to be counted", func(context.Context) error { return p.counted(line, 250*time.Millisecond) })
 	}
@@ -137,7 +137,7 @@ func (p *probedCluster) counted(line int, within time.Duration) error {
 	return err
 }
 
-// commit waits until all that has flowed is in a checkpoint.
+// commit waits until all the lines so far are in a checkpoint.
 func (p *probedCluster) commit() {
 	before := p.AwaitRunning("sample").Checkpoint
 	p.Await("checkpoints", func(context.Context) error {
@@ -159,14 +159,14 @@ func (p *probedCluster) answering() protocol.WorkerInfo {
 // kill returns the seconds from a worker's kill to new results.
 func (p *probedCluster) kill(pid int) float64 {
 	began := time.Now()
-	p.l.must(syscall.Kill(pid, syscall.SIGKILL))
+	p.h.must(syscall.Kill(pid, syscall.SIGKILL))
 	p.AwaitEnd(pid)
 	p.flow(8)
 	return time.Since(began).Seconds()
 }
 
-func benchRecovery(r *report, l *lab) {
-	p := newProbedCluster(l)
+func benchRecovery(r *report, h *harness) {
+	p := newProbedCluster(h)
 	p.flow(1000)
 	workers := p.AwaitRunning("sample").Workers
 	r.under("from a worker's kill to results", "s", max(p.kill(workers[0].PID), p.kill(workers[1].PID)), 3)
@@ -195,16 +195,16 @@ func benchRecovery(r *report, l *lab) {
 }
 
 // benchFailover times a command that is given just after the leader has gone.
-func benchFailover(r *report, l *lab) {
+func benchFailover(r *report, h *harness) {
 	zooKeeper, err := zktest.Start("127.0.0.1")
-	l.must(err)
-	l.Cleanup(zooKeeper.Close)
-	c := clustertest.StartTwo(l, l.path("gust"), 1, 1, "storm.zookeeper.servers: "+zooKeeper.Addr)
+	h.must(err)
+	h.Cleanup(zooKeeper.Close)
+	c := clustertest.StartTwo(h, h.path("gust"), 1, 1, "storm.zookeeper.servers: "+zooKeeper.Addr)
 	leader, standby := c.Nimbus, c.Standby
 	for _, fault := range []struct {
 		work   string
 		signal syscall.Signal
-	}{{"a standby's takeover from a leader that is killed", syscall.SIGKILL}, {"  or frozen", syscall.SIGSTOP}, {"  or stopped in order", syscall.SIGTERM}} {
+	}{{"a standby's takeover from a leader that is killed", syscall.SIGKILL}, {"  or frozen", syscall.SIGSTOP}, {"  or stopped cleanly", syscall.SIGTERM}} {
 		c.Await("a standby", func(ctx context.Context) error {
 			if cluster, err := c.Client.List(ctx); len(cluster.Nimbuses) < 2 {
 				return fmt.Errorf("%q: %w", cluster.Nimbuses, err)
@@ -224,8 +224,8 @@ func benchFailover(r *report, l *lab) {
 	}
 }
 
-func benchRebalance(r *report, l *lab) {
-	p := newProbedCluster(l, "--ballast", "1000") // random bytes, so they do not compress
+func benchRebalance(r *report, h *harness) {
+	p := newProbedCluster(h, "--ballast", "1000") // The ballast is random bytes, so it does not compress.
 	p.flow(100_000)
 	var pauses []float64
 	for _, change := range [][]string{{"-n", "3", "-e", "count=6"}, {"-n", "2", "-e", "count=4"}, {"-n", "4", "-e", "count=5"}} {
@@ -239,7 +239,7 @@ func benchRebalance(r *report, l *lab) {
 		for len(done) == 0 {
 			pause = max(pause, p.flow(8))
 		}
-		l.must(errors.Join(<-done, p.counted(1, time.Minute)))
+		h.must(errors.Join(<-done, p.counted(1, time.Minute)))
 		pauses = append(pauses, max(pause, p.flow(8)))
 	}
 	r.under("longest of 3 rebalance pauses, 100 MB of state", "s", slices.Max(pauses), 2)

@@ -35,21 +35,26 @@ var _ = register(
 const (
 	dashboardViewers = 1000
 	dashboardProbes  = 20
-	probeHeadStart   = 5000 // authors, enough to keep the probes' topic in the ranking
+	// probeHeadStart is a number of authors that is enough to keep the probes' topic in the ranking.
+	probeHeadStart = 5000
 )
 
-// An awaiter returns once its viewers have seen so many posts of the probes' topic.
+// An awaiter returns once its viewers have seen this number of posts on the probes' topic.
 type awaiter func(posts int) error
 
-// benchDashboard times posts from standard input to viewers of the page's opening
-// view with stories off, while 10,000 other posts come each second. The floor is the
-// same post's way to one DRPC caller that asks without a pause.
+// benchDashboard times posts from standard input to viewers of the page's opening view with stories off, while
+// 10,000 other posts come each second. The floor is the time until one DRPC caller, which calls without a pause,
+// sees the same post.
 func benchDashboard(r *report, viewers string, open func(ctx context.Context, parts *errgroup.Group, site string) (awaiter, error)) error {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	parts, ctx := errgroup.WithContext(ctx)
 	input, feed := io.Pipe()
-	defer func() { cancel(); _, _ = input.Close(), parts.Wait() }()
-	parts.Go(func() error { return chatter(feed) })
+	defer func() {
+		cancel()
+		_ = input.Close()
+		_ = parts.Wait()
+	}()
+	parts.Go(func() error { return writeBackgroundPosts(feed) })
 	caller, err := serveTrending(ctx, parts, input)
 	if err != nil {
 		return err
@@ -77,7 +82,7 @@ func benchDashboard(r *report, viewers string, open func(ctx context.Context, pa
 	}
 	r.under("a post to "+viewers+", slowest of 20", "ms", slices.Max(ours), 1000)
 	r.note("  median; all with stories off", "ms", median(ours))
-	r.note("  floor: to one DRPC caller that never rests, median", "ms", median(floor))
+	r.note("  floor: to one DRPC caller that never pauses, median", "ms", median(floor))
 	return nil
 }
 
@@ -101,8 +106,8 @@ func appendPost(to []byte, at time.Time, author, topic string) []byte {
 	return fmt.Appendf(to, `{"time": %d, "author": %q, "text": "Look at #%s"}`+"\n", at.Unix(), author, topic)
 }
 
-// chatter writes three hours of history, and then 100 posts every 10 ms until the pipe closes.
-func chatter(to io.Writer) error {
+// writeBackgroundPosts writes three hours of history, and then 100 posts every 10 ms until the pipe closes.
+func writeBackgroundPosts(to io.Writer) error {
 	random := rand.New(rand.NewPCG(1, 2))
 	topics := rand.NewZipf(random, 1.1, 1, 10_000)
 	write := func(at time.Time) error {
@@ -131,7 +136,7 @@ type prober struct {
 	sent int
 }
 
-// probeMark is the text by which an answer shows that it counts the posts.
+// probeMark is the text that an answer contains once it counts this number of posts.
 func probeMark(posts int) string { return fmt.Sprintf(`"label":"probe","posts":%d,`, posts) }
 
 func (p *prober) send(posts int) error {
@@ -144,10 +149,10 @@ func (p *prober) send(posts int) error {
 	return err
 }
 
-// time returns each probe's delay in milliseconds, after an untimed first one with some extra posts.
+// time returns each probe's delay in milliseconds. It first sends an untimed probe that has extra posts.
 func (p *prober) time(extra int, await awaiter) (delays []float64, err error) {
 	for posts := extra + 1; len(delays) <= dashboardProbes; posts = 1 {
-		time.Sleep(rand.N(250 * time.Millisecond)) // so as to meet every phase of the refresh
+		time.Sleep(rand.N(250 * time.Millisecond)) // The probes must meet every phase of the refresh.
 		began := time.Now()
 		err := p.send(posts)
 		if err == nil {
@@ -168,7 +173,7 @@ func openStreams(ctx context.Context, _ *errgroup.Group, site string) (awaiter, 
 		if err != nil {
 			return nil, err
 		}
-		response, err := http.DefaultClient.Do(request) // closed with ctx
+		response, err := http.DefaultClient.Do(request) // The body is closed when ctx ends.
 		if err != nil {
 			return nil, err
 		}
@@ -187,7 +192,7 @@ func openStreams(ctx context.Context, _ *errgroup.Group, site string) (awaiter, 
 	}, nil
 }
 
-// painted resolves just after the first frame in which the probes' row has so many posts.
+// painted resolves just after the first frame in which the probes' row has the given number of posts.
 const painted = `posts => new Promise(resolve => {
 	const title = "probe · " + posts.toLocaleString("en-GB") + " posts";
 	const look = () => document.querySelector("[data-topic=probe] a")?.title === title ? setTimeout(resolve) : requestAnimationFrame(look);

@@ -24,16 +24,17 @@ import (
 var _ = register(benchmark{name: "drpc", run: benchDRPC})
 
 const (
-	drpcRounds  = 5
-	drpcSlice   = 200 * time.Millisecond // of each measurement in each round
+	drpcRounds = 5
+	// drpcSlice is how long each measurement runs in each round.
+	drpcSlice   = 200 * time.Millisecond
 	drpcCallers = 64
-	// drpcChildEnv has this program run the topology for the server that it names,
-	// or else a bare echo server.
+	// drpcChildEnv makes this program a child process. Its value is the address of the DRPC server for which to
+	// run the topology, or drpcBareEcho to run a bare echo server.
 	drpcChildEnv = "GUST_BENCH_DRPC_CHILD"
 	drpcBareEcho = "bare"
 )
 
-// A drpcDial gives one caller its way to make a call and check the answer.
+// A drpcDial connects one caller. The function call makes a call and checks the answer.
 type drpcDial func() (call func() error, hangUp func(), err error)
 
 func benchDRPC(r *report) (err error) {
@@ -160,7 +161,7 @@ func drpcStartChild(ctx context.Context, parts *errgroup.Group, role string) (st
 		return "", err
 	}
 	line, _ := bufio.NewReader(ready).ReadString('\n')
-	parts.Go(func() error { _ = child.Wait(); return nil }) // it ends by being cancelled
+	parts.Go(func() error { _ = child.Wait(); return nil }) // The child ends only by being cancelled.
 	addr, ok := strings.CutSuffix(line, " <nil>\n")
 	if !ok {
 		return "", fmt.Errorf("the child process says %q", line)
@@ -229,7 +230,7 @@ func drpcLatency(dial drpcDial) func() (float64, error) {
 			return 0, err
 		}
 		defer hangUp()
-		if err := call(); err != nil { // connects
+		if err := call(); err != nil { // The first call connects.
 			return 0, err
 		}
 		var samples []float64

@@ -23,7 +23,7 @@ type event struct {
 	N   int64
 }
 
-// pipeline is spout → bolt → bolt, a goroutine each.
+// pipeline builds spout → bolt → bolt, with a goroutine for each.
 func pipeline(next func(*core.Task, *core.Out[event]) func() error, last func(event) error) *core.Topology {
 	t := core.NewTopology("pipeline")
 	t.Spout("source", source(next))
@@ -44,7 +44,7 @@ func source(next func(*core.Task, *core.Out[event]) func() error) core.SpoutSpec
 	}
 }
 
-// counting returns a Next that emits so many numbered tuples, and notes when it began.
+// counting returns a Next that emits the given number of numbered tuples, and records when it began.
 func counting(out *core.Out[event], key string, tuples int64, began *time.Time) func() error {
 	sent := new(padded)
 	return func() error {
@@ -71,7 +71,7 @@ func benchPipeline(r *report) error {
 	const tuples = 4_000_000
 	for _, acking := range []bool{false, true} {
 		var mallocs float64
-		figures, err := medians(15,
+		results, err := medians(15,
 			func() (ns float64, err error) {
 				ns, mallocs, err = runPipeline(tuples, acking)
 				return ns, err
@@ -82,7 +82,7 @@ func benchPipeline(r *report) error {
 			return err
 		}
 		work := map[bool]string{false: "spout → bolt → bolt, untracked", true: "spout → bolt → bolt, acked"}[acking]
-		r.atMost(work, "ns/tuple", figures[0], figures[1], 2.5)
+		r.atMost(work, "ns/tuple", results[0], results[1], 2.5)
 		r.under("  allocations, start-up included", "per 100", 100*mallocs, 1)
 	}
 	return nil
@@ -120,11 +120,11 @@ func checkSum(sum, tuples int64) error {
 // benchIdleLatency times one tuple at a time, from the caller and back to it.
 func benchIdleLatency(r *report) error {
 	const trips = 20_000
-	figures, err := medians(5, func() (float64, error) { return idleTopology(trips) }, func() (float64, error) { return idleChannels(trips), nil })
+	results, err := medians(5, func() (float64, error) { return idleTopology(trips) }, func() (float64, error) { return idleChannels(trips), nil })
 	if err != nil {
 		return err
 	}
-	r.atMost("one tuple through an idle pipeline, median", "ns", figures[0], figures[1], 3)
+	r.atMost("one tuple through an idle pipeline, median", "ns", results[0], results[1], 3)
 	return nil
 }
 

@@ -21,7 +21,7 @@ type bareTuple struct {
 
 type bareAck struct{ root, edges uint64 }
 
-// A bareLink is a channel of batches, with the way back for empty ones.
+// A bareLink is a channel of full batches, and a channel that returns the empty ones.
 type bareLink[T any] struct{ full, empty chan []T }
 
 func newBareLink[T any](batches int) bareLink[T] {
@@ -34,7 +34,7 @@ func newBareLink[T any](batches int) bareLink[T] {
 
 func barePipeline(tuples int64, tracked bool) (float64, error) {
 	first, second := newBareLink[bareTuple](bareQueue), newBareLink[bareTuple](bareQueue)
-	acks := newBareLink[bareAck](8 * bareQueue) // more than can be in flight, so it never blocks
+	acks := newBareLink[bareAck](8 * bareQueue) // That is more than can be in flight, so it never blocks.
 	var sum int64
 	var stages sync.WaitGroup
 	began := time.Now()
@@ -46,7 +46,7 @@ func barePipeline(tuples int64, tracked bool) (float64, error) {
 }
 
 func bareSpout(tuples int64, tracked bool, out bareLink[bareTuple], acks bareLink[bareAck]) {
-	// Roots count up, and fewer than this are ever open, so a ring will do.
+	// Roots are numbered in order, and fewer than 65,536 are ever open, so a ring buffer is enough.
 	trees, open := make([]uint64, 1<<16), 0
 	settle := func(batch []bareAck) {
 		for _, a := range batch {

@@ -82,7 +82,7 @@ func kafkaRate(read func() (bytes int64, err error)) func() (float64, error) {
 func readWithSarama(addr string) (int64, error) {
 	config := sarama.NewConfig()
 	config.Consumer.IsolationLevel = sarama.ReadCommitted
-	config.Consumer.MaxWaitTime = 10 * time.Millisecond // or closing would wait half a second
+	config.Consumer.MaxWaitTime = 10 * time.Millisecond // With the default, closing would wait half a second.
 	config.ChannelBufferSize = 4096
 	consumer, err := sarama.NewConsumer([]string{addr}, config)
 	if err != nil {
@@ -112,7 +112,7 @@ func readWithSarama(addr string) (int64, error) {
 }
 
 func readWithSpout(addr, guarantee string) (bytes int64, err error) {
-	// A new group each time, or at least once would resume at the end.
+	// Each run uses a new group, since under at least once the same group would resume at the end.
 	address, err := kafka.Parse(fmt.Sprintf("kafka://%s/%s?end=now&group=bench%d", addr, kafkaTopic, rand.Uint64()))
 	if err != nil {
 		return 0, err

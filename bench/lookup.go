@@ -20,7 +20,7 @@ const (
 	lookupLatency = 5 * time.Millisecond
 )
 
-// benchLookup works off a backlog under exactly once, through a service that fails 2% of
+// benchLookup processes a backlog under exactly once, through a service that fails 2% of
 // its calls. The floor is the same job with no failures. The retries alone make the ratio 0.98.
 func benchLookup(r *report) error {
 	for _, order := range []string{"unordered", "ordered"} {

@@ -1,5 +1,5 @@
-// Bench measures Gust beside floors taken in the same run, and exits non-zero
-// when a target is missed. docs/performance.md gives the method.
+// Bench compares Gust with floors that are measured in the same run, and exits non-zero when a target is missed.
+// A floor is a baseline: a plain program that does the same work. docs/performance.md gives the method.
 //
 //	go run ./bench              the quick set
 //	go run ./bench -all         the long ones too
@@ -15,11 +15,13 @@ import (
 	"runtime/pprof"
 )
 
-// A benchmark measures one subject and adds its figures to the report.
+// A benchmark measures one subject and adds its results to the report.
 type benchmark struct {
-	name   string
-	long   bool // left out of the quick set
-	byName bool // and of -all
+	name string
+	// long leaves the benchmark out of the quick set.
+	long bool
+	// byName leaves the benchmark out of -all too, so only -run selects it.
+	byName bool
 	run    func(*report) error
 }
 

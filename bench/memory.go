@@ -10,9 +10,9 @@ import (
 
 // peakMemory is the most that a process has held, in MB.
 type peakMemory struct {
-	// anonymous is what targets bound: the heap, stacks and other memory that the kernel cannot drop.
+	// anonymous is the heap, the stacks and other memory that the kernel cannot drop. The targets apply to it.
 	anonymous float64
-	// resident adds the mapped pages of the program and of state's tables, which it can.
+	// resident also includes the mapped pages of the program and of state's tables, which the kernel can drop.
 	resident float64
 }
 

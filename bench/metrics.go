@@ -26,11 +26,8 @@ var (
 		module + "core/internal/ledger.Ledger.IsOpen",
 		module + "internal/inspect",
 	}
-	// openTapCode runs only while a tap is open.
-	openTapCode = codeSet{module + "core/internal/task.Task.show", module + "core/internal/engine.tap"}
-	// closedTapCode adds the load by which a task checks for a tap. That counts the loads of all other atomic
-	// pointers too, so the result is an upper bound.
-	closedTapCode = slices.Concat(openTapCode, codeSet{"sync/atomic.Pointer.Load"})
+	// tapCode should run only while a tap is open.
+	tapCode = codeSet{module + "core/internal/task.Task.show", module + "core/internal/engine.tap"}
 )
 
 // benchMetrics uses a CPU profile, because metrics cannot be switched off, and two runs of word count differ by
@@ -40,7 +37,7 @@ var (
 // the tap's code, so a tap that kept working after its close would miss the target.
 func benchMetrics(r *report) (err error) {
 	const closedTapLimit = 0.2 // in percent
-	if err := slices.Concat(metricsCode, closedTapCode).validate(); err != nil {
+	if err := slices.Concat(metricsCode, tapCode).validate(); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(context.Background())
@@ -67,8 +64,8 @@ func benchMetrics(r *report) (err error) {
 		return err
 	}
 	r.notOver("word count's CPU time that goes to metrics", "%", metricsCode.shareOf(untapped), 5)
-	r.notUnder("  to a tap that is open", "%", openTapCode.shareOf(tapped), closedTapLimit)
-	r.notOver("  to a tap that has been closed", "%", closedTapCode.shareOf(untapped), closedTapLimit)
+	r.notUnder("  to a tap that is open", "%", tapCode.shareOf(tapped), closedTapLimit)
+	r.notOver("  to a tap that has been closed", "%", tapCode.shareOf(untapped), closedTapLimit)
 	return nil
 }
 

@@ -108,7 +108,7 @@ func splitFromFile(args []string, dir string) (float64, error) {
 	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Stdin, cmd.Stdout = in, out
 	began := time.Now()
-	exit := cmd.Run() // pystorm takes the end of its input for a failure
+	exit := cmd.Run() // pystorm exits with an error at the end of its input.
 	took := time.Since(began)
 	written, err := os.ReadFile(out.Name())
 	return shellRate(strings.Count(string(written), `"emit"`), took, errors.Join(err, exit))

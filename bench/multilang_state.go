@@ -31,7 +31,7 @@ type wordTotal struct {
 
 // benchMultilangState times a Python word count that keeps its counts in keyed state. The floor is the
 // same count in a dict, which a crash would lose. Both take checkpoints, and both start with no counts.
-// The keyed bolt writes each emit together with its ack, which pays for part of its state.
+// The keyed bolt writes each emit together with its ack, which saves part of what its state costs.
 func benchMultilangState(r *report) error {
 	words, want := make([]string, countedWords), map[string]int{}
 	zipf := rand.NewZipf(rand.New(rand.NewPCG(1, 2)), 1.01, 2.7, countVocabulary-1) // as in English text

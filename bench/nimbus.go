@@ -28,15 +28,17 @@ const (
 	fleetWorkers  = 2000
 )
 
-// A fleet is a real Nimbus with simulated machines, all on this one's cores.
+// A fleet is a real Nimbus with simulated machines, all in this process.
 type fleet struct {
 	*client.Client
 	stop []context.CancelFunc // by machine
 
-	mu      sync.Mutex
-	last    map[string]time.Time // heartbeats, by member
-	beats   int
-	longest time.Duration // between two of one member's
+	mu sync.Mutex
+	// last holds the time of each member's latest heartbeat.
+	last  map[string]time.Time
+	beats int
+	// longest is the longest gap between two heartbeats of one member.
+	longest time.Duration
 }
 
 func benchNimbus(r *report) error {
@@ -53,7 +55,7 @@ func benchNimbus(r *report) error {
 	defer running.Wait()
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
 	defer cancel()
-	running.Go(func() { _ = n.Run(ctx) }) // its failure fails the calls
+	running.Go(func() { _ = n.Run(ctx) }) // If Nimbus fails, the calls to it report that.
 
 	f := &fleet{Client: client.New(security.Policy{}, n.Addr()), last: map[string]time.Time{}}
 	defer f.Close()
@@ -144,7 +146,7 @@ func (f *fleet) epochs(ctx context.Context) (epochs []int64, err error) {
 	return epochs, nil
 }
 
-// hold counts heartbeats for twice the time in which a silent machine is given up.
+// hold counts heartbeats for twice the time after which Nimbus treats a silent machine as lost.
 func (f *fleet) hold(ctx context.Context, r *report) error {
 	const span = 10 * time.Second
 	before, err := f.epochs(ctx)

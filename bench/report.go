@@ -113,7 +113,7 @@ func withUnit(v float64, unit string) string {
 }
 
 // medians runs the measurements in turn, round after round, so that a noisy
-// moment harms them alike, and returns the median of each.
+// moment affects them alike, and returns the median of each.
 func medians(rounds int, measurements ...func() (float64, error)) ([]float64, error) {
 	samples := make([][]float64, len(measurements))
 	for range rounds {

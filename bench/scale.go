@@ -12,11 +12,11 @@ import (
 )
 
 var _ = register(
-	benchmark{name: "scale-workers", long: true, run: inBareLab(benchManyWorkers)},
-	benchmark{name: "scale-restore", long: true, run: inBareLab(benchRestoreReads)},
-	benchmark{name: "scale-restore-updated", long: true, run: inBareLab(benchUpdatedRestore)},
-	benchmark{name: "scale-recovery", long: true, run: inBareLab(benchRecoveryBySize)},
-	benchmark{name: "scale-memory", long: true, run: inBareLab(benchStateOverMemory)},
+	benchmark{name: "scale-workers", long: true, run: withBareHarness(benchManyWorkers)},
+	benchmark{name: "scale-restore", long: true, run: withBareHarness(benchRestoreReads)},
+	benchmark{name: "scale-restore-updated", long: true, run: withBareHarness(benchUpdatedRestore)},
+	benchmark{name: "scale-recovery", long: true, run: withBareHarness(benchRecoveryBySize)},
+	benchmark{name: "scale-memory", long: true, run: withBareHarness(benchStateOverMemory)},
 )
 
 const (
@@ -28,15 +28,17 @@ const (
 type checkpointCosts struct {
 	milliseconds, manifestBytes           float64
 	coordinatorBytes, coordinatorRequests float64
-	followerBytes, followerRequests       float64 // of each other worker
-	foreignBytes                          float64 // in all, of others' state that the coordinator read
+	// The follower costs are the mean for each worker other than the coordinator.
+	followerBytes, followerRequests float64
+	// foreignBytes is the total of other workers' state that the coordinator read.
+	foreignBytes float64
 }
 
 // benchManyWorkers gives each worker the same state and input, in a cluster and in one four times as large.
-func benchManyWorkers(r *report, l *lab) {
+func benchManyWorkers(r *report, h *harness) {
 	few := max(scaled(16), 2)
 	many := 4 * few
-	small, large := measureCheckpoints(l, few), measureCheckpoints(l, many)
+	small, large := measureCheckpoints(h, few), measureCheckpoints(h, many)
 	r.notOver(fmt.Sprintf("%d workers: others' state read by the coordinator", many), "bytes", large.foreignBytes, 0)
 	r.atMost(fmt.Sprintf("  its bytes for each checkpoint, against %d workers", few), "kB", large.coordinatorBytes/1e3, small.coordinatorBytes/1e3, 4)
 	for i, costs := range []checkpointCosts{small, large} {
@@ -48,10 +50,10 @@ func benchManyWorkers(r *report, l *lab) {
 	}
 }
 
-func measureCheckpoints(l *lab, workers int) (costs checkpointCosts) {
+func measureCheckpoints(h *harness, workers int) (costs checkpointCosts) {
 	const updatesPerWorker = 10 // in a second
 	const settlingCheckpoints = 8
-	c := newScaleCluster(l, workers*keysPerMB, workers)
+	c := newScaleCluster(h, workers*keysPerMB, workers)
 	defer c.stop()
 	c.useS3(0)
 	c.start(workers)
@@ -60,14 +62,14 @@ func measureCheckpoints(l *lab, workers int) (costs checkpointCosts) {
 	var times []float64
 	var loading, requests []s3test.Request
 	c.during(workers*updatesPerWorker, func() {
-		l.must(c.call(0, "AwaitCheckpoint", uint64(0), &first))
+		h.must(c.call(0, "AwaitCheckpoint", uint64(0), &first))
 		// Chains grow during the first checkpoints, and a larger cluster takes more of them to load.
 		for range settlingCheckpoints {
-			l.must(c.call(0, "AwaitCheckpoint", first.ID, &first))
+			h.must(c.call(0, "AwaitCheckpoint", first.ID, &first))
 		}
 		loading, last = c.meter.Take(), first
 		for range max(scaled(24), 5) {
-			l.must(c.call(0, "AwaitCheckpoint", last.ID, &last))
+			h.must(c.call(0, "AwaitCheckpoint", last.ID, &last))
 			times = append(times, last.Took.Seconds()*1000)
 		}
 		requests = c.meter.Take()
@@ -77,7 +79,7 @@ func measureCheckpoints(l *lab, workers int) (costs checkpointCosts) {
 
 	isOthersState := func(q s3test.Request) bool { return q.Client != scaleClient(0) && isStateFile(q.Key) }
 	if !slices.ContainsFunc(requests, isOthersState) {
-		l.Fatalf("no request is for another worker's state file, so reads of those files cannot be counted")
+		h.Fatalf("no request is for another worker's state file, so reads of those files cannot be counted")
 	}
 	costs.milliseconds = median(times)
 	for _, q := range slices.Concat(loading, requests, c.meter.Take()) {
@@ -95,14 +97,14 @@ func measureCheckpoints(l *lab, workers int) (costs checkpointCosts) {
 		}
 	}
 	if checkpoints == 0 {
-		l.Fatalf("the store has seen no manifest")
+		h.Fatalf("the store has seen no manifest")
 	}
 	for _, q := range requests {
 		if isManifest(q) {
 			costs.manifestBytes += float64(q.Written) / checkpoints
 		}
 		if q.Client == scaleClient(0) {
-			// Its own state costs it what any worker's does, and would hide how coordination grows.
+			// The coordinator's own state costs the same as any worker's, and would hide how coordination grows.
 			if ownState := q.Writer == q.Client && strings.HasSuffix(q.Key, ".delta"); !ownState {
 				costs.coordinatorBytes += float64(q.Read+q.Written) / checkpoints
 			}
@@ -117,8 +119,8 @@ func measureCheckpoints(l *lab, workers int) (costs checkpointCosts) {
 
 // benchRestoreReads counts what workers read from the store when they start. Each count goes on
 // through the warming and a scan of all state, so nothing that is fetched late is missed.
-func benchRestoreReads(r *report, l *lab) {
-	c := newScaleCluster(l, max(scaled(400), 24)*keysPerMB, 12)
+func benchRestoreReads(r *report, h *harness) {
+	c := newScaleCluster(h, max(scaled(400), 24)*keysPerMB, 12)
 	c.useS3(0)
 	c.start(4)
 	c.create()
@@ -151,17 +153,17 @@ func benchRestoreReads(r *report, l *lab) {
 
 // benchUpdatedRestore is the cold restore of a state that is updated steadily. It comes late in the
 // cycle of compaction, when the files hold many values that later ones have replaced.
-func benchUpdatedRestore(r *report, l *lab) {
+func benchUpdatedRestore(r *report, h *harness) {
 	const (
 		workers = 4
 		rounds  = 15  // These bring 0.9 updates for each key.
 		late    = 1.6 // This is the least size of the files, as a multiple of the live bytes.
 	)
-	c := newScaleCluster(l, max(scaled(200), 24)*keysPerMB, workers)
+	c := newScaleCluster(h, max(scaled(200), 24)*keysPerMB, workers)
 	c.useS3(0)
 	c.start(workers)
 	c.create()
-	// A merge of the whole chain may come among these rounds. The updates then go on, until it is late again.
+	// A merge of the whole chain may come among these rounds. The updates then go on, until the files have grown again.
 	for round := 1; round <= 3*rounds; round++ {
 		c.commit(c.place.Keys * 9 / 10 / rounds)
 		if _, total := c.stateFiles(); round >= rounds && total >= late*float64(c.place.Keys*valueBytes) {
@@ -181,7 +183,7 @@ func benchUpdatedRestore(r *report, l *lab) {
 		}
 	}
 	if len(sizes) > 0 {
-		l.Fatalf("no worker has read these files of the checkpoint: %v", sizes)
+		h.Fatalf("no worker has read these files of the checkpoint: %v", sizes)
 	}
 	worst := greatestRatio(reads, files)
 	r.atMost("cold restore after updates: most read, and its files", "MB", reads[worst]/megabyte, files[worst]/megabyte, 1.5)
@@ -211,10 +213,10 @@ func sumRead(requests []s3test.Request, counts func(s3test.Request) bool) (bytes
 // recoveryTimes are seconds from a fault to fresh results, and from a loss until all state is local.
 type recoveryTimes struct{ kill, loss, warm float64 }
 
-func benchRecoveryBySize(r *report, l *lab) {
+func benchRecoveryBySize(r *report, h *harness) {
 	smallMB, largeMB := max(scaled(40), 4), max(scaled(4000), 8)
-	small, smallOnS3 := measureRecovery(l, smallMB)
-	large, largeOnS3 := measureRecovery(l, largeMB)
+	small, smallOnS3 := measureRecovery(h, smallMB)
+	large, largeOnS3 := measureRecovery(h, largeMB)
 	both := func(work string, small, large float64) {
 		r.note(fmt.Sprintf("%s, %d MB", work, smallMB), "s", small)
 		r.note(fmt.Sprintf("  with %d MB", largeMB), "s", large)
@@ -231,12 +233,12 @@ func benchRecoveryBySize(r *report, l *lab) {
 	r.remark("  left out of these times", "noticing the fault: the worker is started again at once")
 }
 
-// measureRecovery builds a state on four workers, and harms them with a folder as the store and then with S3.
-func measureRecovery(l *lab, megabytes int) (folder, s3 recoveryTimes) {
+// measureRecovery builds a state on four workers, and kills them, first with a folder as the store and then with S3.
+func measureRecovery(h *harness, megabytes int) (folder, s3 recoveryTimes) {
 	const workers = 4
-	c := newScaleCluster(l, megabytes*keysPerMB, workers)
+	c := newScaleCluster(h, megabytes*keysPerMB, workers)
 	defer c.stop()
-	// slowestTimes harms three workers in both ways, under an input of rate updates a second.
+	// slowestTimes kills three workers, with and without the loss of the folder, under an input of rate updates a second.
 	// One of them is the coordinator.
 	slowestTimes := func(rate int) recoveryTimes {
 		var kills, losses, warms []float64
@@ -266,9 +268,9 @@ func measureRecovery(l *lab, megabytes int) (folder, s3 recoveryTimes) {
 }
 
 // benchStateOverMemory reads, changes and writes random values of a state that is ten times the memory limit.
-func benchStateOverMemory(r *report, l *lab) {
+func benchStateOverMemory(r *report, h *harness) {
 	const limitMiB, limitMB = 192, 192 * mebibyte / megabyte
-	c := newScaleCluster(l, max(scaled(10*limitMiB*mebibyte/valueBytes+1), 50*keysPerMB), 1)
+	c := newScaleCluster(h, max(scaled(10*limitMiB*mebibyte/valueBytes+1), 50*keysPerMB), 1)
 	c.place.LimitMiB, c.place.CacheMiB = limitMiB, 32
 	c.start(1)
 	peak := make(chan peakMemory, 1)

@@ -20,14 +20,16 @@ import (
 )
 
 // A scaleCluster is worker processes that share a store, with no daemons: the
-// benchmark starts and restarts them itself. It lasts until its lab ends.
+// benchmark starts and restarts them itself. It lasts until its harness ends.
 type scaleCluster struct {
-	l             *lab
+	h             *harness
 	dir, storeDir string
-	place         ScalePlace // all but a worker's own fields
-	meter         *s3test.Meter
+	// place has the fields that are the same for all workers.
+	place ScalePlace
+	meter *s3test.Meter
 
-	mu      sync.Mutex // held to make the input longer, and to replace a worker
+	// mu is held to make the input longer, and to replace a worker.
+	mu      sync.Mutex
 	offered int
 	workers []*scaleProcess
 }
@@ -38,17 +40,17 @@ type scaleProcess struct {
 }
 
 // newScaleCluster has no workers yet, and a folder as its store.
-func newScaleCluster(l *lab, keys, lanes int) *scaleCluster {
-	c := &scaleCluster{l: l, dir: l.TempDir(), storeDir: l.TempDir()}
+func newScaleCluster(h *harness, keys, lanes int) *scaleCluster {
+	c := &scaleCluster{h: h, dir: h.TempDir(), storeDir: h.TempDir()}
 	c.place = ScalePlace{Keys: keys, Lanes: lanes, Store: c.storeDir, CacheMiB: 128}
-	l.Cleanup(c.remove)
+	h.Cleanup(c.remove)
 	return c
 }
 
-// useS3 makes the workers of the next start reach the same files through S3.
+// useS3 makes the workers of the next start read and write the same files through S3.
 func (c *scaleCluster) useS3(delay time.Duration) {
 	meter, err := s3test.StartMeter(c.storeDir, delay)
-	c.l.must(err)
+	c.h.must(err)
 	c.meter, c.place.Store = meter, meter.Location
 }
 
@@ -58,13 +60,15 @@ func (c *scaleCluster) remove() {
 		c.meter.Close()
 	}
 	logs, _ := filepath.Glob(filepath.Join(c.dir, "*.log"))
-	if c.l.Failed() {
+	if c.h.Failed() {
 		for _, log := range logs[:min(len(logs), 6)] {
 			text, _ := os.ReadFile(log)
-			c.l.Logf("%s:\n%s", filepath.Base(log), text[max(0, len(text)-2000):])
+			c.h.Logf("%s:\n%s", filepath.Base(log), text[max(0, len(text)-2000):])
 		}
 	}
-	_, _ = os.RemoveAll(c.dir), os.RemoveAll(c.storeDir) // the lab reports what it cannot remove
+	// The harness reports what cannot be removed.
+	_ = os.RemoveAll(c.dir)
+	_ = os.RemoveAll(c.storeDir)
 }
 
 // scaleClient is a worker's name, and its access key at the store.
@@ -78,28 +82,28 @@ func (c *scaleCluster) start(workers int) {
 	c.place.Addrs, c.workers = nil, nil
 	for range workers {
 		port, err := testenv.ReservePort("127.0.0.1")
-		c.l.must(err)
+		c.h.must(err)
 		c.place.Addrs = append(c.place.Addrs, fmt.Sprint("127.0.0.1:", port))
 		c.workers = append(c.workers, c.spawn(len(c.workers)))
 	}
-	c.l.must(c.each(c.join))
+	c.h.must(c.each(c.join))
 }
 
 func (c *scaleCluster) spawn(index int) *scaleProcess {
 	program, err := os.Executable()
-	c.l.must(err)
+	c.h.must(err)
 	log, err := os.OpenFile(c.dataDir(index)+".log", os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	c.l.must(err)
+	c.h.must(err)
 	defer func() { _ = log.Close() }()
 	cmd := exec.Command(program)
 	cmd.Stderr = log
 	cmd.Env = []string{scaleWorkerVariable + "=1", "AWS_ACCESS_KEY_ID=" + scaleClient(index), "AWS_SECRET_ACCESS_KEY=unchecked"}
 	testenv.DieWithTest(cmd)
 	in, err := cmd.StdinPipe()
-	c.l.must(err)
+	c.h.must(err)
 	out, err := cmd.StdoutPipe()
-	c.l.must(err)
-	c.l.must(cmd.Start())
+	c.h.must(err)
+	c.h.must(cmd.Start())
 	return &scaleProcess{cmd, rpc.NewClient(pipes{out, in})}
 }
 
@@ -116,7 +120,7 @@ func (c *scaleCluster) call(index int, method string, args, result any) (err err
 	select {
 	case call := <-c.workers[index].client.Go("ScaleWorker."+method, args, result, nil).Done:
 		err = call.Error
-	case <-time.After(scalePatience + time.Second):
+	case <-time.After(scaleTimeout + time.Second):
 		err = os.ErrDeadlineExceeded
 	}
 	if err != nil {
@@ -139,7 +143,10 @@ func (c *scaleCluster) each(do func(index int) error) error {
 	return nil
 }
 
-func (p *scaleProcess) kill() { _, _ = p.cmd.Process.Kill(), p.cmd.Wait() }
+func (p *scaleProcess) kill() {
+	_ = p.cmd.Process.Kill()
+	_ = p.cmd.Wait()
+}
 
 // stop kills every worker.
 func (c *scaleCluster) stop() {
@@ -154,7 +161,7 @@ func (c *scaleCluster) offer(updates int) int {
 	defer c.mu.Unlock()
 	c.offered += updates
 	for index := range c.workers {
-		_ = c.call(index, "Offer", c.offered, nil) // a worker that is dead is told when it joins again
+		_ = c.call(index, "Offer", c.offered, nil) // A dead worker is told when it joins again.
 	}
 	return c.offered
 }
@@ -162,7 +169,7 @@ func (c *scaleCluster) offer(updates int) int {
 // commit adds updates to the input, and waits until all of it is in a checkpoint.
 func (c *scaleCluster) commit(updates int) {
 	length := c.offer(updates)
-	c.l.must(c.each(func(index int) error { return c.call(index, "AwaitCommitted", length, nil) }))
+	c.h.must(c.each(func(index int) error { return c.call(index, "AwaitCommitted", length, nil) }))
 }
 
 // during adds this number of updates a second to the input, for as long as a function runs.
@@ -191,9 +198,9 @@ func (c *scaleCluster) restart(victim int, loseFolder bool) (fresh, warm float64
 	began := time.Now()
 	c.workers[victim].kill()
 	if loseFolder {
-		aside := c.l.TempDir() // deleting takes time, so it is left until the end
+		aside := c.h.TempDir() // Deleting takes time, so the folder is only moved for now.
 		defer func() { _ = os.RemoveAll(aside) }()
-		c.l.must(os.Rename(c.dataDir(victim), filepath.Join(aside, "lost")))
+		c.h.must(os.Rename(c.dataDir(victim), filepath.Join(aside, "lost")))
 	}
 	replacement := c.spawn(victim)
 	c.mu.Lock()
@@ -202,14 +209,14 @@ func (c *scaleCluster) restart(victim int, loseFolder bool) (fresh, warm float64
 	from := c.offer(freshUpdates) - freshUpdates
 	if loseFolder {
 		c.place.Epoch++
-		c.l.must(c.each(c.join))
+		c.h.must(c.each(c.join))
 	} else {
-		c.l.must(c.join(victim))
+		c.h.must(c.join(victim))
 	}
-	c.l.must(c.call(victim, "AwaitFresh", from, nil))
+	c.h.must(c.call(victim, "AwaitFresh", from, nil))
 	fresh = time.Since(began).Seconds()
 	if loseFolder {
-		c.l.must(c.awaitWarm(victim))
+		c.h.must(c.awaitWarm(victim))
 	}
 	return fresh, time.Since(began).Seconds()
 }
@@ -229,20 +236,20 @@ func (c *scaleCluster) create() { c.commit(c.place.Keys) }
 // returns each one's bytes of values, the bytes that it has read from the store, and all requests.
 func (c *scaleCluster) coldStart(workers int) (shares, reads []float64, requests []s3test.Request) {
 	for index := range workers {
-		c.l.must(os.RemoveAll(c.dataDir(index)))
+		c.h.must(os.RemoveAll(c.dataDir(index)))
 	}
 	c.meter.Take()
 	c.start(workers)
 	c.offer(max(scaled(1000), 100))
-	c.l.must(c.each(c.awaitWarm))
+	c.h.must(c.each(c.awaitWarm))
 	shares, requests = c.verify(), c.takeUntilQuiet()
 	if !slices.ContainsFunc(requests, isStateRead) {
-		c.l.Fatalf("no request of a cold start reads a state file, so reads of those files cannot be counted")
+		c.h.Fatalf("no request of a cold start reads a state file, so reads of those files cannot be counted")
 	}
 	for index, share := range shares {
 		read := sumRead(requests, func(q s3test.Request) bool { return q.Client == scaleClient(index) })
 		if read < share {
-			c.l.Fatalf("worker %d has %.0f bytes of state, but the store has counted only %.0f", index, share, read)
+			c.h.Fatalf("worker %d has %.0f bytes of state, but the store has counted only %.0f", index, share, read)
 		}
 		reads = append(reads, read)
 	}
@@ -253,10 +260,10 @@ func (c *scaleCluster) coldStart(workers int) (shares, reads []float64, requests
 func (c *scaleCluster) stateFiles() (sizes map[string]float64, total float64) {
 	names, _ := filepath.Glob(filepath.Join(c.storeDir, "checkpoints", "*.manifest"))
 	if len(names) == 0 {
-		c.l.Fatalf("the store has no manifest")
+		c.h.Fatalf("the store has no manifest")
 	}
 	data, err := os.ReadFile(slices.Max(names))
-	c.l.must(err)
+	c.h.must(err)
 	var manifest struct {
 		Shares []struct {
 			Layers [][]struct {
@@ -266,7 +273,7 @@ func (c *scaleCluster) stateFiles() (sizes map[string]float64, total float64) {
 		}
 	}
 	_, body, _ := bytes.Cut(data, []byte("\n"))
-	c.l.must(json.NewDecoder(bytes.NewReader(body)).Decode(&manifest))
+	c.h.must(json.NewDecoder(bytes.NewReader(body)).Decode(&manifest))
 	sizes = map[string]float64{}
 	for _, share := range manifest.Shares {
 		for _, file := range slices.Concat(share.Layers...) {
@@ -280,21 +287,21 @@ func (c *scaleCluster) stateFiles() (sizes map[string]float64, total float64) {
 func (c *scaleCluster) verify() (shares []float64) {
 	c.commit(0)
 	var digests []stateDigest
-	c.l.must(c.call(0, "Digests", None(false), &digests))
+	c.h.must(c.call(0, "Digests", None(false), &digests))
 	var got stateDigest
 	for _, d := range digests {
 		got = stateDigest{got.Entries + d.Entries, got.Damaged + d.Damaged, got.Hash + d.Hash}
 		shares = append(shares, float64(d.Entries)*valueBytes)
 	}
 	if want := expectedDigest(c.place.Keys, c.offered); got != want {
-		c.l.Fatalf("the state is not exact after %d updates: got %+v, want %+v", c.offered, got, want)
+		c.h.Fatalf("the state is not exact after %d updates: got %+v, want %+v", c.offered, got, want)
 	}
 	return shares
 }
 
 // requireNoRollback fails if a worker has rolled back, which would spoil a measurement of steady work.
 func (c *scaleCluster) requireNoRollback() {
-	c.l.must(c.each(func(index int) error {
+	c.h.must(c.each(func(index int) error {
 		var count int
 		err := c.call(index, "Rollbacks", None(false), &count)
 		if count > 0 {

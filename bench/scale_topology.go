@@ -14,7 +14,7 @@ import (
 // The scale benchmarks share one topology. Its input stands for a log of numbered updates,
 // which the driver makes longer. The first updates create the keys, and the others go to
 // random ones. A value is random words, and an update adds its own number's hash to each.
-// So no value compresses, and an update that is lost or repeated shows for ever after.
+// So no value compresses, and an update that is lost or repeated always shows in the final state.
 
 // valueBytes is the size of each key's value.
 const valueBytes = 1000
@@ -41,15 +41,17 @@ func firstWord(key, offset int) uint64 { return mix(uint64(key*valueBytes + offs
 type scaleUpdate struct{ Key, Number int }
 
 type scaleEntry struct {
-	Key    int
-	Newest int // the highest number of an update
+	Key int
+	// Newest is the highest number of an update to this key.
+	Newest int
 	Words  []byte
 }
 
-// A stateDigest sums entries up, in any order.
+// A stateDigest is a summary of entries that does not depend on their order.
 type stateDigest struct {
 	Entries int
-	Damaged int // entries whose words disagree on what was added to them
+	// Damaged counts the entries whose words disagree on what was added to them.
+	Damaged int
 	Hash    uint64
 }
 
@@ -70,20 +72,22 @@ func expectedDigest(keys, updates int) (d stateDigest) {
 	return d
 }
 
-// A scaleFeed is one process's view of the input. The updates are dealt to lanes, as to
+// A scaleFeed is one process's view of the input. The updates are divided among lanes, as among
 // the partitions of a topic, and each lane has a saved position.
 type scaleFeed struct {
 	keys, lanes int
 
-	offered   atomic.Int64 // the length of the input
-	committed atomic.Int64 // every update of this process's lanes that is below it is in a checkpoint
+	// offered is the length of the input.
+	offered atomic.Int64
+	// committed is a number below which every update of this process's lanes is in a checkpoint.
+	committed atomic.Int64
 	spout     atomic.Pointer[core.Task]
 }
 
 // topology has a spout task and a keyed task for each worker, and every spout sends to every worker.
 func (f *scaleFeed) topology(workers int) *core.Topology {
 	// A digest reads all of a task's state in one call, which must not count as a hung task.
-	t := core.NewTopology("scale").Set(core.Guarantee, core.ExactlyOnce).Set(core.MessageTimeout, scalePatience)
+	t := core.NewTopology("scale").Set(core.Guarantee, core.ExactlyOnce).Set(core.MessageTimeout, scaleTimeout)
 	t.Spout("feed", core.SpoutSpec{Streams: []core.Stream{core.StreamOf[scaleUpdate](core.DefaultStream)}, Open: f.open}).Parallelism(workers)
 	t.Bolt("entries", core.BoltSpec{Keyed: true, Open: openScaleEntries}).From("feed", core.Fields("key")).Parallelism(workers)
 	return t.Set(core.CheckpointInterval, time.Second)
@@ -98,7 +102,8 @@ func (f *scaleFeed) offer(updates int) {
 
 func (f *scaleFeed) open(t *core.Task) (core.Spout, error) {
 	f.spout.Store(t)
-	var next []int // for each of this task's lanes, the number of its next update
+	// next holds, for each of this task's lanes, the number of its next update.
+	var next []int
 	index, tasks := t.Index()
 	for lane := index; lane < f.lanes; lane += tasks {
 		position := lane

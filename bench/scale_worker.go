@@ -21,8 +21,8 @@ import (
 // scaleWorkerVariable makes this program a worker of the scale benchmarks.
 const scaleWorkerVariable = "GUST_BENCH_SCALE_WORKER"
 
-// scalePatience bounds every wait of the scale benchmarks.
-const scalePatience = 5 * time.Minute
+// scaleTimeout bounds every wait of the scale benchmarks.
+const scaleTimeout = 5 * time.Minute
 
 // A worker takes its driver's calls on standard input, and ends when that closes.
 func init() {
@@ -58,7 +58,8 @@ type ScalePlace struct {
 	Self           int
 	Epoch          int64
 	CacheMiB       int
-	LimitMiB       int // of memory, or 0 for none
+	// LimitMiB is the memory limit, or 0 for none.
+	LimitMiB int
 }
 
 // None stands for no argument or no result.
@@ -92,7 +93,7 @@ func (w *ScaleWorker) Start(p ScalePlace, _ *None) error {
 // warmLine is what a worker logs when it has fetched all of its state.
 const warmLine = "the state is on the local disk"
 
-// A warmWatch passes log lines on, and notes the one that ends the warming.
+// A warmWatch forwards log lines, and sets warm when it sees warmLine.
 type warmWatch struct{ warm *atomic.Bool }
 
 func (w warmWatch) Write(line []byte) (int, error) {
@@ -113,7 +114,7 @@ func (w *ScaleWorker) AwaitCommitted(updates int, _ *None) error {
 	return w.poll(20*time.Millisecond, func() bool { return w.feed.committed.Load() >= int64(updates) })
 }
 
-// AwaitCheckpoint returns the latest checkpoint, once it is later than one.
+// AwaitCheckpoint returns the latest checkpoint, once its id is greater than after.
 func (w *ScaleWorker) AwaitCheckpoint(after uint64, latest *figures.Checkpoint) error {
 	return w.poll(50*time.Millisecond, func() bool {
 		*latest = w.run.Figures().Checkpoint
@@ -132,7 +133,8 @@ func (w *ScaleWorker) AwaitWarm(None, *None) error {
 // freshUpdates is enough for some to go to every worker of a small cluster.
 const freshUpdates = 32
 
-// AwaitFresh returns once one query shows freshUpdates updates from a number on, or later ones of their keys.
+// AwaitFresh returns once one query shows the freshUpdates updates that start at the number from, or later
+// updates of their keys.
 func (w *ScaleWorker) AwaitFresh(from int, _ *None) error {
 	query := core.Query{Component: "entries", Name: "newest", Args: struct{}{}}
 	for i := range freshUpdates {
@@ -153,22 +155,22 @@ func (w *ScaleWorker) AwaitFresh(from int, _ *None) error {
 
 // Digests reads the whole state, and returns a digest for each worker.
 func (w *ScaleWorker) Digests(_ None, digests *[]stateDigest) (err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), scalePatience)
+	ctx, cancel := context.WithTimeout(context.Background(), scaleTimeout)
 	defer cancel()
 	*digests, err = core.Ask[stateDigest](ctx, w.run, core.Query{Component: "entries", Name: "digest", Args: struct{}{}})
 	return err
 }
 
-// Rollbacks returns how many this worker has had.
+// Rollbacks returns how many times this worker has rolled back.
 func (w *ScaleWorker) Rollbacks(_ None, count *int) error {
 	*count = w.run.Status().Rollbacks
 	return nil
 }
 
 func (w *ScaleWorker) poll(pause time.Duration, done func() bool) error {
-	for deadline := time.Now().Add(scalePatience); !done(); time.Sleep(pause) {
+	for deadline := time.Now().Add(scaleTimeout); !done(); time.Sleep(pause) {
 		if time.Now().After(deadline) {
-			return fmt.Errorf("still waiting after %v, with the status %+v", scalePatience, w.run.Status())
+			return fmt.Errorf("still waiting after %v, with the status %+v", scaleTimeout, w.run.Status())
 		}
 	}
 	return nil

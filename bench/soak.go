@@ -69,13 +69,13 @@ func soakTopology(perSecond float64, work time.Duration) *core.Topology {
 	return t
 }
 
-// A soaked run has been looked at every second.
-type soaked struct {
+// A soakResult holds what a run did. Its memory and disk are sampled every second.
+type soakResult struct {
 	memory, disk        []float64 // MB
 	perSecond, timeOuts float64
 }
 
-func soak(topology *core.Topology, length time.Duration) (s soaked, err error) {
+func soak(topology *core.Topology, length time.Duration) (s soakResult, err error) {
 	dir, err := os.MkdirTemp("", "gust-bench-")
 	if err != nil {
 		return s, err
@@ -88,7 +88,8 @@ func soak(topology *core.Topology, length time.Duration) (s soaked, err error) {
 	for ticks, end := time.Tick(time.Second), time.Now().Add(length); (<-ticks).Before(end); {
 		held := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
 		metrics.Read(held)
-		s.memory, s.disk = append(s.memory, float64(held[0].Value.Uint64()-held[1].Value.Uint64())/1e6), append(s.disk, folderSize(dir)/1e6)
+		s.memory = append(s.memory, float64(held[0].Value.Uint64()-held[1].Value.Uint64())/1e6)
+		s.disk = append(s.disk, folderSize(dir)/1e6)
 	}
 	seen := run.Figures()
 	spout := seen.Tasks[slices.IndexFunc(seen.Tasks, func(t figures.Task) bool { return t.Spout })].Total
@@ -102,7 +103,7 @@ func soak(topology *core.Topology, length time.Duration) (s soaked, err error) {
 func folderSize(dir string) (bytes float64) {
 	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil {
-			if info, err := entry.Info(); err == nil { // files come and go
+			if info, err := entry.Info(); err == nil { // The file may have been deleted meanwhile.
 				bytes += float64(info.Size())
 			}
 		}
@@ -112,7 +113,7 @@ func folderSize(dir string) (bytes float64) {
 }
 
 // report compares the last third with the middle one; the first is for warming up.
-func (s soaked) report(r *report) {
+func (s soakResult) report(r *report) {
 	peaks := func(samples []float64) (last, middle float64) {
 		third := len(samples) / 3
 		return slices.Max(samples[2*third:]), slices.Max(samples[third : 2*third])

@@ -16,9 +16,9 @@ var _ = register(benchmark{name: "stories-speed", run: withRealPosts("stories", 
 // 5%, the estimate's standard error is 0.7 percentage points.
 const copySamples = 1000
 
-// benchStories races whole processes on a day of recombined real text. The loop
+// benchStories times whole processes on a day of recombined real text. The plain loop
 // has one core and Gust has all, so Gust's CPU time is given too.
-func benchStories(r *report, w workshop, l language) error {
+func benchStories(r *report, w workDir, l language) error {
 	originals, err := l.texts()
 	if err != nil {
 		return err
@@ -55,7 +55,7 @@ type storyRun struct {
 	memory              peakMemory
 }
 
-func (w workshop) timeStories(f textFeed, name string) (run storyRun, err error) {
+func (w workDir) timeStories(f textFeed, name string) (run storyRun, err error) {
 	s, err := w.serve(name, "--data-dir", "state")
 	if err != nil {
 		return run, err

@@ -13,8 +13,9 @@ import (
 
 // A language is the real posts of one language, and what stories must achieve on them.
 type language struct {
-	name, code    string
-	table, column string // a further file of posts, and the column of their text
+	name, code string
+	// table is a further file of posts, and column is the column that has their text.
+	table, column string
 	story         plantedStory
 
 	precision, recall, delay float64
@@ -27,8 +28,8 @@ var languages = []language{
 
 // withRealPosts runs a benchmark for each language. Real posts may not be
 // redistributed, so without them it is reported as not run.
-func withRealPosts(name string, run func(*report, workshop, language) error, programs ...string) func(*report) error {
-	return inWorkshop(func(r *report, w workshop) error {
+func withRealPosts(name string, run func(*report, workDir, language) error, programs ...string) func(*report) error {
+	return inWorkDir(func(r *report, w workDir) error {
 		if dataDir() == "" {
 			for _, l := range languages {
 				r.notRun(name+", "+l.name, "real posts are absent; set GUST_TEST_DATA")

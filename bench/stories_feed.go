@@ -28,10 +28,11 @@ const (
 	storyLength = 10 * time.Minute
 )
 
-// A plantedStory is a made-up name, and the ways in which people tell of it.
+// A plantedStory is a made-up name, and the phrases that people use about it.
 type plantedStory struct {
-	name    string
-	phrases [][2]string // what comes before the name, and after it
+	name string
+	// phrases hold the text before the name and the text after it.
+	phrases [][2]string
 }
 
 func englishStory(name string) plantedStory {
@@ -42,7 +43,7 @@ func englishStory(name string) plantedStory {
 
 var chineseStory = plantedStory{"澜砚号", [][2]string{{"渡轮", "倾覆了。"}, {"救援船已到达", "渡轮。"}, {"", "在港口倾覆！"}, {"为", "上的人祈祷。"}}}
 
-// text is one voice: a phrase of the story, and then words of its own.
+// text returns one author's post: a phrase of the story, and then other words.
 func (s plantedStory) text(source texts.Source, r *rand.Rand) string {
 	phrase := s.phrases[r.IntN(len(s.phrases))]
 	return phrase[0] + s.name + phrase[1] + source.Text(r)

@@ -8,21 +8,21 @@ import (
 	"github.com/gust-stream/gust/bench/internal/texts"
 )
 
-var _ = register(benchmark{name: "stories-large", long: true, run: inWorkshop(benchLargeStories)})
+var _ = register(benchmark{name: "stories-large", long: true, run: inWorkDir(benchLargeStories)})
 
 // largeText is like the large feed, with a million words in place of its topics.
 func largeText(source *texts.Zipf) textFeed {
 	return textFeed{source: source, posts: scaled(largeFeed.Posts), span: largeFeed.Span, story: englishStory("Quillhaven")}
 }
 
-// tenth has the same rate, for a tenth of the time.
+// tenth returns a feed with the same rate that lasts a tenth of the time.
 func (f textFeed) tenth() textFeed {
 	f.posts, f.span = f.posts/10, f.span/10
 	return f
 }
 
 // benchLargeStories serves with a data folder. Memory is the peak of all runs, the live one included.
-func benchLargeStories(r *report, w workshop) error {
+func benchLargeStories(r *report, w workDir) error {
 	words := texts.NewZipf(largeFeed.Topics)
 	large := largeText(words)
 	if err := errors.Join(w.build("cmd/gust"), large.write(w.path("large.jsonl"))); err != nil {

@@ -14,8 +14,8 @@ import (
 const (
 	// At each tick, the posts that are due are appended and an answer is asked for.
 	liveTick = 200 * time.Millisecond
-	// A new story comes every so many ticks. That is no whole number of seconds, so
-	// the stories meet different phases of a refresh.
+	// ticksPerStory is the gap between new stories. It is not a whole number of seconds, so the stories meet
+	// different phases of a refresh.
 	ticksPerStory = 101
 	newStoryPosts = 200
 )
@@ -31,14 +31,16 @@ var newStories = []plantedStory{
 
 // A liveRun is what a client saw of a growing file.
 type liveRun struct {
-	answers []float64 // milliseconds for each
-	delays  []float64 // seconds from each new story's posts to the first answer that lists it
+	// answers holds the milliseconds that each answer took.
+	answers []float64
+	// delays holds the seconds from each new story's posts to the first answer that lists it.
+	delays []float64
 }
 
 // followLive lets a process catch up with a feed's file, and then continues that
 // feed in real time. No call waits for an earlier one, so a stall counts in every
 // answer that it delays.
-func followLive(s *served, f textFeed, path string) (liveRun, error) {
+func followLive(s *trendingProcess, f textFeed, path string) (liveRun, error) {
 	if _, err := s.catchUp(f); err != nil {
 		return liveRun{}, err
 	}
@@ -47,7 +49,7 @@ func followLive(s *served, f textFeed, path string) (liveRun, error) {
 		return liveRun{}, err
 	}
 	writer := liveWriter{feed: f, out: out, random: rand.New(rand.NewPCG(3, 3)), next: f.posts}
-	viewer := liveViewer{served: s, awaited: map[string]time.Time{}}
+	viewer := liveViewer{process: s, awaited: map[string]time.Time{}}
 	var calls errgroup.Group
 	start := time.Now()
 	for tick := 1; tick < (len(newStories)+1)*ticksPerStory && err == nil; tick++ {
@@ -93,11 +95,12 @@ func (w *liveWriter) addStory(story plantedStory, now time.Time) {
 
 // A liveViewer times answers, and looks in them for new stories.
 type liveViewer struct {
-	served *served
+	process *trendingProcess
 
 	mu sync.Mutex
 	liveRun
-	awaited map[string]time.Time // when each story that is not yet listed was written
+	// awaited holds the time of writing of each story that is not yet listed.
+	awaited map[string]time.Time
 }
 
 func (v *liveViewer) await(name string) {
@@ -108,7 +111,7 @@ func (v *liveViewer) await(name string) {
 
 func (v *liveViewer) ask() error {
 	asked := time.Now()
-	list, err := v.served.liveStories()
+	list, err := v.process.liveStories()
 	answered := time.Now()
 	v.mu.Lock()
 	defer v.mu.Unlock()

@@ -24,12 +24,12 @@ var (
 )
 
 // benchQuality scores stories, and tags alone, on a feed of planted events.
-func benchQuality(r *report, w workshop, l language) error {
+func benchQuality(r *report, w workDir, l language) error {
 	path, err := l.breakoutsPath()
 	if err != nil {
 		return err
 	}
-	results, err := w.score(path, (*served).storiesAt, (*served).tagsAt)
+	results, err := w.score(path, (*trendingProcess).storiesAt, (*trendingProcess).tagsAt)
 	if err != nil {
 		return err
 	}
@@ -42,7 +42,7 @@ func benchQuality(r *report, w workshop, l language) error {
 }
 
 // benchRearranged shows whether the results depend on the feed's rate or order.
-func benchRearranged(r *report, w workshop, l language) error {
+func benchRearranged(r *report, w workDir, l language) error {
 	original, err := l.breakouts()
 	if err != nil {
 		return err
@@ -56,7 +56,7 @@ func benchRearranged(r *report, w workshop, l language) error {
 		if err := f.Write(path); err != nil {
 			return breakouts.Result{}, err
 		}
-		results, err := w.score(path, (*served).storiesAt)
+		results, err := w.score(path, (*trendingProcess).storiesAt)
 		if err != nil {
 			return breakouts.Result{}, err
 		}
@@ -86,7 +86,7 @@ func scoreRearranged(r *report, detector string, original *breakouts.Feed, score
 
 // benchBNgram tunes the baseline on the feed itself. The rearranged feeds show
 // how its better form does with those settings unchanged.
-func benchBNgram(r *report, _ workshop, l language) error {
+func benchBNgram(r *report, _ workDir, l language) error {
 	original, err := l.breakouts()
 	if err != nil {
 		return err
@@ -105,7 +105,7 @@ func benchBNgram(r *report, _ workshop, l language) error {
 }
 
 // score serves a feed with default settings, and scores each way to ask it.
-func (w workshop) score(path string, detectors ...func(*served, time.Time) ([]breakouts.Listing, error)) (results []breakouts.Result, err error) {
+func (w workDir) score(path string, detectors ...func(*trendingProcess, time.Time) ([]breakouts.Listing, error)) (results []breakouts.Result, err error) {
 	f, err := breakouts.Read(path)
 	if err != nil {
 		return nil, err
@@ -129,7 +129,7 @@ func (w workshop) score(path string, detectors ...func(*served, time.Time) ([]br
 	return results, nil
 }
 
-func (s *served) storiesAt(at time.Time) (list []breakouts.Listing, err error) {
+func (s *trendingProcess) storiesAt(at time.Time) (list []breakouts.Listing, err error) {
 	var answer storyList
 	err = s.call("stories", map[string]any{"n": breakouts.Top, "window": "1h", "at": at}, &answer)
 	for _, story := range answer.Stories {
@@ -139,7 +139,7 @@ func (s *served) storiesAt(at time.Time) (list []breakouts.Listing, err error) {
 }
 
 // tagsAt lists the rising topics, each with its newest sample posts.
-func (s *served) tagsAt(at time.Time) (list []breakouts.Listing, err error) {
+func (s *trendingProcess) tagsAt(at time.Time) (list []breakouts.Listing, err error) {
 	var rising trending.Answer
 	if err := s.call("trending", map[string]any{"n": breakouts.Top, "window": "1h", "at": at, "by": "rising"}, &rising); err != nil {
 		return nil, err

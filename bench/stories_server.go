@@ -16,8 +16,8 @@ import (
 	"github.com/gust-stream/gust/apps/trending"
 )
 
-// A served is a process of "gust trending" that answers DRPC over HTTP.
-type served struct {
+// A trendingProcess is a process of "gust trending" that answers DRPC over HTTP.
+type trendingProcess struct {
 	cmd     *exec.Cmd
 	started time.Time
 	address string
@@ -26,10 +26,10 @@ type served struct {
 
 var drpcAddress = regexp.MustCompile(`serving DRPC.* http=(\S+)`)
 
-// serve starts the workshop's gust on free ports of loopback.
-func (w workshop) serve(args ...string) (*served, error) {
+// serve starts the workDir's gust on free ports of loopback.
+func (w workDir) serve(args ...string) (*trendingProcess, error) {
 	args = append([]string{"trending", "--addr=127.0.0.1:0", "--set=drpc.port=-1", "--set=drpc.invocations.port=-1", "--set=drpc.http.port=0"}, args...)
-	s := &served{cmd: exec.Command(w.path("gust"), args...), started: time.Now(), memory: make(chan peakMemory, 1)}
+	s := &trendingProcess{cmd: exec.Command(w.path("gust"), args...), started: time.Now(), memory: make(chan peakMemory, 1)}
 	s.cmd.Dir = string(w)
 	stderr, err := s.cmd.StderrPipe()
 	if err != nil {
@@ -55,13 +55,13 @@ func (w workshop) serve(args ...string) (*served, error) {
 }
 
 // stop kills the process, and returns the most memory that it held.
-func (s *served) stop() peakMemory {
+func (s *trendingProcess) stop() peakMemory {
 	_ = s.cmd.Process.Kill()
 	_ = s.cmd.Wait()
 	return <-s.memory
 }
 
-func (s *served) call(function string, request, answer any) error {
+func (s *trendingProcess) call(function string, request, answer any) error {
 	args, err := json.Marshal(request)
 	if err != nil {
 		return err
@@ -79,7 +79,7 @@ func (s *served) call(function string, request, answer any) error {
 }
 
 // counted returns how many posts the process has read.
-func (s *served) counted() (int, error) {
+func (s *trendingProcess) counted() (int, error) {
 	var status trending.Status
 	err := s.call("trending.status", struct{}{}, &status)
 	return int(status.Posts), err
@@ -104,8 +104,8 @@ func (posts samplePosts) texts() (list []string) {
 	return list
 }
 
-// liveStories asks what the page does: the best stories of the last hour.
-func (s *served) liveStories() (list storyList, err error) {
+// liveStories makes the same request as the page, for the best stories of the last hour.
+func (s *trendingProcess) liveStories() (list storyList, err error) {
 	err = s.call("stories", struct{}{}, &list)
 	return list, err
 }
@@ -127,20 +127,20 @@ func (list storyList) has(name string) bool {
 }
 
 const (
-	// storyPatience bounds the wait for a feed to be read.
-	storyPatience = 10 * time.Minute
-	// coverPatience bounds the wait for an answer to cover a feed that has been read.
-	coverPatience = 30 * time.Second
-	storyPoll     = 25 * time.Millisecond
+	// storyTimeout bounds the wait for a feed to be read.
+	storyTimeout = 10 * time.Minute
+	// coverTimeout bounds the wait for an answer to cover a feed that has been read.
+	coverTimeout = 30 * time.Second
+	storyPoll    = 25 * time.Millisecond
 )
 
 // catchUp returns the seconds from the start of the process to the first answer
 // that covers a whole feed. That answer must have the feed's planted story.
-func (s *served) catchUp(f textFeed) (float64, error) {
+func (s *trendingProcess) catchUp(f textFeed) (float64, error) {
 	if err := s.awaitPosts(f.posts, true); err != nil {
 		return 0, err
 	}
-	for deadline := time.Now().Add(coverPatience); ; time.Sleep(storyPoll) {
+	for deadline := time.Now().Add(coverTimeout); ; time.Sleep(storyPoll) {
 		list, err := s.liveStories()
 		seconds, want := time.Since(s.started).Seconds(), f.postsBetween(list.From, list.To)
 		covered := list.To.After(f.timeOf(f.posts-1)) && list.Posts == want
@@ -157,15 +157,15 @@ func (s *served) catchUp(f textFeed) (float64, error) {
 	}
 }
 
-// awaitPosts returns once so many posts are read. It can ask for stories each
+// awaitPosts returns once this number of posts has been read. It can ask for stories each
 // second meanwhile. The status is polled more often, so a time is not rounded up to seconds.
-func (s *served) awaitPosts(posts int, askForStories bool) error {
+func (s *trendingProcess) awaitPosts(posts int, askForStories bool) error {
 	for due := s.started.Add(time.Second); ; time.Sleep(storyPoll) {
 		counted, err := s.counted()
 		if err != nil || counted == posts {
 			return err
 		}
-		if counted > posts || time.Since(s.started) > storyPatience {
+		if counted > posts || time.Since(s.started) > storyTimeout {
 			return fmt.Errorf("gust counted %d posts, not %d", counted, posts)
 		}
 		if askForStories && time.Now().After(due) {

@@ -18,18 +18,18 @@ import (
 	"github.com/gust-stream/gust/drpc"
 )
 
-var _ = register(benchmark{name: "stories-spread", long: true, run: inWorkshop(benchSpread)})
+var _ = register(benchmark{name: "stories-spread", long: true, run: inWorkDir(benchSpread)})
 
 const spreadTasks = 4
 
 // benchSpread runs the serving topology in this process, since "gust trending"
 // does not export its tasks' metrics.
-func benchSpread(r *report, w workshop) (err error) {
+func benchSpread(r *report, w workDir) (err error) {
 	f := largeText(texts.NewZipf(largeFeed.Topics)).tenth()
 	if err := f.write(w.path("posts.jsonl")); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), storyPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), storyTimeout)
 	defer cancel()
 	app, err := trending.New(ctx, trending.Config{Sources: []string{w.path("posts.jsonl")}, Parallelism: spreadTasks})
 	if err != nil {
@@ -62,7 +62,7 @@ func benchSpread(r *report, w workshop) (err error) {
 	return nil
 }
 
-// reportSpread counts posts where a tuple is one, which is just after the source.
+// reportSpread counts posts just after the source, where each tuple is one post.
 // Later tuples pack many posts, so there it gives shares of tuples and of busy time.
 func reportSpread(r *report, tasks []figures.Task, posts int) {
 	isSpout, executed := map[string]bool{}, map[string][]int64{}

@@ -37,8 +37,8 @@ func benchTransport(r *report) error {
 
 func loopback() (net.Listener, error) { return net.Listen("tcp", "127.0.0.1:0") }
 
-// twoWorkers runs a spout on one worker and a bolt on another. Like the floor's
-// two ends they share this process, and nothing in it but the socket.
+// twoWorkers runs a spout on one worker and a bolt on another. Like the floor's two ends, they run in this
+// process and share nothing but the socket.
 func twoWorkers(key string, tuples int64) (float64, error) {
 	store, err := os.MkdirTemp("", "gust-bench-")
 	if err != nil {

@@ -16,8 +16,8 @@ import (
 )
 
 var _ = register(
-	benchmark{name: "trending", run: inWorkshop(benchTrending)},
-	benchmark{name: "trending-large", long: true, run: inWorkshop(benchLargeFeed)},
+	benchmark{name: "trending", run: inWorkDir(benchTrending)},
+	benchmark{name: "trending-large", long: true, run: inWorkDir(benchLargeFeed)},
 )
 
 // largeFeed is ten million posts on a million topics in 24 hours.
@@ -26,22 +26,22 @@ var largeFeed = feed.Zipf{
 	Start: time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC), Span: 24 * time.Hour, Seed: 1,
 }
 
-// A workshop is a temporary folder for programs and their input.
-type workshop string
+// A workDir is a temporary folder for programs and their input.
+type workDir string
 
-func inWorkshop(run func(*report, workshop) error) func(*report) error {
+func inWorkDir(run func(*report, workDir) error) func(*report) error {
 	return func(r *report) error {
 		dir, err := os.MkdirTemp("", "gust-bench-")
 		if err != nil {
 			return err
 		}
-		return errors.Join(run(r, workshop(dir)), os.RemoveAll(dir))
+		return errors.Join(run(r, workDir(dir)), os.RemoveAll(dir))
 	}
 }
 
-func (w workshop) path(name string) string { return filepath.Join(string(w), name) }
+func (w workDir) path(name string) string { return filepath.Join(string(w), name) }
 
-func (w workshop) build(packages ...string) error {
+func (w workDir) build(packages ...string) error {
 	for _, pkg := range packages {
 		out, err := exec.Command("go", "build", "-o", w.path(path.Base(pkg)), module+pkg).CombinedOutput()
 		if err != nil {
@@ -51,7 +51,7 @@ func (w workshop) build(packages ...string) error {
 	return nil
 }
 
-func (w workshop) write(name string, z feed.Zipf) error {
+func (w workDir) write(name string, z feed.Zipf) error {
 	f, err := os.Create(w.path(name))
 	if err != nil {
 		return err
@@ -59,14 +59,14 @@ func (w workshop) write(name string, z feed.Zipf) error {
 	return errors.Join(feed.WriteZipf(f, z), f.Sync(), f.Close())
 }
 
-// An outcome is what a whole process printed and took.
+// An outcome is what a process printed, and the time and memory that it took.
 type outcome struct {
 	answer  trending.Answer
 	seconds float64
 	memory  peakMemory
 }
 
-func (w workshop) run(posts int, program string, args ...string) (o outcome, err error) {
+func (w workDir) run(posts int, program string, args ...string) (o outcome, err error) {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.Command(w.path(program), args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = string(w), &stdout, &stderr
@@ -99,8 +99,8 @@ func sameTopics(ours, plain trending.Answer) error {
 	return nil
 }
 
-// benchTrending races whole processes, from their start to their answer.
-func benchTrending(r *report, w workshop) error {
+// benchTrending times whole processes, from their start to their answer.
+func benchTrending(r *report, w workDir) error {
 	const posts = 2_000_000
 	if err := errors.Join(w.build("cmd/gust", "apps/trending/internal/plainloop"), w.write("posts.jsonl", feed.Zipf{Posts: posts})); err != nil {
 		return err
@@ -121,7 +121,7 @@ func benchTrending(r *report, w workshop) error {
 }
 
 // benchLargeFeed runs with a data folder, so checkpoints are written.
-func benchLargeFeed(r *report, w workshop) error {
+func benchLargeFeed(r *report, w workDir) error {
 	tenth := largeFeed
 	tenth.Posts, tenth.Span = largeFeed.Posts/10, largeFeed.Span/10
 	err := errors.Join(w.build("cmd/gust", "apps/trending/internal/plainloop"), w.write("large.jsonl", largeFeed), w.write("tenth.jsonl", tenth))

@@ -13,14 +13,14 @@ import (
 	"github.com/gust-stream/gust/internal/testing/residue"
 )
 
-var _ = register(benchmark{name: "trending-removal", long: true, run: inWorkshop(benchRemoval)})
+var _ = register(benchmark{name: "trending-removal", long: true, run: inWorkDir(benchRemoval)})
 
 const benchToken = "bench"
 
 var standardWindows = []string{"5m", "1h", "24h"}
 
 // benchRemoval serves the large feed with stories off, removes a thousand of its authors, and erases one.
-func benchRemoval(r *report, w workshop) error {
+func benchRemoval(r *report, w workDir) error {
 	if err := errors.Join(w.build("cmd/gust"), w.write("large.jsonl", largeFeed), os.Setenv("GUST_TOKEN", benchToken)); err != nil {
 		return err
 	}
@@ -68,13 +68,13 @@ func benchRemoval(r *report, w workshop) error {
 }
 
 // timeErasure erases the author of a sample post, and searches the data folder every three
-// seconds. The searches take processor time, so the figure is an upper bound.
-func timeErasure(r *report, s *served, dataDir string) error {
+// seconds. The searches take processor time, so the result is an upper bound.
+func timeErasure(r *report, s *trendingProcess, dataDir string) error {
 	var topic struct{ Recent []struct{ Author string } }
 	if err := s.call("topic", map[string]any{"topic": "topic0", "window": "1h", "details": true}, &topic); err != nil {
 		return err
 	}
-	var name string // the longest is not the start of another
+	var name string // The longest name cannot be a prefix of another.
 	for _, post := range topic.Recent {
 		if len(post.Author) > len(name) {
 			name = post.Author
@@ -94,7 +94,7 @@ func timeErasure(r *report, s *served, dataDir string) error {
 	return err
 }
 
-func timeTopTens(r *report, s *served) error {
+func timeTopTens(r *report, s *trendingProcess) error {
 	for _, window := range standardWindows {
 		times := make([]float64, 300)
 		for i := range times {

@@ -42,19 +42,19 @@ type ranking func(end int) ([]string, error)
 
 func benchRising(r *report) error {
 	names := []string{"ours", "raw counts", "Mastodon, day against day", "Mastodon, hour against hour", "Mastodon, hour against week"}
-	verdicts := make([]verdict, len(names))
+	scores := make([]rankingScore, len(names))
 	for _, seed := range trialSeeds {
-		if err := trial(seed, verdicts); err != nil {
+		if err := trial(seed, scores); err != nil {
 			return err
 		}
 	}
-	ours, rivals := verdicts[0], verdicts[1:]
-	best := func(figure func(verdict) float64) float64 {
-		return figure(slices.MaxFunc(rivals, func(a, b verdict) int { return cmp.Compare(figure(a), figure(b)) }))
+	ours, rivals := scores[0], scores[1:]
+	best := func(result func(rankingScore) float64) float64 {
+		return result(slices.MaxFunc(rivals, func(a, b rankingScore) int { return cmp.Compare(result(a), result(b)) }))
 	}
-	r.atLeast("rising: precision, against the best rival", "%", ours.precision(), best(verdict.precision), 1)
-	r.atLeast("rising: recall, against the best rival", "%", ours.recall(), best(verdict.recall), 1)
-	r.atMost("rising: mean delay, against the best rival", "min", ours.delay(), -best(func(v verdict) float64 { return -v.delay() }), 1)
+	r.atLeast("rising: precision, against the best rival", "%", ours.precision(), best(rankingScore.precision), 1)
+	r.atLeast("rising: recall, against the best rival", "%", ours.recall(), best(rankingScore.recall), 1)
+	r.atMost("rising: mean delay, against the best rival", "min", ours.delay(), -best(func(v rankingScore) float64 { return -v.delay() }), 1)
 	for i, v := range rivals {
 		r.note("  "+names[i+1]+": precision", "%", v.precision())
 		r.note("  "+names[i+1]+": recall", "%", v.recall())
@@ -66,7 +66,7 @@ func benchRising(r *report) error {
 	return nil
 }
 
-func trial(seed uint64, verdicts []verdict) error {
+func trial(seed uint64, scores []rankingScore) error {
 	f, ctx := feed.New(feed.Config{Seed: seed, Start: trialStart, Rate: 1}), context.Background()
 	pipeOut, pipe := io.Pipe()
 	defer func() { _ = pipeOut.Close() }()
@@ -95,7 +95,7 @@ func trial(seed uint64, verdicts []verdict) error {
 	}
 	rankings := []ranking{ask("rising"), ask("posts"), uses.mastodon(trialDay, 1), uses.mastodon(trialWindow, 1), uses.mastodon(trialWindow, 7*24)}
 	for i, rank := range rankings {
-		if err := verdicts[i].judge(f, rank); err != nil {
+		if err := scores[i].judge(f, rank); err != nil {
 			return err
 		}
 	}
@@ -175,14 +175,17 @@ func (a accounts) mastodon(period, earlier int) ranking {
 	}
 }
 
-// A verdict adds up how a ranking did.
-type verdict struct {
-	listed, right  float64             // a listing is right if a burst of the topic overlaps the last hour
-	planted, found map[float64]float64 // bursts by size; one is found if it is listed while it lasts
-	waited         float64             // minutes until each burst was listed, or else ended
+// A rankingScore adds up how a ranking did.
+type rankingScore struct {
+	// A listing is right if a burst of its topic overlaps the last hour.
+	listed, right float64
+	// planted and found count bursts by size. A burst is found if it is listed while it lasts.
+	planted, found map[float64]float64
+	// waited is the sum of the minutes until each burst was listed, or until it ended if it never was.
+	waited float64
 }
 
-func (v *verdict) judge(f *feed.Feed, rank ranking) error {
+func (v *rankingScore) judge(f *feed.Feed, rank ranking) error {
 	if v.planted == nil {
 		v.planted, v.found = map[float64]float64{}, map[float64]float64{}
 	}
@@ -227,6 +230,6 @@ func total(bySize map[float64]float64) (sum float64) {
 	return sum
 }
 
-func (v verdict) precision() float64 { return 100 * v.right / v.listed }
-func (v verdict) recall() float64    { return 100 * total(v.found) / total(v.planted) }
-func (v verdict) delay() float64     { return v.waited / total(v.planted) }
+func (v rankingScore) precision() float64 { return 100 * v.right / v.listed }
+func (v rankingScore) recall() float64    { return 100 * total(v.found) / total(v.planted) }
+func (v rankingScore) delay() float64     { return v.waited / total(v.planted) }

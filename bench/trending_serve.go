@@ -16,12 +16,12 @@ import (
 	"github.com/gust-stream/gust/drpc"
 )
 
-var _ = register(benchmark{name: "trending-latency", long: true, run: inWorkshop(benchTrendingLatency)})
+var _ = register(benchmark{name: "trending-latency", long: true, run: inWorkDir(benchTrendingLatency)})
 
 // benchTrendingLatency serves the large feed from a pipe, with stories off. The first
 // day comes as fast as it is taken, which gives the top rate. Then half a day more comes
 // at half that rate, while a client asks for the standard windows over loopback.
-func benchTrendingLatency(r *report, w workshop) error {
+func benchTrendingLatency(r *report, w workDir) error {
 	more := largeFeed
 	more.Start, more.Posts, more.Span, more.Seed = largeFeed.Start.Add(largeFeed.Span), largeFeed.Posts/2, largeFeed.Span/2, 2
 	if err := errors.Join(w.write("day.jsonl", largeFeed), w.write("more.jsonl", more)); err != nil {
@@ -30,10 +30,14 @@ func benchTrendingLatency(r *report, w workshop) error {
 	pipeOut, pipe := io.Pipe()
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Minute)
 	group, ctx := errgroup.WithContext(ctx)
-	defer func() { cancel(); _, _ = pipe.Close(), group.Wait() }()
+	defer func() {
+		cancel()
+		_ = pipe.Close()
+		_ = group.Wait()
+	}()
 
 	start := time.Now()
-	group.Go(func() error { return pour(pipe, w.path("day.jsonl"), 0) })
+	group.Go(func() error { return copySlowly(pipe, w.path("day.jsonl"), 0) })
 	app, err := trending.New(ctx, trending.Config{Sources: []string{"-"}, Stdin: pipeOut, Durable: true, Stories: new(false)})
 	if err != nil {
 		return err
@@ -64,7 +68,7 @@ func benchTrendingLatency(r *report, w workshop) error {
 	defer client.Close()
 	windows, times := []string{"5m", "1h", "24h"}, map[string][]float64{}
 	start = time.Now()
-	group.Go(func() error { return pour(pipe, w.path("more.jsonl"), day) })
+	group.Go(func() error { return copySlowly(pipe, w.path("more.jsonl"), day) })
 	for i := 0; !reached(largeFeed.Posts + more.Posts); i++ {
 		window, asked := windows[i%len(windows)], time.Now()
 		if _, err := client.Call(ctx, "trending", fmt.Sprintf(`{"window": %q}`, window)); err != nil {
@@ -87,8 +91,8 @@ func benchTrendingLatency(r *report, w workshop) error {
 	return nil
 }
 
-// pour copies a file evenly over some time.
-func pour(to io.Writer, path string, over time.Duration) error {
+// copySlowly copies a file at an even rate, so that the copy takes the given time.
+func copySlowly(to io.Writer, path string, over time.Duration) error {
 	f, err := os.Open(path)
 	if err != nil {
 		return err

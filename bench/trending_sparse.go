@@ -8,7 +8,7 @@ import (
 	"github.com/gust-stream/gust/internal/feed"
 )
 
-var _ = register(benchmark{name: "trending-sparse", long: true, run: inWorkshop(benchSparseHistory)})
+var _ = register(benchmark{name: "trending-sparse", long: true, run: inWorkDir(benchSparseHistory)})
 
 // sparseFeed has a post every 315 s on 100 topics, so each post makes entries of its own in state.
 func sparseFeed(years int) feed.Zipf {
@@ -18,7 +18,7 @@ func sparseFeed(years int) feed.Zipf {
 }
 
 // benchSparseHistory runs with a data folder, so checkpoints are written.
-func benchSparseHistory(r *report, w workshop) error {
+func benchSparseHistory(r *report, w workDir) error {
 	one, ten := sparseFeed(1), sparseFeed(10)
 	err := errors.Join(w.build("cmd/gust", "apps/trending/internal/plainloop"), w.write("one.jsonl", one), w.write("ten.jsonl", ten))
 	if err != nil {

@@ -37,7 +37,8 @@ func corpus() []string {
 			word[i] = byte('a' + random.IntN(26))
 		}
 		if !seen[string(word)] {
-			seen[string(word)], words = true, append(words, string(word))
+			seen[string(word)] = true
+			words = append(words, string(word))
 		}
 	}
 	lines, line := make([]string, corpusLines), make([]string, wordsPerLine)
@@ -50,7 +51,7 @@ func corpus() []string {
 	return lines
 }
 
-// A wordRace counts a corpus so many times over, and checks each count.
+// A wordRace counts a corpus a number of times, and checks each count.
 type wordRace struct {
 	lines  []string
 	passes int
@@ -59,7 +60,8 @@ type wordRace struct {
 
 func newWordRace(passes int) *wordRace {
 	w := &wordRace{lines: corpus(), passes: 1}
-	w.want, w.passes = w.loop(), passes
+	w.want = w.loop()
+	w.passes = passes
 	for word := range w.want {
 		w.want[word] *= int64(passes)
 	}

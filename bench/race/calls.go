@@ -29,19 +29,19 @@ func reachAnswer(url string) string {
 }
 
 // call measures a DRPC function through the Thrift library's plain client.
-func call(function string, answer func(args string) string) func(entry) (figures, error) {
-	return func(e entry) (figures, error) {
+func call(function string, answer func(args string) string) func(entry) (measurements, error) {
+	return func(e entry) (measurements, error) {
 		c := callers{function: function}
 		for i := range 1000 {
 			args := fmt.Sprint("example.com/", i)
 			c.args, c.answers = append(c.args, args), append(c.answers, answer(args))
 		}
-		f := figures{}
+		f := measurements{}
 		return f, onCluster(e, function, "none", func(cluster *cluster) error {
 			cluster.awaitPort(drpcPort)
-			_, err := c.run(1, 0) // waits for the topology
+			_, err := c.run(1, 0) // The first call waits for the topology.
 			if err == nil {
-				_, err = c.run(64, 3*warmUp) // at so few calls a second, a JVM compiles late
+				_, err = c.run(64, 3*warmUp) // At so few calls a second, a JVM takes long to compile the code.
 			}
 			for i := 0; i < rounds && err == nil; i++ {
 				var alone, together []float64
@@ -68,7 +68,7 @@ func (c callers) run(callers int, length time.Duration) ([]float64, error) {
 	took, end := make([][]float64, callers), time.Now().Add(length)
 	for caller := range callers {
 		group.Go(func() error {
-			socket := apache.NewTSocketConf(fmt.Sprint("127.0.0.1:", drpcPort), &apache.TConfiguration{SocketTimeout: patience})
+			socket := apache.NewTSocketConf(fmt.Sprint("127.0.0.1:", drpcPort), &apache.TConfiguration{SocketTimeout: waitLimit})
 			if err := socket.Open(); err != nil {
 				return err
 			}

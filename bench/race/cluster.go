@@ -18,17 +18,17 @@ import (
 	"github.com/prometheus/procfs"
 )
 
-// patience bounds every wait.
-const patience = 3 * time.Minute
+// waitLimit bounds every wait.
+const waitLimit = 3 * time.Minute
 
-// A cluster is one system's processes, running one job. Its first error stays, and
-// makes later steps do nothing.
+// A cluster is one system's processes, running one job. It keeps its first error, and later steps then do
+// nothing.
 type cluster struct {
 	entry
 	*referee
 	dir     string
 	daemons []*exec.Cmd
-	// replace stands in for a service manager, where nothing else restarts a worker.
+	// replace starts a new worker in a system that does not restart its workers itself.
 	replace func()
 	err     error
 }
@@ -108,7 +108,7 @@ func (c *cluster) awaitPort(port int) {
 
 // await polls, since no system announces that it is ready.
 func (c *cluster) await(check func() error) {
-	for end := time.Now().Add(patience); c.err == nil; time.Sleep(10 * time.Millisecond) {
+	for end := time.Now().Add(waitLimit); c.err == nil; time.Sleep(10 * time.Millisecond) {
 		if err := check(); err == nil || time.Now().After(end) {
 			c.err = err
 			return
@@ -121,7 +121,7 @@ func (c *cluster) processes() (family []procfs.ProcStat, err error) {
 	procs, err := procfs.AllProcs()
 	var all []procfs.ProcStat
 	for _, p := range procs {
-		if stat, err := p.Stat(); err == nil { // or it has ended
+		if stat, err := p.Stat(); err == nil { // An error means that the process has ended.
 			all = append(all, stat)
 			if slices.ContainsFunc(c.daemons, func(d *exec.Cmd) bool { return d.Process.Pid == p.PID }) {
 				family = append(family, stat)
@@ -140,7 +140,7 @@ func (c *cluster) processes() (family []procfs.ProcStat, err error) {
 
 // logWorkerOptions shows that a jar has the same heap and collector on both systems.
 func (c *cluster) logWorkerOptions() {
-	family, _ := c.processes() // stop reports an error of the same call
+	family, _ := c.processes() // stop makes the same call, and reports its error.
 	for _, p := range family {
 		line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", p.PID))
 		args := strings.Split(string(line), "\x00")
@@ -160,9 +160,9 @@ func (c *cluster) stop() error {
 		_ = d.Wait()
 	}
 	c.err = err
-	c.await(func() error { // so that their ports are free
+	c.await(func() error { // The next cluster needs their ports.
 		if slices.ContainsFunc(family, func(p procfs.ProcStat) bool { return syscall.Kill(p.PID, 0) == nil }) {
-			return errors.New("a killed process lives on")
+			return errors.New("a killed process is still running")
 		}
 		return nil
 	})

@@ -16,16 +16,17 @@ const (
 	corpusLines  = 100_000
 )
 
-// A corpus is shuffles of its words, one after another. So every word has the same
-// count after a pass, and a word with its count tells which line brought it.
+// A corpus is a series of shuffles of the same words. So every word has the same count after a pass, and a
+// word with its count identifies the line that it came from.
 type corpus struct {
 	file     string
 	keys     int64
 	shuffles int64
-	lines    map[string][]int64 // a word's line in each shuffle
+	// lines holds, for each word, the number of its line in each shuffle.
+	lines map[string][]int64
 }
 
-// newCorpus makes up words of 5 to 10 letters, which leaves the referee's own free.
+// newCorpus makes up words of 5 to 10 letters. It avoids "hello", and the referee's "at" is too short to occur.
 func newCorpus(keys int64) (*corpus, error) {
 	c := &corpus{file: filepath.Join(os.TempDir(), "corpus.txt"), keys: keys, shuffles: corpusLines * wordsPerLine / keys, lines: map[string][]int64{}}
 	random := rand.New(rand.NewPCG(1, 2))
@@ -36,7 +37,8 @@ func newCorpus(keys int64) (*corpus, error) {
 			word[i] = byte('a' + random.IntN(26))
 		}
 		if _, seen := c.lines[string(word)]; !seen && string(word) != "hello" {
-			c.lines[string(word)], words = nil, append(words, string(word))
+			c.lines[string(word)] = nil
+			words = append(words, string(word))
 		}
 	}
 	for range c.shuffles {

@@ -9,10 +9,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// timeWords releases a line each millisecond, and times each word's count from when
-// its line was due. The first two rounds warm up the paths that only a low rate takes.
-func timeWords(e entry) (figures, error) {
-	f := figures{}
+// timeWords releases a line each millisecond, and measures the delay from the time that a line was due to the
+// count of each of its words. The first two rounds warm up the code that runs only at a low rate.
+func timeWords(e entry) (measurements, error) {
+	f := measurements{}
 	return f, onWords(e, usualKeys, func(w *wordRun) error {
 		if _, err := w.warm(); err != nil {
 			return err
@@ -55,7 +55,8 @@ func (w *wordRun) pace(first, lines int64) (delays []float64, err error) {
 	return delays, nil
 }
 
-// paceLink times messages that the worker repeats, which pass no task. They are part of every result's delay.
+// paceLink times messages that the worker echoes without passing them to a task. That delay is part of every
+// result's delay.
 func (w *wordRun) paceLink(messages int64) (delays []float64, err error) {
 	due := eachMillisecond(messages, func(int64) { w.tell("at", &w.at, 0) })
 	for i := range messages {
@@ -77,7 +78,7 @@ func eachMillisecond(n int64, send func(i int64)) (due func(i int64) time.Time) 
 	due = func(i int64) time.Time { return began.Add(time.Duration(i+1) * time.Millisecond) }
 	for i := range n {
 		for wait := time.Until(due(i)); wait > 0; wait = time.Until(due(i)) {
-			_ = unix.Nanosleep(new(unix.NsecToTimespec(wait.Nanoseconds())), nil) // Go's own timers can be a millisecond late
+			_ = unix.Nanosleep(new(unix.NsecToTimespec(wait.Nanoseconds())), nil) // Go's own timers can be a millisecond late.
 		}
 		send(i)
 	}

@@ -31,7 +31,7 @@ const binariesVariable = "GUST_RACE_BINARIES"
 func main() {
 	var trial entry
 	match := regexp.MustCompile("")
-	flag.Func("run", "run only what matches this `regexp`, as in HEAT/SYSTEM", func(text string) (err error) {
+	flag.Func("run", "run only what matches this `regexp`, as in SCENARIO/SYSTEM", func(text string) (err error) {
 		match, err = regexp.Compile(text)
 		return err
 	})
@@ -42,8 +42,8 @@ func main() {
 	flag.IntVar(&trial.tasks, "tasks", 0, "try this parallelism")
 	chart := flag.String("chart", "", "write the ratios as an SVG `file`")
 	jarsOnly := flag.Bool("jars", false, "run only the rows of Storm's jars on Gust")
-	flag.IntVar(&rounds, "rounds", rounds, "measure so many rounds, and at most three starts")
-	flag.DurationVar(&warmUp, "warm", warmUp, "warm up for so long, and DRPC for three times that")
+	flag.IntVar(&rounds, "rounds", rounds, "measure this many rounds, and at most three starts")
+	flag.DurationVar(&warmUp, "warm", warmUp, "warm up for this long, and three times as long for DRPC")
 	flag.Parse()
 	log.SetFlags(log.Ltime)
 	if rounds < 1 {
@@ -65,8 +65,8 @@ func main() {
 	}
 }
 
-// isolate runs this program again with a network and processes of its own. The peers
-// open ports that run code on every interface, and all keep their default ports there.
+// isolate runs this program again in its own network and PID namespaces. The peers listen on every interface,
+// on ports that can run code. Inside the namespace, every system can also keep its default ports.
 func isolate() (err error) {
 	dir, err := os.MkdirTemp("", "gust-race-")
 	if err != nil {
@@ -94,47 +94,47 @@ func isolate() (err error) {
 
 // runEntry gives a peer a second try. Storm's word count sometimes stalls and replays, which fails
 // the check of its results. Gust gets none, since that would hide a fault.
-func runEntry(h heat, e entry) (figures, error) {
-	measured, err := h.run(e)
+func runEntry(s scenario, e entry) (measurements, error) {
+	measured, err := s.run(e)
 	if err != nil && e.system != gust && e.system != jar {
 		cause, _, _ := strings.Cut(err.Error(), "\n")
 		log.Printf("  failed, and is tried again: %s", cause)
-		return h.run(e)
+		return s.run(e)
 	}
 	return measured, err
 }
 
-// race runs what the tables need and the pattern matches. The chart is of the first table.
+// race runs the entries that the tables need and the pattern matches. The chart shows the first table.
 func race(tables []table, match *regexp.Regexp, trial entry, chart string) (failure error) {
-	chosen := func(heat, system string) bool {
-		return match.MatchString(heat+"/"+system) && slices.ContainsFunc(tables, func(t table) bool { return t.needs(heat, system) })
+	chosen := func(scenario, system string) bool {
+		return match.MatchString(scenario+"/"+system) && slices.ContainsFunc(tables, func(t table) bool { return t.needs(scenario, system) })
 	}
 	all := results{}
-	for _, h := range heats {
-		for _, e := range h.entries {
-			if !chosen(h.name, e.system) {
+	for _, s := range scenarios {
+		for _, e := range s.entries {
+			if !chosen(s.name, e.system) {
 				continue
 			}
-			name := h.name + "/" + e.system
+			name := s.name + "/" + e.system
 			log.Println(name)
 			e.settings = slices.Concat(e.settings, trial.settings)
 			if trial.tasks > 0 {
 				e.tasks = trial.tasks
 			}
-			measured, err := runEntry(h, e)
+			measured, err := runEntry(s, e)
 			if err != nil {
 				log.Printf("%s: NOT MEASURED: %v", name, err)
 				failure = errors.Join(failure, fmt.Errorf("%s was not measured", name))
 				continue
 			}
-			for _, figure := range slices.Sorted(maps.Keys(measured)) {
-				log.Printf("  %s: %s, from %.4g", figure, summarize(measured[figure]), measured[figure])
-				all[key{h.name, figure, e.system}] = measured[figure]
+			for _, measurement := range slices.Sorted(maps.Keys(measured)) {
+				log.Printf("  %s: %s, from %.4g", measurement, summarize(measured[measurement]), measured[measurement])
+				all[key{s.name, measurement, e.system}] = measured[measurement]
 			}
 		}
 	}
 	if len(all) == 0 && failure == nil {
-		return errors.New("no heat matches")
+		return errors.New("no scenario matches")
 	}
 	for i, t := range tables {
 		lines := all.judge(t.only(chosen))

@@ -15,7 +15,7 @@ func (c *cluster) resident() (all, anonymous float64, err error) {
 	for _, stat := range family {
 		all += float64(stat.ResidentMemory()) / 1e6
 		p, err := procfs.NewProc(stat.PID)
-		if err != nil { // it has ended
+		if err != nil { // The process has ended.
 			continue
 		}
 		if status, err := p.NewStatus(); err == nil {
@@ -26,10 +26,10 @@ func (c *cluster) resident() (all, anonymous float64, err error) {
 }
 
 // watchMemory samples the whole system until stop is called, which adds the peaks to f.
-func (c *cluster) watchMemory(f figures) (stop func()) {
+func (c *cluster) watchMemory(f measurements) (stop func()) {
 	var mostResident, mostAnonymous float64
 	sample := func() {
-		all, anonymous, _ := c.resident() // each round reports an error of the same call
+		all, anonymous, _ := c.resident() // Each round makes the same call, and reports its error.
 		mostResident, mostAnonymous = max(mostResident, all), max(mostAnonymous, anonymous)
 	}
 	done := make(chan struct{})

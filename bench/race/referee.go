@@ -27,8 +27,9 @@ type referee struct {
 	messages chan message
 	closed   chan struct{}
 
-	mu        sync.Mutex
-	workers   map[net.Conn]int // with their process ids
+	mu sync.Mutex
+	// workers holds the process id of each connected worker.
+	workers   map[net.Conn]int
 	until, at int64
 }
 
@@ -44,7 +45,7 @@ func newReferee() (*referee, error) {
 		return nil, err
 	}
 	r := &referee{listener: listener, began: time.Now(), messages: make(chan message, 1<<17), closed: make(chan struct{}), workers: map[net.Conn]int{}}
-	r.until = 1 // the first result shows that the job runs
+	r.until = 1 // The first result shows that the job runs.
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
 			go r.serve(conn)
@@ -83,8 +84,8 @@ func (r *referee) serve(conn net.Conn) {
 	}
 }
 
-// tell sets a variable in every worker, and returns their process ids. One that has
-// died shows as a missing answer.
+// tell sets a variable in every worker, and returns their process ids. A worker that has died is noticed
+// later, by its missing answer.
 func (r *referee) tell(name string, variable *int64, value int64) (pids []int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -99,7 +100,7 @@ func (r *referee) tell(name string, variable *int64, value int64) (pids []int) {
 
 func (r *referee) release(until int64) (pids []int) { return r.tell("until", &r.until, until) }
 
-// reportFrom returns once every worker has the new count. No result may be on its way.
+// reportFrom returns once every worker has the new count. It fails if a result is still on its way.
 func (r *referee) reportFrom(count int64) error {
 	for waiting := len(r.tell("at", &r.at, count)); waiting > 0; {
 		m, err := r.receive()
@@ -131,7 +132,7 @@ func (r *referee) receive() (message, error) {
 	select {
 	case m := <-r.messages:
 		return m, nil
-	case <-time.After(patience):
+	case <-time.After(waitLimit):
 		return message{}, errors.New("a result is missing")
 	}
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // starters bring up a one-machine cluster and submit a job, as each system's own
-// scripts would. Sizes of heaps are those scripts' defaults.
+// scripts would. The heap sizes are those scripts' defaults.
 var starters = map[string]func(c *cluster, job, input, tasks string){
 	gust: startGust, jar: startJar, storm: startStorm, flink: startFlink,
 }
@@ -25,7 +25,8 @@ const nimbusPort, drpcPort = 6627, 3772
 
 func binary(name string) string { return filepath.Join(os.Getenv(binariesVariable), name) }
 
-// startGustDaemons starts each with the command given. It is not "gust dev", whose one process would save memory.
+// startGustDaemons starts each daemon with the given command. It does not use "gust dev", whose single process
+// would save memory.
 func startGustDaemons(c *cluster, job string, command ...string) {
 	daemon := func(name string) {
 		c.daemon(name, with(command, name, "--data-dir", c.path(name), "-c", "drpc.servers=127.0.0.1")...)
@@ -118,7 +119,7 @@ func startFlink(c *cluster, job, input, tasks string) {
 			[]string{"org.apache.flink.runtime.taskexecutor.TaskManagerRunner", "--configDir", c.dir})...)
 	}
 	c.replace()
-	c.submit(with(java, "race.Jobs", c.dir, job, input, tasks)...) // which retries until the JobManager is up
+	c.submit(with(java, "race.Jobs", c.dir, job, input, tasks)...) // The submitter retries until the JobManager is up.
 }
 
 func isFunction(job string) bool { return job == "echo" || job == "reach" }

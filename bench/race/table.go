@@ -13,7 +13,7 @@ import (
 	"text/tabwriter"
 )
 
-// A figure's name ends in its unit. More is better for rates alone.
+// A measurement's name ends in its unit. A higher value is better for rates, and a lower one for the others.
 const (
 	wordRate      = "rate in M words/s"
 	postRate      = "rate in M posts/s"
@@ -28,43 +28,48 @@ const (
 	coldStart     = "start in s"
 )
 
-type key struct{ heat, figure, system string }
+type key struct{ scenario, measurement, system string }
 
 type results map[key][]float64
 
-// A table sets one way to run Gust, its subject, against its peers.
+// A table compares one way to run Gust, its subject, with its peers.
 type table struct {
 	subject string
 	peers   []string
 	rows    []row
 }
 
-// needs reports whether some row has a figure of this system in this heat.
-func (t table) needs(heat, system string) bool {
-	return slices.ContainsFunc(t.rows, func(r row) bool { return r.heat == heat && (system == t.subject || slices.Contains(r.peers, system)) })
+// needs reports whether some row has a measurement of this system in this scenario.
+func (t table) needs(scenario, system string) bool {
+	return slices.ContainsFunc(t.rows, func(r row) bool {
+		return r.scenario == scenario && (system == t.subject || slices.Contains(r.peers, system))
+	})
 }
 
 // only leaves out the rows for which the subject, or every peer, was not chosen to run.
-func (t table) only(chosen func(heat, system string) bool) table {
+func (t table) only(chosen func(scenario, system string) bool) table {
 	t.rows = slices.DeleteFunc(slices.Clone(t.rows), func(r row) bool {
-		return !chosen(r.heat, t.subject) || !slices.ContainsFunc(r.peers, func(peer string) bool { return chosen(r.heat, peer) })
+		return !chosen(r.scenario, t.subject) || !slices.ContainsFunc(r.peers, func(peer string) bool { return chosen(r.scenario, peer) })
 	})
 	return t
 }
 
-// A row sets the subject against the best of some peers.
+// A row compares the subject with the best of some peers.
 type row struct {
-	work, heat, figure string
-	peers              []string
-	target             float64 // how many times better Gust should be; 0 for none
+	work, scenario, measurement string
+	peers                       []string
+	// target is how many times better Gust should be, or 0 if there is no target.
+	target float64
 }
 
 // A line is a row with its outcome.
 type line struct {
 	row
 	cells map[string]string // by system
-	best  string            // the peer that the ratio is against
-	ratio float64           // NaN unless every system was measured
+	// best is the peer that the ratio is against.
+	best string
+	// ratio is NaN unless every system was measured.
+	ratio float64
 }
 
 func (l line) verdict() string {
@@ -81,7 +86,7 @@ func (all results) judge(t table) (lines []line) {
 	for _, r := range t.rows {
 		l := line{row: r, cells: map[string]string{}, ratio: math.Inf(1)}
 		middle := func(system string) float64 {
-			samples := all[key{r.heat, r.figure, system}]
+			samples := all[key{r.scenario, r.measurement, system}]
 			if len(samples) == 0 {
 				return math.NaN()
 			}
@@ -94,7 +99,7 @@ func (all results) judge(t table) (lines []line) {
 		}
 		for _, peer := range r.peers {
 			ratio := middle(peer) / middle(t.subject)
-			if strings.HasPrefix(r.figure, "rate") {
+			if strings.HasPrefix(r.measurement, "rate") {
 				ratio = 1 / ratio
 			}
 			if ratio < l.ratio {
@@ -121,7 +126,7 @@ func (t table) print(out io.Writer, lines []line) error {
 	text, misses := "\n| Work\t| Unit\t| "+strings.Join(systems, "\t| ")+"\t| Times better\t| Target\t| \t|\n", 0
 	text += strings.Repeat("|---\t", len(systems)+5) + "|\n"
 	for _, l := range lines {
-		_, unit, _ := strings.Cut(l.figure, " in ")
+		_, unit, _ := strings.Cut(l.measurement, " in ")
 		target := ""
 		if l.target > 0 {
 			target = round(l.target)

@@ -18,7 +18,7 @@ func TestVerdicts(t *testing.T) {
 		{"h", peakAnonymous, gust}: {0}, {"h", peakAnonymous, storm}: {1}, {"h", peakAnonymous, flink}: {1},
 	}
 	for _, c := range []struct {
-		figure               string
+		measurement          string
 		target               float64
 		ratio, best, verdict string
 	}{
@@ -30,7 +30,7 @@ func TestVerdicts(t *testing.T) {
 		{coldStart, 0, "NaN", "", "NOT MEASURED"},
 	} {
 		peers := []string{storm, flink}
-		one := table{gust, peers, []row{{heat: "h", figure: c.figure, peers: peers, target: c.target}}}
+		one := table{gust, peers, []row{{scenario: "h", measurement: c.measurement, peers: peers, target: c.target}}}
 		lines := all.judge(one)
 		if l := lines[0]; round(l.ratio) != c.ratio || l.best != c.best || l.verdict() != c.verdict {
 			t.Errorf("%+v: got %v against %q, %s", c, l.ratio, l.best, l.verdict())
@@ -41,14 +41,14 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
-func TestAJarIsJudgedByItsOwnFigures(t *testing.T) {
+func TestAJarIsJudgedByItsOwnResults(t *testing.T) {
 	all := results{
 		{"acked-1", wordRate, gust}: {20}, {"acked-1", wordRate, jar}: {2.8}, {"acked-1", wordRate, storm}: {2},
 		{"acked-1", peakAnonymous, jar}: {300}, {"acked-1", peakAnonymous, storm}: {600},
 		{"acked-1", peakResident, jar}: {400}, {"acked-1", peakResident, storm}: {700},
 	}
 	var out strings.Builder
-	err := jarTable.print(&out, all.judge(jarTable.only(func(heat, _ string) bool { return heat == "acked-1" })))
+	err := jarTable.print(&out, all.judge(jarTable.only(func(scenario, _ string) bool { return scenario == "acked-1" })))
 	if err == nil || err.Error() != "1 of 3 rows missed" {
 		t.Errorf("the table's error is %v", err)
 	}
@@ -63,19 +63,19 @@ func TestAJarIsJudgedByItsOwnFigures(t *testing.T) {
 // An entry that no row needs would never run.
 func TestRowsAndEntriesMatch(t *testing.T) {
 	entered := map[[2]string]bool{}
-	for _, h := range heats {
-		for _, e := range h.entries {
-			entered[[2]string{h.name, e.system}] = true
-			if !slices.ContainsFunc(tables, func(one table) bool { return one.needs(h.name, e.system) }) {
-				t.Errorf("no row needs %s/%s", h.name, e.system)
+	for _, s := range scenarios {
+		for _, e := range s.entries {
+			entered[[2]string{s.name, e.system}] = true
+			if !slices.ContainsFunc(tables, func(one table) bool { return one.needs(s.name, e.system) }) {
+				t.Errorf("no row needs %s/%s", s.name, e.system)
 			}
 		}
 	}
 	for _, one := range tables {
 		for _, r := range one.rows {
 			for _, system := range with(r.peers, one.subject) {
-				if !entered[[2]string{r.heat, system}] {
-					t.Errorf("%q needs %s/%s, which is not entered", r.work, r.heat, system)
+				if !entered[[2]string{r.scenario, system}] {
+					t.Errorf("%q needs %s/%s, which is not entered", r.work, r.scenario, system)
 				}
 			}
 		}

@@ -27,7 +27,7 @@ const (
 
 // rankTopics times hours of posts, from Kafka to their top ten. An hour is written
 // as one transaction, so it all appears at once and the writing is not timed.
-func rankTopics(e entry) (figures, error) {
+func rankTopics(e entry) (measurements, error) {
 	broker, err := kafkatest.Start()
 	if err != nil {
 		return nil, err
@@ -37,14 +37,14 @@ func rankTopics(e entry) (figures, error) {
 		return nil, err
 	}
 	config := kafkatest.Config()
-	config.Producer.Transaction.ID, config.Producer.Transaction.Timeout = "race", patience
+	config.Producer.Transaction.ID, config.Producer.Transaction.Timeout = "race", waitLimit
 	config.Producer.Partitioner = sarama.NewRoundRobinPartitioner
 	config.Producer.Flush.Bytes, config.Producer.Flush.Frequency = 512<<10, 10*time.Millisecond
 	producer, err := sarama.NewSyncProducer([]string{broker.Addr}, config)
 	if err != nil {
 		return nil, err
 	}
-	f := figures{}
+	f := measurements{}
 	return f, errors.Join(onCluster(e, "trending", broker.Addr+"/"+postsTopic, func(c *cluster) error {
 		for hour := range warmUpHours + rounds {
 			want, err := writeHour(producer, hour)

@@ -21,7 +21,8 @@ var (
 type wordRun struct {
 	*cluster
 	*corpus
-	passes int64 // that have been counted
+	// passes is how many times the corpus has been counted.
+	passes int64
 }
 
 // onWords measures from the moment that the first line has been counted.
@@ -39,7 +40,7 @@ func onWords(e entry, keys int64, measure func(*wordRun) error) error {
 	})
 }
 
-// awaitLine returns when the last of a line's words had its right count.
+// awaitLine waits until all of a line's words have their right counts, and returns the time of the last one.
 func (w *wordRun) awaitLine(line int64) (time.Time, error) {
 	for seen := 0; ; {
 		m, err := w.result()
@@ -52,7 +53,7 @@ func (w *wordRun) awaitLine(line int64) (time.Time, error) {
 	}
 }
 
-// round counts the corpus so many times more, checks every word's count, and returns the words a second.
+// round counts the corpus this many more times, checks every word's count, and returns the words a second.
 func (w *wordRun) round(passes int64) (float64, error) {
 	w.passes += passes
 	if err := w.reportFrom(w.passes * w.shuffles); err != nil {
@@ -84,9 +85,9 @@ func (w *wordRun) warm() (passes int64, err error) {
 	return passes, err
 }
 
-func countWords(keys int64) func(entry) (figures, error) {
-	return func(e entry) (figures, error) {
-		f := figures{}
+func countWords(keys int64) func(entry) (measurements, error) {
+	return func(e entry) (measurements, error) {
+		f := measurements{}
 		return f, onWords(e, keys, func(w *wordRun) error {
 			defer w.watchMemory(f)()
 			passes, err := w.warm()
@@ -100,14 +101,14 @@ func countWords(keys int64) func(entry) (figures, error) {
 			if err != nil {
 				return err
 			}
-			return w.reportFrom(0) // which finds any count that ran over
+			return w.reportFrom(0) // This fails if any count went too high.
 		})
 	}
 }
 
 // startCold times three cold starts.
-func startCold(e entry) (figures, error) {
-	f := figures{}
+func startCold(e entry) (measurements, error) {
+	f := measurements{}
 	for range min(3, rounds) {
 		err := onWords(e, usualKeys, func(w *wordRun) error {
 			f[coldStart] = append(f[coldStart], time.Since(w.began).Seconds())
@@ -122,8 +123,8 @@ func startCold(e entry) (figures, error) {
 
 // startAndKill times three cold starts, each followed by a worker's kill. A fresh
 // result is one from a line that was released after the kill.
-func startAndKill(e entry) (figures, error) {
-	f := figures{}
+func startAndKill(e entry) (measurements, error) {
+	f := measurements{}
 	for range min(3, rounds) {
 		err := onWords(e, usualKeys, func(w *wordRun) error {
 			f[coldStart] = append(f[coldStart], time.Since(w.began).Seconds())

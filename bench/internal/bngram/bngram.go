@@ -6,8 +6,8 @@
 //
 //	boost × (posts + 1) / (log(mean + 1) + 1)
 //
-// The best n-grams are clustered by group average. Two are as similar as the
-// share of the rarer one's posts that have both. A cluster ranks as its best n-gram.
+// The best n-grams are clustered by group average. The similarity of two n-grams is the share of the rarer
+// one's posts that have both. A cluster has the rank of its best n-gram.
 //
 // Two parts stand in for tools that need a model or a list. A name is a word
 // with a capital letter inside a clause, so Chinese gets no boost. The stop
@@ -32,23 +32,31 @@ const longestGram = 3
 
 // Settings are the method's parameters.
 type Settings struct {
-	Slot              time.Duration // it ends at the time of the answer
-	History           int           // earlier slots
-	Shortest, Longest int           // terms in an n-gram
-	StopWords         int           // an n-gram of these alone is left out
-	Boost             float64       // for an n-gram with a name
-	Grams             int           // how many are clustered
-	Similarity        float64       // the least at which clusters join
+	// Slot is the length of a time slot. The newest slot ends at the time of the answer.
+	Slot time.Duration
+	// History is the number of earlier slots.
+	History int
+	// Shortest and Longest bound the number of terms in an n-gram.
+	Shortest, Longest int
+	// StopWords is how many of the commonest terms are stop words. An n-gram of only stop words is skipped.
+	StopWords int
+	// Boost multiplies the score of an n-gram that has a name.
+	Boost float64
+	// Grams is how many n-grams are clustered.
+	Grams int
+	// Similarity is the lowest similarity at which two clusters are merged.
+	Similarity float64
 
 	// The published method has neither of these.
-	SkipRepeats bool    // only the first post of each wording counts
-	Floor       float64 // the least score that is listed
+	SkipRepeats bool    // Only the first post of each wording counts.
+	Floor       float64 // Lower scores are not listed.
 }
 
 // An index holds the n-grams of a feed's posts.
 type index struct {
 	posts []breakouts.Post
-	uses  [][]use // by post, each n-gram once
+	// uses holds each post's distinct n-grams.
+	uses  [][]use
 	grams []gram
 }
 
@@ -60,7 +68,8 @@ type use struct {
 type gram struct {
 	text   string
 	length int
-	rarest int   // the rank of its rarest term in the warm-up
+	// rarest is the rank of the n-gram's rarest term in the warm-up.
+	rarest int
 	posts  []int // in order
 }
 

@@ -7,7 +7,7 @@ import (
 	"github.com/gust-stream/gust/bench/internal/breakouts"
 )
 
-// A Trial is some settings, and how they did.
+// A Trial is a choice of settings with its result.
 type Trial struct {
 	Settings Settings
 	Result   breakouts.Result
@@ -27,7 +27,7 @@ func (t Trial) better(other Trial) bool {
 var (
 	firstSettings = Settings{Slot: 30 * time.Minute, History: 4, Shortest: 1, Longest: 3, StopWords: 300, Boost: 1.5, Grams: 50, Similarity: 0.5}
 
-	// Each parameter gives the settings that differ from some others in it alone.
+	// Each of the parameters returns the variants of the given settings that differ only in that parameter.
 	parameters = []func(Settings) []Settings{
 		vary(func(s *Settings, n int) { s.StopWords = n }, 0, 100, 300, 1000, 3000, 10_000),
 		vary(func(s *Settings, least float64) { s.Similarity = least }, 0.02, 0.05, 0.1, 0.25, 0.5),

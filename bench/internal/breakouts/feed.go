@@ -27,7 +27,8 @@ type Event struct {
 	Name    string    `json:"event"`
 	Start   time.Time `json:"start"`
 	Minutes int       `json:"minutes"`
-	Posts   []int     `json:"-"` // places in the feed
+	// Posts holds the indexes of the event's posts in the feed.
+	Posts []int `json:"-"`
 }
 
 // A Feed has its posts in the order of their times.

@@ -17,7 +17,7 @@ const (
 	// A short feed still takes this many events. More would fill the top five.
 	fewestEvents = 3
 
-	// A campaign is so many posts of one wording within an hour of their middle one.
+	// A campaign is at least this many posts of one wording, within an hour of the middle one.
 	campaignPosts = 50
 )
 
@@ -76,11 +76,11 @@ func (f *Feed) split() (everyday []Post, events, campaigns []group) {
 
 // Rearrange shuffles the everyday posts to come at another rate, and plants the
 // events and campaigns again at other times. No feed repeats a post, so a fast
-// one is short. The events are then dealt among several feeds, each shuffled anew.
+// one is short. The events are then divided among several feeds, and each feed is shuffled again.
 func (f *Feed) Rearrange(perHour int, seed uint64) ([]*Feed, error) {
 	everyday, events, campaigns := f.split()
 	span := min(longestSpan, time.Duration(len(everyday))*time.Hour/time.Duration(perHour))
-	room := span - WarmUp - eventLength // for the starts
+	room := span - WarmUp - eventLength // Events can start within this time.
 	if room < time.Minute {
 		return nil, fmt.Errorf("at %d an hour, %d everyday posts end too soon for an event", perHour, len(everyday))
 	}

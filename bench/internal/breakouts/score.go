@@ -21,9 +21,10 @@ const (
 
 // A Listing is a line of a detector's answer.
 type Listing struct {
-	Title   string
-	Score   float64
-	Samples []string // the texts of its posts, the most telling first
+	Title string
+	Score float64
+	// Samples are the texts of its posts, with the most relevant first.
+	Samples []string
 }
 
 // A Detector lists the stories of the hour that ends at a time, best first.
@@ -61,10 +62,13 @@ func (r Result) String() string {
 // A Scorer judges detectors on one feed. It knows a post by its letters and
 // digits, so a detector may change the spaces and the escapes of its samples.
 type Scorer struct {
-	feed    *Feed
-	keys    map[string]string    // each text's plain form, to save work
-	eventOf map[string]string    // by plain form
-	posted  map[string]time.Time // when a plain form first came
+	feed *Feed
+	// keys caches each text's plain form.
+	keys map[string]string
+	// eventOf maps a plain form to the name of its event.
+	eventOf map[string]string
+	// posted holds the time of the first post with each plain form.
+	posted map[string]time.Time
 }
 
 // NewScorer returns a scorer for a feed.

@@ -10,9 +10,11 @@ import (
 
 // A Term is one use of a word, or of a pair of characters.
 type Term struct {
-	Text    string // in lower case
-	Opens   bool   // it starts a clause
-	Capital bool   // it starts with a capital letter
+	Text string // in lower case
+	// Opens is true if the term starts a clause.
+	Opens bool
+	// Capital is true if the term starts with a capital letter.
+	Capital bool
 }
 
 // Append adds the terms of a text to a list. Links, mentions, HTML entities and
@@ -56,7 +58,7 @@ func runLen(text string, belongs func(rune) bool) int {
 
 // appendPairs adds each two neighbours in a run, or its only character.
 func appendPairs(list []Term, run string, opens bool) []Term {
-	const size = len("字") // of every character that isHan accepts
+	const size = len("字") // Every character that isHan accepts has this size.
 	if len(run) == size {
 		return append(list, Term{Text: run, Opens: opens})
 	}

@@ -32,8 +32,8 @@ func CopyShare(all iter.Seq2[int, string], step int) float64 {
 			uses[term]++
 		}
 	}
-	// A copy lacks at most 30% of a sample's terms, so it has one of any larger
-	// part of them. The rarest part gives the fewest texts to compare.
+	// A copy lacks at most 30% of a sample's terms, so it has a term of any subset that is larger than 30%.
+	// The subset of the rarest terms gives the fewest texts to compare.
 	byTerm := map[uint64][]*sample{}
 	for _, s := range samples {
 		rarest := slices.SortedFunc(slices.Values(s.terms), func(a, b uint64) int { return cmp.Compare(uses[a], uses[b]) })

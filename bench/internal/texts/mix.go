@@ -26,7 +26,7 @@ type third struct {
 	terms int
 }
 
-// A unit is not cut: a Weibo topic, an emoticon, a Chinese character or a word.
+// unit matches a piece of text that is never cut: a Weibo topic, an emoticon, a Chinese character or a word.
 var unit = regexp.MustCompile(`(?:#[^#\s]{1,40}#|\[[^\]\s]{1,8}\]|\p{Han}|[^\s\p{Han}][^\s\p{Han}#\[]*)\s*`)
 
 // NewMix cuts real posts. It leaves out reposts, repeats and posts of a few words.
@@ -50,10 +50,10 @@ func NewMix(posts []string) Mix {
 	return m
 }
 
-// Text returns a new combination. A third with most of a text's terms would make
-// it a copy of others with that third, so shorter ones are drawn again beside it.
+// Text returns a new combination. If one third has most of the terms, the text would be a copy of other texts
+// with that third. The shorter thirds are then drawn again.
 func (m Mix) Text(r *rand.Rand) string {
-	const mostDraws = 50 // the longest thirds have few equals
+	const mostDraws = 50 // Few thirds are long enough to balance the longest ones.
 	var parts [3]third
 	for i := range parts {
 		parts[i] = m[r.IntN(len(m))][i]

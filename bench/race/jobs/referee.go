@@ -13,11 +13,12 @@ import (
 	"github.com/gust-stream/gust/core"
 )
 
-// A referee is this process's link to the referee, whose own file gives the protocol.
+// A referee is this process's connection to the race's referee. ../referee.go describes the protocol.
 type referee struct {
 	until, at atomic.Int64
-	spouts    sync.Map // of *core.Task, to wake
-	outbox    chan string
+	// spouts has a *core.Task as a key for each spout that must be woken when lines are released.
+	spouts sync.Map
+	outbox chan string
 }
 
 var join = sync.OnceValues(func() (*referee, error) {

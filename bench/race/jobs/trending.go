@@ -45,7 +45,7 @@ func trending(t *core.Topology, input string, tasks int) error {
 		Time:  func(t tally) time.Time { return t.Hour },
 		Add:   topTen,
 		Emit: func(_ window.Window, top []tally, _ *core.Out[struct{}]) {
-			r, _ := join() // the parser has joined
+			r, _ := join() // The parser has already connected, so this cannot fail.
 			for _, t := range top {
 				r.say(t.Topic, t.Count)
 			}

@@ -35,9 +35,9 @@ func words(t *core.Topology, corpus string, tasks int) error {
 	return nil
 }
 
-// lines goes round a file for as long as the referee releases lines.
+// lines emits a file's lines again and again, for as long as the referee releases lines.
 func lines(corpus string) core.SpoutSpec {
-	read := sync.OnceValues(func() ([]string, error) { // one copy for a process's tasks
+	read := sync.OnceValues(func() ([]string, error) { // A process's tasks share one copy.
 		text, err := os.ReadFile(corpus)
 		return strings.Split(string(text), "\n"), err
 	})

@@ -12,21 +12,23 @@ const gust, storm, flink = "Gust", "Storm", "Flink"
 // jar is the system in which Gust runs Storm's jobs.
 const jar = "Jar"
 
-// An entry is one system as it starts in a heat.
+// An entry is one system with its settings for a scenario.
 type entry struct {
-	system   string
-	tasks    int      // of each component
-	settings []string // key=value; a later one wins
+	system string
+	// tasks is the parallelism of each component.
+	tasks int
+	// settings have the form key=value. A later setting replaces an earlier one.
+	settings []string
 	oneCore  bool
 }
 
-// figures are a run's samples, by what they measure.
-type figures map[string][]float64
+// measurements hold a run's samples, by the name of what they measure.
+type measurements map[string][]float64
 
-// A heat is one piece of work, which each entry does on a new cluster.
-type heat struct {
+// A scenario is one piece of work, which each entry does on a new cluster.
+type scenario struct {
 	name    string
-	run     func(entry) (figures, error)
+	run     func(entry) (measurements, error)
 	entries []entry
 }
 
@@ -48,17 +50,18 @@ var (
 		"topology.max.spout.pending=1000", "topology.bolt.wait.progressive.level2.count=0")
 	stormAlone = with(stormBatched, "topology.producer.batch.size=500", "topology.max.spout.pending=2500", "topology.flush.tuple.freq.millis=5")
 	stormQuick = with(stormLean, "topology.spout.wait.progressive.level2.count=1000")
-	// Idle bolts that spin answer one caller sooner, and take the cores from 64.
+	// Idle bolts that spin answer a single caller sooner, but use the CPU time that 64 callers need.
 	stormBusy  = with(stormQuick, "topology.bolt.wait.progressive.level1.count=0", "topology.bolt.wait.progressive.level2.count=0")
 	stormCalls = with(stormQuick, "topology.acker.executors=0")
 )
 
-// heap gives a jar on Gust the heap of a Storm worker with so many executors, ackers included. Storm allows 128 MB for each.
+// heap gives a jar on Gust the heap of a Storm worker with this number of executors, ackers included.
+// Storm allows 128 MB for each.
 func heap(executors int) string { return fmt.Sprint("worker.heap.memory.mb=", 128*executors) }
 
 const manyKeys, manyTasks = 10 * usualKeys, 20
 
-var heats = []heat{
+var scenarios = []scenario{
 	{"acked-1", countWords(usualKeys), []entry{
 		{system: gust, tasks: 2}, {system: storm, tasks: 1, settings: stormAlone}, {system: jar, tasks: 1, settings: with(stormAlone, heap(4))},
 	}},
@@ -95,37 +98,37 @@ var heats = []heat{
 }
 
 var goRows = []row{
-	{work: "Word count, at least once, one worker", heat: "acked-1", figure: wordRate, peers: []string{storm}, target: 5},
-	{work: "Word count, at least once, two workers", heat: "acked-2", figure: wordRate, peers: []string{storm}, target: 5},
-	{work: "Word count, exactly once", heat: "exact", figure: wordRate, peers: []string{flink}, target: 2},
-	{work: "The same on one core", heat: "one-core", figure: wordRate, peers: []string{flink}},
-	{work: "The same with ten times the keys", heat: "keys", figure: wordRate, peers: []string{flink}},
-	{work: "The same with ten times the tasks", heat: "tasks", figure: wordRate, peers: []string{flink}},
-	{work: "Trending from Kafka", heat: "trending", figure: postRate, peers: []string{flink}, target: 2},
-	{work: "Trending from Kafka", heat: "trending", figure: postRate, peers: []string{storm}, target: 5},
-	{work: "p99 latency", heat: "latency", figure: tailLatency, peers: []string{storm, flink}, target: 5},
-	{work: "Median latency", heat: "latency", figure: medianLatency, peers: []string{storm, flink}},
-	{work: "p99 of the referee's link alone", heat: "latency", figure: linkLatency, peers: []string{storm, flink}},
-	{work: "DRPC echo, one caller", heat: "echo", figure: medianLatency, peers: []string{storm}, target: 5},
-	{work: "DRPC echo, 64 callers", heat: "echo", figure: callRate, peers: []string{storm}, target: 5},
-	{work: "DRPC reach, one caller", heat: "reach", figure: medianLatency, peers: []string{storm}, target: 5},
-	{work: "DRPC reach, 64 callers", heat: "reach", figure: callRate, peers: []string{storm}, target: 5},
-	{work: "Resident memory, at least once", heat: "acked-1", figure: memory, peers: []string{storm}, target: 5},
-	{work: "Resident memory, exactly once", heat: "exact", figure: memory, peers: []string{flink}, target: 5},
-	{work: "From a worker's kill to fresh results", heat: "defaults", figure: recovery, peers: []string{storm, flink}, target: 10},
-	{work: "From a cold start to the first result", heat: "defaults", figure: coldStart, peers: []string{storm, flink}, target: 10},
+	{work: "Word count, at least once, one worker", scenario: "acked-1", measurement: wordRate, peers: []string{storm}, target: 5},
+	{work: "Word count, at least once, two workers", scenario: "acked-2", measurement: wordRate, peers: []string{storm}, target: 5},
+	{work: "Word count, exactly once", scenario: "exact", measurement: wordRate, peers: []string{flink}, target: 2},
+	{work: "The same on one core", scenario: "one-core", measurement: wordRate, peers: []string{flink}},
+	{work: "The same with ten times the keys", scenario: "keys", measurement: wordRate, peers: []string{flink}},
+	{work: "The same with ten times the tasks", scenario: "tasks", measurement: wordRate, peers: []string{flink}},
+	{work: "Trending from Kafka", scenario: "trending", measurement: postRate, peers: []string{flink}, target: 2},
+	{work: "Trending from Kafka", scenario: "trending", measurement: postRate, peers: []string{storm}, target: 5},
+	{work: "p99 latency", scenario: "latency", measurement: tailLatency, peers: []string{storm, flink}, target: 5},
+	{work: "Median latency", scenario: "latency", measurement: medianLatency, peers: []string{storm, flink}},
+	{work: "p99 of the referee's link alone", scenario: "latency", measurement: linkLatency, peers: []string{storm, flink}},
+	{work: "DRPC echo, one caller", scenario: "echo", measurement: medianLatency, peers: []string{storm}, target: 5},
+	{work: "DRPC echo, 64 callers", scenario: "echo", measurement: callRate, peers: []string{storm}, target: 5},
+	{work: "DRPC reach, one caller", scenario: "reach", measurement: medianLatency, peers: []string{storm}, target: 5},
+	{work: "DRPC reach, 64 callers", scenario: "reach", measurement: callRate, peers: []string{storm}, target: 5},
+	{work: "Resident memory, at least once", scenario: "acked-1", measurement: memory, peers: []string{storm}, target: 5},
+	{work: "Resident memory, exactly once", scenario: "exact", measurement: memory, peers: []string{flink}, target: 5},
+	{work: "From a worker's kill to fresh results", scenario: "defaults", measurement: recovery, peers: []string{storm, flink}, target: 10},
+	{work: "From a cold start to the first result", scenario: "defaults", measurement: coldStart, peers: []string{storm, flink}, target: 10},
 }
 
 var jarRows = []row{
-	{work: "Word count, one worker", heat: "acked-1", figure: wordRate, peers: []string{storm}, target: 1.5},
-	{work: "Word count, two workers", heat: "acked-2", figure: wordRate, peers: []string{storm}, target: 1.5},
-	{work: "DRPC reach, 64 callers", heat: "busy-reach", figure: callRate, peers: []string{storm}, target: 1.5},
-	{work: "DRPC reach, one caller", heat: "reach", figure: medianLatency, peers: []string{storm}},
-	{work: "Peak anonymous memory, one worker", heat: "acked-1", figure: peakAnonymous, peers: []string{storm}, target: 1},
-	{work: "Peak resident memory, one worker", heat: "acked-1", figure: peakResident, peers: []string{storm}},
-	{work: "Peak anonymous memory, two workers", heat: "acked-2", figure: peakAnonymous, peers: []string{storm}, target: 1},
-	{work: "Peak resident memory, two workers", heat: "acked-2", figure: peakResident, peers: []string{storm}},
-	{work: "From a cold start to the first result", heat: "start", figure: coldStart, peers: []string{storm}, target: 4},
+	{work: "Word count, one worker", scenario: "acked-1", measurement: wordRate, peers: []string{storm}, target: 1.5},
+	{work: "Word count, two workers", scenario: "acked-2", measurement: wordRate, peers: []string{storm}, target: 1.5},
+	{work: "DRPC reach, 64 callers", scenario: "busy-reach", measurement: callRate, peers: []string{storm}, target: 1.5},
+	{work: "DRPC reach, one caller", scenario: "reach", measurement: medianLatency, peers: []string{storm}},
+	{work: "Peak anonymous memory, one worker", scenario: "acked-1", measurement: peakAnonymous, peers: []string{storm}, target: 1},
+	{work: "Peak resident memory, one worker", scenario: "acked-1", measurement: peakResident, peers: []string{storm}},
+	{work: "Peak anonymous memory, two workers", scenario: "acked-2", measurement: peakAnonymous, peers: []string{storm}, target: 1},
+	{work: "Peak resident memory, two workers", scenario: "acked-2", measurement: peakResident, peers: []string{storm}},
+	{work: "From a cold start to the first result", scenario: "start", measurement: coldStart, peers: []string{storm}, target: 4},
 }
 
 var (
