@@ -44,7 +44,7 @@ func settledRoot() *cobra.Command {
 
 func TestTheManualsCommandLinesAreAccepted(t *testing.T) {
 	pages, _ := filepath.Glob("../../docs/*.md")
-	lines := 0
+	lines, mentions := 0, 0
 	for _, page := range append(pages, "README.md", "README.zh-CN.md") {
 		page = strings.TrimPrefix(page, "../../")
 		text := readPage(t, page)
@@ -52,13 +52,14 @@ func TestTheManualsCommandLinesAreAccepted(t *testing.T) {
 			lines += checkScript(t, page, block[1])
 		}
 		for _, m := range mention.FindAllStringSubmatch(text, -1) {
+			mentions++
 			if err := checkMention(strings.Fields(m[1])); err != nil {
 				t.Errorf("%s: %s: %v", page, m[0], err)
 			}
 		}
 	}
-	if lines < 50 {
-		t.Errorf("found only %d command lines", lines)
+	if lines < 50 || mentions < 50 {
+		t.Errorf("found only %d command lines, and %d commands in the text", lines, mentions)
 	}
 }
 

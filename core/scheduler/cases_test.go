@@ -49,7 +49,11 @@ func TestCases(t *testing.T) {
 		for _, topology := range c.Topologies {
 			topologies = append(topologies, topology.request())
 		}
-		for i, result := range scheduler.Schedule(machines, topologies) {
+		results := scheduler.Schedule(machines, topologies)
+		if len(results) == 0 || len(results) != len(topologies) {
+			t.Fatalf("%s: got %d results for %d topologies", c.Name, len(results), len(topologies))
+		}
+		for i, result := range results {
 			if got, want := format(result.Placement)+result.Reason, c.Topologies[i].Want+c.Topologies[i].Reason; got != want {
 				t.Errorf("%s: topology %d has\n%s\nwant\n%s", c.Name, i+1, got, want)
 			}

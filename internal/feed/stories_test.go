@@ -158,7 +158,11 @@ func TestStoriesAndBurstsHaveManyVoicesAndCampaignsOne(t *testing.T) {
 			t.Errorf("%s has %d voices in %d posts", s.Headline, n, len(told))
 		}
 	}
-	for _, b := range f.Bursts(from, to) {
+	bursts := f.Bursts(from, to)
+	if !slices.ContainsFunc(bursts, func(b Burst) bool { return !b.Copied && !b.Known }) {
+		t.Error("no burst has voices to check")
+	}
+	for _, b := range bursts {
 		told := containing(posts, "#"+b.Label)
 		if n := voices(told); !b.Copied && !b.Known && n < min(50, len(told)/3) {
 			t.Errorf("%s has %d voices in %d posts", b.Label, n, len(told))

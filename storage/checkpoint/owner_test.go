@@ -290,11 +290,15 @@ func TestAnAttachmentIsStoredOnceAndCollected(t *testing.T) {
 		}
 		expectAttachment(t, m, empty, "")
 	}
+	savedCopies := filepath.Join(f.disks, "*", "copies", "*"+savedSuffix)
+	if copies, _ := filepath.Glob(savedCopies); len(copies) == 0 {
+		t.Fatal("no attachment has a local copy, so the absence of copies would show nothing")
+	}
 	for range keep {
 		f.commit()
 	}
 	names, err := f.store.List(t.Context(), filePrefix)
-	copies, _ := filepath.Glob(filepath.Join(f.disks, "*", "copies", "*"))
+	copies, _ := filepath.Glob(savedCopies)
 	if err != nil || slices.ContainsFunc(append(names, copies...), func(name string) bool { return strings.HasSuffix(name, savedSuffix) }) {
 		t.Errorf("left %q and %q: %v", names, copies, err)
 	}

@@ -23,6 +23,9 @@ var (
 func TestHeavyStormSuite(t *testing.T) {
 	t.Run("table", checkTable)
 	if _, err := os.Stat(tools("stormsuite/refused")); err == nil {
+		if *withStorm {
+			t.Fatal("Storm's jars are missing, so nothing can be compared: run .ci/install/stormsuite.sh")
+		}
 		t.Skip("not run: Storm's jars could not be had")
 	}
 	jar := buildJar(t)
