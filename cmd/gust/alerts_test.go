@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/gust-stream/gust/core/figures"
-	"github.com/gust-stream/gust/core/nimbus/protocol"
+	"github.com/gust-stream/gust/internal/diagnosis"
 	"github.com/gust-stream/gust/internal/monitor"
 	"github.com/gust-stream/gust/internal/testing/promtest"
 	"github.com/gust-stream/gust/internal/testing/testenv"
@@ -92,10 +92,10 @@ func rareMetrics() string {
 	now, mux, answer := time.Now(), http.NewServeMux(), httptest.NewRecorder()
 	lag := figures.Metric{Name: figures.KafkaLag, Labels: map[string]string{"topic": "posts", "partition": "0"}, Value: 7}
 	monitor.Daemon{Ready: func(context.Context) error { return nil }, Collect: func(_ context.Context, s *monitor.Scrape) {
-		s.Topology(protocol.Description{}, []figures.Worker{{
+		s.Topology(diagnosis.Evidence{Metrics: []figures.Worker{{
 			At: now, Failure: figures.Failure{At: now, Component: "in"},
 			Tasks: []figures.Task{{ID: 1, Component: "in", Head: "in", Spout: true, Watermark: now, Metrics: []figures.Metric{lag}}},
-		}})
+		}}})
 	}}.Mount(mux)
 	mux.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/metrics", nil))
 	return answer.Body.String()

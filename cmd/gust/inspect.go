@@ -90,8 +90,8 @@ func noteOn(t protocol.Summary) string {
 func uptime(secs int) time.Duration { return time.Duration(secs) * time.Second }
 
 func describeSections(d diagnosed) []string {
-	head := fmt.Sprintf("%s is %s: revision %d, up %v, checkpoint %d of attempt %d, rollbacks %d\n",
-		d.Name, d.Status, d.Revision, uptime(d.UptimeSecs), d.Checkpoint%(1<<32), d.Checkpoint>>32, d.Rollbacks)
+	head := fmt.Sprintf("%s is %s: revision %d, up %v, checkpoint %d of attempt %d, restarts %d, rollbacks %d\n",
+		d.Name, d.Status, d.Revision, uptime(d.UptimeSecs), d.Checkpoint%(1<<32), d.Checkpoint>>32, d.Restarts, d.Rollbacks)
 	notes := append([]string{noteOn(d.Summary)}, d.Warnings...)
 	if d.Rejected > d.Revision {
 		notes = append(notes, fmt.Sprintf("revision %d could not start: %s", d.Rejected, d.Rejection))

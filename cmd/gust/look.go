@@ -18,6 +18,7 @@ import (
 	"github.com/gust-stream/gust/core/nimbus/protocol"
 	"github.com/gust-stream/gust/core/security"
 	"github.com/gust-stream/gust/core/web"
+	"github.com/gust-stream/gust/internal/diagnosis"
 	"github.com/gust-stream/gust/internal/inspect"
 )
 
@@ -133,6 +134,7 @@ func profileCommand(flags *launch.Flags) *cobra.Command {
 // A diagnosed description has what the workers say beside what Nimbus does.
 type diagnosed struct {
 	protocol.Description
+	Verdict   diagnosis.Verdict `json:"verdict"`
 	Diagnosis []figures.Finding `json:"diagnosis"`
 	// Unseen says which workers are missing from it.
 	Unseen string `json:"unseen,omitempty"`
@@ -140,22 +142,24 @@ type diagnosed struct {
 
 func diagnose(ctx context.Context, d protocol.Description, workers []inspect.Worker) diagnosed {
 	all, err := inspect.Figures(ctx, workers)
-	result := diagnosed{Description: d, Diagnosis: append([]figures.Finding{}, figures.Diagnose(d.Name, all)...)}
+	found := diagnosis.Diagnose(diagnosis.Evidence{Description: d, Metrics: all, Unanswered: err})
+	result := diagnosed{Description: d, Verdict: found.Verdict, Diagnosis: append([]figures.Finding{}, found.Findings...)}
 	if err != nil {
 		result.Unseen = err.Error()
 	}
 	return result
 }
 
-func (d diagnosed) section() (text string) {
+func (d diagnosed) section() string {
+	text := fmt.Sprintf("DIAGNOSIS: %s\n", d.Verdict.State)
+	if d.Verdict.State != diagnosis.Faulty {
+		return text + indent(d.Verdict.Text)
+	}
 	for _, finding := range d.Diagnosis {
 		text += indent(finding.Text)
 	}
 	if d.Unseen != "" && d.Running {
-		text += indent("No figures from " + d.Unseen)
+		text += indent("There are no metrics from " + d.Unseen)
 	}
-	if text == "" {
-		return ""
-	}
-	return "DIAGNOSIS\n" + text
+	return text
 }

@@ -15,16 +15,19 @@ import (
 	"github.com/gust-stream/gust/core/figures"
 	"github.com/gust-stream/gust/core/nimbus/protocol"
 	"github.com/gust-stream/gust/core/spec"
+	"github.com/gust-stream/gust/internal/diagnosis"
 	"github.com/gust-stream/gust/internal/inspect"
 )
 
 // A sight is a topology at one moment. Once made it never changes.
 type sight struct {
 	protocol.Description
-	graph    spec.Topology
-	workers  []figures.Worker
-	findings []figures.Finding
-	unseen   error
+	graph   spec.Topology
+	workers []figures.Worker
+	unseen  error
+	// stale says that Nimbus did not answer, so the description is an earlier one.
+	stale bool
+	local bool // The topology runs in this process.
 	// noticed are the rollbacks and restarts, of which Nimbus keeps no events.
 	noticed   []protocol.Event
 	rollbacks int
@@ -88,7 +91,7 @@ func (m *memory) last(name string) (_ *sight, nimbusDown bool) {
 func (s *server) describe(ctx context.Context, name string) (*sight, error) {
 	old, down := s.memory.last(name)
 	if down && old != nil {
-		return &sight{Description: old.Description, graph: old.graph}, nil
+		return &sight{Description: old.Description, graph: old.graph, stale: true}, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
@@ -97,7 +100,7 @@ func (s *server) describe(ctx context.Context, name string) (*sight, error) {
 	case err != nil && (old == nil || errors.Is(err, protocol.NotAlive)):
 		return nil, err
 	case err != nil:
-		return &sight{Description: old.Description, graph: old.graph}, nil
+		return &sight{Description: old.Description, graph: old.graph, stale: true}, nil
 	case old != nil && old.ID == d.ID && old.Revision == d.Revision:
 		return &sight{Description: d, graph: old.graph}, nil
 	}
@@ -114,7 +117,7 @@ func (s *server) look(ctx context.Context, name string) (*sight, error) {
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	seen.findings = figures.Diagnose(name, seen.workers)
+	_, seen.local = s.cluster.(*Local)
 	m := &s.memory
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -124,6 +127,13 @@ func (s *server) look(ctx context.Context, name string) (*sight, error) {
 		m.sights[name] = seen
 	}
 	return seen, nil
+}
+
+// diagnoseWith judges the workers' metrics by a summary from Nimbus, which may be newer than they are.
+func (s *sight) diagnoseWith(summary protocol.Summary, nimbusDown bool) diagnosis.Result {
+	e := diagnosis.Evidence{Description: s.Description, NimbusDown: s.stale || nimbusDown, Local: s.local, Metrics: s.workers, Unanswered: s.unseen}
+	e.Summary = summary
+	return diagnosis.Diagnose(e)
 }
 
 func (s *server) lookAtAll(ctx context.Context, topologies []protocol.Summary) {

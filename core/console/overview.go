@@ -9,6 +9,7 @@ import (
 
 	"github.com/gust-stream/gust/core/figures"
 	"github.com/gust-stream/gust/core/nimbus/protocol"
+	"github.com/gust-stream/gust/internal/diagnosis"
 )
 
 const shownEvents = 30
@@ -30,6 +31,7 @@ type topologyBrief struct {
 	protocol.Summary
 	Dashboard bool              `json:"dashboard"`
 	Rate      float64           `json:"rate"` // of its spouts
+	Verdict   diagnosis.Verdict `json:"verdict"`
 	Findings  []figures.Finding `json:"findings,omitempty"`
 	Unseen    string            `json:"unseen,omitempty"`
 	Seen      bool              `json:"seen"`
@@ -62,8 +64,11 @@ func (s *server) overview(ctx context.Context) clusterView {
 	})
 	for _, t := range cluster.Topologies {
 		brief := topologyBrief{Summary: t, Dashboard: slices.Contains(dashboards, t.Name)}
+		brief.Verdict = diagnosis.Verdict{State: diagnosis.Unknown, Text: "The console has not asked its workers yet."}
 		if seen := s.memory.sights[t.Name]; seen != nil && seen.ID == t.ID {
-			brief.Rate, brief.Findings, brief.Unseen, brief.Seen = seen.whole().EmitRate, seen.findings, textOf(seen.unseen), true
+			brief.Rate, brief.Unseen, brief.Seen = seen.whole().EmitRate, textOf(seen.unseen), true
+			result := seen.diagnoseWith(t, err != nil)
+			brief.Verdict, brief.Findings = result.Verdict, result.Findings
 			for _, e := range seen.events() {
 				v.Events = append(v.Events, clusterEvent{e, t.Name})
 			}

@@ -8,6 +8,7 @@ import (
 	"github.com/gust-stream/gust/core/figures"
 	"github.com/gust-stream/gust/core/nimbus/protocol"
 	"github.com/gust-stream/gust/core/spec"
+	"github.com/gust-stream/gust/internal/diagnosis"
 )
 
 // A topologyView is what the page is sent of a topology. Lengths of time are in seconds.
@@ -16,6 +17,8 @@ type topologyView struct {
 	Revision   int                   `json:"revision"`
 	Rejection  string                `json:"rejection,omitempty"`
 	Rollbacks  int                   `json:"rollbacks"`
+	Restarts   int                   `json:"restarts"`
+	Verdict    diagnosis.Verdict     `json:"verdict"`
 	Checkpoint *checkpointView       `json:"checkpoint,omitempty"`
 	Whole      row                   `json:"whole"`
 	Components []componentView       `json:"components,omitempty"`
@@ -104,10 +107,11 @@ func (s *sight) checkpoint() (last *checkpointView) {
 }
 
 func (s *sight) view(open string) topologyView {
+	result := s.diagnoseWith(s.Summary, false)
 	v := topologyView{
 		Summary: s.Summary, Revision: s.Revision, Rollbacks: max(s.Rollbacks, s.rollbacks), Checkpoint: s.checkpoint(), Whole: s.whole(),
-		Findings: s.findings, Unseen: textOf(s.unseen), Processes: s.Workers, Errors: s.Errors, Events: s.events(), Warnings: s.Warnings,
-		Settings: fieldsOf(s.graph.Config),
+		Verdict: result.Verdict, Findings: result.Findings, Unseen: textOf(s.unseen), Processes: s.Workers, Errors: s.Errors, Events: s.events(), Warnings: s.Warnings,
+		Restarts: s.Restarts, Settings: fieldsOf(s.graph.Config),
 	}
 	if s.Rejected > s.Revision {
 		v.Rejection = s.Rejection

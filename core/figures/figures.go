@@ -18,6 +18,21 @@ type Worker struct {
 	Rollbacks  int           `json:"rollbacks"`
 	// Failure is the cause of the last rollback, if there has been one.
 	Failure Failure `json:"failure,omitzero"`
+	// Restarting says that its tasks are rolling back, or wait for another worker.
+	Restarting bool `json:"restarting,omitempty"`
+	// Disconnect is the last loss of another worker that its tasks outlived.
+	Disconnect Failure `json:"disconnect,omitzero"`
+	// Unreachable has the addresses of the workers that it needs and cannot connect to.
+	Unreachable []string `json:"unreachable,omitempty"`
+	// DiskFull is an error's text if the disk of its folder has no room.
+	DiskFull string `json:"disk_full,omitempty"`
+
+	// A worker does not know the following two. The caller of [Diagnose] may set them to limit its advice.
+
+	// MaxTasks has the most tasks that a rebalance would accept, by component. A limit of 0 is unknown.
+	MaxTasks map[string]int `json:"-"`
+	// CannotRebalance says that any rebalance would be refused now.
+	CannotRebalance bool `json:"-"`
 }
 
 // A Checkpoint is the last one committed. Only the worker that coordinates knows more than its id.
@@ -26,6 +41,14 @@ type Checkpoint struct {
 	At    time.Time     `json:"at,omitzero"`
 	Took  time.Duration `json:"took,omitzero"`
 	Bytes int64         `json:"bytes,omitzero"` // of all state, as stored
+
+	// Due is when the next one should begin. It is zero if none is to come.
+	Due time.Time `json:"due,omitzero"`
+	// WaitingFor says what the one in flight waits for.
+	WaitingFor string `json:"waiting_for,omitempty"`
+	// FailingSince is the time of the first failure after the last commit, and Error is the latest failure.
+	FailingSince time.Time `json:"failing_since,omitzero"`
+	Error        string    `json:"error,omitempty"`
 }
 
 // A Failure is an error, and where it was.
@@ -64,14 +87,27 @@ type Task struct {
 	HotKey  HotKey   `json:"hot_key,omitzero"`
 	Failure Failure  `json:"failure,omitzero"` // the last that did not roll back
 	Metrics []Metric `json:"metrics,omitempty"`
+
+	// Stateless says that a bolt has no keyed state and no timers, and saves nothing.
+	Stateless bool `json:"stateless,omitempty"`
+	// InCall is how long its own code has been running without a return to the engine.
+	InCall time.Duration `json:"in_call,omitempty"`
+	// LoggedError is the last record that a spout has logged as an error.
+	LoggedError Failure `json:"logged_error,omitzero"`
+	// LastTimeout is when a spout's tree last timed out.
+	LastTimeout time.Time `json:"last_timeout,omitzero"`
+	// OutageOf names a service that it waits for. Outage has the time of the first failure, and the text of the latest.
+	OutageOf string  `json:"outage_of,omitempty"`
+	Outage   Failure `json:"outage,omitzero"`
 }
 
 // An Input is a stream that a bolt subscribes to.
 type Input struct {
-	Source string `json:"source"`
-	Stream string `json:"stream"`
-	Global bool   `json:"global,omitempty"` // all of it goes to the bolt's first task
-	All    bool   `json:"all,omitempty"`    // all of it goes to each task
+	Source  string `json:"source"`
+	Stream  string `json:"stream"`
+	Global  bool   `json:"global,omitempty"`  // all of it goes to the bolt's first task
+	All     bool   `json:"all,omitempty"`     // all of it goes to each task
+	Partial bool   `json:"partial,omitempty"` // each key goes to two tasks
 
 	// These are set only for a bolt that awaits some input, as a join does.
 	Awaited   bool          `json:"awaited,omitempty"` // and not yet finished

@@ -14,6 +14,7 @@ import (
 	"github.com/gust-stream/gust/core/figures"
 	"github.com/gust-stream/gust/core/nimbus/protocol"
 	"github.com/gust-stream/gust/core/worker"
+	"github.com/gust-stream/gust/internal/diagnosis"
 	"github.com/gust-stream/gust/internal/monitor"
 	"github.com/gust-stream/gust/internal/testing/promtest"
 )
@@ -86,7 +87,8 @@ func TestAuthorsCannotBreakAScrape(t *testing.T) {
 		t.Fatal(err)
 	}
 	text := scrape(func(s *monitor.Scrape) {
-		s.Topology(protocol.Description{Summary: protocol.Summary{Name: "a\"\n\xff"}}, []figures.Worker{w.Figures(), w.Figures()})
+		d := protocol.Description{Summary: protocol.Summary{Name: "a\"\n\xff"}}
+		s.Topology(diagnosis.Evidence{Description: d, Metrics: []figures.Worker{w.Figures(), w.Figures()}})
 	})
 	want(t, text, map[string]float64{
 		"gust_user_x_total a=": 2, "gust_user_x_total a=\"}\n\\\uFFFD": 3, "gust_user_x_total_total": 4,

@@ -7,11 +7,12 @@ import (
 	"strconv"
 
 	"github.com/gust-stream/gust/core/figures"
-	"github.com/gust-stream/gust/core/nimbus/protocol"
+	"github.com/gust-stream/gust/internal/diagnosis"
 )
 
-// Topology adds all that is known of one, from the figures of those workers that answered.
-func (s *Scrape) Topology(d protocol.Description, workers []figures.Worker) {
+// Topology adds all that is known of one.
+func (s *Scrape) Topology(e diagnosis.Evidence) {
+	d, workers := e.Description, e.Metrics
 	of := []string{"topology", d.Name}
 	s.Gauge("gust_topology_info", "Always 1, with the topology's id and status.", 1, "topology", d.Name, "id", d.ID, "status", string(d.Status))
 	s.Flag("gust_topology_running", "Whether every worker runs as told, and no change is under way.", d.Running, of...)
@@ -33,18 +34,30 @@ func (s *Scrape) Topology(d protocol.Description, workers []figures.Worker) {
 		}
 	}
 	s.Counter("gust_topology_rollbacks_total", "Returns to the last checkpoint.", float64(rollbacks), of...)
+	s.Counter("gust_topology_restarts_total", "Workers that ended unexpectedly, or were lost with their machines.", float64(d.Restarts), of...)
 	if c := coordinator.Checkpoint; !c.At.IsZero() {
 		s.Gauge("gust_checkpoint_age_seconds", "Time since the last checkpoint was committed.", coordinator.At.Sub(c.At).Seconds(), of...)
 		s.Gauge("gust_checkpoint_duration_seconds", "How long the last checkpoint took.", c.Took.Seconds(), of...)
 		s.Gauge("gust_checkpoint_size_bytes", "All state in the last checkpoint, as stored.", float64(c.Bytes), of...)
 	}
+	s.diagnosis(d.Name, diagnosis.Diagnose(e))
+}
 
-	found := map[[2]string]bool{}
-	for _, f := range figures.Diagnose(d.Name, workers) {
+// diagnosis adds a series for every state and kind, so that an alert can tell "none" from "not scraped".
+func (s *Scrape) diagnosis(topology string, result diagnosis.Result) {
+	for _, state := range diagnosis.States {
+		s.Flag("gust_topology_verdict", "1 for the state that the diagnosis gives the topology.", state == result.Verdict.State, "topology", topology, "state", string(state))
+	}
+	found, counts := map[[2]string]bool{}, map[figures.Kind]int{}
+	for _, f := range result.Findings {
 		found[[2]string{f.Component, string(f.Kind)}] = true
+		counts[f.Kind]++
+	}
+	for _, kind := range diagnosis.Kinds {
+		s.Gauge("gust_topology_findings", "The diagnosis's findings, by kind.", float64(counts[kind]), "topology", topology, "kind", string(kind))
 	}
 	for f := range found {
-		s.Gauge("gust_finding", "1 while the diagnosis has this finding.", 1, "topology", d.Name, "component", f[0], "kind", f[1])
+		s.Gauge("gust_finding", "1 while the diagnosis has this finding.", 1, "topology", topology, "component", f[0], "kind", f[1])
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/gust-stream/gust/core/console"
 	"github.com/gust-stream/gust/core/nimbus/protocol"
 	"github.com/gust-stream/gust/core/security"
+	"github.com/gust-stream/gust/internal/diagnosis"
 	"github.com/gust-stream/gust/internal/inspect"
 	"github.com/gust-stream/gust/internal/monitor"
 )
@@ -38,16 +39,18 @@ type exporter struct {
 
 func (e *exporter) collect(ctx context.Context, s *monitor.Scrape) {
 	var asking sync.WaitGroup
-	for _, d := range e.describeAll(ctx) {
+	for _, evidence := range e.describeAll(ctx) {
 		asking.Go(func() {
-			workers, _ := inspect.Figures(ctx, e.cluster.Workers(d)) // the silent ones are counted
-			s.Topology(d, workers)
+			_, evidence.Local = e.cluster.(*console.Local)
+			evidence.Metrics, evidence.Unanswered = inspect.Figures(ctx, e.cluster.Workers(evidence.Description))
+			s.Topology(evidence)
 		})
 	}
 	asking.Wait()
 }
 
-func (e *exporter) describeAll(ctx context.Context) map[string]protocol.Description {
+// describeAll returns evidence that has no metrics yet.
+func (e *exporter) describeAll(ctx context.Context) (evidence []diagnosis.Evidence) {
 	ctx, cancel := context.WithTimeout(ctx, nimbusPatience)
 	defer cancel()
 	e.mu.Lock()
@@ -55,18 +58,23 @@ func (e *exporter) describeAll(ctx context.Context) map[string]protocol.Descript
 	e.mu.Unlock()
 	list, err := e.cluster.List(ctx)
 	if err != nil {
-		return last
+		for _, d := range last {
+			evidence = append(evidence, diagnosis.Evidence{Description: d, NimbusDown: true})
+		}
+		return evidence
 	}
 	all := map[string]protocol.Description{}
 	for _, t := range list.Topologies {
 		if d, err := e.cluster.Describe(ctx, t.Name); err == nil {
 			all[t.Name] = d
+			evidence = append(evidence, diagnosis.Evidence{Description: d})
 		} else if d, known := last[t.Name]; known && !errors.Is(err, protocol.NotAlive) {
 			all[t.Name] = d
+			evidence = append(evidence, diagnosis.Evidence{Description: d, NimbusDown: true})
 		}
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.last = all
-	return all
+	return evidence
 }

@@ -247,6 +247,7 @@ struct ComponentInfo {
   3: i32 first_task
   4: i32 parallelism
   5: Counts counts
+  6: i32 max_parallelism
 }
 
 struct WorkerInfo {
@@ -283,6 +284,9 @@ struct Description {
   12: list<Event> events
   13: list<string> warnings
   14: optional list<string> autoscaling
+  15: i64 restarts
+  16: optional list<TaskError> exits
+  17: UnixNanos at
 }
 
 // For commands. They upload with Storm's calls.

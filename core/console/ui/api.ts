@@ -12,8 +12,15 @@ export interface Summary {
   running: boolean;
   failure?: string;
   scheduling?: string;
+  verdict: Verdict;
   findings?: Finding[];
   unseen?: string;
+}
+
+/** The server decides it, in internal/diagnosis. There are findings only if it is faulty. */
+export interface Verdict {
+  state: "healthy" | "idle" | "faulty" | "starting" | "changing" | "inactive" | "unknown";
+  text: string;
 }
 
 export interface Finding {
@@ -120,6 +127,7 @@ export interface Topology extends Summary {
   revision: number;
   rejection?: string;
   rollbacks: number;
+  restarts: number;
   checkpoint?: { age: number; took: number; bytes: number };
   whole: Figures;
   components?: Component[];

@@ -76,10 +76,13 @@ function Topologies({ cluster }: { cluster: Cluster }): VNode {
         {
           title: t.diagnosis,
           kind: "prose",
-          cell: (x) => {
-            const found = x.findings?.map((f) => `${t.kinds[f.kind] ?? f.kind}: ${f.component}`).join(" · ");
-            const fault = x.failure || found || x.scheduling || (x.running && x.unseen && t.unseen);
-            return <span class={fault ? "warm" : "muted"}>{fault || (x.seen && x.running ? t.healthy : absent)}</span>;
+          cell: ({ verdict, findings }) => {
+            const found = findings?.map((f) => [t.kinds[f.kind] ?? f.kind, f.component].filter(Boolean).join(": "));
+            return (
+              <span class={found ? "warm" : "muted"} title={verdict.text} data-verdict={verdict.state}>
+                {found?.join(" · ") ?? t.verdicts[verdict.state]}
+              </span>
+            );
           },
         },
         { title: t.input, cell: (x) => (x.seen && !x.unseen ? rate(x.rate) : absent) },

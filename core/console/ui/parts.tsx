@@ -1,7 +1,7 @@
 // Small pieces that several views have.
 import { Link, type Params } from "@web/address.tsx";
 import type { ComponentChildren, VNode } from "preact";
-import type { Cluster, Happening, Summary } from "./api.ts";
+import type { Cluster, Happening, Summary, Verdict } from "./api.ts";
 import { useLocale } from "./locale.ts";
 
 /** Clears all of the address but the language and the theme. */
@@ -24,6 +24,12 @@ export function Status({ of, cluster }: { of: Summary; cluster: Cluster }): VNod
   if (of.failure) [state, text] = ["lost", t.cannotRun];
   else if (of.status === "ACTIVE") [state, text] = of.running ? ["live", text] : ["past", t.starting];
   return <Dot state={state}>{text}</Dot>;
+}
+
+/** Only a topology that is known to work is green. */
+export function VerdictDot({ verdict: { state } }: { verdict: Verdict }): VNode {
+  const { t } = useLocale();
+  return <Dot state={state === "healthy" || state === "idle" ? "live" : ""}>{t.verdicts[state]}</Dot>;
 }
 
 export function Dot({ state, children }: { state: string; children: ComponentChildren }): VNode {

@@ -7,7 +7,7 @@ import { FiguresTab } from "./figures.tsx";
 import { Graph } from "./graph.tsx";
 import { absent, useLocale } from "./locale.ts";
 import { LogsTab } from "./logs.tsx";
-import { DashboardLink, Dot, Happenings, Status, Table, Tile, Trouble } from "./parts.tsx";
+import { DashboardLink, Happenings, Status, Table, Tile, Trouble, VerdictDot } from "./parts.tsx";
 import { LettersTab, TapTab } from "./tuples.tsx";
 import { WorkersTab } from "./workers.tsx";
 
@@ -94,13 +94,14 @@ export function TopologyView({ topology, history, cluster, admin, params }: Topo
   );
 }
 
-function Vitals({ topology: { whole, checkpoint, rollbacks, unseen } }: { topology: Topology }): VNode {
+function Vitals({ topology: { whole, checkpoint, restarts, rollbacks, unseen } }: { topology: Topology }): VNode {
   const { t, rate, duration, bytes, count } = useLocale();
   return (
     <dl class="tiles">
       <Tile label={t.input}>{whole.tasks > 0 && !unseen ? rate(whole.emit_rate) : absent}</Tile>
       {whole.p99 !== undefined && <Tile label={t.completeLatency}>{duration(whole.p99)}</Tile>}
       {whole.kafka_lag !== undefined && <Tile label={t.kafkaLag}>{count(whole.kafka_lag)}</Tile>}
+      {restarts > 0 && <Tile label={t.workerRestarts}>{count(restarts)}</Tile>}
       {rollbacks > 0 && <Tile label={t.rollbacks}>{count(rollbacks)}</Tile>}
       {checkpoint && (
         <Tile label={t.checkpoint} note={t.checkpointTook(duration(checkpoint.took), bytes(checkpoint.bytes))}>
@@ -119,14 +120,15 @@ function Diagnosis({
   advise: ((change: Change) => void) | undefined;
 }): VNode {
   const { t } = useLocale();
-  const { findings, unseen, running, failure, scheduling } = topology;
+  const { findings, unseen, running, failure, scheduling, verdict } = topology;
   return (
     <section id="diagnosis" aria-label={t.diagnosis}>
       <Trouble title={t.cannotRun} detail={failure} />
       <Trouble title={t.rejection} detail={topology.rejection} />
-      <Trouble detail={scheduling} />
-      {topology.status !== "KILLED" && <Trouble title={t.unseen} detail={running || failure ? unseen : undefined} />}
+      <Trouble detail={topology.num_workers > 0 ? scheduling : undefined} />
+      {findings && <Trouble title={t.unseen} detail={running || failure ? unseen : undefined} />}
       {findings?.map(({ kind, component, text, tasks }) => {
+        if (kind === "cannot-run" && failure) return null; // The whole failure is shown above.
         const head = topology.components?.find((c) => c.id === component)?.head ?? component;
         return (
           <div class="finding" key={`${kind} ${component} ${tasks}`} data-kind={kind}>
@@ -144,9 +146,9 @@ function Diagnosis({
           </div>
         );
       })}
-      {!findings && !failure && (
-        <p class="verdict">
-          {running && !unseen ? <Dot state="live">{t.healthy}</Dot> : <Dot state="">{t.unseen}</Dot>}
+      {!findings && (
+        <p class="verdict" data-verdict={verdict.state}>
+          <VerdictDot verdict={verdict} /> <span lang="en">{verdict.text}</span>
         </p>
       )}
     </section>
@@ -154,7 +156,15 @@ function Diagnosis({
 }
 
 /** The tab that shows more of a kind of finding. */
-const evidence: Record<string, string> = { failing: "errors", rejecting: "letters" };
+const evidence: Record<string, string> = {
+  failing: "errors",
+  outage: "errors",
+  rejecting: "letters",
+  "crash-loop": "logs",
+  "worker-lost": "workers",
+  "checkpoint-failing": "errors",
+  "rolled-back": "events",
+};
 
 /** Advice ends with a command. */
 function Sentence({ text, advises }: { text: string; advises: boolean }): VNode {

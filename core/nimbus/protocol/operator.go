@@ -112,6 +112,13 @@ type Description struct {
 	Warnings   []string        `json:"warnings"`
 	// Autoscaling says in sentences what autoscaling does now, and what holds it back. It is empty if that is off.
 	Autoscaling []string `json:"autoscaling,omitempty"`
+	// Restarts counts the workers that have ended unexpectedly, or were lost with their machines.
+	// It and Rollbacks are totals since the submission.
+	Restarts int `json:"restarts"`
+	// Exits are the latest of those restarts, oldest first. Only the last has a text.
+	Exits []TaskError `json:"exits,omitempty"`
+	// At is the time of the description, on the clock that timed the exits.
+	At time.Time `json:"at,omitzero"`
 }
 
 // ComponentInfo describes a spout or a bolt.
@@ -121,6 +128,8 @@ type ComponentInfo struct {
 	FirstTask   int    `json:"first_task"`
 	Parallelism int    `json:"parallelism"`
 	Counts      Counts `json:"counts"`
+	// MaxParallelism is the most tasks that a rebalance would give it, or 0 if that is not known.
+	MaxParallelism int `json:"max_parallelism,omitempty"`
 }
 
 // WorkerInfo describes a worker.

@@ -9139,12 +9139,14 @@ func (p *Cluster) Validate() error {
 //   - FirstTask
 //   - Parallelism
 //   - Counts
+//   - MaxParallelism
 type ComponentInfo struct {
-	ID          string  `thrift:"id,1" db:"id" json:"id"`
-	Spout       bool    `thrift:"spout,2" db:"spout" json:"spout"`
-	FirstTask   int32   `thrift:"first_task,3" db:"first_task" json:"first_task"`
-	Parallelism int32   `thrift:"parallelism,4" db:"parallelism" json:"parallelism"`
-	Counts      *Counts `thrift:"counts,5" db:"counts" json:"counts"`
+	ID             string  `thrift:"id,1" db:"id" json:"id"`
+	Spout          bool    `thrift:"spout,2" db:"spout" json:"spout"`
+	FirstTask      int32   `thrift:"first_task,3" db:"first_task" json:"first_task"`
+	Parallelism    int32   `thrift:"parallelism,4" db:"parallelism" json:"parallelism"`
+	Counts         *Counts `thrift:"counts,5" db:"counts" json:"counts"`
+	MaxParallelism int32   `thrift:"max_parallelism,6" db:"max_parallelism" json:"max_parallelism"`
 }
 
 func NewComponentInfo() *ComponentInfo {
@@ -9174,6 +9176,10 @@ func (p *ComponentInfo) GetCounts() *Counts {
 		return ComponentInfo_Counts_DEFAULT
 	}
 	return p.Counts
+}
+
+func (p *ComponentInfo) GetMaxParallelism() int32 {
+	return p.MaxParallelism
 }
 
 func (p *ComponentInfo) IsSetCounts() bool {
@@ -9244,6 +9250,16 @@ func (p *ComponentInfo) Read(ctx context.Context, iprot thrift.TProtocol) error 
 					return err
 				}
 			}
+		case 6:
+			if fieldTypeId == thrift.I32 {
+				if err := p.ReadField6(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
 		default:
 			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
 				return err
@@ -9303,6 +9319,15 @@ func (p *ComponentInfo) ReadField5(ctx context.Context, iprot thrift.TProtocol) 
 	return nil
 }
 
+func (p *ComponentInfo) ReadField6(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI32(ctx); err != nil {
+		return thrift.PrependError("error reading field 6: ", err)
+	} else {
+		p.MaxParallelism = v
+	}
+	return nil
+}
+
 func (p *ComponentInfo) Write(ctx context.Context, oprot thrift.TProtocol) error {
 	if err := oprot.WriteStructBegin(ctx, "ComponentInfo"); err != nil {
 		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
@@ -9321,6 +9346,9 @@ func (p *ComponentInfo) Write(ctx context.Context, oprot thrift.TProtocol) error
 			return err
 		}
 		if err := p.writeField5(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField6(ctx, oprot); err != nil {
 			return err
 		}
 	}
@@ -9398,6 +9426,19 @@ func (p *ComponentInfo) writeField5(ctx context.Context, oprot thrift.TProtocol)
 	return err
 }
 
+func (p *ComponentInfo) writeField6(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "max_parallelism", thrift.I32, 6); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 6:max_parallelism: ", p), err)
+	}
+	if err := oprot.WriteI32(ctx, int32(p.MaxParallelism)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.max_parallelism (6) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 6:max_parallelism: ", p), err)
+	}
+	return err
+}
+
 func (p *ComponentInfo) Equals(other *ComponentInfo) bool {
 	if p == other {
 		return true
@@ -9417,6 +9458,9 @@ func (p *ComponentInfo) Equals(other *ComponentInfo) bool {
 		return false
 	}
 	if !p.Counts.Equals(other.Counts) {
+		return false
+	}
+	if p.MaxParallelism != other.MaxParallelism {
 		return false
 	}
 	return true
@@ -10231,6 +10275,9 @@ func (p *Event) Validate() error {
 //   - Events
 //   - Warnings
 //   - Autoscaling
+//   - Restarts
+//   - Exits
+//   - At
 type Description struct {
 	Summary     *Summary         `thrift:"summary,1" db:"summary" json:"summary"`
 	Revision    int32            `thrift:"revision,2" db:"revision" json:"revision"`
@@ -10246,6 +10293,9 @@ type Description struct {
 	Events      []*Event         `thrift:"events,12" db:"events" json:"events"`
 	Warnings    []string         `thrift:"warnings,13" db:"warnings" json:"warnings"`
 	Autoscaling []string         `thrift:"autoscaling,14" db:"autoscaling" json:"autoscaling,omitempty"`
+	Restarts    int64            `thrift:"restarts,15" db:"restarts" json:"restarts"`
+	Exits       []*TaskError     `thrift:"exits,16" db:"exits" json:"exits,omitempty"`
+	At          UnixNanos        `thrift:"at,17" db:"at" json:"at"`
 }
 
 func NewDescription() *Description {
@@ -10320,6 +10370,20 @@ func (p *Description) GetAutoscaling() []string {
 	return p.Autoscaling
 }
 
+func (p *Description) GetRestarts() int64 {
+	return p.Restarts
+}
+
+var Description_Exits_DEFAULT []*TaskError
+
+func (p *Description) GetExits() []*TaskError {
+	return p.Exits
+}
+
+func (p *Description) GetAt() UnixNanos {
+	return p.At
+}
+
 func (p *Description) IsSetSummary() bool {
 	return p.Summary != nil
 }
@@ -10330,6 +10394,10 @@ func (p *Description) IsSetLaunch() bool {
 
 func (p *Description) IsSetAutoscaling() bool {
 	return p.Autoscaling != nil
+}
+
+func (p *Description) IsSetExits() bool {
+	return p.Exits != nil
 }
 
 func (p *Description) Read(ctx context.Context, iprot thrift.TProtocol) error {
@@ -10479,6 +10547,36 @@ func (p *Description) Read(ctx context.Context, iprot thrift.TProtocol) error {
 		case 14:
 			if fieldTypeId == thrift.LIST {
 				if err := p.ReadField14(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 15:
+			if fieldTypeId == thrift.I64 {
+				if err := p.ReadField15(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 16:
+			if fieldTypeId == thrift.LIST {
+				if err := p.ReadField16(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 17:
+			if fieldTypeId == thrift.I64 {
+				if err := p.ReadField17(ctx, iprot); err != nil {
 					return err
 				}
 			} else {
@@ -10695,6 +10793,45 @@ func (p *Description) ReadField14(ctx context.Context, iprot thrift.TProtocol) e
 	return nil
 }
 
+func (p *Description) ReadField15(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI64(ctx); err != nil {
+		return thrift.PrependError("error reading field 15: ", err)
+	} else {
+		p.Restarts = v
+	}
+	return nil
+}
+
+func (p *Description) ReadField16(ctx context.Context, iprot thrift.TProtocol) error {
+	_, size, err := iprot.ReadListBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading list begin: ", err)
+	}
+	tSlice := make([]*TaskError, 0, size)
+	p.Exits = tSlice
+	for i := 0; i < size; i++ {
+		_elem56 := &TaskError{}
+		if err := _elem56.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem56), err)
+		}
+		p.Exits = append(p.Exits, _elem56)
+	}
+	if err := iprot.ReadListEnd(ctx); err != nil {
+		return thrift.PrependError("error reading list end: ", err)
+	}
+	return nil
+}
+
+func (p *Description) ReadField17(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI64(ctx); err != nil {
+		return thrift.PrependError("error reading field 17: ", err)
+	} else {
+		temp := UnixNanos(v)
+		p.At = temp
+	}
+	return nil
+}
+
 func (p *Description) Write(ctx context.Context, oprot thrift.TProtocol) error {
 	if err := oprot.WriteStructBegin(ctx, "Description"); err != nil {
 		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
@@ -10740,6 +10877,15 @@ func (p *Description) Write(ctx context.Context, oprot thrift.TProtocol) error {
 			return err
 		}
 		if err := p.writeField14(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField15(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField16(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField17(ctx, oprot); err != nil {
 			return err
 		}
 	}
@@ -10984,6 +11130,55 @@ func (p *Description) writeField14(ctx context.Context, oprot thrift.TProtocol) 
 	return err
 }
 
+func (p *Description) writeField15(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "restarts", thrift.I64, 15); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 15:restarts: ", p), err)
+	}
+	if err := oprot.WriteI64(ctx, int64(p.Restarts)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.restarts (15) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 15:restarts: ", p), err)
+	}
+	return err
+}
+
+func (p *Description) writeField16(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetExits() {
+		if err := oprot.WriteFieldBegin(ctx, "exits", thrift.LIST, 16); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 16:exits: ", p), err)
+		}
+		if err := oprot.WriteListBegin(ctx, thrift.STRUCT, len(p.Exits)); err != nil {
+			return thrift.PrependError("error writing list begin: ", err)
+		}
+		for _, v := range p.Exits {
+			if err := v.Write(ctx, oprot); err != nil {
+				return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", v), err)
+			}
+		}
+		if err := oprot.WriteListEnd(ctx); err != nil {
+			return thrift.PrependError("error writing list end: ", err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 16:exits: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *Description) writeField17(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "at", thrift.I64, 17); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 17:at: ", p), err)
+	}
+	if err := oprot.WriteI64(ctx, int64(p.At)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.at (17) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 17:at: ", p), err)
+	}
+	return err
+}
+
 func (p *Description) Equals(other *Description) bool {
 	if p == other {
 		return true
@@ -11018,8 +11213,8 @@ func (p *Description) Equals(other *Description) bool {
 		return false
 	}
 	for i, _tgt := range p.Components {
-		_src56 := other.Components[i]
-		if !_tgt.Equals(_src56) {
+		_src57 := other.Components[i]
+		if !_tgt.Equals(_src57) {
 			return false
 		}
 	}
@@ -11027,8 +11222,8 @@ func (p *Description) Equals(other *Description) bool {
 		return false
 	}
 	for i, _tgt := range p.Workers {
-		_src57 := other.Workers[i]
-		if !_tgt.Equals(_src57) {
+		_src58 := other.Workers[i]
+		if !_tgt.Equals(_src58) {
 			return false
 		}
 	}
@@ -11036,8 +11231,8 @@ func (p *Description) Equals(other *Description) bool {
 		return false
 	}
 	for i, _tgt := range p.Errors {
-		_src58 := other.Errors[i]
-		if !_tgt.Equals(_src58) {
+		_src59 := other.Errors[i]
+		if !_tgt.Equals(_src59) {
 			return false
 		}
 	}
@@ -11045,8 +11240,8 @@ func (p *Description) Equals(other *Description) bool {
 		return false
 	}
 	for i, _tgt := range p.Events {
-		_src59 := other.Events[i]
-		if !_tgt.Equals(_src59) {
+		_src60 := other.Events[i]
+		if !_tgt.Equals(_src60) {
 			return false
 		}
 	}
@@ -11054,8 +11249,8 @@ func (p *Description) Equals(other *Description) bool {
 		return false
 	}
 	for i, _tgt := range p.Warnings {
-		_src60 := other.Warnings[i]
-		if _tgt != _src60 {
+		_src61 := other.Warnings[i]
+		if _tgt != _src61 {
 			return false
 		}
 	}
@@ -11063,10 +11258,25 @@ func (p *Description) Equals(other *Description) bool {
 		return false
 	}
 	for i, _tgt := range p.Autoscaling {
-		_src61 := other.Autoscaling[i]
-		if _tgt != _src61 {
+		_src62 := other.Autoscaling[i]
+		if _tgt != _src62 {
 			return false
 		}
+	}
+	if p.Restarts != other.Restarts {
+		return false
+	}
+	if len(p.Exits) != len(other.Exits) {
+		return false
+	}
+	for i, _tgt := range p.Exits {
+		_src63 := other.Exits[i]
+		if !_tgt.Equals(_src63) {
+			return false
+		}
+	}
+	if p.At != other.At {
+		return false
 	}
 	return true
 }
@@ -11159,24 +11369,24 @@ func (p *MembersClient) SetLastResponseMeta_(meta thrift.ResponseMeta) {
 //   - Report
 //   - Known
 func (p *MembersClient) GustSupervise(ctx context.Context, protocol string, report *SupervisorReport, known string) (_r *OrdersReply, _err error) {
-	var _args62 MembersGustSuperviseArgs
-	_args62.Protocol = protocol
-	_args62.Report = report
-	_args62.Known = known
-	var _result64 MembersGustSuperviseResult
-	var _meta63 thrift.ResponseMeta
-	_meta63, _err = p.Client_().Call(ctx, "gustSupervise", &_args62, &_result64)
-	p.SetLastResponseMeta_(_meta63)
+	var _args64 MembersGustSuperviseArgs
+	_args64.Protocol = protocol
+	_args64.Report = report
+	_args64.Known = known
+	var _result66 MembersGustSuperviseResult
+	var _meta65 thrift.ResponseMeta
+	_meta65, _err = p.Client_().Call(ctx, "gustSupervise", &_args64, &_result66)
+	p.SetLastResponseMeta_(_meta65)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result64.Refusal != nil:
-		return _r, _result64.Refusal
+	case _result66.Refusal != nil:
+		return _r, _result66.Refusal
 	}
 
-	if _ret65 := _result64.GetSuccess(); _ret65 != nil {
-		return _ret65, nil
+	if _ret67 := _result66.GetSuccess(); _ret67 != nil {
+		return _ret67, nil
 	}
 	return nil, thrift.NewTApplicationException(thrift.MISSING_RESULT, "gustSupervise failed: unknown result")
 }
@@ -11186,24 +11396,24 @@ func (p *MembersClient) GustSupervise(ctx context.Context, protocol string, repo
 //   - Report
 //   - Known
 func (p *MembersClient) GustWork(ctx context.Context, protocol string, report *WorkerReport, known string) (_r *AssignmentReply, _err error) {
-	var _args66 MembersGustWorkArgs
-	_args66.Protocol = protocol
-	_args66.Report = report
-	_args66.Known = known
-	var _result68 MembersGustWorkResult
-	var _meta67 thrift.ResponseMeta
-	_meta67, _err = p.Client_().Call(ctx, "gustWork", &_args66, &_result68)
-	p.SetLastResponseMeta_(_meta67)
+	var _args68 MembersGustWorkArgs
+	_args68.Protocol = protocol
+	_args68.Report = report
+	_args68.Known = known
+	var _result70 MembersGustWorkResult
+	var _meta69 thrift.ResponseMeta
+	_meta69, _err = p.Client_().Call(ctx, "gustWork", &_args68, &_result70)
+	p.SetLastResponseMeta_(_meta69)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result68.Refusal != nil:
-		return _r, _result68.Refusal
+	case _result70.Refusal != nil:
+		return _r, _result70.Refusal
 	}
 
-	if _ret69 := _result68.GetSuccess(); _ret69 != nil {
-		return _ret69, nil
+	if _ret71 := _result70.GetSuccess(); _ret71 != nil {
+		return _ret71, nil
 	}
 	return nil, thrift.NewTApplicationException(thrift.MISSING_RESULT, "gustWork failed: unknown result")
 }
@@ -11212,43 +11422,43 @@ func (p *MembersClient) GustWork(ctx context.Context, protocol string, report *W
 //   - Protocol
 //   - Code
 func (p *MembersClient) GustOpen(ctx context.Context, protocol string, code *Code) (_r string, _err error) {
-	var _args70 MembersGustOpenArgs
-	_args70.Protocol = protocol
-	_args70.Code = code
-	var _result72 MembersGustOpenResult
-	var _meta71 thrift.ResponseMeta
-	_meta71, _err = p.Client_().Call(ctx, "gustOpen", &_args70, &_result72)
-	p.SetLastResponseMeta_(_meta71)
+	var _args72 MembersGustOpenArgs
+	_args72.Protocol = protocol
+	_args72.Code = code
+	var _result74 MembersGustOpenResult
+	var _meta73 thrift.ResponseMeta
+	_meta73, _err = p.Client_().Call(ctx, "gustOpen", &_args72, &_result74)
+	p.SetLastResponseMeta_(_meta73)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result72.Refusal != nil:
-		return _r, _result72.Refusal
+	case _result74.Refusal != nil:
+		return _r, _result74.Refusal
 	}
 
-	return _result72.GetSuccess(), nil
+	return _result74.GetSuccess(), nil
 }
 
 // Parameters:
 //   - Handle
 func (p *MembersClient) GustRead(ctx context.Context, handle string) (_r *Chunk, _err error) {
-	var _args73 MembersGustReadArgs
-	_args73.Handle = handle
-	var _result75 MembersGustReadResult
-	var _meta74 thrift.ResponseMeta
-	_meta74, _err = p.Client_().Call(ctx, "gustRead", &_args73, &_result75)
-	p.SetLastResponseMeta_(_meta74)
+	var _args75 MembersGustReadArgs
+	_args75.Handle = handle
+	var _result77 MembersGustReadResult
+	var _meta76 thrift.ResponseMeta
+	_meta76, _err = p.Client_().Call(ctx, "gustRead", &_args75, &_result77)
+	p.SetLastResponseMeta_(_meta76)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result75.Refusal != nil:
-		return _r, _result75.Refusal
+	case _result77.Refusal != nil:
+		return _r, _result77.Refusal
 	}
 
-	if _ret76 := _result75.GetSuccess(); _ret76 != nil {
-		return _ret76, nil
+	if _ret78 := _result77.GetSuccess(); _ret78 != nil {
+		return _ret78, nil
 	}
 	return nil, thrift.NewTApplicationException(thrift.MISSING_RESULT, "gustRead failed: unknown result")
 }
@@ -11273,12 +11483,12 @@ func (p *MembersProcessor) ProcessorMap() map[string]thrift.TProcessorFunction {
 
 func NewMembersProcessor(handler Members) *MembersProcessor {
 
-	self77 := &MembersProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
-	self77.processorMap["gustSupervise"] = &membersProcessorGustSupervise{handler: handler}
-	self77.processorMap["gustWork"] = &membersProcessorGustWork{handler: handler}
-	self77.processorMap["gustOpen"] = &membersProcessorGustOpen{handler: handler}
-	self77.processorMap["gustRead"] = &membersProcessorGustRead{handler: handler}
-	return self77
+	self79 := &MembersProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
+	self79.processorMap["gustSupervise"] = &membersProcessorGustSupervise{handler: handler}
+	self79.processorMap["gustWork"] = &membersProcessorGustWork{handler: handler}
+	self79.processorMap["gustOpen"] = &membersProcessorGustOpen{handler: handler}
+	self79.processorMap["gustRead"] = &membersProcessorGustRead{handler: handler}
+	return self79
 }
 
 func (p *MembersProcessor) Process(ctx context.Context, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
@@ -11291,12 +11501,12 @@ func (p *MembersProcessor) Process(ctx context.Context, iprot, oprot thrift.TPro
 	}
 	iprot.Skip(ctx, thrift.STRUCT)
 	iprot.ReadMessageEnd(ctx)
-	x78 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
+	x80 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
 	oprot.WriteMessageBegin(ctx, name, thrift.EXCEPTION, seqId)
-	x78.Write(ctx, oprot)
+	x80.Write(ctx, oprot)
 	oprot.WriteMessageEnd(ctx)
 	oprot.Flush(ctx)
-	return false, x78
+	return false, x80
 }
 
 type membersProcessorGustSupervise struct {
@@ -11304,7 +11514,7 @@ type membersProcessorGustSupervise struct {
 }
 
 func (p *membersProcessorGustSupervise) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err79 thrift.TException
+	var _write_err81 thrift.TException
 	args := MembersGustSuperviseArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -11365,22 +11575,22 @@ func (p *membersProcessorGustSupervise) Process(ctx context.Context, seqId int32
 					}
 				}
 			}
-			_exc80 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustSupervise: "+err2.Error())
+			_exc82 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustSupervise: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustSupervise", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err79 = thrift.WrapTException(err2)
+				_write_err81 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc80.Write(ctx, oprot); _write_err79 == nil && err2 != nil {
-				_write_err79 = thrift.WrapTException(err2)
+			if err2 := _exc82.Write(ctx, oprot); _write_err81 == nil && err2 != nil {
+				_write_err81 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err79 == nil && err2 != nil {
-				_write_err79 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err81 == nil && err2 != nil {
+				_write_err81 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err79 == nil && err2 != nil {
-				_write_err79 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err81 == nil && err2 != nil {
+				_write_err81 = thrift.WrapTException(err2)
 			}
-			if _write_err79 != nil {
+			if _write_err81 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err79,
+					WriteError:    _write_err81,
 					EndpointError: err,
 				}
 			}
@@ -11391,20 +11601,20 @@ func (p *membersProcessorGustSupervise) Process(ctx context.Context, seqId int32
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustSupervise", thrift.REPLY, seqId); err2 != nil {
-		_write_err79 = thrift.WrapTException(err2)
+		_write_err81 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err79 == nil && err2 != nil {
-		_write_err79 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err81 == nil && err2 != nil {
+		_write_err81 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err79 == nil && err2 != nil {
-		_write_err79 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err81 == nil && err2 != nil {
+		_write_err81 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err79 == nil && err2 != nil {
-		_write_err79 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err81 == nil && err2 != nil {
+		_write_err81 = thrift.WrapTException(err2)
 	}
-	if _write_err79 != nil {
+	if _write_err81 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err79,
+			WriteError:    _write_err81,
 			EndpointError: err,
 		}
 	}
@@ -11416,7 +11626,7 @@ type membersProcessorGustWork struct {
 }
 
 func (p *membersProcessorGustWork) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err81 thrift.TException
+	var _write_err83 thrift.TException
 	args := MembersGustWorkArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -11477,22 +11687,22 @@ func (p *membersProcessorGustWork) Process(ctx context.Context, seqId int32, ipr
 					}
 				}
 			}
-			_exc82 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustWork: "+err2.Error())
+			_exc84 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustWork: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustWork", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err81 = thrift.WrapTException(err2)
+				_write_err83 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc82.Write(ctx, oprot); _write_err81 == nil && err2 != nil {
-				_write_err81 = thrift.WrapTException(err2)
+			if err2 := _exc84.Write(ctx, oprot); _write_err83 == nil && err2 != nil {
+				_write_err83 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err81 == nil && err2 != nil {
-				_write_err81 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err83 == nil && err2 != nil {
+				_write_err83 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err81 == nil && err2 != nil {
-				_write_err81 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err83 == nil && err2 != nil {
+				_write_err83 = thrift.WrapTException(err2)
 			}
-			if _write_err81 != nil {
+			if _write_err83 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err81,
+					WriteError:    _write_err83,
 					EndpointError: err,
 				}
 			}
@@ -11503,20 +11713,20 @@ func (p *membersProcessorGustWork) Process(ctx context.Context, seqId int32, ipr
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustWork", thrift.REPLY, seqId); err2 != nil {
-		_write_err81 = thrift.WrapTException(err2)
+		_write_err83 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err81 == nil && err2 != nil {
-		_write_err81 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err83 == nil && err2 != nil {
+		_write_err83 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err81 == nil && err2 != nil {
-		_write_err81 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err83 == nil && err2 != nil {
+		_write_err83 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err81 == nil && err2 != nil {
-		_write_err81 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err83 == nil && err2 != nil {
+		_write_err83 = thrift.WrapTException(err2)
 	}
-	if _write_err81 != nil {
+	if _write_err83 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err81,
+			WriteError:    _write_err83,
 			EndpointError: err,
 		}
 	}
@@ -11528,7 +11738,7 @@ type membersProcessorGustOpen struct {
 }
 
 func (p *membersProcessorGustOpen) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err83 thrift.TException
+	var _write_err85 thrift.TException
 	args := MembersGustOpenArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -11589,22 +11799,22 @@ func (p *membersProcessorGustOpen) Process(ctx context.Context, seqId int32, ipr
 					}
 				}
 			}
-			_exc84 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustOpen: "+err2.Error())
+			_exc86 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustOpen: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustOpen", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err83 = thrift.WrapTException(err2)
+				_write_err85 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc84.Write(ctx, oprot); _write_err83 == nil && err2 != nil {
-				_write_err83 = thrift.WrapTException(err2)
+			if err2 := _exc86.Write(ctx, oprot); _write_err85 == nil && err2 != nil {
+				_write_err85 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err83 == nil && err2 != nil {
-				_write_err83 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err85 == nil && err2 != nil {
+				_write_err85 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err83 == nil && err2 != nil {
-				_write_err83 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err85 == nil && err2 != nil {
+				_write_err85 = thrift.WrapTException(err2)
 			}
-			if _write_err83 != nil {
+			if _write_err85 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err83,
+					WriteError:    _write_err85,
 					EndpointError: err,
 				}
 			}
@@ -11615,20 +11825,20 @@ func (p *membersProcessorGustOpen) Process(ctx context.Context, seqId int32, ipr
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustOpen", thrift.REPLY, seqId); err2 != nil {
-		_write_err83 = thrift.WrapTException(err2)
+		_write_err85 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err83 == nil && err2 != nil {
-		_write_err83 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err85 == nil && err2 != nil {
+		_write_err85 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err83 == nil && err2 != nil {
-		_write_err83 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err85 == nil && err2 != nil {
+		_write_err85 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err83 == nil && err2 != nil {
-		_write_err83 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err85 == nil && err2 != nil {
+		_write_err85 = thrift.WrapTException(err2)
 	}
-	if _write_err83 != nil {
+	if _write_err85 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err83,
+			WriteError:    _write_err85,
 			EndpointError: err,
 		}
 	}
@@ -11640,7 +11850,7 @@ type membersProcessorGustRead struct {
 }
 
 func (p *membersProcessorGustRead) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err85 thrift.TException
+	var _write_err87 thrift.TException
 	args := MembersGustReadArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -11701,22 +11911,22 @@ func (p *membersProcessorGustRead) Process(ctx context.Context, seqId int32, ipr
 					}
 				}
 			}
-			_exc86 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustRead: "+err2.Error())
+			_exc88 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustRead: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustRead", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err85 = thrift.WrapTException(err2)
+				_write_err87 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc86.Write(ctx, oprot); _write_err85 == nil && err2 != nil {
-				_write_err85 = thrift.WrapTException(err2)
+			if err2 := _exc88.Write(ctx, oprot); _write_err87 == nil && err2 != nil {
+				_write_err87 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err85 == nil && err2 != nil {
-				_write_err85 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err87 == nil && err2 != nil {
+				_write_err87 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err85 == nil && err2 != nil {
-				_write_err85 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err87 == nil && err2 != nil {
+				_write_err87 = thrift.WrapTException(err2)
 			}
-			if _write_err85 != nil {
+			if _write_err87 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err85,
+					WriteError:    _write_err87,
 					EndpointError: err,
 				}
 			}
@@ -11727,20 +11937,20 @@ func (p *membersProcessorGustRead) Process(ctx context.Context, seqId int32, ipr
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustRead", thrift.REPLY, seqId); err2 != nil {
-		_write_err85 = thrift.WrapTException(err2)
+		_write_err87 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err85 == nil && err2 != nil {
-		_write_err85 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err87 == nil && err2 != nil {
+		_write_err87 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err85 == nil && err2 != nil {
-		_write_err85 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err87 == nil && err2 != nil {
+		_write_err87 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err85 == nil && err2 != nil {
-		_write_err85 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err87 == nil && err2 != nil {
+		_write_err87 = thrift.WrapTException(err2)
 	}
-	if _write_err85 != nil {
+	if _write_err87 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err85,
+			WriteError:    _write_err87,
 			EndpointError: err,
 		}
 	}
@@ -13230,23 +13440,23 @@ func (p *OperatorsClient) SetLastResponseMeta_(meta thrift.ResponseMeta) {
 //   - Protocol
 //   - Submission
 func (p *OperatorsClient) GustSubmit(ctx context.Context, protocol string, submission *Submission) (_r *Receipt, _err error) {
-	var _args87 OperatorsGustSubmitArgs
-	_args87.Protocol = protocol
-	_args87.Submission = submission
-	var _result89 OperatorsGustSubmitResult
-	var _meta88 thrift.ResponseMeta
-	_meta88, _err = p.Client_().Call(ctx, "gustSubmit", &_args87, &_result89)
-	p.SetLastResponseMeta_(_meta88)
+	var _args89 OperatorsGustSubmitArgs
+	_args89.Protocol = protocol
+	_args89.Submission = submission
+	var _result91 OperatorsGustSubmitResult
+	var _meta90 thrift.ResponseMeta
+	_meta90, _err = p.Client_().Call(ctx, "gustSubmit", &_args89, &_result91)
+	p.SetLastResponseMeta_(_meta90)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result89.Refusal != nil:
-		return _r, _result89.Refusal
+	case _result91.Refusal != nil:
+		return _r, _result91.Refusal
 	}
 
-	if _ret90 := _result89.GetSuccess(); _ret90 != nil {
-		return _ret90, nil
+	if _ret92 := _result91.GetSuccess(); _ret92 != nil {
+		return _ret92, nil
 	}
 	return nil, thrift.NewTApplicationException(thrift.MISSING_RESULT, "gustSubmit failed: unknown result")
 }
@@ -13255,23 +13465,23 @@ func (p *OperatorsClient) GustSubmit(ctx context.Context, protocol string, submi
 //   - Protocol
 //   - Rebalance
 func (p *OperatorsClient) GustRebalance(ctx context.Context, protocol string, rebalance *Rebalance) (_r *Receipt, _err error) {
-	var _args91 OperatorsGustRebalanceArgs
-	_args91.Protocol = protocol
-	_args91.Rebalance = rebalance
-	var _result93 OperatorsGustRebalanceResult
-	var _meta92 thrift.ResponseMeta
-	_meta92, _err = p.Client_().Call(ctx, "gustRebalance", &_args91, &_result93)
-	p.SetLastResponseMeta_(_meta92)
+	var _args93 OperatorsGustRebalanceArgs
+	_args93.Protocol = protocol
+	_args93.Rebalance = rebalance
+	var _result95 OperatorsGustRebalanceResult
+	var _meta94 thrift.ResponseMeta
+	_meta94, _err = p.Client_().Call(ctx, "gustRebalance", &_args93, &_result95)
+	p.SetLastResponseMeta_(_meta94)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result93.Refusal != nil:
-		return _r, _result93.Refusal
+	case _result95.Refusal != nil:
+		return _r, _result95.Refusal
 	}
 
-	if _ret94 := _result93.GetSuccess(); _ret94 != nil {
-		return _ret94, nil
+	if _ret96 := _result95.GetSuccess(); _ret96 != nil {
+		return _ret96, nil
 	}
 	return nil, thrift.NewTApplicationException(thrift.MISSING_RESULT, "gustRebalance failed: unknown result")
 }
@@ -13281,23 +13491,23 @@ func (p *OperatorsClient) GustRebalance(ctx context.Context, protocol string, re
 //   - Name
 //   - WaitNanos
 func (p *OperatorsClient) GustKill(ctx context.Context, protocol string, name string, wait_nanos int64) (_r string, _err error) {
-	var _args95 OperatorsGustKillArgs
-	_args95.Protocol = protocol
-	_args95.Name = name
-	_args95.WaitNanos = wait_nanos
-	var _result97 OperatorsGustKillResult
-	var _meta96 thrift.ResponseMeta
-	_meta96, _err = p.Client_().Call(ctx, "gustKill", &_args95, &_result97)
-	p.SetLastResponseMeta_(_meta96)
+	var _args97 OperatorsGustKillArgs
+	_args97.Protocol = protocol
+	_args97.Name = name
+	_args97.WaitNanos = wait_nanos
+	var _result99 OperatorsGustKillResult
+	var _meta98 thrift.ResponseMeta
+	_meta98, _err = p.Client_().Call(ctx, "gustKill", &_args97, &_result99)
+	p.SetLastResponseMeta_(_meta98)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result97.Refusal != nil:
-		return _r, _result97.Refusal
+	case _result99.Refusal != nil:
+		return _r, _result99.Refusal
 	}
 
-	return _result97.GetSuccess(), nil
+	return _result99.GetSuccess(), nil
 }
 
 // Parameters:
@@ -13305,20 +13515,20 @@ func (p *OperatorsClient) GustKill(ctx context.Context, protocol string, name st
 //   - Name
 //   - Active
 func (p *OperatorsClient) GustSetActive(ctx context.Context, protocol string, name string, active bool) (_err error) {
-	var _args98 OperatorsGustSetActiveArgs
-	_args98.Protocol = protocol
-	_args98.Name = name
-	_args98.Active = active
-	var _result100 OperatorsGustSetActiveResult
-	var _meta99 thrift.ResponseMeta
-	_meta99, _err = p.Client_().Call(ctx, "gustSetActive", &_args98, &_result100)
-	p.SetLastResponseMeta_(_meta99)
+	var _args100 OperatorsGustSetActiveArgs
+	_args100.Protocol = protocol
+	_args100.Name = name
+	_args100.Active = active
+	var _result102 OperatorsGustSetActiveResult
+	var _meta101 thrift.ResponseMeta
+	_meta101, _err = p.Client_().Call(ctx, "gustSetActive", &_args100, &_result102)
+	p.SetLastResponseMeta_(_meta101)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result100.Refusal != nil:
-		return _result100.Refusal
+	case _result102.Refusal != nil:
+		return _result102.Refusal
 	}
 
 	return nil
@@ -13328,19 +13538,19 @@ func (p *OperatorsClient) GustSetActive(ctx context.Context, protocol string, na
 //   - Protocol
 //   - Name
 func (p *OperatorsClient) GustRemoveState(ctx context.Context, protocol string, name string) (_err error) {
-	var _args101 OperatorsGustRemoveStateArgs
-	_args101.Protocol = protocol
-	_args101.Name = name
-	var _result103 OperatorsGustRemoveStateResult
-	var _meta102 thrift.ResponseMeta
-	_meta102, _err = p.Client_().Call(ctx, "gustRemoveState", &_args101, &_result103)
-	p.SetLastResponseMeta_(_meta102)
+	var _args103 OperatorsGustRemoveStateArgs
+	_args103.Protocol = protocol
+	_args103.Name = name
+	var _result105 OperatorsGustRemoveStateResult
+	var _meta104 thrift.ResponseMeta
+	_meta104, _err = p.Client_().Call(ctx, "gustRemoveState", &_args103, &_result105)
+	p.SetLastResponseMeta_(_meta104)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result103.Refusal != nil:
-		return _result103.Refusal
+	case _result105.Refusal != nil:
+		return _result105.Refusal
 	}
 
 	return nil
@@ -13351,108 +13561,108 @@ func (p *OperatorsClient) GustRemoveState(ctx context.Context, protocol string, 
 //   - Supervisor
 //   - Drained
 func (p *OperatorsClient) GustDrain(ctx context.Context, protocol string, supervisor string, drained bool) (_r []string, _err error) {
-	var _args104 OperatorsGustDrainArgs
-	_args104.Protocol = protocol
-	_args104.Supervisor = supervisor
-	_args104.Drained = drained
-	var _result106 OperatorsGustDrainResult
-	var _meta105 thrift.ResponseMeta
-	_meta105, _err = p.Client_().Call(ctx, "gustDrain", &_args104, &_result106)
-	p.SetLastResponseMeta_(_meta105)
+	var _args106 OperatorsGustDrainArgs
+	_args106.Protocol = protocol
+	_args106.Supervisor = supervisor
+	_args106.Drained = drained
+	var _result108 OperatorsGustDrainResult
+	var _meta107 thrift.ResponseMeta
+	_meta107, _err = p.Client_().Call(ctx, "gustDrain", &_args106, &_result108)
+	p.SetLastResponseMeta_(_meta107)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result106.Refusal != nil:
-		return _r, _result106.Refusal
+	case _result108.Refusal != nil:
+		return _r, _result108.Refusal
 	}
 
-	return _result106.GetSuccess(), nil
+	return _result108.GetSuccess(), nil
 }
 
 // Parameters:
 //   - Protocol
 //   - Name
 func (p *OperatorsClient) GustExport(ctx context.Context, protocol string, name string) (_r string, _err error) {
-	var _args107 OperatorsGustExportArgs
-	_args107.Protocol = protocol
-	_args107.Name = name
-	var _result109 OperatorsGustExportResult
-	var _meta108 thrift.ResponseMeta
-	_meta108, _err = p.Client_().Call(ctx, "gustExport", &_args107, &_result109)
-	p.SetLastResponseMeta_(_meta108)
+	var _args109 OperatorsGustExportArgs
+	_args109.Protocol = protocol
+	_args109.Name = name
+	var _result111 OperatorsGustExportResult
+	var _meta110 thrift.ResponseMeta
+	_meta110, _err = p.Client_().Call(ctx, "gustExport", &_args109, &_result111)
+	p.SetLastResponseMeta_(_meta110)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result109.Refusal != nil:
-		return _r, _result109.Refusal
+	case _result111.Refusal != nil:
+		return _r, _result111.Refusal
 	}
 
-	return _result109.GetSuccess(), nil
+	return _result111.GetSuccess(), nil
 }
 
 // Parameters:
 //   - Protocol
 //   - Location
 func (p *OperatorsClient) GustImport(ctx context.Context, protocol string, location string) (_r string, _err error) {
-	var _args110 OperatorsGustImportArgs
-	_args110.Protocol = protocol
-	_args110.Location = location
-	var _result112 OperatorsGustImportResult
-	var _meta111 thrift.ResponseMeta
-	_meta111, _err = p.Client_().Call(ctx, "gustImport", &_args110, &_result112)
-	p.SetLastResponseMeta_(_meta111)
+	var _args112 OperatorsGustImportArgs
+	_args112.Protocol = protocol
+	_args112.Location = location
+	var _result114 OperatorsGustImportResult
+	var _meta113 thrift.ResponseMeta
+	_meta113, _err = p.Client_().Call(ctx, "gustImport", &_args112, &_result114)
+	p.SetLastResponseMeta_(_meta113)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result112.Refusal != nil:
-		return _r, _result112.Refusal
+	case _result114.Refusal != nil:
+		return _r, _result114.Refusal
 	}
 
-	return _result112.GetSuccess(), nil
+	return _result114.GetSuccess(), nil
 }
 
 // Parameters:
 //   - Protocol
 func (p *OperatorsClient) GustLeader(ctx context.Context, protocol string) (_r string, _err error) {
-	var _args113 OperatorsGustLeaderArgs
-	_args113.Protocol = protocol
-	var _result115 OperatorsGustLeaderResult
-	var _meta114 thrift.ResponseMeta
-	_meta114, _err = p.Client_().Call(ctx, "gustLeader", &_args113, &_result115)
-	p.SetLastResponseMeta_(_meta114)
+	var _args115 OperatorsGustLeaderArgs
+	_args115.Protocol = protocol
+	var _result117 OperatorsGustLeaderResult
+	var _meta116 thrift.ResponseMeta
+	_meta116, _err = p.Client_().Call(ctx, "gustLeader", &_args115, &_result117)
+	p.SetLastResponseMeta_(_meta116)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result115.Refusal != nil:
-		return _r, _result115.Refusal
+	case _result117.Refusal != nil:
+		return _r, _result117.Refusal
 	}
 
-	return _result115.GetSuccess(), nil
+	return _result117.GetSuccess(), nil
 }
 
 // Parameters:
 //   - Protocol
 func (p *OperatorsClient) GustList(ctx context.Context, protocol string) (_r *Cluster, _err error) {
-	var _args116 OperatorsGustListArgs
-	_args116.Protocol = protocol
-	var _result118 OperatorsGustListResult
-	var _meta117 thrift.ResponseMeta
-	_meta117, _err = p.Client_().Call(ctx, "gustList", &_args116, &_result118)
-	p.SetLastResponseMeta_(_meta117)
+	var _args118 OperatorsGustListArgs
+	_args118.Protocol = protocol
+	var _result120 OperatorsGustListResult
+	var _meta119 thrift.ResponseMeta
+	_meta119, _err = p.Client_().Call(ctx, "gustList", &_args118, &_result120)
+	p.SetLastResponseMeta_(_meta119)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result118.Refusal != nil:
-		return _r, _result118.Refusal
+	case _result120.Refusal != nil:
+		return _r, _result120.Refusal
 	}
 
-	if _ret119 := _result118.GetSuccess(); _ret119 != nil {
-		return _ret119, nil
+	if _ret121 := _result120.GetSuccess(); _ret121 != nil {
+		return _ret121, nil
 	}
 	return nil, thrift.NewTApplicationException(thrift.MISSING_RESULT, "gustList failed: unknown result")
 }
@@ -13461,23 +13671,23 @@ func (p *OperatorsClient) GustList(ctx context.Context, protocol string) (_r *Cl
 //   - Protocol
 //   - Name
 func (p *OperatorsClient) GustDescribeTopology(ctx context.Context, protocol string, name string) (_r *Description, _err error) {
-	var _args120 OperatorsGustDescribeTopologyArgs
-	_args120.Protocol = protocol
-	_args120.Name = name
-	var _result122 OperatorsGustDescribeTopologyResult
-	var _meta121 thrift.ResponseMeta
-	_meta121, _err = p.Client_().Call(ctx, "gustDescribeTopology", &_args120, &_result122)
-	p.SetLastResponseMeta_(_meta121)
+	var _args122 OperatorsGustDescribeTopologyArgs
+	_args122.Protocol = protocol
+	_args122.Name = name
+	var _result124 OperatorsGustDescribeTopologyResult
+	var _meta123 thrift.ResponseMeta
+	_meta123, _err = p.Client_().Call(ctx, "gustDescribeTopology", &_args122, &_result124)
+	p.SetLastResponseMeta_(_meta123)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result122.Refusal != nil:
-		return _r, _result122.Refusal
+	case _result124.Refusal != nil:
+		return _r, _result124.Refusal
 	}
 
-	if _ret123 := _result122.GetSuccess(); _ret123 != nil {
-		return _ret123, nil
+	if _ret125 := _result124.GetSuccess(); _ret125 != nil {
+		return _ret125, nil
 	}
 	return nil, thrift.NewTApplicationException(thrift.MISSING_RESULT, "gustDescribeTopology failed: unknown result")
 }
@@ -13486,23 +13696,23 @@ func (p *OperatorsClient) GustDescribeTopology(ctx context.Context, protocol str
 //   - Protocol
 //   - Name
 func (p *OperatorsClient) GustJob(ctx context.Context, protocol string, name string) (_r *Job, _err error) {
-	var _args124 OperatorsGustJobArgs
-	_args124.Protocol = protocol
-	_args124.Name = name
-	var _result126 OperatorsGustJobResult
-	var _meta125 thrift.ResponseMeta
-	_meta125, _err = p.Client_().Call(ctx, "gustJob", &_args124, &_result126)
-	p.SetLastResponseMeta_(_meta125)
+	var _args126 OperatorsGustJobArgs
+	_args126.Protocol = protocol
+	_args126.Name = name
+	var _result128 OperatorsGustJobResult
+	var _meta127 thrift.ResponseMeta
+	_meta127, _err = p.Client_().Call(ctx, "gustJob", &_args126, &_result128)
+	p.SetLastResponseMeta_(_meta127)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result126.Refusal != nil:
-		return _r, _result126.Refusal
+	case _result128.Refusal != nil:
+		return _r, _result128.Refusal
 	}
 
-	if _ret127 := _result126.GetSuccess(); _ret127 != nil {
-		return _ret127, nil
+	if _ret129 := _result128.GetSuccess(); _ret129 != nil {
+		return _ret129, nil
 	}
 	return nil, thrift.NewTApplicationException(thrift.MISSING_RESULT, "gustJob failed: unknown result")
 }
@@ -13527,20 +13737,20 @@ func (p *OperatorsProcessor) ProcessorMap() map[string]thrift.TProcessorFunction
 
 func NewOperatorsProcessor(handler Operators) *OperatorsProcessor {
 
-	self128 := &OperatorsProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
-	self128.processorMap["gustSubmit"] = &operatorsProcessorGustSubmit{handler: handler}
-	self128.processorMap["gustRebalance"] = &operatorsProcessorGustRebalance{handler: handler}
-	self128.processorMap["gustKill"] = &operatorsProcessorGustKill{handler: handler}
-	self128.processorMap["gustSetActive"] = &operatorsProcessorGustSetActive{handler: handler}
-	self128.processorMap["gustRemoveState"] = &operatorsProcessorGustRemoveState{handler: handler}
-	self128.processorMap["gustDrain"] = &operatorsProcessorGustDrain{handler: handler}
-	self128.processorMap["gustExport"] = &operatorsProcessorGustExport{handler: handler}
-	self128.processorMap["gustImport"] = &operatorsProcessorGustImport{handler: handler}
-	self128.processorMap["gustLeader"] = &operatorsProcessorGustLeader{handler: handler}
-	self128.processorMap["gustList"] = &operatorsProcessorGustList{handler: handler}
-	self128.processorMap["gustDescribeTopology"] = &operatorsProcessorGustDescribeTopology{handler: handler}
-	self128.processorMap["gustJob"] = &operatorsProcessorGustJob{handler: handler}
-	return self128
+	self130 := &OperatorsProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
+	self130.processorMap["gustSubmit"] = &operatorsProcessorGustSubmit{handler: handler}
+	self130.processorMap["gustRebalance"] = &operatorsProcessorGustRebalance{handler: handler}
+	self130.processorMap["gustKill"] = &operatorsProcessorGustKill{handler: handler}
+	self130.processorMap["gustSetActive"] = &operatorsProcessorGustSetActive{handler: handler}
+	self130.processorMap["gustRemoveState"] = &operatorsProcessorGustRemoveState{handler: handler}
+	self130.processorMap["gustDrain"] = &operatorsProcessorGustDrain{handler: handler}
+	self130.processorMap["gustExport"] = &operatorsProcessorGustExport{handler: handler}
+	self130.processorMap["gustImport"] = &operatorsProcessorGustImport{handler: handler}
+	self130.processorMap["gustLeader"] = &operatorsProcessorGustLeader{handler: handler}
+	self130.processorMap["gustList"] = &operatorsProcessorGustList{handler: handler}
+	self130.processorMap["gustDescribeTopology"] = &operatorsProcessorGustDescribeTopology{handler: handler}
+	self130.processorMap["gustJob"] = &operatorsProcessorGustJob{handler: handler}
+	return self130
 }
 
 func (p *OperatorsProcessor) Process(ctx context.Context, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
@@ -13553,12 +13763,12 @@ func (p *OperatorsProcessor) Process(ctx context.Context, iprot, oprot thrift.TP
 	}
 	iprot.Skip(ctx, thrift.STRUCT)
 	iprot.ReadMessageEnd(ctx)
-	x129 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
+	x131 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
 	oprot.WriteMessageBegin(ctx, name, thrift.EXCEPTION, seqId)
-	x129.Write(ctx, oprot)
+	x131.Write(ctx, oprot)
 	oprot.WriteMessageEnd(ctx)
 	oprot.Flush(ctx)
-	return false, x129
+	return false, x131
 }
 
 type operatorsProcessorGustSubmit struct {
@@ -13566,7 +13776,7 @@ type operatorsProcessorGustSubmit struct {
 }
 
 func (p *operatorsProcessorGustSubmit) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err130 thrift.TException
+	var _write_err132 thrift.TException
 	args := OperatorsGustSubmitArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -13627,22 +13837,22 @@ func (p *operatorsProcessorGustSubmit) Process(ctx context.Context, seqId int32,
 					}
 				}
 			}
-			_exc131 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustSubmit: "+err2.Error())
+			_exc133 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustSubmit: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustSubmit", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err130 = thrift.WrapTException(err2)
+				_write_err132 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc131.Write(ctx, oprot); _write_err130 == nil && err2 != nil {
-				_write_err130 = thrift.WrapTException(err2)
+			if err2 := _exc133.Write(ctx, oprot); _write_err132 == nil && err2 != nil {
+				_write_err132 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err130 == nil && err2 != nil {
-				_write_err130 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err132 == nil && err2 != nil {
+				_write_err132 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err130 == nil && err2 != nil {
-				_write_err130 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err132 == nil && err2 != nil {
+				_write_err132 = thrift.WrapTException(err2)
 			}
-			if _write_err130 != nil {
+			if _write_err132 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err130,
+					WriteError:    _write_err132,
 					EndpointError: err,
 				}
 			}
@@ -13653,20 +13863,20 @@ func (p *operatorsProcessorGustSubmit) Process(ctx context.Context, seqId int32,
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustSubmit", thrift.REPLY, seqId); err2 != nil {
-		_write_err130 = thrift.WrapTException(err2)
+		_write_err132 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err130 == nil && err2 != nil {
-		_write_err130 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err132 == nil && err2 != nil {
+		_write_err132 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err130 == nil && err2 != nil {
-		_write_err130 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err132 == nil && err2 != nil {
+		_write_err132 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err130 == nil && err2 != nil {
-		_write_err130 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err132 == nil && err2 != nil {
+		_write_err132 = thrift.WrapTException(err2)
 	}
-	if _write_err130 != nil {
+	if _write_err132 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err130,
+			WriteError:    _write_err132,
 			EndpointError: err,
 		}
 	}
@@ -13678,7 +13888,7 @@ type operatorsProcessorGustRebalance struct {
 }
 
 func (p *operatorsProcessorGustRebalance) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err132 thrift.TException
+	var _write_err134 thrift.TException
 	args := OperatorsGustRebalanceArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -13739,22 +13949,22 @@ func (p *operatorsProcessorGustRebalance) Process(ctx context.Context, seqId int
 					}
 				}
 			}
-			_exc133 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustRebalance: "+err2.Error())
+			_exc135 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustRebalance: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustRebalance", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err132 = thrift.WrapTException(err2)
+				_write_err134 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc133.Write(ctx, oprot); _write_err132 == nil && err2 != nil {
-				_write_err132 = thrift.WrapTException(err2)
+			if err2 := _exc135.Write(ctx, oprot); _write_err134 == nil && err2 != nil {
+				_write_err134 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err132 == nil && err2 != nil {
-				_write_err132 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err134 == nil && err2 != nil {
+				_write_err134 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err132 == nil && err2 != nil {
-				_write_err132 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err134 == nil && err2 != nil {
+				_write_err134 = thrift.WrapTException(err2)
 			}
-			if _write_err132 != nil {
+			if _write_err134 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err132,
+					WriteError:    _write_err134,
 					EndpointError: err,
 				}
 			}
@@ -13765,20 +13975,20 @@ func (p *operatorsProcessorGustRebalance) Process(ctx context.Context, seqId int
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustRebalance", thrift.REPLY, seqId); err2 != nil {
-		_write_err132 = thrift.WrapTException(err2)
+		_write_err134 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err132 == nil && err2 != nil {
-		_write_err132 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err134 == nil && err2 != nil {
+		_write_err134 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err132 == nil && err2 != nil {
-		_write_err132 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err134 == nil && err2 != nil {
+		_write_err134 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err132 == nil && err2 != nil {
-		_write_err132 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err134 == nil && err2 != nil {
+		_write_err134 = thrift.WrapTException(err2)
 	}
-	if _write_err132 != nil {
+	if _write_err134 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err132,
+			WriteError:    _write_err134,
 			EndpointError: err,
 		}
 	}
@@ -13790,7 +14000,7 @@ type operatorsProcessorGustKill struct {
 }
 
 func (p *operatorsProcessorGustKill) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err134 thrift.TException
+	var _write_err136 thrift.TException
 	args := OperatorsGustKillArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -13851,22 +14061,22 @@ func (p *operatorsProcessorGustKill) Process(ctx context.Context, seqId int32, i
 					}
 				}
 			}
-			_exc135 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustKill: "+err2.Error())
+			_exc137 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustKill: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustKill", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err134 = thrift.WrapTException(err2)
+				_write_err136 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc135.Write(ctx, oprot); _write_err134 == nil && err2 != nil {
-				_write_err134 = thrift.WrapTException(err2)
+			if err2 := _exc137.Write(ctx, oprot); _write_err136 == nil && err2 != nil {
+				_write_err136 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err134 == nil && err2 != nil {
-				_write_err134 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err136 == nil && err2 != nil {
+				_write_err136 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err134 == nil && err2 != nil {
-				_write_err134 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err136 == nil && err2 != nil {
+				_write_err136 = thrift.WrapTException(err2)
 			}
-			if _write_err134 != nil {
+			if _write_err136 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err134,
+					WriteError:    _write_err136,
 					EndpointError: err,
 				}
 			}
@@ -13877,20 +14087,20 @@ func (p *operatorsProcessorGustKill) Process(ctx context.Context, seqId int32, i
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustKill", thrift.REPLY, seqId); err2 != nil {
-		_write_err134 = thrift.WrapTException(err2)
+		_write_err136 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err134 == nil && err2 != nil {
-		_write_err134 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err136 == nil && err2 != nil {
+		_write_err136 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err134 == nil && err2 != nil {
-		_write_err134 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err136 == nil && err2 != nil {
+		_write_err136 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err134 == nil && err2 != nil {
-		_write_err134 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err136 == nil && err2 != nil {
+		_write_err136 = thrift.WrapTException(err2)
 	}
-	if _write_err134 != nil {
+	if _write_err136 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err134,
+			WriteError:    _write_err136,
 			EndpointError: err,
 		}
 	}
@@ -13902,7 +14112,7 @@ type operatorsProcessorGustSetActive struct {
 }
 
 func (p *operatorsProcessorGustSetActive) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err136 thrift.TException
+	var _write_err138 thrift.TException
 	args := OperatorsGustSetActiveArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -13963,22 +14173,22 @@ func (p *operatorsProcessorGustSetActive) Process(ctx context.Context, seqId int
 					}
 				}
 			}
-			_exc137 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustSetActive: "+err2.Error())
+			_exc139 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustSetActive: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustSetActive", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err136 = thrift.WrapTException(err2)
+				_write_err138 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc137.Write(ctx, oprot); _write_err136 == nil && err2 != nil {
-				_write_err136 = thrift.WrapTException(err2)
+			if err2 := _exc139.Write(ctx, oprot); _write_err138 == nil && err2 != nil {
+				_write_err138 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err136 == nil && err2 != nil {
-				_write_err136 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err138 == nil && err2 != nil {
+				_write_err138 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err136 == nil && err2 != nil {
-				_write_err136 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err138 == nil && err2 != nil {
+				_write_err138 = thrift.WrapTException(err2)
 			}
-			if _write_err136 != nil {
+			if _write_err138 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err136,
+					WriteError:    _write_err138,
 					EndpointError: err,
 				}
 			}
@@ -13987,20 +14197,20 @@ func (p *operatorsProcessorGustSetActive) Process(ctx context.Context, seqId int
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustSetActive", thrift.REPLY, seqId); err2 != nil {
-		_write_err136 = thrift.WrapTException(err2)
+		_write_err138 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err136 == nil && err2 != nil {
-		_write_err136 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err138 == nil && err2 != nil {
+		_write_err138 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err136 == nil && err2 != nil {
-		_write_err136 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err138 == nil && err2 != nil {
+		_write_err138 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err136 == nil && err2 != nil {
-		_write_err136 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err138 == nil && err2 != nil {
+		_write_err138 = thrift.WrapTException(err2)
 	}
-	if _write_err136 != nil {
+	if _write_err138 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err136,
+			WriteError:    _write_err138,
 			EndpointError: err,
 		}
 	}
@@ -14012,7 +14222,7 @@ type operatorsProcessorGustRemoveState struct {
 }
 
 func (p *operatorsProcessorGustRemoveState) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err138 thrift.TException
+	var _write_err140 thrift.TException
 	args := OperatorsGustRemoveStateArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -14073,22 +14283,22 @@ func (p *operatorsProcessorGustRemoveState) Process(ctx context.Context, seqId i
 					}
 				}
 			}
-			_exc139 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustRemoveState: "+err2.Error())
+			_exc141 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustRemoveState: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustRemoveState", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err138 = thrift.WrapTException(err2)
+				_write_err140 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc139.Write(ctx, oprot); _write_err138 == nil && err2 != nil {
-				_write_err138 = thrift.WrapTException(err2)
+			if err2 := _exc141.Write(ctx, oprot); _write_err140 == nil && err2 != nil {
+				_write_err140 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err138 == nil && err2 != nil {
-				_write_err138 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err140 == nil && err2 != nil {
+				_write_err140 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err138 == nil && err2 != nil {
-				_write_err138 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err140 == nil && err2 != nil {
+				_write_err140 = thrift.WrapTException(err2)
 			}
-			if _write_err138 != nil {
+			if _write_err140 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err138,
+					WriteError:    _write_err140,
 					EndpointError: err,
 				}
 			}
@@ -14097,20 +14307,20 @@ func (p *operatorsProcessorGustRemoveState) Process(ctx context.Context, seqId i
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustRemoveState", thrift.REPLY, seqId); err2 != nil {
-		_write_err138 = thrift.WrapTException(err2)
+		_write_err140 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err138 == nil && err2 != nil {
-		_write_err138 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err140 == nil && err2 != nil {
+		_write_err140 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err138 == nil && err2 != nil {
-		_write_err138 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err140 == nil && err2 != nil {
+		_write_err140 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err138 == nil && err2 != nil {
-		_write_err138 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err140 == nil && err2 != nil {
+		_write_err140 = thrift.WrapTException(err2)
 	}
-	if _write_err138 != nil {
+	if _write_err140 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err138,
+			WriteError:    _write_err140,
 			EndpointError: err,
 		}
 	}
@@ -14122,7 +14332,7 @@ type operatorsProcessorGustDrain struct {
 }
 
 func (p *operatorsProcessorGustDrain) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err140 thrift.TException
+	var _write_err142 thrift.TException
 	args := OperatorsGustDrainArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -14183,22 +14393,22 @@ func (p *operatorsProcessorGustDrain) Process(ctx context.Context, seqId int32, 
 					}
 				}
 			}
-			_exc141 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustDrain: "+err2.Error())
+			_exc143 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustDrain: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustDrain", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err140 = thrift.WrapTException(err2)
+				_write_err142 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc141.Write(ctx, oprot); _write_err140 == nil && err2 != nil {
-				_write_err140 = thrift.WrapTException(err2)
+			if err2 := _exc143.Write(ctx, oprot); _write_err142 == nil && err2 != nil {
+				_write_err142 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err140 == nil && err2 != nil {
-				_write_err140 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err142 == nil && err2 != nil {
+				_write_err142 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err140 == nil && err2 != nil {
-				_write_err140 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err142 == nil && err2 != nil {
+				_write_err142 = thrift.WrapTException(err2)
 			}
-			if _write_err140 != nil {
+			if _write_err142 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err140,
+					WriteError:    _write_err142,
 					EndpointError: err,
 				}
 			}
@@ -14209,20 +14419,20 @@ func (p *operatorsProcessorGustDrain) Process(ctx context.Context, seqId int32, 
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustDrain", thrift.REPLY, seqId); err2 != nil {
-		_write_err140 = thrift.WrapTException(err2)
+		_write_err142 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err140 == nil && err2 != nil {
-		_write_err140 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err142 == nil && err2 != nil {
+		_write_err142 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err140 == nil && err2 != nil {
-		_write_err140 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err142 == nil && err2 != nil {
+		_write_err142 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err140 == nil && err2 != nil {
-		_write_err140 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err142 == nil && err2 != nil {
+		_write_err142 = thrift.WrapTException(err2)
 	}
-	if _write_err140 != nil {
+	if _write_err142 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err140,
+			WriteError:    _write_err142,
 			EndpointError: err,
 		}
 	}
@@ -14234,7 +14444,7 @@ type operatorsProcessorGustExport struct {
 }
 
 func (p *operatorsProcessorGustExport) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err142 thrift.TException
+	var _write_err144 thrift.TException
 	args := OperatorsGustExportArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -14295,22 +14505,22 @@ func (p *operatorsProcessorGustExport) Process(ctx context.Context, seqId int32,
 					}
 				}
 			}
-			_exc143 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustExport: "+err2.Error())
+			_exc145 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustExport: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustExport", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err142 = thrift.WrapTException(err2)
+				_write_err144 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc143.Write(ctx, oprot); _write_err142 == nil && err2 != nil {
-				_write_err142 = thrift.WrapTException(err2)
+			if err2 := _exc145.Write(ctx, oprot); _write_err144 == nil && err2 != nil {
+				_write_err144 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err142 == nil && err2 != nil {
-				_write_err142 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err144 == nil && err2 != nil {
+				_write_err144 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err142 == nil && err2 != nil {
-				_write_err142 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err144 == nil && err2 != nil {
+				_write_err144 = thrift.WrapTException(err2)
 			}
-			if _write_err142 != nil {
+			if _write_err144 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err142,
+					WriteError:    _write_err144,
 					EndpointError: err,
 				}
 			}
@@ -14321,20 +14531,20 @@ func (p *operatorsProcessorGustExport) Process(ctx context.Context, seqId int32,
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustExport", thrift.REPLY, seqId); err2 != nil {
-		_write_err142 = thrift.WrapTException(err2)
+		_write_err144 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err142 == nil && err2 != nil {
-		_write_err142 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err144 == nil && err2 != nil {
+		_write_err144 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err142 == nil && err2 != nil {
-		_write_err142 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err144 == nil && err2 != nil {
+		_write_err144 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err142 == nil && err2 != nil {
-		_write_err142 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err144 == nil && err2 != nil {
+		_write_err144 = thrift.WrapTException(err2)
 	}
-	if _write_err142 != nil {
+	if _write_err144 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err142,
+			WriteError:    _write_err144,
 			EndpointError: err,
 		}
 	}
@@ -14346,7 +14556,7 @@ type operatorsProcessorGustImport struct {
 }
 
 func (p *operatorsProcessorGustImport) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err144 thrift.TException
+	var _write_err146 thrift.TException
 	args := OperatorsGustImportArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -14407,22 +14617,22 @@ func (p *operatorsProcessorGustImport) Process(ctx context.Context, seqId int32,
 					}
 				}
 			}
-			_exc145 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustImport: "+err2.Error())
+			_exc147 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustImport: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustImport", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err144 = thrift.WrapTException(err2)
+				_write_err146 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc145.Write(ctx, oprot); _write_err144 == nil && err2 != nil {
-				_write_err144 = thrift.WrapTException(err2)
+			if err2 := _exc147.Write(ctx, oprot); _write_err146 == nil && err2 != nil {
+				_write_err146 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err144 == nil && err2 != nil {
-				_write_err144 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err146 == nil && err2 != nil {
+				_write_err146 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err144 == nil && err2 != nil {
-				_write_err144 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err146 == nil && err2 != nil {
+				_write_err146 = thrift.WrapTException(err2)
 			}
-			if _write_err144 != nil {
+			if _write_err146 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err144,
+					WriteError:    _write_err146,
 					EndpointError: err,
 				}
 			}
@@ -14433,20 +14643,20 @@ func (p *operatorsProcessorGustImport) Process(ctx context.Context, seqId int32,
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustImport", thrift.REPLY, seqId); err2 != nil {
-		_write_err144 = thrift.WrapTException(err2)
+		_write_err146 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err144 == nil && err2 != nil {
-		_write_err144 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err146 == nil && err2 != nil {
+		_write_err146 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err144 == nil && err2 != nil {
-		_write_err144 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err146 == nil && err2 != nil {
+		_write_err146 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err144 == nil && err2 != nil {
-		_write_err144 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err146 == nil && err2 != nil {
+		_write_err146 = thrift.WrapTException(err2)
 	}
-	if _write_err144 != nil {
+	if _write_err146 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err144,
+			WriteError:    _write_err146,
 			EndpointError: err,
 		}
 	}
@@ -14458,7 +14668,7 @@ type operatorsProcessorGustLeader struct {
 }
 
 func (p *operatorsProcessorGustLeader) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err146 thrift.TException
+	var _write_err148 thrift.TException
 	args := OperatorsGustLeaderArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -14519,22 +14729,22 @@ func (p *operatorsProcessorGustLeader) Process(ctx context.Context, seqId int32,
 					}
 				}
 			}
-			_exc147 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustLeader: "+err2.Error())
+			_exc149 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustLeader: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustLeader", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err146 = thrift.WrapTException(err2)
+				_write_err148 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc147.Write(ctx, oprot); _write_err146 == nil && err2 != nil {
-				_write_err146 = thrift.WrapTException(err2)
+			if err2 := _exc149.Write(ctx, oprot); _write_err148 == nil && err2 != nil {
+				_write_err148 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err146 == nil && err2 != nil {
-				_write_err146 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err148 == nil && err2 != nil {
+				_write_err148 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err146 == nil && err2 != nil {
-				_write_err146 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err148 == nil && err2 != nil {
+				_write_err148 = thrift.WrapTException(err2)
 			}
-			if _write_err146 != nil {
+			if _write_err148 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err146,
+					WriteError:    _write_err148,
 					EndpointError: err,
 				}
 			}
@@ -14545,20 +14755,20 @@ func (p *operatorsProcessorGustLeader) Process(ctx context.Context, seqId int32,
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustLeader", thrift.REPLY, seqId); err2 != nil {
-		_write_err146 = thrift.WrapTException(err2)
+		_write_err148 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err146 == nil && err2 != nil {
-		_write_err146 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err148 == nil && err2 != nil {
+		_write_err148 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err146 == nil && err2 != nil {
-		_write_err146 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err148 == nil && err2 != nil {
+		_write_err148 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err146 == nil && err2 != nil {
-		_write_err146 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err148 == nil && err2 != nil {
+		_write_err148 = thrift.WrapTException(err2)
 	}
-	if _write_err146 != nil {
+	if _write_err148 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err146,
+			WriteError:    _write_err148,
 			EndpointError: err,
 		}
 	}
@@ -14570,7 +14780,7 @@ type operatorsProcessorGustList struct {
 }
 
 func (p *operatorsProcessorGustList) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err148 thrift.TException
+	var _write_err150 thrift.TException
 	args := OperatorsGustListArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -14631,22 +14841,22 @@ func (p *operatorsProcessorGustList) Process(ctx context.Context, seqId int32, i
 					}
 				}
 			}
-			_exc149 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustList: "+err2.Error())
+			_exc151 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustList: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustList", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err148 = thrift.WrapTException(err2)
+				_write_err150 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc149.Write(ctx, oprot); _write_err148 == nil && err2 != nil {
-				_write_err148 = thrift.WrapTException(err2)
+			if err2 := _exc151.Write(ctx, oprot); _write_err150 == nil && err2 != nil {
+				_write_err150 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err148 == nil && err2 != nil {
-				_write_err148 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err150 == nil && err2 != nil {
+				_write_err150 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err148 == nil && err2 != nil {
-				_write_err148 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err150 == nil && err2 != nil {
+				_write_err150 = thrift.WrapTException(err2)
 			}
-			if _write_err148 != nil {
+			if _write_err150 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err148,
+					WriteError:    _write_err150,
 					EndpointError: err,
 				}
 			}
@@ -14657,20 +14867,20 @@ func (p *operatorsProcessorGustList) Process(ctx context.Context, seqId int32, i
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustList", thrift.REPLY, seqId); err2 != nil {
-		_write_err148 = thrift.WrapTException(err2)
+		_write_err150 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err148 == nil && err2 != nil {
-		_write_err148 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err150 == nil && err2 != nil {
+		_write_err150 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err148 == nil && err2 != nil {
-		_write_err148 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err150 == nil && err2 != nil {
+		_write_err150 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err148 == nil && err2 != nil {
-		_write_err148 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err150 == nil && err2 != nil {
+		_write_err150 = thrift.WrapTException(err2)
 	}
-	if _write_err148 != nil {
+	if _write_err150 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err148,
+			WriteError:    _write_err150,
 			EndpointError: err,
 		}
 	}
@@ -14682,7 +14892,7 @@ type operatorsProcessorGustDescribeTopology struct {
 }
 
 func (p *operatorsProcessorGustDescribeTopology) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err150 thrift.TException
+	var _write_err152 thrift.TException
 	args := OperatorsGustDescribeTopologyArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -14743,22 +14953,22 @@ func (p *operatorsProcessorGustDescribeTopology) Process(ctx context.Context, se
 					}
 				}
 			}
-			_exc151 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustDescribeTopology: "+err2.Error())
+			_exc153 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustDescribeTopology: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustDescribeTopology", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err150 = thrift.WrapTException(err2)
+				_write_err152 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc151.Write(ctx, oprot); _write_err150 == nil && err2 != nil {
-				_write_err150 = thrift.WrapTException(err2)
+			if err2 := _exc153.Write(ctx, oprot); _write_err152 == nil && err2 != nil {
+				_write_err152 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err150 == nil && err2 != nil {
-				_write_err150 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err152 == nil && err2 != nil {
+				_write_err152 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err150 == nil && err2 != nil {
-				_write_err150 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err152 == nil && err2 != nil {
+				_write_err152 = thrift.WrapTException(err2)
 			}
-			if _write_err150 != nil {
+			if _write_err152 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err150,
+					WriteError:    _write_err152,
 					EndpointError: err,
 				}
 			}
@@ -14769,20 +14979,20 @@ func (p *operatorsProcessorGustDescribeTopology) Process(ctx context.Context, se
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustDescribeTopology", thrift.REPLY, seqId); err2 != nil {
-		_write_err150 = thrift.WrapTException(err2)
+		_write_err152 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err150 == nil && err2 != nil {
-		_write_err150 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err152 == nil && err2 != nil {
+		_write_err152 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err150 == nil && err2 != nil {
-		_write_err150 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err152 == nil && err2 != nil {
+		_write_err152 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err150 == nil && err2 != nil {
-		_write_err150 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err152 == nil && err2 != nil {
+		_write_err152 = thrift.WrapTException(err2)
 	}
-	if _write_err150 != nil {
+	if _write_err152 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err150,
+			WriteError:    _write_err152,
 			EndpointError: err,
 		}
 	}
@@ -14794,7 +15004,7 @@ type operatorsProcessorGustJob struct {
 }
 
 func (p *operatorsProcessorGustJob) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err152 thrift.TException
+	var _write_err154 thrift.TException
 	args := OperatorsGustJobArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -14855,22 +15065,22 @@ func (p *operatorsProcessorGustJob) Process(ctx context.Context, seqId int32, ip
 					}
 				}
 			}
-			_exc153 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustJob: "+err2.Error())
+			_exc155 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustJob: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustJob", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err152 = thrift.WrapTException(err2)
+				_write_err154 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc153.Write(ctx, oprot); _write_err152 == nil && err2 != nil {
-				_write_err152 = thrift.WrapTException(err2)
+			if err2 := _exc155.Write(ctx, oprot); _write_err154 == nil && err2 != nil {
+				_write_err154 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err152 == nil && err2 != nil {
-				_write_err152 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err154 == nil && err2 != nil {
+				_write_err154 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err152 == nil && err2 != nil {
-				_write_err152 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err154 == nil && err2 != nil {
+				_write_err154 = thrift.WrapTException(err2)
 			}
-			if _write_err152 != nil {
+			if _write_err154 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err152,
+					WriteError:    _write_err154,
 					EndpointError: err,
 				}
 			}
@@ -14881,20 +15091,20 @@ func (p *operatorsProcessorGustJob) Process(ctx context.Context, seqId int32, ip
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustJob", thrift.REPLY, seqId); err2 != nil {
-		_write_err152 = thrift.WrapTException(err2)
+		_write_err154 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err152 == nil && err2 != nil {
-		_write_err152 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err154 == nil && err2 != nil {
+		_write_err154 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err152 == nil && err2 != nil {
-		_write_err152 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err154 == nil && err2 != nil {
+		_write_err154 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err152 == nil && err2 != nil {
-		_write_err152 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err154 == nil && err2 != nil {
+		_write_err154 = thrift.WrapTException(err2)
 	}
-	if _write_err152 != nil {
+	if _write_err154 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err152,
+			WriteError:    _write_err154,
 			EndpointError: err,
 		}
 	}
@@ -16827,13 +17037,13 @@ func (p *OperatorsGustDrainResult) ReadField0(ctx context.Context, iprot thrift.
 	tSlice := make([]string, 0, size)
 	p.Success = tSlice
 	for i := 0; i < size; i++ {
-		var _elem154 string
+		var _elem156 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_elem154 = v
+			_elem156 = v
 		}
-		p.Success = append(p.Success, _elem154)
+		p.Success = append(p.Success, _elem156)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -18864,22 +19074,22 @@ func (p *CheckpointsClient) SetLastResponseMeta_(meta thrift.ResponseMeta) {
 //   - Protocol
 //   - Name
 func (p *CheckpointsClient) GustCheckpointMeta(ctx context.Context, protocol string, name string) (_r string, _err error) {
-	var _args155 CheckpointsGustCheckpointMetaArgs
-	_args155.Protocol = protocol
-	_args155.Name = name
-	var _result157 CheckpointsGustCheckpointMetaResult
-	var _meta156 thrift.ResponseMeta
-	_meta156, _err = p.Client_().Call(ctx, "gustCheckpointMeta", &_args155, &_result157)
-	p.SetLastResponseMeta_(_meta156)
+	var _args157 CheckpointsGustCheckpointMetaArgs
+	_args157.Protocol = protocol
+	_args157.Name = name
+	var _result159 CheckpointsGustCheckpointMetaResult
+	var _meta158 thrift.ResponseMeta
+	_meta158, _err = p.Client_().Call(ctx, "gustCheckpointMeta", &_args157, &_result159)
+	p.SetLastResponseMeta_(_meta158)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result157.Refusal != nil:
-		return _r, _result157.Refusal
+	case _result159.Refusal != nil:
+		return _r, _result159.Refusal
 	}
 
-	return _result157.GetSuccess(), nil
+	return _result159.GetSuccess(), nil
 }
 
 type CheckpointsProcessor struct {
@@ -18902,9 +19112,9 @@ func (p *CheckpointsProcessor) ProcessorMap() map[string]thrift.TProcessorFuncti
 
 func NewCheckpointsProcessor(handler Checkpoints) *CheckpointsProcessor {
 
-	self158 := &CheckpointsProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
-	self158.processorMap["gustCheckpointMeta"] = &checkpointsProcessorGustCheckpointMeta{handler: handler}
-	return self158
+	self160 := &CheckpointsProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
+	self160.processorMap["gustCheckpointMeta"] = &checkpointsProcessorGustCheckpointMeta{handler: handler}
+	return self160
 }
 
 func (p *CheckpointsProcessor) Process(ctx context.Context, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
@@ -18917,12 +19127,12 @@ func (p *CheckpointsProcessor) Process(ctx context.Context, iprot, oprot thrift.
 	}
 	iprot.Skip(ctx, thrift.STRUCT)
 	iprot.ReadMessageEnd(ctx)
-	x159 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
+	x161 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
 	oprot.WriteMessageBegin(ctx, name, thrift.EXCEPTION, seqId)
-	x159.Write(ctx, oprot)
+	x161.Write(ctx, oprot)
 	oprot.WriteMessageEnd(ctx)
 	oprot.Flush(ctx)
-	return false, x159
+	return false, x161
 }
 
 type checkpointsProcessorGustCheckpointMeta struct {
@@ -18930,7 +19140,7 @@ type checkpointsProcessorGustCheckpointMeta struct {
 }
 
 func (p *checkpointsProcessorGustCheckpointMeta) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err160 thrift.TException
+	var _write_err162 thrift.TException
 	args := CheckpointsGustCheckpointMetaArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -18991,22 +19201,22 @@ func (p *checkpointsProcessorGustCheckpointMeta) Process(ctx context.Context, se
 					}
 				}
 			}
-			_exc161 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustCheckpointMeta: "+err2.Error())
+			_exc163 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustCheckpointMeta: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustCheckpointMeta", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err160 = thrift.WrapTException(err2)
+				_write_err162 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc161.Write(ctx, oprot); _write_err160 == nil && err2 != nil {
-				_write_err160 = thrift.WrapTException(err2)
+			if err2 := _exc163.Write(ctx, oprot); _write_err162 == nil && err2 != nil {
+				_write_err162 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err160 == nil && err2 != nil {
-				_write_err160 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err162 == nil && err2 != nil {
+				_write_err162 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err160 == nil && err2 != nil {
-				_write_err160 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err162 == nil && err2 != nil {
+				_write_err162 = thrift.WrapTException(err2)
 			}
-			if _write_err160 != nil {
+			if _write_err162 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err160,
+					WriteError:    _write_err162,
 					EndpointError: err,
 				}
 			}
@@ -19017,20 +19227,20 @@ func (p *checkpointsProcessorGustCheckpointMeta) Process(ctx context.Context, se
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustCheckpointMeta", thrift.REPLY, seqId); err2 != nil {
-		_write_err160 = thrift.WrapTException(err2)
+		_write_err162 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err160 == nil && err2 != nil {
-		_write_err160 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err162 == nil && err2 != nil {
+		_write_err162 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err160 == nil && err2 != nil {
-		_write_err160 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err162 == nil && err2 != nil {
+		_write_err162 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err160 == nil && err2 != nil {
-		_write_err160 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err162 == nil && err2 != nil {
+		_write_err162 = thrift.WrapTException(err2)
 	}
-	if _write_err160 != nil {
+	if _write_err162 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err160,
+			WriteError:    _write_err162,
 			EndpointError: err,
 		}
 	}

@@ -93,11 +93,13 @@ func (m *Master) Describe(now time.Time, name string) (Report, error) {
 	r := Report{Topology: v.Topology, Counts: make([]protocol.TaskCounts, v.Layout.Count()), Description: protocol.Description{
 		Summary: m.summary(now, t), Revision: v.Revision, Rejected: t.Rejected, Rejection: t.Rejection,
 		Epoch: t.Current.Epoch, Launch: v.Launch, Events: slices.Clone(t.Events), Warnings: v.Warnings, Autoscaling: t.scalingNotes(),
+		Rollbacks: t.Tally.Rollbacks, Restarts: t.Tally.Restarts, Exits: t.exits(), At: now,
 	}}
 	r.Topology.Config = spec.Merge(v.Config(), t.overrides(v))
 	m.describeWorkers(now, t.Current, &r)
+	limits := v.maxParallelism()
 	for _, c := range v.Layout.Components {
-		info := protocol.ComponentInfo{ID: c.ID, Spout: c.Spout, FirstTask: c.First, Parallelism: c.Count}
+		info := protocol.ComponentInfo{ID: c.ID, Spout: c.Spout, FirstTask: c.First, Parallelism: c.Count, MaxParallelism: limits[c.ID]}
 		for _, task := range r.Counts[c.First-1:][:c.Count] {
 			add(&info.Counts, task.Counts)
 		}
@@ -125,7 +127,7 @@ func (m *Master) describeWorkers(now time.Time, d *deployment, r *Report) {
 		if w.report.Epoch != d.Epoch {
 			continue
 		}
-		r.Checkpoint, r.Rollbacks = max(r.Checkpoint, w.report.Checkpoint), max(r.Rollbacks, w.report.Rollbacks)
+		r.Checkpoint = max(r.Checkpoint, w.report.Checkpoint)
 		for _, task := range w.report.Tasks {
 			if 1 <= task.Task && task.Task <= len(r.Counts) {
 				add(&r.Counts[task.Task-1].Counts, task.Counts)

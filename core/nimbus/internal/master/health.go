@@ -108,7 +108,17 @@ func (m *Master) repair(now time.Time, topologies []*topology) {
 			continue
 		}
 		m.note(t, now, "moving tasks from %s", causes[i])
+		m.countLost(now, t, requests[i].lost)
 		m.switchTo(now, t, d)
+	}
+}
+
+// countLost counts the workers that are given up without having exited. Their Supervisors report the others.
+func (m *Master) countLost(now time.Time, t *topology, lost []scheduler.Slot) {
+	for _, s := range t.Current.Seats {
+		if f := m.fault(m.ahead(now), m.workers[s.Worker]); f.kind != crashing && slices.Contains(lost, s.Slot) {
+			m.countExits(now, t, s, 1, f.cause)
+		}
 	}
 }
 

@@ -51,6 +51,7 @@ type Master struct {
 	// growAt, unless zero, is when to look for slots that have become free.
 	growAt time.Time
 
+	tallied         map[string]bool // names whose tallies should be stored
 	changed         map[string]bool // names whose records must be stored
 	countersChanged bool            // and no record else need have
 	stale           bool            // workers and orders are behind the records
@@ -87,7 +88,7 @@ func New(config Config, records map[string][]byte, now time.Time) (*Master, erro
 	m := &Master{
 		config: config, counters: counters{Format: format, Drained: map[string]string{}}, started: now, ticked: now, anyHeard: now,
 		topologies: map[string]*topology{}, machines: map[string]*machine{}, workers: map[string]*worker{},
-		reserved: map[string]bool{}, lostCode: map[string]string{}, changed: map[string]bool{},
+		reserved: map[string]bool{}, lostCode: map[string]string{}, changed: map[string]bool{}, tallied: map[string]bool{},
 	}
 	for key, data := range records {
 		if err := m.load(key, data); err != nil {
@@ -129,6 +130,7 @@ func (m *Master) Flush() (out Effects, err error) {
 			data, err = json.Marshal(t)
 		}
 		out.Records[topologyPrefix+name] = data
+		delete(m.tallied, name)
 	}
 	clear(m.changed)
 	m.countersChanged = false

@@ -107,6 +107,7 @@ func (m *Master) HearSupervisor(now time.Time, r protocol.SupervisorReport) erro
 	}
 	for _, p := range r.Processes {
 		if w := m.workers[p.Worker]; w != nil && w.Slot.Machine == r.ID {
+			m.countCrashes(now, w, p)
 			w.setProcess(now, p)
 		}
 	}
@@ -154,6 +155,7 @@ func (m *Master) HearWorker(now time.Time, r protocol.WorkerReport) {
 		return
 	}
 	m.hear(now, true)
+	m.countRollbacks(w, r)
 	old, t := w.report, w.t
 	for _, e := range r.Errors {
 		if e.Time.After(w.lastError) {

@@ -50,6 +50,7 @@ type topology struct {
 	Strikes   strikes          `json:"strikes"`
 	Splits    splits           `json:"splits,omitzero"`
 	Scaling   scaling          `json:"scaling,omitzero"`
+	Tally     tally            `json:"tally,omitzero"`
 	Events    []protocol.Event `json:"events"`
 
 	errors       map[string][]protocol.TaskError // by component, oldest first
