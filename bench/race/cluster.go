@@ -85,13 +85,15 @@ func (c *cluster) spawn(name string, args ...string) *exec.Cmd {
 }
 
 func (c *cluster) daemon(name string, args ...string) {
-	if cmd := c.spawn(name, args...); c.err == nil {
+	cmd := c.spawn(name, args...)
+	if c.err == nil {
 		c.daemons = append(c.daemons, cmd)
 	}
 }
 
 func (c *cluster) submit(args ...string) {
-	if cmd := c.spawn("submit", args...); c.err == nil {
+	cmd := c.spawn("submit", args...)
+	if c.err == nil {
 		c.note(cmd.Wait())
 	}
 }

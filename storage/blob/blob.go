@@ -20,7 +20,7 @@ import (
 type Store interface {
 	// Put stores all of r under name, replacing any blob there. Readers see
 	// the whole blob or none of it, and it is durable when Put returns. After
-	// an error other than r's own, the blob may have been stored all the same.
+	// an error other than r's own, the blob may have been stored anyway.
 	Put(ctx context.Context, name string, r io.Reader) error
 
 	// Create is Put for a small blob that must not exist yet. At most one of

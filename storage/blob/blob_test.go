@@ -136,7 +136,7 @@ func testList(t *testing.T, s Store) {
 	expectNames(t, s, "none/")
 }
 
-// The racers are few because SeaweedFS takes seconds to pass on a contended lock.
+// There are few concurrent writers, because SeaweedFS takes seconds to hand over a contended lock.
 func testCreate(t *testing.T, s Store) {
 	const name = "claims/1"
 	create := func(racer int) error { return s.Create(t.Context(), name, strings.NewReader(fmt.Sprint(racer))) }

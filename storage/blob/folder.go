@@ -18,8 +18,8 @@ import (
 const (
 	// partialDir holds blobs while they are written. No name can reach it.
 	partialDir = ".partial"
-	// abandonedAfter is how long a partial blob may go unwritten before it is
-	// taken for a dead process's. If its writer was only slow, that Put fails.
+	// abandonedAfter is how long a partial blob may go without a write before its writer is assumed to be dead.
+	// If the writer was only slow, its Put fails.
 	abandonedAfter = 10 * time.Minute
 )
 
@@ -29,7 +29,7 @@ func Scratch(dir string) Store {
 	return &folder{root: dir}
 }
 
-// folder writes a blob aside and then gives it its name in one step.
+// A folder writes each blob to a temporary file, and then gives that file the blob's name in one step.
 type folder struct {
 	root    string
 	durable bool
@@ -40,7 +40,7 @@ func openFolder(root string) (Store, error) {
 	if err := f.makeDir(root); err != nil {
 		return nil, fmt.Errorf("opening the blob store: %w", err)
 	}
-	// Tidying is a courtesy: a folder that cannot be written can still be read.
+	// Errors of this clean-up are ignored, since a folder that cannot be written can still be read.
 	partials, _ := os.ReadDir(f.path(partialDir))
 	for _, p := range partials {
 		if info, err := p.Info(); err == nil && time.Since(info.ModTime()) > abandonedAfter {
@@ -60,7 +60,7 @@ func (f *folder) Put(ctx context.Context, name string, r io.Reader) error {
 	return f.write(ctx, name, r, os.Rename)
 }
 
-// Create links, because a link, unlike a rename, fails if its name is taken.
+// Create uses a hard link, because a link, unlike a rename, fails if its name is taken.
 func (f *folder) Create(ctx context.Context, name string, r io.Reader) error {
 	return f.write(ctx, name, r, os.Link)
 }
@@ -95,7 +95,7 @@ func (f *folder) write(ctx context.Context, name string, r io.Reader, publish fu
 	return f.syncDir(filepath.Dir(target))
 }
 
-// makeDir is os.MkdirAll that syncs each folder to which it adds one.
+// makeDir is like os.MkdirAll, but also syncs the parent of each folder that it creates.
 func (f *folder) makeDir(dir string) error {
 	if info, err := os.Stat(dir); err == nil && info.IsDir() {
 		return nil
@@ -113,7 +113,7 @@ func (f *folder) makeDir(dir string) error {
 }
 
 func (f *folder) syncDir(dir string) error {
-	if !f.durable || runtime.GOOS == "windows" { // which cannot sync a folder
+	if !f.durable || runtime.GOOS == "windows" { // Windows cannot sync a folder.
 		return nil
 	}
 	d, err := os.Open(dir)
@@ -145,7 +145,7 @@ func (f *folder) List(ctx context.Context, prefix string) ([]string, error) {
 }
 
 // list appends the matching names below dir, which is empty or ends in a
-// slash. It enters only the folders that can hold one.
+// slash. It enters only the folders that can hold a match.
 func (f *folder) list(names []string, dir, prefix string) ([]string, error) {
 	entries, err := os.ReadDir(f.path(dir))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -11,7 +11,7 @@ import (
 
 // A RangeReader is a [Store] that can read a part of a blob without the rest.
 type RangeReader interface {
-	// ReadAt is as the function [ReadAt].
+	// ReadAt behaves like the function [ReadAt].
 	ReadAt(ctx context.Context, name string, p []byte, offset int64) error
 }
 

@@ -20,15 +20,16 @@ const (
 	// partSize is the memory that an upload holds. S3 takes 10,000 parts, so
 	// it also limits a blob to 156 GiB.
 	partSize = 16 << 20
-	// s3Tries keeps an outage short: callers retry at their own pace.
+	// s3Tries is low so that a call fails soon during an outage. Callers retry at their own pace.
 	s3Tries = 3
 )
 
 type s3 struct {
 	client minio.Core
 	bucket string
-	prefix string      // empty, or ends in a slash
-	probed atomic.Bool // the server is known to honour conditional writes
+	prefix string // empty, or ends in a slash
+	// probed is set once the server is known to honour conditional writes.
+	probed atomic.Bool
 }
 
 func openS3(location string) (Store, error) {
@@ -45,7 +46,7 @@ func openS3(location string) (Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	network.ResponseHeaderTimeout = 0 // the stallGuard decides
+	network.ResponseHeaderTimeout = 0 // The stallGuard applies the time-out instead.
 	var transport http.RoundTripper = stallGuard{next: network, timeout: l.timeout}
 	transport = replyCheck{next: transport}
 	transport = refusalWatch{next: transport, keys: keys}
@@ -67,7 +68,7 @@ func (s *s3) String() string {
 }
 
 // explain names the blob in err, and maps a missing key to fs.ErrNotExist. A
-// missing bucket is not a missing blob: it must not pass for an empty store.
+// missing bucket is not a missing blob: it must not be mistaken for an empty store.
 func (s *s3) explain(op, name string, err error) error {
 	if err == nil {
 		return nil
@@ -82,7 +83,7 @@ func (s *s3) Put(ctx context.Context, name string, r io.Reader) error {
 	if err := check(ctx, name); err != nil {
 		return err
 	}
-	// Most blobs are small, and take one request where a stream takes three.
+	// Most blobs are small. They need one request, where a streamed upload needs three.
 	start, err := io.ReadAll(io.LimitReader(r, partSize/4))
 	if err != nil {
 		return err
@@ -95,8 +96,8 @@ func (s *s3) Put(ctx context.Context, name string, r io.Reader) error {
 	return s.explain("put", name, err)
 }
 
-// strictReader wraps its reader's errors. The client takes a bare
-// io.ErrUnexpectedEOF for the stream's end, and would store half a blob.
+// A strictReader wraps its reader's errors. The client treats a bare io.ErrUnexpectedEOF as the stream's end,
+// and would store half a blob.
 type strictReader struct{ io.Reader }
 
 func (r strictReader) Read(p []byte) (int, error) {
@@ -143,12 +144,12 @@ func (s *s3) List(ctx context.Context, prefix string) ([]string, error) {
 		if object.Err != nil {
 			return nil, s.explain("list", prefix, object.Err)
 		}
-		isFolderMarker := strings.HasSuffix(object.Key, "/") // as a web console writes
+		isFolderMarker := strings.HasSuffix(object.Key, "/") // Web consoles create these.
 		if !isFolderMarker && path.Base(object.Key) != probeName {
 			names = append(names, strings.TrimPrefix(object.Key, s.prefix))
 		}
 	}
-	if err := ctx.Err(); err != nil { // which ends the listing early, in silence
+	if err := ctx.Err(); err != nil { // An ended context stops the listing early, without an error.
 		return nil, err
 	}
 	slices.Sort(names)

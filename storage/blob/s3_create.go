@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// writerHeader holds a random text that tells one Create's blob from
-	// another's. The content cannot do that: rivals may write the same bytes.
+	// writerHeader holds a random text that identifies the call of Create that wrote a blob. The content cannot
+	// identify it, since two callers may write the same bytes.
 	writerHeader = "X-Amz-Meta-Gust-Writer"
 	// probeName is the blob on which conditional writes are tested. No caller's
 	// name can reach it. It is never deleted, so that probes cannot disturb each other.
@@ -55,7 +55,7 @@ func (s *s3) Create(ctx context.Context, name string, r io.Reader) error {
 	return nil
 }
 
-// putIfAbsent retries a 409, which says that a concurrent write has left the outcome open.
+// putIfAbsent retries after a 409, which means that a concurrent write has left the outcome undecided.
 func (s *s3) putIfAbsent(ctx context.Context, name string, data []byte, writer string) error {
 	options := minio.PutObjectOptions{DisableMultipart: true, UserMetadata: map[string]string{writerHeader: writer}}
 	options.SetMatchETagExcept("*")
@@ -79,7 +79,7 @@ func isPreconditionFailed(err error) bool {
 }
 
 // probe checks, once, that the server refuses to create a blob that exists.
-// Some servers ignore the condition, and would let every rival win.
+// Some servers ignore the condition, and would let every concurrent Create succeed.
 func (s *s3) probe(ctx context.Context) error {
 	if s.probed.Load() {
 		return nil

@@ -25,11 +25,12 @@ const (
 )
 
 // A keySource is one place from which S3's keys come. A store has exactly one,
-// and never falls back to another: that would change its identity in silence.
+// and never falls back to another, because that would silently change its identity.
 type keySource struct {
 	name     string // for messages
 	provider credentials.Provider
-	useProxy bool // false for a service that only this machine can reach
+	// useProxy is false for a service that only this machine can reach.
+	useProxy bool
 }
 
 // localKeys returns the environment if it has a key, and otherwise the profile in AWS's files.
@@ -58,7 +59,7 @@ func roleKeys() (keySource, error) {
 	return keySource{name: "the instance's role", provider: &credentials.IAM{Endpoint: endpoint}}, nil
 }
 
-// fetch returns a whole pair of keys. With less, the client would send unsigned requests.
+// fetch returns both keys or an error. With a key missing, the client would send unsigned requests.
 func (s keySource) fetch() (credentials.Value, error) {
 	transport := &http.Transport{DisableKeepAlives: true}
 	if s.useProxy {
@@ -67,7 +68,7 @@ func (s keySource) fetch() (credentials.Value, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), keyTimeout)
 	defer cancel()
 	keys, err := s.provider.RetrieveWithCredContext(&credentials.CredContext{Client: &http.Client{Transport: transport}, Context: ctx})
-	if ini.IsErrDelimiterNotFound(err) { // which quotes the line, and that may hold a secret
+	if ini.IsErrDelimiterNotFound(err) { // That error quotes the line, which may hold a secret.
 		err = errors.New(`a line in its file has no "="`)
 	}
 	if err == nil && (keys.AccessKeyID == "" || keys.SecretAccessKey == "") {
@@ -79,13 +80,14 @@ func (s keySource) fetch() (credentials.Value, error) {
 // A keyCache is the client's provider of keys. It renews them before they
 // expire, and after the server has refused them.
 //
-// The client calls it under a lock. Only refused is also set from outside that lock.
+// The client calls its methods under a lock. Only the field refused is also set from outside that lock.
 type keyCache struct {
 	source  keySource
 	keys    credentials.Value
 	renewAt time.Time
 	refused atomic.Bool
-	pending chan fetchedKeys // not nil while a fetch runs
+	// pending receives the result of the running fetch. It is nil when no fetch runs.
+	pending chan fetchedKeys
 }
 
 type fetchedKeys struct {
@@ -154,7 +156,7 @@ func (c *keyCache) fetch() (credentials.Value, error) {
 	}
 }
 
-// A refusalWatch tells a keyCache of the replies that S3 gives to bad keys.
+// A refusalWatch tells a keyCache when a reply from S3 suggests that the keys are bad.
 type refusalWatch struct {
 	next http.RoundTripper
 	keys *keyCache

@@ -41,7 +41,7 @@ func TestS3(t *testing.T) {
 		expectNames(t, s, "many/", names...)
 	})
 
-	// Taken for an empty store, any of these would restart a topology from nothing.
+	// If any of these were mistaken for an empty store, a topology would restart from nothing.
 	expectFailure := func(t *testing.T, s Store) {
 		if _, err := s.Get(t.Context(), "x"); err == nil || errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("Get gave %v", err)
@@ -61,7 +61,7 @@ func TestS3(t *testing.T) {
 	})
 }
 
-// startUpload leaves what a process leaves that is killed during a large Put.
+// startUpload leaves an incomplete upload, as a process does when it is killed during a large Put.
 func startUpload(t *testing.T, store Store, name string) {
 	s := store.(*s3)
 	id, err := s.client.NewMultipartUpload(t.Context(), s.bucket, s.prefix+name, minio.PutObjectOptions{})

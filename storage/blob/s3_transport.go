@@ -55,11 +55,12 @@ func (g stallGuard) RoundTrip(request *http.Request) (*http.Response, error) {
 
 // A watchdog cancels one request when its timer fires.
 type watchdog struct {
-	ctx      context.Context
-	cancel   context.CancelCauseFunc
-	timeout  time.Duration
-	timer    *time.Timer
-	answered atomic.Bool // the upload can outlast an early reply
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	timeout time.Duration
+	timer   *time.Timer
+	// answered is set once the reply has come. The upload can go on after an early reply.
+	answered atomic.Bool
 }
 
 // explain returns the stall in place of the cancellation that it caused.
@@ -70,7 +71,7 @@ func (w *watchdog) explain(err error) error {
 	return err
 }
 
-// A watchedUpload takes each read as a sign that the bytes before it were sent.
+// A watchedUpload treats each read as a sign that the bytes before it were sent.
 type watchedUpload struct {
 	io.ReadCloser
 	*watchdog
@@ -110,7 +111,7 @@ func (d *watchedDownload) Close() error {
 }
 
 // A replyCheck turns a reply that S3 did not write, such as a proxy's page, into
-// a failed request. The client library would take any 404 for a missing blob,
+// a failed request. The client library would mistake any 404 for a missing blob,
 // any page for an empty listing, and any 200 for a stored blob.
 type replyCheck struct{ next http.RoundTripper }
 

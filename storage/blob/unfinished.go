@@ -10,16 +10,15 @@ import (
 	"strings"
 )
 
-// RemoveUnfinished deletes what writes that never ended have left in a store: files in a
-// folder's .partial/, and S3's incomplete uploads. It asks doomed about each blob's name.
-// A write that is in fact still running then fails. Files of a release that did not
-// record the name are deleted too.
-func RemoveUnfinished(ctx context.Context, store Store, doomed func(name string) bool) error {
+// RemoveUnfinished deletes the remains of writes that never finished: files in a folder's .partial/, and S3's
+// incomplete uploads. It deletes those for whose blob name shouldRemove returns true. A write that is still
+// running then fails. Files from a release that did not record the name are always deleted.
+func RemoveUnfinished(ctx context.Context, store Store, shouldRemove func(name string) bool) error {
 	switch s := store.(type) {
 	case *folder:
-		return s.removeUnfinished(doomed)
+		return s.removeUnfinished(shouldRemove)
 	case *s3:
-		return s.removeUnfinished(ctx, doomed)
+		return s.removeUnfinished(ctx, shouldRemove)
 	}
 	return nil
 }
@@ -35,14 +34,14 @@ func partialPattern(name string) string {
 	return escaped[:min(len(escaped), maxPartialName)] + partialMark
 }
 
-func (f *folder) removeUnfinished(doomed func(name string) bool) error {
+func (f *folder) removeUnfinished(shouldRemove func(name string) bool) error {
 	partials, err := os.ReadDir(f.path(partialDir))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	for _, p := range partials {
 		escaped, _, named := strings.Cut(p.Name(), partialMark)
-		if name, _ := url.QueryUnescape(escaped); named && !doomed(name) {
+		if name, _ := url.QueryUnescape(escaped); named && !shouldRemove(name) {
 			continue
 		}
 		if err := os.Remove(filepath.Join(f.path(partialDir), p.Name())); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -52,7 +51,7 @@ func (f *folder) removeUnfinished(doomed func(name string) bool) error {
 	return nil
 }
 
-func (s *s3) removeUnfinished(ctx context.Context, doomed func(name string) bool) error {
+func (s *s3) removeUnfinished(ctx context.Context, shouldRemove func(name string) bool) error {
 	const pageSize = 1000
 	for afterKey, afterID := "", ""; ; {
 		page, err := s.client.ListMultipartUploads(ctx, s.bucket, s.prefix, afterKey, afterID, "", pageSize)
@@ -60,7 +59,7 @@ func (s *s3) removeUnfinished(ctx context.Context, doomed func(name string) bool
 			return s.explain("list the uploads in", "", err)
 		}
 		for _, upload := range page.Uploads {
-			if name, ours := strings.CutPrefix(upload.Key, s.prefix); ours && doomed(name) {
+			if name, ours := strings.CutPrefix(upload.Key, s.prefix); ours && shouldRemove(name) {
 				if err := s.client.AbortMultipartUpload(ctx, s.bucket, upload.Key, upload.UploadID); err != nil {
 					return s.explain("abort the upload of", name, err)
 				}

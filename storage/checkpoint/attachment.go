@@ -14,18 +14,19 @@ import (
 // chunkSize is the most that one record of an attachment holds.
 const chunkSize = 256 << 10
 
-// An Attachment is bytes of any length that a checkpoint holds beside its keys. Write them, put
-// the ID in [Checkpoint.Meta], and give the attachment to [Owner.Upload] for each checkpoint that
-// needs it. It is stored once, and holds little memory: the rest waits on the local disk.
+// An Attachment is bytes of any length that a checkpoint holds beside its keys. Write the bytes, put the ID in
+// [Checkpoint.Meta], and give the attachment to [Owner.Upload] for each checkpoint that needs it. It is stored
+// once. Until then, most of it waits on the local disk and not in memory.
 // One goroutine at a time may use it.
 //
-// Its file is a delta file without an index, whose keys count its chunks.
+// Its file is a delta file without an index, whose keys are the numbers of its chunks.
 type Attachment struct {
 	id      string
 	journal *Journal
 	chunks  uint64
 	outbox  outbox
-	file    file // has a name once it is stored
+	// file has a name once the attachment is stored.
+	file file
 }
 
 // NewAttachment returns an empty attachment. Any goroutine may call it.
@@ -65,8 +66,8 @@ func (a *Attachment) upload(ctx context.Context, name string) error {
 	return err
 }
 
-// OpenAttachment reads an attachment of the last upload or, before the first, of the checkpoint
-// that the owner has started from. A read returns io.EOF only once all has passed its checks.
+// OpenAttachment reads an attachment of the last upload or, before the first upload, of the checkpoint that the
+// owner started from. A read returns io.EOF only once the whole attachment has passed its checks.
 func (o *Owner) OpenAttachment(ctx context.Context, id string) (io.ReadCloser, error) {
 	o.mu.Lock()
 	f, found := o.attachments[id]

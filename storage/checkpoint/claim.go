@@ -10,7 +10,7 @@ import (
 	"github.com/gust-stream/gust/storage/blob"
 )
 
-// claim takes the next attempt number. Epoch 0 carries the last claim's on.
+// claim takes the next attempt number. If epoch is 0, the new claim keeps the epoch of the last claim.
 func claim(ctx context.Context, store blob.Store, epoch int64) (uint32, error) {
 	last, err := lastAttempt(ctx, store)
 	if err != nil {
@@ -33,9 +33,9 @@ func claim(ctx context.Context, store blob.Store, epoch int64) (uint32, error) {
 }
 
 // lastAttempt returns the highest attempt number in store, or 0. Checkpoints and
-// witnesses count too, in case they were copied here without the claims.
+// markers count too, in case they were copied here without the claims.
 func lastAttempt(ctx context.Context, store blob.Store) (last uint32, err error) {
-	for _, prefix := range []string{claimPrefix, filePrefix, witnessPrefix} {
+	for _, prefix := range []string{claimPrefix, filePrefix, markerPrefix} {
 		names, err := store.List(ctx, prefix)
 		if err != nil {
 			return 0, err
@@ -58,7 +58,8 @@ func checkShared(ctx context.Context, store blob.Store, attempt uint32, epoch in
 	return err
 }
 
-// epochOf returns 0 for a claim that is missing or damaged: that must not bar a restore.
+// epochOf returns the epoch of a claim. It returns 0 if the claim is missing or damaged, since that must not
+// prevent a restore.
 func epochOf(ctx context.Context, store blob.Store, attempt uint32) (epoch int64, err error) {
 	text, err := blob.ReadAll(ctx, store, claimName(attempt))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -8,12 +8,12 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// Requests are sent together, so that a store's latency does not add up. requestsAtOnce bounds them.
+// requestsAtOnce bounds the concurrent requests to a store. They run concurrently so that their latencies do
+// not add up.
 const requestsAtOnce = 16
 
-// collect deletes what this and earlier attempts wrote and no kept checkpoint
-// needs. Its only error is that a file of the newest has gone missing; whatever
-// it fails to delete, it tries again after the next commit.
+// collect deletes the files of this and earlier attempts that no kept checkpoint needs. It returns an error
+// only if a file of the newest checkpoint is missing. Failed deletions are retried after the next commit.
 func (l *Log) collect(ctx context.Context) error {
 	names, err := l.store.List(ctx, filePrefix)
 	l.uncollected = err
@@ -52,14 +52,15 @@ func (l *Log) checkPresent(needed, stored []string) error {
 	return nil
 }
 
-// garbage returns the test for a name that collection may delete. It spares what an owner
-// was writing at its last receipt, and all that it may have begun since.
+// garbage returns a function that reports whether garbage collection may delete a name. It keeps the files that
+// an owner was writing at its last receipt, and all files that the owner may have begun since.
 func (l *Log) garbage() func(name string) bool {
 	names := l.compactor.outputs()
 	for _, k := range l.history {
 		names = append(append(names, k.Manifest), k.Files...)
 	}
-	unused := map[int]string{} // by owner, the start of the first name that it had not used
+	// unused holds, for each owner, the prefix of the first name that it had not used.
+	unused := map[int]string{}
 	for _, r := range l.owners {
 		names = append(names, r.Writing...)
 		unused[r.Owner] = fileName(l.attempt, 0, r.Named+1, "")

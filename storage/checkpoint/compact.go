@@ -11,7 +11,7 @@ const (
 	// tierWidth files of one size are merged into one of the next, so a change
 	// is rewritten once for each fourfold step from its size to the state's.
 	tierWidth = 4
-	// smallFile is the size below which a file costs its request, not its bytes.
+	// smallFile is the size below which a file's cost is mostly its request, and not its bytes.
 	smallFile = 32 << 10
 	// maxChain is the length at which commits wait for compaction.
 	maxChain = 48
@@ -22,9 +22,9 @@ const (
 	purgeRate = 1 << 20
 )
 
-// pickTier returns where the files that are worth merging start; they run to
-// the end. The bottom of a chain is merged as soon as the rest is as large,
-// which bounds the space that replaced records take.
+// pickTier returns the index of the first file to merge. The merge takes all files from there to the end. The
+// bottom (oldest) file of a chain is merged as soon as the rest is as large, which bounds the space that
+// replaced records take.
 func pickTier(files []file, bottom bool) (from int, ok bool) {
 	var newer int64
 	for i, f := range slices.Backward(files) {
@@ -51,11 +51,11 @@ func worthPurging(chain []file, now int64) bool {
 	return size > smallFile && 3*dead >= records && now-chain[0].Written > size/purgeRate
 }
 
-// compactor merges stretches of a chain in the background. Its methods are called under
-// the lock of the chain's writer; a job's goroutine touches only the job. The jobs'
-// stretches do not overlap, and stay in the chain until they are adopted.
+// A compactor merges runs of adjacent layers of a chain in the background. Its methods are called under the
+// lock of the chain's writer, and a job's goroutine touches only the job. The jobs' inputs do not overlap, and
+// stay in the chain until the job's output is adopted.
 type compactor struct {
-	store  *shelf
+	store  *deltaStore
 	runs   func([]file) []run
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -65,7 +65,8 @@ type compactor struct {
 type job struct {
 	inputs []layer
 	name   string
-	done   chan struct{} // closed once output and err are set
+	// done is closed once output and err are set.
+	done   chan struct{}
 	output file
 	err    error
 }
@@ -75,7 +76,7 @@ func (j *job) place(chain []layer) int {
 	return slices.IndexFunc(chain, func(l layer) bool { return l[0].same(j.inputs[0][0]) })
 }
 
-func newCompactor(store *shelf, runs func([]file) []run) *compactor {
+func newCompactor(store *deltaStore, runs func([]file) []run) *compactor {
 	ctx, cancel := context.WithCancel(context.Background())
 	return &compactor{store: store, runs: runs, ctx: ctx, cancel: cancel}
 }
@@ -113,15 +114,15 @@ func (c *compactor) merge(layers []layer, bottom bool) *job {
 	return j
 }
 
-// mergeAll starts a job for the whole chain, in place of any other.
+// mergeAll cancels the running jobs, and starts one job for the whole chain.
 func (c *compactor) mergeAll(chain []layer) *job {
 	c.stop()
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	return c.merge(chain, true)
 }
 
-// finished removes and returns the jobs that have ended. If the chain has grown too
-// long, as when no attempt lives to see a merge end, it first waits for one.
+// finished removes and returns the jobs that have ended. If the chain has grown too long, it first waits for a
+// job. That happens when every attempt ends before its merge does.
 func (c *compactor) finished(ctx context.Context, chain []layer) (ended []*job, err error) {
 	if len(chain) >= maxChain {
 		c.start(chain)
@@ -163,7 +164,8 @@ func (c *compactor) stop() {
 // A chainWriter adds changes to one chain, and compacts it.
 type chainWriter struct {
 	outbox
-	chain     []layer // what the next manifest will list
+	// chain is what the next manifest will list.
+	chain     []layer
 	compactor *compactor
 }
 
@@ -179,7 +181,8 @@ func (w *chainWriter) appendPending(ctx context.Context, name func() string) err
 	return err
 }
 
-// adoptCompactions puts finished merges in the place of their inputs, and tells adopted of each.
+// adoptCompactions replaces the inputs of each finished merge with its output. It calls adopted for each job
+// that has ended, even if the job failed.
 func (w *chainWriter) adoptCompactions(ctx context.Context, adopted func(*job)) error {
 	ended, err := w.compactor.finished(ctx, w.chain)
 	for _, j := range ended {

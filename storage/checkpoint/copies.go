@@ -29,7 +29,8 @@ type copies string
 
 func (c copies) path(name string) string { return filepath.Join(string(c), path.Base(name)) }
 
-// A copyWriter takes a file as it is uploaded. It never fails: it gives the copy up instead.
+// A copyWriter writes a file's local copy while the file is uploaded. It never returns an error: it deletes the
+// copy instead.
 type copyWriter struct {
 	file *os.File // nil if there is no copy
 	path string
@@ -57,7 +58,7 @@ func (w *copyWriter) finish(whole bool) {
 		return
 	}
 	if w.file.Close() != nil || !whole || os.Rename(w.file.Name(), w.path) != nil {
-		_ = os.Remove(w.file.Name()) // or else the next sweep does
+		_ = os.Remove(w.file.Name()) // If this fails, the next sweep removes the file.
 	}
 	w.file = nil
 }
@@ -86,10 +87,13 @@ func (c copies) sweep(names []string) error {
 // An openFile is an indexed file of the store, with its local copy.
 type openFile struct {
 	*delta.File
-	users
-	local *os.File    // nil without a copy
-	whole atomic.Bool // the copy has every block
-	parts sync.Map    // has the ranges, as text, whose blocks the copy is known to have
+	refCount
+	// local is nil if there is no copy.
+	local *os.File
+	// whole is set when the copy has every block.
+	whole atomic.Bool
+	// parts has a key for each set of ranges, as text, whose blocks the copy is known to have.
+	parts sync.Map
 	// inUse ends when the file has left the chain, and so may be deleted from the store.
 	inUse  context.Context
 	retire context.CancelFunc
@@ -97,10 +101,11 @@ type openFile struct {
 
 // An opener opens files of one store through one folder of copies.
 type opener struct {
-	store   blob.Store
-	copies  copies
-	cache   *delta.Cache
-	fetched atomic.Int64 // bytes
+	store  blob.Store
+	copies copies
+	cache  *delta.Cache
+	// fetched counts the bytes that were read from the store.
+	fetched atomic.Int64
 }
 
 func (o *opener) open(ctx context.Context, f file) (*openFile, error) {
@@ -115,7 +120,7 @@ func (o *opener) open(ctx context.Context, f file) (*openFile, error) {
 	}
 	opened.start(func() { _ = closer.Close() })
 	if opened.File, err = delta.Open(ctx, f.Info, source, o.cache); err != nil {
-		opened.leave()
+		opened.unref()
 		return nil, err
 	}
 	opened.inUse, opened.retire = context.WithCancel(context.Background())
@@ -126,7 +131,8 @@ func (o *opener) open(ctx context.Context, f file) (*openFile, error) {
 type retryKey struct{}
 
 func (o *opener) fetch(ctx context.Context, name string, p []byte, offset int64) error {
-	var damage error // no retry would fix it
+	// damage is a failure that no retry would fix.
+	var damage error
 	try := func() error {
 		switch err := blob.ReadAt(ctx, o.store, name, p, offset); {
 		case errors.Is(err, fs.ErrNotExist):
@@ -151,7 +157,8 @@ func (o *opener) fetch(ctx context.Context, name string, p []byte, offset int64)
 // errNoCopy marks a failure to write a local copy.
 var errNoCopy = errors.New("writing a local copy")
 
-// attach gives a source its local copy. Without copies, a store's own file serves if it can be read in place.
+// attach gives a source its local copy. If there is no folder of copies, it uses the store's own file, provided
+// that the file can be read in place.
 func (o *opener) attach(ctx context.Context, name string, opened *openFile, source *delta.Source) (io.Closer, error) {
 	if o.copies == "" {
 		in, err := get(ctx, o.store, name)
@@ -167,7 +174,7 @@ func (o *opener) attach(ctx context.Context, name string, opened *openFile, sour
 	local, err := os.OpenFile(o.copies.path(name), os.O_RDWR, 0)
 	opened.whole.Store(err == nil)
 	if err != nil {
-		_ = os.MkdirAll(string(o.copies), 0o700) // the next call reports its failure
+		_ = os.MkdirAll(string(o.copies), 0o700) // If this fails, OpenFile reports it.
 		local, err = os.OpenFile(o.copies.path(name)+partSuffix, os.O_RDWR|os.O_CREATE, 0o600)
 	}
 	if err != nil {
@@ -199,28 +206,28 @@ func (o *openFile) warm(ctx context.Context, f file) error {
 	}
 	o.whole.Store(true)
 	if o.local != nil {
-		_ = os.Rename(o.local.Name(), strings.TrimSuffix(o.local.Name(), partSuffix)) // or else the next start checks it again
+		_ = os.Rename(o.local.Name(), strings.TrimSuffix(o.local.Name(), partSuffix)) // If this fails, the next start checks the copy again.
 	}
 	return nil
 }
 
-// users counts the users of a resource, and frees it after the last has left.
-type users struct {
+// A refCount counts the references to a resource, and frees the resource when the last one is dropped.
+type refCount struct {
 	count atomic.Int32
 	free  func()
 }
 
-// start makes the caller the first user.
-func (u *users) start(free func()) {
-	u.free = free
-	u.count.Store(1)
+// start gives the caller the first reference.
+func (r *refCount) start(free func()) {
+	r.free = free
+	r.count.Store(1)
 }
 
-// enter adds a user. There must be one already, who cannot leave meanwhile.
-func (u *users) enter() { u.count.Add(1) }
+// ref adds a reference. Another reference must exist for the whole call.
+func (r *refCount) ref() { r.count.Add(1) }
 
-func (u *users) leave() {
-	if u.count.Add(-1) == 0 {
-		u.free()
+func (r *refCount) unref() {
+	if r.count.Add(-1) == 0 {
+		r.free()
 	}
 }

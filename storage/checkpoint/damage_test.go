@@ -28,8 +28,8 @@ func threeCheckpoints(t *testing.T) (w *world, manifests, deltas []string) {
 	return w, manifests, deltas
 }
 
-// eachDamage calls check on a new store for every way to spoil the chosen file:
-// each byte changed, each length cut to, longer, swapped, and missing.
+// eachDamage calls check on a new store for every way to damage the chosen file: each byte is changed, and the
+// file is truncated to each length, made longer, swapped and deleted.
 func eachDamage(t *testing.T, choose func(manifests, deltas []string) string, check func(w *world, name string)) {
 	try := func(spoil func(w *world, name string, data []byte)) {
 		w, manifests, deltas := threeCheckpoints(t)
@@ -155,7 +155,7 @@ func TestANewerFormatIsNotDamage(t *testing.T) {
 	}
 }
 
-// Checkpoints that rest on a damaged file must not go on being acknowledged.
+// Checkpoints that depend on a damaged file must no longer be acknowledged.
 func TestDamageWhileRunningStopsCommits(t *testing.T) {
 	for _, missing := range []bool{false, true} {
 		synctest.Test(t, func(t *testing.T) {

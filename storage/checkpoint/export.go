@@ -20,8 +20,8 @@ import (
 )
 
 // An export is its first line, one delta file with all of the state, the attachments' files, a
-// sealed summary, and the summary's length. Version 1 has no index and no attachments. A
-// checkpoint of that version is exported and imported in it, so the program that wrote it can resume.
+// summary with a checksum, and the summary's length. Version 1 has no index and no attachments. A checkpoint of
+// version 1 is exported and imported as version 1, so the program that wrote it can resume.
 const (
 	exportHeader       = "gust-export 1\n"
 	sharedExportHeader = "gust-export 2\n"
@@ -44,7 +44,7 @@ type summary struct {
 
 func (s summary) attachmentIDs() []string { return slices.Sorted(maps.Keys(s.Attachments)) }
 
-// fills reports whether the summary's files have exactly this size.
+// fills reports whether the sizes of the summary's files add up to exactly this many bytes.
 func (s summary) fills(bytes int64) bool {
 	for _, f := range slices.AppendSeq([]file{s.File}, maps.Values(s.Attachments)) {
 		if f.Size < 0 || f.Size > bytes {
@@ -55,12 +55,12 @@ func (s summary) fills(bytes int64) bool {
 	return bytes == 0
 }
 
-// Export writes the latest checkpoint as one stream, with a label of the caller's.
-// It claims and changes nothing, so an attempt may be running. After an error, what
-// w has taken is worthless.
+// Export writes the latest checkpoint as one stream, with the caller's label. It claims and changes nothing, so
+// an attempt may be running. After an error, discard what was written to w.
 func Export(ctx context.Context, store blob.Store, label string, w io.Writer) error {
-	return whileCollected(func() error {
-		// A scrub may delete the files before they are open. By then only the headers are written, and only to this buffer.
+	return retryIfCollected(func() error {
+		// A scrub may delete the files before they are opened. At that point only the headers have been written,
+		// and only to this buffer, so a retry is safe.
 		buffered := bufio.NewWriter(w)
 		if err := export(ctx, store, label, buffered); err != nil {
 			return err
@@ -70,7 +70,7 @@ func Export(ctx context.Context, store blob.Store, label string, w io.Writer) er
 }
 
 func export(ctx context.Context, store blob.Store, label string, w io.Writer) error {
-	reader := outbox{store: &shelf{Store: store}}
+	reader := outbox{store: &deltaStore{Store: store}}
 	name, m, err := reader.latest(ctx)
 	if errors.Is(err, fs.ErrNotExist) {
 		return ErrNoCheckpoint
@@ -102,7 +102,7 @@ func export(ctx context.Context, store blob.Store, label string, w io.Writer) er
 }
 
 // exportState writes the first line and all of the keys.
-func exportState(ctx context.Context, store *shelf, m manifest, w io.Writer) (f file, err error) {
+func exportState(ctx context.Context, store *deltaStore, m manifest, w io.Writer) (f file, err error) {
 	header, kind, files := sharedExportHeader, delta.Indexed, filesOf(m.chain())
 	if m.firstVersion() {
 		header, kind = exportHeader, delta.Plain
@@ -148,7 +148,7 @@ func OpenExport(file io.ReaderAt, size int64) (*Exported, error) {
 	if binary.Read(io.NewSectionReader(file, end, lengthBytes), binary.LittleEndian, &length) != nil || length < 0 || length > min(end, maxSummary) {
 		return nil, errCut
 	}
-	// No checksum covers the length, so see that it leads to a summary before reading that much.
+	// No checksum covers the length, so check that it points to a summary before reading that many bytes.
 	if _, err := file.ReadAt(head, end-length); err != nil || !strings.HasPrefix(string(head), "gust-summary ") {
 		return nil, errCut
 	}
@@ -164,7 +164,7 @@ func OpenExport(file io.ReaderAt, size int64) (*Exported, error) {
 	return e, nil
 }
 
-// maxSummary is far above any metadata, and keeps a damaged length from claiming memory.
+// maxSummary is far above the size of any metadata. It keeps a damaged length from causing a huge allocation.
 const maxSummary = 1 << 30
 
 // Label returns what [Export] was given.
@@ -179,7 +179,7 @@ func (e *Exported) Import(ctx context.Context, store blob.Store) error {
 	} else if slices.ContainsFunc(names, isManifest) {
 		return fs.ErrExist
 	}
-	w, err := newestWitness(ctx, store)
+	w, err := newestMarker(ctx, store)
 	if err != nil {
 		return err
 	}
@@ -194,7 +194,7 @@ func (e *Exported) Import(ctx context.Context, store blob.Store) error {
 	defer func() { _ = l.Close() }()
 	// If the import fails, its claims must not look like those of a run that may have committed.
 	if w.provesEmpty(last) {
-		if err := l.writeWitness(ctx, false); err != nil {
+		if err := l.writeMarker(ctx, false); err != nil {
 			return err
 		}
 	}
@@ -211,8 +211,8 @@ func (e *Exported) Import(ctx context.Context, store blob.Store) error {
 	return err
 }
 
-// store puts the export's files in a log's store, and checks them there. After an error the
-// manifest still names all that it may have stored.
+// store puts the export's files in a log's store, and checks them there. After an error, the returned manifest
+// still names every file that may have been stored.
 func (e *Exported) store(ctx context.Context, l *Log) (manifest, error) {
 	offset := int64(len(exportHeader))
 	put := func(f file, suffix string) (file, error) {
@@ -235,14 +235,14 @@ func (e *Exported) store(ctx context.Context, l *Log) (manifest, error) {
 	return m, err
 }
 
-// openAfter claims a number above another store's: state and checkpoint ids hold
-// attempts' numbers, which must go on growing.
+// openAfter opens a Log whose attempt number is higher than the given one, which comes from another store. State
+// and checkpoint ids contain attempt numbers, so those must keep growing.
 func openAfter(ctx context.Context, store blob.Store, attempt uint32) (*Log, error) {
 	l, err := Open(ctx, store, Options{})
 	if err != nil || l.attempt > attempt {
 		return l, err
 	}
-	_ = l.Close() // its claim has fenced this store's earlier attempts
+	_ = l.Close() // Its claim has already fenced this store's earlier attempts.
 	text, err := blob.ReadAll(ctx, store, claimName(l.attempt))
 	if err == nil {
 		err = store.Put(ctx, claimName(attempt), bytes.NewReader(text))

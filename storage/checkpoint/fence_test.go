@@ -108,7 +108,7 @@ func TestFrozenCommit(t *testing.T) {
 	}
 }
 
-// The successor collects what the frozen one is about to read: that is no damage.
+// The successor deletes what the frozen coordinator is about to read. That must not be reported as damage.
 func TestFrozenRestore(t *testing.T) {
 	everyMoment(t, func(t *testing.T, moment int) bool {
 		w := newWorld(t)

@@ -14,11 +14,12 @@ import (
 
 // A generation holds the changes that were written between two checkpoints, until a file has them.
 //
-// A deleted or expired record must go on hiding the files' older one. So the store's value
-// is the whole record without its key, and the store itself deletes and expires nothing.
+// A deleted or expired record must keep hiding the older record in the files. So the local store's value is the
+// whole record without its key, and the local store itself deletes and expires nothing.
 type generation struct {
-	users
-	dir string // "" keeps it in memory
+	refCount
+	// dir is the generation's folder, or "" to keep it in memory.
+	dir string
 
 	opening sync.Mutex
 	store   atomic.Pointer[kv.Store] // nil until the first write
@@ -28,7 +29,7 @@ func newGeneration(dir string) *generation {
 	g := &generation{dir: dir}
 	g.start(func() {
 		if store := g.store.Load(); store != nil {
-			_ = (*store).Close() // what it fails to remove goes with the owner's folder
+			_ = (*store).Close() // Files that this leaves are removed with the owner's folder.
 			g.unlink()
 		}
 	})
@@ -59,20 +60,20 @@ func (g *generation) open() (store kv.Store, err error) {
 	return store, nil
 }
 
-// A wrapping is the memory in which records are prepared for a generation's store.
-type wrapping struct {
+// A changeBuffer is the memory in which records are encoded for a generation's store.
+type changeBuffer struct {
 	records []kv.Record
 	values  []byte
 }
 
-var wrappings = sync.Pool{New: func() any { return new(wrapping) }}
+var changeBuffers = sync.Pool{New: func() any { return new(changeBuffer) }}
 
 func (g *generation) write(records []kv.Record) error {
 	store, err := g.open()
 	if err != nil {
 		return err
 	}
-	w := wrappings.Get().(*wrapping)
+	w := changeBuffers.Get().(*changeBuffer)
 	for _, r := range records {
 		at, key := len(w.values), r.Key
 		r.Key = nil
@@ -81,9 +82,9 @@ func (g *generation) write(records []kv.Record) error {
 	}
 	err = store.Write(w.records)
 	clear(w.records)
-	if cap(w.values) <= spillSize { // or else a large value has made the buffer too large
+	if cap(w.values) <= spillSize { // A buffer that a large value has grown is not reused.
 		w.records, w.values = w.records[:0], w.values[:0]
-		wrappings.Put(w)
+		changeBuffers.Put(w)
 	}
 	return err
 }

@@ -11,14 +11,15 @@ import (
 // catchUpBytes is how much of the newer changes is written at a time.
 const catchUpBytes = 1 << 20
 
-// A Head is a store filled ahead of a restore, while the attempt before still
+// A Head is a store that is filled ahead of a restore, while the previous attempt still
 // runs. Given as [Options.Head], it needs only the changes made since.
 //
 // Deprecated: Use an [Owner], which needs no filled store, and [Prefetch].
 type Head struct {
-	store   kv.Store
-	holds   manifest
-	bottom  []string // the first of its files, if any; it never changes
+	store kv.Store
+	holds manifest
+	// bottom has the name of the head's oldest file, if it has any. It never changes.
+	bottom  []string
 	current bool
 }
 
@@ -28,7 +29,7 @@ type Head struct {
 //
 // Deprecated: Use [Prefetch].
 func Preload(ctx context.Context, store blob.Store, into kv.Store, keep func(key []byte) bool) (*Head, error) {
-	reader := outbox{options: Options{Keep: keep}, store: &shelf{Store: store}}
+	reader := outbox{options: Options{Keep: keep}, store: &deltaStore{Store: store}}
 	_, m, err := reader.latest(ctx)
 	if err != nil {
 		return nil, err
@@ -37,8 +38,8 @@ func Preload(ctx context.Context, store blob.Store, into kv.Store, keep func(key
 	return &Head{store: into, holds: m, bottom: fileNames(files[:min(len(files), 1)])}, reader.fill(ctx, m, into)
 }
 
-// latest returns the manifest that the note names. That one has counted, which a
-// newer one may not have.
+// latest returns the manifest that the file "latest" points to. That manifest has counted, but a newer one may
+// not have.
 func (o *outbox) latest(ctx context.Context) (string, manifest, error) {
 	note, err := blob.ReadAll(ctx, o.store, latestName)
 	if err != nil {
@@ -52,22 +53,22 @@ func (o *outbox) latest(ctx context.Context) (string, manifest, error) {
 	return string(name), m, err
 }
 
-// Current reports whether the last restore went into h's store, and left the
-// one that it was given empty.
+// Current reports whether the last restore went into h's store. The store that was passed to the restore is
+// then still empty.
 func (h *Head) Current() bool { return h.current }
 
 // Outdated reports whether the store has rewritten its whole chain since h was loaded, as a
 // scrub does. Then h is of no use, and may hold records that were scrubbed. It reports
 // false if it cannot tell. Any goroutine may call it.
 func (h *Head) Outdated(ctx context.Context, store blob.Store) bool {
-	reader := outbox{store: &shelf{Store: store}}
+	reader := outbox{store: &deltaStore{Store: store}}
 	_, m, err := reader.latest(ctx)
 	return err == nil && len(h.bottom) > 0 && !slices.Contains(m.names(), h.bottom[0])
 }
 
-// missing returns the files that bring h up to m, if that is sound and worthwhile.
+// missing returns the files that bring h up to m, if applying them is correct and cheaper than a full restore.
 //
-// It is sound if m is a later checkpoint of the same attempt: then its files
+// It is correct if m is a later checkpoint of the same attempt: then its files
 // after the common ones hold every change that h's do, or a newer one. That
 // fails only for a merge of the chain's bottom, which drops deletions. A manifest
 // with shares has no such common files.
@@ -91,7 +92,8 @@ func (h *Head) catchUp(ctx context.Context, o *outbox, m manifest) (bool, error)
 	size := 0
 	err := o.read(ctx, files, func(r kv.Record) error {
 		r.Key, r.Value = slices.Clone(r.Key), slices.Clone(r.Value)
-		batch, size = append(batch, r), size+len(r.Key)+len(r.Value)
+		batch = append(batch, r)
+		size += len(r.Key) + len(r.Value)
 		if size < catchUpBytes {
 			return nil
 		}

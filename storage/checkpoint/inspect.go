@@ -15,8 +15,8 @@ import (
 
 // Latest returns a store's latest checkpoint, or [ErrNoCheckpoint]. It claims and changes nothing.
 func Latest(ctx context.Context, store blob.Store) (c Checkpoint, err error) {
-	err = whileCollected(func() error {
-		_, m, err := (&outbox{store: &shelf{Store: store}}).latest(ctx)
+	err = retryIfCollected(func() error {
+		_, m, err := (&outbox{store: &deltaStore{Store: store}}).latest(ctx)
 		c = Checkpoint{ID: m.ID, Meta: m.meta}
 		return err
 	})
@@ -26,8 +26,8 @@ func Latest(ctx context.Context, store blob.Store) (c Checkpoint, err error) {
 	return c, err
 }
 
-// whileCollected repeats a read of the latest checkpoint if a running attempt has deleted its files meanwhile.
-func whileCollected(read func() error) error {
+// retryIfCollected repeats a read of the latest checkpoint if a running attempt has deleted its files meanwhile.
+func retryIfCollected(read func() error) error {
 	const most = 3
 	for tries := 1; ; tries++ {
 		err := read()
@@ -73,7 +73,7 @@ func (e *Exported) cursor(ctx context.Context, from, to []byte) (cursor, error) 
 		_, err := content.ReadAt(p, offset)
 		return err
 	}
-	f, err := delta.Open(ctx, info, delta.Source{Local: content, Fetch: fetch, Damaged: damaged}, delta.NewCache(leastCache))
+	f, err := delta.Open(ctx, info, delta.Source{Local: content, Fetch: fetch, Damaged: damaged}, delta.NewCache(minCache))
 	if err != nil {
 		return nil, err
 	}

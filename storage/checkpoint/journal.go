@@ -19,9 +19,10 @@ const spillSize = 4 << 20
 // A Journal gathers one task's changes between checkpoints. It belongs to one
 // goroutine, and no two journals of a Log or an Owner may change the same key.
 type Journal struct {
-	spills  *shelf
+	spills  *deltaStore
 	spilled []run
-	buffer  *buffer // newer than all of spilled; nil if empty
+	// buffer holds changes that are newer than all of spilled. It is nil if there are none.
+	buffer *buffer
 }
 
 // A Delta is the changes that were cut from a journal, for one [Log.Commit].
@@ -43,7 +44,7 @@ func (j *Journal) Append(r kv.Record) error {
 	if j.buffer != nil && len(j.buffer.data) >= spillSize {
 		spill, err := j.spills.fold(context.Background(), []run{{buffer: j.buffer}})
 		if err != nil {
-			return fmt.Errorf("setting state changes aside: %w", err)
+			return fmt.Errorf("writing state changes to the local disk: %w", err)
 		}
 		j.spilled, j.buffer = append(j.spilled, spill), nil
 	}
@@ -67,9 +68,11 @@ func (j *Journal) Cut() *Delta {
 
 // A buffer holds encoded records in the order of their arrival.
 type buffer struct {
-	data  []byte
-	index []span // what the cursor has left to yield, once sorted
-	spans []span // index's memory
+	data []byte
+	// index locates the sorted records that the cursor has not yet returned.
+	index []span
+	// spans is the memory that index uses.
+	spans []span
 }
 
 // A span locates a record, and its key, in a buffer.
@@ -78,7 +81,7 @@ type span struct{ start, keyStart, keyEnd uint32 }
 var buffers = sync.Pool{New: func() any { return new(buffer) }}
 
 func (b *buffer) recycle() {
-	if cap(b.data) <= 2*spillSize { // else one huge value stretched it
+	if cap(b.data) <= 2*spillSize { // A buffer that a huge value has grown is not reused.
 		b.data = b.data[:0]
 		buffers.Put(b)
 	}
@@ -86,7 +89,7 @@ func (b *buffer) recycle() {
 
 func (b *buffer) key(s span) []byte { return b.data[s.keyStart:s.keyEnd] }
 
-// sorted returns a cursor over each key's last record. It ends any earlier one.
+// sorted returns a cursor over each key's last record. Any earlier cursor of the buffer becomes invalid.
 func (b *buffer) sorted() cursor {
 	b.spans = b.spans[:0]
 	var r kv.Record

@@ -9,7 +9,7 @@ import (
 
 // A Range is the key groups [From, To) of one name.
 //
-// State that is shared out has keys of one form: the name and a table, each as a varint
+// State that is divided among owners has keys of one form: the name and a table, each as a varint
 // of its length and then its bytes; the group as two bytes, big-endian; and the rest.
 type Range struct {
 	Name     string

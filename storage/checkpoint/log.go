@@ -14,19 +14,19 @@
 //
 //   - Every [Open] claims the next attempt number with a create-if-absent write,
 //     and only then reads. Claims are consecutive and never collected, so one
-//     look for the next number tells whether any later claim exists.
+//     read of the next number tells whether any later claim exists.
 //   - Every name holds its writer's attempt and a counter, so none is written twice.
 //   - A manifest counts only if no later claim exists after its write. Then
 //     every later attempt will see it.
 //   - A manifest that did not count may still be whole, and be restored. So
 //     [Log.Restore] commits what it found again under its own attempt, which
 //     puts it above anything that earlier attempts may yet write.
-//   - Collection follows a manifest that counted, and spares later attempts' files.
-//   - A claim holds an epoch, and none may follow one with a higher. So a
+//   - Garbage collection runs only after a manifest that counted, and never deletes later attempts' files.
+//   - A claim holds an epoch, and no claim may follow one with a higher epoch. So a
 //     coordinator that was replaced cannot take over again by retrying.
 //
 // That a commit has happened is also recorded outside the checkpoints' folder, so
-// that the loss of that folder is not taken for a fresh start. [Purge] clears the record.
+// that the loss of that folder is not mistaken for a fresh start. [Purge] clears the record.
 package checkpoint
 
 import (
@@ -46,7 +46,7 @@ import (
 // keep is how many checkpoints stay in the store, the newest included.
 const keep = 3
 
-// ErrFenced means that a later attempt has taken over. The Log is of no more use.
+// ErrFenced means that a later attempt has taken over. The Log can no longer be used.
 var ErrFenced = errors.New("a later attempt has taken over the checkpoints")
 
 // A DamagedError names a checkpoint file that is missing or fails its checks.
@@ -74,21 +74,21 @@ type Options struct {
 	// NoFallback makes Restore fail if the newest checkpoint is damaged,
 	// instead of going back to an older one.
 	NoFallback bool
-	// Epoch, if not 0, makes Open return ErrFenced if a higher one has claimed.
+	// Epoch, if not 0, makes Open return ErrFenced if the last claim has a higher epoch.
 	Epoch int64
 	// Keep, if set, chooses the keys that are restored.
 	Keep func(key []byte) bool
-	// Head, if set, is restored into instead, where it can be brought up to date.
-	// It must have been loaded with the same Keep.
+	// Head, if set, takes the place of the store that is passed to Restore, provided that it can be brought up
+	// to date. It must have been loaded with the same Keep.
 	Head *Head
-	// Loading is told of each checkpoint that Restore is about to try, so that
-	// [Share.Load] can run meanwhile. The last is the one that it restores.
+	// Loading is called for each checkpoint that Restore is about to try, so that [Share.Load] can run
+	// meanwhile. The last call is for the checkpoint that is restored.
 	Loading func(listing []byte)
 }
 
 // A Checkpoint names a committed state.
 type Checkpoint struct {
-	// ID is the caller's to choose: by convention attempt<<32 | sequence.
+	// ID is chosen by the caller. By convention it is attempt<<32 | sequence.
 	ID uint64
 	// Meta is stored whole with each checkpoint, and not interpreted.
 	Meta []byte
@@ -97,15 +97,22 @@ type Checkpoint struct {
 // A Log is one attempt's access to the checkpoints in a blob store. Call Resume once, and
 // then CommitShares for each checkpoint. Without owners, call Restore and Commit instead.
 type Log struct {
-	mu sync.Mutex // held by all that changes the Log; guards the pending changes and what follows
+	// mu is held by every method that changes the Log. It guards all of the fields below.
+	mu sync.Mutex
 	chainWriter
-	restored  bool      // the next commit continues what the store holds
-	witnessed bool      // the store records that this attempt has committed
-	err       error     // once set, nothing more can commit
-	last      manifest  // the newest that has counted
-	history   []kept    // the checkpoints to keep, newest first
-	owners    []receipt // as of the last commit
-	scrub     scrub
+	// restored is true once the Log knows what the store holds, so that the next commit may continue from it.
+	restored bool
+	// markedCommitted is true once the store has a marker that says that this attempt has committed.
+	markedCommitted bool
+	// err, once set, fails every later commit.
+	err error
+	// last is the newest manifest that has counted.
+	last manifest
+	// history lists the checkpoints to keep, newest first.
+	history []kept
+	// owners holds the receipts of the last commit.
+	owners []receipt
+	scrub  scrub
 	// uncollected is why the last collection left files behind, or nil.
 	uncollected error
 }
@@ -124,8 +131,8 @@ func Open(ctx context.Context, store blob.Store, options Options) (*Log, error) 
 	return l, nil
 }
 
-// checkFence returns ErrFenced if a later claim exists. It also wants this attempt's
-// own: a store without it is another, such as the empty folder under a lost mount.
+// checkFence returns ErrFenced if a later claim exists. It also requires this attempt's own claim. A store
+// without it is a different store, such as the empty folder under a lost mount.
 func (l *Log) checkFence(ctx context.Context) error {
 	if _, err := blob.ReadAll(ctx, l.store, claimName(l.attempt)); errors.Is(err, fs.ErrNotExist) {
 		l.err = damaged(l.store, claimName(l.attempt), reasonMissing)
@@ -144,9 +151,9 @@ func (l *Log) checkFence(ctx context.Context) error {
 	}
 }
 
-// blame returns ErrFenced in place of damage that is only a later attempt's
-// collection. Real damage ends the Log: all that it wrote would rest on it.
-func (l *Log) blame(ctx context.Context, err error) error {
+// checkDamage returns ErrFenced in place of damage that only comes from a later attempt's garbage collection.
+// Real damage fails the Log for good, since every later checkpoint would depend on the damaged file.
+func (l *Log) checkDamage(ctx context.Context, err error) error {
 	if _, ok := errors.AsType[*DamagedError](err); !ok {
 		return err
 	}
@@ -157,9 +164,9 @@ func (l *Log) blame(ctx context.Context, err error) error {
 	return err
 }
 
-// Commit stores the deltas, of which later ones win, and commits c. It takes
-// them over whatever the outcome: after an error, the next Commit includes
-// them, and a restore may find either c or the checkpoint before it.
+// Commit stores the deltas, of which later ones win, and commits c. It takes ownership of the deltas even if it
+// fails. After an error, the next Commit includes them, and a restore may find either c or the checkpoint
+// before it.
 //
 // Two errors are final: [ErrFenced], and a [*DamagedError] for a file that the
 // checkpoint would need.
@@ -170,7 +177,7 @@ func (l *Log) Commit(ctx context.Context, c Checkpoint, deltas []*Delta) error {
 		return err
 	}
 	if err := l.adoptCompactions(ctx, l.scrub.adopt); err != nil {
-		return l.blame(ctx, err)
+		return l.checkDamage(ctx, err)
 	}
 	m := manifest{ID: c.ID, Attachments: l.last.Attachments, meta: c.Meta}
 	m.setChain(l.chain)
@@ -182,7 +189,7 @@ func (l *Log) Commit(ctx context.Context, c Checkpoint, deltas []*Delta) error {
 }
 
 // CommitShares commits c with the files that the owners have uploaded. It needs the latest
-// receipt of every owner. Its errors are as those of [Log.Commit].
+// receipt of every owner. It returns the same errors as [Log.Commit].
 //
 // Set scrubbed once [Owner.Scrub] has succeeded for every owner. Then no older checkpoint
 // is kept to fall back to, and [Log.Scrubbed] tells whether the store is clean.
@@ -226,7 +233,7 @@ func (l *Log) commit(ctx context.Context, m manifest, scrubbed bool) error {
 		return err
 	}
 	if err := l.collect(ctx); err != nil {
-		return l.blame(ctx, err)
+		return l.checkDamage(ctx, err)
 	}
 	if scrubbed {
 		l.endScrub(ctx)
@@ -266,7 +273,7 @@ func (l *Log) stage(ctx context.Context, deltas []*Delta) error {
 		return err
 	}
 	l.take(deltas)
-	return l.blame(ctx, l.appendPending(ctx, l.NewName))
+	return l.checkDamage(ctx, l.appendPending(ctx, l.NewName))
 }
 
 func (l *Log) mayCommit() error {
@@ -276,7 +283,7 @@ func (l *Log) mayCommit() error {
 	return l.err
 }
 
-// publish commits a manifest, whose Older are the checkpoints to fall back to.
+// publish commits a manifest. m.Older lists the checkpoints to fall back to.
 func (l *Log) publish(ctx context.Context, m manifest) error {
 	name := l.store.newName(manifestSuffix)
 	m.Older = m.Older[:min(len(m.Older), keep-1)]
@@ -286,22 +293,22 @@ func (l *Log) publish(ctx context.Context, m manifest) error {
 	if err := l.checkFence(ctx); err != nil {
 		return err
 	}
-	if !l.witnessed {
-		if err := l.writeWitness(ctx, true); err != nil {
+	if !l.markedCommitted {
+		if err := l.writeMarker(ctx, true); err != nil {
 			return err
 		}
-		l.witnessed = true
+		l.markedCommitted = true
 	}
 	l.last, l.history = m, slices.Concat([]kept{{Manifest: name, Files: m.names()}}, m.Older)
-	// The commit stands without this note, which only shows up a lost manifest.
+	// The commit counts without the file "latest", which serves to detect a lost manifest.
 	if err := l.store.Put(ctx, latestName, encodeLatest(name)); err != nil {
-		l.warn(ctx, "cannot note the latest checkpoint", err)
+		l.warn(ctx, "cannot record which checkpoint is the latest", err)
 	}
 	return nil
 }
 
 // Close stops background work and drops the changes that were not committed.
-// The Log's journals must be out of use.
+// The Log's journals must no longer be in use.
 func (l *Log) Close() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -46,7 +46,8 @@ func TestAgreesWithAMapThroughFaults(t *testing.T) {
 			for step := range 200 {
 				c.view.set(flaky)
 				for range random.IntN(20) {
-					if key := fmt.Sprint(random.IntN(150)); random.IntN(3) == 0 {
+					key := fmt.Sprint(random.IntN(150))
+					if random.IntN(3) == 0 {
 						c.delete(key)
 					} else {
 						c.set(key, noise(step, random.IntN(3)*random.IntN(4000)))

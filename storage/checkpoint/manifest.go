@@ -27,7 +27,7 @@ const (
 	deltaSuffix    = ".delta"
 	savedSuffix    = ".saved"
 
-	witnessPrefix   = "commits/"
+	markerPrefix    = "commits/"
 	committedSuffix = ".committed"
 	emptySuffix     = ".empty"
 )
@@ -38,7 +38,7 @@ const (
 	latestHeader         = "gust-latest 1\n"
 	manifestHeader       = "gust-manifest 1\n"
 	sharedManifestHeader = "gust-manifest 2\n"
-	witnessHeader        = "gust-commits 1\n"
+	markerHeader         = "gust-commits 1\n"
 )
 
 const (
@@ -74,7 +74,7 @@ func ownerOf(name string) int {
 	return owner
 }
 
-// attemptOf returns the attempt that wrote a claim, a witness or a checkpoint's file.
+// attemptOf returns the attempt that wrote a claim, a marker or a checkpoint's file.
 func attemptOf(name string) (uint32, bool) {
 	match := namePattern.FindStringSubmatch(name)
 	if match == nil {
@@ -96,14 +96,14 @@ type manifest struct {
 	// Shares and Attachments need version 2.
 	Shares      []share         `json:"shares,omitempty"`
 	Attachments map[string]file `json:"attachments,omitempty"`
-	// Older lets the next attempt spare the fallbacks without reading them.
+	// Older lets the next attempt keep the fallback checkpoints' files without reading their manifests.
 	Older []kept `json:"older"`
 	meta  []byte
 }
 
 // A share is one owner's chain. No key is in two shares.
 type share struct {
-	// Ranges stand for those of each file that states none.
+	// Ranges apply to each file that has no ranges of its own.
 	Ranges delta.Scope `json:"ranges,omitempty"`
 	Layers []layer     `json:"layers"`
 }
@@ -123,14 +123,14 @@ func newShare(ranges delta.Scope, chain []layer) share {
 	return s
 }
 
-// kept is what collection must know of a checkpoint.
+// A kept lists the files of a checkpoint that garbage collection must keep.
 type kept struct {
 	Manifest string   `json:"manifest"`
 	Files    []string `json:"files"`
 }
 
 // chain returns all of the state as one chain. The shares' oldest layers make its first layer,
-// and so on. So a rescale makes no chain longer, and puts files of like size side by side.
+// and so on. So a rescale makes no chain longer, and puts files of similar size in one layer.
 func (m manifest) chain() []layer {
 	chain := layersOf(m.Files)
 	for _, s := range m.Shares {
@@ -159,7 +159,7 @@ func (m manifest) names() []string {
 	return slices.Compact(names)
 }
 
-// setChain gives the manifest one chain for all keys, in version 1 if that can hold it.
+// setChain gives the manifest one chain for all keys. It uses version 1 if no file has an index.
 func (m *manifest) setChain(chain []layer) {
 	m.Files = filesOf(chain)
 	if slices.ContainsFunc(m.Files, func(f file) bool { return f.Indexed() }) {
@@ -170,11 +170,13 @@ func (m *manifest) setChain(chain []layer) {
 // firstVersion reports whether a release that knows only version 1 can read the checkpoint.
 func (m manifest) firstVersion() bool { return len(m.Shares)+len(m.Attachments) == 0 }
 
-// encode leaves out of an older checkpoint's files, in version 2, those that a newer one has.
+// encode returns the manifest's stored form. In version 2, an older checkpoint's list of files omits those that
+// a newer checkpoint has.
 func (m manifest) encode() io.Reader {
 	header := manifestHeader
 	if !m.firstVersion() {
-		header, m.Older = sharedManifestHeader, slices.Clone(m.Older)
+		header = sharedManifestHeader
+		m.Older = slices.Clone(m.Older)
 		newer := setOf(m.names())
 		for i, k := range m.Older {
 			m.Older[i].Files = slices.DeleteFunc(slices.Clone(k.Files), func(name string) bool { return newer[name] })
@@ -204,7 +206,7 @@ func decodeManifest(data []byte) (manifest, error) {
 	if err := json.Unmarshal(line, &m); err != nil || !shared {
 		return m, err
 	}
-	// Any file of a newer checkpoint may be an older one's too.
+	// Any file of a newer checkpoint may belong to an older one too.
 	newer := m.names()
 	for i, k := range m.Older {
 		newer = slices.Concat(newer, k.Files)
@@ -232,8 +234,8 @@ func seal(head, body []byte) io.Reader {
 	return io.MultiReader(bytes.NewReader(head), bytes.NewReader(body), bytes.NewReader(tail))
 }
 
-// unseal returns what lies between header and the checksum. The checksum comes
-// first, so that damage is never taken for another version, nor the reverse.
+// unseal returns what lies between header and the checksum. It verifies the checksum first, so that damage is
+// never mistaken for another version, or another version for damage.
 func unseal(data []byte, header string) ([]byte, error) {
 	end := len(data) - crc32.Size
 	if end <= 0 || crc32.Checksum(data[:end], castagnoli) != binary.LittleEndian.Uint32(data[end:]) {

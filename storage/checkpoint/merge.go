@@ -18,11 +18,12 @@ type run struct {
 	buffer *buffer
 	store  blob.Store
 	file   file
-	opened *delta.File // if set, the file is read through its local copy
+	// opened, if set, reads the file through its local copy.
+	opened *delta.File
 }
 
 // A cursor yields records with strictly ascending keys, and then io.EOF.
-// A record's slices last until the next call.
+// A record's slices are valid until the next call.
 type cursor interface {
 	Next(*kv.Record) error
 	Close()
@@ -75,7 +76,7 @@ func (d *download) Close() { _ = d.in.Close() }
 // A source visits records in key order.
 type source func(visit func(*kv.Record) error) error
 
-// merged is the source of each key's last record. Runs come oldest first.
+// merged returns a source of each key's last record. Runs come oldest first.
 func merged(ctx context.Context, runs []run) source {
 	return func(visit func(*kv.Record) error) error {
 		var cursors []cursor
@@ -119,7 +120,7 @@ type head struct {
 	age    int // higher is newer
 }
 
-// headHeap has the least key on top, and of equal keys the newest.
+// A headHeap has the lowest key on top. Among equal keys, the newest comes first.
 type headHeap []*head
 
 func (h *headHeap) drain(ctx context.Context, visit func(*kv.Record) error) error {

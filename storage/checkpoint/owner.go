@@ -17,15 +17,15 @@ import (
 	"github.com/gust-stream/gust/storage/checkpoint/internal/delta"
 )
 
-// leastCache is the least memory for the files' indexes and filters.
-const leastCache = 4 << 20
+// minCache is the minimum memory for the files' indexes and filters.
+const minCache = 4 << 20
 
 // OwnerOptions say which keys an [Owner] has, and where it keeps them.
 type OwnerOptions struct {
-	// Ranges are its keys. Every key of a checkpoint must go to exactly one owner.
+	// Ranges are the owner's keys. Every key of a checkpoint must go to exactly one owner.
 	Ranges []Range
-	// Unowned, if set, gives it all groups of each name for which it reports true. One
-	// owner needs it, so that state is not lost when no ranges have its name any more.
+	// Unowned, if set, gives the owner all groups of each name for which it returns true. One owner must set
+	// it, so that state is not lost when its name is no longer in any owner's ranges.
 	Unowned func(name string) bool
 	// Dir is a local folder for changes that are not yet in a file. If empty, they stay in memory.
 	Dir string
@@ -43,8 +43,10 @@ type OwnerOptions struct {
 // A Seat is an owner's place in the attempt of a [Log].
 type Seat struct {
 	Attempt uint32
-	Epoch   int64 // that the Log claimed with
-	Number  int   // above 0, and never given twice in one attempt
+	// Epoch is the epoch of the Log's claim.
+	Epoch int64
+	// Number identifies the owner. It is above 0, and never given twice in one attempt.
+	Number int
 }
 
 // An Owner is one process's part of the state. It writes and compacts the files of its own
@@ -57,23 +59,31 @@ type Owner struct {
 	opener opener
 	views  views
 
-	cutting sync.Mutex // guards the next two, so that a task's Cut never waits for an upload
+	// cutting guards cuts and frozen. It is separate from mu so that a task's Cut never waits for an upload.
+	cutting sync.Mutex
 	cuts    []*Delta
-	frozen  bool // a journal was cut since the last upload began
+	// frozen is true if a journal was cut since the last upload began.
+	frozen bool
 
-	mu sync.Mutex // guards the pending changes and what follows
+	// mu guards all of the fields below.
+	mu sync.Mutex
 	chainWriter
-	closed      bool
-	saved       *shelf               // for attachments
-	opened      map[string]*openFile // the files of the view
-	attachments map[string]file      // those of the last upload; before the first, those of the listing
+	closed bool
+	// saved stores the attachments.
+	saved *deltaStore
+	// opened holds the files of the current view.
+	opened map[string]*openFile
+	// attachments are those of the last upload or, before the first upload, those of the listing.
+	attachments map[string]file
 }
 
 // A receipt tells the Log which files an owner has.
 type receipt struct {
-	Owner       int             `json:"owner"`
-	Named       uint64          `json:"named"`             // how many names it has used
-	Writing     []string        `json:"writing,omitempty"` // those among them whose merge is not yet adopted
+	Owner int `json:"owner"`
+	// Named is how many file names the owner has used.
+	Named uint64 `json:"named"`
+	// Writing lists the used names whose merge is not yet adopted.
+	Writing     []string        `json:"writing,omitempty"`
 	Share       share           `json:"share"`
 	Attachments map[string]file `json:"attachments,omitempty"`
 }
@@ -91,12 +101,12 @@ func Own(ctx context.Context, store blob.Store, seat Seat, listing []byte, optio
 		}
 	}
 	o := &Owner{opened: map[string]*openFile{}, attachments: m.Attachments}
-	o.opener = opener{store: store, copies: copies(options.Copies), cache: delta.NewCache(max(options.CacheBytes, leastCache))}
+	o.opener = opener{store: store, copies: copies(options.Copies), cache: delta.NewCache(max(options.CacheBytes, minCache))}
 	if o.outbox, err = newOutbox(store, seat.Attempt, Options{Dir: options.Dir, Logger: options.Logger}); err != nil {
 		return nil, nil, err
 	}
 	o.store.kind, o.store.copies = delta.Indexed, o.opener.copies
-	o.saved = &shelf{Store: store, copies: o.opener.copies}
+	o.saved = &deltaStore{Store: store, copies: o.opener.copies}
 	o.compactor = newCompactor(o.store, o.runs)
 	if options.Dir != "" {
 		o.views.dir = filepath.Join(options.Dir, "changes")
@@ -112,8 +122,8 @@ func Own(ctx context.Context, store blob.Store, seat Seat, listing []byte, optio
 	return o, o.receipt(nil), nil
 }
 
-// Move gives the owner another seat. In another attempt, that is safe only for an owner with no
-// keys, and the attachments that it has uploaded are void.
+// Move gives the owner another seat. A move to another attempt is safe only for an owner with no keys, and
+// makes the attachments that it has uploaded invalid.
 func (o *Owner) Move(ctx context.Context, seat Seat) error {
 	if err := checkShared(ctx, o.opener.store, seat.Attempt, seat.Epoch); err != nil {
 		return err
@@ -124,8 +134,8 @@ func (o *Owner) Move(ctx context.Context, seat Seat) error {
 	return nil
 }
 
-// State returns the owner's keys. Fetches from the store end with ctx. If retry is not nil, it is
-// given each fetch, and may repeat one that fails. A damaged file is not a failure that it sees.
+// State returns the owner's keys. Fetches from the store end with ctx. If retry is not nil, every fetch runs
+// through it, and it may repeat one that fails. It is not told of a damaged file, which no retry would fix.
 func (o *Owner) State(ctx context.Context, retry func(fetch func() error) error) State {
 	if retry != nil {
 		ctx = context.WithValue(ctx, retryKey{}, retry)
@@ -174,7 +184,7 @@ func (o *Owner) Upload(ctx context.Context, attachments []*Attachment) (receipt 
 		err = o.adoptCompactions(ctx, func(*job) {})
 	}
 	if err == nil {
-		err = o.showChain(ctx)
+		err = o.updateView(ctx)
 	}
 	if err := errors.Join(err, uploads.Wait()); err != nil {
 		return nil, err
@@ -195,8 +205,8 @@ func (o *Owner) receipt(attachments map[string]file) []byte {
 	return text
 }
 
-// showChain opens the chain's new files, has reads use the chain, and closes the files that have left it.
-func (o *Owner) showChain(ctx context.Context) error {
+// updateView opens the chain's new files, makes reads use the chain, and closes the files that have left it.
+func (o *Owner) updateView(ctx context.Context) error {
 	files := filesOf(o.chain)
 	var missing []file
 	for _, f := range files {
@@ -230,7 +240,7 @@ func (o *Owner) closeFiles(except map[string]bool) {
 	for name, f := range o.opened {
 		if !except[name] {
 			f.retire()
-			f.leave()
+			f.unref()
 			delete(o.opened, name)
 		}
 	}
@@ -246,7 +256,8 @@ func forEach[T any](ctx context.Context, items []T, do func(ctx context.Context,
 	return all.Wait()
 }
 
-// runs has a merge read through the local copies. A file stays open while it is in the chain.
+// runs returns the inputs of a merge, which read through the local copies. A file stays open while it is in the
+// chain.
 func (o *Owner) runs(files []file) []run {
 	runs := o.store.runs(files)
 	for i, f := range files {
@@ -258,7 +269,7 @@ func (o *Owner) runs(files []file) []run {
 }
 
 // Committed says that the Log has committed the last receipt. Only then are other local copies
-// deleted, since a rollback needs those of the checkpoint before.
+// deleted, since a rollback needs the copies of the previous checkpoint.
 func (o *Owner) Committed() error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -270,7 +281,7 @@ func (o *Owner) Committed() error {
 }
 
 // Scrub merges the whole chain, which leaves out every record that was replaced or deleted
-// by the last upload. Uploads go on meanwhile. The first one afterwards lists the result,
+// by the last upload. Uploads go on meanwhile. The first upload afterwards lists the result,
 // and once that is committed no local file has such a record. One Scrub may run at a time.
 func (o *Owner) Scrub(ctx context.Context) error {
 	o.mu.Lock()

@@ -241,7 +241,7 @@ func TestFilesWithoutAnIndexAreConvertedOnce(t *testing.T) {
 	must(t, first.Close())
 	must(t, f.resume(3))
 	f.check()
-	if _, m, err := (&outbox{store: &shelf{Store: f.store}}).latest(t.Context()); err != nil || !m.firstVersion() {
+	if _, m, err := (&outbox{store: &deltaStore{Store: f.store}}).latest(t.Context()); err != nil || !m.firstVersion() {
 		t.Fatalf("before the first commit, the release that wrote the checkpoint cannot resume it (%v)", err)
 	}
 	f.commit()

@@ -30,7 +30,7 @@ func Prefetch(ctx context.Context, store blob.Store, dir string, options OwnerOp
 	if slices.ContainsFunc(filesOf(chain), func(f file) bool { return !f.shareable() }) {
 		return nil, errors.New("the checkpoint's files have no index yet")
 	}
-	through := opener{store: store, copies: p.folder, cache: delta.NewCache(leastCache)}
+	through := opener{store: store, copies: p.folder, cache: delta.NewCache(minCache)}
 	// The newest files come first, since they are the first to be compacted away.
 	for _, f := range slices.Backward(filesOf(narrow(chain, options.scopeIn(filesOf(chain))))) {
 		if _, err := os.Stat(p.target.path(f.Name)); err == nil {
@@ -42,7 +42,7 @@ func Prefetch(ctx context.Context, store blob.Store, dir string, options OwnerOp
 		}
 		err = opened.warm(ctx, f)
 		opened.retire()
-		opened.leave()
+		opened.unref()
 		if err != nil {
 			return nil, err
 		}
@@ -51,7 +51,7 @@ func Prefetch(ctx context.Context, store blob.Store, dir string, options OwnerOp
 }
 
 func (p *Prefetched) latest(ctx context.Context) (manifest, error) {
-	reader := outbox{store: &shelf{Store: p.store}}
+	reader := outbox{store: &deltaStore{Store: p.store}}
 	_, m, err := reader.latest(ctx)
 	return m, err
 }

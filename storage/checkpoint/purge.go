@@ -18,7 +18,7 @@ func Purge(ctx context.Context, store blob.Store) error {
 	if err != nil {
 		return err
 	}
-	w, err := newestWitness(ctx, store)
+	w, err := newestMarker(ctx, store)
 	if err != nil {
 		return err
 	}
@@ -29,7 +29,7 @@ func Purge(ctx context.Context, store blob.Store) error {
 	if err != nil {
 		return err
 	}
-	if last == 0 { // no attempt has run here, so there is none to fence
+	if last == 0 { // No attempt has run here, so there is none to fence.
 		return deleteCheckpoints(ctx, store)
 	}
 	l, err := Open(ctx, store, Options{})
@@ -40,11 +40,11 @@ func Purge(ctx context.Context, store blob.Store) error {
 	if err := deleteCheckpoints(ctx, store); err != nil {
 		return err
 	}
-	return l.writeWitness(ctx, false)
+	return l.writeMarker(ctx, false)
 }
 
 // deleteCheckpoints deletes the manifests first, from the oldest on, so that no
-// restore can fall back to an older checkpoint. The note of the latest sorts last.
+// restore can fall back to an older checkpoint. The file "latest" sorts last.
 func deleteCheckpoints(ctx context.Context, store blob.Store) error {
 	names, err := store.List(ctx, filePrefix)
 	if err != nil {

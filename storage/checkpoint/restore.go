@@ -52,16 +52,17 @@ func (l *Log) Resume(ctx context.Context, open func(c Checkpoint, listing []byte
 			return err
 		}
 		if m.firstVersion() {
-			return l.spareConverted(receipts)
+			return l.keepConverted(receipts)
 		}
 		m.Files, m.Shares = nil, nil
 		return l.include(m, receipts)
 	})
 }
 
-// spareConverted keeps the files that owners have made of a checkpoint of version 1, and lists none of
-// them yet. So the program that wrote that checkpoint can still resume, until this attempt commits its own.
-func (l *Log) spareConverted(receipts [][]byte) error {
+// keepConverted protects the files that owners have converted from a checkpoint of version 1, but does not list
+// them in a manifest yet. So the program that wrote that checkpoint can still resume, until this attempt commits
+// a checkpoint of its own.
+func (l *Log) keepConverted(receipts [][]byte) error {
 	if err := l.include(new(manifest), receipts); err != nil {
 		return err
 	}
@@ -104,15 +105,14 @@ func (l *Log) restore(ctx context.Context, load func(*manifest) error) (*Checkpo
 		}
 	}
 	if len(faults) > 0 {
-		return nil, l.blame(ctx, faults[0])
+		return nil, l.checkDamage(ctx, faults[0])
 	}
 	return nil, l.startEmpty(ctx)
 }
 
-// manifests returns the manifests' names, oldest first. The last may be
-// missing, and known only from the note of the latest. That is read first, and
-// a manifest is collected only after a higher one is written, so a note that is
-// higher than every name means a loss.
+// manifests returns the manifests' names, oldest first. The last may be missing, and known only from the file
+// "latest". That file is read before the listing, and a manifest is collected only after a higher one is
+// written. So if "latest" names a manifest above every listed one, that manifest has been lost.
 func (l *Log) manifests(ctx context.Context) ([]string, error) {
 	note, noteErr := blob.ReadAll(ctx, l.store, latestName)
 	if noteErr != nil && !errors.Is(noteErr, fs.ErrNotExist) {
@@ -124,15 +124,15 @@ func (l *Log) manifests(ctx context.Context) ([]string, error) {
 	}
 	names = slices.DeleteFunc(names, func(name string) bool { return !isManifest(name) })
 	if noteErr != nil {
-		return l.unlessLate(ctx, names)
+		return l.ignoreLateWrites(ctx, names)
 	}
 	switch latest, err := unseal(note, latestHeader); {
 	case err != nil && len(names) == 0:
 		return nil, damaged(l.store, latestName, err.Error()+", and every manifest is missing")
 	case err != nil:
-		l.warn(ctx, "ignoring the note of the latest checkpoint", damaged(l.store, latestName, err.Error()))
+		l.warn(ctx, "ignoring the record of which checkpoint is the latest", damaged(l.store, latestName, err.Error()))
 	case len(names) == 0:
-		return l.unlessLate(ctx, []string{string(latest)})
+		return l.ignoreLateWrites(ctx, []string{string(latest)})
 	case string(latest) > names[len(names)-1]:
 		names = append(names, string(latest))
 	}
@@ -198,7 +198,7 @@ func (l *Log) adopt(ctx context.Context, m manifest, faults []*DamagedError) (*C
 		l.options.Logger.Warn("went back to an older checkpoint", "checkpoint", c.ID, "error", fault)
 	}
 	if err := l.collect(ctx); err != nil {
-		return nil, l.blame(ctx, err)
+		return nil, l.checkDamage(ctx, err)
 	}
 	l.restored = true
 	return &c, nil

@@ -11,8 +11,10 @@ var errScrubRuns = errors.New("the scrub has not ended")
 
 // scrub is the state of a Log's last scrub.
 type scrub struct {
-	job    *job // its merge, until a commit adopts that
-	merged bool // the chain holds no old record, so the next manifest must keep no older checkpoint
+	// job is the scrub's merge, until a commit adopts it.
+	job *job
+	// merged is true when the chain holds no old record. The next manifest must then keep no older checkpoint.
+	merged bool
 	err    error
 	warned bool
 }
@@ -20,7 +22,7 @@ type scrub struct {
 // Scrub starts to remove from the store all that the last commit no longer needs: records
 // that it has replaced or deleted, earlier checkpoints, and writes that never ended.
 //
-// It merges the whole chain in the background, in place of any other merge, and closes
+// It cancels any other merge, merges the whole chain in the background, and closes
 // merged at the end. The first Commit to succeed after that keeps no older checkpoint to
 // fall back to, and collects the rest as any commit does. Then ask [Log.Scrubbed].
 // A Log that is closed forgets the scrub, so the caller records it in [Checkpoint.Meta].
@@ -46,7 +48,7 @@ func (l *Log) Scrubbed() error {
 	return l.scrub.err
 }
 
-// adopt notes that a merge has left the compactor.
+// adopt records the outcome of a finished merge, if that merge is the scrub's.
 func (s *scrub) adopt(j *job) {
 	if j != s.job {
 		return
@@ -57,11 +59,12 @@ func (s *scrub) adopt(j *job) {
 	}
 }
 
-// endScrub follows the collection of a commit that counted. It spares what collection
-// spares, so a frozen coordinator cannot reach a later attempt's writes.
+// endScrub runs after the garbage collection of a commit that counted. It keeps what garbage collection keeps,
+// so a frozen coordinator cannot delete a later attempt's writes.
 func (l *Log) endScrub(ctx context.Context) {
 	l.scrub.merged, l.scrub.err = false, l.uncollected
-	// A bucket may deny this call for good, and its own rule can do the same. So the scrub counts.
+	// A bucket may always deny this call, and a lifecycle rule can remove the uploads instead. So a failure here
+	// does not fail the scrub.
 	if err := blob.RemoveUnfinished(ctx, l.store.Store, l.garbage()); err != nil && !l.scrub.warned {
 		l.scrub.warned = true
 		l.warn(ctx, "a scrub cannot remove unfinished uploads", err)

@@ -39,8 +39,8 @@ func (s *Share) Load(ctx context.Context, listing []byte, into kv.Store) error {
 }
 
 // Upload stores deltas under a name from [Log.NewName], and returns a receipt
-// for [Log.Include], or nil if nothing has changed. It takes the deltas over
-// whatever the outcome: after an error, the next Upload includes them.
+// for [Log.Include], or nil if nothing has changed. It takes ownership of the deltas even if it fails: after an
+// error, the next Upload includes them.
 func (s *Share) Upload(ctx context.Context, name string, deltas []*Delta) (receipt []byte, err error) {
 	if !s.take(deltas) {
 		return nil, nil

@@ -28,7 +28,8 @@ func TestRestoreIntoAHeadEqualsAPlainOne(t *testing.T) {
 		change := func(commits, keys int) {
 			for range commits {
 				for range keys {
-					if key := fmt.Sprint(random.IntN(3000)); random.IntN(3) == 0 {
+					key := fmt.Sprint(random.IntN(3000))
+					if random.IntN(3) == 0 {
 						c.delete(key)
 					} else {
 						c.set(key, strings.Repeat(fmt.Sprint(random.Uint64()), 1+random.IntN(3)))

@@ -16,12 +16,12 @@ import (
 var errClosed = errors.New("the state store is closed")
 
 // A State reads and writes an owner's keys. It is safe for concurrent use, and its methods
-// are as those of a [kv.Store].
+// behave like those of a [kv.Store].
 //
-// A read looks in the local changes, and then in the owner's files from the newest on. What
-// the local disk lacks of a file is fetched. Each write must also go to a journal: a State
-// forgets a write once the next checkpoint's file has it. From then on it also shows what
-// went only to a journal.
+// A read looks in the local changes, and then in the owner's files from the newest on. Parts of a file that are
+// not on the local disk are fetched. Each write must also go to a journal, because a State forgets its local
+// changes once the next checkpoint's file is written. From then on, it also shows the changes that went only to
+// a journal.
 type State struct {
 	ctx   context.Context
 	views *views
@@ -29,11 +29,11 @@ type State struct {
 
 // Get returns a key's value, which is the caller's to keep.
 func (s State) Get(key []byte) (value []byte, found bool, err error) {
-	v := s.views.enter()
+	v := s.views.ref()
 	if v == nil {
 		return nil, false, errClosed
 	}
-	defer v.leave()
+	defer v.unref()
 	r, found, err := v.get(s.ctx, key)
 	if !found || err != nil || r.Deleted || r.Expires != 0 && !r.Live(time.Now().Unix()) {
 		return nil, false, err
@@ -45,11 +45,11 @@ var errEnough = errors.New("the scan has gone far enough")
 
 // Scan visits the keys in [from, to) in order until visit returns false.
 func (s State) Scan(from, to []byte, visit func(key, value []byte) bool) error {
-	v := s.views.enter()
+	v := s.views.ref()
 	if v == nil {
 		return errClosed
 	}
-	defer v.leave()
+	defer v.unref()
 	cursors, now := v.cursors(s.ctx, from, to), time.Now().Unix()
 	defer closeAll(cursors)
 	// Only a fetch checks the context, so that a task can read its state until it is closed.
@@ -67,20 +67,21 @@ func (s State) Scan(from, to []byte, visit func(key, value []byte) bool) error {
 
 // Write applies records in order and keeps none of their slices.
 func (s State) Write(records []kv.Record) error {
-	v := s.views.enter()
+	v := s.views.ref()
 	if v == nil {
 		return errClosed
 	}
-	defer v.leave()
+	defer v.unref()
 	return v.changes[len(v.changes)-1].write(records)
 }
 
-// A view is the places in which a read looks, each list from the oldest. It never changes,
-// and keeps them all open while it has users.
+// A view lists the places in which a read looks, oldest first in each list. It never changes, and keeps them
+// all open while it has references.
 type view struct {
-	users
-	files   []viewedFile
-	changes []*generation // the last takes the writes
+	refCount
+	files []viewedFile
+	// Writes go to the last of the changes.
+	changes []*generation
 }
 
 type viewedFile struct {
@@ -90,16 +91,16 @@ type viewedFile struct {
 
 func newView(files []viewedFile, changes []*generation) *view {
 	v := &view{files: files, changes: changes}
-	each := func(do func(*users)) {
+	each := func(do func(*refCount)) {
 		for _, f := range files {
-			do(&f.opened.users)
+			do(&f.opened.refCount)
 		}
 		for _, g := range changes {
-			do(&g.users)
+			do(&g.refCount)
 		}
 	}
-	each((*users).enter)
-	v.start(func() { each((*users).leave) })
+	each((*refCount).ref)
+	v.start(func() { each((*refCount).unref) })
 	return v
 }
 
@@ -134,19 +135,20 @@ func (v *view) cursors(ctx context.Context, from, to []byte) []cursor {
 
 // views holds an owner's current view, and replaces it at each step of a checkpoint.
 type views struct {
-	dir string // for the generations; "" keeps them in memory
+	// dir is the folder for the generations, or "" to keep them in memory.
+	dir string
 
 	mu          sync.RWMutex
 	current     *view // nil once closed
 	generations int
 }
 
-// enter returns the current view, which the caller must leave, or nil.
-func (s *views) enter() *view {
+// ref returns the current view, or nil after close. The caller must unref the view.
+func (s *views) ref() *view {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	if s.current != nil {
-		s.current.enter()
+		s.current.ref()
 	}
 	return s.current
 }
@@ -160,7 +162,7 @@ func (s *views) replace(next func(*view) *view) {
 	}
 	s.mu.Unlock()
 	if old != nil {
-		old.leave() // not under the lock, since closing a generation waits for its disk
+		old.unref() // This is outside the lock, since closing a generation waits for the disk.
 	}
 }
 
@@ -172,7 +174,7 @@ func (s *views) withNewGeneration(files []viewedFile, older []*generation) *view
 		dir = filepath.Join(s.dir, strconv.Itoa(s.generations))
 	}
 	g := newGeneration(dir)
-	defer g.leave()
+	defer g.unref()
 	return newView(files, append(slices.Clone(older), g))
 }
 
@@ -187,7 +189,7 @@ func (s *views) freeze() {
 	})
 }
 
-// advance shows files that hold all that the frozen generation does, and drops that.
+// advance switches reads to files that hold all of the frozen generation's changes, and drops that generation.
 func (s *views) advance(files []viewedFile) {
 	var frozen []*generation
 	s.replace(func(v *view) *view {
@@ -196,7 +198,7 @@ func (s *views) advance(files []viewedFile) {
 		return newView(files, v.changes[last:])
 	})
 	for _, g := range frozen {
-		g.unlink() // a scan that hangs would keep its files out of a scrub's reach
+		g.unlink() // Otherwise a scan that hangs would keep the files on disk, even after a scrub.
 	}
 }
 

@@ -31,7 +31,7 @@ func TestASummaryOverTheLimitIsNotRead(t *testing.T) {
 		return err
 	}
 	memtest.Refused(t, "damaged", 64<<10, func() error { return open(sparseExport{1<<30 + 1}) })
-	// Only its length has kept that one from being read.
+	// The summary above was refused only because of its length.
 	if read := memtest.Allocated(func() { _ = open(sparseExport{1 << 20}) }); read < 1<<20 {
 		t.Errorf("of a summary within the limit, at most %d bytes were read", read)
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/gust-stream/gust/storage/kv"
 )
 
-// checkedFirst is how many bytes of its newest files an owner checks before it starts. They are
-// the ones that an older checkpoint is most likely to do without. Damage to the others shows when they are read.
+// checkedFirst is how many bytes of its newest files an owner checks before it starts. An older checkpoint is
+// least likely to need those files, so a fallback can help. Damage to other files shows when they are read.
 const checkedFirst = 4 << 20
 
 // takeOver makes the owner's part of a checkpoint's chain its own chain.
@@ -24,7 +24,7 @@ func (o *Owner) takeOver(ctx context.Context, chain []layer, options OwnerOption
 		o.store.ranges = options.scopeIn(files)
 		o.chain = narrow(chain, o.store.ranges)
 	}
-	if err := o.showChain(ctx); err != nil {
+	if err := o.updateView(ctx); err != nil {
 		return err
 	}
 	var checked []file
@@ -60,7 +60,7 @@ func (options OwnerOptions) scopeIn(files []file) delta.Scope {
 	return delta.NewScope(scope)
 }
 
-// convert rewrites the owner's part of files that cannot be shared out as one file that can.
+// convert reads files that cannot be divided among owners, and writes this owner's part as one file that can.
 func (o *Owner) convert(ctx context.Context, files []file, options OwnerOptions) error {
 	scope := scopeOf(options.Ranges)
 	if len(scope) == 0 && options.Unowned == nil {
@@ -91,20 +91,20 @@ func (o *Owner) convert(ctx context.Context, files []file, options OwnerOptions)
 // Warm brings the rest of the owner's files to the local disk, the newest first, and checks them.
 // Reads and uploads go on meanwhile. It returns how many bytes of files the owner has fetched in all.
 func (o *Owner) Warm(ctx context.Context) (fetched int64, err error) {
-	v := o.views.enter()
+	v := o.views.ref()
 	if v == nil {
 		return 0, errClosed
 	}
 	files := v.files
 	for _, f := range files {
-		f.opened.enter()
+		f.opened.ref()
 	}
-	v.leave() // or its generations would stay until the end
+	v.unref() // Otherwise the view's generations would stay open until the warming ends.
 	for _, f := range slices.Backward(files) {
 		if err == nil {
 			err = f.warmWhileInUse(ctx)
 		}
-		f.opened.leave()
+		f.opened.unref()
 	}
 	return o.opener.fetched.Load(), err
 }

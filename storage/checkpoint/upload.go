@@ -19,17 +19,18 @@ const maxFanIn = 128
 
 // An outbox holds one process's changes until they are in the blob store.
 type outbox struct {
-	options  Options
-	attempt  uint32
-	store    *shelf // the blob store
-	spills   *shelf // the local scratch store
+	options Options
+	attempt uint32
+	// store writes to the blob store, and spills writes to a local scratch store.
+	store    *deltaStore
+	spills   *deltaStore
 	spillDir string
 	pending  []run // oldest first
 }
 
 func newOutbox(store blob.Store, attempt uint32, options Options) (outbox, error) {
 	options.Logger = cmp.Or(options.Logger, slog.Default())
-	o := outbox{options: options, attempt: attempt, store: &shelf{Store: store, attempt: attempt}}
+	o := outbox{options: options, attempt: attempt, store: &deltaStore{Store: store, attempt: attempt}}
 	scratch := blob.NewMemory()
 	if options.Dir != "" {
 		all := filepath.Join(options.Dir, "spills")
@@ -39,14 +40,14 @@ func newOutbox(store blob.Store, attempt uint32, options Options) (outbox, error
 		o.spillDir = filepath.Join(all, strconv.FormatUint(uint64(attempt), 10))
 		scratch = blob.Scratch(o.spillDir)
 	}
-	o.spills = &shelf{Store: scratch, attempt: attempt, kind: delta.Scratch}
+	o.spills = &deltaStore{Store: scratch, attempt: attempt, kind: delta.Scratch}
 	return o, nil
 }
 
 // Attempt returns the number that Open claimed. The first is 1.
 func (o *outbox) Attempt() uint32 { return o.attempt }
 
-// warn logs a failure that costs nothing but space, unless the caller gave up.
+// warn logs a failure whose only cost is space. It logs nothing if ctx has ended.
 func (o *outbox) warn(ctx context.Context, message string, err error) {
 	if ctx.Err() == nil {
 		o.options.Logger.Warn(message, "error", err)
@@ -76,7 +77,7 @@ func (o *outbox) upload(ctx context.Context, name string, bottom bool) (f file, 
 		f, err = o.store.write(ctx, name, merged(ctx, o.pending), bottom)
 	}
 	if err != nil {
-		o.shelve(ctx)
+		o.spillPending(ctx)
 		return f, err
 	}
 	release(ctx, o.pending)
@@ -90,14 +91,14 @@ func (o *outbox) discard() error {
 		return nil
 	}
 	err := os.RemoveAll(o.spillDir)
-	_ = os.Remove(filepath.Dir(o.spillDir)) // fails if a later attempt is using it
+	_ = os.Remove(filepath.Dir(o.spillDir)) // This fails if a later attempt is using the folder.
 	return err
 }
 
-// shelve moves the pending changes to local disk after a failed upload, and
+// spillPending moves the pending changes to local disk after a failed upload, and
 // compacts them there, so that a long outage fills neither memory nor disk.
 // If that fails too, they stay where they are.
-func (o *outbox) shelve(ctx context.Context) {
+func (o *outbox) spillPending(ctx context.Context) {
 	first := slices.IndexFunc(o.pending, func(r run) bool { return r.buffer != nil })
 	if first >= 0 && o.foldPending(ctx, first, min(len(o.pending), first+maxFanIn)) != nil {
 		return
@@ -126,7 +127,7 @@ func release(ctx context.Context, runs []run) {
 		if r.buffer != nil {
 			r.buffer.recycle()
 		} else {
-			_ = r.store.Delete(ctx, r.file.Name) // or else Close removes it
+			_ = r.store.Delete(ctx, r.file.Name) // If this fails, Close removes the file.
 		}
 	}
 }

@@ -90,7 +90,7 @@ func (h *hooked) Delete(ctx context.Context, name string) error {
 	return h.Store.Delete(ctx, name)
 }
 
-// A world is a store and its naive twin: a whole map for every checkpoint
+// A world is a store and a simple model of it: a whole map for every checkpoint
 // that anyone has tried to commit.
 type world struct {
 	t      *testing.T
@@ -135,7 +135,7 @@ func (w *world) resume() *coordinator {
 	return c
 }
 
-// restore checks whatever it gets against the twin.
+// restore checks whatever it gets against the model.
 func (c *coordinator) restore() error {
 	t := c.w.t
 	t.Helper()

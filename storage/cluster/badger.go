@@ -18,14 +18,14 @@ import (
 // embedded keeps the records in Badger.
 //
 // Badger writes through memory maps, where a full disk is a SIGBUS and not an error. So
-// it is never left to write at a time of its own choosing:
+// it is never allowed to write in the background:
 //
 //   - A commit only appends to two logs, whose space is allocated first.
 //   - There are no background compactions, and Badger is reopened before either log is
 //     full. So it creates files only while it opens and closes, right after a check of
 //     the free space.
 //
-// That check leaves one window: a disk that loses all its headroom in the milliseconds of
+// That check leaves one risk: a disk that loses all its headroom in the milliseconds of
 // an open or a close still ends the process. No commit is lost then, as after any kill.
 type embedded struct {
 	dir  string
@@ -56,7 +56,7 @@ func (e *embedded) start() error {
 	}
 	err := e.open()
 	if err == nil {
-		err = e.reopen() // this compacts what a killed process has left
+		err = e.reopen() // This compacts what a killed process has left.
 	}
 	if err != nil {
 		return errors.Join(err, e.Close())
@@ -77,14 +77,14 @@ func (e *embedded) open() error {
 		WithValueThreshold(64).WithValueLogFileSize(2 * valueLogLimit).WithVerifyValueChecksum(true).
 		WithChecksumVerificationMode(options.OnBlockRead))
 	if err != nil {
-		return cmp.Or(checkRoomForTables(e.dir), err) // Badger's errors do not wrap their causes
+		return cmp.Or(checkRoomForTables(e.dir), err) // Badger's errors do not wrap their causes.
 	}
 	e.db, e.logs = db, logs{dir: e.dir}
 	return nil
 }
 
-// shut closes Badger, which flushes its memtable and compacts. If there is no room for that, it stays open.
-func (e *embedded) shut() error {
+// closeDB closes Badger, which flushes its memtable and compacts. If there is no room for that, it stays open.
+func (e *embedded) closeDB() error {
 	if e.db == nil {
 		return nil
 	}
@@ -101,7 +101,7 @@ func (e *embedded) shut() error {
 
 // reopen moves on to new logs, and frees the space of the records that have been replaced.
 func (e *embedded) reopen() error {
-	if err := e.shut(); err != nil {
+	if err := e.closeDB(); err != nil {
 		return err
 	}
 	if err := e.open(); err != nil {
@@ -115,18 +115,19 @@ func (e *embedded) reopen() error {
 	return nil
 }
 
-// collect frees old value logs, which writes each record again at most once. Without room
-// for that, it waits for the next time.
+// collect frees old value logs, which rewrites each record at most once. If the disk has no room for that, it
+// does nothing until the next reopening.
 func (e *embedded) collect(records map[string][]byte) {
 	if e.logs.reserve(records) != nil {
 		return
 	}
 	collected := false
-	for e.db.RunValueLogGC(0.5) == nil { // it fails when there is nothing more to collect
+	for e.db.RunValueLogGC(0.5) == nil { // The call fails when there is nothing more to collect.
 		collected = true
 	}
 	if !collected {
-		e.logs = logs{dir: e.dir} // or else large records would make every commit reopen Badger
+		// Nothing was written, so reset the counts. Otherwise large records would make every commit reopen Badger.
+		e.logs = logs{dir: e.dir}
 	}
 }
 
@@ -143,7 +144,7 @@ func (e *embedded) Load(ctx context.Context) (map[string][]byte, error) {
 		for it.Rewind(); it.Valid(); it.Next() {
 			item := it.Item()
 			value, err := item.ValueCopy([]byte{})
-			if err == nil && len(value) == 0 && item.ValueSize() > 0 { // Badger only logs this
+			if err == nil && len(value) == 0 && item.ValueSize() > 0 { // Badger only logs this error.
 				err = errors.New("its value log is missing or damaged")
 			}
 			if err != nil {
@@ -184,7 +185,7 @@ func (e *embedded) Held() error { return nil }
 // Close abandons Badger on a full disk. That is safe: every commit is synced, and Badger
 // writes nothing by itself. Its memory is then freed only when the process ends.
 func (e *embedded) Close() error {
-	err := e.shut()
+	err := e.closeDB()
 	if disk.Full(err) {
 		err = nil
 	}

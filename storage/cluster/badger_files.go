@@ -19,7 +19,7 @@ const (
 )
 
 const (
-	// Badger is reopened when a log would pass its limit. By itself it starts a new log at twice that.
+	// Badger is reopened when a log would pass its limit. Badger itself would start a new log at twice the limit.
 	keyLogLimit   = 4 << 20
 	valueLogLimit = 32 << 20
 	// entryOverhead bounds what a record takes in a log or the memtable, apart from its name and a large value.
@@ -38,7 +38,8 @@ type logs struct {
 
 // A logSpace counts bytes of one log.
 type logSpace struct {
-	used     int64 // at least as many as Badger has written
+	// used is an upper bound on the bytes that Badger has written.
+	used     int64
 	reserved int64
 }
 
@@ -109,7 +110,7 @@ func removeEmptyFiles(dir string) error {
 		return err
 	}
 	suffixes := []string{keyLogSuffix, valueLogSuffix, badger.KeyRegistryFileName}
-	if len(tables) == 0 { // without a manifest, Badger would remove every table
+	if len(tables) == 0 { // Without a manifest, Badger would remove every table.
 		suffixes = append(suffixes, badger.ManifestFilename)
 	}
 	for _, suffix := range suffixes {
@@ -133,7 +134,7 @@ func filesEndingIn(dir, suffix string) (files []os.FileInfo, err error) {
 		if !strings.HasSuffix(entry.Name(), suffix) {
 			continue
 		}
-		if file, err := entry.Info(); err == nil { // Badger may have just removed it
+		if file, err := entry.Info(); err == nil { // Badger may have just removed the file.
 			files = append(files, file)
 		}
 	}

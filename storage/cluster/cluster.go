@@ -13,8 +13,8 @@ type Store interface {
 	// Commit writes records, and deletes those whose value is nil. It is durable
 	// when it returns. After an error or a crash, all of it has happened or none.
 	Commit(ctx context.Context, changes map[string][]byte) error
-	// Held returns nil while no other Nimbus can have the store. Unless its error
-	// is [ErrDeposed], that may be so again. Any goroutine may call it.
+	// Held returns nil while no other Nimbus can have the store. An error other than [ErrDeposed] may be
+	// temporary. Any goroutine may call it.
 	Held() error
 	// Close lets another Nimbus open the store.
 	Close() error

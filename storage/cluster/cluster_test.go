@@ -17,7 +17,7 @@ import (
 	"github.com/gust-stream/gust/storage/cluster"
 )
 
-// A kind of store gives a new place for one, and opens what is in a place.
+// A kind is a type of store. It can create a new location for a store, and open the store at a location.
 type kind struct {
 	place func(*testing.T) string
 	open  func(ctx context.Context, place string) (cluster.Store, error)

@@ -12,7 +12,7 @@ import (
 )
 
 func TestTheIndexInZooKeeperIsLimited(t *testing.T) {
-	// records returns some whose names take 1,040 bytes each, and do not compress.
+	// records returns records whose names take 1,040 bytes each, and do not compress.
 	records := func(n int) map[string][]byte {
 		all := map[string][]byte{}
 		for range n {

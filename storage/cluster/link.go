@@ -22,7 +22,8 @@ const (
 type serverList struct {
 	servers []string
 	next    int
-	tried   int // in this round
+	// tried counts the servers that were tried in this round.
+	tried int
 }
 
 func (l *serverList) Init(servers []string) error { l.servers = servers; return nil }
@@ -44,7 +45,8 @@ func (l *serverList) Next() (server string, roundOver bool) {
 // A link makes one session's connections, and learns what time-out the servers grant it.
 type link struct {
 	election *Election
-	granted  atomic.Int64 // the shortest so far, as a time.Duration; zero before the first
+	// granted is the shortest time-out granted so far, as a time.Duration. It is zero before the first.
+	granted atomic.Int64
 }
 
 // timeout returns the session's time-out. A server may grant another one than was asked for.
@@ -75,7 +77,7 @@ func (l *link) dial(_, server string, timeout time.Duration) (net.Conn, error) {
 	return &greetedConn{Conn: conn, link: l, server: server}, nil
 }
 
-// connect resolves a server's name anew, since its addresses may have changed.
+// connect resolves a server's name each time, since its addresses may have changed.
 func (e *Election) connect(server string, timeout time.Duration) (net.Conn, error) {
 	host, port, err := net.SplitHostPort(server)
 	if err != nil {
@@ -88,7 +90,7 @@ func (e *Election) connect(server string, timeout time.Duration) (net.Conn, erro
 	ctx, cancel := context.WithTimeout(context.Background(), lookupTimeout)
 	defer cancel()
 	addrs, err := lookup(ctx, host)
-	// One name may stand for a whole ensemble, whose first server may accept and not serve.
+	// One name may stand for a whole ensemble, whose first server may accept connections but not serve them.
 	for _, i := range rand.Perm(len(addrs)) {
 		var conn net.Conn
 		if conn, err = net.DialTimeout("tcp", net.JoinHostPort(addrs[i], port), timeout); err == nil {
@@ -127,7 +129,7 @@ func withoutAddresses(err error) error {
 	return err
 }
 
-// noteFault keeps why a server cannot be used, and logs each new reason once.
+// noteFault records why a server cannot be used, and logs each new reason once.
 func (e *Election) noteFault(server string, err error) {
 	if last, _ := e.faults.Swap(server, err.Error()); last != err.Error() {
 		e.Log.Warn("cannot use a ZooKeeper server", "server", server, "cause", err)
@@ -138,7 +140,7 @@ func (e *Election) noteFault(server string, err error) {
 // the length of its reply, its protocol version, and the session's time-out in milliseconds.
 const greetingSize = 12
 
-// A greetedConn reads the granted time-out as it passes, since the library keeps that to itself.
+// A greetedConn reads the granted time-out from the server's first reply, since the library does not expose it.
 type greetedConn struct {
 	net.Conn
 	link     *link
@@ -160,7 +162,7 @@ func (c *greetedConn) Read(b []byte) (int, error) {
 		if milliseconds := int32(binary.BigEndian.Uint32(c.greeting[8:])); milliseconds > 0 {
 			c.link.grant(time.Duration(milliseconds) * time.Millisecond)
 		}
-	case err != nil: // under TLS 1.3, this is also how a server refuses the client's certificate
+	case err != nil: // Under TLS 1.3, this is also how a server refuses the client's certificate.
 		c.link.election.noteFault(c.server, fmt.Errorf("it gave no session: %w", withoutAddresses(err)))
 	}
 	return n, err

@@ -14,8 +14,8 @@ import (
 )
 
 // ZooKeeper refuses a request of a megabyte, and a record may be larger. So records
-// lie in chunks that never change, and one node, the index, says which chunks are
-// whose. Setting the index is the commit.
+// are stored in chunks that never change. One node, the index, lists each record's chunks. Setting the index is
+// the commit.
 const (
 	indexNode   = "/index"
 	chunksNode  = "/chunks"
@@ -29,7 +29,7 @@ type index struct {
 	Records map[string][]string `json:"records"`
 }
 
-// A zooStore is the records, for as long as its session leads.
+// A zooStore gives access to the records for as long as its session is the leader's.
 type zooStore struct {
 	*session
 	index map[string][]string
@@ -38,7 +38,7 @@ type zooStore struct {
 func openZooStore(ctx context.Context, s *session) (*zooStore, error) {
 	z := &zooStore{session: s}
 	return z, s.within(ctx, func() error {
-		if _, err := s.conn.Sync(s.root); err != nil { // this server may be behind the last leader's
+		if _, err := s.conn.Sync(s.root); err != nil { // This server may be behind the one that the last leader used.
 			return err
 		}
 		data, _, err := s.conn.Get(s.root + indexNode)
@@ -121,7 +121,7 @@ func (z *zooStore) Commit(ctx context.Context, changes map[string][]byte) error 
 		return err
 	}
 	z.index = next
-	_ = z.within(ctx, func() error { return z.write(z.deletions(old)) }) // or else the next leader does
+	_ = z.within(ctx, func() error { return z.write(z.deletions(old)) }) // If this fails, the next leader deletes them.
 	return nil
 }
 
@@ -141,8 +141,8 @@ func (z *zooStore) deletions(chunks []string) (ops []any) {
 	return ops
 }
 
-// write sends requests in order, in as few transactions as fit. Each holds only if
-// this session's ticket still exists, so a deposed leader can write nothing.
+// write sends requests in order, in as few transactions as possible. Each transaction succeeds only if this
+// session's ticket still exists, so a deposed leader can write nothing.
 func (z *zooStore) write(ops []any) error {
 	for len(ops) > 0 {
 		n, size := 1, sizeOf(ops[0])

@@ -49,7 +49,7 @@ func TestADeposedLeaderWritesNothing(t *testing.T) {
 	must(t, outsider.AddAuth("digest", []byte("gust:pass")))
 	tickets, _, err := outsider.Children("/shared/gust/nimbuses")
 	must(t, err)
-	// This is what the end of its session does, and it has yet to hear of it.
+	// The end of the leader's session has the same effect. The leader has not noticed it yet.
 	must(t, outsider.Delete("/shared/gust/nimbuses/"+tickets[0], -1))
 	if err := old.Commit(t.Context(), map[string][]byte{"a": []byte("stale")}); err == nil {
 		t.Error("a deposed leader has committed")

@@ -16,9 +16,11 @@ import (
 type badgerStore struct {
 	tree     *lsm.Tree
 	segments *segments
-	unlink   func() // removes the files' names, once
+	// unlink removes the files' names. Only its first call does anything.
+	unlink func()
 
-	writing sync.Mutex // held by Write, Load and Close; guards what follows
+	// writing is held by Write, Load and Close, and guards the fields below.
+	writing sync.Mutex
 	closed  bool
 	sweeper sweeper
 }
@@ -29,7 +31,7 @@ type badgerStore struct {
 // If the disk is full, Write and Load return an error that wraps the system's. Reads and
 // Close need no free space, and writing works again as soon as there is some.
 func OpenBadger(dir string) (Store, error) {
-	// Badger allocates 3 MiB for each table's index, so smaller tables would keep the collector busy.
+	// Badger allocates 3 MiB for each table's index, so smaller tables would keep the garbage collector busy.
 	return openBadgerWith(dir, lsm.Sizes{Memtable: 4 << 20, Table: 4 << 20, FreshRuns: 4})
 }
 
@@ -40,7 +42,10 @@ func openBadgerWith(dir string, sizes lsm.Sizes) (Store, error) {
 	}
 	tables := filepath.Join(dir, "badger")
 	s := &badgerStore{tree: lsm.New(tables, sizes), segments: &segments{dir: filepath.Join(dir, "values")}}
-	s.unlink = sync.OnceFunc(func() { _, _ = os.RemoveAll(tables), os.RemoveAll(s.segments.dir) })
+	s.unlink = sync.OnceFunc(func() {
+		_ = os.RemoveAll(tables)
+		_ = os.RemoveAll(s.segments.dir)
+	})
 	if err := errors.Join(os.RemoveAll(tables), s.segments.clear(), os.MkdirAll(dir, 0o700)); err != nil {
 		return nil, disk.Explain(err)
 	}
@@ -137,14 +142,14 @@ func (s *badgerStore) Load(fill func(add func(Record) error) error) error {
 }
 
 func (s *badgerStore) Close() error {
-	// A scan that hangs would keep the files for ever, out of any scrub's reach. Open files stay readable.
+	// Unlink first, or a scan that hangs would keep the files on disk, even after a scrub. Open files stay readable.
 	s.unlink()
 	// The tree is closed without the lock, since it waits for scans, whose visitors may write.
 	err := s.tree.Close()
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	if s.closed {
-		return nil // the folder may be another store's by now
+		return nil // The folder may belong to another store by now.
 	}
 	s.closed = true
 	return errors.Join(err, s.segments.clear())

@@ -63,7 +63,7 @@ type Store interface {
 	Get(key []byte) (value []byte, found bool, err error)
 
 	// Scan visits the keys in [from, to) in order until visit returns false.
-	// An empty to means no upper bound. The slices are lent until visit
+	// An empty to means no upper bound. The slices are valid until visit
 	// returns. visit may call Get, Scan and Write; the scan does not see keys
 	// added since it began, and may or may not see other changes.
 	Scan(from, to []byte, visit func(key, value []byte) bool) error
@@ -74,7 +74,7 @@ type Store interface {
 
 	// Load fills a new store, several times faster than Write. fill calls add
 	// with strictly ascending keys; add keeps no slice. Nothing else may use
-	// the store meanwhile. After an error the store is as new.
+	// the store meanwhile. After an error the store is still empty.
 	Load(fill func(add func(Record) error) error) error
 
 	// Close discards the contents.

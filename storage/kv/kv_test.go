@@ -25,7 +25,7 @@ func must(t testing.TB, err error) {
 	}
 }
 
-// smallTables bring many compactions into a short test.
+// smallTables cause many compactions in a short test.
 var smallTables = lsm.Sizes{Memtable: 256 << 10, Table: 128 << 10, FreshRuns: 2}
 
 func openBadger(t testing.TB, dir string) Store {

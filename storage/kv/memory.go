@@ -14,10 +14,12 @@ func NewMemory() Store {
 }
 
 type memory struct {
-	mu       sync.Mutex
-	tree     *btree.BTreeG[Record] // nil once closed; its records are immutable
-	written  bool
-	expiring int // records with an expiry written since the last sweep
+	mu sync.Mutex
+	// tree is nil once the store is closed. Its records are immutable.
+	tree    *btree.BTreeG[Record]
+	written bool
+	// expiring counts the records with an expiry that were written since the last sweep.
+	expiring int
 }
 
 func newTree() *btree.BTreeG[Record] {
@@ -44,7 +46,7 @@ func (m *memory) Scan(from, to []byte, visit func(key, value []byte) bool) error
 		m.mu.Unlock()
 		return errClosed
 	}
-	snapshot := m.tree.Copy() // copy-on-write, so visit may write
+	snapshot := m.tree.Copy() // The copy is copy-on-write, so visit may write.
 	m.mu.Unlock()
 
 	now := time.Now().Unix()

@@ -36,7 +36,7 @@ func (s *badgerStore) scrub(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// The copies get segments of their own, which a failure can give back.
+	// The copies get segments of their own, so that they can be freed after a failure.
 	copies := appender{created: map[uint32]bool{}}
 	var value []byte
 	merged, err := s.tree.MergeSealed(func(e lsm.Entry) (_ lsm.Entry, err error) {
@@ -64,7 +64,8 @@ func (s *badgerStore) seal() (sizes map[uint32]int64, err error) {
 	if err := s.tree.Seal(); err != nil {
 		return nil, err
 	}
-	s.sweeper.paused, s.segments.writer.last = true, nil
+	s.sweeper.paused = true
+	s.segments.writer.last = nil
 	sizes = map[uint32]int64{}
 	for id, segment := range s.segments.files {
 		sizes[id] = segment.size
@@ -72,8 +73,8 @@ func (s *badgerStore) seal() (sizes map[uint32]int64, err error) {
 	return sizes, nil
 }
 
-// dirtySegments returns those to replace: all but the full ones that hold no garbage.
-// Short ones go too, or each scrub would leave one more file open.
+// dirtySegments returns the segments to replace: all except the full ones that hold no garbage. Segments that
+// are not full are replaced too, or each scrub would leave one more file open.
 func (s *badgerStore) dirtySegments(ctx context.Context, sizes map[uint32]int64) (map[uint32]bool, error) {
 	if len(sizes) == 0 {
 		return nil, nil
@@ -101,6 +102,6 @@ func (s *badgerStore) resumeSweep() {
 	defer s.writing.Unlock()
 	s.sweeper = sweeper{}
 	for _, segment := range s.segments.files {
-		segment.judged, segment.sparse, segment.live = false, false, 0
+		segment.counted, segment.sparse, segment.live = false, false, 0
 	}
 }

@@ -8,24 +8,26 @@ import (
 	"github.com/gust-stream/gust/storage/kv/internal/lsm"
 )
 
-// sweepBatch is how many keys are worth a stretch of sweeping.
+// sweepBatch is the minimum credit, in keys, at which a sweep step runs.
 const sweepBatch = 1 << 15
 
-// sweeper goes round the keys, a stretch at a time, and frees disk.
+// A sweeper goes through all keys in rounds, one step at a time, and frees disk space.
 //
-//   - It deletes expired records. The tree drops one only when a compaction
-//     happens to rewrite it, and none does where keys only ascend; a
-//     tombstone draws one there.
+//   - It deletes expired records. The tree drops such a record only when a compaction happens to rewrite it,
+//     which never happens if keys only ascend. Writing a tombstone causes a compaction there.
 //   - It adds up the bytes in use in each segment, and moves values out of the
 //     sparse ones. No new location points into a sealed segment, so one in
 //     which a whole round finds nothing is garbage.
 //
-// Each write that can make such garbage pays for looking at several keys, so
-// the sweep outruns the garbage, and costs nothing where there is none.
+// Each write that can make such garbage earns credit to check several keys. So the sweep is faster than the
+// garbage grows, and costs nothing where there is none.
 type sweeper struct {
-	cursor []byte // the next key to look at
-	credit int    // how many keys are paid for
-	paused bool   // by a scrub, which frees all that a sweep would
+	// cursor is the next key to check.
+	cursor []byte
+	// credit is how many keys the sweeper may check.
+	credit int
+	// paused is true during a scrub, which frees all that a sweep would.
+	paused bool
 }
 
 func (w *sweeper) earn(records []Record, anySegment bool) {
@@ -37,7 +39,7 @@ func (w *sweeper) earn(records []Record, anySegment bool) {
 }
 
 // sweep spends the sweeper's credit. The caller holds s.writing, so no key
-// changes between being looked at and being rewritten.
+// changes between being checked and being rewritten.
 func (s *badgerStore) sweep() error {
 	w := &s.sweeper
 	if w.credit < sweepBatch {
@@ -57,7 +59,7 @@ func (s *badgerStore) sweep() error {
 	})
 	w.credit = 0
 	if err := errors.Join(failure, err); err != nil {
-		return err // the stretch is done again; counting it twice only delays the freeing
+		return err // The step is repeated later. Counting its bytes twice only delays the freeing.
 	}
 	w.cursor = next
 	if next != nil {

@@ -11,15 +11,18 @@ import (
 )
 
 const (
-	largeValue  = 1 << 10  // the size from which a value is kept in a segment
-	inSegment   = 1        // the tag of an entry that holds a location
-	segmentSize = 16 << 20 // a segment is sealed by the value that passes this
+	// largeValue is the minimum size of a value that is kept in a segment.
+	largeValue = 1 << 10
+	// inSegment is the tag of an entry that holds a location.
+	inSegment = 1
+	// segmentSize is the size at which a segment is sealed.
+	segmentSize = 16 << 20
 )
 
 // errMoved means that a location's segment was freed after it was looked up.
 var errMoved = errors.New("the value has moved")
 
-// segments keeps large values in append-only files, and the tree their locations.
+// segments keeps large values in append-only files. The tree holds only their locations.
 //
 // In the tree's tables, such values would be rewritten by every compaction.
 //
@@ -29,15 +32,18 @@ type segments struct {
 	dir    string
 	writer appender
 
-	mu    sync.RWMutex // guards files, and is held by readers while they read
+	// mu guards files. Readers hold it while they read.
+	mu    sync.RWMutex
 	files map[uint32]*segment
 	ids   uint32
 }
 
 // An appender fills one segment after another.
 type appender struct {
-	last    *segment        // being appended to, or nil
-	created map[uint32]bool // their ids, unless this is nil
+	// last is the segment that is being appended to, or nil.
+	last *segment
+	// created, if not nil, collects the ids of the segments that the appender has created.
+	created map[uint32]bool
 }
 
 type segment struct {
@@ -45,10 +51,13 @@ type segment struct {
 	file *os.File
 	size int64
 
-	// The sweeper's.
-	judged bool  // sealed before this round began, so live will be complete
-	live   int64 // bytes found in use in this round
-	sparse bool  // mostly garbage in the last round, so being emptied in this one
+	// Only the sweeper uses these.
+	// counted is true if the segment was sealed before this round began, so that live will be complete.
+	counted bool
+	// live counts the bytes that were found in use in this round.
+	live int64
+	// sparse is true if the segment was mostly garbage in the last round. This round empties it.
+	sparse bool
 }
 
 type location struct{ segment, offset, size uint32 }
@@ -74,7 +83,7 @@ func (s *segments) place(to *appender, value []byte) ([]byte, byte, error) {
 	}
 	last := to.last
 	if _, err := last.file.WriteAt(value, last.size); err != nil {
-		_ = last.file.Truncate(last.size) // a scrub would not know of bytes past the size
+		_ = last.file.Truncate(last.size) // A scrub would not know of bytes past the size.
 		return nil, 0, err
 	}
 	at := location{last.id, uint32(last.size), uint32(len(value))}
@@ -130,18 +139,18 @@ func (s *segments) read(at location, buf []byte) ([]byte, error) {
 	return buf, err
 }
 
-// endRound frees the segments in which the sweeper found nothing, and marks
-// those for it to empty next.
+// endRound frees the segments in which the sweeper found no live value, and marks the sparse segments for the
+// next round to empty.
 func (s *segments) endRound() (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for id, segment := range s.files {
-		if segment.judged && segment.live == 0 {
+		if segment.counted && segment.live == 0 {
 			delete(s.files, id)
 			err = errors.Join(err, segment.file.Close(), os.Remove(segment.file.Name()))
 		}
-		segment.sparse = segment.judged && segment.live < segment.size/2
-		segment.judged, segment.live = segment != s.writer.last, 0
+		segment.sparse = segment.counted && segment.live < segment.size/2
+		segment.counted, segment.live = segment != s.writer.last, 0
 	}
 	return err
 }

@@ -54,7 +54,8 @@ func (f *Feed) split() (everyday []Post, events, campaigns []group) {
 	}
 	alike := map[string][]int{}
 	for place, p := range f.Posts {
-		if wording := Wording(p.Text); !taken[place] {
+		if !taken[place] {
+			wording := Wording(p.Text)
 			alike[wording] = append(alike[wording], place)
 		}
 	}

@@ -26,7 +26,7 @@ import (
 	"github.com/klauspost/compress/s2"
 )
 
-// The first line of a file without an index, and of one with. Both have one length.
+// These are the first lines of a file without an index and of a file with one. They have the same length.
 const (
 	Header        = "gust-delta 1\n"
 	indexedHeader = "gust-delta 2\n"
@@ -38,9 +38,9 @@ const (
 	blockHeader = 8
 	// indexFlag is set in the length of a block that is a node of the index.
 	indexFlag = 1 << 31
-	// maxContent is the most that a block holds: it ends with the record that passes its size.
+	// maxContent is the most that a block holds: its target size, and one more record.
 	maxContent = streamBlock + maxRecord
-	// maxExpansion is above what S2 can do: five bytes repeat about 16 MiB.
+	// maxExpansion is above S2's highest compression ratio, at which five bytes expand to about 16 MiB.
 	maxExpansion = 4 << 20
 )
 
@@ -62,10 +62,10 @@ type Info struct {
 	// Root is the offset of the index's root, or 0 if the file has no index.
 	Root int64 `json:"root,omitempty"`
 	// Salt is random, and goes into each checksum together with the block's offset. So a
-	// whole block from another file or another place does not pass for the right one.
+	// whole block from another file or another offset is not mistaken for the right one.
 	Salt uint32 `json:"salt,omitempty"`
 
-	// These only steer compaction.
+	// Only compaction uses these, to choose what to merge.
 	Records    int64 `json:"records"`
 	Deletions  int64 `json:"deletions,omitempty"`
 	Expiring   int64 `json:"expiring,omitempty"`
@@ -75,7 +75,7 @@ type Info struct {
 // Indexed reports whether a [File] can read the file.
 func (i Info) Indexed() bool { return i.Root != 0 }
 
-// checksum is that of a block that starts at offset.
+// checksum returns the checksum of a block that starts at offset.
 func (i Info) checksum(packed []byte, offset int64) uint32 {
 	seed := uint32(0)
 	if i.Salt != 0 {
@@ -84,7 +84,7 @@ func (i Info) checksum(packed []byte, offset int64) uint32 {
 	return crc32.Update(seed, castagnoli, packed)
 }
 
-// intact reports whether data is whole blocks, which belong at offset. Zeros are not.
+// intact reports whether data consists of whole blocks that belong at offset. A hole of zeros is not intact.
 func (i Info) intact(data []byte, offset int64) bool {
 	for len(data) > 0 {
 		if len(data) < blockHeader {
@@ -111,7 +111,7 @@ func unpack(buffer, packed []byte) (content []byte, reason string) {
 	return content, ""
 }
 
-// resize returns n bytes of no particular content, in b's memory if they fit.
+// resize returns a slice of n bytes with undefined content, in b's memory if they fit.
 func resize(b []byte, n int) []byte {
 	return slices.Grow(b[:0], n)[:n]
 }

@@ -24,15 +24,16 @@ type cached struct {
 // NewCache returns a cache with this limit in bytes.
 func NewCache(bytes int) *Cache { return &Cache{budget: bytes} }
 
-// add puts a node in its parent's slot. It evicts the oldest nodes, but gives those
-// that were read since it last looked a second chance.
+// add puts a node in its parent's slot. It evicts the oldest nodes, but a node that was read since the last
+// eviction pass gets a second chance.
 func (c *Cache) add(slot *atomic.Pointer[node], n *node) {
 	if !slot.CompareAndSwap(nil, n) {
 		return
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.queue, c.bytes = append(c.queue, cached{n, slot}), c.bytes+n.bytes
+	c.queue = append(c.queue, cached{n, slot})
+	c.bytes += n.bytes
 	for chances := len(c.queue); c.bytes > c.budget; chances-- {
 		oldest := c.queue[0]
 		c.queue[0], c.queue = cached{}, c.queue[1:]

@@ -11,8 +11,9 @@ import (
 // A Span is the keys [From, To) that a cursor reads. An empty To means no upper bound.
 type Span struct {
 	from, to []byte
-	inRow    bool // all its keys are in one row, so the filters can tell whether there are any
-	row      uint32
+	// inRow is true if all of the span's keys are in one row. The filters can then tell whether there are any.
+	inRow bool
+	row   uint32
 }
 
 // NewSpan prepares a span for cursors of any file. The zero Span has all keys.
@@ -33,19 +34,26 @@ type Cursor struct {
 	file  *File
 	scope Scope
 	span  Span
-	next  []byte // no lower key is left to read
+	// next is the lowest key that is left to read.
+	next []byte
 
-	leaf    *node
-	section extent // the leaf's
+	leaf *node
+	// section is the part of the file that leaf covers.
+	section extent
 	*buffers
-	held   extent // the blocks in packed
-	ahead  int    // how many blocks the next read takes
-	last   []byte // the last key of the block that is being read
-	unread []byte // the rest of its records
-	inside bool   // none of them is outside the span
+	// held is the part of the file that is in packed.
+	held extent
+	// ahead is how many blocks the next read takes.
+	ahead int
+	// last is the last key of the current block.
+	last []byte
+	// unread holds the current block's remaining records.
+	unread []byte
+	// inside is true if all of the current block's records are in the span.
+	inside bool
 }
 
-// Cursor returns a cursor over the keys that are in both span and scope. Call Close when it is done with.
+// Cursor returns a cursor over the keys that are in both span and scope. The caller must close it.
 func (f *File) Cursor(ctx context.Context, scope Scope, span Span) *Cursor {
 	return &Cursor{ctx: ctx, file: f, scope: scope, span: span, next: bytes.Clone(span.from), ahead: 1}
 }
@@ -58,7 +66,7 @@ func (c *Cursor) Close() {
 	}
 }
 
-// Next reads a record, whose slices last until the next call. After the last it returns io.EOF.
+// Next reads a record, whose slices are valid until the next call. After the last record it returns io.EOF.
 func (c *Cursor) Next(r *kv.Record) error {
 	for {
 		if len(c.unread) == 0 {
@@ -105,11 +113,12 @@ func (c *Cursor) nextBlock() (err error) {
 	if reason != "" {
 		return c.file.source.Damaged(reason)
 	}
-	c.unread, c.last, c.inside = c.records, e.last, bytes.Equal(c.next, e.first) && !c.span.endsBy(e.last)
+	c.unread, c.last = c.records, e.last
+	c.inside = bytes.Equal(c.next, e.first) && !c.span.endsBy(e.last)
 	return nil
 }
 
-// readAhead reads the leaf's blocks from one on. Each read takes more than the last, so a
+// readAhead reads the leaf's blocks, starting at first. Each read takes more than the last, so a
 // short scan reads little and a long one makes few calls.
 func (c *Cursor) readAhead(first int) (err error) {
 	entries := c.leaf.entries[first:]
@@ -117,7 +126,8 @@ func (c *Cursor) readAhead(first int) (err error) {
 	for n < min(c.ahead, len(entries)) && !c.span.endsBy(entries[n].first) {
 		n++
 	}
-	c.held, c.ahead = extent{entries[0].block.start, entries[n-1].block.end}, min(4*c.ahead, sectionSize)
+	c.held = extent{entries[0].block.start, entries[n-1].block.end}
+	c.ahead = min(4*c.ahead, sectionSize)
 	c.packed, err = c.file.read(c.ctx, c.packed, c.held, c.section)
 	return err
 }
@@ -148,7 +158,7 @@ func (c *Cursor) seek() (int, error) {
 			c.leaf, c.section = n, section
 			return i, nil
 		default:
-			// A long scan passes its leaves once, so it must not push the others out of the cache.
+			// A long scan reads each leaf only once, so its leaves must not evict others from the cache.
 			child, err := c.file.child(c.ctx, n, i, c.leaf == nil && len(c.span.to) > 0)
 			if err != nil {
 				return 0, err

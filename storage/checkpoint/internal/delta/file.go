@@ -29,8 +29,9 @@ type File struct {
 	info   Info
 	source Source
 	cache  *Cache
-	top    entry // points to the root
-	root   *node
+	// top is the entry that points to the root.
+	top  entry
+	root *node
 }
 
 // Open reads a file's root.
@@ -63,7 +64,7 @@ func (f *File) read(ctx context.Context, buffer []byte, want, around extent) ([]
 		return nil, err
 	}
 	if f.source.Keep != nil {
-		_ = f.source.Keep(data, around.start) // without room for it, the next read fetches it again
+		_ = f.source.Keep(data, around.start) // If the disk is full, the next read fetches the data again.
 	}
 	copy(buffer, data[want.start-around.start:])
 	return buffer, nil
@@ -199,7 +200,7 @@ var spareBuffers = sync.Pool{New: func() any { return new(buffers) }}
 func newBuffers() *buffers { return spareBuffers.Get().(*buffers) }
 
 func (b *buffers) recycle() {
-	if cap(b.packed)+cap(b.records) <= 8*sectionSize { // or else a large value has made them too large
+	if cap(b.packed)+cap(b.records) <= 8*sectionSize { // Buffers that a large value has grown are not reused.
 		spareBuffers.Put(b)
 	}
 }

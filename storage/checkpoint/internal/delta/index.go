@@ -12,16 +12,16 @@ import (
 )
 
 // A node is its level as one byte, the number of its entries as a varint, and the entries.
-// A leaf has level 0, and ends with its filter. An entry is its first and its last key, each
-// sized, and three varints: its start, the bytes from there to its block, and the block's size.
+// A leaf has level 0, and ends with its filter. An entry is its first and its last key, each with its length in
+// front, and three varints: its start, the bytes from there to its block, and the block's size.
 const (
 	// A leaf ends after this many bytes of records, and any other node after this many bytes of entries.
 	sectionSize = 128 << 10
 	nodeSize    = 64 << 10
 	// filterBits for each key give about one false positive in a hundred lookups.
 	filterBits = 10
-	// leastEntry is the fewest bytes that an entry takes.
-	leastEntry = 7
+	// minEntry is the fewest bytes that an entry takes.
+	minEntry = 7
 )
 
 // An extent is the bytes [start, end) of a file.
@@ -29,24 +29,29 @@ type extent struct{ start, end int64 }
 
 func (e extent) size() int { return int(e.end - e.start) }
 
-// An entry points to a block: one of records if it is a leaf's, and otherwise a node.
+// An entry points to a block. That is a block of records if the entry is in a leaf, and otherwise a node.
 type entry struct {
-	first, last []byte // the least and the greatest key below it
-	start       int64  // of the first block below it
-	block       extent
+	// first and last are the lowest and the highest key below the entry.
+	first, last []byte
+	// start is the offset of the first block below the entry.
+	start int64
+	block extent
 }
 
-// whole is the entry's block and all below it.
+// whole returns the extent of the entry's block and of all blocks below it.
 func (e *entry) whole() extent { return extent{e.start, e.block.end} }
 
 // A node is a block of the index, decoded. Only its atomic fields ever change.
 type node struct {
-	level    int
-	entries  []entry
-	filter   y.Filter               // a leaf's
-	children []atomic.Pointer[node] // those in the cache, unless it is a leaf
-	used     atomic.Bool            // it was read since the cache last looked
-	bytes    int
+	level   int
+	entries []entry
+	// filter is set only in a leaf.
+	filter y.Filter
+	// children holds the child nodes that are in the cache. It is nil in a leaf.
+	children []atomic.Pointer[node]
+	// used is set when the node is read, and cleared by the cache's eviction pass.
+	used  atomic.Bool
+	bytes int
 }
 
 // search returns the index of the first entry that may have key or a higher one.
@@ -54,7 +59,7 @@ func (n *node) search(key []byte) int {
 	return sort.Search(len(n.entries), func(i int) bool { return bytes.Compare(n.entries[i].last, key) >= 0 })
 }
 
-// filterHash is what a filter holds of a key or a row.
+// filterHash returns the hash under which a filter holds a key or a row.
 func filterHash(key []byte) uint32 { return uint32(xxh3.Hash(key)) }
 
 // decodeNode returns nil unless all entries are in order, and point to blocks within bounds.
@@ -63,7 +68,7 @@ func decodeNode(content []byte, bounds extent) *node {
 		return nil
 	}
 	count, read := binary.Uvarint(content[1:])
-	if read <= 0 || count > uint64(len(content)/leastEntry) {
+	if read <= 0 || count > uint64(len(content)/minEntry) {
 		return nil
 	}
 	const entryMemory = 80
@@ -105,18 +110,22 @@ func cutEntry(b []byte, e *entry, bounds extent) (rest []byte, ok bool) {
 
 // An indexWriter builds the tree from the bottom, and keeps one unfinished node for each level.
 type indexWriter struct {
-	out     *writer
-	levels  []openNode
-	hashes  []uint32 // for the leaf's filter
-	row     []byte   // the last that went into hashes
-	records int      // the bytes of records below the leaf
+	out    *writer
+	levels []openNode
+	// hashes will make the leaf's filter.
+	hashes []uint32
+	// row is the last row that was added to hashes.
+	row []byte
+	// records counts the bytes of records below the leaf.
+	records int
 	content []byte
 }
 
 type openNode struct {
 	count   int
 	entries []byte
-	above   entry // will point to it
+	// above is the entry that will point to this node.
+	above entry
 }
 
 func (x *indexWriter) addKey(key []byte) {

@@ -8,7 +8,7 @@ import (
 	"sort"
 )
 
-// State that is shared out has keys of this form, where a sized string is its length as a
+// State that is divided among owners has keys of this form, where a sized string is its length as a
 // varint and then its bytes:
 //
 //	sized name | sized table | group (2 bytes, big-endian) | rest
@@ -25,7 +25,7 @@ type Range struct {
 // Groups is the number of key groups that a key can name.
 const Groups = 1 << 16
 
-// A Scope is a set of keys: ranges in order, which neither overlap nor touch.
+// A Scope is a set of keys, as sorted ranges that neither overlap nor are adjacent.
 // A nil scope has every key, and an empty one has none.
 type Scope []Range
 

@@ -30,7 +30,7 @@ func NewStream(info Info, in io.Reader, damaged func(reason string) error) *Stre
 	return &Stream{info: info, damaged: damaged, in: bufio.NewReaderSize(in, 32<<10), hash: xxh3.New()}
 }
 
-// Next reads a record, whose slices last until the next call. It returns io.EOF only once
+// Next reads a record, whose slices are valid until the next call. It returns io.EOF only once
 // the whole file has matched its description.
 func (s *Stream) Next(r *kv.Record) error {
 	for len(s.unread) == 0 {
@@ -99,7 +99,7 @@ func (s *Stream) read(n int64) error {
 	if n > s.info.Size-s.offset || n > 2*maxRecord {
 		return s.damaged(reasonSize)
 	}
-	// Memory follows the bytes that arrive, since no checksum covers a length.
+	// The buffer grows only as bytes arrive, since no checksum covers a length.
 	for s.packed = s.packed[:0]; len(s.packed) < int(n); {
 		have := len(s.packed)
 		if have == cap(s.packed) {

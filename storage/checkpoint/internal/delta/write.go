@@ -12,7 +12,7 @@ import (
 	"github.com/gust-stream/gust/storage/kv"
 )
 
-// A block ends with the record that passes its size. Small blocks make a lookup
+// A block ends with the first record that takes it past its target size. Small blocks make a lookup
 // cheap, and large ones compress better.
 const (
 	indexedBlock = 4 << 10
@@ -24,17 +24,19 @@ type Kind int
 
 // The kinds of file.
 const (
-	Plain   Kind = iota // has no index
-	Scratch             // has no index and is not compressed, since it is soon read once and deleted
+	Plain   Kind = iota // A Plain file has no index.
+	Scratch             // A Scratch file has no index and no compression, since it is soon read once and deleted.
 	Indexed
 )
 
 type writer struct {
-	out     io.Writer
-	kind    Kind
-	hash    *xxh3.Hasher
-	records []byte // of the next block
-	lastKey []byte // points into records
+	out  io.Writer
+	kind Kind
+	hash *xxh3.Hasher
+	// records holds the content of the next block.
+	records []byte
+	// lastKey points into records.
+	lastKey []byte
 	block   []byte
 	index   indexWriter
 	info    Info
@@ -45,7 +47,9 @@ func Write(out io.Writer, kind Kind, records func(add func(*kv.Record) error) er
 	w := &writer{out: out, kind: kind, hash: xxh3.New()}
 	header := Header
 	if kind == Indexed {
-		header, w.info.Salt, w.index.out = indexedHeader, 1+rand.Uint32N(math.MaxUint32), w
+		header = indexedHeader
+		w.info.Salt = 1 + rand.Uint32N(math.MaxUint32)
+		w.index.out = w
 	}
 	if err := w.write([]byte(header)); err != nil {
 		return Info{}, err

@@ -17,7 +17,7 @@ const levelRatio = 8
 // level within its limit. Nothing else changes the levels meanwhile, so it reads them without the lock.
 func (t *Tree) compactFresh() error {
 	for len(t.freshRuns()) >= t.sizes.FreshRuns {
-		// The levels go first, so that a call that follows a failure finds its work again.
+		// The levels are compacted first. If that fails, the fresh runs remain, so the next call tries again.
 		for level := range len(t.levels) - 1 {
 			for t.levels[level].size() > t.limit(level) {
 				if err := t.compactLevel(level); err != nil {

@@ -10,8 +10,10 @@ import (
 type Entry struct {
 	Value   []byte
 	Deleted bool
-	Expires int64 // the Unix time from which the entry is dead; zero means never
-	Tag     byte  // for the caller's own use
+	// Expires is the Unix time at which the entry expires. Zero means never.
+	Expires int64
+	// Tag is for the caller's own use.
+	Tag byte
 }
 
 // Live reports whether the entry holds a value at the Unix time now.

@@ -2,10 +2,12 @@ package lsm
 
 import "sync"
 
-// A job is work that runs in the background, once at a time. Only the writer calls its methods.
+// A job is background work, of which only one run is active at a time. Only the writer calls its methods.
 type job struct {
-	outcome chan error // nil unless it was started, and nobody has waited for it yet
-	failed  bool       // its work is still to be done
+	// outcome receives the result of a run. It is nil before a start, and after the result has been received.
+	outcome chan error
+	// failed is true if the last run failed, so its work is still to be done.
+	failed bool
 }
 
 func (j *job) start(group *sync.WaitGroup, work func() error) {
@@ -25,11 +27,13 @@ func (j *job) idle() bool {
 
 func (j *job) wait() {
 	if j.outcome != nil {
-		j.failed, j.outcome = <-j.outcome != nil, nil
+		err := <-j.outcome
+		j.failed = err != nil
+		j.outcome = nil
 	}
 }
 
-// finish waits. If the job failed, it does the work again, since the cause may be gone by now.
+// finish waits for the job. If the job failed, it does the work again, since the cause may be gone by now.
 func (j *job) finish(work func() error) (err error) {
 	j.wait()
 	if j.failed {

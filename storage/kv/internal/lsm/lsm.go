@@ -42,11 +42,14 @@ const (
 	maxBacklog = 4
 )
 
-// Sizes shape a tree. The first two are in bytes.
+// Sizes configure a tree.
 type Sizes struct {
-	Memtable  int64 // a memtable is flushed at this size
-	Table     int64 // a table is built in memory, so all stay small
-	FreshRuns int   // so many flushed memtables start a compaction
+	// Memtable is the size in bytes at which a memtable is flushed.
+	Memtable int64
+	// Table is a table's size in bytes. It is small, because a table is built in memory.
+	Table int64
+	// FreshRuns is the number of flushed memtables that starts a compaction.
+	FreshRuns int
 }
 
 // A Tree is an ordered map in a folder. Get and Walk are safe for concurrent use, also
@@ -55,23 +58,30 @@ type Tree struct {
 	dir   string
 	sizes Sizes
 
-	version atomic.Uint64 // of the last entry that is in the memtable
+	// version is that of the last entry that was put in the memtable.
+	version atomic.Uint64
 	users   sync.WaitGroup
 
-	// These are the writer's.
+	// Only the writer uses these.
 	flushing, compacting job
 	key                  []byte
 
-	tables atomic.Uint64 // how many have been created
-	// By level, the key at which its next compaction starts. It belongs to whoever compacts.
+	// tables counts the tables that have been created.
+	tables atomic.Uint64
+	// cursors holds the key at which each level's next compaction starts. Only the running compaction uses it.
 	cursors map[int][]byte
 
-	mu             sync.RWMutex
-	closed         atomic.Bool   // set under mu, and may be read without
-	active, frozen *skl.Skiplist // either may be nil
-	fresh          []run         // flushed memtables, the newest first
-	levels         []run         // each is older and larger than the one before
-	sealed         []run         // set aside for a scrub, the newest first
+	mu sync.RWMutex
+	// closed is set under mu, and may be read without it.
+	closed atomic.Bool
+	// active and frozen are the memtables. Either may be nil.
+	active, frozen *skl.Skiplist
+	// fresh holds the flushed memtables, newest first.
+	fresh []run
+	// Each of the levels is older and larger than the one before it.
+	levels []run
+	// sealed holds the runs that are set aside for a scrub, newest first.
+	sealed []run
 }
 
 // New returns an empty tree. It creates dir when it first writes a table.
@@ -105,7 +115,7 @@ func (t *Tree) Put(key []byte, e Entry) error {
 		}
 	}
 	version := t.version.Load() + 1
-	t.key = binary.BigEndian.AppendUint64(append(t.key[:0], key...), newest-version) // as y.KeyWithTs, with no allocation
+	t.key = binary.BigEndian.AppendUint64(append(t.key[:0], key...), newest-version) // This is y.KeyWithTs without the allocation.
 	t.active.Put(t.key, e.encode())
 	t.version.Store(version)
 	return nil
@@ -181,7 +191,7 @@ func (t *Tree) Get(key []byte) (e Entry, found bool, err error) {
 
 // Walk visits the entries with keys in [from, to) in order, deleted and expired ones too,
 // until visit returns false. An empty to means no upper bound. It sees the tree as it
-// was when the walk began, so visit may call Put. The slices are lent until visit returns.
+// was when the walk began, so visit may call Put. The slices are valid until visit returns.
 func (t *Tree) Walk(from, to []byte, visit func(key []byte, e Entry) bool) error {
 	if err := t.Enter(); err != nil {
 		return err
@@ -189,7 +199,7 @@ func (t *Tree) Walk(from, to []byte, visit func(key []byte, e Entry) bool) error
 	defer t.Leave()
 
 	t.mu.RLock()
-	version := t.version.Load() // no run has a later one, since the lock is held
+	version := t.version.Load() // No run has a later version, since the lock is held.
 	var sources []y.Iterator
 	for _, memtable := range []*skl.Skiplist{t.active, t.frozen} {
 		if memtable != nil {
@@ -235,7 +245,7 @@ func (t *Tree) Close() (err error) {
 	t.mu.Lock()
 	closedBefore := t.closed.Swap(true)
 	t.mu.Unlock()
-	t.users.Wait() // a second call waits too, since its caller may free what the users read
+	t.users.Wait() // A second Close waits too, since its caller may free what the users read.
 	if closedBefore {
 		return nil
 	}

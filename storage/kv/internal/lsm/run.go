@@ -14,7 +14,7 @@ import (
 	"github.com/dgraph-io/ristretto/v2/z"
 )
 
-// A run is tables in the order of their keys, with no key in two of them. It is never
+// A run is a list of tables in the order of their keys, with no key in two of them. It is never
 // changed in place. A table's file is removed when the tree and all iterators have released it.
 type run []*table.Table
 
@@ -36,7 +36,7 @@ func (r run) overlap(from, to []byte) (first, end int) {
 	return first, max(first, end)
 }
 
-// before reports whether key lies below an upper bound. An empty bound is none.
+// before reports whether key lies below an upper bound. An empty bound means no limit.
 func before(key, to []byte) bool { return len(to) == 0 || bytes.Compare(key, to) < 0 }
 
 // get looks up a key that has the version newest. The hash is that of the bare key.
@@ -46,7 +46,7 @@ func (r run) get(sought []byte, hash uint32) (Entry, bool) {
 		return Entry{}, false
 	}
 	it := r[i].NewIterator(0)
-	defer func() { _ = it.Close() }() // it cannot fail while the tree holds the table
+	defer func() { _ = it.Close() }() // Close cannot fail while the tree holds the table.
 	it.Seek(sought)
 	if !it.Valid() || !y.SameKey(it.Key(), sought) {
 		return Entry{}, false
@@ -65,7 +65,7 @@ func (r run) size() (total int64) {
 
 func (r run) release() (err error) {
 	for _, t := range r {
-		if failure := t.DecrRef(); !errors.Is(failure, fs.ErrNotExist) { // a store that closes removes its files first
+		if failure := t.DecrRef(); !errors.Is(failure, fs.ErrNotExist) { // A store that closes removes its files first.
 			err = errors.Join(err, failure)
 		}
 	}
@@ -109,7 +109,7 @@ type runWriter struct {
 func (t *Tree) newRunWriter() *runWriter {
 	return &runWriter{tree: t, options: table.Options{
 		TableSize: uint64(t.sizes.Table), BlockSize: 4 << 10, BloomFalsePositive: 0.01, AllocPool: z.NewAllocatorPool(1),
-		Compression: options.None, // so tables are read in place, and need no block cache
+		Compression: options.None, // Tables are then read in place, and need no block cache.
 	}}
 }
 
@@ -131,7 +131,7 @@ func (w *runWriter) endTable() error {
 	w.builder.Close()
 	w.builder = nil
 	if w.tree.closed.Load() {
-		return ErrClosed // so Close need not wait for a whole compaction
+		return ErrClosed // Close then need not wait for a whole compaction.
 	}
 	if err := os.MkdirAll(w.tree.dir, 0o700); err != nil {
 		return err
@@ -139,7 +139,7 @@ func (w *runWriter) endTable() error {
 	path := table.NewFilename(w.tree.tables.Add(1), w.tree.dir)
 	created, err := createTable(path, w.buffer, w.options)
 	if err != nil {
-		_ = os.Remove(path) // if it is there, Close removes it at the latest
+		_ = os.Remove(path) // If this fails, Close removes the file.
 		return err
 	}
 	w.written = append(w.written, created)
@@ -151,7 +151,7 @@ func createTable(path string, data []byte, options table.Options) (*table.Table,
 	if err := os.WriteFile(path, data, 0o600); err != nil {
 		return nil, err
 	}
-	file, err := os.OpenFile(path, os.O_RDWR, 0) // Badger truncates a table before it removes it
+	file, err := os.OpenFile(path, os.O_RDWR, 0) // Badger truncates a table before it removes it.
 	if err != nil {
 		return nil, err
 	}
@@ -163,7 +163,7 @@ func createTable(path string, data []byte, options table.Options) (*table.Table,
 	return table.OpenTable(mapped, options)
 }
 
-// finish returns the run. If err, the outcome of adding, is not nil, it removes what was written.
+// finish returns the run. err is the result of adding the entries. If it is not nil, finish removes the tables.
 func (w *runWriter) finish(err error) (run, error) {
 	defer w.options.AllocPool.Release()
 	if w.builder != nil && err == nil {

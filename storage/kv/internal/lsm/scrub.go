@@ -9,14 +9,14 @@ import (
 )
 
 // A scrub replaces every table, so that no file keeps an entry that a newer one hides.
-// Compacting level by level would hold the writer up for as long. So Seal sets all the
+// Compacting level by level would block the writer the whole time. So Seal sets all the
 // runs aside, MergeSealed merges them while a new tree grows above, and ReplaceSealed
 // puts the result at that tree's bottom.
 
 // Merged is what MergeSealed made. It must be given to ReplaceSealed.
 type Merged struct{ run run }
 
-// Seal flushes the memtable and sets every run aside. It is a call of the writer's.
+// Seal flushes the memtable and sets every run aside. Only the writer may call it.
 // The runs of a scrub that failed are still sealed, and are part of this one.
 func (t *Tree) Seal() error {
 	if t.active != nil && !t.active.Empty() {
@@ -36,7 +36,7 @@ func (t *Tree) Seal() error {
 }
 
 // WalkSealed visits the newest entry of each key in the sealed runs, if it is live, until
-// visit fails. It may run beside the writer. The slices are lent until visit returns.
+// visit fails. It may run concurrently with the writer. The slices are valid until visit returns.
 func (t *Tree) WalkSealed(visit func(versioned []byte, e Entry) error) error {
 	var sources []y.Iterator
 	for _, r := range t.sealed {
@@ -66,7 +66,7 @@ func (t *Tree) MergeSealed(edit func(Entry) (Entry, error)) (Merged, error) {
 	return Merged{merged}, err
 }
 
-// ReplaceSealed ends a scrub, even if it fails to remove a file. It is a call of the writer's.
+// ReplaceSealed ends a scrub, even if it fails to remove a file. Only the writer may call it.
 func (t *Tree) ReplaceSealed(merged Merged) error {
 	t.compacting.wait()
 	t.mu.Lock()

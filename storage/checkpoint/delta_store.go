@@ -13,23 +13,24 @@ import (
 	"github.com/gust-stream/gust/storage/kv"
 )
 
-// A shelf is a blob store in which one writer of one attempt puts files of one kind.
-type shelf struct {
+// A deltaStore names and writes delta files of one kind in a blob store, for one writer in one attempt.
+type deltaStore struct {
 	blob.Store
 	attempt uint32
 	owner   int
 	named   atomic.Uint64
 
-	kind   delta.Kind
-	ranges delta.Scope // of each file
+	kind delta.Kind
+	// ranges are recorded for each file that is written.
+	ranges delta.Scope
 	copies copies
 }
 
-func (s *shelf) newName(suffix string) string {
+func (s *deltaStore) newName(suffix string) string {
 	return fileName(s.attempt, s.owner, s.named.Add(1), suffix)
 }
 
-func (s *shelf) runs(files []file) []run {
+func (s *deltaStore) runs(files []file) []run {
 	runs := make([]run, len(files))
 	for i, f := range files {
 		runs[i] = run{store: s, file: f}
@@ -41,7 +42,7 @@ var writeBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 1
 
 // write stores records as a new delta file. If that is the bottom of a chain,
 // deletions have nothing left to hide and are dropped.
-func (s *shelf) write(ctx context.Context, name string, records source, bottom bool) (file, error) {
+func (s *deltaStore) write(ctx context.Context, name string, records source, bottom bool) (file, error) {
 	now := time.Now().Unix()
 	live := func(add func(*kv.Record) error) error {
 		return records(func(r *kv.Record) error {
@@ -67,7 +68,8 @@ func (s *shelf) write(ctx context.Context, name string, records source, bottom b
 	}
 	writeBuffers.Put(buffered)
 	out.CloseWithError(err)
-	if putErr := <-stored; err == nil {
+	putErr := <-stored
+	if err == nil {
 		err = putErr
 	}
 	local.finish(err == nil)
@@ -75,7 +77,7 @@ func (s *shelf) write(ctx context.Context, name string, records source, bottom b
 }
 
 // fold merges local runs into one file and, if it succeeds, releases them.
-func (s *shelf) fold(ctx context.Context, runs []run) (run, error) {
+func (s *deltaStore) fold(ctx context.Context, runs []run) (run, error) {
 	f, err := s.write(ctx, s.newName(deltaSuffix), merged(ctx, runs), false)
 	if err != nil {
 		return run{}, err

@@ -55,9 +55,9 @@ func (w *world) backUp(prefix string) (putBack func()) {
 	}
 }
 
-// asOlderVersion runs work, and leaves the witnesses as they were, as a version that knows none would.
+// asOlderVersion runs work, and leaves the markers as they were, as a version that knows none would.
 func (w *world) asOlderVersion(work func()) {
-	defer w.backUp(witnessPrefix)()
+	defer w.backUp(markerPrefix)()
 	work()
 }
 
@@ -66,8 +66,8 @@ func TestDeletedCheckpointsAreNotAFreshStart(t *testing.T) {
 	for range 3 {
 		w.resume().advance(2)
 	}
-	if names, _ := w.store.List(t.Context(), witnessPrefix); len(names) != 1 {
-		t.Errorf("old witnesses stay: %q", names)
+	if names, _ := w.store.List(t.Context(), markerPrefix); len(names) != 1 {
+		t.Errorf("old markers stay: %q", names)
 	}
 	w.expectGone()
 	w.deleteFolder(claimPrefix)
@@ -105,19 +105,19 @@ func TestAnOlderVersionsStore(t *testing.T) {
 	must(t, Purge(t.Context(), w.store))
 	w.expectNewest(0)
 
-	w.asOlderVersion(commit) // the "empty" witness is now out of date
+	w.asOlderVersion(commit) // the "empty" marker is now out of date
 	w.deleteFolder(filePrefix)
 	w.expectWarningOnce()
 
 	w.asOlderVersion(commit)
-	w.expectNewest(id) // which is enough to write the witness
+	w.expectNewest(id) // which is enough to write the marker
 	w.expectGone()
 }
 
-func TestAWitnessIsReadByItsNameAndVersion(t *testing.T) {
+func TestAMarkerIsReadByItsNameAndVersion(t *testing.T) {
 	w := newWorld(t)
 	w.resume().advance(1)
-	name := witness{attempt: 1, committed: true}.name()
+	name := marker{attempt: 1, committed: true}.name()
 	w.write(name, []byte("garbage"))
 	w.expectGone()
 	must(t, w.store.Put(t.Context(), name, seal([]byte("gust-commits 2\n"), nil)))
@@ -219,11 +219,11 @@ func TestABackupIsRestoredAfterAPurge(t *testing.T) {
 	w.expectNewest(c.id)
 }
 
-func TestALateEmptyWitnessChangesNothing(t *testing.T) {
+func TestALateEmptyMarkerChangesNothing(t *testing.T) {
 	w := newWorld(t)
 	old := w.open(Options{})
 	old.view.set(func(op, name string) error {
-		if op == "put" && strings.HasPrefix(name, witnessPrefix) {
+		if op == "put" && strings.HasPrefix(name, markerPrefix) {
 			w.resume().advance(1)
 		}
 		return nil
@@ -232,7 +232,7 @@ func TestALateEmptyWitnessChangesNothing(t *testing.T) {
 	w.expectGone()
 }
 
-func TestImportAndTheWitness(t *testing.T) {
+func TestImportAndTheMarker(t *testing.T) {
 	w, id, file := exported(t)
 	spoilt := append([]byte(nil), file...)
 	spoilt[len(exportHeader)] ^= 1
