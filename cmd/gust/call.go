@@ -113,6 +113,9 @@ func (o callOptions) call(ctx context.Context, client *drpc.Client, function, ar
 	ctx, cancel := o.within(ctx)
 	defer cancel()
 	answer, err := client.Call(ctx, function, args)
+	if failure, ok := errors.AsType[*drpc.Error](err); ok && !failure.NotRun && (failure.Kind == drpc.ErrTimeout || failure.Kind == drpc.ErrInterrupted) {
+		err = fmt.Errorf("%w\nIf the function changes state, the call may still take effect. Read the state before you repeat the call", err)
+	}
 	if o.json {
 		return errors.Join(err, json.NewEncoder(os.Stdout).Encode(callReport(answer, err)))
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
+	"github.com/gust-stream/gust/cmd/internal/submit"
 	"github.com/gust-stream/gust/cmd/internal/terminal"
 	"github.com/gust-stream/gust/cmd/launch"
 	"github.com/gust-stream/gust/core/nimbus/client"
@@ -39,13 +40,15 @@ when you rebalance them, or if they are short of slots.`,
 			return report(args[0], "is draining")
 		}
 		said := map[string]bool{}
-		if err := nimbus.AwaitEmpty(ctx, ids, func(delay string) {
+		waiting := func(delay string) {
 			if !said[delay] {
 				said[delay] = true
 				cmd.PrintErrln("waiting:", terminal.Safe(delay))
 			}
-		}); err != nil {
-			return fmt.Errorf("stopped waiting, but %s goes on draining until --undo: %w", args[0], err)
+		}
+		err = submit.Wait(ctx, nimbus, cmd.ErrOrStderr(), "gust list", func() error { return nimbus.AwaitEmpty(ctx, ids, waiting) })
+		if err != nil {
+			return fmt.Errorf("%s goes on draining until --undo: %w", args[0], err)
 		}
 		return report(args[0], "is drained")
 	})

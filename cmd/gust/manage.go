@@ -86,7 +86,7 @@ Its state stays: submit the same name to resume, or remove it with "gust purge".
 		for _, name := range names {
 			id, err := nimbus.Kill(ctx, name, *wait)
 			if err == nil && !*noWait {
-				err = nimbus.AwaitGone(ctx, name, id)
+				err = submit.Wait(ctx, nimbus, cmd.ErrOrStderr(), "gust list", func() error { return nimbus.AwaitGone(ctx, name, id) })
 			}
 			if err == nil {
 				err = report(name, "is killed")
@@ -127,8 +127,13 @@ func activateCommand(flags *launch.Flags, active bool) *cobra.Command {
 			if err := nimbus.SetActive(ctx, args[0], active); err != nil {
 				return err
 			}
-			d, err := nimbus.Describe(ctx, args[0])
-			if err == nil && len(d.Workers) > 0 && d.Failure == "" { // until the workers have heard
+			var d protocol.Description
+			err := submit.Wait(ctx, nimbus, jsonlog.Stderr(), "gust describe "+args[0], func() (err error) {
+				d, err = nimbus.Describe(ctx, args[0])
+				return err
+			})
+			// Wait until the workers have applied the change, if they can.
+			if err == nil && len(d.Workers) > 0 && d.Failure == "" {
 				_, err = submit.Await(ctx, nimbus, protocol.Receipt{ID: d.ID, Name: d.Name, Revision: d.Revision}, jsonlog.Stderr())
 			}
 			if err != nil {

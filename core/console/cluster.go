@@ -13,6 +13,7 @@ import (
 	"github.com/gust-stream/gust/core/spec"
 	"github.com/gust-stream/gust/core/web"
 	"github.com/gust-stream/gust/internal/inspect"
+	"github.com/gust-stream/gust/internal/nimbuserr"
 )
 
 // A Cluster is what is looked at and operated on: a [Remote], or a [Local].
@@ -62,6 +63,8 @@ func Refusal(err error) error {
 	switch {
 	case err == nil, errors.As(err, new(*web.Error)), errors.As(err, new(*security.Denial)):
 		return err
+	case errors.Is(err, nimbuserr.ErrUnconfirmed):
+		status = http.StatusGatewayTimeout
 	case errors.Is(err, protocol.NotAlive):
 		status = http.StatusNotFound
 	case errors.Is(err, protocol.Invalid):

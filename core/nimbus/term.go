@@ -7,11 +7,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/gust-stream/gust/core/nimbus/internal/master"
 	"github.com/gust-stream/gust/core/nimbus/protocol"
+	"github.com/gust-stream/gust/internal/nimbuserr"
 	"github.com/gust-stream/gust/storage/blob"
 	"github.com/gust-stream/gust/storage/cluster"
 )
@@ -155,15 +157,19 @@ func (n *Nimbus) leading() (*term, error) {
 	var err error
 	switch leader := n.leader(); {
 	case t != nil:
-		if err = errors.Join(context.Cause(t.ended), t.records.Held()); err == nil {
+		held := t.records.Held()
+		if err = errors.Join(context.Cause(t.ended), held); err == nil {
 			return t, nil
+		}
+		if n.election != nil && held != nil && !errors.Is(held, cluster.ErrDeposed) {
+			err = fmt.Errorf("%s: %w", nimbuserr.NoZooKeeper, held)
 		}
 	case n.diskFull.Load() != nil:
 		err = *n.diskFull.Load()
 	case leader != "":
 		err = fmt.Errorf("the one at %s does", leader)
 	case n.election != nil && n.election.Candidates() == nil:
-		err = errors.New("it cannot reach ZooKeeper")
+		err = fmt.Errorf("%s at %s", nimbuserr.NoZooKeeper, strings.Join(n.election.Servers, ","))
 	default:
 		err = errors.New("it is starting or stopping")
 	}
@@ -215,6 +221,9 @@ func (n *Nimbus) flush(t *term) error {
 	effects, err := t.master.Flush()
 	if err == nil && effects.Records != nil {
 		err = t.records.Commit(context.Background(), effects.Records)
+		if err != nil && n.election != nil {
+			return fmt.Errorf("%s: %w", nimbuserr.NotConfirmed, err)
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("storing the cluster's state: %w", err)

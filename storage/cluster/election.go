@@ -39,13 +39,15 @@ type Election struct {
 	Log  *slog.Logger
 
 	standing atomic.Pointer[[]string]
+	conn     atomic.Pointer[zk.Conn]                                  // is the connection of the latest session
 	faults   sync.Map                                                 // by server, the text of why it could not be used
 	lookup   func(ctx context.Context, host string) ([]string, error) // nil for the system's resolver
 }
 
 // Candidates returns the names of those who stood when last seen, the leader first.
+// It returns nil while there is no connection to ZooKeeper, because the names may then be out of date.
 func (e *Election) Candidates() []string {
-	if names := e.standing.Load(); names != nil {
+	if names := e.standing.Load(); names != nil && e.conn.Load().State() == zk.StateHasSession {
 		return *names
 	}
 	return nil
@@ -60,6 +62,7 @@ func (e *Election) Win(ctx context.Context) (_ Store, err error) {
 	if err != nil {
 		return nil, s.explain(err)
 	}
+	e.conn.Store(s.conn)
 	defer func() {
 		if err != nil {
 			s.conn.Close()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/gust-stream/gust/core/nimbus/protocol"
 	"github.com/gust-stream/gust/core/security"
 	"github.com/gust-stream/gust/internal/java"
+	"github.com/gust-stream/gust/internal/nimbuserr"
 )
 
 // A cluster is the target that submits, as "gust submit" does.
@@ -38,8 +40,14 @@ func (c *cluster) Call(ctx context.Context, method string, args, result apache.T
 	if err != nil {
 		err = submit.Explain(c.nimbus, fmt.Errorf("calling Nimbus at %s: %w", strings.Join(c.nimbus.Seeds(), ", "), err))
 	}
+	if slices.Contains(changeCalls, method) {
+		err = nimbuserr.OfChange(err, "gust list")
+	}
 	return meta, err
 }
+
+// changeCalls are Storm's calls that change a running topology.
+var changeCalls = []string{"killTopology", "killTopologyWithOpts", "activate", "deactivate", "rebalance"}
 
 func (c *cluster) unreadable(name string, reason error) error {
 	return fmt.Errorf("topology %q: %w", name, reason)

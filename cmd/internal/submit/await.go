@@ -13,10 +13,9 @@ import (
 	"github.com/gust-stream/gust/core/config"
 	"github.com/gust-stream/gust/core/nimbus/client"
 	"github.com/gust-stream/gust/core/nimbus/protocol"
-	"github.com/gust-stream/gust/thrift"
 )
 
-// Warn prints a receipt's warnings, but for those that came with the flags.
+// Warn prints a receipt's warnings, except for those that were already printed when the flags were read.
 func Warn(log io.Writer, receipt protocol.Receipt, settings config.Values) {
 	given, _ := config.Check(settings)
 	for _, warning := range receipt.Warnings {
@@ -26,8 +25,8 @@ func Warn(log io.Writer, receipt protocol.Receipt, settings config.Values) {
 	}
 }
 
-// patience is how long Await waits before it says what for.
-const patience = 2 * time.Second
+// quietWait is how long Await waits before it prints the reasons for a delay.
+const quietWait = 2 * time.Second
 
 // Await waits until a change that Nimbus has accepted runs, and says how it runs.
 // Reasons for a delay go to log.
@@ -41,22 +40,21 @@ func Await(ctx context.Context, nimbus *client.Client, receipt protocol.Receipt,
 	}
 	var first, last protocol.Description
 	began := time.Now()
-	err = nimbus.AwaitRunning(ctx, receipt, func(d protocol.Description) {
+	progress := func(d protocol.Description) {
 		last = d
 		if first.ID == "" {
 			first = d
 		}
-		if time.Since(began) > patience && !d.Running {
+		if time.Since(began) > quietWait && !d.Running {
 			for _, reason := range delays(first, d) {
 				say("waiting:", reason)
 			}
 		}
-	})
+	}
+	err = Wait(ctx, nimbus, log, "gust describe "+receipt.Name, func() error { return nimbus.AwaitRunning(ctx, receipt, progress) })
 	switch {
-	case ctx.Err() != nil:
-		return "", fmt.Errorf("stopped waiting; the cluster goes on with %s", receipt.Name)
-	case err != nil && last.Failure != "":
-		return "", fmt.Errorf("%w\nThe cluster keeps trying. Fix it and submit it with --replace, or remove it with \"gust kill\"", err)
+	case err != nil && last.Failure != "" && !errors.Is(err, errStoppedWaiting):
+		return "", fmt.Errorf("%w\nThe cluster keeps trying. Fix it, then run \"gust submit --replace\". Or remove it with \"gust kill\"", err)
 	case err != nil:
 		return "", err
 	}
@@ -76,7 +74,7 @@ func Await(ctx context.Context, nimbus *client.Client, receipt protocol.Receipt,
 }
 
 // delays returns why a topology may not run yet: a lack of slots, and what the
-// workers that are still starting have complained of since the first description.
+// workers that are still starting have reported since the first description.
 func delays(first, now protocol.Description) []string {
 	reasons := []string{now.Scheduling}
 	for _, e := range slices.Backward(now.Errors) {
@@ -92,15 +90,4 @@ func delays(first, now protocol.Description) []string {
 		reasons = append(reasons, "if workers cannot reach each other, check their Supervisors' supervisor.bind and storm.local.hostname")
 	}
 	return reasons
-}
-
-// Explain says what to do about a Nimbus that cannot be reached.
-func Explain(nimbus *client.Client, err error) error {
-	if _, ok := errors.AsType[*thrift.NotSentError](err); !ok {
-		return err
-	}
-	if config.Loopback(nimbus.Seeds()[0]) {
-		return fmt.Errorf("%w\nStart a cluster with \"gust dev\", or name one with -c nimbus.seeds=HOST", err)
-	}
-	return fmt.Errorf("%w\nIf Nimbus runs there, check its nimbus.bind: without that, it listens on loopback only", err)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/gust-stream/gust/core/config"
 	"github.com/gust-stream/gust/core/nimbus/protocol"
 	"github.com/gust-stream/gust/core/security"
+	"github.com/gust-stream/gust/internal/nimbuserr"
 	"github.com/gust-stream/gust/internal/wire"
 	"github.com/gust-stream/gust/thrift"
 	"github.com/gust-stream/gust/thrift/gen/cluster"
@@ -20,8 +21,8 @@ import (
 // A Client is safe for concurrent use. It dials when it first needs to.
 type Client struct{ conn *router }
 
-// New returns a client of whichever Nimbus leads. Seeds are some of their
-// addresses, as host:port.
+// New returns a client of whichever Nimbus leads. Seeds are the addresses of some
+// of the Nimbuses, as host:port.
 func New(policy security.Policy, seeds ...string) *Client { return &Client{newRouter(policy, seeds)} }
 
 // FromConfig returns a client for nimbus.seeds, with the identity in security.dir.
@@ -45,10 +46,13 @@ func (c *Client) Close() { c.conn.Close() }
 func (c *Client) operators() *cluster.OperatorsClient { return cluster.NewOperatorsClient(c.conn) }
 func (c *Client) members() *cluster.MembersClient     { return cluster.NewMembersClient(c.conn) }
 
-// plain turns a refusal from Thrift's form into the protocol's.
-func plain(err error) error {
+// fromThrift converts a refusal from its Thrift type to its Go type.
+func fromThrift(err error) error {
 	if refusal, ok := errors.AsType[*cluster.Refusal](err); ok {
 		return &protocol.Error{Kind: protocol.Refusal(refusal.Kind), Msg: refusal.Msg}
+	}
+	if refusedAs(thrift.Misdirected, err) {
+		return &protocol.Error{Kind: protocol.NotLeader, Msg: err.Error()}
 	}
 	if refusedAs(thrift.Denied, err) {
 		return &security.Denial{Known: true, Reason: strings.TrimPrefix(err.Error(), new(security.Denial).Error())}
@@ -57,11 +61,11 @@ func plain(err error) error {
 }
 
 func (c *Client) explain(err error) error {
-	err = plain(err)
+	err = fromThrift(err)
 	if denial, ok := errors.AsType[*security.Denial](err); ok {
 		return denial
 	}
-	if _, refused := err.(*protocol.Error); refused || err == nil { //nolint:errorlint // several that are joined need the addresses
+	if _, refused := err.(*protocol.Error); refused || err == nil { //nolint:errorlint // joined refusals still need the addresses
 		return err
 	}
 	return fmt.Errorf("calling Nimbus at %s: %w", c.conn, err)
@@ -73,8 +77,9 @@ func read[T any](ctx context.Context, c *Client, call func(context.Context) (any
 	if c.conn.several() {
 		first, cancel := context.WithTimeout(ctx, shortBeat)
 		defer cancel()
-		if reply, err := call(first); err == nil {
-			return wire.Twin[T](reply)
+		reply, err := call(first)
+		if err == nil || errors.Is(err, errNoElection) {
+			return result[T](c, reply, err)
 		}
 	}
 	reply, err := call(ctx)
@@ -95,7 +100,8 @@ func (c *Client) Submit(ctx context.Context, s protocol.Submission) (protocol.Re
 		return protocol.Receipt{}, protocol.Invalid.Errorf("topology %q: %v", s.Topology.Name, err)
 	}
 	reply, err := c.operators().GustSubmit(ctx, protocol.Version, request)
-	return result[protocol.Receipt](c, reply, err)
+	receipt, err := result[protocol.Receipt](c, reply, err)
+	return receipt, nimbuserr.OfChange(err, "gust describe "+s.Topology.Name)
 }
 
 // Rebalance returns once the change is stored. See [Client.AwaitRunning].
@@ -105,24 +111,27 @@ func (c *Client) Rebalance(ctx context.Context, r protocol.Rebalance) (protocol.
 		return protocol.Receipt{}, protocol.Invalid.Errorf("topology %q: %v", r.Name, err)
 	}
 	reply, err := c.operators().GustRebalance(ctx, protocol.Version, request)
-	return result[protocol.Receipt](c, reply, err)
+	receipt, err := result[protocol.Receipt](c, reply, err)
+	return receipt, nimbuserr.OfChange(err, "gust describe "+r.Name)
 }
 
 // Kill drains a topology for at most wait, or [protocol.DefaultWait], and then
 // removes it. It returns the topology's id at once. See [Client.AwaitGone].
 func (c *Client) Kill(ctx context.Context, name string, wait time.Duration) (id string, err error) {
 	id, err = c.operators().GustKill(ctx, protocol.Version, name, int64(wait))
-	return id, c.explain(err)
+	return id, nimbuserr.OfChange(c.explain(err), "gust list")
 }
 
 // SetActive starts or stops a topology's spouts.
 func (c *Client) SetActive(ctx context.Context, name string, active bool) error {
-	return c.explain(c.operators().GustSetActive(ctx, protocol.Version, name, active))
+	err := c.operators().GustSetActive(ctx, protocol.Version, name, active)
+	return nimbuserr.OfChange(c.explain(err), "gust list")
 }
 
 // RemoveState deletes the checkpoints and dead letters that a killed topology left.
 func (c *Client) RemoveState(ctx context.Context, name string) error {
-	return c.explain(c.operators().GustRemoveState(ctx, protocol.Version, name))
+	err := c.operators().GustRemoveState(ctx, protocol.Version, name)
+	return nimbuserr.OfChange(c.explain(err), "gust state "+name)
 }
 
 // List returns the live Supervisors and the topologies.
@@ -137,11 +146,11 @@ func (c *Client) Describe(ctx context.Context, name string) (protocol.Descriptio
 	})
 }
 
-// Drain moves the workers off the Supervisors with this id or host, and returns
-// their ids at once; or it lets them have workers again. See [Client.AwaitEmpty].
+// Drain starts to move the workers off the Supervisors with this id or host, and returns their ids.
+// If drained is false, it lets those Supervisors have workers again. See [Client.AwaitEmpty].
 func (c *Client) Drain(ctx context.Context, supervisor string, drained bool) ([]string, error) {
 	ids, err := c.operators().GustDrain(ctx, protocol.Version, supervisor, drained)
-	return ids, c.explain(err)
+	return ids, nimbuserr.OfChange(c.explain(err), "gust list")
 }
 
 // Job returns a topology as it runs, with its settings in their layers.

@@ -9,6 +9,7 @@ import (
 	"io"
 
 	"github.com/gust-stream/gust/core/nimbus/protocol"
+	"github.com/gust-stream/gust/internal/nimbuserr"
 	"github.com/gust-stream/gust/thrift/gen/cluster"
 	"github.com/gust-stream/gust/thrift/gen/storm"
 )
@@ -37,7 +38,7 @@ func (c *Client) Upload(ctx context.Context, file io.Reader) (location string, e
 	}
 }
 
-// explainUpload reads the one exception that Storm's upload calls declare.
+// explainUpload converts the only exception that Storm's upload calls declare.
 func (c *Client) explainUpload(err error) error {
 	if refusal, ok := errors.AsType[*storm.AuthorizationException](err); ok {
 		return &protocol.Error{Kind: protocol.Invalid, Msg: refusal.Msg}
@@ -46,7 +47,7 @@ func (c *Client) explainUpload(err error) error {
 }
 
 // Download writes stored code to w, and checks it against its checksum. After an
-// error, what w has taken is worthless.
+// error, discard what was written.
 func (c *Client) Download(ctx context.Context, code protocol.Code, w io.Writer) error {
 	handle, err := c.members().GustOpen(ctx, protocol.Version, &cluster.Code{SHA256: code.SHA256, Size: code.Size})
 	if err != nil {
@@ -74,8 +75,8 @@ func (c *Client) receive(ctx context.Context, handle string, w io.Writer) error 
 	}
 }
 
-// Export writes a topology's latest checkpoint to w. After an error, what w has
-// taken is worthless.
+// Export writes a topology's latest checkpoint to w. After an error, discard what
+// was written.
 func (c *Client) Export(ctx context.Context, name string, w io.Writer) error {
 	handle, err := c.operators().GustExport(ctx, protocol.Version, name)
 	if err != nil {
@@ -103,5 +104,5 @@ func (c *Client) Import(ctx context.Context, file io.Reader) (name string, err e
 		return "", err
 	}
 	name, err = c.operators().GustImport(ctx, protocol.Version, location)
-	return name, c.explain(err)
+	return name, nimbuserr.OfChange(c.explain(err), "gust state NAME")
 }
