@@ -165,7 +165,7 @@ func (c *credentials) vet(who *caller, role Role) error {
 	case len(c.revoked) > 0 && slices.Contains(c.revoked, plainName(who.name)):
 		return &Denial{Reason: fmt.Sprintf("%q is revoked", who.name)}
 	case time.Now().After(who.expires):
-		return &Denial{Reason: fmt.Sprintf("the certificate of %q has expired", who.name)}
+		return &Denial{Reason: fmt.Sprintf("the certificate or token of %q has expired", who.name)}
 	}
 	return who.need(role)
 }

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"net"
 	"net/http"
 	"net/netip"
@@ -67,10 +68,21 @@ func Admit(policy security.Policy, role security.Role, handler http.Handler) htt
 	return Handler(func(w http.ResponseWriter, r *http.Request) error {
 		ctx, err := policy.AdmitRequest(w, r, role)
 		if err == nil {
-			handler.ServeHTTP(w, r.WithContext(ctx))
+			handler.ServeHTTP(w, r.WithContext(context.WithValue(ctx, policyKey{}, policy)))
 		}
 		return err
 	})
+}
+
+type policyKey struct{}
+
+// readmit checks again the identity of a caller whom [Admit] has let in.
+func readmit(ctx context.Context) error {
+	policy, admitted := ctx.Value(policyKey{}).(security.Policy)
+	if !admitted {
+		return nil
+	}
+	return policy.Readmit(ctx)
 }
 
 // knownHost stops DNS rebinding: a site that points its own name at 127.0.0.1

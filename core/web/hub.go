@@ -47,6 +47,9 @@ func (e event) Failed() bool          { return e.refusal != nil }
 // Serve streams feeds until the viewer leaves: first each one's value, then each
 // change. A failed fetch sends {"error": …} as the value, and is tried again. But
 // if a feed is failing with a 400 at the start, Serve returns that and sends nothing.
+//
+// Behind [Admit], Serve checks the viewer's identity again before each write. Once that has
+// expired or been revoked, it sends a "denied" event with the reason, and ends the stream.
 func (h *Hub) Serve(w http.ResponseWriter, r *http.Request, feeds ...Feed) error {
 	viewer, err := h.join(feeds)
 	if err != nil {
@@ -63,6 +66,11 @@ func (h *Hub) Serve(w http.ResponseWriter, r *http.Request, feeds ...Feed) error
 		return nil
 	}
 	viewer.Stream(r.Context(), w, func(w io.Writer) bool {
+		if err := readmit(r.Context()); err != nil {
+			data, _ := json.Marshal(Error{Message: err.Error()}) // strings cannot fail
+			_, _ = w.Write(eventText("denied", data))
+			return false
+		}
 		for _, e := range viewer.Take() {
 			_, _ = w.Write(e.text)
 		}
@@ -101,7 +109,11 @@ func (f Feed) fetch(ctx context.Context) event {
 		e.refusal = asError(err)
 		data, _ = json.Marshal(e.refusal) // only strings
 	}
-	// Marshal writes no line break, so the data cannot pose as further events.
-	e.text = fmt.Appendf(nil, "event: %s\ndata: %s\n\n", f.Event, data)
+	e.text = eventText(f.Event, data)
 	return e
+}
+
+// eventText formats an event. The data comes from json.Marshal, so it has no line break that could start another event.
+func eventText(name string, data []byte) []byte {
+	return fmt.Appendf(nil, "event: %s\ndata: %s\n\n", name, data)
 }
