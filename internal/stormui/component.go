@@ -51,7 +51,7 @@ func (v view) outputs(c protocol.ComponentInfo) []object {
 			share(row, whole, len(streams), "acked", "failed")
 			row["completeLatency"] = whole["completeLatency"]
 		}
-		rows = append(rows, row)
+		rows = append(rows, markPartial(row, "partial", v.partial(c)))
 	}
 	return rows
 }
@@ -65,7 +65,7 @@ func (v view) inputs(c protocol.ComponentInfo) []object {
 			"executeLatency": whole["executeLatency"], "processLatency": whole["processLatency"],
 		}
 		share(row, whole, len(inputs), "acked", "failed")
-		rows = append(rows, row)
+		rows = append(rows, markPartial(row, "partial", v.partial(c)))
 	}
 	return rows
 }
@@ -93,7 +93,7 @@ func (v view) executors(c protocol.ComponentInfo) []object {
 		row := join(done.stats(c.Spout, int64(math.Round(copiesEach*float64(done.emitted)))), uptime(w.UptimeSecs), object{
 			"id": fmt.Sprintf("[%d-%d]", task, task), "host": w.Host, "port": w.Port, "workerLogLink": v.logLink(w),
 		})
-		rows = append(rows, row)
+		rows = append(rows, markPartial(row, "partial", !v.answered(task)))
 		if !c.Spout {
 			row["capacity"] = decimal(v.capacity(task))
 		}

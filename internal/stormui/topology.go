@@ -52,7 +52,7 @@ func (v view) totals(w window) object {
 		}
 	}
 	spouts.emitted = emitted
-	return spouts.stats(true, transferred)
+	return markPartial(spouts.stats(true, transferred), "partial", slices.ContainsFunc(v.Components, v.partial))
 }
 
 func (v view) lastError(component string) object {

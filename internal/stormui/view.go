@@ -92,7 +92,37 @@ func (w work) input(i int) int64 {
 
 // stats has a component's counts and latencies.
 func (v view) stats(c protocol.ComponentInfo, w window) object {
-	return v.sum(c, w).stats(c.Spout, v.transferred(c.ID, "", w))
+	return markPartial(v.sum(c, w).stats(c.Spout, v.transferred(c.ID, "", w)), "partial", v.partial(c))
+}
+
+// answered reports whether a task is in this request's counts.
+func (v view) answered(task int) bool {
+	_, found := v.tasks[allTime][task]
+	return found
+}
+
+// partial reports whether a component's counts lack any task: one of its own, or one that counts what it transfers.
+func (v view) partial(c protocol.ComponentInfo) bool {
+	for _, other := range v.Components {
+		receives := slices.ContainsFunc(v.spec(other.ID).Inputs, func(in spec.Input) bool { return in.Source == c.ID })
+		if other.ID != c.ID && !receives {
+			continue
+		}
+		for i := range other.Parallelism {
+			if !v.answered(other.FirstTask + i) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// markPartial adds a key that Storm does not have, and so only to a row whose counts are too low.
+func markPartial(row object, key string, partial bool) object {
+	if partial {
+		row[key] = true
+	}
+	return row
 }
 
 func (w work) stats(spout bool, transferred int64) object {

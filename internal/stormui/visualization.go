@@ -32,10 +32,11 @@ func (v view) nodes() object {
 				":component": in.Source, ":stream": in.Stream, ":sani-stream": sanitize(in.Stream), ":grouping": groupingName(in.Grouping.Kind),
 			})
 		}
-		nodes[c.ID] = object{
+		node := object{
 			":type": kind, ":capacity": capacity, ":latency": v.sum(c, v.window).milliseconds(), ":transferred": v.transferred(c.ID, "", v.window),
 			":stats": v.traffic(c), ":inputs": inputs, ":link": "/component.html?id=" + url.QueryEscape(c.ID) + "&topology_id=" + url.QueryEscape(v.ID),
 		}
+		nodes[c.ID] = markPartial(node, ":partial", v.partial(c))
 	}
 	return nodes
 }
