@@ -75,7 +75,7 @@ Errors and restarts go to standard error, and the watch goes on.`,
 	return cmd
 }
 
-func (o callOptions) within(ctx context.Context) (context.Context, context.CancelFunc) {
+func (o callOptions) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
 	if o.timeout == 0 {
 		return context.WithCancel(ctx)
 	}
@@ -83,7 +83,7 @@ func (o callOptions) within(ctx context.Context) (context.Context, context.Cance
 }
 
 func (o callOptions) list(ctx context.Context, client *drpc.Client) error {
-	ctx, cancel := o.within(ctx)
+	ctx, cancel := o.withTimeout(ctx)
 	defer cancel()
 	names, err := client.Functions(ctx)
 	switch {
@@ -110,7 +110,7 @@ func (o callOptions) call(ctx context.Context, client *drpc.Client, function, ar
 	if o.watch {
 		return o.watchAnswers(ctx, client, function, args)
 	}
-	ctx, cancel := o.within(ctx)
+	ctx, cancel := o.withTimeout(ctx)
 	defer cancel()
 	answer, err := client.Call(ctx, function, args)
 	if failure, ok := errors.AsType[*drpc.Error](err); ok && !failure.NotRun && (failure.Kind == drpc.ErrTimeout || failure.Kind == drpc.ErrInterrupted) {
@@ -139,7 +139,7 @@ func callReport(answer drpc.Answer, err error) map[string]any {
 	return report
 }
 
-// printResult leaves the bytes as they are, except on a terminal.
+// printResult prints a result unchanged, except on a terminal, where it escapes control characters.
 func printResult(result string) error {
 	if term.IsTerminal(int(os.Stdout.Fd())) {
 		result = terminal.Safe(result)

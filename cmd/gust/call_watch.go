@@ -18,7 +18,7 @@ import (
 func (o callOptions) watchAnswers(ctx context.Context, client *drpc.Client, function, args string) error {
 	interrupted, _, release := launch.Interrupts(ctx)
 	defer release()
-	ctx, cancel := o.within(interrupted)
+	ctx, cancel := o.withTimeout(interrupted)
 	defer cancel()
 	answered := false
 	for update, failure := range client.Watch(ctx, function, args) {
@@ -36,7 +36,7 @@ func (o callOptions) watchAnswers(ctx context.Context, client *drpc.Client, func
 	return nil
 }
 
-// printUpdate keeps standard output for the answers, unless all is JSON.
+// printUpdate prints answers to standard output and notes to standard error. With --json, both go to standard output.
 func (o callOptions) printUpdate(update drpc.Update, failure error) error {
 	if o.json {
 		report := callReport(update.Answer, failure)

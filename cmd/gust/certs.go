@@ -24,7 +24,7 @@ it off the cluster's machines.
 
 Roles:
   admin           submit and change topologies, view, and call every function
-  view            read figures, settings, logs and pages
+  view            read metrics, settings, logs and pages
   call:FUNCTION   call that function; call:* is for all
   cluster         be a daemon or a worker`,
 		Example: `  gust certs certs --host gust.example.com

@@ -14,15 +14,15 @@ import (
 	"github.com/gust-stream/gust/drpc"
 )
 
-// completionPatience is how long a Tab may wait for a server.
-const completionPatience = time.Second
+// completionTimeout is how long a shell's completion may wait for a server.
+const completionTimeout = time.Second
 
-// plainName is what no shell will expand. Other people choose the names that servers list.
+// plainName matches names that no shell will expand. The names that servers list come from other people.
 var plainName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]*$`)
 
 type nameSource func(context.Context, config.Values) ([]string, error)
 
-// addCompletions has the shell complete first arguments from what the servers have.
+// addCompletions lets the shell complete a first argument with the names of topologies or functions.
 func addCompletions(root *cobra.Command, flags *launch.Flags) {
 	for _, cmd := range root.Commands() {
 		switch cmd.Name() {
@@ -59,10 +59,10 @@ func completeFrom(flags *launch.Flags, source nameSource) cobra.CompletionFunc {
 		if cmd.Root().PersistentPreRunE(cmd, args) != nil {
 			return nil, cobra.ShellCompDirectiveError
 		}
-		ctx, cancel := context.WithTimeout(cmd.Context(), completionPatience)
+		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 		defer cancel()
-		names, _ := source(ctx, flags.Settings) // a Tab has nowhere to show an error
-		return slices.DeleteFunc(names, func(name string) bool { return !plainName.MatchString(name) }), cobra.ShellCompDirectiveNoFileComp
+		names, _ := source(ctx, flags.Settings)                                                                                             // a Tab has nowhere to show an error
+		return slices.DeleteFunc(names, func(name string) bool { return !plainName.MatchString(name) }), cobra.ShellCompDirectiveNoFileComp // A completion has nowhere to show an error.
 	}
 }
 

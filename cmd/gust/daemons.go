@@ -23,7 +23,7 @@ func daemonSettings(flags *launch.Flags) config.Values {
 	return config.Values{"storm.local.dir": flags.DataDir}.Over(flags.Settings)
 }
 
-// newNimbus waits for room if the disk is full, as does newSupervisor.
+// newNimbus waits for space if the disk is full, as newSupervisor does.
 func newNimbus(ctx context.Context, settings config.Values) (*nimbus.Nimbus, error) {
 	c, err := nimbus.ReadConfig(settings)
 	if err != nil {

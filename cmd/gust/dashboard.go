@@ -47,28 +47,29 @@ func (f *dashboardFlags) view() url.Values {
 		view.Set("by", "stories")
 	}
 	if f.set.Changed("replay") {
-		view.Del("at") // it is where the replay starts
+		view.Del("at") // With --replay, --at is where the replay starts.
 	}
 	return view
 }
 
-// A dashboardSite is bound before the topology starts, so that a taken port
+// A dashboardSite is bound before the topology starts, so that a port that is in use
 // fails the command before it has done any work.
 type dashboardSite struct {
 	listener net.Listener
 	policy   security.Policy
 	flags    *dashboardFlags
 	server   *http.Server
-	routes   *http.ServeMux // the server's, empty until it runs
+	// routes is the server's handler. It is empty until run is called.
+	routes *http.ServeMux
 }
 
-// listen binds the port of one dashboard. Without TLS any address will do: its
-// writes ask for a token of their own.
+// listen binds the port of one dashboard. Any address is allowed even without TLS,
+// because the dashboard's writes need a token of their own.
 func (f *dashboardFlags) listen(settings config.Values) (*dashboardSite, error) {
 	return f.bind(settings, false)
 }
 
-// bind leaves it to the policy where a site that operates topologies may be.
+// bind binds a site's port. If the site can change topologies, the security policy decides which addresses are allowed.
 func (f *dashboardFlags) bind(settings config.Values, operates bool) (*dashboardSite, error) {
 	c, err := site.ReadConfig(settings)
 	if err != nil {

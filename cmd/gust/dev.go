@@ -33,7 +33,7 @@ start. Without, it leaves nothing behind.`,
 			ctx, _, release := launch.Interrupts(cmd.Context())
 			defer release()
 			settings := daemonSettings(flags).Over(config.Values{"logviewer.port": 0})
-			delete(settings, "storm.zookeeper.servers") // a real cluster's file must not have this one join it
+			delete(settings, "storm.zookeeper.servers") // A real cluster's file must not make this Nimbus join that cluster.
 			if settings["storm.local.dir"] == nil {
 				dir, err := os.MkdirTemp("", "gust-dev-")
 				if err != nil {

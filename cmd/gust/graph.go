@@ -17,7 +17,7 @@ func printGraph(w io.Writer, t spec.Topology, form string) error {
 	if err != nil {
 		return err
 	}
-	for _, tasks := range layout.Components { // a chained bolt has as many as its source
+	for _, tasks := range layout.Components { // A chained bolt has as many tasks as its source.
 		t.Component(tasks.ID).Parallelism = tasks.Count
 	}
 	graph := graphText
@@ -71,7 +71,7 @@ func graphMermaid(t spec.Topology) string {
 	return b.String()
 }
 
-// mermaidText writes as entities whatever Mermaid could take for markup.
+// mermaidText escapes every character that Mermaid could read as markup.
 func mermaidText(text string) string {
 	var b strings.Builder
 	for _, r := range text {

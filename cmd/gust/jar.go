@@ -69,18 +69,18 @@ Gust's there too, until a "--". $STORM_JAR_JVM_OPTS has options for the program'
 	set.BoolVar(&f.install, "install", false, "fetch Storm's libraries, once for this user")
 	set.StringVar(&f.repository, "repository", java.Central, "with --install, fetch from the Maven repository at this `URL`")
 	set.String("artifacts", "", "")
-	_ = set.MarkHidden("artifacts") // it is there to be refused
+	_ = set.MarkHidden("artifacts") // The flag exists only so that it can be refused with advice.
 	return cmd
 }
 
-// lateFlags are those that "storm jar" takes also after the class, with their names here.
+// lateFlags maps the flags that "storm jar" also takes after the class to their names in Gust.
 var lateFlags = map[string]string{"-c": "set", "--config": "config", "--jars": "jars", "--local-ttl": "local-ttl", "--artifacts": "artifacts"}
 
 // parse takes Gust's flags from among the arguments. It runs before the settings are loaded.
 func (f *jarFlags) parse(cmd *cobra.Command, args []string) (err error) {
 	set, p := cmd.Flags(), &f.program
 	if len(args) > 0 {
-		if err := set.Parse(args[1:]); err != nil { // those between the jar and the class
+		if err := set.Parse(args[1:]); err != nil { // These are the flags between the jar and the class.
 			return err
 		}
 		p.Jar, args = args[0], set.Args()
@@ -153,7 +153,7 @@ func (f *jarFlags) run(cmd *cobra.Command, flags *launch.Flags) error {
 	case !f.local:
 		return jar.Submit(first, second, p)
 	}
-	if !cmd.Flags().Changed("log-level") { // the terminal is the program's, and the daemons have much to say
+	if !cmd.Flags().Changed("log-level") { // The daemons' info logs would bury the program's own output.
 		if jsonlog.IsDefault() {
 			slog.SetDefault(jsonlog.New(os.Stderr, slog.LevelWarn))
 		}

@@ -116,7 +116,7 @@ func purgeCommand(flags *launch.Flags) *cobra.Command {
 func activateCommand(flags *launch.Flags, active bool) *cobra.Command {
 	verb, short, outcome := "activate", "Start a topology's spouts", "is active"
 	if !active {
-		verb, short, outcome = "deactivate", "Stop a topology's spouts; its bolts and queries go on", "is inactive"
+		verb, short, outcome = "deactivate", "Stop a topology's spouts; its bolts and queries keep running", "is inactive"
 	}
 	return &cobra.Command{
 		Use:     verb + " NAME",

@@ -17,12 +17,12 @@ import (
 
 const gustModule = "github.com/gust-stream/gust"
 
-// The starting point is a package of this module, so it is linted and tested like any other.
+// starter holds the files of a new project. They are a package of this module, so they are linted and tested.
 //
 //go:embed starter/*.go
 var starter embed.FS
 
-// projectName fits a module, a binary and a topology alike.
+// projectName matches a name that is valid for a module, a binary and a topology.
 var projectName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]*$`)
 
 func newCommand() *cobra.Command {

@@ -70,7 +70,7 @@ for a copy of the state in the folder for temporary files.`,
 	return cmd
 }
 
-// withSnapshot tells a path from a name by the slash or the dot, which no topology's name has.
+// withSnapshot opens the checkpoint at where. That is a path if it has a slash or a dot, which no topology's name has.
 func withSnapshot(ctx context.Context, flags *launch.Flags, where string, use func(*snapshot.Snapshot) error) error {
 	nimbus, err := client.FromConfig(flags.Settings)
 	if err != nil {
@@ -191,7 +191,7 @@ func printEntries(ctx context.Context, out io.Writer, s *snapshot.Snapshot, path
 			snapshot.Entry
 			SubkeyHex string `json:"subkey_hex,omitempty"`
 		}{Entry: e}
-		if !utf8.ValidString(e.Subkey) { // JSON would change it
+		if !utf8.ValidString(e.Subkey) { // JSON would replace the invalid bytes.
 			line.Subkey, line.SubkeyHex = "", hex.EncodeToString([]byte(e.Subkey))
 		}
 		writeErr = lines.Encode(line)

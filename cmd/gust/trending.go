@@ -164,7 +164,7 @@ func (r *trendingRun) runHere(cmd *cobra.Command) (err error) {
 	return r.print(cmd, running)
 }
 
-// complete fills in what the flags alone do not say.
+// complete validates the flags, and fills in the parts of the configuration that depend on several of them.
 func (r *trendingRun) complete(cmd *cobra.Command, sources []string) error {
 	c := &r.config
 	for name, value := range map[string]int{"min-authors": c.MinAuthors, "max-topics": c.MaxTopics, "parallelism": c.Parallelism} {

@@ -10,7 +10,7 @@ import (
 
 func addTrendingFlags(set *pflag.FlagSet, c *trending.Config) {
 	set.IntVar(&c.MinAuthors, "min-authors", 3, "a story or a rising topic needs `N` authors")
-	set.IntVar(&c.MaxTopics, "max-topics", 10, "a post with more than `N` topics lifts none")
+	set.IntVar(&c.MaxTopics, "max-topics", 10, "a post with more than `N` topics does not count towards rising")
 	set.StringVar(&c.Syntax, "syntax", "", "hashtag, weibo, douyin, xiaohongshu, cashtag or field (default the platform's)")
 	set.StringVar(&c.Keywords, "keywords", "", "count the words and phrases in this `file` as topics too")
 	set.StringVar(&c.Reposts, "reposts", "count", "count or skip")

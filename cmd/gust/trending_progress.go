@@ -19,7 +19,7 @@ func showSteps(work string, progress func() (done, total int64)) (stop func()) {
 	return showBar(progress, progressbar.OptionSetDescription(work))
 }
 
-// showBar draws a bar on a terminal, until stop takes it away. Short work gets none.
+// showBar draws a progress bar on a terminal, until stop removes it. Work that ends quickly gets no bar.
 func showBar(progress func() (done, total int64), label progressbar.Option) (stop func()) {
 	if !term.IsTerminal(int(os.Stderr.Fd())) {
 		return func() {}

@@ -67,7 +67,7 @@ func (r *trendingRun) completeReport(cmd *cobra.Command) error {
 	return nil
 }
 
-// checkReportPath finds what would keep a report from being written, or let it destroy an input.
+// checkReportPath returns an error if the report cannot be written there, or would overwrite an input.
 func checkReportPath(path string, inputs []string) error {
 	if !slices.Contains([]string{".html", ".csv", ".json"}, strings.ToLower(filepath.Ext(path))) {
 		return errors.New("the name must end in .html, .csv or .json")
@@ -88,7 +88,7 @@ func checkReportPath(path string, inputs []string) error {
 	return file.Cleanup()
 }
 
-// reads reports whether an input is a path's file under any name, or is a glob that would match it in the next run.
+// reads reports whether an input is the file at path, under any name, or is a glob that would match it in the next run.
 func reads(input, path string, existing fs.FileInfo) bool {
 	pattern, _ := filepath.Abs(input)
 	absolute, _ := filepath.Abs(path)

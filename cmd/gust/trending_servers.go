@@ -10,11 +10,10 @@ import (
 	"github.com/gust-stream/gust/drpc"
 )
 
-// shareServers prepares a local run that names drpc.servers. A server deals a
-// function's calls among all who offer it, so two feeds would answer in turn.
-// The run is therefore refused if another is there already, and its dashboard
-// gets the caller that is returned, which no later one can answer. That is nil
-// if the run has its own server.
+// shareServers prepares a local run that names drpc.servers. A server spreads a function's calls
+// over all topologies that offer it, so two feeds would answer in turn. The run is therefore refused
+// if another topology already answers. Otherwise shareServers returns a private caller for the
+// dashboard, which only this run answers. The caller is nil if the run has its own server.
 func shareServers(ctx context.Context, topology *core.Topology, settings config.Values) (drpc.Caller, error) {
 	if len(settings.Reader().Strings("drpc.servers")) == 0 {
 		return nil, nil
@@ -25,7 +24,7 @@ func shareServers(ctx context.Context, topology *core.Topology, settings config.
 	}
 	client := drpc.NewClient(servers...)
 	defer client.Close()
-	// The list of functions would not do: it keeps those of a run that has just ended.
+	// The server's list of functions is not enough, because it keeps those of a run that has just ended.
 	ctx, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
 	defer cancel()
 	if _, err := client.Call(ctx, "trending.status", ""); err == nil {

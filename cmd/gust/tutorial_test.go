@@ -126,7 +126,8 @@ func (l *learner) signal(signal syscall.Signal) {
 	if cmd := l.background; cmd != nil {
 		l.background = nil
 		l.must(cmd.Process.Signal(signal))
-		if err := cmd.Wait(); signal == syscall.SIGTERM {
+		err := cmd.Wait()
+		if signal == syscall.SIGTERM {
 			l.must(err)
 		}
 	}

@@ -57,7 +57,7 @@ func (y *yamlFlags) load(path string) (*flux.File, error) {
 	return file, y.checkDedupes(path, file.Topology)
 }
 
-// checkDedupes says up front what a dedupe would say when it opens. Its class cannot, since it does not see -c.
+// checkDedupes reports early the error that a dedupe would give when it opens. Its class cannot do that, since it does not see -c.
 func (y *yamlFlags) checkDedupes(path string, t spec.Topology) error {
 	guarantee := spec.Merge(y.options.Defaults, t.Config, y.options.Overrides)[core.Guarantee]
 	for _, c := range t.Components {
@@ -104,7 +104,7 @@ func strayArgument(arg string) error {
 	return fmt.Errorf("a YAML file takes no argument %q: use --var name=value", arg)
 }
 
-// runYAML ends with the number of dead letters, since the log names only the first few.
+// runYAML runs a file's topology. At the end it logs the number of dead letters, since the log names only the first few.
 func runYAML(ctx context.Context, file *flux.File, flags *launch.Flags) (err error) {
 	remove, err := withJarResources(file)
 	if err != nil {

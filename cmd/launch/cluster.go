@@ -25,8 +25,8 @@ func (f *Flags) join() (err error) {
 	return err
 }
 
-// hear adds the submitter's flags, if this process is to describe its topology.
-func (f *Flags) hear() error {
+// readSubmitterFlags adds the submitter's flags, if this process was started to describe its topology.
+func (f *Flags) readSubmitterFlags() error {
 	q, err := submit.Asked()
 	if q == nil || err != nil {
 		return err
@@ -40,13 +40,13 @@ func (f *Flags) hear() error {
 	return nil
 }
 
-// enterCluster does nothing in a local run. In the others it returns only with an error.
+// enterCluster does nothing in a local run. In the other modes it ends the process, or returns an error.
 func (f *Flags) enterCluster(ctx context.Context, topology *core.Topology) (err error) {
-	if f.Mode == Local { // the program may have made its Flags by hand
+	if f.Mode == Local { // The program may have made its Flags without NewFlags.
 		if member.Supervised() {
 			err = f.join()
 		} else {
-			err = f.hear()
+			err = f.readSubmitterFlags()
 		}
 	}
 	switch {
@@ -126,9 +126,9 @@ func submitCommand(root *cobra.Command, flags *Flags) *cobra.Command {
 	return cmd
 }
 
-// settleSubmit makes the added command fit what the program has become: it gives
-// way to the program's own, and costs a program with no others nothing.
-func settleSubmit(root *cobra.Command) {
+// adjustSubmitCommand removes the added "submit" command if the program has its own. If the program
+// has no other commands, it keeps cobra from treating the program as one with subcommands.
+func adjustSubmitCommand(root *cobra.Command) {
 	var added *cobra.Command
 	taken := false
 	for _, cmd := range root.Commands() {
@@ -143,7 +143,7 @@ func settleSubmit(root *cobra.Command) {
 		root.RemoveCommand(added)
 	case added != nil && len(root.Commands()) == 1:
 		root.CompletionOptions.DisableDefaultCmd = true
-		if root.Args == nil { // cobra would take an argument for a misspelt command
+		if root.Args == nil { // Otherwise cobra would treat an argument as a misspelt command.
 			root.Args = cobra.ArbitraryArgs
 		}
 	}

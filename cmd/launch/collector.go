@@ -13,7 +13,7 @@ import (
 // a busy topology with little state would be collected hundreds of times a second.
 const collectorRoom = 64 << 20
 
-// paceCollector sets GOGC anew after each collection, until the user or the program sets it.
+// paceCollector adjusts GOGC after each garbage collection, until the user or the program sets it.
 var paceCollector = sync.OnceFunc(func() {
 	if os.Getenv("GOGC") != "" {
 		return
@@ -27,23 +27,23 @@ var paceCollector = sync.OnceFunc(func() {
 			return
 		}
 		next := nextPercent(percent, now[1].Value.Uint64(), time.Since(last))
-		if isLargeAndPlain(now[1].Value.Uint64(), now[2].Value.Uint64()) {
-			next = plainPercent
+		if isLargeWithFewPointers(now[1].Value.Uint64(), now[2].Value.Uint64()) {
+			next = pointerFreePercent
 		}
 		if next != percent {
 			percent = next
-			debug.SetGCPercent(next) // which stops the world
+			debug.SetGCPercent(next) // This call stops the world, so it is made only for a change.
 		}
 		runtime.AddCleanup(new(*byte), after, time.Now())
 	}
 	runtime.AddCleanup(new(*byte), after, time.Time{})
 })
 
-// plainPercent is how far a large heap with few pointers may grow. Marking it is
+// pointerFreePercent is how far a large heap with few pointers may grow. Marking it is
 // cheap, so collecting twice as often saves much memory for little time.
-const plainPercent = 50
+const pointerFreePercent = 50
 
-func isLargeAndPlain(live, withPointers uint64) bool {
+func isLargeWithFewPointers(live, withPointers uint64) bool {
 	return live >= 3*collectorRoom && withPointers < live/4
 }
 
@@ -56,6 +56,6 @@ func nextPercent(percent int, live uint64, gap time.Duration) int {
 	} else if gap > time.Second {
 		hundreds = 1
 	}
-	const least = 4 << 20 // Go paces a smaller heap as one of this size
+	const least = 4 << 20 // Go treats a smaller heap as if it had this size.
 	return 100 * max(1, min(hundreds, int(collectorRoom/max(live, least))))
 }

@@ -24,7 +24,7 @@ func TestOnlySmallAndBusyHeapsGetMoreRoom(t *testing.T) {
 
 func TestOnlyALargeHeapWithFewPointersIsCollectedSooner(t *testing.T) {
 	for mib, want := range map[[2]uint64]bool{{400, 40}: true, {200, 20}: true, {400, 200}: false, {100, 1}: false} {
-		if got := isLargeAndPlain(mib[0]<<20, mib[1]<<20); got != want {
+		if got := isLargeWithFewPointers(mib[0]<<20, mib[1]<<20); got != want {
 			t.Errorf("%v MiB: got %t", mib, got)
 		}
 	}

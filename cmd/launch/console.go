@@ -17,22 +17,22 @@ import (
 	"github.com/gust-stream/gust/internal/site"
 )
 
-// A localConsole is a local run's. A nil one does nothing.
+// A localConsole is the console of a local run. The methods of a nil localConsole do nothing.
 type localConsole struct {
 	cluster *console.Local
 	url     string
 	stop    func()
 }
 
-// startConsole fails a run only for an address on its command line. One in a file
-// may be meant for a cluster's "gust ui".
+// startConsole returns an error only if the address came from the command line. An address
+// in a configuration file may be meant for a cluster's "gust ui".
 func startConsole(topology *core.Topology, flags *Flags, caller drpc.Caller) (*localConsole, error) {
 	if !flags.Console {
 		return nil, nil
 	}
 	c, err := serveConsole(topology, flags, caller)
 	switch {
-	case err == nil || topology.Validate() != nil: // the worker says what is wrong with it
+	case err == nil || topology.Validate() != nil: // The worker reports an invalid topology.
 		return c, nil
 	case flags.Overrides["ui.host"] != nil || flags.Overrides["ui.port"] != nil:
 		return nil, fmt.Errorf("cannot serve the console: %w", err)

@@ -30,10 +30,10 @@ const (
 	Working
 )
 
-// Flags are those that every command takes.
+// Flags holds the flags that every command takes.
 type Flags struct {
-	// Mode is Local unless a cluster is involved. In the others, a program
-	// should build its topology and do nothing else, such as bind a port.
+	// Mode is Local unless a cluster is involved. In the other modes, a program must
+	// only build its topology. For example, it must not bind a port.
 	Mode Mode
 	// Name is the topology's name in the cluster, or "" if it keeps its own.
 	Name string
@@ -44,12 +44,14 @@ type Flags struct {
 	Overrides config.Values
 	// DataDir is --data-dir, or "" if nothing should outlast the run.
 	DataDir string
-	// Console has a local run serve the console, at ui.host and ui.port. It is the
-	// program's to set.
+	// Console makes a local run serve the console, at ui.host and ui.port. No flag
+	// sets it: the program does.
 	Console bool
 
-	member     *member.Member // if Working
-	checkState bool           // if Submitting a replacement
+	// member is set in the mode Working.
+	member *member.Member
+	// checkState is set in the mode Submitting, if a replacement must be checked against the stored state.
+	checkState bool
 }
 
 // settingsOf returns the DRPC settings that a topology runs with.
@@ -122,15 +124,15 @@ func (f *Flags) load(cmd *cobra.Command, file string, overrides []string) (err e
 	if err != nil {
 		return err
 	}
-	return f.hear()
+	return f.readSubmitterFlags()
 }
 
-// A usageError is a fault in the command line.
+// A usageError is a mistake in the command line.
 type usageError struct{ error }
 
-// Execute runs a root command and ends the process: with status 0, or after
-// printing the error, 2 for a wrong command line, 130 for a run that was stopped
-// at once, and 1 for the rest.
+// Execute runs a root command, prints its error if it has one, and ends the process. The exit
+// status is 0 for success, 2 for a wrong command line, 130 for a run that a second interrupt
+// stopped, and 1 for any other error.
 func Execute(root *cobra.Command) {
 	root.SilenceErrors, root.SilenceUsage = true, true
 	parsed := false
@@ -142,7 +144,7 @@ func Execute(root *cobra.Command) {
 		}
 		return prepare(cmd, args)
 	}
-	settleSubmit(root)
+	adjustSubmitCommand(root)
 	cmd, err := root.ExecuteC()
 	if member.Supervised() {
 		member.Exit(err)

@@ -16,7 +16,7 @@ import (
 	"github.com/gust-stream/gust/internal/disk"
 )
 
-// Main is the whole of a program that runs one topology. It reads the common
+// Main is all that a program needs to run one topology. It reads the common
 // flags, calls [Run], and ends the process. The same program submits itself to a
 // cluster, with its command "submit", and serves there as the worker. With
 // -c ui.port=PORT, a local run serves the console.
@@ -33,8 +33,8 @@ func Main(topology *core.Topology) {
 	Execute(root)
 }
 
-// Run runs a topology, as [Start] does, until it ends or is interrupted. One
-// that has functions does not end by itself.
+// Run runs a topology, as [Start] does, until it ends or is interrupted. A topology
+// that has DRPC functions does not end by itself.
 func Run(ctx context.Context, topology *core.Topology, flags *Flags) error {
 	running, err := Start(ctx, topology, flags)
 	if err != nil {
@@ -51,7 +51,8 @@ type Running struct {
 	// Server is the DRPC server in this process, or nil.
 	Server *drpc.Server
 
-	stopping context.Context // ends at the second interrupt
+	// stopping ends at the second interrupt.
+	stopping context.Context
 	close    func() error
 }
 
@@ -60,8 +61,8 @@ type Running struct {
 //
 // If the topology has functions and drpc.servers names no server, one starts in
 // this process. Until Close, Ctrl-C or SIGTERM drains the topology, and a second
-// one stops it at once, as does the end of ctx. Unless GOGC is set, a small heap
-// that is collected very often may from now on grow by up to 64 MiB.
+// interrupt stops it at once, as does the end of ctx. Unless GOGC is set, Start also lets
+// a small heap that is collected very often grow by up to 64 MiB.
 //
 // Unless the mode is [Local], Start returns only with an error: it hands the
 // topology over, or serves as its worker, and then ends the process.
@@ -82,7 +83,7 @@ func Start(ctx context.Context, topology *core.Topology, flags *Flags) (*Running
 	}
 	page, err := startConsole(topology, flags, r.Caller)
 	if err == nil {
-		err = awaitRoom(first, flags.DataDir)
+		err = awaitDiskSpace(first, flags.DataDir)
 	}
 	if err == nil {
 		r.Worker, err = worker.Start(second, topology, worker.Options{DataDir: flags.DataDir, Config: flags.Settings, Logger: page.logger()})
@@ -96,7 +97,7 @@ func Start(ctx context.Context, topology *core.Topology, flags *Flags) (*Running
 	if r.Server != nil {
 		slog.Info("serving DRPC", "functions", drpc.Functions(topology), "thrift", r.Server.Addr(), "http", r.Server.HTTPAddr())
 	}
-	keepQuiet := context.AfterFunc(first, func() {
+	cancelDrain := context.AfterFunc(first, func() {
 		if second.Err() == nil {
 			slog.Info("finishing the work under way; interrupt again to stop at once")
 			r.Drain()
@@ -104,16 +105,16 @@ func Start(ctx context.Context, topology *core.Topology, flags *Flags) (*Running
 	})
 	r.close = sync.OnceValue(func() error {
 		defer release()
-		keepQuiet()
+		cancelDrain()
 		page.close()
 		return errors.Join(r.Worker.Close(), stopDRPC())
 	})
 	return r, nil
 }
 
-// awaitRoom waits while the disk of a data folder is full. Starting again after a failure
+// awaitDiskSpace waits while the disk of a data folder is full. Starting again after a failure
 // would not be safe: a source such as standard input cannot be opened twice.
-func awaitRoom(ctx context.Context, dataDir string) error {
+func awaitDiskSpace(ctx context.Context, dataDir string) error {
 	if dataDir == "" {
 		return nil
 	}

@@ -68,7 +68,8 @@ func (c child) says(text string) {
 
 func (c child) exits(status int) {
 	c.Helper()
-	if err := c.cmd.Wait(); c.cmd.ProcessState.ExitCode() != status {
+	err := c.cmd.Wait()
+	if c.cmd.ProcessState.ExitCode() != status {
 		c.Errorf("it ended with %v, want status %d", err, status)
 	}
 	if left, _ := os.ReadDir(c.temp); len(left) > 0 {

@@ -18,7 +18,7 @@ func setUpLog(level, format string) error {
 		return fmt.Errorf("--log-format: want text or json, not %q", format)
 	case format == "json" || member.LogsJSON():
 		slog.SetDefault(jsonlog.New(os.Stderr, threshold))
-		// Package log has no levels, and what it says, such as a Fatal, must not be lost.
+		// Package log has no levels, and its messages, such as that of Fatal, must not be lost.
 		threshold = max(threshold, slog.LevelInfo)
 	}
 	slog.SetLogLoggerLevel(threshold)

@@ -7,8 +7,8 @@ import (
 	"github.com/gust-stream/gust/internal/disk"
 )
 
-// governAlone leads with the embedded store, until ctx ends or a write fails for any cause
-// but a full disk. After a full disk it waits for room, and goes on from what is stored.
+// governAlone leads with the embedded store, until ctx ends or a write fails for any cause other
+// than a full disk. After a full disk it waits for space, and continues from what is stored.
 func (n *Nimbus) governAlone(ctx context.Context) error {
 	err := n.lead(ctx)
 	for disk.Full(err) {

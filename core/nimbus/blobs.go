@@ -22,8 +22,9 @@ import (
 
 // blobs is the cluster's blob store.
 type blobs struct {
-	store    blob.Store
-	location string // as other machines open it
+	store blob.Store
+	// location is the store's path or URL, as other machines open it.
+	location string
 	token    string
 }
 
@@ -44,12 +45,12 @@ func openBlobs(ctx context.Context, location string) (b *blobs, err error) {
 		return nil, err
 	}
 	token, readErr := blob.ReadAll(ctx, b.store, protocol.TokenBlob)
-	if readErr != nil && disk.Full(err) { // a full store will do if it has its token already
+	if readErr != nil && disk.Full(err) { // A full store is usable if it already has its token.
 		return nil, err
 	}
 	err = readErr
 	b.token = string(token)
-	if err == nil && !strings.HasPrefix(b.token, tokenFormat) { // it would go to every Supervisor
+	if err == nil && !strings.HasPrefix(b.token, tokenFormat) { // The file's text would be sent to every Supervisor.
 		err = fmt.Errorf("%s has a file %q that this Gust did not write: give blobstore.dir a folder of its own", b.store, protocol.TokenBlob)
 	}
 	return b, err
@@ -67,7 +68,7 @@ func (b *blobs) stateOf(name string) string {
 	return filepath.Join(b.location, "state", name)
 }
 
-// sweep removes what nobody needs, and finds out what is missing.
+// sweep deletes expired uploads and unused code, and notes which code is missing.
 func (n *Nimbus) sweep(ctx context.Context) {
 	n.inbox.Expire(time.Now().Add(-n.config.UploadExpiry))
 	n.library.Expire(time.Now().Add(-time.Minute))
@@ -86,7 +87,7 @@ func (n *Nimbus) sweep(ctx context.Context) {
 	stored, err := n.library.Keep(ctx, keep)
 	if err != nil {
 		if ctx.Err() == nil {
-			n.config.Log.Warn("cannot tidy the stored code", "error", err)
+			n.config.Log.Warn("cannot delete unused code", "error", err)
 		}
 		return
 	}
@@ -102,7 +103,7 @@ func (n *Nimbus) sweep(ctx context.Context) {
 	})
 }
 
-// noteLoss tells the master what a download has found out, and returns err.
+// noteLoss tells the master if a download has found code missing or damaged. It returns the error for the caller.
 func (n *Nimbus) noteLoss(err error) error {
 	if loss, ok := errors.AsType[*code.Loss](err); ok {
 		_ = n.change(func(m *master.Master, _ time.Time) error {

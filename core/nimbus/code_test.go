@@ -62,7 +62,7 @@ func TestCodeIsStoredServedLostAndRemoved(t *testing.T) {
 
 	submit(true)
 	r.must(r.Download(t.Context(), code, io.Discard))
-	r.until("it is mended", func() bool { return r.describe("wc").Failure == "" })
+	r.until("it is fixed", func() bool { return r.describe("wc").Failure == "" })
 	others := filepath.Join(r.config.Dir, "blobs/code/-main.go") // it is listed first
 	r.must(os.WriteFile(others, nil, 0o600))
 	r.kill("wc")

@@ -26,7 +26,7 @@ const maxComponents = 4096
 
 func invalid(err error) error { return protocol.Invalid.Errorf("%v", err) }
 
-// submit does all that can be slow or can fail before it takes the master's lock.
+// submit does everything that can be slow or can fail before it takes the master's lock.
 //
 // An upload can be submitted again for as long as its code is stored. If pin is set, the
 // code is kept until the upload expires, even if no topology uses it.
@@ -43,10 +43,10 @@ func (n *Nimbus) submit(ctx context.Context, s protocol.Submission, pin bool) (n
 	}
 	n.stocking.RLock()
 	defer n.stocking.RUnlock()
-	program, archive, err := n.stockUploads(ctx, s)
+	program, archive, err := n.storeUploads(ctx, s)
 	var jars []code.Stored
 	if err == nil {
-		jars, err = n.stockJars(ctx, s.Jars)
+		jars, err = n.storeJars(ctx, s.Jars)
 	}
 	if err != nil {
 		return none, fmt.Errorf("topology %q: %w", s.Topology.Name, disk.Explain(err))
@@ -58,7 +58,7 @@ func (n *Nimbus) submit(ctx context.Context, s protocol.Submission, pin bool) (n
 	receipt, err := ask(n, func(m *master.Master, now time.Time) (protocol.Receipt, error) {
 		return m.Submit(now, v, s.Inactive, s.Replace)
 	})
-	if err == nil { // after a refusal the files stay, for another try
+	if err == nil { // After a refusal the files stay, for another try.
 		n.inbox.Moved(s.Program, program, pin)
 		n.inbox.Moved(s.Archive, archive, pin)
 		for i, jar := range jars {
@@ -68,7 +68,7 @@ func (n *Nimbus) submit(ctx context.Context, s protocol.Submission, pin bool) (n
 	return receipt, err
 }
 
-// version validates a submission, but for its uploads.
+// version validates a submission, except for its uploads.
 func (n *Nimbus) version(s protocol.Submission) (*master.Version, error) {
 	v := &master.Version{
 		Topology: s.Topology, Defaults: n.config.topologyDefaults(), Overrides: spec.Merge(s.Overrides),
@@ -99,7 +99,7 @@ func (n *Nimbus) version(s protocol.Submission) (*master.Version, error) {
 	return v, checkGuarantee(v, append(warnings, n.drpcWarnings(v)...))
 }
 
-// complete runs a topology past the registry, unless its workers have their own.
+// complete validates a topology against the registry, unless its workers run their own program.
 func (n *Nimbus) complete(v *master.Version, ownProgram bool) error {
 	t := v.Topology
 	if at := slices.IndexFunc(t.Components, func(c spec.Component) bool { return c.Class == spec.Program }); at >= 0 {

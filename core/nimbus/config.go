@@ -18,51 +18,51 @@ import (
 
 // Config sets up a Nimbus. Only Dir is required.
 type Config struct {
-	// Addr is where to listen: a free port on loopback unless set.
+	// Addr is where to listen. The default is a free port on loopback.
 	Addr string
-	// HTTPAddr is where to serve metrics and health: nowhere unless set.
+	// HTTPAddr is where to serve metrics and health. By default they are not served.
 	HTTPAddr string
-	// Host is what Storm's clients are told to dial: the bound address unless set,
-	// or the machine's name if that is every address.
+	// Host is what Storm's clients are told to dial. The default is the bound address,
+	// or the machine's name if Nimbus binds every address.
 	Host string
 	// Dir holds the cluster's state and uploads. One Nimbus has it at a time.
 	Dir string
-	// Store is the blob store's location: "blobs" in Dir unless set.
+	// Store is the blob store's location. The default is "blobs" in Dir.
 	Store string
 	// ZooKeeper, if it has servers, holds the cluster's state and elects the leader.
 	ZooKeeper ZooKeeper
 	// Security decides who may call. By default, anyone on loopback.
 	Security security.Policy
-	// Settings are the cluster's. Those for topologies go under each one's own.
+	// Settings are the cluster's settings. Those for topologies are defaults for each topology's own.
 	Settings config.Values
 	// Complete validates a topology of registered and shell components, and returns
-	// it with what only their classes know. Without it, one is taken as it is.
+	// it with what only their classes know. If it is nil, a topology is accepted as it is.
 	Complete func(spec.Topology) (spec.Topology, error)
 	// Registered reports whether Complete knows a class. Without it, a Thrift client's
 	// java_object is a Java class if its name has a dot.
 	Registered func(class string) bool
 	Log        *slog.Logger
 
-	// MachineTimeout is the silence of a worker and its Supervisor after which
-	// their machine is dead: 5 seconds unless set.
+	// MachineTimeout is how long a worker and its Supervisor may be silent before
+	// their machine counts as dead. The default is 5 seconds.
 	MachineTimeout time.Duration
-	// WorkerTimeout is the silence after which a worker is hung: 10 seconds unless set.
+	// WorkerTimeout is how long a worker may be silent before it counts as hung. The default is 10 seconds.
 	WorkerTimeout time.Duration
-	// LaunchTimeout is how long a worker or a new version may take to start: 2
-	// minutes unless set.
+	// LaunchTimeout is how long a worker or a new version may take to start. The default is 2 minutes.
 	LaunchTimeout time.Duration
-	// UploadExpiry is how long an unused upload is kept: an hour unless set.
+	// UploadExpiry is how long an unused upload is kept. The default is an hour.
 	UploadExpiry time.Duration
-	// MaxUpload bounds an upload, and what an archive unpacks to: 1 GiB unless set.
+	// MaxUpload limits the bytes of an upload, and of an unpacked archive. The default is 1 GiB.
 	MaxUpload int64
 }
 
 // ZooKeeper says how to reach an ensemble.
 type ZooKeeper struct {
 	Servers []string // host:port
-	Root    string   // Gust's node is "gust" below this one
-	// Timeout is the silence after which a leader is deposed: 5 seconds unless set.
-	// If ZooKeeper grants another, that one applies.
+	// Root is the parent of Gust's own node, "gust".
+	Root string
+	// Timeout is how long a leader may be silent before it loses its role. The default is 5 seconds.
+	// If ZooKeeper grants another time-out, that one applies.
 	Timeout time.Duration
 	// Auth, as USER:PASSWORD, keeps everyone else from Gust's nodes.
 	Auth string
@@ -97,8 +97,8 @@ func ReadConfig(values config.Values) (Config, error) {
 	}, errors.Join(err, r.Err())
 }
 
-// readHTTPAddr takes a free port for a Nimbus whose Thrift port has been moved, as it
-// is when several share a machine. Any that followed from that one could be another's.
+// readHTTPAddr uses a free port if the Thrift port is not the default, as when several Nimbuses
+// share a machine. A port derived from the Thrift port could belong to another of them.
 func readHTTPAddr(r *config.Reader) string {
 	fallback := 0
 	if r.Int("nimbus.thrift.port", 6627, 0, 65535) == 6627 {

@@ -17,8 +17,8 @@ const (
 	maxKeyBytes      = 1024
 )
 
-// blobService is as much of Storm's blob store as its submitter needs. A blob is an upload
-// with a key, so it expires as any other does, and the next client then sends it again.
+// blobService is the part of Storm's blob store that its submitter needs. A blob is an upload
+// with a key. It expires like any other upload, and the next client then sends it again.
 type blobService struct{ *Nimbus }
 
 // refuseBlob uses the exception that nearly every call declares, so that clients show the reason.
@@ -88,7 +88,7 @@ func (s blobService) CancelBlobUpload(_ context.Context, session string) error {
 	return nil
 }
 
-// DeleteBlob takes nothing from a running topology, which names its jars by their content.
+// DeleteBlob does not affect a running topology, which refers to its jars by their checksums.
 func (s blobService) DeleteBlob(_ context.Context, key string) error {
 	location, err := s.locate("deleteBlob", key)
 	for ; location != ""; location = s.inbox.Locate(key, time.Now()) { // Two clients may have sent it at once.

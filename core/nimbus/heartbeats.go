@@ -8,7 +8,7 @@ import (
 	"github.com/gust-stream/gust/core/nimbus/protocol"
 )
 
-// waiters are the held heartbeats, by member. A member's latest displaces any other.
+// waiters are the heartbeats that wait for news, by member. A member's latest heartbeat replaces any earlier one.
 type waiters map[string]chan struct{}
 
 func (w waiters) wake(members []string) {

@@ -39,7 +39,7 @@ func (c Config) javaDefaults() spec.Config {
 	return spec.Merge(c.topologyDefaults(), java.OfTopology(settings))
 }
 
-// checkJava refuses what Gust cannot run of a topology that has any Java in it. Its Config has all layers.
+// checkJava refuses the features that Gust cannot run, in a topology that has any Java. Its Config must have all layers merged.
 func checkJava(t spec.Topology) error {
 	if !java.Used(t) && len(t.WorkerHooks) == 0 && !slices.ContainsFunc(t.Components, hasJavaGrouping) {
 		return nil

@@ -18,7 +18,7 @@ const sslPrefix = "storm.zookeeper.ssl."
 // ZooKeeperTLS secures the link to ZooKeeper. Its files are PEM or PKCS #12. They are read
 // for each connection, so renewing them needs no restart.
 type ZooKeeperTLS struct {
-	// TrustStore holds the authorities of the servers' certificates: the system's unless set.
+	// TrustStore holds the authorities of the servers' certificates. The default is the system's authorities.
 	TrustStore, TrustStorePassword string
 	// KeyStore holds this Nimbus's key and certificates, for servers that ask for them.
 	KeyStore, KeyStorePassword string
@@ -56,7 +56,7 @@ func (z *ZooKeeperTLS) load() (*tls.Config, error) {
 		c.Certificates = []tls.Certificate{own}
 	}
 	if z.AnyHostname {
-		c.InsecureSkipVerify = true // the chain is verified here instead
+		c.InsecureSkipVerify = true // VerifyConnection verifies the chain instead.
 		c.VerifyConnection = func(state tls.ConnectionState) error { return verifyChain(state.PeerCertificates, c.RootCAs) }
 	}
 	return c, nil

@@ -47,7 +47,7 @@ func (n *Nimbus) serveHTTP(ctx context.Context) error {
 	return nil
 }
 
-// ready takes a standby for ready if it could take over: a rolling restart waits for that.
+// ready also counts a standby as ready if it could take over, because a rolling restart waits for that.
 func (n *Nimbus) ready(context.Context) error {
 	if n.leader() != "" {
 		return nil
@@ -64,7 +64,8 @@ func (n *Nimbus) collect(_ context.Context, s *monitor.Scrape) {
 	}
 	var slots, used, free, troubled int
 	for _, machine := range cluster.Supervisors {
-		slots, used = slots+machine.Slots, used+machine.Used
+		slots += machine.Slots
+		used += machine.Used
 		switch {
 		case machine.Drained:
 		case machine.Problem != "":

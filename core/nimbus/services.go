@@ -11,8 +11,8 @@ import (
 	"github.com/gust-stream/gust/thrift/gen/cluster"
 )
 
-// serve answers one of our own calls: it checks the caller's version, and turns
-// a plain result or error into Thrift's.
+// serve answers one of Gust's own calls. It checks the caller's version, and converts
+// the result or the error to its Thrift type.
 func serve[Reply any](version string, call func() (any, error)) (reply Reply, _ error) {
 	if version != protocol.Version {
 		return reply, &cluster.Refusal{Kind: string(protocol.Incompatible), Msg: "Nimbus refuses: " + protocol.Mismatch("the caller", version)}
@@ -57,7 +57,7 @@ func (s memberService) GustWork(ctx context.Context, version string, report *clu
 			func(m *master.Master) *protocol.Assignment {
 				a := m.Assignment(r.Worker, known)
 				if a != nil && known != "" {
-					a.Job = protocol.Job{} // the client has kept it
+					a.Job = protocol.Job{} // The client has kept the job from its first assignment.
 				}
 				return a
 			})
@@ -89,7 +89,7 @@ func (s operatorService) GustSubmit(ctx context.Context, version string, submiss
 		if err != nil {
 			return nil, invalid(err)
 		}
-		const pin = false // every build is another large program, and the command uploads each anew
+		const pin = false // Every build is another large program, and the command uploads it again each time.
 		return s.submit(ctx, plain, pin)
 	})
 }

@@ -21,7 +21,7 @@ import (
 // stormService is Storm's Nimbus service.
 type stormService struct{ *Nimbus }
 
-// exception turns a refusal into Storm's. Each call that can meet one declares it.
+// exception converts a refusal into Storm's exception. Each call that can be refused declares that exception.
 func exception(err error) error {
 	switch {
 	case errors.Is(err, protocol.NotAlive):
@@ -66,9 +66,9 @@ func (s stormService) SubmitTopologyWithOpts(ctx context.Context, name, location
 		return exception(invalid(fmt.Errorf("topology %q: %w", name, err)))
 	}
 	submission.Archive = location
-	const pin = true // Storm lets a client use one upload until it expires, also after a kill
+	const pin = true // Storm lets a client use one upload until it expires, also after a kill.
 	receipt, err := s.submit(ctx, submission, pin)
-	for _, warning := range receipt.Warnings { // the reply has no room for them
+	for _, warning := range receipt.Warnings { // Storm's reply has no field for warnings.
 		s.config.Log.Warn(warning, "topology", name)
 	}
 	return exception(err)
@@ -134,7 +134,7 @@ func (s stormService) GetNimbusConf(context.Context) (string, error) {
 	return jsonText(spec.Merge(spec.Config(config.Defaults()), spec.Config(s.config.Settings)))
 }
 
-// jsonText is for showing, so it hides secrets.
+// jsonText returns settings as JSON for display, with secrets redacted.
 func jsonText(settings spec.Config) (string, error) {
 	data, err := json.Marshal(concealedConfig(settings))
 	return string(data), err

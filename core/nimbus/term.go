@@ -19,24 +19,24 @@ import (
 )
 
 const (
-	// takeoverGrace is more time for members to be heard by a new leader: they must
-	// first give the old one up.
+	// takeoverGrace is extra time for members to reach a new leader, because they must
+	// first give up on the old leader.
 	takeoverGrace = 5 * time.Second
 	standAgain    = 500 * time.Millisecond
 )
 
-// A term lasts while this Nimbus has the cluster's state: from when it has loaded
-// that, to its first failed write. Memory may then be ahead of the store.
+// A term is a period in which this Nimbus leads. It starts when the cluster's state is loaded, and
+// ends at the first failed write, because memory may then be ahead of the store.
 type term struct {
 	records cluster.Store
-	master  *master.Master // under Nimbus.mu
+	master  *master.Master // is guarded by Nimbus.mu
 	ended   context.Context
 	end     context.CancelCauseFunc
 }
 
 func (n *Nimbus) embeddedDir() string { return filepath.Join(n.config.Dir, "state") }
 
-// begin takes a store over.
+// begin loads the cluster's state from a store, and starts a term.
 func (n *Nimbus) begin(ctx context.Context, store cluster.Store, grace time.Duration) error {
 	records, err := store.Load(ctx)
 	if err == nil && n.election != nil {
@@ -57,10 +57,10 @@ func (n *Nimbus) begin(ctx context.Context, store cluster.Store, grace time.Dura
 	return nil
 }
 
-// unreadable marks state that no later election would read any better.
+// unreadable marks state that cannot be read, so standing for election again would not help.
 type unreadable struct{ error }
 
-// moveEmbedded fills an empty ZooKeeper from the store that this Nimbus had alone.
+// moveEmbedded fills an empty ZooKeeper from this Nimbus's embedded store.
 // It returns what ZooKeeper then holds.
 func (n *Nimbus) moveEmbedded(ctx context.Context, into cluster.Store, held map[string][]byte) (map[string][]byte, error) {
 	dir := n.embeddedDir()
@@ -118,7 +118,7 @@ func (n *Nimbus) govern(ctx context.Context) error {
 	return nil
 }
 
-// lead returns why the term has ended, or nil if ctx has.
+// lead runs the current term. It returns why the term has ended, or nil if ctx ended first.
 func (n *Nimbus) lead(ctx context.Context) error {
 	t := n.term.Load()
 	ctx, stop := context.WithCancel(ctx)
@@ -167,7 +167,7 @@ func (n *Nimbus) leading() (*term, error) {
 	case n.diskFull.Load() != nil:
 		err = *n.diskFull.Load()
 	case leader != "":
-		err = fmt.Errorf("the one at %s does", leader)
+		err = fmt.Errorf("the Nimbus at %s leads", leader)
 	case n.election != nil && n.election.Candidates() == nil:
 		err = fmt.Errorf("%s at %s", nimbuserr.NoZooKeeper, strings.Join(n.election.Servers, ","))
 	default:
@@ -192,8 +192,8 @@ func (n *Nimbus) candidates() []string {
 	return n.election.Candidates()
 }
 
-// change is the only way to the master. What f has changed is stored before
-// anyone can see it; if it cannot be, the term ends.
+// change is the only way to use the master. What f has changed is stored before
+// anyone can see it. If it cannot be stored, the term ends.
 func (n *Nimbus) change(f func(m *master.Master, now time.Time) error) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -201,7 +201,7 @@ func (n *Nimbus) change(f func(m *master.Master, now time.Time) error) error {
 	if err != nil {
 		return err
 	}
-	failure := errPanicked // memory may then be ahead of the store
+	failure := errPanicked // If f panics, memory may be ahead of the store.
 	defer func() {
 		if failure != nil {
 			t.end(failure)

@@ -10,24 +10,24 @@ import (
 	"github.com/gust-stream/gust/core/nimbus/protocol"
 )
 
-// stockUploads checks a submission's uploads, and puts them in the blob store. The caller
+// storeUploads checks a submission's uploads, and puts them in the blob store. The caller
 // holds n.stocking. The result for an upload that the submission lacks is zero.
-func (n *Nimbus) stockUploads(ctx context.Context, s protocol.Submission) (program, archive code.Stored, err error) {
-	program, err = n.stock(ctx, s.Program, "program", func(file *os.File) (string, error) { return protocol.Inspect(file) })
+func (n *Nimbus) storeUploads(ctx context.Context, s protocol.Submission) (program, archive code.Stored, err error) {
+	program, err = n.storeUpload(ctx, s.Program, "program", func(file *os.File) (string, error) { return protocol.Inspect(file) })
 	if err != nil {
 		return program, archive, err
 	}
-	archive, err = n.stock(ctx, s.Archive, "archive", func(file *os.File) (string, error) { return "", code.CheckArchive(file, n.config.MaxUpload) })
+	archive, err = n.storeUpload(ctx, s.Archive, "archive", func(file *os.File) (string, error) { return "", code.CheckArchive(file, n.config.MaxUpload) })
 	return program, archive, err
 }
 
-// stockJars is stockUploads for the class path. These jars are never unpacked, so they need no check.
-func (n *Nimbus) stockJars(ctx context.Context, locations []string) (jars []code.Stored, err error) {
+// storeJars is storeUploads for the class path. These jars are never unpacked, so they need no check.
+func (n *Nimbus) storeJars(ctx context.Context, locations []string) (jars []code.Stored, err error) {
 	for _, location := range locations {
 		if location == "" {
 			return nil, protocol.Invalid.Errorf("one of its jars has no location")
 		}
-		jar, err := n.stock(ctx, location, "jar", func(*os.File) (string, error) { return "", nil })
+		jar, err := n.storeUpload(ctx, location, "jar", func(*os.File) (string, error) { return "", nil })
 		if err != nil {
 			return nil, err
 		}
@@ -36,7 +36,7 @@ func (n *Nimbus) stockJars(ctx context.Context, locations []string) (jars []code
 	return jars, nil
 }
 
-func (n *Nimbus) stock(ctx context.Context, location, kind string, check func(*os.File) (platform string, err error)) (code.Stored, error) {
+func (n *Nimbus) storeUpload(ctx context.Context, location, kind string, check func(*os.File) (platform string, err error)) (code.Stored, error) {
 	if location == "" {
 		return code.Stored{}, nil
 	}

@@ -14,8 +14,8 @@ import (
 // maxAnswer bounds what a [Client] reads.
 const maxAnswer = 256 << 20
 
-// A Client asks the web ports of a cluster's own daemons. Its URLs begin with
-// http://, since any TLS is the policy's; it uses no proxy, as nothing else in a cluster does.
+// A Client calls the web ports of a cluster's own daemons. Its URLs begin with http://, because
+// the security policy adds any TLS. Like all of a cluster's connections, it uses no proxy.
 type Client struct{ *http.Transport }
 
 // NewClient returns a client with a policy's identity.
@@ -47,7 +47,7 @@ func (c Client) Get(ctx context.Context, url string) ([]byte, error) {
 		return body, err
 	}
 	refusal := &Error{Status: response.StatusCode, Message: response.Status}
-	_ = json.Unmarshal(body, refusal) // or else the status must do
+	_ = json.Unmarshal(body, refusal) // If the body is not JSON, the status is the message.
 	return nil, refusal
 }
 

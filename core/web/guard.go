@@ -14,8 +14,8 @@ import (
 	"github.com/gust-stream/gust/internal/httpconns"
 )
 
-// policy lets a page load only its own files, and never turn a string into markup.
-const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+// contentPolicy lets a page load only its own files, and never turn a string into markup.
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
 // NewServer returns a server that guards a handler against other sites' pages
@@ -25,7 +25,7 @@ func NewServer(handler http.Handler, hosts ...string) *http.Server {
 	var origins http.CrossOriginProtection
 	guarded := Handler(func(w http.ResponseWriter, r *http.Request) error {
 		header := w.Header()
-		header.Set("Content-Security-Policy", policy)
+		header.Set("Content-Security-Policy", contentPolicy)
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("Referrer-Policy", "no-referrer")
 		header.Set("Cross-Origin-Resource-Policy", "same-origin")
@@ -86,7 +86,7 @@ func readmit(ctx context.Context) error {
 }
 
 // knownHost stops DNS rebinding: a site that points its own name at 127.0.0.1
-// would be its own origin, and could read everything. It has no certificate for TLS.
+// would be its own origin, and could read everything. Over TLS such a site lacks the certificate.
 func knownHost(r *http.Request, hosts []string) bool {
 	if local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr); r.TLS != nil || local != nil && !local.IP.IsLoopback() {
 		return true

@@ -21,9 +21,9 @@ const (
 // A Feed is a value that viewers watch. Feeds with the same Event and Key are
 // one feed.
 type Feed struct {
-	Event string        // the name of its events
-	Key   string        // whatever else decides the value
-	Every time.Duration // the least rest between two fetches
+	Event string        // names the feed's events
+	Key   string        // holds every other input of Fetch
+	Every time.Duration // is the shortest pause between two fetches
 	// Fetch returns the value, to be sent as JSON. It is never called concurrently.
 	Fetch func(context.Context) (any, error)
 }
@@ -38,7 +38,7 @@ type feedID struct{ event, key string }
 
 type event struct {
 	text    []byte
-	refusal *Error // nil unless the fetch failed
+	refusal *Error // is nil unless the fetch failed
 }
 
 func (e event) Same(other event) bool { return bytes.Equal(e.text, other.text) }
@@ -79,7 +79,7 @@ func (h *Hub) Serve(w http.ResponseWriter, r *http.Request, feeds ...Feed) error
 	return nil
 }
 
-// Refresh makes every feed fetch again without resting first.
+// Refresh makes every feed fetch again at once.
 func (h *Hub) Refresh() { h.feeds.Refresh() }
 
 func (h *Hub) join(feeds []Feed) (*hub.Viewer[event], error) {
@@ -107,7 +107,7 @@ func (f Feed) fetch(ctx context.Context) event {
 	}
 	if err != nil {
 		e.refusal = asError(err)
-		data, _ = json.Marshal(e.refusal) // only strings
+		data, _ = json.Marshal(e.refusal) // strings cannot fail
 	}
 	e.text = eventText(f.Event, data)
 	return e

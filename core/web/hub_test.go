@@ -33,17 +33,17 @@ func (p pipes) Accept() (net.Conn, error) {
 	return nil, net.ErrClosed
 }
 
-// A theatre serves one feed for each path.
-type theatre struct {
+// A rig serves one feed for each path.
+type rig struct {
 	t       *testing.T
 	hub     Hub
 	pipes   pipes
 	fetches atomic.Int64
 }
 
-func inTheatre(t *testing.T, fetch func(n int64) (any, error), test func(*testing.T, *theatre)) {
+func withRig(t *testing.T, fetch func(n int64) (any, error), test func(*testing.T, *rig)) {
 	synctest.Test(t, func(t *testing.T) {
-		th := &theatre{t: t, pipes: make(pipes)}
+		th := &rig{t: t, pipes: make(pipes)}
 		server := NewServer(Handler(func(w http.ResponseWriter, r *http.Request) error {
 			return th.hub.Serve(w, r, Feed{Event: "e", Key: r.URL.Path, Every: time.Second, Fetch: func(context.Context) (any, error) {
 				return fetch(th.fetches.Add(1))
@@ -57,7 +57,7 @@ func inTheatre(t *testing.T, fetch func(n int64) (any, error), test func(*testin
 
 func counting(n int64) (any, error) { return n, nil }
 
-func (th *theatre) request(path string) (*http.Response, net.Conn) {
+func (th *rig) request(path string) (*http.Response, net.Conn) {
 	th.t.Helper()
 	ours, theirs := net.Pipe()
 	th.pipes <- theirs
@@ -75,7 +75,7 @@ type viewer struct {
 	seen []string // the data of each event but pings
 }
 
-func (th *theatre) watch(path string) *viewer {
+func (th *rig) watch(path string) *viewer {
 	response, conn := th.request(path)
 	return read(response, conn)
 }
@@ -105,7 +105,7 @@ func (v *viewer) want(t *testing.T, events string) {
 }
 
 func TestThousandViewersCostOneFetchPerRefresh(t *testing.T) {
-	inTheatre(t, counting, func(t *testing.T, th *theatre) {
+	withRig(t, counting, func(t *testing.T, th *rig) {
 		viewers := make([]*viewer, 1000)
 		for i := range viewers {
 			viewers[i] = th.watch("/")
@@ -123,7 +123,7 @@ func TestThousandViewersCostOneFetchPerRefresh(t *testing.T) {
 }
 
 func TestStalledViewerHoldsNobodyUp(t *testing.T) {
-	inTheatre(t, counting, func(t *testing.T, th *theatre) {
+	withRig(t, counting, func(t *testing.T, th *rig) {
 		stalled, stalledConn := th.request("/")
 		dead, _ := th.request("/")
 		lively := th.watch("/")
@@ -140,7 +140,7 @@ func TestStalledViewerHoldsNobodyUp(t *testing.T) {
 }
 
 func TestQuietStreamPingsAndOutlivesTheServersTimeouts(t *testing.T) {
-	inTheatre(t, func(int64) (any, error) { return "two\nlines", nil }, func(t *testing.T, th *theatre) {
+	withRig(t, func(int64) (any, error) { return "two\nlines", nil }, func(t *testing.T, th *rig) {
 		response, conn := th.request("/")
 		time.AfterFunc(100*hub.Heartbeat+time.Second, func() { _ = conn.Close() })
 		got, _ := io.ReadAll(response.Body)
@@ -151,31 +151,31 @@ func TestQuietStreamPingsAndOutlivesTheServersTimeouts(t *testing.T) {
 }
 
 func TestFailedFetchIsReportedAndRetried(t *testing.T) {
-	inTheatre(t, func(n int64) (any, error) {
+	withRig(t, func(n int64) (any, error) {
 		if n < 3 {
 			return nil, errors.New("down")
 		}
 		return n, nil
-	}, func(t *testing.T, th *theatre) {
+	}, func(t *testing.T, th *rig) {
 		v := th.watch("/")
 		time.Sleep(2 * time.Second)
 		v.want(t, `{"error":"down"} 3`)
 	})
 }
 
-func TestRefreshCutsTheRestShort(t *testing.T) {
-	inTheatre(t, counting, func(t *testing.T, th *theatre) {
+func TestRefreshCutsThePauseShort(t *testing.T) {
+	withRig(t, counting, func(t *testing.T, th *rig) {
 		v := th.watch("/")
 		th.hub.Refresh()
 		v.want(t, "1 2")
 	})
 }
 
-func TestSlowFeedRestsLonger(t *testing.T) {
-	inTheatre(t, func(n int64) (any, error) {
+func TestSlowFeedPausesLonger(t *testing.T) {
+	withRig(t, func(n int64) (any, error) {
 		time.Sleep(time.Second)
 		return n, nil
-	}, func(t *testing.T, th *theatre) {
+	}, func(t *testing.T, th *rig) {
 		v := th.watch("/")
 		time.Sleep(2 * time.Second)
 		v.want(t, "1 2")
@@ -186,9 +186,9 @@ func TestSlowFeedRestsLonger(t *testing.T) {
 	})
 }
 
-func TestAnOutageDoesNotLengthenTheRest(t *testing.T) {
+func TestAnOutageDoesNotLengthenThePause(t *testing.T) {
 	const wait = 20 * time.Second
-	inTheatre(t, func(n int64) (any, error) {
+	withRig(t, func(n int64) (any, error) {
 		if n == 2 || n == 3 {
 			time.Sleep(wait)
 		}
@@ -196,7 +196,7 @@ func TestAnOutageDoesNotLengthenTheRest(t *testing.T) {
 			return nil, errors.New("timed out")
 		}
 		return n, nil
-	}, func(t *testing.T, th *theatre) {
+	}, func(t *testing.T, th *rig) {
 		v := th.watch("/")
 		time.Sleep(2*wait + 3*time.Second)
 		v.want(t, `1 {"error":"timed out"} 3 4`)
@@ -204,12 +204,12 @@ func TestAnOutageDoesNotLengthenTheRest(t *testing.T) {
 }
 
 func TestASlowFirstValueDoesNotHoldBackThePings(t *testing.T) {
-	inTheatre(t, func(n int64) (any, error) {
+	withRig(t, func(n int64) (any, error) {
 		if n == 1 {
 			time.Sleep(4 * hub.Heartbeat)
 		}
 		return n, nil
-	}, func(t *testing.T, th *theatre) {
+	}, func(t *testing.T, th *rig) {
 		began := time.Now()
 		v := th.watch("/")
 		if waited := time.Since(began); waited != hub.Heartbeat {
@@ -221,7 +221,7 @@ func TestASlowFirstValueDoesNotHoldBackThePings(t *testing.T) {
 }
 
 func TestViewsAreLimited(t *testing.T) {
-	inTheatre(t, counting, func(t *testing.T, th *theatre) {
+	withRig(t, counting, func(t *testing.T, th *rig) {
 		var last *viewer
 		for i := range maxFeeds {
 			last = th.watch(fmt.Sprint("/", i))
@@ -241,7 +241,7 @@ func TestViewsAreLimited(t *testing.T) {
 }
 
 func TestViewersAreLimited(t *testing.T) {
-	inTheatre(t, counting, func(t *testing.T, th *theatre) {
+	withRig(t, counting, func(t *testing.T, th *rig) {
 		for range maxViewers - 1 {
 			viewer, err := th.hub.join(nil)
 			if err != nil {

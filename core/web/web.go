@@ -1,6 +1,6 @@
-// Package web is what Gust's pages share: a guarded HTTP server, embedded
+// Package web holds what Gust's pages share: a guarded HTTP server, embedded
 // files, JSON answers and live event streams. The folder ui holds the shared
-// look and browser code.
+// styles and browser code.
 package web
 
 import (
@@ -18,9 +18,10 @@ const transferTimeout = 30 * time.Second
 
 // An Error is a refusal: its HTTP status, and the JSON body that explains it.
 type Error struct {
-	Status    int    `json:"-"`
-	Message   string `json:"error"`
-	Parameter string `json:"parameter,omitempty"` // the one at fault, if any
+	Status  int    `json:"-"`
+	Message string `json:"error"`
+	// Parameter names the request's invalid parameter, if there is one.
+	Parameter string `json:"parameter,omitempty"`
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -77,10 +78,10 @@ func writeJSON(w http.ResponseWriter, status int, value any) {
 	allowWrite(w)
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(value) // fails only if the client has left
+	_ = json.NewEncoder(w).Encode(value) // This fails only if the client has left.
 }
 
-// allowWrite gives the client a fresh time limit for taking what comes next.
+// allowWrite restarts the time limit for writing to the client.
 func allowWrite(w http.ResponseWriter) {
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTimeout))
 }

@@ -29,7 +29,8 @@ const quiet = time.Second
 type checker struct {
 	out      io.Writer
 	complete func(spec.Topology) (spec.Topology, error)
-	enough   context.CancelFunc // ends the program
+	// stopProgram ends the program.
+	stopProgram context.CancelFunc
 
 	mu         sync.Mutex
 	timer      *time.Timer
@@ -45,9 +46,9 @@ func Check(ctx context.Context, p Program, complete func(spec.Topology) (spec.To
 		return err
 	}
 	defer s.close()
-	running, enough := context.WithCancel(ctx)
-	defer enough()
-	c := &checker{out: out, complete: complete, enough: enough}
+	running, stopProgram := context.WithCancel(ctx)
+	defer stopProgram()
+	c := &checker{out: out, complete: complete, stopProgram: stopProgram}
 	jvm, err := s.start(running, "check", c, s.Settings, drpcServices(c, c)...)
 	if err != nil {
 		return err
@@ -57,9 +58,9 @@ func Check(ctx context.Context, p Program, complete func(spec.Topology) (spec.To
 		if problem, found := blobCall(event); found {
 			c.print(p.Class+" cannot run on Gust:\n"+list([]java.Problem{problem}), true)
 		} else if event == mainReturned {
-			c.endAfter(quiet) // one of its threads may still submit
+			c.endAfter(quiet) // One of its threads may still submit.
 		} else {
-			enough()
+			stopProgram()
 		}
 	}
 	c.mu.Lock()
@@ -82,7 +83,7 @@ func (c *checker) endAfter(wait time.Duration) {
 	if c.timer != nil {
 		c.timer.Stop()
 	}
-	c.timer = time.AfterFunc(wait, c.enough)
+	c.timer = time.AfterFunc(wait, c.stopProgram)
 }
 
 func (c *checker) print(text string, faulty bool) {
@@ -96,7 +97,7 @@ func (c *checker) print(text string, faulty bool) {
 const uploadTime = time.Minute
 
 // Call answers as an empty cluster would. After a submission the program expects its topology
-// to run, so any call but the first of another submission ends the check.
+// to run. So any later call ends the check, unless it is the first call of another submission.
 func (c *checker) Call(ctx context.Context, method string, _, result apache.TStruct) (meta apache.ResponseMeta, _ error) {
 	c.mu.Lock()
 	submitted := c.topologies > 0
@@ -109,8 +110,8 @@ func (c *checker) Call(ctx context.Context, method string, _, result apache.TStr
 		return meta, nil
 	}
 	if submitted {
-		c.enough()
-		time.Sleep(quiet / 10) // the JVM is killed meanwhile, and so does not print this call's failure
+		c.stopProgram()
+		time.Sleep(quiet / 10) // The JVM is killed meanwhile, so it does not print this call's failure.
 		return meta, context.Cause(ctx)
 	}
 	switch r := result.(type) {
@@ -147,7 +148,7 @@ func (c *checker) submit(_ context.Context, s protocol.Submission, _ submit.Sour
 		_, err = completed.Layout()
 		notes = completed.Warnings()
 	}
-	// The engine stops at its first finding, which is often one of those that have a remedy.
+	// The engine reports only its first error, which often repeats one of the problems that java.Check has found.
 	if err != nil && len(problems) == 0 {
 		problems = append(problems, java.Problem{What: err.Error()})
 	}

@@ -23,8 +23,8 @@ import (
 type cluster struct {
 	*session
 	nimbus *client.Client
-	// stillborn says that Nimbus has taken a topology that could not start.
-	stillborn atomic.Bool
+	// failedToStart is set if Nimbus has accepted a topology that could not start.
+	failedToStart atomic.Bool
 }
 
 func newCluster(s *session, settings config.Values) (*cluster, error) {
@@ -34,7 +34,7 @@ func newCluster(s *session, settings config.Values) (*cluster, error) {
 
 func (c *cluster) Call(ctx context.Context, method string, args, result apache.TStruct) (apache.ResponseMeta, error) {
 	meta, err := c.nimbus.Storm().Client_().Call(ctx, method, args, result)
-	if denial, ok := errors.AsType[*security.Denial](err); ok { // Nimbus is there, so the advice below would mislead
+	if denial, ok := errors.AsType[*security.Denial](err); ok { // Nimbus is there, so the advice below would mislead.
 		return meta, denial
 	}
 	if err != nil {
@@ -68,7 +68,7 @@ func (c *cluster) submit(ctx context.Context, s protocol.Submission, source subm
 func (c *cluster) report(ctx context.Context, receipt protocol.Receipt) error {
 	err := c.Options.Report(ctx, c.nimbus, receipt, c.Log)
 	if err != nil {
-		c.stillborn.Store(true)
+		c.failedToStart.Store(true)
 	}
 	return err
 }
@@ -86,19 +86,19 @@ func (c *cluster) send(ctx context.Context, s protocol.Submission, source submit
 	return receipt, nil
 }
 
-// outcome is the program's exit status. But a program that was written for Storm does not expect
-// to hear that its topology cannot start, and may ignore that.
+// outcome returns the program's exit status, or 1 if a topology could not start. A program that was
+// written for Storm does not expect that failure, and may ignore it.
 func (c *cluster) outcome(status int) error {
 	switch {
 	case status != 0:
 		return Exit(status)
-	case c.stillborn.Load():
+	case c.failedToStart.Load():
 		return Exit(1)
 	}
 	return nil
 }
 
-// list gives each problem two lines.
+// list formats problems as a list, with each remedy on its own line.
 func list(problems []java.Problem) string {
 	var lines []string
 	for _, p := range problems {

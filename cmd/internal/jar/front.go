@@ -26,18 +26,20 @@ import (
 type target interface {
 	apache.TClient
 	submit(context.Context, protocol.Submission, submit.Source) error
-	// unreadable is told of a topology that cannot even be converted, and returns the error for the program.
+	// unreadable is called for a topology that cannot be converted. It returns the error for the program.
 	unreadable(name string, reason error) error
 }
 
-// A front is the Nimbus that the program sees.
+// A front is a proxy that looks like Nimbus to the program.
 type front struct {
 	*session
 	target target
 
-	mu      sync.Mutex
-	uploads map[string]bool // by path
-	ownName string          // what the program calls the topology that has --name
+	mu sync.Mutex
+	// uploads holds the paths of the uploaded files.
+	uploads map[string]bool
+	// ownName is the program's own name for the topology that --name renames.
+	ownName string
 }
 
 func newFront(s *session, to target) *front {
@@ -53,7 +55,7 @@ func (f *front) listen(more []apache.TProcessor) (*thrift.Server, error) {
 	return thrift.NewServer(listener, thrift.ServerConfig{MaxRequest: thrift.MaxFrame}, append(more, nimbus)...), nil
 }
 
-// perCall returns a service that is made anew for each call. So a generated client, which is
+// perCall returns a service that is created again for each call. So a generated client, which is
 // not safe for concurrent use, can be its handler and pass the call on.
 func perCall(service func() apache.TProcessor) apache.TProcessor {
 	all := service()
@@ -100,7 +102,7 @@ type nimbusCall struct {
 func (c nimbusCall) IsTopologyNameAllowed(ctx context.Context, name string) (bool, error) {
 	options := c.front.Options
 	if options.Replace() || options.Name() != "" {
-		return true, nil // Nimbus decides at the submission, where it knows of both
+		return true, nil // Nimbus decides at the submission, when it knows of --replace and --name.
 	}
 	return c.NimbusClient.IsTopologyNameAllowed(ctx, name)
 }
@@ -153,7 +155,7 @@ func (c nimbusCall) SubmitTopologyWithOpts(ctx context.Context, name, location, 
 		return nil
 	}
 	c.front.refused.Store(true)
-	c.front.complain(err)
+	c.front.printError(err)
 	if errors.Is(err, protocol.AlreadyAlive) {
 		return &storm.AlreadyAliveException{Msg: err.Error()}
 	}
@@ -165,7 +167,7 @@ func (c nimbusCall) SubmitTopologyWithOpts(ctx context.Context, name, location, 
 
 func (f *front) submit(ctx context.Context, name, location, conf string, graph *storm.StormTopology, options *storm.SubmitOptions) error {
 	source := submit.Source{Archive: f.Jar, Jars: f.Jars}
-	if location != "" { // LocalCluster uploads nothing
+	if location != "" { // LocalCluster uploads nothing.
 		if err := f.checkUpload(location); err != nil {
 			return err
 		}

@@ -1,6 +1,6 @@
 // Package jar runs the main method of a program that was built for Storm. It serves "gust jar".
 //
-// The program runs in a JVM whose Storm clients are turned to a front in this process. The
+// The program runs in a JVM whose Storm clients are redirected to a proxy in this process, the front. The
 // front hands each topology to a target: a cluster, a cluster in this process, or a check.
 // So the program needs no address or certificate, and nothing here opens a serialized object.
 package jar
@@ -29,7 +29,7 @@ type Program struct {
 	// Settings are those of --config and -c, and Overrides those of -c alone.
 	Settings, Overrides config.Values
 	Options             *submit.Options
-	// Log takes what Gust has to say. The program's own output goes to that of this process.
+	// Log receives Gust's own messages. The program writes to this process's standard output and error.
 	Log io.Writer
 }
 
@@ -42,7 +42,8 @@ func (e Exit) Error() string { return fmt.Sprint("exit status ", int(e)) }
 type session struct {
 	Program
 	runtime java.Runtime
-	dir     string // private, since whoever reaches its sockets acts with the user's certificate
+	// dir is private, because whoever reaches its sockets acts with the user's certificate.
+	dir string
 	// refused says that a submission has failed.
 	refused atomic.Bool
 }
@@ -50,7 +51,7 @@ type session struct {
 // longestDir leaves room for a socket's name within the 104 bytes that macOS allows its path.
 const longestDir = 64
 
-// open names all that is missing before anything starts.
+// open checks for Java, Storm's libraries and the jars, and reports everything that is missing at once.
 func open(p Program) (*session, error) {
 	runtime, missing := java.Find()
 	jars := append([]string{p.Jar}, p.Jars...)
@@ -85,11 +86,11 @@ func findJar(path string) (string, error) {
 
 func (s *session) close() { _ = os.RemoveAll(s.dir) }
 
-func (s *session) complain(err error) {
+func (s *session) printError(err error) {
 	_, _ = fmt.Fprintln(s.Log, "gust:", terminal.Safe(err.Error()))
 }
 
-// blobCall returns the method that an event says the program has called on the blob store.
+// blobCall reports whether an event says that the program has called the blob store, and returns that as a problem.
 func blobCall(event string) (java.Problem, bool) {
 	method, found := strings.CutPrefix(event, "blob ")
 	return java.Problem{What: "the program calls " + method + ", and Gust does not serve Storm's blob store", Remedy: java.BlobRemedy}, found
@@ -122,6 +123,6 @@ func Submit(first, second context.Context, p Program) error {
 
 func (s *session) refuseBlob(event string) {
 	if problem, found := blobCall(event); found {
-		s.complain(errors.New(problem.String()))
+		s.printError(errors.New(problem.String()))
 	}
 }

@@ -20,10 +20,13 @@ import (
 
 // The JVM's events, as gust.host.submit.Submitter sends them. See also blobCall.
 const (
-	mainReturned = "returned" // and has left threads that are not daemons
-	mainFinished = "finished" // and has left none
-	exiting      = "exit"     // by System.exit
-	signalled    = "signal"
+	// mainReturned means that main has returned, and threads that are not daemons still run.
+	mainReturned = "returned"
+	// mainFinished means that main has returned, and only daemon threads remain.
+	mainFinished = "finished"
+	// exiting means that the program has called System.exit.
+	exiting   = "exit"
+	signalled = "signal"
 )
 
 // A jvm runs the program. It halts when its connection to this process closes, so it never outlives that.
@@ -32,7 +35,7 @@ type jvm struct {
 	// events closes when the JVM has ended, and status is then set.
 	events chan string
 	status int
-	// release lets a JVM that waits for the end of its tasks go on to its own.
+	// release lets the JVM exit, if it is waiting for its tasks to end.
 	release func()
 	// close kills the JVM if it still runs, and stops the front.
 	close func()
@@ -61,11 +64,11 @@ func (s *session) start(ctx context.Context, mode string, to target, settings co
 	j.close = func() {
 		cancel()
 		release()
-		for range j.events { // They no longer matter.
+		for range j.events { // The remaining events no longer matter.
 		}
 		running.Wait()
 	}
-	running.Go(func() { _ = server.Run(ctx) }) // it fails only if its listener is closed
+	running.Go(func() { _ = server.Run(ctx) }) // Run fails only if its listener is closed.
 
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
@@ -88,7 +91,7 @@ func (j *jvm) watch(cmd *exec.Cmd, listener *net.UnixListener, released context.
 	var reading sync.WaitGroup
 	reading.Go(func() {
 		conn, err := listener.Accept()
-		if err != nil { // the JVM has ended before it connected
+		if err != nil { // The JVM has ended before it connected.
 			return
 		}
 		defer func() { _ = conn.Close() }()
@@ -97,15 +100,16 @@ func (j *jvm) watch(cmd *exec.Cmd, listener *net.UnixListener, released context.
 			j.events <- lines.Text()
 		}
 	})
-	_ = cmd.Wait() // the status says it all
+	_ = cmd.Wait() // The exit status is read below.
 	_ = listener.SetDeadline(time.Now())
 	reading.Wait()
 	_ = listener.Close()
 	j.status = cmd.ProcessState.ExitCode()
 	if state, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && state.Signaled() {
-		j.status = 128 + int(state.Signal()) // as a shell has it
+		j.status = 128 + int(state.Signal()) // Shells report a signal in this way.
 	}
 }
 
-// terminate has the JVM run its shutdown hooks and end. Ctrl-C has done that already, but a signal to this process alone has not.
+// terminate makes the JVM run its shutdown hooks and end. Ctrl-C reaches the JVM directly, but a signal
+// that is sent only to this process does not.
 func (j *jvm) terminate() { _ = j.process.Signal(syscall.SIGTERM) }

@@ -38,8 +38,8 @@ const (
 	drainTime = time.Second
 	// signalLag is how much sooner the JVM may report a Ctrl-C than this process sees it.
 	signalLag = 200 * time.Millisecond
-	// lookEvery is the period of looks at the workers' logs and at what runs.
-	lookEvery = 200 * time.Millisecond
+	// pollEvery is the time between checks of the workers' logs and of the running topologies.
+	pollEvery = 200 * time.Millisecond
 )
 
 // localCluster is the target whose workers run their Java tasks in the program's JVM.
@@ -50,7 +50,7 @@ type localCluster struct {
 	submitted atomic.Bool
 }
 
-// Run returns when the topologies have ended. The end of first kills them, and the end of second does not wait for that.
+// Run returns when the topologies have ended. When first ends, Run kills them. When second ends, it returns without waiting.
 func (l Local) Run(first, second context.Context, p Program) error {
 	s, err := open(p)
 	if err != nil {
@@ -64,7 +64,7 @@ func (l Local) Run(first, second context.Context, p Program) error {
 	if err != nil {
 		return err
 	}
-	if err := os.Setenv(java.AttachEnv, filepath.Join(s.dir, "tasks")); err != nil { // the workers inherit it
+	if err := os.Setenv(java.AttachEnv, filepath.Join(s.dir, "tasks")); err != nil { // The workers inherit it.
 		return err
 	}
 	zk := &zooKeeper{session: s, data: filepath.Join(l.DataDir, "zookeeper")}
@@ -88,17 +88,17 @@ func (l Local) Run(first, second context.Context, p Program) error {
 }
 
 func (l Local) serve(first, ctx context.Context, s *session, settings config.Values, zk *zooKeeper) error {
-	plain, err := newCluster(s, settings)
+	base, err := newCluster(s, settings)
 	if err != nil {
 		return err
 	}
-	defer plain.nimbus.Close()
+	defer base.nimbus.Close()
 	policy, err := security.ReadPolicy(settings)
 	if err != nil {
 		return err
 	}
-	c := &localCluster{cluster: plain, zooKeeper: zk, logs: newWorkerLogs(plain.nimbus, policy, s.Log)}
-	if err := c.killAll(ctx); err != nil { // a run that was killed leaves its topologies in --data-dir
+	c := &localCluster{cluster: base, zooKeeper: zk, logs: newWorkerLogs(base.nimbus, policy, s.Log)}
+	if err := c.killAll(ctx); err != nil { // A run that was killed leaves its topologies in --data-dir.
 		return err
 	}
 	dial := func(portKey string) *thrift.Client {
@@ -119,7 +119,7 @@ func (l Local) serve(first, ctx context.Context, s *session, settings config.Val
 	c.logs.print(ctx)
 	jvm.release()
 	if first.Err() != nil {
-		jvm.terminate() // main may still be at work
+		jvm.terminate() // main may still be running.
 	}
 	for event := range jvm.events {
 		s.refuseBlob(event)
@@ -129,9 +129,9 @@ func (l Local) serve(first, ctx context.Context, s *session, settings config.Val
 		return err
 	case ownEnd && jvm.status != 0:
 		return Exit(jvm.status)
-	case c.refused.Load() && !c.submitted.Load(): // the program has swallowed the exception, and nothing has run
+	case c.refused.Load() && !c.submitted.Load(): // The program has ignored the exception, and nothing has run.
 		return Exit(1)
-	case c.logs.crashed.Load() && !c.stillborn.Load(): // "storm local" would have ended there, so a script expects a failure
+	case c.logs.crashed.Load() && !c.failedToStart.Load(): // "storm local" would have ended there, so a script expects a failure.
 		return errors.New("the Java tasks crashed during the run: see the errors above")
 	}
 	return c.outcome(0)
@@ -141,8 +141,8 @@ func (l Local) serve(first, ctx context.Context, s *session, settings config.Val
 func (c *localCluster) watch(first, ctx context.Context, jvm *jvm, ttl time.Duration) (ownEnd bool) {
 	var expired <-chan time.Time
 	var returned, finished bool
-	look := time.NewTicker(lookEvery)
-	defer look.Stop()
+	poll := time.NewTicker(pollEvery)
+	defer poll.Stop()
 	for events := jvm.events; ; {
 		select {
 		case <-first.Done():
@@ -151,9 +151,9 @@ func (c *localCluster) watch(first, ctx context.Context, jvm *jvm, ttl time.Dura
 			return false
 		case <-expired:
 			return false
-		case <-look.C:
+		case <-poll.C:
 			c.logs.print(ctx)
-			if returned && (c.stillborn.Load() || (finished || c.submitted.Load() || c.refused.Load()) && c.idle(ctx)) {
+			if returned && (c.failedToStart.Load() || (finished || c.submitted.Load() || c.refused.Load()) && c.idle(ctx)) {
 				return false
 			}
 		case event, running := <-events:
@@ -183,13 +183,14 @@ func (c *localCluster) watch(first, ctx context.Context, jvm *jvm, ttl time.Dura
 	}
 }
 
-// countDown says how long the run goes on. Its result is nil if that has no end.
+// countDown prints how long the run goes on. It returns nil if there is no time limit.
 func (c *localCluster) countDown(ctx context.Context, ttl time.Duration) (expired <-chan time.Time) {
 	span := "until Ctrl-C"
 	if ttl > 0 {
-		expired, span = time.After(ttl), fmt.Sprintf("for %d s (--local-ttl)", ttl/time.Second)
+		expired = time.After(ttl)
+		span = fmt.Sprintf("for %d s (--local-ttl)", ttl/time.Second)
 	}
-	if !c.idle(ctx) && !c.stillborn.Load() {
+	if !c.idle(ctx) && !c.failedToStart.Load() {
 		_, _ = fmt.Fprintln(c.Log, "main has returned, and its topologies run on", span)
 	}
 	return expired
@@ -236,7 +237,7 @@ func (c *localCluster) submit(ctx context.Context, s protocol.Submission, source
 	}
 	c.submitted.Store(true)
 	err = c.report(ctx, receipt)
-	return cmp.Or(errors.Unwrap(err), err) // the advice around the cause is for a cluster that goes on
+	return cmp.Or(errors.Unwrap(err), err) // Drop the advice around the cause, which is for a cluster that keeps running.
 }
 
 // withoutCluster drops the settings that lead to a real cluster. A file of --config often has them.
@@ -249,7 +250,8 @@ func withoutCluster(settings config.Values) config.Values {
 // localSlots lets a program that asks for a few workers in each of a few topologies run.
 const localSlots = 16
 
-// localSettings are the daemons'. Each has its usual port if that is free, so other commands find it with no flag.
+// localSettings returns the daemons' settings. Each daemon gets its usual port if that is free, so that
+// other commands find it with no flag.
 func localSettings(p Program, dataDir string) (config.Values, error) {
 	settings := config.Values{"storm.local.dir": dataDir, "logviewer.port": 0, "nimbus.http.port": 0}
 	defaults := config.Defaults().Reader()
@@ -260,7 +262,8 @@ func localSettings(p Program, dataDir string) (config.Values, error) {
 		}
 		port := defaults.Int(key, 0, 0, 65535)
 		if listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port))); err == nil {
-			settings[key], _ = port, listener.Close()
+			settings[key] = port
+			_ = listener.Close()
 		}
 	}
 	var slots []any
@@ -269,11 +272,11 @@ func localSettings(p Program, dataDir string) (config.Values, error) {
 		if err != nil {
 			return nil, err
 		}
-		defer func() { _ = listener.Close() }() // not before all are chosen, so that they differ
+		defer func() { _ = listener.Close() }() // Each stays open until all are chosen, so that the ports differ.
 		slots = append(slots, listener.Addr().(*net.TCPAddr).Port)
 	}
 	settings["supervisor.slots.ports"] = slots
 	settings = p.Overrides.Over(settings).Over(withoutCluster(p.Settings).OfTopology())
-	delete(settings, "storm.zookeeper.servers") // it must not join a real cluster
+	delete(settings, "storm.zookeeper.servers") // A local run must not join a real cluster.
 	return settings, nil
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/gust-stream/gust/core/spec"
 )
 
-// portKeys has the lists of servers, each with the key of their port.
+// portKeys maps each setting that lists servers to the setting for their port.
 var portKeys = map[string]string{
 	"nimbus.seeds":                    "nimbus.thrift.port",
 	"drpc.servers":                    "drpc.port",
@@ -66,8 +66,9 @@ func hasConf(jar string) bool {
 	return slices.ContainsFunc(archive.File, func(f *zip.File) bool { return f.Name == confName })
 }
 
-// stormOptions returns the JVM's properties that "storm jar" sets. Storm's submitter copies storm.options
-// over a topology's settings. All others go through a file, as storm.yaml's do, so no process list shows their secrets.
+// stormOptions returns the JVM's properties that "storm jar" sets. The overrides go in storm.options, which
+// Storm's submitter copies over a topology's settings. All other settings go in a file, so that no process
+// list shows their secrets.
 func (s *session) stormOptions(settings config.Values) ([]string, error) {
 	var overrides []string
 	given := forStorm(withoutMachine(s.Overrides))
@@ -89,7 +90,7 @@ func (s *session) stormOptions(settings config.Values) ([]string, error) {
 	return []string{
 		"-Dstorm.jar=" + s.Jar, "-Dstorm.conf.file=" + file, "-Dstorm.options=" + strings.Join(overrides, ","),
 		"-Dgust.log.level.org.apache.storm.security.auth.ClientAuthUtils=WARN", "-Dgust.log.level.org.apache.storm.validation=WARN",
-		"-Dgust.log.level.org.apache.storm.StormSubmitter=OFF", // it repeats each refusal, with a stack trace
+		"-Dgust.log.level.org.apache.storm.StormSubmitter=OFF", // This logger repeats each refusal, with a stack trace.
 	}, os.WriteFile(file, text, 0o600)
 }
 
@@ -102,7 +103,7 @@ func jsonValue(value any) (string, error) {
 // machinePrefixes start the keys that describe this machine, or how it reaches the cluster.
 var machinePrefixes = []string{"nimbus.", "drpc.", "ui.", "supervisor.", "logviewer.", "security.", "blobstore.", "storm.local."}
 
-// withoutMachine returns the settings that may become a topology's. The others would beat those of the cluster.
+// withoutMachine returns the settings that may become a topology's. The rest would override the cluster's own.
 func withoutMachine(settings config.Values) config.Values {
 	own, kept := settings.OfTopology(), settings.Over(nil)
 	maps.DeleteFunc(kept, func(key string, _ any) bool {

@@ -22,10 +22,11 @@ type zooKeeper struct {
 	*session
 	data string
 
-	mu    sync.Mutex
-	port  int
-	cmd   *exec.Cmd
-	input io.Closer // the server ends when this closes, as it does with this process
+	mu   sync.Mutex
+	port int
+	cmd  *exec.Cmd
+	// input is the server's standard input. The server ends when it closes, also if this process dies.
+	input io.Closer
 }
 
 // start returns the server's port on 127.0.0.1.
@@ -35,7 +36,7 @@ func (z *zooKeeper) start() (int, error) {
 	if z.port != 0 {
 		return z.port, nil
 	}
-	dir, err := os.MkdirTemp(z.dir, "zookeeper-") // the host's jar in z.dir is in use
+	dir, err := os.MkdirTemp(z.dir, "zookeeper-") // The host's jar in z.dir is in use.
 	if err != nil {
 		return 0, err
 	}
@@ -46,7 +47,7 @@ func (z *zooKeeper) start() (int, error) {
 	}
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Stderr = z.Log
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // Ctrl-C must not end it before its topologies
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // Ctrl-C must not end it before its topologies.
 	input, err := cmd.StdinPipe()
 	if err != nil {
 		return 0, err
@@ -58,13 +59,13 @@ func (z *zooKeeper) start() (int, error) {
 	if err := cmd.Start(); err != nil {
 		return 0, err
 	}
-	for lines := bufio.NewScanner(output); lines.Scan(); { // the JVM may print warnings first
+	for lines := bufio.NewScanner(output); lines.Scan(); { // The JVM may print warnings first.
 		if _, err := fmt.Sscanf(lines.Text(), "port %d", &z.port); err == nil {
 			z.cmd, z.input = cmd, input
 			return z.port, nil
 		}
 	}
-	_ = cmd.Wait() // it has printed why
+	_ = cmd.Wait() // The server has printed why it failed.
 	return 0, fmt.Errorf("a ZooKeeper for Trident did not start in %s: name one with -c transactional.zookeeper.servers=HOST:PORT", z.data)
 }
 

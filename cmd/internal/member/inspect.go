@@ -11,8 +11,8 @@ import (
 	"github.com/gust-stream/gust/internal/slotdir"
 )
 
-// openUp answers the Supervisor's requests for figures, for as long as the process lives.
-func (m *Member) openUp() error {
+// serveInspection answers the Supervisor's requests for metrics, taps and profiles, until the process ends.
+func (m *Member) serveInspection() error {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err == nil {
 		listener, err = m.policy.ListenHTTP(listener)

@@ -8,7 +8,7 @@ import (
 // maxBacklog keeps the sum of any gauges within an int64.
 const maxBacklog = 1e15
 
-// loads picks what autoscaling needs from a worker's figures. It leaves out the
+// loads picks what autoscaling needs from a worker's metrics. It leaves out the
 // text of a hot key, so that Nimbus never stores a part of a tuple.
 func loads(w figures.Worker) (all []protocol.TaskLoad) {
 	for _, t := range w.Tasks {

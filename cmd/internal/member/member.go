@@ -1,7 +1,7 @@
 // Package member makes this process a worker of a cluster. It follows Nimbus's
 // assignments, sends heartbeats, and runs each placement on the engine.
 //
-// It needs Nimbus only for its first assignment, and its Supervisor not at all.
+// It needs Nimbus only for its first assignment, and does not need its Supervisor at all.
 package member
 
 import (
@@ -24,9 +24,9 @@ import (
 	"github.com/gust-stream/gust/internal/slotdir"
 )
 
-// freshWait is how long a restarted worker waits for Nimbus before it goes by
-// its stored assignment.
-const freshWait = 200 * time.Millisecond
+// nimbusWait is how long a restarted worker waits for Nimbus before it uses its stored
+// assignment. It also limits the wait for the final report.
+const nimbusWait = 200 * time.Millisecond
 
 // A Member is this process's part in a cluster.
 type Member struct {
@@ -39,26 +39,34 @@ type Member struct {
 	ctx context.Context
 	end context.CancelCauseFunc
 
-	told chan struct{} // the assignment has changed
-	news chan struct{} // the report has
+	// assigned signals that the assignment has changed.
+	assigned chan struct{}
+	// reportChanged asks for a heartbeat at once.
+	reportChanged chan struct{}
 	// kept is closed, by keep, once Nimbus has assigned a placement that is not on trial.
 	kept chan struct{}
 	keep func()
 
-	preloaded *worker.Preloaded // for the next start; only Serve's goroutine has it
+	// preloaded is the state that was fetched for the next start. Only Serve's goroutine uses it.
+	preloaded *worker.Preloaded
 
-	storing sync.Mutex                          // held while the assignment's file is written
-	toStore atomic.Pointer[protocol.Assignment] // what that file should hold
+	// storing is held while the assignment's file is written.
+	storing sync.Mutex
+	// toStore is the assignment that the file should hold.
+	toStore atomic.Pointer[protocol.Assignment]
 
 	mu         sync.Mutex
 	assignment protocol.Assignment
-	prepared   int64 // the last epoch that state was loaded ahead for
-	epoch      int64
-	abandon    context.CancelFunc // ends that epoch's run
-	phase      protocol.Phase
-	active     bool
-	trial      protocol.Trial
-	worker     *worker.Worker // nil unless it has started
+	// prepared is the last epoch whose state was preloaded.
+	prepared int64
+	epoch    int64
+	// abandon ends the run of the current epoch.
+	abandon context.CancelFunc
+	phase   protocol.Phase
+	active  bool
+	trial   protocol.Trial
+	// worker is nil until the current epoch's run has started.
+	worker *worker.Worker
 	// unreachable are the peers that this epoch's run has failed to connect to.
 	unreachable []string
 }
@@ -68,14 +76,14 @@ var errDismissed = errors.New("dismissed")
 // Join starts the heartbeats, and returns once the worker knows its job.
 func Join() (*Member, error) {
 	m := &Member{
-		dir: slot, told: make(chan struct{}, 1), news: make(chan struct{}, 1),
+		dir: slot, assigned: make(chan struct{}, 1), reportChanged: make(chan struct{}, 1),
 		phase: protocol.Starting, abandon: func() {}, kept: make(chan struct{}),
 	}
 	m.keep = sync.OnceFunc(func() { close(m.kept) })
 	if err := m.dir.Read(slotdir.OrderFile, &m.order); err != nil {
 		return nil, err
 	}
-	settle(m.order)
+	startHousekeeping(m.order)
 	var err error
 	if m.policy, err = security.ReadPolicy(m.order.Security); err != nil {
 		return nil, err
@@ -83,24 +91,24 @@ func Join() (*Member, error) {
 	m.nimbus = client.New(m.policy, m.order.Seeds...)
 	m.ctx, m.end = context.WithCancelCause(context.Background())
 
-	var impatient <-chan time.Time
+	var timeout <-chan time.Time
 	if err := m.dir.Read(slotdir.Assignment, &m.assignment); err == nil {
-		impatient = time.After(freshWait)
+		timeout = time.After(nimbusWait)
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		slog.Warn("forgetting the last assignment", "cause", err)
 	}
 	go func() {
-		m.end(m.nimbus.Work(m.ctx, client.Member[protocol.WorkerReport, protocol.Assignment]{Report: m.report, Changed: m.news, Apply: m.apply}))
+		m.end(m.nimbus.Work(m.ctx, client.Member[protocol.WorkerReport, protocol.Assignment]{Report: m.report, Changed: m.reportChanged, Apply: m.apply}))
 	}()
 	select {
-	case <-m.told:
-	case <-impatient:
+	case <-m.assigned:
+	case <-timeout:
 	case <-m.ctx.Done():
 		return nil, context.Cause(m.ctx)
 	}
 	go m.limitMemory()
-	if err := m.openUp(); err != nil {
-		slog.Warn("this worker gives no figures", "cause", err)
+	if err := m.serveInspection(); err != nil {
+		slog.Warn("this worker cannot serve metrics", "cause", err)
 	}
 	return m, nil
 }
@@ -137,7 +145,7 @@ func (m *Member) apply(a protocol.Assignment) {
 	if a.Current != nil && !a.Trial {
 		m.keep()
 	}
-	signal(m.told)
+	signal(m.assigned)
 }
 
 // update changes what the next heartbeat says, and sends it.
@@ -145,7 +153,7 @@ func (m *Member) update(change func()) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	change()
-	signal(m.news)
+	signal(m.reportChanged)
 }
 
 func signal(c chan struct{}) {
@@ -176,26 +184,26 @@ func (m *Member) report() protocol.WorkerReport {
 		if status.Restarting && m.phase == protocol.Running {
 			report.Phase = protocol.Starting
 		}
-		figures, latencies := m.worker.Figures(), map[int]time.Duration{}
-		for _, task := range figures.Tasks {
+		metrics, latencies := m.worker.Figures(), map[int]time.Duration{}
+		for _, task := range metrics.Tasks {
 			latencies[task.ID] = task.Total.Latency.Mean()
 		}
 		for task, counts := range status.Tasks {
 			report.Tasks = append(report.Tasks, protocol.TaskCounts{Task: task, Counts: protocol.Counts(counts), Latency: latencies[task]})
 		}
 		if m.assignment.Measure {
-			report.Loads = loads(figures)
+			report.Loads = loads(metrics)
 		}
 	}
 	return report
 }
 
-// lastWords tells Nimbus why the worker ends, and the errors that led to it.
-func (m *Member) lastWords(cause error) {
-	ctx, cancel := context.WithTimeout(context.Background(), freshWait)
+// reportFailure tells Nimbus why the worker ends, and the errors that led to it.
+func (m *Member) reportFailure(cause error) {
+	ctx, cancel := context.WithTimeout(context.Background(), nimbusWait)
 	defer cancel()
 	m.end(cause)
 	report := m.report()
 	report.Phase, report.Error = protocol.Failed, cause.Error()
-	_ = m.nimbus.Report(ctx, report) // the Supervisor tells it too
+	_ = m.nimbus.Report(ctx, report) // If this fails, the Supervisor still reports the exit.
 }

@@ -14,8 +14,8 @@ const (
 	memoryCheck = 100 * time.Millisecond
 )
 
-// limitMemory has the collector work to stay within a limit, and ends a worker that
-// still passes it: by name, and before the kernel picks some other process.
+// limitMemory makes the garbage collector work to stay within a limit. It ends a worker that
+// still passes the limit, with an error that names it, before the kernel kills some other process.
 func (m *Member) limitMemory() {
 	limit := uint64(m.Settings().Reader().Int(memoryKey, 0, 1, 1<<31-1)) << 20
 	if limit == 0 || java.Used(m.Job().Topology) { // With Java components, it sizes the JVM.
@@ -26,10 +26,10 @@ func (m *Member) limitMemory() {
 		if heldBytes() <= limit {
 			continue
 		}
-		debug.FreeOSMemory() // the collector may only be behind
+		debug.FreeOSMemory() // The excess may only be garbage that is not yet collected.
 		if held := heldBytes(); held > limit {
 			err := fmt.Errorf("the worker needs over %d MiB, and %s is %d", held>>20, memoryKey, limit>>20)
-			m.lastWords(err)
+			m.reportFailure(err)
 			Exit(err)
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/gust-stream/gust/core/worker"
 )
 
-// prepare loads this worker's state for the next placement, while the current one
-// runs on. It must not overlap a start, which clears the data folder of other loads.
+// prepare preloads this worker's state for the next placement, while the current placement
+// still runs. It must not overlap a start, because a start deletes other preloaded state.
 func (m *Member) prepare(ctx context.Context, topology *core.Topology, a protocol.Assignment) {
 	if a.Next == nil {
 		m.dropPreloaded()

@@ -20,11 +20,11 @@ import (
 	"github.com/gust-stream/gust/internal/slotdir"
 )
 
-// logCheck is the time between looks at the log's size.
+// logCheck is the time between checks of the log's size.
 const logCheck = 250 * time.Millisecond
 
-// slot is the folder that a Supervisor has started this process in, or "". It is
-// taken before main runs, so that no child of the program inherits the role.
+// slot is the folder that a Supervisor has started this process in, or "". Its environment variable
+// is read and removed before main runs, so that no child of the program thinks that it is a worker.
 var slot = takeSlot()
 
 func takeSlot() slotdir.Dir {
@@ -42,7 +42,7 @@ func takeSlot() slotdir.Dir {
 		_ = fault.Close()
 	}
 	var order slotdir.Order
-	if dir.Read(slotdir.OrderFile, &order) == nil && order.Launch.Program.SHA256 != "" { // Join reports a failure
+	if dir.Read(slotdir.OrderFile, &order) == nil && order.Launch.Program.SHA256 != "" { // Join reports a failed read.
 		os.Args = append(os.Args[:1], order.Launch.Args...)
 	}
 	return dir
@@ -62,12 +62,12 @@ func LogsJSON() bool {
 // Supervised reports whether a Supervisor has started this process.
 func Supervised() bool { return slot != "" }
 
-// settle starts the chores that last as long as the process.
-func settle(order slotdir.Order) {
-	if homeless() {
+// startHousekeeping starts the background jobs that last as long as the process.
+func startHousekeeping(order slotdir.Order) {
+	if lacksWorkingDir() {
 		slog.Warn("this machine lacks the folder that the topology was submitted from, so no relative path will work", "folder", order.Launch.Dir)
 	}
-	_ = writeWhenPossible(writePID) // without it, a later Supervisor could not stop this worker
+	_ = writeWhenPossible(writePID) // Without the PID, a later Supervisor could not stop this worker.
 	go rotate(order.Log)
 	if order.Tied {
 		go func() {
@@ -89,8 +89,8 @@ func writeWhenPossible(write func() error) error {
 	return disk.Explain(err)
 }
 
-// homeless reports whether the working folder is gone.
-func homeless() bool {
+// lacksWorkingDir reports whether the working folder is gone.
+func lacksWorkingDir() bool {
 	_, err := syscall.Getwd()
 	return err != nil
 }
@@ -101,14 +101,15 @@ func rotate(log slotdir.Log) {
 			continue
 		}
 		if file, err := log.Open(); err == nil {
-			_, _ = unix.Dup2(int(file.Fd()), syscall.Stdout), unix.Dup2(int(file.Fd()), syscall.Stderr)
+			_ = unix.Dup2(int(file.Fd()), syscall.Stdout)
+			_ = unix.Dup2(int(file.Fd()), syscall.Stderr)
 			_ = file.Close()
 		}
 	}
 }
 
-// beat shows the Supervisor that the process lives, however busy its tasks are. If a full
-// disk does not take the number, the file's time is changed instead, which needs no space.
+// beat shows the Supervisor that the process is alive, however busy its tasks are. If the disk
+// is too full to write the number, beat changes the file's time instead, which needs no space.
 func beat(dir slotdir.Dir) {
 	for n := 0; ; n++ {
 		if file, err := os.OpenFile(dir.Path(slotdir.Beat), os.O_WRONLY|os.O_CREATE, 0o600); err == nil {
@@ -129,12 +130,13 @@ func Exit(cause error) {
 	}
 	if errors.Is(cause, errDismissed) {
 		slog.Info("stopped: Nimbus no longer needs this worker")
-		status, _ = 0, slot.Remove(slotdir.OrderFile)
-	} else if errors.Is(cause, errSignalled) { // as a Supervisor ends one that has lost its order
+		status = 0
+		_ = slot.Remove(slotdir.OrderFile)
+	} else if errors.Is(cause, errSignalled) { // A Supervisor signals a worker that it has no order for.
 		slog.Info("stopped by a signal")
 		_ = os.WriteFile(slot.Path(slotdir.Fault), []byte(cause.Error()), 0o600)
 	} else {
-		if homeless() && errors.Is(cause, os.ErrNotExist) {
+		if lacksWorkingDir() && errors.Is(cause, os.ErrNotExist) {
 			cause = fmt.Errorf("%w (this machine lacks the folder that the topology was submitted from: give absolute paths)", cause)
 		}
 		slog.Error("stopped", "cause", cause)

@@ -18,8 +18,8 @@ import (
 	"github.com/gust-stream/gust/internal/slotdir"
 )
 
-// supersededWait is how long a worker that finds a later epoch in the store waits
-// to hear of it from Nimbus, before it takes that for a failure.
+// supersededWait is how long a worker that finds a later epoch in the store waits for Nimbus
+// to announce that epoch. After that time the worker fails.
 const supersededWait = 5 * time.Second
 
 var errSignalled = errors.New("the worker was stopped by a signal")
@@ -33,7 +33,7 @@ func (m *Member) Serve(ctx context.Context, topology *core.Topology) error {
 	if m.ctx.Err() != nil {
 		return context.Cause(m.ctx)
 	}
-	m.lastWords(err)
+	m.reportFailure(err)
 	return err
 }
 
@@ -49,7 +49,7 @@ func (m *Member) serve(topology *core.Topology) error {
 	if err := spec.Difference(job.Topology, built); err != nil {
 		return fmt.Errorf("this worker has built another topology than was submitted: %w. The same arguments must give the same graph on every machine", err)
 	}
-	topology.Set(security.DirKey, m.order.Security[security.DirKey]) // for its DRPC functions
+	topology.Set(security.DirKey, m.order.Security[security.DirKey]) // The topology's DRPC functions need the certificates.
 	go beat(m.dir)
 	defer m.dropPreloaded()
 	for m.ctx.Err() == nil {
@@ -69,7 +69,8 @@ func (m *Member) begin() (ctx context.Context, a protocol.Assignment) {
 	m.update(func() {
 		m.abandon()
 		ctx, m.abandon = context.WithCancel(m.ctx)
-		a, m.epoch, m.phase, m.unreachable = m.assignment, 0, protocol.Starting, nil
+		a = m.assignment
+		m.epoch, m.phase, m.unreachable = 0, protocol.Starting, nil
 		if a.Current != nil {
 			m.epoch = a.Current.Epoch
 		}
@@ -78,7 +79,7 @@ func (m *Member) begin() (ctx context.Context, a protocol.Assignment) {
 	return ctx, a
 }
 
-// store keeps an assignment for a restart. A write that waits for room yields to any later one.
+// store saves an assignment for a restart. A write that waits for disk space is dropped if a later write begins.
 func (m *Member) store(a protocol.Assignment) {
 	m.toStore.Store(&a)
 	err := writeWhenPossible(func() error {
@@ -96,7 +97,7 @@ func (m *Member) store(a protocol.Assignment) {
 
 func (m *Member) wait(ctx context.Context) {
 	select {
-	case <-m.told:
+	case <-m.assigned:
 	case <-ctx.Done():
 	}
 }
@@ -125,7 +126,9 @@ func (m *Member) run(ctx context.Context, topology *core.Topology, a protocol.As
 		return err
 	}
 	options := m.options(a, a.Current)
-	options.Cluster.Listener, options.Preloaded, m.preloaded = listener, m.preloaded, nil
+	options.Cluster.Listener = listener
+	options.Preloaded = m.preloaded
+	m.preloaded = nil
 	options.Unreachable = func(addrs []string) {
 		m.update(func() {
 			if ctx.Err() == nil { // A late call must not count for the next epoch.
@@ -191,7 +194,7 @@ func (m *Member) follow(ctx context.Context, topology *core.Topology, w *worker.
 		}
 		select {
 		case <-ctx.Done():
-		case <-m.told:
+		case <-m.assigned:
 		case err := <-ended:
 			finished = true
 			if err != nil {

@@ -7,7 +7,7 @@ import (
 	"github.com/gust-stream/gust/core/nimbus/protocol"
 )
 
-// beginTrial returns the worker's option Trial for an assignment.
+// beginTrial returns the value of worker.Options.Trial for an assignment. It is nil unless the version is on trial.
 func (m *Member) beginTrial(a protocol.Assignment) (trial func(context.Context) error) {
 	if a.Trial {
 		m.update(func() { m.trial = protocol.TrialPending })

@@ -59,7 +59,7 @@ func (p *Place) Export(ctx context.Context) (_ *checkpoint.Exported, err error) 
 		if p.file, err = os.CreateTemp("", "gust-state-"); err != nil {
 			return nil, err
 		}
-		_ = os.Remove(p.file.Name()) // so that no kill can leave users' data behind
+		_ = os.Remove(p.file.Name()) // The open file stays readable, and a killed command leaves no user's data behind.
 		buffered := bufio.NewWriter(p.file)
 		if err := errors.Join(p.write(ctx, buffered), buffered.Flush()); err != nil {
 			return nil, err
@@ -75,6 +75,6 @@ func (p *Place) Export(ctx context.Context) (_ *checkpoint.Exported, err error) 
 // Close frees the copy.
 func (p *Place) Close() {
 	if p.file != nil {
-		_ = p.file.Close() // it was only read
+		_ = p.file.Close() // Nothing that was written to it is still needed.
 	}
 }

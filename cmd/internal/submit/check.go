@@ -27,7 +27,7 @@ func CheckState(ctx context.Context, topology *core.Topology, name string, setti
 		return err
 	}
 	defer nimbus.Close()
-	running, _ := nimbus.Job(ctx, name) // one that was killed has state too
+	running, _ := nimbus.Job(ctx, name) // A killed topology has no job, but may still have state.
 	defaults := spec.Merge(running.Defaults, spec.Config(settings.OfTopology()))
 	warnings, err := check(ctx, topology, defaults, nimbus, name, log)
 	switch {
@@ -76,7 +76,7 @@ func check(ctx context.Context, topology *core.Topology, defaults spec.Config, n
 	return s.Check(ctx, topology, defaults)
 }
 
-// refused is the error of a replacement that has not touched the cluster.
+// refused returns the error for a replacement that was refused before anything was sent.
 func refused(name, why string) error {
 	return fmt.Errorf("nothing was submitted, and %s goes on as it is: %s", name, why)
 }

@@ -21,7 +21,7 @@ const env = "GUST_SUBMIT"
 
 const questionName, answerName = "question.json", "answer.json"
 
-// A Question is what the submitter's own flags say.
+// A Question passes the submitter's own flags to the program.
 type Question struct {
 	Name                string
 	Settings, Overrides spec.Config
@@ -38,7 +38,7 @@ type Answer struct {
 	Refusal string
 }
 
-// asking is taken before main runs, so that no child of the program inherits it.
+// asking is read and removed from the environment before main runs, so that no child of the program inherits it.
 var asking = func() slotdir.Dir {
 	defer func() { _ = os.Unsetenv(env) }()
 	return slotdir.Dir(os.Getenv(env))
@@ -83,7 +83,8 @@ func ask(ctx context.Context, program string, args []string, q Question, log io.
 	return a, err
 }
 
-// checkProgram refuses a file that would ignore the question, and do its work here.
+// checkProgram refuses a file that is not a Gust program for this platform. Such a file would ignore the
+// question, and do its real work on this machine.
 func checkProgram(program string) error {
 	file, err := os.Open(program)
 	if err != nil {

@@ -26,10 +26,11 @@ import (
 // and registered components.
 type Source struct {
 	Program string
-	// Args are the program's, or those of --worker-binary.
-	Args      []string
-	Topology  spec.Topology
-	Resources string // a folder, or ""
+	// Args are passed to the program, and to --worker-binary.
+	Args     []string
+	Topology spec.Topology
+	// Resources is the folder of the topology's resources, or "".
+	Resources string
 	// Archive is a jar that takes the place of Resources, and comes first on the class path.
 	Archive string
 	// Jars are files for the class path of the topology's Java components.
@@ -85,7 +86,8 @@ func (o *Options) Run(ctx context.Context, cmd *cobra.Command, source Source, se
 		return err
 	}
 	defer nimbus.Close()
-	if _, err := nimbus.List(ctx); err != nil { // before the program prints a token that nobody will need
+	// Fail early, before the program prints a token that nobody will need.
+	if _, err := nimbus.List(ctx); err != nil {
 		return Explain(nimbus, err)
 	}
 	if cmd.Flags().Changed("data-dir") {

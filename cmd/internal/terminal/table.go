@@ -7,7 +7,7 @@ import (
 	"github.com/mattn/go-runewidth"
 )
 
-// A Table aligns text in columns, wide characters too.
+// A Table aligns text in columns, also if it has wide characters.
 type Table struct{ rows [][]string }
 
 // NewTable returns a table with these headings.
@@ -22,7 +22,7 @@ func (t *Table) Add(cells ...any) {
 	t.rows = append(t.rows, row)
 }
 
-// String returns the table without its empty columns, so "" if it has no rows.
+// String returns the table without its empty columns. It returns "" if there are no rows.
 func (t *Table) String() string {
 	if len(t.rows) == 1 {
 		return ""

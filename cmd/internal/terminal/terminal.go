@@ -1,4 +1,4 @@
-// Package terminal keeps other people's text from driving the user's terminal.
+// Package terminal prints tables and untrusted text, without letting that text control the terminal.
 package terminal
 
 import (

@@ -47,7 +47,7 @@ func (c *Client) AwaitGone(ctx context.Context, name, id string) error {
 }
 
 // AwaitEmpty returns once drained Supervisors have no workers, and the topologies
-// that have moved are at rest. Reasons for a delay go to waiting.
+// that have moved have started. It calls waiting with each reason for a delay.
 func (c *Client) AwaitEmpty(ctx context.Context, supervisors []string, waiting func(string)) error {
 	return poll(ctx, func() (bool, error) {
 		cluster, err := c.List(ctx)

@@ -18,20 +18,20 @@ const (
 	retryEvery = 250 * time.Millisecond
 	// beatTimeout ends a call to a Nimbus whose machine has vanished.
 	beatTimeout = 10 * time.Second
-	// shortBeat takes its place where another Nimbus may be waiting to be heard from.
+	// shortBeat replaces beatTimeout if there are several Nimbuses, because another may have taken over.
 	shortBeat = 4 * time.Second
 )
 
-// A Member is a Supervisor or a worker: it reports R, and is told O. Its functions
-// are called one at a time and must not block, since they hold up the heartbeat.
+// A Member is a Supervisor or a worker. It sends reports of type R, and receives orders of type O.
+// Its functions are called one at a time and must not block, since they delay the heartbeat.
 type Member[R, O any] struct {
 	// Report is called for each heartbeat.
 	Report func() R
-	// Changed, which should have room for one, asks for a heartbeat at once.
+	// Changed asks for a heartbeat at once. It should have a buffer of one.
 	Changed <-chan struct{}
 	// Apply is called with the first orders, and whenever they change.
 	Apply func(O)
-	// Outcome, if set, hears how each of a Supervisor's heartbeats has ended.
+	// Outcome, if set, is called with the result of each of a Supervisor's heartbeats.
 	Outcome func(error)
 	Log     *slog.Logger
 }
@@ -95,7 +95,7 @@ func (c *Client) Work(ctx context.Context, m Member[protocol.WorkerReport, proto
 	})
 }
 
-// Report sends one heartbeat and ignores the answer: the last words of a worker
+// Report sends one heartbeat and ignores the answer. It is for the final report of a worker
 // that is about to exit.
 func (c *Client) Report(ctx context.Context, report protocol.WorkerReport) error {
 	request, err := wire.Twin[*cluster.WorkerReport](report)
@@ -113,10 +113,10 @@ func (c *Client) follow(ctx context.Context, log *slog.Logger, changed, probed <
 		if c.conn.several() {
 			timeout = shortBeat
 		}
-		call, hangUp := context.WithTimeout(ctx, timeout)
+		call, cancel := context.WithTimeout(ctx, timeout)
 		ended := make(chan error, 1)
 		go func() { ended <- beat(call) }()
-		err := awaitBeat(ended, changed, probed, hangUp)
+		err := awaitBeat(ended, changed, probed, cancel)
 		switch {
 		case ctx.Err() != nil:
 			return nil
@@ -136,10 +136,10 @@ func (c *Client) follow(ctx context.Context, log *slog.Logger, changed, probed <
 	}
 }
 
-// awaitBeat hangs up on a call when there is news to send. It gives the call a
-// moment first, so that a stream of news cannot keep every call from arriving.
-func awaitBeat(ended <-chan error, changed, probed <-chan struct{}, hangUp func()) error {
-	defer hangUp()
+// awaitBeat cancels a call when there is a new report to send. It gives the call a
+// moment first, so that frequent changes cannot keep every call from arriving.
+func awaitBeat(ended <-chan error, changed, probed <-chan struct{}, cancel func()) error {
+	defer cancel()
 	moment := time.After(20 * time.Millisecond)
 	select {
 	case err := <-ended:
@@ -151,16 +151,17 @@ func awaitBeat(ended <-chan error, changed, probed <-chan struct{}, hangUp func(
 	case err := <-ended:
 		return err
 	case <-moment:
-		hangUp()
+		cancel()
 		return <-ended
 	}
 }
 
-// A storeProbe finds out whether this machine sees Nimbus's blob store, off the
-// heartbeat's goroutine since a store may hang.
+// A storeProbe finds out whether this machine sees Nimbus's blob store. It has its own
+// goroutine, because a store may hang.
 type storeProbe struct {
 	busy atomic.Bool
-	last atomic.Pointer[[2]string] // the token, or the error
+	// last holds the token that was read, and the text of the error. One of the two is empty.
+	last atomic.Pointer[[2]string]
 	done chan struct{}
 }
 

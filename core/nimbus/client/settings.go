@@ -8,7 +8,7 @@ import (
 	"github.com/gust-stream/gust/thrift/gen/storm"
 )
 
-// Settings returns Nimbus's own, with the defaults and without secrets.
+// Settings returns Nimbus's own settings, with the defaults and without secrets.
 func (c *Client) Settings(ctx context.Context) (config.Values, error) {
 	text, err := storm.NewNimbusClient(c.conn).GetNimbusConf(ctx)
 	if err != nil {

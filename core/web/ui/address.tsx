@@ -37,7 +37,7 @@ export function useAddress(): Params {
 interface LinkProps {
   to: Params;
   id?: string;
-  /** It stands for what is shown. */
+  /** Marks the link to the view that is shown now. */
   current?: boolean;
   class?: string;
   title?: string;

@@ -16,7 +16,7 @@ export function rem(count: number): number {
   return count * Number.parseFloat(getComputedStyle(document.documentElement).fontSize);
 }
 
-/** An axis in the page's look. */
+/** Returns an axis in the page's style. */
 export function axis(options: uPlot.Axis): uPlot.Axis {
   return {
     stroke: color("muted"),
@@ -33,7 +33,7 @@ interface ChartProps {
   label: string;
   data: uPlot.AlignedData;
   options: () => ChartOptions;
-  /** The chart is made anew, with fresh options, when this changes. */
+  /** The chart is created again, with new options, when this value changes. */
   look: string;
   children?: ComponentChildren;
 }

@@ -9,10 +9,12 @@ export interface Live<Events> {
   values: Partial<Events>;
   /** The events that have come from the present URL. */
   fresh: Partial<Record<keyof Events, boolean>>;
-  /** The events whose latest fetch failed, with the server's words. */
+  /** The events whose latest fetch failed, with the server's error. */
   failures: Partial<Record<keyof Events, string>>;
   /** Why the server refused the URL, if it did. */
   refusal: string;
+  /** Why the server has ended the stream, if the viewer's identity has expired or been revoked. */
+  denial: string;
   lost: boolean;
 }
 
@@ -20,6 +22,7 @@ interface Listener {
   event(name: string, value: { error?: string }): void;
   lost(): void;
   refused(reason: string): void;
+  denied(reason: string): void;
 }
 
 /**
@@ -59,6 +62,10 @@ function follow(url: string, names: readonly string[], listener: Listener): () =
     source = new EventSource(url);
     source.onerror = failed;
     after(silenceMs, retry);
+    source.addEventListener("denied", (message: MessageEvent<string>) => {
+      stop();
+      listener.denied(JSON.parse(message.data).error);
+    });
     for (const name of ["ping", ...names]) {
       source.addEventListener(name, (message: MessageEvent<string>) => {
         pauseMs = 250;
@@ -67,14 +74,15 @@ function follow(url: string, names: readonly string[], listener: Listener): () =
       });
     }
   }
-
-  document.addEventListener("visibilitychange", connect, { signal: ended.signal });
-  connect();
-  return () => {
+  function stop(): void {
     ended.abort();
     clearTimeout(timer);
     source?.close();
-  };
+  }
+
+  document.addEventListener("visibilitychange", connect, { signal: ended.signal });
+  connect();
+  return stop;
 }
 
 /** EventSource hides the body of a 400, so this asks again. */
@@ -84,16 +92,16 @@ async function refusalOf(url: string): Promise<string> {
     if (response.status === 400) return (await response.json()).error;
     await response.body?.cancel();
   } catch {
-    // Not a refusal.
+    // The server is unreachable, which is not a refusal.
   }
   return "";
 }
 
 /** Follows the named events of a stream from core/web's Hub. */
 export function useLive<Events>(url: string, names: readonly (keyof Events & string)[]): Live<Events> {
-  const unheard = { url, fresh: {}, failures: {}, refusal: "" };
-  const [live, setLive] = useState<Live<Events> & { url: string }>({ ...unheard, values: {}, lost: false });
-  const forUrl = (old: typeof live): typeof live => (old.url === url ? old : { ...old, ...unheard });
+  const initial = { url, fresh: {}, failures: {}, refusal: "" };
+  const [live, setLive] = useState<Live<Events> & { url: string }>({ ...initial, values: {}, denial: "", lost: false });
+  const forUrl = (old: typeof live): typeof live => (old.url === url ? old : { ...old, ...initial });
   useEffect(
     () =>
       follow(url, names, {
@@ -103,10 +111,11 @@ export function useLive<Events>(url: string, names: readonly (keyof Events & str
             const failures = { ...old.failures, [name]: value.error };
             if (value.error) return { ...old, failures, lost: false };
             const values = { ...old.values, [name]: value };
-            return { ...old, values, fresh: { ...old.fresh, [name]: true }, failures, refusal: "", lost: false };
+            return { ...old, values, fresh: { ...old.fresh, [name]: true }, failures, refusal: "", denial: "", lost: false };
           }),
         lost: () => setLive((old) => ({ ...old, lost: true })),
         refused: (refusal) => setLive((old) => ({ ...forUrl(old), refusal, lost: false })),
+        denied: (denial) => setLive((old) => ({ ...old, denial, lost: true })),
       }),
     [url],
   );

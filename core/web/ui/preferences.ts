@@ -4,7 +4,7 @@ import { navigate, type Params } from "./address.tsx";
 export type Language = "en" | "zh";
 export type Theme = "light" | "dark";
 
-/** Browsers may refuse storage, and a page must still work. */
+/** Returns a stored value, or "". Browsers may refuse storage, and a page must still work. */
 export function recall(storage: "localStorage" | "sessionStorage", name: string): string {
   try {
     return window[storage].getItem(`gust.${name}`) ?? "";

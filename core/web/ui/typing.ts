@@ -2,7 +2,7 @@ import type { RefObject } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 
 interface Typing {
-  /** For an input that has no value attribute. The browser owns its text, so that no render can undo a key. */
+  /** This ref is for an input that has no value attribute. The browser owns its text, so no render can undo a keystroke. */
   input: RefObject<HTMLInputElement | null>;
   /** Replaces the text, and forgets what was typed but not yet reported. */
   replace(text: string): void;
