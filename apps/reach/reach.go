@@ -1,6 +1,5 @@
-// Package reach answers how many distinct people follow anyone who posted a URL.
-// The follower graph and the posts are keyed state, which files and calls go on
-// changing while it answers.
+// Package reach counts the distinct people who follow anyone who posted a URL. The follower graph and the posts
+// are keyed state. Files and DRPC calls can change them while queries are answered.
 package reach
 
 import (
@@ -13,17 +12,17 @@ import (
 	"github.com/gust-stream/gust/drpc"
 )
 
-// Config says where the graph comes from. With no files it is Storm's sample.
+// Config says where the graph comes from. With no files the graph is Storm's sample.
 type Config struct {
 	// Followers are files or globs whose rows are a user and one follower.
 	Followers []string
 	// Posts are files or globs whose rows are a URL and a user who posted it.
 	Posts []string
-	// Follow goes on reading the files as they grow.
+	// Follow keeps reading the files as they grow.
 	Follow bool
 
-	// Name is the topology's: "reach" if empty. Any other is put before the names
-	// of its functions, as in "blog.reach", so that several can share a server.
+	// Name is the topology's name. The default is "reach". Any other name becomes a prefix of the function
+	// names, as in "blog.reach", so that several topologies can share a DRPC server.
 	Name string
 	// Cluster says that workers will read the files, so pipes are refused.
 	Cluster bool
@@ -31,7 +30,7 @@ type Config struct {
 
 const defaultName = "reach"
 
-// tasks is the parallelism of each bolt that has any.
+// tasks is the parallelism of each bolt that runs in parallel.
 const tasks = 4
 
 // Topology returns the application, with the functions reach, follow, unfollow and post.
@@ -68,7 +67,7 @@ func function(t *core.Topology, name string) string {
 
 func addReach(t *core.Topology) {
 	users := drpc.Begin(t, function(t, "reach"), func(c *drpc.Call, url string) ([]string, error) {
-		url = tidy(url)
+		url = normalize(url)
 		if url == "" {
 			return nil, drpc.BadArgs("reach takes a URL")
 		}

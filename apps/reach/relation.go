@@ -16,9 +16,9 @@ import (
 // A relation is a bolt that keeps a set of members for each key.
 type relation struct {
 	bolt string
-	// What a header may call each column. The first name is ours.
+	// keyNames and memberNames are the names that a header may use for each column. Messages use the first name.
 	keyNames, memberNames []string
-	sample                map[string]string // members, with spaces between
+	sample                map[string]string // sample maps each key to its members, separated by spaces.
 }
 
 var followers = relation{
@@ -72,14 +72,14 @@ func (r relation) add(t *core.Topology, paths []string, config Config, sample bo
 	if err != nil {
 		return nil, err
 	}
-	t.Spout(r.bolt+"-files", announced(source.Spout()))
+	t.Spout(r.bolt+"-files", logEnd(source.Spout()))
 	t.Bolt(r.bolt+"-rows", r.rowsBolt(source)).From(r.bolt+"-files", core.None())
 	bolt.From(r.bolt+"-rows", core.Fields("key"))
 	return input, nil
 }
 
-// announced logs the end of a source, as answers count only what has been read.
-func announced(spec core.SpoutSpec) core.SpoutSpec {
+// logEnd logs when a source has been read to the end, because answers are incomplete until then.
+func logEnd(spec core.SpoutSpec) core.SpoutSpec {
 	open := spec.Open
 	spec.Open = func(t *core.Task) (core.Spout, error) {
 		spout, err := open(t)
@@ -89,7 +89,7 @@ func announced(spec core.SpoutSpec) core.SpoutSpec {
 		next := spout.Next
 		spout.Next = func() error {
 			err := next()
-			if err == io.EOF { //nolint:errorlint // only the bare one is the end
+			if err == io.EOF { //nolint:errorlint // Only an unwrapped io.EOF means the end.
 				t.Logger().Info("read to the end")
 			}
 			return err
@@ -126,14 +126,14 @@ func (r relation) spec(sample bool) core.BoltSpec {
 	}}
 }
 
-// tidy gives a name one form, whichever system wrote it.
-func tidy(name string) string {
+// normalize gives a name one form, whichever system wrote it.
+func normalize(name string) string {
 	return norm.NFC.String(strings.TrimFunc(name, func(r rune) bool { return r == 0 || unicode.IsSpace(r) }))
 }
 
-// clean tidies a pair's names, and refuses those that are missing or absurd.
+// clean normalizes a pair's names, and refuses a name that is missing or too long.
 func (r relation) clean(p pair) (pair, error) {
-	p.Key, p.Member = tidy(p.Key), tidy(p.Member)
+	p.Key, p.Member = normalize(p.Key), normalize(p.Member)
 	for _, cell := range [][2]string{{r.keyNames[0], p.Key}, {r.memberNames[0], p.Member}} {
 		switch column, name := cell[0], cell[1]; {
 		case name == "":

@@ -22,11 +22,11 @@ import (
 
 // A layout says where a file has its two columns.
 type layout struct {
-	Line               int64 // the last that was read
+	Line               int64 // Line is the last line that was read.
 	Width, Key, Member int
 }
 
-// Edge lists seldom have a header.
+// headless is the layout of a file with no header, as most edge lists are.
 var headless = layout{Width: 2, Key: 0, Member: 1}
 
 // A rowReader turns rows into pairs. It runs in the spout's task, so it sees
@@ -35,7 +35,7 @@ type rowReader struct {
 	relation
 	source  *file.Source
 	out     *core.Out[pair]
-	headers map[string]*layout // by file
+	headers map[string]*layout // headers is keyed by file name.
 }
 
 func (r relation) rowsBolt(source *file.Source) core.BoltSpec {
@@ -68,12 +68,11 @@ func (r relation) rowsBolt(source *file.Source) core.BoltSpec {
 	}
 }
 
-// layoutOf returns the layout of a row's file. The spout knows a file by its
-// contents, so it may resume one under a name that is new here. The header is
-// then among the rows that an earlier run read.
+// layoutOf returns the layout of a row's file. The spout identifies a file by its contents, so it may resume
+// one under a name that is new here. The header is then among the rows that an earlier run read.
 func (r *rowReader) layoutOf(ctx context.Context, row file.Row) (*layout, error) {
 	at := r.headers[row.Source]
-	if at == nil || row.Line <= at.Line { // or the name is now another file's
+	if at == nil || row.Line <= at.Line { // A line number that goes back means a new file under the same name.
 		at = new(headless)
 		if info, err := os.Stat(row.Source); err == nil && info.Mode().IsRegular() && row.Line > 1 {
 			for earlier, err := range r.source.Rows(ctx, row.Source) {
@@ -82,7 +81,7 @@ func (r *rowReader) layoutOf(ctx context.Context, row file.Row) (*layout, error)
 				} else if earlier.Line >= row.Line {
 					break
 				}
-				_, _ = r.cells(earlier.Text, at) // its faults were reported then
+				_, _ = r.cells(earlier.Text, at) // Errors in this row were reported when it was first read.
 			}
 		}
 		r.headers[row.Source] = at
@@ -102,7 +101,7 @@ func (r *rowReader) read(row file.Row, at *layout) error {
 	return r.emit(cells[at.Key], cells[at.Member])
 }
 
-// cells splits a row. A comment has no cells; nor has a header, which changes the layout.
+// cells splits a row. It returns no cells for a comment or a header. A header changes the layout.
 func (r *rowReader) cells(row string, at *layout) (fitting []string, err error) {
 	if text := strings.Trim(row, " \t,;|\""); text == "" || strings.HasPrefix(text, "#") || strings.HasPrefix(text, "sep=") {
 		return nil, nil
@@ -137,7 +136,7 @@ func (r *rowReader) emit(key, member string) error {
 	return nil
 }
 
-// column returns the place of the cell that has the best of some names, or -1.
+// column returns the index of the cell that matches the earliest of names, or -1.
 func column(cells, names []string) int {
 	folded := make([]string, len(cells))
 	for i, cell := range cells {
@@ -151,14 +150,14 @@ func column(cells, names []string) int {
 	return -1
 }
 
-// readings returns a row's cells by each separator that it holds. Spaces come
-// last, since names may hold them.
+// readings returns one way to split a row for each separator that the row contains. Spaces come last, since
+// names may contain them.
 func readings(text string) (all [][]string) {
 	for _, separator := range "\t;|, " {
 		if !strings.ContainsRune(text, separator) {
 			continue
 		}
-		// Trimming would take an empty cell's tab for the next one's indent.
+		// Tabs are not trimmed, because the tab after an empty cell would be lost.
 		reader := csv.NewReader(strings.NewReader(strings.Trim(text, " ")))
 		reader.Comma, reader.LazyQuotes, reader.TrimLeadingSpace = separator, true, separator != '\t'
 		cells, _ := reader.Read()
@@ -167,7 +166,7 @@ func readings(text string) (all [][]string) {
 		}
 		all = append(all, cells)
 		if separator == '\t' {
-			break // no name holds one
+			break // No name contains a tab.
 		}
 	}
 	return all

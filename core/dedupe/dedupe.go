@@ -1,11 +1,11 @@
-// Package dedupe removes the tuples that repeat a key within a time.
+// Package dedupe removes tuples that repeat a key within a given time.
 //
-// A tuple is a duplicate if a tuple with the same key has been passed on less than
-// [Spec.Within] apart from it. Duplicates do not extend that time, so a key that
-// keeps coming is passed on once in each such period.
+// A tuple is a duplicate if the bolt has passed on a tuple with the same key, and their times are less than
+// [Spec.Within] apart. Duplicates do not extend that time, so a key that keeps coming is passed on once in each
+// such period.
 //
-// It needs exactly once. Under at least once, a tuple that fails downstream is
-// replayed, and its replay could not be told from a duplicate.
+// The bolt needs the exactly-once guarantee. Under at least once, a tuple that fails downstream is replayed,
+// and the replay would look like a duplicate.
 package dedupe
 
 import (
@@ -24,31 +24,30 @@ const Duplicates = "duplicates"
 // The names of the states end in the version of their format.
 const seenState, passedState = "seen.1", "passed.1"
 
-// The bounds of Within. The longest keeps every sum of times in range.
+// shortest and longest are the limits of Within. The upper limit keeps every sum of times in range.
 const shortest, longest = time.Millisecond, 10 * 365 * 24 * time.Hour
 
 // A Spec describes the duplicates in a stream of T.
 type Spec[T any] struct {
-	// Within is how far apart two tuples of a key must be for both to be passed on.
-	// It is from a millisecond to ten years.
+	// Within is how far apart two tuples of a key must be for both to be passed on. It must be from a
+	// millisecond to ten years.
 	Within time.Duration
-	// Time returns a tuple's event time. It needs watermarks, such as those of
-	// [window.Assign]. Without it, tuples go by the clock of the task that receives them.
+	// Time returns a tuple's event time. It needs watermarks, such as those of [window.Assign]. Without it, the
+	// bolt uses the clock of the task that receives the tuple.
 	Time func(T) time.Time
-	// Fields name the values of a T that is [core.Values], as in a [window.Spec].
+	// Fields names the values of a T that is [core.Values], as in a [window.Spec].
 	Fields []core.Field
 }
 
 // Bolt returns a bolt that passes on the fields of T, for each tuple that is not a
 // duplicate. Subscribe it with [core.Fields], which gives the key.
 //
-// By the clock, a key is forgotten Within after its tuple was passed on.
+// Without [Spec.Time], a key is forgotten Within after its tuple was passed on.
 //
-// By event time, the tuple that arrives first is passed on, even if its duplicate has
-// an earlier time. A tuple goes to the stream [window.Late] if the watermark is
-// Within or more past its time. A tuple is forgotten when it can only have late
-// duplicates, which is at a watermark twice Within past its time. The bolt also
-// passes on [window.WatermarkField].
+// With [Spec.Time], the tuple that arrives first is passed on, even if its duplicate has an earlier time. A
+// tuple goes to the stream [window.Late] if the watermark is Within or more past its time. A tuple is forgotten
+// when it can only have late duplicates, which is when the watermark is twice Within past its time. The bolt
+// also passes on [window.WatermarkField].
 func Bolt[T any](spec Spec[T]) core.BoltSpec {
 	reads := core.FieldsOf[T]()
 	if _, untyped := any(*new(T)).(core.Values); untyped {
@@ -109,6 +108,6 @@ func byClock(t *core.Task, within time.Duration, fields []core.Field) core.Bolt 
 		pass(in)
 		return nil
 	}
-	// An earlier version that went by event time may have left timers.
+	// An earlier version that used event time may have left timers.
 	return core.Bolt{Execute: execute, Timer: func(core.Timer) error { return nil }}
 }

@@ -10,11 +10,11 @@ import (
 	"github.com/gust-stream/gust/core/window"
 )
 
-// The years of event times are those that windows take.
+// firstYear and lastYear limit event times to the range that windows accept.
 const firstYear, lastYear = 1700, 2239
 
-// A history is one task of a dedupe by event time. It has an entry for each time at
-// which a key was passed on, and a timer that deletes the entry.
+// A history is one task of an event-time dedupe. It has an entry for each time at which a key was passed on,
+// and a timer that deletes the entry.
 type history struct {
 	task               *core.Task
 	within             time.Duration
@@ -79,7 +79,7 @@ func (h *history) route(in *core.Tuple, at time.Time) error {
 	case !watermark.Before(at.Add(h.within)):
 		h.late(in)
 		h.lateTuples++
-		if h.lateTuples&(h.lateTuples-1) == 0 { // The warnings become rarer.
+		if h.lateTuples&(h.lateTuples-1) == 0 { // Warn only at powers of two.
 			h.task.Logger().Warn("a tuple is too late to be checked for duplicates", "event_time", at, "watermark", watermark, "so_far", h.lateTuples)
 		}
 	case h.passedNear(at):

@@ -13,7 +13,7 @@ import (
 	"github.com/gust-stream/gust/internal/nearest"
 )
 
-// The Java classes that have a meaning here.
+// These Java classes have a special meaning in Gust.
 const (
 	fluxPackage = "org.apache.storm.flux."
 	shellSpout  = fluxPackage + "wrappers.spouts.FluxShellSpout"
@@ -31,11 +31,12 @@ var (
 	loadKeys   = []string{"onHeapMemoryLoad", "offHeapMemoryLoad", "cpuLoad"}
 )
 
-// declareLong reads a component as Flux spells it.
+// declareLong reads a component in Flux's own syntax.
 func (l *loader) declareLong(c *component) {
 	n := c.at
 	l.object(n, "a component", slices.Concat(shortKeys, objectKeys, loadKeys, []string{"numTasks"})...)
-	c.long, c.Parallelism = true, cmp.Or(l.count(n.get("numTasks")), c.Parallelism, 1)
+	c.long = true
+	c.Parallelism = cmp.Or(l.count(n.get("numTasks")), c.Parallelism, 1)
 	for _, key := range loadKeys {
 		if value := n.get(key); value != nil {
 			l.warnf(value, "%s is ignored: tasks are spread by their number", key)
@@ -68,7 +69,7 @@ func (l *loader) declareLong(c *component) {
 	}
 }
 
-// isJavaName tells a class of Java's default package from a misspelt registered component.
+// isJavaName distinguishes a class in Java's default package from a misspelt registered component.
 func isJavaName(name string) bool { return name != strings.ToLower(name) }
 
 // readProperties takes a registered class's options from its properties.
@@ -136,7 +137,7 @@ func (l *loader) call(c *component, method *node, args []*node) {
 	case want == 0:
 		l.fail(method, nearest.Unknown("method", method.text, slices.Sorted(maps.Keys(wrapperMethods))))
 	case len(args) != want || args[0] == nil:
-		l.failf(method, "%s takes %d in args; a list of fields is one, as in [[a, b]]", method.text, want)
+		l.failf(method, "%s takes %d in args; a list of fields counts as one, as in [[a, b]]", method.text, want)
 	case !l.plain(args[want-1]):
 	case method.text == "setDefaultStream":
 		c.setStream(core.DefaultStream, l.texts(args[0]))
@@ -151,8 +152,8 @@ func (l *loader) call(c *component, method *node, args []*node) {
 	}
 }
 
-// customGrouping reads the grouping of the input that bolt is about to get. It runs in the
-// source's tasks, so a source that is not Java can have only the one that Gust has too.
+// customGrouping reads the grouping of the input that bolt is about to get. It runs in the source's tasks, so a
+// source that is not Java can use only PartialKeyGrouping, which Gust also has.
 func (l *loader) customGrouping(n *node, source, bolt *component, stream string) spec.Grouping {
 	g := spec.Grouping{Kind: spec.PartialKey}
 	if !l.object(n, "a class", objectKeys...) {
@@ -176,7 +177,7 @@ func (l *loader) customGrouping(n *node, source, bolt *component, stream string)
 			g.Fields = append(g.Fields, l.texts(arg)...)
 		}
 	}
-	for _, s := range source.Streams { // without fields, the key is the first
+	for _, s := range source.Streams { // Without fields, the key is the stream's first field.
 		if len(g.Fields) == 0 && s.Name == stream && len(s.Fields) > 0 {
 			g.Fields = s.Fields[:1]
 		}

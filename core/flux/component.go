@@ -12,13 +12,13 @@ import (
 	"github.com/gust-stream/gust/core/spec"
 )
 
-// A component is a spout or a bolt, with the places of its parts.
+// A component is a spout or a bolt, with the YAML nodes that define it, so that errors can name a line.
 type component struct {
 	spec.Component
 	at      *node
-	long    bool // in Flux's own spelling
+	long    bool // long is true if the component uses Flux's own syntax.
 	options *node
-	inputs  map[string]*node // by source
+	inputs  map[string]*node // inputs is keyed by source.
 }
 
 func (c *component) role() string {
@@ -42,7 +42,7 @@ func (l *loader) component(id string) *component {
 	return nil
 }
 
-// shortKeys are those of any component in the short spelling.
+// shortKeys are the keys that any component may have in the short syntax.
 var shortKeys = []string{"id", "parallelism", "config", "from", "stream", "by", "grouping"}
 
 const maxComponents = 4096
@@ -82,7 +82,7 @@ func (l *loader) declare(n *node, spout, override bool) {
 	}
 }
 
-// declareRegistered takes every key that is not one of ours for an option.
+// declareRegistered treats every key other than "use" and shortKeys as an option.
 func (l *loader) declareRegistered(c *component) {
 	class, err := l.registry.Class(l.text(c.at.get("use")))
 	if err != nil {
@@ -95,7 +95,8 @@ func (l *loader) declareRegistered(c *component) {
 		known = append(known, option.Name)
 	}
 	l.object(c.at, "a component", known...)
-	c.Class, c.options = class.Name, &node{kind: yaml.MappingNode}
+	c.Class = class.Name
+	c.options = &node{kind: yaml.MappingNode}
 	for key, value := range l.pairs(c.at) {
 		if !slices.Contains(ours, key.text) {
 			c.options.put(key, value)

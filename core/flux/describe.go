@@ -20,7 +20,7 @@ import (
 type description struct {
 	At           string      `json:"at"`
 	Config       spec.Config `json:"config"`
-	Components   []*object   `json:"components"` // each after those that it refers to
+	Components   []*object   `json:"components"` // Each comes after the components that it refers to.
 	Placeholders []*object   `json:"placeholders"`
 	Spouts       []*object   `json:"spouts"`
 	Bolts        []*object   `json:"bolts"`
@@ -39,10 +39,10 @@ type object struct {
 	Properties      []method   `json:"properties"`
 	ConfigMethods   []method   `json:"configMethods"`
 
-	Parallelism int          `json:"parallelism,omitempty"` // of a spout or a bolt
+	Parallelism int          `json:"parallelism,omitempty"` // Parallelism is only for a spout or a bolt.
 	NumTasks    int          `json:"numTasks,omitempty"`
 	Inputs      []spec.Input `json:"inputs,omitempty"`
-	MethodName  string       `json:"methodName,omitempty"` // of a topologySource
+	MethodName  string       `json:"methodName,omitempty"` // MethodName is only for a topologySource.
 }
 
 // A method is a call, or a property with its value as the one argument.
@@ -58,11 +58,12 @@ type argument struct {
 	RefList []string        `json:"reflist,omitzero"`
 }
 
-// A describer notes the faults of Java objects that can be told without a JVM.
+// A describer builds a description, and records the errors in Java objects that can be found without a JVM.
 type describer struct {
 	*loader
 	description
-	done map[string]bool // by a component's id; false while its own references are followed
+	// done is keyed by a component's id. It is false while the component's own references are being followed.
+	done map[string]bool
 }
 
 func (l *loader) describe(root *node, config spec.Config) description {
@@ -106,7 +107,8 @@ func (d *describer) define(id string) {
 	}
 	d.done[id] = false
 	o := d.readChecked(d.objects.byID[id], "id")
-	d.done[id], d.Components = true, append(d.Components, o)
+	d.done[id] = true
+	d.Components = append(d.Components, o)
 }
 
 func (d *describer) readChecked(n *node, otherKey string) *object {
@@ -157,7 +159,7 @@ func (d *describer) property(p *node) argument {
 func (d *describer) arguments(n *node) (args []argument) {
 	items := list(n)
 	if n.is(yaml.SequenceNode) {
-		items = n.items // with its nulls
+		items = n.items // Unlike list, this keeps the nulls.
 	}
 	for _, item := range items {
 		if len(item.keyNodes()) == 1 && (item.index("ref") == 0 || item.index("reflist") == 0) {
@@ -184,7 +186,7 @@ func (d *describer) reference(n *node) argument {
 	return argument{RefList: ids}
 }
 
-// follow returns the id that ref holds, and has that component built first.
+// follow returns the id that ref holds, and makes sure that this component is built first.
 func (d *describer) follow(ref *node) string {
 	id := d.text(ref)
 	switch done, seen := d.done[id]; {

@@ -75,7 +75,8 @@ func (l *loader) add(root *node, override bool) {
 		}
 	}
 	for _, n := range list(root.get("components")) {
-		if id := l.required(n, "id"); n.get("use") != nil || n.get("shell") != nil {
+		id := l.required(n, "id")
+		if n.get("use") != nil || n.get("shell") != nil {
 			l.failf(n, `%q belongs under "spouts" or "bolts": in Flux, "components" are Java objects`, id)
 		} else {
 			l.objects.put(id, n, override)
@@ -127,7 +128,7 @@ type setting struct {
 	value any
 }
 
-// checkSettings comes after all files are read, since Java components read keys that Gust does not.
+// checkSettings runs after all files are read, since Java components read keys that Gust does not.
 func (l *loader) checkSettings() {
 	check := config.Check
 	if l.firstJava() != nil {
@@ -154,8 +155,8 @@ func (l *loader) include(n *node) error {
 	if name == "" {
 		return nil
 	}
-	// Flux looks in the working directory, or for a resource on the class path,
-	// which is where the including file is, and then the jars.
+	// Flux looks for a file in the working directory, and for a resource on the class path. Here the class path
+	// is the folder of the including file, and then the jars.
 	beside := filepath.Join(filepath.Dir(n.file), name)
 	places := []string{name, beside}
 	resource := l.flag(n.get("resource"))
@@ -172,11 +173,11 @@ func (l *loader) include(n *node) error {
 	switch {
 	case found == "":
 		missing := fmt.Errorf("the included file is neither %s nor %s%s", resolve(".", places[0]), resolve(".", places[1]), hint)
-		return errors.Join(append(l.faults, n.blame(missing))...) // a jar that could not be read may be the cause
+		return errors.Join(append(l.faults, n.withLine(missing))...) // a jar that could not be read may be the cause
 	case slices.Contains(l.open, resolve(".", found)):
-		return n.blame(fmt.Errorf("%s includes itself", found))
+		return n.withLine(fmt.Errorf("%s includes itself", found))
 	case l.files > maxFiles:
-		return n.blame(fmt.Errorf("a topology includes at most %d files", maxFiles))
+		return n.withLine(fmt.Errorf("a topology includes at most %d files", maxFiles))
 	}
 	_, err := l.load(found, override)
 	return err

@@ -1,6 +1,5 @@
-// Package flux reads a topology from a YAML file: in the format of Storm's Flux,
-// in a shorter spelling for registered components, or in a mix of the two.
-// docs/yaml.md is the manual.
+// Package flux reads a topology from a YAML file. The file may use the syntax of Storm's Flux, a shorter syntax
+// for registered components, or a mix of the two. docs/yaml.md is the manual.
 package flux
 
 import (
@@ -20,16 +19,16 @@ import (
 	"github.com/gust-stream/gust/internal/nearest"
 )
 
-// Options supply what a file leaves open.
+// Options holds the inputs of [Load] that do not come from the file.
 type Options struct {
 	// Vars are the values of ${name}. They override Filter and the file's own vars.
 	Vars map[string]string
-	// Filter is a Java properties file of more such values.
+	// Filter is a Java properties file of more values for ${name}.
 	Filter string
 	// Env lets ${ENV-NAME} stand for an environment variable.
 	Env bool
-	// Defaults and Overrides are the settings that will lie under and over the
-	// file's own. They serve to check it, and a topologySource sees the Overrides.
+	// Defaults and Overrides are the settings with lower and higher priority than the file's own. Load uses
+	// them to check the file, and a topologySource sees the Overrides.
 	Defaults, Overrides map[string]any
 	// Jars hold the Java classes that the file names. They come before the file's own jars.
 	Jars []string
@@ -43,12 +42,12 @@ type File struct {
 	Resources string
 	// Jars are the absolute paths of the jars. To run the topology, put them on its setting topology.classpath.
 	Jars []string
-	// Warnings name what was passed over, each with its file and line.
+	// Warnings lists what was ignored, each with its file and line.
 	Warnings []string
 }
 
-// Load reads a file and those that it includes, and validates the topology
-// against a registry. An error begins with the file and line at fault.
+// Load reads a file and the files that it includes, and validates the topology against a registry. An error
+// begins with the file and line of the problem.
 //
 // If the file names Java classes, Load builds their objects in a JVM that it
 // starts, so their constructors run. What they print goes to standard error.
@@ -88,19 +87,19 @@ func Load(path string, r *registry.Registry, options Options) (*File, error) {
 	if t, err = r.Complete(t); err != nil {
 		return nil, l.locate(err, root)
 	}
-	t = java.Adapt(t) // again, for the groupings that Complete has chosen
+	t = java.Adapt(t) // Adapt runs again for the groupings that Complete has chosen.
 	if err := l.checkShells(t, options, root); err != nil {
 		return nil, err
 	}
 	return &File{Topology: t, Resources: resources, Jars: l.jars, Warnings: l.warnings}, nil
 }
 
-// A loader gathers a topology from files. Its methods note a fault and go on,
-// so that one run reports all that can be told from the files alone.
+// A loader collects a topology from files. Its methods record an error and continue, so that one run reports
+// all errors that can be found from the files alone.
 type loader struct {
 	registry *registry.Registry
 	vars     *vars
-	open     []string // the files being read, each included by the one before
+	open     []string // open lists the files being read. Each is included by the one before it.
 	files    int
 
 	name       string
@@ -110,29 +109,29 @@ type loader struct {
 	streams    []*node
 
 	jars         []string
-	jarResources bool      // one of them has a folder "resources"
-	objects      objectSet // Flux's "components"
+	jarResources bool      // jarResources is true if a jar has a folder "resources".
+	objects      objectSet // objects holds Flux's "components".
 	hooks        objectSet
-	source       *node // the topologySource
+	source       *node // source is the topologySource.
 	groupings    []javaGrouping
 
 	faults   []error
 	warnings []string
 }
 
-// maxFaults keeps a file that is no topology at all from filling the screen.
+// maxFaults keeps a file that is not a topology at all from filling the screen.
 const maxFaults = 10
 
 func (l *loader) fail(at *node, err error) {
 	if len(l.faults) < maxFaults {
-		l.faults = append(l.faults, at.blame(err))
+		l.faults = append(l.faults, at.withLine(err))
 	}
 }
 
 func (l *loader) failf(at *node, format string, args ...any) { l.fail(at, fmt.Errorf(format, args...)) }
 
 func (l *loader) warnf(at *node, format string, args ...any) {
-	l.warnings = append(l.warnings, at.blame(fmt.Errorf(format, args...)).Error())
+	l.warnings = append(l.warnings, at.withLine(fmt.Errorf(format, args...)).Error())
 }
 
 func (l *loader) topology(path string) spec.Topology {
@@ -166,7 +165,7 @@ func (l *loader) resources(root *node) string {
 	return ""
 }
 
-// namesFileIn reports whether a command needs dir. Many a jar has resources only for Storm's own adapters.
+// namesFileIn reports whether a command needs dir. Many jars have resources only for Storm's own adapters.
 func namesFileIn(dir string, command []string) bool {
 	return slices.ContainsFunc(command, func(word string) bool { return filepath.IsLocal(word) && exists(filepath.Join(dir, word)) })
 }
@@ -192,7 +191,7 @@ func isDir(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// checkShells asks what the guarantee means for the shell components.
+// checkShells checks that the shell components can run under the topology's guarantee.
 func (l *loader) checkShells(t spec.Topology, options Options, root *node) error {
 	t.Config = spec.Merge(options.Defaults, t.Config, options.Overrides)
 	warnings, err := multilang.Check(t)
@@ -205,20 +204,20 @@ func (l *loader) checkShells(t spec.Topology, options Options, root *node) error
 	return nil
 }
 
-// locate finds the line of a fault that the registry or the engine has found.
+// locate finds the line of an error that the registry or the engine has found.
 func (l *loader) locate(err error, root *node) error {
 	if fault, ok := errors.AsType[*registry.Error](err); ok {
 		if c := l.component(fault.Component); c != nil {
-			return c.place(fault).blame(err)
+			return c.place(fault).withLine(err)
 		}
-		return cmp.Or(l.source, root).blame(err) // Java made that component
+		return cmp.Or(l.source, root).withLine(err) // Java made that component
 	}
 	joined, ok := errors.AsType[interface {
 		error
 		Unwrap() []error
 	}](err)
 	if !ok {
-		return l.subject(err.Error(), root).blame(err)
+		return l.subject(err.Error(), root).withLine(err)
 	}
 	var faults []error
 	for _, fault := range joined.Unwrap() {
@@ -227,7 +226,7 @@ func (l *loader) locate(err error, root *node) error {
 	return errors.Join(faults...)
 }
 
-// subject returns what one of the engine's messages is about.
+// subject returns the node that one of the engine's messages is about.
 func (l *loader) subject(message string, root *node) *node {
 	for _, c := range l.components {
 		if strings.HasPrefix(strings.TrimPrefix(message, "shell "), fmt.Sprintf("%s %q", c.role(), c.ID)) {

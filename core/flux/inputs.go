@@ -12,8 +12,7 @@ import (
 	"github.com/gust-stream/gust/internal/nearest"
 )
 
-// readInputs reads "from". The component's stream, by and grouping hold for each
-// source that has none of its own.
+// readInputs reads "from". The component's stream, by and grouping apply to each source that has none of its own.
 func (l *loader) readInputs(c *component) {
 	sources := list(c.at.get("from"))
 	if stray := cmp.Or(c.at.get("stream"), c.at.get("by"), c.at.get("grouping")); stray != nil && len(sources) == 0 {
@@ -41,12 +40,13 @@ func (l *loader) subscribe(c *component, at *node, source, stream string, g spec
 		g.Kind = spec.Shuffle
 	}
 	in := spec.Input{Source: source, Stream: cmp.Or(stream, core.DefaultStream), Grouping: g}
-	c.Inputs, c.inputs[source] = append(c.Inputs, in), at
+	c.Inputs = append(c.Inputs, in)
+	c.inputs[source] = at
 }
 
 var groupings = []string{"shuffle", "fields", "global", "all", "none", "direct", "local_or_shuffle", "partial_key"}
 
-// grouping leaves the kind to the registry if neither it nor fields are given.
+// grouping reads a grouping. If neither kind nor fields is given, the registry chooses the kind.
 func (l *loader) grouping(kind, fields *node) spec.Grouping {
 	name := strings.NewReplacer("-", "_", " ", "_").Replace(strings.ToLower(l.text(kind)))
 	g := spec.Grouping{Kind: spec.Kind(name)}

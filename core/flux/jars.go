@@ -15,13 +15,13 @@ import (
 // inJar joins a jar's path and an entry's name, as Java writes them.
 const inJar = "!/"
 
-// addJar puts a jar on the class path. It skips an empty name, which a last comma leaves.
+// addJar puts a jar on the class path. It skips an empty name, which comes from a trailing comma.
 func (l *loader) addJar(dir, name string) error {
 	file := resolve(dir, name)
 	if name == "" || slices.Contains(l.jars, file) {
 		return nil
 	}
-	l.jars = append(l.jars, file) // even a bad one, so that its classes bring no errors of their own
+	l.jars = append(l.jars, file) // A bad jar is added too, so that its classes cause no more errors.
 	jar, err := zip.OpenReader(file)
 	if err != nil {
 		return fmt.Errorf("%s cannot be read as a jar (%w): check its path, and that it has been built", file, err)

@@ -44,7 +44,7 @@ func (l *loader) firstJava() *node {
 	return l.source
 }
 
-// checkJava notes what cannot go with the Java classes that a file has or lacks.
+// checkJava reports a topologySource that comes with other components, and worker hooks that have no JVM.
 func (l *loader) checkJava() {
 	if l.source != nil && len(l.components)+len(l.streams) > 0 {
 		l.failf(l.source, "a topologySource makes the whole topology: remove it, or the spouts, bolts and streams")
@@ -62,14 +62,14 @@ func (l *loader) buildJava(t spec.Topology, options Options, root *node) (spec.T
 	}
 	a, err := runBuilder(d, l.jars)
 	if err != nil {
-		return t, l.firstJava().blame(err)
+		return t, l.firstJava().withLine(err)
 	}
 	if a.Fault != "" {
 		return t, errors.New(a.Fault)
 	}
 	built, err := a.graph()
 	if err != nil {
-		return t, l.firstJava().blame(err)
+		return t, l.firstJava().withLine(err)
 	}
 	for i, g := range l.groupings {
 		t.Component(g.bolt.ID).Inputs[g.input].Grouping.Serialized = a.Groupings[i]
@@ -112,20 +112,20 @@ func runBuilder(d description, jars []string) (a answer, err error) {
 	}
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr // standard output is for the topology's results
-	input, err := cmd.StdinPipe()                 // stays open, since the builder ends when it closes
+	input, err := cmd.StdinPipe()                 // The pipe stays open, since the builder exits when it closes.
 	if err != nil {
 		return a, err
 	}
 	if err := cmd.Start(); err != nil {
 		return a, err
 	}
-	unsent := json.NewEncoder(input).Encode(d)
-	if unsent != nil {
+	writeErr := json.NewEncoder(input).Encode(d)
+	if writeErr != nil {
 		_ = input.Close()
 	}
-	ended := cmd.Wait()
-	data, unread := os.ReadFile(answerFile)
-	if err := cmp.Or(ended, unsent, unread); err != nil {
+	waitErr := cmd.Wait()
+	data, readErr := os.ReadFile(answerFile)
+	if err := cmp.Or(waitErr, writeErr, readErr); err != nil {
 		return a, fmt.Errorf("the JVM ended (%v) before it had built the Java objects: see what it printed, and look for a call of System.exit", cmd.ProcessState)
 	}
 	return a, json.Unmarshal(data, &a)
@@ -143,7 +143,7 @@ func (a answer) graph() (spec.Topology, error) {
 // placeholders, and the shuffles that stand in for the file's groupings.
 func merge(t, built spec.Topology) spec.Topology {
 	t.WorkerHooks = built.WorkerHooks
-	adapted := java.Adapt(built) // which knows a bolt with state by its wrapper's class
+	adapted := java.Adapt(built) // Adapt recognises a stateful bolt by its wrapper's class.
 	for i, made := range built.Components {
 		switch c := t.Component(made.ID); {
 		case c == nil:

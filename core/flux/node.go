@@ -13,23 +13,23 @@ import (
 	"github.com/gust-stream/gust/internal/nearest"
 )
 
-// A node is a YAML value with its place, after aliases, merges and placeholders
-// have been resolved. A nil node is an absent or null value.
+// A node is a YAML value with its file and line, after aliases, merges and placeholders have been resolved. A
+// nil node is an absent or null value.
 type node struct {
 	file string
 	line int
 	kind yaml.Kind
 
-	text    string  // of a scalar
-	quoted  bool    // so that it is text, whatever it looks like
-	missing error   // a placeholder in it has no value
-	keys    []*node // of a map
-	items   []*node // of a list, or the values of a map's keys
+	text    string  // text is set for a scalar.
+	quoted  bool    // quoted is true if the scalar is text, whatever it looks like.
+	missing error   // missing is set if a placeholder in the scalar has no value.
+	keys    []*node // keys is set for a map.
+	items   []*node // items holds the items of a list, or the values of a map.
 }
 
 func (n *node) place() string { return fmt.Sprintf("%s:%d", n.file, n.line) }
 
-func (n *node) blame(err error) error { return fmt.Errorf("%s: %w", n.place(), err) }
+func (n *node) withLine(err error) error { return fmt.Errorf("%s: %w", n.place(), err) }
 
 func (n *node) is(kind yaml.Kind) bool { return n != nil && n.kind == kind }
 
@@ -51,7 +51,10 @@ func (n *node) get(key string) *node {
 	return nil
 }
 
-func (n *node) put(key, value *node) { n.keys, n.items = append(n.keys, key), append(n.items, value) }
+func (n *node) put(key, value *node) {
+	n.keys = append(n.keys, key)
+	n.items = append(n.items, value)
+}
 
 // value returns n as a setting.
 func (n *node) value() any {
@@ -76,10 +79,10 @@ func (n *node) value() any {
 	return scalarValue(n.text)
 }
 
-// scalarValue keeps to what JSON can hold. Flux reads YAML 1.1, where yes and no are booleans.
+// scalarValue returns only values that JSON can hold. Flux reads YAML 1.1, where yes and no are booleans.
 func scalarValue(text string) any {
 	var value any
-	_ = (&yaml.Node{Kind: yaml.ScalarNode, Value: text}).Decode(&value) // a failure leaves it text
+	_ = (&yaml.Node{Kind: yaml.ScalarNode, Value: text}).Decode(&value) // If this fails, the value stays text.
 	switch value := value.(type) {
 	case bool, int:
 		return value
@@ -120,7 +123,7 @@ func (l *loader) json(n *node) string {
 	return string(text)
 }
 
-// object reports whether n is a map, and notes any key that is not known.
+// object reports whether n is a map, and records an error for each unknown key.
 func (l *loader) object(n *node, what string, known ...string) bool {
 	if !n.is(yaml.MappingNode) {
 		l.failf(n, `want %s, written as "key: value"`, what)
@@ -134,7 +137,7 @@ func (l *loader) object(n *node, what string, known ...string) bool {
 	return true
 }
 
-// list returns a list's items other than nulls. It takes any other value as a list of one.
+// list returns a list's items other than nulls. It treats any other value as a list with one item.
 func list(n *node) []*node {
 	items := []*node{n}
 	if n.is(yaml.SequenceNode) {

@@ -17,12 +17,13 @@ import (
 
 const (
 	maxFileSize = 4 << 20
-	maxNodes    = 1 << 19         // after aliases have multiplied them
-	maxText     = 4 * maxFileSize // likewise
+	// maxNodes and maxText apply after aliases have been expanded.
+	maxNodes    = 1 << 19
+	maxText     = 4 * maxFileSize
 	maxDepth    = 64
 )
 
-// readText reads UTF-8, or what a byte order mark says.
+// readText reads a file as UTF-8, unless a byte order mark names another encoding.
 func readText(path string) (string, error) {
 	f, err := os.Open(path)
 	if err != nil {
@@ -53,7 +54,7 @@ type parser struct {
 	file         string
 	placeholders placeholders
 	vars         *vars
-	bangs        map[[2]int]bool // by line and column
+	bangs        map[[2]int]bool // bangs is the result of findBangs, keyed by line and column.
 	nodes, text  int
 	unresolved   []*node
 }
@@ -67,7 +68,7 @@ func (p *parser) parse(text string) (*node, error) {
 		return nil, err
 	}
 	n, err := p.convert(root, 0)
-	if p.vars.filled > maxFileSize { // unlike a missing value, which may be only a warning
+	if p.vars.filled > maxFileSize { // This is always an error, while a missing value may be only a warning.
 		return nil, fmt.Errorf("%s: %w", p.file, errFilled)
 	}
 	return n, err
@@ -95,8 +96,8 @@ func (p *parser) document(text string) (root *yaml.Node, _ error) {
 	}
 }
 
-// findBangs returns the places of lone exclamation marks. YAML takes one before a
-// value for a tag and leaves no trace of it, so "! ok" would be read as "ok".
+// findBangs returns the positions of single exclamation marks. YAML reads one before a value as a tag and drops
+// it, so "! ok" would become "ok".
 func findBangs(text string) map[[2]int]bool {
 	bangs := map[[2]int]bool{}
 	for i, line := range strings.Split(text, "\n") {
@@ -113,7 +114,7 @@ func findBangs(text string) map[[2]int]bool {
 
 var (
 	syntaxPlace = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
-	// pasted are what editors and web pages leave, and the parser blames on something else.
+	// pasted lists the mistakes that come from editors and web pages. The parser's own errors for them mislead.
 	pasted = []struct {
 		pattern *regexp.Regexp
 		cause   string
@@ -126,9 +127,9 @@ var (
 )
 
 func (p *parser) syntaxError(err error, text string) error {
-	for _, slip := range pasted {
-		if at := slip.pattern.FindStringIndex(text); at != nil {
-			return fmt.Errorf("%s:%d: %s", p.file, 1+strings.Count(text[:at[0]], "\n"), slip.cause)
+	for _, mistake := range pasted {
+		if at := mistake.pattern.FindStringIndex(text); at != nil {
+			return fmt.Errorf("%s:%d: %s", p.file, 1+strings.Count(text[:at[0]], "\n"), mistake.cause)
 		}
 	}
 	line, message := "1", err.Error()
@@ -136,7 +137,7 @@ func (p *parser) syntaxError(err error, text string) error {
 		line, message = cmp.Or(match[1], line), message[len(match[0]):]
 	}
 	switch {
-	case strings.Contains(message, "unknown anchor"): // which comes with no line
+	case strings.Contains(message, "unknown anchor"): // This error comes with no line number.
 		return fmt.Errorf("%s: %s: put text that begins with * in 'quotes'", p.file, message)
 	case strings.Contains(message, "escape"), strings.Contains(message, "hexdecimal"):
 		message += `: put text with \ in 'single quotes'`
@@ -146,7 +147,7 @@ func (p *parser) syntaxError(err error, text string) error {
 	return fmt.Errorf("%s:%s: %s", p.file, line, message)
 }
 
-// defineVars reads the key "vars" ahead of the rest, each with those before it in force.
+// defineVars reads the key "vars" before the rest of the file. Each variable can use the variables before it.
 func (p *parser) defineVars(root *yaml.Node) error {
 	for i := 0; root.Kind == yaml.MappingNode && i < len(root.Content); i += 2 {
 		defaults := root.Content[i+1]
@@ -158,7 +159,7 @@ func (p *parser) defineVars(root *yaml.Node) error {
 			if value.Kind != yaml.ScalarNode {
 				return fmt.Errorf("%s:%d: a variable is one value: put a list in 'quotes'", p.file, value.Line)
 			}
-			if value.Tag == "!!null" { // declared, with no default
+			if value.Tag == "!!null" { // The variable is declared with no default.
 				continue
 			}
 			if text, missing := p.placeholders.fill(value.Value, p.vars, p.file); missing == nil {
@@ -173,17 +174,17 @@ func (p *parser) convert(y *yaml.Node, depth int) (*node, error) {
 	n := &node{file: p.file, line: y.Line, kind: y.Kind}
 	p.nodes++
 	if p.nodes > maxNodes || depth > maxDepth {
-		return nil, n.blame(fmt.Errorf("with its aliases, the file has over %d values or %d levels", maxNodes, maxDepth))
+		return nil, n.withLine(fmt.Errorf("with its aliases, the file has over %d values or %d levels", maxNodes, maxDepth))
 	}
 	p.text += len(y.Value)
 	if p.text > maxText {
-		return nil, n.blame(fmt.Errorf("with its aliases, the file has over %d MiB of text", maxText>>20))
+		return nil, n.withLine(fmt.Errorf("with its aliases, the file has over %d MiB of text", maxText>>20))
 	}
 	switch {
 	case y.Kind == yaml.AliasNode:
 		return p.convert(y.Alias, depth+1)
 	case p.bangs[[2]int{y.Line, y.Column}] || !strings.HasPrefix(y.Tag, "!!"):
-		return nil, n.blame(errors.New(`YAML takes a leading ! for a tag: put the text in 'quotes'`))
+		return nil, n.withLine(errors.New(`YAML takes a leading ! for a tag: put the text in 'quotes'`))
 	case y.Kind == yaml.MappingNode:
 		return n, p.fillMap(n, y, depth)
 	case y.Kind == yaml.ScalarNode:
@@ -200,7 +201,7 @@ func (p *parser) convert(y *yaml.Node, depth int) (*node, error) {
 }
 
 func (p *parser) scalar(n *node, y *yaml.Node, depth int) (*node, error) {
-	if y.Tag == "!!null" && y.Value != "NULL" { // which is how tables spell theirs
+	if y.Tag == "!!null" && y.Value != "NULL" { // "NULL" stays text, because tables use it to mark an empty cell.
 		return nil, nil
 	}
 	n.quoted = y.Style != 0 && y.Tag == "!!str"
@@ -238,7 +239,7 @@ func (p *parser) fillMap(n *node, y *yaml.Node, depth int) error {
 		case y.Content[i].Tag == "!!merge":
 			merged = append(merged, list(value)...)
 		case seen[key.text] != nil:
-			return key.blame(fmt.Errorf(`%q is already set on line %d: is a "-" missing?`, key.text, seen[key.text].line))
+			return key.withLine(fmt.Errorf(`%q is already set on line %d: is a "-" missing?`, key.text, seen[key.text].line))
 		default:
 			seen[key.text] = key
 			n.put(key, value)
@@ -246,7 +247,7 @@ func (p *parser) fillMap(n *node, y *yaml.Node, depth int) error {
 	}
 	for _, other := range merged {
 		if other.kind != yaml.MappingNode {
-			return other.blame(errors.New("<< takes a map"))
+			return other.withLine(errors.New("<< takes a map"))
 		}
 		for i, key := range other.keys {
 			if seen[key.text] == nil {

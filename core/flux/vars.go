@@ -40,7 +40,7 @@ func (p placeholders) hide(text string) string {
 
 func isToken(text string) bool { return text != "" && token.FindString(text) == text }
 
-// fill replaces the tokens in a scalar. One with no value stays as it was written.
+// fill replaces the tokens in a scalar. A placeholder with no value stays as it was written.
 func (p placeholders) fill(text string, v *vars, file string) (filled string, missing error) {
 	filled = token.ReplaceAllStringFunc(text, func(hidden string) string {
 		written := cmp.Or(p[hidden], hidden)
@@ -63,9 +63,9 @@ type vars struct {
 	values map[string]string
 	env    bool
 	used   map[string]bool
-	lists  map[string]*yaml.Node // the values that have been indexed, parsed
+	lists  map[string]*yaml.Node // lists caches the parsed form of the values that have been indexed.
 	missed int
-	filled int // bytes, since each variable can double the one before
+	filled int // filled counts the bytes substituted. It is limited, since each variable can double the one before.
 }
 
 func newVars(options Options) (*vars, error) {
@@ -80,7 +80,7 @@ func newVars(options Options) (*vars, error) {
 			return nil, fmt.Errorf("%s: %w", options.Filter, err)
 		}
 		for name, value := range filter.Map() {
-			v.values[name] = strings.TrimSpace(value) // as YAML would have, in Flux
+			v.values[name] = strings.TrimSpace(value) // In Flux, the YAML parser would trim the value.
 		}
 	}
 	maps.Copy(v.values, options.Vars)
@@ -124,7 +124,7 @@ func (v *vars) find(name, file string) (string, error) {
 		return value, nil
 	}
 	v.missed++
-	if v.missed <= maxFaults { // a hint costs a look at every variable
+	if v.missed <= maxFaults { // Each hint costs a comparison with every variable.
 		if meant := nearest.Name(name, slices.Sorted(maps.Keys(v.values)), 2); meant != "" {
 			return "", fmt.Errorf("${%s} has no value, but ${%s} has", name, meant)
 		}

@@ -8,26 +8,27 @@ import (
 	"github.com/gust-stream/gust/internal/eventtime"
 )
 
-// Interval returns a bolt that pairs a left tuple with each right tuple of its key
-// that is between from and to later in event time, both included. A negative duration
-// means earlier. Payments within an hour after their order are Interval(spec, 0, time.Hour, emit).
+// Interval returns a bolt that pairs each left tuple with the right tuples of its key that are near it in event
+// time. A pair matches if the right time minus the left time is between from and to, both included. Either may
+// be negative. For example, Interval(spec, 0, time.Hour, emit) finds the payments within an hour after their
+// order.
 //
-// emit is called for a pair as soon as both tuples have arrived. Its pointers are
-// valid until it returns, and it must change nothing that they refer to.
+// emit is called for a pair as soon as both tuples have arrived. Its pointers are valid until it returns, and
+// it must not change what they refer to.
 //
 // The watermark is held back so that neither tuple's time is late for a bolt downstream.
 func Interval[L, R, O any](spec Spec[L, R], from, to time.Duration, emit func(left *L, right *R, out *core.Out[O])) core.BoltSpec {
-	var fault error
+	var invalid error
 	switch {
 	case emit == nil:
-		fault = errNoEmit
+		invalid = errNoEmit
 	case from > to:
-		fault = fmt.Errorf("the interval from %v to %v is empty", from, to)
+		invalid = fmt.Errorf("the interval from %v to %v is empty", from, to)
 	case from < -eventtime.Longest || to > eventtime.Longest:
-		fault = fmt.Errorf("the interval from %v to %v reaches further than 20 years", from, to)
+		invalid = fmt.Errorf("the interval from %v to %v reaches further than 20 years", from, to)
 	}
 	settings := fmt.Sprintf("%v, by an interval from %v to %v", spec.Kind.name(), from, to)
-	return bolt(spec, settings, fault, func(j *joiner[L, R], out *core.Out[O]) method[L, R] {
+	return bolt(spec, settings, invalid, func(j *joiner[L, R], out *core.Out[O]) method[L, R] {
 		left, right := openWaiting(j.left, "left", from, to), openWaiting(j.right, "right", -to, -from)
 		emitLeft := func(l *L, r *R) { emit(l, r, out) }
 		emitRight := func(r *R, l *L) { emit(l, r, out) }
@@ -46,21 +47,21 @@ func Interval[L, R, O any](spec Spec[L, R], from, to time.Duration, emit func(le
 	})
 }
 
-// waiting holds one side's tuples, in the order of their times, until no match can come.
-// A tuple reads only the other side's tuples that it matches, however many its key has.
+// waiting holds one side's tuples, in the order of their times, until no match can come. A tuple reads only its
+// matches on the other side, even if its key has many more tuples.
 type waiting[T any] struct {
 	*side[T]
-	tag      string // the name of its table, and the tag of its timers
+	tag      string // tag is the name of the table, and the tag of the timers.
 	table    *core.Table[entry[T]]
-	from, to int64 // a match is this much later
-	// slot is the stretch of time in which a key's tuples share one timer. On an outer
-	// side it is a nanosecond, so that no unmatched tuple is emitted later than it can be.
+	from, to int64 // A match is between from and to later than a tuple of this side.
+	// slot is the length of time in which a key's tuples share one timer. On an outer side it is a nanosecond,
+	// so that each unmatched tuple is emitted as early as possible.
 	slot int64
 }
 
 type entry[T any] struct {
 	Row     T
-	Matched bool // only an outer side keeps this up to date
+	Matched bool // Only an outer side keeps Matched up to date.
 }
 
 const (

@@ -10,17 +10,17 @@ import (
 	"github.com/gust-stream/gust/internal/eventtime"
 )
 
-// The streams on which a join passes on each input's late tuples.
+// LateLeft and LateRight are the streams on which a join passes on each input's late tuples.
 const (
 	LateLeft  = "late-left"
 	LateRight = "late-right"
 )
 
-// A Kind says what becomes of a tuple that has no match.
+// A Kind says what happens to a tuple that has no match.
 type Kind int
 
-// An outer join emits a tuple that has no match with nil for the other side,
-// once the watermark shows that no match can come.
+// These are the kinds of join. An outer join also emits a tuple that has no match, with nil for the other side.
+// It does so when the watermark shows that no match can come.
 const (
 	Inner Kind = iota
 	LeftOuter
@@ -35,19 +35,18 @@ var kindNames = [...]string{"inner", "left outer", "right outer", "full outer"}
 type Input[T any] struct {
 	// From is the id of the component that emits the tuples.
 	From string
-	// Stream is the default stream unless set.
+	// Stream is the stream that has the tuples. If it is empty, the default stream is used.
 	Stream string
 	// Time returns a tuple's event time.
 	Time func(T) time.Time
-	// SkipIdle lets the join go on without this input, or without one of its
-	// partitions, once that has been silent for the idle time of its source.
-	// What it sends afterwards may be late.
+	// SkipIdle lets the join continue without this input, or without one of its partitions, after it has been
+	// silent for the idle time of its source. Tuples that it sends afterwards may be late.
 	SkipIdle bool
-	// Fields name the values of a T that is [core.Values], for streams whose
-	// fields are known only when the program runs.
+	// Fields names the values of a T that is [core.Values]. Use it for streams whose fields are known only at
+	// run time.
 	Fields []core.Field
-	// Renamed maps the old name of one of those Fields to its new name, or to "" if it is
-	// dropped, so that an upgrade keeps the stored tuples. For a struct, use [core.Topology.Rename].
+	// Renamed lets an upgrade keep the stored tuples when Fields changes. It maps a field's old name to its new
+	// name, or to "" if the field is dropped. For a struct, use [core.Topology.Rename].
 	Renamed map[string]string
 }
 
@@ -58,8 +57,7 @@ type Spec[L, R any] struct {
 	Right Input[R]
 }
 
-// A method is one way to join, in one task. Times are Unix nanoseconds, and the
-// functions act on the key in scope.
+// A method is one way to join, in one task. Times are Unix nanoseconds, and the functions act on the current key.
 type method[L, R any] struct {
 	left  handlers[L]
 	right handlers[R]
@@ -74,8 +72,8 @@ type handlers[T any] struct {
 	unmatched func(at int64, row T)
 	// late, if set, takes a late tuple, which also goes to the late stream.
 	late func(at, watermark int64, row T)
-	// deadline, if set, returns the watermark from which a tuple is late.
-	// Otherwise a tuple is late once the watermark has passed it.
+	// deadline, if set, returns the lowest watermark at which a tuple is late. Otherwise a tuple is late once
+	// the watermark has passed it.
 	deadline func(at int64) int64
 }
 
@@ -86,9 +84,9 @@ type joiner[L, R any] struct {
 	right *side[R]
 }
 
-// bolt declares a join. settings describes all that the method's state depends on,
-// and fault is what is wrong with the method's own arguments.
-func bolt[O, L, R any](spec Spec[L, R], settings string, fault error, open func(*joiner[L, R], *core.Out[O]) method[L, R]) core.BoltSpec {
+// bolt declares a join. settings describes everything that the method's state depends on, and invalid is what is
+// wrong with the method's own arguments.
+func bolt[O, L, R any](spec Spec[L, R], settings string, invalid error, open func(*joiner[L, R], *core.Out[O]) method[L, R]) core.BoltSpec {
 	return core.BoltSpec{
 		Inputs: []core.InputSpec{spec.Left.spec(), spec.Right.spec()},
 		Streams: []core.Stream{
@@ -98,7 +96,7 @@ func bolt[O, L, R any](spec Spec[L, R], settings string, fault error, open func(
 		},
 		Keyed: true,
 		Open: func(t *core.Task) (core.Bolt, error) {
-			if err := cmp.Or(spec.check(), fault); err != nil {
+			if err := cmp.Or(spec.check(), invalid); err != nil {
 				return core.Bolt{}, err
 			}
 			s, err := restore(t, spec, settings)
@@ -121,7 +119,7 @@ func bolt[O, L, R any](spec Spec[L, R], settings string, fault error, open func(
 
 func (k Kind) valid() bool { return k >= Inner && k <= FullOuter }
 
-// name returns the kind in SQL's words. Checkpoints hold it, to notice a change.
+// name returns the kind in SQL's words. Checkpoints store it, to detect a change.
 func (k Kind) name() string {
 	if !k.valid() {
 		return fmt.Sprintf("Kind(%d)", int(k))
@@ -132,7 +130,7 @@ func (k Kind) name() string {
 func (s Spec[L, R]) check() error {
 	switch {
 	case !s.Kind.valid():
-		return fmt.Errorf("%v is no kind of join", s.Kind.name())
+		return fmt.Errorf("%v is not a kind of join", s.Kind.name())
 	case s.Left.Time == nil || s.Right.Time == nil:
 		return errors.New("a join needs the Time of both inputs")
 	}

@@ -9,11 +9,11 @@ import (
 	"github.com/gust-stream/gust/core/figures"
 )
 
-// A keyCheck reports the type of each input's keys. The text "3" does not equal the
-// number 3, so with such keys an outer join would find no match and give no sign.
+// A keyCheck reports the type of each input's keys. The text "3" does not equal the number 3, so with such keys
+// an outer join would find no match and give no warning.
 //
-// Untyped inputs show their types only in their tuples, and one odd tuple must not stop
-// a topology. So this only warns, and sets a gauge by which the diagnosis compares all tasks.
+// Untyped inputs show their types only in their tuples, and one odd tuple must not stop a topology. So the
+// check only warns, and sets a gauge that the diagnosis compares across all tasks.
 type keyCheck struct {
 	task   *core.Task
 	inputs [2]keySample
@@ -23,14 +23,14 @@ type keyCheck struct {
 type keySample struct {
 	source string
 	tuples int64
-	types  string // of the last key that was sampled
+	types  string // types names the types of the last key that was sampled.
 }
 
 func newKeyCheck(t *core.Task, left, right string) *keyCheck {
 	return &keyCheck{task: t, inputs: [2]keySample{{source: left}, {source: right}}}
 }
 
-// observe samples ever more rarely.
+// observe samples an input's key each time that its count of tuples reaches a power of two.
 func (c *keyCheck) observe(input int, in *core.Tuple) {
 	s := &c.inputs[input]
 	s.tuples++

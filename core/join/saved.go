@@ -17,14 +17,14 @@ const savedVersion = 1
 type saved struct {
 	Version  int    `json:"version"`
 	Settings string `json:"settings"`
-	// Left and Right name the inputs. They may change, but must not trade places.
+	// Left and Right name the inputs. They may change, but must not be swapped.
 	Left  string `json:"left"`
 	Right string `json:"right"`
-	// Tuples numbers the stored tuples. A restored task goes on from the greatest
-	// of all tasks, so numbers stay unique in a key that moves to another task.
+	// Tuples numbers the stored tuples. A restored task continues from the highest number of all tasks, so
+	// numbers stay unique in a key that moves to another task.
 	Tuples uint64 `json:"tuples"`
-	// These are the fields of untyped inputs, in the order of the stored rows. New ones go last.
-	// A dropped field keeps its place, with an empty name.
+	// LeftFields and RightFields are the fields of untyped inputs, in the order of the stored rows. New fields
+	// go last. A dropped field keeps its position, with an empty name.
 	LeftFields  []string `json:"left_fields,omitempty"`
 	RightFields []string `json:"right_fields,omitempty"`
 }
@@ -35,12 +35,12 @@ func (s *saved) encode(t *core.Task) (map[string][]byte, error) {
 	return map[string][]byte{strconv.Itoa(index): data}, err
 }
 
-// remedy ends a refusal of other settings.
+// remedy returns the advice that ends an error about changed settings.
 func remedy(t *core.Task) string {
 	return "change it back. To start the join empty, and lose the tuples that wait in it, set topology.state.drop=" + t.Component()
 }
 
-// restore refuses state that a join with other settings has left.
+// restore refuses state that was saved by a join with different settings.
 func restore[L, R any](t *core.Task, spec Spec[L, R], settings string) (*saved, error) {
 	leftFields, rightFields := spec.Left.names(), spec.Right.names()
 	s := &saved{
@@ -70,7 +70,7 @@ func restore[L, R any](t *core.Task, spec Spec[L, R], settings string) (*saved, 
 	return s, nil
 }
 
-// extend returns the stored fields by their present names, followed by those that are new.
+// extend returns the stored fields by their current names, followed by the new fields.
 func extend(stored, fields []string, renamed map[string]string, side string) ([]string, error) {
 	for i, name := range stored {
 		if name == "" || slices.Contains(fields, name) {

@@ -47,28 +47,28 @@ func (in Input[T]) spec() core.InputSpec {
 	return core.InputSpec{Source: in.From, Stream: cmp.Or(in.Stream, core.DefaultStream), Reads: in.fields(), Await: !in.SkipIdle}
 }
 
-// A side is one input of one task. It reads tuples, and sorts out those that are late or have no key.
+// A side is one input of one task. It reads tuples, and separates those that are late or have no key.
 type side[T any] struct {
 	Input[T]
 	handlers[T]
 	task    *core.Task
-	outer   bool // its unmatched tuples are results
+	outer   bool // outer is true if unmatched tuples are results.
 	lateOut *core.Out[T]
 	read    func(*core.Tuple) error
 	tuples  *uint64 // see saved.Tuples
 
-	// places holds, for each of an untyped input's Fields, its place in a stored row.
+	// places holds, for each of an untyped input's Fields, its index in a stored row.
 	places []int
 
-	stamp      time.Time // the WatermarkField of the tuple at hand, or zero
-	nullKey    bool      // of the tuple at hand
-	lent       T         // see lend
+	stamp      time.Time // stamp is the WatermarkField of the current tuple, or zero.
+	nullKey    bool      // nullKey is true if the current tuple's key contains a null.
+	lent       T         // lent is the row that lend last returned.
 	lentValues core.Values
 	lateTuples int64
 	buffer     []byte
 }
 
-// openSide takes the order in which an untyped input's fields are stored.
+// openSide opens one input. stored is the order in which an untyped input's fields are stored.
 func openSide[T any](t *core.Task, in Input[T], lateStream string, stored []string, tuples *uint64) *side[T] {
 	s := &side[T]{Input: in, task: t, lateOut: core.Output[T](t, lateStream), tuples: tuples}
 	untyped, isUntyped := any(s).(*side[core.Values])
@@ -81,7 +81,7 @@ func openSide[T any](t *core.Task, in Input[T], lateStream string, stored []stri
 	}
 	s.lentValues = make(core.Values, len(s.places))
 	s.read = func(in *core.Tuple) error {
-		row := make(core.Values, len(stored)) // state keeps it
+		row := make(core.Values, len(stored)) // State keeps the row, so it cannot be reused.
 		for i, name := range stored {
 			row[i] = in.Get(name)
 		}
@@ -90,8 +90,8 @@ func openSide[T any](t *core.Task, in Input[T], lateStream string, stored []stri
 	return s
 }
 
-// lend returns a row as the author's functions see it, valid until the next call.
-// An untyped row gets the order of Fields, and null for those that were added after it was stored.
+// lend returns a row as the author's functions see it, valid until the next call. An untyped row gets the order
+// of Fields, and null for the fields that were added after it was stored.
 func (s *side[T]) lend(row T) *T {
 	s.lent = row
 	if values, untyped := any(&s.lent).(*core.Values); untyped {
@@ -127,8 +127,8 @@ func (s *side[T]) take(row T) error {
 	if s.deadline != nil {
 		deadline = s.deadline(at)
 	}
-	// The stamp is never behind the task's watermark while its partition is awaited.
-	// So which tuples are late follows from each partition's order alone.
+	// The stamp is never behind the task's watermark while its partition is awaited. So lateness depends only
+	// on each partition's order.
 	switch watermark := max(eventtime.Nanos(s.task.Watermark()), eventtime.Nanos(s.stamp)); {
 	case watermark >= deadline:
 		s.takeLate(at, watermark, row)
@@ -152,7 +152,7 @@ func (s *side[T]) takeLate(at, watermark int64, row T) {
 	}
 }
 
-// isPowerOfTwo picks counts ever more rarely.
+// isPowerOfTwo rate-limits warnings and samples: it is true less and less often as n grows.
 func isPowerOfTwo(n int64) bool { return n&(n-1) == 0 }
 
 // subkey returns a name for a tuple that no other stored tuple of its key has.

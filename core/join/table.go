@@ -9,29 +9,28 @@ import (
 	"github.com/gust-stream/gust/internal/eventtime"
 )
 
-// Table returns a bolt that pairs each left tuple with the row that its key had at
-// the tuple's event time. The right input is the table's changes: each replaces its
-// key's row from its own time on, or deletes the row if deleted is set and returns true.
-// Of two changes with the same time, the later to arrive counts. The kind is
-// [Inner] or [LeftOuter].
+// Table returns a bolt that pairs each left tuple with the row that its key had at the tuple's event time. The
+// right input is the table's changes: each replaces its key's row from its own time on, or deletes the row if
+// deleted is set and returns true. Of two changes with the same time, the one that arrives later wins. The kind
+// must be [Inner] or [LeftOuter].
 //
-// emit is called once the watermark has passed the left tuple. Its pointers are as
-// for [Interval]. A bolt downstream can go by the left tuple's time.
+// emit is called once the watermark has passed the left tuple. Its pointers follow the same rules as in
+// [Interval]. A bolt downstream can use the left tuple's time as its event time.
 //
-// A late change goes to [LateRight], but it also counts, or its row would stay wrong for
-// ever. It counts from the watermark that made it late, unless the key then has a newer row
-// or a newer deletion. A deletion is remembered for a day of event time.
+// A late change goes to [LateRight], but it is also applied, because its row would otherwise stay wrong for
+// ever. It takes effect from the watermark that made it late, unless the key then has a newer row or a newer
+// deletion. A deletion is remembered for a day of event time.
 //
 // A table that changes rarely holds the watermark back, so it needs [Input.SkipIdle].
 func Table[L, R, O any](spec Spec[L, R], deleted func(R) bool, emit func(left *L, row *R, out *core.Out[O])) core.BoltSpec {
-	var fault error
+	var invalid error
 	switch {
 	case emit == nil:
-		fault = errNoEmit
+		invalid = errNoEmit
 	case spec.Kind != Inner && spec.Kind != LeftOuter:
-		fault = fmt.Errorf("a join with a table is inner or left outer, not %v", spec.Kind.name())
+		invalid = fmt.Errorf("a join with a table is inner or left outer, not %v", spec.Kind.name())
 	}
-	return bolt(spec, "with a table", fault, func(j *joiner[L, R], out *core.Out[O]) method[L, R] {
+	return bolt(spec, "with a table", invalid, func(j *joiner[L, R], out *core.Out[O]) method[L, R] {
 		t := &table[L, R]{
 			joiner: j, deleted: deleted, emit: func(l *L, r *R) { emit(l, r, out) },
 			waiting: core.OpenTable(j.task, core.StateSpec[L]{Name: "left"}),
@@ -54,8 +53,8 @@ type table[L, R any] struct {
 	emit    func(*L, *R)
 
 	waiting *core.Table[L]
-	changes *core.Table[version[R]] // that the watermark has yet to pass
-	rows    *core.State[version[R]] // as of the watermark, with the recent deletions
+	changes *core.Table[version[R]] // changes holds the changes that the watermark has not passed yet.
+	rows    *core.State[version[R]] // rows holds the table as of the watermark, with the recent deletions.
 }
 
 type version[R any] struct {
@@ -64,7 +63,7 @@ type version[R any] struct {
 	Deleted bool
 }
 
-// A key's timers of one time fire in the order of their tags, so changes come first.
+// A key's timers with the same time fire in the order of their tags, so changes come first.
 const changeTag, forgetTag, leftTag = "c", "f", "l"
 
 // deletionsKept is how long a deleted row stays in state, so that an older change
@@ -77,7 +76,7 @@ func (t *table[L, R]) addLeft(at int64, l L) {
 	setTimer(t.task, at+1, leftTag+subkey)
 }
 
-// addChange stores a change of the time at, which counts from the time since.
+// addChange stores a change whose event time is at. It takes effect at the time since.
 func (t *table[L, R]) addChange(at, since int64, r R) {
 	deleted := t.deleted != nil && t.deleted(*t.right.lend(r))
 	subkey := t.right.subkey(since)
@@ -100,7 +99,7 @@ func (t *table[L, R]) apply(now int64, subkey string) {
 	change, waits := t.changes.Get(subkey)
 	t.changes.Delete(subkey)
 	switch row, found := t.rows.Get(); {
-	case !waits: // an upgrade has dropped it
+	case !waits: // An upgrade has dropped the change.
 	case found && row.At > change.At:
 	case change.Deleted:
 		t.rows.Set(change)
@@ -110,7 +109,7 @@ func (t *table[L, R]) apply(now int64, subkey string) {
 	}
 }
 
-// forget drops the deletion of one time, unless another change has replaced it.
+// forget drops the deletion that has the time at, unless another change has replaced it.
 func (t *table[L, R]) forget(at string) {
 	row, found := t.rows.Get()
 	if found && row.Deleted && eventtime.Subkey(row.At) == at {
@@ -122,7 +121,7 @@ func (t *table[L, R]) match(subkey string) {
 	l, waits := t.waiting.Get(subkey)
 	t.waiting.Delete(subkey)
 	switch row, found := t.rows.Get(); {
-	case !waits: // an upgrade has dropped it
+	case !waits: // An upgrade has dropped the tuple.
 	case found && !row.Deleted:
 		t.emit(t.left.lend(l), t.right.lend(row.Row))
 	case t.left.outer:

@@ -12,17 +12,17 @@ import (
 // Window returns a bolt that pairs the tuples of a key that are in the same tumbling
 // or sliding window of event time. Two tuples are a pair in each window that holds both.
 //
-// emit is called when the window [start, end) closes. Its pointers are as for [Interval].
-// A tuple is late once its earliest window has closed.
+// emit is called when the window [start, end) closes. Its pointers follow the same rules as in [Interval]. A
+// tuple is late once its earliest window has closed.
 //
-// The watermark is held back to the start of the earliest open window, so a bolt
-// downstream can go by start or by either tuple's time.
+// The watermark is held back to the start of the earliest open window, so a bolt downstream can use start, or
+// either tuple's time, as its event time.
 func Window[L, R, O any](spec Spec[L, R], shape window.Shape, emit func(start, end time.Time, left *L, right *R, out *core.Out[O])) core.BoltSpec {
-	g, fault := gridOf(shape)
+	g, invalid := gridOf(shape)
 	if emit == nil {
-		fault = errNoEmit
+		invalid = errNoEmit
 	}
-	return bolt(spec, fmt.Sprintf("by %v", shape), fault, func(j *joiner[L, R], out *core.Out[O]) method[L, R] {
+	return bolt(spec, fmt.Sprintf("by %v", shape), invalid, func(j *joiner[L, R], out *core.Out[O]) method[L, R] {
 		w := &windows[L, R]{
 			grid: g, left: openWindowed(j.left, "left"), right: openWindowed(j.right, "right"),
 			emit: func(end int64, l *L, r *R) { emit(eventtime.At(end-g.size), eventtime.At(end), l, r, out) },
@@ -41,10 +41,10 @@ func Window[L, R, O any](spec Spec[L, R], shape window.Shape, emit func(start, e
 	})
 }
 
-// A grid has a shape's windows in nanoseconds.
+// A grid describes a shape's windows in nanoseconds.
 type grid struct {
 	size, slide int64
-	anEnd       int64 // some window's end
+	anEnd       int64 // anEnd is the end of any one window, which aligns the grid.
 }
 
 func gridOf(shape window.Shape) (grid, error) {
@@ -84,7 +84,7 @@ func (s windowed[T]) windowHandlers(g grid, unmatched func(end int64, row *T)) h
 	}
 }
 
-// windows are the open windows. A key with tuples always has a timer for the earliest of its own.
+// windows holds the open windows. A key with tuples always has a timer for its earliest window.
 type windows[L, R any] struct {
 	grid
 	left  windowed[L]
@@ -92,8 +92,8 @@ type windows[L, R any] struct {
 	emit  func(end int64, l *L, r *R)
 }
 
-// closeAt emits one window of the key in scope, and drops the tuples that no later one holds.
-// It keeps no side in memory, since a key's tuples may not fit.
+// closeAt emits one window of the current key, and drops the tuples that no later window holds. It keeps
+// neither side in memory, since a key's tuples may not fit.
 func (w *windows[L, R]) closeAt(end int64) {
 	from, to := eventtime.Subkey(end-w.size), eventtime.Subkey(end)
 	kept := eventtime.Subkey(end - w.size + w.slide)

@@ -9,9 +9,9 @@ import (
 	"github.com/gust-stream/gust/internal/async"
 )
 
-// Output describes the tuples of a lookup that goes by the names of fields, as the connectors' do.
+// Output describes the tuples that an [Enrich] bolt emits. The connectors' lookups also use it.
 type Output struct {
-	// Pass names the input's fields to pass on, and Add those to emit after them.
+	// Pass names the input's fields to pass on. Add lists the fields to emit after them.
 	Pass []string
 	Add  []Field
 }
@@ -19,27 +19,27 @@ type Output struct {
 // A Field is a part of a service's answer that is added to a tuple.
 type Field struct {
 	Name string
-	// Path says where the answer has it: in JSON a key, or a path such as user.name or
-	// tags.0. It is Name unless set, and "." stands for the whole answer.
+	// Path says where the part is in the answer. In JSON it is a key, or a path such as user.name or tags.0.
+	// The default is Name, and "." means the whole answer.
 	Path string
-	// Convert, if set, gives the part its type. The part is nil if the answer lacks it.
-	// An error makes the tuple a dead letter. Convert runs on many goroutines at once.
+	// Convert, if set, converts the part to the field's type. The part is nil if the answer lacks it. An error
+	// makes the tuple a dead letter. Convert runs on many goroutines at once.
 	Convert func(part any) (core.Value, error)
 }
 
-// A Client is one task's way to a service, for [Enrich].
+// A Client connects one task of an [Enrich] bolt to a service.
 type Client[K comparable] struct {
-	// Key returns what to ask for. An error settles the tuple as one from Execute
-	// does, except for [ErrNotFound].
+	// Key returns the key to look up for a tuple. An error has the same effect as an error from Execute, except
+	// for [ErrNotFound].
 	Key func(*core.Tuple) (K, error)
-	// Call returns a part for each of the output's Add, in any form that [core.ValueOf] takes.
+	// Call returns one part for each field in [Output.Add], in any form that [core.ValueOf] accepts.
 	Call func(context.Context, K) (parts []any, err error)
 	// Close, if set, is called after the calls are cancelled.
 	Close func() error
 }
 
-// Enrich returns a lookup for tuples that have no Go type, from which a connector or a
-// YAML component can be made. reads names the fields of the key, and connect runs once for each task.
+// Enrich returns a lookup for tuples that have no Go type. Use it to build a connector or a YAML component.
+// reads names the fields of the key, and connect runs once for each task.
 func Enrich[K comparable](reads []string, connect func(*core.Task) (Client[K], error), output Output, options Options) core.BoltSpec {
 	var emitted []core.Field
 	for _, name := range output.Pass {

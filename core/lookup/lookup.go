@@ -1,11 +1,11 @@
-// Package lookup enriches tuples by calling a service, with many calls under way at once.
+// Package lookup enriches tuples by calling a service, with many calls in flight at once.
 //
-// A call that fails, panics or times out is retried by the bolt itself, so it causes no
-// replay and no rollback. [core.Reject] makes a dead letter with no retry, and [core.Fatal]
-// ends the run. A call's context ends at its time-out and at a rollback.
+// A call that fails, panics or times out is retried by the bolt itself, so it causes no replay and no rollback.
+// [core.Reject] makes a dead letter with no retry, and [core.Fatal] ends the run. A call's context is cancelled
+// at its time-out and at a rollback.
 //
-// A tuple is held until its result is emitted, so a lookup keeps the topology's
-// guarantee. A call may be repeated under either one. docs/lookups.md is the manual.
+// A tuple is held until its result is emitted, so a lookup keeps the topology's guarantee. A call may be
+// repeated under either guarantee. docs/lookups.md is the manual.
 package lookup
 
 import (
@@ -35,9 +35,9 @@ func Func[I, O any](call func(ctx context.Context, in I) (O, error), options Opt
 	})
 }
 
-// ByKey returns a bolt that calls for the value of each tuple's key, and emits what merge
-// makes of the tuple and the value. call runs on many goroutines at once. With a cache,
-// many tuples get the same value, so merge must not change it.
+// ByKey returns a bolt that looks up a value for each tuple's key. key gives the key, call fetches its value,
+// and merge combines the tuple and the value into the result. call runs on many goroutines at once. With a
+// cache, many tuples get the same value, so merge must not change it.
 func ByKey[I any, K comparable, V, O any](
 	key func(I) K, call func(context.Context, K) (V, error), merge func(I, V) O, options Options,
 ) core.BoltSpec {
@@ -58,7 +58,7 @@ func typed[I, O any](open func(*core.Task) (core.Bolt, error)) core.BoltSpec {
 	return core.BoltSpec{Reads: core.FieldsOf[I](), Streams: []core.Stream{core.StreamOf[O](core.DefaultStream)}, Open: open}
 }
 
-// An answer is what the service has said of a key.
+// An answer is the service's result for one key.
 type answer[V any] struct {
 	value V
 	found bool
@@ -72,8 +72,8 @@ type bolt[K comparable, V, O any] struct {
 	missing core.Counter
 }
 
-// transientTries is the default of [Options.Tries] behind a transient spout. No rollback frees
-// a tuple there, so those whose callers have left would be retried until they filled the task.
+// transientTries is the default of [Options.Tries] behind a transient spout. No rollback frees a tuple there,
+// so tuples whose callers have left would be retried until they filled the task.
 const transientTries = 3
 
 func open[K comparable, V, O any](t *core.Task, options Options) (*bolt[K, V, O], error) {
@@ -87,10 +87,10 @@ func open[K comparable, V, O any](t *core.Task, options Options) (*bolt[K, V, O]
 	return &bolt[K, V, O]{options, runner, core.Output[O](t, core.DefaultStream), t.Counter("lookup_missing")}, err
 }
 
-// add starts the lookup of the tuple at hand. With no call, the tuple counts as not found.
+// add starts the lookup of the current tuple. If call is nil, the tuple counts as not found.
 func (b *bolt[K, V, O]) add(key K, call func(context.Context) (V, error), merge func(*core.Held, V) O) {
 	job := async.Job[K, answer[V]]{Key: key, Done: func(held *core.Held, a answer[V], err error) error {
-		if emit, err := b.judge(a, err); !emit {
+		if emit, err := b.decide(a, err); !emit {
 			return err
 		}
 		_, err = b.out.Send(merge(held, a.value), core.Delivery{Anchors: []*core.Held{held}})
@@ -108,8 +108,8 @@ func (b *bolt[K, V, O]) add(key K, call func(context.Context) (V, error), merge 
 	b.runner.Add(job)
 }
 
-// judge reports whether a tuple goes on. If not, the error settles it.
-func (b *bolt[K, V, O]) judge(a answer[V], err error) (emit bool, _ error) {
+// decide reports whether a tuple is emitted. If it is not, the returned error settles the tuple.
+func (b *bolt[K, V, O]) decide(a answer[V], err error) (emit bool, _ error) {
 	outcome := b.options.Exhausted
 	switch {
 	case core.IsFinal(err):

@@ -15,7 +15,7 @@ import (
 	"github.com/gust-stream/gust/internal/nearest"
 )
 
-// Build makes a valid topology of registered, shell and Java components. Shell
+// Build builds and validates a topology that consists of registered, shell and Java components. Shell
 // components run in the folder resources. It does no I/O.
 func (r *Registry) Build(t spec.Topology, resources string) (*core.Topology, error) {
 	b, err := r.build(t, resources)
@@ -25,10 +25,10 @@ func (r *Registry) Build(t spec.Topology, resources string) (*core.Topology, err
 	return b.topology, nil
 }
 
-// Complete validates t as Build does, and returns it with what only the classes
-// know: their streams, Keyed and Transient. An input with no kind of grouping
-// becomes global if its bolt is keyed, shuffle if its parallelism is not 0, and
-// else none. A parallelism of 0 becomes 1.
+// Complete validates t as Build does. It returns t with the facts that only the classes know: each component's
+// streams, Keyed and Transient. It also fills in defaults. An input with no kind of grouping becomes global if
+// its bolt is keyed, shuffle if the bolt's parallelism is not 0, and none otherwise. A parallelism of 0 becomes
+// 1.
 func (r *Registry) Complete(t spec.Topology) (spec.Topology, error) {
 	b, err := r.build(t, "")
 	if err != nil {
@@ -38,14 +38,14 @@ func (r *Registry) Complete(t spec.Topology) (spec.Topology, error) {
 }
 
 type builder struct {
-	registry  *Registry
-	resources string
-	spec      spec.Topology // a copy, completed as its components are built
-	topology  *core.Topology
-	byID      map[string]*spec.Component
-	takers    map[[2]string]spec.Kind // a subscriber's grouping, by source and stream
-	built     map[string]bool
-	path      []string // the components being built, each a source of the one before
+	registry    *Registry
+	resources   string
+	spec        spec.Topology // spec is a copy, which is completed as its components are built.
+	topology    *core.Topology
+	byID        map[string]*spec.Component
+	subscribers map[[2]string]spec.Kind // subscribers maps a source and a stream to a subscriber's grouping.
+	built       map[string]bool
+	path        []string // path lists the components being built. Each is a source of the one before it.
 }
 
 func (r *Registry) build(t spec.Topology, resources string) (*builder, error) {
@@ -53,7 +53,7 @@ func (r *Registry) build(t spec.Topology, resources string) (*builder, error) {
 	t.Components = slices.Clone(t.Components)
 	b := &builder{
 		registry: r, resources: resources, spec: t, topology: core.NewTopology(t.Name),
-		byID: map[string]*spec.Component{}, takers: map[[2]string]spec.Kind{}, built: map[string]bool{},
+		byID: map[string]*spec.Component{}, subscribers: map[[2]string]spec.Kind{}, built: map[string]bool{},
 	}
 	for key, value := range t.Config {
 		b.topology.Set(key, value)
@@ -63,9 +63,10 @@ func (r *Registry) build(t spec.Topology, resources string) (*builder, error) {
 		if b.byID[c.ID] != nil {
 			return nil, &Error{Component: c.ID, Err: errors.New("two components have this id")}
 		}
-		b.byID[c.ID], c.Inputs = c, slices.Clone(c.Inputs)
+		b.byID[c.ID] = c
+		c.Inputs = slices.Clone(c.Inputs)
 		for _, in := range c.Inputs {
-			b.takers[[2]string{in.Source, in.Stream}] = in.Grouping.Kind
+			b.subscribers[[2]string{in.Source, in.Stream}] = in.Grouping.Kind
 		}
 	}
 	for i := range t.Components {
@@ -92,7 +93,8 @@ func (b *builder) visit(c *spec.Component) error {
 			}
 		}
 	}
-	b.path, b.built[c.ID] = b.path[:len(b.path)-1], true
+	b.path = b.path[:len(b.path)-1]
+	b.built[c.ID] = true
 	if err := b.add(c); err != nil {
 		fault := &Error{Err: err}
 		errors.As(err, &fault)
@@ -250,10 +252,10 @@ func (b *builder) declaredStreams(c *spec.Component) (streams []core.Stream) {
 	return streams
 }
 
-// isDirect goes by a stream's subscribers, as Storm does: Flux and streamparse
-// cannot declare a stream direct.
+// isDirect decides from a stream's subscribers, as Storm does, because Flux and streamparse cannot declare a
+// direct stream.
 func (b *builder) isDirect(source string, s spec.Stream) bool {
-	if kind, taken := b.takers[[2]string{source, s.Name}]; taken {
+	if kind, found := b.subscribers[[2]string{source, s.Name}]; found {
 		return kind == spec.Direct
 	}
 	return s.Direct

@@ -16,8 +16,8 @@ import (
 	"github.com/gust-stream/gust/internal/nearest"
 )
 
-// Pairs is an option that maps names to texts, in the order written. A
-// name alone, or in a list, maps to itself.
+// Pairs is the type of an option that maps names to strings, and keeps the order in which they were written. A
+// name that is written alone, or in a list, maps to itself.
 type Pairs []struct{ Name, Value string }
 
 // An Option describes one field of a class's options.
@@ -120,7 +120,7 @@ func (c *Class) given(args []any) (map[string]gjson.Result, error) {
 	return given, nil
 }
 
-// set takes any scalar in quotes too, which is how YAML files pass them on.
+// set stores value in field. Any scalar may be in quotes, because YAML files pass all scalars as strings.
 func (o Option) set(field any, value gjson.Result) (err error) {
 	switch field := field.(type) {
 	case *[]string:
@@ -141,7 +141,7 @@ func (o Option) set(field any, value gjson.Result) (err error) {
 	return nil
 }
 
-// setScalar returns what it wanted, if text is not that.
+// setScalar parses text into field. If text is not valid, it returns a description of a valid value.
 func setScalar(field any, text string) (want string) {
 	var err error
 	switch field := field.(type) {
@@ -181,7 +181,7 @@ func scalar(value gjson.Result) (string, error) {
 	return value.Raw, nil
 }
 
-// setList takes one value as a list of one.
+// setList treats a single value as a list with one item.
 func setList(list *[]string, value gjson.Result) error {
 	if value.IsObject() {
 		return errors.New("want a list, not a map")
@@ -210,7 +210,8 @@ func setPairs(pairs *Pairs, value gjson.Result) error {
 		if seen[key] {
 			return fmt.Errorf("%q is given twice", key)
 		}
-		seen[key], *pairs = true, append(*pairs, struct{ Name, Value string }{key, text})
+		seen[key] = true
+		*pairs = append(*pairs, struct{ Name, Value string }{key, text})
 		return nil
 	}
 	for _, item := range value.Array() {

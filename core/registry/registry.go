@@ -9,9 +9,8 @@
 //	required:"true"  it must be given
 //	oneof:"a,b"      the only values that it takes
 //
-// A field is a string, bool, int, float64, time.Duration, []string or [Pairs].
-// Numbers and durations cannot be negative, unless they are float64. An embedded
-// struct adds its own options.
+// A field is a string, bool, int, float64, time.Duration, []string or [Pairs]. An int or a duration cannot be
+// negative. An embedded struct adds its own options.
 package registry
 
 import (
@@ -49,9 +48,9 @@ type part struct {
 	bolt  core.BoltSpec
 }
 
-// Spout registers a spout whose options are O. build checks them and must do no
-// I/O, since it also runs where the topology is only validated. Spout panics if
-// the name is taken, other than by a default, or if O is not a struct of options.
+// Spout registers a spout whose options are O. build validates the options and returns the spout. It must do no
+// I/O, since it also runs where the topology is only validated. Spout panics if O is not a struct of options,
+// or if the name is taken by a class that did not come from [Registry.AddDefaults].
 func Spout[O any](r *Registry, name, doc string, build func(options O, at *Site) (core.SpoutSpec, error)) {
 	r.add(&Class{Name: name, Spout: true, Doc: doc, options: reflect.TypeFor[O](), build: func(o any, at *Site) (p part, err error) {
 		p.spout, err = build(o.(O), at)
@@ -59,8 +58,8 @@ func Spout[O any](r *Registry, name, doc string, build func(options O, at *Site)
 	}})
 }
 
-// Bolt is [Spout] for a bolt. It is built after its sources, so the fields that
-// it emits may depend on those that it receives.
+// Bolt registers a bolt, as [Spout] does a spout. A bolt is built after its sources, so the fields that it
+// emits may depend on those that it receives.
 func Bolt[O any](r *Registry, name, doc string, build func(options O, at *Site) (core.BoltSpec, error)) {
 	r.add(&Class{Name: name, Doc: doc, options: reflect.TypeFor[O](), build: func(o any, at *Site) (p part, err error) {
 		p.bolt, err = build(o.(O), at)
@@ -76,8 +75,9 @@ func (r *Registry) add(c *Class) {
 	r.classes[c.Name] = c
 }
 
-// AddDefaults adds the classes of another registry. A class of the same name that is registered
-// before or afterwards takes a default's place. So a new built-in component breaks no program that has its own.
+// AddDefaults adds the classes of another registry as defaults. A class with the same name replaces a default,
+// whether it is registered before or after this call. So a new built-in component does not break a program that
+// already uses its name.
 func (r *Registry) AddDefaults(defaults *Registry) {
 	for name, c := range defaults.classes {
 		if r.classes[name] == nil {
@@ -88,7 +88,7 @@ func (r *Registry) AddDefaults(defaults *Registry) {
 	}
 }
 
-// Classes returns what is registered, by name.
+// Classes returns the registered classes, sorted by name.
 func (r *Registry) Classes() []Class {
 	var classes []Class
 	for _, name := range slices.Sorted(maps.Keys(r.classes)) {
@@ -97,7 +97,7 @@ func (r *Registry) Classes() []Class {
 	return classes
 }
 
-// Class returns one class, or an error that gives the nearest name.
+// Class returns the class with that name. If there is none, the error suggests the nearest name.
 func (r *Registry) Class(name string) (Class, error) {
 	if c := r.classes[name]; c != nil {
 		return *c, nil
@@ -108,21 +108,20 @@ func (r *Registry) Class(name string) (Class, error) {
 // A Site is the place in a topology for which a component is built.
 type Site struct {
 	ID string
-	// Fields are those that every input of a bolt carries, in the first one's order.
+	// Fields lists the fields that every input of a bolt has, in the order of the first input.
 	Fields []string
 	// Key holds the fields that a bolt's first input is grouped by.
 	Key []string
 	// Resources is the folder of the files that came with the topology, or "".
 	Resources string
-	// Spec is the whole topology. Only the components upstream are sure to have their streams.
+	// Spec is the whole topology. Only the components upstream are sure to have their streams filled in.
 	Spec *spec.Topology
-	// Topology is the one being built, for Pin and Set. Add no component to it.
+	// Topology is the topology being built. Use it for Pin and Set, and add no component to it.
 	Topology *core.Topology
 }
 
-// Subscribe gives a bolt one more input, unless it has it, from a component
-// that is upstream of it already. A worker builds the bolt with that input in
-// place, so a bolt that subscribes must not depend on Fields.
+// Subscribe adds an input to a bolt, unless the bolt already has it. The source must already be upstream of the
+// bolt. A worker builds the bolt with that input in place, so a bolt that subscribes must not depend on Fields.
 func (s *Site) Subscribe(source, stream string) {
 	c := s.Spec.Component(s.ID)
 	if !slices.ContainsFunc(c.Inputs, func(in spec.Input) bool { return in.Source == source && in.Stream == stream }) {
@@ -130,7 +129,7 @@ func (s *Site) Subscribe(source, stream string) {
 	}
 }
 
-// Need returns an error, blaming an option, unless the input has these fields.
+// Need checks that the input has these fields. If one is missing, it returns an error that names option as the cause.
 func (s *Site) Need(option string, fields ...string) error {
 	for _, field := range fields {
 		if !slices.Contains(s.Fields, field) {
@@ -140,12 +139,12 @@ func (s *Site) Need(option string, fields ...string) error {
 	return nil
 }
 
-// An Error is a fault of one component. A build function may return one with
-// only Option and Err, which lets a YAML file's error name the option's line.
+// An Error is a problem in the definition of one component. A build function may return one with only Option
+// and Err, which lets a YAML file's error name the option's line.
 type Error struct {
 	Component string
-	Option    string // if the fault is in an option
-	Source    string // if it is in the input from this component
+	Option    string // Option is set if the problem is in that option.
+	Source    string // Source is set if the problem is in the input from that component.
 	Err       error
 }
 

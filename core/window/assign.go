@@ -11,33 +11,32 @@ import (
 	"github.com/gust-stream/gust/internal/eventtime"
 )
 
-// EventTime describes the times of a stream of T, for [Assign].
+// EventTime tells [Assign] how to find the event times in a stream of T.
 type EventTime[T any] struct {
-	// Fields are as in a [Spec].
+	// Fields names the values of a T that is [core.Values], as [Spec.Fields] does.
 	Fields []core.Field
 	// Time returns a tuple's event time.
 	Time func(T) time.Time
-	// Delay is how far a tuple may be behind the newest of its partition without
-	// any risk of being late. Windows close that much later.
+	// Delay is how far a tuple may be behind the newest tuple of its partition with no risk of being late.
+	// Windows close that much later.
 	Delay time.Duration
-	// Idle is how long a silent partition holds the watermark back: a minute unless set.
-	// Before a join that waits for this input, it holds the watermark back for ever.
+	// Idle is how long a silent partition holds the watermark back. The default is a minute. If a join waits
+	// for this input, a silent partition holds the watermark back for ever.
 	Idle time.Duration
-	// Partitions lists the partitions' keys, as for [core.Task.SetKey]. Without
-	// it, a new run's first watermark waits for Idle, so that each can show itself.
+	// Partitions lists the partitions' keys, in the form that [core.Task.SetKey] takes. Without the list, a new
+	// run's first watermark waits for Idle, so that each partition has time to send a tuple.
 	Partitions []any
-	// MaxAhead, if set, rejects a tuple dated more than this ahead of the clock,
-	// which would make all that follow it late.
+	// MaxAhead, if set, rejects a tuple whose time is more than this far ahead of the clock. Such a tuple would
+	// make all later tuples late.
 	MaxAhead time.Duration
 }
 
 // Assign returns a bolt that sets watermarks. It passes on the fields of T,
 // and adds [WatermarkField].
 //
-// Its grouping says what a partition is: subscribe it with [core.Global] to a
-// source with one order, or with [core.Fields] that name the file or the Kafka
-// partition. Each partition's progress is keyed state, so it follows the
-// partition to any parallelism. No step before it may reorder a partition.
+// The bolt's grouping says what a partition is: subscribe it with [core.Global] to a source with one order, or
+// with [core.Fields] that name the file or the Kafka partition. Each partition's progress is keyed state, so it
+// follows the partition to any parallelism. No step before this bolt may reorder a partition.
 func Assign[T any](spec EventTime[T]) core.BoltSpec {
 	fields := slices.DeleteFunc(fieldsOf[T](spec.Fields), func(f core.Field) bool { return f.Name == WatermarkField })
 	stamped := append(slices.Clone(fields), core.FieldsOf[stamp]()...)
@@ -72,10 +71,10 @@ type progress struct {
 }
 
 const (
-	// unseen stands for the partitions that have not shown themselves. It never
-	// has a tuple, so it holds the watermark back until it falls idle.
+	// unseen is a placeholder for the partitions that have not sent a tuple yet. It never has a tuple itself,
+	// so it holds the watermark back until it becomes idle.
 	unseen = "\x00unseen"
-	// settled begins the name that a task saves once it has stopped waiting for those.
+	// settled is the prefix of the name that a task saves once it has stopped waiting for unseen partitions.
 	settled = "settled/"
 )
 
@@ -86,9 +85,9 @@ type assigner[T any] struct {
 	out        *core.Out[core.Values]
 	progress   *core.State[progress]
 	watermarks *Watermarks
-	empty      bool // the task knows no partition
+	empty      bool // empty is true while the task knows no partition.
 
-	stamp time.Time // for the tuple at hand
+	stamp time.Time // stamp is the watermark for the current tuple.
 	row   core.Values
 }
 
@@ -134,7 +133,7 @@ func (a *assigner[T]) observe(in T) error {
 		a.progress.Set(p)
 	}
 	if a.empty && len(a.Partitions) == 0 && a.task.Awaited() {
-		// The input may have stalled from its start, so the other partitions get their time now.
+		// The input may have been silent since the start, so the wait for the other partitions begins now.
 		a.watermarks.partitions.observe(unseen, noTime)
 	}
 	a.empty = false

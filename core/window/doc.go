@@ -1,10 +1,10 @@
 // Package window aggregates a stream in tumbling, sliding and session windows,
 // by event time, processing time or count.
 //
-// [Bolt] keeps one aggregate for each key and open window in keyed state, never
-// the tuples. Windows by event time close when the watermark passes them; put
-// [Assign] before them, or use [Watermarks] in a spout.
+// [Bolt] keeps one aggregate in keyed state for each key and open window. It never stores the tuples. An
+// event-time window closes when the watermark passes its end. To get watermarks, put [Assign] before the bolt,
+// or use [Watermarks] in a spout.
 //
-// The end of a finite source closes all windows. Stopping a run closes none:
-// they are checkpointed, and go on when it resumes.
+// The end of a finite source closes all windows. Stopping a run closes no window: open windows are
+// checkpointed, and continue when the run resumes.
 package window

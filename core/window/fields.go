@@ -14,7 +14,7 @@ func fieldsOf[T any](named []core.Field) []core.Field {
 	return core.FieldsOf[T]()
 }
 
-// each is [core.Each], which also fills a [core.Values] from the named fields.
+// each is like [core.Each], but it also fills a [core.Values] from the named fields.
 func each[T any](t *core.Task, named []core.Field, f func(T) error) func(*core.Tuple) error {
 	untyped, ok := any(f).(func(core.Values) error)
 	if !ok {

@@ -8,18 +8,18 @@ import (
 	"github.com/gust-stream/gust/internal/eventtime"
 )
 
-// panes are tumbling or sliding windows. A pane is stored until the last
-// window that holds it has closed. By time, a key with panes always has a
-// timer for the earliest of its open windows.
+// panes implements tumbling and sliding windows. A pane is stored until the last window that holds it has
+// closed. In time windows, a key with panes always has a timer for its earliest open window.
 type panes[I, A, O any] struct {
 	*bolt[I, A, O]
 	grid
-	table *core.Table[part[A]] // by the pane's start
-	// next says that the key's windows have closed up to this place. By time it is
-	// kept while a closed window's panes live on; by count it numbers the next tuple.
+	table *core.Table[part[A]] // table is keyed by the pane's start.
+	// next is the position up to which the key's windows have closed. In time windows, it is kept while a
+	// closed window's panes are still stored. In count windows, it is the number of the next tuple.
 	next *core.State[int64]
 
-	lastStart int64 // of the pane last added to, which the next tuple most likely shares
+	// lastStart and lastKey cache the pane of the previous tuple, since the next tuple is most likely in it too.
+	lastStart int64
 	lastKey   string
 }
 
@@ -31,7 +31,7 @@ func openPanes[I, A, O any](b *bolt[I, A, O]) *panes[I, A, O] {
 	}
 }
 
-// A tuple counts in all of its windows or in none, so the earliest decides.
+// deadline is the end of the earliest window, because a tuple counts in all of its windows or in none.
 func (p *panes[I, A, O]) deadline(at int64) int64 { return p.firstEnd(at) }
 
 func (p *panes[I, A, O]) add(at int64, in I) {
@@ -58,7 +58,7 @@ func (p *panes[I, A, O]) closeAt(end int64) {
 	}
 }
 
-// closeWindow emits one window, and reports whether the next shares tuples with it.
+// closeWindow emits one window, and reports whether the next window shares tuples with it.
 func (p *panes[I, A, O]) closeWindow(end int64) (shared bool) {
 	start := end - p.size
 	var whole part[A]
@@ -87,7 +87,8 @@ func (p *panes[I, A, O]) closeWindow(end int64) (shared bool) {
 	return shared
 }
 
-// closeAll finds nothing by event time, where the end of the input has fired every timer.
+// closeAll closes the windows of every key. With event time it finds none, because the end of the input has
+// already fired every timer.
 func (p *panes[I, A, O]) closeAll() {
 	for range p.table.Keys() {
 		end := int64(math.MinInt64)
@@ -111,7 +112,7 @@ func (p *panes[I, A, O]) firstPane() (start int64, found bool) {
 	return 0, false
 }
 
-// counted are windows by count: panes along each key's tuple numbers.
+// counted implements count windows. Its panes are ranges of each key's tuple numbers.
 type counted[I, A, O any] struct{ *panes[I, A, O] }
 
 func (c counted[I, A, O]) add(_ int64, in I) {
@@ -119,7 +120,7 @@ func (c counted[I, A, O]) add(_ int64, in I) {
 	c.addToPane(n, in)
 	n++
 	if n%c.slide == 0 && !c.closeWindow(n) {
-		c.next.Delete() // nothing is left of the key, so it may start over
+		c.next.Delete() // The key has no state left, so its numbers can start again.
 		return
 	}
 	c.next.Set(n)

@@ -9,26 +9,26 @@ import (
 const (
 	noTime = math.MinInt64
 
-	// idleSweeps is how many whole sweeps a partition must be silent for. Idleness
-	// is counted in sweeps, not read off the clock, so that a long wait for a slow
-	// bolt downstream does not make every partition look idle.
+	// idleSweeps is how many whole sweeps a partition must be silent for. Idleness is counted in sweeps, and
+	// not measured by the clock, so that a long wait for a slow bolt downstream does not make every partition
+	// look idle.
 	idleSweeps = 4
 )
 
 type partition struct {
 	name   string
 	newest int64
-	silent int // sweeps since its last tuple
-	index  int // in the heap, or -1 while it is idle
+	silent int // silent counts the sweeps since the partition's last tuple.
+	index  int // index is the position in the heap, or -1 while the partition is idle.
 }
 
-// partitions work out how far a task's input has come in event time. They
-// read no clock: tuples and sweeps go in, and progress comes out.
+// partitions tracks how far a task's input has come in event time. It reads no clock: tuples and sweeps go in,
+// and progress comes out.
 type partitions struct {
 	byName map[string]*partition
 	active partitionHeap
-	newest int64 // over all of them
-	// awaited says that no real partition falls idle, since a bolt downstream waits for each.
+	newest int64 // newest is the newest time of any partition.
+	// awaited is true if a bolt downstream waits for every partition. A real partition then never becomes idle.
 	awaited bool
 }
 
@@ -36,14 +36,16 @@ func newPartitions(awaited bool) partitions {
 	return partitions{byName: map[string]*partition{}, newest: noTime, awaited: awaited}
 }
 
-// observe notes a tuple, and returns the newest time of its partition.
+// observe records a tuple, and returns the newest time of its partition.
 func (ps *partitions) observe(name string, at int64) int64 {
 	p := ps.byName[name]
 	if p == nil {
 		p = &partition{name: strings.Clone(name), newest: noTime, index: -1}
 		ps.byName[p.name] = p
 	}
-	p.silent, p.newest, ps.newest = 0, max(p.newest, at), max(ps.newest, at)
+	p.silent = 0
+	p.newest = max(p.newest, at)
+	ps.newest = max(ps.newest, at)
 	if p.index < 0 {
 		heap.Push(&ps.active, p)
 	} else if len(ps.active) > 1 {
@@ -76,8 +78,8 @@ func (ps *partitions) sweep() {
 	}
 }
 
-// progress returns the newest time of the slowest active partition. If all are
-// idle it is the newest of any, whatever the order in which they fell silent.
+// progress returns the newest time of the slowest active partition. If all are idle, it returns the newest time
+// of any partition, so the order in which they became idle does not matter.
 func (ps *partitions) progress() (at int64, idle bool) {
 	if len(ps.active) == 0 {
 		return ps.newest, true
@@ -85,10 +87,10 @@ func (ps *partitions) progress() (at int64, idle bool) {
 	return ps.active[0].newest, false
 }
 
-// slowest returns the slowest active partition that is a real one, or one with no name.
+// slowest returns the slowest active partition other than unseen. If there is none, the result has no name.
 func (ps *partitions) slowest() partition {
 	var found partition
-	for _, p := range ps.active[:min(3, len(ps.active))] { // the top and its children
+	for _, p := range ps.active[:min(3, len(ps.active))] { // The answer is the heap's root or one of its children.
 		if p.name != unseen && (found.name == "" || p.newest < found.newest) {
 			found = *p
 		}
@@ -108,11 +110,13 @@ func (h partitionHeap) Swap(i, j int) {
 
 func (h *partitionHeap) Push(x any) {
 	p := x.(*partition)
-	p.index, *h = len(*h), append(*h, p)
+	p.index = len(*h)
+	*h = append(*h, p)
 }
 
 func (h *partitionHeap) Pop() any {
 	p := (*h)[len(*h)-1]
-	p.index, *h = -1, (*h)[:len(*h)-1]
+	p.index = -1
+	*h = (*h)[:len(*h)-1]
 	return p
 }

@@ -8,16 +8,15 @@ import (
 	"github.com/gust-stream/gust/core"
 )
 
-// A session is open over [Start, End).
+// A session is an open session window. It covers [Start, End).
 type session[A any] struct {
 	Start, End int64
 	Part       part[A]
 }
 
-// sessions are session windows. A key's open sessions are in order and do not
-// overlap, and it has a timer at or before the end of the first. A timer is
-// not moved as its session grows, but set again when it fires early, so most
-// tuples touch no timer.
+// sessions implements session windows. A key's open sessions are sorted and do not overlap, and the key has a
+// timer at or before the end of the first session. A timer is not moved when its session grows. It is set again
+// when it fires early, so most tuples touch no timer.
 type sessions[I, A, O any] struct {
 	*bolt[I, A, O]
 	open *core.State[[]session[A]]
@@ -27,7 +26,7 @@ func openSessions[I, A, O any](b *bolt[I, A, O]) sessions[I, A, O] {
 	return sessions[I, A, O]{b, core.OpenState(b.task, core.StateSpec[[]session[A]]{Name: "sessions"})}
 }
 
-// Any tuple before the watermark might belong to a session that has closed.
+// deadline makes every tuple before the watermark late, because it might belong to a session that has closed.
 func (s sessions[I, A, O]) deadline(at int64) int64 { return at + 1 }
 
 func (s sessions[I, A, O]) add(at int64, in I) {

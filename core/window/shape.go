@@ -23,27 +23,27 @@ type Shape struct {
 	size, slide, offset int64
 }
 
-// Tumbling windows follow each other with no overlap. They begin at multiples
-// of size since the Unix epoch.
+// Tumbling returns windows that follow each other with no overlap. They begin at multiples of size since the
+// Unix epoch.
 func Tumbling(size time.Duration) Shape { return Sliding(size, size) }
 
-// Sliding windows begin at every multiple of slide since the Unix epoch, so
-// they overlap. Slide must not exceed size.
+// Sliding returns overlapping windows, which begin at every multiple of slide since the Unix epoch. slide must
+// not exceed size.
 func Sliding(size, slide time.Duration) Shape {
 	return Shape{kind: byTime, size: int64(size), slide: int64(slide)}
 }
 
-// Session windows hold a key's tuples for as long as each is less than gap
-// from the next. A session ends gap after its last tuple.
+// Session returns windows that hold a key's tuples for as long as each tuple is less than gap from the next. A
+// session ends gap after its last tuple.
 func Session(gap time.Duration) Shape {
 	return Shape{kind: byGap, size: int64(gap), slide: int64(gap)}
 }
 
-// TumblingCount windows hold each size tuples of a key.
+// TumblingCount returns windows that each hold size tuples of a key, with no overlap.
 func TumblingCount(size int) Shape { return SlidingCount(size, size) }
 
-// SlidingCount windows close after every slide tuples of a key, and hold its
-// last size tuples, or as many as there have been.
+// SlidingCount returns windows that close after every slide tuples of a key. Each holds the key's last size
+// tuples, or all of them if there have been fewer.
 func SlidingCount(size, slide int) Shape {
 	return Shape{kind: byCount, size: int64(size), slide: int64(slide)}
 }
@@ -68,7 +68,7 @@ func (s Shape) First(at time.Time) (start, end time.Time, err error) {
 	return end.Add(-time.Duration(s.size)), end, nil
 }
 
-// String describes the shape. Checkpoints hold these words, to notice a change.
+// String describes the shape. Checkpoints store this text, to detect a change of shape.
 func (s Shape) String() string {
 	var size, slide any = time.Duration(s.size), time.Duration(s.slide)
 	if s.kind == byCount {
@@ -100,13 +100,13 @@ func (s Shape) check() error {
 	return nil
 }
 
-// A grid lays tumbling or sliding windows along an axis, of time or of a key's
-// tuple numbers. It cuts the axis into panes that no window's edge divides, so
-// a tuple updates one aggregate however many windows hold it.
+// A grid lays tumbling or sliding windows along an axis, of time or of a key's tuple numbers. It cuts the axis
+// into panes that no window's edge divides, so a tuple updates only one aggregate, even if many windows hold
+// it.
 type grid struct {
 	size, slide int64
-	pane        int64 // the width of one
-	anEnd       int64 // some window's end
+	pane        int64 // pane is the width of a pane.
+	anEnd       int64 // anEnd is the end of any one window, which aligns the grid.
 }
 
 func (s Shape) grid() grid {

@@ -7,18 +7,17 @@ import (
 	"github.com/gust-stream/gust/internal/eventtime"
 )
 
-// WatermarkField names the field in which a tuple may carry the watermark of
-// its own partition, as a time. A [Bolt] then judges lateness by it, so which
-// tuples are late follows from each partition's order alone, and not from
-// batching, parallelism or restarts. [Assign] adds the field; a bolt between it
-// and the windows should pass it on.
+// WatermarkField names the field in which a tuple may carry the watermark of its own partition, as a time. A
+// [Bolt] then uses that watermark to decide whether the tuple is late. So lateness depends only on each
+// partition's order, and not on batching, parallelism or restarts. [Assign] adds the field, and any bolt
+// between Assign and the windows should pass it on.
 const WatermarkField = "event_watermark"
 
 const defaultIdle = time.Minute
 
-// Watermarks sets a task's watermark from the event times of its partitions:
-// the files, Kafka partitions or devices that each deliver in rough time order.
-// It belongs to the task's hooks.
+// Watermarks sets a task's watermark from the event times of its partitions. A partition is a file, a Kafka
+// partition or a device that delivers tuples roughly in time order. Use a Watermarks only from the task's
+// hooks.
 type Watermarks struct {
 	task       *core.Task
 	delay      int64
@@ -28,14 +27,13 @@ type Watermarks struct {
 	sweeping   bool
 }
 
-// NewWatermarks returns the watermarks of a task; call it in Open. A
-// partition's watermark is delay before its newest time. The task's is the
-// least of those, leaving out partitions that have been silent for idle, or for
-// a minute if that is zero. None is left out if a join waits for the task: see
-// [core.Task.Awaited]. A task with no partition holds nobody back.
+// NewWatermarks returns the watermarks of a task. Call it in Open. A partition's watermark is its newest time
+// minus delay. The task's watermark is the lowest of these. It ignores partitions that have been silent for
+// idle, or for a minute if idle is zero. No partition is ignored if a join waits for the task: see
+// [core.Task.Awaited]. A task with no partition holds no watermark back.
 //
-// newest names the task's partitions, so that none is overtaken before its
-// first tuple. Each has the newest time that was saved for it, or the zero time.
+// newest lists the task's partitions, so that the watermark waits for the first tuple of each. It maps each
+// partition to the newest time that was saved for it, or to the zero time.
 func NewWatermarks(t *core.Task, delay, idle time.Duration, newest map[string]time.Time) *Watermarks {
 	if idle <= 0 {
 		idle = defaultIdle
@@ -48,8 +46,7 @@ func NewWatermarks(t *core.Task, delay, idle time.Duration, newest map[string]ti
 	return w
 }
 
-// Observe notes the time of a tuple that is about to be emitted, and returns
-// the value for its [WatermarkField].
+// Observe records the time of a tuple that is about to be emitted, and returns the value for its [WatermarkField].
 func (w *Watermarks) Observe(partition string, at time.Time) (watermark time.Time) {
 	newest := w.partitions.observe(partition, eventtime.Nanos(at))
 	w.publish()
@@ -64,7 +61,7 @@ func (w *Watermarks) Remove(partition string) {
 
 func (w *Watermarks) behind(newest int64) int64 { return max(newest, noTime+w.delay) - w.delay }
 
-// publish tells the engine, and keeps sweeps going while some partition is active.
+// publish gives the watermark to the engine, and schedules a sweep while any partition is active.
 func (w *Watermarks) publish() {
 	at, idle := w.partitions.progress()
 	w.promised = max(w.promised, w.behind(at))

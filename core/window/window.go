@@ -15,30 +15,29 @@ import (
 // for a window. They are in no aggregate.
 const Late = "late"
 
-// A Window is one key's share of a stretch of the stream.
+// A Window describes one window of one key.
 type Window struct {
-	Key        core.Values // the values of the fields that the bolt is grouped by
-	Start, End time.Time   // it holds [Start, End); both are zero for windows by count
-	Count      int64       // of its tuples, at least 1
+	Key        core.Values // Key holds the values of the fields that the bolt is grouped by.
+	Start, End time.Time   // The window covers [Start, End). Both are zero for count windows.
+	Count      int64       // Count is the number of tuples, at least 1.
 }
 
-// A Spec describes windows over tuples of I, which are aggregated into an A and
-// give results of O. A is kept in state, so it may be any type that
-// [core.ValueOf] takes. All of the bolt's tasks share the functions.
+// A Spec describes windows. I is the type of the input tuples, A of the aggregate, and O of the results. The
+// aggregate is kept in state, so A may be any type that [core.ValueOf] accepts. All of the bolt's tasks share
+// the functions.
 type Spec[I, A, O any] struct {
 	Shape Shape
-	// Fields name the values of an I that is [core.Values], for streams whose
-	// fields are known only when the program runs. The slice is reused.
+	// Fields names the values of an I that is [core.Values]. Use it for streams whose fields are known only at
+	// run time. The slice of values is reused for each tuple.
 	Fields []core.Field
-	// Time returns a tuple's event time. Without it, time windows go by the
-	// clock of the task that receives the tuple.
+	// Time returns a tuple's event time. Without it, time windows use the clock of the task that receives the tuple.
 	Time func(I) time.Time
 	// Add adds a tuple to an aggregate, which starts as the zero A. Tuples come
 	// in the order of arrival, not of event time.
 	Add func(sum A, in I) A
-	// Merge joins the aggregates of an earlier and a later part of a window.
-	// Sliding windows and sessions by event time need it. It may modify sum,
-	// which can be the zero A, but must neither modify nor keep memory of later.
+	// Merge combines the aggregates of an earlier and a later part of a window. Sliding windows and event-time
+	// sessions need it. It may modify sum, which can be the zero A. It must not modify later, or keep a
+	// reference to later's memory.
 	Merge func(sum, later A) A
 	// Emit is called once for each window that has tuples, when it closes. A
 	// key's windows close in the order of their ends.
@@ -59,7 +58,7 @@ func (s Spec[I, A, O]) check() error {
 	case merges && s.Merge == nil:
 		return fmt.Errorf("%v need Merge", s.Shape)
 	case s.Shape.kind == byCount && s.Time != nil:
-		return fmt.Errorf("%v go by arrival, so they take no Time", s.Shape)
+		return fmt.Errorf("%v follow the order of arrival, so they take no Time", s.Shape)
 	}
 	return nil
 }
@@ -85,21 +84,20 @@ func Bolt[I, A, O any](spec Spec[I, A, O]) core.BoltSpec {
 	}
 }
 
-// windows are the open windows of one shape. Places on the axis are Unix
-// nanoseconds, and the methods act on the key in scope.
+// windows holds the open windows of one shape. Times are Unix nanoseconds, and the methods act on the current key.
 type windows[I any] interface {
-	// deadline returns the watermark from which a tuple of that time is late.
+	// deadline returns the lowest watermark at which a tuple with the time at is late.
 	deadline(at int64) int64
 	add(at int64, in I)
-	// closeAt serves a timer that add or closeAt has set.
+	// closeAt handles a timer that add or closeAt has set.
 	closeAt(end int64)
 	// closeAll closes the windows of every key.
 	closeAll()
 }
 
-// A bolt is one task. It never reopens a window: a tuple is added only to
-// windows that end after the task's watermark, which the engine restores too,
-// or by processing time after now.
+// A bolt is one task. It never reopens a window. With event time, a tuple is added only to windows that end
+// after the task's watermark, which the engine also restores. With processing time, it is added only to windows
+// that end after now.
 type bolt[I, A, O any] struct {
 	Spec[I, A, O]
 	task    *core.Task
@@ -107,8 +105,8 @@ type bolt[I, A, O any] struct {
 	late    *core.Out[I]
 	windows windows[I]
 
-	now        int64     // processing time, which unlike the clock never goes back
-	stamp      time.Time // the WatermarkField of the tuple at hand, or zero
+	now        int64     // now is the processing time. Unlike the clock, it never goes back.
+	stamp      time.Time // stamp is the WatermarkField of the current tuple, or zero.
 	lateTuples int64
 }
 
@@ -169,7 +167,7 @@ func (b *bolt[I, A, O]) addEvent(in I) error {
 	}
 	b.late.Emit(in)
 	b.lateTuples++
-	if b.lateTuples&(b.lateTuples-1) == 0 { // ever more rarely
+	if b.lateTuples&(b.lateTuples-1) == 0 { // Warn only at powers of two.
 		b.task.Logger().Warn("a tuple is too late for its window", "event_time", at, "watermark", eventtime.At(watermark), "so_far", b.lateTuples)
 	}
 	return nil
@@ -226,7 +224,7 @@ func (b *bolt[I, A, O]) save(uint64) (map[string][]byte, error) {
 	return map[string][]byte{strconv.Itoa(index): data}, err
 }
 
-// restore refuses state that other windows have left.
+// restore refuses state that was saved by a different kind of window.
 func (b *bolt[I, A, O]) restore() error {
 	for _, data := range b.task.Restored() {
 		var s saved

@@ -36,7 +36,7 @@ type account struct{ Cents int }
 
 type record struct {
 	Key   string
-	Value row // is written as JSON
+	Value row // The Kafka bolt writes Value as JSON.
 }
 
 func parse(r kafka.Record, out *core.Out[event]) error {

@@ -39,8 +39,8 @@ type term struct {
 	Posts   int
 }
 
-// learningRate is that of a new word. It falls as a word is seen again, or the
-// commonest would swing the model with each post.
+// learningRate is the rate for a new word. It falls each time that the word is seen again. Otherwise the most
+// common words would swing the model with each post.
 const learningRate = 0.2
 
 func (m model) predict(features []string) (chances vector) {
@@ -62,7 +62,7 @@ func (m model) predict(features []string) (chances vector) {
 	return chances
 }
 
-// learn corrects the weights that gave those chances to a post of that label.
+// learn corrects the weights, given the chances that they predicted for a post and the post's true label.
 func (m model) learn(features []string, chances vector, label int) {
 	chances[label]--
 	for _, f := range features {
@@ -75,7 +75,7 @@ func (m model) learn(features []string, chances vector, label int) {
 	}
 }
 
-// A tally counts posts by label, and those that were predicted rightly.
+// A tally counts posts by label, and the correct predictions.
 type tally struct {
 	Labels vector
 	Right  int
@@ -91,7 +91,7 @@ func (t *tally) add(label, predicted int) {
 type accuracy struct {
 	Posts    int     `json:"posts"`
 	Model    float64 `json:"model"`
-	Majority float64 `json:"majority"` // of always naming the commonest label
+	Majority float64 `json:"majority"` // Majority is the accuracy of always choosing the most common label.
 }
 
 func (t tally) accuracy() accuracy {

@@ -18,8 +18,8 @@ type post struct {
 	Label    int
 }
 
-// One task learns, from posts in the order of the file. So a run that is killed
-// and resumed ends with the same weights as one that is not.
+// topology has one task that learns, from the posts in the order of the file. So a run that is killed and
+// resumed ends with the same weights as an uninterrupted run.
 func topology(source *file.Source) *core.Topology {
 	t := core.NewTopology("sentiment").Set(core.Guarantee, core.ExactlyOnce)
 	t.Spout("rows", source.Spout())
@@ -99,7 +99,7 @@ type prediction struct {
 
 func predict(c *drpc.Call, text string) (string, error) {
 	if strings.TrimSpace(text) == "" {
-		return "", drpc.BadArgs("give the text to judge")
+		return "", drpc.BadArgs("give the text to classify")
 	}
 	answers, err := core.Ask[vector](c, c, core.Query{Component: "model", Name: "predict", Keys: theKey, Args: features(text)})
 	if err != nil {

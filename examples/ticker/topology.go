@@ -26,7 +26,7 @@ type Bar struct {
 	Volume, Trades         int64
 }
 
-// An Alert is a close far from that of the symbol's previous bar.
+// An Alert reports a bar whose closing price is far from the symbol's previous closing price.
 type Alert struct {
 	Symbol            string
 	Minute            time.Time
@@ -60,8 +60,8 @@ func sink[T any](dir, name string) core.BoltSpec {
 
 func tradeTime(t Trade) time.Time { return t.Time }
 
-// openBar is a minute so far. Trades may come out of order, so it remembers
-// when the first and the last were made.
+// An openBar is the aggregate of a minute that has not closed yet. Trades may come out of order, so it keeps
+// the times of the first and the last trade.
 type openBar struct {
 	First, Last Trade
 	High, Low   float64
@@ -78,7 +78,9 @@ func (b openBar) add(t Trade) openBar {
 	if !t.Time.Before(b.Last.Time) {
 		b.Last = t
 	}
-	b.High, b.Low, b.Volume = max(b.High, t.Price), min(b.Low, t.Price), b.Volume+t.Size
+	b.High = max(b.High, t.Price)
+	b.Low = min(b.Low, t.Price)
+	b.Volume = b.Volume + t.Size
 	return b
 }
 

@@ -25,7 +25,7 @@ type Trade struct {
 
 var columns = [...]string{"DT", "SYMBOL", "PRICE", "SIZE"}
 
-// parser rejects a row that is not a trade, which keeps it in the dead letters.
+// parser returns a bolt that turns rows into trades. A row that is not a trade becomes a dead letter.
 func parser() core.BoltSpec {
 	return core.BoltSpec{
 		Reads:   core.FieldsOf[file.Row](),
@@ -86,8 +86,8 @@ var (
 	timeLayouts = []string{"2006-1-2 15:04:05", "2006-1-2 15:04:05Z07:00", "2006-1-2 15:04"}
 )
 
-// parseTime takes only dates that begin with the year, since 01/02 has two
-// readings. A time with no zone is taken as UTC, so bars show the file's own hours.
+// parseTime accepts only dates that begin with the year, since 01/02 is ambiguous. A time with no zone is taken
+// as UTC, so bars show the file's own hours.
 func parseTime(text string) (time.Time, error) {
 	for _, layout := range timeLayouts {
 		if t, err := time.Parse(layout, separators.Replace(text)); err == nil {
