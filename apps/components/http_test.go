@@ -95,7 +95,7 @@ func TestOneBadCallOfAFunctionHoldsUpNoOther(t *testing.T) {
 func TestHTTPOptionsAreChecked(t *testing.T) {
 	for line, want := range map[string]string{
 		`http-lookup, url: "http://127.0.0.1/{txet}", fields: a`:                    `option "url": unknown field "txet"`,
-		`http-lookup, url: "http://{text}/", fields: a`:                             `option "url": the URL: a field may stand only`,
+		`http-lookup, url: "http://{text}/", fields: a`:                             `option "url": the URL: a field may appear only`,
 		`http-lookup, url: "http://127.0.0.1/", fields: a, concurrency: 99999`:      `option "concurrency"`,
 		`http-lookup, url: "http://127.0.0.1/", fields: a, types: {b: int}`:         `option "types"`,
 		`http-sink, url: "http://127.0.0.1/", headers: {Authorization: "Bearer x"}`: `option "headers": the header "Authorization": it holds a secret`,

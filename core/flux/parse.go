@@ -18,9 +18,9 @@ import (
 const (
 	maxFileSize = 4 << 20
 	// maxNodes and maxText apply after aliases have been expanded.
-	maxNodes    = 1 << 19
-	maxText     = 4 * maxFileSize
-	maxDepth    = 64
+	maxNodes = 1 << 19
+	maxText  = 4 * maxFileSize
+	maxDepth = 64
 )
 
 // readText reads a file as UTF-8, unless a byte order mark names another encoding.

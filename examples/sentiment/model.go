@@ -102,8 +102,8 @@ func (t tally) accuracy() accuracy {
 	return accuracy{int(posts), float64(t.Right) / max(posts, 1), t.Labels[t.Labels.best()] / max(posts, 1)}
 }
 
-// A score is test-then-train: each post is predicted before it is learnt. Since a
-// repost flatters the model, the posts whose words are new are also counted apart.
+// A score is test-then-train: each post is predicted before it is learnt. A repost makes the model look better
+// than it is, so the posts whose words are new are also counted separately.
 type score struct{ All, New tally }
 
 func (s score) report() string {

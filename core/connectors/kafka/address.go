@@ -18,15 +18,15 @@ import (
 
 const addressForm = "kafka://host:port[,host:port]/topic[,topic][?option=value&…]"
 
-// An Address names brokers, topics and how to use them. It holds no secret, only
-// where to find one, so it is safe to print and to pass as an argument.
+// An Address names brokers, topics and how to use them. It contains no secret, and says only where to find one.
+// So it is safe to print and to pass as an argument.
 type Address struct {
 	brokers, topics []string
 	security        security
 
 	group      string
-	start      int64 // sarama.OffsetOldest, sarama.OffsetNewest or Unix milliseconds
-	onLoss     int64 // sarama.OffsetOldest, sarama.OffsetNewest or waitForChoice
+	start      int64 // start is sarama.OffsetOldest, sarama.OffsetNewest or a time in Unix milliseconds.
+	onLoss     int64 // onLoss is sarama.OffsetOldest, sarama.OffsetNewest or waitForChoice.
 	bounded    bool
 	tombstones bool
 
@@ -34,8 +34,8 @@ type Address struct {
 
 	compression        sarama.CompressionCodec
 	transactional      bool
-	transactionTimeout time.Duration // 0 is the default
-	onDoubt            string        // empty means stop
+	transactionTimeout time.Duration // A timeout of 0 means the default.
+	onDoubt            string        // An empty onDoubt means stop.
 }
 
 // These are the choices of the option on-doubt.
@@ -43,9 +43,9 @@ const stopOnDoubt, resendOnDoubt, skipOnDoubt = "", "resend", "skip"
 
 const waitForChoice = 0
 
-// Parse reads kafka://host:port[,host:port]/topic[,topic][?option=value&…].
-// docs/kafka.md lists the options. Errors never quote an option's value or a
-// broker, in case a password was typed there.
+// Parse parses an address of the form kafka://host:port[,host:port]/topic[,topic][?option=value&…].
+// docs/kafka.md lists the options. Errors never quote an option's value or a broker, in case a password was
+// typed there.
 func Parse(address string) (Address, error) {
 	a := Address{start: sarama.OffsetOldest}
 	if err := a.parse(address); err != nil {
@@ -70,7 +70,7 @@ func (a Address) String() string {
 
 var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
 
-// parse does without url.Parse, which refuses a list of hosts and quotes its input in errors.
+// parse does not use url.Parse, which refuses a list of hosts and quotes its input in errors.
 func (a *Address) parse(address string) error {
 	scheme, rest, _ := strings.Cut(strings.TrimSpace(address), "://")
 	rest, query, _ := strings.Cut(rest, "?")
@@ -93,7 +93,7 @@ func (a *Address) parse(address string) error {
 	for topic := range strings.SplitSeq(topics, ",") {
 		topic = strings.TrimSpace(topic)
 		if !topicName.MatchString(topic) {
-			return fmt.Errorf("%q is not a topic's name: 1 to 249 letters, digits, '.', '_' or '-'", topic)
+			return fmt.Errorf("%q is not a valid topic name: use 1 to 249 letters, digits, '.', '_' or '-'", topic)
 		}
 		a.topics = append(a.topics, topic)
 	}
@@ -117,7 +117,7 @@ func hostPort(broker string) (string, bool) {
 var errPasswordInAddress = errors.New("credentials do not belong in an address, which others can see: " +
 	"give user=NAME, and the password in $" + passwordVariable + " or through password-file=PATH")
 
-// parseOptions does without url.ParseQuery, which would turn the + of a time zone into a space.
+// parseOptions does not use url.ParseQuery, which would turn the + of a time zone into a space.
 func (a *Address) parseOptions(query string) error {
 	options, seen := a.options(), map[string]bool{}
 	for pair := range strings.FieldsFuncSeq(query, func(r rune) bool { return r == '&' }) {

@@ -12,14 +12,14 @@ import (
 	"github.com/gust-stream/gust/core"
 )
 
-// Bolt returns a bolt that writes to the address's one topic, at least once: a
-// tuple is settled only when all in-sync replicas have its record.
+// Bolt returns a bolt that writes to a topic, at least once. The address must have exactly one topic. A tuple
+// is acked only when all in-sync replicas have its record.
 //
-// With the option transactional, in a topology under exactly once, it writes records
-// when their checkpoint has committed, and a consumer of committed records sees each once.
+// With the option transactional, in an exactly-once topology, the bolt writes records after their checkpoint
+// has committed. A consumer that reads only committed records then sees each record once.
 //
-// It reads the field "value", and "key" and "tombstone" if the stream has them. With
-// the option headers it also reads the map "headers". See [Message] for how values are written.
+// The bolt reads the field "value", and "key" and "tombstone" if the stream has them. With the option headers
+// it also reads the map "headers". See [Message] for how values are written.
 func Bolt(a Address) core.BoltSpec {
 	spec := MessageBolt(a, func(_ *core.Task, in *core.Tuple) (m Message, err error) {
 		m.Key = in.Get("key")
@@ -32,8 +32,8 @@ func Bolt(a Address) core.BoltSpec {
 	return spec
 }
 
-// BoltFunc is Bolt with a function that picks each record's key and value. All
-// of the bolt's tasks share it.
+// BoltFunc is like [Bolt], but the function record picks each record's key and value. All of the bolt's tasks
+// asString the function.
 func BoltFunc(a Address, record func(*core.Tuple) (key, value core.Value)) core.BoltSpec {
 	return MessageBolt(a, func(_ *core.Task, in *core.Tuple) (m Message, err error) {
 		m.Key, m.Value = record(in)
@@ -41,8 +41,8 @@ func BoltFunc(a Address, record func(*core.Tuple) (key, value core.Value)) core.
 	})
 }
 
-// MessageBolt is Bolt with a function that makes each whole message. All of the bolt's
-// tasks share it. Its error counts as one from Execute, so [core.Reject] makes a dead letter.
+// MessageBolt is like [Bolt], but the function message builds each whole message. All of the bolt's tasks share
+// the function. Its error has the same effect as an error from Execute, so [core.Reject] makes a dead letter.
 // With the option headers, the message's headers are added to those in the field "headers".
 func MessageBolt(a Address, message func(*core.Task, *core.Tuple) (Message, error)) core.BoltSpec {
 	var reads []core.Field
@@ -83,23 +83,22 @@ func (a Address) boltConfig() (*sarama.Config, error) {
 	return a.clientConfig()
 }
 
-const maxUnanswered = 8192
+const maxInFlight = 8192
 
 // A writer is one task of the bolt. It needs no Flush: sarama sends without
 // lingering, and the engine waits for held tuples.
 //
-// A broker refuses a batch as a whole, for the fault of one record or for their
-// total size. So the records of a refused batch are sent again one by one, and
-// only those refused alone are rejected.
+// A broker refuses a whole batch if one record is bad, or if the total size is too large. So the records of a
+// refused batch are sent again one by one, and only a record that is refused alone is rejected.
 type writer struct {
-	task       *core.Task
-	message    composer
-	topic      string
-	unanswered chan struct{} // a semaphore
-	batched    sarama.AsyncProducer
-	alone      sarama.AsyncProducer
-	cancel     context.CancelFunc
-	running    sync.WaitGroup
+	task     *core.Task
+	message  composer
+	topic    string
+	inFlight chan struct{} // inFlight is a semaphore for the records that the broker has not answered.
+	batched  sarama.AsyncProducer
+	alone    sarama.AsyncProducer
+	cancel   context.CancelFunc
+	running  sync.WaitGroup
 }
 
 func openWriter(a Address, t *core.Task, config *sarama.Config, message composer) (w *writer, err error) {
@@ -109,14 +108,14 @@ func openWriter(a Address, t *core.Task, config *sarama.Config, message composer
 		}
 	}
 	ctx, cancel := context.WithCancel(t.Context())
-	w = &writer{task: t, message: message, topic: a.topics[0], unanswered: make(chan struct{}, maxUnanswered), cancel: cancel}
+	w = &writer{task: t, message: message, topic: a.topics[0], inFlight: make(chan struct{}, maxInFlight), cancel: cancel}
 	if w.batched, err = sarama.NewAsyncProducer(a.brokers, producerConfig(ctx, config, a.compression)); err != nil {
 		cancel()
 		return nil, err
 	}
 	single := producerConfig(ctx, config, a.compression)
 	single.Producer.Flush.MaxMessages = 1
-	single.Producer.MaxMessageBytes = int(sarama.MaxRequestSize) / 2 // the topic's own limit decides
+	single.Producer.MaxMessageBytes = int(sarama.MaxRequestSize) / 2 // This leaves the decision to the topic's own limit.
 	if w.alone, err = sarama.NewAsyncProducer(a.brokers, single); err != nil {
 		cancel()
 		return nil, errors.Join(err, w.batched.Close())
@@ -141,16 +140,17 @@ func checkTopics(ctx context.Context, config *sarama.Config, a Address) error {
 func producerConfig(ctx context.Context, base *sarama.Config, compression sarama.CompressionCodec) *sarama.Config {
 	c := boundTo(ctx, base)
 	c.Net.ReadTimeout = dataTimeout
-	c.Net.MaxOpenRequests = 1 // keeps records in order through retries
+	c.Net.MaxOpenRequests = 1 // This keeps records in order through retries.
 	c.Metadata.Retry.Max = 0
 	c.Producer.RequiredAcks = sarama.WaitForAll
 	c.Producer.Return.Successes = true
 	c.Producer.Compression = compression
 	c.Producer.Partitioner = sarama.NewMurmur2Partitioner
-	// A few seconds in all, enough for a change of leader. Longer outages are the engine's to retry.
+	// The retries take a few seconds in all, which is enough for a change of leader. In a longer outage the
+	// tuple fails, and the engine replays it.
 	c.Producer.Retry.Max = 8
 	c.Producer.Retry.BackoffFunc = func(retries, _ int) time.Duration {
-		sleep(ctx, time.Duration(retries)*100*time.Millisecond) // here, where the task's end can cut it short
+		sleep(ctx, time.Duration(retries)*100*time.Millisecond) // Sleep here, so that the task's end can interrupt the wait.
 		return 0
 	}
 	return c
@@ -162,7 +162,7 @@ func (w *writer) write(in *core.Tuple) error {
 		return err
 	}
 	select {
-	case w.unanswered <- struct{}{}:
+	case w.inFlight <- struct{}{}:
 		m := producerMessage(w.topic, r)
 		m.Metadata = w.task.Hold()
 		w.batched.Input() <- m
@@ -172,7 +172,7 @@ func (w *writer) write(in *core.Tuple) error {
 	}
 }
 
-// settleAll takes a producer's answers until it is closed.
+// settleAll acks or fails the tuples that a producer reports on, until the producer is closed.
 func (w *writer) settleAll(producer sarama.AsyncProducer, failed func(*sarama.ProducerError)) {
 	w.running.Go(func() {
 		for m := range producer.Successes() {
@@ -185,7 +185,8 @@ func (w *writer) settleAll(producer sarama.AsyncProducer, failed func(*sarama.Pr
 }
 
 func (w *writer) retryAlone(e *sarama.ProducerError) {
-	if m := e.Msg; refused(e.Err) {
+	m := e.Msg
+	if refused(e.Err) {
 		w.alone.Input() <- &sarama.ProducerMessage{Topic: m.Topic, Key: m.Key, Value: m.Value, Headers: m.Headers, Metadata: m.Metadata}
 	} else {
 		w.settle(m, e.Err)
@@ -193,7 +194,8 @@ func (w *writer) retryAlone(e *sarama.ProducerError) {
 }
 
 func (w *writer) settle(m *sarama.ProducerMessage, err error) {
-	switch held := m.Metadata.(*core.Held); {
+	held := m.Metadata.(*core.Held)
+	switch {
 	case err == nil:
 		held.Ack()
 	case refused(err):
@@ -201,10 +203,10 @@ func (w *writer) settle(m *sarama.ProducerMessage, err error) {
 	default:
 		held.Fail(fmt.Errorf("kafka: writing to %s: %w", w.topic, err))
 	}
-	<-w.unanswered
+	<-w.inFlight
 }
 
-// refused reports whether err blames what was sent, so that retrying it cannot help.
+// refused reports whether the records themselves caused err, so that a retry cannot help.
 func refused(err error) bool {
 	_, overLimit := errors.AsType[sarama.ConfigurationError](err)
 	return overLimit || errors.Is(err, sarama.ErrMessageSizeTooLarge) ||

@@ -34,7 +34,7 @@ func writeAfter[T any](t *testing.T, address, guarantee string, items []T, gate 
 
 func TestBoltWritesInOrder(t *testing.T) {
 	underBothGuarantees(t, func(t *testing.T, s setup) {
-		tp, values := newTopic(t, 1), numbered("v", 3*maxUnanswered)
+		tp, values := newTopic(t, 1), numbered("v", 3*maxInFlight)
 		check(t, write(t, tp.address("compression=zstd"), s.guarantee, values).Wait())
 		for i, m := range tp.consume(0, len(values)) {
 			if string(m.Value) != values[i] || m.Key != nil {

@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	dialTimeout   = 3 * time.Second
-	answerTimeout = 5 * time.Second  // for small questions
-	dataTimeout   = 30 * time.Second // for requests that carry records
+	dialTimeout    = 3 * time.Second
+	requestTimeout = 5 * time.Second  // requestTimeout is for small requests.
+	dataTimeout    = 30 * time.Second // dataTimeout is for requests that carry records.
 )
 
 // clientConfig returns sarama's settings for an address, with its secrets loaded.
@@ -30,7 +30,7 @@ func (a Address) clientConfig() (*sarama.Config, error) {
 	c.ClientID = "gust"
 	c.Metadata.AllowAutoTopicCreation = false
 	c.Metadata.Full = false
-	c.Net.ReadTimeout = answerTimeout
+	c.Net.ReadTimeout = requestTimeout
 	return c, a.security.apply(c)
 }
 
@@ -58,7 +58,7 @@ type boundConn struct {
 	readErr error
 }
 
-// Read stays failed, or sarama's handshake would wait thrice for a silent peer.
+// Read keeps returning its first error. Otherwise sarama's handshake would wait three times for a silent peer.
 func (c *boundConn) Read(p []byte) (n int, err error) {
 	if c.readErr == nil {
 		n, c.readErr = c.Conn.Read(p)
@@ -71,11 +71,10 @@ func (c *boundConn) Close() error {
 	return c.Conn.Close()
 }
 
-// A cluster is one goroutine's connections to the brokers. Each is made on
-// demand and dropped at its first error.
+// A cluster is one goroutine's connections to the brokers. Each is opened on demand and dropped at its first error.
 type cluster struct {
 	config *sarama.Config
-	known  []string // brokers to ask, the one that last answered first
+	known  []string // known lists the brokers to try. The one that answered last is first.
 	open   map[string]*sarama.Broker
 }
 
@@ -89,7 +88,7 @@ func (c *cluster) close() {
 	}
 }
 
-// A brokerError means that a broker gave no answer, as opposed to a refusal.
+// A brokerError means that a broker did not answer. An error code from a broker is not a brokerError.
 type brokerError struct {
 	addr  string
 	cause error
@@ -111,8 +110,8 @@ func closedByPeer(err error) bool {
 	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
 }
 
-// ask sends one request, such as (*sarama.Broker).Fetch, to the broker at addr.
-func ask[Q, A any](c *cluster, addr string, send func(*sarama.Broker, Q) (A, error), request Q) (answer A, err error) {
+// call sends one request, such as (*sarama.Broker).Fetch, to the broker at addr.
+func call[Q, A any](c *cluster, addr string, send func(*sarama.Broker, Q) (A, error), request Q) (answer A, err error) {
 	broker, reused := c.open[addr]
 	if !reused {
 		broker = sarama.NewBroker(addr)
@@ -128,18 +127,18 @@ func ask[Q, A any](c *cluster, addr string, send func(*sarama.Broker, Q) (A, err
 		_ = broker.Close()
 		delete(c.open, addr)
 		if reused && closedByPeer(err) {
-			return ask(c, addr, send, request) // brokers close idle connections, and all our requests may be repeated
+			return call(c, addr, send, request) // Brokers close idle connections, and all our requests are safe to repeat.
 		}
 		return answer, &brokerError{addr, err}
 	}
 	return answer, nil
 }
 
-// askAny tries the known brokers until one answers.
-func askAny[Q, A any](c *cluster, send func(*sarama.Broker, Q) (A, error), request Q) (answer A, err error) {
+// callAny tries the known brokers until one answers.
+func callAny[Q, A any](c *cluster, send func(*sarama.Broker, Q) (A, error), request Q) (answer A, err error) {
 	var failures []error
 	for i, addr := range c.known {
-		if answer, err = ask(c, addr, send, request); err == nil {
+		if answer, err = call(c, addr, send, request); err == nil {
 			c.known[0], c.known[i] = addr, c.known[0]
 			return answer, nil
 		}
@@ -148,10 +147,10 @@ func askAny[Q, A any](c *cluster, send func(*sarama.Broker, Q) (A, error), reque
 	return answer, errors.Join(failures...)
 }
 
-// A topicLayout is what the cluster says of a topic at one moment.
+// A topicLayout is a topic's metadata at one moment.
 type topicLayout struct {
-	id      string   // changes when the topic is recreated; empty before Kafka 2.8
-	leaders []string // by partition; empty while there is none
+	id      string   // id changes when the topic is recreated. It is empty before Kafka 2.8.
+	leaders []string // leaders has each partition's leader, or "" while it has none.
 	err     error
 }
 
@@ -161,9 +160,9 @@ func (t topicLayout) equal(u topicLayout) bool {
 
 var errNoTopic = errors.New("does not exist")
 
-// layout describes each of the topics, or says in its err why it cannot.
+// layout returns the metadata of each topic. If that is not available for a topic, its err says why.
 func (c *cluster) layout(topics []string) (map[string]topicLayout, error) {
-	answer, err := askAny(c, (*sarama.Broker).GetMetadata, sarama.NewMetadataRequest(c.config.Version, topics))
+	answer, err := callAny(c, (*sarama.Broker).GetMetadata, sarama.NewMetadataRequest(c.config.Version, topics))
 	if err != nil {
 		return nil, err
 	}
@@ -188,7 +187,7 @@ func (c *cluster) layout(topics []string) (map[string]topicLayout, error) {
 	return layout, nil
 }
 
-// wholeLayout is layout, but fails unless it can describe every topic.
+// wholeLayout is like layout, but fails unless it can describe every topic.
 func (c *cluster) wholeLayout(topics []string) (map[string]topicLayout, error) {
 	layout, err := c.layout(topics)
 	for _, name := range topics {
@@ -210,10 +209,10 @@ func describe(topic *sarama.TopicMetadata, addrs map[int32]string) topicLayout {
 	return t
 }
 
-// someTopics lists the cluster's first topics, as a hint beside a missing one.
+// someTopics lists the cluster's first topics, as a hint in the error for a missing topic.
 func (c *cluster) someTopics() string {
 	const most = 20
-	answer, err := askAny(c, (*sarama.Broker).GetMetadata, sarama.NewMetadataRequest(c.config.Version, nil))
+	answer, err := callAny(c, (*sarama.Broker).GetMetadata, sarama.NewMetadataRequest(c.config.Version, nil))
 	if err != nil {
 		return ""
 	}
@@ -240,12 +239,13 @@ func (c *cluster) offset(leader string, id partitionID, at int64, isolation sara
 	return offset, err
 }
 
-// offsetAndEpoch is offset with the leader epoch there. For the newest offset, that is the current epoch.
+// offsetAndEpoch is like offset, but also returns the leader epoch at that offset. For the newest offset, that
+// is the current epoch.
 func (c *cluster) offsetAndEpoch(leader string, id partitionID, at int64, isolation sarama.IsolationLevel) (int64, int32, error) {
 	request := sarama.NewOffsetRequest(c.config.Version)
 	request.IsolationLevel = isolation
 	request.AddBlock(id.topic, id.index, at, 1)
-	answer, err := ask(c, leader, (*sarama.Broker).GetAvailableOffsets, request)
+	answer, err := call(c, leader, (*sarama.Broker).GetAvailableOffsets, request)
 	if err != nil {
 		return 0, 0, err
 	}
@@ -259,8 +259,8 @@ func (c *cluster) offsetAndEpoch(leader string, id partitionID, at int64, isolat
 	return block.Offset, block.LeaderEpoch, nil
 }
 
-// atStart retries a task's first contact with the cluster. A mistake in the
-// address is named within seconds; a cluster that says "not yet" gets longer.
+// atStart retries a task's first contact with the cluster. A mistake in the address is reported within seconds.
+// A cluster that reports a temporary error gets more time.
 func (c *cluster) atStart(ctx context.Context, try func() error) error {
 	began := time.Now()
 	for {
@@ -268,7 +268,7 @@ func (c *cluster) atStart(ctx context.Context, try func() error) error {
 		if err == nil {
 			return nil
 		}
-		if time.Since(began) >= patience(err) || !sleep(ctx, 200*time.Millisecond) {
+		if time.Since(began) >= retryLimit(err) || !sleep(ctx, 200*time.Millisecond) {
 			if errors.Is(err, errNoTopic) {
 				err = fmt.Errorf("%w%s", err, c.someTopics())
 			}
@@ -277,7 +277,7 @@ func (c *cluster) atStart(ctx context.Context, try func() error) error {
 	}
 }
 
-func patience(err error) time.Duration {
+func retryLimit(err error) time.Duration {
 	if _, lost := errors.AsType[*lossError](err); lost || errors.Is(err, sarama.ErrSASLAuthenticationFailed) {
 		return 0
 	}

@@ -18,19 +18,19 @@ const (
 // A cursor is how far a partition has been fetched. It belongs to the fetcher
 // of the partition's leader, and to the reader while no fetcher runs.
 type cursor struct {
-	id       partitionID
-	position        // Offset is unknown until first placed
-	liveID   string // the topic's id according to the latest layout
-	placed   bool   // the position has been checked against the leader's log
-	stop     int64  // where a bounded read ends; unknown until first placed
-	told     bool   // the spout knows of this position
+	id        partitionID
+	position         // Offset is unknown until the cursor is first placed.
+	liveID    string // liveID is the topic's id in the latest layout.
+	placed    bool   // placed is true once the position has been checked against the leader's log.
+	stop      int64  // stop is where a bounded read ends. It is unknown until the cursor is first placed.
+	announced bool   // announced is true once the spout knows this position.
 
 	maxBytes int32
 	backOff  *backoff.ExponentialBackOff
 	retryAt  time.Time
 }
 
-func (c *cursor) finished() bool { return c.placed && c.told && c.Offset >= c.stop }
+func (c *cursor) finished() bool { return c.placed && c.announced && c.Offset >= c.stop }
 
 // A lossError says that records which should have been read are gone.
 type lossError struct{ what string }
@@ -45,8 +45,8 @@ type bounds struct {
 	epoch               int32
 }
 
-// verify checks the cursor against the leader's log. It returns what is gone, if
-// anything, and the earliest position from which no record that is left is skipped.
+// verify checks the cursor against the leader's log. It returns the earliest position that skips no remaining
+// record, and a lossError if records are gone.
 func (c *cursor) verify(cl *cluster, leader string, b bounds) (position, *lossError, error) {
 	oldest := c.at(b.first)
 	lost := func(format string, args ...any) *lossError {
@@ -85,8 +85,8 @@ func (p position) at(offset int64) position {
 	return p
 }
 
-// pinEpoch ties a position with no epoch to the leader's current log, so that a
-// cut is noticed even if it comes before the next record is read.
+// pinEpoch ties a position with no epoch to the leader's current log, so that a truncation is detected even if
+// it comes before the next record is read.
 func (c *cursor) pinEpoch(cl *cluster, leader string, b bounds) error {
 	if c.Epochs.last() != unknown || c.Offset == b.first {
 		return nil
@@ -94,7 +94,7 @@ func (c *cursor) pinEpoch(cl *cluster, leader string, b bounds) error {
 	pinned := c.position
 	pinned.Epochs.add(b.epoch, c.Offset)
 	common, err := cl.commonPosition(leader, c.id, pinned, b.first)
-	if errors.Is(err, errUnknownEpoch) { // a topic in an old message format keeps no epochs
+	if errors.Is(err, errUnknownEpoch) { // A topic in an old message format keeps no epochs.
 		return nil
 	}
 	if err == nil && common == pinned {
@@ -103,7 +103,7 @@ func (c *cursor) pinEpoch(cl *cluster, leader string, b bounds) error {
 	return err
 }
 
-// place gives a new cursor its offset, or checks that an old one's still exists.
+// place gives a new cursor its offset, or checks that an old cursor's offset still exists.
 func (r *reader) place(cl *cluster, leader string, c *cursor) error {
 	b, err := cl.bounds(leader, c.id)
 	if err != nil {
@@ -127,7 +127,7 @@ func (r *reader) place(cl *cluster, leader string, c *cursor) error {
 	} else if c.stop == unknown {
 		c.stop = b.stable
 	}
-	c.placed, c.told = true, false
+	c.placed, c.announced = true, false
 	return nil
 }
 
@@ -146,7 +146,7 @@ func (r *reader) resume(cl *cluster, leader string, c *cursor, b bounds) error {
 		next = c.at(b.stable)
 	}
 	c.position = next
-	c.stop = unknown // it may have been an offset of the old log
+	c.stop = unknown // The old value may be an offset of the old log.
 	r.report(fmt.Errorf("%s; going on from offset %d, as on-loss allows", loss.what, c.Offset))
 	return nil
 }
@@ -160,7 +160,7 @@ func (r *reader) startOffset(cl *cluster, leader string, c *cursor, b bounds) (i
 	}
 	offset, err := cl.offset(leader, c.id, r.start, sarama.ReadCommitted)
 	if offset == unknown {
-		// Nothing is that recent. The bounds were taken first, so no record slips between.
+		// Nothing is that recent. The bounds were read first, so no record is skipped.
 		offset = b.stable
 	}
 	return offset, err

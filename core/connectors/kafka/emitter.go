@@ -13,11 +13,13 @@ import (
 )
 
 const (
-	// Partitions take turns of so many records, which keeps their event times close.
+	// turnLength is how many records a partition emits in its turn. Taking turns keeps the partitions' event
+	// times close.
 	turnLength = 128
-	// maxUnsettled bounds a ledger, which one record without an ack keeps growing.
+	// maxUnsettled limits a ledger, which keeps growing while its oldest record has no ack.
 	maxUnsettled = 10_000_000
-	// A tuple's id is its partition's slot, from 1, above its number in the ledger.
+	// A tuple's id has its number in the ledger in the low numberBits bits. The bits above hold its partition's
+	// slot, which counts from 1.
 	numberBits = 48
 )
 
@@ -26,23 +28,23 @@ const (
 type emitter struct {
 	in         <-chan delivery
 	out        *core.Out[Record]
-	outHeaders *core.Out[RecordWithHeaders] // in place of out, with the option headers
-	tracked    bool                         // tuples are acked
+	outHeaders *core.Out[RecordWithHeaders] // outHeaders replaces out if the option headers is set.
+	tracked    bool                         // tracked is true if tuples are acked.
 	tombstones bool
 
 	partitions map[partitionID]*partition
 	slots      []*partition
 	lag        *lagMeter
-	chunks     []chunk // of the delivery at hand
+	chunks     []chunk // chunks holds what is left of the current delivery.
 	turn       int
-	err        error // ends the input
+	err        error // err, if set, ends the input.
 }
 
 type partition struct {
-	position // just after what has been emitted
+	position // The position is just after the last emitted record.
 	slot     uint64
 	ledger   ledger
-	shown    *atomic.Int64 // Offset, for the lag meter
+	shown    *atomic.Int64 // shown is a copy of Offset for the lag meter.
 }
 
 func newEmitter(t *core.Task, r *reader) emitter {
@@ -62,13 +64,14 @@ func (e *emitter) partition(id partitionID) *partition {
 	p := e.partitions[id]
 	if p == nil {
 		p = &partition{slot: uint64(len(e.slots) + 1), shown: e.lag.track(id)}
-		e.partitions[id], e.slots = p, append(e.slots, p)
+		e.partitions[id] = p
+		e.slots = append(e.slots, p)
 	}
 	return p
 }
 
-// next gives one partition a turn. It returns nil only if it emitted, since the
-// engine takes anything else for a reason to slow down.
+// next gives one partition a turn. It returns nil only if it emitted, since the engine backs off when a call
+// emits nothing.
 func (e *emitter) next() error {
 	for e.err == nil {
 		if len(e.chunks) == 0 {
@@ -84,16 +87,18 @@ func (e *emitter) next() error {
 		c := &e.chunks[e.turn]
 		p := e.partition(c.id)
 		if len(p.ledger.offsets) >= maxUnsettled {
-			return core.ErrIdle // until the next ack
+			return core.ErrIdle // Wait for the next ack.
 		}
-		p.Epochs = c.after.Epochs // done leaves out those that lie ahead
+		p.Epochs = c.after.Epochs // done leaves out the epochs that start after its offset.
 		emitted := e.emitTurn(c, p)
 		if len(c.batches) > 0 {
 			e.turn++
 		} else {
 			p.position = c.after
 			last := len(e.chunks) - 1
-			e.chunks[e.turn], e.chunks[last], e.chunks = e.chunks[last], chunk{}, e.chunks[:last]
+			e.chunks[e.turn] = e.chunks[last]
+			e.chunks[last] = chunk{}
+			e.chunks = e.chunks[:last]
 		}
 		p.shown.Store(p.Offset)
 		if emitted {
@@ -104,7 +109,9 @@ func (e *emitter) next() error {
 }
 
 func (e *emitter) accept(d delivery) {
-	e.chunks, e.turn, e.err = d.chunks, 0, d.err
+	e.chunks = d.chunks
+	e.turn = 0
+	e.err = d.err
 	if d.err != nil && !errors.Is(d.err, io.EOF) {
 		e.err = fmt.Errorf("kafka: %w", d.err)
 	}
@@ -112,12 +119,12 @@ func (e *emitter) accept(d delivery) {
 		if len(c.batches) > 0 {
 			continue
 		}
-		// The position moves at once, lest a checkpoint find a new partition without one.
+		// The position moves at once, so that no checkpoint finds a new partition with no position.
 		p := e.partition(c.id)
 		if c.after.TopicID != p.TopicID {
-			p.ledger.forget() // its offsets are those of another log
+			p.ledger.forget() // The ledger's offsets belong to another log.
 		} else if c.after.Offset < p.Offset {
-			p.ledger.forgetFrom(c.after.Offset) // the log was cut, and these offsets belong to new records
+			p.ledger.forgetFrom(c.after.Offset) // The log was truncated, and these offsets now belong to new records.
 		}
 		p.position = c.after
 		p.shown.Store(p.Offset)
@@ -136,7 +143,8 @@ func (e *emitter) emitTurn(c *chunk, p *partition) (emitted bool) {
 			}
 			p.Offset = offset + 1
 		}
-		left, batch.Records = left-n, batch.Records[n:]
+		left = left - n
+		batch.Records = batch.Records[n:]
 		if len(batch.Records) == 0 {
 			c.batches = c.batches[1:]
 		}
@@ -147,12 +155,12 @@ func (e *emitter) emitTurn(c *chunk, p *partition) (emitted bool) {
 func (e *emitter) emit(id partitionID, p *partition, offset int64, batch *sarama.RecordBatch, record *sarama.Record) {
 	r := Record{
 		Topic: id.topic, Partition: int(id.index), Offset: offset, Time: batch.MaxTimestamp,
-		Key: share(record.Key), Value: share(record.Value), Tombstone: record.Value == nil,
+		Key: asString(record.Key), Value: asString(record.Value), Tombstone: record.Value == nil,
 	}
 	if !batch.LogAppendTime {
 		r.Time = batch.FirstTimestamp.Add(record.TimestampDelta)
 	}
-	var tupleID uint64 // 0 is none
+	var tupleID uint64 // An id of 0 means that the tuple is not tracked.
 	if e.tracked {
 		tupleID = p.slot<<numberBits | p.ledger.add(offset)
 	}
@@ -166,15 +174,15 @@ func (e *emitter) emit(id partitionID, p *partition, offset int64, batch *sarama
 	}
 }
 
-// share saves a copy: sarama never reuses the memory that it decoded records from.
-func share(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+// asString converts without a copy. That is safe, since sarama never reuses the memory that it decoded records from.
+func asString(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 func (e *emitter) ack(id uint64) {
 	e.slots[id>>numberBits-1].ledger.ack(id & (1<<numberBits - 1))
 }
 
-// done returns the positions before which every record is processed: acked, or
-// under exactly once ahead of the next barrier.
+// done returns the positions before which every record is processed. Under at least once, that means acked.
+// Under exactly once, it means emitted before the next barrier.
 func (e *emitter) done() positions {
 	done := make(positions, len(e.partitions))
 	for id, p := range e.partitions {

@@ -8,12 +8,11 @@ import (
 	"github.com/IBM/sarama"
 )
 
-// After an unclean election, a partition's new leader may lack the end of the
-// log, and gives those offsets to new records. Offsets alone cannot show that.
-// But every record carries the epoch of the leader that wrote it, and two logs
-// agree up to a record that has the same offset and epoch in both (KIP-320). So
-// each fetch names the epoch of its position, and the leader answers with where
-// that epoch ends in its own log if the position lies beyond that.
+// After an unclean election, a partition's new leader may lack the end of the log, and gives those offsets to
+// new records. Offsets alone cannot show that. But every record carries the epoch of the leader that wrote it,
+// and two logs agree up to a record that has the same offset and epoch in both (KIP-320). So each fetch names
+// the epoch of its position. If the position is past the end of that epoch in the leader's log, the leader
+// answers with that end.
 
 // An epochStart says that the records from Offset on were read in a leader's Epoch.
 type epochStart struct {
@@ -25,10 +24,9 @@ type epochStart struct {
 // this, the divergence is still found, but its offset may be placed too late.
 const maxEpochs = 8
 
-// An epochHistory holds the latest epochs that a position has passed, oldest
-// first. The last alone would detect a divergence. The others locate it when the
-// new leader has more records of an older epoch than were read. It is an array
-// so that positions can be copied and compared.
+// An epochHistory holds the latest epochs that a position has passed, oldest first. The last epoch alone would
+// detect a divergence. The others locate it when the new leader has more records of an older epoch than were
+// read. It is an array so that positions can be copied and compared.
 type epochHistory struct {
 	starts [maxEpochs]epochStart
 	length int
@@ -49,7 +47,7 @@ func (h *epochHistory) dropLast() {
 	h.starts[h.length] = epochStart{}
 }
 
-// add notes that the records from offset on have this epoch. An unknown epoch empties the history.
+// add records that the records from offset on have this epoch. An unknown epoch empties the history.
 func (h *epochHistory) add(epoch int32, offset int64) {
 	for h.length > 0 && h.last() > epoch {
 		h.dropLast()
@@ -65,8 +63,8 @@ func (h *epochHistory) add(epoch int32, offset int64) {
 	h.length++
 }
 
-// addFetched notes the epochs of a block that has moved a position from one offset to another.
-// Every batch counts, also transaction markers and aborted records.
+// addFetched records the epochs of a block that has moved a position from one offset to another. Every batch
+// counts, also transaction markers and aborted records.
 func (h *epochHistory) addFetched(block *sarama.FetchResponseBlock, from, to int64) {
 	for _, set := range block.RecordsSet {
 		batch := set.RecordBatch
@@ -75,7 +73,7 @@ func (h *epochHistory) addFetched(block *sarama.FetchResponseBlock, from, to int
 			from = batch.LastOffset() + 1
 		}
 	}
-	if from < to { // past messages of the old formats, or past batches that compaction has emptied
+	if from < to { // The block had messages in the old formats, or batches that compaction has emptied.
 		h.add(unknown, from)
 	}
 }
@@ -89,8 +87,8 @@ func (p position) rewound(offset int64) position {
 	return p
 }
 
-// cutBack returns p without what a leader lacks, given the newest epoch up to
-// p's that the leader has, and where that ends in its log.
+// cutBack moves p back to exclude the records that a leader does not have. epoch is the leader's newest epoch
+// that is not after p's, and end is where that epoch ends in the leader's log.
 func (p position) cutBack(epoch int32, end int64) position {
 	for _, start := range p.Epochs.list() {
 		if start.Epoch > epoch {
@@ -131,7 +129,7 @@ func (c *cluster) commonPosition(leader string, id partitionID, p position, firs
 	for p.Epochs.last() != unknown && p.Offset >= first {
 		request := &sarama.FetchRequest{Version: fetchVersion, SessionEpoch: -1, MaxBytes: 1}
 		addFetch(request, id, p, 1)
-		answer, err := ask(c, leader, (*sarama.Broker).Fetch, request)
+		answer, err := call(c, leader, (*sarama.Broker).Fetch, request)
 		if err != nil {
 			return p, err
 		}

@@ -113,7 +113,7 @@ func TestAFetchCarriesItsEpoch(t *testing.T) {
 	p.Epochs.add(42, 5)
 	request := &sarama.FetchRequest{Version: fetchVersion}
 	addFetch(request, partitionID{"t", 0}, p, 1)
-	if _, err := ask(cl, broker.Addr(), (*sarama.Broker).Fetch, request); err != nil {
+	if _, err := call(cl, broker.Addr(), (*sarama.Broker).Fetch, request); err != nil {
 		t.Fatal(err)
 	}
 	blocks := reflect.ValueOf(broker.History()[0].Request).Elem().FieldByName("blocks")

@@ -14,18 +14,18 @@ import (
 
 const (
 	pageBytes = 512 << 10
-	// A task asks for an early checkpoint when it has this much that none holds.
-	hurryBytes = 8 << 20
-	// It waits while Kafka lacks this much of what checkpoints have committed.
+	// A task requests an early checkpoint when this many bytes are in no committed checkpoint.
+	earlyCheckpointBytes = 8 << 20
+	// A task waits while more than this many bytes of committed checkpoints are not yet in Kafka.
 	maxUnwrittenBytes = 32 << 20
-	// It fails rather than hold more than this while checkpoints do not commit.
+	// A task fails if it holds more than this many bytes because checkpoints do not commit.
 	maxUncommittedBytes = 256 << 20
 )
 
 // An exactWriter is one task of the transactional bolt. A consumer of committed records sees each record once, because:
 //
-//   - Records wait in the task's outbox, and every checkpoint holds those that wait. Only
-//     the pages of a committed checkpoint go to Kafka, so a page that was sent never changes.
+//   - Records wait in the task's outbox, and every checkpoint contains the waiting records. Only the pages of
+//     a committed checkpoint go to Kafka, so a page that was sent never changes.
 //   - Each transaction also commits a marker: the number of the outbox's pages that Kafka
 //     has. The marker is an offset of a consumer group, so it commits or aborts with the records.
 //   - A producer first fences all earlier ones, then reads the marker, and writes only the pages
@@ -44,18 +44,18 @@ type exactWriter struct {
 	topic   string
 	rules   topicRules
 
-	// These belong to the task's goroutine.
-	open        page // the records that are in no page yet
-	uncommitted int  // bytes
-	hurried     bool // it has asked for a checkpoint, and none has committed since
+	// These fields belong to the task's goroutine.
+	open        page // open holds the records that are in no page of the outbox yet.
+	uncommitted int  // uncommitted counts the bytes of the pages that are not committed.
+	requested   bool // requested is true from a request for a checkpoint until the next commit.
 	saves       []savedEnd
 
 	mu        sync.Mutex
 	outbox    outbox
-	committed int64 // the pages before this one may go to Kafka
-	err       error // that has stopped the publisher
+	committed int64 // The pages before committed may go to Kafka.
+	err       error // err is the error that has stopped the publisher.
 
-	work, progress chan struct{} // to the publisher, and from it
+	work, progress chan struct{} // work wakes the publisher, and progress is its signal back.
 	cancel         context.CancelFunc
 	running        sync.WaitGroup
 }
@@ -72,7 +72,8 @@ func openExactWriter(a Address, t *core.Task, config *sarama.Config, message com
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	w := &exactWriter{task: t, message: message, topic: a.topics[0], cancel: cancel, work: make(chan struct{}, 1), progress: make(chan struct{}, 1)}
-	p, failed := newPublisher(ctx, a, config), t.Counter("kafka_failed_transactions")
+	p := newPublisher(ctx, a, config)
+	failed := t.Counter("kafka_failed_transactions")
 	if err := w.restore(p); err != nil {
 		cancel()
 		p.cluster.close()
@@ -97,18 +98,18 @@ func (w *exactWriter) execute(in *core.Tuple) error {
 	if len(w.open) < pageBytes {
 		return nil
 	}
-	w.turnPage()
+	w.closePage()
 	if w.uncommitted > maxUncommittedBytes {
 		return fmt.Errorf("kafka: %d MiB of records for %s are waiting for a checkpoint to commit", maxUncommittedBytes>>20, w.topic)
 	}
-	if w.uncommitted >= hurryBytes && !w.hurried {
-		w.hurried = true
+	if w.uncommitted >= earlyCheckpointBytes && !w.requested {
+		w.requested = true
 		w.task.RequestCheckpoint()
 	}
 	return w.awaitKafka(maxUnwrittenBytes)
 }
 
-func (w *exactWriter) turnPage() {
+func (w *exactWriter) closePage() {
 	if len(w.open) == 0 {
 		return
 	}
@@ -120,7 +121,7 @@ func (w *exactWriter) turnPage() {
 }
 
 func (w *exactWriter) save(checkpoint uint64) (map[string][]byte, error) {
-	w.turnPage()
+	w.closePage()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.saves = append(w.saves, savedEnd{checkpoint, w.outbox.end()})
@@ -132,9 +133,11 @@ func (w *exactWriter) save(checkpoint uint64) (map[string][]byte, error) {
 func (w *exactWriter) release(checkpoint uint64) error {
 	w.mu.Lock()
 	for len(w.saves) > 0 && w.saves[0].checkpoint <= checkpoint {
-		w.committed, w.saves = w.saves[0].end, w.saves[1:]
+		w.committed = w.saves[0].end
+		w.saves = w.saves[1:]
 	}
-	w.uncommitted, w.hurried = w.outbox.after(w.committed).size(), false
+	w.uncommitted = w.outbox.after(w.committed).size()
+	w.requested = false
 	w.mu.Unlock()
 	signal(w.work)
 	if w.uncommitted > 0 || len(w.open) > 0 {
@@ -144,7 +147,7 @@ func (w *exactWriter) release(checkpoint uint64) error {
 	return w.awaitKafka(0)
 }
 
-// awaitKafka waits until Kafka lacks at most so many bytes of the committed pages.
+// awaitKafka waits until at most that many bytes of the committed pages are not yet in Kafka.
 func (w *exactWriter) awaitKafka(bytes int) error {
 	for {
 		due, err := w.due()
@@ -166,9 +169,10 @@ func (w *exactWriter) due() (outbox, error) {
 	return w.outbox.upTo(w.committed), w.err
 }
 
-// run publishes until the task ends. It retries every error but that of a missing marker.
+// run publishes until the task ends. It retries every error except a missing marker.
 func (w *exactWriter) run(p *publisher, failed core.Counter) {
-	report, backOff := reporter(w.task.Logger()), newBackOff()
+	report := reporter(w.task.Logger())
+	backOff := newBackOff()
 	for renew := time.After(recommitInterval); ; {
 		due, _ := w.due()
 		if len(due.pages) == 0 {
@@ -186,7 +190,7 @@ func (w *exactWriter) run(p *publisher, failed core.Counter) {
 		case p.ctx.Err() != nil:
 			return
 		case errors.Is(err, errNoMarker):
-			// The rollback's Open decides what becomes of the records.
+			// The rollback's Open decides what happens to the records.
 			w.advance(0, fmt.Errorf("kafka: group %s: %w", due.ID, err))
 			return
 		case err != nil:
@@ -206,7 +210,8 @@ func (w *exactWriter) run(p *publisher, failed core.Counter) {
 func (w *exactWriter) advance(marker int64, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.outbox, w.err = w.outbox.after(marker), err
+	w.outbox = w.outbox.after(marker)
+	w.err = err
 	signal(w.progress)
 }
 

@@ -11,31 +11,31 @@ import (
 )
 
 const (
-	fetchVersion   = 12          // the first that checks leader epochs; older brokers get an older one
-	fetchWait      = time.Second // how long a broker holds a fetch that finds nothing
+	fetchVersion   = 12          // This is the first version that checks leader epochs. Older brokers get an older one.
+	fetchWait      = time.Second // fetchWait is how long a broker holds a fetch that finds nothing.
 	partitionBytes = 1 << 20
 	fetchBytes     = 8 << 20
-	// A fetch names topics, not their ids. So records are passed on only if the id was
-	// confirmed within idTrust: too short to delete, create and refill a topic.
-	idTrust = 100 * time.Millisecond
+	// A fetch identifies topics by name, not by id. So records are passed on only if the topic's id was
+	// confirmed within idMaxAge, which is too short to delete, create and refill a topic.
+	idMaxAge = 100 * time.Millisecond
 )
 
-// A chunk is one partition's share of a fetch. The first after a cursor is
-// placed has no records: it only tells the position.
+// A chunk is one partition's share of a fetch. The first chunk after a cursor is placed has no records. It only
+// announces the position.
 type chunk struct {
 	id      partitionID
-	batches []*sarama.RecordBatch // none is empty
-	after   position              // where the partition stands once they are processed
+	batches []*sarama.RecordBatch // No batch is empty.
+	after   position              // after is the partition's position once the batches are processed.
 }
 
-// A fetcher reads the task's partitions that one broker leads. A partition
-// that fails backs off alone, while the others go on.
+// A fetcher reads the task's partitions that one broker leads. A partition that fails backs off alone, while
+// the others continue.
 type fetcher struct {
 	*reader
 	cluster   *cluster
 	leader    string
 	cursors   []*cursor
-	confirmed time.Time // when the topics' ids were last checked
+	confirmed time.Time // confirmed is when the topics' ids were last checked.
 }
 
 func (f *fetcher) run(ctx context.Context) {
@@ -86,14 +86,14 @@ func (f *fetcher) fail(ctx context.Context, err error, cursors ...*cursor) {
 		return
 	}
 	if _, lost := errors.AsType[*lossError](err); lost && f.bounded {
-		f.send(ctx, delivery{err: err}) // waiting would keep a finite run from ever ending
+		f.send(ctx, delivery{err: err}) // A wait would keep a finite run from ever ending.
 	}
 	f.report(err)
 	now := time.Now()
 	for _, c := range cursors {
 		c.retryAt = now.Add(c.backOff.NextBackOff())
 	}
-	f.resurvey()
+	f.refreshLayout()
 }
 
 func (f *fetcher) fetch(ctx context.Context, due []*cursor) (chunks []chunk, err error) {
@@ -102,7 +102,7 @@ func (f *fetcher) fetch(ctx context.Context, due []*cursor) (chunks []chunk, err
 		MinBytes: 1, MaxBytes: fetchBytes, MaxWaitTime: int32(fetchWait.Milliseconds()),
 	}
 	for _, c := range due {
-		if !c.told {
+		if !c.announced {
 			chunks = append(chunks, chunk{id: c.id, after: c.position})
 		}
 		addFetch(request, c.id, c.position, c.maxBytes)
@@ -110,7 +110,7 @@ func (f *fetcher) fetch(ctx context.Context, due []*cursor) (chunks []chunk, err
 	if len(chunks) > 0 {
 		return chunks, nil
 	}
-	answer, err := ask(f.cluster, f.leader, (*sarama.Broker).Fetch, request)
+	answer, err := call(f.cluster, f.leader, (*sarama.Broker).Fetch, request)
 	if err != nil {
 		return nil, err
 	}
@@ -120,10 +120,12 @@ func (f *fetcher) fetch(ctx context.Context, due []*cursor) (chunks []chunk, err
 	for _, c := range due {
 		block := answer.GetBlock(c.id.topic, c.id.index)
 		switch {
-		case block == nil: // throttled; sarama delays the next request
+		case block == nil: // The fetch was throttled, and sarama delays the next request.
 		case block.Err == sarama.ErrOffsetOutOfRange, diverges(block):
-			c.placed, c.retryAt = false, time.Now().Add(c.backOff.NextBackOff()) // placing names what is lost
-			f.resurvey()
+			// Placing the cursor again reports what is lost.
+			c.placed = false
+			c.retryAt = time.Now().Add(c.backOff.NextBackOff())
+			f.refreshLayout()
 		case block.Err != sarama.ErrNoError:
 			f.fail(ctx, fmt.Errorf("%v: %w", c.id, block.Err), c)
 		default:
@@ -135,21 +137,21 @@ func (f *fetcher) fetch(ctx context.Context, due []*cursor) (chunks []chunk, err
 	return f.confirm(chunks)
 }
 
-// read leaves the cursor where it is: it moves once the spout has the chunk.
+// read turns a block into a chunk. It does not move the cursor, which moves only when the spout has the chunk.
 func (c *cursor) read(block *sarama.FetchResponseBlock) chunk {
 	ch := chunk{id: c.id, after: c.position}
 	ch.batches, ch.after.Offset = committedRecords(block, c.Offset, c.stop)
 	ch.after.Epochs.addFetched(block, c.Offset, ch.after.Offset)
 	if ch.after.Offset == c.Offset && (block.Partial || len(block.RecordsSet) > 0) {
-		c.maxBytes = min(2*c.maxBytes, fetchBytes) // the next batch did not fit
+		c.maxBytes = min(2*c.maxBytes, fetchBytes) // The next batch did not fit.
 	}
 	c.backOff.Reset()
 	return ch
 }
 
-// confirm drops the chunks that may stem from a recreated topic.
+// confirm drops the chunks that may come from a recreated topic.
 func (f *fetcher) confirm(chunks []chunk) ([]chunk, error) {
-	if len(chunks) == 0 || time.Since(f.confirmed) < idTrust {
+	if len(chunks) == 0 || time.Since(f.confirmed) < idMaxAge {
 		return chunks, nil
 	}
 	asked := time.Now()
@@ -161,23 +163,25 @@ func (f *fetcher) confirm(chunks []chunk) ([]chunk, error) {
 	replaced := func(id partitionID, p position) bool { return layout[id.topic].id != p.TopicID }
 	for _, c := range f.cursors {
 		if c.placed && replaced(c.id, c.position) {
-			c.retryAt, f.confirmed = asked.Add(c.backOff.NextBackOff()), time.Time{}
-			f.resurvey()
+			c.retryAt = asked.Add(c.backOff.NextBackOff())
+			f.confirmed = time.Time{}
+			f.refreshLayout()
 		}
 	}
 	return slices.DeleteFunc(chunks, func(ch chunk) bool { return replaced(ch.id, ch.after) }), nil
 }
 
 func (f *fetcher) deliver(ctx context.Context, chunks []chunk) {
-	sent := slices.Clone(chunks) // the spout consumes its copy
+	sent := slices.Clone(chunks) // The spout modifies its copy.
 	if !f.send(ctx, delivery{chunks: sent}) {
 		return
 	}
 	for _, ch := range chunks {
 		c := f.all[ch.id]
-		c.position, c.told = ch.after, true
+		c.position = ch.after
+		c.announced = true
 		if c.finished() && f.unfinished.Add(-1) == 0 {
-			f.resurvey()
+			f.refreshLayout()
 		}
 	}
 }

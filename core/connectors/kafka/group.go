@@ -18,14 +18,14 @@ const recommitInterval = 10 * time.Minute
 type group struct {
 	name        string
 	cluster     *cluster
-	coordinator string // empty until found, and after any error
+	coordinator string // coordinator is empty until it is found, and after any error.
 }
 
 func (g *group) find() error {
 	if g.coordinator != "" {
 		return nil
 	}
-	answer, err := askAny(g.cluster, (*sarama.Broker).FindCoordinator, &sarama.FindCoordinatorRequest{Version: 2, CoordinatorKey: g.name})
+	answer, err := callAny(g.cluster, (*sarama.Broker).FindCoordinator, &sarama.FindCoordinatorRequest{Version: 2, CoordinatorKey: g.name})
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func (g *group) load(ids []partitionID) (positions, error) {
 	}
 	found := positions{}
 	return found, g.with(func() error {
-		answer, err := ask(g.cluster, g.coordinator, (*sarama.Broker).FetchOffset, request)
+		answer, err := call(g.cluster, g.coordinator, (*sarama.Broker).FetchOffset, request)
 		if err != nil {
 			return err
 		}
@@ -74,7 +74,7 @@ func (g *group) load(ids []partitionID) (positions, error) {
 			case block.Err != sarama.ErrNoError:
 				return block.Err
 			case block.Offset >= 0:
-				p, _ := decodePosition([]byte(block.Metadata)) // other clients' metadata tells us nothing
+				p, _ := decodePosition([]byte(block.Metadata)) // The metadata of other clients does not decode, and is ignored.
 				if p.Offset != block.Offset || p.Epochs.last() == unknown {
 					p = p.at(block.Offset)
 					p.Epochs.add(block.LeaderEpoch, block.Offset)
@@ -95,13 +95,13 @@ func (g *group) commit(ps positions) error {
 		request.AddBlockWithLeaderEpoch(id.topic, id.index, p.Offset, p.Epochs.last(), 0, string(p.encode()))
 	}
 	return g.with(func() error {
-		answer, err := ask(g.cluster, g.coordinator, (*sarama.Broker).CommitOffset, request)
+		answer, err := call(g.cluster, g.coordinator, (*sarama.Broker).CommitOffset, request)
 		if err != nil {
 			return err
 		}
 		for _, codes := range answer.Errors {
 			for _, code := range codes {
-				// A deleted topic is for the reader to name.
+				// The reader reports a deleted topic.
 				if code != sarama.ErrNoError && code != sarama.ErrUnknownTopicOrPartition {
 					return code
 				}
@@ -136,6 +136,7 @@ func (g *group) follow(ctx context.Context, updates <-chan positions, report fun
 			continue
 		}
 		backOff.Reset()
-		have, retry = want, time.After(recommitInterval)
+		have = want
+		retry = time.After(recommitInterval)
 	}
 }

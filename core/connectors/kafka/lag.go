@@ -15,10 +15,10 @@ import (
 
 const lagInterval = 2 * time.Second
 
-// A lagMeter asks the brokers itself, on a connection of its own: while the topology
-// holds the reader back, no fetch would tell how the lag grows.
+// A lagMeter measures consumer lag. It asks the brokers on its own connection, because under backpressure the
+// reader does not fetch, and so would not see the lag grow.
 type lagMeter struct {
-	emitted sync.Map // by partitionID, an *atomic.Int64 with the next offset
+	emitted sync.Map // emitted maps a partitionID to an *atomic.Int64 with the next offset.
 }
 
 func (m *lagMeter) track(id partitionID) *atomic.Int64 {
@@ -28,7 +28,7 @@ func (m *lagMeter) track(id partitionID) *atomic.Int64 {
 	return next
 }
 
-// run leaves it to the reader to report an outage.
+// run updates the lag gauges until ctx ends. It ignores errors, since the reader reports an outage.
 func (m *lagMeter) run(ctx context.Context, t *core.Task, cl *cluster, topics []string) {
 	defer cl.close()
 	for ticks := time.Tick(lagInterval); ; {

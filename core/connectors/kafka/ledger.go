@@ -1,16 +1,15 @@
 package kafka
 
-// A ledger follows a partition's emitted records until they are acked, to find
-// the offset before which everything is done. Records are numbered as emitted,
-// since offsets have gaps.
+// A ledger tracks a partition's emitted records until they are acked, to find the offset before which
+// everything is done. Records are numbered in the order of emission, since offsets have gaps.
 type ledger struct {
-	first   uint64  // the number of offsets[0]
-	offsets []int64 // from the oldest record without an ack; acked for those with one
+	first   uint64  // first is the number of offsets[0].
+	offsets []int64 // offsets starts at the oldest record with no ack. An acked record's entry is acked.
 }
 
 const acked = -1
 
-// add returns the record's number.
+// add adds a record, and returns its number.
 func (l *ledger) add(offset int64) uint64 {
 	l.offsets = append(l.offsets, offset)
 	return l.first + uint64(len(l.offsets)) - 1
@@ -22,11 +21,12 @@ func (l *ledger) ack(number uint64) {
 	}
 	l.offsets[number-l.first] = acked
 	for len(l.offsets) > 0 && l.offsets[0] == acked {
-		l.first, l.offsets = l.first+1, l.offsets[1:]
+		l.first = l.first + 1
+		l.offsets = l.offsets[1:]
 	}
 }
 
-// done returns the offset of the oldest record without an ack, or else read.
+// done returns the offset of the oldest record without an ack, or read if all are acked.
 func (l *ledger) done(read int64) int64 {
 	if len(l.offsets) > 0 {
 		return l.offsets[0]
@@ -45,5 +45,6 @@ func (l *ledger) forgetFrom(offset int64) {
 
 // forget drops all records, and ignores their acks when they come.
 func (l *ledger) forget() {
-	l.first, l.offsets = l.first+uint64(len(l.offsets)), nil
+	l.first = l.first + uint64(len(l.offsets))
+	l.offsets = nil
 }

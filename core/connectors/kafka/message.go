@@ -11,8 +11,8 @@ import (
 	"github.com/gust-stream/gust/core"
 )
 
-// A Message is a record for a bolt to write. Strings and bytes are written as
-// they are, null as absent, and the rest as JSON.
+// A Message is a record for a bolt to write. Strings and bytes are written unchanged. A null is written as an
+// absent key or value, and any other value as JSON.
 type Message struct {
 	Key, Value core.Value
 	// Headers are written in the order of their names.
@@ -64,7 +64,7 @@ func compose(message composer, t *core.Task, in *core.Tuple) (sarama.Record, err
 	return r, core.Reject(err)
 }
 
-// encode returns nil only for null.
+// encode returns the bytes of a value. They are nil only for null.
 func encode(v core.Value) ([]byte, error) {
 	switch x := v.Any().(type) {
 	case nil:
@@ -96,7 +96,7 @@ func producerMessage(topic string, r sarama.Record) *sarama.ProducerMessage {
 func headersOf(r *sarama.Record) map[string]string {
 	headers := make(map[string]string, len(r.Headers))
 	for _, h := range r.Headers {
-		headers[share(h.Key)] = share(h.Value)
+		headers[asString(h.Key)] = asString(h.Value)
 	}
 	return headers
 }

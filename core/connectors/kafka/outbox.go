@@ -32,10 +32,11 @@ type outbox struct {
 
 func (o outbox) end() int64 { return o.Written + int64(len(o.pages)) }
 
-// after returns the outbox without the pages before that number. It leaves o as it is.
+// after returns the outbox without the pages before that number. It does not change o.
 func (o outbox) after(written int64) outbox {
 	n := min(max(written-o.Written, 0), int64(len(o.pages)))
-	o.Written, o.pages = o.Written+n, slices.Clone(o.pages[n:])
+	o.Written = o.Written + n
+	o.pages = slices.Clone(o.pages[n:])
 	return o
 }
 
@@ -63,8 +64,8 @@ func (o outbox) encode(owner int) map[string][]byte {
 
 func pageName(owner int, number int64) string { return fmt.Sprintf("%d/%d", owner, number) }
 
-// restoresOutbox gives each outbox to one task. It passes a name of any other
-// form, so that decodeOutboxes can refuse it.
+// restoresOutbox gives each outbox to one task. It also accepts a name of any other form, so that
+// decodeOutboxes can refuse it.
 func restoresOutbox(name string, index, tasks int) bool {
 	prefix, _, _ := strings.Cut(name, "/")
 	owner, err := strconv.Atoi(prefix)
@@ -86,7 +87,8 @@ func decodeOutboxes(saved map[string][]byte) (map[int]outbox, error) {
 		for p := saved[pageName(owner, o.end())]; p != nil; p = saved[pageName(owner, o.end())] {
 			o.pages = append(o.pages, p)
 		}
-		outboxes[owner], used = o, used+1+len(o.pages)
+		outboxes[owner] = o
+		used = used + 1 + len(o.pages)
 	}
 	if used != len(saved) {
 		return nil, errStoredOutbox
@@ -135,7 +137,8 @@ type pageReader struct {
 func (in *pageReader) length() int {
 	n, size := binary.Varint(in.rest)
 	if size <= 0 || n < -1 || n > int64(len(in.rest)-size) {
-		in.rest, in.err = nil, errStoredOutbox
+		in.rest = nil
+		in.err = errStoredOutbox
 		return -1
 	}
 	in.rest = in.rest[size:]

@@ -12,16 +12,16 @@ type partitionID struct {
 	index int32
 }
 
-// String is also the position's name in a checkpoint.
+// String returns "topic/partition", which is also the position's name in a checkpoint.
 func (id partitionID) String() string { return id.topic + "/" + strconv.Itoa(int(id.index)) }
 
 // A position is a place in one partition. Its JSON is stored in checkpoints, and
 // as the metadata of the group's offset.
 type position struct {
-	Offset  int64  `json:"offset"` // of the next record to process
+	Offset  int64  `json:"offset"` // Offset is that of the next record to process.
 	TopicID string `json:"topicId"`
-	// Original is how many partitions the topic had when reading first began. Those
-	// beyond came later, so start=latest must not skip what they hold.
+	// Original is how many partitions the topic had when reading first began. Any other partitions were added
+	// later, so start=latest must not skip their records.
 	Original int32 `json:"originalPartitions"`
 	// Epochs tells which log Offset belongs to. It is empty if that is not known.
 	Epochs epochHistory `json:"-"`
@@ -37,7 +37,7 @@ type storedPosition struct {
 }
 
 func (p position) encode() []byte {
-	data, _ := json.Marshal(storedPosition{positionVersion, p, p.Epochs.list()}) // numbers and a string cannot fail
+	data, _ := json.Marshal(storedPosition{positionVersion, p, p.Epochs.list()}) // Numbers and a string always encode.
 	return data
 }
 
@@ -89,8 +89,8 @@ func (ps positions) fillFrom(other positions) {
 	}
 }
 
-// original returns how many partitions a topic had when reading first began,
-// which is now unless some position says otherwise.
+// original returns how many partitions a topic had when reading first began. If no position records that, it
+// returns now, the current count.
 func (ps positions) original(topic string, now int32) int32 {
 	for id, p := range ps {
 		if id.topic == topic && p.Original > 0 {

@@ -22,9 +22,9 @@ type publisher struct {
 	ctx     context.Context
 	cluster *cluster
 
-	producer *producer // nil until the first fence, and after an error
-	marker   int64     // as the producer has read or committed it
-	cautious bool      // the last transaction failed, so the next is small
+	producer   *producer // producer is nil until the first fence, and after an error.
+	marker     int64     // marker is the value that the producer has last read or committed.
+	lastFailed bool      // lastFailed is true if the last transaction failed. The next one is then small.
 }
 
 func newPublisher(ctx context.Context, a Address, base *sarama.Config) *publisher {
@@ -48,7 +48,7 @@ func (p *publisher) attach(o outbox) error {
 	if p.marker, err = next.marker(); err != nil {
 		return err
 	}
-	// A topic that is gone has no marker either, which is the error to report.
+	// A topic that is gone has no marker either, and the missing marker is the error to report.
 	if next.rules, err = p.cluster.rules(o.Topic); err != nil && !errors.Is(err, sarama.ErrUnknownTopicOrPartition) {
 		return err
 	}
@@ -56,8 +56,8 @@ func (p *publisher) attach(o outbox) error {
 	return nil
 }
 
-// publish commits one transaction, with the outbox's first pages that Kafka lacks, and
-// returns the marker. With no such page it commits the marker again, which renews it.
+// publish commits one transaction, with the outbox's first pages that are not yet in Kafka, and returns the
+// marker. With no such page it commits the marker again, which renews it.
 func (p *publisher) publish(o outbox) (marker int64, err error) {
 	if err := p.attach(o); err != nil {
 		return 0, err
@@ -66,7 +66,7 @@ func (p *publisher) publish(o outbox) (marker int64, err error) {
 		return 0, errNoMarker
 	}
 	limit := int64(pagesPerTransaction)
-	if p.cautious {
+	if p.lastFailed {
 		limit = 1
 	}
 	pages := o.after(p.marker).upTo(p.marker + limit).pages
@@ -74,11 +74,11 @@ func (p *publisher) publish(o outbox) (marker int64, err error) {
 	return p.marker, err
 }
 
-// commit is for an attached publisher.
+// commit writes the pages and the marker in one transaction. The publisher must be attached.
 func (p *publisher) commit(pages []page, marker int64) error {
 	began, id := time.Now(), p.producer.id
 	err := p.producer.commit(pages, marker)
-	p.cautious = err != nil
+	p.lastFailed = err != nil
 	if err == nil {
 		p.marker = marker
 		return nil
@@ -91,16 +91,16 @@ func (p *publisher) commit(pages []page, marker int64) error {
 	case fenced:
 		return fmt.Errorf("a transaction of %s expired, or another process took its id: %w", id, err)
 	case refused(err):
-		return fmt.Errorf("the topic refuses a record that is already in a checkpoint; change its max.message.bytes or cleanup.policy to let it in: %w", err)
+		return fmt.Errorf("the topic refuses a record that is already in a checkpoint; change its max.message.bytes or cleanup.policy so that it accepts the record: %w", err)
 	}
 	return fmt.Errorf("a transaction of %s failed: %w", id, err)
 }
 
-// doubt explains errNoMarker, for an outbox with pages.
-func doubt(o outbox) error {
+// doubtError explains errNoMarker to the user, for an outbox that has pages.
+func doubtError(o outbox) error {
 	count := 0
 	for _, p := range o.pages {
-		records, _ := p.records() // The count only informs.
+		records, _ := p.records() // The count is only for the message.
 		count += len(records)
 	}
 	return fmt.Errorf("cannot tell whether topic %s has the last %d records of group %s, since %w; "+

@@ -15,10 +15,10 @@ import (
 	"github.com/cenkalti/backoff/v5"
 )
 
-const surveyInterval = 2 * time.Second
+const layoutInterval = 2 * time.Second
 
-// A delivery is what one fetch found, or why no more will come: io.EOF at the
-// end of a bounded read.
+// A delivery holds the records of one fetch, or the error that says why no more will come. That error is io.EOF
+// at the end of a bounded read.
 type delivery struct {
 	chunks []chunk
 	err    error
@@ -30,7 +30,7 @@ type delivery struct {
 //     except where on-loss allows a jump.
 //   - There is one fetcher per leader. When the layout changes, all are stopped
 //     before any cursor is touched, and new ones are started.
-//   - No outage ends it: it reports and tries again.
+//   - No outage ends the reader. It reports the error and retries.
 type reader struct {
 	Address
 	config *sarama.Config
@@ -39,21 +39,21 @@ type reader struct {
 	report func(error)
 	wake   func()
 
-	// known holds every task's stored positions. Those that it lacks come from
-	// fallback, if that is set.
+	// known holds every task's stored positions. Missing positions come from fallback, if that is set.
 	known    positions
 	fallback func([]partitionID) (positions, error)
-	stops    map[partitionID]int64 // where a bounded read ends, once that is settled
+	stops    map[partitionID]int64 // stops says where a bounded read ends, once that is decided.
 
 	out        chan delivery
-	poke       chan struct{}
+	refresh    chan struct{}
 	layout     map[string]topicLayout
-	original   map[string]int32 // see position.Original
+	original   map[string]int32 // See position.Original.
 	all        map[partitionID]*cursor
 	unfinished atomic.Int32
 }
 
-// owner deals partitions to tasks in turn. A new partition moves no other.
+// owner returns the task that reads a partition. Partitions are assigned round-robin, so a new partition moves
+// no other.
 func (a Address) owner(id partitionID, tasks int) int {
 	topic, found := slices.BinarySearch(a.topics, id.topic)
 	if !found {
@@ -62,8 +62,8 @@ func (a Address) owner(id partitionID, tasks int) int {
 	return (topic + int(id.index)) % tasks
 }
 
-// placeAll places every cursor, or says what stands in the way. It is optional
-// and comes before run.
+// placeAll places every cursor, or returns the error that prevents it. Calling it is optional, but it must come
+// before run.
 func (r *reader) placeAll(cl *cluster) error {
 	layout, err := cl.wholeLayout(r.topics)
 	if err != nil {
@@ -108,13 +108,13 @@ func (r *reader) run(ctx context.Context, cl *cluster) {
 		if ctx.Err() != nil {
 			return
 		}
-		r.reportTrouble(layout, err)
+		r.reportProblems(layout, err)
 		if r.complete() {
 			break
 		}
 		select {
-		case <-r.poke:
-		case <-time.After(surveyInterval):
+		case <-r.refresh:
+		case <-time.After(layoutInterval):
 		case <-ctx.Done():
 			return
 		}
@@ -127,7 +127,7 @@ func (r *reader) complete() bool {
 	return r.bounded && whole && r.unfinished.Load() == 0
 }
 
-func (r *reader) reportTrouble(layout map[string]topicLayout, err error) {
+func (r *reader) reportProblems(layout map[string]topicLayout, err error) {
 	if err != nil {
 		r.report(err)
 	}
@@ -143,10 +143,10 @@ func (r *reader) reportTrouble(layout map[string]topicLayout, err error) {
 	}
 }
 
-// resurvey asks for the layout to be looked up now.
-func (r *reader) resurvey() {
+// refreshLayout asks run to read the layout again now.
+func (r *reader) refreshLayout() {
 	select {
-	case r.poke <- struct{}{}:
+	case r.refresh <- struct{}{}:
 	default:
 	}
 }
@@ -182,7 +182,8 @@ func (r *reader) adopt(layout map[string]topicLayout) error {
 			r.all[id] = c
 		}
 		if live := layout[id.topic].id; live != c.liveID {
-			c.liveID, c.placed = live, false
+			c.liveID = live
+			c.placed = false
 		}
 		c.retryAt = time.Time{}
 	}
@@ -198,7 +199,7 @@ func (r *reader) newCursor(id partitionID) *cursor {
 	if stop, ok := r.stops[id]; ok {
 		c.stop = stop
 	} else if r.bounded && r.stops != nil {
-		c.stop = 0 // the partition is younger than the bounded read
+		c.stop = 0 // The partition was added after the bounded read began.
 	}
 	c.Original = r.original[id.topic]
 	return c
@@ -208,7 +209,7 @@ func newBackOff() *backoff.ExponentialBackOff {
 	return &backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, MaxInterval: 3 * time.Second, Multiplier: 2}
 }
 
-// byLeader groups the cursors that have more to read; "" stands for no leader.
+// byLeader groups the unfinished cursors by their leader. The key "" means no leader.
 func (r *reader) byLeader() map[string][]*cursor {
 	groups := map[string][]*cursor{}
 	for id, c := range r.all {

@@ -10,13 +10,13 @@ import (
 	"github.com/IBM/sarama"
 )
 
-// committedRecords returns a fetched block's committed records with offsets in
-// [from, stop), and the offset to fetch next. That lies past transaction markers,
-// aborted records and compaction's gaps, which sarama's own consumer hides.
+// committedRecords returns a fetched block's committed records with offsets in [from, stop), and the offset to
+// fetch next. That offset is past any transaction markers, aborted records and gaps left by compaction, all of
+// which sarama's own consumer hides.
 func committedRecords(block *sarama.FetchResponseBlock, from, stop int64) (batches []*sarama.RecordBatch, next int64) {
 	pending := block.AbortedTransactions
 	slices.SortFunc(pending, func(a, b *sarama.AbortedTransaction) int { return cmp.Compare(a.FirstOffset, b.FirstOffset) })
-	aborted := map[int64]bool{} // producers that are within an aborted transaction
+	aborted := map[int64]bool{} // aborted holds the producers that are inside an aborted transaction.
 	next = from
 	for _, set := range block.RecordsSet {
 		for _, batch := range asBatches(set) {
@@ -52,7 +52,7 @@ func isAbortMarker(batch *sarama.RecordBatch) bool {
 	return len(key) >= 4 && sarama.ControlRecordType(binary.BigEndian.Uint16(key[2:])) == sarama.ControlRecordAbort
 }
 
-// trim is needed because brokers send whole batches.
+// trim keeps only the records in [from, stop), because brokers send whole batches.
 func trim(batch *sarama.RecordBatch, from, stop int64) {
 	index := func(offset int64) int {
 		return sort.Search(len(batch.Records), func(i int) bool { return batch.FirstOffset+batch.Records[i].OffsetDelta >= offset })
@@ -60,9 +60,8 @@ func trim(batch *sarama.RecordBatch, from, stop int64) {
 	batch.Records = batch.Records[index(from):index(stop)]
 }
 
-// offsetAfterEmptyBatches gets past batches that compaction has emptied. Sarama
-// drops them and keeps where they end in a private field; without it we would
-// fetch them for ever.
+// offsetAfterEmptyBatches returns the offset after batches that compaction has emptied. Sarama drops them and
+// keeps where they end in a private field. Without that field we would fetch them for ever.
 func offsetAfterEmptyBatches(block *sarama.FetchResponseBlock) int64 {
 	field := reflect.ValueOf(block).Elem().FieldByName("recordsNextOffset")
 	if field.Kind() != reflect.Pointer || field.IsNil() {
@@ -71,8 +70,8 @@ func offsetAfterEmptyBatches(block *sarama.FetchResponseBlock) int64 {
 	return field.Elem().Int()
 }
 
-// asBatches also converts messages in the formats from before Kafka 0.11, which
-// brokers keep for as long as their topic does.
+// asBatches returns a set's batches. It also converts messages in the formats from before Kafka 0.11, which
+// brokers keep until the topic's retention ends.
 func asBatches(set *sarama.Records) (batches []*sarama.RecordBatch) {
 	if set.RecordBatch != nil {
 		return append(batches, set.RecordBatch)
@@ -87,7 +86,7 @@ func asBatches(set *sarama.Records) (batches []*sarama.RecordBatch) {
 				MaxTimestamp:   wrapper.Msg.Timestamp,
 				Records:        []*sarama.Record{{Key: m.Msg.Key, Value: m.Msg.Value}},
 			}
-			if m.Msg.Version >= 1 { // inner offsets are relative, and the wrapper has the last one's
+			if m.Msg.Version >= 1 { // Inner offsets are relative, and the wrapper has the offset of the last message.
 				batch.FirstOffset += wrapper.Offset - inner[len(inner)-1].Offset
 			}
 			batches = append(batches, batch)

@@ -82,7 +82,7 @@ func TestEmptiedBatchesAreSkipped(t *testing.T) {
 	config.ApiVersionsRequest = false
 	cl := newCluster(t.Context(), config, nil)
 	defer cl.close()
-	answer, err := ask(cl, broker.Addr(), (*sarama.Broker).Fetch, &sarama.FetchRequest{Version: 4})
+	answer, err := call(cl, broker.Addr(), (*sarama.Broker).Fetch, &sarama.FetchRequest{Version: 4})
 	if err != nil {
 		t.Fatal(err)
 	}

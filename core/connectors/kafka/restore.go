@@ -12,7 +12,7 @@ import (
 	"github.com/gust-stream/gust/core"
 )
 
-// restore writes what the restored checkpoint holds, and chooses the task's outbox.
+// restore writes the restored checkpoint's records to Kafka, and chooses the task's outbox.
 func (w *exactWriter) restore(p *publisher) error {
 	finished, err := finishRestored(w.task, p)
 	if err != nil {
@@ -39,11 +39,12 @@ func (w *exactWriter) restore(p *publisher) error {
 	if err != nil {
 		return fmt.Errorf("kafka: %w", err)
 	}
-	w.outbox, w.committed = own, own.Written
+	w.outbox = own
+	w.committed = own.Written
 	return nil
 }
 
-// finishRestored writes the restored outboxes to their ends. It returns those that may take more pages.
+// finishRestored writes the restored outboxes to Kafka in full. It returns the outboxes that can take more pages.
 func finishRestored(t *core.Task, p *publisher) (map[int]outbox, error) {
 	outboxes, err := decodeOutboxes(t.Restored())
 	if err != nil {
@@ -85,7 +86,7 @@ func finishSome(t *core.Task, p *publisher, o outbox) (outbox, error) {
 		marker, err := p.publish(o)
 		return o.after(marker), err
 	case p.address.onDoubt == stopOnDoubt:
-		return o, doubt(o)
+		return o, doubtError(o)
 	}
 	t.Logger().Error("kafka: a marker has expired or was deleted, so on-doubt decides about its records",
 		"group", o.ID, "topic", o.Topic, "bytes", o.size(), "on-doubt", p.address.onDoubt)

@@ -10,14 +10,14 @@ import (
 )
 
 const (
-	// These are the most that Kafka's format adds to a batch, a record and a header.
+	// These are the most bytes that Kafka's format adds to a batch, a record and a header.
 	batchOverhead, recordOverhead, headerOverhead = 61, 28, 10
-	// maxRecordBytes keeps a request under the 100 MiB that brokers and sarama take.
+	// maxRecordBytes keeps a request under the 100 MiB that brokers and sarama accept.
 	maxRecordBytes = 32 << 20
 )
 
-// topicRules say which records a topic takes. A record that is in a checkpoint can no
-// longer become a dead letter, so the transactional bolt checks them beforehand.
+// topicRules say which records a topic accepts. A record that is in a checkpoint can no longer become a dead
+// letter, so the transactional bolt checks each record first.
 type topicRules struct {
 	maxBatchBytes int
 	needsKey      bool
@@ -25,13 +25,13 @@ type topicRules struct {
 
 var kafkaDefaultRules = topicRules{maxBatchBytes: 1_048_588}
 
-// rules reads a topic's settings. If the user may not, it returns Kafka's defaults.
+// rules reads a topic's settings. If the user has no permission for that, it returns Kafka's defaults.
 func (c *cluster) rules(topic string) (topicRules, error) {
 	request := &sarama.DescribeConfigsRequest{Version: 1, Resources: []*sarama.ConfigResource{{
 		Type: sarama.TopicResource, Name: topic, ConfigNames: []string{"max.message.bytes", "cleanup.policy"},
 	}}}
 	rules := kafkaDefaultRules
-	answer, err := askAny(c, (*sarama.Broker).DescribeConfigs, request)
+	answer, err := callAny(c, (*sarama.Broker).DescribeConfigs, request)
 	if err != nil {
 		return rules, err
 	}

@@ -83,7 +83,7 @@ func (s security) tlsConfig() (*tls.Config, error) {
 	return config, nil
 }
 
-// password keeps the options' values out of its errors: one may be the password itself.
+// password reads the password. Its errors never quote an option's value, because that may be the password itself.
 func (s security) password() (string, error) {
 	if s.passwordFile == "" {
 		password := os.Getenv(cmp.Or(s.passwordEnv, passwordVariable))

@@ -7,11 +7,11 @@ import (
 	"github.com/IBM/sarama"
 )
 
-// Send writes one record to the address's one topic, and returns when all in-sync
+// Send writes one record to a topic. The address must have exactly one topic. Send returns when all in-sync
 // replicas have it, or when ctx ends. After an error the record may still have been written.
 //
-// It is for rare records that must not hold up a checkpoint while the broker is down.
-// Each call connects anew, so use [Bolt] for a stream.
+// Use it for rare records that must not hold up a checkpoint while the broker is down. Each call opens a new
+// connection, so use [Bolt] for a stream.
 func Send(ctx context.Context, a Address, key string, value []byte, headers map[string]string) error {
 	if err := send(ctx, a, key, value, headers); err != nil {
 		return fmt.Errorf("kafka: %w", err)
@@ -29,7 +29,7 @@ func send(ctx context.Context, a Address, key string, value []byte, headers map[
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	// This names a missing topic or a refused login better than the producer does.
+	// This reports a missing topic or a refused login better than the producer does.
 	cl := newCluster(ctx, config, a.brokers)
 	_, err = cl.wholeLayout(a.topics)
 	cl.close()

@@ -19,22 +19,22 @@ type Record struct {
 	Topic      string
 	Partition  int
 	Offset     int64
-	Time       time.Time // as the producer or the broker stamped it
-	Key, Value string    // any bytes; empty if absent
-	Tombstone  bool      // the value is absent; see the option tombstones
+	Time       time.Time // Time is the timestamp that the producer or the broker set.
+	Key, Value string    // Key and Value may hold any bytes. Each is empty if it is absent.
+	Tombstone  bool      // Tombstone is true if the value is absent. See the option tombstones.
 }
 
 // A RecordWithHeaders is what the spout emits if its address has the option headers.
 type RecordWithHeaders struct {
 	Record `gust:",inline"`
-	// Headers has the last value of each name, as any bytes. An absent value is empty.
+	// Headers has the last value of each name. A value may hold any bytes. An absent value is empty.
 	Headers map[string]string
 }
 
-// Spout returns a spout that emits the committed records of the address's
-// topics as [Record], in order within each partition, under either guarantee.
+// Spout returns a spout that emits the committed records of the address's topics, each as a [Record]. It keeps
+// the order within each partition, and supports both at least once and exactly once.
 func Spout(a Address) core.SpoutSpec {
-	var beginnings sync.Map // by task id
+	var firstOpens sync.Map // firstOpens maps a task's id to its *firstOpen.
 	stream := core.StreamOf[Record](core.DefaultStream)
 	if a.headers {
 		stream = core.StreamOf[RecordWithHeaders](core.DefaultStream)
@@ -43,10 +43,10 @@ func Spout(a Address) core.SpoutSpec {
 		Streams: []core.Stream{stream},
 		Open: func(t *core.Task) (core.Spout, error) {
 			if !t.Reopened() {
-				beginnings.Delete(t.ID())
+				firstOpens.Delete(t.ID())
 			}
-			b, _ := beginnings.LoadOrStore(t.ID(), new(beginning))
-			s, err := openSpout(a, t, b.(*beginning))
+			b, _ := firstOpens.LoadOrStore(t.ID(), new(firstOpen))
+			s, err := openSpout(a, t, b.(*firstOpen))
 			if err != nil {
 				return core.Spout{}, core.Fatal(fmt.Errorf("kafka: %w", err))
 			}
@@ -55,16 +55,16 @@ func Spout(a Address) core.SpoutSpec {
 	}
 }
 
-// A beginning is what a task's first Open resolved. It outlives rollbacks, which
-// must not move "latest" or the end of a bounded read.
-type beginning struct {
+// A firstOpen holds the offsets that a task's first Open chose. It outlives rollbacks, which must not move
+// "latest" or the end of a bounded read.
+type firstOpen struct {
 	starts positions
 	stops  map[partitionID]int64
 }
 
 const (
-	commitInterval = time.Second     // under at least once
-	lastCommitWait = 3 * time.Second // so that an outage does not hold up the end of a run
+	commitInterval = time.Second     // commitInterval applies under at least once.
+	lastCommitWait = 3 * time.Second // lastCommitWait is short, so that an outage does not delay the end of a run.
 )
 
 // A spout is one task. Its fields belong to the task's goroutine, which shares
@@ -73,14 +73,14 @@ type spout struct {
 	emitter
 	task *core.Task
 
-	saved   map[uint64]positions // by checkpoint, until it commits
-	updates chan positions       // to the group; only the newest waits
+	saved   map[uint64]positions // saved holds each checkpoint's positions until it commits.
+	updates chan positions       // updates takes positions to the group. Only the newest update waits in it.
 
 	stopReading, stopGroup context.CancelFunc
 	running                sync.WaitGroup
 }
 
-func openSpout(a Address, t *core.Task, b *beginning) (*spout, error) {
+func openSpout(a Address, t *core.Task, b *firstOpen) (*spout, error) {
 	r, err := newReader(a, t)
 	if err != nil {
 		return nil, err
@@ -132,15 +132,14 @@ func newReader(a Address, t *core.Task) (*reader, error) {
 		Address: a, config: config, known: restored,
 		owns: func(id partitionID) bool { return a.owner(id, tasks) == index },
 		log:  t.Logger(), report: reporter(t.Logger()), wake: t.Wake,
-		out: make(chan delivery, 1), poke: make(chan struct{}, 1),
+		out: make(chan delivery, 1), refresh: make(chan struct{}, 1),
 		original: map[string]int32{}, all: map[partitionID]*cursor{},
 	}, err
 }
 
-// begin settles where each partition starts before anything is emitted. Under
-// exactly once the engine's first checkpoint makes that durable, and under at
-// least once the group does.
-func (s *spout) begin(r *reader, g *group, b *beginning) error {
+// begin decides where each partition starts before anything is emitted. Under exactly once the engine's first
+// checkpoint makes that durable, and under at least once the group does.
+func (s *spout) begin(r *reader, g *group, b *firstOpen) error {
 	return g.cluster.atStart(s.task.Context(), func() error {
 		if err := r.placeAll(g.cluster); err != nil {
 			return err
@@ -157,8 +156,8 @@ func (s *spout) begin(r *reader, g *group, b *beginning) error {
 	})
 }
 
-// resume asks nothing of the cluster, so that a rollback succeeds during an outage.
-func (s *spout) resume(r *reader, b *beginning) {
+// resume sends no request to the cluster, so that a rollback succeeds during an outage.
+func (s *spout) resume(r *reader, b *firstOpen) {
 	r.stops = b.stops
 	if s.task.ExactlyOnce() {
 		r.known.fillFrom(b.starts)
@@ -170,8 +169,8 @@ func (s *spout) resume(r *reader, b *beginning) {
 	}
 }
 
-// save stores the acked prefix under at least once, although the engine keeps
-// unacked tuples too: it replays them without their ids, so we could not tell
+// save stores each partition's position. Under at least once it stores the end of the acked prefix, although
+// the engine also keeps unacked tuples. The engine replays those without their ids, so the spout could not tell
 // when the group may move past them.
 func (s *spout) save(checkpoint uint64) (map[string][]byte, error) {
 	done := s.done()
@@ -221,7 +220,7 @@ func (s *spout) close() error {
 	return nil
 }
 
-// reporter logs trouble that is being retried, each message at most twice a minute.
+// reporter returns a function that logs errors which are being retried. It logs each message at most twice a minute.
 func reporter(log *slog.Logger) func(error) {
 	var recent sync.Map
 	return func(err error) {

@@ -12,8 +12,8 @@ import (
 	"github.com/IBM/sarama"
 )
 
-// A producer writes transactions to one topic, at one epoch of a transactional id.
-// After any error it must be dropped: a new epoch ends what this one has left open.
+// A producer writes transactions to one topic, at one epoch of a transactional id. After any error it must be
+// dropped. The next epoch then ends any transaction that this producer has left open.
 //
 // It sends Kafka's requests itself. Sarama's producer retries and raises its epoch
 // in the background, so its caller cannot tell under which epoch a marker was read.
@@ -28,13 +28,13 @@ type producer struct {
 	markers     group
 	producerID  int64
 	epoch       int16
-	sequences   map[int32]int32 // of each partition's next record
+	sequences   map[int32]int32 // sequences holds the sequence number of each partition's next record.
 }
 
 // fence takes the id's next epoch. When it returns, every earlier transaction of the id
 // is committed or aborted, and no earlier producer can commit another.
 func (p *producer) fence(timeout time.Duration) error {
-	found, err := askAny(p.cluster, (*sarama.Broker).FindCoordinator,
+	found, err := callAny(p.cluster, (*sarama.Broker).FindCoordinator,
 		&sarama.FindCoordinatorRequest{Version: 2, CoordinatorKey: p.id, CoordinatorType: sarama.CoordinatorTransaction})
 	if err != nil {
 		return err
@@ -42,10 +42,12 @@ func (p *producer) fence(timeout time.Duration) error {
 	if found.Err != sarama.ErrNoError {
 		return found.Err
 	}
-	p.coordinator, p.markers, p.sequences = found.Coordinator.Addr(), group{name: p.id, cluster: p.cluster}, map[int32]int32{}
+	p.coordinator = found.Coordinator.Addr()
+	p.markers = group{name: p.id, cluster: p.cluster}
+	p.sequences = map[int32]int32{}
 	request := &sarama.InitProducerIDRequest{Version: 1, TransactionalID: &p.id, TransactionTimeout: timeout}
 	return p.whenReady(func() error {
-		answer, err := ask(p.cluster, p.coordinator, (*sarama.Broker).InitProducerID, request)
+		answer, err := call(p.cluster, p.coordinator, (*sarama.Broker).InitProducerID, request)
 		if err != nil {
 			return err
 		}
@@ -59,7 +61,7 @@ func (p *producer) whenReady(request func() error) error {
 	for wait := time.Millisecond; ; wait *= 2 {
 		err := request()
 		busy := errors.Is(err, sarama.ErrConcurrentTransactions) || errors.Is(err, sarama.ErrUnstableOffsetCommit)
-		if !busy || wait > answerTimeout || !sleep(p.ctx, wait) {
+		if !busy || wait > requestTimeout || !sleep(p.ctx, wait) {
 			return err
 		}
 	}
@@ -72,7 +74,8 @@ func errorOf(code sarama.KError) error {
 	return code
 }
 
-// firstError skips the partitions that were not tried because of another's error.
+// firstError returns the first error of a partition. It prefers a real error to one which only says that the
+// partition was not tried.
 func firstError(topics map[string][]*sarama.PartitionError) error {
 	var err error
 	for _, partitions := range topics {
@@ -90,7 +93,7 @@ func (p *producer) marker() (marker int64, err error) {
 	request := sarama.NewOffsetFetchRequest(p.cluster.config.Version, p.id, map[string][]int32{p.topic: {0}})
 	request.RequireStable = true
 	read := func() error {
-		answer, err := ask(p.cluster, p.markers.coordinator, (*sarama.Broker).FetchOffset, request)
+		answer, err := call(p.cluster, p.markers.coordinator, (*sarama.Broker).FetchOffset, request)
 		if err != nil {
 			return err
 		}
@@ -110,7 +113,8 @@ func (p *producer) marker() (marker int64, err error) {
 
 const markerMetadata = `{"version":1,"gust":"marker"}`
 
-// commit writes the pages' records and a marker in one transaction. After an error, only the marker tells whether it did.
+// commit writes the pages' records and a marker in one transaction. After an error, only the marker tells
+// whether the transaction committed.
 func (p *producer) commit(pages []page, marker int64) error {
 	if err := p.send(pages, marker); err != nil {
 		return err
@@ -118,7 +122,7 @@ func (p *producer) commit(pages []page, marker int64) error {
 	if err := p.mark(marker); err != nil {
 		return err
 	}
-	// A copy of this request that arrived late would commit half of the next transaction, so ask must not repeat it.
+	// A copy of this request that arrived late would commit half of the next transaction, so call must not repeat it.
 	var failed error
 	endOnce := func(b *sarama.Broker, request *sarama.EndTxnRequest) (answer *sarama.EndTxnResponse, _ error) {
 		if failed == nil {
@@ -126,7 +130,7 @@ func (p *producer) commit(pages []page, marker int64) error {
 		}
 		return answer, failed
 	}
-	answer, err := ask(p.cluster, p.coordinator, endOnce,
+	answer, err := call(p.cluster, p.coordinator, endOnce,
 		&sarama.EndTxnRequest{Version: 1, TransactionalID: p.id, ProducerID: p.producerID, ProducerEpoch: p.epoch, TransactionResult: true})
 	if err != nil {
 		return err
@@ -136,7 +140,7 @@ func (p *producer) commit(pages []page, marker int64) error {
 
 func (p *producer) mark(marker int64) error {
 	err := p.whenReady(func() error {
-		answer, err := ask(p.cluster, p.coordinator, (*sarama.Broker).AddOffsetsToTxn,
+		answer, err := call(p.cluster, p.coordinator, (*sarama.Broker).AddOffsetsToTxn,
 			&sarama.AddOffsetsToTxnRequest{Version: 1, TransactionalID: p.id, ProducerID: p.producerID, ProducerEpoch: p.epoch, GroupID: p.id})
 		if err != nil {
 			return err
@@ -151,7 +155,7 @@ func (p *producer) mark(marker int64) error {
 		Topics: map[string][]*sarama.PartitionOffsetMetadata{p.topic: {{Offset: marker, LeaderEpoch: unknown, Metadata: new(markerMetadata)}}},
 	}
 	return p.markers.with(func() error {
-		answer, err := ask(p.cluster, p.markers.coordinator, (*sarama.Broker).TxnOffsetCommit, request)
+		answer, err := call(p.cluster, p.markers.coordinator, (*sarama.Broker).TxnOffsetCommit, request)
 		if err != nil {
 			return err
 		}
@@ -178,7 +182,7 @@ func (p *producer) send(pages []page, marker int64) error {
 		TopicPartitions: map[string][]int32{p.topic: slices.Collect(maps.Keys(queues))},
 	}
 	err = p.whenReady(func() error {
-		answer, err := ask(p.cluster, p.coordinator, (*sarama.Broker).AddPartitionsToTxn, request)
+		answer, err := call(p.cluster, p.coordinator, (*sarama.Broker).AddPartitionsToTxn, request)
 		if err != nil {
 			return err
 		}
@@ -228,13 +232,14 @@ func (p *producer) produce(queues map[int32][]*sarama.Record, leaders []string) 
 		}
 		batch := p.nextBatch(index, queue)
 		requests[leader].AddBatch(p.topic, index, batch)
-		sent[leader], queues[index] = append(sent[leader], index), queue[len(batch.Records):]
+		sent[leader] = append(sent[leader], index)
+		queues[index] = queue[len(batch.Records):]
 		if len(queues[index]) == 0 {
 			delete(queues, index)
 		}
 	}
 	for leader, request := range requests {
-		answer, err := ask(p.cluster, leader, (*sarama.Broker).Produce, request)
+		answer, err := call(p.cluster, leader, (*sarama.Broker).Produce, request)
 		if err != nil {
 			return err
 		}
@@ -251,7 +256,7 @@ func (p *producer) produce(queues map[int32][]*sarama.Record, leaders []string) 
 	return nil
 }
 
-// nextBatch takes as many records as surely fit the topic's limit, and at least one.
+// nextBatch takes as many records as are sure to fit the topic's limit, and at least one.
 func (p *producer) nextBatch(index int32, queue []*sarama.Record) *sarama.RecordBatch {
 	// Compression makes random bytes a little longer.
 	room := p.rules.maxBatchBytes/10*8 - batchOverhead

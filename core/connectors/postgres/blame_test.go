@@ -117,36 +117,36 @@ func TestAFaultOfTheServerCostsNoRow(t *testing.T) {
 		reconnect  = "; SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE usename = 'app'"
 	)
 	for name, c := range map[string]struct {
-		table, fault, fix, cause string
+		table, pgErr, fix, cause string
 		needsRows                bool // An empty table gives no evidence.
 	}{
-		"revoked grant":      {table: plainTable, fault: "REVOKE INSERT ON t FROM app", fix: "GRANT INSERT ON t TO app", cause: "42501"},
-		"exhausted sequence": {table: withSerial, fault: "SELECT setval('t_n_seq', 32767)", fix: "SELECT setval('t_n_seq', 100)", cause: "2200H"},
+		"revoked grant":      {table: plainTable, pgErr: "REVOKE INSERT ON t FROM app", fix: "GRANT INSERT ON t TO app", cause: "42501"},
+		"exhausted sequence": {table: withSerial, pgErr: "SELECT setval('t_n_seq', 32767)", fix: "SELECT setval('t_n_seq', 100)", cause: "2200H"},
 		"sequence past its column": {table: withSerial + "; ALTER SEQUENCE t_n_seq AS bigint",
-			fault: "SELECT setval('t_n_seq', 32767)", fix: "ALTER TABLE t ALTER n TYPE bigint", cause: "22003"},
+			pgErr: "SELECT setval('t_n_seq', 32767)", fix: "ALTER TABLE t ALTER n TYPE bigint", cause: "22003"},
 		"sequence behind its column": {table: withSerial,
-			fault: "INSERT INTO t SELECT n, -n FROM generate_series(2, 2000) n", fix: "DELETE FROM t WHERE id < 0", cause: "23505"},
-		"new required column": {table: plainTable, fault: "ALTER TABLE t ADD w int NOT NULL DEFAULT 0; ALTER TABLE t ALTER w DROP DEFAULT",
+			pgErr: "INSERT INTO t SELECT n, -n FROM generate_series(2, 2000) n", fix: "DELETE FROM t WHERE id < 0", cause: "23505"},
+		"new required column": {table: plainTable, pgErr: "ALTER TABLE t ADD w int NOT NULL DEFAULT 0; ALTER TABLE t ALTER w DROP DEFAULT",
 			fix: "ALTER TABLE t ALTER w SET DEFAULT 0", cause: "23502"},
 		"new column of a domain": {table: plainTable + "CREATE DOMAIN d AS int NOT NULL",
-			fault: "ALTER TABLE t ADD w d DEFAULT 0; ALTER TABLE t ALTER w DROP DEFAULT", fix: "ALTER TABLE t ALTER w SET DEFAULT 0", cause: "23502"},
-		"no policy": {table: plainTable, fault: "ALTER TABLE t ENABLE ROW LEVEL SECURITY", fix: "CREATE POLICY p ON t USING (true)", cause: "42501"},
-		"policy that admits nothing": {table: plainTable, fault: "ALTER TABLE t ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON t USING (false)",
+			pgErr: "ALTER TABLE t ADD w d DEFAULT 0; ALTER TABLE t ALTER w DROP DEFAULT", fix: "ALTER TABLE t ALTER w SET DEFAULT 0", cause: "23502"},
+		"no policy": {table: plainTable, pgErr: "ALTER TABLE t ENABLE ROW LEVEL SECURITY", fix: "CREATE POLICY p ON t USING (true)", cause: "42501"},
+		"policy that admits nothing": {table: plainTable, pgErr: "ALTER TABLE t ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON t USING (false)",
 			fix: "ALTER POLICY p ON t USING (true)", cause: "42501"},
-		"read-only server": {table: plainTable, fault: "ALTER ROLE app SET default_transaction_read_only = on" + reconnect,
+		"read-only server": {table: plainTable, pgErr: "ALTER ROLE app SET default_transaction_read_only = on" + reconnect,
 			fix: "ALTER ROLE app RESET ALL", cause: "25006"},
 		"revoked grant in a trigger": {table: withAudit + trigger("AFTER INSERT", audit),
-			fault: "REVOKE INSERT ON audit FROM app", fix: "GRANT INSERT ON audit TO app", cause: "42501"},
+			pgErr: "REVOKE INSERT ON audit FROM app", fix: "GRANT INSERT ON audit TO app", cause: "42501"},
 		"exhausted sequence in a trigger": {table: withAudit + trigger("AFTER INSERT", audit),
-			fault: "SELECT setval('audit_n_seq', 32767)", fix: "SELECT setval('audit_n_seq', 100)", cause: "2200H"},
+			pgErr: "SELECT setval('audit_n_seq', 32767)", fix: "SELECT setval('audit_n_seq', 100)", cause: "2200H"},
 		"missing table in a trigger": {table: withAudit + trigger("AFTER INSERT", audit),
-			fault: "ALTER TABLE audit RENAME TO gone", fix: "ALTER TABLE gone RENAME TO audit", cause: "42P01"},
+			pgErr: "ALTER TABLE audit RENAME TO gone", fix: "ALTER TABLE gone RENAME TO audit", cause: "42P01"},
 		"trigger that refuses all": {table: plainTable,
-			fault: trigger("BEFORE INSERT", "RAISE 'closed for %', NEW.id"), fix: "DROP TRIGGER f ON t", cause: "closed for"},
+			pgErr: trigger("BEFORE INSERT", "RAISE 'closed for %', NEW.id"), fix: "DROP TRIGGER f ON t", cause: "closed for"},
 		"deferred trigger that refuses all": {table: plainTable,
-			fault: trigger("deferred", "RAISE 'closed'"), fix: "DROP TRIGGER f ON t", cause: "closed", needsRows: true},
+			pgErr: trigger("deferred", "RAISE 'closed'"), fix: "DROP TRIGGER f ON t", cause: "closed", needsRows: true},
 		"check that refuses all": {table: plainTable,
-			fault: "ALTER TABLE t ADD CONSTRAINT frozen CHECK (false) NOT VALID", fix: "ALTER TABLE t DROP CONSTRAINT frozen", cause: "23514", needsRows: true},
+			pgErr: "ALTER TABLE t ADD CONSTRAINT frozen CHECK (false) NOT VALID", fix: "ALTER TABLE t DROP CONSTRAINT frozen", cause: "23514", needsRows: true},
 	} {
 		for _, rows := range []int{1, 50} {
 			t.Run(fmt.Sprint(name, ", ", rows), func(t *testing.T) {
@@ -160,7 +160,7 @@ func TestAFaultOfTheServerCostsNoRow(t *testing.T) {
 						query("DELETE FROM t")
 					}
 				}
-				query(c.fault)
+				query(c.pgErr)
 				for id := range rows {
 					r.send(row{id + 1, "ok"})
 				}
@@ -204,7 +204,7 @@ func TestALookupBlamesOnlyABadKey(t *testing.T) {
 
 	const view = `CREATE TABLE base (v int, n int); INSERT INTO base VALUES (1, 0), (2, 10), (3, 5); CREATE TABLE rate (n int); INSERT INTO rate VALUES (1);
 		CREATE SEQUENCE asked MAXVALUE 1000; CREATE VIEW t AS SELECT v, 10 / n / (SELECT n FROM rate) AS id FROM base`
-	for cause, c := range map[string]struct{ fault, fix string }{
+	for cause, c := range map[string]struct{ pgErr, fix string }{
 		"42501": {"REVOKE SELECT ON t FROM app", "GRANT SELECT ON t TO app"},
 		"2200H": {"SELECT setval('asked', 1000); CREATE OR REPLACE VIEW t AS SELECT v, v - 1 + 0 * nextval('asked')::int AS id FROM base", "SELECT setval('asked', 1)"},
 		"22012": {"UPDATE rate SET n = 0", "UPDATE rate SET n = 1"},
@@ -214,7 +214,7 @@ func TestALookupBlamesOnlyABadKey(t *testing.T) {
 			r := start(t, lookup(url, table))
 			r.send(row{1, 1})
 			r.settle(1)
-			query(c.fault)
+			query(c.pgErr)
 			r.send(row{2, 2}, row{3, 3})
 			r.awaitRetries(cause)
 			query(c.fix)

@@ -11,8 +11,8 @@ import (
 	"github.com/gust-stream/gust/internal/walltime"
 )
 
-// decode gives a cell the nearest kind of value. Any other type, and a value such
-// as the date "infinity", stays text.
+// decode converts a cell to the closest kind of value. Any other type, and a value such as the date "infinity",
+// stays text.
 func (s *session) decode(text []byte, t *dataType) (core.Value, error) {
 	if text == nil {
 		return core.Value{}, nil

@@ -29,7 +29,7 @@ func (s *session) encodeRow(values core.Values) (params [][]byte, err error) {
 	return params, nil
 }
 
-// maxIntervalSeconds is about 31 years, and also one second in nanoseconds.
+// maxIntervalSeconds is about 31 years when read as seconds, and one second when read as nanoseconds.
 const maxIntervalSeconds = int64(time.Second)
 
 func (s *session) encode(value any, t *dataType) ([]byte, error) {
@@ -97,7 +97,7 @@ func formatInstant(at time.Time) []byte {
 	return formatTime(at.UTC(), "2006-01-02 15:04:05.999999999-07")
 }
 
-// formatTime writes years as PostgreSQL does, for which Go's year 0 is 1 BC.
+// formatTime writes years as PostgreSQL does. There, Go's year 0 is 1 BC.
 func formatTime(at time.Time, layout string) []byte {
 	if rest, hasYear := strings.CutPrefix(layout, "2006"); hasYear && at.Year() < 1 {
 		return fmt.Appendf(nil, "%04d%s BC", 1-at.Year(), at.Format(rest))

@@ -14,38 +14,38 @@ import (
 	"github.com/gust-stream/gust/core"
 )
 
-// Missing says what becomes of a tuple that matches no row.
+// Missing says what happens to a tuple that matches no row.
 type Missing int
 
-// The choices of [Missing].
+// These are the values of [Missing].
 const (
-	Keep   Missing = iota // it goes on with nulls
-	Drop                  // it ends here
-	Reject                // it is a dead letter
+	Keep   Missing = iota // Keep emits the tuple with nulls.
+	Drop                  // Drop acks the tuple and emits nothing.
+	Reject                // Reject makes the tuple a dead letter.
 )
 
 // LookupConfig describes a [Lookup].
 type LookupConfig struct {
 	// Key holds the columns that must equal a tuple's fields.
 	Key []Column
-	// Pass names the fields to pass on, and Add the columns to emit after them.
+	// Pass names the fields to pass on. Add lists the columns to emit after them.
 	Pass    []string
 	Add     []Column
 	Missing Missing
-	// Cache is how many keys each task remembers, found or not, and TTL for how
-	// long. If either is 0, every tuple asks the database.
+	// Cache is how many keys each task caches, whether they were found or not. TTL is how long it keeps them.
+	// If either is 0, every tuple causes a query.
 	Cache int
 	TTL   time.Duration
-	// Zone is the zone in which a time is matched with a column of the type date, time,
-	// timetz or timestamp, and in which a date or a timestamp is read. It is UTC unless set.
+	// Zone is the zone in which a time is matched with a column of the type date, time, timetz or timestamp,
+	// and in which a date or a timestamp is read. The default is UTC.
 	Zone *time.Location
 }
 
-// maxMatches bounds a key's rows, and with that the cache.
+// maxMatches limits the rows of one key, which also limits the cache's size.
 const maxMatches = 1000
 
-// Lookup returns a bolt that emits a tuple for each row that its input matches.
-// One that matches over 1,000 is a dead letter.
+// Lookup returns a bolt that emits a tuple for each row that its input matches. An input that matches over
+// 1,000 rows becomes a dead letter.
 func Lookup(table Table, config LookupConfig) core.BoltSpec {
 	var fields []core.Field
 	for _, name := range config.Pass {
@@ -127,7 +127,7 @@ func (r *reader) find(key core.Values) ([]core.Values, error) {
 		return cached.rows, nil
 	}
 	var rows []core.Values
-	err := r.persist(r.task.Context(), func(ctx context.Context) (err error) {
+	err := r.retry(r.task.Context(), func(ctx context.Context) (err error) {
 		rows, err = r.fetch(ctx, key)
 		return err
 	})
@@ -146,10 +146,10 @@ func (r *reader) find(key core.Values) ([]core.Values, error) {
 // fetch takes one round trip. It encodes the key for the types that the columns last
 // had, and asks again if the reply shows that they have changed.
 func (r *reader) fetch(ctx context.Context, key core.Values) ([]core.Values, error) {
-	params, unfit := r.encodeRow(key)
+	params, encodeErr := r.encodeRow(key)
 	pipeline := r.conn.StartPipeline(ctx)
 	pipeline.SendPrepare(unnamed, r.sql, nil)
-	if unfit == nil {
+	if encodeErr == nil {
 		pipeline.SendQueryPrepared(unnamed, params, nil, nil)
 	}
 	description, cells, err := finish(pipeline)
@@ -161,12 +161,12 @@ func (r *reader) fetch(ctx context.Context, key core.Values) ([]core.Values, err
 			return nil, err
 		}
 		return r.fetch(ctx, key)
-	case unfit != nil:
-		return nil, unfit
+	case encodeErr != nil:
+		return nil, encodeErr
 	case err == nil:
 		return r.decodeRows(ctx, cells, description.Fields)
 	}
-	if suspected, isSuspicion := errors.AsType[suspicion](suspect(err)); isSuspicion {
+	if suspected, isSuspect := errors.AsType[suspectError](suspect(err)); isSuspect {
 		return nil, r.blame(ctx, r, params, suspected.PgError)
 	}
 	return nil, err
@@ -192,7 +192,7 @@ func (r *reader) decodeRows(ctx context.Context, cells [][][]byte, fields []pgco
 	return rows, nil
 }
 
-// These methods make a reader a judge. It has only the controls to go by.
+// These methods make a reader a diagnoser. Its only evidence is the controls.
 
 func (r *reader) trial(ctx context.Context, key [][]byte) error {
 	return r.conn.ExecParams(ctx, r.sql, key, nil, nil, nil).Read().Err

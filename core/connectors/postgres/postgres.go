@@ -1,14 +1,13 @@
-// Package postgres connects topologies to a table in PostgreSQL: [Upsert] writes
-// it and [Lookup] reads it.
+// Package postgres connects topologies to a table in PostgreSQL: [Upsert] writes to the table, and [Lookup]
+// reads from it.
 //
-// Each task has one connection, which may go through a pooler in transaction mode.
-// A new run ends at once if the database or the table is not as described. From
-// then on a task waits out every failure, unless the evidence points to a tuple's
-// own values: that tuple becomes a dead letter.
+// Each task has one connection, which may go through a pooler in transaction mode. A new run ends at once if
+// the database or the table is not as described. After that, a task retries every failure until it ends. The
+// exception is a failure that a tuple's own values caused: that tuple becomes a dead letter.
 //
-// A tuple's time is an instant, and has no zone. Columns of the types date, time,
-// timetz and timestamp hold what a clock shows, so each bolt has a Zone that says
-// where that clock is. The zones of the server and of the process play no part.
+// A tuple's time is an instant, and has no zone. Columns of the types date, time, timetz and timestamp hold
+// what a clock shows, so each bolt has a Zone that says where that clock is. The zones of the server and of the
+// process have no effect.
 package postgres
 
 import (
@@ -20,15 +19,15 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// A Table names a table and its database. It holds no secret.
+// A Table names a table and its database. It contains no secret.
 type Table struct {
 	url  string
 	name pgx.Identifier
 }
 
-// NewTable checks a URL such as postgres://user@host:5432/database?sslmode=require,
-// and does no I/O. The password comes from PGPASSWORD or a password file where
-// the tasks run. name may begin with a schema and a dot.
+// NewTable validates a URL such as postgres://user@host:5432/database?sslmode=require, and does no I/O. The
+// password comes from PGPASSWORD or a password file where the tasks run. name may begin with a schema and a
+// dot.
 func NewTable(address, name string) (Table, error) {
 	u, err := url.Parse(address)
 	if err != nil || u.Scheme != "postgres" && u.Scheme != "postgresql" { // err would quote a password
@@ -40,7 +39,7 @@ func NewTable(address, name string) (Table, error) {
 	return Table{address, strings.SplitN(name, ".", 2)}, nil
 }
 
-// A Column is a table's column, and the field that it goes with.
+// A Column is a table's column, and the field of the tuple that maps to it.
 type Column struct{ Name, Field string }
 
 func quote(name string) string { return pgx.Identifier{name}.Sanitize() }

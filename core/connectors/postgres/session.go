@@ -18,7 +18,7 @@ import (
 
 const (
 	connectTimeout = 5 * time.Second
-	// tryTimeout ends the wait for a server that has vanished without a word.
+	// tryTimeout ends the wait for a server that has stopped answering without closing the connection.
 	tryTimeout   = time.Minute
 	longestPause = 2 * time.Second
 )
@@ -31,12 +31,12 @@ type statement struct {
 	table   Table
 	sql     string
 	columns []Column
-	// key holds those of the columns that find a row.
+	// key holds the columns that identify a row.
 	key []Column
 }
 
-// A session runs one statement, for one goroutine at a time. Values travel as
-// text, so the server alone judges whether one fits its column.
+// A session runs one statement, for one goroutine at a time. Values travel as text, so the server alone decides
+// whether a value fits its column.
 //
 // It leaves nothing on the server between transactions, and parses its statement
 // again in each. Behind a pooler, the next transaction may get another connection,
@@ -49,8 +49,8 @@ type session struct {
 	zone    *time.Location
 	scanner *pgtype.Map
 
-	conn       *pgconn.PgConn       // conn is nil while there is none.
-	types      map[uint32]*dataType // types holds what conn's catalog has said, by OID.
+	conn       *pgconn.PgConn       // conn is nil while there is no connection.
+	types      map[uint32]*dataType // types caches the types from conn's catalog, by OID.
 	paramOIDs  []uint32             // paramOIDs are from the last time that the statement was described.
 	paramTypes []*dataType
 
@@ -77,16 +77,16 @@ func openSession(t *core.Task, st statement, zone *time.Location) (*session, err
 	return s, nil
 }
 
-// save lets a restarted task know that the table was once there.
+// save stores a marker, from which a restarted task knows that the table once existed.
 func (s *session) save(uint64) (map[string][]byte, error) {
 	index, _ := s.task.Index()
 	return map[string][]byte{strconv.Itoa(index): {1}}, nil
 }
 
-// plan finds what parsing does not: a missing right, or a key with no unique index.
+// plan runs EXPLAIN, which finds errors that parsing does not: a missing privilege, or a key with no unique index.
 func (s *session) plan(ctx context.Context) error {
 	err := s.conn.ExecParams(ctx, "EXPLAIN "+s.sql, s.nulls(), nil, nil, nil).Read().Err
-	if fault := serverError(err); fault != nil && inClass(fault, dataException, constraintViolation) {
+	if pgErr := serverError(err); pgErr != nil && inClass(pgErr, dataException, constraintViolation) {
 		return nil // A domain refuses null.
 	}
 	return err
@@ -146,8 +146,8 @@ func (s *session) connect(ctx context.Context) (err error) {
 	return s.setParamTypes(ctx, description.ParamOIDs)
 }
 
-// try runs work once. After a failure that may pass it drops the connection, since
-// the next one may reach a server that has taken over.
+// try runs work once. After a temporary failure, it drops the connection, since the next one may reach a server
+// that has taken over.
 func (s *session) try(ctx context.Context, work func(context.Context) error) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, tryTimeout)
 	defer cancel()
@@ -163,8 +163,8 @@ func (s *session) try(ctx context.Context, work func(context.Context) error) (er
 	return err
 }
 
-// persist tries work until it succeeds, returns a refusal or errNoZone, or ctx ends.
-func (s *session) persist(ctx context.Context, work func(context.Context) error) error {
+// retry runs work until it succeeds, returns a refusal or errNoZone, or ctx ends.
+func (s *session) retry(ctx context.Context, work func(context.Context) error) error {
 	pauses := backoff.ExponentialBackOff{InitialInterval: 20 * time.Millisecond, Multiplier: 2, RandomizationFactor: 0.2, MaxInterval: longestPause}
 	for tries := 1; ; tries++ {
 		err := s.try(ctx, work)
@@ -190,6 +190,6 @@ func (s *session) close() {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	_ = s.conn.Close(ctx) // All that it sent has been answered, or will be sent again.
+	_ = s.conn.Close(ctx) // Every request has been answered, or will be sent again.
 	s.conn = nil
 }

@@ -83,10 +83,10 @@ func TestListsGoIntoEveryKindOfArrayAndRange(t *testing.T) {
 		CREATE DOMAIN positive AS int CHECK (VALUE > 0); CREATE TYPE words AS RANGE (subtype = text)`)
 	type list = []any
 	for i, c := range []struct {
-		column string
-		value  any
-		want   string // in SQL
-		unfit  any
+		column    string
+		value     any
+		want      string // in SQL
+		encodeErr any
 	}{
 		{"mood[]", list{"sad", nil, `so, "so"`}, `ARRAY['sad', NULL, 'so, "so"']::mood[]`, list{"glad"}},
 		{"mood[][]", list{list{"sad"}, list{nil}}, `ARRAY[['sad'], [NULL]]::mood[]`, list{list{"sad"}, "sad"}},
@@ -111,7 +111,7 @@ func TestListsGoIntoEveryKindOfArrayAndRange(t *testing.T) {
 			table := fmt.Sprint("t", i)
 			db.Query(fmt.Sprintf("CREATE TABLE %s (id int PRIMARY KEY, v %s)", table, c.column))
 			for _, r := range []*run{start(t, upsert(db.URL, table)), start(t, lookup(db.URL, table))} {
-				r.send(row{1, c.value}, row{2, c.unfit})
+				r.send(row{1, c.value}, row{2, c.encodeErr})
 				r.settle(2)
 			}
 			same(t, db.Query("SELECT id, v = "+c.want+" FROM "+table), "1|t")

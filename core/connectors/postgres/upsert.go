@@ -18,21 +18,20 @@ import (
 // UpsertConfig describes an [Upsert].
 type UpsertConfig struct {
 	Columns []Column
-	// Key names those of Columns that make up the primary key, or a unique index.
+	// Key names the Columns that make up the primary key, or a unique index.
 	Key []string
-	// Version, if set, names one of Columns that grows with each change of a row.
-	// A row then never gives way to an older one, as a replay would otherwise have it.
+	// Version, if set, names a column whose value grows with each change of a row. An older row then never
+	// overwrites a newer one, which could otherwise happen in a replay.
 	Version string
-	// Batch is the most rows in one transaction: 500 unless set, and at most 65,536.
+	// Batch is the maximum number of rows in one transaction. The default is 500, and the limit is 65,536.
 	Batch int
-	// Zone is the zone in which a time is written to a column of the type date,
-	// time, timetz or timestamp. It is UTC unless set.
+	// Zone is the zone in which a time is written to a column of the type date, time, timetz or timestamp. The
+	// default is UTC.
 	Zone *time.Location
 }
 
-// Upsert returns a bolt that inserts or updates a row for each tuple, in the
-// order of arrival. A tuple is settled once its row is committed, so under either
-// guarantee a row may be written again, but is never lost.
+// Upsert returns a bolt that inserts or updates a row for each tuple, in the order of arrival. A tuple is acked
+// once its row is committed, so under either guarantee a row may be written again, but is never lost.
 func Upsert(table Table, config UpsertConfig) core.BoltSpec {
 	return core.BoltSpec{Reads: fieldsOf(config.Columns), Open: func(t *core.Task) (core.Bolt, error) {
 		if len(config.Key) == 0 || config.Batch < 0 {
@@ -97,8 +96,8 @@ func (c UpsertConfig) sql(table Table) string {
 	return sql
 }
 
-// A writer commits whatever has piled up while it committed the batch before, so
-// an idle task writes at once and a busy one in bulk. It needs no Flush.
+// A writer commits all tuples that were queued while it committed the previous batch. So an idle task writes at
+// once, and a busy task writes in bulk. It needs no Flush.
 type writer struct {
 	*session
 	queue chan *core.Held
@@ -148,14 +147,14 @@ func (w *writer) fill() {
 	}
 }
 
-// write settles the first n pending tuples. It halves a batch for which a row may be to
-// blame, until that row stands alone: a deferred constraint does not say which row it was.
+// write settles the first n pending tuples. If one row may have caused an error, write splits the batch in half
+// until that row is alone. A deferred constraint does not say which row broke it.
 func (w *writer) write(ctx context.Context, n int) {
-	err := w.persist(ctx, func(ctx context.Context) error {
+	err := w.retry(ctx, func(ctx context.Context) error {
 		rows, err := w.commit(ctx, w.pending[:n])
-		suspected, isSuspicion := errors.AsType[suspicion](err)
+		suspected, isSuspect := errors.AsType[suspectError](err)
 		switch {
-		case !isSuspicion:
+		case !isSuspect:
 			return err
 		case n > 1:
 			return refusal{err}
@@ -163,7 +162,7 @@ func (w *writer) write(ctx context.Context, n int) {
 		return w.blame(ctx, w, rows[0], suspected.PgError)
 	})
 	switch {
-	case ctx.Err() != nil: // The task is ending, and its tuples will come again.
+	case ctx.Err() != nil: // The task is ending, and its tuples will be replayed.
 		return
 	case err == nil:
 		w.lastGood = w.valuesOf(w.pending[n-1])

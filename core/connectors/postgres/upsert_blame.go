@@ -9,7 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// These methods make a writer a judge.
+// These methods make a writer a diagnoser.
 
 func (w *writer) trial(ctx context.Context, row [][]byte) error {
 	var transaction pgconn.Batch
@@ -24,8 +24,8 @@ func (w *writer) trial(ctx context.Context, row [][]byte) error {
 }
 
 // byTable reports whether a constraint or a policy gave the error, outside any trigger.
-func byTable(fault *pgconn.PgError) bool {
-	return fault.Where == "" && (inClass(fault, constraintViolation) || fault.Routine == policyRoutine)
+func byTable(pgErr *pgconn.PgError) bool {
+	return pgErr.Where == "" && (inClass(pgErr, constraintViolation) || pgErr.Routine == policyRoutine)
 }
 
 // policyQuery returns the columns that are read by the policies which let this role insert.
@@ -49,27 +49,27 @@ WHERE nspname = $1 AND relname = $2 AND attnum IN (
 type rule struct{ code, schema, table, constraint string }
 
 // inspect blames a row that breaks a rule about a column that it sets.
-func (w *writer) inspect(ctx context.Context, fault *pgconn.PgError) (found verdict, err error) {
+func (w *writer) inspect(ctx context.Context, pgErr *pgconn.PgError) (found verdict, err error) {
 	var columns [][][]byte
-	broken := rule{fault.Code, fault.SchemaName, fault.TableName, fault.ConstraintName}
+	broken := rule{pgErr.Code, pgErr.SchemaName, pgErr.TableName, pgErr.ConstraintName}
 	switch {
-	case !byTable(fault):
+	case !byTable(pgErr):
 	case slices.Contains(w.broken, broken):
 		return rowsFault, nil
-	case fault.Code == insufficientPrivilege:
+	case pgErr.Code == insufficientPrivilege:
 		columns, err = w.query(ctx, policyQuery, w.table.name.Sanitize())
-	case fault.ConstraintName != "":
-		columns, err = w.query(ctx, constraintQuery, fault.SchemaName, fault.TableName, fault.ConstraintName)
-	case w.sets(fault.ColumnName):
+	case pgErr.ConstraintName != "":
+		columns, err = w.query(ctx, constraintQuery, pgErr.SchemaName, pgErr.TableName, pgErr.ConstraintName)
+	case w.sets(pgErr.ColumnName):
 		return rowsFault, nil // The row lacks a value.
-	case fault.ColumnName == "" && fault.DataTypeName == "":
+	case pgErr.ColumnName == "" && pgErr.DataTypeName == "":
 		return rowsFault, nil // The row fits no partition, or is outside a view.
 	}
 	for _, column := range columns {
 		name, fromSequence := string(column[0]), string(column[1]) == "t"
 		if w.sets(name) {
 			found = rowsFault
-		} else if fromSequence && fault.Code == uniqueViolation {
+		} else if fromSequence && pgErr.Code == uniqueViolation {
 			return notRowsFault, err // The sequence is behind the table, and the next try takes another number.
 		}
 	}
@@ -89,8 +89,8 @@ const afterTriggerQuery = `
 SELECT FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid
 WHERE tgrelid = $1::regclass AND tgtype & 22 = 20 AND strpos($2, proname || '(') > 0`
 
-// lastResort tries rows that are not known to be good: some that wait to be written, and one of nulls.
-func (w *writer) lastResort(ctx context.Context, fault *pgconn.PgError, common bool) (verdict, error) {
+// lastResort tries rows that are not known to be good: some that wait to be written, and a row of nulls.
+func (w *writer) lastResort(ctx context.Context, pgErr *pgconn.PgError, common bool) (verdict, error) {
 	w.fill()
 	others := w.pending[1:]
 	for _, i := range rand.Perm(len(others))[:min(len(others), maxControls)] {
@@ -106,16 +106,16 @@ func (w *writer) lastResort(ctx context.Context, fault *pgconn.PgError, common b
 	switch {
 	case err != nil && ofNulls == nil:
 		return undecided, err
-	case ofNulls != nil && (alike(ofNulls, fault) || describesServer(ofNulls)):
+	case ofNulls != nil && (sameOrigin(ofNulls, pgErr) || describesServer(ofNulls)):
 		return notRowsFault, nil
 	case !common:
 		return rowsFault, nil
-	case fault.Where == "" || ofNulls != nil && !byTable(ofNulls):
+	case pgErr.Where == "" || ofNulls != nil && !byTable(ofNulls):
 		return notRowsFault, nil
 	}
 	// A trigger refused the stored rows too, while the nulls got as far as the constraints.
 	// So it refuses updates, or certain values, unless it runs too late to have seen the nulls.
-	late, err := w.query(ctx, afterTriggerQuery, w.table.name.Sanitize(), fault.Where)
+	late, err := w.query(ctx, afterTriggerQuery, w.table.name.Sanitize(), pgErr.Where)
 	if len(late) > 0 {
 		return notRowsFault, err
 	}

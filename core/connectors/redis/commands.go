@@ -15,19 +15,19 @@ import (
 // SinkConfig describes a [Sink].
 type SinkConfig struct {
 	Type Type
-	// Fields name the fields of a Hash or of a Stream's entry. The other types get them as a JSON object.
+	// Fields names the fields of a Hash or of a Stream's entry. The other types get them as a JSON object.
 	Fields []string
-	// Value names one field to write as it is, in place of that object.
+	// Value names one field to write unchanged, instead of that object.
 	Value string
 	// Score names the field that orders a SortedSet.
 	Score string
-	// TTL makes a key expire so long after its last write. It is at least a millisecond.
+	// TTL makes a key expire this long after its last write. If set, it must be at least a millisecond.
 	TTL time.Duration
 	// MaxLen keeps only the newest items of a List or a Stream.
 	MaxLen int
 }
 
-// Validate reports choices that do not go together. A sink with such does not open.
+// Validate reports settings that conflict. A sink with such settings does not open.
 func (c SinkConfig) Validate() error {
 	switch {
 	case !slices.Contains([]Type{String, JSON, Hash, List, Set, SortedSet, Stream, Channel}, c.Type):
@@ -41,12 +41,12 @@ func (c SinkConfig) Validate() error {
 	case c.TTL != 0 && (c.TTL < time.Millisecond || c.Type == Channel):
 		return errors.New("a TTL is at least a millisecond, and a channel has none")
 	case c.MaxLen < 0 || c.MaxLen > 0 && c.Type != List && c.Type != Stream:
-		return errors.New("only a list or a stream has a greatest length, which is above 0")
+		return errors.New("only a list or a stream can have a maximum length, which must be above 0")
 	}
 	return nil
 }
 
-// commands returns what writes a tuple to its key, each as its arguments.
+// commands returns the commands that write a tuple to its key. Each command is a list of arguments.
 func (c SinkConfig) commands(key string, in *core.Tuple) ([][]any, error) {
 	if c.Type == Hash || c.Type == Stream {
 		return c.fieldCommands(key, in)
@@ -62,7 +62,8 @@ func (c SinkConfig) commands(key string, in *core.Tuple) ([][]any, error) {
 		args = []any{"PUBLISH", key, value}
 	case SortedSet:
 		score, scoreErr := c.score(in)
-		args, err = []any{"ZADD", key, score, value}, cmp.Or(err, scoreErr)
+		args = []any{"ZADD", key, score, value}
+		err = cmp.Or(err, scoreErr)
 	default:
 		args = []any{"SET", key, value}
 		if c.TTL > 0 {
@@ -80,7 +81,8 @@ func (c SinkConfig) score(in *core.Tuple) (score float64, err error) {
 	return score, nil
 }
 
-// fieldCommands leaves a null out of a stream's entry, and removes it from a hash, where the old value would stay.
+// fieldCommands returns the commands for a Hash or a Stream. A null field is left out of a stream's entry. It
+// is removed from a hash, since the old value would otherwise stay there.
 func (c SinkConfig) fieldCommands(key string, in *core.Tuple) (commands [][]any, _ error) {
 	var pairs, nulls []any
 	for _, name := range c.Fields {
@@ -113,9 +115,9 @@ func (c SinkConfig) fieldCommands(key string, in *core.Tuple) (commands [][]any,
 	return commands, nil
 }
 
-// upkeep returns what follows the writes to a key, once they have succeeded. Sent
-// with them, PEXPIRE would also take effect on a key of another type, which is not the sink's.
-func (c SinkConfig) upkeep(key string) (commands [][]any) {
+// followUp returns the commands to send after the writes to a key have succeeded. If PEXPIRE were sent with the
+// writes, it would also affect a key of another type, which does not belong to the sink.
+func (c SinkConfig) followUp(key string) (commands [][]any) {
 	if c.Type == List && c.MaxLen > 0 {
 		commands = append(commands, []any{"LTRIM", key, -c.MaxLen, -1})
 	}

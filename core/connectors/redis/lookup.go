@@ -18,11 +18,11 @@ import (
 // A Type is what a key holds.
 type Type string
 
-// A [Lookup] reads the first three types, and a [Sink] writes all.
+// A [Lookup] reads the first three types, and a [Sink] writes all of them.
 const (
 	// String is text. A lookup adds it as its one field.
 	String Type = "string"
-	// JSON is a string that holds JSON. A lookup's paths lead into it.
+	// JSON is a string that holds JSON. A lookup's paths select parts of the JSON.
 	JSON Type = "json"
 	// Hash has fields, which a lookup's paths name.
 	Hash      Type = "hash"
@@ -30,15 +30,16 @@ const (
 	Set       Type = "set"
 	SortedSet Type = "zset"
 	Stream    Type = "stream"
-	// Channel is no key, but the name under which a sink publishes.
+	// Channel is not a key. It is the name of the channel on which a sink publishes.
 	Channel Type = "channel"
 )
 
 const defaultTimeout = 10 * time.Second
 
-// Lookup returns a bolt that adds fields from each tuple's key. Nothing is found if the
-// key does not exist, if a field in it is null, or if a hash has none of the fields. A key of
-// another type makes a dead letter. The concurrency is the longest pipeline: 256 unless set.
+// Lookup returns a bolt that reads each tuple's key from Redis, and adds fields from the value. The result is
+// "not found" if the key does not exist, if a field in the key is null, or if a hash has none of the fields. A
+// key of another type makes a dead letter. options.Concurrency is the maximum length of a pipeline, 256 by
+// default.
 func Lookup(keys Keys, holds Type, output lookup.Output, options lookup.Options) core.BoltSpec {
 	options.Concurrency = cmp.Or(options.Concurrency, 256)
 	return lookup.Enrich(keys.Fields(), func(t *core.Task) (lookup.Client[string], error) {
@@ -46,13 +47,13 @@ func Lookup(keys Keys, holds Type, output lookup.Output, options lookup.Options)
 			return lookup.Client[string]{}, core.Fatal(errors.New("redis: a lookup adds one field from a String, or some from JSON or a Hash"))
 		}
 		if holds == Hash && slices.ContainsFunc(output.Add, func(f lookup.Field) bool { return f.Path == render.WholeAnswer }) {
-			return lookup.Client[string]{}, core.Fatal(errors.New(`redis: a hash is read by the names of its fields, and "." is not all of it`))
+			return lookup.Client[string]{}, core.Fatal(errors.New(`redis: a hash is read by the names of its fields, and "." cannot select the whole hash`))
 		}
 		s, err := openSession(t, keys, cmp.Or(options.Timeout, defaultTimeout))
 		if err != nil {
 			return lookup.Client[string]{}, err
 		}
-		r := &reader{session: s, holds: holds, fields: output.Add, queue: make(chan question, options.Concurrency)}
+		r := &reader{session: s, holds: holds, fields: output.Add, queue: make(chan request, options.Concurrency)}
 		s.running.Go(r.run)
 		return lookup.Client[string]{Call: r.fetch, Close: s.close, Key: func(in *core.Tuple) (string, error) {
 			key, err := keys.template.Fill(in, nil)
@@ -61,27 +62,27 @@ func Lookup(keys Keys, holds Type, output lookup.Output, options lookup.Options)
 	}, output, options)
 }
 
-// A reader sends the questions that have piled up while it waited for the answers before.
+// A reader sends all requests that were queued while it waited for the previous replies.
 type reader struct {
 	*session
 	holds  Type
 	fields []lookup.Field
-	queue  chan question
+	queue  chan request
 }
 
-type question struct {
+type request struct {
 	command *goredis.Cmd
-	sent    chan error // It gets the fault of the server, or nil.
+	sent    chan error // sent receives the server's error, or nil.
 }
 
-func (q question) answered() bool {
+func (q request) answered() bool {
 	reply, err := q.command.Result()
 	return err == nil && reply != nil || errors.Is(err, goredis.Nil)
 }
 
 func (r *reader) run() {
 	for {
-		var batch []question
+		var batch []request
 		select {
 		case first := <-r.queue:
 			batch = append(batch, first)
@@ -97,7 +98,7 @@ func (r *reader) run() {
 		}
 		err := r.send(commands, false)
 		for _, q := range batch {
-			if q.answered() { // A key that the user may not read fails no other.
+			if q.answered() { // A key that the user may not read does not fail the other requests.
 				q.sent <- nil
 			} else {
 				q.sent <- err
@@ -106,9 +107,9 @@ func (r *reader) run() {
 	}
 }
 
-// ask returns when the command has its outcome, unless it returns an error.
-func (r *reader) ask(ctx context.Context, command *goredis.Cmd) error {
-	q := question{command, make(chan error, 1)}
+// do queues a command, and waits for it. If do returns nil, the command has its result.
+func (r *reader) do(ctx context.Context, command *goredis.Cmd) error {
+	q := request{command, make(chan error, 1)}
 	select {
 	case r.queue <- q:
 	case <-ctx.Done():
@@ -131,7 +132,7 @@ func (r *reader) fetch(ctx context.Context, key string) ([]any, error) {
 		}
 	}
 	command := r.command(args...)
-	if err := r.ask(ctx, command); err != nil {
+	if err := r.do(ctx, command); err != nil {
 		return nil, err
 	}
 	reply, err := command.Result()
@@ -158,7 +159,7 @@ func (r *reader) fetch(ctx context.Context, key string) ([]any, error) {
 	return parts, nil
 }
 
-// sizeOf counts the text in a command or a reply.
+// sizeOf counts the bytes of text in a command or a reply.
 func sizeOf(items []any) (bytes int) {
 	for _, item := range items {
 		text, _ := item.(string)

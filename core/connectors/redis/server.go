@@ -1,8 +1,8 @@
 // Package redis connects topologies to Redis: [Lookup] reads strings and hashes, and
 // [Sink] writes the usual structures.
 //
-// Each task has one connection, and sends what has piled up as one pipeline. It waits
-// out every failure of the server. docs/lookups.md is the manual.
+// Each task has one connection, and sends all queued commands as one pipeline. It retries every failure of the
+// server until the server works again. docs/lookups.md is the manual.
 package redis
 
 import (
@@ -26,12 +26,12 @@ import (
 
 const (
 	defaultPasswordEnv = "GUST_REDIS_PASSWORD"
-	// maxBytes bounds a tuple's key and values, and an answer. Past its own limit Redis
-	// closes the connection, which would look like an outage that never ends.
+	// maxBytes limits a tuple's key and values, and an answer. Past its own limit Redis closes the connection,
+	// which would look like an outage that never ends.
 	maxBytes = 16 << 20
 )
 
-// Keys names a server, and the key that each tuple has there. It holds no secret.
+// Keys names a server, and the key that each tuple has there. It contains no secret.
 type Keys struct {
 	address, user, passwordEnv string
 	database                   int
@@ -40,12 +40,12 @@ type Keys struct {
 	template                   render.Template
 }
 
-// NewKeys checks a URL such as redis://user@host:6379/0, and a key with fields in braces,
-// such as "user:{id}". It does no I/O.
+// NewKeys validates a URL such as redis://user@host:6379/0, and a key with fields in braces, such as
+// "user:{id}". It does no I/O.
 //
-// The scheme rediss means TLS, and the parameter tls-ca names a PEM file of authorities to
-// trust in place of the system's. The password comes from GUST_REDIS_PASSWORD where the
-// tasks run, or from the variable that the parameter password-env names.
+// The scheme rediss means TLS, and the parameter tls-ca names a PEM file of certificate authorities to trust
+// instead of the system's. The password comes from GUST_REDIS_PASSWORD where the tasks run, or from the
+// variable that the parameter password-env names.
 func NewKeys(address, key string) (Keys, error) {
 	k, err := parseURL(address)
 	if err != nil {
@@ -95,7 +95,7 @@ func parseURL(address string) (Keys, error) {
 // Fields returns the names of the fields in the key.
 func (k Keys) Fields() []string { return slices.Clone(k.template.Fields) }
 
-// options reads the password and the authorities.
+// options reads the password and the certificate authorities, and returns the client's options.
 func (k Keys) options() (*goredis.Options, error) {
 	if k.address == "" {
 		return nil, errors.New("the Keys do not come from NewKeys")

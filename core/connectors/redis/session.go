@@ -16,8 +16,8 @@ import (
 	"github.com/gust-stream/gust/core"
 )
 
-// A session is one task's connection, and the goroutine that uses it. The connection is
-// dropped after any fault of the server, since the next may reach one that has taken over.
+// A session is one task's connection, and the goroutine that uses it. The connection is dropped after any
+// server error, since the next connection may reach a server that has taken over.
 type session struct {
 	options *goredis.Options
 	timeout time.Duration
@@ -25,8 +25,8 @@ type session struct {
 	cancel  context.CancelFunc
 	running sync.WaitGroup
 
-	client *goredis.Client    // client is nil while there is no connection.
-	hangUp context.CancelFunc // hangUp closes it, as the end of ctx does.
+	client      *goredis.Client    // client is nil while there is no connection.
+	closeClient context.CancelFunc // closeClient closes the client. The end of ctx does so too.
 }
 
 func openSession(t *core.Task, keys Keys, timeout time.Duration) (*session, error) {
@@ -34,8 +34,12 @@ func openSession(t *core.Task, keys Keys, timeout time.Duration) (*session, erro
 	if err != nil {
 		return nil, core.Fatal(fmt.Errorf("redis: %w", err))
 	}
-	// The bolts retry by themselves, and count it. RESP2 is what every server and proxy speaks.
-	options.MaxRetries, options.DialerRetries, options.PoolSize, options.Protocol, options.DisableIdentity = -1, 1, 1, 2, true
+	// The bolts do their own retries, and count them. Every server and proxy supports RESP2.
+	options.MaxRetries = -1
+	options.DialerRetries = 1
+	options.PoolSize = 1
+	options.Protocol = 2
+	options.DisableIdentity = true
 	options.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
 	options.ReadTimeout, options.WriteTimeout = timeout, timeout
 	s := &session{options: options, timeout: timeout}
@@ -66,21 +70,25 @@ func (s *session) connect() error {
 		return conn, nil
 	}
 	client := goredis.NewClient(&options)
-	ctx, hangUp := context.WithCancel(s.ctx)
-	s.client, s.hangUp = client, hangUp
-	context.AfterFunc(ctx, func() { _, _ = client.Close(), conn.Close() }) // All that it sent is answered, or will be sent again.
+	ctx, closeClient := context.WithCancel(s.ctx)
+	s.client, s.closeClient = client, closeClient
+	context.AfterFunc(ctx, func() {
+		// Every command has been answered, or will be sent again.
+		_ = client.Close()
+		_ = conn.Close()
+	})
 	return nil
 }
 
 func (s *session) disconnect() {
 	if s.client != nil {
-		s.hangUp()
+		s.closeClient()
 	}
 	s.client = nil
 }
 
-// send runs commands as one pipeline, or as one transaction. If it returns nil, each
-// command has its own outcome. Its error is the server's fault, and is worth a retry unless it is fatal.
+// send runs commands as one pipeline, or as one transaction. If it returns nil, each command has its own
+// outcome. An error comes from the server, and should be retried unless it is fatal.
 func (s *session) send(commands []*goredis.Cmd, atomically bool) error {
 	err := s.exchange(commands, atomically)
 	if err == nil {
@@ -99,7 +107,7 @@ func (s *session) exchange(commands []*goredis.Cmd, atomically bool) error {
 		if err := s.connect(); err != nil {
 			return err
 		}
-		// For a user who may not begin a transaction, Redis would run its commands all the same, at every retry.
+		// For a user who may not begin a transaction, Redis would run its commands anyway, at every retry.
 		if atomically {
 			if err := s.exchange([]*goredis.Cmd{s.command("MULTI"), s.command("EXEC")}, false); err != nil {
 				return err
@@ -118,12 +126,12 @@ func (s *session) exchange(commands []*goredis.Cmd, atomically bool) error {
 	if _, answered := errors.AsType[goredis.Error](err); err != nil && !answered {
 		return err
 	}
-	return serverFault(commands, atomically)
+	return serverError(commands, atomically)
 }
 
-// serverFault returns the first error that no command's key is to blame for. Once a part of a
-// transaction has run, so has the rest, and to send it again would only repeat that part.
-func serverFault(commands []*goredis.Cmd, atomically bool) (fault error) {
+// serverError returns the first error that was not caused by a command's key. It returns nil once a part of a
+// transaction has run, because the rest has then run too, and a retry would only repeat that part.
+func serverError(commands []*goredis.Cmd, atomically bool) (fault error) {
 	for _, c := range commands {
 		err := c.Err()
 		switch {
@@ -145,7 +153,7 @@ func (s *session) close() error {
 	return nil
 }
 
-// rejection blames a tuple for what Redis has said of its key.
+// rejection turns Redis's error about a key into a rejection of the tuple.
 func rejection(key string, err error) error {
 	return core.Reject(fmt.Errorf("redis: key %.200q: %w", key, err))
 }

@@ -13,15 +13,15 @@ import (
 	"github.com/gust-stream/gust/internal/async"
 )
 
-// A transaction ends at either of these, so that it does not keep Redis from its other clients for long.
+// A transaction ends at either of these limits, so that it does not block Redis's other clients for long.
 const (
 	batchTuples = 500
 	batchBytes  = 4 << 20
 )
 
-// Sink returns a bolt that writes each tuple to its key, in the order of arrival. A tuple
-// is settled once Redis has confirmed it. So under either guarantee it may be written again,
-// and a List, a Stream or a Channel then has it twice. It is lost only if Redis loses it.
+// Sink returns a bolt that writes each tuple to its key, in the order of arrival. A tuple is acked once Redis
+// has confirmed it. So under either guarantee it may be written again, and a List, a Stream or a Channel then
+// has it twice. It is lost only if Redis loses it.
 func Sink(keys Keys, config SinkConfig) core.BoltSpec {
 	single := slices.DeleteFunc([]string{config.Value, config.Score}, func(name string) bool { return name == "" })
 	return core.BoltSpec{Reads: async.Reads(keys.Fields(), config.Fields, single), Open: func(t *core.Task) (core.Bolt, error) {
@@ -38,8 +38,9 @@ func Sink(keys Keys, config SinkConfig) core.BoltSpec {
 	}}
 }
 
-// A writer sends whatever has piled up while it sent the batch before. A batch is a transaction:
-// a server that is full or still loading could refuse a part of a pipeline, and the retry would break the order.
+// A writer sends all tuples that were queued while it sent the previous batch. A batch is a transaction,
+// because a server that is full or still loading could refuse a part of a pipeline, and the retry would break
+// the order.
 type writer struct {
 	*session
 	task    *core.Task
@@ -78,7 +79,7 @@ func (w *writer) run() {
 		batch := w.gather()
 		err := w.commit(batch)
 		if w.ctx.Err() != nil {
-			return // The task is ending, and its tuples will come again.
+			return // The task is ending, and its tuples will be replayed.
 		}
 		for _, one := range batch {
 			if err := cmp.Or(err, one.err()); err != nil {
@@ -90,7 +91,7 @@ func (w *writer) run() {
 	}
 }
 
-// gather waits for a tuple, and returns it with those that are waiting too.
+// gather waits for a tuple, and returns it together with the other queued tuples.
 func (w *writer) gather() (batch []write) {
 	for bytes := 0; len(batch) == 0 || len(w.queue) > 0 && len(batch) < batchTuples && bytes < batchBytes; {
 		select {
@@ -100,7 +101,8 @@ func (w *writer) gather() (batch []write) {
 				held.Fail(core.Reject(fmt.Errorf("redis: %w", err)))
 				continue
 			}
-			batch, bytes = append(batch, one), bytes+size
+			batch = append(batch, one)
+			bytes = bytes + size
 		case <-w.ctx.Done():
 			return nil
 		}
@@ -116,18 +118,19 @@ func (w *writer) prepare(held *core.Held) (one write, bytes int, err error) {
 	commands, err := w.config.commands(key, &held.Tuple)
 	one = write{held: held, key: key}
 	for _, args := range commands {
-		one.commands, bytes = append(one.commands, w.command(args...)), bytes+sizeOf(args[1:])
+		one.commands = append(one.commands, w.command(args...))
+		bytes = bytes + sizeOf(args[1:])
 	}
 	return one, bytes, cmp.Or(err, checkSize(bytes))
 }
 
 // commit returns when each write has its outcome. Its error is fatal, or says that the task is ending.
 func (w *writer) commit(batch []write) error {
-	var commands, upkeep []*goredis.Cmd
+	var commands, followUp []*goredis.Cmd
 	for _, one := range batch {
 		commands = append(commands, one.commands...)
 	}
-	if err := w.persist(commands); err != nil {
+	if err := w.sendWithRetry(commands); err != nil {
 		return err
 	}
 	written := map[string]bool{}
@@ -136,15 +139,15 @@ func (w *writer) commit(batch []write) error {
 			continue
 		}
 		written[one.key] = true
-		for _, args := range w.config.upkeep(one.key) {
-			upkeep = append(upkeep, w.command(args...))
+		for _, args := range w.config.followUp(one.key) {
+			followUp = append(followUp, w.command(args...))
 		}
 	}
-	return w.persist(upkeep)
+	return w.sendWithRetry(followUp)
 }
 
-// persist sends a transaction until Redis runs it.
-func (w *writer) persist(commands []*goredis.Cmd) error {
+// sendWithRetry sends a transaction until Redis runs it.
+func (w *writer) sendWithRetry(commands []*goredis.Cmd) error {
 	if len(commands) == 0 {
 		return nil
 	}

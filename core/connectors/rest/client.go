@@ -22,7 +22,7 @@ import (
 
 const (
 	maxRedirects = 5
-	// maxQuoted is how much of a refusal's body goes into an error.
+	// maxQuoted is how much of an error response's body is quoted in an error.
 	maxQuoted = 200
 	// minSecretPart keeps short parts of a secret, such as "v1" or "Basic", from being redacted everywhere.
 	minSecretPart = 8
@@ -36,7 +36,7 @@ type client struct {
 	Endpoint
 	http   *http.Client
 	method string
-	// secretURL replaces the endpoint's URL if it is set, and secretQuery follows either.
+	// secretURL replaces the endpoint's URL if it is set, and secretQuery is appended to whichever URL is used.
 	secretURL, secretQuery string
 	secretHeaders          http.Header
 	secrets                []string
@@ -50,7 +50,7 @@ func (e Endpoint) connect(defaultMethod string) (*client, error) {
 	if err := c.readSecrets(); err != nil {
 		return nil, core.Fatal(fmt.Errorf("http: %w", err))
 	}
-	// The longest go first, since a secret no longer matches once a part of it is redacted.
+	// The longest secrets go first, since a secret no longer matches once a part of it is redacted.
 	slices.SortFunc(c.secrets, func(a, b string) int { return len(b) - len(a) })
 	c.http = &http.Client{CheckRedirect: checkRedirect, Transport: &http.Transport{
 		Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxResponseHeaderBytes: 64 << 10,
@@ -98,7 +98,7 @@ func (c *client) readSecrets() (err error) {
 	return err
 }
 
-// addSecretParts has parts of a secret redacted too, since a server may quote only the one that it refuses.
+// addSecretParts makes redact hide parts of a secret too, since a server may quote only the part that it refuses.
 func (c *client) addSecretParts(parts []string) {
 	for _, part := range parts {
 		if len(part) >= minSecretPart {
@@ -112,8 +112,8 @@ func (c *client) close() error {
 	return nil
 }
 
-// checkRedirect follows only what keeps the origin, which alone may see the secrets, and
-// the method. A POST that became a GET would succeed without its body.
+// checkRedirect follows a redirect only if it keeps the origin and the method. No other origin may see the
+// secrets, and a POST that became a GET would succeed without its body.
 func checkRedirect(next *http.Request, via []*http.Request) error {
 	first := via[0]
 	if len(via) > maxRedirects || next.Method != first.Method || next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host {
@@ -124,17 +124,17 @@ func checkRedirect(next *http.Request, via []*http.Request) error {
 
 // A reply is a response with its body read.
 type reply struct {
-	status int
-	header http.Header
-	body   string
-	cut    bool // The body is longer than the limit.
+	status    int
+	header    http.Header
+	body      string
+	truncated bool // truncated is true if the body is longer than the limit.
 }
 
 func (r reply) succeeded() bool { return r.status/100 == 2 }
 
 func (r reply) absent() bool { return r.status == http.StatusNotFound || r.status == http.StatusGone }
 
-// send makes one try. Its error is worth a retry.
+// send makes one try. Its error should be retried.
 func (c *client) send(ctx context.Context, m message) (reply, error) {
 	request, err := c.newRequest(ctx, m)
 	if err != nil {
@@ -206,9 +206,10 @@ func (c *client) statusError(m message, r reply) error {
 	return errors.New(text)
 }
 
-// refusal returns the error of a reply that did not succeed: a rejection if the request
-// is to blame. A status that describes the server or the credentials would reject every tuple alike.
-func (c *client) refusal(m message, r reply) error {
+// classify returns the error for a reply that did not succeed. The error is a rejection if the request is to
+// blame. A status that describes the server or the credentials is retried instead, since it would reject every
+// tuple.
+func (c *client) classify(m message, r reply) error {
 	err := c.statusError(m, r)
 	switch r.status {
 	case http.StatusUnauthorized, http.StatusForbidden, http.StatusMethodNotAllowed, http.StatusProxyAuthRequired,

@@ -1,8 +1,8 @@
 // Package rest connects topologies to an HTTP service: [Lookup] adds fields from its
 // answers, and [Sink] sends it a request for each tuple.
 //
-// Both wait out an outage. A tuple becomes a dead letter only if its own request is
-// refused. docs/lookups.md says what each status does.
+// Both retry during an outage. A tuple becomes a dead letter only if its own request is refused.
+// docs/lookups.md says what each status does.
 package rest
 
 import (
@@ -26,7 +26,7 @@ import (
 const (
 	defaultMaxBody = 1 << 20
 	maxMaxBody     = 64 << 20
-	// maxLine bounds a URL, and a header's value.
+	// maxLine limits the length of a URL, and of a header's value.
 	maxLine = 8 << 10
 	// envPrefix begins a URL that names an environment variable.
 	envPrefix = "env:"
@@ -37,11 +37,11 @@ type Request struct {
 	// URL may name fields in its path and its query, as in https://shop.example/users/{id}.
 	// Their values are escaped. "env:NAME" reads a secret URL, with no fields, from a variable.
 	URL string
-	// Method is GET for a lookup with no body, and otherwise POST, unless set.
+	// Method is the HTTP method. The default is GET for a lookup with no body, and POST otherwise.
 	Method string
 	// Headers may name fields in their values, as the URL does.
 	Headers map[string]string
-	// Body names the fields to send as a JSON object. Value names one field to send as it is, instead.
+	// Body names the fields to send as a JSON object. Alternatively, Value names one field to send unchanged.
 	// With neither, a request has no body.
 	Body  []string
 	Value string
@@ -51,15 +51,16 @@ type Request struct {
 	// HeaderEnv and QueryEnv name the variables that hold secret headers and query parameters.
 	HeaderEnv, QueryEnv map[string]string
 
-	// MaxBody bounds the bytes of a request's body and of an answer's: 1 MiB unless set, and at most 64 MiB.
+	// MaxBody limits the bytes in the body of a request or a response. The default is 1 MiB, and the maximum is
+	// 64 MiB.
 	MaxBody int
 }
 
-// An Endpoint is a [Request] that has been checked. It holds no secret.
+// An Endpoint is a [Request] that has been validated. It contains no secret.
 type Endpoint struct {
 	request Request
-	url     render.Template // It is empty if the URL is in a variable.
-	inPath  int             // The URL's first fields are in its path, and the rest in its query.
+	url     render.Template // url is empty if the URL is in a variable.
+	inPath  int             // inPath counts the URL's fields that are in its path. The rest are in its query.
 	headers []header
 }
 
@@ -68,7 +69,7 @@ type header struct {
 	value render.Template
 }
 
-// NewEndpoint checks a request, and does no I/O.
+// NewEndpoint validates a request, and does no I/O.
 func NewEndpoint(request Request) (Endpoint, error) {
 	request.Method = strings.ToUpper(request.Method)
 	request.MaxBody = cmp.Or(request.MaxBody, defaultMaxBody)
@@ -79,7 +80,7 @@ func NewEndpoint(request Request) (Endpoint, error) {
 	case request.Value != "" && len(request.Body) > 0:
 		return Endpoint{}, errors.New("the body is either an object of fields or one field's value, not both")
 	case request.MaxBody < 0 || request.MaxBody > maxMaxBody:
-		return Endpoint{}, fmt.Errorf("the bound on a body is %d bytes, and must be from 1 to %d", request.MaxBody, maxMaxBody)
+		return Endpoint{}, fmt.Errorf("the limit on a body is %d bytes, and must be from 1 to %d", request.MaxBody, maxMaxBody)
 	}
 	e := Endpoint{request: request}
 	if err := e.parseURL(); err != nil {
@@ -132,7 +133,7 @@ func (e *Endpoint) parseURL() (err error) {
 	}
 	_, afterScheme, _ := strings.Cut(e.url.Texts[0], "://")
 	if len(e.url.Fields) > 0 && !strings.ContainsAny(afterScheme, "/?") {
-		return errors.New("a field may stand only in the path or the query, so that no tuple can choose the host")
+		return errors.New("a field may appear only in the path or the query, so that no tuple can choose the host")
 	}
 	// The sample has a mark in place of each field.
 	const mark = "~"
@@ -142,7 +143,7 @@ func (e *Endpoint) parseURL() (err error) {
 		return err
 	case sample.User != nil:
 		return errSecret
-	case climbs(sample.Path):
+	case hasDotSegment(sample.Path):
 		return errors.New(`its path has "." or ".." in it`)
 	case strings.ContainsAny(e.request.URL, " #"):
 		return errors.New("write a space as %20, and # as %23")
@@ -161,7 +162,7 @@ func (e *Endpoint) parseURL() (err error) {
 func parseHTTP(text string) (*url.URL, error) {
 	u, err := url.Parse(text)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" { // err would quote a secret.
-		return nil, errors.New("want one such as https://shop.example/users/{id}")
+		return nil, errors.New("want a URL such as https://shop.example/users/{id}")
 	}
 	return u, nil
 }
@@ -171,7 +172,7 @@ func checkHeaderName(name string) error {
 		return errors.New("no header can have that name")
 	}
 	if slices.Contains([]string{"Host", "Content-Length", "Transfer-Encoding", "Connection", "Accept-Encoding"}, http.CanonicalHeaderKey(name)) {
-		return errors.New("Gust sets it by itself") //nolint:staticcheck // The first word is a name.
+		return errors.New("Gust sets this header itself") //nolint:staticcheck // The first word is a name.
 	}
 	return nil
 }
@@ -208,7 +209,7 @@ func (e Endpoint) hasBody() bool { return e.request.Value != "" || len(e.request
 // A message is one tuple's request, without the secrets. It is also a lookup's key in the cache.
 type message struct {
 	url     string
-	headers string // It has the value of each of the endpoint's headers, with a newline after it.
+	headers string // headers has the value of each of the endpoint's headers, followed by a newline.
 	body    string
 }
 
@@ -223,7 +224,7 @@ func (e Endpoint) message(in *core.Tuple) (m message, err error) {
 		return m, fmt.Errorf("the URL has %d bytes, and the limit is %d", len(m.url), maxLine)
 	}
 	// Values that are harmless alone can make ".." together with their neighbours.
-	if u, err := url.Parse(m.url); err != nil || climbs(u.Path) {
+	if u, err := url.Parse(m.url); err != nil || hasDotSegment(u.Path) {
 		return m, fmt.Errorf("the fields %q would lead the URL to another path", e.url.Fields[:e.inPath])
 	}
 	for _, h := range e.headers {
@@ -254,7 +255,7 @@ func (e Endpoint) escape(field int, text string) (string, error) {
 	return percentEncoded(text), nil
 }
 
-// percentEncoded leaves only the characters that mean nothing in any part of a URL.
+// percentEncoded escapes all characters except those that have no special meaning in any part of a URL.
 func percentEncoded(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
 
 var invalidInURL = regexp.MustCompile("[[:^ascii:]\"<>\\\\^`{|}]")
@@ -265,9 +266,9 @@ func encodeInvalid(text string) string {
 	return invalidInURL.ReplaceAllStringFunc(text, percentEncoded)
 }
 
-// climbs reports whether a decoded path has a step that servers resolve. Some decode
-// %2F first, and some take a backslash for a slash or cut a step at a semicolon.
-func climbs(path string) bool {
+// hasDotSegment reports whether a decoded path has a "." or ".." segment, which servers resolve. Some servers
+// decode %2F first. Some treat a backslash as a slash, or end a segment at a semicolon.
+func hasDotSegment(path string) bool {
 	steps := strings.FieldsFunc(path, func(r rune) bool { return r == '/' || r == '\\' || r == ';' })
 	return slices.Contains(steps, "..") || slices.Contains(steps, ".")
 }

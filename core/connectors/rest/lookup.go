@@ -10,9 +10,9 @@ import (
 	"github.com/gust-stream/gust/core/lookup"
 )
 
-// Lookup returns a bolt that makes a request for each tuple, and adds fields from the
-// JSON that comes back. The statuses 204, 404 and 410 mean that nothing was found, and
-// so does a null in a field of the URL or a header. Equal requests share a place in the cache.
+// Lookup returns a bolt that makes a request for each tuple, and adds fields from the JSON that comes back. The
+// statuses 204, 404 and 410 mean that nothing was found, and so does a null in a field of the URL or a header.
+// Equal requests share one entry in the cache.
 func Lookup(endpoint Endpoint, output lookup.Output, options lookup.Options) core.BoltSpec {
 	method := http.MethodGet
 	if endpoint.hasBody() {
@@ -42,8 +42,8 @@ func (c *client) fetch(ctx context.Context, m message, fields []lookup.Field) ([
 	case r.absent() || r.status == http.StatusNoContent:
 		return nil, lookup.ErrNotFound
 	case !r.succeeded():
-		return nil, c.refusal(m, r)
-	case r.cut:
+		return nil, c.classify(m, r)
+	case r.truncated:
 		return nil, core.Reject(fmt.Errorf("%s: the answer has over %d bytes", c.name(m), c.request.MaxBody))
 	}
 	parts, err := render.Parts(r.body, fields)

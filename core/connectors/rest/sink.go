@@ -14,21 +14,21 @@ import (
 
 // SinkConfig describes a [Sink].
 type SinkConfig struct {
-	// Concurrency bounds each task's requests at one time: 16 unless set. With 1, all
-	// requests are sent in the order of their tuples.
+	// Concurrency limits each task's requests in flight. The default is 16. With 1, all requests are sent in
+	// the order of their tuples.
 	Concurrency int
-	// Key names fields. Tuples that agree in them are sent one at a time, in order.
-	// Unless it is set, those are the fields in the URL.
+	// Key names fields. Tuples with equal values in these fields are sent one at a time, in order. The default
+	// is the fields in the URL.
 	Key []string
-	// Timeout ends one try: 10 seconds unless set.
+	// Timeout limits one try. The default is 10 seconds.
 	Timeout time.Duration
-	// Tries bounds the requests for one tuple, which is then a dead letter. Unless set there is no bound.
+	// Tries limits the requests for one tuple. If all of them fail, the tuple becomes a dead letter. By default
+	// there is no limit.
 	Tries int
 }
 
-// Sink returns a bolt that sends a request for each tuple. A tuple is settled once the
-// server has answered with success. So under either guarantee a request may be sent
-// again, but is never lost.
+// Sink returns a bolt that sends a request for each tuple. A tuple is acked once the server has answered with
+// success. So under either guarantee a request may be sent again, but is never lost.
 func Sink(endpoint Endpoint, config SinkConfig) core.BoltSpec {
 	if len(config.Key) == 0 {
 		config.Key = endpoint.url.Fields
@@ -84,5 +84,5 @@ func (s *sink) write(ctx context.Context, m message) error {
 	case r.absent() && len(s.url.Fields) == 0:
 		return s.statusError(m, r) // No tuple is to blame for a URL that has no fields.
 	}
-	return s.refusal(m, r)
+	return s.classify(m, r)
 }

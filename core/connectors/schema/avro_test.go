@@ -137,7 +137,7 @@ func TestAvroRefusesBadBytesCheaply(t *testing.T) {
 		{`"string"`, "\x02\xff", "not UTF-8"},
 		{chain, varints(2), `field "next": there is no branch 2`},
 		{`{"type":"int","logicalType":"time-millis"}`, varints(86_400_000), "not a time of day"},
-		{`"long"`, withID(1, "\x02"), "5 bytes follow the value, so it was written by another schema; it may start with a schema's id"},
+		{`"long"`, withID(1, "\x02"), "5 bytes follow the value, so it was written with another schema; it may start with a schema's id"},
 	} {
 		wantCheapDeadLetter(t, avroOf(c[0]), c[1], c[2])
 	}

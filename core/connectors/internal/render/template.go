@@ -16,7 +16,7 @@ var ErrNull = errors.New("it is null")
 // A Template is text with the names of fields in braces, as in "user:{id}".
 // Doubled braces stand for themselves.
 type Template struct {
-	// Texts holds what comes before each of Fields, and after the last.
+	// Texts holds the text before each of Fields, and then the text after the last field.
 	Texts, Fields []string
 }
 
@@ -36,7 +36,8 @@ func Parse(source string) (Template, error) {
 		case "{{", "}}":
 			text.WriteByte(found[0])
 		default:
-			t.Texts, t.Fields = append(t.Texts, text.String()), append(t.Fields, found[1:len(found)-1])
+			t.Texts = append(t.Texts, text.String())
+			t.Fields = append(t.Fields, found[1:len(found)-1])
 			text.Reset()
 		}
 	}

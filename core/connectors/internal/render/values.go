@@ -16,8 +16,8 @@ import (
 // WholeAnswer is the path of a [lookup.Field] that takes all of an answer.
 const WholeAnswer = "."
 
-// Text returns text and bytes as they are, a number with no exponent, a time as in
-// RFC 3339, and any other value as JSON. For null it returns [ErrNull].
+// Text returns text and bytes unchanged, a number with no exponent, a time as in RFC 3339, and any other value
+// as JSON. For null it returns [ErrNull].
 func Text(v core.Value) (string, error) {
 	switch x := v.Any().(type) {
 	case nil:
@@ -35,7 +35,8 @@ func Text(v core.Value) (string, error) {
 	return string(text), err
 }
 
-// Body returns the text of the field value, or if that is "" a JSON object of the fields, in their order.
+// Body returns the text of the field named value. If value is "", it returns a JSON object of the fields, in
+// their order.
 func Body(in *core.Tuple, value string, fields []string) (string, error) {
 	if value != "" {
 		return Template{Texts: []string{"", ""}, Fields: []string{value}}.Fill(in, nil)
@@ -53,8 +54,8 @@ func Body(in *core.Tuple, value string, fields []string) (string, error) {
 	return "{" + strings.Join(members, ",") + "}", nil
 }
 
-// KeyError turns an error in making a lookup's key into what [lookup.Client] should
-// return. A null matches nothing, as in SQL, and any other fault is the tuple's.
+// KeyError turns an error in making a lookup's key into what [lookup.Client] should return. A null matches
+// nothing, as in SQL, and any other error rejects the tuple.
 func KeyError(err error) error {
 	if errors.Is(err, ErrNull) {
 		return lookup.ErrNotFound
@@ -62,7 +63,7 @@ func KeyError(err error) error {
 	return core.Reject(err)
 }
 
-// Path returns where an answer has a field.
+// Path returns the path of a field in an answer.
 func Path(f lookup.Field) string { return cmp.Or(f.Path, f.Name) }
 
 // Parts returns the fields' parts of a JSON answer. Its error is a rejection, or
@@ -95,7 +96,7 @@ func Parts(answer string, fields []lookup.Field) ([]any, error) {
 	return parts, nil
 }
 
-// detached copies the strings in a part, so that a cached one does not keep its whole answer alive.
+// detached copies the strings in a part, so that a cached part does not keep its whole answer alive.
 func detached(part any) any {
 	switch part := part.(type) {
 	case string:

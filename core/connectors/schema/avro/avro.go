@@ -1,4 +1,4 @@
-// Package avro reads and writes Avro values, by an .avsc file or a schema registry.
+// Package avro reads and writes Avro values, with a schema from an .avsc file or a schema registry.
 // docs/schemas.md is the manual.
 package avro
 
@@ -27,8 +27,8 @@ func readFile(files fs.FS, name string) (*codec.Source, error) {
 	return &codec.Source{Name: name, Text: string(text)}, err
 }
 
-// A compiled schema is hamba's, but this package walks the values itself. Hamba's generic
-// reader takes memory for any length that a value claims, and has no bound on nesting.
+// A compiled schema is hamba's, but this package walks the values itself. Hamba's generic reader allocates
+// memory for any length that a value claims, and has no limit on nesting.
 type compiled struct{ root hamba.Schema }
 
 func compile(source *codec.Source) (codec.Schema, error) {
@@ -48,7 +48,7 @@ func compile(source *codec.Source) (codec.Schema, error) {
 	return c, err
 }
 
-// named returns the type that a reference stands for, and any other type as it is.
+// named returns the type that a reference stands for, and any other type unchanged.
 func named(s hamba.Schema) hamba.Schema {
 	if ref, ok := s.(*hamba.RefSchema); ok {
 		return ref.Schema()

@@ -11,10 +11,10 @@ import (
 
 const day = 24 * time.Hour
 
-// A clock says what the number of a logical type counts. The zero value is for a plain number.
+// A clock gives the meaning of the number in a date or time type. The zero value is for a plain number.
 type clock struct {
 	unit      time.Duration
-	timeOfDay bool // It counts from midnight, and not from 1970.
+	timeOfDay bool // timeOfDay is true if the number counts from midnight, and not from 1970.
 }
 
 var clocks = map[hamba.LogicalType]clock{
@@ -34,7 +34,7 @@ func clockOf(s hamba.Schema) clock {
 	if logical := primitive.Logical(); logical != nil {
 		return clocks[logical.Type()]
 	}
-	// Hamba does not know these two of Avro 1.12.
+	// Hamba does not know these two types from Avro 1.12.
 	name, _ := primitive.Prop("logicalType").(string)
 	if s.Type() == hamba.Long && (name == "timestamp-nanos" || name == "local-timestamp-nanos") {
 		return clock{unit: time.Nanosecond}
@@ -60,7 +60,7 @@ func (c clock) value(n int64) (any, error) {
 	return at, nil
 }
 
-// number is the reverse of value, and rounds down to the unit. A number stays as it is.
+// number is the reverse of value, and rounds down to the unit. A value that is already a number is unchanged.
 func (c clock) number(value any) (int64, error) {
 	if text, ok := value.(string); ok && c.timeOfDay {
 		at, err := time.Parse(timeOfDayLayout, text)

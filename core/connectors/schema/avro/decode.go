@@ -13,7 +13,8 @@ import (
 	"github.com/gust-stream/gust/core/connectors/schema/internal/decimal"
 )
 
-// A null takes no bytes, so a short array could claim any number of them.
+// These limit the number of items in a value. A null takes no bytes, so a short array could claim any number of
+// nulls.
 const baseItems, itemsPerByte = 4096, 16
 
 var (
@@ -21,17 +22,17 @@ var (
 	errTooMany = errors.New("the value has too many items for its size")
 )
 
-// A decoder takes memory only for bytes that are there, and for a bounded number of items.
+// A decoder allocates memory only for bytes that are in the input, and for a limited number of items.
 type decoder struct {
 	rest  []byte
-	items int // that it may still read
+	items int // items is how many more items the decoder may read.
 }
 
 func (c compiled) Decode(data []byte) (any, error) {
 	d := decoder{rest: data, items: baseItems + itemsPerByte*len(data)}
 	value, err := d.value(c.root, 0)
 	if err == nil && len(d.rest) > 0 {
-		err = fmt.Errorf("%d bytes follow the value, so it was written by another schema", len(d.rest))
+		err = fmt.Errorf("%d bytes follow the value, so it was written with another schema", len(d.rest))
 	}
 	return value, err
 }

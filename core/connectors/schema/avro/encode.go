@@ -18,7 +18,7 @@ import (
 	"github.com/gust-stream/gust/internal/nearest"
 )
 
-// An encoder's data is of no use after an error.
+// An encoder appends values to data. After an error, data is not valid.
 type encoder struct{ data []byte }
 
 func (c compiled) Append(data []byte, value any) ([]byte, error) {
@@ -220,7 +220,7 @@ func (e *encoder) text(value any) error {
 	return err
 }
 
-// bytesOf returns the content of a bytes or a fixed. Bytes stay as they are, in a decimal too.
+// bytesOf returns the content of a bytes or a fixed. Bytes are unchanged, even for a decimal.
 func bytesOf(s hamba.Schema, value any, size int) ([]byte, error) {
 	logical := decimalOf(s)
 	if _, raw := value.([]byte); raw || value == nil || logical == nil {

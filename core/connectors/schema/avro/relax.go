@@ -10,9 +10,9 @@ import (
 // uncheckedDefault is the property that holds a field's default where hamba must not see it.
 const uncheckedDefault = "gust.default"
 
-// relaxed rewrites two things that Java accepts and registries therefore hold, and for which hamba
-// refuses a whole schema: a default that does not fit its field's first type, and a hyphen in
-// a namespace. Neither has a part in a value's bytes.
+// relaxed rewrites two things that Java accepts, but for which hamba refuses a whole schema. One is a default
+// that does not fit its field's first type, and the other is a hyphen in a namespace. Registries hold such
+// schemas. Neither affects a value's bytes.
 func relaxed(text string) string {
 	var schema any
 	if err := json.Unmarshal([]byte(text), &schema); err != nil {

@@ -2,7 +2,8 @@ package protobuf
 
 import "google.golang.org/protobuf/reflect/protoreflect"
 
-// builtIn declares the files that a registry's schemas import with no reference, beside Google's well-known types.
+// builtIn declares the files that a registry's schemas import without listing a reference, in addition to
+// Google's well-known types.
 var builtIn = map[string]string{
 	"confluent/meta.proto": `syntax = "proto3"; package confluent;
 		import "google/protobuf/descriptor.proto";
@@ -32,7 +33,8 @@ const (
 	wrapperForm
 )
 
-// formOf also checks the fields, since any file may declare a message of a well-known name.
+// formOf returns a message's form. It also checks the fields, since any file may declare a message with a
+// well-known name.
 func formOf(m protoreflect.MessageDescriptor) form {
 	switch {
 	case m.FullName() == "google.protobuf.Timestamp" && hasFields(m, protoreflect.Int64Kind, protoreflect.Int32Kind):

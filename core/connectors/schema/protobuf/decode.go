@@ -53,8 +53,8 @@ func checkYear(at time.Time) error {
 	return nil
 }
 
-// checkUnknown skips the fields of a later schema. The library also counts a field of
-// the wrong type as unknown, which would then be read as empty.
+// checkUnknown allows the unknown fields of a later schema, but refuses a known field with the wrong type. The
+// library counts such a field as unknown too, so it would be read as empty.
 func checkUnknown(m protoreflect.Message) error {
 	for rest := m.GetUnknown(); len(rest) > 0; {
 		number, _, size := protowire.ConsumeField(rest)
@@ -62,7 +62,7 @@ func checkUnknown(m protoreflect.Message) error {
 			return protowire.ParseError(size)
 		}
 		if f := m.Descriptor().Fields().ByNumber(number); f != nil {
-			return fmt.Errorf("field %q is not encoded as a %v, so the value was written by another schema", f.Name(), f.Kind())
+			return fmt.Errorf("field %q is not encoded as a %v, so the value was written with another schema", f.Name(), f.Kind())
 		}
 		rest = rest[size:]
 	}
@@ -70,7 +70,8 @@ func checkUnknown(m protoreflect.Message) error {
 }
 
 func fromField(m protoreflect.Message, f protoreflect.FieldDescriptor, depth int) (_ any, err error) {
-	switch value := m.Get(f); {
+	value := m.Get(f)
+	switch {
 	case f.IsMap():
 		object := make(map[string]any, value.Map().Len())
 		value.Map().Range(func(key protoreflect.MapKey, item protoreflect.Value) bool {

@@ -11,9 +11,9 @@ import (
 
 const entryOption = "map_entry"
 
-// withExplicitEntries parses a file that spells a map out as a repeated message with the
-// option map_entry. It returns nil for any other text. Registries hold such files for
-// schemas that came from generated code, and the compiler takes them only as descriptors.
+// withExplicitEntries parses a file that spells a map out as a repeated message with the option map_entry. It
+// returns nil for any other text. Registries hold such files for schemas that came from generated code, and the
+// compiler accepts them only as descriptors.
 func withExplicitEntries(name, text string) *descriptorpb.FileDescriptorProto {
 	if !strings.Contains(text, entryOption) {
 		return nil
@@ -30,7 +30,8 @@ func withExplicitEntries(name, text string) *descriptorpb.FileDescriptorProto {
 	return result.FileDescriptorProto()
 }
 
-// markEntries applies the option in these messages and in those that they nest, and reports whether one has it.
+// markEntries applies the option in these messages and in their nested messages, and reports whether any
+// message has it.
 func markEntries(messages []*descriptorpb.DescriptorProto) (found bool) {
 	for _, m := range messages {
 		options := m.GetOptions().GetUninterpretedOption()

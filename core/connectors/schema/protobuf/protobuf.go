@@ -1,5 +1,5 @@
-// Package protobuf reads and writes Protobuf values, by a .proto file or a schema
-// registry. It needs no generated code. docs/schemas.md is the manual.
+// Package protobuf reads and writes Protobuf values, with a schema from a .proto file or a schema registry. It
+// needs no generated code. docs/schemas.md is the manual.
 package protobuf
 
 import (
@@ -88,12 +88,12 @@ func sourceOf(file protoreflect.FileDescriptor, read func(string) (string, error
 
 // A compiled schema is a file. With a registry, each value says which of its messages it is.
 type compiled struct {
-	messages map[string]protoreflect.MessageDescriptor // by their indexes, as indexesOf writes them
+	messages map[string]protoreflect.MessageDescriptor // messages is keyed by the result of indexesOf.
 	indexed  bool
 	// explicitEntries says that the file declares its maps' entries itself.
 	explicitEntries bool
 
-	chosen  protoreflect.MessageDescriptor // nil if err says why not
+	chosen  protoreflect.MessageDescriptor // chosen is nil if err is set.
 	indexes string
 	err     error
 }
@@ -123,7 +123,7 @@ func compile(source *codec.Source, config schema.Config) (codec.Schema, error) {
 	return c, c.err
 }
 
-// index numbers the messages as the file declares them, so without the entries that its maps imply.
+// index numbers the messages as the file declares them. It skips the entries that its maps imply.
 func (c *compiled) index(messages protoreflect.MessageDescriptors, outer []int64) {
 	next := int64(0)
 	for i := range messages.Len() {
@@ -177,8 +177,8 @@ func (c *compiled) Decode(data []byte) (any, error) {
 	return fromMessage(message, 0)
 }
 
-// unmarshal makes an error of the library's panic on a map entry whose second key has the
-// wrong type. Otherwise that one value would fail its topology at every replay.
+// unmarshal returns an error where the library panics, which is on a map entry whose second key has the wrong
+// type. Otherwise that one value would fail its topology at every replay.
 func unmarshal(data []byte, message proto.Message) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {

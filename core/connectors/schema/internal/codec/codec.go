@@ -1,5 +1,5 @@
-// Package codec is the part of a schema.Codec that is the same for every format: schema
-// files, the registry, the prefix of a value, and what becomes of each error.
+// Package codec is the part of a schema.Codec that is the same for every format: schema files, the registry,
+// the prefix of a value, and the handling of errors.
 package codec
 
 import (
@@ -31,7 +31,7 @@ type Source struct {
 	Imports    []*Source
 }
 
-// Walk calls visit once for each source, after those that it imports.
+// Walk calls visit once for each source, after the sources that it imports.
 func (s *Source) Walk(visit func(*Source) error) error { return s.walk(visit, map[*Source]bool{}) }
 
 func (s *Source) walk(visit func(*Source) error, seen map[*Source]bool) error {
@@ -62,7 +62,7 @@ type Schema interface {
 	Append(data []byte, value any) ([]byte, error)
 }
 
-// A ConfigError blames the configuration rather than a value.
+// A ConfigError is an error in the configuration, and not in a value.
 type ConfigError struct{ error }
 
 // Configf returns a [ConfigError].
@@ -71,17 +71,17 @@ func Configf(format string, args ...any) error { return ConfigError{fmt.Errorf(f
 type codec struct {
 	config   schema.Config
 	format   Format
-	registry *registry // nil without one
+	registry *registry // registry is nil if none is configured.
 	file     func() (compiled, error)
 	byID     *lru.Cache[uint32, compiled]
-	writer   atomic.Pointer[compiled] // nil until the registry has given its id
+	writer   atomic.Pointer[compiled] // writer is nil until the registry has given the id of the writer's schema.
 }
 
 type compiled struct {
 	Schema
 	source *Source
 	id     uint32
-	err    error // of a schema in the registry that cannot be used
+	err    error // err is set if the registry's schema cannot be used.
 }
 
 // New checks a configuration. It does no I/O.
@@ -124,11 +124,11 @@ func (c *codec) Load() error {
 		return nil
 	}
 	_, err := c.file()
-	return c.verdict(err)
+	return c.classify(err)
 }
 
-// verdict tells the engine what to do about an error.
-func (c *codec) verdict(err error) error {
+// classify marks an error as fatal or as a rejection, which tells the engine what to do.
+func (c *codec) classify(err error) error {
 	if err == nil {
 		return nil
 	}
@@ -142,7 +142,7 @@ func (c *codec) verdict(err error) error {
 func (c *codec) Decode(t *core.Task, data string, dst any) error {
 	decoded, err := c.decode(t, []byte(data))
 	if err != nil {
-		return c.verdict(err)
+		return c.classify(err)
 	}
 	if plain, ok := dst.(*any); ok {
 		*plain = decoded
@@ -152,7 +152,7 @@ func (c *codec) Decode(t *core.Task, data string, dst any) error {
 	if err == nil {
 		err = value.Decode(dst)
 	}
-	return c.verdict(err)
+	return c.classify(err)
 }
 
 func (c *codec) decode(t *core.Task, data []byte) (any, error) {
@@ -182,7 +182,7 @@ func (c *codec) decode(t *core.Task, data []byte) (any, error) {
 	return value, nil
 }
 
-// schemaOf does not remember an id that the registry lacks, since it may get it later.
+// schemaOf returns the schema with an id. It does not cache a missing id, since the registry may get it later.
 func (c *codec) schemaOf(t *core.Task, id uint32) (compiled, error) {
 	s, cached := c.byID.Get(id)
 	if cached {
@@ -200,7 +200,7 @@ func (c *codec) schemaOf(t *core.Task, id uint32) (compiled, error) {
 	return s, s.err
 }
 
-// compile fetches a stored schema's references. A fault of the schema itself is in the result.
+// compile fetches a stored schema's references, and compiles it. An error in the schema itself goes into s.err.
 func (c *codec) compile(t *core.Task, stored storedSchema) (s compiled, err error) {
 	s.id = stored.ID
 	if kind := cmp.Or(stored.Type, "AVRO"); kind != c.format.Type {
@@ -219,23 +219,24 @@ func (c *codec) compile(t *core.Task, stored storedSchema) (s compiled, err erro
 func (c *codec) Encode(t *core.Task, value any) (core.Value, error) {
 	s, err := c.writerSchema(t)
 	if err != nil {
-		return core.Value{}, c.verdict(ConfigError{err})
+		return core.Value{}, c.classify(ConfigError{err})
 	}
 	converted, err := core.ValueOf(value)
 	if err != nil {
-		return core.Value{}, c.verdict(err)
+		return core.Value{}, c.classify(err)
 	}
 	data := make([]byte, 0, 128)
 	if c.registry != nil {
 		data = binary.BigEndian.AppendUint32(append(data, 0), s.id)
 	}
 	if data, err = s.Append(data, converted.Any()); err != nil {
-		return core.Value{}, c.verdict(err)
+		return core.Value{}, c.classify(err)
 	}
 	return core.ValueOf(data)
 }
 
-// writerSchema chooses once, so that all tasks of a process write by one version.
+// writerSchema returns the schema to write with. It chooses once, so that all tasks of a process use the same
+// version.
 func (c *codec) writerSchema(t *core.Task) (s compiled, err error) {
 	if c.registry == nil {
 		return c.file()
@@ -283,7 +284,8 @@ func (c *codec) registerFile(t *core.Task) (compiled, error) {
 			wanted.References = append(wanted.References, reference{imported.Name, imported.Name, versions[imported]})
 		}
 		stored, err := c.registry.register(t, subject, wanted)
-		versions[s], file.id = stored.Version, stored.ID
+		versions[s] = stored.Version
+		file.id = stored.ID
 		return err
 	})
 	return file, err

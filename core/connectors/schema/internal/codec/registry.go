@@ -41,7 +41,8 @@ type registry struct {
 	warnings               rate.Sometimes
 }
 
-// A storedSchema is what the registry takes and gives. Each answer has only some of the fields.
+// A storedSchema is a schema as it appears in the registry's requests and answers. Each answer has only some of
+// the fields.
 type storedSchema struct {
 	ID         uint32      `json:"id,omitempty"`
 	Version    int         `json:"version,omitempty"`
@@ -59,13 +60,13 @@ type reference struct {
 // A notFound is the registry's answer that it has no such subject, version or schema.
 type notFound struct{ error }
 
-// An outage is an error that may pass.
+// An outage is a temporary error.
 type outage struct {
 	error
-	wait time.Duration // that the server asks for
+	wait time.Duration // wait is the delay that the server asks for.
 }
 
-// newRegistry never quotes the URL, in case a password was typed there.
+// newRegistry validates the configuration. Its errors never quote the URL, in case a password was typed there.
 func newRegistry(config schema.Config) (*registry, error) {
 	u, err := url.Parse(config.Registry)
 	switch {
@@ -103,7 +104,7 @@ func subjectPath(subject string) string {
 	return "/subjects/" + url.PathEscape(subject)
 }
 
-// register looks a schema up first, which a user who may only read can do too.
+// register registers a schema. It looks the schema up first, which also works for a user with read-only access.
 func (r *registry) register(t *core.Task, subject string, s storedSchema) (storedSchema, error) {
 	stored, err := r.call(t, subjectPath(subject), &s)
 	if !errors.As(err, new(notFound)) {
@@ -141,7 +142,7 @@ func (r *registry) resolve(t *core.Task, name string, s storedSchema, seen map[r
 	return source, nil
 }
 
-// call gets a path, or posts a schema to it. It waits through outages.
+// call gets a path, or posts a schema to it. It retries during an outage.
 func (r *registry) call(t *core.Task, path string, posted *storedSchema) (storedSchema, error) {
 	waits := backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, MaxInterval: 3 * time.Second, Multiplier: 2}
 	for {
@@ -150,8 +151,8 @@ func (r *registry) call(t *core.Task, path string, posted *storedSchema) (stored
 			return answer, nil
 		}
 		err = fmt.Errorf("registry %s%s: %w", r.url, path, err)
-		down, passing := errors.AsType[outage](err)
-		if !passing {
+		down, temporary := errors.AsType[outage](err)
+		if !temporary {
 			return answer, err
 		}
 		if t.Context().Err() == nil {
@@ -185,7 +186,7 @@ func (r *registry) try(ctx context.Context, path string, posted *storedSchema) (
 	case len(body) > maxAnswerBytes:
 		return storedSchema{}, Configf("the answer has over %d MiB", maxAnswerBytes>>20)
 	case response.StatusCode != http.StatusOK:
-		return storedSchema{}, refusal(response, body)
+		return storedSchema{}, statusError(response, body)
 	}
 	var answer storedSchema
 	if json.Unmarshal(body, &answer) != nil || answer.Text == "" && answer.ID == 0 {
@@ -217,8 +218,9 @@ func (r *registry) newRequest(ctx context.Context, path string, posted *storedSc
 	return request, nil
 }
 
-// refusal takes a 404 for the registry's word only if it has one of its codes. Any other means a wrong URL.
-func refusal(response *http.Response, body []byte) error {
+// statusError returns the error for a failed response. A 404 means "not found" only if it has one of the
+// registry's error codes. Any other 404 means a wrong URL.
+func statusError(response *http.Response, body []byte) error {
 	var answer struct {
 		Code    int    `json:"error_code"`
 		Message string `json:"message"`

@@ -15,7 +15,7 @@ import (
 // MaxDepth is how deep a value may nest. It leaves room within the engine's 64 levels.
 const MaxDepth = 60
 
-// These are faults of a value in any format.
+// These are errors about a value in any format.
 var (
 	ErrTooDeep = fmt.Errorf("it has over %d levels", MaxDepth)
 	ErrNotUTF8 = errors.New("the text is not UTF-8")

@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// MaxDigits bounds a number and its scale, since printing one takes more than linear time.
+// MaxDigits limits a number and its scale, since printing one takes more than linear time.
 const MaxDigits = 1000
 
 const maxBytes = MaxDigits*10/24 + 1 // A byte holds a little over 2.4 digits.
@@ -36,7 +36,7 @@ func Text(unscaled []byte, scale int) (string, error) {
 
 func powerOfTwo(bits int) *big.Int { return new(big.Int).Lsh(big.NewInt(1), uint(bits)) }
 
-// OwnScale has Parse keep the digits that a value has.
+// OwnScale tells Parse to keep the scale that a value has.
 const OwnScale = -1
 
 var form = regexp.MustCompile(`^([-+]?\d+)(?:\.(\d+))?$`)
