@@ -3,10 +3,9 @@ package file
 // A container is a zip archive, a workbook or a Parquet file. It has one track,
 // like any file, but its rows come from its parts.
 //
-// A container can be read only when it is complete, and it never grows. So the
-// text by which a scan knows it is a short summary: its start, its size, and its
-// end, where the list of its parts is. Its position is at the end of that text
-// from the first row on, and holds a second position inside the current part.
+// A container can be read only when it is complete, and it never grows. So a scan identifies it by a short
+// summary: its start, its size, and its end, which has the list of its parts. After the first row, its position
+// is at the end of that summary, and holds a second position inside the current part.
 
 import (
 	"errors"
@@ -21,12 +20,11 @@ import (
 	"github.com/gust-stream/gust/core/connectors/file/internal/container"
 )
 
-// ErrMembers is wrapped by the error for an archive or a workbook of which no
-// part is chosen. [Config.Members] can choose one of those that the error lists.
+// ErrMembers is wrapped by the error for an archive or a workbook in which no part is chosen. The error lists
+// the parts, and [Config.Members] can choose among them.
 var ErrMembers = errors.New("nothing is chosen")
 
-// incomplete is the error for a container whose parts cannot be listed, as
-// while it is being written.
+// incomplete is the error for a container whose parts cannot be listed, for example while it is being written.
 type incomplete struct{ error }
 
 // summaryEnd is how much of a container's end is in its summary.
@@ -43,10 +41,10 @@ func summarise(f *os.File, size int64) io.Reader {
 // directory lists the chosen parts of one container.
 type directory struct {
 	parts     []container.Part
-	stamp     stamp
-	head, end mark // of its summary
+	fileStat  fileStat
+	head, end mark // head and end are marks in the container's summary.
 
-	file *os.File // the parts read from whichever descriptor is here
+	file *os.File // file is the descriptor that the parts read from. It may be replaced.
 	read atomic.Int64
 }
 
@@ -56,14 +54,14 @@ func (d *directory) ReadAt(p []byte, offset int64) (int, error) {
 	return n, err
 }
 
-// directoryOf lists a container, whose summary is not read yet.
+// directoryOf lists a container's parts. The summary must not have been read yet.
 func (s *Source) directoryOf(summary *text) (*directory, error) {
 	f := summary.content.file
 	info, err := f.Stat()
 	if err != nil {
 		return nil, err
 	}
-	d := &directory{file: f, stamp: stampOf(info)}
+	d := &directory{file: f, fileStat: fileStatOf(info)}
 	summary.advance(headSize)
 	d.head = summary.at
 	summary.advance(math.MaxInt64)
@@ -71,7 +69,7 @@ func (s *Source) directoryOf(summary *text) (*directory, error) {
 	if err := summary.failure(); err != nil {
 		return nil, err
 	}
-	if spare := s.spare.Swap(nil); spare != nil && spare.stamp == d.stamp && spare.end == d.end {
+	if spare := s.spare.Swap(nil); spare != nil && spare.fileStat == d.fileStat && spare.end == d.end {
 		spare.file = f
 		return spare, nil
 	}
@@ -88,7 +86,7 @@ func (s *Source) directoryOf(summary *text) (*directory, error) {
 // hasChanged reports whether the file was written since it was listed.
 func (d *directory) hasChanged() bool {
 	info, err := d.file.Stat()
-	return err == nil && !d.stamp.isUnchanged(stampOf(info))
+	return err == nil && !d.fileStat.isUnchanged(fileStatOf(info))
 }
 
 // partName returns the name of a part, as in Row.Source.
@@ -99,8 +97,8 @@ func partName(file string, part container.Part) string {
 	return file + "/" + part.Name
 }
 
-// namesOf returns a file's name, or those of its parts. It leaves the errors of
-// other files to whoever reads them.
+// namesOf returns a file's name, or the names of its parts if it is a container. It reports only the errors of
+// containers. Other errors appear when the file is read.
 func (s *Source) namesOf(m match) ([]string, error) {
 	own := []string{m.name}
 	if m.isStream() {
@@ -128,7 +126,7 @@ func (s *Source) namesOf(m match) ([]string, error) {
 	return names, nil
 }
 
-// fileOfPart returns the start of a name that is a regular file, or else the whole name.
+// fileOfPart returns the prefix of name that is a regular file. If there is none, it returns the whole name.
 func fileOfPart(name string) string {
 	for i, c := range name {
 		if c != filepath.Separator || i == 0 {

@@ -74,7 +74,7 @@ func TestContainers(t *testing.T) {
 	t.Chdir(t.TempDir())
 	const likeRows = "x\n2,y\n3,z\n4,w\n5,v\n6,u\n7,t\n8,s\n9,r" // In a CSV file, this would be a stray quote.
 	gbk := must(simplifiedchinese.GBK.NewEncoder().String("a;text\n1;话题"))
-	put("a.zip", zipOf("data/b.csv", gbk, "data/c.jsonl.gz", packed("{}\n"), "data/d.tsv.zst", zstdPacked("a\ttext\n2\tx\n"),
+	put("a.zip", zipOf("data/b.csv", gbk, "data/c.jsonl.gz", compressed("{}\n"), "data/d.tsv.zst", zstdPacked("a\ttext\n2\tx\n"),
 		"data/e.json", "", "data/f.js", "x = [\n{}]", "media/g.jpg", "\xff"))
 	put("b.xlsx", workbookOf([][]string{{"Export"}, {"a;b;c", "text"}, {"1", likeRows}, {"2", "话题"}}, [][]string{{"```"}, {"sep=;"}}))
 	put("c.parquet", parquetOf(parquetPost{"1", "text"}, parquetPost{"2", `"y`}))
@@ -126,7 +126,7 @@ func TestResumesInAnyPart(t *testing.T) {
 	}
 	posts[300].Body = strings.Repeat("\",\n", MaxRowSize/2)
 	page := long(`{"data":[` + strings.Repeat(`{"author":1},`, 600) + `],"p":@,"includes":{"users":[{"id":1}]}}`)
-	data := zipOf("a.csv", table, "b.parquet", parquetOf(posts...), "c.json.gz", packed(page), "d.xlsx", workbookOf(cells))
+	data := zipOf("a.csv", table, "b.parquet", parquetOf(posts...), "c.json.gz", compressed(page), "d.xlsx", workbookOf(cells))
 	config := Config{Paths: []string{putTemp(t, "a.zip", data)}, Lists: testLists}
 	want := must(readAll(t, config, nil))
 	if len(want) != 4*600-1 || want[900].Fault != faultSize || !strings.HasPrefix(want[901].Text, "301,") || !strings.Contains(want[1200].Text, "users") {
@@ -184,7 +184,7 @@ func TestUnreadableContainers(t *testing.T) {
 		{Config{}, data[:50], "f: the zip data is cut short"},
 		{Config{}, strings.Replace(data, "{}", "[]", 1), "f/a.json: the zip data is damaged"},
 		{Config{Members: []string{"b*"}}, data, `it has "a.json"`},
-		{Config{Follow: true}, zipOf("a.json.gz", packed("{}\n")[:12]), "f/a.json.gz: the gzip data is cut short"},
+		{Config{Follow: true}, zipOf("a.json.gz", compressed("{}\n")[:12]), "f/a.json.gz: the gzip data is cut short"},
 		{Config{Stdin: strings.NewReader(data), Paths: []string{"-"}}, "", "cannot be read from a pipe: name the file"},
 	} {
 		path := putTemp(t, "f", c.data)

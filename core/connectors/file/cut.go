@@ -2,17 +2,17 @@ package file
 
 import "strings"
 
-// layout is how one file is cut into rows. It is found once, from the first
-// lines, and saved with the position.
+// layout says how one file is split into rows. It is detected once, from the first lines, and saved with the
+// position.
 type layout struct {
 	Kind   kind   `json:"kind,omitempty"`
 	EOL    byte   `json:"eol,omitempty"`
-	Header string `json:"header,omitempty"` // as Row.Layout
-	Width  int    `json:"width,omitempty"`  // the number of columns
-	Short  int    `json:"short,omitempty"`  // the number of cells after which a row may end
+	Header string `json:"header,omitempty"` // Header has the form of Row.Layout.
+	Width  int    `json:"width,omitempty"`  // Width is the number of columns.
+	Short  int    `json:"short,omitempty"`  // Short is the number of cells after which a row may end.
 
-	Numbered bool `json:"numbered,omitempty"` // the table has no header, so Header holds numbers
-	Exact    bool `json:"exact,omitempty"`    // see tableKind
+	Numbered bool `json:"numbered,omitempty"` // Numbered means that the table has no header, so Header holds numbers.
+	Exact    bool `json:"exact,omitempty"`    // See tableKind.
 }
 
 type kind string
@@ -20,16 +20,16 @@ type kind string
 const (
 	plainLines  kind = "lines"
 	jsonLines   kind = "json-lines"
-	jsonObjects kind = "json-objects" // in an array, or printed over several lines
+	jsonObjects kind = "json-objects" // The objects are in an array, or span several lines.
 	records     kind = "table"
 )
 
-// piece is the start of a text, cut off as one row.
+// A piece describes the first row of a text.
 type piece struct {
-	size  int    // with its line end; 0 if more text is needed to tell
-	lines int    // line ends in it
-	open  bool   // the text ended before the row did
-	fault string // as Row.Fault
+	size  int    // size includes the line end. It is 0 if more text is needed to find the row.
+	lines int    // lines counts the line ends in the row.
+	open  bool   // open is true if the text ended before the row did.
+	fault string // fault becomes Row.Fault.
 }
 
 const (
@@ -42,8 +42,8 @@ const (
 
 const bom = "\uFEFF"
 
-// cut finds the first row of text, which final says no more text follows. A
-// row once found does not depend on how much text was there to look at.
+// cut finds the first row of text. final is true if no more text follows. The row that it finds does not depend
+// on how much text was available.
 func (l *layout) cut(text string, final bool) piece {
 	if l.Kind == jsonObjects {
 		return l.cutObject(text, final)
@@ -77,9 +77,8 @@ func (l *layout) isWhole(row string) bool {
 
 // cutRecord extends a table's line over the line ends in its quoted cells.
 //
-// A stray quote must cost one row, not all those up to the next quote. So a
-// record spans lines only if all its quotes are in order, it has the header's
-// width, and its lines are not each a row by themselves.
+// A stray quote must cost one row, and not every row up to the next quote. So a record spans lines only if all
+// its quotes are in order, it has the header's width, and its lines are not each a row by themselves.
 func (l *layout) cutRecord(text string, line piece, final bool) piece {
 	if l.Exact {
 		return cutExact(text, final)
@@ -108,13 +107,13 @@ func (l *layout) cutRecord(text string, line piece, final bool) piece {
 		record.open, record.fault = true, faultCut
 		return record
 	}
-	if l.Header[0] != '\t' { // most TSV is written without quoting
+	if l.Header[0] != '\t' { // Most TSV is written without quoting.
 		line.fault = faultStray
 	}
 	return line
 }
 
-// What recordEnd returns in place of an offset.
+// recordEnd may return these in place of an offset.
 const (
 	unfinished = 0
 	misquoted  = -1
@@ -147,7 +146,9 @@ func (l *layout) recordEnd(text string, lineEnd int, final bool) (end int, spans
 			spans = true
 			if n := strings.IndexByte(text[closing:], l.EOL); n >= 0 {
 				lineEnd = closing + n + 1
-			} else if lineEnd = len(text); !final {
+			} else if final {
+				lineEnd = len(text)
+			} else {
 				return unfinished, true
 			}
 		}
@@ -156,7 +157,7 @@ func (l *layout) recordEnd(text string, lineEnd int, final bool) (end int, spans
 		} else if spans {
 			return misquoted, true
 		} else if n := strings.IndexByte(text[at:lineEnd], sep); n >= 0 {
-			at += n // as Table does, read the cell as plain text
+			at += n // Read the cell as plain text, as Table does.
 		} else {
 			return lineEnd, false
 		}
@@ -170,8 +171,8 @@ func (l *layout) fits(record string) bool {
 	return l.Width == 0 || l.isWideEnough(len(cells)) && extent(cells) <= l.Width
 }
 
-// startsWithRows reports whether so many lines at the start of text look like
-// whole rows that they cannot be the lines of one cell.
+// startsWithRows reports whether text starts with many lines that look like whole rows. They then cannot be the
+// lines of one cell.
 func (l *layout) startsWithRows(text string) bool {
 	if l.Width < 2 {
 		return false
@@ -195,16 +196,17 @@ func (l *layout) holdsRow(text string) bool {
 	return false
 }
 
-// looksLikeRow counts separators, but not those that prose has: before a space.
+// looksLikeRow reports whether a line has the header's number of separators. A separator before a space does
+// not count, because it is probably punctuation.
 func (l *layout) looksLikeRow(line string) bool {
 	sep := l.Header[:1]
 	return strings.Count(line, sep)-strings.Count(line, sep+" ") == l.Width-1
 }
 
-// betweenObjects is what may stand between the objects of a JSON document.
+// betweenObjects is what may appear between the objects of a JSON document.
 const betweenObjects = " \t\r\n[],"
 
-// cutObject cuts off one JSON object, or else all that stands before the next.
+// cutObject finds one JSON object, or else all the text before the next object.
 func (l *layout) cutObject(text string, final bool) piece {
 	size := len(text) - len(strings.TrimLeft(text, betweenObjects))
 	if size == 0 && text[0] == '{' {
@@ -227,7 +229,7 @@ func objectSize(text string) int {
 			i++
 		case c == '"':
 			inString = !inString
-		case c == '\n': // no string holds one, so a lost quote spoils a single object
+		case c == '\n': // No string contains a newline, so a missing quote breaks only one object.
 			inString = false
 		case inString:
 		case c == '{':
@@ -242,9 +244,8 @@ func objectSize(text string) int {
 	return 0
 }
 
-// isFiller reports whether a piece's text is no row: blank, a table's row of
-// empty cells, its header again, as where files were joined, or the JavaScript
-// around JSON.
+// isFiller reports whether a piece's text is not a row. Filler is a blank line, a table's row of empty cells, a
+// repeated header (as where files were joined), or the JavaScript around JSON.
 func (l *layout) isFiller(text string) bool {
 	if l.Kind == records && l.Width > 1 && text == l.Header[1:] && !l.Numbered {
 		return true

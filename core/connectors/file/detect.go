@@ -15,7 +15,7 @@ const headLines = 100
 var (
 	objectsStart = regexp.MustCompile(`^(?:\s*(?://[^\r\n]*|\x60{3}[a-z]*)[\r\n])*\s*(\[\s*[{\]]|\{[ \t]*[\r\n]+(\s+"|"))`)
 	objectLine   = regexp.MustCompile(`(?m)^[ \t]*\{\s*["}]`)
-	separatorTip = regexp.MustCompile(`^"?sep=([,;|\t:^~])"?[,;]*[\r\n]`) // as Excel reads it
+	separatorTip = regexp.MustCompile(`^"?sep=([,;|\t:^~])"?[,;]*[\r\n]`) // This is Excel's syntax.
 )
 
 // assignment is the JavaScript that some archives put before their JSON, such
@@ -25,12 +25,12 @@ const assignment = `(?:(?:var|let|const)\s+)?[\pL_$][\pL\d_$]*(?:\.[\pL\d_$]+|\[
 var (
 	scriptStart  = regexp.MustCompile(`^\s*` + assignment + `\s*(\[\s*[{\]]|\{\s*["}])`)
 	scriptFiller = regexp.MustCompile(`^(?:[\s\[\],;\x{FEFF}]|` + assignment + `)*$`)
-	// undecided is a head that may still become either of the starts.
+	// undecided matches a head that may still turn out to match objectsStart or scriptStart.
 	undecided = regexp.MustCompile(`^(?:` + assignment + `)?\s*[\[{]?$`)
 )
 
-// detect finds a file's layout, and the offset at which its rows begin, from
-// its head. Until the head is complete it answers only if the case is clear.
+// detect finds a file's layout, and the offset at which its rows begin, from its head. Until the head is
+// complete it gives a result only if the case is clear.
 func detect(config *Config, name, head string, complete bool) (l layout, start int, ok bool) {
 	if strings.HasPrefix(head, bom) {
 		start = len(bom)
@@ -70,9 +70,8 @@ func detect(config *Config, name, head string, complete bool) (l layout, start i
 	return l, start, true
 }
 
-// spansLines reports whether body begins with an object that has members on its
-// first line and goes on below, as {"posts": [ does. Only the second line tells
-// that from a line of JSON Lines that was cut short.
+// spansLines reports whether body begins with an object that has members on its first line and continues below,
+// as {"posts": [ does. Only the second line distinguishes that from a line of JSON Lines that was cut short.
 func spansLines(body string, eol byte) (spans, known bool) {
 	first, rest, _ := strings.Cut(body, string(eol))
 	first, rest = strings.TrimSpace(first), strings.TrimSpace(rest)
@@ -88,8 +87,8 @@ func spansLines(body string, eol byte) (spans, known bool) {
 	return rest[0] == '"', true
 }
 
-// lineEnd recognises lines that end in a bare CR, as from Excel on a Mac, whose
-// cells may still hold LF. One CR among LFs is a stray.
+// lineEnd returns the byte that ends a line. It recognises lines that end in a bare CR, as from Excel on a Mac,
+// whose cells may still contain LF. A single CR among LFs is ignored.
 func lineEnd(head string, complete bool) byte {
 	first, _, hasLF := strings.Cut(head, "\n")
 	bare := strings.Count(head, "\r") - strings.Count(head, "\r\n")
@@ -100,7 +99,7 @@ func lineEnd(head string, complete bool) byte {
 }
 
 func extension(name string) string {
-	return filepath.Ext(trimPackedSuffix(strings.ToLower(name)))
+	return filepath.Ext(trimCompressedSuffix(strings.ToLower(name)))
 }
 
 func isJSONLines(name, head string) bool {
@@ -112,14 +111,14 @@ func isJSONLines(name, head string) bool {
 	return named || objects[0][0] == 0 || 2*len(objects) > strings.Count(head, "\n")
 }
 
-// header is one way to read the top of a table.
+// header is one candidate for a table's header.
 type header struct {
 	layout
-	rows     []record // all of the head
-	index    int      // its place among them
-	end      int      // the offset after it
-	hinted   bool     // it holds one of Config.Columns
-	agreeing int      // the rows below it that have its width
+	rows     []record // rows holds all records of the head.
+	index    int      // index is the header's index in rows.
+	end      int      // end is the offset after the header.
+	hinted   bool     // hinted is true if the header has one of Config.Columns.
+	agreeing int      // agreeing counts the rows below the header that have its width.
 }
 
 // separatorsOf returns the separators that a table may have, the likeliest first.
@@ -135,8 +134,8 @@ func separatorsOf(config *Config, name, head string) string {
 	return ",\t;|"
 }
 
-// findHeader tries each separator. The best one shows an expected column,
-// then has the most rows that agree with the header, then the most columns.
+// findHeader tries each separator, and returns the best header. It prefers a header with an expected column,
+// then the one with the most rows that agree with it, then the one with the most columns.
 func findHeader(config *Config, l layout, separators, head string) header {
 	hints := map[string]bool{}
 	for _, column := range config.Columns {
@@ -146,22 +145,22 @@ func findHeader(config *Config, l layout, separators, head string) header {
 	for i := range len(separators) {
 		l.Kind, l.Header = records, separators[i:i+1]
 		h := headerWith(l, head, hints)
-		if i == 0 || slices.Compare(h.merit(), best.merit()) > 0 {
+		if i == 0 || slices.Compare(h.score(), best.score()) > 0 {
 			best = h
 		}
 	}
 	return best
 }
 
-func (h header) merit() []int {
-	merit := []int{0, h.agreeing, h.Width, h.agreeing}
-	if h.Width < 2 { // one column fits any separator that does not occur
-		merit[1] = 0
+func (h header) score() []int {
+	score := []int{0, h.agreeing, h.Width, h.agreeing}
+	if h.Width < 2 { // A single column agrees with any separator that does not occur.
+		score[1] = 0
 	}
 	if h.hinted {
-		merit[0] = 1
+		score[0] = 1
 	}
-	return merit
+	return score
 }
 
 // record is a row at the top of a table.
@@ -185,15 +184,14 @@ func (l *layout) firstRecords(head string) []record {
 	return found
 }
 
-// headerWith picks the header for one separator: the first row that reaches
-// as far as most rows do and is mostly filled, as titles and notes are not.
-// A row with an expected column goes before one without.
+// headerWith picks the header for one separator. It is the first row that is as wide as most rows and is mostly
+// filled, which excludes titles and notes. A row with an expected column is preferred.
 func headerWith(l layout, head string, hints map[string]bool) header {
 	rows := l.firstRecords(head)
 	if len(rows) == 0 {
 		return header{layout: l, end: len(head)}
 	}
-	reach := commonest(rows, func(r record) int { return extent(r.cells) })
+	reach := mostCommon(rows, func(r record) int { return extent(r.cells) })
 	isHinted := func(r record) bool {
 		return slices.ContainsFunc(r.cells, func(cell string) bool { return hints[fieldname.Fold(cell)] })
 	}
@@ -215,11 +213,12 @@ func headerWith(l layout, head string, hints map[string]bool) header {
 
 	top, below := rows[i], rows[i+1:]
 	h := header{layout: l, rows: rows, index: i, end: top.end, hinted: isHinted(top)}
-	h.Header, h.Width = l.Header+top.text, extent(top.cells)
+	h.Header = l.Header + top.text
+	h.Width = extent(top.cells)
 	// A row with a value after the last column is no evidence that rows end in a separator.
 	within := slices.DeleteFunc(slices.Clone(below), func(r record) bool { return extent(r.cells) > h.Width })
-	if commonest(within, func(r record) int { return len(r.cells) }) == len(top.cells)+1 && reach <= h.Width {
-		h.Header += l.Header // the rows end in a separator that the header lacks
+	if mostCommon(within, func(r record) int { return len(r.cells) }) == len(top.cells)+1 && reach <= h.Width {
+		h.Header += l.Header // The rows end in a separator that the header lacks.
 	}
 	for _, r := range below {
 		if len(r.cells) >= h.Width && extent(r.cells) <= h.Width {
@@ -229,12 +228,12 @@ func headerWith(l layout, head string, hints map[string]bool) header {
 	return h
 }
 
-// isComment tells "# exported by…" from a header whose first column is "#".
+// isComment distinguishes "# exported by…" from a header whose first column is "#".
 func isComment(line string) bool { return strings.HasPrefix(line, "# ") }
 
-// hasWideRows reports whether rows begins with a header, although a later row is
-// wider. It could also be a note above a table with no header. So the wide row's
-// extra separators must be prose, or the row below the header must be no note.
+// hasWideRows reports whether rows begins with a header, although a later row is wider. It could also be a note
+// above a table with no header. So the wide row's extra separators must be punctuation, or the row below the
+// header must not be a note.
 func (l layout) hasWideRows(rows []record, wide record) bool {
 	top := rows[0]
 	l.Width = len(top.cells)
@@ -244,8 +243,8 @@ func (l layout) hasWideRows(rows []record, wide record) bool {
 
 func beginsWithDigit(cell string) bool { return cell != "" && cell[0] >= '0' && cell[0] <= '9' }
 
-// holdsNames reports whether the first row could be names rather than values:
-// none of its cells begins with a digit, or comes again in its column.
+// holdsNames reports whether the first row could be names rather than values: none of its cells begins with a
+// digit, or repeats in its column.
 func holdsNames(rows []record) bool {
 	for i, cell := range rows[0].cells {
 		again := func(r record) bool { return i < len(r.cells) && r.cells[i] == cell }
@@ -256,9 +255,9 @@ func holdsNames(rows []record) bool {
 	return true
 }
 
-// commonest returns the commonest measure of the rows, the larger of equals.
-// Rows of one cell count only if there are no others: they may all be titles.
-func commonest(rows []record, measure func(record) int) int {
+// mostCommon returns the most common measure of the rows. In a tie, it returns the larger. Rows of one cell
+// count only if there are no others: they may all be titles.
+func mostCommon(rows []record, measure func(record) int) int {
 	counts, best := map[int]int{}, 1
 	for _, r := range rows {
 		if n := measure(r); n > 1 {

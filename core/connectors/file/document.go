@@ -6,26 +6,26 @@ import (
 	"unicode/utf8"
 )
 
-// document is a JSON object that is too long for a row, while its items are read.
+// A document is the state of reading a JSON object that is too long for a row. Its items become rows.
 //
-// A position is only ever at its start or right after an item, where the
-// walker's state is one string. What follows is walked again after a resume.
+// A position is only ever at the document's start or right after an item, where the walker's state is one
+// string. What follows is walked again after a resume.
 type document struct {
 	*walker
 	firstLine int64
-	held      *bookmark // the position, once the input's cursor has moved on from it
-	waiting   finding   // an item whose linked items are not known yet
+	held      *bookmark // held is the position to save, once the input's cursor has moved past it.
+	waiting   event     // waiting is an item whose linked items are not known yet.
 	linked    *linkedItems
 }
 
 // place is a position inside a document.
 type place struct {
-	Opening string `json:"opening"`           // see walker.opening
-	LinksAt int64  `json:"linksAt,omitempty"` // see walker.linksAt
+	Opening string `json:"opening"`           // See walker.opening.
+	LinksAt int64  `json:"linksAt,omitempty"` // See walker.linksAt.
 }
 
-// beginDocument reports whether the oversized row that begins text is a
-// document. If it is, the input goes on inside it.
+// beginDocument reports whether the oversized row that begins text is a document. If it is, the input continues
+// inside it.
 func (in *input) beginDocument(text string) bool {
 	isJSON := in.Layout.Kind == jsonLines || in.Layout.Kind == jsonObjects
 	object := strings.TrimLeft(strings.TrimPrefix(text, bom), " \t")
@@ -40,11 +40,13 @@ func (in *input) beginDocument(text string) bool {
 	in.hold()
 	in.Open = openLine{}
 	in.at += len(text) - len(object) + len("{")
-	in.doc.offset, in.doc.line, in.doc.targets = in.offset(), in.Line, in.lists.targets
+	in.doc.offset = in.offset()
+	in.doc.line = in.Line
+	in.doc.targets = in.lists.targets
 	return true
 }
 
-// resumeDocument goes on inside a document, if the cursor is in one.
+// resumeDocument continues inside a document, if the cursor is in one.
 func (in *input) resumeDocument() error {
 	if in.Inside.Opening == "" {
 		return nil
@@ -53,7 +55,7 @@ func (in *input) resumeDocument() error {
 	w.reenter(in.Inside.Opening, in.offset())
 	isInList := w.expects == aMember && len(w.frames) > 0 && (w.top().end != nil || w.member.end != nil)
 	if !isInList || w.opening() != in.Inside.Opening {
-		return fmt.Errorf("reading stopped on line %d in the list at %s, which is no longer chosen: choose it again, or start afresh", in.Line+1, in.Inside.Opening)
+		return fmt.Errorf("reading stopped on line %d in the list at %s, which is no longer chosen: choose it again, or start again with empty state", in.Line+1, in.Inside.Opening)
 	}
 	w.line, w.linksAt, w.targets = in.Line, in.Inside.LinksAt, in.lists.targets
 	in.doc = &document{walker: w}
@@ -68,7 +70,7 @@ func (in *input) hold() {
 	}
 }
 
-// takeItem returns the document's next row, if the text at hand holds one.
+// takeItem returns the document's next row, if the text read so far has one.
 func (in *input) takeItem(row *Row, final bool) (bool, error) {
 	d := in.doc
 	found, isSuspect := d.waiting, in.at < in.suspect
@@ -78,7 +80,8 @@ func (in *input) takeItem(row *Row, final bool) (bool, error) {
 		if found.kind != anItem || len(found.list.links) > 0 && d.linked == nil {
 			in.hold()
 		}
-		in.at, in.Line = in.at+used, d.line
+		in.at = in.at + used
+		in.Line = d.line
 	}
 	*row = Row{Source: in.name, Line: found.line, Fault: found.fault}
 	switch found.kind {
@@ -98,14 +101,15 @@ func (in *input) takeItem(row *Row, final bool) (bool, error) {
 	if (isSuspect || d.linked != nil) && !utf8.ValidString(row.Text) {
 		row.Text, row.Fault = strings.ToValidUTF8(row.Text, "\uFFFD"), faultBytes
 	}
-	d.held, d.waiting = nil, finding{}
+	d.held = nil
+	d.waiting = event{}
 	in.Inside = place{d.opening(), d.linksAt}
 	in.noteRow()
 	return true, nil
 }
 
-// wrap makes a row's text of an item, and of the items that it links to.
-func (in *input) wrap(row *Row, item finding) error {
+// wrap builds a row's text from an item and from the items that it links to.
+func (in *input) wrap(row *Row, item event) error {
 	d, members := in.doc, ""
 	if len(item.list.links) > 0 {
 		if err := in.findLinked(); err != nil {
@@ -123,8 +127,8 @@ func (in *input) wrap(row *Row, item finding) error {
 	return nil
 }
 
-// takeCut reports whether it is news that the text ends inside the document.
-// The position stays before the cut, because the file may yet continue.
+// takeCut handles a text that ends inside the document, and reports whether that has not been reported before.
+// The position stays before the cut, because the file may still grow.
 func (in *input) takeCut() bool {
 	end := in.base.after(in.block)
 	isNew := end != in.Cut
@@ -140,7 +144,9 @@ func (in *input) endDocument(row *Row) bool {
 		row.Text, row.Line, row.Fault = strings.ToValidUTF8(d.largest.row, "\uFFFD"), d.firstLine, faultSize
 	}
 	wasReported := in.Cut.Offset == in.offset() // It was cut here, and has only got its line end since.
-	in.doc, in.Inside, in.Cut = nil, place{}, mark{}
+	in.doc = nil
+	in.Inside = place{}
+	in.Cut = mark{}
 	if row.Fault == "" || wasReported {
 		return false
 	}

@@ -184,8 +184,8 @@ func TestFollowsADocument(t *testing.T) {
 	grow(long("\n{\"p\":@,\"items\":[4,"))
 	r.expect(`{"items":[4]}`)
 
-	// It is packed and truncated in the middle of a document.
-	age(put(path+".1.gz", packed(text+"5]}\n")), 1)
+	// It is compressed and truncated in the middle of a document.
+	age(put(path+".1.gz", compressed(text+"5]}\n")), 1)
 	put(path, "{}\n")
 	r.expect(`{"items":[5]}`, "{}")
 	if r.warnings.Len() > 0 {
@@ -196,7 +196,7 @@ func TestFollowsADocument(t *testing.T) {
 func TestLinksReadAPackedFileOnlyTwice(t *testing.T) {
 	page := long(`{"data":[{"author":1}],"p":@,"includes":{"users":[{"id":1}]}}`) + "\n"
 	accesses := func(links map[string]string) (n int) {
-		source := must(New(Config{Paths: []string{putTemp(t, "f", strings.Repeat(packed(page), 12))}, Lists: []List{{"data", links}}}))
+		source := must(New(Config{Paths: []string{putTemp(t, "f", strings.Repeat(compressed(page), 12))}, Lists: []List{{"data", links}}}))
 		source.onAccess = func() { n++ }
 		for _, err := range source.Rows(t.Context(), source.config.Paths[0]) {
 			check(err)
@@ -211,7 +211,7 @@ func TestLinksReadAPackedFileOnlyTwice(t *testing.T) {
 func TestADocumentIsNotKeptInMemory(t *testing.T) {
 	const items = 24 << 10
 	item := `{"author":1,"text":"` + padding[:1000] + `"},`
-	path := putTemp(t, "f", packed(`{"data":[`)+strings.Repeat(packed(strings.Repeat(item, 1024)), items/1024)+packed(`],"includes":{"users":[{"id":1}]}}`))
+	path := putTemp(t, "f", compressed(`{"data":[`)+strings.Repeat(compressed(strings.Repeat(item, 1024)), items/1024)+compressed(`],"includes":{"users":[{"id":1}]}}`))
 	heap := func() int {
 		var stats runtime.MemStats
 		runtime.GC()

@@ -28,22 +28,22 @@ func lookupEncoding(name string) (encoding.Encoding, error) {
 	switch enc {
 	case unicode.UTF8:
 		return nil, nil
-	case simplifiedchinese.GBK: // WHATWG reads it as its superset
+	case simplifiedchinese.GBK: // WHATWG decodes GBK as its superset, GB18030.
 		return simplifiedchinese.GB18030, nil
 	}
 	return enc, nil
 }
 
-// decoder turns bytes into UTF-8. Unlike transform.Reader it can go on after
-// the end of a growing file, and it fails where that would substitute U+FFFD.
+// decoder turns bytes into UTF-8. Unlike transform.Reader it can continue after the end of a growing file, and
+// it fails where transform.Reader would substitute U+FFFD.
 type decoder struct {
 	source      io.Reader
 	transformer transform.Transformer
-	unknowns    func(raw []byte) int // how many U+FFFD valid bytes may decode to
-	raw, text   []byte               // read but not decoded; decoded but not returned
+	unknowns    func(raw []byte) int // unknowns returns how many U+FFFD characters valid bytes may decode to.
+	raw, text   []byte               // raw is read but not decoded. text is decoded but not returned.
 	rawBuf      [16 << 10]byte
 	textBuf     [64 << 10]byte
-	invalid     bool // text stops at an invalid byte
+	invalid     bool // invalid is true if text stops at an invalid byte.
 }
 
 var replacementChar = []byte("\uFFFD")

@@ -2,14 +2,14 @@ package file
 
 import "strings"
 
-// tableKind says what is known about a text before it is read. A sheet and a
-// Parquet file are written as exact CSV, so no guess about their quotes is needed.
+// tableKind says what is known about a text before it is read. A sheet and a Parquet file are written as exact
+// CSV, so no guess about their quotes is needed.
 type tableKind int
 
 const (
 	anyText      tableKind = iota
-	sheetTable             // titles may stand above its header
-	parquetTable           // its first row is its header
+	sheetTable             // Titles may come before the header.
+	parquetTable           // The first row is the header.
 )
 
 func (in *input) findExactLayout(final bool) bool {
@@ -30,11 +30,12 @@ func detectExact(config *Config, kind tableKind, head string) (l layout, start i
 	}
 	start = cutExact(head, true).size
 	names := trimEOL(head[:start])
-	l.Header, l.Width = separator+names, extent(new(Table).split(names, separator[0]))
+	l.Header = separator + names
+	l.Width = extent(new(Table).split(names, separator[0]))
 	return l, start
 }
 
-// cutExact cuts off a record of exact CSV.
+// cutExact finds the first record of exact CSV.
 func cutExact(text string, final bool) piece {
 	size, _ := exactEnd(text, false)
 	if size == 0 && final {
@@ -56,7 +57,7 @@ func exactEnd(text string, quoted bool) (end int, endsQuoted bool) {
 	return 0, quoted
 }
 
-// skipExact skips the text at hand of an oversized record.
+// skipExact skips the part of an oversized record that has been read so far.
 func (in *input) skipExact(rest string) {
 	var size int
 	size, in.Quoted = exactEnd(rest, in.Quoted)

@@ -12,7 +12,7 @@ func (h header) orNumbered(config *Config, separators, head string) header {
 	if config.IsHeader == nil || len(h.rows) == 0 || config.IsHeader(slices.Clone(h.rows[h.index].cells)) {
 		return h
 	}
-	width := commonest(h.rows[h.index:], func(r record) int { return len(r.cells) })
+	width := mostCommon(h.rows[h.index:], func(r record) int { return len(r.cells) })
 	if len(h.rows[h.index].cells) == 1 || !h.Exact && h.splitsProse() {
 		asked := h.rows[h.index].start
 		h, width = h.asOneColumn(separators, head), 1
@@ -20,16 +20,19 @@ func (h header) orNumbered(config *Config, separators, head string) header {
 			return h
 		}
 	}
-	// A row with empty cells is never taken for the header, but it is no title either.
+	// A row with empty cells is never chosen as the header, but it is not a title either.
 	isData := func(r record) bool { return len(r.cells) >= width && extent(r.cells) > 1 && !isComment(r.text) }
 	if i := slices.IndexFunc(h.rows[:h.index], isData); i >= 0 {
 		h.index = i
 	}
-	separator, names := h.Header[:1], make([]string, width)
+	separator := h.Header[:1]
+	names := make([]string, width)
 	for i := range names {
 		names[i] = strconv.Itoa(i + 1)
 	}
-	h.Header, h.Width, h.Numbered = separator+strings.Join(names, separator), width, true
+	h.Header = separator + strings.Join(names, separator)
+	h.Width = width
+	h.Numbered = true
 	h.end = h.rows[h.index].start
 	return h
 }
@@ -55,7 +58,9 @@ func (h header) asOneColumn(separators, head string) header {
 	}
 	h.index = max(0, slices.IndexFunc(h.rows, func(r record) bool { return !isComment(r.text) }))
 	top := h.rows[h.index]
-	h.Header, h.Width, h.end = h.Header[:1]+top.text, extent(top.cells), top.end
+	h.Header = h.Header[:1] + top.text
+	h.Width = extent(top.cells)
+	h.end = top.end
 	return h
 }
 

@@ -45,7 +45,7 @@ func extend(path, text string) {
 
 var gzipWriters = sync.Pool{New: func() any { return must(gzip.NewWriterLevel(nil, gzip.BestSpeed)) }}
 
-func packed(text string) string {
+func compressed(text string) string {
 	var buf bytes.Buffer
 	w := gzipWriters.Get().(*gzip.Writer)
 	defer gzipWriters.Put(w)
@@ -59,7 +59,7 @@ var zstdEncoder = must(zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFaste
 
 func zstdPacked(text string) string { return string(zstdEncoder.EncodeAll([]byte(text), nil)) }
 
-var packers = map[string]func(string) string{".gz": packed, ".zst": zstdPacked}
+var packers = map[string]func(string) string{".gz": compressed, ".zst": zstdPacked}
 
 // run is a reader as a task would hold it.
 type run struct {

@@ -6,17 +6,17 @@ import (
 	"slices"
 )
 
-// index finds the tracks whose known text a file begins with. It reads the
-// file once, however many tracks there are and however alike they begin.
+// index finds the tracks whose known text a file begins with. It reads the file once, even if there are many
+// tracks that begin alike.
 type index struct {
 	heads   offsets
-	buckets map[mark]*bucket // by the known head
+	buckets map[mark]*bucket // buckets is keyed by the known head.
 }
 
 type bucket struct {
 	ends   offsets
-	tracks map[mark][]*track // by the known text
-	far    []*track          // so far into their files that each is checked by itself
+	tracks map[mark][]*track // tracks is keyed by the end of the known text.
+	far    []*track          // far holds the tracks that are so far into their files that each is checked separately.
 }
 
 // offsets is a sorted set.
@@ -31,7 +31,7 @@ func (o *offsets) add(offset int64) {
 func (x *index) add(t *track) {
 	head, known := t.knownHead(), t.known()
 	if known.Offset == 0 {
-		return // every file begins with that
+		return // Every file begins with an empty text.
 	}
 	if x.buckets == nil {
 		x.buckets = map[mark]*bucket{}
@@ -50,14 +50,14 @@ func (x *index) add(t *track) {
 	b.tracks[known] = append(b.tracks[known], t)
 }
 
-// find returns the unclaimed track that accounts for most of p's text, or nil.
-// It also returns the best of those of which only the head was seen.
+// find returns the unclaimed track that matches the longest prefix of p's text, or nil. It also returns the
+// best track among those for which only the head is known.
 func (x *index) find(p *probe) (best, seen *track) {
 	consider := func(t *track) {
-		if !t.Started && t.Unread == "" && (seen == nil || t.Head.Offset > seen.Head.Offset) {
+		if !t.Started && t.SkipReason == "" && (seen == nil || t.Head.Offset > seen.Head.Offset) {
 			seen = t
 		}
-		if best == nil || slices.Compare(t.merit(), best.merit()) > 0 {
+		if best == nil || slices.Compare(t.score(), best.score()) > 0 {
 			best = t
 		}
 	}
@@ -74,13 +74,13 @@ func (x *index) find(p *probe) (best, seen *track) {
 	return best, seen
 }
 
-// merit orders the tracks that a file could continue: rows that were read count
-// before a head that was only seen, and then the longer text.
-func (t *track) merit() []int64 {
+// score ranks the tracks that a file could continue. A track whose rows were read ranks above one for which
+// only the head is known. After that, the longer text wins.
+func (t *track) score() []int64 {
 	switch {
 	case t.Started:
 		return []int64{1, t.known().Offset, 1}
-	case t.Unread != "":
+	case t.SkipReason != "":
 		return []int64{1, t.known().Offset, 0}
 	}
 	return []int64{0, t.known().Offset, 0}
@@ -113,13 +113,13 @@ func (b *bucket) find(p *probe, consider func(*track)) {
 		_, end := buffered.Peek(1)
 		for _, t := range tracks {
 			switch {
-			case t.claimed || t.Unread == unreadOther && p.matched:
-			case t.Unread != "" && (p.kind == liveName || t.Done && end == nil): // it stands only for the very same text
+			case t.claimed || t.SkipReason == skipOther && p.matched:
+			case t.SkipReason != "" && (p.kind == liveName || t.Done && end == nil): // A skipped track matches only exactly the same text.
 			default:
 				consider(t)
 			}
-			if !t.claimed && t.Unread == "" {
-				break // the others are no better
+			if !t.claimed && t.SkipReason == "" {
+				break // The other tracks are no better.
 			}
 		}
 	}

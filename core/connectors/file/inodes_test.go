@@ -29,7 +29,7 @@ func newInode(free int) int { return free }
 
 // replace puts the virtual inode into the result of a Stat.
 func (n *inodes) replace(info os.FileInfo) {
-	info.Sys().(*syscall.Stat_t).Ino = n.virtual[stampOf(info).fileID]
+	info.Sys().(*syscall.Stat_t).Ino = n.virtual[fileStatOf(info).fileID]
 }
 
 // create makes an empty file, and returns its inode.
@@ -66,4 +66,4 @@ func (n *inodes) open() map[uint64]bool {
 	return open
 }
 
-func idOf(path string) fileID { return stampOf(must(os.Stat(path))).fileID }
+func idOf(path string) fileID { return fileStatOf(must(os.Stat(path))).fileID }

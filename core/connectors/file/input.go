@@ -16,56 +16,55 @@ var errWait = errors.New("no more input yet")
 
 // input cuts the text of one open file or stream into rows.
 //
-// Rows are substrings of a block, so a byte of a block is written once and
-// never again. The cursor is always between two rows, or in an oversized one
-// that is being passed over. A last row with no line end stays ahead of the
-// cursor after it was returned, because the file may yet continue it. In a long
-// JSON document the cursor may be anywhere: see document.
+// Rows are substrings of a block, so a byte of a block is written once and never again. The cursor is always
+// between two rows, or in an oversized one that is being skipped. A last row with no line end stays ahead of
+// the cursor after it was returned, because the file may still add to it. In a long JSON document the cursor
+// may be anywhere: see document.
 type input struct {
 	name    string
 	config  *Config
 	lists   *catalog
 	source  io.Reader
-	reread  func(offset int64) (*text, error) // opens the same text again, at or before offset
-	content *content                          // nil for a stream, or a part of a container
-	parts   *partReader                       // for a container, it does all the work
+	reread  func(offset int64) (*text, error) // reread opens the same text again, at or before offset.
+	content *content                          // content is nil for a stream, and for a part of a container.
+	parts   *partReader                       // parts is set for a container, and does all the reading.
 	table   tableKind
 	isPipe  bool
-	waits   bool // the end of the file is not the end of the input
-	rotated bool // a last row that grows after it was returned is only broken
+	waits   bool // waits is true if the end of the file is not the end of the input.
+	rotated bool // If rotated is true, a last row that grows after it was returned is a broken row, not an error.
 
 	block       []byte
-	text        string // the part of block whose UTF-8 was checked
-	at          int    // the cursor, in text
-	suspect     int    // rows that start before this may hold bytes that are not UTF-8
-	beyondASCII bool   // it has read other bytes too
-	nextMark    int64  // the offset from which a row's end may join Marks
-	base, last  mark   // the starts of this block and of the one before
-	err         error  // what follows text, once known
+	text        string // text is the part of block whose UTF-8 was checked.
+	at          int    // at is the cursor's offset in text.
+	suspect     int    // Rows that start before suspect may have bytes that are not UTF-8.
+	beyondASCII bool   // beyondASCII is true once a byte that is not ASCII has been read.
+	nextMark    int64  // nextMark is the lowest offset at which a row's end is added to Marks.
+	base, last  mark   // base and last are the starts of this block and of the previous one.
+	err         error  // err is the error that follows text, once it is known.
 	cursor
 
-	doc   *document // nil unless the cursor is in one
+	doc   *document // doc is nil unless the cursor is in a document.
 	ahead lookahead
 }
 
-// cursor is what an input knows besides its offset.
+// A cursor is the saved state of an input, other than its offset.
 type cursor struct {
-	Layout   layout   `json:"layout"`
-	Line     int64    `json:"line"`             // line ends passed
-	Started  bool     `json:"started"`          // a row was returned
-	Skipping bool     `json:"skip,omitempty"`   // in an oversized row
-	Quoted   bool     `json:"quoted,omitempty"` // and in its quotes, if the layout is exact
-	Open     openLine `json:"open,omitzero"`
-	Inside   place    `json:"inside,omitzero"`
-	Cut      mark     `json:"cut,omitzero"` // the end of the text, if a document was reported as cut short there
-	Head     mark     `json:"head"`         // early in the text, to tell other files quickly
-	Marks    ladder   `json:"marks,omitempty"`
-	Proof    int      `json:"utf8,omitempty"` // see addProof; in an input, for the text before its block
+	Layout    layout   `json:"layout"`
+	Line      int64    `json:"line"`             // Line counts the line ends before the cursor.
+	Started   bool     `json:"started"`          // Started is true once a row has been returned.
+	Skipping  bool     `json:"skip,omitempty"`   // Skipping is true inside an oversized row.
+	Quoted    bool     `json:"quoted,omitempty"` // Quoted is true inside that row's quotes, if the layout is exact.
+	Open      openLine `json:"open,omitzero"`
+	Inside    place    `json:"inside,omitzero"`
+	Cut       mark     `json:"cut,omitzero"` // Cut is the end of the text, if a document was reported as cut short there.
+	Head      mark     `json:"head"`         // Head is a mark early in the text, which rules out other files quickly.
+	Marks     markList `json:"marks,omitempty"`
+	UTF8Score int      `json:"utf8,omitempty"` // See addUTF8Score. In an input, it covers the text before the block.
 }
 
 // openLine is a row that was returned although the file ended before it did.
 type openLine struct {
-	Text   mark `json:"text"` // its length and checksum
+	Text   mark `json:"text"` // Text has the row's length and checksum.
 	Broken bool `json:"broken,omitempty"`
 }
 
@@ -80,8 +79,10 @@ func (s *Source) newInput(name string, text *text, from *position, quick bool) (
 	if err != nil || !from.Started {
 		return in, err
 	}
-	in.base, in.last, in.cursor = from.At, near, from.cursor
-	in.Proof = max(in.Proof, text.proof) // version 1 saved none
+	in.base = from.At
+	in.last = near
+	in.cursor = from.cursor
+	in.UTF8Score = max(in.UTF8Score, text.utf8Score) // Version 1 saved no score.
 	size := int(from.Open.Text.Offset)
 	for len(in.block) < size && in.err == nil {
 		if err := in.fill(); err != nil {
@@ -136,7 +137,7 @@ func (in *input) next(row *Row) error {
 	}
 }
 
-// take cuts the next row from the text at hand, if it holds one.
+// take cuts the next row from the text read so far, if there is one.
 func (in *input) take(row *Row) (bool, error) {
 	final := in.err != nil && errors.Is(in.err, io.EOF)
 	if in.Layout.Kind == "" && !in.findLayout(final) {
@@ -222,7 +223,7 @@ func (in *input) findLayout(final bool) bool {
 	if in.table != anyText {
 		return in.findExactLayout(final)
 	}
-	if what := whatIsNoText(in.block, in.isPipe); what != "" {
+	if what := describeNonText(in.block, in.isPipe); what != "" {
 		in.err = errors.New("this is " + what)
 		return false
 	}
@@ -244,7 +245,7 @@ func (in *input) findLayout(final bool) bool {
 	return ok
 }
 
-// hasFullHead reports whether the text at hand is all that a layout is found from.
+// hasFullHead reports whether enough text has been read to detect the layout.
 func (in *input) hasFullHead() bool {
 	return len(in.text) > 2*MaxRowSize || strings.Count(in.text, "\n") >= headLines
 }
@@ -254,11 +255,12 @@ func (in *input) setLayout(l layout, start int) {
 	in.advance(piece{size: start, lines: strings.Count(in.text[:start], string(l.EOL))})
 }
 
-// head returns the first headLines lines, however many more are at hand.
+// head returns the first headLines lines, even if more have been read.
 func (in *input) head() string {
 	size, lines := 0, 0
 	for line := range strings.Lines(in.text) {
-		size, lines = size+len(line), lines+1
+		size = size + len(line)
+		lines = lines + 1
 		if lines == headLines {
 			break
 		}
@@ -267,11 +269,14 @@ func (in *input) head() string {
 }
 
 func (in *input) oversized(row *Row) error {
-	if in.Layout.Kind == jsonObjects { // no line end tells where the next one starts
+	if in.Layout.Kind == jsonObjects { // No line end shows where the next object starts.
 		return fmt.Errorf("%s:%d: %s", in.name, row.Line, faultSize)
 	}
-	row.Text, row.Fault = "", faultSize
-	in.Started, in.Skipping, in.Open = true, true, openLine{}
+	row.Text = ""
+	row.Fault = faultSize
+	in.Started = true
+	in.Skipping = true
+	in.Open = openLine{}
 	return nil
 }
 
@@ -297,7 +302,7 @@ func (in *input) takeOpen(row *Row, raw string, p piece) (bool, error) {
 		row.Fault = faultGrown
 	} else if grown {
 		return false, fmt.Errorf("%s:%d: this line had no line end when it was counted, and has grown since: "+
-			"start afresh, and follow a file that is still being written", in.name, row.Line)
+			"start again with empty state, and follow a file that is still being written", in.name, row.Line)
 	}
 	filler := in.Layout.isFiller(row.Text)
 	in.Started = in.Started || !filler
@@ -334,11 +339,12 @@ func (in *input) fill() error {
 func (in *input) newBlock() {
 	in.markHead()
 	if in.at > 0 {
-		in.last, in.base = in.base, in.base.after(in.block[:in.at])
-		in.Proof = in.proofUpTo(in.at)
+		in.last = in.base
+		in.base = in.base.after(in.block[:in.at])
+		in.UTF8Score = in.utf8ScoreUpTo(in.at)
 	}
 	size := blockSize
-	if in.block == nil && in.content != nil { // thousands of small files must not take a whole block each
+	if in.block == nil && in.content != nil { // Thousands of small files must not take a whole block each.
 		size = int(min(blockSize, max(0, in.content.size-in.content.offset)+headSize))
 	}
 	rest := in.block[in.at:]
@@ -355,7 +361,7 @@ func (in *input) hasRest() bool {
 	return len(in.block)-in.at > int(in.Open.Text.Offset) || in.doc != nil && in.doc.expects != theTail
 }
 
-// describe adds the file's name to an error met at the end of the text.
+// describe adds the file's name to an error that occurred at the end of the text.
 func (in *input) describe(err error) error {
 	if !errors.Is(err, ErrEncoding) {
 		return fmt.Errorf("%s: %w", in.name, err)

@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// keepTracks leaves each track with its file, under whatever name, if that
-// still holds its text. The other tracks are missing.
+// keepTracks keeps each track with its file, under any name, if the file still holds the track's text. The
+// other tracks are missing.
 func (s *scan) keepTracks() {
 	byID := make(map[fileID]*candidate, len(s.files))
 	for _, c := range s.files {
@@ -18,8 +18,8 @@ func (s *scan) keepTracks() {
 		wasListed := t.listed
 		t.listed, t.claimed = false, false
 		c := byID[t.fileID]
-		if named := s.named[t.Path]; c == nil && named != nil && t.restored && t.isUnchanged(named.stamp) && !named.isStream() {
-			c = named // version 1 saved no inodes, and another machine has others
+		if named := s.named[t.Path]; c == nil && named != nil && t.restored && t.isUnchanged(named.fileStat) && !named.isStream() {
+			c = named // Version 1 saved no inodes, and another machine has different ones.
 		}
 		switch {
 		case t.isStream():
@@ -48,12 +48,14 @@ func (s *scan) keepTracks() {
 	}
 }
 
-// freeCopies lets the copies be recognised afresh, since one of them may be all
-// that is left of a missing track.
+// freeCopies lets the copies be recognised again, since one of them may be all that is left of a missing track.
 func (f *family) freeCopies() {
 	for _, c := range f.files {
-		if t := c.track; t != nil && t.Unread == unreadCopy {
-			c.track, t.listed, t.restored, t.fileID = nil, false, false, fileID{}
+		if t := c.track; t != nil && t.SkipReason == skipCopy {
+			c.track = nil
+			t.listed = false
+			t.restored = false
+			t.fileID = fileID{}
 			f.missing = append(f.missing, t)
 		}
 	}
@@ -62,7 +64,7 @@ func (f *family) freeCopies() {
 func (s *scan) keep(t *track, c *candidate) {
 	err := s.check(t, c)
 	if live := s.named[c.origin]; err == nil && c.kind == relatedName && t.Origin == "" && t.Started && live != nil {
-		// Editors and rsync keep the old file as a backup, and the text goes on in the new one.
+		// Editors and rsync keep the old file as a backup, and the text continues in the new one.
 		if s.checkFile(live, &t.position, false, true) == nil {
 			err = errRewritten
 		}
@@ -71,8 +73,9 @@ func (s *scan) keep(t *track, c *candidate) {
 	case errors.Is(err, errRewritten):
 		s.unbind(t)
 	case errors.Is(err, errMoved):
-		s.family(c.origin).shifted, s.doubtful = true, true
-	default: // any other error is reported when the file is read
+		s.family(c.origin).unstable = true
+		s.uncertain = true
+	default: // Any other error is reported when the file is read.
 		s.bind(t, c)
 	}
 }
@@ -83,16 +86,16 @@ const trustedSize = 1 << 20
 
 // check returns errRewritten unless c, which has the track's inode, is still its file.
 func (s *scan) check(t *track, c *candidate) error {
-	unchanged := t.isUnchanged(c.stamp)
+	unchanged := t.isUnchanged(c.fileStat)
 	switch {
-	case t.Unread == unreadOther && c.matched: // it has become a source
+	case t.SkipReason == skipOther && c.matched: // The file has become a source.
 		return errRewritten
 	case unchanged && t.trusted:
 		return nil
 	case !unchanged && t.file == nil && (!t.Started || c.kind == rotatedName):
-		return errRewritten // its inode may have gone to a copy, so it is recognised afresh
+		return errRewritten // A copy may have reused the inode, so the file must be recognised again.
 	case !unchanged && !t.Started && c.kind == liveName:
-		return errRewritten // it may have been truncated, and nothing would show that
+		return errRewritten // The file may have been truncated, and nothing would show that.
 	case t.in != nil && t.in.content.isIntact():
 		return nil
 	case t.in != nil:
@@ -103,7 +106,7 @@ func (s *scan) check(t *track, c *candidate) error {
 }
 
 // checkFile returns errRewritten unless c begins with the known text of p. A
-// large text that must be unpacked or decoded is checked whole only if thorough,
+// large text that must be decompressed or decoded is checked whole only if thorough,
 // because that happens anyway before its next row is read.
 func (s *scan) checkFile(c *candidate, p *position, quick, thorough bool) error {
 	f, err := s.source.open(c.path, c.fileID)
@@ -117,7 +120,7 @@ func (s *scan) checkFile(c *candidate, p *position, quick, thorough bool) error 
 		return nil
 	case err != nil:
 		return errRewritten
-	case !thorough && c.Size > trustedSize && (p.Unread != "" || !text.isPlain()):
+	case !thorough && c.Size > trustedSize && (p.SkipReason != "" || !text.isPlain()):
 		return text.expect(p.knownHead())
 	}
 	return text.holds(p, quick)
@@ -137,19 +140,27 @@ func (s *scan) bind(t *track, c *candidate) {
 		t.idle = t.Done && (s.watcher == nil || t.Origin != "") && t.Part.Index == 0
 	}
 	if t.tails && !tails {
-		t.changed, t.idle = now, false
-	}
-	t.moved = t.moved || t.Path != c.path
-	t.Path, t.Origin, t.name, t.tails = c.path, origin, c.name, tails
-	t.see(c.stamp, now)
-	if t.settling || t.rest && (!t.trusted || !tails && now.Sub(t.changed) > quietTime) {
+		t.changed = now
 		t.idle = false
 	}
-	t.listed, t.verified, t.Lost, t.missed, c.track = true, true, false, 0, t
+	t.moved = t.moved || t.Path != c.path
+	t.Path = c.path
+	t.Origin = origin
+	t.name = c.name
+	t.tails = tails
+	t.see(c.fileStat, now)
+	if t.justWritten || t.rest && (!t.trusted || !tails && now.Sub(t.changed) > quietTime) {
+		t.idle = false
+	}
+	t.listed = true
+	t.verified = true
+	t.Lost = false
+	t.missed = 0
+	c.track = t
 }
 
-// keepUnnamed reads on through the descriptor of a file that was deleted or
-// moved out of sight, until its writer has left it.
+// keepUnnamed keeps reading through the descriptor of a file that was deleted or moved to where the paths do
+// not match it, until its writer has stopped.
 func (s *scan) keepUnnamed(t *track, wasListed bool) {
 	info, err := s.source.stat(t.file.Stat())
 	if err != nil {
@@ -160,7 +171,7 @@ func (s *scan) keepUnnamed(t *track, wasListed bool) {
 	if wasListed {
 		t.changed = now
 	}
-	t.see(stampOf(info), now)
+	t.see(fileStatOf(info), now)
 	if !isDeleted(info) && now.Sub(t.changed) <= quietTime {
 		return
 	}
@@ -168,18 +179,21 @@ func (s *scan) keepUnnamed(t *track, wasListed bool) {
 		s.open.release(t)
 		return
 	}
-	// Its packed copy can be recognised only once all its text is known.
-	t.idle, s.family(t.origin()).shifted = false, true
+	// Its compressed copy can be recognised only once all its text is known.
+	t.idle = false
+	s.family(t.origin()).unstable = true
 }
 
 func (s *scan) keepStream(t *track) {
 	c := s.named[t.Path]
 	if c == nil || !c.isStream() {
-		t.listed = t.stream != nil // a pipe is read to its end even if its name is removed
+		t.listed = t.stream != nil // A pipe is read to its end even if its name is removed.
 		return
 	}
 	if t.stream == nil && t.Started && t.Stream != s.source.stream(c.match).id {
 		s.log.Warn("a pipe cannot be read again: what an earlier run took from it after its last checkpoint is not counted", "file", c.name)
 	}
-	t.stream, t.listed, c.track = &c.match, true, t
+	t.stream = &c.match
+	t.listed = true
+	c.track = t
 }

@@ -12,7 +12,7 @@ import (
 
 // The linked lists of a document may follow its items, so a second reader of
 // the same text collects them first. It only moves forward, which keeps the
-// time linear in a packed file of many documents.
+// time linear in a compressed file of many documents.
 
 // maxLinkedSize is the most memory that the linked items of one document take.
 const maxLinkedSize = 256 << 20
@@ -33,9 +33,9 @@ type linkedID struct {
 // lookahead is the second reader.
 type lookahead struct {
 	text   *text
-	block  []byte // the unused text, which ends where text has got to
+	block  []byte // block is the unused text. It ends at the current offset of text.
 	ended  bool
-	walker *walker // nil between documents
+	walker *walker // walker is nil between documents.
 	items  *linkedItems
 }
 
@@ -54,13 +54,15 @@ func (in *input) findLinked() error {
 	case err != nil:
 		return in.describe(err)
 	}
-	in.doc.linked, in.ahead.walker, in.ahead.items = in.ahead.items, nil, nil
+	in.doc.linked = in.ahead.items
+	in.ahead.walker = nil
+	in.ahead.items = nil
 	return nil
 }
 
 func (in *input) lookAhead() error {
 	if in.ahead.walker == nil {
-		if err := in.aimLookahead(); err != nil {
+		if err := in.seekLookahead(); err != nil {
 			return err
 		}
 	}
@@ -86,9 +88,9 @@ func (in *input) lookAhead() error {
 	}
 }
 
-// aimLookahead moves the second reader to the first linked list that the input
+// seekLookahead moves the second reader to the first linked list that the input
 // has passed, or else to the cursor.
-func (in *input) aimLookahead() (err error) {
+func (in *input) seekLookahead() (err error) {
 	a, offset, opening := &in.ahead, in.offset(), in.doc.opening()
 	if in.doc.linksAt > 0 {
 		offset, opening = in.doc.linksAt, "{"
@@ -104,11 +106,13 @@ func (in *input) aimLookahead() (err error) {
 		}
 		start = a.text.at.Offset
 	}
-	a.block, a.ended = a.block[min(int64(len(a.block)), offset-start):], false
+	a.block = a.block[min(int64(len(a.block)), offset-start):]
+	a.ended = false
 	if offset > a.text.at.Offset && !a.text.advance(offset) {
 		return cmp.Or(a.text.failure(), errRewritten)
 	}
-	a.walker, a.items = newWalker(&in.Layout, in.lists.targets), &linkedItems{byID: map[linkedID]string{}}
+	a.walker = newWalker(&in.Layout, in.lists.targets)
+	a.items = &linkedItems{byID: map[linkedID]string{}}
 	a.walker.reenter(opening, offset)
 	return nil
 }
@@ -141,7 +145,7 @@ func (a *lookahead) close() {
 }
 
 // add keeps the first item that has each id.
-func (l *linkedItems) add(item finding) error {
+func (l *linkedItems) add(item event) error {
 	const entrySize = 100
 	if item.fault != "" {
 		return errLinkedSize
@@ -161,7 +165,7 @@ func (l *linkedItems) add(item finding) error {
 
 // namedBy returns the linked items that an item names, as further members of
 // its row's outermost object. It returns false if they are longer than a row.
-func (l *linkedItems) namedBy(item finding) (members string, fits bool) {
+func (l *linkedItems) namedBy(item event) (members string, fits bool) {
 	var out linkWriter
 	seen := map[linkedID]bool{}
 	for _, link := range item.list.links {
@@ -180,8 +184,8 @@ func (l *linkedItems) namedBy(item finding) (members string, fits bool) {
 	return string(out.text), true
 }
 
-// appendIDs takes one id, or those in arrays. An item's arrays may be nested
-// without limit, so it enters only as many as a path of several # makes.
+// appendIDs appends one id, or the ids in arrays. An item's arrays may be nested without limit, so it enters
+// only as many levels as a gjson path with several # produces.
 func appendIDs(ids []string, value gjson.Result) []string {
 	const maxNesting = 4
 	values := []gjson.Result{value}
@@ -221,10 +225,11 @@ func (w *linkWriter) add(l *listPath, item string) {
 		w.text = append(gjson.AppendJSONString(append(w.text, separator), key), ':')
 		separator = '{'
 	}
-	w.text, w.open = append(append(w.text, '['), item...), l
+	w.text = append(append(w.text, '['), item...)
+	w.open = l
 }
 
-// closeTo closes the open list, and the objects around it except the first few.
+// closeTo closes the open list, and the objects around it except the outermost kept objects.
 func (w *linkWriter) closeTo(kept int) {
 	if w.open != nil {
 		w.text = append(w.text, "]"+strings.Repeat("}", len(w.open.keys)-1-kept)...)

@@ -17,39 +17,39 @@ const stdinPath = "-"
 
 // match is a file as it was when it was listed.
 type match struct {
-	name string      // for people
-	path string      // absolute, or stdinPath
-	info os.FileInfo // nil for standard input
+	name string      // name is the name to show to people.
+	path string      // path is absolute, or is stdinPath.
+	info os.FileInfo // info is nil for standard input.
 }
 
 func (m match) isStream() bool { return m.info == nil || !m.info.Mode().IsRegular() }
 
-// fileID tells the files that exist at one moment apart. A new file may get
-// the id of a deleted one, so it only suggests which file to check first.
+// fileID identifies a file among those that exist at one moment. A new file may get the id of a deleted one, so
+// it only suggests which file to check first.
 type fileID struct {
 	Device uint64 `json:"device,omitempty"`
 	Inode  uint64 `json:"inode,omitempty"`
 }
 
-// stamp is what the system says of a file without reading it.
-type stamp struct {
+// A fileStat is a file's metadata, which is known without reading the file.
+type fileStat struct {
 	fileID
 	Size     int64 `json:"size"`
 	Modified int64 `json:"modified"` // in Unix nanoseconds
 }
 
-func stampOf(info os.FileInfo) stamp {
+func fileStatOf(info os.FileInfo) fileStat {
 	if info == nil {
-		return stamp{}
+		return fileStat{}
 	}
 	system := info.Sys().(*syscall.Stat_t)
-	id := fileID{uint64(system.Dev), system.Ino} //nolint:unconvert // its type differs between systems
-	return stamp{id, info.Size(), info.ModTime().UnixNano()}
+	id := fileID{uint64(system.Dev), system.Ino} //nolint:unconvert // The type of Dev differs between systems.
+	return fileStat{id, info.Size(), info.ModTime().UnixNano()}
 }
 
 func isDeleted(info os.FileInfo) bool { return info.Sys().(*syscall.Stat_t).Nlink == 0 }
 
-func (s stamp) isUnchanged(other stamp) bool {
+func (s fileStat) isUnchanged(other fileStat) bool {
 	return s.Size == other.Size && s.Modified == other.Modified
 }
 
@@ -73,14 +73,14 @@ var errMoved = errors.New("the file was moved")
 // open opens the file with this id, or returns errMoved.
 func (s *Source) open(path string, id fileID) (*os.File, error) {
 	s.access()
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a pipe that took the name must not block
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // A pipe that has taken the name must not block.
 	if isGone(err) {
 		return nil, errMoved
 	} else if err != nil {
 		return nil, err
 	}
 	info, err := s.stat(f.Stat())
-	if err == nil && stampOf(info).fileID != id {
+	if err == nil && fileStatOf(info).fileID != id {
 		err = errMoved
 	}
 	if err != nil {
@@ -90,12 +90,12 @@ func (s *Source) open(path string, id fileID) (*os.File, error) {
 	return f, nil
 }
 
-func closeFile(f *os.File) { _ = f.Close() } // it was only read
+func closeFile(f *os.File) { _ = f.Close() } // The file was only read.
 
 func isGone(err error) bool { return errors.Is(err, os.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) }
 
-// lookAt describes a file. It asks for the working folder if that is empty.
-func (s *Source) lookAt(name, workingFolder string) (match, error) {
+// statFile returns the match for a name. If workingFolder is empty, it asks the system for it.
+func (s *Source) statFile(name, workingFolder string) (match, error) {
 	if name == stdinPath {
 		return match{name: name, path: name}, nil
 	}
@@ -115,11 +115,11 @@ func (s *Source) lookAt(name, workingFolder string) (match, error) {
 	return match{name, path, info}, err
 }
 
-// match lists the files. Unless strict, a path that matches nothing is no error.
+// match lists the files. Unless strict, a path that matches nothing is not an error.
 func (s *Source) match(strict bool) ([]match, error) {
 	var matches []match
 	seen := map[fileID]bool{}
-	workingFolder, _ := os.Getwd() // lookAt reports the error if it matters
+	workingFolder, _ := os.Getwd() // statFile reports the error if it matters.
 	for _, pattern := range s.config.Paths {
 		s.access()
 		names, err := expand(pattern)
@@ -130,13 +130,13 @@ func (s *Source) match(strict bool) ([]match, error) {
 			return nil, fmt.Errorf("no file matches %s", pattern)
 		}
 		for _, name := range names {
-			m, err := s.lookAt(name, workingFolder)
+			m, err := s.statFile(name, workingFolder)
 			if isGone(err) && (!strict || s.config.Follow && (name != pattern || hasRotations(name))) {
 				continue
 			} else if err != nil {
 				return nil, err
 			}
-			if id := stampOf(m.info).fileID; !seen[id] {
+			if id := fileStatOf(m.info).fileID; !seen[id] {
 				seen[id] = true
 				matches = append(matches, m)
 			}
@@ -145,10 +145,11 @@ func (s *Source) match(strict bool) ([]match, error) {
 	return matches, nil
 }
 
-// hasRotations tells a file that is between two rotations from a misspelled name.
+// hasRotations reports whether a missing file has rotations. If so, it is being rotated, and its name is not
+// misspelled.
 func hasRotations(name string) bool {
-	origin, _ := filepath.Abs(name)                // without it, no rotation is found
-	entries, _ := os.ReadDir(filepath.Dir(origin)) // a folder that cannot be read shows none
+	origin, _ := filepath.Abs(name)                // After an error, no rotation is found.
+	entries, _ := os.ReadDir(filepath.Dir(origin)) // A folder that cannot be read shows no rotations.
 	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
 		path := filepath.Join(filepath.Dir(origin), entry.Name())
 		return path == origin || relate(path, map[string]bool{origin: true}).kind != liveName
@@ -157,13 +158,14 @@ func hasRotations(name string) bool {
 
 func isGlob(pattern string) bool { return strings.ContainsAny(pattern, "*?[{") }
 
-// expand resolves a glob. A file whose own name looks like one is taken as it is.
+// expand resolves a glob. A file whose own name looks like a glob matches only itself.
 func expand(pattern string) ([]string, error) {
 	if _, err := os.Lstat(pattern); err == nil || !isGlob(pattern) {
 		return []string{pattern}, nil
 	}
 	names, err := doublestar.FilepathGlob(pattern, doublestar.WithFilesOnly())
-	// As in a shell, hidden files match only when asked for: editors and rsync leave theirs around.
+	// As in a shell, hidden files match only a pattern that begins with a dot. Editors and rsync leave such
+	// files behind.
 	if !strings.HasPrefix(filepath.Base(pattern), ".") {
 		names = slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(filepath.Base(name), ".") })
 	}
@@ -175,15 +177,15 @@ func expand(pattern string) ([]string, error) {
 // beside it that has a related name.
 type candidate struct {
 	match
-	stamp
+	fileStat
 	relation
 	matched bool
-	track   *track     // the one that a scan found for it
-	newer   *candidate // the next file of its family that has a track
-	older   *candidate // the one before, since a copy's time can make it seem the later one
+	track   *track     // track is the track that a scan found for the file.
+	newer   *candidate // newer is the next file of the family that has a track.
+	older   *candidate // older is the previous file. A copy's time can make it seem newer than its original.
 }
 
-func (c *candidate) hasPackedName() bool { return trimPackedSuffix(c.path) != c.path }
+func (c *candidate) hasCompressedName() bool { return trimCompressedSuffix(c.path) != c.path }
 
 // list returns the candidates: what the paths match, in order, and then the others.
 func (r *reader) list(strict bool) ([]*candidate, error) {
@@ -196,11 +198,13 @@ func (r *reader) list(strict bool) ([]*candidate, error) {
 	matched := make(map[string]*candidate, len(matches))
 	seen := make(map[fileID]bool, len(matches))
 	for i, m := range matches {
-		c := &candidate{match: m, stamp: stampOf(m.info), relation: relate(m.path, origins), matched: true}
+		c := &candidate{match: m, fileStat: fileStatOf(m.info), relation: relate(m.path, origins), matched: true}
 		if m.isStream() || c.kind == relatedName && !isBackup(c.path, c.origin) {
 			c.relation = relation{origin: c.path}
 		}
-		candidates[i], matched[c.path], seen[c.fileID] = c, c, true
+		candidates[i] = c
+		matched[c.path] = c
+		seen[c.fileID] = true
 	}
 	folders := map[string]bool{}
 	for origin := range origins {
@@ -217,19 +221,20 @@ func (r *reader) list(strict bool) ([]*candidate, error) {
 			if relation.kind == liveName || relation.kind == relatedName && !r.source.config.Follow {
 				continue
 			}
-			m, err := r.source.lookAt(path, "")
-			if err != nil || m.isStream() || seen[stampOf(m.info).fileID] {
+			m, err := r.source.statFile(path, "")
+			if err != nil || m.isStream() || seen[fileStatOf(m.info).fileID] {
 				continue
 			}
-			if origin := matched[relation.origin]; origin != nil { // show it as the user would write it
+			if origin := matched[relation.origin]; origin != nil { // Show the name as the user would write it.
 				m.name = strings.TrimSuffix(origin.name, filepath.Base(origin.name)) + name
 			}
-			c := &candidate{match: m, stamp: stampOf(m.info), relation: relation}
-			candidates, seen[c.fileID] = append(candidates, c), true
+			c := &candidate{match: m, fileStat: fileStatOf(m.info), relation: relation}
+			candidates = append(candidates, c)
+			seen[c.fileID] = true
 		}
 	}
 	for _, c := range candidates {
-		if origin := matched[c.origin]; origin != nil && c.label != "" { // app-2.log.1 shows that app-2.log is no rotation
+		if origin := matched[c.origin]; origin != nil && c.label != "" { // For example, app-2.log.1 shows that app-2.log is not a rotation.
 			origin.relation = relation{origin: origin.path}
 		}
 	}
@@ -239,17 +244,18 @@ func (r *reader) list(strict bool) ([]*candidate, error) {
 	return candidates, nil
 }
 
-// relateAcrossFolders gives a rotation with no origin beside it, such as
-// old/app.log.1, to the origin of that name in another folder, if there is only one.
+// relateAcrossFolders assigns a rotation with no origin beside it, such as old/app.log.1, to the origin of that
+// name in another folder, if there is only one.
 func relateAcrossFolders(candidates []*candidate, origins map[string]bool) {
 	names := make(map[string]bool, len(origins))
-	paths := make(map[string]string, len(origins)) // by name; empty if several have it
+	paths := make(map[string]string, len(origins)) // paths is keyed by file name. A path is empty if several origins have that name.
 	for origin := range origins {
 		name := filepath.Base(origin)
 		if names[name] {
 			origin = ""
 		}
-		names[name], paths[name] = true, origin
+		names[name] = true
+		paths[name] = origin
 	}
 	for _, c := range candidates {
 		found := relate(filepath.Base(c.path), names)
@@ -261,8 +267,8 @@ func relateAcrossFolders(candidates []*candidate, origins map[string]bool) {
 	}
 }
 
-// origins returns the paths whose rotations are candidates. A writer's own file
-// may be missing for a while, so they are more than the matches.
+// origins returns the paths whose rotations are candidates. A writer's own file may be missing for a while, so
+// the result includes more than the matches.
 func (r *reader) origins(matches []match) map[string]bool {
 	origins := make(map[string]bool, len(matches))
 	for _, m := range matches {
@@ -307,10 +313,10 @@ func (s *Source) namesIn(folder string) []string {
 	s.access()
 	f, err := os.Open(folder)
 	if err != nil {
-		return nil // a folder that is gone or closed to us shows no rotations
+		return nil // A folder that is gone or not readable shows no rotations.
 	}
 	defer closeFile(f)
-	names, _ := f.Readdirnames(-1) // the second listing shows what this one missed
+	names, _ := f.Readdirnames(-1) // The second listing shows what this one missed.
 	slices.Sort(names)
 	return names
 }

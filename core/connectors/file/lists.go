@@ -13,14 +13,13 @@ import (
 // the list then becomes a row that is a small document of the same shape, such
 // as {"chats":{"list":[{"messages":[ITEM]}]}}. The limit applies to the item.
 type List struct {
-	// Path is dotted keys, such as "chats.list.messages", where * is any key.
-	// Arrays on the way and at the end are entered without being named. An
-	// object at the end is the one item, unless a longer Path leads into it.
+	// Path is a list of keys joined by dots, such as "chats.list.messages". A * matches any key. The path does
+	// not name arrays: any array on the way or at the end is entered. An object at the end is a single item,
+	// unless a longer Path leads into it.
 	Path string
-	// Links maps a gjson path in an item, such as "author_id", to another list
-	// of the same document, such as "includes.users". A row also holds the items
-	// of that list whose "id" its item names. That list's path has no *, and
-	// does not begin with the same key as Path.
+	// Links maps a gjson path in an item, such as "author_id", to another list of the same document, such as
+	// "includes.users". A row also holds the items of that list whose "id" is named at that path in the row's
+	// item. That list's path must have no *, and must not begin with the same key as Path.
 	Links map[string]string
 }
 
@@ -29,7 +28,7 @@ const anyKey = "*"
 // listPath is a List with its paths split.
 type listPath struct {
 	keys  []string
-	links []link // sorted by the path of their target
+	links []link // links is sorted by the path of each link's target.
 }
 
 // link leads from a field of an item to the items of another list.
@@ -41,7 +40,7 @@ type link struct {
 // catalog holds the lists of a source.
 type catalog struct {
 	rows    []*listPath
-	targets []*listPath // of the links, each path once
+	targets []*listPath // targets holds the targets of the links, with each path once.
 }
 
 func newCatalog(lists []List) (*catalog, error) {
@@ -81,9 +80,9 @@ func (l *listPath) hasKey(depth int, key string) bool {
 
 // route says how the keys that lead to a value agree with the lists' paths.
 type route struct {
-	depth  int         // the number of those keys
-	end    *listPath   // a list whose path ends here
-	deeper []*listPath // the lists whose paths go on
+	depth  int         // depth is the number of those keys.
+	end    *listPath   // end is a list whose path ends here.
+	deeper []*listPath // deeper holds the lists whose paths continue.
 }
 
 // follow returns the route of the member with this key.

@@ -12,10 +12,10 @@ import (
 type nameKind int
 
 const (
-	liveName    nameKind = iota // the origin itself
-	relatedName                 // app.log.tmp or app.log.old: it may hold known text, but is no new rotation
-	rotatedName                 // app.log.1, app.1.log, app.log-20240501.gz or app-2024-05-01.log
-	unsureName                  // app-2.log or app.log.1.old: a rotation, or the file of another writer
+	liveName    nameKind = iota // This is the origin itself.
+	relatedName                 // app.log.tmp or app.log.old may hold known text, but is not a new rotation.
+	rotatedName                 // Examples are app.log.1, app.1.log, app.log-20240501.gz and app-2024-05-01.log.
+	unsureName                  // app-2.log or app.log.1.old is either a rotation or another writer's file.
 )
 
 // backupSuffixes are the related names that a glob may match. Any other file
@@ -26,13 +26,13 @@ var backupSuffixes = []string{".tmp", ".old", ".bak", ".backup", ".orig", "~"}
 type relation struct {
 	origin string
 	kind   nameKind
-	label  string // the rotation's number or date
+	label  string // label is the rotation's number or date.
 }
 
-// relate finds the origin of path among the known ones. It takes the
-// shortest, so app.log.1.gz belongs to app.log and not to app.log.1.
+// relate finds the origin of path among the known origins. It takes the shortest one, so app.log.1.gz belongs
+// to app.log and not to app.log.1.
 func relate(path string, known map[string]bool) relation {
-	name := trimPackedSuffix(path)
+	name := trimCompressedSuffix(path)
 	extension := filepath.Ext(name)
 	stem := strings.TrimSuffix(name, extension)
 	found := relation{origin: path}
@@ -64,18 +64,18 @@ func relate(path string, known map[string]bool) relation {
 }
 
 func isBackup(path, origin string) bool {
-	return slices.Contains(backupSuffixes, strings.TrimPrefix(trimPackedSuffix(path), origin))
+	return slices.Contains(backupSuffixes, strings.TrimPrefix(trimCompressedSuffix(path), origin))
 }
 
 func isLabel(s string) bool {
 	return beginsWithDigit(s) && strings.Trim(s, "0123456789._:TZ-") == ""
 }
 
-// isDate tells a date, which has at least a year and a month, from a counter.
+// isDate distinguishes a date, which has at least a year and a month, from a counter.
 func isDate(label string) bool { return len(label) >= len("202405") }
 
-// sortOldestFirst orders the files of one origin as they were written. Names
-// count for more than times, because packing a file may give it a new time.
+// sortOldestFirst orders the files of one origin in the order in which they were written. Names matter more
+// than times, because compressing a file may give it a new time.
 func sortOldestFirst(files []*candidate) {
 	if len(files) < 2 {
 		return
@@ -93,7 +93,7 @@ func sortOldestFirst(files []*candidate) {
 			highest = c
 		}
 	}
-	countsUp := lowest != nil && highest.Modified > lowest.Modified && (!highest.hasPackedName() || lowest.hasPackedName())
+	countsUp := lowest != nil && highest.Modified > lowest.Modified && (!highest.hasCompressedName() || lowest.hasCompressedName())
 	rank := func(c *candidate) int {
 		switch {
 		case c.kind == liveName:

@@ -70,7 +70,7 @@ func TestCopyInAnotherFolderIsNotReadAgain(t *testing.T) {
 		r.expect()
 		put(path, "b\n")
 		r.expect("b")
-		put(copied+".gz", packed("a\n"))
+		put(copied+".gz", compressed("a\n"))
 		r.expect()
 		check(os.Remove(copied))
 		r.expectWarning("")

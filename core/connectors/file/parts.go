@@ -12,8 +12,8 @@ import (
 
 // partPosition is how far a container was read.
 type partPosition struct {
-	Index int  `json:"index"` // the number of parts that were read to their end
-	Names mark `json:"names"` // of those parts, and of the next if it has started
+	Index int  `json:"index"` // Index is the number of parts that were read to their end.
+	Names mark `json:"names"` // Names is a checksum of their names, and of the next part's if it has started.
 	bookmark
 }
 
@@ -22,14 +22,14 @@ type partReader struct {
 	*directory
 	source  *Source
 	name    string
-	limit   int // it stops before this part
+	limit   int // The reader stops before the part with the index limit.
 	started bool
 
 	index   int
-	names   mark     // of the parts before index
-	from    bookmark // where the part at index is to be opened
-	current *input   // nil between two parts
-	text    *text    // of current
+	names   mark     // names is a checksum of the names of the parts before index.
+	from    bookmark // from is where to open the part at index.
+	current *input   // current is nil between two parts.
+	text    *text    // text is the text that current reads.
 }
 
 // newContainerInput is newInput for a container.
@@ -52,7 +52,7 @@ func (s *Source) newContainerInput(name string, summary *text, from *position) (
 	}
 	r.from = from.Part.bookmark
 	if r.index != from.Part.Index || r.from.Started && r.index == r.limit || r.position().Names != from.Part.Names {
-		return nil, errors.New("other members or sheets of it were read before: choose the same ones, or start afresh")
+		return nil, errors.New("other members or sheets of it were read before: choose the same ones, or start again with empty state")
 	}
 	return &input{name: name, content: summary.content, parts: r}, nil
 }
@@ -88,15 +88,14 @@ func (r *partReader) next(row *Row) error {
 	return io.EOF
 }
 
-// explain keeps the error of a part from being taken for one that more waiting,
-// or another scan, would fix.
+// explain converts a part's error, so that the caller does not try to fix it by waiting or by another scan.
 func (r *partReader) explain(err error) error {
 	switch {
 	case r.hasChanged():
 		return errRewritten
 	case errors.Is(err, errRewritten):
-		return fmt.Errorf("%s was replaced: it does not begin with the rows that were read before; put the old file back, or start afresh", partName(r.name, r.parts[r.index]))
-	case errors.Is(err, errCutPacked), errors.Is(err, io.EOF):
+		return fmt.Errorf("%s was replaced: it does not begin with the rows that were read before; put the old file back, or start again with empty state", partName(r.name, r.parts[r.index]))
+	case errors.Is(err, errCutCompressed), errors.Is(err, io.EOF):
 		return errors.New(err.Error())
 	}
 	return err
@@ -119,7 +118,7 @@ func (r *partReader) openPart() error {
 	}
 	in.reread = func(int64) (*text, error) { return r.source.textOfPart(part) }
 	if part.Table {
-		in.table, in.Proof = sheetTable, fullProof // No other encoding can apply, so bad bytes break only their row.
+		in.table, in.UTF8Score = sheetTable, fullUTF8Score // No other encoding can apply, so bad bytes break only their row.
 		if part.Name == "" || extension(part.Name) == ".parquet" {
 			in.table = parquetTable
 		}
@@ -136,12 +135,13 @@ func (s *Source) textOfPart(part container.Part) (*text, error) {
 	if part.Table {
 		return &text{source: raw, closer: raw}, nil
 	}
-	return &text{source: decode(unpackStream(raw), s.encoding), closer: raw}, nil
+	return &text{source: decode(decompressStream(raw), s.encoding), closer: raw}, nil
 }
 
 func (r *partReader) finishPart() {
 	r.close()
-	r.names, r.from = r.withName(), bookmark{}
+	r.names = r.withName()
+	r.from = bookmark{}
 	r.index++
 }
 
@@ -169,7 +169,9 @@ func (r *partReader) position() partPosition {
 func (r *partReader) record(p *position) {
 	p.Head = r.head
 	if r.started {
-		p.At, p.Started, p.Part = r.end, true, r.position()
+		p.At = r.end
+		p.Started = true
+		p.Part = r.position()
 		p.Line = p.Part.Line
 	}
 }
@@ -178,6 +180,6 @@ func (r *partReader) record(p *position) {
 // read whole when it is opened, and an archive may have members that are not
 // chosen, so finished parts count too.
 func (r *partReader) progress() int64 {
-	byParts := r.stamp.Size * int64(r.index) / int64(len(r.parts))
-	return min(r.stamp.Size, max(byParts, r.read.Load()))
+	byParts := r.fileStat.Size * int64(r.index) / int64(len(r.parts))
+	return min(r.fileStat.Size, max(byParts, r.read.Load()))
 }

@@ -9,36 +9,36 @@ import (
 	"hash/crc32"
 )
 
-// position is how far one file was read. It knows the file by its text, so it
-// holds through renaming, copying and packing, and on another machine.
+// A position is how far one file was read. It identifies the file by its text, so it stays valid after
+// renaming, copying and compression, and on another machine.
 type position struct {
 	Path   string `json:"path"`
-	Origin string `json:"origin,omitempty"` // the path that it was rotated away from
-	Stream string `json:"stream,omitempty"` // the id, if it is a stream
+	Origin string `json:"origin,omitempty"` // Origin is the path that the file was rotated away from.
+	Stream string `json:"stream,omitempty"` // Stream is the stream's id, if this is a stream.
 
 	bookmark
-	Part partPosition `json:"part,omitzero"` // in a container
+	Part partPosition `json:"part,omitzero"` // Part is set in a container.
 
-	Done   bool   `json:"done,omitempty"` // all that it held was read
-	Lost   bool   `json:"lost,omitempty"` // its file disappeared while it was followed
-	Unread unread `json:"unread,omitempty"`
-	stamp         // from when the file was last seen
+	Done       bool       `json:"done,omitempty"` // Done is true if all of the file was read.
+	Lost       bool       `json:"lost,omitempty"` // Lost is true if the file disappeared while it was followed.
+	SkipReason skipReason `json:"unread,omitempty"`
+	fileStat              // This is from when the file was last seen.
 }
 
 // bookmark is a place between two rows of a text.
 type bookmark struct {
 	At   mark `json:"at,omitzero"`
-	Near mark `json:"near,omitzero"` // shortly before At
+	Near mark `json:"near,omitzero"` // Near is a mark shortly before At.
 	cursor
 }
 
-// unread is why a file is not read. Its position only serves to know it again,
-// and Done then says that At is the end of its text.
-type unread string
+// A skipReason says why a file is not read. The position of such a file serves only to recognise it again, and
+// Done then says that At is the end of its text.
+type skipReason string
 
 const (
-	unreadCopy  unread = "copy"  // its text was read from another file
-	unreadOther unread = "other" // it was rotated before the first start, or only has a rotation's name
+	skipCopy  skipReason = "copy"  // The file's text was read from another file.
+	skipOther skipReason = "other" // The file was rotated before the first start, or is only named like a rotation.
 )
 
 func (p *position) origin() string {
@@ -51,7 +51,7 @@ func (p *position) origin() string {
 // known returns the end of the text by which the file is recognised: all that
 // was returned as rows, or its head if there was no row yet.
 func (p *position) known() mark {
-	if !p.Started && p.Unread == "" {
+	if !p.Started && p.SkipReason == "" {
 		return p.Head
 	}
 	if p.Cut.Offset > p.At.Offset {
@@ -72,7 +72,7 @@ const headSize = 4 << 10
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// mark is an offset in a file's text, with the CRC-32C of all before it.
+// mark is an offset in a file's text, with the CRC-32C of all the text before it.
 type mark struct {
 	Offset int64  `json:"offset"`
 	Sum    uint32 `json:"sum"`
@@ -94,17 +94,17 @@ func (m mark) join(next mark) mark {
 	return joined
 }
 
-// ladder holds the marks at the ends of a file's first rows, and then of ever
-// fewer rows. They recognise a copy that is shorter than what was read. Each is
-// a varint and four bytes, because every checkpoint saves them.
-type ladder string
+// A markList holds the marks at the ends of a file's first rows, and then at longer and longer intervals. They
+// recognise a copy that is shorter than what was read. Each mark is stored as a varint and four bytes, because
+// every checkpoint saves them.
+type markList string
 
-func (l ladder) with(m mark) ladder {
-	return ladder(binary.LittleEndian.AppendUint32(binary.AppendUvarint([]byte(l), uint64(m.Offset)), m.Sum))
+func (l markList) with(m mark) markList {
+	return markList(binary.LittleEndian.AppendUint32(binary.AppendUvarint([]byte(l), uint64(m.Offset)), m.Sum))
 }
 
-// marks returns false if the ladder is damaged.
-func (l ladder) marks() (marks []mark, ok bool) {
+// marks decodes the list. ok is false if the list is damaged.
+func (l markList) marks() (marks []mark, ok bool) {
 	for rest := []byte(l); len(rest) > 0; {
 		offset, n := binary.Uvarint(rest)
 		if n <= 0 || len(rest) < n+4 {
@@ -116,20 +116,20 @@ func (l ladder) marks() (marks []mark, ok bool) {
 	return marks, true
 }
 
-func (l ladder) MarshalText() ([]byte, error) {
+func (l markList) MarshalText() ([]byte, error) {
 	return base64.StdEncoding.AppendEncode(nil, []byte(l)), nil
 }
 
-func (l *ladder) UnmarshalText(text []byte) error {
+func (l *markList) UnmarshalText(text []byte) error {
 	data, err := base64.StdEncoding.AppendDecode(nil, text)
-	*l = ladder(data)
+	*l = markList(data)
 	if _, ok := l.marks(); err != nil || !ok {
 		return errors.New("a file's marks are damaged")
 	}
 	return nil
 }
 
-// addMark adds the cursor to the ladder, if the text has grown by a quarter since the last mark.
+// addMark adds the cursor to Marks, if the text has grown by a quarter since the last mark.
 func (in *input) addMark() {
 	here := in.offset()
 	if marks, _ := in.Marks.marks(); len(marks) > 0 {
@@ -147,8 +147,8 @@ func (in *input) markHead() {
 	}
 }
 
-// record writes the cursor into p. Until the first row it stays at the very
-// start, so that a layout is never kept on the evidence of a header alone.
+// record writes the cursor into p. Until the first row p stays at the very start, so that a layout that was
+// detected from a header alone is never saved.
 func (in *input) record(p *position) {
 	if in.parts != nil {
 		in.parts.record(p)
@@ -165,16 +165,16 @@ func (in *input) bookmark() bookmark {
 	}
 	in.markHead()
 	b := bookmark{in.base.after(in.block[:in.at]), in.last, in.cursor}
-	b.Proof = in.proofUpTo(in.at)
+	b.UTF8Score = in.utf8ScoreUpTo(in.at)
 	return b
 }
 
-// savedPositions is the stored format. Version 1 has no sources, inodes or
-// ladders, and no positions of files that are not read. Version 2 has no places
-// inside documents or containers, and no tables without a header.
+// savedPositions is the stored format. Version 1 has no sources, inodes or mark lists, and no positions of
+// files that are not read. Version 2 has no places inside documents or containers, and no tables without a
+// header.
 type savedPositions struct {
 	Version int        `json:"version"`
-	Sources []string   `json:"sources"` // Config.Paths, made absolute
+	Sources []string   `json:"sources"` // Sources is Config.Paths, made absolute.
 	Files   []position `json:"files"`
 }
 
@@ -232,7 +232,7 @@ func (s *savedPositions) readUpTo() map[string]int64 {
 		times[p.origin()] = max(times[p.origin()], p.Modified)
 	}
 	for _, p := range s.Files {
-		if !p.Started && p.Size > 0 { // only its time can find it again
+		if !p.Started && p.Size > 0 { // Only its time can identify such a file again.
 			times[p.origin()] = min(times[p.origin()], p.Modified-1)
 		}
 	}

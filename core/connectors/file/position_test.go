@@ -31,7 +31,7 @@ func TestVersion1Resumes(t *testing.T) {
 		"grown":     {func(path string) { extend(path, "1,a\n") }, []string{"1,a"}},
 		"rotated": {func(path string) {
 			check(os.Rename(path+".1.gz", path+".3.gz"))
-			putAt(2, path+".2.gz", packed(text+"1,a\n"))
+			putAt(2, path+".2.gz", compressed(text+"1,a\n"))
 			putAt(3, path+".1", header+"2,b\n")
 			putAt(4, path, header+"3,c\n")
 		}, []string{"1,a", "2,b", "3,c"}},
@@ -49,7 +49,7 @@ func TestVersion1Resumes(t *testing.T) {
 		for glob, fixture := range map[string]string{"": "positions-v1.json", "*": "positions-v1-glob.json"} {
 			t.Run(name+glob, func(t *testing.T) {
 				path := filepath.Join(t.TempDir(), "p.csv")
-				putAt(0, path+".1.gz", packed(header+"-1,old\n"))
+				putAt(0, path+".1.gz", compressed(header+"-1,old\n"))
 				putAt(1, path, text)
 				saved := bytes.ReplaceAll(must(os.ReadFile("testdata/"+fixture)), []byte("/FOLDER"), []byte(filepath.Dir(path)))
 				c.change(path)
@@ -72,7 +72,7 @@ func TestVersion1Resumes(t *testing.T) {
 // These positions were saved by the program that wrote version 2, after all but two rows.
 func TestVersion2Resumes(t *testing.T) {
 	dir := t.TempDir()
-	put(dir+"/a.csv.gz", packed("n,text\n"+strings.Repeat("1,话题\n", 3000))+packed("2,more\n"))
+	put(dir+"/a.csv.gz", compressed("n,text\n"+strings.Repeat("1,话题\n", 3000))+compressed("2,more\n"))
 	put(dir+"/b.json", "[\n"+strings.Repeat("{\"a\":1},\n", 3000)+"{\"a\":2}]")
 	saved := bytes.ReplaceAll(must(os.ReadFile("testdata/positions-v2.json")), []byte("/FOLDER"), []byte(dir))
 	finish(t, Config{Paths: []string{dir + "/*"}, Lists: testLists, IsHeader: namesText}, saved, "2,more", `{"a":1}`, `{"a":2}`)

@@ -9,15 +9,15 @@ import (
 	"strings"
 )
 
-// probe is a candidate that is open to be recognised.
+// probe is a candidate that has been opened so that a scan can recognise it.
 type probe struct {
 	*candidate
-	source *Source
-	file   *os.File
-	head   []byte // up to headSize of its text
-	packed bool
-	texts  []*text
-	err    error
+	source     *Source
+	file       *os.File
+	head       []byte // head holds up to headSize bytes of the text.
+	compressed bool
+	texts      []*text
+	err        error
 }
 
 func (s *Source) probe(c *candidate) (*probe, error) {
@@ -27,14 +27,14 @@ func (s *Source) probe(c *candidate) (*probe, error) {
 	}
 	p := &probe{candidate: c, source: s, file: f}
 	text := p.text()
-	p.head, p.packed = text.read(make([]byte, headSize)), text.packed
-	if c.hasPackedName() && !p.packed && len(p.head) < magicSize {
-		p.head = nil // packing has only begun, so these bytes are no text
+	p.head, p.compressed = text.read(make([]byte, headSize)), text.compressed
+	if c.hasCompressedName() && !p.compressed && len(p.head) < magicSize {
+		p.head = nil // Compression has only just begun, so these bytes are not text.
 	}
 	return p, nil
 }
 
-// text starts reading from the beginning again. Errors show in close.
+// text starts reading from the beginning again. Its errors are returned by close.
 func (p *probe) text() *text {
 	t, err := p.source.textOf(p.file, p.Size, false)
 	if err != nil {
@@ -45,7 +45,7 @@ func (p *probe) text() *text {
 	return t
 }
 
-// close returns an error if the file could not be read. What was learned from it is then void.
+// close returns an error if the file could not be read. What was learned from it must then be discarded.
 func (p *probe) close() error {
 	closeFile(p.file)
 	for _, t := range p.texts {
@@ -58,14 +58,14 @@ func (p *probe) close() error {
 
 func (p *probe) headMark() mark { return mark{}.after(p.head) }
 
-// isCut reports whether the file is packed, and not to its end.
+// isCut reports whether the file is compressed, and its compressed data is incomplete.
 func (p *probe) isCut() bool {
-	if !p.packed {
+	if !p.compressed {
 		return false
 	}
 	text := p.text()
 	text.advance(math.MaxInt64)
-	return errors.Is(text.end, errCutPacked)
+	return errors.Is(text.end, errCutCompressed)
 }
 
 // agreesWith checks whether p is the start of the text that was read at a

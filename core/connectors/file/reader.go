@@ -9,40 +9,38 @@ import (
 	"time"
 )
 
-// reader reads all the files of a source, one after another, and when
-// following returns to those that change. It never blocks on input that is yet
-// to come, and belongs to one goroutine. Which file holds which text is decided
-// by a scan: see reconcile.go.
+// reader reads all the files of a source, one after another. When it follows, it returns to the files that
+// change. It never blocks to wait for input, and belongs to one goroutine. A scan decides which file holds
+// which text: see reconcile.go.
 type reader struct {
 	source  *Source
-	sources []string // the source's paths, made absolute
+	sources []string // sources holds the source's paths, made absolute.
 	wake    func()
 	log     *slog.Logger
 	now     func() time.Time
-	watcher *watcher // nil unless following
+	watcher *watcher // watcher is nil unless the reader follows.
 
-	tracks  []*track          // in reading order
-	streams []*track          // those of them that are streams
-	byPath  map[string]*track // for each candidate of the last scan; nil if it has no track
+	tracks  []*track          // tracks is in reading order.
+	streams []*track          // streams holds the tracks that are streams.
+	byPath  map[string]*track // byPath has each candidate of the last scan. The value is nil if it has no track.
 	open    descriptors
-	start   *startup        // nil once the reader has started
-	warned  map[fileID]bool // the files that the last scan could not read
+	start   *startup        // start is nil once the reader has started.
+	warned  map[fileID]bool // warned holds the files that the last scan could not read.
 
-	queue   []*track // those that may have rows
-	reading *input   // of the first in the queue, once its turn has begun
-	stale   bool     // a file was not where the last scan saw it
-	rows    int      // counts rows, to report progress now and then
+	queue   []*track // queue holds the tracks that may have rows.
+	reading *input   // reading is the input of queue[0], once its turn has begun.
+	stale   bool     // stale is true if a file was not where the last scan saw it.
+	rows    int      // rows counts rows, so that progress is reported regularly.
 }
 
-// startup is what the first scans need to know about the run before.
+// startup is what the first scans need to know about the previous run.
 type startup struct {
 	resumes     bool
 	sameSources bool
-	readUpTo    map[string]int64 // see savedPositions.readUpTo
+	readUpTo    map[string]int64 // See savedPositions.readUpTo.
 }
 
-// quietTime is how long a rotated file must stay unchanged before its writer is
-// taken to have left it.
+// quietTime is how long a rotated file must stay unchanged before the reader assumes that its writer has stopped.
 const quietTime = 3 * time.Second
 
 // resume returns a reader that starts at saved positions, or at the beginning.
@@ -81,13 +79,13 @@ func (r *reader) restore(data []byte) error {
 	for _, p := range saved.Files {
 		r.tracks = append(r.tracks, &track{position: p, name: p.Path, restored: true, changed: r.now()})
 	}
-	if err := r.settle(); err != nil {
+	if err := r.scanUntilStable(); err != nil {
 		return err
 	}
 	r.start = nil
 	skipped := 0
 	for _, t := range r.tracks {
-		if t.Unread == unreadOther && !t.restored {
+		if t.SkipReason == skipOther && !t.restored {
 			skipped++
 		}
 		t.restored = false
@@ -103,17 +101,17 @@ func (r *reader) restore(data []byte) error {
 	return err
 }
 
-// settle scans until one scan has left nothing open.
-func (r *reader) settle() error {
-	const patience = time.Minute
+// scanUntilStable scans until another scan would have nothing to add.
+func (r *reader) scanUntilStable() error {
+	const timeout = time.Minute
 	began := time.Now()
 	for attempt := 0; ; attempt++ {
 		settled, err := r.reconcile()
 		if settled || err != nil {
 			return err
 		}
-		if attempt > 100 && time.Since(began) > patience {
-			return fmt.Errorf("the files were renamed without a pause for %v, so they could not be listed", patience)
+		if attempt > 100 && time.Since(began) > timeout {
+			return fmt.Errorf("the files were renamed without a pause for %v, so they could not be listed", timeout)
 		}
 		time.Sleep(time.Duration(min(attempt, 100)) * 100 * time.Microsecond)
 	}
@@ -134,7 +132,7 @@ func (r *reader) next(row *Row) error {
 			r.reportProgress(t)
 			r.queue = r.queue[1:]
 		}
-		if r.watcher != nil && rounds > 8 { // a busy folder must not keep the task from its other work
+		if r.watcher != nil && rounds > 8 { // A busy folder must not keep the task from its other work.
 			r.wake()
 			return errWait
 		}
@@ -152,7 +150,7 @@ func (r *reader) next(row *Row) error {
 		switch {
 		case r.watcher == nil && len(r.queue) == 0:
 			return io.EOF
-		case rounds > 0: // only now has everything been tried since the call began
+		case rounds > 0: // Every track has now been tried since the call began.
 			return errWait
 		}
 	}
@@ -165,7 +163,7 @@ func (r *reader) refill() error {
 	}
 	if r.watcher == nil {
 		if r.stale {
-			return r.settle()
+			return r.scanUntilStable()
 		}
 		return nil
 	}
@@ -176,11 +174,11 @@ func (r *reader) refill() error {
 		r.watcher.scanned(time.Since(began), settled)
 		return err
 	}
-	// An append needs no scan, which takes long among thousands of files.
+	// An append needs no scan, which is slow with thousands of files.
 	for path := range written {
 		t, listed := r.byPath[path]
 		switch {
-		case !listed || t != nil && (t.isStream() || t.Unread == unreadOther):
+		case !listed || t != nil && (t.isStream() || t.SkipReason == skipOther):
 		case t != nil && t.idle && t.Started:
 			r.queue = append(r.queue, t)
 		default:
@@ -209,14 +207,17 @@ func (r *reader) drain(row *Row) error {
 // unbind separates a track from a file that no longer holds its text.
 func (r *reader) unbind(t *track) {
 	r.open.release(t)
-	t.fileID, t.listed, t.trusted, t.verified = fileID{}, false, false, false
+	t.fileID = fileID{}
+	t.listed = false
+	t.trusted = false
+	t.verified = false
 }
 
 // reportProgress brings a track's share of the progress up to date.
 func (r *reader) reportProgress(t *track) {
 	var done, size int64
 	switch {
-	case len(r.streams) > 0 || t.Unread != "" || t.isLost():
+	case len(r.streams) > 0 || t.SkipReason != "" || t.isLost():
 	case t.in != nil:
 		done = t.in.progress()
 		size = max(t.Size, done)

@@ -3,10 +3,10 @@ package file
 // A scan decides which file holds which text. Resuming and following a rotation
 // are the same problem, so they share it.
 //
-// The reader has a track for each text that it knows, with a checksum of what
-// it has read. Names only choose the candidates, and group them into families:
-// an origin, such as app.log, with its rotations. These rules keep every row
-// from being lost or read twice, at any pace of rotation:
+// A text is a file's contents, decompressed and in UTF-8. The reader has a track for each text that it knows,
+// with a checksum of what it has read. Names only choose the candidates, and group them into families. A family
+// is an origin, such as app.log, with its rotations. These rules keep every row from being lost or read twice,
+// at any pace of rotation:
 //
 //  1. A name is trusted only through a descriptor. What is opened must have the
 //     inode that was listed, and must begin with the track's text. The reader
@@ -24,11 +24,10 @@ package file
 //     is forgotten only after two such scans have not found it.
 //  6. Rows that may have been missed are reported: see losses.go.
 //
-// A scan has four steps. keep.go leaves tracks with their files (rule 1),
-// recognise.go finds verdicts for the other files (rules 3 and 4), confirm
-// lists again (rule 5), and only then are the verdicts applied.
+// A scan has four steps. keep.go leaves tracks with their files (rule 1), recognise.go finds decisions for the
+// other files (rules 3 and 4), confirm lists again (rule 5), and only then are the decisions applied.
 //
-// Following inodes alone would be simpler, but packing and copying change them,
+// Following inodes alone would be simpler, but compression and copying change them,
 // and the system gives a deleted file's inode to the next one.
 
 import (
@@ -40,28 +39,28 @@ import (
 // scan is the state of one reconcile.
 type scan struct {
 	*reader
-	files    []*candidate
-	named    map[string]*candidate // by path
-	families map[string]*family    // by origin
-	ordered  []*family             // as they were listed
-	lost     index                 // of the missing tracks
-	unopened map[fileID]bool       // the files that could not be read
-	doubtful bool                  // a file that could hold any lost track was not recognised
+	files     []*candidate
+	named     map[string]*candidate // named is keyed by path.
+	families  map[string]*family    // families is keyed by origin.
+	ordered   []*family             // ordered has the families in the order of the listing.
+	lost      index                 // lost indexes the missing tracks.
+	unopened  map[fileID]bool       // unopened holds the files that could not be read.
+	uncertain bool                  // uncertain is true if a file that could hold any lost track was not recognised.
 }
 
 // family is an origin and its rotations.
 type family struct {
 	origin       string
 	files        []*candidate
-	missing      []*track            // its tracks that have no name
-	byHead       map[mark]*candidate // its files that have a track, once a rotation needs them
-	verdicts     []verdict
-	known        bool // it had tracks before this scan
-	hasRotations bool // either listing showed one
-	shifted      bool // it changed during the scan, so its verdicts are void
-	queued       bool // its files are in the queue
-	edited       bool // the origin begins like a missing track, and then differs
-	waits        bool // a file that may hold a missing track cannot be read yet
+	missing      []*track            // missing holds the family's tracks that have no name.
+	byHead       map[mark]*candidate // byHead holds the files that have a track. It is built when first needed.
+	decisions    []decision
+	known        bool // known is true if the family had tracks before this scan.
+	hasRotations bool // hasRotations is true if either listing showed a rotation.
+	unstable     bool // unstable is true if the family changed during the scan. Its decisions are then discarded.
+	queued       bool // queued is true once the family's files are in the queue.
+	edited       bool // edited is true if the origin begins like a missing track, and then differs.
+	waits        bool // waits is true if a file that may hold a missing track cannot be read yet.
 }
 
 // reconcile matches the tracks with the files that exist now, and queues those
@@ -78,7 +77,8 @@ func (r *reader) reconcile() (settled bool, err error) {
 	for _, c := range s.files {
 		s.named[c.path] = c
 		f := s.family(c.origin)
-		f.files, f.hasRotations = append(f.files, c), f.hasRotations || c.kind != liveName
+		f.files = append(f.files, c)
+		f.hasRotations = f.hasRotations || c.kind != liveName
 	}
 	s.keepTracks()
 	for _, f := range s.ordered {
@@ -97,7 +97,8 @@ func (s *scan) family(origin string) *family {
 	f := s.families[origin]
 	if f == nil {
 		f = &family{origin: origin}
-		s.families[origin], s.ordered = f, append(s.ordered, f)
+		s.families[origin] = f
+		s.ordered = append(s.ordered, f)
 	}
 	return f
 }
@@ -105,7 +106,7 @@ func (s *scan) family(origin string) *family {
 // confirm lists the files again, and marks the families that have changed by
 // more than growth.
 func (s *scan) confirm() error {
-	if !slices.ContainsFunc(s.ordered, func(f *family) bool { return len(f.verdicts)+len(f.missing) > 0 }) {
+	if !slices.ContainsFunc(s.ordered, func(f *family) bool { return len(f.decisions)+len(f.missing) > 0 }) {
 		return nil
 	}
 	files, err := s.list(false)
@@ -118,36 +119,37 @@ func (s *scan) confirm() error {
 		if before != nil && before.hasOnlyGrownTo(c) {
 			same[before.origin]++
 		} else if f := s.families[c.origin]; f != nil {
-			f.shifted, f.hasRotations = true, f.hasRotations || c.kind != liveName
+			f.unstable = true
+			f.hasRotations = f.hasRotations || c.kind != liveName
 		}
 	}
 	for _, f := range s.ordered {
-		f.shifted = f.shifted || same[f.origin] != len(f.files)
-		s.doubtful = s.doubtful || f.shifted && len(f.verdicts) > 0
+		f.unstable = f.unstable || same[f.origin] != len(f.files)
+		s.uncertain = s.uncertain || f.unstable && len(f.decisions) > 0
 	}
 	return nil
 }
 
-// hasOnlyGrownTo compares two listings of one name. An empty rotation that gets its text is as good as new.
+// hasOnlyGrownTo compares two listings of one name. An empty rotation that gets its text counts as a new file.
 func (c *candidate) hasOnlyGrownTo(later *candidate) bool {
 	filled := c.kind == rotatedName && c.Size == 0 && later.Size > 0
 	return c.fileID == later.fileID && c.Size <= later.Size && !filled
 }
 
-// apply carries out the verdicts of the families that have not shifted.
+// apply carries out the decisions of the families that did not change during the scan.
 func (s *scan) apply() {
 	isNew := map[*track]bool{}
 	for _, f := range s.ordered {
-		if f.shifted {
+		if f.unstable {
 			continue
 		}
 		s.reportGap(f)
-		for _, v := range f.verdicts {
+		for _, v := range f.decisions {
 			t := v.track
 			if v.shortOf != nil {
 				v.shortOf.copied = true
 			}
-			s.reportUnread(v)
+			s.reportSkipped(v)
 			if v.claims {
 				t.idle, t.rest, t.verified = false, false, true
 			}
@@ -169,13 +171,16 @@ func (s *scan) apply() {
 	}
 }
 
-// readsCopies reports whether every file that the paths match is read, whatever
-// it holds. That is so in the first run over a finite source.
+// readsCopies reports whether every file that the paths match is read, whatever it holds. That is true in the
+// first run over a finite source.
 func (s *scan) readsCopies() bool { return s.watcher == nil && s.start != nil && !s.start.resumes }
 
 // requeue gives the reader the result of the scan.
 func (s *scan) requeue() {
-	s.queue, s.streams, s.stale, s.warned = s.unnamedTracks(), nil, false, s.unopened
+	s.queue = s.unnamedTracks()
+	s.streams = nil
+	s.stale = false
+	s.warned = s.unopened
 	s.byPath = make(map[string]*track, len(s.files))
 	for _, c := range s.files {
 		s.byPath[c.path] = nil
@@ -188,7 +193,7 @@ func (s *scan) requeue() {
 			s.streams = append(s.streams, t)
 		}
 		switch {
-		case t.Unread != "":
+		case t.SkipReason != "":
 			s.reportCopy(t)
 		case t.idle || !t.listed:
 		case t.isStream() || s.readsCopies():
@@ -212,7 +217,7 @@ func (s *scan) unnamedTracks() (tracks []*track) {
 			tracks = append(tracks, t)
 		}
 	}
-	slices.SortStableFunc(tracks, func(a, b *track) int { // Within one step of the clock, the one that was begun is older.
+	slices.SortStableFunc(tracks, func(a, b *track) int { // For equal times, the file whose reading has begun is older.
 		return cmp.Or(cmp.Compare(a.Modified, b.Modified), cmp.Compare(b.At.Offset, a.At.Offset))
 	})
 	return tracks
@@ -222,12 +227,12 @@ func (s *scan) unnamedTracks() (tracks []*track) {
 // written. If that is not known yet, they wait for the next scan.
 func (s *scan) queueFamily(f *family) {
 	f.queued = true
-	if f.shifted && f.hasRotations {
+	if f.unstable && f.hasRotations {
 		return
 	}
 	sortOldestFirst(f.files)
 	for _, c := range f.files {
-		if t := c.track; t != nil && t.listed && t.Path == c.path && !t.idle && t.Unread == "" {
+		if t := c.track; t != nil && t.listed && t.Path == c.path && !t.idle && t.SkipReason == "" {
 			s.queue = append(s.queue, t)
 		}
 	}

@@ -29,9 +29,9 @@ func (f folder) create(name, text string) {
 func (f folder) remove(name string)     { f.inodes.remove(f.path(name)) }
 func (f folder) rename(from, to string) { check(os.Rename(f.path(from), f.path(to))) }
 
-// pack replaces a file with a packed one.
+// pack replaces a file with a compressed one.
 func (f folder) pack(from, to string) {
-	f.create(to, packed(string(must(os.ReadFile(f.path(from))))))
+	f.create(to, compressed(string(must(os.ReadFile(f.path(from))))))
 	f.remove(from)
 }
 

@@ -19,7 +19,7 @@ func TestResumesAfterAnyRow(t *testing.T) {
 	_, text := randomTable(random, 4000)
 	chinese := must(simplifiedchinese.GB18030.NewEncoder().String(text))
 	for name, config := range map[string]Config{
-		"files":   {Paths: []string{putTemp(t, "a.csv", text), putTemp(t, "b.csv.gz", packed(text)), putTemp(t, "c.csv", text[:999])}},
+		"files":   {Paths: []string{putTemp(t, "a.csv", text), putTemp(t, "b.csv.gz", compressed(text)), putTemp(t, "c.csv", text[:999])}},
 		"decoded": {Paths: []string{putTemp(t, "a.csv", chinese)}, Encoding: "gb18030"},
 		"stdin":   {Paths: []string{"-"}},
 	} {
@@ -60,9 +60,9 @@ func TestGrownFileResumes(t *testing.T) {
 	extend(path, "b\n")
 	finish(t, linesOf(path), saved, "b")
 
-	path = putTemp(t, "f.gz", packed("a\n"))
+	path = putTemp(t, "f.gz", compressed("a\n"))
 	saved = finish(t, linesOf(path), nil, "a")
-	extend(path, packed("b\n"))
+	extend(path, compressed("b\n"))
 	finish(t, linesOf(path), saved, "b")
 }
 
@@ -146,7 +146,7 @@ func TestRotatedWhileStopped(t *testing.T) {
 		saved := finish(t, linesOf(path+glob), nil, want...)
 
 		check(os.Rename(path+".1", path+".3"))
-		age(put(path+".2.gz", packed("a\nb\n")), 7)
+		age(put(path+".2.gz", compressed("a\nb\n")), 7)
 		age(put(path+".1", "c\n"), 6)
 		put(path, "d\n")
 		saved = finish(t, linesOf(path+glob), saved, "b", "c", "d")
@@ -185,7 +185,7 @@ func TestFollow(t *testing.T) {
 		r.expect("late")
 
 		// Packed; then copied and truncated, and longer than before when next seen.
-		age(put(path+".2.gz", packed("a\nhalf\nb\nlate\n")), 1)
+		age(put(path+".2.gz", compressed("a\nhalf\nb\nlate\n")), 1)
 		check(os.Remove(path + ".1"))
 		r.expect()
 		put(path+".1", "c\nd\n")
@@ -217,7 +217,7 @@ func TestFollowFindsNewFiles(t *testing.T) {
 	extend(filepath.Join(dir, "a.csv"), "y\"\n")
 	r.expect("1,\"x\ny\"")
 
-	gz := packed("{}\n")
+	gz := compressed("{}\n")
 	put(filepath.Join(dir, "b.gz"), gz[:11])
 	r.expect()
 	extend(filepath.Join(dir, "b.gz"), gz[11:])

@@ -47,11 +47,11 @@ func TestEveryRotationNameIsReadInOrder(t *testing.T) {
 				saved := finish(t, config, nil, "a")
 				for i, text := range []string{"a\nb\n", "c\n", "d\n"} {
 					if strings.HasSuffix(names[i], ".gz") {
-						text = packed(text)
+						text = compressed(text)
 					}
 					age(put(filepath.Join(filepath.Dir(path), names[i]), text), 3-i)
 				}
-				put(path+".20200101.gz", packed("before the start\n"))
+				put(path+".20200101.gz", compressed("before the start\n"))
 				check(os.Remove(path + ".20200101"))
 				put(path, "e\n")
 				r := start(t, config, saved)
@@ -89,7 +89,7 @@ func TestHalfMadeCopiesAreNotRead(t *testing.T) {
 		put(path, "e\nf\ng\nh\ni\n")
 		r.expect("e", "f", "g", "h", "i")
 
-		gz := packed("a\nb\nc\n")
+		gz := compressed("a\nb\nc\n")
 		put(path+".1.gz", gz[:1])
 		r.now = func() time.Time { return time.Now().Add(time.Minute) }
 		r.expect()
@@ -202,7 +202,7 @@ func TestCutCharacterBreaksOneRow(t *testing.T) {
 	r := start(t, following(path), nil)
 	defer r.close()
 	r.expect("a")
-	put(path+".1.gz", packed("a\n\xe8"))
+	put(path+".1.gz", compressed("a\n\xe8"))
 	put(path, "\xaf\x9d\nb\n")
 	r.expect("!", "b")
 }

@@ -39,9 +39,9 @@ type generation struct {
 }
 
 type rotation struct {
-	label  int
-	packed bool
-	rows   []string
+	label      int
+	compressed bool
+	rows       []string
 }
 
 func pick[T any](random *rand.Rand, values ...T) T { return values[random.IntN(len(values))] }
@@ -78,7 +78,7 @@ func (m *rotator) nameOf(r *rotation) string {
 		"date":          m.path + day.Format("-20060102"),
 		"date inside":   stem + day.Format("-2006-01-02.log"),
 	}[m.naming]
-	if r.packed {
+	if r.compressed {
 		name += m.suffix
 	}
 	return name
@@ -277,7 +277,7 @@ func (m *rotator) thenPack(r *rotation) {
 			check(os.Chtimes(m.nameOf(r)+m.suffix, when, when))
 		}
 	})
-	m.then(func() { m.remove(m.nameOf(r)); r.packed = true })
+	m.then(func() { m.remove(m.nameOf(r)); r.compressed = true })
 }
 
 func (m *rotator) removeOldest() {

@@ -109,12 +109,12 @@ func readWithPause(t *testing.T, config Config, text string, bytes int) ([]Row, 
 	return append(rows, rest...), err
 }
 
-// wantRows checks how a text is read from a file, a packed file, a pipe that
+// wantRows checks how a text is read from a file, a compressed file, a pipe that
 // gives one byte at a time, and a pipe that pauses at any one place.
 func wantRows(t *testing.T, config Config, text, want string) {
 	t.Helper()
 	config.Stdin = iotest.OneByteReader(strings.NewReader(text))
-	for how, path := range map[string]string{"file": putTemp(t, "rows", text), "packed file": putTemp(t, "rows", packed(text)), "slow pipe": "-"} {
+	for how, path := range map[string]string{"file": putTemp(t, "rows", text), "packed file": putTemp(t, "rows", compressed(text)), "slow pipe": "-"} {
 		config.Paths = []string{path}
 		if rows, err := readAll(t, config, nil); err != nil || show(rows) != want {
 			t.Errorf("%q as a %s: got %q, %v\nwant %q", text, how, show(rows), err, want)
@@ -233,7 +233,7 @@ func TestPrivateUseCharactersAreValidGBK(t *testing.T) {
 }
 
 func TestUnreadableFiles(t *testing.T) {
-	long := packed(strings.Repeat("row\n", 1000))
+	long := compressed(strings.Repeat("row\n", 1000))
 	for _, c := range []struct{ text, encoding, want string }{
 		{"a\nb\nc\xe9d\n", "", "f:3: wrong encoding: the bytes are not UTF-8"},
 		{"a\n\xff\xff\n", "gbk", "f:2: wrong encoding: the bytes are not gbk"},

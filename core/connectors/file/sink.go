@@ -17,19 +17,19 @@ type SinkConfig struct {
 	// bars.csv, bars.1.csv, bars.2.csv. Missing folders are created. "-" is
 	// standard output, which is written at least once under either guarantee.
 	Path string
-	// Format is JSON (JSON Lines), CSV, TSV, or Lines for a single field. Auto
-	// goes by the name's extension: .csv, .tsv, and otherwise JSON.
+	// Format is JSON (JSON Lines), CSV, TSV, or Lines for a single field. Auto chooses by the file's extension:
+	// CSV for .csv, TSV for .tsv, and JSON for any other.
 	Format Format
-	// Fields are what a row holds, in order. [core.FieldsOf] gives a struct's.
+	// Fields lists the fields to write in each row, in order. [core.FieldsOf] gives the fields of a struct.
 	Fields []core.Field
 }
 
 // Sink returns a bolt that appends a row to a file for each tuple.
 //
-// Under exactly once, a row appears when its checkpoint has committed, and only
-// once, through crashes and changes of parallelism. The files then belong to the
-// run: a new run refuses one that has rows, and a resumed run one that has been
-// cut or added to. Under at least once, a tuple is acked when its row is on disk.
+// Under exactly once, a row appears when its checkpoint has committed, and only once, even after crashes and
+// changes of parallelism. The files then belong to the run. A new run refuses a file that has rows, and a
+// resumed run refuses a file that something else has truncated or appended to. Under at least once, a tuple is
+// acked when its row is on disk.
 func Sink(config SinkConfig) core.BoltSpec {
 	return core.BoltSpec{
 		Reads:     config.Fields,
@@ -91,9 +91,10 @@ func writeDurably(path string, offset int64, data []byte) error {
 	if err = errors.Join(err, f.Sync(), f.Close()); err != nil || offset > 0 {
 		return err
 	}
-	// The file may be new. Not every system can sync a folder, so that is no error.
+	// The file may be new. Not every system can sync a folder, so a failure is ignored.
 	if dir, err := os.Open(filepath.Dir(path)); err == nil {
-		_, _ = dir.Sync(), dir.Close()
+		_ = dir.Sync()
+		_ = dir.Close()
 	}
 	return nil
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/gust-stream/gust/core"
 )
 
-// sinkSyncDelay is how long rows gather to share one sync.
+// sinkSyncDelay is how long rows are collected, so that they share one sync.
 const sinkSyncDelay = 10 * time.Millisecond
 
 // An ackingSink writes at least once: it holds each tuple until its row is synced.
@@ -35,7 +35,8 @@ func (s *ackingSink) execute(in *core.Tuple) error {
 	if len(s.held) == 0 {
 		time.AfterFunc(sinkSyncDelay, func() { s.task.Post(s.flush) })
 	}
-	s.waiting, s.held = append(s.waiting, row...), append(s.held, s.task.Hold())
+	s.waiting = append(s.waiting, row...)
+	s.held = append(s.held, s.task.Hold())
 	return nil
 }
 
@@ -51,11 +52,12 @@ func (s *ackingSink) flush() error {
 			h.Ack()
 		}
 	}
-	s.waiting, s.held = s.waiting[:0], nil
+	s.waiting = s.waiting[:0]
+	s.held = nil
 	return nil
 }
 
-// append looks at the file anew each time, so it may be rotated.
+// append appends rows to the file. It opens the file again each time, so the file may be rotated.
 func (s *ackingSink) append(rows []byte) error {
 	size, err := sizeOf(s.path)
 	if err != nil {
@@ -70,8 +72,8 @@ func (s *ackingSink) append(rows []byte) error {
 	return writeDurably(s.path, size, append(bytes.Clone(before), rows...))
 }
 
-// continuation checks the header of a file that has rows, and returns the line
-// end that its last row lacks if a crash has cut it.
+// continuation checks the header of a file that has rows. It returns a line end if a crash has left the last
+// row without one.
 func (s *ackingSink) continuation(size int64) ([]byte, error) {
 	f, err := os.Open(s.path)
 	if err != nil {

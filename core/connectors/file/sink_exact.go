@@ -15,32 +15,32 @@ import (
 const (
 	sinkVersion = 1
 
-	// A task asks for an early checkpoint when it has this much to publish, and
-	// fails rather than hold more than the limit while checkpoints do not commit.
-	sinkHurryBytes = 4 << 20
+	// A task requests an early checkpoint when it has sinkEarlyBytes to publish. It fails if it holds more than
+	// sinkLimitBytes because checkpoints do not commit.
+	sinkEarlyBytes = 4 << 20
 	sinkLimitBytes = 256 << 20
 )
 
-// An exactSink shows each row once. For each of its files:
+// An exactSink writes each row once. For each of its files:
 //
-//   - Rows wait in memory, and every checkpoint holds those that wait, with the
-//     offset at which they belong. Nothing reaches the file before that commits.
+//   - Rows wait in memory, and every checkpoint contains the waiting rows, with the offset at which they
+//     belong. Nothing reaches the file before that checkpoint commits.
 //   - Publishing writes committed bytes at their own offset, so it can be done
 //     again after a crash, or by a stale process, and change nothing.
 //   - The offset moves only once the bytes are synced. So the file's size is
 //     always between the last checkpoint's offset and the end of its rows.
 //
-// Renaming a staged file at each commit would keep rows out of checkpoints, but
-// would leave a file a second for each task, and none that can be followed.
+// Renaming a staged file at each commit would keep rows out of checkpoints, but would leave one file per second
+// for each task, and none that can be followed.
 type exactSink struct {
 	task  *core.Task
 	path  string
 	rows  *rowWriter
-	files map[int]*sinkFile // its own, and those of tasks that a rescale has removed
+	files map[int]*sinkFile // files holds the task's own file, and those of tasks that a rescale has removed.
 	own   *sinkFile
 	marks []sinkMark
-	// hurried is set from asking for a checkpoint until one commits.
-	hurried bool
+	// requested is true from a request for a checkpoint until the next commit.
+	requested bool
 }
 
 // A sinkFile is saved as a line of JSON, followed by the waiting rows.
@@ -65,7 +65,7 @@ func openExactSink(t *core.Task, path string, rows *rowWriter) (core.Bolt, error
 	return core.Bolt{Execute: s.execute, Save: s.save, Committed: s.committed}, s.restore()
 }
 
-// restoresFile spares a task the waiting rows of other tasks' files. It passes a name of
+// restoresFile gives each file's waiting rows only to the task that owns the file. It also accepts a name of
 // any other form, so that restore can refuse it.
 func restoresFile(name string, index, tasks int) bool {
 	owner, err := strconv.Atoi(name)
@@ -85,7 +85,8 @@ func (s *exactSink) restore() error {
 			return core.Fatal(fmt.Errorf("the stored run writes %s, not %s", f.Layout, s.rows.layout()))
 		}
 		if owner%tasks == index {
-			f.path, f.waiting = sinkPath(s.path, owner), bytes.Clone(waiting)
+			f.path = sinkPath(s.path, owner)
+			f.waiting = bytes.Clone(waiting)
 			if err := s.recover(f); err != nil {
 				return err
 			}
@@ -136,7 +137,8 @@ func (f *sinkFile) publish(end int64) error {
 	if err := writeDurably(f.path, f.Offset, f.waiting[:n]); err != nil {
 		return err
 	}
-	f.Offset, f.waiting = end, slices.Delete(f.waiting, 0, n)
+	f.Offset = end
+	f.waiting = slices.Delete(f.waiting, 0, n)
 	return nil
 }
 
@@ -149,8 +151,8 @@ func (s *exactSink) execute(in *core.Tuple) error {
 		return fmt.Errorf("%d MiB of rows for %s are waiting for a checkpoint to commit", sinkLimitBytes>>20, s.own.path)
 	}
 	s.own.waiting = append(s.own.waiting, row...)
-	if len(s.own.waiting) >= sinkHurryBytes && !s.hurried {
-		s.hurried = true
+	if len(s.own.waiting) >= sinkEarlyBytes && !s.requested {
+		s.requested = true
 		s.task.RequestCheckpoint()
 	}
 	return nil
@@ -178,6 +180,7 @@ func (s *exactSink) committed(checkpoint uint64) error {
 		return nil
 	}
 	end := s.marks[n-1].end
-	s.marks, s.hurried = s.marks[n:], false
+	s.marks = s.marks[n:]
+	s.requested = false
 	return s.own.publish(end)
 }

@@ -17,17 +17,18 @@ import (
 type rowWriter struct {
 	format Format
 	names  []string
-	keys   [][]byte // the names in JSON
+	keys   [][]byte // keys holds the names, encoded as JSON.
 	header []byte
 
 	line  bytes.Buffer
-	table *csv.Writer // into line
+	table *csv.Writer // table writes into line.
 	cells []string
 }
 
 func newRowWriter(config SinkConfig) (*rowWriter, error) {
 	w := &rowWriter{format: config.Format, cells: make([]string, len(config.Fields))}
-	if ext := Format(strings.TrimPrefix(strings.ToLower(filepath.Ext(config.Path)), ".")); w.format == Auto {
+	if w.format == Auto {
+		ext := Format(strings.TrimPrefix(strings.ToLower(filepath.Ext(config.Path)), "."))
 		switch ext {
 		case CSV, TSV:
 			w.format = ext
@@ -38,8 +39,9 @@ func newRowWriter(config SinkConfig) (*rowWriter, error) {
 		}
 	}
 	for _, f := range config.Fields {
-		key, _ := json.Marshal(f.Name) // a string always encodes
-		w.names, w.keys = append(w.names, f.Name), append(w.keys, key)
+		key, _ := json.Marshal(f.Name) // A string always encodes.
+		w.names = append(w.names, f.Name)
+		w.keys = append(w.keys, key)
 	}
 	switch w.format {
 	case JSON:
@@ -61,7 +63,7 @@ func newRowWriter(config SinkConfig) (*rowWriter, error) {
 	return w, nil
 }
 
-// layout describes the rows. Checkpoints hold it, to notice a change.
+// layout describes the rows. Checkpoints store it, to detect a change.
 func (w *rowWriter) layout() string { return fmt.Sprintf("%s rows of %q", w.format, w.names) }
 
 // row returns the tuple's line, valid until the next call. Its errors are rejections.
@@ -79,7 +81,7 @@ func (w *rowWriter) row(in *core.Tuple) ([]byte, error) {
 		w.line.WriteString(text + "\n")
 	default:
 		for i, name := range w.names {
-			w.cells[i] = inert(cellText(in.Get(name)))
+			w.cells[i] = escapeFormula(cellText(in.Get(name)))
 		}
 		err = w.writeCells(w.cells)
 	}
@@ -105,7 +107,7 @@ func (w *rowWriter) writeObject(in *core.Tuple) error {
 
 func (w *rowWriter) writeCells(cells []string) error {
 	if len(cells) == 1 && cells[0] == "" {
-		w.line.WriteString("\"\"\n") // readers pass over an empty line
+		w.line.WriteString("\"\"\n") // Readers would skip an empty line.
 		return nil
 	}
 	return w.table.WriteAll([][]string{cells})
@@ -124,13 +126,13 @@ func cellText(v core.Value) string {
 	if err != nil {
 		return v.String()
 	}
-	return strings.Trim(string(text), `"`) // bytes are quoted base64
+	return strings.Trim(string(text), `"`) // Bytes are quoted base64.
 }
 
 var plainNumber = regexp.MustCompile(`^[-+]?[0-9.]+([eE][-+]?[0-9]+)?$`)
 
-// inert keeps a spreadsheet from running a cell as a formula.
-func inert(cell string) string {
+// escapeFormula keeps a spreadsheet from running a cell as a formula.
+func escapeFormula(cell string) string {
 	if cell != "" && strings.IndexByte("=+-@\t\r", cell[0]) >= 0 && !plainNumber.MatchString(cell) {
 		return "'" + cell
 	}

@@ -10,13 +10,13 @@ import (
 	"github.com/gust-stream/gust/core"
 )
 
-// openPrinter writes each row to standard output in one call, so that the rows
-// of several tasks do not mix, and none is acked before it is out.
+// openPrinter writes each row to standard output in one call, so that the rows of several tasks do not mix, and
+// none is acked before it is written.
 func openPrinter(t *core.Task, rows *rowWriter) (core.Bolt, error) {
 	terminal := term.IsTerminal(int(os.Stdout.Fd()))
 	write := func(row []byte) error {
 		if terminal {
-			row = bytes.Map(harmless, row)
+			row = bytes.Map(replaceControl, row)
 		}
 		_, err := os.Stdout.Write(row)
 		return core.Fatal(err)
@@ -34,8 +34,8 @@ func openPrinter(t *core.Task, rows *rowWriter) (core.Bolt, error) {
 	return hooks, write(rows.header)
 }
 
-// harmless keeps a row's text from driving the terminal.
-func harmless(r rune) rune {
+// replaceControl replaces control characters, so that a row's text cannot control the terminal.
+func replaceControl(r rune) rune {
 	if r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control) {
 		return unicode.ReplacementChar
 	}

@@ -22,13 +22,13 @@ const MaxRowSize = 1 << 20
 // Format says what a row is.
 type Format string
 
-// The formats. In a table, the header and what stands above it are not rows.
+// These are the formats. In a table, the header and the lines above it are not rows.
 const (
-	Auto  Format = ""      // JSON or a table, by each file's name and first lines
-	Lines Format = "lines" // every line that is not blank
-	JSON  Format = "json"  // JSON Lines, or the objects of a JSON array
-	CSV   Format = "csv"   // a table separated by commas, semicolons, tabs or bars
-	TSV   Format = "tsv"   // a table separated by tabs
+	Auto  Format = ""      // Auto chooses JSON or a table, by each file's name and first lines.
+	Lines Format = "lines" // Lines reads every line that is not blank.
+	JSON  Format = "json"  // JSON reads JSON Lines, or the objects of a JSON array.
+	CSV   Format = "csv"   // CSV reads a table separated by commas, semicolons, tabs or bars.
+	TSV   Format = "tsv"   // TSV reads a table separated by tabs.
 )
 
 // Config describes a [Source].
@@ -36,50 +36,56 @@ type Config struct {
 	// Paths are files, globs (with ** for any depth) or "-" for standard input.
 	Paths  []string
 	Format Format
-	// Encoding is a WHATWG label, such as "gb18030" or "utf-16le". Empty is UTF-8.
+	// Encoding is a WHATWG label, such as "gb18030" or "utf-16le". The default is UTF-8.
 	Encoding string
 	// Follow waits for more rows, new files and rotations instead of ending.
 	Follow bool
-	// Columns helps to tell a table's header from the titles above it: the
-	// header is expected to hold at least one of these names.
+	// Columns helps to distinguish a table's header from the titles above it. The header is expected to have at
+	// least one of these names.
 	Columns []string
-	// IsHeader, if set, is asked about the row that would be a table's header.
-	// If it says no, that row is data, and the columns are named 1, 2, 3 and so on.
+	// IsHeader, if set, is called with the row that would be a table's header. If it returns false, that row is
+	// data, and the columns are named 1, 2, 3 and so on.
 	IsHeader func(cells []string) bool
-	// ShortAfter names columns after which a row of a table may end. Such a row
-	// gets empty cells for the other columns, where any other short row is broken.
+	// ShortAfter names columns after which a row of a table may end. Such a row gets empty cells for the other
+	// columns. Any other short row is broken.
 	ShortAfter []string
 	// Lists says where JSON documents hold their rows.
 	Lists []List
-	// RowKeys tell a long row from a document: an object that has a string under
-	// one of these keys, before any list, is a row whatever lists it holds.
+	// RowKeys distinguishes a long row from a document. If an object has a string under one of these keys
+	// before any list, it is a row, even if it contains lists.
 	RowKeys []string
 	// Members are globs that choose the members of an archive or the sheets of
 	// a workbook. UsualMembers are tried when Members is empty.
 	Members, UsualMembers []string
-	// Stdin is what "-" reads; os.Stdin if nil.
+	// Stdin is the reader for the path "-". The default is os.Stdin.
 	Stdin io.Reader
 }
 
-// Row is one row of a source. Its text comes first, where a script written for Storm looks.
+// A Row is one row of a source. Text is the first field, because scripts written for Storm read the first value.
 type Row struct {
-	Text   string // the row without its line end; it shares memory with its neighbours
-	Source string // the file's name, as it was given or matched; in a container, followed by the part's
-	Line   int64  // the line on which the row starts, from 1
-	Layout string // in a table, the separator followed by the header; otherwise empty
-	Fault  string // why the row is broken, if the source can tell already
+	// Text is the row without its line end. It shares memory with the rows around it.
+	Text string
+	// Source is the file's name, as it was given or matched. For an archive or a workbook, the part's name
+	// follows it.
+	Source string
+	// Line is the line on which the row starts, counted from 1.
+	Line int64
+	// Layout is the separator followed by the header, for a row of a table. Otherwise it is empty.
+	Layout string
+	// Fault says why the row is broken, if the source can already tell.
+	Fault string
 }
 
 // Source is a set of files to read. It is safe for concurrent use.
 type Source struct {
 	config   Config
-	encoding encoding.Encoding // nil for UTF-8
+	encoding encoding.Encoding // encoding is nil for UTF-8.
 	lists    *catalog
 	read     atomic.Int64
 	size     atomic.Int64
 
-	// spare is the container that was listed last. Looking at each of its parts
-	// would otherwise take quadratic time.
+	// spare caches the container that was listed last. Without it, reading each of its parts separately would
+	// take quadratic time.
 	spare atomic.Pointer[directory]
 
 	// onAccess is nil, except in tests that count file accesses or change files between them.
@@ -88,11 +94,11 @@ type Source struct {
 	onStat func(os.FileInfo)
 
 	mu      sync.Mutex
-	streams map[string]*stream // by path; they outlive the tasks that read them
-	first   []byte             // the positions at the first start, for a rollback that has no checkpoint
+	streams map[string]*stream // streams is keyed by path. A stream outlives the tasks that read it.
+	first   []byte             // first holds the positions at the first start, for a rollback with no checkpoint.
 }
 
-// New checks the configuration. It opens no file.
+// New validates the configuration and returns a source. It opens no file.
 func New(config Config) (*Source, error) {
 	if !slices.Contains([]Format{Auto, Lines, JSON, CSV, TSV}, config.Format) {
 		return nil, fmt.Errorf("unknown format %q: use lines, json, csv or tsv", config.Format)
@@ -148,9 +154,9 @@ func (s *Source) RequireFiles() error {
 	return err
 }
 
-// Rows reads one of [Source.Files] from its start to its present end, to look
-// at it before the topology runs. What it reads of standard input or a pipe
-// stays in memory for the spout, and ctx ends the wait for more of it.
+// Rows reads one of [Source.Files] from its start to its current end. Use it to inspect a file before the
+// topology runs. What it reads from standard input or a pipe stays in memory for the spout, and ctx ends the
+// wait for more input.
 func (s *Source) Rows(ctx context.Context, name string) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
 		arrived := make(chan struct{}, 1)
@@ -178,7 +184,7 @@ func (s *Source) Rows(ctx context.Context, name string) iter.Seq2[Row, error] {
 					err = ctx.Err()
 				}
 			}
-			ended := errors.Is(err, io.EOF) || s.config.Follow && in.content != nil && (errors.Is(err, errCutPacked) || errors.Is(err, errRewritten))
+			ended := errors.Is(err, io.EOF) || s.config.Follow && in.content != nil && (errors.Is(err, errCutCompressed) || errors.Is(err, errRewritten))
 			if ended || !yield(row, err) || err != nil {
 				return
 			}
@@ -187,9 +193,9 @@ func (s *Source) Rows(ctx context.Context, name string) iter.Seq2[Row, error] {
 }
 
 func (s *Source) peek(name string, wake func()) (*input, error) {
-	m, err := s.lookAt(name, "")
+	m, err := s.statFile(name, "")
 	if errors.Is(err, syscall.ENOTDIR) {
-		m, err = s.lookAt(fileOfPart(name), "")
+		m, err = s.statFile(fileOfPart(name), "")
 	}
 	if err != nil {
 		return nil, err

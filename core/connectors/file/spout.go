@@ -12,9 +12,9 @@ import (
 // positionsKey is the name under which the spout saves its positions.
 const positionsKey = "files"
 
-// Spout returns a spout that emits each [Row] on its default stream, a file's
-// rows in order. Its first task does all the reading, since a rotated file can
-// be recognised only by one who knows all the others; more tasks stay idle.
+// Spout returns a spout that emits each [Row] on its default stream. The rows of each file stay in order. The
+// first task does all the reading, and any other tasks stay idle. That is because recognising a rotated file
+// needs knowledge of all the other files.
 func (s *Source) Spout() core.SpoutSpec {
 	return core.SpoutSpec{
 		Streams: []core.Stream{core.StreamOf[Row](core.DefaultStream)},
@@ -33,8 +33,8 @@ func (s *Source) Spout() core.SpoutSpec {
 				Save:  sp.save,
 				Close: func() error { r.close(); return nil },
 			}
-			// Only pipes wait for commits. Without the hook, a run that leaves
-			// nothing behind is spared its last checkpoint.
+			// Only pipes need to know about commits. Without the hook, a run that stores nothing can skip its
+			// last checkpoint.
 			if s.config.Follow || s.RequireFiles() != nil {
 				hooks.Committed = sp.committed
 			}
@@ -49,7 +49,7 @@ type spout struct {
 	out      *core.Out[Row]
 	draining bool
 	emitted  int
-	pending  []savedStreams // oldest first
+	pending  []savedStreams // pending has the oldest checkpoint first.
 }
 
 // savedStreams is how far the streams were read at a checkpoint.
@@ -71,10 +71,10 @@ func (s *spout) emit() (err error) {
 	case err != nil:
 		return err
 	case s.task.Sealed():
-		return fmt.Errorf("%s has new rows from line %d on, but an earlier run reached the end of its input and closed its results: start afresh", row.Source, row.Line)
+		return fmt.Errorf("%s has new rows from line %d on, but an earlier run reached the end of its input and closed its results: start again with empty state", row.Source, row.Line)
 	}
 	s.out.Emit(row)
-	// Without checkpoints there is no rollback, so a stream need keep nothing.
+	// Without checkpoints there is no rollback, so a stream does not need to keep its text.
 	s.emitted++
 	if s.emitted%256 == 0 && !s.task.Checkpointed() {
 		s.source.release(s.streamPositions())

@@ -64,7 +64,7 @@ func TestRollbackLosesNoRow(t *testing.T) {
 	for i := range 100_000 {
 		want = append(want, fmt.Sprint(i))
 	}
-	text := packed(strings.Join(want, "\n"))
+	text := compressed(strings.Join(want, "\n"))
 	for _, path := range []string{"-", putTemp(t, "f.gz", text)} {
 		c := collector{failAt: map[string]bool{"7": true, "55000": true, "99999": true}}
 		err := worker.Run(t.Context(), c.topology(Config{Paths: []string{path}, Format: Lines, Stdin: strings.NewReader(text)}), quiet(""))

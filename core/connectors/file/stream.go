@@ -13,22 +13,21 @@ import (
 
 // stream is standard input or a pipe: text that can be read only once.
 //
-// It keeps what it has read until release says that a checkpoint covers it,
-// so a task that is reopened after a rollback reads the same text again. Its
-// id tells positions in this stream from those of an earlier process, which
-// mean nothing here.
+// It keeps what it has read until release says that a checkpoint covers it, so a task that is reopened after a
+// rollback reads the same text again. Its id distinguishes positions in this stream from those of an earlier
+// process, which mean nothing here.
 type stream struct {
 	id string
 
-	mu     sync.Mutex
-	hungry sync.Cond
-	blocks []block // in order, without gaps
-	start  int64   // text before this offset is released
-	end    int64
-	wanted int64 // how far the latest reader has come
-	err    error // what follows the last block
-	paused bool  // until the next reader
-	wake   func()
+	mu        sync.Mutex
+	wantsMore sync.Cond
+	blocks    []block // blocks is in order, with no gaps.
+	start     int64   // The text before the offset start has been released.
+	end       int64
+	wanted    int64 // wanted is how far the latest reader has read.
+	err       error // err is the error that follows the last block.
+	paused    bool  // paused stays true until the next reader is opened.
+	wake      func()
 }
 
 type block struct {
@@ -45,7 +44,7 @@ func (s *Source) stream(m match) *stream {
 	st := s.streams[m.path]
 	if st == nil {
 		st = &stream{id: rand.Text(), wake: func() {}}
-		st.hungry.L = &st.mu
+		st.wantsMore.L = &st.mu
 		s.streams[m.path] = st
 		go func() { st.add(nil, s.pump(st, m)) }()
 	}
@@ -64,7 +63,7 @@ func (s *Source) pump(st *stream, m match) error {
 		defer func() { _ = f.Close() }()
 		raw = f
 	}
-	text, buf := decode(unpackStream(raw), s.encoding), make([]byte, 64<<10)
+	text, buf := decode(decompressStream(raw), s.encoding), make([]byte, 64<<10)
 	for {
 		n, err := text.Read(buf)
 		st.add(bytes.Clone(buf[:n]), nil)
@@ -85,7 +84,7 @@ func (st *stream) add(text []byte, err error) {
 	st.err = err
 	st.wake()
 	for err == nil && (st.paused || st.end-st.wanted > readAhead) {
-		st.hungry.Wait()
+		st.wantsMore.Wait()
 	}
 }
 
@@ -120,7 +119,8 @@ func (st *stream) from(offset int64, wake func()) (io.Reader, error) {
 	if offset < st.start {
 		return nil, errors.New("cannot go back before the last checkpoint: it can be read only once")
 	}
-	st.wake, st.paused = wake, false
+	st.wake = wake
+	st.paused = false
 	return &streamReader{st, offset}, nil
 }
 
@@ -139,7 +139,7 @@ func (r *streamReader) Read(p []byte) (int, error) {
 	}
 	r.offset += int64(n)
 	r.wanted = r.offset
-	r.hungry.Signal()
+	r.wantsMore.Signal()
 	switch {
 	case n > 0:
 		return n, nil

@@ -13,9 +13,9 @@ import (
 type Table struct {
 	layout  string
 	columns []string
-	width   int // cells in the header, with the unnamed ones at its end
+	width   int // width counts the header's cells, including unnamed ones at its end.
 	cells   []string
-	arena   strings.Builder // holds cells whose quotes had to be undoubled
+	arena   strings.Builder // arena holds the cells in which doubled quotes were unescaped.
 }
 
 // Split returns a cell for each of the header's columns, without quotes and
@@ -23,10 +23,12 @@ type Table struct {
 // strings stay valid. An error says why the row is broken.
 func (t *Table) Split(row *Row) ([]string, error) {
 	if row.Layout != t.layout {
-		t.layout, t.columns = row.Layout, nil
+		t.layout = row.Layout
+		t.columns = nil
 		if row.Layout != "" {
 			header := t.split(row.Layout[1:], row.Layout[0])
-			t.width, t.columns = len(header), slices.Clone(header[:extent(header)])
+			t.width = len(header)
+			t.columns = slices.Clone(header[:extent(header)])
 		}
 	}
 	if row.Fault != "" {
@@ -45,8 +47,8 @@ func (t *Table) Split(row *Row) ([]string, error) {
 // Columns returns the header of the row last given to Split.
 func (t *Table) Columns() []string { return t.columns }
 
-// Index returns the place of a column in [Table.Columns], or -1. Letter case
-// matters only between columns that differ in nothing else.
+// Index returns the index of a column in [Table.Columns], or -1. Letter case matters only between columns that
+// differ in nothing else.
 func (t *Table) Index(name string) int {
 	if i := slices.Index(t.columns, name); i >= 0 {
 		return i
@@ -126,7 +128,8 @@ func closingQuote(s string, i int) (at int, doubled bool) {
 		if i+1 == len(s) || s[i+1] != '"' {
 			return i, doubled
 		}
-		i, doubled = i+2, true
+		i = i + 2
+		doubled = true
 	}
 }
 

@@ -14,17 +14,17 @@ import (
 
 var errRewritten = errors.New("the file no longer holds what was read from it")
 
-// content reads a file's bytes. If guarded, it notices when the file is
-// truncated under it, even if it has since grown past the same offset.
+// content reads a file's bytes. If guarded, it notices when the file is truncated while it is read, even if it
+// has since grown past the same offset.
 type content struct {
 	source  *Source
 	file    *os.File
 	offset  int64
-	size    int64 // when the file was last seen
-	bounded bool  // it reads no further than size
+	size    int64 // size is the file's size when it was last seen.
+	bounded bool  // If bounded is true, Read stops at size.
 	guarded bool
-	first   []byte // the first bytes of the file, if guarded
-	last    []byte // the bytes just before offset, if guarded
+	first   []byte // first holds the first bytes of the file, if guarded.
+	last    []byte // last holds the bytes just before offset, if guarded.
 }
 
 const guardSize = headSize
@@ -36,7 +36,7 @@ func (c *content) Read(p []byte) (int, error) {
 	c.source.access()
 	n, err := c.file.ReadAt(p, c.offset)
 	if c.guarded {
-		// Checked after the read, so that a truncation in between is seen too.
+		// Check after the read, so that a truncation in between is seen too.
 		if !c.isIntact() {
 			return 0, errRewritten
 		}
@@ -64,21 +64,22 @@ func (c *content) isIntact() bool {
 func (c *content) has(want []byte, offset int64) bool {
 	var got [guardSize]byte
 	c.source.access()
-	n, _ := c.file.ReadAt(got[:len(want)], offset) // after an error the bytes differ, and the file is opened again
+	n, _ := c.file.ReadAt(got[:len(want)], offset) // After an error the bytes differ, and the file is opened again.
 	return bytes.Equal(got[:n], want)
 }
 
-// text is a file's text, unpacked and in UTF-8, as it is read to be recognised.
+// A text is a file's contents, decompressed and in UTF-8. It keeps a checksum of what has been read, by which
+// the file is recognised.
 type text struct {
-	source    io.Reader
-	content   *content  // nil for a stream, or a part of a container
-	closer    io.Closer // only for a part
-	isSummary bool      // the file is a container: see summarise
-	packed    bool
-	canJump   bool  // it can be opened at any offset, without reading what comes before
-	at        mark  // how far it was read
-	proof     int   // see addProof
-	end       error // why there is no more
+	source     io.Reader
+	content    *content  // content is nil for a stream, and for a part of a container.
+	closer     io.Closer // closer is set only for a part.
+	isSummary  bool      // isSummary is true if the file is a container. See summarise.
+	compressed bool
+	canJump    bool  // canJump is true if the text can be opened at any offset without reading up to it.
+	at         mark  // at is how far the text was read.
+	utf8Score  int   // See addUTF8Score.
+	end        error // end is the error that ended the text.
 }
 
 // unsupported is the error for a kind of file that cannot be read.
@@ -90,7 +91,7 @@ func (u unsupported) Error() string { return string(u) }
 func (s *Source) textOf(f *os.File, size int64, guarded bool) (*text, error) {
 	var magic [magicSize]byte
 	s.access()
-	n, _ := f.ReadAt(magic[:], 0) // a short file has no magic, and other errors show when it is read
+	n, _ := f.ReadAt(magic[:], 0) // A short file has no magic. Other errors appear when the file is read.
 	if what, ok := refusedMagics[string(magic[:])]; ok {
 		return nil, unsupported(what)
 	}
@@ -99,9 +100,9 @@ func (s *Source) textOf(f *os.File, size int64, guarded bool) (*text, error) {
 		t.source, t.isSummary = summarise(f, size), true
 		return t, nil
 	}
-	t.source, t.packed = unpack(magic[:n], t.content)
+	t.source, t.compressed = decompress(magic[:n], t.content)
 	t.source = decode(t.source, s.encoding)
-	t.content.guarded = guarded && !t.packed
+	t.content.guarded = guarded && !t.compressed
 	return t, nil
 }
 
@@ -123,7 +124,9 @@ func (t *text) reread(offset int64) (*text, error) {
 	c := t.content
 	again, err := c.source.textOf(c.file, c.size, false)
 	if err == nil && again.isPlain() {
-		again.canJump, again.content.offset, again.at.Offset = true, offset, offset
+		again.canJump = true
+		again.content.offset = offset
+		again.at.Offset = offset
 	}
 	return again, err
 }
@@ -137,8 +140,7 @@ func (t *text) close() {
 // isPlain reports whether offsets in the text are offsets in the file.
 func (t *text) isPlain() bool { return t.source == io.Reader(t.content) }
 
-// read fills p, unless the text ends first. Damage ends it too, and is reported
-// when the rows are read.
+// read fills p, unless the text ends first. Damaged data also ends the text, and is reported when the rows are read.
 func (t *text) read(p []byte) []byte {
 	n := 0
 	for n < len(p) && t.end == nil {
@@ -146,7 +148,8 @@ func (t *text) read(p []byte) []byte {
 		m, t.end = t.source.Read(p[n:])
 		n += m
 	}
-	t.at, t.proof = t.at.after(p[:n]), addProof(t.proof, p[:n])
+	t.at = t.at.after(p[:n])
+	t.utf8Score = addUTF8Score(t.utf8Score, p[:n])
 	return p[:n]
 }
 
@@ -185,31 +188,33 @@ func (t *text) expect(m mark) error {
 	return errRewritten
 }
 
-// checkedWhole is how much of a plain file is read again to resume it.
-// Beyond that, only its head and the text just before the position are.
+// checkedWhole is how much of a plain file is read again to resume it. For a larger file, only the head and the
+// text just before the position are read.
 const checkedWhole = 256 << 20
 
 // seek reads up to a position, checking the text on the way, and returns a new
 // value for its Near. If quick, it checks any plain file as it would a large one.
 func (t *text) seek(to *position, quick bool) (near mark, err error) {
-	if !to.Started && to.Unread == "" {
+	if !to.Started && to.SkipReason == "" {
 		if t.content == nil {
 			return near, nil
 		}
-		// The rows begin at the start, so the head is read on the side.
+		// The rows begin at the start, so the head is read with a second reader.
 		side, err := t.content.source.textOf(t.content.file, t.content.size, t.content.guarded)
 		if err != nil {
 			return near, err
 		}
 		err = side.expect(to.Head)
-		t.content.first = side.content.first // so that a truncation before the first read is seen too
+		t.content.first = side.content.first // This also detects a truncation before the first read.
 		return near, err
 	}
 	if err := t.expect(to.Head); err != nil {
 		return near, err
 	}
 	if t.isPlain() && to.Near.Offset > t.at.Offset && (quick || to.Near.Offset > checkedWhole) {
-		t.content.offset, t.content.last, t.at = to.Near.Offset, nil, to.Near
+		t.content.offset = to.Near.Offset
+		t.content.last = nil
+		t.at = to.Near
 	}
 	t.advance(to.At.Offset - headSize)
 	near = t.at
@@ -226,8 +231,8 @@ func (t *text) holds(p *position, quick bool) error {
 	return t.expect(p.known())
 }
 
-// isPrefixOf reads t to its end, and reports whether other begins with it. Each
-// piece of t is read first, so this holds for a copy that is still being made.
+// isPrefixOf reads t to its end, and reports whether other begins with it. Each piece of t is read first, so
+// this also works for a copy that is still being made.
 func (t *text) isPrefixOf(other *text) bool {
 	ours, theirs := scratches.Get().(*scratch), scratches.Get().(*scratch)
 	defer scratches.Put(ours)
@@ -241,7 +246,7 @@ func (t *text) isPrefixOf(other *text) bool {
 	return true
 }
 
-// describe adds a file's name to an error of opening it.
+// describe adds a file's name to an error from opening the file.
 func describe(name string, err error) error {
 	var what unsupported
 	var system *fs.PathError

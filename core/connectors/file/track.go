@@ -9,30 +9,30 @@ import (
 
 // track follows one text through all the files that hold it in turn.
 type track struct {
-	position // its cursor is stale while in is open
+	position // The position's cursor is out of date while in is open.
 	name     string
-	stream   *match // nil unless it is a stream that the paths match
+	stream   *match // stream is nil unless this is a stream that the paths match.
 
-	file   *os.File      // nil unless it is one of the files read last
-	recent *list.Element // its place among those
+	file   *os.File      // file is nil unless this is one of the most recently read files.
+	recent *list.Element // recent is the track's element in descriptors.recent.
 	in     *input
 
-	listed   bool      // the last scan found its file
-	moved    bool      // it has had another path
-	tails    bool      // a writer may continue its last line at any time
-	idle     bool      // it was read as far as its stamp
-	rest     bool      // it ends in text that is no row yet
-	settling bool      // it is a container that was written a moment ago
-	changed  time.Time // when its stamp or path was last seen to change
-	verified bool      // this process has checked its file
-	trusted  bool      // a write would change the stamp
-	restored bool      // it was saved, and the reader is still starting
-	missed   int       // scans that did not find it
-	claimed  bool      // the running scan has given it to a file
-	copied   bool      // a shorter copy is all that is left of its file
-	copyOf   string    // the file that it copies, until that is reported
+	listed      bool      // listed is true if the last scan found the track's file.
+	moved       bool      // moved is true if the file has had another path.
+	tails       bool      // tails is true if a writer may continue the last line at any time.
+	idle        bool      // idle is true if the file was read up to the size in its fileStat.
+	rest        bool      // rest is true if the file ends in text that is not a row yet.
+	justWritten bool      // justWritten is true for a container that was written a moment ago.
+	changed     time.Time // changed is when the file's fileStat or path was last seen to change.
+	verified    bool      // verified is true if this process has checked the file.
+	trusted     bool      // trusted is true if a write would change the fileStat.
+	restored    bool      // restored is true for a saved track, while the reader is still starting.
+	missed      int       // missed counts the scans that did not find the track.
+	claimed     bool      // claimed is true if the current scan has given the track to a file.
+	copied      bool      // copied is true if a shorter copy is all that is left of the file.
+	copyOf      string    // copyOf names the file that this file is a copy of, until that is reported.
 
-	done, size  int64 // its share of the progress
+	done, size  int64 // done and size are the track's share of the progress.
 	encoded     []byte
 	encodedFrom position
 }
@@ -60,21 +60,22 @@ func (t *track) closeInput() {
 // be written again and keep its time.
 const timeStep = 2 * time.Second
 
-// see notes the stamp of the track's file, just before its text is checked.
-func (t *track) see(seen stamp, now time.Time) {
+// see records the fileStat of the track's file, just before its text is checked.
+func (t *track) see(seen fileStat, now time.Time) {
 	if !t.isUnchanged(seen) {
-		t.changed, t.idle = now, false
-		t.Done = t.Done && t.Unread != ""
+		t.changed = now
+		t.idle = false
+		t.Done = t.Done && t.SkipReason != ""
 	}
-	t.stamp = seen
+	t.fileStat = seen
 	t.trusted = now.Sub(time.Unix(0, seen.Modified)) > timeStep || now.Sub(t.changed) > timeStep
 }
 
-// descriptors keeps the files open that were read last. An open file can be
-// read to its end even if it is deleted or moved out of sight.
+// descriptors keeps the most recently read files open. An open file can be read to its end even if it is
+// deleted or moved.
 type descriptors struct {
 	limit  int
-	recent list.List // of *track, the latest first
+	recent list.List // recent holds *track values, with the latest first.
 
 	// A pinned file is open only so that no other file gets its inode. What a scan
 	// finds out about it then stays true, however fast it grows.
@@ -95,7 +96,8 @@ func (d *descriptors) keep(t *track, f *os.File) {
 	if d.recent.Len() >= d.limit {
 		d.release(d.recent.Back().Value.(*track))
 	}
-	t.file, t.recent = f, d.recent.PushFront(t)
+	t.file = f
+	t.recent = d.recent.PushFront(t)
 }
 
 func (d *descriptors) release(t *track) {

@@ -45,11 +45,11 @@ func (r *reader) beginTurn(t *track) (err error) {
 	}
 	follow := r.watcher != nil
 	// The first bytes of an empty file wait for a scan, which may find rotations that come before them.
-	switch seen := stampOf(info); {
+	switch seen := fileStatOf(info); {
 	case t.Size > 0 || !follow:
 		t.see(seen, r.now())
 	case seen.Size == 0:
-	case isDeleted(info): // Its turn would close it, so the scan must come first.
+	case isDeleted(info): // Reading a deleted file would close it, so the scan must come first.
 		return errMoved
 	default:
 		r.watcher.requestScan()
@@ -62,10 +62,11 @@ func (r *reader) beginTurn(t *track) (err error) {
 	in := t.in
 	in.rotated = follow && (!t.tails || !t.listed)
 	left := isDeleted(info) || in.rotated && r.now().Sub(t.changed) > quietTime && !r.mayBeHalfCopied(t)
-	grows := follow && in.content.guarded // a packed file is read to its end and closed
+	grows := follow && in.content.guarded // A compressed file is read to its end and closed.
 	in.waits = grows && !left
 	// A turn ends at the present size, so that one busy file cannot starve the others.
-	in.content.size, in.content.bounded = t.Size, grows
+	in.content.size = t.Size
+	in.content.bounded = grows
 	return nil
 }
 
@@ -80,7 +81,7 @@ func (r *reader) openFile(t *track) error {
 		closeFile(f)
 		return err
 	}
-	if !t.isUnchanged(stampOf(info)) && r.open.pinnedID != t.fileID && r.couldMistake(t, f) {
+	if !t.isUnchanged(fileStatOf(info)) && r.open.pinnedID != t.fileID && r.couldMistake(t, f) {
 		r.open.pin(f, t.fileID)
 		return errMoved
 	}
@@ -88,14 +89,14 @@ func (r *reader) openFile(t *track) error {
 	return nil
 }
 
-// couldMistake reports whether a later text with the track's name and inode could
-// pass for its own, and so be read twice or before the rotations in between.
+// couldMistake reports whether a later text with the track's name and inode could be mistaken for the track's
+// text, and so be read twice or before the rotations in between.
 func (r *reader) couldMistake(t *track, f *os.File) bool {
 	if t.Origin != "" && !t.tails { // A copy of another file may have the same header and first rows.
 		rows, _ := t.Marks.marks()
 		return len(rows) == 0 || t.At.Offset-rows[0].Offset < headSize
 	}
-	if t.Started || r.watcher != nil { // A reader that follows finds those rotations later.
+	if t.Started || r.watcher != nil { // A following reader finds those rotations later.
 		return false
 	}
 	head := make([]byte, min(max(t.Head.Offset, 0), headSize))
@@ -103,9 +104,9 @@ func (r *reader) couldMistake(t *track, f *os.File) bool {
 	return bytes.Count(head[:n], []byte("\n")) < 2 // It may hold only a header.
 }
 
-// errSettling says that a container may still be being written. Some writers
+// errJustWritten says that a container may still be being written. Some writers
 // leave it valid between two members, and some fill it in any order.
-var errSettling = errors.New("the file was written a moment ago")
+var errJustWritten = errors.New("the file was written a moment ago")
 
 func (r *reader) openInput(t *track) error {
 	text, err := r.source.textOf(t.file, t.Size, true)
@@ -115,9 +116,9 @@ func (r *reader) openInput(t *track) error {
 		return describe(t.name, err)
 	}
 	isFresh := r.now().Sub(time.Unix(0, t.Modified)).Abs() < quietTime
-	t.settling = text.isSummary && r.watcher != nil && !t.Started && isFresh
-	if t.settling {
-		return errSettling
+	t.justWritten = text.isSummary && r.watcher != nil && !t.Started && isFresh
+	if t.justWritten {
+		return errJustWritten
 	}
 	in, err := r.source.newInput(t.name, text, &t.position, t.verified)
 	if err != nil {
@@ -142,11 +143,12 @@ func (r *reader) endTurn(t *track, err error) error {
 	case errors.Is(err, errWait) && t.isStream():
 		t.Done = true
 	case errors.Is(err, errWait):
-		t.idle, t.rest = true, t.in.hasRest()
+		t.idle = true
+		t.rest = t.in.hasRest()
 		t.Done = !t.rest || t.tails
 		t.record()
 		if t.in.content.offset < magicSize {
-			t.closeInput() // too early to tell whether it is packed
+			t.closeInput() // It is too early to tell whether the file is compressed.
 		}
 	case errors.Is(err, io.EOF):
 		t.idle, t.rest, t.Done = true, false, true
@@ -155,25 +157,26 @@ func (r *reader) endTurn(t *track, err error) error {
 		} else {
 			r.open.release(t)
 		}
-		r.stale = follow && !t.listed // another file may be waiting to take it over
-	case follow && errors.Is(err, errCutPacked):
-		r.log.Info("waiting for the rest of a packed file", "file", t.name)
+		r.stale = follow && !t.listed // Another file may be waiting to take over the track.
+	case follow && errors.Is(err, errCutCompressed):
+		r.log.Info("waiting for the rest of a compressed file", "file", t.name)
 		t.idle = true
 		r.open.release(t)
-	case errors.Is(err, errSettling), follow && errors.As(err, new(incomplete)):
-		if !t.settling {
+	case errors.Is(err, errJustWritten), follow && errors.As(err, new(incomplete)):
+		if !t.justWritten {
 			r.log.Warn("a file is not read until it changes, since it may not be complete", "error", err)
 		}
 		r.open.release(t)
 		t.idle = true
 		if !t.Started {
-			t.Head = mark{} // Its summary will change, and that is no loss.
+			t.Head = mark{} // The summary will change, and that must not be reported as a loss.
 		}
 	case errors.Is(err, errRewritten):
 		r.unbind(t)
 		r.stale = true
 	case errors.Is(err, errMoved):
-		t.idle, r.stale = false, true
+		t.idle = false
+		r.stale = true
 	default:
 		return err
 	}

@@ -13,24 +13,24 @@ import (
 // encoding, and then the run must end, or most rows would be lost. Or a writer
 // was interrupted inside a character, and then only one row is broken.
 
-// fullProof is the score at which a text has proved to be UTF-8.
-const fullProof = 8
+// fullUTF8Score is the score at which a text is taken to be UTF-8.
+const fullUTF8Score = 8
 
-// addProof scores the characters of text that are not ASCII. Other encodings
-// often have two bytes that are valid UTF-8 by chance, but seldom three.
-func addProof(proof int, text []byte) int {
-	for i := 0; proof < fullProof; i++ {
+// addUTF8Score adds the evidence for UTF-8 in the characters of text that are not ASCII. Other encodings often
+// have two bytes that are valid UTF-8 by chance, but seldom three.
+func addUTF8Score(utf8Score int, text []byte) int {
+	for i := 0; utf8Score < fullUTF8Score; i++ {
 		i += asciiPrefix(text[i:])
 		if i == len(text) {
 			break
 		}
 		if text[i] >= 0xe0 {
-			proof += fullProof / 2
+			utf8Score += fullUTF8Score / 2
 		} else if text[i] >= 0xc2 {
-			proof++
+			utf8Score++
 		}
 	}
-	return min(proof, fullProof)
+	return min(utf8Score, fullUTF8Score)
 }
 
 // asciiPrefix returns how many of text's first bytes are ASCII.
@@ -45,12 +45,12 @@ func asciiPrefix(text []byte) int {
 	return len(text) - len(rest)
 }
 
-// proofUpTo returns the score of all text before a place in the block.
-func (in *input) proofUpTo(at int) int {
+// utf8ScoreUpTo returns the score of all text before a place in the block.
+func (in *input) utf8ScoreUpTo(at int) int {
 	if !in.beyondASCII {
-		return in.Proof
+		return in.UTF8Score
 	}
-	return addProof(in.Proof, in.block[:at])
+	return addUTF8Score(in.UTF8Score, in.block[:at])
 }
 
 // checkText extends the text over the new bytes of the block. It returns false
@@ -66,13 +66,13 @@ func (in *input) checkText() bool {
 		if ok {
 			return true
 		}
-		proof := in.proofUpTo(len(in.text))
-		if proof == fullProof {
+		utf8Score := in.utf8ScoreUpTo(len(in.text))
+		if utf8Score == fullUTF8Score {
 			in.setText(wholeCharacters(in.block))
 			in.suspect = len(in.text)
 			return true
 		}
-		size := in.cutCharacter(proof)
+		size := in.cutCharacter(utf8Score)
 		if size == 0 {
 			return false
 		}
@@ -83,7 +83,7 @@ func (in *input) checkText() bool {
 
 // cutCharacter returns the size of the cut character that follows the text. It
 // returns 0 if those bytes are more likely to be another encoding.
-func (in *input) cutCharacter(proof int) int {
+func (in *input) cutCharacter(utf8Score int) int {
 	before, rest := in.block[:len(in.text)], in.block[len(in.text):]
 	if !utf8.RuneStart(rest[0]) {
 		// A rotation can cut a character, and the next file then begins with its end.
@@ -100,10 +100,10 @@ func (in *input) cutCharacter(proof int) int {
 	if size == 0 || rest[size] >= utf8.RuneSelf {
 		return 0
 	}
-	if size > 1 || proof > 0 {
+	if size > 1 || utf8Score > 0 {
 		return size
 	}
-	// One such byte among ASCII is also how Latin-1 looks. Only a feed gets the benefit of the doubt.
+	// One such byte among ASCII is also how Latin-1 looks. It counts as a cut character only in a followed file.
 	lines := in.Line + int64(bytes.Count(before[in.at:], []byte("\n")))
 	endsLine := rest[size] == '\n' || rest[size] == '\r'
 	if in.config.Follow && (lines >= headLines || lines > 0 && endsLine) {
@@ -129,7 +129,7 @@ func wholeCharacters(text []byte) int {
 // whether the rest could become one.
 func validPrefix(text []byte) (n int, ok bool) {
 	n = wholeCharacters(text)
-	if simd.Valid(text[:n]) { // many times as fast as the standard library on Chinese
+	if simd.Valid(text[:n]) { // This is many times as fast as the standard library on Chinese.
 		return n, true
 	}
 	for n = 0; ; {

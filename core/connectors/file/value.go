@@ -5,8 +5,8 @@ import "strings"
 // valueScanner finds the end of one JSON value whose text arrives in pieces. It
 // is as lenient as objectSize: it looks only at quotes and at one kind of bracket.
 type valueScanner struct {
-	opening  byte // the first byte of the value
-	size     int  // how much of the text at hand belongs to the value
+	opening  byte // opening is the first byte of the value.
+	size     int  // size is how many bytes of the current text belong to the value.
 	depth    int
 	inString bool
 	escaped  bool
@@ -18,7 +18,7 @@ type outcome int
 const (
 	textEnded outcome = iota
 	valueEnded
-	lineEnded // in a document that must be one line
+	lineEnded // This occurs only in a document that must be one line.
 )
 
 var isSyntax = [256]bool{'"': true, '\\': true, '{': true, '}': true, '[': true, ']': true, '\n': true, '\r': true}
@@ -26,7 +26,7 @@ var isSyntax = [256]bool{'"': true, '\\': true, '{': true, '}': true, '[': true,
 // afterWord is what ends a number or a word, such as null or NaN.
 const afterWord = " \t\r\n,:\"[]{}"
 
-// scan goes on from text[s.size]. Unless lineEnd is 0, it stops before that byte.
+// scan continues from text[s.size]. Unless lineEnd is 0, it stops before that byte.
 func (s *valueScanner) scan(text string, lineEnd byte) outcome {
 	if s.opening == '{' || s.opening == '[' || s.opening == '"' {
 		return s.scanEnclosed(text, lineEnd)
@@ -63,7 +63,7 @@ func (s *valueScanner) scanEnclosed(text string, lineEnd byte) outcome {
 			s.escaped = !s.escaped
 		case c == '"':
 			s.inString = !s.inString
-		case c == '\n': // No string holds one, so a lost quote spoils a single line.
+		case c == '\n': // No string contains a newline, so a missing quote breaks only one line.
 			s.inString = false
 		case s.inString:
 		case c == s.opening:

@@ -16,25 +16,25 @@ import (
 // which are also the start of the item's row: see opening and reenter.
 type walker struct {
 	eol     byte
-	lineEnd byte        // as eol if the document must be one line, and otherwise 0
-	targets []*listPath // see linksAt
-	rowKeys []string    // see Config.RowKeys
+	lineEnd byte        // lineEnd is eol if the document must be one line, and otherwise 0.
+	targets []*listPath // See linksAt.
+	rowKeys []string    // See Config.RowKeys.
 
-	offset int64 // of the text that is not used yet
-	line   int64 // line ends passed
+	offset int64 // offset is the start of the text that is not used yet.
+	line   int64 // line counts the line ends that were passed.
 	text   string
-	final  bool // no text follows
+	final  bool // final is true if no more text follows.
 
 	frames  []frame
 	expects expectation
-	member  route // of the value that is expected in an object
+	member  route // member is the route of the value that is expected in an object.
 	value   valueScanner
-	pending finding // what the end of the skipped text will mean
-	found   finding
+	pending event // pending is the event to report at the end of the skipped text.
+	found   event
 
 	hasItems bool
-	linksAt  int64       // the offset of the first outermost key that leads to one of the targets
-	largest  arraySample // kept only until there is an item
+	linksAt  int64       // linksAt is the offset of the first outermost key that leads to a target.
+	largest  arraySample // largest is kept only until an item is found.
 	wrapping struct{ opening, closing string }
 }
 
@@ -42,45 +42,45 @@ type walker struct {
 type frame struct {
 	route
 	isArray bool
-	key     string // as it is written, of the member that is being read
+	key     string // key is the current member's key, as it is written.
 	start   int64
-	tried   bool   // its first object was considered as a sample
-	covered bool   // it has a sample, or is part of an array that has one
-	sample  string // its first object, as a row
+	tried   bool   // tried is true once the first object was considered as a sample.
+	covered bool   // covered is true if the frame has a sample, or is part of an array that has one.
+	sample  string // sample is the first object, as a row.
 }
 
 // expectation is what the walker reads next.
 type expectation int
 
 const (
-	aMember expectation = iota // a key, an element or a closing bracket
+	aMember expectation = iota // The next token is a key, an element or a closing bracket.
 	aColon
 	aValue
 	skippedValue
 	skippedLine
-	theTail // what follows the document on its line
+	theTail // The tail is what follows the document on its line.
 )
 
-// finding is an item, or what ends a document.
-type finding struct {
-	kind  findingKind
+// An event is an item that the walker has found, or the end of a document.
+type event struct {
+	kind  eventKind
 	text  string
 	line  int64
 	list  *listPath
 	fault string
 }
 
-type findingKind int
+type eventKind int
 
 const (
-	nothingYet findingKind = iota
+	nothingYet eventKind = iota
 	anItem
-	theEnd // with a fault, if the document is broken
-	aCut   // the text ended first
+	theEnd // The event has a fault if the document is broken.
+	aCut   // The text ended before the document did.
 )
 
 const (
-	maxDepth   = 100 // of the objects and arrays around an item
+	maxDepth   = 100 // maxDepth limits the objects and arrays around an item.
 	maxKeySize = 64 << 10
 
 	faultBroken  = "the JSON document is broken here, so the rest of it is skipped"
@@ -99,7 +99,7 @@ func newWalker(l *layout, lists []*listPath) *walker {
 	return w
 }
 
-// reenter takes a new walker to the place after a value that had this opening.
+// reenter moves a new walker to the position after a value that had this opening.
 func (w *walker) reenter(opening string, offset int64) {
 	w.hasItems = true
 	w.walk(strings.TrimPrefix(opening, "{"), false)
@@ -109,14 +109,16 @@ func (w *walker) reenter(opening string, offset int64) {
 	w.offset = offset
 }
 
-// walk reads text up to the next finding. The next call must be given the text
-// after the used bytes, with whatever has arrived since.
-func (w *walker) walk(text string, final bool) (used int, found finding) {
-	w.text, w.final, w.found = text, final, finding{}
+// walk reads text up to the next event. The next call must be given the text after the used bytes, with
+// whatever has arrived since.
+func (w *walker) walk(text string, final bool) (used int, found event) {
+	w.text = text
+	w.final = final
+	w.found = event{}
 	for w.found.kind == nothingYet && w.step() {
 	}
 	if w.found.kind == nothingYet && final {
-		w.found = finding{kind: aCut, line: w.line + 1, fault: faultDocCut}
+		w.found = event{kind: aCut, line: w.line + 1, fault: faultDocCut}
 		if w.pending.kind != nothingYet {
 			w.found.line = w.pending.line
 		}
@@ -144,7 +146,7 @@ func (w *walker) step() bool {
 	}
 	w.skipSpace()
 	if w.expects == theTail && (w.text != "" || w.final || w.lineEnd == 0) {
-		w.found = finding{kind: theEnd}
+		w.found = event{kind: theEnd}
 		return true
 	}
 	if w.text == "" || w.text == "/" {
@@ -152,7 +154,7 @@ func (w *walker) step() bool {
 	}
 	switch c, top := w.text[0], w.top(); {
 	case c == w.lineEnd && c != 0:
-		w.breakOff(faultLineEnd)
+		w.abort(faultLineEnd)
 	case w.expects == aMember && w.lineEnd == 0 && strings.HasPrefix(w.text, "//"):
 		w.expects = skippedLine
 	case w.expects == aMember && (c == ']' && top.isArray || c == '}' && !top.isArray):
@@ -161,7 +163,7 @@ func (w *walker) step() bool {
 		w.use(1)
 		w.expects = aValue
 	case w.expects == aColon || c == ',' || c == ':' || c == ']' || c == '}':
-		w.breakOff(faultBroken)
+		w.abort(faultBroken)
 	case w.expects == aValue:
 		return w.readValue(w.member)
 	case top.isArray:
@@ -169,7 +171,7 @@ func (w *walker) step() bool {
 	case c == '"':
 		return w.readKey()
 	default:
-		w.breakOff(faultBroken)
+		w.abort(faultBroken)
 	}
 	return true
 }
@@ -191,8 +193,8 @@ func (w *walker) skipSpace() {
 
 func (w *walker) top() *frame { return &w.frames[len(w.frames)-1] }
 
-// measure scans the value that begins the text, and does not use it. It returns
-// false if more text is needed to tell whether the value ends within limit bytes.
+// measure scans the value that begins the text, and does not consume it. It returns false if more text is
+// needed to tell whether the value ends within limit bytes.
 func (w *walker) measure(limit int) (result outcome, known bool) {
 	if w.value.size == 0 {
 		w.value = valueScanner{opening: w.text[0]}
@@ -208,11 +210,11 @@ func (w *walker) readKey() bool {
 	case !known:
 		return false
 	case result == lineEnded:
-		w.breakOff(faultLineEnd)
+		w.abort(faultLineEnd)
 	case len(written) > maxKeySize:
-		w.breakOff(faultLongKey)
+		w.abort(faultLongKey)
 	case !strings.HasSuffix(written, `"`):
-		w.breakOff(faultBroken)
+		w.abort(faultBroken)
 	default:
 		w.noteKey(written)
 		w.use(len(written))
@@ -224,7 +226,9 @@ func (w *walker) readKey() bool {
 func (w *walker) noteKey(written string) {
 	key := unquote(written)
 	top := w.top()
-	top.key, w.member, w.wrapping.opening = written, top.follow(key), ""
+	top.key = written
+	w.member = top.follow(key)
+	w.wrapping.opening = ""
 	if len(w.frames) == 1 && w.linksAt == 0 && slices.ContainsFunc(w.targets, func(l *listPath) bool { return l.keys[0] == key }) {
 		w.linksAt = w.offset
 	}
@@ -246,40 +250,46 @@ func (w *walker) readValue(r route) bool {
 	isEnclosed := c == '{' || c == '['
 	switch {
 	case c == '"' && len(w.frames) == 1 && !w.hasItems && slices.Contains(w.rowKeys, unquote(top.key)):
-		w.breakOff(faultSize)
+		w.abort(faultSize)
 	case c != '[' && r.end != nil && (top.isArray || c == '{' && len(r.deeper) == 0):
 		return w.readItem(r.end)
 	case c == '{' && top.isArray && !top.tried && w.wantsSample():
 		return w.readSample()
 	case isEnclosed && r.isOnPath() && len(w.frames) == maxDepth:
-		w.breakOff(faultDeep)
+		w.abort(faultDeep)
 	case isEnclosed && (r.isOnPath() || w.wantsSample() && len(w.frames) < maxDepth):
 		w.frames = append(w.frames, frame{route: r, isArray: c == '[', start: w.offset, covered: top.covered})
-		w.expects, w.wrapping.opening = aMember, ""
+		w.expects = aMember
+		w.wrapping.opening = ""
 		w.use(1)
 	default:
-		w.expects, w.value = skippedValue, valueScanner{opening: c}
+		w.expects = skippedValue
+		w.value = valueScanner{opening: c}
 	}
 	return true
 }
 
 func (w *walker) readItem(l *listPath) bool {
 	result, known := w.measure(MaxRowSize)
-	item := finding{kind: anItem, text: w.text[:w.value.size], line: w.line + 1, list: l}
+	item := event{kind: anItem, text: w.text[:w.value.size], line: w.line + 1, list: l}
 	switch {
 	case !known:
 		return false
 	case result == lineEnded:
-		w.breakOff(faultLineEnd)
+		w.abort(faultLineEnd)
 	case len(item.text) > MaxRowSize:
-		item.text, item.fault = "", faultSize
-		w.pending, w.expects, w.value = item, skippedValue, valueScanner{opening: w.text[0]}
+		item.text = ""
+		item.fault = faultSize
+		w.pending = item
+		w.expects = skippedValue
+		w.value = valueScanner{opening: w.text[0]}
 		w.hasItems = true
 	default:
 		w.use(len(item.text))
 		w.expects = aMember
 		if item.text != "null" {
-			w.found, w.hasItems = item, true
+			w.found = item
+			w.hasItems = true
 		}
 	}
 	return true
@@ -297,9 +307,11 @@ func (w *walker) readSample() bool {
 	}
 	top := w.top()
 	if result == valueEnded && w.value.size <= MaxRowSize {
-		top.sample, top.covered = w.opening()+w.text[:w.value.size]+w.closing()+"}", true
+		top.sample = w.opening() + w.text[:w.value.size] + w.closing() + "}"
+		top.covered = true
 	}
-	top.tried, w.value.size = true, 0
+	top.tried = true
+	w.value.size = 0
 	return true
 }
 
@@ -308,7 +320,8 @@ func (w *walker) leave() {
 	if top := w.top(); top.sample != "" && w.offset-top.start > w.largest.size {
 		w.largest = arraySample{top.sample, w.offset - top.start}
 	}
-	w.frames, w.wrapping.opening = w.frames[:len(w.frames)-1], ""
+	w.frames = w.frames[:len(w.frames)-1]
+	w.wrapping.opening = ""
 	if len(w.frames) == 0 {
 		w.expects = theTail
 	}
@@ -320,10 +333,10 @@ type arraySample struct {
 	size int64
 }
 
-// breakOff skips the rest of the document. The fault is reported after that, so
-// that no row is returned while the walker is in the middle of something.
-func (w *walker) breakOff(fault string) {
-	w.pending = finding{kind: theEnd, line: w.line + 1, fault: fault}
+// abort skips the rest of the document. The fault is reported after that, so that no row is returned while the
+// walker is in the middle of a value.
+func (w *walker) abort(fault string) {
+	w.pending = event{kind: theEnd, line: w.line + 1, fault: fault}
 	if w.lineEnd != 0 {
 		w.expects = skippedLine
 		return
@@ -341,7 +354,7 @@ func (w *walker) skipValue() bool {
 	w.use(w.value.size)
 	switch result {
 	case lineEnded:
-		w.breakOff(faultLineEnd)
+		w.abort(faultLineEnd)
 	case valueEnded:
 		w.endSkip()
 	}
@@ -359,9 +372,9 @@ func (w *walker) skipLine() bool {
 	return true
 }
 
-func (w *walker) endSkip() { w.found, w.pending, w.expects = w.pending, finding{}, aMember }
+func (w *walker) endSkip() { w.found, w.pending, w.expects = w.pending, event{}, aMember }
 
-// opening returns the brackets and keys that lead to the present value.
+// opening returns the brackets and keys that lead to the current value.
 func (w *walker) opening() string {
 	if w.wrapping.opening != "" {
 		return w.wrapping.opening
@@ -369,9 +382,11 @@ func (w *walker) opening() string {
 	var opening, closing []byte
 	for _, f := range w.frames {
 		if f.isArray {
-			opening, closing = append(opening, '['), append(closing, ']')
+			opening = append(opening, '[')
+			closing = append(closing, ']')
 		} else {
-			opening, closing = append(opening, "{"+f.key+":"...), append(closing, '}')
+			opening = append(opening, "{"+f.key+":"...)
+			closing = append(closing, '}')
 		}
 	}
 	slices.Reverse(closing)

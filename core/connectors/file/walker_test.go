@@ -140,7 +140,7 @@ func TestItemsAreThoseOfEncodingJSON(t *testing.T) {
 		case 1:
 			config.Paths[0] = putTemp(t, "f", string(text))
 		case 2:
-			config.Paths[0] = putTemp(t, "f", packed(string(text)))
+			config.Paths[0] = putTemp(t, "f", compressed(string(text)))
 		}
 		rows := readInSteps(t, config, func() int { return 1 + random.IntN(1+len(want)/2) })
 		var got []any
@@ -163,7 +163,7 @@ func TestItemsAreThoseOfEncodingJSON(t *testing.T) {
 
 // walkInPieces returns what a walker finds, with each item as its row. If
 // reenters, a new walker takes over after every item.
-func walkInPieces(text string, k kind, pieceSize int, reenters bool) (all []finding) {
+func walkInPieces(text string, k kind, pieceSize int, reenters bool) (all []event) {
 	l, lists := &layout{Kind: k, EOL: '\n'}, must(newCatalog(testLists)).rows
 	w := newWalker(l, lists)
 	for at, end := 1, 1; ; {
@@ -194,7 +194,7 @@ func TestTheWalkerAgreesWithEncodingJSONInAnyPieces(t *testing.T) {
 		text := randomDocument(random, i%2 == 0)
 		want := plainRows(text)
 		found := walkInPieces(string(text), []kind{jsonObjects, jsonLines}[i%2], 1+random.IntN(40), i%3 == 0)
-		if last := found[len(found)-1]; last != (finding{kind: theEnd}) || len(found) != len(want)+1 {
+		if last := found[len(found)-1]; last != (event{kind: theEnd}) || len(found) != len(want)+1 {
 			t.Fatalf("%s: got %d findings that end in %+v; want %d items", text, len(found), last, len(want))
 		}
 		for n, row := range want {

@@ -15,11 +15,11 @@ import (
 )
 
 const (
-	// lookAgain is how soon a change is noticed that the system does not
+	// pollInterval is how soon a change is noticed that the system does not
 	// announce: on a network file system, or in a folder that is new.
-	lookAgain = 2 * time.Second
-	// Scans of thousands of files come later than that, so that an idle reader
-	// spends one part in idleShare on them, and a busy one part in busyShare.
+	pollInterval = 2 * time.Second
+	// Scans of thousands of files are less frequent than that. An idle reader spends 1/idleShare of its time on
+	// scans, and a busy reader 1/busyShare.
 	idleShare, longestIdle = 100, 15 * time.Second
 	busyShare, longestBusy = 5, time.Second
 	// maxWatches leaves some of the user's inotify watches to other programs.
@@ -28,24 +28,24 @@ const (
 
 // watcher wakes a following reader when something happens in its folders.
 type watcher struct {
-	changed atomic.Bool       // a scan is due
-	events  *fsnotify.Watcher // nil if the system refused
+	changed atomic.Bool       // changed is true when a scan is due.
+	events  *fsnotify.Watcher // events is nil if the system refused to create a watcher.
 	wake    func()
 	log     *slog.Logger
-	warned  bool // about a folder that is not watched
+	warned  bool // warned is true after the warning about a folder that is not watched.
 	running sync.WaitGroup
 
 	mu       sync.Mutex
-	written  map[string]bool // paths
-	timer    *time.Timer     // for the next scan
-	earliest time.Time       // of the next scan
-	urgent   bool            // the timer is set to earliest
+	written  map[string]bool // written holds the paths that were written.
+	timer    *time.Timer     // timer starts the next scan.
+	earliest time.Time       // earliest is the earliest time for the next scan.
+	urgent   bool            // urgent is true if the timer is set to earliest.
 	closed   bool
 }
 
 func newWatcher(wake func(), log *slog.Logger) *watcher {
 	w := &watcher{wake: wake, log: log}
-	w.timer = time.AfterFunc(lookAgain, w.announceScan)
+	w.timer = time.AfterFunc(pollInterval, w.announceScan)
 	var err error
 	if w.events, err = fsnotify.NewWatcher(); err != nil {
 		w.warn(err)
@@ -110,7 +110,7 @@ func (w *watcher) announceScan() {
 	}
 }
 
-// scanned plans the next scan, from what the last one took.
+// scanned schedules the next scan, given how long the last one took.
 func (w *watcher) scanned(took time.Duration, settled bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -118,7 +118,7 @@ func (w *watcher) scanned(took time.Duration, settled bool) {
 	w.earliest = time.Now().Add(pause)
 	w.urgent = w.urgent || !settled
 	if !w.urgent {
-		pause = min(max(took*idleShare, lookAgain), longestIdle)
+		pause = min(max(took*idleShare, pollInterval), longestIdle)
 	}
 	w.timer.Reset(pause)
 }
@@ -134,7 +134,7 @@ func (w *watcher) watch(patterns []string, files []*candidate, descriptors int) 
 	}
 	if runtime.GOOS != "linux" && len(files) > descriptors {
 		for folder := range watched {
-			_ = w.events.Remove(folder) // it fails only if the folder is gone
+			_ = w.events.Remove(folder) // This fails only if the folder is gone.
 		}
 		w.warn(errors.New("this system needs a descriptor for each watched file"))
 		return
@@ -149,7 +149,7 @@ func (w *watcher) watch(patterns []string, files []*candidate, descriptors int) 
 		}
 		watched[folder] = true
 		if err := w.events.Add(folder); err == nil {
-			w.requestScan() // for what happened there since the listing
+			w.requestScan() // The folder may have changed since the listing.
 		} else if !errors.Is(err, os.ErrNotExist) {
 			w.warn(err)
 		}
@@ -178,7 +178,7 @@ func (w *watcher) close() {
 	w.timer.Stop()
 	w.mu.Unlock()
 	if w.events != nil {
-		_ = w.events.Close() // nothing depends on it any more
+		_ = w.events.Close() // Nothing depends on the watcher any more.
 	}
 	w.running.Wait()
 }

@@ -14,7 +14,7 @@ import (
 // maxNestedSize limits a workbook or Parquet file in an archive, which is read into memory.
 const maxNestedSize = 256 << 20
 
-// dataExtensions are those of the members that are read when no glob chooses.
+// dataExtensions are the extensions of the members that are read when no glob chooses.
 var dataExtensions = []string{".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx", ".parquet"}
 
 // A member is a file in an archive.
@@ -87,7 +87,7 @@ func filter(members []member, keep func(name string) bool) []member {
 	return slices.DeleteFunc(slices.Clone(members), func(m member) bool { return !keep(m.name) })
 }
 
-// noMember lists the likely members first, because the list may be cut.
+// noMember lists the likely members first, because the list may be truncated.
 func noMember(reason string, all []member) error {
 	var likely, others []string
 	for _, m := range all {

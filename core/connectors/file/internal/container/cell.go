@@ -20,12 +20,12 @@ type cellKind uint8
 const (
 	kindEmpty       cellKind = iota
 	kindText                 // Excelize has decoded its escapes.
-	kindEscapedText          // Excelize has not.
+	kindEscapedText          // Excelize has not decoded its escapes.
 	kindFormula              // It has no cached value.
 	kindBool
 	kindNumber
-	kindDate     // Days since the workbook's epoch.
-	kindDuration // Days.
+	kindDate     // The value is days since the workbook's epoch.
+	kindDuration // The value is a number of days.
 	kindISODate
 )
 
@@ -47,7 +47,7 @@ func kindOf(cellType string, style cellKind) cellKind {
 	case "d":
 		return kindISODate
 	case "e":
-		// An error such as #NAME? is no value, and would be read as a hashtag.
+		// An error such as #NAME? is not a value, and would be read as a hashtag.
 		return kindEmpty
 	}
 	return style
@@ -85,16 +85,16 @@ func builtInFormatKind(id int) cellKind {
 		return kindDuration
 	case 14 <= id && id <= 22, id == 45, id == 47:
 		return kindDate
-	case 27 <= id && id <= 36, 50 <= id && id <= 58: // Chinese, Japanese and Korean.
+	case 27 <= id && id <= 36, 50 <= id && id <= 58: // These formats are Chinese, Japanese and Korean.
 		return kindDate
-	case 71 <= id && id <= 81: // Thai.
+	case 71 <= id && id <= 81: // These formats are Thai.
 		return kindDate
 	}
 	return kindNumber
 }
 
 func customFormatKind(code string) cellKind {
-	// This starts "General" in Chinese and Japanese. The parser takes its G for an era.
+	// This starts "General" in Chinese and Japanese. The parser reads its G as an era.
 	if strings.HasPrefix(code, "G/") {
 		return kindNumber
 	}
@@ -156,7 +156,7 @@ func numberText(stored string, number float64) string {
 	return strconv.FormatFloat(number, 'f', -1, 64)
 }
 
-// isoDateText writes a date like any other. One that states its zone stays as it is.
+// isoDateText writes a date in the same form as any other date. A date that states its zone is unchanged.
 func isoDateText(stored string) string {
 	for _, layout := range []string{"2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
 		if date, err := time.Parse(layout, stored); err == nil {

@@ -62,8 +62,7 @@ func matches(globs []string, name string) bool {
 
 var digits = regexp.MustCompile(`[0-9]+`)
 
-// naturalKey returns a key by which tweets.js sorts before tweets-part2.js, and
-// that before tweets-part10.js.
+// naturalKey returns a key by which tweets.js sorts before tweets-part2.js, which sorts before tweets-part10.js.
 func naturalKey(name string) string {
 	padded := digits.ReplaceAllStringFunc(name, func(number string) string {
 		return fmt.Sprintf("%020s", number)

@@ -41,11 +41,11 @@ type parquetRows struct {
 
 	data    *io.SectionReader
 	file    *parquet.File
-	next    int          // The index of the row group to open next.
-	group   parquet.Rows // The open group, or nil.
-	missing int64        // How many more rows the open group must have.
+	next    int          // next is the index of the row group to open next.
+	group   parquet.Rows // group is the open group, or nil.
+	missing int64        // missing is how many more rows the open group must have.
 	batch   []parquet.Row
-	unread  []parquet.Row // The end of batch.
+	unread  []parquet.Row // unread is the part of batch that has not been returned.
 }
 
 func openParquet(src source) (_ *parquetRows, err error) {
@@ -156,7 +156,7 @@ func (p *parquetRows) Close() error {
 	return group.Close()
 }
 
-// damagedParquet does not wrap cause, so that no caller takes it for the end of a text.
+// damagedParquet does not wrap cause, so that no caller mistakes it for the end of a text.
 func damagedParquet(cause error) error {
 	if isSystemError(cause) {
 		return cause

@@ -45,7 +45,7 @@ func checkPageSizes(data *io.SectionReader, chunk *format.ColumnMetaData) error 
 		reader := new(thrift.CompactProtocol).NewReader(buffer)
 		var page format.PageHeader
 		if thrift.NewDecoder(reader).Decode(&page) != nil || page.CompressedPageSize < 0 {
-			return nil // The library meets the same fault, and reports it.
+			return nil // The library finds the same error, and reports it.
 		}
 		values := max(page.DataPageHeader.V.NumValues, page.DataPageHeaderV2.V.NumValues)
 		if exceeds(page.CompressedPageSize, end-offset) ||

@@ -15,10 +15,10 @@ import (
 
 // A record turns one row at a time into cells.
 type record struct {
-	values  [][]parquet.Value // What is left of the row in each leaf column.
-	uneven  bool              // A leaf column had too few values.
+	values  [][]parquet.Value // values holds what is left of the row in each leaf column.
+	uneven  bool              // uneven is true if a leaf column had too few values.
 	cell    bytes.Buffer
-	encoder *json.Encoder // It writes to cell.
+	encoder *json.Encoder // encoder writes to cell.
 	scratch []byte
 }
 
@@ -36,7 +36,8 @@ func (r *record) write(w *csvWriter, row parquet.Row, columns []column) error {
 		for n < len(row) && row[n].Column() == leaf {
 			n++
 		}
-		r.values[leaf], row = row[:n], row[n:]
+		r.values[leaf] = row[:n]
+		row = row[n:]
 	}
 	for _, c := range columns {
 		w.cell(r.cellText(c.field))

@@ -27,7 +27,7 @@ const (
 type scalarFormat struct {
 	// append adds a value's text to dst. If the value has none, ok is false.
 	append func(dst []byte, v parquet.Value) (text []byte, ok bool)
-	quoted bool // The text is a string in JSON.
+	quoted bool // quoted is true if the text is a string in JSON.
 }
 
 func formatOf(t parquet.Type) scalarFormat {
@@ -74,7 +74,7 @@ func appendString(dst []byte, v parquet.Value) ([]byte, bool) {
 	return append(dst, text...), true
 }
 
-// appendBinary takes UTF-8 for text, because old writers do not mark their strings.
+// appendBinary treats valid UTF-8 as text, because old writers do not mark their strings.
 func appendBinary(dst []byte, v parquet.Value) ([]byte, bool) {
 	if !utf8.Valid(v.ByteArray()) {
 		return dst, false

@@ -12,9 +12,9 @@ type shape uint8
 
 const (
 	shapeScalar  shape = iota
-	shapeStruct        // An object of its children.
-	shapeWrapper       // Its only child. Lists and maps are stored in such groups.
-	shapeEntry         // A key and a value. A repeated entry is an object, not an array.
+	shapeStruct        // The value is an object of its children.
+	shapeWrapper       // The value is that of its only child. Lists and maps are stored in such groups.
+	shapeEntry         // The value is a key and a value. A repeated entry is an object, not an array.
 )
 
 // A field is a node of a Parquet schema.

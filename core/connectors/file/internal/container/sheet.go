@@ -13,7 +13,7 @@ type sheetRows struct {
 	layout
 	book   *workbook
 	values *excelize.Rows
-	row    int // The number of the last row that was written.
+	row    int // row is the number of the last row that was written.
 }
 
 func (w *workbook) openSheet(s sheet) (io.ReadCloser, error) {

@@ -11,10 +11,9 @@ import (
 	"github.com/xuri/excelize/v2"
 )
 
-// Excelize streams a sheet's values, but not their types or styles, so a date
-// cannot be told from a number. It also takes broken XML for the sheet's end, and
-// misplaces cells that are out of order. So a first read of the XML notes the
-// kind of each cell, measures the sheet, and refuses what would be misread.
+// Excelize streams a sheet's values, but not their types or styles, so a date cannot be distinguished from a
+// number. It also mistakes broken XML for the sheet's end, and misplaces cells that are out of order. So a
+// first read of the XML records the kind of each cell, measures the sheet, and refuses what would be misread.
 
 // A layout is what the first pass learns about a sheet.
 type layout struct {

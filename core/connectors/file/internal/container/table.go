@@ -22,7 +22,7 @@ type rowSource interface {
 type csvWriter struct {
 	text     []byte
 	rowStart int
-	cells    int // The number of cells in the current row.
+	cells    int // cells is the number of cells in the current row.
 }
 
 func (w *csvWriter) cell(value []byte) {

@@ -32,14 +32,14 @@ const (
 type workbook struct {
 	file     *excelize.File
 	sheets   []sheet
-	styles   []cellKind // What a number means in each cell style.
+	styles   []cellKind // styles says what a number means in each cell style.
 	date1904 bool
 }
 
 type sheet struct {
 	name    string
 	visible bool
-	xml     []byte // It is nil if the workbook lacks the sheet's file.
+	xml     []byte // xml is nil if the workbook lacks the sheet's file.
 }
 
 // workbookCache lets the sheets of a workbook share one unpacked copy. The pointer

@@ -28,7 +28,7 @@ const (
 // unsupportedMethods names the compression methods that common tools offer.
 var unsupportedMethods = map[uint16]string{9: "Deflate64", 14: "LZMA", 95: "xz", 98: "PPMd"}
 
-// documents are the zip files that are not archives, by a member that each has.
+// documents describes the zip files that are not archives. Each key is a member that identifies such a file.
 var documents = map[string]string{
 	"word/document.xml":     "a Word document: put the rows in a CSV or .xlsx file",
 	"ppt/presentation.xml":  "a PowerPoint presentation: put the rows in a CSV or .xlsx file",
@@ -134,7 +134,7 @@ func (m memberReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// damagedZip does not wrap err, so that no caller takes it for the end of a text.
+// damagedZip does not wrap err, so that no caller mistakes it for the end of a text.
 func damagedZip(err error) error {
 	if isSystemError(err) {
 		return err

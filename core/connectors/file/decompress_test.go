@@ -43,7 +43,7 @@ func TestZstd(t *testing.T) {
 		if n := runtime.NumGoroutine(); n > goroutines {
 			t.Errorf("%d goroutines are left", n-goroutines)
 		}
-		text := must(io.ReadAll(unpackStream(strings.NewReader(data))))
+		text := must(io.ReadAll(decompressStream(strings.NewReader(data))))
 		if string(text) != "a\nb\n" {
 			t.Errorf("from a pipe: got %q", text)
 		}
@@ -61,7 +61,7 @@ func TestZstdRefersBackBeyondTheFirstWindow(t *testing.T) {
 		if len(data) > len(noise)*3/2 {
 			t.Fatal("the data does not refer back")
 		}
-		if got, err := io.ReadAll(unpackStream(strings.NewReader(data))); err != nil || string(got) != text {
+		if got, err := io.ReadAll(decompressStream(strings.NewReader(data))); err != nil || string(got) != text {
 			t.Errorf("got %d bytes, %v; want %d", len(got), err, len(text))
 		}
 	}
@@ -69,7 +69,7 @@ func TestZstdRefersBackBeyondTheFirstWindow(t *testing.T) {
 
 func TestBadZstd(t *testing.T) {
 	reading := func(data string) error {
-		_, err := io.ReadAll(unpackStream(strings.NewReader(data)))
+		_, err := io.ReadAll(decompressStream(strings.NewReader(data)))
 		return err
 	}
 	first := zstdPacked(strings.Repeat("row\n", 100))
@@ -113,10 +113,10 @@ func TestWhatHasNoRowsIsNamed(t *testing.T) {
 	}
 	for _, c := range [][2]string{
 		{tarOf(tar.FormatGNU), "a tar archive: unpack it"},
-		{packed(tarOf(tar.FormatUSTAR)), "a tar archive: unpack it"},
+		{compressed(tarOf(tar.FormatUSTAR)), "a tar archive: unpack it"},
 		{zstdPacked(tarOf(tar.FormatPAX)), "a tar archive: unpack it"},
-		{packed(packed("{}\n")), "packed twice"},
-		{packed(zipOf("a.json", "{}")), "a zip archive"},
+		{compressed(compressed("{}\n")), "compressed twice"},
+		{compressed(zipOf("a.json", "{}")), "a zip archive"},
 	} {
 		for _, path := range []string{putTemp(t, "f", c[0]), "-"} {
 			_, err := readAll(t, Config{Paths: []string{path}, Stdin: strings.NewReader(c[0])}, nil)
@@ -137,7 +137,7 @@ func FuzzZstd(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if got, err := io.ReadAll(io.LimitReader(unpackStream(bytes.NewReader(data)), limit)); err != nil || !bytes.Equal(got, want) {
+		if got, err := io.ReadAll(io.LimitReader(decompressStream(bytes.NewReader(data)), limit)); err != nil || !bytes.Equal(got, want) {
 			t.Errorf("got %d bytes, %v; want %d", len(got), err, len(want))
 		}
 	})
