@@ -11,21 +11,21 @@ import (
 	"github.com/gust-stream/gust/core/registry"
 )
 
-// aggregateOptions are those that table and window share, besides the aggregates themselves.
+// aggregateOptions are the options that table and window share, besides the aggregates themselves.
 type aggregateOptions struct {
 	MaxValues int            `default:"1000000" doc:"an exact count_distinct, median or percentile is null for a key or window with more different values than this"`
-	Drop      []string       `doc:"stored aggregates or fields to give up in an upgrade, such as sum(size)"`
+	Drop      []string       `doc:"stored aggregates or fields to delete in an upgrade, such as sum(size)"`
 	Renamed   registry.Pairs `doc:"a map from the old name of an input's field to its new one, so that an upgrade keeps the state"`
 }
 
-// maxMaxValues bounds the memory that a sliding window takes while it closes.
+// maxMaxValues limits max_values, and so the memory that a sliding window takes while it closes.
 const maxMaxValues = 10_000_000
 
 // aggregates describe what one table or window computes.
 type aggregates struct {
 	aggregateOptions
 	list []aggregate
-	pin  string // the name of the pin that holds their slots
+	pin  string // pin is the name of the pin that holds the slots.
 }
 
 // newAggregates parses and pins a component's aggregates. expires says that its entries have a TTL.
@@ -64,13 +64,13 @@ func (all aggregates) names() (names []string) {
 	return names
 }
 
-// An aggregator computes one task's aggregates. Its methods act on the key in scope.
+// An aggregator computes one task's aggregates. Its methods act on the current key.
 type aggregator struct {
 	slots   slots
 	columns []*column
 	outputs []output
-	dropped []int               // the places of cells that an upgrade has given up
-	nodes   *core.Table[[]byte] // of the sets
+	dropped []int               // dropped holds the indexes of the cells that an upgrade has dropped.
+	nodes   *core.Table[[]byte] // nodes holds the nodes of the sets.
 	machine machine
 }
 
@@ -120,7 +120,7 @@ func (ag *aggregator) newColumn(t *core.Task, a aggregate, place, maxValues int)
 	exceeded := func() {
 		times++
 		t.Counter("aggregate_over_limit", "aggregate", a.name).Add(1)
-		if times&(times-1) == 0 { // The warnings become rarer.
+		if times&(times-1) == 0 { // Warn only at powers of two.
 			t.Logger().Warn("an exact aggregate has too many different values, so it is null: raise max_values, or use approx_"+a.Function,
 				"aggregate", a.name, "key", jsonOf(valueOf(t.Key())), "max_values", maxValues, "so_far", times)
 		}
@@ -133,7 +133,7 @@ func (ag *aggregator) newColumn(t *core.Task, a aggregate, place, maxValues int)
 
 func nodePrefix(place int) string { return strconv.Itoa(place) + "/" }
 
-// read takes the aggregates' inputs from a tuple, for the next add. It rejects a tuple that add could not take.
+// read reads the aggregates' inputs from a tuple, for the next add. It rejects a tuple that add could not accept.
 func (ag *aggregator) read(in *core.Tuple) error {
 	for _, col := range ag.columns {
 		if col.compiled == nil {
@@ -148,7 +148,8 @@ func (ag *aggregator) read(in *core.Tuple) error {
 	return nil
 }
 
-// evaluate gives null, as SQL does, where the expression fails on a null field.
+// evaluate computes a column's input from its expression. If the expression fails on a null field, the input is
+// null, as in SQL.
 func (ag *aggregator) evaluate(col *column, in *core.Tuple) (err error) {
 	col.input, err = ag.machine.value(col.compiled, in.Get)
 	if err == nil || !blamesNil.MatchString(err.Error()) {
@@ -162,7 +163,7 @@ func (ag *aggregator) evaluate(col *column, in *core.Tuple) (err error) {
 	return err
 }
 
-// add adds the tuple that was last read. eventTime is null where tuples go by arrival.
+// add adds the tuple that was last read. eventTime is null if tuples are ordered by arrival.
 func (ag *aggregator) add(cells []cell, eventTime core.Value) []cell {
 	cells = ag.widened(cells)
 	ag.clearDropped(cells)
@@ -184,13 +185,13 @@ func cellAt(cells []cell, place int) cell {
 	return cell{}
 }
 
-// merge joins two sessions, of which only the result is kept.
+// merge combines two sessions. Only the result is kept.
 func (ag *aggregator) merge(cells, later []cell) []cell {
 	ag.deleteDroppedSets(later)
 	return ag.combine(cells, later, (*column).merge)
 }
 
-// gather joins the parts of a sliding window. The whole is valid for one call of results.
+// gather combines the parts of a sliding window. Its result is valid for one call of results.
 func (ag *aggregator) gather(whole, part []cell) []cell {
 	return ag.combine(whole, part, (*column).gather)
 }
@@ -238,7 +239,8 @@ func (ag *aggregator) clearDropped(cells []cell) {
 	}
 }
 
-// deleteDroppedSets goes by the nodes' prefix, since nothing says what kind a dropped cell had.
+// deleteDroppedSets deletes the sets of dropped cells. It finds their nodes by prefix, since the kind of a
+// dropped cell is not recorded.
 func (ag *aggregator) deleteDroppedSets(cells []cell) {
 	for _, place := range ag.dropped {
 		if cellAt(cells, place).bytes() != nil {

@@ -17,16 +17,16 @@ import (
 	"github.com/gust-stream/gust/internal/nearest"
 )
 
-// A call is what an aggregate computes: a function of a field, of an expression, or for count() of neither.
-// It identifies the aggregate's state, whatever its name and its place in the list.
+// A call is what an aggregate computes: a function of a field, of an expression, or for count() of neither. It
+// identifies the aggregate's state, whatever its name and its position in the list.
 type call struct {
 	Function   string `json:"function,omitempty"`
 	Field      string `json:"field,omitempty"`
 	Expression string `json:"expression,omitempty"`
-	syntax     string // of the expression, by which it is compared
+	syntax     string // syntax is the expression's syntax tree, by which calls are compared.
 }
 
-// The kinds of cell that hold a set or a sketch. Any other function is a kind of its own.
+// These are the kinds of cell that hold a set or a sketch. Any other function is a kind of its own.
 const (
 	countDistinct       = "count_distinct"
 	approxCountDistinct = "approx_count_distinct"
@@ -45,7 +45,7 @@ var (
 	asksPercentile = regexp.MustCompile(`(?i)^\s*\w*(percentile|quantile)`)
 )
 
-// splitCall returns a call's function in its one spelling, and the text of its argument.
+// splitCall returns a call's function in its canonical form, and the text of its argument.
 func splitCall(text string) (function, argument string, _ error) {
 	parts := callForm.FindStringSubmatch(text)
 	if asksPercentile.MatchString(text) {
@@ -85,7 +85,7 @@ func (c call) kind() (kind string, percent float64) {
 	return p[1] + percentile, percent
 }
 
-// String returns the call as a file has it. A call with no function is a field that a table keeps.
+// String returns the call as it is written in a file. A call with no function is a field that a table keeps.
 func (c call) String() string {
 	if c.Function == "" {
 		return c.Field
@@ -99,7 +99,7 @@ func (c call) sameArgument(other call) bool {
 	return c.Field == other.Field && c.syntax == other.syntax
 }
 
-// renamed returns a call that equals c once its fields have their new names. It serves only for comparisons.
+// renamed returns a call that equals c once its fields have their new names. It is used only for comparisons.
 func (c call) renamed(newNames map[string]string) call {
 	return call{Function: c.Function, Field: cmp.Or(newNames[c.Field], c.Field), syntax: syntaxOf(c.Expression, newNames)}
 }
@@ -119,7 +119,7 @@ func syntaxOf(source string, newNames map[string]string) string {
 	return ast.Dump(tree.Node)
 }
 
-// isWritten reports whether a text stands for c. The input may no longer have c's fields.
+// isWritten reports whether a text is a way to write c. It works even if the input no longer has c's fields.
 func (c call) isWritten(text string) bool {
 	if text == c.String() {
 		return true
@@ -132,7 +132,7 @@ func (c call) isWritten(text string) bool {
 type aggregate struct {
 	call
 	name     string
-	compiled *expression // nil unless the call has an expression
+	compiled *expression // compiled is nil unless the call has an expression.
 }
 
 func parseAggregates(given registry.Pairs, at *registry.Site) ([]aggregate, error) {
@@ -154,7 +154,7 @@ func parseAggregate(text string, fields []string) (a aggregate, _ error) {
 	switch {
 	case err != nil:
 		return a, err
-	case slices.Contains(fields, argument), argument == "" && function == "count": // So user-agent is a field, if there is one.
+	case slices.Contains(fields, argument), argument == "" && function == "count": // A name such as user-agent is a field, if the input has it.
 		a.Field = argument
 		return a, nil
 	case argument == "":
@@ -173,7 +173,9 @@ func parseAggregate(text string, fields []string) (a aggregate, _ error) {
 	case e.result == reflect.Bool && slices.Contains([]string{"count", "sum", "avg"}, function):
 		return a, fmt.Errorf("its argument is true or false: to count the tuples for which it is true, write 'sum(%s ? 1 : 0)'", argument)
 	default:
-		a.Expression, a.syntax, a.compiled = argument, syntaxOf(argument, nil), e
+		a.Expression = argument
+		a.syntax = syntaxOf(argument, nil)
+		a.compiled = e
 	}
 	return a, nil
 }

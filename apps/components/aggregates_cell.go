@@ -16,8 +16,8 @@ type cell struct {
 	// Value is the result so far, or the bytes of a set or a sketch. A set that has
 	// exceeded its limit is null.
 	Value core.Value
-	// Detail is, for sum and avg, what rounding has left out of Value. For first and last
-	// it is the event time of Value, or null where they go by arrival.
+	// Detail is, for sum and avg, what rounding has left out of Value. For first and last it is the event time
+	// of Value, or null if tuples are ordered by arrival.
 	Detail core.Value `gust:"at"`
 }
 
@@ -34,16 +34,16 @@ func (c cell) precedes(other cell) bool {
 	return known && otherKnown && at.Before(otherAt)
 }
 
-// A column computes the cell at one place in each of a task's rows of cells.
+// A column computes the cell at one index in each of a task's rows of cells.
 type column struct {
 	aggregate
 	kind  string
 	place int
-	input core.Value // from the tuple at hand
+	input core.Value // input comes from the current tuple.
 
 	sets      multiset.Store
 	maxValues int
-	exceeded  func() // reports a set that has more values than that
+	exceeded  func() // exceeded reports a set that has more than maxValues values.
 	// While a sliding window closes, union gathers the sets of its parts.
 	union union
 }
@@ -52,7 +52,7 @@ func hasSet(kind string) bool {
 	return kind == countDistinct || kind == percentile || kind == approxPercentile
 }
 
-// check returns an error if add could not take the input.
+// check returns an error if add could not accept the input.
 func (col *column) check() error {
 	if col.input.IsNull() {
 		return nil
@@ -67,7 +67,7 @@ func (col *column) check() error {
 		if fits && !isFinite(float(x)) {
 			return fmt.Errorf("%s: %.60s is not a finite number", col.call, jsonOf(col.input))
 		}
-	case "min", "max": // as text, "9" would beat "10"
+	case "min", "max": // Numbers in text are refused, since "9" would sort after "10".
 		text, _ := col.input.Any().(string)
 		_, spellsNumber := spelledNumber(text)
 		fits = !spellsNumber
@@ -85,7 +85,7 @@ func notNumber(field string, v core.Value) error {
 	return fmt.Errorf(`field %q: %.60s is not a number: give it a type in the parser's "types"`, field, jsonOf(v))
 }
 
-// add adds the input to a cell. eventTime is null where tuples go by arrival.
+// add adds the input to a cell. eventTime is null if tuples are ordered by arrival.
 func (col *column) add(c cell, eventTime core.Value) cell {
 	switch {
 	case col.kind == "count" && col.Field == "" && col.compiled == nil:
@@ -137,8 +137,8 @@ func (col *column) limited(set multiset.Set) core.Value {
 	return core.Value{}
 }
 
-// merge joins a cell and one that arrived later, or that covers a later part of the
-// window. Of the sets that they hold, only the result's remains.
+// merge combines a cell with one that arrived later, or that covers a later part of the window. Afterwards,
+// only the result's set is stored.
 func (col *column) merge(c, later cell) cell {
 	switch {
 	case later.Count == 0 || col.kind == "count":
@@ -164,8 +164,8 @@ func (col *column) merge(c, later cell) cell {
 	return c
 }
 
-// gather is merge for the parts of a sliding window, whose sets later windows still
-// need. It copies their keys to the union, so the result's Value is just true, or null past the limit.
+// gather is like merge, for the parts of a sliding window, whose sets later windows still need. It copies their
+// keys to the union, so the result's Value is just true, or null if the union exceeds the limit.
 func (col *column) gather(whole, part cell) cell {
 	if !hasSet(col.kind) || part.Count == 0 {
 		return col.merge(whole, part)

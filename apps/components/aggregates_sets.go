@@ -22,7 +22,7 @@ func hashOf(v core.Value) multiset.Key {
 	return multiset.Key(hash[:])
 }
 
-// appendCanonical encodes equal values alike, such as 2 and 2.0, and all others differently.
+// appendCanonical encodes equal values identically, such as 2 and 2.0, and all others differently.
 func appendCanonical(b []byte, value any) []byte {
 	sized := func(tag byte, size int) []byte { return binary.AppendUvarint(append(b, tag), uint64(size)) }
 	switch v := value.(type) {
@@ -88,7 +88,7 @@ func threeDigits(f float64) float64 {
 
 // percentileOf interpolates between the two nearest ranks of n sorted numbers.
 func percentileOf(percent float64, n int64, at func(rank int64) multiset.Key) float64 {
-	hundredths := float64(float64(n-1) * percent) // of a rank; this is exact for a whole percent
+	hundredths := float64(float64(n-1) * percent) // This is the rank times 100, which is exact for a whole percent.
 	rest := math.Mod(hundredths, 100)
 	rank, fraction := int64((hundredths-rest)/100), rest/100
 	low := numberIn(at(rank))
@@ -104,7 +104,7 @@ func percentileOf(percent float64, n int64, at func(rank int64) multiset.Key) fl
 type union struct {
 	counts map[multiset.Key]int64
 	sorted []multiset.Key
-	ends   []int64 // for each sorted key, the rank after its last copy
+	ends   []int64 // ends holds, for each sorted key, the rank after its last copy.
 }
 
 func (u *union) add(key multiset.Key, count int64) {
@@ -114,7 +114,7 @@ func (u *union) add(key multiset.Key, count int64) {
 	u.counts[key] += count
 }
 
-// at returns the key of a rank. Nothing may be added after it.
+// at returns the key of a rank. No key may be added after the first call.
 func (u *union) at(rank int64) multiset.Key {
 	if u.sorted == nil {
 		u.sorted = slices.SortedFunc(maps.Keys(u.counts), func(a, b multiset.Key) int { return bytes.Compare(a[:], b[:]) })

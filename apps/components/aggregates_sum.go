@@ -8,9 +8,9 @@ import (
 	"github.com/gust-stream/gust/core"
 )
 
-// sum adds two cells without rounding, so that the order of arrival does not matter.
-// The total of integers is an integer of any size. Once a float has been added, it is
-// the float nearest to the true total, and rest is what that lacks.
+// sum adds two cells without rounding, so that the order of arrival does not matter. The total of integers is
+// an integer of any size. Once a float has been added, it is the float nearest to the true total, and rest is
+// the remainder.
 func sum(a, b cell) (total, rest core.Value) {
 	x, y := a.Value.Any(), b.Value.Any()
 	i, iSmall := x.(int64)
@@ -35,8 +35,8 @@ func sum(a, b cell) (total, rest core.Value) {
 
 func isFinite(f float64) bool { return !math.IsInf(f, 0) && !math.IsNaN(f) }
 
-// An expansion is a number as an exact sum of floats, from the smallest to the
-// largest. None is zero, and no two have a bit in common. The method is Shewchuk's.
+// An expansion is a number as an exact sum of floats, from the smallest to the largest. No term is zero, and no
+// two have a bit in common. The method is Shewchuk's.
 type expansion []float64
 
 // twoSum returns the float nearest to a + b, and its error.
@@ -73,7 +73,8 @@ func (e expansion) plusAll(x any) expansion {
 		for x.Sign() != 0 {
 			f, _ := x.Float64()
 			taken, _ := big.NewFloat(f).Int(nil)
-			e, x = e.plus(f), taken.Sub(x, taken)
+			e = e.plus(f)
+			x = taken.Sub(x, taken)
 		}
 	case []any:
 		for _, term := range x {

@@ -10,9 +10,9 @@ import (
 	"github.com/expr-lang/expr/ast"
 )
 
-// A comparison is one between fields and constants in an expression. To the
-// library, the text "404" is simply not 404, and "9" is more than "10": a column
-// left without a type would give wrong results and no error.
+// A comparison describes a comparison of fields and constants in an expression. For the library, the text "404"
+// is not equal to 404, and "9" is greater than "10". So without this check, a column with no type would give
+// wrong results and no error.
 type comparison struct {
 	left, right operand
 	ordered     bool
@@ -24,7 +24,7 @@ type operand struct {
 	constant        any
 }
 
-// comparisonsAt returns those that a node makes.
+// comparisonsAt returns the comparisons that a node makes.
 func comparisonsAt(node ast.Node, declared []string) (found []comparison) {
 	binary, ok := node.(*ast.BinaryNode)
 	if !ok {
@@ -60,7 +60,7 @@ func operandAt(node ast.Node, declared []string) *operand {
 	case *ast.StringNode:
 		return &operand{constant: n.Value}
 	case *ast.UnaryNode:
-		if o := operandAt(n.Node, declared); o != nil && o.field == "" { // only its kind matters
+		if o := operandAt(n.Node, declared); o != nil && o.field == "" { // Only the constant's type matters.
 			return o
 		}
 	}
@@ -99,7 +99,7 @@ func (c comparison) check(env map[string]any) error {
 
 const numberInText = "a number written as text"
 
-// mistaken names the kind of other, if text spells one of that kind too.
+// mistaken returns the kind of other, if text looks like a value of that kind. Otherwise it returns "".
 func (c comparison) mistaken(text string, other any) string {
 	switch other := other.(type) {
 	case int, float64, bigInt:
@@ -108,7 +108,7 @@ func (c comparison) mistaken(text string, other any) string {
 		}
 	case bool:
 		if strings.EqualFold(text, "true") || strings.EqualFold(text, "false") {
-			return "a truth value"
+			return "a boolean"
 		}
 	case time.Time:
 		if _, ok := parseISO(text, time.UTC); ok {
@@ -122,7 +122,7 @@ func (c comparison) mistaken(text string, other any) string {
 	return ""
 }
 
-// misordered reports whether two texts spell numbers that are in the opposite order.
+// misordered reports whether two texts are numbers whose numeric order is the opposite of their text order.
 func misordered(a, b string) bool {
 	x, xSpelled := spelledNumber(a)
 	y, ySpelled := spelledNumber(b)

@@ -1,10 +1,10 @@
-// Package components holds the built-in components that YAML files and Thrift
-// clients name. docs/yaml.md is the manual.
+// Package components holds the built-in components that YAML files and Thrift clients can use by name.
+// docs/yaml.md is the manual.
 package components
 
 import "github.com/gust-stream/gust/core/registry"
 
-// The classes that others look for among their neighbours.
+// These are the classes that other components look for in a topology.
 const (
 	fileSourceClass = "file-source"
 	stdinClass      = "stdin"
@@ -37,7 +37,7 @@ func registerAll(r *registry.Registry) {
 	registry.Bolt(r, regexClass, "Parses text into the named groups of a regular expression.", parseRegex)
 	registry.Bolt(r, "filter", "Passes on the tuples for which an expression is true.", filter)
 	registry.Bolt(r, mapClass, "Computes fields by expression, and picks those to pass on.", mapFields)
-	registry.Bolt(r, "event-time", "Follows the time in a field, which closes windows. Adds event_watermark.", eventTime)
+	registry.Bolt(r, "event-time", "Sets watermarks from the time in a field, so that windows can close. Adds event_watermark.", eventTime)
 	registry.Bolt(r, windowClass, "Aggregates each key in windows. Emits the key, window_start, window_end and the aggregates.", windows)
 	registry.Bolt(r, tableClass, "Keeps a row for each key, for drpc-query. Emits the row at each change.", table)
 	registry.Bolt(r, topClass, "Keeps each key's best tuples, for drpc-query. Emits them with their rank when the window or the input ends.", top)

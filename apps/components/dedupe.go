@@ -15,8 +15,8 @@ func registerDedupe(r *registry.Registry) {
 }
 
 type dedupeOptions struct {
-	Within time.Duration `required:"true" doc:"a tuple is a duplicate if one of its key was passed on less than this apart from it"`
-	Time   string        `doc:"the field that event-time follows; by default, tuples go by the clock"`
+	Within time.Duration `required:"true" doc:"a tuple is a duplicate if a tuple with the same key was passed on, and their times are less than this apart"`
+	Time   string        `doc:"the time field of the event-time component; by default, the clock is used"`
 }
 
 func removeDuplicates(o dedupeOptions, at *registry.Site) (core.BoltSpec, error) {
@@ -26,7 +26,7 @@ func removeDuplicates(o dedupeOptions, at *registry.Site) (core.BoltSpec, error)
 	if len(at.Key) == 0 {
 		return core.BoltSpec{}, errors.New(`it needs "by": the fields in which duplicates are equal`)
 	}
-	if o.Within < time.Millisecond || o.Within > 10*365*24*time.Hour { // The bolt would say so only when it opens.
+	if o.Within < time.Millisecond || o.Within > 10*365*24*time.Hour { // The bolt would report this only when it opens.
 		return core.BoltSpec{}, optionError("within", "want a duration from 1ms to 10 years, such as 10m, not %v", o.Within)
 	}
 	spec := dedupe.Spec[core.Values]{Within: o.Within, Fields: named(at.Fields)}

@@ -13,7 +13,7 @@ import (
 )
 
 type drpcInOptions struct {
-	Function string `doc:"its name; by default, the component's id"`
+	Function string `doc:"the function's name; by default, the component's id"`
 }
 
 func drpcIn(o drpcInOptions, at *registry.Site) (core.SpoutSpec, error) {
@@ -57,7 +57,7 @@ func functionName(given string, at *registry.Site) (string, error) {
 }
 
 type drpcOutOptions struct {
-	Result string `default:"result" doc:"the field that holds the answer: text as it is, the rest as JSON"`
+	Result string `default:"result" doc:"the field that holds the answer: text is sent unchanged, and other values as JSON"`
 }
 
 func drpcOut(o drpcOutOptions, at *registry.Site) (core.BoltSpec, error) {
@@ -68,7 +68,7 @@ func drpcOut(o drpcOutOptions, at *registry.Site) (core.BoltSpec, error) {
 			}
 		}
 	}
-	for _, step := range upstream(at) { // so that a caller hears at once why a step gave up
+	for _, step := range upstream(at) { // With the dead letters, a caller learns at once why a step failed.
 		if !step.Spout {
 			at.Subscribe(step.ID, core.DeadLetters)
 		}

@@ -24,13 +24,14 @@ import (
 // An expression is compiled once, and run by each task on a machine of its own.
 type expression struct {
 	program  *vm.Program
-	reads    map[string]string // fields, by the variables that stand for them
+	reads    map[string]string // reads maps each variable to the field that it stands for.
 	compares []comparison
-	copies   string       // the field that the whole expression names, if it does only that
-	result   reflect.Kind // as far as the checker can tell
+	copies   string       // copies is set if the whole expression is just this field's name.
+	result   reflect.Kind // result is the result's kind, as far as the checker can tell.
 }
 
-// variable keeps a field called count or date from hiding the function of that name.
+// variable returns the variable's name for a field. The prefix keeps a field called count or date from hiding
+// the function of that name.
 func variable(field string) string { return "." + field }
 
 func isVariable(name string) bool { return strings.HasPrefix(name, ".") }
@@ -78,8 +79,8 @@ func compile(source string, fields []string, options ...expr.Option) (*expressio
 	return e, err
 }
 
-// maxTerms bounds a tree as it is walked. The parser has a limit of its own, but
-// it counts b once in a < b < c, and the tree holds b twice.
+// maxTerms limits a tree as it is walked. The parser has a limit of its own, but it counts b once in a < b < c,
+// and the tree holds b twice.
 const maxTerms = 20_000
 
 func checkTerms(root ast.Node) (err error) {
@@ -145,7 +146,8 @@ type machine struct {
 // run returns an expression's result in the library's own types.
 func (m *machine) run(e *expression, field func(name string) core.Value) (any, error) {
 	if m.env == nil {
-		m.env, m.bigInts = map[string]any{budgetVariable: &m.budget}, bigInts{}
+		m.env = map[string]any{budgetVariable: &m.budget}
+		m.bigInts = bigInts{}
 	}
 	m.budget = budget{}
 	clear(m.bigInts)
@@ -159,7 +161,7 @@ func (m *machine) run(e *expression, field func(name string) core.Value) (any, e
 	}
 	result, err := m.vm.Run(e.program, m.env)
 	if fault, ok := errors.AsType[*exprfile.Error](err); ok {
-		// The message alone has no picture of the source.
+		// Use only the message, without the library's drawing of the source.
 		err = errors.New(strings.ReplaceAll(fault.Message, fmt.Sprintf("%T", bigInt{}), "an integer beyond 64 bits"))
 	}
 	return result, err

@@ -10,18 +10,18 @@ const (
 	maxTextBytes = 16 << 20
 	// maxDepth is above the 64 levels that a tuple can carry.
 	maxDepth = 100
-	// maxVisits bounds the work of measuring, which a loop may repeat for one large value.
+	// maxVisits limits the work of measuring, which a loop may repeat for one large value.
 	maxVisits = 50_000_000
 )
 
-// A budget bounds what the library's own limit misses in one run of an expression.
+// A budget limits the memory and work in one run of an expression, where the library's own limit does not.
 //
 // The library counts a list once, however often other lists hold it. So a few steps can
 // build a value that takes gigabytes when it is emitted, or hours when it is searched. Values
 // grow like that only by being used again: as a variable, an accumulator or a loop's item.
 // Each of those is measured as if nothing in it were shared, and so is the result.
 type budget struct {
-	collected size // by all loops together
+	collected size // collected is the total of all loops.
 	visits    int
 }
 
@@ -46,7 +46,7 @@ func (b *budget) measure(value any, total *size, depth int) error {
 		total.textBytes += len(v)
 	case []byte:
 		total.textBytes += len(v)
-	case []int: // a range
+	case []int: // This is a range.
 		total.items += len(v)
 	case []any:
 		total.items += len(v)

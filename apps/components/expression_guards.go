@@ -77,7 +77,7 @@ func addGuards(node *ast.Node) {
 // wrap makes a node, or the body of a loop, pass its value through the guard.
 func (g guard) wrap(node *ast.Node) {
 	switch n := (*node).(type) {
-	case *ast.StringNode, *ast.IntegerNode: // These need none, and a method's name must stay a constant.
+	case *ast.StringNode, *ast.IntegerNode: // These need no guard, and a method's name must stay a constant.
 		return
 	case *ast.PredicateNode:
 		node = &n.Node

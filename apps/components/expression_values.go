@@ -16,8 +16,8 @@ type bigInt struct{ *big.Int }
 // bigInts holds one bigInt for each value in a run, so that equal ones are one key of a map.
 type bigInts map[string]bigInt
 
-// imported gives the result of core.Value.Any the library's own types, at any depth.
-// It changes lists and maps in place, as they are copies.
+// imported converts the result of core.Value.Any to the library's own types, at any depth. It changes lists and
+// maps in place, as they are copies.
 func (known bigInts) imported(value any) any {
 	switch v := value.(type) {
 	case int64:
@@ -70,7 +70,7 @@ func fitsInt(f float64) bool { return f >= math.MinInt64 && f < -math.MinInt64 }
 // mapKey gives equal numbers one type, since the library finds a map's key by type and value.
 func mapKey(key any) any {
 	switch k := key.(type) {
-	case int64: // as the methods of times return
+	case int64: // The methods of times return this type.
 		return int(k)
 	case float64:
 		if k == math.Trunc(k) && fitsInt(k) {
@@ -105,7 +105,7 @@ func stringArgument(value any) (any, error) {
 	return string(data), nil
 }
 
-// intArgument refuses a float for which int() would make up a result.
+// intArgument refuses a float for which int() would give an arbitrary result.
 func intArgument(value any) (any, error) {
 	if f, isFloat := value.(float64); isFloat && !fitsInt(f) {
 		return nil, fmt.Errorf("int: %v does not fit in 64 bits", f)
@@ -122,7 +122,7 @@ func floatArgument(value any) any {
 	return value
 }
 
-// typeArgument makes type() call a bigInt an integer.
+// typeArgument makes type() report a bigInt as an integer.
 func typeArgument(value any) any {
 	if _, isBig := value.(bigInt); isBig {
 		return 0

@@ -46,11 +46,11 @@ func without(names []string, unwanted ...string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(unwanted, name) })
 }
 
-// riders travel with a tuple for the sake of a later component, so parsers and
-// maps pass them on unasked, and sinks and tables leave them out.
+// passThrough lists the fields that travel with a tuple for a later component. Parsers and maps always pass
+// them on, and sinks and tables leave them out.
 var riders = []string{drpc.ReturnInfo, window.WatermarkField}
 
-// withRiders adds the input's riders to names.
+// withPassThrough adds the input's passThrough fields to names.
 func withRiders(at *registry.Site, names []string) []string {
 	names = slices.Clone(names)
 	for _, rider := range without(riders, names...) {
@@ -81,7 +81,8 @@ func pick(row core.Values, in *core.Tuple, names []string) core.Values {
 	return row
 }
 
-// valueOf converts what is known to convert: a value's own forms, and lists and maps of values.
+// valueOf converts a value whose conversion cannot fail: the forms that core.Value's Any returns, and lists and
+// maps of values.
 func valueOf(x any) core.Value {
 	v, _ := core.ValueOf(x)
 	return v
@@ -110,13 +111,15 @@ func pin(at *registry.Site, what, format string, args ...any) {
 	at.Topology.Pin(what+" of "+at.ID, fmt.Sprintf(format, args...))
 }
 
-// pinVersion accepts a checkpoint without this pin, which has no such state yet.
+// pinVersion pins the version of the built-in components' state. It also accepts a checkpoint without this pin,
+// which has no such state yet.
 func pinVersion(at *registry.Site) {
 	const name = "the version of built-in components' state"
 	at.Topology.Pin(name, "1").AcceptPin(name, "")
 }
 
-// needKey refuses a grouping under which a key's state would be in parts, or have no key. It also pins the key's types.
+// needKey refuses a grouping under which a key's state would be split among tasks, or have no key. It also pins
+// the key's types.
 func needKey(at *registry.Site) error {
 	for _, in := range at.Spec.Component(at.ID).Inputs {
 		if kind := in.Grouping.Kind; kind != "" && kind != spec.Fields && kind != spec.Global {
@@ -144,11 +147,11 @@ func objectOf(names []string, row core.Values) string {
 }
 
 func jsonOf(v core.Value) string {
-	text, _ := v.MarshalJSON() // every kind of value has a form in JSON
+	text, _ := v.MarshalJSON() // Every kind of value has a form in JSON.
 	return string(text)
 }
 
-// spelledNumber returns the number that a text spells, if it spells one.
+// textAsNumber returns the number that a text holds, and reports whether it holds one.
 func spelledNumber(text string) (float64, bool) {
 	text = strings.TrimSpace(text)
 	if text == "" || !strings.Contains("+-.0123456789", text[:1]) {

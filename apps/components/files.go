@@ -16,7 +16,7 @@ import (
 
 type rowOptions struct {
 	Format   string `oneof:"lines,json,csv,tsv" doc:"what a row is; by default, what the parser that follows reads, or else lines"`
-	Encoding string `doc:"such as gb18030 or windows-1252; by default UTF-8"`
+	Encoding string `doc:"the text's encoding, such as gb18030 or windows-1252; by default UTF-8"`
 }
 
 type fileSourceOptions struct {
@@ -28,7 +28,7 @@ type fileSourceOptions struct {
 func stdin(o rowOptions, at *registry.Site) (core.SpoutSpec, error) {
 	for _, c := range at.Spec.Components {
 		if c.Class == stdinClass && c.ID != at.ID {
-			return core.SpoutSpec{}, fmt.Errorf("%q reads standard input too, so each would get a part: several bolts can take one spout's rows", c.ID)
+			return core.SpoutSpec{}, fmt.Errorf("%q reads standard input too, so each would get a part: use one spout, and subscribe several bolts to it", c.ID)
 		}
 	}
 	return fileSource(fileSourceOptions{Path: []string{"-"}, rowOptions: o}, at)
@@ -45,8 +45,8 @@ func fileSource(o fileSourceOptions, at *registry.Site) (core.SpoutSpec, error) 
 	return source.Spout(), nil
 }
 
-// wantedRows asks the parser behind a source. Only the source can tell a header
-// from a row, or find where a row of several lines ends.
+// wantedRows returns the format and the columns that the parser after a source expects. The source needs them,
+// because only it can find a header, or the end of a row of several lines.
 func wantedRows(at *registry.Site) (format file.Format, columns []string) {
 	for _, c := range at.Spec.Components {
 		if len(c.Args) == 0 || !slices.ContainsFunc(c.Inputs, func(in spec.Input) bool { return in.Source == at.ID }) {

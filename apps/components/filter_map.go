@@ -36,11 +36,11 @@ func filter(o filterOptions, at *registry.Site) (core.BoltSpec, error) {
 }
 
 type mapOptions struct {
-	Set    registry.Pairs `doc:"a map from field to expression; each sees those before it"`
+	Set    registry.Pairs `doc:"a map from field to expression; each expression can use the fields set before it"`
 	Fields []string       `doc:"what to emit; by default, the input's fields and the new ones"`
 }
 
-// An assignment puts an expression's result at a place in a row.
+// An assignment puts an expression's result at an index in a row.
 type assignment struct {
 	expression *expression
 	place      int
@@ -68,7 +68,7 @@ func mapFields(o mapOptions, at *registry.Site) (core.BoltSpec, error) {
 
 type mapper struct {
 	inputs, outputs []string
-	names           []string // the inputs, and then the new fields
+	names           []string // names has the inputs, and then the new fields.
 	assignments     []assignment
 }
 

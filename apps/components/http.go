@@ -12,14 +12,14 @@ import (
 )
 
 type requestOptions struct {
-	URL       string         `required:"true" doc:"with fields in braces, such as https://shop.example/users/{id}; or env:NAME for a secret one"`
+	URL       string         `required:"true" doc:"the URL, with fields in braces, such as https://shop.example/users/{id}; or env:NAME for a secret URL"`
 	Method    string         `doc:"GET, POST, PUT, PATCH or DELETE; by default POST, or GET for a lookup with no body"`
 	Headers   registry.Pairs `doc:"a map from header to value, with fields in braces"`
 	Value     string         `doc:"the field to send as the body, in place of a JSON object"`
 	TokenEnv  string         `doc:"the environment variable that holds a bearer token"`
 	HeaderEnv registry.Pairs `doc:"a map from header to the environment variable that holds it"`
 	QueryEnv  registry.Pairs `doc:"a map from query parameter to the environment variable that holds it"`
-	MaxBody   int            `default:"1048576" doc:"the most bytes in the body of a request or an answer"`
+	MaxBody   int            `default:"1048576" doc:"the maximum size in bytes of the body of a request or an answer"`
 }
 
 func mapOf(pairs registry.Pairs) map[string]string {
@@ -30,7 +30,7 @@ func mapOf(pairs registry.Pairs) map[string]string {
 	return values
 }
 
-// endpoint adds one option after another to the request, so that an error names the one at fault.
+// endpoint validates the request after adding each option, so that an error names the option that caused it.
 func (o requestOptions) endpoint(at *registry.Site, bodyOption string, body []string) (endpoint rest.Endpoint, err error) {
 	request := rest.Request{URL: o.URL}
 	for _, step := range []struct {
@@ -75,10 +75,10 @@ func httpLookup(o httpLookupOptions, at *registry.Site) (core.BoltSpec, error) {
 type httpSinkOptions struct {
 	requestOptions
 	Fields      []string      `doc:"what the JSON object holds; by default, the input's fields, or no body for GET and DELETE"`
-	Key         []string      `doc:"tuples that agree in these fields are sent one at a time, in order; by default, the URL's fields"`
-	Concurrency int           `default:"16" doc:"the most requests of each task at one time; 1 sends all in order"`
-	Timeout     time.Duration `default:"10s" doc:"of one try"`
-	Tries       int           `doc:"the most requests for one tuple, which is then a dead letter; by default it waits until one succeeds"`
+	Key         []string      `doc:"tuples with equal values in these fields are sent one at a time, in order; by default, the URL's fields"`
+	Concurrency int           `default:"16" doc:"the maximum number of requests in flight for each task; 1 sends all in order"`
+	Timeout     time.Duration `default:"10s" doc:"the time limit of one try"`
+	Tries       int           `doc:"the maximum number of requests for one tuple, which then becomes a dead letter; by default there is no limit"`
 }
 
 func httpSink(o httpSinkOptions, at *registry.Site) (_ core.BoltSpec, err error) {

@@ -21,21 +21,21 @@ func registerJoins(r *registry.Registry) {
 
 type joinOptions struct {
 	Kind string   `default:"inner" oneof:"inner,left,right,full" doc:"which inputs' unmatched tuples are emitted too, with nulls; the first input is the left one"`
-	Time []string `required:"true" doc:"the field that event-time follows; or two, the left input's and the right one's"`
+	Time []string `required:"true" doc:"the time field of the event-time component; or two fields, the left input's and the right one's"`
 
-	Between []string      `doc:"an interval: the least and the most that the right tuple is later than the left, such as [0s, 1h] or [-5m, 5m]"`
+	Between []string      `doc:"an interval: the minimum and maximum of the right tuple's time minus the left tuple's, such as [0s, 1h] or [-5m, 5m]"`
 	Size    time.Duration `doc:"instead of an interval: the length of windows"`
 	Slide   time.Duration `doc:"with size: how often a window begins; by default, the size"`
 	Offset  time.Duration `doc:"with size: begin this much after the multiples of the slide"`
 	Table   bool          `doc:"instead of an interval: the right input is the changes of a table"`
 	Deleted string        `doc:"with table: an expression that is true for a change that deletes its row"`
 
-	LeftPrefix  string   `doc:"put before the names of the left input's fields"`
-	RightPrefix string   `doc:"put before the names of the right input's fields"`
+	LeftPrefix  string   `doc:"a prefix for the names of the left input's fields"`
+	RightPrefix string   `doc:"a prefix for the names of the right input's fields"`
 	SkipIdle    []string `doc:"left, right or both: do not wait for that input once its event-time has found it idle"`
 
 	Renamed registry.Pairs `doc:"a map from the old name of an input's field to its new one, so that an upgrade keeps the stored tuples"`
-	Drop    []string       `doc:"fields that an input no longer has, to give up in an upgrade"`
+	Drop    []string       `doc:"fields that an input no longer has, to delete in an upgrade"`
 }
 
 var joinKinds = map[string]join.Kind{"inner": join.Inner, "left": join.LeftOuter, "right": join.RightOuter, "full": join.FullOuter}
@@ -121,7 +121,7 @@ func (j rowJoin) inInterval(between []string) (core.BoltSpec, error) {
 	case fromErr != nil || toErr != nil:
 		return core.BoltSpec{}, optionError("between", "want two lengths of time, such as [0s, 1h], not %q", between)
 	case from > to:
-		return core.BoltSpec{}, optionError("between", "the first cannot exceed the second")
+		return core.BoltSpec{}, optionError("between", "the first duration cannot exceed the second")
 	case from < -eventtime.Longest || to > eventtime.Longest:
 		return core.BoltSpec{}, optionError("between", "it cannot reach further than 20 years")
 	}
@@ -146,8 +146,8 @@ func (j rowJoin) withTable(deleted string, changes joinSide) (core.BoltSpec, err
 		return core.BoltSpec{}, &registry.Error{Option: "deleted", Err: err}
 	}
 	bolt := join.Table(j.spec, nil, j.emit)
-	// Each task gets a join of its own, whose guard has evaluated the condition for
-	// the tuple at hand. So a change for which that fails is rejected before it is stored.
+	// Each task gets a join of its own, whose guard has evaluated the condition for the current tuple. So a
+	// change for which that fails is rejected before it is stored.
 	bolt.Open = func(t *core.Task) (core.Bolt, error) {
 		var machine machine
 		var deletes bool

@@ -15,12 +15,12 @@ import (
 // A joinSide is one input of a join.
 type joinSide struct {
 	spec.Input
-	fields    []string // without riders
+	fields    []string // fields leaves out the passThrough fields.
 	time      string
 	checkTime func(*core.Tuple) error
 	prefix    string
 	skipIdle  bool
-	renamed   map[string]string // see join.Input
+	renamed   map[string]string // See join.Input.
 }
 
 func joinSides(o joinOptions, at *registry.Site) (left, right joinSide, err error) {
@@ -48,7 +48,8 @@ func (s *joinSide) resolve(at *registry.Site) error {
 			fields = stream.Fields
 		}
 	}
-	s.fields, s.checkTime = without(fields, riders...), checkTime(s.time)
+	s.fields = without(fields, riders...)
+	s.checkTime = checkTime(s.time)
 	switch {
 	case s.Grouping.Kind != spec.Fields && s.Grouping.Kind != spec.Global:
 		// The default grouping would pair every tuple with every other.
@@ -72,8 +73,8 @@ func (s joinSide) input() join.Input[core.Values] {
 	}
 }
 
-// A joinedColumn is a field of a join's results, with its place in each input or -1.
-// A key field that has one name in both inputs has two places.
+// A joinedColumn is a field of a join's results, with its index in each input or -1. A key field that has one
+// name in both inputs has two indexes.
 type joinedColumn struct {
 	name        string
 	left, right int

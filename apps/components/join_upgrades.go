@@ -10,7 +10,8 @@ import (
 	"github.com/gust-stream/gust/core/registry"
 )
 
-// allowUpgrades gives each side the renames and drops that concern it, and pins what its tuples are stored by.
+// allowUpgrades gives each side the renames and drops that concern it, and pins the key and the time field
+// under which its tuples are stored.
 func allowUpgrades(o joinOptions, at *registry.Site, left, right *joinSide) error {
 	left.renamed, right.renamed = map[string]string{}, map[string]string{}
 	for _, name := range o.Drop {
@@ -34,7 +35,7 @@ func allowUpgrades(o joinOptions, at *registry.Site, left, right *joinSide) erro
 	return nil
 }
 
-// rename notes a field's new name, or "" for a drop, and reports whether that fits this side's fields.
+// rename records a field's new name, or "" for a drop, and reports whether that fits this side's fields.
 func (s *joinSide) rename(old, name string) bool {
 	fits := !slices.Contains(s.fields, old) && (name == "" || slices.Contains(s.fields, name))
 	if fits {
@@ -52,7 +53,7 @@ type joinPin struct {
 	Time    string   `json:"time"`
 }
 
-// upgrade returns the pin that follows a stored one, which is empty on a fresh start.
+// upgrade returns the new value of the pin. stored is empty on a fresh start.
 func (s *joinSide) upgrade(stored string) (string, error) {
 	now := joinPin{joinPinVersion, s.Grouping.Fields, s.time}
 	if stored != "" {

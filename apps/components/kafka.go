@@ -9,7 +9,7 @@ import (
 )
 
 type kafkaOptions struct {
-	Address string `required:"true" doc:"such as kafka://127.0.0.1:9092/posts, with the options in docs/kafka.md"`
+	Address string `required:"true" doc:"the address, such as kafka://127.0.0.1:9092/posts, with the options in docs/kafka.md"`
 }
 
 func (o kafkaOptions) parse() (kafka.Address, error) {
@@ -31,9 +31,9 @@ type kafkaSinkOptions struct {
 	Value   string         `doc:"the field that holds the record's value; by default it is a JSON object"`
 	Fields  []string       `doc:"what that object holds; by default, the input's fields"`
 	Headers registry.Pairs `doc:"fields to write as headers, or a map from header to field"`
-	Format  string         `default:"json" oneof:"json,avro,protobuf" doc:"of the value; see docs/schemas.md"`
+	Format  string         `default:"json" oneof:"json,avro,protobuf" doc:"the format of the value; see docs/schemas.md"`
 	schemaOptions
-	Subject string `doc:"of the schema in the registry; by default, TOPIC-value"`
+	Subject string `doc:"the subject of the schema in the registry; by default, TOPIC-value"`
 }
 
 func kafkaSink(o kafkaSinkOptions, at *registry.Site) (core.BoltSpec, error) {

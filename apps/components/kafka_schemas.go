@@ -22,7 +22,7 @@ type schemaOptions struct {
 	Schema      string `doc:"an .avsc or a .proto file, in the topology's resources or by its absolute path"`
 	Message     string `doc:"which Protobuf message of the schema; by default, the first"`
 	Registry    string `doc:"the URL of a schema registry, such as http://127.0.0.1:8081"`
-	User        string `doc:"who logs in to the registry"`
+	User        string `doc:"the user name for the registry"`
 	PasswordEnv string `doc:"the environment variable that holds that user's password; by default, GUST_REGISTRY_PASSWORD"`
 }
 
@@ -42,9 +42,11 @@ func (o schemaOptions) codec(format, subject string, at *registry.Site) (schema.
 
 func (o schemaOptions) inResources() bool { return o.Schema != "" && !filepath.IsAbs(o.Schema) }
 
-// loading has a bolt read its schema file when it opens. A build must not, since it may do no I/O.
+// loading makes a bolt read its schema file when it opens. The file cannot be read earlier, since a build may
+// do no I/O.
 func (o schemaOptions) loading(codec schema.Codec, at *registry.Site, spec core.BoltSpec) core.BoltSpec {
-	open, lacksResources := spec.Open, o.inResources() && at.Resources == ""
+	open := spec.Open
+	lacksResources := o.inResources() && at.Resources == ""
 	spec.Open = func(t *core.Task) (core.Bolt, error) {
 		if lacksResources {
 			return core.Bolt{}, core.Fatal(fmt.Errorf("the topology has no resources: put %s in a folder resources beside its file", o.Schema))

@@ -12,8 +12,8 @@ import (
 
 const unknownKind = "unknown"
 
-// pinKeyKinds refuses a version in which a parser gives a key another type. The text "1" and
-// the number 1 are different keys, so every key would seem to start afresh.
+// pinKeyKinds refuses a version in which a parser gives a key another type. The text "1" and the number 1 are
+// different keys, so every key would seem to lose its state.
 func pinKeyKinds(at *registry.Site) {
 	if len(at.Key) == 0 {
 		return

@@ -10,8 +10,8 @@ import (
 	"github.com/gust-stream/gust/internal/walltime"
 )
 
-// A layout reads times by strftime's directives. It refuses what the library would
-// pass off as another time: 31 February, 24 as a whole year, and an unknown zone as UTC.
+// A layout parses times with strftime's directives. It refuses what the library would silently read as another
+// time: 31 February, 24 as a whole year, and an unknown zone as UTC.
 type layout struct {
 	format string
 	zone   *time.Location
@@ -48,8 +48,8 @@ func (l layout) parse(text string) (any, bool) {
 	return at, !unknownZone && !shortYear && !l.overflowed(text, at)
 }
 
-// pastGap corrects a time that the zone's clocks skipped, which the library may have
-// moved back to the hours before they changed.
+// pastGap corrects a time that the zone's clocks skipped, which the library may have moved back to before the
+// clocks changed.
 func (l layout) pastGap(text string, at time.Time) time.Time {
 	if at.Location() != l.zone || l.zoneByName {
 		return at

@@ -7,7 +7,7 @@ import (
 	"github.com/gust-stream/gust/core/registry"
 )
 
-// logInfo stands for Flux's LogInfoBolt. Unlike a sink, it shows all the values of inputs whose fields differ.
+// logInfo implements Flux's LogInfoBolt. Unlike a sink, it shows all the values of inputs whose fields differ.
 func logInfo(struct{}, *registry.Site) (core.BoltSpec, error) {
 	return core.BoltSpec{Open: func(t *core.Task) (core.Bolt, error) {
 		return core.Bolt{Execute: func(in *core.Tuple) error {

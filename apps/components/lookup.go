@@ -24,23 +24,23 @@ func registerLookups(r *registry.Registry) {
 
 // asyncOptions are common to the lookups that make many calls at once.
 type asyncOptions struct {
-	Types       registry.Pairs `doc:"by added field: text, int, float, bool, time (ISO 8601), unix, unix_ms, or a strftime layout"`
-	Zone        string         `doc:"of times that name none; by default UTC"`
-	Missing     string         `default:"keep" oneof:"keep,drop,reject" doc:"what becomes of a tuple for which nothing is found: keep adds nulls, and reject makes a dead letter"`
-	Ordered     bool           `default:"true" doc:"emit each task's tuples in the order of its input; behind drpc-in, only if it is set"`
-	Concurrency int            `doc:"the most calls of each task at one time; by default 64 for HTTP, and 256 for Redis"`
-	Timeout     time.Duration  `default:"10s" doc:"of one try"`
-	Tries       int            `doc:"the most calls for one tuple; by default it waits until one succeeds, or behind drpc-in 3"`
-	Exhausted   string         `default:"reject" oneof:"keep,drop,reject,fail" doc:"what becomes of a tuple whose last try has failed; fail causes a replay or a rollback"`
-	Backoff     time.Duration  `default:"10ms" doc:"the wait before the second retry, which then doubles; the first does not wait"`
+	Types       registry.Pairs `doc:"a map from added field to type: text, int, float, bool, time (ISO 8601), unix, unix_ms, or a strftime layout"`
+	Zone        string         `doc:"the time zone of times that do not state one; by default UTC"`
+	Missing     string         `default:"keep" oneof:"keep,drop,reject" doc:"what happens to a tuple for which nothing is found: keep adds nulls, and reject makes a dead letter"`
+	Ordered     bool           `default:"true" doc:"emit each task's tuples in the order of its input; after drpc-in, the default is false"`
+	Concurrency int            `doc:"the maximum number of calls in flight for each task; by default 64 for HTTP, and 256 for Redis"`
+	Timeout     time.Duration  `default:"10s" doc:"the time limit of one try"`
+	Tries       int            `doc:"the maximum number of calls for one tuple; by default there is no limit, or 3 after drpc-in"`
+	Exhausted   string         `default:"reject" oneof:"keep,drop,reject,fail" doc:"what happens to a tuple whose last try has failed; fail causes a replay or a rollback"`
+	Backoff     time.Duration  `default:"10ms" doc:"the wait before the second retry, which then doubles; the first retry does not wait"`
 	MaxBackoff  time.Duration  `doc:"the longest wait before a retry; by default 2s"`
-	Cache       int            `doc:"the keys that each task remembers, found or not; by default none"`
-	TTL         time.Duration  `default:"1m" doc:"how long it remembers one"`
+	Cache       int            `doc:"how many keys each task caches, found or not; by default none"`
+	TTL         time.Duration  `default:"1m" doc:"how long a key stays in the cache"`
 }
 
 var outcomes = map[string]lookup.Outcome{"keep": lookup.Keep, "drop": lookup.Drop, "reject": lookup.Reject, "fail": lookup.Fail}
 
-// lookup returns what describes a lookup that adds these fields.
+// lookup returns the output and the options of a lookup that adds these fields.
 func (o asyncOptions) lookup(at *registry.Site, fields registry.Pairs) (lookup.Output, lookup.Options, error) {
 	options := lookup.Options{
 		Concurrency: o.Concurrency, Timeout: o.Timeout, Ordered: o.Ordered, Missing: outcomes[o.Missing],
@@ -71,7 +71,7 @@ func (o asyncOptions) checkUnused(at *registry.Site) error {
 	return nil
 }
 
-// isGiven tells an option that was written from one that has its default.
+// isGiven reports whether an option was written, and so does not come from its default.
 func isGiven(at *registry.Site, option string) bool {
 	return optionOf(at.Spec.Component(at.ID), option).Value() != nil
 }

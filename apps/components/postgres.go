@@ -12,9 +12,9 @@ import (
 )
 
 type databaseOptions struct {
-	URL   string `required:"true" doc:"such as postgres://user@127.0.0.1:5432/shop; the password comes from PGPASSWORD or ~/.pgpass"`
-	Table string `required:"true" doc:"its name or schema.name, in its exact case"`
-	Zone  string `doc:"of date, time and timestamp columns; by default, that of the parser before it, or UTC"`
+	URL   string `required:"true" doc:"the database's URL, such as postgres://user@127.0.0.1:5432/shop; the password comes from PGPASSWORD or ~/.pgpass"`
+	Table string `required:"true" doc:"the table's name or schema.name, in its exact case"`
+	Zone  string `doc:"the time zone of date, time and timestamp columns; by default, that of the parser before it, or UTC"`
 }
 
 func (o databaseOptions) table() (postgres.Table, error) {
@@ -46,7 +46,8 @@ func (o databaseOptions) zone(at *registry.Site) (*time.Location, error) {
 // fromFields reads a map from column to field.
 func fromFields(at *registry.Site, option string, pairs registry.Pairs) (columns []postgres.Column, err error) {
 	for _, p := range pairs {
-		columns, err = append(columns, postgres.Column{Name: p.Name, Field: p.Value}), cmp.Or(err, at.Need(option, p.Value))
+		columns = append(columns, postgres.Column{Name: p.Name, Field: p.Value})
+		err = cmp.Or(err, at.Need(option, p.Value))
 	}
 	return columns, err
 }
@@ -55,8 +56,8 @@ type upsertOptions struct {
 	databaseOptions
 	Key     []string       `required:"true" doc:"the columns of the primary key, or of a unique index"`
 	Columns registry.Pairs `doc:"columns, or a map from column to field; by default, the input's fields"`
-	Version string         `doc:"a column that only grows: a row never gives way to one with less in it"`
-	Batch   int            `default:"500" doc:"the most rows in one transaction"`
+	Version string         `doc:"a column that only grows: a row is never overwritten by one with a lower value"`
+	Batch   int            `default:"500" doc:"the maximum number of rows in one transaction"`
 }
 
 func postgresUpsert(o upsertOptions, at *registry.Site) (core.BoltSpec, error) {
@@ -83,9 +84,9 @@ type lookupOptions struct {
 	databaseOptions
 	Key     registry.Pairs `required:"true" doc:"the columns to match, or a map from column to field"`
 	Fields  registry.Pairs `required:"true" doc:"the columns to add, or a map from field to column"`
-	Missing string         `default:"keep" oneof:"keep,drop,reject" doc:"what becomes of a tuple with no row: keep adds nulls, and reject makes a dead letter"`
-	Cache   int            `default:"10000" doc:"the keys that each task remembers, found or not"`
-	TTL     time.Duration  `default:"1m" doc:"how long it remembers one"`
+	Missing string         `default:"keep" oneof:"keep,drop,reject" doc:"what happens to a tuple with no row: keep adds nulls, and reject makes a dead letter"`
+	Cache   int            `default:"10000" doc:"how many keys each task caches, found or not"`
+	TTL     time.Duration  `default:"1m" doc:"how long a key stays in the cache"`
 }
 
 func postgresLookup(o lookupOptions, at *registry.Site) (core.BoltSpec, error) {

@@ -16,11 +16,11 @@ import (
 	"github.com/gust-stream/gust/internal/nearest"
 )
 
-// maxLookups bounds the keys that one call's values could spell; past it, the call scans.
+// maxLookups limits the keys that one call's values could stand for. With more keys, the call scans the table.
 const maxLookups = 64
 
 type queryOptions struct {
-	Function string `doc:"its name; by default, the component's id"`
+	Function string `doc:"the function's name; by default, the component's id"`
 	Of       string `required:"true" doc:"the id of a table, a top, or a shell bolt with state"`
 	Query    string `doc:"the query or state of that shell bolt; by default, the function's name"`
 }
@@ -81,10 +81,9 @@ func (q querier) answer(c *drpc.Call, args string) (string, error) {
 	return list.String(), nil
 }
 
-// gather asks the tasks for the rows that match. A small answer takes one round. For
-// a larger one the tasks only count at first, so that an answer over the limit is
-// refused before it is built. A third round is needed only if the table has outgrown
-// an allowance in between.
+// gather asks the tasks for the rows that match. A small answer takes one round. For a larger one the tasks
+// only count at first, so that an answer over the limit is refused before it is built. A third round is needed
+// only if the table has grown past a task's allowance between two rounds.
 func (q querier) gather(c *drpc.Call, where map[string][]core.Value) ([]foundRow, error) {
 	keys, spare := q.keys(where), smallAnswer
 	s := selection{Where: where, Keyed: keys != nil, Spare: &spare}
@@ -103,7 +102,9 @@ func (q querier) gather(c *drpc.Call, where map[string][]core.Value) ([]foundRow
 			}
 			part.Found.Rows = max(part.Found.Rows, len(part.Rows)) // A worker of an older release sends no count.
 			s.Counted[part.Task] = s.Counted[part.Task].plus(part.Found)
-			rows, total, complete = append(rows, part.Rows...), total.plus(part.Found), complete && !part.Withheld
+			rows = append(rows, part.Rows...)
+			total = total.plus(part.Found)
+			complete = complete && !part.Withheld
 		}
 		const advice = "give a key, or a JSON object of fields to match"
 		switch {
@@ -144,7 +145,7 @@ func (q querier) parse(args string) (map[string][]core.Value, error) {
 	return where, nil
 }
 
-// readings returns the values that a caller's text may stand for.
+// interpretations returns the values that a caller's text may stand for.
 func readings(text string) []core.Value {
 	values := []core.Value{valueOf(text)}
 	if n, ok := parseInt(text); ok {

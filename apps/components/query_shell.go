@@ -14,7 +14,7 @@ import (
 // A shellQuerier answers a call by asking a keyed shell bolt about one key.
 type shellQuerier struct {
 	querier
-	name   string // of the query or the state
+	name   string // name is the name of the query or the state.
 	states []string
 }
 
@@ -88,7 +88,7 @@ func jsonReadings(value any) []core.Value {
 	return values
 }
 
-// choose returns the first of keys that has any state, or else the first of all.
+// choose returns the first of keys that has any state, or keys[0] if none has.
 func (q shellQuerier) choose(c *drpc.Call, keys []any) (any, error) {
 	switch len(keys) {
 	case 0:

@@ -10,8 +10,8 @@ import (
 )
 
 type redisOptions struct {
-	URL string `required:"true" doc:"such as redis://127.0.0.1:6379/0; the password comes from GUST_REDIS_PASSWORD"`
-	Key string `required:"true" doc:"with fields in braces, such as user:{id}"`
+	URL string `required:"true" doc:"the server's URL, such as redis://127.0.0.1:6379/0; the password comes from GUST_REDIS_PASSWORD"`
+	Key string `required:"true" doc:"the key, with fields in braces, such as user:{id}"`
 }
 
 func (o redisOptions) keys(at *registry.Site) (redis.Keys, error) {
@@ -39,7 +39,7 @@ func redisLookup(o redisLookupOptions, at *registry.Site) (core.BoltSpec, error)
 	}
 	for _, field := range o.Fields {
 		if holds == redis.Hash && field.Value == "." {
-			return core.BoltSpec{}, optionError("fields", `a hash is read by the names of its fields, and "." is not all of it`)
+			return core.BoltSpec{}, optionError("fields", `a hash is read by the names of its fields, and "." cannot select the whole hash`)
 		}
 	}
 	keys, keysErr := o.keys(at)
@@ -50,7 +50,7 @@ func redisLookup(o redisLookupOptions, at *registry.Site) (core.BoltSpec, error)
 type redisSinkOptions struct {
 	redisOptions
 	Type   string        `default:"hash" oneof:"hash,string,json,list,set,zset,stream,channel" doc:"what the key holds; a channel is published to"`
-	Fields []string      `doc:"those of a hash or a stream's entry, or else of a JSON object; by default, the input's fields"`
+	Fields []string      `doc:"the fields of a hash or a stream's entry, or else of a JSON object; by default, the input's fields"`
 	Value  string        `doc:"the field to write in place of that object"`
 	Score  string        `doc:"the field that orders a zset"`
 	TTL    time.Duration `doc:"how long after its last write a key expires; by default, never"`

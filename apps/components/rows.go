@@ -10,7 +10,7 @@ import (
 // rowsQuery names the query by which drpc-query reads a table or a top.
 const rowsQuery = "rows"
 
-// A volume is how much some rows hold.
+// A volume is the size of a set of rows.
 type volume struct {
 	Rows int
 	// Bytes counts the text in the rows' values. Their JSON is longer.
@@ -18,7 +18,7 @@ type volume struct {
 }
 
 var (
-	// maxAnswer bounds one answer, over all tasks. No longer text fits in a Thrift frame.
+	// maxAnswer limits one answer, over all tasks. No longer text fits in a Thrift frame.
 	maxAnswer = volume{Rows: 100_000, Bytes: 256 << 20}
 	// smallAnswer is what the tasks together may send before the size of the whole answer is known.
 	smallAnswer = volume{Rows: 2000, Bytes: 2 << 20}
@@ -61,25 +61,25 @@ func textBytes(value any) (bytes int) {
 
 // A selection is what a call asks a table's tasks for.
 type selection struct {
-	// Where holds, by field, the values of which a row must have one.
+	// Where maps a field to its allowed values. A row must have one of them in each field.
 	Where map[string][]core.Value
-	Keyed bool // the key in scope is the only one to look at
+	Keyed bool // If Keyed is true, only the current key is read.
 	// Spare is divided among the tasks. Each may send its part of it, beyond what
 	// it has counted before. A caller that sends no Spare sets no allowance.
 	Spare *volume
-	// Counted holds what each task has found in the round before, by its index.
+	// Counted holds what each task has found in the previous round, by its index.
 	Counted map[int]volume
 }
 
 // A share is one task's part of an answer.
 type share struct {
 	Rows    []foundRow
-	Refusal string // what is wrong with the call
+	Refusal string // Refusal says what is wrong with the call.
 	// Found is the volume of the rows that match. The count stops once it exceeds maxAnswer.
 	Found volume
 	// Withheld says that Rows is empty because Found exceeds the task's allowance.
 	Withheld bool
-	Task     int // its index
+	Task     int // Task is the task's index.
 }
 
 type foundRow struct {
@@ -87,7 +87,7 @@ type foundRow struct {
 	JSON string
 }
 
-// serveRows answers drpc-query from a state. rows gives those of the key in scope.
+// serveRows answers drpc-query from a state. The function rows returns the current key's rows.
 func serveRows[V any](t *core.Task, names []string, state *core.State[V], rows func(V) []core.Values) {
 	index, tasks := t.Index()
 	core.Serve(t, rowsQuery, func(s selection) (share, error) {
@@ -104,7 +104,8 @@ func serveRows[V any](t *core.Task, names []string, state *core.State[V], rows f
 				}
 				mine.Found = mine.Found.plus(volumeOf(row))
 				if s.Spare != nil && mine.Found.exceeds(s.Counted[index].plus(s.Spare.dividedBy(tasks))) {
-					mine.Rows, mine.Withheld = nil, true
+					mine.Rows = nil
+					mine.Withheld = true
 				} else {
 					mine.Rows = append(mine.Rows, foundRow{slices.Clone(t.Key()), objectOf(names, row)})
 				}

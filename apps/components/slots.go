@@ -13,20 +13,20 @@ import (
 	"github.com/gust-stream/gust/core/registry"
 )
 
-// slots say at which place a stored row holds each aggregate, or each field that a table keeps.
+// slots say at which index (its place) a stored row holds each aggregate, or each field that a table keeps.
 // They are the value of a pin, so they are committed with the rows that they describe.
 //
 // A place is never used again. So no upgrade rewrites a row: an older one is only shorter,
 // and what is dropped and added again starts empty.
 //
-// Version 1 is a list in the order of the places, and is only read. A program that knows no
-// other compares the pin with its own list, and so it refuses version 2, which is JSON.
+// Version 1 is a list in the order of the places, and is only read. A program that knows only version 1
+// compares the pin with its own list, and so it refuses version 2, which is JSON.
 type slots struct {
 	// Version also covers the bytes of sets and sketches.
 	Version int    `json:"version"`
 	Key     string `json:"key,omitempty"`
 	Slots   []slot `json:"slots"`
-	Places  int    `json:"places"` // how many have ever been used
+	Places  int    `json:"places"` // Places counts the places that have ever been used.
 	// Timers says that a table may have timers, which delete the sets of expired keys.
 	Timers bool `json:"timers,omitempty"`
 }
@@ -36,7 +36,7 @@ const slotsVersion = 2
 type slot struct {
 	call
 	Place int  `json:"place"`
-	Added bool `json:"added,omitempty"` // by an upgrade
+	Added bool `json:"added,omitempty"` // Added is true if an upgrade added the slot.
 }
 
 func (s slots) find(c call) (slot, bool) {
@@ -47,8 +47,8 @@ func (s slots) find(c call) (slot, bool) {
 	return s.Slots[i], true
 }
 
-// add gives a call a place. Percentiles of one argument share a place if they start together,
-// which those at firstNew and later places do.
+// add gives a call a place. Percentiles of one argument share a place if they are added together. The places
+// from firstNew on are being added now.
 func (s *slots) add(c call, firstNew int, added bool) {
 	kind, _ := c.kind()
 	for _, other := range s.Slots {
@@ -64,20 +64,20 @@ func (s *slots) add(c call, firstNew int, added bool) {
 	s.Places++
 }
 
-// wanted is what a file asks for: a component's aggregates, or a table's fields.
+// wanted lists what a file asks for: a component's aggregates, or a table's fields.
 type wanted struct {
 	aggregateOptions
-	noun    string // "aggregate" or "field"
-	key     string // for aggregates
+	noun    string // noun is "aggregate" or "field".
+	key     string // key is set only for aggregates.
 	calls   []call
 	expires bool
 }
 
-// pin has the stored slots checked and extended, and returns the pin's name.
+// pin registers a pin that checks and extends the stored slots, and returns the pin's name.
 func (w wanted) pin(at *registry.Site) (name string, _ error) {
 	for _, c := range w.calls {
 		if slices.ContainsFunc(w.Drop, c.isWritten) {
-			return "", optionError("drop", "the %s %s is still in use; to start it anew, drop it in one upgrade and add it in the next", w.noun, c)
+			return "", optionError("drop", "the %s %s is still in use; to reset it, drop it in one upgrade and add it in the next", w.noun, c)
 		}
 	}
 	name = "the " + w.noun + "s of " + at.ID
@@ -86,7 +86,7 @@ func (w wanted) pin(at *registry.Site) (name string, _ error) {
 	return name, nil
 }
 
-// upgrade returns the pin that follows a stored one, which is empty on a fresh start.
+// upgrade returns the new value of the pin. stored is empty on a fresh start.
 func (w wanted) upgrade(stored string) (string, error) {
 	s := slots{Version: slotsVersion, Key: w.key}
 	if stored != "" {
@@ -115,8 +115,8 @@ func (w wanted) upgrade(stored string) (string, error) {
 	return string(text), err
 }
 
-// rename gives the stored key and calls the new names of their fields. It leaves a call
-// as it is if the state also has the call that it would become.
+// rename gives the stored key and calls the new names of their fields. It leaves a call unchanged if the state
+// also has the call that it would become.
 func (w wanted) rename(s *slots) {
 	newNames := map[string]string{}
 	for _, r := range w.Renamed {
@@ -158,7 +158,7 @@ func (w wanted) dropUnwanted(s *slots) error {
 	if len(w.calls) > 0 {
 		has = joinCalls(w.calls)
 	}
-	return fmt.Errorf("the state holds %s, which this version lacks (it has %s): keep it in %s, or give it up with drop: [%s]; if a field only has a new name, add renamed: {OLD: NEW}",
+	return fmt.Errorf("the state holds %s, which this version lacks (it has %s): keep it in %s, or delete it with drop: [%s]; if a field only has a new name, add renamed: {OLD: NEW}",
 		strings.Join(lost, ", "), has, option, strings.Join(drop, ", "))
 }
 

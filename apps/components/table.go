@@ -10,7 +10,7 @@ import (
 )
 
 type tableOptions struct {
-	Fields     []string       `doc:"keep these of each key's latest tuple; by default all, unless there are aggregates"`
+	Fields     []string       `doc:"the fields to keep from each key's latest tuple; by default all, unless there are aggregates"`
 	Aggregates registry.Pairs `doc:"a map from name to a function of a field or an expression, such as sum(price * quantity).\nExact: count, sum, avg, min, max, first, last, count_distinct, median, and percentiles such as p95 and p99.9.\nApproximate: approx_count_distinct (standard error 0.8%); approx_median and approx_p95 (values are rounded by up to 0.5%)."`
 	TTL        time.Duration  `doc:"forget a key this long after its last tuple"`
 	aggregateOptions
@@ -63,8 +63,8 @@ type tableBolt struct {
 	*aggregator
 	task    *core.Task
 	ttl     time.Duration
-	fields  []slot // in the order of the output
-	width   int    // of a new entry's Latest
+	fields  []slot // fields is in the order of the output.
+	width   int    // width is the length of a new entry's Latest.
 	entries *core.State[entry]
 	out     *core.Out[core.Values]
 }
@@ -103,8 +103,8 @@ func (b *tableBolt) rowOf(e entry) core.Values {
 	return b.results(row, e.Cells)
 }
 
-// setTimer has a key's nodes deleted after its entry has expired. They cannot have a TTL of their own,
-// since a tuple renews only a few of them. Equal timers are one timer, so a key has at most two.
+// setTimer schedules the deletion of a key's nodes after its entry has expired. They cannot have a TTL of their
+// own, since a tuple renews only a few of them. Equal timers are one timer, so a key has at most two.
 func (b *tableBolt) setTimer() {
 	if b.ttl > 0 {
 		b.task.SetTimer(core.Timer{At: time.Now().Truncate(b.ttl).Add(b.ttl).Add(b.ttl)})

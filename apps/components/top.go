@@ -14,19 +14,19 @@ type topOptions struct {
 	Of     string        `required:"true" doc:"the field to rank by: a number or a time"`
 	N      int           `default:"10" doc:"how many to keep, up to 10000"`
 	Lowest bool          `doc:"rank the lowest first"`
-	Unique []string      `doc:"of tuples that agree in these fields, keep only the best, such as a running count's latest"`
+	Unique []string      `doc:"among tuples with equal values in these fields, keep only the best, such as a running count's latest"`
 	Every  time.Duration `doc:"also emit a ranking that has changed, at most this often"`
 	TTL    time.Duration `doc:"forget a key's ranking this long after its last change"`
 }
 
 const maxTop = 10000
 
-// A ranker describes rankings. A row of one holds the unique fields and then the others.
+// A ranker describes rankings. A row of a ranking holds the unique fields and then the others.
 type ranker struct {
 	topOptions
 	fields []string
-	of     int // the place of Of in a row
-	end    int // the place of window_end in the key, or -1 if no watermark will pass it
+	of     int // of is the index of Of in a row.
+	end    int // end is the index of window_end in the key, or -1 if no watermark will pass it.
 }
 
 // A ranking is a key's best rows, in order.
@@ -55,7 +55,7 @@ func top(o topOptions, at *registry.Site) (core.BoltSpec, error) {
 	}}, cmp.Or(at.Need("unique", o.Unique...), (&registry.Site{Fields: r.fields}).Need("of", o.Of), needKey(at))
 }
 
-// order settles ties by the other fields, so that the order of arrival does not matter.
+// order compares two rows. It breaks ties by the other fields, so that the order of arrival does not matter.
 func (r ranker) order(a, b core.Values) int {
 	switch order := compare(a[r.of], b[r.of]); {
 	case order == 0:
@@ -67,8 +67,8 @@ func (r ranker) order(a, b core.Values) int {
 	}
 }
 
-// insert reports whether row has a place among the best. Since a unique value's
-// rank only improves, one that has dropped out needs no memory.
+// insert adds row if it ranks among the best, and reports whether it did. A unique value's rank only improves,
+// so a value that has dropped out does not need to be remembered.
 func (r ranker) insert(rows []core.Values, row core.Values) (_ []core.Values, placed bool) {
 	if len(rows) == r.N && r.order(row, rows[r.N-1]) >= 0 {
 		return rows, false
@@ -100,7 +100,7 @@ func (b *topBolt) execute(in *core.Tuple) error {
 	case nil:
 		return nil
 	case int64, float64, *big.Int, time.Time:
-	default: // as text, "9" would beat "10"
+	default: // Text is refused, since "9" would rank above "10".
 		return core.Reject(notNumber(b.Of, score))
 	}
 	current, _ := b.rankings.Get()
@@ -114,7 +114,7 @@ func (b *topBolt) execute(in *core.Tuple) error {
 			b.task.SetTimer(core.Timer{At: end, EventTime: true})
 		}
 	}
-	if b.Every > 0 { // equal timers are one timer
+	if b.Every > 0 { // Equal timers count as one timer.
 		b.task.SetTimer(core.Timer{At: time.Now().Truncate(b.Every).Add(b.Every)})
 	}
 	return nil
@@ -142,7 +142,7 @@ func (b *topBolt) emit(r ranking) {
 	}
 }
 
-// numbered returns the rows of the key in scope as they are emitted.
+// numbered returns the rows of the current key as they are emitted.
 func (b *topBolt) numbered(r ranking) (rows []core.Values) {
 	for i, row := range r.Rows {
 		rows = append(rows, slices.Concat(b.task.Key(), core.Values{valueOf(i + 1)}, row))

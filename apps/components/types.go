@@ -22,11 +22,11 @@ import (
 )
 
 type parserOptions struct {
-	Types    registry.Pairs `doc:"by field: text, int, float, bool, time (ISO 8601), unix, unix_ms, or a strftime layout"`
-	Nulls    []string       `doc:"texts that mean null, such as - or N/A; an empty one does in any type but text"`
+	Types    registry.Pairs `doc:"a map from field to type: text, int, float, bool, time (ISO 8601), unix, unix_ms, or a strftime layout"`
+	Nulls    []string       `doc:"texts that mean null, such as - or N/A; an empty text means null in any type but text"`
 	Required []string       `doc:"fields without which a row is a dead letter"`
-	Decimal  string         `oneof:"point,comma" doc:"what comes before a number's fraction; if set, thousands may be marked"`
-	Zone     string         `default:"UTC" doc:"of times that name none, such as Asia/Shanghai"`
+	Decimal  string         `oneof:"point,comma" doc:"the decimal separator; if set, numbers may have thousands separators"`
+	Zone     string         `default:"UTC" doc:"the time zone of times that do not state one, such as Asia/Shanghai"`
 	Input    string         `doc:"the field to parse; by default text, value or args"`
 	Keep     []string       `doc:"fields of the input to pass on"`
 }
@@ -38,8 +38,8 @@ type converter struct {
 	required bool
 	decimal  string
 	numeric  bool
-	want     string                               // in words
-	parse    func(text string) (_ any, fits bool) // nil leaves a cell as it is
+	want     string                               // want describes a valid value, for error messages.
+	parse    func(text string) (_ any, fits bool) // If parse is nil, a cell is left unchanged.
 }
 
 type converters []converter
@@ -138,13 +138,13 @@ func (c *converter) convert(cell any) (core.Value, error) {
 	case fits:
 		return core.ValueOf(parsed)
 	case c.numeric && c.decimal == "" && strings.ContainsAny(text, ",."):
-		return core.Value{}, fmt.Errorf(`%.60q is not %s; for a decimal comma or marked thousands, set "decimal"`, text, c.want)
+		return core.Value{}, fmt.Errorf(`%.60q is not %s; for a decimal comma or thousands separators, set "decimal"`, text, c.want)
 	}
 	return core.Value{}, fmt.Errorf("%.60q is not %s", text, c.want)
 }
 
-// numberForms hold a number's whole part and its fraction, by the option "decimal".
-// No group of thousands follows a zero: 0.125 has the other decimal mark.
+// numberForms match a number's whole part and its fraction, for each value of the option "decimal". No group of
+// thousands follows a zero: 0.125 has the other decimal mark.
 var numberForms = map[string]*regexp.Regexp{
 	"point": regexp.MustCompile(`^([-+]?(?:\d*|[1-9]\d{0,2}(?:(?:,\d{3})+|(?:['’\p{Zs}]\d{3})+)))(?:\.(\d+))?([eE][-+]?\d+)?$`),
 	"comma": regexp.MustCompile(`^([-+]?(?:\d*|[1-9]\d{0,2}(?:(?:\.\d{3})+|(?:['’\p{Zs}]\d{3})+)))(?:,(\d+))?([eE][-+]?\d+)?$`),
@@ -152,7 +152,7 @@ var numberForms = map[string]*regexp.Regexp{
 
 var thousandsMark = regexp.MustCompile(`[^-+\d]`)
 
-// plainNumber respells a number as strconv reads it, or returns "".
+// plainNumber rewrites a number in the form that strconv reads, or returns "".
 func plainNumber(text, decimal string) string {
 	m := numberForms[decimal].FindStringSubmatch(text)
 	if m == nil {
@@ -161,7 +161,7 @@ func plainNumber(text, decimal string) string {
 	return strings.TrimSuffix(thousandsMark.ReplaceAllString(m[1], "")+"."+m[2], ".") + m[3]
 }
 
-// parseInt takes 3.0, as spreadsheets and pandas write it, but not 3.000, which may be thousands.
+// parseInt accepts 3.0, as spreadsheets and pandas write it, but not 3.000, which may be thousands.
 func parseInt(text string) (any, bool) {
 	return jsonvalue.Integer(strings.TrimSuffix(strings.TrimSuffix(text, ".00"), ".0"))
 }
@@ -176,7 +176,7 @@ func parseBool(text string) (any, bool) {
 	return at < 5, at >= 0
 }
 
-// parseUnix refuses a time after 9999, which is what a finer unit looks like.
+// parseUnix refuses a time after 9999, which usually means that the number is in a smaller unit.
 func parseUnix(text string, unit time.Duration) (any, bool) {
 	f, ok := parseFloat(text)
 	micros := math.Round(f * float64(unit/time.Microsecond))

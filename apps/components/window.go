@@ -42,7 +42,7 @@ func checkTime(field string) func(*core.Tuple) error {
 	}
 }
 
-// guarded has a bolt execute only the tuples that pass a check.
+// withCheck makes a bolt execute only the tuples that pass a check.
 func guarded(bolt core.BoltSpec, check func(*core.Tuple) error) core.BoltSpec {
 	open := bolt.Open
 	bolt.Open = func(t *core.Task) (core.Bolt, error) {
@@ -67,12 +67,12 @@ func hasEventTime(at *registry.Site) bool {
 type windowOptions struct {
 	Aggregates registry.Pairs `default:"count" doc:"a map from name to a function of a field or an expression, such as sum(price * quantity).\nExact: count, sum, avg, min, max, first, last, count_distinct, median, and percentiles such as p95 and p99.9.\nApproximate: approx_count_distinct (standard error 0.8%); approx_median and approx_p95 (values are rounded by up to 0.5%)."`
 	Size       time.Duration  `doc:"the length of windows by time"`
-	Slide      time.Duration  `doc:"how often one begins; by default, the size"`
+	Slide      time.Duration  `doc:"how often a window begins; by default, the size"`
 	Offset     time.Duration  `doc:"begin this much after the multiples of the slide: 16h for days in UTC+8"`
-	Gap        time.Duration  `doc:"instead of a size: the silence that ends a session"`
-	Count      int            `doc:"instead of a size: the tuples in a window"`
-	Every      int            `doc:"with count: the tuples between windows; by default, the count"`
-	Time       string         `doc:"the field that event-time follows; by default, windows go by the clock"`
+	Gap        time.Duration  `doc:"instead of a size: the time without tuples that ends a session"`
+	Count      int            `doc:"instead of a size: the number of tuples in a window"`
+	Every      int            `doc:"with count: the number of tuples between windows; by default, the count"`
+	Time       string         `doc:"the time field of the event-time component; by default, the clock is used"`
 	aggregateOptions
 }
 

@@ -66,7 +66,7 @@ func cutsDaysInUTC(c *spec.Component) bool {
 		return false
 	}
 	length := func(option string) time.Duration {
-		d, _ := time.ParseDuration(strings.ReplaceAll(optionOf(c, option).String(), " ", "")) // The window reports a wrong one.
+		d, _ := time.ParseDuration(strings.ReplaceAll(optionOf(c, option).String(), " ", "")) // The window reports an invalid duration.
 		return d
 	}
 	const day = 24 * time.Hour

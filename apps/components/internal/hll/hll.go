@@ -81,7 +81,8 @@ func (s Sketch) Add(hash uint64) Sketch {
 	if s.isDense() && rank <= int(s[histogramBytes+register]) {
 		return s
 	}
-	if n := len(s) / 8; !s.isDense() {
+	if !s.isDense() {
+		n := len(s) / 8
 		i := sort.Search(n, func(i int) bool { return s.listed(i) >= hash })
 		if i < n && s.listed(i) == hash {
 			return s

@@ -38,9 +38,9 @@ func (s Set) HasNodes() bool { return !s.root().isLeaf() }
 
 func (s Set) root() node { return node(s[min(headerBytes, len(s)):]) }
 
-// A node is a run of entries in the order of their keys. An entry has a key, a count and the
-// id of a child. In a leaf that id is 0. In a branch, the count is that of all keys below the
-// child, and the key is the child's least, except that the first child also takes lesser ones.
+// A node is a run of entries in the order of their keys. An entry has a key, a count and the id of a child. In
+// a leaf that id is 0. In a branch, the count is that of all keys below the child, and the key is the child's
+// smallest, except that the first child also takes smaller keys.
 type node []byte
 
 const (
@@ -97,7 +97,7 @@ func (st Store) load(id uint64) node {
 	return n
 }
 
-// unusedID is random, so that sets can share a store with no counter to keep.
+// unusedID returns a random id, so that sets can share a store with no counter to keep.
 func (st Store) unusedID() uint64 {
 	for {
 		id := rand.Uint64()
@@ -167,7 +167,7 @@ func (st Store) Has(s Set, key Key) bool {
 	return i >= 0 && n.key(i) == key
 }
 
-// At returns the key that has rank copies of keys before it. The set must have one.
+// At returns the key that has rank copies of keys before it. The set must have such a key.
 func (st Store) At(s Set, rank int64) Key {
 	for n := s.root(); ; {
 		i := 0
