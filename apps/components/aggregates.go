@@ -152,7 +152,7 @@ func (ag *aggregator) read(in *core.Tuple) error {
 // null, as in SQL.
 func (ag *aggregator) evaluate(col *column, in *core.Tuple) (err error) {
 	col.input, err = ag.machine.value(col.compiled, in.Get)
-	if err == nil || !blamesNil.MatchString(err.Error()) {
+	if err == nil || !nilError.MatchString(err.Error()) {
 		return err
 	}
 	for _, field := range col.compiled.reads {

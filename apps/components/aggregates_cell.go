@@ -69,8 +69,8 @@ func (col *column) check() error {
 		}
 	case "min", "max": // Numbers in text are refused, since "9" would sort after "10".
 		text, _ := col.input.Any().(string)
-		_, spellsNumber := spelledNumber(text)
-		fits = !spellsNumber
+		_, isNumber := textAsNumber(text)
+		fits = !isNumber
 	}
 	switch {
 	case fits:

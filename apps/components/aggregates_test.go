@@ -93,7 +93,7 @@ func summarize(all []sale) summary {
 }
 
 func (s summary) agrees(want summary) bool {
-	near := func(got, want, share float64) bool { return math.Abs(got-want) <= share*want }
+	near := func(got, want, taskAnswer float64) bool { return math.Abs(got-want) <= taskAnswer*want }
 	return s.N == want.N && s.Users == want.Users && s.Takings == want.Takings && s.Low == want.Low &&
 		near(s.Mid, want.Mid, 1e-9) && near(s.High, want.High, 1e-9) &&
 		near(float64(s.About), float64(want.About), 0.025) && near(s.Rough, want.Rough, 0.005)
@@ -103,7 +103,7 @@ func ofShop(all []sale, shop string) []sale {
 	return slices.DeleteFunc(slices.Clone(all), func(s sale) bool { return s.shop != shop })
 }
 
-// slidingGroups cuts sales along an axis, on which each has a place.
+// slidingGroups cuts sales along an axis, on which each sale has a position.
 func slidingGroups(all []sale, size, slide int, place func(i int) int) (groups [][]sale) {
 	for end := slide; end < 5000; end += slide {
 		var held []sale

@@ -103,7 +103,7 @@ const numberInText = "a number written as text"
 func (c comparison) mistaken(text string, other any) string {
 	switch other := other.(type) {
 	case int, float64, bigInt:
-		if _, ok := spelledNumber(text); ok {
+		if _, ok := textAsNumber(text); ok {
 			return "a number"
 		}
 	case bool:
@@ -124,7 +124,7 @@ func (c comparison) mistaken(text string, other any) string {
 
 // misordered reports whether two texts are numbers whose numeric order is the opposite of their text order.
 func misordered(a, b string) bool {
-	x, xSpelled := spelledNumber(a)
-	y, ySpelled := spelledNumber(b)
-	return xSpelled && ySpelled && cmp.Compare(x, y)*strings.Compare(a, b) < 0
+	x, xIsNumber := textAsNumber(a)
+	y, yIsNumber := textAsNumber(b)
+	return xIsNumber && yIsNumber && cmp.Compare(x, y)*strings.Compare(a, b) < 0
 }

@@ -37,5 +37,5 @@ func removeDuplicates(o dedupeOptions, at *registry.Site) (core.BoltSpec, error)
 		return core.BoltSpec{}, optionError("time", "no key would ever be forgotten: put an event-time component before it")
 	}
 	spec.Time = timeIn(at, o.Time)
-	return guarded(dedupe.Bolt(spec), checkTime(o.Time)), nil
+	return withCheck(dedupe.Bolt(spec), checkTime(o.Time)), nil
 }

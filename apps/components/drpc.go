@@ -63,7 +63,7 @@ type drpcOutOptions struct {
 func drpcOut(o drpcOutOptions, at *registry.Site) (core.BoltSpec, error) {
 	for _, in := range at.Spec.Component(at.ID).Inputs {
 		for _, field := range []string{drpc.ReturnInfo, o.Result} {
-			if in.Stream != core.DeadLetters && !carries(at.Spec.Component(in.Source), in.Stream, field) {
+			if in.Stream != core.DeadLetters && !hasField(at.Spec.Component(in.Source), in.Stream, field) {
 				return core.BoltSpec{}, &registry.Error{Source: in.Source, Err: fmt.Errorf("the input from %q lacks the field %q", in.Source, field)}
 			}
 		}

@@ -167,8 +167,8 @@ func (m *machine) run(e *expression, field func(name string) core.Value) (any, e
 	return result, err
 }
 
-// blamesNil matches the library's errors about an operand or an argument that is nil.
-var blamesNil = regexp.MustCompile(`<nil>|\bis nil\b`)
+// nilError matches the library's errors about an operand or an argument that is nil.
+var nilError = regexp.MustCompile(`<nil>|\bis nil\b`)
 
 // value returns an expression's result as a tuple holds it.
 func (m *machine) value(e *expression, field func(name string) core.Value) (core.Value, error) {

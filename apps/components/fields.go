@@ -48,14 +48,14 @@ func without(names []string, unwanted ...string) []string {
 
 // passThrough lists the fields that travel with a tuple for a later component. Parsers and maps always pass
 // them on, and sinks and tables leave them out.
-var riders = []string{drpc.ReturnInfo, window.WatermarkField}
+var passThrough = []string{drpc.ReturnInfo, window.WatermarkField}
 
 // withPassThrough adds the input's passThrough fields to names.
 func withRiders(at *registry.Site, names []string) []string {
 	names = slices.Clone(names)
-	for _, rider := range without(riders, names...) {
-		if slices.Contains(at.Fields, rider) {
-			names = append(names, rider)
+	for _, name := range without(passThrough, names...) {
+		if slices.Contains(at.Fields, name) {
+			names = append(names, name)
 		}
 	}
 	return names
@@ -66,7 +66,7 @@ func chosen(at *registry.Site, fields []string) ([]string, error) {
 	if len(fields) > 0 {
 		return fields, at.Need("fields", fields...)
 	}
-	fields = without(at.Fields, riders...)
+	fields = without(at.Fields, passThrough...)
 	if len(fields) == 0 {
 		return nil, optionError("fields", "the inputs have no field in common")
 	}
@@ -101,7 +101,7 @@ func upstream(at *registry.Site) []*spec.Component {
 	return found[1:]
 }
 
-func carries(c *spec.Component, stream, field string) bool {
+func hasField(c *spec.Component, stream, field string) bool {
 	return slices.ContainsFunc(c.Streams, func(s spec.Stream) bool { return s.Name == stream && slices.Contains(s.Fields, field) })
 }
 
@@ -152,7 +152,7 @@ func jsonOf(v core.Value) string {
 }
 
 // textAsNumber returns the number that a text holds, and reports whether it holds one.
-func spelledNumber(text string) (float64, bool) {
+func textAsNumber(text string) (float64, bool) {
 	text = strings.TrimSpace(text)
 	if text == "" || !strings.Contains("+-.0123456789", text[:1]) {
 		return 0, false // This saves the cost of strconv's error.

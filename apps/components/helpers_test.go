@@ -30,7 +30,7 @@ type rig struct {
 	*testing.T
 	dir      string
 	log      strings.Builder
-	settings map[string]any // for serve
+	settings map[string]any // This is used by serve.
 }
 
 func newRig(t *testing.T, input string) *rig {
@@ -47,9 +47,8 @@ func (r *rig) write(name, text string) string {
 	return path
 }
 
-// build takes bolts, one to a line and without braces. Each is called by its
-// class and follows the one before, unless it says otherwise. A line that begins
-// with "drpc-" and is no drpc-out is a spout.
+// build takes bolts, one to a line and without braces. Each is called by its class and follows the one before,
+// unless it says otherwise. A line that begins with "drpc-" and is not drpc-out is a spout.
 func (r *rig) build(lines ...string) (*core.Topology, error) {
 	spouts, bolts, last := `{id: in, use: file-source, path: "${here}/in"}`, "", "in"
 	for _, line := range lines {

@@ -93,7 +93,7 @@ func joinInputs(o joinOptions, at *registry.Site) (core.BoltSpec, error) {
 		return core.BoltSpec{}, err
 	}
 	bolt.Streams[0] = emits(columns.names(), bounds)[0]
-	return guarded(bolt, func(in *core.Tuple) error {
+	return withCheck(bolt, func(in *core.Tuple) error {
 		if left.sent(in) {
 			return left.checkTime(in)
 		}
@@ -146,13 +146,13 @@ func (j rowJoin) withTable(deleted string, changes joinSide) (core.BoltSpec, err
 		return core.BoltSpec{}, &registry.Error{Option: "deleted", Err: err}
 	}
 	bolt := join.Table(j.spec, nil, j.emit)
-	// Each task gets a join of its own, whose guard has evaluated the condition for the current tuple. So a
+	// Each task gets a join of its own, whose check has evaluated the condition for the current tuple. So a
 	// change for which that fails is rejected before it is stored.
 	bolt.Open = func(t *core.Task) (core.Bolt, error) {
 		var machine machine
 		var deletes bool
 		own := join.Table(j.spec, func(core.Values) bool { return deletes }, j.emit)
-		return guarded(own, func(in *core.Tuple) error {
+		return withCheck(own, func(in *core.Tuple) error {
 			if !changes.sent(in) {
 				return nil
 			}

@@ -48,7 +48,7 @@ func (s *joinSide) resolve(at *registry.Site) error {
 			fields = stream.Fields
 		}
 	}
-	s.fields = without(fields, riders...)
+	s.fields = without(fields, passThrough...)
 	s.checkTime = checkTime(s.time)
 	switch {
 	case s.Grouping.Kind != spec.Fields && s.Grouping.Kind != spec.Global:
@@ -56,7 +56,7 @@ func (s *joinSide) resolve(at *registry.Site) error {
 		return &registry.Error{Source: s.Source, Err: fmt.Errorf(`the input from %q needs "by", the fields of its key`, s.Source)}
 	case !slices.Contains(s.fields, s.time):
 		return optionError("time", "the input from %q: %w", s.Source, nearest.Unknown("field", s.time, s.fields))
-	case !carries(source, s.Stream, window.WatermarkField) && !hasEventTime(&registry.Site{ID: s.Source, Spec: at.Spec}):
+	case !hasField(source, s.Stream, window.WatermarkField) && !hasEventTime(&registry.Site{ID: s.Source, Spec: at.Spec}):
 		return &registry.Error{Source: s.Source, Err: fmt.Errorf("it would wait for ever for the input from %q: put an event-time component before it", s.Source)}
 	}
 	return nil

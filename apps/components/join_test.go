@@ -109,7 +109,7 @@ func TestFaultyJoinsAreRefused(t *testing.T) {
 		prefixed + `between: [0s, 1h], deleted: cents < 0`:             `it needs one of: between, size`,
 		prefixed + `between: 1h`:                                       `want two lengths of time`,
 		prefixed + `between: [0s, soon]`:                               `want two lengths of time`,
-		prefixed + `between: [1h, 0s]`:                                 `the first cannot exceed the second`,
+		prefixed + `between: [1h, 0s]`:                                 `the first duration cannot exceed the second`,
 		prefixed + `between: [0s, 200000h]`:                            `further than 20 years`,
 		prefixed + `size: 1m, slide: 1h`:                               `the slide must not exceed the size`,
 		prefixed + `table: true, kind: full`:                           `a join with a table is inner or left`,

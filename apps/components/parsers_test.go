@@ -60,7 +60,7 @@ func TestThousandsAreNotAFraction(t *testing.T) {
 	r.rejected(`"0.125" is not a number`, `"1.234 567" is not a number`)
 }
 
-func TestALayoutPassesNoTimeOffAsAnother(t *testing.T) {
+func TestALayoutMisreadsNoTime(t *testing.T) {
 	r := newRig(t, `29.02.2024 10:00 CET
 1.3.2023 10:00 GMT
 03.07.2023 10:00 CEST
@@ -81,7 +81,7 @@ func TestTextIsNotMistakenForWhatItSpells(t *testing.T) {
 		"filter, where: a != 9":                 {`field "a" is text, and "9" is compared with a number`, second},
 		"filter, where: a not in -1..9":         {"compared with a number", second},
 		"filter, where: 'a in [\"nine\", 9.0]'": {"compared with a number", second},
-		"filter, where: true != ok":             {"compared with a truth value", second},
+		"filter, where: true != ok":             {"compared with a boolean", second},
 		"filter, where: a < b":                  {"a number written as text", second},
 		"filter, where: a != n":                 {`field "a" is text`, second},
 		"table, by: a, aggregates: {m: max(b)}": {`"10" is not a number`, second},
@@ -150,7 +150,7 @@ func TestFilterAndMap(t *testing.T) {
 	r.rejected("string > int", `setting "rest"`)
 }
 
-func TestAFilterNeedsATruthValue(t *testing.T) {
+func TestAFilterNeedsABoolean(t *testing.T) {
 	r := newRig(t, `{"ok": true}`+"\n"+`{"ok": false}`+"\n"+`{"ok": "yes"}`)
 	r.same(r.run("json, fields: ok", "filter, where: ok"), `{"ok":true}`)
 	r.rejected("string")

@@ -62,7 +62,7 @@ type upsertOptions struct {
 
 func postgresUpsert(o upsertOptions, at *registry.Site) (core.BoltSpec, error) {
 	if len(o.Columns) == 0 {
-		for _, field := range without(at.Fields, riders...) {
+		for _, field := range without(at.Fields, passThrough...) {
 			o.Columns = append(o.Columns, struct{ Name, Value string }{field, field})
 		}
 	}

@@ -88,7 +88,7 @@ func (q querier) gather(c *drpc.Call, where map[string][]core.Value) ([]foundRow
 	keys, spare := q.keys(where), smallAnswer
 	s := selection{Where: where, Keyed: keys != nil, Spare: &spare}
 	for {
-		shares, err := core.Ask[share](c, c, core.Query{Component: q.table, Name: rowsQuery, Keys: keys, Args: s})
+		answers, err := core.Ask[taskAnswer](c, c, core.Query{Component: q.table, Name: rowsQuery, Keys: keys, Args: s})
 		if err != nil {
 			return nil, err
 		}
@@ -96,7 +96,7 @@ func (q querier) gather(c *drpc.Call, where map[string][]core.Value) ([]foundRow
 		var total volume
 		complete := true
 		s.Counted = map[int]volume{}
-		for _, part := range shares {
+		for _, part := range answers {
 			if part.Refusal != "" {
 				return nil, drpc.BadArgs("%s", part.Refusal)
 			}
@@ -132,13 +132,13 @@ func (q querier) parse(args string) (map[string][]core.Value, error) {
 			if value.Type == gjson.JSON {
 				return nil, drpc.BadArgs("field %q: want one value to match", field.Str)
 			}
-			where[field.Str] = readings(cmp.Or(value.Str, value.Raw))
+			where[field.Str] = interpretations(cmp.Or(value.Str, value.Raw))
 			if value.Raw == `""` || value.Type == gjson.Null {
 				where[field.Str] = []core.Value{valueOf(value.Value())}
 			}
 		}
 	case len(q.key) == 1:
-		where[q.key[0]] = readings(args)
+		where[q.key[0]] = interpretations(args)
 	default:
 		return nil, drpc.BadArgs("want nothing, or a JSON object of fields to match; the key is %q", q.key)
 	}
@@ -146,7 +146,7 @@ func (q querier) parse(args string) (map[string][]core.Value, error) {
 }
 
 // interpretations returns the values that a caller's text may stand for.
-func readings(text string) []core.Value {
+func interpretations(text string) []core.Value {
 	values := []core.Value{valueOf(text)}
 	if n, ok := parseInt(text); ok {
 		return append(values, valueOf(n))

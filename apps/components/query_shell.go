@@ -62,7 +62,7 @@ func (q shellQuerier) parse(text string) (where map[string][]core.Value, args ma
 		}
 		args = object.(map[string]any)
 	case len(q.key) == 1 && text != "":
-		where[q.key[0]] = readings(text)
+		where[q.key[0]] = interpretations(text)
 		return where, args, nil
 	case len(q.key) == 0 && trimmed != "":
 		return nil, nil, drpc.BadArgs("want nothing, or a JSON object")
@@ -72,14 +72,14 @@ func (q shellQuerier) parse(text string) (where map[string][]core.Value, args ma
 		if !found {
 			return nil, nil, drpc.BadArgs("want a key, as a JSON object with the fields %q", q.key)
 		}
-		where[field] = jsonReadings(value)
+		where[field] = jsonInterpretations(value)
 		delete(args, field)
 	}
 	return where, args, nil
 }
 
-// jsonReadings returns the values that a JSON value may stand for. JSON can only write a time as text.
-func jsonReadings(value any) []core.Value {
+// jsonInterpretations returns the values that a JSON value may stand for. JSON can only write a time as text.
+func jsonInterpretations(value any) []core.Value {
 	values := []core.Value{valueOf(value)}
 	text, _ := value.(string)
 	if at, ok := parseISO(text, time.UTC); ok {

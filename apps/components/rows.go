@@ -72,7 +72,7 @@ type selection struct {
 }
 
 // A share is one task's part of an answer.
-type share struct {
+type taskAnswer struct {
 	Rows    []foundRow
 	Refusal string // Refusal says what is wrong with the call.
 	// Found is the volume of the rows that match. The count stops once it exceeds maxAnswer.
@@ -90,13 +90,13 @@ type foundRow struct {
 // serveRows answers drpc-query from a state. The function rows returns the current key's rows.
 func serveRows[V any](t *core.Task, names []string, state *core.State[V], rows func(V) []core.Values) {
 	index, tasks := t.Index()
-	core.Serve(t, rowsQuery, func(s selection) (share, error) {
+	core.Serve(t, rowsQuery, func(s selection) (taskAnswer, error) {
 		for field := range s.Where {
 			if !slices.Contains(names, field) {
-				return share{Refusal: nearest.Unknown("field", field, names).Error()}, nil
+				return taskAnswer{Refusal: nearest.Unknown("field", field, names).Error()}, nil
 			}
 		}
-		mine := share{Task: index}
+		mine := taskAnswer{Task: index}
 		add := func(value V) {
 			for _, row := range rows(value) {
 				if !s.matches(names, row) {

@@ -29,7 +29,7 @@ func table(o tableOptions, at *registry.Site) (core.BoltSpec, error) {
 	}
 	latest := without(o.Fields, at.Key...)
 	if len(o.Fields)+len(all.list) == 0 {
-		latest = without(at.Fields, slices.Concat(at.Key, riders)...)
+		latest = without(at.Fields, slices.Concat(at.Key, passThrough)...)
 	}
 	fields := wanted{aggregateOptions: o.aggregateOptions, noun: "field"}
 	for _, name := range latest {

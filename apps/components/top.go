@@ -38,7 +38,7 @@ func top(o topOptions, at *registry.Site) (core.BoltSpec, error) {
 	}
 	o.Unique = without(o.Unique, at.Key...)
 	r := ranker{topOptions: o, end: -1}
-	r.fields = slices.Concat(o.Unique, without(at.Fields, slices.Concat(o.Unique, at.Key, riders)...))
+	r.fields = slices.Concat(o.Unique, without(at.Fields, slices.Concat(o.Unique, at.Key, passThrough)...))
 	r.of = slices.Index(r.fields, o.Of)
 	if hasEventTime(at) {
 		r.end = slices.Index(at.Key, windowEnd)
@@ -74,11 +74,11 @@ func (r ranker) insert(rows []core.Values, row core.Values) (_ []core.Values, pl
 		return rows, false
 	}
 	if n := len(r.Unique); n > 0 {
-		twin := slices.IndexFunc(rows, func(other core.Values) bool { return slices.CompareFunc(other[:n], row[:n], compare) == 0 })
-		if twin >= 0 && r.order(row, rows[twin]) >= 0 {
+		same := slices.IndexFunc(rows, func(other core.Values) bool { return slices.CompareFunc(other[:n], row[:n], compare) == 0 })
+		if same >= 0 && r.order(row, rows[same]) >= 0 {
 			return rows, false
-		} else if twin >= 0 {
-			rows = slices.Delete(rows, twin, twin+1)
+		} else if same >= 0 {
+			rows = slices.Delete(rows, same, same+1)
 		}
 	}
 	place, _ := slices.BinarySearchFunc(rows, row, r.order)

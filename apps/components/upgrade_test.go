@@ -16,8 +16,8 @@ type history struct {
 	*testing.T
 	*coretest.Harness
 	rig    *rig
-	fields string // of the parser
-	bolt   string // its id
+	fields string // These belong to the parser.
+	bolt   string // This is the bolt's id.
 }
 
 func (h *history) build(bolt string) *core.Topology {
@@ -104,8 +104,8 @@ func TestATableGainsAndLosesFields(t *testing.T) {
 	runHistory(t, "table, by: k, fields: n", func(h *history) {
 		rows := func(want string) {
 			h.Helper()
-			type share struct{ Rows []struct{ JSON string } }
-			got := must(core.Ask[share](h.Context(), h.Querier(), core.Query{Component: "table", Name: "rows"}))
+			type taskAnswer struct{ Rows []struct{ JSON string } }
+			got := must(core.Ask[taskAnswer](h.Context(), h.Querier(), core.Query{Component: "table", Name: "rows"}))
 			if len(got) != 1 || len(got[0].Rows) != 1 || got[0].Rows[0].JSON != want {
 				h.Errorf("the table holds %v, want %s", got, want)
 			}

@@ -23,7 +23,7 @@ type eventTimeOptions struct {
 }
 
 func eventTime(o eventTimeOptions, at *registry.Site) (core.BoltSpec, error) {
-	return guarded(window.Assign(window.EventTime[core.Values]{
+	return withCheck(window.Assign(window.EventTime[core.Values]{
 		Fields: named(at.Fields), Time: timeIn(at, o.Time), Delay: o.Delay, Idle: o.Idle, MaxAhead: o.MaxAhead,
 	}), checkTime(o.Time)), cmp.Or(at.Need("time", o.Time), needKey(at))
 }
@@ -43,7 +43,7 @@ func checkTime(field string) func(*core.Tuple) error {
 }
 
 // withCheck makes a bolt execute only the tuples that pass a check.
-func guarded(bolt core.BoltSpec, check func(*core.Tuple) error) core.BoltSpec {
+func withCheck(bolt core.BoltSpec, check func(*core.Tuple) error) core.BoltSpec {
 	open := bolt.Open
 	bolt.Open = func(t *core.Task) (core.Bolt, error) {
 		hooks, err := open(t)
@@ -61,7 +61,7 @@ func guarded(bolt core.BoltSpec, check func(*core.Tuple) error) core.BoltSpec {
 
 // hasEventTime reports whether something upstream sets watermarks.
 func hasEventTime(at *registry.Site) bool {
-	return slices.ContainsFunc(upstream(at), func(c *spec.Component) bool { return carries(c, core.DefaultStream, window.WatermarkField) })
+	return slices.ContainsFunc(upstream(at), func(c *spec.Component) bool { return hasField(c, core.DefaultStream, window.WatermarkField) })
 }
 
 type windowOptions struct {
@@ -118,10 +118,10 @@ func windows(o windowOptions, at *registry.Site) (core.BoltSpec, error) {
 		if err != nil {
 			return core.Bolt{}, err
 		}
-		return guarded(window.Bolt(o.computedBy(ag, common, at)), ag.read).Open(t)
+		return withCheck(window.Bolt(o.computedBy(ag, common, at)), ag.read).Open(t)
 	}
 	if o.Time != "" {
-		bolt = guarded(bolt, checkTime(o.Time))
+		bolt = withCheck(bolt, checkTime(o.Time))
 	}
 	return bolt, nil
 }

@@ -53,7 +53,7 @@ func (a app) want(function, args, want string) {
 	}
 }
 
-// await waits until the bolts have taken so many pairs.
+// await waits until the bolts have processed that number of pairs.
 func (a app) await(follows, posts int) {
 	a.Helper()
 	for limit := time.Now().Add(time.Minute); ; time.Sleep(2 * time.Millisecond) {

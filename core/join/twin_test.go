@@ -43,7 +43,7 @@ const (
 	perInput   = 240
 )
 
-// A twin is a way to join, in words that the naive computation takes. Lengths are in seconds.
+// A twin is a way to join, with the parameters that the naive computation needs. Lengths are in seconds.
 type twin struct {
 	kind                join.Kind
 	from, to            int64
@@ -205,7 +205,7 @@ type trial struct {
 	twin
 	failNext atomic.Bool // makes the next result roll the topology back
 	failures atomic.Int64
-	timers   atomic.Int64 // that have fired
+	timers   atomic.Int64 // This counts those that have fired.
 }
 
 func (tr *trial) emit(start int64, l, r *event, out *core.Out[result], times ...time.Time) {

@@ -28,7 +28,7 @@ type event struct {
 
 func eventTime(e event) time.Time { return e.At }
 
-// A twin is a shape, and the same in words that the naive computation takes.
+// A twin is a shape, with the parameters that the naive computation needs.
 type twin struct {
 	shape               window.Shape
 	size, slide, offset int // in seconds, or tuples
@@ -168,7 +168,7 @@ func (tr *trial) source(stop int, stopped *sync.WaitGroup) core.SpoutSpec {
 		for p, tasks := t.Index(); p < partitions; p += tasks {
 			next[p], _ = strconv.Atoi(string(t.Restored()[strconv.Itoa(p)]))
 		}
-		// A checkpoint is awaited now and then, so that rollbacks land amid open windows.
+		// A checkpoint is awaited now and then, so that rollbacks happen while windows are open.
 		waiting, atStop := false, false
 		return core.Spout{
 			Next: func() error {

@@ -109,12 +109,12 @@ func TestWithoutTheFieldTheTasksWatermarkDecides(t *testing.T) {
 	})
 }
 
-func TestAnIdlePartitionIsPassedOver(t *testing.T) {
+func TestAnIdlePartitionIsSkipped(t *testing.T) {
 	for tasks := 1; tasks <= 4; tasks++ {
 		top := assigned(window.EventTime[event]{Idle: 20 * second, Partitions: []any{0, 1}}, core.Fields("partition"), tasks)
 		coretest.Run(t, top, func(t *testing.T, h *coretest.Harness) {
 			h.Feed("events", on(0, 1), on(0, 25))
-			expect(t, h) // partition 1 has yet to speak
+			expect(t, h) // Partition 1 has sent nothing yet.
 			h.Feed("events", on(1, 2), on(1, 11))
 			expect(t, h, "0-10:2")
 			h.Advance(19 * second)
@@ -127,7 +127,7 @@ func TestAnIdlePartitionIsPassedOver(t *testing.T) {
 			h.Feed("events", on(0, 45))
 			expect(t, h, "late 12") // and it holds the watermark again
 			h.Advance(time.Minute)
-			expect(t, h, "20-30:3") // all are idle, so the furthest counts
+			expect(t, h, "20-30:3") // All are idle, so the newest time counts.
 		})
 	}
 }

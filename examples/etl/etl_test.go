@@ -44,9 +44,8 @@ type order struct {
 	} `json:"customer"`
 }
 
-// invent returns changes to some orders, in no order of time. Each wave has
-// orders and customers of its own, so no later wave mends a loss, and no cache
-// hides an outage.
+// invent returns changes to some orders, in no order of time. Each wave has orders and customers of its own, so
+// no later wave fixes a loss, and no cache hides an outage.
 func invent(wave int) (records []string) {
 	random := rand.New(rand.NewPCG(7, uint64(wave)))
 	for _, second := range random.Perm(2000) {

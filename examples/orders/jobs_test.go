@@ -188,7 +188,7 @@ func (j *yamlJob) upgrade() {
 		"{total: sum(cents)}", "{rows: count(), total_cents: sum(amount)}",
 	}
 	j.kill()
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), waitLimit)
 	defer cancel()
 	out, err := j.command(ctx, edit(j.t, j.file, changes...)).CombinedOutput()
 	if err == nil || !strings.Contains(string(out), "holds sum(cents)") || !strings.Contains(string(out), "add renamed") {

@@ -120,7 +120,7 @@ func (tr *trial) feedUntil(what string, sign signal) {
 	tr.t.Helper()
 	pace := time.NewTicker(20 * time.Millisecond)
 	defer pace.Stop()
-	sign, deadline := sign.next(), time.After(patience)
+	sign, deadline := sign.next(), time.After(waitLimit)
 	for {
 		tr.topics.send(tr.shop.next(1))
 		select {

@@ -18,8 +18,8 @@ import (
 	"github.com/gust-stream/gust/internal/testing/kafkatest"
 )
 
-// patience bounds every wait. It is for a loaded machine, and is no measure of speed.
-const patience = 2 * time.Minute
+// waitLimit limits every wait. It is for a loaded machine, and is no measure of speed.
+const waitLimit = 2 * time.Minute
 
 func must[T any](value T, err error) T {
 	check(err)
@@ -32,7 +32,7 @@ func check(err error) {
 	}
 }
 
-// A signal holds the news that something has happened since it was last received.
+// A signal records that something has happened since it was last received.
 type signal chan struct{}
 
 func newSignal() signal { return make(signal, 1) }
@@ -117,7 +117,7 @@ type topics struct {
 	writes atomic.Int64 // also those that were aborted
 
 	mu      sync.Mutex
-	records []*sarama.ConsumerMessage // that this consumer got, in order within each partition
+	records []*sarama.ConsumerMessage // These are the records that this consumer got, in order within each partition.
 }
 
 func clientConfig(level sarama.IsolationLevel) *sarama.Config {
@@ -205,7 +205,7 @@ func (k *topics) ledgerEnds() (ends [partitions]int64) {
 // await returns the ledger's committed records, once done is true of them.
 func (k *topics) await(t *testing.T, what string, done func([]*sarama.ConsumerMessage) bool) []*sarama.ConsumerMessage {
 	t.Helper()
-	deadline := time.After(patience)
+	deadline := time.After(waitLimit)
 	for {
 		k.mu.Lock()
 		records := slices.Clip(k.records)

@@ -55,7 +55,7 @@ func countryOf(customer string) string {
 	return map[byte]string{'1': "Norway", '2': "China", '3': "Peru", '4': "Côte d'Ivoire"}[customer[len(customer)-1]]
 }
 
-// next returns the messages of so many more minutes.
+// next returns the messages of the given number of further minutes.
 func (s *shop) next(minutes int) (messages []message) {
 	for range minutes {
 		messages = append(messages, s.nextMinute()...)

@@ -193,7 +193,7 @@ func TestFollowsADocument(t *testing.T) {
 	}
 }
 
-func TestLinksReadAPackedFileOnlyTwice(t *testing.T) {
+func TestLinksReadACompressedFileOnlyTwice(t *testing.T) {
 	page := long(`{"data":[{"author":1}],"p":@,"includes":{"users":[{"id":1}]}}`) + "\n"
 	accesses := func(links map[string]string) (n int) {
 		source := must(New(Config{Paths: []string{putTemp(t, "f", strings.Repeat(compressed(page), 12))}, Lists: []List{{"data", links}}}))

@@ -61,7 +61,7 @@ func zstdPacked(text string) string { return string(zstdEncoder.EncodeAll([]byte
 
 var packers = map[string]func(string) string{".gz": compressed, ".zst": zstdPacked}
 
-// run is a reader as a task would hold it.
+// A run wraps a reader in the way that a task uses it.
 type run struct {
 	*reader
 	t        testing.TB

@@ -11,9 +11,9 @@ import (
 // inodes is the model of how a file system numbers its files. A real one gives
 // a free inode to whichever process asks first, so no test could repeat itself.
 type inodes struct {
-	choose  func(free int) int // the index of a free inode; any other index takes a new one
-	virtual map[fileID]uint64  // by the real id
-	deleted []uint64           // sorted; each is free unless its file is still open
+	choose  func(free int) int // This picks the index of a free inode. Any other index takes a new inode.
+	virtual map[fileID]uint64  // This is keyed by the real id.
+	deleted []uint64           // These are sorted. Each is free unless its file is still open.
 	last    uint64
 }
 

@@ -54,7 +54,7 @@ func TestVersion1Resumes(t *testing.T) {
 				saved := bytes.ReplaceAll(must(os.ReadFile("testdata/"+fixture)), []byte("/FOLDER"), []byte(filepath.Dir(path)))
 				c.change(path)
 				var want []string
-				if glob != "" { // it had not come to that file yet
+				if glob != "" { // The reader had not reached that file yet.
 					want = []string{"-1,old"}
 				}
 				want = append(append(want, rows[20_000:]...), c.more...)

@@ -36,9 +36,9 @@ type race struct {
 	pace   float64 // the chance that a rotator steps before a file access
 	events []string
 
-	suffix          string // of a packed file
+	suffix          string // suffix is the extension of a compressed file.
 	header, padding string
-	firstRows       []string // every file begins with these
+	firstRows       []string // Every file begins with these rows.
 	removesUnread   bool
 	descriptors     int
 
@@ -155,9 +155,9 @@ func (r *race) mayRemove(rows []string) bool {
 	return true
 }
 
-// markTraceless is told the rows that renamecopy moves. While they are only in
-// p.log.tmp, the new p.log takes their track if the header fills the whole head.
-// Nothing is then left to report their loss, as the manual says.
+// markTraceless records the rows that renamecopy moves. While they are only in p.log.tmp, the new p.log takes
+// their track if the header fills the whole head. Nothing is then left to report their loss, as the manual
+// says.
 func (r *race) markTraceless(rows []string) {
 	for _, row := range rows {
 		r.traceless[row] = len(r.header) >= headSize
@@ -174,7 +174,7 @@ func (r *race) start() {
 		}
 		for r.random.Float64() < r.pace {
 			pick(r.random, r.logs...).step()
-			r.pace *= 0.93 // a scan needs a pause sooner or later
+			r.pace *= 0.93 // A scan needs a pause at some point.
 		}
 	}
 	log := slog.New(slog.NewTextHandler(&r.warnings, &slog.HandlerOptions{Level: slog.LevelWarn}))
@@ -250,7 +250,7 @@ func (r *race) run() {
 			r.read(pick(r.random, 1, 5, 1000))
 		case action < 16:
 			r.checkpoint()
-		case action < 17: // no writer rests in the middle of a line of a rotated file
+		case action < 17: // No writer stops in the middle of a line of a rotated file.
 			for _, log := range r.logs {
 				if log.writing != log.live {
 					log.finishWrite()

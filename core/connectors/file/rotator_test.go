@@ -19,17 +19,17 @@ type rotator struct {
 	naming    string // "number", "date", "number inside" or "date inside"
 	modes     []string
 	compress  string // "", "at once" or "delayed"
-	keepsTime bool   // a packed file has the time of its original
-	keep      int    // rotations; 0 keeps all
+	keepsTime bool   // If true, a compressed file has the time of its original.
+	keep      int    // This is how many rotations are kept. 0 keeps all.
 
-	live      *generation // the one at path; nil if there is none
-	writing   *generation // the one that the writer has open
+	live      *generation // This is the file at path, or nil if there is none.
+	writing   *generation // This is the file that the writer has open.
 	file      *os.File
 	unwritten string // the rest of a write that was split
 	rotations []*rotation
 	dates     int
 	plan      []func() bool // the steps of a rotation; each returns false to be run again
-	doomed    bool          // what is written is about to be truncated or deleted
+	doomed    bool          // If true, what is written is about to be truncated or deleted.
 }
 
 // generation is the text of one file.

@@ -114,7 +114,7 @@ func readWithPause(t *testing.T, config Config, text string, bytes int) ([]Row, 
 func wantRows(t *testing.T, config Config, text, want string) {
 	t.Helper()
 	config.Stdin = iotest.OneByteReader(strings.NewReader(text))
-	for how, path := range map[string]string{"file": putTemp(t, "rows", text), "packed file": putTemp(t, "rows", compressed(text)), "slow pipe": "-"} {
+	for how, path := range map[string]string{"file": putTemp(t, "rows", text), "compressed file": putTemp(t, "rows", compressed(text)), "slow pipe": "-"} {
 		config.Paths = []string{path}
 		if rows, err := readAll(t, config, nil); err != nil || show(rows) != want {
 			t.Errorf("%q as a %s: got %q, %v\nwant %q", text, how, show(rows), err, want)
@@ -204,7 +204,7 @@ func TestALongRowIsNotGathered(t *testing.T) {
 		return func() error { _, err := readAll(t, Config{Paths: []string{path}, Format: Lines}, nil); return err }
 	}
 	memtest.Proportional(t, MaxRowSize/10, reading)
-	long := reading(16 * MaxRowSize) // passes through blocks; gathering it would copy it again
+	long := reading(16 * MaxRowSize) // The row passes through the blocks. Collecting it would copy it again.
 	memtest.Within(t, 24*MaxRowSize, func() { must(0, long()) })
 }
 

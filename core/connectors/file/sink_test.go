@@ -98,7 +98,7 @@ func TestSinkPublishesOnlyWhatHasCommitted(t *testing.T) {
 
 // A run's last checkpoint holds its last rows, so cutting them off the files is
 // what a crash between the commit and the end of publishing leaves.
-func TestSinkMendsItsFilesAtAnyParallelism(t *testing.T) {
+func TestSinkRepairsItsFilesAtAnyParallelism(t *testing.T) {
 	dir, dataDir := t.TempDir(), t.TempDir()
 	config, want := SinkConfig{Path: filepath.Join(dir, "out.csv")}, 0
 	for _, tasks := range []int{3, 1, 4, 2} {

@@ -16,7 +16,7 @@ import (
 // collector is a bolt that gathers rows, and goes back with each rollback.
 type collector struct {
 	texts  []string
-	failAt map[string]bool // each fails once
+	failAt map[string]bool // Each of these fails once.
 	seals  bool
 	seen   chan<- string
 }
@@ -98,7 +98,7 @@ func TestDrainKeepsWhatWasTakenFromAPipe(t *testing.T) {
 	c := collector{seen: seen}
 	w := must(worker.Start(t.Context(), c.topology(Config{Paths: []string{"-"}, Format: Lines, Stdin: in}), quiet("")))
 	must(io.WriteString(out, strings.Repeat("a\n", rows)))
-	must(out.Write(nil)) // returns once all before it is in the stream
+	must(out.Write(nil)) // This returns once all earlier text is in the stream.
 	w.Drain()
 	go func() {
 		for range seen {

@@ -37,7 +37,7 @@ func check(t testing.TB, err error) {
 	}
 }
 
-// eventually polls, because a broker announces nothing.
+// eventually polls, because a broker sends no notifications.
 func eventually(t testing.TB, holds func() error) {
 	t.Helper()
 	deadline := time.Now().Add(2 * time.Minute)

@@ -96,7 +96,7 @@ func TestUncleanElections(t *testing.T) {
 	waiting.drain()
 	waiting.want(common, early)
 
-	// The first broker's epoch ends at offset 30, but its log and the one that was read part at 10.
+	// The first broker's epoch ends at offset 30, but its log and the one that was read diverge at 10.
 	second.Stop()
 	check(t, first.Restart())
 	tp.awaitReplicas(first, 1)

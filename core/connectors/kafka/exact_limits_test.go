@@ -9,8 +9,8 @@ import (
 	"github.com/gust-stream/gust/core/coretest"
 )
 
-// withoutPublisher gives a test a writer from which nothing reaches Kafka, and a
-// function that adds a page to it. The writer starts with so many MiB in its outbox.
+// withoutPublisher gives a test a writer from which nothing reaches Kafka, and a function that adds a page to
+// it. The writer starts with the given number of MiB in its outbox.
 func withoutPublisher(t *testing.T, mib int, test func(t *testing.T, w *exactWriter, addPage func() error)) {
 	value, err := core.ValueOf(strings.Repeat("v", pageBytes))
 	if err != nil {

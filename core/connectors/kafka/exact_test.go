@@ -54,7 +54,7 @@ func TestExactThroughRollbacks(t *testing.T) {
 	}
 }
 
-// One job waits the outage out. The other keeps rolling back, so it opens during the outage.
+// One job waits for the outage to end. The other keeps rolling back, so it opens during the outage.
 func TestExactThroughAKillOfTheBroker(t *testing.T) {
 	first, second := newTopic(t, 2), newTopic(t, 2)
 	steady, failing := newJob(first, ""), newJob(second, "")

@@ -34,7 +34,7 @@ type job struct {
 	Tasks                   int
 	Count                   int // 0 has no end
 	Padding                 int // bytes of a header in each record
-	FailEvery               int // so many tuples after an Open, the topology rolls back
+	FailEvery               int // The topology rolls back this many tuples after an Open.
 }
 
 func (j job) topology() (*core.Topology, error) {
@@ -248,7 +248,7 @@ func (tp topic) logEnd() (sum int) {
 	return sum
 }
 
-// awaitGrowth waits for so many more records than the topic has now.
+// awaitGrowth waits for the given number of records more than the topic has now.
 func (tp topic) awaitGrowth(records int) {
 	tp.t.Helper()
 	want := tp.logEnd() + records

@@ -27,7 +27,7 @@ func (r *run) lag() (lag float64, gauges int, emitted float64) {
 
 func TestTheLagIsWhatIsYetToBeEmitted(t *testing.T) {
 	underBothGuarantees(t, func(t *testing.T, s setup) {
-		const partitions = 12 // so many that some get no turn before the spout is held back
+		const partitions = 12 // With this many, some get no turn before backpressure stops the spout.
 		tp, release := newTopic(t, partitions), make(chan struct{})
 		s.execute = func(task *core.Task, _ Record) error {
 			select {

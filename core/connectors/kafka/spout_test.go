@@ -149,7 +149,7 @@ func TestLatestIsResolvedOnce(t *testing.T) {
 		s.execute = failOnce("first0000", func() {})
 		r := s.start(t, tp.address("start=latest"))
 		if s.guarantee == core.AtLeastOnce {
-			check(t, tp.hasGroupOffset(5)) // already, or a crash would lose it
+			check(t, tp.hasGroupOffset(5)) // The start is committed already, or a crash would lose it.
 		}
 		first := tp.produce("first", 1)
 		r.want(first)

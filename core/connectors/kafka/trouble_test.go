@@ -150,7 +150,7 @@ func TestRecreatedTopicWaitsForAChoice(t *testing.T) {
 	})
 }
 
-// One outage serves all who must outlast it, since a restart is slow.
+// All cases share one outage, since a restart of the broker is slow.
 func TestOutageIsWaitedOut(t *testing.T) {
 	tp, target := newTopic(t, 1), newTopic(t, 2)
 	before := tp.produce("before", 50)

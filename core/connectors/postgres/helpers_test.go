@@ -45,7 +45,7 @@ func lookup(url, table string) core.BoltSpec {
 	})
 }
 
-// A run feeds rows to one bolt, and records what becomes of them.
+// A run feeds rows to one bolt, and records what happens to them.
 type run struct {
 	t     *testing.T
 	spout *core.Task
@@ -54,7 +54,7 @@ type run struct {
 	unsent  []row
 	open    int      // rows that are neither done nor dead letters
 	dead    []int    // ids
-	causes  []string // of the dead letters
+	causes  []string // These are the causes of the dead letters.
 	found   []int    // the ids that the bolt emitted
 	waits   []string // the warnings in the log
 	changed chan struct{}
@@ -157,7 +157,7 @@ func (r *run) settle(dead ...int) {
 	}
 }
 
-// awaitRetries waits until the bolt has tried twice in vain, for this cause.
+// awaitRetries waits until the bolt has failed twice with this cause.
 func (r *run) awaitRetries(cause string) {
 	r.t.Helper()
 	r.await("retry", func() bool { return len(r.waits) >= 2 || r.open == 0 })

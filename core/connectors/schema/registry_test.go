@@ -57,7 +57,7 @@ func TestAFileIsRegisteredOnceWithItsImports(t *testing.T) {
 		t.Fatalf("the registry has %v", all)
 	}
 
-	// From now on a user who may only read will do.
+	// From now on, a user with read-only access is enough.
 	intercept(r, func(w http.ResponseWriter, request *http.Request) bool {
 		writes := request.Method == http.MethodPost && strings.HasSuffix(request.URL.Path, "/versions")
 		if writes {
