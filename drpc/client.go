@@ -17,10 +17,10 @@ import (
 	"github.com/gust-stream/gust/thrift/gen/gust"
 )
 
-// shunned is how long a server that could not be reached is tried last.
-const shunned = 5 * time.Second
+// tryLastFor is how long a server that could not be reached is tried after all others.
+const tryLastFor = 5 * time.Second
 
-// A Client calls functions on DRPC servers, taking them in turn, over pooled
+// A Client calls functions on DRPC servers, round-robin, over pooled
 // connections. It is safe for concurrent use.
 //
 // When a server is unreachable, stopping or overloaded, the call goes to the
@@ -34,14 +34,14 @@ type Client struct {
 type endpoint struct {
 	*thrift.Client
 	addr         string
-	shunnedUntil atomic.Int64 // Unix nanoseconds
+	tryLastUntil atomic.Int64 // Unix nanoseconds
 }
 
-// NewClient returns a client without TLS for servers given as host:port; with
-// none, for 127.0.0.1:3772. It connects when it first needs to.
+// NewClient returns a client without TLS for servers given as host:port. With no servers, it uses
+// 127.0.0.1:3772. It connects when it first needs to.
 func NewClient(servers ...string) *Client {
 	if len(servers) == 0 {
-		servers, _ = ReadServers(nil) // only settings can be wrong
+		servers, _ = ReadServers(nil) // Only bad settings cause an error.
 	}
 	return newClient(servers, security.Policy{})
 }
@@ -111,7 +111,7 @@ func (c *Client) failOver(ctx context.Context, attempt func(*endpoint) error) *E
 		case !failure.NotRun || ctx.Err() != nil:
 			return failure
 		case failure.Kind == call.Unreachable:
-			server.shunnedUntil.Store(time.Now().Add(shunned).UnixNano())
+			server.tryLastUntil.Store(time.Now().Add(tryLastFor).UnixNano())
 			unreachable = append(unreachable, failure.Message)
 		case failure.Kind == call.Shutdown || failure.Kind == call.Overloaded:
 			refusal = failure
@@ -131,15 +131,15 @@ func (c *Client) order() []*endpoint {
 	}
 	first := c.turn.Add(1) % uint32(len(c.servers))
 	now := time.Now().UnixNano()
-	var sound, doubtful []*endpoint
+	var healthy, suspect []*endpoint
 	for _, server := range slices.Concat(c.servers[first:], c.servers[:first]) {
-		if server.shunnedUntil.Load() > now {
-			doubtful = append(doubtful, server)
+		if server.tryLastUntil.Load() > now {
+			suspect = append(suspect, server)
 		} else {
-			sound = append(sound, server)
+			healthy = append(healthy, server)
 		}
 	}
-	return append(sound, doubtful...)
+	return append(healthy, suspect...)
 }
 
 func classify(err error) *Error {

@@ -24,7 +24,7 @@ import (
 const (
 	// maxSilence is how long a server may send nothing, not even a ping, before it counts as lost.
 	maxSilence = 3 * hub.Heartbeat
-	// The wait before a reconnection doubles from the first to the last of these.
+	// The wait before a reconnection starts at firstReconnect, and doubles up to lastReconnect.
 	firstReconnect, lastReconnect = 50 * time.Millisecond, 2 * time.Second
 )
 
@@ -40,15 +40,15 @@ var errSilent = errors.New("the server has stopped responding")
 func (c *Client) Watch(ctx context.Context, function, args string) iter.Seq2[Update, error] {
 	return func(yield func(Update, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
-		w := &watcher{client: c, function: function, args: args, newest: make(chan watch.News, 1)}
+		w := &watcher{client: c, function: function, args: args, newest: make(chan watch.Notice, 1)}
 		var reader sync.WaitGroup
 		reader.Go(func() { w.run(ctx) })
 		defer reader.Wait()
 		defer cancel()
 		for {
 			select {
-			case news := <-w.newest:
-				if ctx.Err() != nil || expired(ctx) || !yieldNews(news, yield) {
+			case notice := <-w.newest:
+				if ctx.Err() != nil || expired(ctx) || !yieldNotice(notice, yield) {
 					return
 				}
 			case <-ctx.Done():
@@ -63,12 +63,17 @@ func (c *Client) Watch(ctx context.Context, function, args string) iter.Seq2[Upd
 type watcher struct {
 	client         *Client
 	function, args string
-	newest         chan watch.News // holds what the loop has not yet taken
+	// newest holds the notice that the caller's loop has not yet taken.
+	newest chan watch.Notice
 
-	resumes     bool         // a server has accepted the watch before
-	answered    bool         // an answer has been delivered
-	missed      watch.Update // the flags for the next answer
-	lastFailure *Error       // nil after an answer
+	// resumes is true once a server has accepted the watch.
+	resumes bool
+	// answered is true once an answer has been delivered.
+	answered bool
+	// missed holds the flags to set on the next answer.
+	missed watch.Update
+	// lastFailure is the last notice's error, or nil if that notice was an answer.
+	lastFailure *Error
 	ended       bool
 }
 
@@ -80,7 +85,7 @@ func (w *watcher) run(ctx context.Context) {
 			return err
 		})
 		if refusal != nil {
-			w.deliver(watch.News{Failure: refusal, Final: !w.resumes || !refusal.Retryable()})
+			w.deliver(watch.Notice{Failure: refusal, Final: !w.resumes || !refusal.Retryable()})
 		} else if w.follow(stream) {
 			wait = firstReconnect
 		}
@@ -92,27 +97,28 @@ func (w *watcher) run(ctx context.Context) {
 	}
 }
 
-// follow delivers a stream's news until it ends, and reports whether it had an answer.
+// follow delivers a stream's notices until it ends, and reports whether it had an answer.
 func (w *watcher) follow(stream *eventStream) (answered bool) {
 	defer stream.close()
 	w.resumes = true
-	explained := false // the server has said why it closes the stream
-	err := watch.Read(stream, func(news watch.News) {
-		answered = answered || news.Failure == nil
-		explained = news.Failure != nil && (news.Failure.Kind == call.Shutdown || news.Failure.Kind == call.Overloaded)
-		w.deliver(news)
+	// explained is true if the server has said why it closes the stream.
+	explained := false
+	err := watch.Read(stream, func(notice watch.Notice) {
+		answered = answered || notice.Failure == nil
+		explained = notice.Failure != nil && (notice.Failure.Kind == call.Shutdown || notice.Failure.Kind == call.Overloaded)
+		w.deliver(notice)
 	})
 	if !explained {
-		w.deliver(watch.News{Failure: call.Errorf(call.Interrupted, "the connection to the DRPC server was lost: %v", err)})
+		w.deliver(watch.Notice{Failure: call.Errorf(call.Interrupted, "the connection to the DRPC server was lost: %v", err)})
 	}
 	w.missed.Restarted = w.answered
 	return answered
 }
 
-// deliver replaces any news that the loop has not taken, but keeps its flags for the next answer.
-func (w *watcher) deliver(news watch.News) {
-	repeated := news.Failure != nil && w.lastFailure != nil && *news.Failure == *w.lastFailure
-	if w.ended || repeated && !news.Final {
+// deliver replaces any notice that the loop has not taken, but keeps its flags for the next answer.
+func (w *watcher) deliver(notice watch.Notice) {
+	repeated := notice.Failure != nil && w.lastFailure != nil && *notice.Failure == *w.lastFailure
+	if w.ended || repeated && !notice.Final {
 		return
 	}
 	select {
@@ -120,13 +126,14 @@ func (w *watcher) deliver(news watch.News) {
 		w.keepFlags(skipped.Update)
 	default:
 	}
-	if news.Failure == nil {
-		w.keepFlags(news.Update)
-		news.Restarted, news.RolledBack = w.missed.Restarted, w.missed.RolledBack
-		w.missed, w.answered = watch.Update{}, true
+	if notice.Failure == nil {
+		w.keepFlags(notice.Update)
+		notice.Restarted, notice.RolledBack = w.missed.Restarted, w.missed.RolledBack
+		w.missed = watch.Update{}
+		w.answered = true
 	}
-	w.lastFailure, w.ended = news.Failure, news.Final
-	w.newest <- news // There is room, since no other goroutine sends.
+	w.lastFailure, w.ended = notice.Failure, notice.Final
+	w.newest <- notice // There is room, since no other goroutine sends.
 }
 
 func (w *watcher) keepFlags(u watch.Update) {
@@ -172,7 +179,8 @@ func (w *watcher) request(ctx context.Context, server *endpoint) (*http.Response
 	if err != nil {
 		return nil, err
 	}
-	// Over loopback the server refuses other names, which guards against browsers. This machine may have one.
+	// Over loopback the server refuses any other host name, as a defence against browsers. The server's address
+	// may use such a name.
 	request.Host, request.Close = "localhost", true
 	if w.resumes {
 		request.Header.Set(watch.ResumeHeader, "1")

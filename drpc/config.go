@@ -32,17 +32,17 @@ const (
 	defaultMaxWatchers   = 10_000
 	defaultMaxWatches    = 256
 
-	// frameSlack is room in a frame for all but the arguments.
+	// frameSlack is the room in a frame for everything except the arguments.
 	frameSlack = 4 << 10
 )
 
 // A ServerConfig describes a server. The zero value is one with no ports, for
 // callers and topologies in its own process.
 type ServerConfig struct {
-	// Where to listen, as host:port, for Thrift callers, for topologies and
-	// pollers, and for HTTP. Port 0 picks a free one; "" leaves the port out.
+	// These are the addresses to listen on, as host:port: Addr for Thrift callers, InvocationsAddr for topologies
+	// and pollers, and HTTPAddr for HTTP. Port 0 picks a free port, and "" turns the port off.
 	Addr, InvocationsAddr, HTTPAddr string
-	// Timeout is for calls that bring no deadline. The default is 30 seconds.
+	// Timeout applies to calls that have no deadline. The default is 30 seconds.
 	Timeout time.Duration
 	// QueueSize bounds the calls that wait for each function. The default is 1,024.
 	QueueSize int
@@ -50,14 +50,14 @@ type ServerConfig struct {
 	MaxArgs int
 	// Watch configures the watching of functions. nil gives the defaults.
 	Watch *WatchConfig
-	// Security decides who may call. By default, anyone on loopback.
+	// Security decides who may call. By default, anyone on loopback may.
 	Security security.Policy
 	Log      *slog.Logger
 }
 
 // A WatchConfig says how a server runs watches. The zero value gives the defaults.
 type WatchConfig struct {
-	// Interval is the least time between two calls of one watch. The default is 250 ms.
+	// Interval is the minimum time between two calls of one watch. The default is 250 ms.
 	Interval time.Duration
 	// MaxWatchers bounds the clients that watch. The default is 10,000.
 	MaxWatchers int
@@ -128,7 +128,7 @@ func ReadServers(settings config.Values) ([]string, error) {
 	return readServers(config.Values{"drpc.servers": "127.0.0.1", "drpc.port": settings["drpc.port"]}, "drpc.port", callPort)
 }
 
-// readServers reads drpc.servers, giving those with no port the one under portKey.
+// readServers reads drpc.servers. An address with no port gets the port in the setting portKey.
 func readServers(settings config.Values, portKey string, fallback int) ([]string, error) {
 	r := settings.Reader()
 	addrs := r.Addrs("drpc.servers", r.Int(portKey, fallback, -1, 65535))

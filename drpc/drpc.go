@@ -61,10 +61,10 @@ const (
 	ErrNotWatchable = call.NotWatchable
 )
 
-// BadArgs returns the error with which a function blames its caller's arguments.
+// BadArgs returns the error with which a function reports that its caller's arguments are wrong.
 func BadArgs(format string, args ...any) error { return call.Errorf(call.BadArgs, format, args...) }
 
-// timeLeft returns 0 if ctx has no deadline, and otherwise never.
+// timeLeft returns the time until ctx's deadline. It returns 0 only if there is no deadline.
 func timeLeft(ctx context.Context) time.Duration {
 	if deadline, ok := ctx.Deadline(); ok {
 		return max(time.Until(deadline), time.Nanosecond)

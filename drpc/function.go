@@ -15,7 +15,7 @@ import (
 
 // A Call is one call, as a step of its function sees it. It is the context of
 // that work, which ends at the deadline, when the caller leaves, or when another
-// task fails the call. It is also a [core.Querier] that notes how fresh its
+// task fails the call. It is also a [core.Querier] that records how fresh its
 // answers are.
 //
 // A step runs each call on a goroutine of its own, so it may block, and must be
@@ -52,8 +52,8 @@ func Get[V, K any](c *Call, bolt, name string, keys ...K) ([]V, error) {
 	return core.Ask[V](c, c, q)
 }
 
-// AskAll puts a query to every task of a bolt, and returns all their answers, to
-// be merged, or none.
+// AskAll sends a query to every task of a bolt. It returns all of their answers, for the caller to merge, or
+// an error and no answers.
 func AskAll[V any](c *Call, bolt, name string, args any) ([]V, error) {
 	return core.Ask[V](c, c, core.Query{Component: bolt, Name: name, Args: args})
 }
@@ -76,16 +76,16 @@ type Flow[T any] struct {
 	taken     bool
 }
 
-// Begin adds a function of several steps, and its first, which turns a call's
-// arguments into items. Its components are named as by [Handle].
+// Begin adds a function of several steps, and its first step, which turns a call's arguments into items. Its
+// components are named as by [Handle].
 func Begin[Out any](t *core.Topology, function string, work func(c *Call, args string) ([]Out, error)) *Flow[Out] {
 	f, spout := addFunction(t, function)
 	flow := addStep(t, f, function, func(c *Call, _ []struct{}) ([]Out, error) { return work(c, c.at.Args) })
-	flow.component = spout // the first step runs in the spout's tasks
+	flow.component = spout // The first step runs in the spout's tasks.
 	return flow
 }
 
-// Step adds a bolt whose tasks share out a flow's items. Each task runs work once
+// Step adds a bolt whose tasks divide a flow's items among them. Each task runs work once
 // for every call, when it has all of its share, even if that is empty.
 func Step[In, Out any](from *Flow[In], id string, work func(c *Call, items []In) ([]Out, error)) *Flow[Out] {
 	from.take(id)
@@ -106,7 +106,7 @@ func (f *Flow[T]) Parallelism(tasks int) *Flow[T] {
 }
 
 // By sends a call's items with equal keys to the same task of the next step.
-// Without it they are dealt out evenly.
+// Without it, the items are spread evenly.
 func (f *Flow[T]) By(key func(T) string) *Flow[T] {
 	f.key = key
 	return f
@@ -122,11 +122,11 @@ func (f *Flow[T]) take(by string) {
 // parcelSize bounds the items in one tuple.
 const parcelSize = 1024
 
-// deal packs items into parcels for each receiver.
-func (f *Flow[T]) deal(items []T, receivers int) ([][]core.Value, error) {
+// partition packs items into parcels for each receiver.
+func (f *Flow[T]) partition(items []T, receivers int) ([][]core.Value, error) {
 	shares := make([][]T, receivers)
 	for to := range shares {
-		shares[to] = make([]T, 0, (len(items)+len(items)/8)/receivers) // an eighth spare, as keys spread unevenly
+		shares[to] = make([]T, 0, (len(items)+len(items)/8)/receivers) // The extra eighth allows for uneven keys.
 	}
 	turn := rand.IntN(receivers)
 	for i, item := range items {
@@ -173,7 +173,7 @@ func addStep[In, Out any](t *core.Topology, f *steps.Function, id string, work f
 		if err != nil {
 			return nil, err
 		}
-		return flow.deal(output, receivers)
+		return flow.partition(output, receivers)
 	}})
 	return flow
 }

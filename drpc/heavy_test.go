@@ -22,7 +22,7 @@ func TestHeavyAnAnswerOverTheLimitFailsOnlyItsCall(t *testing.T) {
 	large := strings.Repeat("x", 256<<20+1)
 	workertest.Start(t, 2, func() *core.Topology {
 		topology := core.NewTopology("t").Set("drpc.servers", s.Addr())
-		// The components are dealt to the workers in turn, so "a-last" is not on the worker of "a-calls".
+		// The components are placed on the workers in turn, so "a-last" is not on the worker of "a-calls".
 		drpc.Finish(drpc.Begin(topology, "a", upTo), "a-last", func(*drpc.Call, []int) (string, error) { return large, nil })
 		drpc.Handle(topology, "near", func(*drpc.Call, string) (string, error) { return large, nil })
 		drpc.Handle(topology, "hold", g.hold)

@@ -87,7 +87,7 @@ func dial(t *testing.T, addrs ...string) *drpc.Client {
 	return client
 }
 
-// eventually is for states that announce themselves with no event.
+// eventually polls, for a state that has no event to wait on.
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
 	for limit := time.Now().Add(time.Minute); !holds(); time.Sleep(2 * time.Millisecond) {

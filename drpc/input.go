@@ -22,11 +22,10 @@ func NewInput[T any](t *core.Topology, id string) *Input[T] {
 	return in
 }
 
-// Into adds a bolt that is subscribed to the input, and may be given other
-// sources too. When its Execute fails or panics on a call's tuple, the tuple is
-// rejected, and [Input.Commit] returns the cause. So it should check a tuple
-// before it emits or changes state. A small bolt, whose id is this one's followed
-// by "-rejections", carries the cause back.
+// Into adds a bolt that is subscribed to the input, and may be given other sources too. When its Execute fails
+// or panics on a call's tuple, the tuple is rejected, and [Input.Commit] returns the cause. So the bolt should
+// check a tuple before it emits or changes state. Into also adds a small bolt that carries the cause back. Its id
+// is the given id followed by "-rejections".
 func (in *Input[T]) Into(id string, spec core.BoltSpec, grouping core.Grouping) *core.Component {
 	in.topology.Bolt(id+"-rejections", writes.Rejections()).FromStream(id, core.DeadLetters, core.None())
 	return in.topology.Bolt(id, in.spout.Guard(spec)).From(in.spout.ID, grouping)
@@ -43,7 +42,7 @@ func (in *Input[T]) Into(id string, spec core.BoltSpec, grouping core.Grouping) 
 func (in *Input[T]) Commit(c *Call, items ...T) error { return in.write(c, items, true) }
 
 // Send emits items without waiting for a checkpoint, so a rollback or a crash
-// can lose them, and a rejection may go unheard.
+// can lose them, and the caller may not learn of a rejection.
 func (in *Input[T]) Send(c *Call, items ...T) error { return in.write(c, items, false) }
 
 func (in *Input[T]) write(c *Call, items []T, durable bool) error {

@@ -34,7 +34,7 @@ func addBalances(t *core.Topology) *drpc.Input[deposit] {
 	return deposits
 }
 
-// bank keeps balances. trouble is asked at each "save" and "committed" of a bolt,
+// bank keeps balances. It calls trouble at each "save" and "committed" of a bolt,
 // and its error causes a rollback.
 func bank(guarantee string, trouble func(when string) error) *core.Topology {
 	t := core.NewTopology("bank").Set(core.Guarantee, guarantee).Set(core.CheckpointInterval, 3_600_000)

@@ -52,7 +52,7 @@ func decodeArgs(args string, into any) error {
 	return nil
 }
 
-// jsonName says what a Go type takes, to a caller who may not know Go.
+// jsonName describes the JSON that a Go type accepts, for a caller who may not know Go.
 func jsonName(t reflect.Type) string {
 	switch v := reflect.Zero(t); {
 	case v.CanInt() || v.CanUint():

@@ -16,29 +16,29 @@ import (
 	"github.com/gust-stream/gust/drpc"
 )
 
-// A logBook collects a log that several goroutines write.
-type logBook struct {
+// A logBuffer collects a log that several goroutines write.
+type logBuffer struct {
 	mu   sync.Mutex
 	text strings.Builder
 }
 
-func (b *logBook) Write(line []byte) (int, error) {
+func (b *logBuffer) Write(line []byte) (int, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.text.Write(line)
 }
 
-func (b *logBook) String() string {
+func (b *logBuffer) String() string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.text.String()
 }
 
-func (b *logBook) logger() *slog.Logger { return slog.New(slog.NewTextHandler(b, nil)) }
+func (b *logBuffer) logger() *slog.Logger { return slog.New(slog.NewTextHandler(b, nil)) }
 
-func startLogged(t *testing.T, topology *core.Topology) (*worker.Worker, *logBook) {
+func startLogged(t *testing.T, topology *core.Topology) (*worker.Worker, *logBuffer) {
 	t.Helper()
-	log := &logBook{}
+	log := &logBuffer{}
 	w, err := worker.Start(t.Context(), topology, worker.Options{Logger: log.logger()})
 	if err != nil {
 		t.Fatal(err)

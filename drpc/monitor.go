@@ -11,7 +11,8 @@ import (
 	"github.com/gust-stream/gust/internal/monitor"
 )
 
-// monitored adds the routes for monitoring. Calls pass no mux, which would clean their arguments.
+// monitored adds the routes for monitoring. Calls bypass the ServeMux, which would clean the arguments in their
+// paths.
 func (s *Server) monitored(calls http.Handler) http.Handler {
 	mux := http.NewServeMux()
 	monitor.Daemon{Name: "drpc", Security: s.config.Security, Ready: s.ready, Collect: s.collect}.Mount(mux)
@@ -37,7 +38,7 @@ func (s *Server) collect(_ context.Context, scrape *monitor.Scrape) {
 	watchers, watches := s.watches.Size()
 	scrape.Gauge("gust_drpc_watchers", "Clients that watch a function.", float64(watchers))
 	scrape.Gauge("gust_drpc_watches", "Different pairs of a function and its arguments that are watched.", float64(watches))
-	for _, t := range s.broker.Tallies() {
+	for _, t := range s.broker.Stats() {
 		for i, count := range t.Ended {
 			scrape.Counter("gust_drpc_calls_total", "Calls that have ended. Those to names that nobody serves have no function.",
 				float64(count), "function", t.Function, "outcome", string(broker.Outcomes[i]))

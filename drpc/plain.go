@@ -18,13 +18,13 @@ func Spout(t *core.Topology, function string) core.SpoutSpec {
 }
 
 // Return returns a bolt that answers the calls of [Spout] with a field: a string
-// as it is, and any other value as JSON. A call's first answer counts.
+// as it is, and any other value as JSON. Only a call's first answer is used.
 //
 // Subscribe it also to the [core.DeadLetters] of the bolts on the way: a tuple
 // that they reject then fails its call at once, with the cause.
 func Return(field string) core.BoltSpec { return steps.Return(field) }
 
-// Handler is [Handle] as a single spout, for the caller to add to t under any id.
+// Handler is like [Handle], but returns a single spout, which the caller adds to t under any id.
 func Handler(t *core.Topology, function string, answer func(c *Call, args string) (string, error)) core.SpoutSpec {
 	f, connect := declare(t, function)
 	f.Steps = append(f.Steps, lastStep(function, func(c *Call, _ []struct{}) (string, error) { return answer(c, c.at.Args) }))

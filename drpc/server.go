@@ -26,10 +26,11 @@ const stopGrace = 2 * time.Second
 // A Server passes calls to the topologies that serve them. It keeps nothing on
 // disk, and servers need not know of each other.
 type Server struct {
-	config                  ServerConfig
-	broker                  *broker.Broker
-	watches                 *watch.Hub
-	calls, invocations, web net.Listener // nil if left out
+	config  ServerConfig
+	broker  *broker.Broker
+	watches *watch.Hub
+	// A listener is nil if its port is off.
+	calls, invocations, web net.Listener
 }
 
 // NewServer binds the server's ports. [Server.Run] serves and releases them; a
@@ -114,7 +115,7 @@ func (s *Server) Functions() []string { return s.broker.Functions() }
 // Run serves until ctx ends. It then ends the watches, refuses new and waiting calls, gives those
 // under way two seconds, and closes every connection. Call it once.
 func (s *Server) Run(ctx context.Context) error {
-	// The ports outlive ctx, to carry the last answers.
+	// The ports stay open after ctx ends, so that the last answers can be sent.
 	ports, closePorts := context.WithCancel(context.WithoutCancel(ctx))
 	defer closePorts()
 	group, ctx := errgroup.WithContext(ctx)
@@ -133,7 +134,7 @@ func (s *Server) Run(ctx context.Context) error {
 		}, calls...)
 		group.Go(func() error { return server.Run(ports) })
 	}
-	if s.invocations != nil { // its requests carry answers, which may be large
+	if s.invocations != nil { // Its requests carry answers, which may be large.
 		server := thrift.NewServer(s.invocations, thrift.ServerConfig{
 			MaxRequest: thrift.MaxFrame, Security: s.config.Security, Quick: front.QuickInvocations, Log: s.config.Log,
 		}, invocations...)
@@ -164,7 +165,7 @@ func (s *Server) serveHTTP(ctx context.Context) error {
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
 	if server.Shutdown(grace) != nil {
-		_ = server.Close() // on those who are slow to read
+		_ = server.Close() // This disconnects the clients that are slow to read.
 	}
 	if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
 		return err

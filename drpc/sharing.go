@@ -12,7 +12,8 @@ import (
 	"github.com/gust-stream/gust/drpc/internal/call"
 )
 
-// thisProcess tells local runs apart. It has a random part, as containers can agree in host name and process id.
+// thisProcess identifies a local run. It has a random part, since containers can have the same host name and
+// process id.
 var thisProcess = sync.OnceValue(func() string {
 	host, _ := os.Hostname() // The id is unique without it.
 	return fmt.Sprintf("%s-pid%d-%.6s", host, os.Getpid(), rand.Text())
@@ -30,7 +31,8 @@ func identity(task *core.Task) call.Topology {
 // maxLabel is the most bytes that a metric's label can have.
 const maxLabel = 200
 
-// reportSharing returns a function that logs who else serves a function, and keeps the gauge from which the diagnosis learns it.
+// reportSharing returns a function that logs which other topologies serve a function. It also updates the gauge
+// that the diagnosis reads.
 func reportSharing(task *core.Task, function string) func(other call.Topology, serves bool) {
 	byLabel := map[string]int{}
 	return func(other call.Topology, serves bool) {

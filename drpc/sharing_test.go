@@ -34,7 +34,7 @@ func sharing(name string, w *worker.Worker) (text string) {
 
 func TestASharedFunctionIsReportedUntilOneTopologyGoes(t *testing.T) {
 	t.Parallel()
-	serverLog := &logBook{}
+	serverLog := &logBuffer{}
 	one, two := startServer(t, drpc.ServerConfig{Log: serverLog.logger()}), startServer(t, drpc.ServerConfig{})
 	shop, shopLog := startLogged(t, naming("shop", one, two))
 	blog, _ := startLogged(t, naming("blog", one, two))
@@ -42,7 +42,7 @@ func TestASharedFunctionIsReportedUntilOneTopologyGoes(t *testing.T) {
 		return strings.HasPrefix(sharing("shop", shop), `who-calls: The DRPC function "who" is served by "shop" and also by "blog". Each`) &&
 			strings.Contains(sharing("blog", blog), `by "blog" and also by "shop".`) && strings.Contains(serverLog.String(), "WARN")
 	})
-	for log, want := range map[*logBook][]string{serverLog: {"function=who", "blog@", ", shop@"}, shopLog: {"WARN", "function=who", "this=shop@", "other=blog@"}} {
+	for log, want := range map[*logBuffer][]string{serverLog: {"function=who", "blog@", ", shop@"}, shopLog: {"WARN", "function=who", "this=shop@", "other=blog@"}} {
 		for _, text := range want {
 			if !strings.Contains(log.String(), text) {
 				t.Errorf("want %q in\n%s", text, log)
@@ -61,7 +61,7 @@ func TestASharedFunctionIsReportedUntilOneTopologyGoes(t *testing.T) {
 
 func TestTopologiesAreToldApartByTheirIDs(t *testing.T) {
 	t.Parallel()
-	log := &logBook{}
+	log := &logBuffer{}
 	s := startServer(t, drpc.ServerConfig{Log: log.logger()})
 	serving := func(id, answer string) *worker.Worker {
 		topology := core.NewTopology("shop").Set("storm.id", id).Set("drpc.servers", s.Addr())

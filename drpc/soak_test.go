@@ -108,7 +108,7 @@ func soak(t *testing.T, calls int) {
 		callers.Wait()
 	}
 	const links = 3
-	eventually(t, "the links", func() bool { return goroutinesIn("link.(*remoteSeat).receive(") == links })
+	eventually(t, "the links", func() bool { return goroutinesIn("link.(*remoteSubscription).receive(") == links })
 	goroutines, _ := footprint()
 	const warmUp = 5000 // grows the buffers that are kept
 	storm(warmUp)

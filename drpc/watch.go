@@ -21,13 +21,13 @@ type Update struct {
 	Last bool
 }
 
-// yieldNews passes news on, and reports whether the watch continues.
-func yieldNews(news watch.News, yield func(Update, error) bool) bool {
-	if news.Failure != nil {
-		failure := *news.Failure // Other watchers share the original.
-		return yield(Update{Last: news.Final}, &failure) && !news.Final
+// yieldNotice passes a notice on, and reports whether the watch continues.
+func yieldNotice(notice watch.Notice, yield func(Update, error) bool) bool {
+	if notice.Failure != nil {
+		failure := *notice.Failure // Other watchers share the original.
+		return yield(Update{Last: notice.Final}, &failure) && !notice.Final
 	}
-	return yield(Update{Answer: news.Answer, RolledBack: news.RolledBack, Restarted: news.Restarted}, nil)
+	return yield(Update{Answer: notice.Answer, RolledBack: notice.RolledBack, Restarted: notice.Restarted}, nil)
 }
 
 // Watch is [Client.Watch] without crossing the network. It also ends when the server stops, after [ErrShutdown].
@@ -39,11 +39,11 @@ func (s *Server) Watch(ctx context.Context, function, args string) iter.Seq2[Upd
 			refusal = watcher.Refusal(false)
 		}
 		if refusal != nil {
-			yieldNews(watch.News{Failure: refusal, Final: true}, yield)
+			yieldNotice(watch.Notice{Failure: refusal, Final: true}, yield)
 			return
 		}
 		for watcher.Context.Err() == nil {
-			if news, ok := watcher.Next(); ok && !yieldNews(news, yield) {
+			if notice, ok := watcher.Next(); ok && !yieldNotice(notice, yield) {
 				return
 			}
 			select {

@@ -22,8 +22,8 @@ const (
 // Hand it to a generated client's constructor, but share it rather than the
 // generated client, which is not safe for concurrent use.
 //
-// A call ends with its context, by hanging up, which the server notices. No call
-// is ever sent twice.
+// When a call's context ends, the client closes the connection, which the server notices. No call is ever sent
+// twice.
 type Client struct {
 	addr   string
 	policy security.Policy
@@ -33,7 +33,7 @@ type Client struct {
 	closed bool
 }
 
-// A NotSentError says that a call cannot have run, since it never wholly left.
+// A NotSentError says that a call cannot have run, since it was never sent completely.
 type NotSentError struct{ Err error }
 
 func (e *NotSentError) Error() string { return e.Err.Error() }
@@ -83,7 +83,7 @@ func (c *Client) take(ctx context.Context) (*clientConn, error) {
 		return nil, &NotSentError{err}
 	}
 	// A write to a connection that the server has closed succeeds, and leaves the
-	// call in doubt. Looking first keeps a restart from failing the next call.
+	// call in doubt. Checking the connection first keeps a restart from failing the next call.
 	for conn := c.pop(); conn != nil; conn = c.pop() {
 		if conn.probe.IsOpen() {
 			return conn, nil
@@ -150,7 +150,7 @@ func (c *clientConn) Call(ctx context.Context, method string, args, result apach
 	switch alert, _ := errors.AsType[*net.OpError](err); {
 	case errors.Is(err, errWantsTLS):
 		return meta, &NotSentError{&security.Denial{Reason: fmt.Sprintf("%s wants a certificate: set %s", c.RemoteAddr(), security.DirKey)}}
-	case alert != nil && alert.Op == "remote error" && c.seq == 1: // TLS 1.3 refuses a client after its handshake
+	case alert != nil && alert.Op == "remote error" && c.seq == 1: // TLS 1.3 refuses a client only after the handshake.
 		return meta, &NotSentError{&security.Denial{Reason: fmt.Sprintf("%s does not take this certificate: it is of another authority, expired, revoked, or without the role for this port", c.RemoteAddr())}}
 	case sendErr != nil:
 		return meta, &NotSentError{fmt.Errorf("sending to %s: %w", c.RemoteAddr(), err)}

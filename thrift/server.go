@@ -28,7 +28,7 @@ type ServerConfig struct {
 	StallTimeout time.Duration
 	// Security is the policy that the listener came through.
 	Security security.Policy
-	// Roles says what a caller needs for each method. For any other, it is Cluster.
+	// Roles says which role a caller needs for each method. A method that is not listed needs Cluster.
 	Roles map[string]security.Role
 	// Serves, if set, may refuse a method for now, as [Misdirected].
 	Serves func(method string) error
@@ -41,17 +41,19 @@ type ServerConfig struct {
 // A handler's context ends when its caller disconnects or the server stops.
 //
 // Idle connections have no time-out, because Storm's clients keep theirs for
-// ever and do not redial. Instead, at the connection limit a newcomer takes the
-// place of whoever has gone longest without a call.
+// ever and do not redial. Instead, at the connection limit a new connection replaces the one that has gone
+// longest without a call.
 type Server struct {
 	config   ServerConfig
 	listener net.Listener
 	methods  map[string]apache.TProcessorFunction
-	refusals rate.Sometimes // limits their logs
+	// refusals limits the rate at which refused connections are logged.
+	refusals rate.Sometimes
 
-	mu       sync.Mutex
-	open     int
-	idle     list.List // of *session: those with no handler running, longest first
+	mu   sync.Mutex
+	open int
+	// idle lists each *session that has no handler running, with the longest idle first.
+	idle     list.List
 	stopping bool
 }
 
@@ -101,7 +103,7 @@ func (s *Server) Run(ctx context.Context) error {
 			return nil
 		case errors.Is(err, net.ErrClosed):
 			return err
-		default: // such as a lack of file descriptors, which passes
+		default: // The error is temporary, such as a lack of file descriptors.
 			s.config.Log.Warn("cannot accept a connection", "addr", s.Addr(), "error", err)
 			time.Sleep(100 * time.Millisecond)
 		}
@@ -118,7 +120,7 @@ func (s *Server) stop() {
 	}
 }
 
-// admit returns nil, having closed conn, if there is no room for it.
+// admit returns a session for conn. If there is no room, it closes conn and returns nil.
 func (s *Server) admit(conn net.Conn) *session {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -162,6 +164,6 @@ func (s *Server) evictLocked(c *session) {
 	}
 	c.evicted = true
 	s.open--
-	s.idle.Remove(c.idle) // does nothing if it is busy
+	s.idle.Remove(c.idle) // This does nothing if the session is busy.
 	_ = c.Close()
 }

@@ -20,11 +20,12 @@ import (
 // A session is one connection to a server.
 type session struct {
 	*wire
-	server  *Server
-	upgrade func(*Stream) // set by a handler
+	server *Server
+	// upgrade is set by a handler that calls [Upgrade].
+	upgrade func(*Stream)
 
-	// Watching for a caller's leaving takes a second goroutine, which would slow
-	// every quick call. So watch starts one only for a call that lasts.
+	// Detecting that a caller has disconnected takes a second goroutine, which would slow every quick call. So
+	// watch starts that goroutine only for a call that lasts longer than watchAfter.
 	watch   *time.Timer
 	watched chan struct{}
 
@@ -36,7 +37,7 @@ type session struct {
 const (
 	watchAfter       = 20 * time.Millisecond
 	handshakeTimeout = 10 * time.Second
-	// An oversized frame's first bytes are read for the method and sequence number.
+	// messageHead is how much of an oversized frame is read, to get the method and the sequence number.
 	messageHead = 256
 )
 
@@ -68,7 +69,7 @@ func (c *session) serve(serving context.Context) {
 	}
 }
 
-// handshake bounds the time that a stranger can hold a secured connection.
+// handshake runs the TLS handshake with a time-out, so that an unauthenticated peer cannot hold a connection.
 func (c *session) handshake(ctx context.Context) error {
 	secured, ok := c.Conn.(interface{ HandshakeContext(context.Context) error })
 	if !ok {
@@ -114,7 +115,8 @@ func (c *session) serveCall(ctx context.Context) error {
 			return err
 		}
 	}
-	held := c.out.buf.Len() // the replies to earlier quick calls, which have kept the session busy
+	// held is the size of the unsent replies to earlier quick calls. If there are any, the session is already busy.
+	held := c.out.buf.Len()
 	if held == 0 && !c.server.setBusy(c, true) {
 		return io.EOF
 	}
@@ -142,7 +144,7 @@ func (c *session) serveCall(ctx context.Context) error {
 	return nil
 }
 
-// dispatch runs a handler and leaves its reply in c.out, or returns what to say instead.
+// dispatch runs a handler and leaves its reply in c.out, or returns the exception to send instead.
 func (c *session) dispatch(ctx context.Context, method string, seq int32) (failure apache.TApplicationException) {
 	handler, ok := c.server.methods[method]
 	if !ok {
@@ -161,7 +163,8 @@ func (c *session) dispatch(ctx context.Context, method string, seq int32) (failu
 	err := c.out.frame(func() error {
 		before := c.out.buf.Len()
 		// Process also returns the errors that it has already written as the reply.
-		if _, err := handler.Process(ctx, seq, c.in.TProtocol, c.out.TProtocol); c.out.buf.Len() == before {
+		_, err := handler.Process(ctx, seq, c.in.TProtocol, c.out.TProtocol)
+		if c.out.buf.Len() == before {
 			return fmt.Errorf("no reply: %w", err)
 		}
 		return nil
@@ -208,7 +211,7 @@ func (c *session) refuse(ctx context.Context, size int) error {
 		return errors.Join(errNotThrift, c.flush(c.out))
 	}
 	if size < 0 || size > MaxFrame {
-		// Only Thrift's version mark tells so large a frame from noise.
+		// Only Thrift's version mark distinguishes such a large frame from garbage.
 		if mark, _ := c.reader.Peek(min(2, c.reader.Buffered())); string(mark) != "\x80\x01" {
 			return errNotThrift
 		}

@@ -21,9 +21,10 @@ type Stream struct {
 	wake    chan struct{}
 	stopped chan struct{}
 
-	mu       sync.Mutex
-	pending  codec
-	messages int // in pending
+	mu      sync.Mutex
+	pending codec
+	// messages counts the messages in pending.
+	messages int
 	closed   bool
 }
 
@@ -60,11 +61,11 @@ func (s *Stream) Receive(message apache.TStruct) error {
 	return message.Read(context.Background(), s.wire.in.TProtocol)
 }
 
-// SetMaxSilence makes Receive fail once it has waited so long for a message, or for the
+// SetMaxSilence makes Receive fail once it has waited as long as d for a message, or for the
 // next MiB of a long one. Call it from the goroutine that receives.
 func (s *Stream) SetMaxSilence(d time.Duration) { s.wire.maxSilence = d }
 
-// Close sends what is queued, unless the peer is slow to take it, and hangs up.
+// Close sends what is queued, unless the peer is slow to read it, and closes the connection.
 func (s *Stream) Close() {
 	s.mu.Lock()
 	s.closed = true
@@ -81,9 +82,9 @@ func (s *Stream) signal() {
 	}
 }
 
-// write sends batches. The scheduler runs it straight after the first sender, ahead
-// of others that are about to send, so it yields to them for as long as that has
-// lately gained something, and now and then to find out.
+// write sends batches. The scheduler runs it straight after the first sender, ahead of other senders that are
+// about to send. So it yields first if the last batch had several messages. It also yields on every 16th write,
+// to find out whether that would help.
 func (s *Stream) write() {
 	batch, yield, writes := s.wire.out, false, 0
 	for range s.wake {
@@ -93,7 +94,8 @@ func (s *Stream) write() {
 		}
 		s.mu.Lock()
 		batch, s.pending = s.pending, batch
-		yield, s.messages = s.messages > 1, 0
+		yield = s.messages > 1
+		s.messages = 0
 		closed := s.closed
 		s.mu.Unlock()
 		if err := s.wire.flush(batch); err != nil || closed {

@@ -32,13 +32,13 @@ const MaxFrame = 256 << 20
 
 const (
 	headerSize = 4
-	// Generated code makes room for all that a list or map claims to hold, at up to
-	// 40 times the bytes that follow. Our longest has an item for each task.
+	// maxItems bounds a list or map. Generated code allocates all that one claims to hold, at up to 40 times
+	// the bytes that follow. Gust's longest list has an item for each task.
 	maxItems = 1 << 17
-	// A buffer that grew past this is dropped after use, so that one large
+	// A buffer that grew past keptBuffer is dropped after use, so that one large
 	// message does not stay in memory for the life of its connection.
 	keptBuffer = 64 << 10
-	// The least that a peer must send or take in each stall timeout.
+	// chunkSize is the minimum that a peer must send or read within each stall timeout.
 	chunkSize    = 1 << 20
 	stallTimeout = 30 * time.Second
 )
@@ -52,8 +52,8 @@ var errWantsTLS = errors.New("the port speaks TLS")
 // keepAlive finds a peer whose machine is gone in about ten seconds.
 var keepAlive = net.KeepAliveConfig{Enable: true, Idle: 4 * time.Second, Interval: 2 * time.Second, Count: 3}
 
-// Generated handlers otherwise start a goroutine and a ticker for each call, to
-// poll a socket that ours never see. This global is the only switch for it.
+// Without this, generated handlers start a goroutine and a ticker for each call, to poll a socket that Gust's
+// server never gives them. This global is the only switch for it.
 func init() { apache.ServerConnectivityCheckInterval = 0 }
 
 // A codec is a Thrift protocol over a buffer of whole frames. Since decoding
@@ -109,7 +109,7 @@ func (c codec) message(ctx context.Context, method string, kind apache.TMessageT
 const (
 	Denied        = 403
 	FrameTooLarge = 413
-	Misdirected   = 421 // another server may take it
+	Misdirected   = 421 // Another server may take the call.
 )
 
 func tooLarge(size, limit int) apache.TApplicationException {
@@ -159,7 +159,7 @@ func (w *wire) frameWaits() bool {
 func (w *wire) readBody(dst io.Writer, size int) error {
 	if size <= w.reader.Buffered() {
 		body, _ := w.reader.Peek(size)
-		_, _ = dst.Write(body) // memory
+		_, _ = dst.Write(body) // dst is in memory, so this cannot fail.
 		_, err := w.reader.Discard(size)
 		return err
 	}

@@ -1,6 +1,6 @@
-// Package broker is the heart of a DRPC server: it queues calls by function and
-// hands them to providers, which have them pushed, or to pollers. It knows no
-// protocol. The ledger decides; the Broker adds the lock and the clock.
+// Package broker is the core of a DRPC server. It queues calls by function, and pushes them to providers or
+// hands them to pollers. It knows no protocol. The dispatcher makes the decisions, and the Broker adds the lock
+// and the clock.
 package broker
 
 import (
@@ -15,41 +15,45 @@ import (
 
 // Config sets a broker's limits.
 type Config struct {
-	Timeout   time.Duration // for calls that bring no deadline
-	MaxQueued int           // waiting calls per function
-	MaxArgs   int           // bytes
-	Log       *slog.Logger
+	// Timeout applies to calls that have no deadline.
+	Timeout time.Duration
+	// MaxQueued bounds the calls that wait for each function.
+	MaxQueued int
+	// MaxArgs bounds a call's arguments, in bytes.
+	MaxArgs int
+	Log     *slog.Logger
 }
 
 // unknownAfter is how long a call waits for a function that nobody has offered.
-// It outlasts a link's redialling, so that a restarted server fails no call.
+// It is longer than a link takes to reconnect, so that a restarted server fails no call.
 const unknownAfter = 2 * time.Second
 
 // A Broker is safe for concurrent use.
 type Broker struct {
-	config  Config
-	stopped chan struct{} // closed when the remaining callers must give up
+	config Config
+	// stopped is closed when the remaining callers must give up.
+	stopped chan struct{}
 
-	mu      sync.Mutex
-	ledger  *ledger
-	drained chan struct{} // set by Close while calls are open
+	mu         sync.Mutex
+	dispatcher *dispatcher
+	// drained is set by Close while calls are open, and is closed when the last one is settled.
+	drained chan struct{}
 }
 
 // New returns an empty broker.
 func New(config Config) *Broker {
-	return &Broker{config: config, ledger: newLedger(config.MaxQueued, time.Now().UnixNano()), stopped: make(chan struct{})}
+	return &Broker{config: config, dispatcher: newDispatcher(config.MaxQueued, time.Now().UnixNano()), stopped: make(chan struct{})}
 }
 
 // MaxArgs returns the limit on a call's arguments, in bytes.
 func (b *Broker) MaxArgs() int { return b.config.MaxArgs }
 
-// ArgsTooLarge counts and returns the refusal of arguments over the limit.
+// ArgsTooLarge returns the error for arguments that are over the limit, and counts the refused call.
 func (b *Broker) ArgsTooLarge(function string) *call.Error {
 	return b.Refuse(function, call.Refusef(call.TooLarge, "the arguments to %q are too large: drpc.max_buffer_size is %d bytes", function, b.config.MaxArgs))
 }
 
-// Call waits for a function's answer, for timeout, or for the default if that
-// is 0, or until ctx ends.
+// Call waits for a function's answer until the timeout passes or ctx ends. A timeout of 0 means the default.
 func (b *Broker) Call(ctx context.Context, function, args string, timeout time.Duration) (call.Answer, *call.Error) {
 	t, err := b.run(ctx, function, args, readWrite, timeout)
 	if err != nil {
@@ -58,7 +62,7 @@ func (b *Broker) Call(ctx context.Context, function, args string, timeout time.D
 	return t.answer, nil
 }
 
-// Check counts and returns the refusal of a name or of arguments that no call may have.
+// Check returns an error if the name is invalid or the arguments are too large, and counts the refused call.
 func (b *Broker) Check(function, args string) *call.Error {
 	if err := call.CheckName(function); err != nil {
 		return b.Refuse(function, call.Refusef(call.Unknown, "%v", err))
@@ -69,7 +73,7 @@ func (b *Broker) Check(function, args string) *call.Error {
 	return nil
 }
 
-// run returns the settled ticket of a call, or its error.
+// run makes a call, and returns it once it is settled.
 func (b *Broker) run(ctx context.Context, function, args string, access access, timeout time.Duration) (*ticket, *call.Error) {
 	if err := b.Check(function, args); err != nil {
 		return nil, err
@@ -79,7 +83,7 @@ func (b *Broker) run(ctx context.Context, function, args string, access access, 
 	}
 	now := time.Now()
 	b.mu.Lock()
-	t, err := b.ledger.submit(function, args, access, now.Add(timeout), now)
+	t, err := b.dispatcher.submit(function, args, access, now.Add(timeout), now)
 	b.mu.Unlock()
 	if err != nil {
 		return nil, b.Refuse(function, err)
@@ -90,7 +94,7 @@ func (b *Broker) run(ctx context.Context, function, args string, access access, 
 
 // await returns once t is settled.
 func (b *Broker) await(ctx context.Context, t *ticket, timeout time.Duration) {
-	// A short deadline should still hear that the name is wrong.
+	// A caller with a short deadline should still learn that the name is wrong.
 	timer := time.NewTimer(min(unknownAfter, timeout*9/10))
 	defer timer.Stop()
 	for checked := false; ; checked = true {
@@ -113,29 +117,29 @@ func (b *Broker) await(ctx context.Context, t *ticket, timeout time.Duration) {
 		}
 		b.mu.Lock()
 		if err != nil {
-			b.ledger.abandon(t, err)
+			b.dispatcher.abandon(t, err)
 		} else {
-			b.ledger.failIfUnknown(t, time.Now())
-			b.ledger.failIfUnserved(t, time.Now())
+			b.dispatcher.failIfUnknown(t, time.Now())
+			b.dispatcher.failIfUnserved(t, time.Now())
 		}
 		b.unlock()
 	}
 }
 
-// unlock ends a step that may have settled the last call that Close waits for.
+// unlock releases the lock. It first wakes Close if the last open call has been settled.
 func (b *Broker) unlock() {
-	if b.drained != nil && b.ledger.open == 0 {
+	if b.drained != nil && b.dispatcher.open == 0 {
 		close(b.drained)
 		b.drained = nil
 	}
 	b.mu.Unlock()
 }
 
-// Functions lists the functions that are served, or were until lately.
+// Functions lists the functions that are served, or were until recently.
 func (b *Broker) Functions() []string {
 	b.mu.Lock()
 	defer b.unlock()
-	return b.ledger.names(time.Now())
+	return b.dispatcher.names(time.Now())
 }
 
 // Fetch hands a poller a waiting call. Its ID is 0 if there is none.
@@ -145,7 +149,7 @@ func (b *Broker) Fetch(function string) (call.Request, error) {
 	}
 	b.mu.Lock()
 	defer b.unlock()
-	t, err := b.ledger.fetch(function, time.Now())
+	t, err := b.dispatcher.fetch(function, time.Now())
 	switch {
 	case err != nil:
 		return call.Request{}, err
@@ -159,7 +163,7 @@ func (b *Broker) Fetch(function string) (call.Request, error) {
 func (b *Broker) ReplyPolled(id int64, answer call.Answer, err *call.Error) {
 	b.mu.Lock()
 	defer b.unlock()
-	b.ledger.replyPolled(id, answer, err)
+	b.dispatcher.replyPolled(id, answer, err)
 }
 
 // Close fails the queued calls at once, and those under way after a grace
@@ -167,7 +171,7 @@ func (b *Broker) ReplyPolled(id int64, answer call.Answer, err *call.Error) {
 func (b *Broker) Close(grace time.Duration) {
 	drained := make(chan struct{})
 	b.mu.Lock()
-	b.ledger.close()
+	b.dispatcher.close()
 	b.drained = drained
 	b.unlock()
 	select {
@@ -178,53 +182,53 @@ func (b *Broker) Close(grace time.Duration) {
 	<-drained
 }
 
-// A Seat is a provider's hold on a function.
-type Seat struct {
-	broker *Broker
-	seat   *seat
+// A Subscription is one provider's registration for a function's calls.
+type Subscription struct {
+	broker       *Broker
+	subscription *subscription
 }
 
 // Attach begins to push a function's calls to a provider, at most window at a time.
-func (b *Broker) Attach(function string, window int, provider Provider) (*Seat, error) {
+func (b *Broker) Attach(function string, window int, provider Provider) (*Subscription, error) {
 	if err := call.CheckName(function); err != nil {
 		return nil, err
 	}
 	b.mu.Lock()
 	defer b.unlock()
-	s, err := b.ledger.attach(function, window, provider, time.Now())
+	s, err := b.dispatcher.attach(function, window, provider, time.Now())
 	if err != nil {
 		return nil, err
 	}
-	return &Seat{b, s}, nil
+	return &Subscription{b, s}, nil
 }
 
 // Reply settles a call, with an error unless err is nil.
-func (s *Seat) Reply(id int64, answer call.Answer, err *call.Error) {
+func (s *Subscription) Reply(id int64, answer call.Answer, err *call.Error) {
 	s.broker.mu.Lock()
 	defer s.broker.unlock()
-	s.broker.ledger.reply(s.seat, id, answer, err, time.Now())
+	s.broker.dispatcher.reply(s.subscription, id, answer, err, time.Now())
 }
 
-// Return withdraws, and gives back a call that was not started.
-func (s *Seat) Return(id int64) {
+// Return withdraws the subscription, and gives back a call that was not started.
+func (s *Subscription) Return(id int64) {
 	s.broker.mu.Lock()
 	defer s.broker.unlock()
-	s.broker.ledger.giveBack(s.seat, id, time.Now())
-	s.broker.reviewSharing(s.seat.function)
+	s.broker.dispatcher.giveBack(s.subscription, id, time.Now())
+	s.broker.reviewSharing(s.subscription.function)
 }
 
-// Withdraw stops the pushing of calls. Those pushed can still be answered.
-func (s *Seat) Withdraw() {
+// Withdraw stops the pushing of calls. The calls that were already pushed can still be answered.
+func (s *Subscription) Withdraw() {
 	s.broker.mu.Lock()
 	defer s.broker.unlock()
-	s.seat.window = 0
-	s.broker.reviewSharing(s.seat.function)
+	s.subscription.window = 0
+	s.broker.reviewSharing(s.subscription.function)
 }
 
-// Close gives up the seat, and fails the calls that it has not answered.
-func (s *Seat) Close() {
+// Close ends the subscription, and fails the calls that its provider has not answered.
+func (s *Subscription) Close() {
 	s.broker.mu.Lock()
 	defer s.broker.unlock()
-	s.broker.ledger.detach(s.seat, time.Now())
-	s.broker.reviewSharing(s.seat.function)
+	s.broker.dispatcher.detach(s.subscription, time.Now())
+	s.broker.reviewSharing(s.subscription.function)
 }

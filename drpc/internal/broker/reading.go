@@ -21,8 +21,8 @@ type access uint8
 
 const (
 	readWrite access = iota
-	readOnly         // only a provider that obeys may take it
-	trusted          // read-only, but anyone may take it
+	readOnly         // Only a provider that obeys ReadOnly may take the call.
+	trusted          // The call is read-only, but anyone may take it.
 )
 
 // A Reading is the answer to a call that changed nothing.
@@ -34,7 +34,7 @@ type Reading struct {
 
 // Read makes a call that must not change state. Unless the function is trusted, the call
 // fails rather than reach a poller or a provider that cannot promise that. It also fails
-// early while nobody serves the function, so that a watcher hears of that.
+// early while nobody serves the function, so that a watcher is told of that.
 func (b *Broker) Read(ctx context.Context, function, args string, isTrusted bool) (Reading, *call.Error) {
 	access := readOnly
 	if isTrusted {
@@ -49,14 +49,14 @@ func (b *Broker) Read(ctx context.Context, function, args string, isTrusted bool
 
 // pushed reports whether any provider takes the function's calls.
 func (f *function) pushed() bool {
-	return slices.ContainsFunc(f.seats, func(s *seat) bool { return s.window > 0 })
+	return slices.ContainsFunc(f.subscriptions, func(s *subscription) bool { return s.window > 0 })
 }
 
-// failIfUnserved ends the wait of a read-only call whose function's topology is away.
-func (l *ledger) failIfUnserved(t *ticket, now time.Time) {
+// failIfUnserved fails a queued read-only call if no topology serves its function now.
+func (d *dispatcher) failIfUnserved(t *ticket, now time.Time) {
 	f := t.function
 	if t.queued != nil && t.access != readWrite && !f.pushed() && now.Sub(f.lastPoll) >= unknownAfter {
-		l.abandon(t, call.Refusef(call.Interrupted, "no topology serves %q now; it may be restarting", f.name))
+		d.abandon(t, call.Refusef(call.Interrupted, "no topology serves %q now; it may be restarting", f.name))
 	}
 }
 

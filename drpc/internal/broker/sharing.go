@@ -10,23 +10,23 @@ import (
 // maxNamed bounds the topologies that one notice names.
 const maxNamed = 16
 
-// Introduce says which topology the seat belongs to. notify then hears of the other
-// topologies that serve the function, whenever they change. It runs as the methods of a
-// [Provider] do. A seat that is never introduced counts as no topology: it may belong to any.
-func (s *Seat) Introduce(topology call.Topology, notify func(others []call.Topology)) {
+// Introduce says which topology the subscription belongs to. notify is then called with the other topologies
+// that serve the function, whenever they change. It runs under the broker's lock, as the methods of a [Provider]
+// do. A subscription that is never introduced is not counted, since it may belong to any topology.
+func (s *Subscription) Introduce(topology call.Topology, notify func(others []call.Topology)) {
 	s.broker.mu.Lock()
 	defer s.broker.unlock()
-	if s.seat.notify == nil {
-		s.seat.topology, s.seat.notify = topology, notify
-		s.broker.reviewSharing(s.seat.function)
+	if s.subscription.notify == nil {
+		s.subscription.topology, s.subscription.notify = topology, notify
+		s.broker.reviewSharing(s.subscription.function)
 	}
 }
 
-// reviewSharing tells the seats and the log of a change in who serves a function.
-// A seat that has withdrawn gets no more calls, so it shares with nobody.
+// reviewSharing tells the subscriptions and the log of a change in who serves a function.
+// A subscription that has withdrawn gets no more calls, so it shares with nobody.
 func (b *Broker) reviewSharing(f *function) {
 	var serving []call.Topology
-	for _, s := range f.seats {
+	for _, s := range f.subscriptions {
 		if s.serves() {
 			serving = append(serving, s.topology)
 		}
@@ -38,7 +38,7 @@ func (b *Broker) reviewSharing(f *function) {
 		serving = nil
 	}
 
-	for _, s := range f.seats {
+	for _, s := range f.subscriptions {
 		var others []call.Topology
 		if s.serves() {
 			others = slices.DeleteFunc(slices.Clone(serving), func(t call.Topology) bool { return t.ID == s.topology.ID })
@@ -54,7 +54,7 @@ func (b *Broker) reviewSharing(f *function) {
 	}
 }
 
-func (s *seat) serves() bool { return s.notify != nil && s.window > 0 }
+func (s *subscription) serves() bool { return s.notify != nil && s.window > 0 }
 
 func (b *Broker) logSharing(f *function) {
 	if f.sharedBy == nil {

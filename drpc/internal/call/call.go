@@ -1,5 +1,4 @@
-// Package call holds what every part of DRPC says about a call: its request,
-// its answer and its ways to fail.
+// Package call holds the types that every part of DRPC uses for a call: its request, its answer and its errors.
 package call
 
 import (
@@ -12,9 +11,10 @@ import (
 
 // A Request is a call on its way to a function.
 type Request struct {
-	ID      int64
-	Args    string
-	Timeout time.Duration // what is left of the caller's time
+	ID   int64
+	Args string
+	// Timeout is the time that is left until the caller's deadline.
+	Timeout time.Duration
 	// ReadOnly marks the call of a watch, which must fail rather than change state.
 	ReadOnly bool
 }
@@ -39,14 +39,14 @@ func WithAttempt(a Answer, attempt int64) Answer {
 // AttemptOf returns what [WithAttempt] was given, or 0.
 func AttemptOf(a Answer) int64 { return a.attempt }
 
-// A Topology is one that serves a function.
+// A Topology identifies a topology that serves a function.
 type Topology struct {
 	// ID is the same in all of its workers, and after a replace or a rebalance.
 	ID   string
 	Name string
 }
 
-// A Kind is a way to fail. Its text travels on the wire.
+// A Kind is a class of error. Its text is sent on the wire.
 type Kind string
 
 func (k Kind) Error() string { return string(k) }
@@ -93,9 +93,9 @@ func TimedOut() *Error { return Errorf(Timeout, "Timed Out") }
 // ShuttingDown returns the error of a stopping server, in Storm's words.
 func ShuttingDown() *Error { return Errorf(Shutdown, "Server Shutting Down") }
 
-// From describes the error of a function's bolt. An Error that it returns as it
-// is keeps its kind and place; a wrapped one keeps only the blame on the caller.
-// Whatever either claims, this call has run.
+// From converts the error of a function's bolt. An unwrapped *Error keeps its kind and component, unless its kind
+// is Unknown. Any other error becomes Failed, or BadArgs if it matches that. NotRun is always false, since this
+// call has run.
 func From(component string, err error) *Error {
 	if e, ok := err.(*Error); ok && e.Kind != Unknown { //nolint:errorlint // wrapping matters
 		return &Error{Kind: e.Kind, Message: e.Message, Component: cmp.Or(e.Component, component)}
@@ -108,7 +108,7 @@ func From(component string, err error) *Error {
 }
 
 func (e *Error) Error() string {
-	if e.Component == "" || e.Kind == BadArgs { // the fault is the caller's
+	if e.Component == "" || e.Kind == BadArgs { // Bad arguments are the caller's fault.
 		return e.Message
 	}
 	return fmt.Sprintf("bolt %s: %s", e.Component, e.Message)

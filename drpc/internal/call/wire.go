@@ -47,7 +47,7 @@ func ErrorFromWire(wire *gust.CallFailure) *Error {
 // Wire converts a topology for sending.
 func (t Topology) Wire() *gust.ServingTopology { return &gust.ServingTopology{ID: t.ID, Name: t.Name} }
 
-// TopologyFromWire converts a received topology. It cuts what is longer than any real id or name.
+// TopologyFromWire converts a received topology. It truncates an id or name that is longer than any real one.
 func TopologyFromWire(wire *gust.ServingTopology) Topology {
 	return Topology{ID: fmt.Sprintf("%.600s", wire.ID), Name: fmt.Sprintf("%.255s", wire.Name)}
 }

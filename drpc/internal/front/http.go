@@ -33,7 +33,7 @@ type HTTP struct {
 }
 
 func (h HTTP) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	// An answer is users' text, which no browser may take for a page or a script.
+	// An answer is users' text, which a browser must not treat as a page or a script.
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
 	control := http.NewResponseController(w)
@@ -119,7 +119,7 @@ func (h HTTP) read(control *http.ResponseController, r *http.Request, route stri
 	case r.URL.RawQuery != "":
 		return request{}, call.Refusef(call.BadArgs, `a query string is no part of the arguments: write "?" as %%3F, or use POST`)
 	}
-	_ = control.SetReadDeadline(time.Time{}) // or its passing would cancel the request
+	_ = control.SetReadDeadline(time.Time{}) // Otherwise the deadline would cancel the request.
 	return request{function, args + string(body), timeout}, nil
 }
 
@@ -138,7 +138,7 @@ func timeoutOf(r *http.Request) (time.Duration, *call.Error) {
 // crossSite says why a request may come from another site's page, or returns "".
 // GET is checked too, unlike in http.CrossOriginProtection, as it runs functions.
 func crossSite(r *http.Request) string {
-	// A site can point its own name at 127.0.0.1, and is then its own origin.
+	// A site can point its own name at 127.0.0.1, and its requests then look same-origin.
 	local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
 	// With TLS, the browser has checked the name against the certificate.
 	if r.TLS == nil && local != nil && local.IP.IsLoopback() && !isLocalName((&url.URL{Host: r.Host}).Hostname()) {
@@ -163,7 +163,7 @@ func isLocalName(host string) bool {
 	return err == nil || host == "" || strings.EqualFold(host, "localhost")
 }
 
-// errorBody is Storm's, with two more keys.
+// errorBody is Storm's JSON for an error, with two more keys.
 type errorBody struct {
 	Error     string    `json:"error"`
 	Message   string    `json:"errorMessage"`
@@ -188,5 +188,5 @@ func writeError(w http.ResponseWriter, status int, body errorBody) {
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTimeout))
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // fails only if the caller has left
+	_ = json.NewEncoder(w).Encode(body) // This fails only if the caller has left.
 }

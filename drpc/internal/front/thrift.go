@@ -77,7 +77,7 @@ func stormTerms(kind call.Kind) (storm.DRPCExceptionType, int) {
 	return storm.DRPCExceptionType_INTERNAL_ERROR, http.StatusInternalServerError
 }
 
-// kindOf is the inverse, for a poller's own exception.
+// kindOf is the inverse of stormTerms, for an exception that a poller has sent.
 func kindOf(e *storm.DRPCExecutionException) call.Kind {
 	if e.IsSetType() {
 		switch e.GetType() {

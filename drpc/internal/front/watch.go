@@ -36,7 +36,7 @@ func (h HTTP) watch(w http.ResponseWriter, r *http.Request, asked request) {
 		beginStream(w)
 		h.stream(w, watcher)
 	case resumes && refusal.Retryable():
-		// A browser gives up for good at any status but 200.
+		// A browser never reconnects after a status other than 200.
 		beginStream(w)
 		endStream(w, refusal, false)
 	default:
@@ -50,9 +50,9 @@ func (h HTTP) stream(w http.ResponseWriter, watcher *watch.Watcher) {
 		if err := h.Security.Readmit(watcher.Context); err != nil {
 			_, _ = w.Write(watch.FailureEvent(call.Errorf(call.Denied, "%v", err), true))
 			ended = true
-		} else if news, ok := watcher.Next(); ok {
-			news.Send(w)
-			ended = news.Final
+		} else if notice, ok := watcher.Next(); ok {
+			notice.Send(w)
+			ended = notice.Final
 		}
 		return !ended
 	})
@@ -70,13 +70,13 @@ func beginStream(w http.ResponseWriter) {
 
 func endStream(w http.ResponseWriter, cause *call.Error, final bool) {
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTimeout))
-	_, _ = w.Write(watch.FailureEvent(cause, final)) // fails only if the client has left
+	_, _ = w.Write(watch.FailureEvent(cause, final)) // This fails only if the client has left.
 }
 
 // Refusal returns the error in a response whose status is not 200.
 func Refusal(response *http.Response) *call.Error {
 	body := errorBody{Message: response.Status}
-	_ = json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&body) // or else the status must do
+	_ = json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&body) // If this fails, the status is the message.
 	switch {
 	case body.Kind != "":
 	case response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden:

@@ -18,16 +18,15 @@ import (
 	"github.com/gust-stream/gust/thrift/gen/gust"
 )
 
-// Version is the link's newest. A topology that speaks version 2 obeys a call's ReadOnly;
+// Version is the newest version of the link. A topology that speaks version 2 obeys a call's ReadOnly;
 // otherwise it is the same as version 1.
 const Version = 2
 
 const (
 	handshakeTimeout = 5 * time.Second
-	// A frozen process keeps its connections open, and would get its share of the
-	// calls for ever. So links pulse, and one that is silent is gone before Nimbus
-	// has moved its tasks.
-	pulse, maxSilence = time.Second, 4 * time.Second
+	// A frozen process keeps its connections open, and would get its share of the calls for ever. So each link
+	// sends heartbeats, and the server drops a silent link before Nimbus has moved its tasks.
+	heartbeatEvery, maxSilence = time.Second, 4 * time.Second
 )
 
 // MaxWindow bounds the calls that may be open on one link.
@@ -36,7 +35,7 @@ const MaxWindow = 1 << 16
 // An Acceptor is the server's end of links.
 type Acceptor struct{ Broker *broker.Broker }
 
-// GustLink seats the caller at a function for as long as its connection lasts.
+// GustLink subscribes the caller to a function's calls for as long as its connection lasts.
 func (a Acceptor) GustLink(ctx context.Context, theirVersion int32, function string, window int32) error {
 	if theirVersion < 1 || theirVersion > Version {
 		return call.Refusef(call.BadArgs, "the topology speaks version %d of the DRPC link, and this server version %d", theirVersion, Version).Wire()
@@ -51,7 +50,7 @@ func (a Acceptor) GustLink(ctx context.Context, theirVersion int32, function str
 		provider := pusher{stream, theirVersion}
 		seat, err := a.Broker.Attach(function, int(window), provider)
 		if err != nil {
-			return // it will dial again
+			return // The topology will dial again.
 		}
 		defer seat.Close()
 		stream.SetMaxSilence(maxSilence)
@@ -61,7 +60,7 @@ func (a Acceptor) GustLink(ctx context.Context, theirVersion int32, function str
 				return
 			}
 			switch reply.Kind {
-			case gust.ReplyKind_ALIVE: // It has ended the silence.
+			case gust.ReplyKind_ALIVE: // Receiving it has reset the time-out.
 			case gust.ReplyKind_DONE:
 				seat.Reply(reply.ID, call.AnswerFromWire(reply.Answer), call.ErrorFromWire(reply.Failure))
 			case gust.ReplyKind_RETURNED:
@@ -80,7 +79,8 @@ func (a Acceptor) GustLink(ctx context.Context, theirVersion int32, function str
 	return nil
 }
 
-// Here and below, a send that fails has a broken stream, which its reader reports.
+// A pusher sends calls to a remote topology. It and remoteSubscription ignore the errors of Send, since the
+// stream's reader reports a broken stream.
 type pusher struct {
 	stream  *thrift.Stream
 	version int32
@@ -126,13 +126,13 @@ func (r Remote) attach(ctx context.Context, function string, window int, provide
 	if err != nil {
 		return nil, nil, err
 	}
-	s := &remoteSeat{stream: stream, withdrawn: make(chan struct{}, 1), ended: make(chan struct{})}
+	s := &remoteSubscription{stream: stream, withdrawn: make(chan struct{}, 1), ended: make(chan struct{})}
 	lost := make(chan error, 1)
 	go func() {
 		lost <- s.receive(provider)
 		close(s.ended)
 	}()
-	go s.pulse()
+	go s.sendHeartbeats()
 	return s, lost, nil
 }
 
@@ -150,21 +150,22 @@ func (r Remote) describe(ctx context.Context) (addr string, version int32, err e
 		return "", 0, err
 	}
 	version = min(max(info.LinkVersion, 1), Version)
-	if info.InvocationsPort == 0 { // this is that port, perhaps mapped from another number
+	if info.InvocationsPort == 0 { // This is the invocations port, perhaps mapped from another number.
 		return r.Addr, version, nil
 	}
 	return net.JoinHostPort(host, strconv.Itoa(int(info.InvocationsPort))), version, nil
 }
 
-type remoteSeat struct {
+type remoteSubscription struct {
 	stream    *thrift.Stream
 	withdrawn chan struct{}
-	ended     chan struct{} // closed when receive has returned
-	notify    atomic.Pointer[func(others []call.Topology)]
+	// ended is closed when receive has returned.
+	ended  chan struct{}
+	notify atomic.Pointer[func(others []call.Topology)]
 }
 
-func (s *remoteSeat) pulse() {
-	for ticks := time.Tick(pulse); ; {
+func (s *remoteSubscription) sendHeartbeats() {
+	for ticks := time.Tick(heartbeatEvery); ; {
 		select {
 		case <-ticks:
 			_ = s.stream.Send(&gust.Reply{Kind: gust.ReplyKind_ALIVE})
@@ -174,7 +175,7 @@ func (s *remoteSeat) pulse() {
 	}
 }
 
-func (s *remoteSeat) receive(provider broker.Provider) error {
+func (s *remoteSubscription) receive(provider broker.Provider) error {
 	for {
 		var push gust.Push
 		if err := s.stream.Receive(&push); err != nil {
@@ -196,12 +197,12 @@ func (s *remoteSeat) receive(provider broker.Provider) error {
 	}
 }
 
-func (s *remoteSeat) Introduce(topology call.Topology, notify func(others []call.Topology)) {
+func (s *remoteSubscription) Introduce(topology call.Topology, notify func(others []call.Topology)) {
 	s.notify.Store(&notify)
 	_ = s.stream.Send(&gust.Reply{Kind: gust.ReplyKind_SERVES, Topology: topology.Wire()})
 }
 
-func (s *remoteSeat) shared(sharing *gust.Sharing) {
+func (s *remoteSubscription) shared(sharing *gust.Sharing) {
 	notify := s.notify.Load()
 	if notify == nil || sharing == nil {
 		return
@@ -213,18 +214,18 @@ func (s *remoteSeat) shared(sharing *gust.Sharing) {
 	(*notify)(others)
 }
 
-func (s *remoteSeat) Reply(id int64, answer call.Answer, failure *call.Error) {
+func (s *remoteSubscription) Reply(id int64, answer call.Answer, failure *call.Error) {
 	err := s.stream.Send(&gust.Reply{Kind: gust.ReplyKind_DONE, ID: id, Answer: answer.Wire(), Failure: failure.Wire()})
 	if errors.As(err, new(apache.TApplicationException)) {
 		_ = s.stream.Send(&gust.Reply{Kind: gust.ReplyKind_DONE, ID: id, Failure: call.Errorf(call.Failed, "cannot send the answer: %v", err).Wire()})
 	}
 }
 
-func (s *remoteSeat) Return(id int64) {
+func (s *remoteSubscription) Return(id int64) {
 	_ = s.stream.Send(&gust.Reply{Kind: gust.ReplyKind_RETURNED, ID: id})
 }
 
-func (s *remoteSeat) Withdraw() {
+func (s *remoteSubscription) Withdraw() {
 	_ = s.stream.Send(&gust.Reply{Kind: gust.ReplyKind_WITHDRAW})
 	select {
 	case <-s.withdrawn:
@@ -233,7 +234,7 @@ func (s *remoteSeat) Withdraw() {
 	}
 }
 
-func (s *remoteSeat) Close() {
+func (s *remoteSubscription) Close() {
 	s.stream.Close()
 	<-s.ended
 }

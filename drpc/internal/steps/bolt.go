@@ -36,15 +36,19 @@ type bolt struct {
 	task     *core.Task
 	out      *core.Out[parcel]
 
-	senders int   // last parcels to expect for each call
-	next    []int // the next step's tasks
-	nextOne bool  // of which only one takes part in a call
-	leader  bool  // passes cancellations on; one task does so for each call
+	// senders is how many last parcels the task expects for each call.
+	senders int
+	// next lists the next step's tasks.
+	next []int
+	// nextOne is true if only one of the next step's tasks takes part in a call.
+	nextOne bool
+	// leader is true if this task passes cancellations on. One task of a step does that for each call.
+	leader bool
 
 	jobs      map[int64]*job
 	mailboxes mailboxes
-	// resident hands a job to a goroutine whose stack has already grown, if it is free.
-	resident chan func()
+	// runner hands a job to a long-lived goroutine, if that is free. Its stack has already grown.
+	runner chan func()
 }
 
 // A job is a task's share of one call.
@@ -56,13 +60,15 @@ type job struct {
 	asOf     int64
 	attempt  int64
 	input    []core.Value
-	missing  int // last parcels
-	dropped  *call.Error
-	stop     context.CancelFunc // set while it runs
+	// missing is how many last parcels have yet to arrive.
+	missing int
+	dropped *call.Error
+	// stop cancels the job. It is set while the job runs.
+	stop context.CancelFunc
 }
 
 func (f *Function) open(t *core.Task, position int) *bolt {
-	b := &bolt{function: f, step: f.Steps[position], task: t, senders: 1, jobs: map[int64]*job{}, resident: make(chan func())}
+	b := &bolt{function: f, step: f.Steps[position], task: t, senders: 1, jobs: map[int64]*job{}, runner: make(chan func())}
 	index, _ := t.Index()
 	b.leader = position == 0 || index == 0
 	if position > 1 {
@@ -70,11 +76,13 @@ func (f *Function) open(t *core.Task, position int) *bolt {
 	}
 	if position+1 < len(f.Steps) {
 		next := f.Steps[position+1]
-		b.out, b.next, b.nextOne = core.Output[parcel](t, core.DefaultStream), t.TasksOf(next.ID), next.Answer != nil
+		b.out = core.Output[parcel](t, core.DefaultStream)
+		b.next = t.TasksOf(next.ID)
+		b.nextOne = next.Answer != nil
 	}
 	b.mailboxes.serve(t)
 	go func() {
-		for run := range b.resident {
+		for run := range b.runner {
 			run()
 		}
 	}()
@@ -82,7 +90,7 @@ func (f *Function) open(t *core.Task, position int) *bolt {
 }
 
 func (b *bolt) close() error {
-	close(b.resident)
+	close(b.runner)
 	return nil
 }
 
@@ -120,7 +128,7 @@ func (j *job) drop(cause *call.Error) {
 
 func (b *bolt) cancel(id int64, j *job) error {
 	if j != nil {
-		j.drop(call.TimedOut()) // which no caller will hear
+		j.drop(call.TimedOut()) // No caller will see this error.
 	}
 	if !b.leader {
 		return nil
@@ -134,13 +142,13 @@ func (b *bolt) cancel(id int64, j *job) error {
 
 func (b *bolt) receivers(id int64) []int {
 	if b.nextOne {
-		i := (id >> 1) % int64(len(b.next)) // ids are odd
+		i := (id >> 1) % int64(len(b.next)) // Ids are odd, so the lowest bit is dropped.
 		return b.next[i : i+1]
 	}
 	return b.next
 }
 
-// start runs a job on its own goroutine, so that a slow query holds up no other call.
+// start runs a job on its own goroutine, so that a slow query blocks no other call.
 func (b *bolt) start(j *job, args string) {
 	if j.dropped != nil {
 		b.conclude(j, 0, 0, outcome{failure: j.dropped})
@@ -160,7 +168,7 @@ func (b *bolt) start(j *job, args string) {
 		done = b.work(c, input, len(b.receivers(j.id)))
 	}
 	select {
-	case b.resident <- run:
+	case b.runner <- run:
 	default:
 		go run()
 	}
@@ -194,7 +202,7 @@ func (b *bolt) work(c *Call, input []core.Value, receivers int) (o outcome) {
 		}
 	}()
 	switch {
-	case err != nil: // the call ended before this step's turn
+	case err != nil: // The call ended before this step began.
 	case b.step.Answer != nil:
 		o.result, err = b.step.Answer(c, input)
 	default:
@@ -203,11 +211,11 @@ func (b *bolt) work(c *Call, input []core.Value, receivers int) (o outcome) {
 	return o
 }
 
-// conclude may run on any goroutine. A failure goes straight to the spout, as the
-// last step would have to wait for this one's other tasks.
+// conclude reports a job's outcome, and may run on any goroutine. A failure goes straight to the spout, since
+// the last step would have to wait for this step's other tasks.
 func (b *bolt) conclude(j *job, asOf, attempt int64, o outcome) {
 	if b.step.Answer != nil || o.failure != nil && o.failure.Kind != call.Timeout {
-		_ = b.task.Tell(j.origin, replyName, reply{j.id, o.result, asOf, attempt, o.failure, b.step.Answer == nil}.bounded()) // a reply always converts
+		_ = b.task.Tell(j.origin, replyName, reply{j.id, o.result, asOf, attempt, o.failure, b.step.Answer == nil}.bounded()) // A reply always converts to a value.
 	}
 	b.task.Post(func() (failures error) {
 		delete(b.jobs, j.id)
@@ -230,11 +238,12 @@ func (b *bolt) conclude(j *job, asOf, attempt int64, o outcome) {
 	})
 }
 
-// sendAll sends a parcel for each of items, or one with none. Only the last has head's kind.
+// sendAll sends a parcel for each item, or one empty parcel. Only the last parcel has head's kind.
 func (b *bolt) sendAll(receiver int, head parcel, items []core.Value) error {
 	for len(items) > 1 {
 		p := head
-		p.Kind, p.Items, items = more, items[0], items[1:]
+		p.Kind, p.Items = more, items[0]
+		items = items[1:]
 		if err := b.send(receiver, p); err != nil {
 			return err
 		}

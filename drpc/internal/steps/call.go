@@ -8,22 +8,24 @@ import (
 	"github.com/gust-stream/gust/drpc/internal/call"
 )
 
-// A Call is a call at one task. It is safe for concurrent use.
+// A Call is one task's view of a call. It is safe for concurrent use.
 type Call struct {
 	context.Context
-	Args    string // at the first step
+	// Args is set only at the first step.
+	Args    string
 	bolt    *bolt
 	asOf    atomic.Int64
 	attempt atomic.Int64
 
 	readOnly bool
-	refusal  atomic.Pointer[call.Error] // set once a read-only call has tried to write
+	// refusal is set once a read-only call has tried to write.
+	refusal atomic.Pointer[call.Error]
 }
 
-// Task returns the task that the call is at.
+// Task returns the task that runs this part of the call.
 func (c *Call) Task() *core.Task { return c.bolt.task }
 
-// Query asks through the task, and notes how fresh the answers are.
+// Query asks through the task, and records how fresh the answers are.
 func (c *Call) Query(ctx context.Context, q core.Query) ([]core.Answer, error) {
 	answers, err := c.bolt.task.Query(ctx, q)
 	var at, attempt int64

@@ -8,23 +8,24 @@ import (
 	"github.com/gust-stream/gust/drpc/internal/call"
 )
 
-// A Mailbox is the address at which a call, in any process, hears what became of
-// its tuples.
+// A Mailbox is the address at which a call, in any process, is told what happened to its tuples.
 type Mailbox struct {
 	Component string
-	Task      int // for Ring alone
-	Ticket    int64
+	// Task is needed only by Notify.
+	Task   int
+	Ticket int64
 }
 
-// Mail is what comes to a mailbox.
+// Mail holds the channels on which a mailbox's messages arrive.
 type Mail struct {
-	Rejected chan *call.Error // the first rejection
-	Rung     chan struct{}
+	// Rejected receives the first rejection.
+	Rejected chan *call.Error
+	Notified chan struct{}
 }
 
 const (
 	rejectedQuery = "drpc.rejected"
-	ringMessage   = "drpc.ring"
+	notifyMessage = "drpc.ring"
 )
 
 type rejection struct {
@@ -32,7 +33,7 @@ type rejection struct {
 	Failure *call.Error
 }
 
-// OpenMailbox also returns the function that closes it.
+// OpenMailbox opens a mailbox for the call. It also returns the function that closes the mailbox.
 func (c *Call) OpenMailbox() (Mailbox, Mail, func()) {
 	box := Mailbox{c.Task().Component(), c.Task().ID(), rand.Int64()}
 	mail := Mail{make(chan *call.Error, 1), make(chan struct{}, 1)}
@@ -46,24 +47,24 @@ func (m Mailbox) Reject(t *core.Task, failure *call.Error) error {
 	return err
 }
 
-// Ring tells the call that there is news to ask for. It may be lost in a rollback.
-func (m Mailbox) Ring(t *core.Task) { _ = t.Tell(m.Task, ringMessage, m.Ticket) } // a number always converts
+// Notify tells the call to ask for its write's status again. The message may be lost in a rollback.
+func (m Mailbox) Notify(t *core.Task) { _ = t.Tell(m.Task, notifyMessage, m.Ticket) } // A number always converts to a value.
 
-// mailboxes are those of one task's calls.
-type mailboxes struct{ open sync.Map } // of Mail, by ticket
+// mailboxes holds the open mailboxes of one task's calls.
+type mailboxes struct{ open sync.Map } // Its values are Mail, by ticket.
 
 func (m *mailboxes) serve(t *core.Task) {
 	core.Serve(t, rejectedQuery, func(r rejection) (struct{}, error) {
 		offer(m.find(r.Ticket).Rejected, r.Failure)
 		return struct{}{}, nil
 	})
-	core.Listen(t, ringMessage, func(ticket int64) error {
-		offer(m.find(ticket).Rung, struct{}{})
+	core.Listen(t, notifyMessage, func(ticket int64) error {
+		offer(m.find(ticket).Notified, struct{}{})
 		return nil
 	})
 }
 
-// find gives a closed mailbox nil channels, which take nothing.
+// find returns a mailbox's channels. For a closed mailbox they are nil, so offer drops the message.
 func (m *mailboxes) find(ticket int64) Mail {
 	found, _ := m.open.Load(ticket)
 	mail, _ := found.(Mail)

@@ -13,7 +13,7 @@ import (
 func (f *Function) Alone(connect Connect) core.SpoutSpec {
 	return core.SpoutSpec{Transient: true, RunsInTests: true, Open: func(t *core.Task) (core.Spout, error) {
 		b := f.open(t, 0)
-		hooks, err := f.openSpout(t, connect, func(p parcel) { _ = b.execute(p) }) // only sending on can fail
+		hooks, err := f.openSpout(t, connect, func(p parcel) { _ = b.execute(p) }) // Only a send to a next step can fail, and there is none.
 		if err != nil {
 			return hooks, errors.Join(err, b.close())
 		}
@@ -31,14 +31,13 @@ type request struct {
 	ReturnInfo string `gust:"return-info"`
 }
 
-// An address is a return-info. The id is a string, which no language rounds.
+// An address is the content of a return-info. The id is a string, so that no language rounds it.
 type address struct {
 	Call   int64 `json:"id,string"`
 	Origin int   `json:"task"`
 }
 
-// Requests returns a spout that emits calls as plain tuples. The bolts behind it
-// hear of no cancellation.
+// Requests returns a spout that emits calls as plain tuples. The bolts behind it are not told of cancellations.
 func (f *Function) Requests(connect Connect) core.SpoutSpec {
 	return core.SpoutSpec{
 		Transient:   true,

@@ -78,7 +78,7 @@ type lane struct {
 // A running call is one that has been started, and has had no final reply.
 type running struct {
 	*link.Call
-	// ended is set once nobody waits for the call: it has failed, or has been cancelled.
+	// ended is set once nobody waits for the call, because it has failed or has been cancelled.
 	ended   *time.Timer
 	overdue bool
 }
@@ -123,14 +123,15 @@ func (s *spout) next() error {
 }
 
 func (s *spout) start(l *lane, c *link.Call) {
-	c.Tag = rand.Int64() | 1 // unique among all of the spout's tasks, past and present
+	c.Tag = rand.Int64() | 1 // The tag is unique among all of the spout's tasks, past and present.
 	s.running[c.Tag] = &running{Call: c}
 	s.awaited++
 	l.running++
 	s.send(parcel{Call: c.Tag, Origin: s.task.ID(), Kind: last, Timeout: time.Until(c.Deadline), ReadOnly: c.ReadOnly, Args: c.Args})
 }
 
-// cancel leaves a running call its place in the server's window, so that the server prefers other tasks.
+// cancel ends a call that nobody waits for. A running call keeps its place in the server's window, so that the
+// server prefers other tasks.
 func (s *spout) cancel(l *lane, c *link.Call) {
 	if r := s.running[c.Tag]; r != nil {
 		s.end(r)
@@ -206,7 +207,7 @@ func (s *spout) release(r *running) {
 	if r.overdue {
 		l.overdue--
 	}
-	// Waiting for half of them keeps slow handlers from logging for every call.
+	// Waiting until half of the handlers have returned keeps slow handlers from causing a log line for every call.
 	if l.warned && l.overdue <= s.offer.Window/2 {
 		l.warned = false
 		s.task.Logger().Info("handlers have returned, and this task starts calls again", "function", s.offer.Function)

@@ -10,13 +10,13 @@
 //   - The first and last steps run a call on one task, the others on every task.
 //   - Every task that takes part sends exactly one last parcel to each task that
 //     takes part in the next step, whether the call succeeds, fails or is
-//     cancelled. So every task comes to forget the call, and the last step
+//     cancelled. So every task forgets the call in the end, and the last step
 //     always replies to the spout. No time-out is needed for that: a parcel is
 //     lost only with a worker, and then all of the chain's tasks start again.
 //   - A cancellation follows its call down the chain. Where it overtakes the
 //     call, the task that it came through sends a dropped parcel later.
-//   - Tasks share no memory. Replies are told to the spout, since a stream back
-//     to it would be a cycle.
+//   - Tasks share no memory. Replies reach the spout through Task.Tell, since a stream back to the spout would
+//     be a cycle.
 package steps
 
 import (
@@ -38,7 +38,8 @@ const (
 type Function struct {
 	Name  string
 	Steps []*Step
-	Fault error // in how it was built
+	// Fault is a mistake in how the function was built, which its spout reports when it opens.
+	Fault error
 }
 
 // SpoutID returns the id of the function's spout.
@@ -47,8 +48,8 @@ func (f *Function) SpoutID() string { return f.Name + "-calls" }
 // A Step is one bolt of a chain.
 type Step struct {
 	ID string
-	// Work runs on a goroutine of its own, with the items of all the parcels. It
-	// returns those of the parcels for each of so many receivers.
+	// Work runs on a goroutine of its own, with the items of all the parcels. It returns, for each receiver, the
+	// items of the parcels to send.
 	Work func(c *Call, input []core.Value, receivers int) ([][]core.Value, error)
 	// Answer takes the place of Work in the last step.
 	Answer func(c *Call, input []core.Value) (string, error)
@@ -57,26 +58,32 @@ type Step struct {
 type parcelKind int64
 
 const (
-	more    parcelKind = iota
-	last               // of this sender's for the call
-	dropped            // last, and the call has failed or been cancelled
-	cancel             // no parcel, but news that nobody waits
+	more    parcelKind = iota // More parcels from this sender follow.
+	last                      // This is the sender's last parcel for the call.
+	dropped                   // This is the last parcel, and the call has failed or been cancelled.
+	cancel                    // This carries no items, and says that nobody waits for the call.
 )
 
 type parcel struct {
-	Call     int64
-	Origin   int // the spout task that has the call
-	Kind     parcelKind
-	Timeout  time.Duration // what is left
-	AsOf     int64         // Unix nanoseconds, or 0
-	Attempt  int64         // the newest that a query has read, or 0
+	Call int64
+	// Origin is the spout task that has the call.
+	Origin int
+	Kind   parcelKind
+	// Timeout is the time that is left.
+	Timeout time.Duration
+	// AsOf is the time of the call's earliest read, in Unix nanoseconds, or 0.
+	AsOf int64
+	// Attempt is the newest attempt that a query has read, or 0.
+	Attempt  int64
 	ReadOnly bool
-	Args     string      // for the first step
-	Items    core.Value  // for the others
-	Failure  *call.Error // why it is dropped
+	// Args is the input of the first step, and Items is the input of the others.
+	Args  string
+	Items core.Value
+	// Failure is why the call was dropped.
+	Failure *call.Error
 }
 
-// A reply is what the spout is told, under replyName.
+// A reply is the message that the spout receives under replyName.
 type reply struct {
 	Call    int64
 	Result  string
@@ -92,7 +99,8 @@ const replyName = "drpc.reply"
 // maxResult leaves room for the rest of a reply in a frame between workers.
 const maxResult = 256<<20 - 1<<10
 
-// bounded fails a reply that could not cross to another worker. Sending it would restart all of the functions.
+// bounded turns a reply that is too large to reach another worker into a failure. Sending it would restart all
+// of the functions.
 func (r reply) bounded() reply {
 	if len(r.Result) > maxResult {
 		r.Result, r.Failure = "", call.Errorf(call.Failed, "cannot send the answer: it has %d bytes, and the limit is %d", len(r.Result), maxResult)
@@ -100,7 +108,7 @@ func (r reply) bounded() reply {
 	return r
 }
 
-// earlier returns the earlier of two times, of which 0 is neither.
+// earlier returns the earlier of two times. It ignores a time that is 0.
 func earlier(a, b int64) int64 {
 	if a == 0 || b != 0 && b < a {
 		return b
@@ -113,7 +121,8 @@ func after(t *core.Task, d time.Duration, f func()) *time.Timer {
 	return time.AfterFunc(d, func() { t.Post(func() error { f(); return nil }) })
 }
 
-// ended reads the clock too, since a query may notice the deadline before ctx does.
+// ended reports whether ctx has ended. It reads the clock too, since a query may notice the deadline before ctx
+// does.
 func ended(ctx context.Context) bool {
 	deadline, _ := ctx.Deadline()
 	return ctx.Err() != nil || !time.Now().Before(deadline)

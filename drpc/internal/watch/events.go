@@ -18,11 +18,11 @@ const (
 	Route = "/watch/"
 	// ResumeHeader is sent by a client that was watching before. Its value does not matter.
 	ResumeHeader = "Last-Event-ID"
-	// Opening begins a stream. It has a browser reconnect after a second, and send [ResumeHeader] then.
+	// Opening begins a stream. It makes a browser reconnect after a second, and send [ResumeHeader] then.
 	Opening = "retry: 1000\nid: 1\n\n"
 )
 
-// The names of the events. A browser keeps the name "error" for a lost connection.
+// These are the names of the events. A browser reserves the name "error" for a lost connection.
 const (
 	answerEvent   = "answer"
 	failureEvent  = "failure"
@@ -36,24 +36,26 @@ const maxMessage = 64 << 10
 // maxLine has room for an answer in which JSON escapes every byte.
 const maxLine = 6*MaxAnswer + 1<<10
 
-// An Update is an answer, and what has happened since the last. See drpc.Update.
+// An Update is an answer, and what has happened since the previous answer. See drpc.Update.
 type Update struct {
 	call.Answer
 	RolledBack, Restarted bool
 }
 
-// News is an update or a failure, for one watcher.
-type News struct {
+// A Notice is an update or a failure, for one watcher.
+type Notice struct {
 	Update
 	Failure *call.Error
-	Final   bool // the failure ends the watch
-	event   []byte
+	// Final is true if the failure ends the watch.
+	Final bool
+	event []byte
 }
 
 type answerData struct {
-	Result *string   `json:"result,omitempty"`
-	Bytes  []byte    `json:"result_base64,omitempty"` // in place of a result that is not UTF-8
-	AsOf   time.Time `json:"as_of,omitzero"`
+	Result *string `json:"result,omitempty"`
+	// Bytes replaces a result that is not UTF-8.
+	Bytes []byte    `json:"result_base64,omitempty"`
+	AsOf  time.Time `json:"as_of,omitzero"`
 }
 
 type failureData struct {
@@ -73,23 +75,23 @@ func (o *outcome) encode() []byte {
 	return event(answerEvent, answerData{Bytes: []byte(o.Result), AsOf: o.AsOf.UTC()})
 }
 
-// FailureEvent encodes an error. A final one tells the client not to come back.
+// FailureEvent encodes an error. A final error tells the client not to reconnect.
 func FailureEvent(err *call.Error, final bool) []byte {
 	return event(failureEvent, failureData{err.Kind, fmt.Sprintf("%.*s", maxMessage, err.Message), err.Component, final})
 }
 
-// event puts the data on one line, so that no answer can pose as further events.
+// event puts the data on one line, so that no answer can inject further events.
 func event(name string, data any) []byte {
 	text := bytes.NewBufferString("event: " + name + "\ndata: ")
 	encoder := json.NewEncoder(text)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(data) // Only strings and times are in it. It ends the line.
+	_ = encoder.Encode(data) // Strings and times cannot fail to encode. Encode also ends the line.
 	text.WriteByte('\n')
 	return text.Bytes()
 }
 
 // Send writes the events of what [Watcher.Next] has returned. The caller checks w for errors.
-func (n News) Send(w io.Writer) {
+func (n Notice) Send(w io.Writer) {
 	if n.Restarted {
 		_, _ = w.Write(event(restartEvent, struct{}{}))
 	}
@@ -100,11 +102,11 @@ func (n News) Send(w io.Writer) {
 }
 
 // Read decodes a server's stream, and returns why it ended. It skips events that it does not know.
-func Read(stream io.Reader, deliver func(News)) error {
+func Read(stream io.Reader, deliver func(Notice)) error {
 	lines := bufio.NewScanner(stream)
 	lines.Buffer(nil, maxLine)
 	var name, data string
-	var next News
+	var next Notice
 	for lines.Scan() {
 		switch field, value, _ := strings.Cut(lines.Text(), ": "); field {
 		case "event":
@@ -118,7 +120,7 @@ func Read(stream io.Reader, deliver func(News)) error {
 			}
 			if complete {
 				deliver(next)
-				next = News{}
+				next = Notice{}
 			}
 			name, data = "", ""
 		}
@@ -130,7 +132,7 @@ func Read(stream io.Reader, deliver func(News)) error {
 }
 
 // decode adds an event to n, and reports whether that completes it.
-func (n *News) decode(name string, data []byte) (complete bool, err error) {
+func (n *Notice) decode(name string, data []byte) (complete bool, err error) {
 	switch name {
 	case restartEvent:
 		n.Restarted = true

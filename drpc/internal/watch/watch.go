@@ -56,7 +56,8 @@ type outcome struct {
 	broker.Reading
 	rollbacks int
 	failure   *call.Error
-	event     []byte // encoded once for all watchers
+	// event is encoded once for all watchers.
+	event []byte
 }
 
 func (o *outcome) Failed() bool { return o.failure != nil }
@@ -75,8 +76,9 @@ type poller struct {
 	key
 	last *outcome
 
-	start     int64
-	attempt   int64 // the newest since that start
+	start int64
+	// attempt is the newest attempt that an answer has read since start changed.
+	attempt   int64
 	rollbacks int
 }
 
@@ -101,7 +103,7 @@ func (p *poller) poll(ctx context.Context) *outcome {
 	return p.last
 }
 
-// countRollbacks counts only a rise, since topologies that share a function answer in turn.
+// countRollbacks counts only a rise of the attempt, since topologies that share a function answer in turn.
 func (p *poller) countRollbacks(r broker.Reading) int {
 	if r.Start != p.start {
 		p.start, p.attempt = r.Start, 0
@@ -121,12 +123,13 @@ func Final(err *call.Error) bool { return err != nil && err.Kind == call.NotWatc
 type Watcher struct {
 	*hub.Viewer[*outcome]
 	// Context ends with the client's own, or with the cause [call.ShuttingDown].
-	Context  context.Context
-	release  func()
-	answered *outcome // the last answer that Next has returned
+	Context context.Context
+	release func()
+	// answered is the last answer that Next has returned.
+	answered *outcome
 }
 
-// Join adds a watcher, who must call [Watcher.Close].
+// Join adds a watcher. The caller must call [Watcher.Close].
 func (h *Hub) Join(ctx context.Context, function, args string) (*Watcher, *call.Error) {
 	if h.open.Err() != nil {
 		return nil, call.Refusef(call.Shutdown, "%v", call.ShuttingDown())
@@ -154,8 +157,8 @@ func (w *Watcher) Close() {
 	w.Leave()
 }
 
-// Refusal waits for the first outcome, and returns its error if the request is at fault. A client
-// that resumes was accepted before, so for it only a final error counts: the topology may be on its way back.
+// Refusal waits for the first outcome, and returns its error if the request is at fault. A client that resumes
+// was accepted before, so only a final error refuses it: the topology may be restarting.
 func (w *Watcher) Refusal(resumes bool) *call.Error {
 	for _, o := range w.AwaitFirst(w.Context) {
 		mistaken := o.failure.Kind == call.Unknown || o.failure.Kind == call.BadArgs
@@ -167,19 +170,19 @@ func (w *Watcher) Refusal(resumes bool) *call.Error {
 }
 
 // Next returns the newest outcome, unless it has returned that before.
-func (w *Watcher) Next() (news News, ok bool) {
+func (w *Watcher) Next() (notice Notice, ok bool) {
 	outcomes := w.Take()
 	if len(outcomes) == 0 {
-		return News{}, false
+		return Notice{}, false
 	}
 	o := outcomes[0]
-	news = News{Update: Update{Answer: o.Answer}, Failure: o.failure, Final: Final(o.failure), event: o.event}
+	notice = Notice{Update: Update{Answer: o.Answer}, Failure: o.failure, Final: Final(o.failure), event: o.event}
 	if o.failure != nil {
-		return news, true
+		return notice, true
 	}
 	if w.answered != nil {
-		news.Restarted, news.RolledBack = o.Start != w.answered.Start, o.rollbacks != w.answered.rollbacks
+		notice.Restarted, notice.RolledBack = o.Start != w.answered.Start, o.rollbacks != w.answered.rollbacks
 	}
 	w.answered = o
-	return news, true
+	return notice, true
 }

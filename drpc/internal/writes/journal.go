@@ -6,25 +6,25 @@ import (
 	"slices"
 )
 
-// A receipt names a write: the life of the spout that took it, from Open to
-// Close, and its number within that life, from 1.
+// A receipt identifies a write. A life is one run of the spout, from Open to Close. Life is the life that took
+// the write, and Seq is the write's number within that life, from 1.
 type receipt struct {
 	Life int64 `json:"life"`
 	Seq  int64 `json:"seq"`
 }
 
-// A fate is how far a write has come.
-type fate int
+// A status says how far a write has come.
+type status int
 
 const (
-	queued fate = iota
+	queued status = iota
 	emitted
 	committed
 	rolledBack
 	forgotten
 )
 
-// A journal knows the fate of every receipt, through rollbacks. It reads no clock.
+// A journal knows the status of every receipt, even across rollbacks. It reads no clock.
 //
 // A spout cannot tell from its own hooks whether its last checkpoint committed:
 // a rollback may come between the commit and the call of Committed. So each
@@ -34,14 +34,17 @@ const (
 type journal struct {
 	life                      int64
 	taken, emitted, committed int64
-	saved, savedIn            int64 // what the last Save held, and its checkpoint
-	past                      past
+	// saved is how many writes the last Save held, and savedIn is its checkpoint.
+	saved, savedIn int64
+	past           past
 }
 
 type past struct {
-	Version int       `json:"version"`
-	Lives   []receipt `json:"lives"`   // the last write that each committed, oldest first
-	Trimmed int64     `json:"trimmed"` // the latest life left out of Lives
+	Version int `json:"version"`
+	// Lives holds the last committed write of each earlier life, oldest first.
+	Lives []receipt `json:"lives"`
+	// Trimmed is the latest life that was dropped from Lives.
+	Trimmed int64 `json:"trimmed"`
 }
 
 const (
@@ -49,7 +52,7 @@ const (
 	keptLives      = 64
 )
 
-// openJournal begins a life, whose number should be the time.
+// openJournal begins a life. Its number should be the current time, so that later lives have higher numbers.
 func openJournal(restored []byte, life int64) (*journal, error) {
 	j := &journal{life: life, past: past{Version: journalVersion}}
 	if restored == nil {
@@ -67,7 +70,7 @@ func openJournal(restored []byte, life int64) (*journal, error) {
 	return j, nil
 }
 
-// upcoming returns the receipt that take would.
+// upcoming returns the receipt that the next call of take will return.
 func (j *journal) upcoming() receipt { return receipt{j.life, j.taken + 1} }
 
 func (j *journal) take() receipt {
@@ -90,7 +93,7 @@ func (j *journal) commit(checkpoint uint64) {
 	}
 }
 
-func (j *journal) fate(r receipt) fate {
+func (j *journal) status(r receipt) status {
 	if r.Life == j.life {
 		switch {
 		case r.Seq <= j.committed:

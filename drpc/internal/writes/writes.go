@@ -2,7 +2,7 @@
 //
 // A function runs outside checkpoints, so it hands its tuples to an ordinary
 // spout, from which they travel as data, in barrier order. It then asks that
-// spout for their fate. Both are queries, which wait through a rollback and
+// spout for their status. Both are queries, which wait through a rollback and
 // reach a task in any process.
 package writes
 
@@ -20,7 +20,7 @@ import (
 const (
 	upcomingQuery = "drpc.upcoming"
 	submitQuery   = "drpc.submit"
-	fateQuery     = "drpc.fate"
+	statusQuery   = "drpc.fate"
 	journalName   = "journal"
 
 	// Two fields follow the user's, and name the mailbox of the call.
@@ -28,8 +28,8 @@ const (
 	ticketField    = "drpc_ticket"
 
 	maxQueuedRows = 1 << 16
-	// recheck is how often a writer asks unprompted: after a rollback, the spout
-	// no longer knows whom to ring.
+	// recheck is how often a writer asks for the status without being notified. After a rollback, the spout no
+	// longer knows which calls to notify.
 	recheck = 50 * time.Millisecond
 )
 
@@ -40,8 +40,8 @@ type write struct {
 	Rows    [][]core.Value
 	Mailbox steps.Mailbox
 	Durable bool
-	// NotBefore is the earliest receipt that the write can get. A rollback has the
-	// engine repeat a query, and this tells the spout when it has been.
+	// NotBefore is the earliest receipt that the write can get. After a rollback the engine repeats a query, and
+	// the spout detects such a repeat by this field.
 	NotBefore receipt
 }
 
@@ -50,7 +50,7 @@ type submitted struct {
 	Refusal *call.Error
 }
 
-// Write has rows emitted, and waits for that or, if durable, for their checkpoint.
+// Write makes the spout emit rows. It waits until they are emitted or, if durable is set, committed.
 func (in *Input) Write(c *steps.Call, rows [][]core.Value, durable bool) error {
 	if err := c.MayWrite(); err != nil {
 		return err
@@ -69,17 +69,17 @@ func (in *Input) Write(c *steps.Call, rows [][]core.Value, durable bool) error {
 		return taken.Refusal
 	}
 	for {
-		fate, err := ask[fate](c, in.ID, fateQuery, taken.Receipt)
+		status, err := ask[status](c, in.ID, statusQuery, taken.Receipt)
 		switch {
 		case err != nil:
 			return inDoubt(err)
-		case len(mail.Rejected) > 0: // a rejection comes before its checkpoint, so none is missed
+		case len(mail.Rejected) > 0: // A rejection comes before its checkpoint, so none is missed.
 			return <-mail.Rejected
-		case fate == committed || fate == emitted && !durable:
+		case status == committed || status == emitted && !durable:
 			return nil
-		case fate == rolledBack:
+		case status == rolledBack:
 			return undone("rolled back")
-		case fate == forgotten:
+		case status == forgotten:
 			return inDoubt(errRestarted)
 		}
 		select {
@@ -87,7 +87,7 @@ func (in *Input) Write(c *steps.Call, rows [][]core.Value, durable bool) error {
 			return failure
 		case <-c.Done():
 			return c.Err()
-		case <-mail.Rung:
+		case <-mail.Notified:
 		case <-time.After(recheck):
 		}
 	}
@@ -103,7 +103,7 @@ func inDoubt(cause error) *call.Error {
 	return call.Errorf(call.Interrupted, "the call may or may not have taken effect: %v", cause)
 }
 
-// ask takes the first task's answer: the others stay idle.
+// ask returns the first task's answer, since the spout's other tasks are idle.
 func ask[T any](c *steps.Call, component, name string, args any) (answer T, err error) {
 	answers, err := core.Ask[T](c, c.Task(), core.Query{Component: component, Name: name, Args: args})
 	if err != nil {
@@ -117,7 +117,7 @@ func (in *Input) Spout(fields []core.Field) core.SpoutSpec {
 	fields = append(slices.Clip(fields), core.Field{Name: componentField}, core.Field{Name: ticketField})
 	return core.SpoutSpec{
 		Streams:     []core.Stream{{Name: core.DefaultStream, Fields: fields}},
-		Publishes:   true, // callers are told that their writes are safe
+		Publishes:   true, // Callers are told that their writes are safe.
 		RunsInTests: true,
 		Open: func(t *core.Task) (core.Spout, error) {
 			journal, err := openJournal(t.Restored()[journalName], time.Now().UnixNano())
@@ -129,7 +129,7 @@ func (in *Input) Spout(fields []core.Field) core.SpoutSpec {
 			t.SetIdle()
 			core.Serve(t, upcomingQuery, func(any) (receipt, error) { return journal.upcoming(), nil })
 			core.Serve(t, submitQuery, s.submit)
-			core.Serve(t, fateQuery, func(r receipt) (fate, error) { return journal.fate(r), nil })
+			core.Serve(t, statusQuery, func(r receipt) (status, error) { return journal.status(r), nil })
 			return core.Spout{Next: s.next, Drain: func() { s.draining = true }, Save: s.save, Committed: s.committed}, nil
 		},
 	}
@@ -159,7 +159,7 @@ func (s *spout) submit(w write) (submitted, error) {
 		return submitted{}, nil
 	case w.Durable && !s.task.Checkpointed():
 		return submitted{Refusal: call.Errorf(call.Failed, "a durable call needs checkpoints: run with --data-dir")}, nil
-	case w.NotBefore.Life != s.journal.life && s.journal.fate(w.NotBefore) == rolledBack:
+	case w.NotBefore.Life != s.journal.life && s.journal.status(w.NotBefore) == rolledBack:
 		return submitted{Refusal: undone("rolled back")}, nil
 	case w.NotBefore.Life != s.journal.life:
 		return submitted{Refusal: inDoubt(errRestarted)}, nil
@@ -174,7 +174,7 @@ func (s *spout) submit(w write) (submitted, error) {
 	return submitted{Receipt: s.journal.take()}, nil
 }
 
-// next emits a whole write, so that no barrier parts its rows.
+// next emits a whole write at once, so that no barrier comes between its rows.
 func (s *spout) next() error {
 	if len(s.queue) == 0 {
 		if s.draining {
@@ -184,7 +184,7 @@ func (s *spout) next() error {
 	}
 	w := s.queue[0]
 	s.queue[0], s.queue = write{}, s.queue[1:]
-	component, _ := core.ValueOf(w.Mailbox.Component) // neither can fail
+	component, _ := core.ValueOf(w.Mailbox.Component) // Neither conversion can fail.
 	ticket, _ := core.ValueOf(w.Mailbox.Ticket)
 	for _, row := range w.Rows {
 		s.out.Emit(append(row, component, ticket))
@@ -195,7 +195,7 @@ func (s *spout) next() error {
 		s.waiting = append(s.waiting, waiter{s.journal.emitted, w.Mailbox})
 		s.task.RequestCheckpoint()
 	} else {
-		w.Mailbox.Ring(s.task)
+		w.Mailbox.Notify(s.task)
 	}
 	return nil
 }
@@ -211,7 +211,7 @@ func (s *spout) save(checkpoint uint64) (map[string][]byte, error) {
 func (s *spout) committed(checkpoint uint64) error {
 	s.journal.commit(checkpoint)
 	for len(s.waiting) > 0 && s.waiting[0].seq <= s.journal.committed {
-		s.waiting[0].mailbox.Ring(s.task)
+		s.waiting[0].mailbox.Notify(s.task)
 		s.waiting = s.waiting[1:]
 	}
 	return nil
