@@ -51,7 +51,7 @@ func without(names []string, unwanted ...string) []string {
 var passThrough = []string{drpc.ReturnInfo, window.WatermarkField}
 
 // withPassThrough adds the input's passThrough fields to names.
-func withRiders(at *registry.Site, names []string) []string {
+func withPassThrough(at *registry.Site, names []string) []string {
 	names = slices.Clone(names)
 	for _, name := range without(passThrough, names...) {
 		if slices.Contains(at.Fields, name) {

@@ -61,7 +61,7 @@ func mapFields(o mapOptions, at *registry.Site) (core.BoltSpec, error) {
 	}
 	m.outputs = m.names
 	if len(o.Fields) > 0 {
-		m.outputs = withRiders(at, o.Fields)
+		m.outputs = withPassThrough(at, o.Fields)
 	}
 	return core.BoltSpec{Streams: emits(m.outputs), Open: m.open}, (&registry.Site{Fields: m.names}).Need("fields", o.Fields...)
 }

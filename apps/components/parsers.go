@@ -21,7 +21,7 @@ import (
 // A splitter belongs to one task. It fills a cell for each parsed field.
 type splitter func(in *core.Tuple, text string, cells []any) error
 
-// parser returns a bolt that emits the named cells, typed, and then the kept fields.
+// parser returns a bolt that emits the named cells, converted to their types, and then the kept fields.
 func parser(o parserOptions, at *registry.Site, names []string, open func(*core.Task) splitter) (core.BoltSpec, error) {
 	for _, usual := range []string{"text", "value", "args"} {
 		if o.Input == "" && slices.Contains(at.Fields, usual) {
@@ -32,8 +32,8 @@ func parser(o parserOptions, at *registry.Site, names []string, open func(*core.
 		return core.BoltSpec{}, optionError("input", "name the field to parse: one of %q", at.Fields)
 	}
 	typed, err := o.converters(names)
-	keep := withRiders(at, o.Keep)
-	// A field of this name is a file source's verdict only beside "layout".
+	keep := withPassThrough(at, o.Keep)
+	// The field "fault" is a file source's report of a broken row only if the input also has "layout".
 	fromFile := slices.Contains(at.Fields, "layout")
 	return core.BoltSpec{Streams: emits(names, keep), Open: func(t *core.Task) (core.Bolt, error) {
 		split, cells, out := open(t), make([]any, len(names)), core.Output[core.Values](t, core.DefaultStream)
@@ -61,10 +61,10 @@ func parser(o parserOptions, at *registry.Site, names []string, open func(*core.
 	}}, cmp.Or(at.Need("input", o.Input), at.Need("keep", o.Keep...), err)
 }
 
-// absences notices a field that no row has, as its name is probably misspelt.
+// absences detects a field that no row has, since its name is probably misspelt.
 type absences struct {
 	task  *core.Task
-	names []string // "" once seen or reported
+	names []string // A name becomes "" once the field has been seen or reported.
 	rows  int
 }
 
@@ -120,7 +120,7 @@ func parseJSON(o jsonOptions, at *registry.Site) (core.BoltSpec, error) {
 type csvOptions struct {
 	Fields    registry.Pairs `required:"true" doc:"columns, or a map from field to column"`
 	Columns   []string       `doc:"the names of all columns, for rows with no header; by default, the fields"`
-	Separator string         `default:"," doc:"between the cells of rows with no header"`
+	Separator string         `default:"," doc:"the separator between the cells of rows with no header"`
 	parserOptions
 }
 
@@ -153,9 +153,9 @@ func parseCSV(o csvOptions, at *registry.Site) (core.BoltSpec, error) {
 type csvSplitter struct {
 	task   *core.Task
 	fields registry.Pairs
-	given  string // the layout of rows that bring none
+	given  string // given is the layout for rows that have none.
 	table  file.Table
-	layout string // for which places holds
+	layout string // layout is the layout that places was computed for.
 	places []int
 }
 
@@ -166,14 +166,14 @@ func (s *csvSplitter) split(in *core.Tuple, text string, cells []any) error {
 	if err != nil {
 		return err
 	}
-	if fromFile && layout == "" && s.isHeader(in, all) { // so the rows would be read by position, whatever it says
+	if fromFile && layout == "" && s.isHeader(in, all) { // The rows would be read by position, and the header ignored.
 		return core.Fatal(fmt.Errorf(`%s:1: this row is a header: leave "columns" out, and put the parser straight after the source`, in.Get("source")))
 	}
 	if row.Layout != s.layout {
 		s.places = s.places[:0]
 		for _, f := range s.fields {
 			place := columnOf(s.table.Columns(), f.Value)
-			if place < 0 { // so every row of the file would be a dead letter
+			if place < 0 { // Every row of the file would be a dead letter.
 				return core.Fatal(fmt.Errorf("%s: %w", in.Get("source"), nearest.Unknown("column", f.Value, s.table.Columns())))
 			}
 			if columns := s.table.Columns(); slices.Contains(columns[place+1:], columns[place]) {
@@ -202,7 +202,7 @@ func columnOf(columns []string, name string) int {
 }
 
 type regexOptions struct {
-	Pattern string `required:"true" doc:"in RE2's syntax; each (?P<name>…) is a field"`
+	Pattern string `required:"true" doc:"a regular expression in RE2's syntax; each (?P<name>…) is a field"`
 	parserOptions
 }
 
@@ -218,7 +218,8 @@ func parseRegex(o regexOptions, at *registry.Site) (core.BoltSpec, error) {
 	var groups []int
 	for i, name := range pattern.SubexpNames() {
 		if name != "" {
-			names, groups = append(names, name), append(groups, i)
+			names = append(names, name)
+			groups = append(groups, i)
 		}
 	}
 	if len(names) == 0 {
