@@ -9,7 +9,7 @@ import (
 // A Submission asks for a topology to run.
 type Submission struct {
 	Topology  spec.Topology
-	Overrides spec.Config // from the command line: they beat the topology's own
+	Overrides spec.Config // Overrides come from the command line, and override the topology's own settings.
 	// Program and Archive are the locations of uploads, or empty. Without a
 	// program, the workers are the Supervisors' own gust.
 	Program, Archive string
@@ -33,16 +33,16 @@ type Receipt struct {
 // DefaultWait lets a drain take as long as the topology's message time-out.
 const DefaultWait time.Duration = -1
 
-// A Rebalance changes a topology's size. What is zero stays as it is.
+// A Rebalance changes a topology's size. A zero field leaves that size as it is.
 type Rebalance struct {
 	Name        string
-	Wait        time.Duration // the longest that the drain may take, or DefaultWait
+	Wait        time.Duration // Wait is the longest that the drain may take, or DefaultWait.
 	Workers     int
 	Parallelism map[string]int
 	Overrides   spec.Config
 }
 
-// Status is a topology's, in Storm's words.
+// Status is a topology's status, in Storm's words.
 type Status string
 
 // The statuses. A topology is also Rebalancing while it is being replaced.
@@ -53,12 +53,12 @@ const (
 	Killed      Status = "KILLED"
 )
 
-// A Cluster is what Nimbus has.
+// A Cluster lists the Supervisors and the topologies that Nimbus knows.
 type Cluster struct {
 	UptimeSecs  int              `json:"uptime_secs"`
-	Supervisors []SupervisorInfo `json:"supervisors"` // the live ones
+	Supervisors []SupervisorInfo `json:"supervisors"` // Supervisors has only the live ones.
 	Topologies  []Summary        `json:"topologies"`
-	Nimbuses    []string         `json:"nimbuses"` // their addresses, the leader's first
+	Nimbuses    []string         `json:"nimbuses"` // Nimbuses has their addresses, the leader's first.
 }
 
 // SupervisorInfo describes a machine.
@@ -70,14 +70,14 @@ type SupervisorInfo struct {
 	UptimeSecs int    `json:"uptime_secs"`
 	Slots      int    `json:"slots"`
 	Used       int    `json:"used"`
-	Problem    string `json:"problem,omitempty"` // why it gets no workers
+	Problem    string `json:"problem,omitempty"` // Problem is why it gets no workers.
 	Drained    bool   `json:"drained"`
 	// Java says that it can run Java components, and otherwise JavaProblem says why not.
 	Java        bool   `json:"java"`
 	JavaProblem string `json:"java_problem,omitempty"`
 }
 
-// A Summary is a topology in a line.
+// A Summary describes a topology in one line.
 type Summary struct {
 	ID         string `json:"id"`
 	Name       string `json:"name"`
@@ -96,7 +96,7 @@ type Summary struct {
 // A Description is all that Nimbus knows of a topology.
 type Description struct {
 	Summary
-	// Revision counts submissions and rebalances. It is the one that runs.
+	// Revision is the revision that runs. Each submission and rebalance makes a new revision.
 	Revision int `json:"revision"`
 	// Rejected is the last revision that could not start, and Rejection is why.
 	Rejected   int             `json:"rejected,omitempty"`
@@ -107,8 +107,8 @@ type Description struct {
 	Launch     Launch          `json:"launch"`
 	Components []ComponentInfo `json:"components"`
 	Workers    []WorkerInfo    `json:"workers"`
-	Errors     []TaskError     `json:"errors"` // the last ten of each component, newest first
-	Events     []Event         `json:"events"` // the latest, oldest first
+	Errors     []TaskError     `json:"errors"` // Errors has the last ten of each component, newest first.
+	Events     []Event         `json:"events"` // Events has the latest events, oldest first.
 	Warnings   []string        `json:"warnings"`
 	// Autoscaling says in sentences what autoscaling does now, and what holds it back. It is empty if that is off.
 	Autoscaling []string `json:"autoscaling,omitempty"`

@@ -70,7 +70,7 @@ func (m *Master) Submit(now time.Time, v *Version, inactive, replace bool) (prot
 		Name: name, Submitted: now, Active: !inactive, Revisions: 1, Stage: steady,
 	}
 	m.topologies[name] = t
-	m.note(t, now, "submitted")
+	m.addEvent(t, now, "submitted")
 	m.switchTo(now, t, m.plan(now, request{t: t, version: v, from: &deployment{Version: v}})[0])
 	m.step(now, t)
 	return receipt(t, v, t.Current), nil
@@ -95,12 +95,12 @@ func (m *Master) checkStore(v *Version) error {
 // checkMachines refuses a version that none of the live Supervisors could ever run. It warns
 // of Supervisors that do not share the blob store, or that may lack a DRPC server.
 func (m *Master) checkMachines(now time.Time, v *Version) error {
-	var platforms, strangers []string
+	var platforms, withoutStore []string
 	live := m.live(now)
 	for _, machine := range live {
 		platforms = append(platforms, machine.report.Platform)
-		if machine.stranger(m.config.StoreToken) {
-			strangers = append(strangers, fmt.Sprintf("%s on %s", machine.report.ID, machine.report.Host))
+		if machine.lacksSharedStore(m.config.StoreToken) {
+			withoutStore = append(withoutStore, fmt.Sprintf("%s on %s", machine.report.ID, machine.report.Host))
 		}
 	}
 	if settings := v.Config(); settings["drpc.functions"] != nil && settings["drpc.servers"] == nil &&
@@ -115,12 +115,12 @@ func (m *Master) checkMachines(now time.Time, v *Version) error {
 		return protocol.Invalid.Errorf("topology %q has Java components, and no Supervisor can run them. On %s: %s",
 			v.Topology.Name, live[0].report.Host, live[0].noJava())
 	}
-	if len(strangers) == 0 {
+	if len(withoutStore) == 0 {
 		return nil
 	}
 	unshared := fmt.Sprintf("the blob store %s is not shared with %d of %d Supervisors, such as %s, so they can run no worker: "+
-		"set blobstore.dir to a folder that every machine mounts, or to an s3:// URL", m.config.Store, len(strangers), len(live), strangers[0])
-	if len(strangers) == len(live) {
+		"set blobstore.dir to a folder that every machine mounts, or to an s3:// URL", m.config.Store, len(withoutStore), len(live), withoutStore[0])
+	if len(withoutStore) == len(live) {
 		return protocol.Invalid.Errorf("%s", unshared)
 	}
 	v.Warnings = append(v.Warnings, unshared)
@@ -180,7 +180,7 @@ func (m *Master) propose(now time.Time, t *topology, v *Version, wait time.Durat
 	if v.Job == 0 {
 		v.Job = v.Revision
 	}
-	m.note(t, now, "%s, as revision %d%s", why, v.Revision, detail)
+	m.addEvent(t, now, "%s, as revision %d%s", why, v.Revision, detail)
 	next := m.plan(now, request{t: t, version: v, from: t.Current, spread: true})[0]
 	m.prepare(now, t, next, wait)
 	m.step(now, t)
@@ -196,7 +196,7 @@ func (m *Master) Kill(now time.Time, name string, wait time.Duration) (string, e
 	deadline := now.Add(t.orTimeout(wait))
 	if !t.killed() {
 		t.Next, t.Fallback = nil, nil
-		m.note(t, now, "killed")
+		m.addEvent(t, now, "killed")
 		m.enter(t, killing, deadline)
 	} else if t.Stage == killing && deadline.Before(t.Deadline) {
 		m.enter(t, killing, deadline)
@@ -217,7 +217,7 @@ func (m *Master) SetActive(now time.Time, name string, active bool) error {
 	t, err := m.alive(name)
 	if err == nil && t.Active != active {
 		t.Active = active
-		m.note(t, now, "%s", map[bool]string{true: "activated", false: "deactivated"}[active])
+		m.addEvent(t, now, "%s", map[bool]string{true: "activated", false: "deactivated"}[active])
 		m.step(now, t)
 	}
 	return err

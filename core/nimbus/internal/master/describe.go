@@ -52,10 +52,10 @@ func (m *Master) summary(now time.Time, t *topology) protocol.Summary {
 	return s
 }
 
-// A Report is a description, with what only Storm's calls ask for.
+// A Report is a description, plus the data that only Storm's calls ask for.
 type Report struct {
 	protocol.Description
-	Topology spec.Topology // with the settings of all layers
+	Topology spec.Topology // Topology has the settings of all layers.
 	Counts   []protocol.TaskCounts
 }
 
@@ -77,7 +77,7 @@ func (m *Master) Job(name string) (protocol.Job, error) {
 	}
 	v := t.Current.Version
 	job := t.job(v)
-	if v.Workers != config.Values(v.Config()).Reader().Int("topology.workers", 1, 1, maxInt) { // since a rebalance
+	if v.Workers != config.Values(v.Config()).Reader().Int("topology.workers", 1, 1, maxInt) { // A rebalance has changed the number.
 		job.Overrides["topology.workers"] = v.Workers
 	}
 	return job, nil

@@ -50,7 +50,7 @@ func (m *Master) evacuate(now time.Time) {
 			t.Current.Reason = "it cannot leave a drained Supervisor: " + cmp.Or(d.Reason, "no slot is free")
 			continue
 		}
-		m.note(t, now, "moving off a drained Supervisor")
+		m.addEvent(t, now, "moving off a drained Supervisor")
 		m.prepare(now, t, d, t.Current.Version.Layout.Timeout)
 	}
 }

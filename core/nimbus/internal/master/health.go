@@ -10,13 +10,13 @@ import (
 )
 
 const (
-	// maxCrashes in a row, and a worker is tried elsewhere.
+	// After maxCrashes crashes in a row, a worker is moved to another slot.
 	maxCrashes = 4
-	// maxMoves of failing workers, and the fault is taken to be the topology's:
-	// each move rolls all of it back, and another slot will do no better.
+	// After maxMoves moves of failing workers, the fault is assumed to be the topology's.
+	// Each move rolls the whole topology back, and another slot will do no better.
 	maxMoves = 3
-	// forgiveAfter is how long a topology must run well to get its moves back.
-	forgiveAfter = 10 * time.Minute
+	// resetMovesAfter is how long a topology must run well before its count of moves is reset.
+	resetMovesAfter = 10 * time.Minute
 	// forgetAfter is how long a silent Supervisor is remembered.
 	forgetAfter = time.Hour
 )
@@ -37,18 +37,18 @@ const (
 
 func (m *Master) fresh(now, heard time.Time) bool { return now.Sub(heard) <= m.config.MachineTimeout }
 
-// ahead is a little over a heartbeat from now. Members that died together fall
-// silent that far apart, and should cost one move, with none of them as its target.
+// ahead returns a time a little over one heartbeat from now. Members that died together go silent up
+// to that far apart. Judging them at this time makes one move of them all, with none of them as its target.
 func (m *Master) ahead(now time.Time) time.Time { return now.Add(m.config.MachineTimeout / 4) }
 
-// silent reports whether a Supervisor has had the time to be heard, and was not.
+// silent reports whether a Supervisor has missed its heartbeats while Nimbus was listening.
 func (m *Master) silent(now time.Time, supervisor string) bool {
 	machine := m.machines[supervisor]
 	return !m.fresh(now, m.listening) && (machine == nil || !m.fresh(now, machine.heard))
 }
 
-// fault needs both a worker and its Supervisor to be silent before it gives up
-// their machine, so that either may restart or stall without moving a task.
+// fault returns why a worker must be replaced, if it must. A machine is given up only if both the worker
+// and its Supervisor are silent, so that either may restart or stall without moving a task.
 func (m *Master) fault(now time.Time, w *worker) fault {
 	machine := m.machines[w.Slot.Machine]
 	quiet := now.Sub(latest(w.heard, m.listening))
@@ -70,7 +70,7 @@ func (m *Master) fault(now time.Time, w *worker) fault {
 	return fault{}
 }
 
-// lostSlots are those of d whose processes will not come back by themselves.
+// lostSlots returns the slots of d whose processes will not come back by themselves.
 func (m *Master) lostSlots(now time.Time, d *deployment) (lost []scheduler.Slot) {
 	for _, s := range d.Seats {
 		w := m.workers[s.Worker]
@@ -84,8 +84,8 @@ func (m *Master) lostSlots(now time.Time, d *deployment) (lost []scheduler.Slot)
 	return lost
 }
 
-// repair moves the tasks of faulty workers, at once: their peers have stalled, so
-// there is nothing to drain. All go in one plan, to share what slots there are.
+// repair moves the tasks of faulty workers at once. Their peers have stalled, so there is
+// nothing to drain. All topologies go in one plan, so that they share the free slots.
 func (m *Master) repair(now time.Time, topologies []*topology) {
 	var requests []request
 	var causes []string
@@ -93,7 +93,7 @@ func (m *Master) repair(now time.Time, topologies []*topology) {
 		if t.Stage != steady && t.Stage != trying {
 			continue
 		}
-		if lost, cause := m.condemn(now, t); len(lost) > 0 {
+		if lost, cause := m.faultySlots(now, t); len(lost) > 0 {
 			requests = append(requests, request{t: t, version: t.Current.Version, from: t.Current, lost: lost})
 			causes = append(causes, cause)
 		}
@@ -104,10 +104,10 @@ func (m *Master) repair(now time.Time, topologies []*topology) {
 	for i, d := range m.plan(now, requests...) {
 		t := requests[i].t
 		if len(d.Seats) == 0 && m.allSilent(m.ahead(now), t.Current) {
-			t.Current.Reason = d.Reason // if the machines come back, nothing need move
+			t.Current.Reason = d.Reason // If the machines come back, nothing needs to move.
 			continue
 		}
-		m.note(t, now, "moving tasks from %s", causes[i])
+		m.addEvent(t, now, "moving tasks from %s", causes[i])
 		m.countLost(now, t, requests[i].lost)
 		m.switchTo(now, t, d)
 	}
@@ -126,12 +126,12 @@ func (m *Master) allSilent(now time.Time, d *deployment) bool {
 	return !slices.ContainsFunc(d.Seats, func(s seat) bool { return !m.silent(now, s.Slot.Machine) })
 }
 
-// condemn returns the slots whose workers must go, and the first one's cause.
-func (m *Master) condemn(now time.Time, t *topology) (lost []scheduler.Slot, cause string) {
-	hopeless := t.Strikes.Moves >= maxMoves || m.codeFailure(t, t.Current.Version) != ""
+// faultySlots returns the slots whose workers must be replaced, and the cause for the first of them.
+func (m *Master) faultySlots(now time.Time, t *topology) (lost []scheduler.Slot, cause string) {
+	movesCannotHelp := t.Strikes.Moves >= maxMoves || m.codeFailure(t, t.Current.Version) != ""
 	mustGo := func(s seat, f fault) bool {
-		if f.kind == crashing { // No slot is to blame for mixed binaries, which renew mends.
-			return !hopeless && !m.workers[s.Worker].mismatched()
+		if f.kind == crashing { // Mixed binaries are no slot's fault, and renew fixes them.
+			return !movesCannotHelp && !m.workers[s.Worker].mismatched()
 		}
 		return f.cause != ""
 	}
@@ -148,7 +148,7 @@ func (m *Master) condemn(now time.Time, t *topology) (lost []scheduler.Slot, cau
 		if cause == "" {
 			cause = fmt.Sprintf("%v: %s", s, f.cause)
 		}
-		if f.kind != slotGone && !hopeless {
+		if f.kind != slotGone && !movesCannotHelp {
 			blamed = append(blamed, s.Slot)
 		}
 	}
@@ -174,7 +174,7 @@ func (s *strikes) add(slots []scheduler.Slot, othersLeft bool) {
 	}
 }
 
-// avoid makes slots the last choice, and bars none.
+// avoid makes slots the scheduler's last choice, without barring them.
 func (s *strikes) avoid(slots []scheduler.Slot) {
 	for _, slot := range slots {
 		if !slices.Contains(s.Avoid, slot) {

@@ -1,11 +1,11 @@
-// Package master is Nimbus's mind: commands, heartbeats and the time go in, and
-// records to store and members to wake come out. It reads no clock and does no I/O.
+// Package master holds Nimbus's logic. Commands, heartbeats and the time go in. Records to store
+// and members (Supervisors and workers) to wake come out. It reads no clock and does no I/O.
 //
-// What should be (topologies, their placements, and how far a change has come) is
-// in records. What is (heartbeats, counts, errors) is only in memory, and members
-// send all of it again within a second of a restart. The caller must store the
-// records from [Master.Flush] before it lets anyone read, or a worker could act on
-// an epoch that a restarted Nimbus has never heard of.
+// The desired state is in records: topologies, their placements, and how far a change has come.
+// The observed state is only in memory: heartbeats, counts and errors. Members send all of
+// that again within a second of a restart. The caller must store the records from
+// [Master.Flush] before it lets anyone read. Otherwise a worker could act on
+// an epoch that a restarted Nimbus does not know.
 package master
 
 import (
@@ -17,44 +17,44 @@ import (
 	"time"
 )
 
-// Config is a Master's surroundings.
+// Config holds a Master's settings.
 type Config struct {
-	// MachineTimeout is the silence, of a worker and its Supervisor both, after
-	// which the machine counts as dead.
+	// MachineTimeout is how long a worker and its Supervisor must both be silent
+	// before the machine counts as dead.
 	MachineTimeout time.Duration
 	// WorkerTimeout is the silence after which a worker counts as hung.
 	WorkerTimeout time.Duration
-	// LaunchTimeout is how long a process may take to its first heartbeat, a
-	// change to be prepared, and a new version to start.
+	// LaunchTimeout limits three things: a process's time to its first heartbeat, the
+	// preparation of a change, and the start of a new version.
 	LaunchTimeout time.Duration
-	// Grace delays the start of all those times.
+	// Grace delays the start of all these time-outs after Nimbus starts.
 	Grace time.Duration
-	// Store and StoreToken are the blob store's.
+	// Store and StoreToken are the blob store's location and token.
 	Store, StoreToken string
 }
 
-// A Master is not safe for concurrent use.
+// A Master decides what each Supervisor and worker should do. It is not safe for concurrent use.
 type Master struct {
 	config     Config
 	counters   counters
-	topologies map[string]*topology // by name
-	machines   map[string]*machine  // by Supervisor
-	workers    map[string]*worker   // by id: those with an order, and those leaving
-	orders     map[string]*orders   // by Supervisor
-	reserved   map[string]bool      // names whose state is being removed
-	lostCode   map[string]string    // by checksum: how it is lost
+	topologies map[string]*topology // topologies is keyed by name.
+	machines   map[string]*machine  // machines is keyed by Supervisor id.
+	workers    map[string]*worker   // workers has, by id, the workers that have an order or are stopping.
+	orders     map[string]*orders   // orders is keyed by Supervisor id.
+	reserved   map[string]bool      // reserved has the names whose state is being removed or imported.
+	lostCode   map[string]string    // lostCode says, by checksum, how code is lost.
 
 	started time.Time
-	// listening is since when a silence is the member's own, and not Nimbus's.
+	// listening is the time since which Nimbus could hear heartbeats. Earlier silence is not a member's fault.
 	listening        time.Time
 	ticked, anyHeard time.Time
 	// growAt, unless zero, is when to look for slots that have become free.
 	growAt time.Time
 
-	tallied         map[string]bool // names whose tallies should be stored
-	changed         map[string]bool // names whose records must be stored
-	countersChanged bool            // and no record else need have
-	stale           bool            // workers and orders are behind the records
+	tallied         map[string]bool // tallied has the names of the topologies whose tallies should be stored.
+	changed         map[string]bool // changed has the names of the topologies whose records must be stored.
+	countersChanged bool            // countersChanged says that the counters must be stored, even if no topology has changed.
+	stale           bool            // stale says that workers and orders must be derived from the records again.
 	out             Effects
 }
 
@@ -74,7 +74,7 @@ const (
 
 // Effects are what a caller must do about the calls since the last Flush.
 type Effects struct {
-	Records map[string][]byte // to store, or to delete if nil
+	Records map[string][]byte // Records must be stored. A nil value means that the record must be deleted.
 	// Supervisors and Workers have new orders or assignments.
 	Supervisors, Workers []string
 	Events               []Event
@@ -116,7 +116,7 @@ func (m *Master) load(key string, data []byte) error {
 	return json.Unmarshal(data, m.topologies[name])
 }
 
-// Flush returns what has come of the calls since the last.
+// Flush returns the effects of the calls since the last Flush.
 func (m *Master) Flush() (out Effects, err error) {
 	out, m.out = m.out, Effects{}
 	if len(m.changed) == 0 && !m.countersChanged {
@@ -139,7 +139,7 @@ func (m *Master) Flush() (out Effects, err error) {
 
 // Tick lets time pass. Call it several times a second.
 func (m *Master) Tick(now time.Time) {
-	m.notice(now)
+	m.detectPause(now)
 	for id, machine := range m.machines {
 		if now.Sub(machine.heard) > forgetAfter && m.orders[id] == nil {
 			delete(m.machines, id)
@@ -152,15 +152,15 @@ func (m *Master) Tick(now time.Time) {
 	m.index(now)
 }
 
-// notice finds out that Nimbus itself was frozen or starved, and so heard nobody.
-func (m *Master) notice(now time.Time) {
+// detectPause detects that Nimbus itself was frozen or starved of CPU, and so could not hear heartbeats.
+func (m *Master) detectPause(now time.Time) {
 	if now.Sub(m.ticked) > m.config.MachineTimeout/3 {
 		m.listen(now)
 	}
 	m.ticked = now
 }
 
-// listen gives every member the time to be heard again.
+// listen restarts the time-outs, so that every member has time to send a heartbeat again.
 func (m *Master) listen(now time.Time) {
 	m.listening = latest(m.listening, now)
 	for _, t := range m.topologies {
@@ -173,7 +173,7 @@ func (m *Master) sorted() []*topology {
 	return slices.SortedFunc(maps.Values(m.topologies), func(a, b *topology) int { return a.Number - b.Number })
 }
 
-// nextEpoch grows even if the records are lost, unless the clock goes back too.
+// nextEpoch returns a new epoch. Epochs grow even if the records are lost, unless the clock also goes back.
 func (m *Master) nextEpoch(now time.Time) int64 {
 	m.counters.Epoch = max(m.counters.Epoch+1, now.UnixMilli())
 	return m.counters.Epoch

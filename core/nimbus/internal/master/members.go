@@ -14,12 +14,12 @@ type machine struct {
 	heard  time.Time
 }
 
-// stranger reports whether the machine has looked, and has another blob store or none.
-func (c *machine) stranger(token string) bool {
-	return c.looked() && c.report.StoreToken != token
+// lacksSharedStore reports whether the machine has checked the blob store, and found another store or none.
+func (c *machine) lacksSharedStore(token string) bool {
+	return c.checkedStore() && c.report.StoreToken != token
 }
 
-func (c *machine) looked() bool { return c.report.StoreToken != "" || c.report.StoreError != "" }
+func (c *machine) checkedStore() bool { return c.report.StoreToken != "" || c.report.StoreError != "" }
 
 // noJava returns why the machine cannot run Java components, or "".
 func (c *machine) noJava() string {
@@ -34,7 +34,7 @@ func (m *Master) closed(c *machine) string {
 	switch token := m.config.StoreToken; {
 	case m.isDrained(c.report.ID):
 		return "it is drained"
-	case c.stranger(token):
+	case c.lacksSharedStore(token):
 		return "the blob store is not shared"
 	case c.report.StoreToken != token:
 		return "the blob store is still being checked"
@@ -42,11 +42,11 @@ func (m *Master) closed(c *machine) string {
 	return ""
 }
 
-// live leaves out machines that have yet to look at the blob store, so that one
-// which is listed without a problem can be given a worker.
+// live returns the live machines. It leaves out those that have not checked the blob store yet, so that
+// any machine that is listed without a problem can be given a worker.
 func (m *Master) live(now time.Time) (live []*machine) {
 	for _, machine := range m.machines {
-		if m.fresh(now, machine.heard) && (machine.looked() || m.orders[machine.report.ID] != nil) {
+		if m.fresh(now, machine.heard) && (machine.checkedStore() || m.orders[machine.report.ID] != nil) {
 			live = append(live, machine)
 		}
 	}
@@ -58,27 +58,27 @@ func (m *Master) live(now time.Time) (live []*machine) {
 type worker struct {
 	seat
 	t             *topology
-	current, next int    // its places in t.Current and t.Next, or -1
-	version       string // of its assignment
-	epoch         int64  // of t.Current
+	current, next int    // These are its indexes among the seats of t.Current and t.Next, or -1.
+	version       string // version is the version of its assignment.
+	epoch         int64  // epoch is the epoch of t.Current.
 
-	report    protocol.WorkerReport // PID is 0 unless it is from a process that is thought to run
+	report    protocol.WorkerReport // report has a PID of 0 unless its process is believed to be running.
 	heard     time.Time
 	lastError time.Time
 	process   protocol.Process
 	launched  time.Time
-	down      bool   // it has crashed, and not run since
-	failure   string // why it failed, until it runs again or has another epoch
+	down      bool   // down says that it has crashed, and has not run since.
+	failure   string // failure is why it failed. It is cleared when it runs again or gets another epoch.
 }
 
 func (w *worker) drained(epoch int64) bool {
 	return w.report.Epoch == epoch && w.report.Phase == protocol.Drained
 }
 
-// hear finds out, when the first known member is back after all were silent, that
-// it was Nimbus that was cut off.
-func (m *Master) hear(now time.Time, known bool) {
-	m.notice(now)
+// recordHeartbeat records a heartbeat. If all members were silent and a known one is now back, it
+// concludes that Nimbus itself was cut off.
+func (m *Master) recordHeartbeat(now time.Time, known bool) {
+	m.detectPause(now)
 	if known && !m.fresh(now, m.anyHeard) {
 		m.listen(now)
 	}
@@ -94,7 +94,7 @@ func (m *Master) HearSupervisor(now time.Time, r protocol.SupervisorReport) erro
 	if known != nil && known.report.Host != r.Host && m.fresh(now, known.heard) {
 		return protocol.Busy.Errorf("the Supervisor on %s has the id %s too: was its folder copied?", known.report.Host, r.ID)
 	}
-	m.hear(now, known != nil)
+	m.recordHeartbeat(now, known != nil)
 	old := cmp.Or(known, new(machine))
 	m.machines[r.ID] = &machine{r, now}
 	offers := !m.fresh(m.ahead(now), old.heard) || !slices.Equal(old.report.Ports, r.Ports) ||
@@ -142,7 +142,7 @@ func (w *worker) setProcess(now time.Time, p protocol.Process) {
 		return
 	}
 	w.record(protocol.TaskError{Time: now, Text: p.Error})
-	// One exit without a word may be a kill from outside, which a restart mends.
+	// A single exit without a message may be a kill from outside, which a restart fixes.
 	if p.Crashes > 1 {
 		w.failure = cmp.Or(clip(p.Error), "it keeps exiting")
 	}
@@ -154,7 +154,7 @@ func (m *Master) HearWorker(now time.Time, r protocol.WorkerReport) {
 	if w == nil {
 		return
 	}
-	m.hear(now, true)
+	m.recordHeartbeat(now, true)
 	m.countRollbacks(w, r)
 	old, t := w.report, w.t
 	for _, e := range r.Errors {

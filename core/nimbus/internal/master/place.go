@@ -151,10 +151,10 @@ func (m *Master) grow(now time.Time) {
 		case len(d.Seats) <= len(t.Current.Seats):
 			t.Current.Reason = d.Reason
 		case len(t.Current.Seats) == 0:
-			m.note(t, now, "slots are free: starting")
+			m.addEvent(t, now, "slots are free: starting")
 			m.switchTo(now, t, d)
 		default:
-			m.note(t, now, "slots are free: spreading over %d workers", len(d.Seats))
+			m.addEvent(t, now, "slots are free: spreading over %d workers", len(d.Seats))
 			m.prepare(now, t, d, t.Current.Version.Layout.Timeout)
 		}
 	}

@@ -145,7 +145,7 @@ func (m *Master) proven(now time.Time, d *deployment) []complaint {
 func (m *Master) reconnect(now time.Time, t *topology) {
 	d := t.Current
 	m.hearComplaints(now, d)
-	m.forgiveSplits(now, t)
+	m.resetSplits(now, t)
 	causes := m.proven(now, d)
 	if len(causes) == 0 || t.Stage != steady && t.Stage != trying {
 		return
@@ -154,7 +154,7 @@ func (m *Master) reconnect(now time.Time, t *topology) {
 	if t.Splits.Moves >= maxMoves {
 		if !d.Stranded {
 			d.Stranded = true
-			m.note(t, now, "%s; %s", fault, strandedAdvice)
+			m.addEvent(t, now, "%s; %s", fault, strandedAdvice)
 		}
 		return
 	}
@@ -177,11 +177,11 @@ func (m *Master) reconnect(now time.Time, t *topology) {
 	}
 	switch {
 	case len(next.Seats) < len(d.Seats):
-		m.note(t, now, "%s; there is nowhere to move %s, so the other workers take its tasks", fault, moved)
+		m.addEvent(t, now, "%s; there is nowhere to move %s, so the other workers take its tasks", fault, moved)
 	case mutual:
-		m.note(t, now, "%s; moving %s to another Supervisor", fault, moved)
+		m.addEvent(t, now, "%s; moving %s to another Supervisor", fault, moved)
 	default:
-		m.note(t, now, "%s; replacing %s, in another slot if one is free", fault, moved)
+		m.addEvent(t, now, "%s; replacing %s, in another slot if one is free", fault, moved)
 	}
 	m.switchTo(now, t, next)
 }
@@ -223,12 +223,12 @@ func (t *topology) culprits(causes []complaint) (seats []int) {
 	return seats
 }
 
-// forgiveSplits resets the count of moves of a topology that has run well, and gives each bad pair a second try.
-func (m *Master) forgiveSplits(now time.Time, t *topology) {
+// resetSplits resets the count of moves of a topology that has run well, and gives each bad pair a second try.
+func (m *Master) resetSplits(now time.Time, t *topology) {
 	if t.runningSince.IsZero() || len(t.Current.complaints) > 0 {
 		return
 	}
-	if t.Splits.Moves > 0 && now.Sub(t.runningSince) > forgiveAfter {
+	if t.Splits.Moves > 0 && now.Sub(t.runningSince) > resetMovesAfter {
 		t.Splits.Moves, t.Current.Stranded = 0, false
 		m.save(t)
 	}

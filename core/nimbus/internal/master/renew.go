@@ -38,7 +38,7 @@ func (m *Master) renew(now time.Time, t *topology) {
 		return
 	}
 	t.renewed = now
-	m.note(t, now, "restarting every worker with its Supervisor's binary, since %v and a peer run different versions of Gust; "+
+	m.addEvent(t, now, "restarting every worker with its Supervisor's binary, since %v and a peer run different versions of Gust; "+
 		"if this repeats, finish the upgrade on every machine", d.Seats[at])
 	m.switchTo(now, t, m.plan(now, request{t: t, version: d.Version, from: d, renew: true})[0])
 }

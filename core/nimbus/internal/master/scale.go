@@ -85,7 +85,7 @@ func (m *Master) decide(now time.Time, t *topology, r autoscale.Reading) {
 	next, _, err := v.Rebalanced(protocol.Rebalance{Workers: decision.Workers, Parallelism: decision.Tasks})
 	if err != nil {
 		s.Memory = s.Memory.Rested()
-		m.note(t, now, "autoscaling cannot take a step: %v", err)
+		m.addEvent(t, now, "autoscaling cannot take a step: %v", err)
 		return
 	}
 	s.Said, s.Revision = nil, t.Revisions+1
@@ -99,7 +99,7 @@ func (m *Master) noteLimits(now time.Time, t *topology, limits []string) {
 	for _, limit := range limits {
 		if !slices.Contains(s.Said, limit) {
 			s.Said = append(s.Said, limit)
-			m.note(t, now, "autoscaling: %s", limit)
+			m.addEvent(t, now, "autoscaling: %s", limit)
 		}
 	}
 }

@@ -16,7 +16,7 @@ const (
 
 // step advances each topology as far as it can go now.
 func (m *Master) step(now time.Time, topologies ...*topology) {
-	m.notice(now)
+	m.detectPause(now)
 	for _, t := range topologies {
 		m.index(now)
 		m.renew(now, t)
@@ -72,7 +72,7 @@ func (m *Master) watch(now time.Time, t *topology) {
 		t.runningSince = time.Time{}
 	} else if t.runningSince.IsZero() {
 		t.runningSince = now
-	} else if (t.Strikes.Moves > 0 || len(t.Strikes.Avoid) > 0) && now.Sub(t.runningSince) > forgiveAfter {
+	} else if (t.Strikes.Moves > 0 || len(t.Strikes.Avoid) > 0) && now.Sub(t.runningSince) > resetMovesAfter {
 		t.Strikes = strikes{}
 		m.growSoon(now, 0)
 		m.save(t)
@@ -134,7 +134,7 @@ func (m *Master) abandon(now time.Time, t *topology, why string) {
 		t.Strikes.Moves++
 	}
 	t.Next = nil
-	m.note(t, now, "it goes on as it is, since %s", why)
+	m.addEvent(t, now, "it goes on as it is, since %s", why)
 	m.enter(t, steady, now)
 	m.growSoon(now, joinDelay)
 }
@@ -156,7 +156,7 @@ func (m *Master) drained(now time.Time, t *topology) bool {
 	}
 	over := m.broken(now, t) || !now.Before(t.Deadline)
 	if over && done == 0 {
-		m.note(t, now, "it has not drained; it resumes from its last checkpoint")
+		m.addEvent(t, now, "it has not drained; it resumes from its last checkpoint")
 	}
 	return over
 }
@@ -180,7 +180,7 @@ func (m *Master) awaitExit(now time.Time, t *topology) {
 			return
 		}
 	}
-	m.note(t, now, "removed")
+	m.addEvent(t, now, "removed")
 	delete(m.topologies, t.Name)
 	m.growSoon(now, 0)
 }

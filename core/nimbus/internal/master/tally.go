@@ -20,8 +20,8 @@ const keptExits = 20
 type tally struct {
 	Restarts  int                `json:"restarts,omitempty"`
 	Rollbacks int                `json:"rollbacks,omitempty"`
-	Exits     []exit             `json:"exits,omitempty"`   // the latest, oldest first
-	Workers   map[string]counted `json:"workers,omitempty"` // by worker id
+	Exits     []exit             `json:"exits,omitempty"`   // Exits has the latest exits, oldest first.
+	Workers   map[string]counted `json:"workers,omitempty"` // Workers is keyed by worker id.
 }
 
 type exit struct {
@@ -109,7 +109,7 @@ func (m *Master) setCounted(w *worker, c counted) {
 	}
 }
 
-// exits returns those of the code that runs now.
+// exits returns the exits of the code that runs now.
 func (t *topology) exits() (exits []protocol.TaskError) {
 	for _, e := range t.Tally.Exits {
 		if e.Job == t.Current.Version.Job {

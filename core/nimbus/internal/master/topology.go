@@ -28,7 +28,7 @@ const (
 	stopping stage = "stopping"
 )
 
-// A topology's exported fields are its record.
+// A topology is Nimbus's state for one topology. Its exported fields are its stored record.
 type topology struct {
 	Format    int       `json:"format"`
 	Number    int       `json:"number"`
@@ -39,8 +39,8 @@ type topology struct {
 	Revisions int       `json:"revisions"`
 
 	Stage    stage         `json:"stage"`
-	Deadline time.Time     `json:"deadline"` // of any stage but steady
-	Wait     time.Duration `json:"wait"`     // for the drain that is to come
+	Deadline time.Time     `json:"deadline"` // Deadline applies to every stage except steady.
+	Wait     time.Duration `json:"wait"`     // Wait limits the coming drain.
 	Current  *deployment   `json:"current"`
 	Next     *deployment   `json:"next,omitempty"`
 	Fallback *Version      `json:"fallback,omitempty"`
@@ -53,9 +53,9 @@ type topology struct {
 	Tally     tally            `json:"tally,omitzero"`
 	Events    []protocol.Event `json:"events"`
 
-	errors       map[string][]protocol.TaskError // by component, oldest first
-	runningSince time.Time                       // or zero
-	renewed      time.Time                       // when its workers were last replaced for their binaries
+	errors       map[string][]protocol.TaskError // errors is keyed by component, oldest first.
+	runningSince time.Time                       // runningSince is zero while the topology is not running.
+	renewed      time.Time                       // renewed is when its workers were last replaced for their binaries.
 }
 
 // A deployment is a version with a placement.
@@ -64,12 +64,12 @@ type deployment struct {
 	Epoch   int64            `json:"epoch"`
 	Seats   []seat           `json:"seats"`
 	Owners  map[string][]int `json:"owners"`
-	Reason  string           `json:"reason,omitempty"` // why it is short of workers
-	Ran     bool             `json:"ran"`              // its tasks have all been open
-	// Stranded says that its workers cannot connect, and that Nimbus has said it moves them no more.
+	Reason  string           `json:"reason,omitempty"` // Reason is why it has too few workers.
+	Ran     bool             `json:"ran"`              // Ran says that all its tasks have been open.
+	// Stranded says that its workers cannot connect, and that Nimbus has reported that it will not move them again.
 	Stranded bool `json:"stranded,omitempty"`
 
-	placement  *protocol.Placement // made when first needed
+	placement  *protocol.Placement // placement is made when it is first needed.
 	complaints complaints
 }
 
@@ -83,7 +83,7 @@ type seat struct {
 
 func (s seat) String() string { return fmt.Sprintf("the worker at %s", s.addr()) }
 
-// strikes are what a topology's failing workers have cost it lately.
+// strikes record a topology's recent worker failures: the moves that they caused, and the slots to stay away from.
 type strikes struct {
 	Moves  int              `json:"moves"`
 	Avoid  []scheduler.Slot `json:"avoid,omitempty"`
@@ -92,8 +92,8 @@ type strikes struct {
 
 func (t *topology) killed() bool { return t.Stage == killing || t.Stage == stopping }
 
-// revising reports whether a user's change is under way, as against none, or one
-// that only spreads the topology out.
+// revising reports whether a new revision is under way. A change that
+// only spreads the topology over more slots is not a revision.
 func (t *topology) revising() bool {
 	return t.Stage == trying || t.Next != nil && t.Next.Version.Revision != t.Current.Version.Revision
 }
@@ -122,7 +122,7 @@ func (m *Master) enter(t *topology, next stage, deadline time.Time) {
 
 const keptEvents = 50
 
-func (m *Master) note(t *topology, now time.Time, format string, args ...any) {
+func (m *Master) addEvent(t *topology, now time.Time, format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
 	t.Events = append(t.Events[max(0, len(t.Events)+1-keptEvents):], protocol.Event{Time: now, Text: text})
 	m.out.Events = append(m.out.Events, Event{t.Name, text})

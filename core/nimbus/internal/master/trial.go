@@ -18,7 +18,7 @@ const (
 //
 // New code is kept once its first checkpoint is ready, even if it fails right afterwards: that checkpoint
 // may hold state in a form that the old code would refuse or misread. The workers commit it only when they
-// hear that they are kept, so Nimbus never goes back past a commit.
+// recordHeartbeat that they are kept, so Nimbus never goes back past a commit.
 func (m *Master) awaitStart(now time.Time, t *topology) {
 	v := t.Current.Version
 	started, trial := !t.runningSince.IsZero(), m.trial(t)
@@ -38,10 +38,10 @@ func (m *Master) awaitStart(now time.Time, t *topology) {
 	switch {
 	case failure != "":
 		t.Rejected, t.Rejection = v.Revision, failure
-		m.note(t, now, "going back to revision %d, since %s", t.Fallback.Revision, failure)
+		m.addEvent(t, now, "going back to revision %d, since %s", t.Fallback.Revision, failure)
 		m.switchTo(now, t, m.plan(now, request{t: t, version: t.Fallback, from: t.Current, lost: m.lostSlots(now, t.Current)})[0])
 	case proven:
-		m.note(t, now, "revision %d runs", v.Revision)
+		m.addEvent(t, now, "revision %d runs", v.Revision)
 	default:
 		return
 	}
