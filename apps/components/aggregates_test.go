@@ -81,7 +81,8 @@ func summarize(all []sale) summary {
 	var prices, amounts []float64
 	for _, s := range all {
 		users[s.user], prices = true, append(prices, s.price)
-		if amount := s.price * float64(s.quantity); s.quantity > 0 {
+		amount := s.price * float64(s.quantity)
+		if s.quantity > 0 {
 			total, amounts = total.Add(total, big.NewFloat(amount)), append(amounts, amount)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	_ "time/tzdata" // so that a zone means the same on every worker
+	_ "time/tzdata" // With this, a zone means the same on every worker.
 
 	"golang.org/x/text/width"
 

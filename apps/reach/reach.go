@@ -38,7 +38,7 @@ func Topology(config Config) (*core.Topology, error) {
 	t := core.NewTopology(cmp.Or(config.Name, defaultName)).Set(core.Guarantee, core.ExactlyOnce)
 	sample := len(config.Followers)+len(config.Posts) == 0
 	t.Pin("sample graph", strconv.FormatBool(sample))
-	t.KeepAbsent() // a later run may name no files for one of the relations
+	t.KeepAbsent() // A later run may name no files for one of the relations.
 
 	follows, err := followers.add(t, config.Followers, config, sample)
 	if err != nil {

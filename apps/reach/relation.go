@@ -83,7 +83,7 @@ func logEnd(spec core.SpoutSpec) core.SpoutSpec {
 	open := spec.Open
 	spec.Open = func(t *core.Task) (core.Spout, error) {
 		spout, err := open(t)
-		if index, _ := t.Index(); index > 0 { // only the first task reads
+		if index, _ := t.Index(); index > 0 { // Only the first task reads.
 			return spout, err
 		}
 		next := spout.Next

@@ -57,7 +57,7 @@ func (r relation) rowsBolt(source *file.Source) core.BoltSpec {
 				}
 				return nil
 			})
-			if index, _ := t.Index(); index == 0 { // the others read nothing
+			if index, _ := t.Index(); index == 0 { // The other tasks read nothing.
 				bolt.Save = func(uint64) (map[string][]byte, error) {
 					data, err := json.Marshal(reader.headers)
 					return map[string][]byte{saved: data}, err

@@ -125,7 +125,7 @@ func (l *loader) declareWrapper(c *component) {
 		if l.object(method, "a method", "name", "args") && l.required(method, "name") != "" {
 			args := list(method.get("args"))
 			if method.get("args").is(yaml.SequenceNode) {
-				args = method.get("args").items // a setting may be null
+				args = method.get("args").items // Keep the nulls, since a setting may be null.
 			}
 			l.call(c, method.get("name"), args)
 		}

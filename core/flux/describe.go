@@ -227,6 +227,6 @@ func typedJSON(out []byte, n *node) []byte {
 		}
 		return append(out, text...)
 	}
-	text, _ := json.Marshal(value) // a scalar always encodes
+	text, _ := json.Marshal(value) // A scalar always encodes.
 	return append(out, text...)
 }

@@ -173,7 +173,7 @@ func (l *loader) include(n *node) error {
 	switch {
 	case found == "":
 		missing := fmt.Errorf("the included file is neither %s nor %s%s", resolve(".", places[0]), resolve(".", places[1]), hint)
-		return errors.Join(append(l.faults, n.withLine(missing))...) // a jar that could not be read may be the cause
+		return errors.Join(append(l.faults, n.withLine(missing))...) // An unreadable jar may be the cause.
 	case slices.Contains(l.open, resolve(".", found)):
 		return n.withLine(fmt.Errorf("%s includes itself", found))
 	case l.files > maxFiles:

@@ -36,7 +36,7 @@ func (l *loader) subscribe(c *component, at *node, source, stream string, g spec
 	if c.Spout {
 		l.failf(at, "%q is a spout, so it takes no input", c.ID)
 	}
-	if g.Kind == spec.None && c.Parallelism != 0 { // a chained bolt would lose its parallelism
+	if g.Kind == spec.None && c.Parallelism != 0 { // A chained bolt would lose its parallelism.
 		g.Kind = spec.Shuffle
 	}
 	in := spec.Input{Source: source, Stream: cmp.Or(stream, core.DefaultStream), Grouping: g}

@@ -29,7 +29,7 @@ type javaGrouping struct {
 
 // An answer is what the builder gives for a [description].
 type answer struct {
-	Topology  []byte   `json:"topology"` // in Thrift
+	Topology  []byte   `json:"topology"` // Topology is encoded in Thrift.
 	Groupings [][]byte `json:"groupings"`
 	Fault     string   `json:"fault"`
 }
@@ -111,7 +111,7 @@ func runBuilder(d description, jars []string) (a answer, err error) {
 		return a, err
 	}
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr // standard output is for the topology's results
+	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr // Standard output is for the topology's results.
 	input, err := cmd.StdinPipe()                 // The pipe stays open, since the builder exits when it closes.
 	if err != nil {
 		return a, err

@@ -119,7 +119,7 @@ func (l *loader) json(n *node) string {
 	if n.missing != nil {
 		l.fail(n, n.missing)
 	}
-	text, _ := json.Marshal(n.text) // a string always encodes
+	text, _ := json.Marshal(n.text) // A string always encodes.
 	return string(text)
 }
 

@@ -421,7 +421,7 @@ func TestFaultyJoinsDoNotStart(t *testing.T) {
 		"none of the inputs that its spec":    crowded,
 		`names stream "default" of "orders" `: direct(interval(with(func(s *join.Spec[tuple, tuple]) { s.Right = s.Left }))),
 		"needs the Time of both":              direct(interval(with(func(s *join.Spec[tuple, tuple]) { s.Left.Time = nil }))),
-		"Kind(9) is not a kind":                  direct(interval(with(func(s *join.Spec[tuple, tuple]) { s.Kind = 9 }))),
+		"Kind(9) is not a kind":               direct(interval(with(func(s *join.Spec[tuple, tuple]) { s.Kind = 9 }))),
 		"not full outer":                      direct(join.Table(with(func(s *join.Spec[tuple, tuple]) { s.Kind = join.FullOuter }), nil, emitOutcome)),
 		"is empty":                            direct(join.Interval(paidSpec(), time.Hour, 0, emitOutcome)),
 		"further than 20 years":               direct(join.Interval(paidSpec(), 0, twentyYears+1, emitOutcome)),

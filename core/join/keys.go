@@ -40,7 +40,7 @@ func (c *keyCheck) observe(input int, in *core.Tuple) {
 	var names []string
 	for value := range in.Key() {
 		if value.IsNull() {
-			s.tuples-- // the next tuple is sampled instead
+			s.tuples-- // The next tuple is sampled instead.
 			return
 		}
 		names = append(names, typeName(value))

@@ -55,7 +55,7 @@ type side[T any] struct {
 	outer   bool // outer is true if unmatched tuples are results.
 	lateOut *core.Out[T]
 	read    func(*core.Tuple) error
-	tuples  *uint64 // see saved.Tuples
+	tuples  *uint64 // See saved.Tuples.
 
 	// places holds, for each of an untyped input's Fields, its index in a stored row.
 	places []int
@@ -162,6 +162,6 @@ func (s *side[T]) subkey(at int64) string {
 	s.buffer = append(eventtime.AppendSubkey(s.buffer[:0], at), 0)
 	length := len(s.buffer)
 	s.buffer = strconv.AppendUint(s.buffer, *s.tuples, 16)
-	s.buffer[length-1] = 'a' + byte(len(s.buffer)-length) // so that a longer number sorts later
+	s.buffer[length-1] = 'a' + byte(len(s.buffer)-length) // The length prefix makes a longer number sort later.
 	return string(s.buffer)
 }

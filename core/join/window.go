@@ -29,7 +29,7 @@ func Window[L, R, O any](spec Spec[L, R], shape window.Shape, emit func(start, e
 		}
 		j.task.HoldWatermark(func(input time.Time) time.Time {
 			if eventtime.Check(input) != nil {
-				return input.Add(-time.Duration(g.size)) // the grid's arithmetic could overflow
+				return input.Add(-time.Duration(g.size)) // The grid's arithmetic could overflow.
 			}
 			return eventtime.At(g.firstEnd(input.UnixNano()) - g.size)
 		})

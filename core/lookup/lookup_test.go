@@ -275,7 +275,8 @@ func TestARollbackCancelsCallsAndStateStaysExact(t *testing.T) {
 
 func TestCache(t *testing.T) {
 	s := &service{behave: func(ctx context.Context, n, try int) error {
-		switch err := sleep(ctx, time.Second); {
+		err := sleep(ctx, time.Second)
+		switch {
 		case n == 3:
 			return lookup.ErrNotFound
 		case n == 4 && try == 1:

@@ -62,7 +62,7 @@ func (p *panes[I, A, O]) closeAt(end int64) {
 func (p *panes[I, A, O]) closeWindow(end int64) (shared bool) {
 	start := end - p.size
 	var whole part[A]
-	ended := make([]part[A], 0, 1) // the panes that no later window holds
+	ended := make([]part[A], 0, 1) // ended collects the panes that no later window holds.
 	if p.size == p.slide {
 		whole, _ = p.table.Get(eventtime.Subkey(start))
 		p.table.Delete(eventtime.Subkey(start))

@@ -20,8 +20,8 @@ type epochStart struct {
 	Offset int64 `json:"from"`
 }
 
-// maxEpochs bounds a position's size. If a new leader lacks more epochs than
-// this, the divergence is still found, but its offset may be placed too late.
+// maxEpochs limits a position's size. If a new leader lacks more epochs than this, the divergence is still
+// found, but its offset may be placed too late.
 const maxEpochs = 8
 
 // An epochHistory holds the latest epochs that a position has passed, oldest first. The last epoch alone would
@@ -136,7 +136,7 @@ func (c *cluster) commonPosition(leader string, id partitionID, p position, firs
 		block := answer.GetBlock(id.topic, id.index)
 		switch {
 		case block == nil && answer.ThrottleTime > 0:
-			continue // sarama delays the next request
+			continue // Sarama delays the next request.
 		case block == nil:
 			return p, fmt.Errorf("%v: %w", id, sarama.ErrIncompleteResponse)
 		case block.Err == sarama.ErrOffsetOutOfRange:

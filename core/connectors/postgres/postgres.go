@@ -30,7 +30,7 @@ type Table struct {
 // dot.
 func NewTable(address, name string) (Table, error) {
 	u, err := url.Parse(address)
-	if err != nil || u.Scheme != "postgres" && u.Scheme != "postgresql" { // err would quote a password
+	if err != nil || u.Scheme != "postgres" && u.Scheme != "postgresql" { // err is not returned, since it would quote a password.
 		return Table{}, errors.New("want a URL such as postgres://user@127.0.0.1:5432/database")
 	}
 	if _, has := u.User.Password(); has || u.Query().Has("password") || u.Query().Has("sslpassword") {

@@ -54,7 +54,7 @@ func (e Endpoint) connect(defaultMethod string) (*client, error) {
 	slices.SortFunc(c.secrets, func(a, b string) int { return len(b) - len(a) })
 	c.http = &http.Client{CheckRedirect: checkRedirect, Transport: &http.Transport{
 		Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxResponseHeaderBytes: 64 << 10,
-		// The concurrency bounds the connections, so all of them may be kept.
+		// The concurrency limits the connections, so all of them may be kept.
 		MaxIdleConnsPerHost: 1 << 14, IdleConnTimeout: idleTimeout, TLSHandshakeTimeout: idleTimeout,
 		HTTP2: &http.HTTP2Config{SendPingTimeout: pingAfter},
 	}}

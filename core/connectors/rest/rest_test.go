@@ -79,7 +79,8 @@ func lookUp(t *testing.T, request rest.Request) core.BoltSpec {
 
 // byStatus answers the first try with the status that ends the path.
 func byStatus(w http.ResponseWriter, r *http.Request, try int) {
-	if status, _ := strconv.Atoi(r.URL.Path[len(r.URL.Path)-3:]); try == 1 {
+	status, _ := strconv.Atoi(r.URL.Path[len(r.URL.Path)-3:])
+	if try == 1 {
 		w.WriteHeader(status)
 	}
 	ok(w, r, try)
