@@ -19,14 +19,16 @@ import (
 
 const ticketsNode = "/nimbuses"
 
-// ErrDeposed says that a store has passed to another Nimbus, for good.
+// ErrDeposed says that a store has passed to another Nimbus permanently.
 var ErrDeposed = errors.New("its session with ZooKeeper has ended")
 
 // An Election gives the store in ZooKeeper to one Nimbus at a time: the one with
-// the oldest ticket, a node that lasts as long as its session.
+// the oldest ticket. A ticket is an ephemeral node, which lasts as long as its session.
 type Election struct {
-	Servers []string // host:port; a name is resolved at each connection
-	Root    string   // the node that holds everything
+	// Servers are given as host:port. A name is resolved at each connection.
+	Servers []string
+	// Root is the node that holds all of Gust's nodes.
+	Root string
 	// Timeout is the silence after which ZooKeeper should end a session. It may grant
 	// a longer or a shorter one, which then applies.
 	Timeout time.Duration
@@ -34,27 +36,30 @@ type Election struct {
 	Auth string
 	// TLS, if set, is called for each connection. The server's name is added to a copy of its result.
 	TLS func() (*tls.Config, error)
-	// Name is what the others see of this candidate.
+	// Name is how the other candidates see this one.
 	Name string
 	Log  *slog.Logger
 
-	standing atomic.Pointer[[]string]
-	conn     atomic.Pointer[zk.Conn]                                  // is the connection of the latest session
-	faults   sync.Map                                                 // by server, the text of why it could not be used
-	lookup   func(ctx context.Context, host string) ([]string, error) // nil for the system's resolver
+	candidates atomic.Pointer[[]string]
+	// conn is the connection of the latest session.
+	conn atomic.Pointer[zk.Conn]
+	// faults holds, for each server, the text of why it could not be used.
+	faults sync.Map
+	// lookup resolves a host name. If it is nil, the system's resolver does.
+	lookup func(ctx context.Context, host string) ([]string, error)
 }
 
-// Candidates returns the names of those who stood when last seen, the leader first.
+// Candidates returns the names of the candidates as they were last read, with the leader first.
 // It returns nil while there is no connection to ZooKeeper, because the names may then be out of date.
 func (e *Election) Candidates() []string {
-	if names := e.standing.Load(); names != nil && e.conn.Load().State() == zk.StateHasSession {
+	if names := e.candidates.Load(); names != nil && e.conn.Load().State() == zk.StateHasSession {
 		return *names
 	}
 	return nil
 }
 
-// Win stands for election, and returns the store once all older candidates have
-// gone. After an error it no longer stands. Closing the store resigns.
+// Win enters the election, and returns the store once all older candidates have
+// gone. After an error it has left the election. Closing the store resigns the leadership.
 func (e *Election) Win(ctx context.Context) (_ Store, err error) {
 	s := &session{link: link{election: e}, root: e.Root, acl: zk.WorldACL(zk.PermAll), closed: make(chan struct{})}
 	s.conn, _, err = zk.Connect(e.Servers, e.Timeout, zk.WithHostProvider(new(serverList)), zk.WithDialer(s.dial),
@@ -66,15 +71,15 @@ func (e *Election) Win(ctx context.Context) (_ Store, err error) {
 	defer func() {
 		if err != nil {
 			s.conn.Close()
-			e.standing.Store(nil)
+			e.candidates.Store(nil)
 		}
 	}()
-	if err := s.within(ctx, s.stand); err != nil {
+	if err := s.within(ctx, s.createTicket); err != nil {
 		return nil, err
 	}
 	for {
 		var first bool
-		if err := s.within(ctx, func() (err error) { first, err = s.look(); return err }); err != nil {
+		if err := s.within(ctx, func() (err error) { first, err = s.readTickets(); return err }); err != nil {
 			return nil, err
 		}
 		if first {
@@ -82,7 +87,7 @@ func (e *Election) Win(ctx context.Context) (_ Store, err error) {
 		}
 		select {
 		case <-s.changed:
-		case <-time.After(s.timeout()): // so that a lost server is noticed
+		case <-time.After(s.timeout()): // Poll too, so that a lost server is noticed.
 		case <-ctx.Done():
 		}
 	}
@@ -94,21 +99,23 @@ func (e *Election) Win(ctx context.Context) (_ Store, err error) {
 	return store, nil
 }
 
-// A session is one candidacy.
+// A session is one candidate's ZooKeeper session.
 type session struct {
 	link
-	conn    *zk.Conn
-	root    string
-	acl     []zk.ACL
-	ticket  string
-	changed <-chan zk.Event // of the tickets
+	conn   *zk.Conn
+	root   string
+	acl    []zk.ACL
+	ticket string
+	// changed fires when the list of tickets changes.
+	changed <-chan zk.Event
 
-	confirmed atomic.Pointer[time.Time] // when the ticket last certainly existed
+	// confirmed is the last time at which the ticket is known to have existed.
+	confirmed atomic.Pointer[time.Time]
 	deposed   atomic.Bool
 	closed    chan struct{}
 }
 
-// within bounds calls that take no context, by ending the session.
+// within limits the time of calls that take no context. If they take too long, it ends the session.
 func (s *session) within(ctx context.Context, calls func() error) error {
 	if err := ctx.Err(); err != nil {
 		return err
@@ -132,7 +139,7 @@ func (s *session) explain(err error) error {
 	return fmt.Errorf("ZooKeeper at %s: %w%s", strings.Join(s.election.Servers, ","), err, &faults)
 }
 
-func (s *session) stand() (err error) {
+func (s *session) createTicket() (err error) {
 	if auth := s.election.Auth; auth != "" {
 		if err := s.conn.AddAuth("digest", []byte(auth)); err != nil {
 			return err
@@ -156,7 +163,7 @@ func (s *session) ensure(node string) error {
 		return err
 	}
 	acl := s.acl
-	if !strings.HasPrefix(node, s.root) { // others may share it
+	if !strings.HasPrefix(node, s.root) { // Other programs may share a node above the root.
 		acl = zk.WorldACL(zk.PermAll)
 	}
 	if _, err := s.conn.Create(node, nil, 0, acl); !errors.Is(err, zk.ErrNodeExists) {
@@ -165,10 +172,10 @@ func (s *session) ensure(node string) error {
 	return nil
 }
 
-// look reads the tickets, and reports whether this session's is the oldest.
-func (s *session) look() (first bool, err error) {
+// readTickets reads the tickets, and reports whether this session's ticket is the oldest.
+func (s *session) readTickets() (first bool, err error) {
 	asked := time.Now()
-	if _, err := s.conn.Sync(s.root); err != nil { // or a server that is cut off would answer from memory
+	if _, err := s.conn.Sync(s.root); err != nil { // Without Sync, a server that is cut off would answer from memory.
 		return false, err
 	}
 	var tickets []string
@@ -186,7 +193,7 @@ func (s *session) look() (first bool, err error) {
 	for i, ticket := range tickets {
 		names[i], _ = url.QueryUnescape(strings.TrimSuffix(ticket, "@"+number(ticket)))
 	}
-	s.election.standing.Store(&names)
+	s.election.candidates.Store(&names)
 	place := slices.Index(tickets, path.Base(s.ticket))
 	if place < 0 {
 		s.deposed.Store(true)
@@ -209,15 +216,15 @@ func (s *session) renew() {
 	for !s.deposed.Load() {
 		select {
 		case <-time.After(s.timeout() / 10):
-			_, _ = s.look() // Held tells of failures
+			_, _ = s.readTickets() // Held reports a failure.
 		case <-s.closed:
 			return
 		}
 	}
 }
 
-// Held goes by a lease. A session outlasts its last request by the whole time-out that
-// was granted, so for half of that no other Nimbus can lead, however long this one was frozen.
+// Held uses a lease. A session outlasts its last request by the whole time-out that
+// was granted, so for half of that time no other Nimbus can lead, even if this one was frozen.
 func (s *session) Held() error {
 	switch {
 	case s.deposed.Load():
@@ -232,6 +239,6 @@ func (s *session) Close() error {
 	s.deposed.Store(true)
 	close(s.closed)
 	s.conn.Close()
-	s.election.standing.Store(nil)
+	s.election.candidates.Store(nil)
 	return nil
 }
