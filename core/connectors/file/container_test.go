@@ -110,10 +110,12 @@ func TestContainers(t *testing.T) {
 	if got := showParts(looked); got != want || len(names) != 8 {
 		t.Errorf("%q: looked at\n%s", names, got)
 	}
+	var errs []error
 	for _, err := range source.Rows(t.Context(), "a.zip/media/g.jpg") {
-		if !errors.Is(err, fs.ErrNotExist) {
-			t.Errorf("a member that is not chosen: got %v", err)
-		}
+		errs = append(errs, err)
+	}
+	if len(errs) != 1 || !errors.Is(errs[0], fs.ErrNotExist) {
+		t.Errorf("a member that is not chosen: got %v", errs)
 	}
 }
 
