@@ -46,7 +46,7 @@ fuzz:
 SEED ?= 0
 FAULTS ?= 200
 chaos: tools
-	go test -tags heavy -count=1 -timeout 2h -v ./internal/testing/chaos -seed $(SEED) -faults $(FAULTS)
+	go test -tags heavy -count=1 -timeout 2h -v ./internal/testing/chaos -seed $(SEED) -faults $(FAULTS) -every-symptom
 
 # The same jars on Storm and on Gust, with their results compared.
 storm-suite: tools

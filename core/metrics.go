@@ -28,3 +28,10 @@ func (t *Task) Counter(name string, labels ...string) Counter {
 func (t *Task) Gauge(name string, labels ...string) Gauge {
 	return Gauge{t.t.OpenMetric(name, false, labels)}
 }
+
+// SetOutage tells the diagnosis that the task cannot use a service, such as "PostgreSQL", and
+// keeps trying. Call it with each error, and with nil when the service works again. An outage
+// of two seconds or more is a finding, which quotes the latest error.
+//
+// Any goroutine may call it. Keep secrets out of the name and the error.
+func (t *Task) SetOutage(service string, cause error) { t.t.Outages.Set(service, cause) }

@@ -104,9 +104,33 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.topology }} is {{ $value }} records behind on {{ $labels.topic }}, and losing ground."
+      - alert: GustCrashLoop
+        expr: gust_topology_findings{kind="crash-loop"} > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "The workers of {{ $labels.topology }} keep ending. gust describe has the last exit."
+      - alert: GustCheckpointsFailing
+        expr: sum by (topology) (gust_topology_findings{kind=~"checkpoint-failing|checkpoint-overdue"}) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.topology }} commits no checkpoints. gust describe says since when, and why."
+      - alert: GustTopologyBlocked
+        expr: gust_topology_findings{kind=~"outage|disk-full|unreachable|stuck"} > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.topology }} has the finding {{ $labels.kind }}. gust describe has the cause."
+      - alert: GustNotKnownToWork
+        expr: sum by (topology) (gust_topology_verdict{state=~"healthy|idle|inactive"}) == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.topology }} is faulty, or shows no progress. gust describe says which."
       - alert: GustFinding
         expr: gust_finding == 1
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.component }} in {{ $labels.topology }}: {{ $labels.kind }}. gust describe has the diagnosis."
+          summary: "{{ $labels.topology }} has the finding {{ $labels.kind }}{{ with $labels.component }} in {{ . }}{{ end }}. gust describe has the diagnosis."

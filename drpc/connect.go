@@ -74,6 +74,6 @@ func offer(task *core.Task, function string) (*link.Offer, error) {
 	}
 	return link.NewOffer(servers, link.Terms{
 		Function: function, Topology: identity(task), Window: window, Watchable: watchable,
-		Log: task.Logger(), Wake: task.Wake, Shared: reportSharing(task, function),
+		Log: task.Logger(), Outage: task.SetOutage, Wake: task.Wake, Shared: reportSharing(task, function),
 	}), nil
 }

@@ -41,20 +41,20 @@ const (
 	leastEvidence = 2 * time.Second
 	// recentRollback outlasts the longest back-off.
 	recentRollback = 30 * time.Second
-	saturated      = 0.8
 	// leastRejected keeps a few bad tuples on a quiet stream from being taken for a fault.
 	leastRejected = 10
-	// maxAdvice is the most tasks that a component can have.
-	maxAdvice = 4096
 )
 
 // Diagnose returns what is wrong with a topology, from the compared figures of all
-// its workers. Failures come first. A healthy topology has no finding.
+// its workers. Failures come first. A healthy topology has no finding, but one with no finding
+// need not be healthy: "gust describe" also asks for evidence of progress.
 func Diagnose(topology string, workers []Worker) (findings []Finding) {
 	var timeout time.Duration
 	var tasks []Task
+	advice := adviser{topology: topology}
 	for _, w := range workers {
 		timeout, tasks = w.Timeout, append(tasks, w.Tasks...)
+		advice.maxTasks, advice.cannotRebalance = w.MaxTasks, w.CannotRebalance
 		if f := w.Failure; f.Component != "" && w.At.Sub(f.At) < recentRollback {
 			findings = append(findings, Finding{Kind: Failing, Component: f.Component, Text: fmt.Sprintf(
 				"A failure in %s rolled the topology back %v ago: %s", f.Component, w.At.Sub(f.At).Round(time.Second), firstLine(f.Text))})
@@ -62,14 +62,16 @@ func Diagnose(topology string, workers []Worker) (findings []Finding) {
 	}
 	slices.SortFunc(tasks, func(a, b Task) int { return a.ID - b.ID })
 	all := components(tasks)
+	advice.all = all
+	waits := waitsOf(all)
 	for _, rule := range []func(component) Finding{
 		component.failing,
 		func(c component) Finding { return c.shared(topology) },
 		component.rejecting,
 		func(c component) Finding { return c.holding(timeout) },
-		func(c component) Finding { return c.slow(topology, all) },
+		advice.slow,
 		component.mismatchedKeys,
-		component.waiting,
+		waits.finding,
 		component.stalled,
 	} {
 		for _, c := range all {
@@ -168,62 +170,6 @@ func (c component) holding(timeout time.Duration) Finding {
 		c.name(), held, oldest.Round(time.Second), timeout)}
 }
 
-// slow blames a bolt only for time in its own code, so never one that waits behind another.
-func (c component) slow(topology string, all []component) Finding {
-	at := most(c, func(t Task) float64 { return t.Recent.Load() })
-	t, sum := c[at], c.recent()
-	if t.Spout || t.Recent.Over < leastEvidence || t.Recent.Load() < saturated {
-		return Finding{}
-	}
-	if t.Recent.Executed == 0 {
-		return Finding{Kind: Stuck, Text: fmt.Sprintf("Task %d of %s has been busy for at least %v, and has finished no batch of tuples. A goroutine profile of its worker shows where it is, unless it waits for a child process.",
-			t.ID, c.name(), t.Recent.Over.Round(time.Second))}
-	}
-	head := all[max(0, slices.IndexFunc(all, func(other component) bool { return other.name() == t.Head }))]
-	chained := t.Head != t.Component
-	if !chained && t.Fill < 0.5 && !blocksUpstream(t, all) {
-		return Finding{} // it keeps up
-	}
-	busy := fmt.Sprintf("%s is the bottleneck: task %d is busy %.0f%% of the time, at %v a tuple.", c.name(), t.ID, 100*t.Recent.Load(), brief(t.Recent.Latency.Mean()))
-	share := t.HotKey.Share * float64(t.Recent.Executed) / float64(sum.Executed)
-	// More tasks of a spout could each emit the whole source.
-	switch fed := head[min(at, len(head)-1)].mainInput(); {
-	case chained && (head[0].Spout || fed.Global || fed.All):
-		return Finding{Kind: Bottleneck, Text: fmt.Sprintf("%s Its none grouping runs it within the tasks of %s: give it a shuffle grouping and more tasks, and submit it again.", busy, head.name())}
-	case fed.Global:
-		return Finding{Kind: Bottleneck, Text: busy + " Its global grouping sends everything to one task, so more would not help: aggregate before it."}
-	case fed.All:
-		return Finding{Kind: Bottleneck, Text: busy + " Its all grouping sends everything to each task, so more would not help: filter or aggregate before it."}
-	case chained:
-		busy += fmt.Sprintf(" Its none grouping runs it within the tasks of %s.", head.name())
-	case share >= min(0.5, 1.5/float64(len(c))):
-		return Finding{Kind: Hot, Text: fmt.Sprintf("%s The key %q is about %.0f%% of the bolt's input. One task has all of a key, so more would not help: use a partial key grouping, or aggregate before it.",
-			busy, t.HotKey.Key, 100*share)}
-	}
-	tasks := min(2*len(c), maxAdvice)
-	return Finding{Kind: Bottleneck, Tasks: tasks, Text: fmt.Sprintf("%s If cores are free or it waits for I/O, more tasks would help: gust rebalance %s -e %s",
-		busy, shellWord(topology), shellWord(fmt.Sprint(head.name(), "=", tasks)))}
-}
-
-// mainInput returns the input that has lately brought the most tuples.
-func (t Task) mainInput() Input {
-	if len(t.Inputs) == 0 {
-		return Input{}
-	}
-	if counts := t.Recent.Received; len(counts) == len(t.Inputs) {
-		return t.Inputs[slices.Index(counts, slices.Max(counts))]
-	}
-	return t.Inputs[0]
-}
-
-// blocksUpstream sees a full queue that happens to be short just now.
-func blocksUpstream(t Task, all []component) bool {
-	return slices.ContainsFunc(all, func(c component) bool {
-		feeds := slices.ContainsFunc(t.Inputs, func(in Input) bool { return in.Source == c.name() })
-		return feeds && slices.ContainsFunc(c, func(u Task) bool { return u.Recent.Blocked > u.Recent.Over/4 })
-	})
-}
-
 func (c component) stalled() Finding {
 	c = slices.DeleteFunc(slices.Clone(c), func(t Task) bool { return t.Partition.Name == "" })
 	if len(c) == 0 {
@@ -258,12 +204,4 @@ func brief(d time.Duration) time.Duration {
 func firstLine(text string) string {
 	line, _, _ := strings.Cut(text, "\n")
 	return fmt.Sprintf("%.300s", line)
-}
-
-// shellWord keeps a name one word in a command that someone will paste.
-func shellWord(text string) string {
-	if strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.=") == "" {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -18,14 +18,64 @@ const (
 	longestStart = 90 * time.Second
 )
 
-// waiting names the input that holds back a bolt which awaits its inputs. All of
+// A wait is a bolt, and the input that holds it back.
+type wait struct{ bolt, input, cause string }
+
+type waits []wait
+
+// waitsOf leaves out a bolt that waits only because another one before it does.
+func waitsOf(all []component) waits {
+	var found waits
+	readers := map[string][]string{}
+	for _, c := range all {
+		if w := c.waiting(); w.bolt != "" {
+			found = append(found, w)
+		}
+		for _, in := range c[0].Inputs {
+			readers[in.Source] = append(readers[in.Source], c.name())
+		}
+	}
+	delayed := map[string]bool{}
+	var delay func(name string)
+	delay = func(name string) {
+		if delayed[name] {
+			return
+		}
+		delayed[name] = true
+		for _, reader := range readers[name] {
+			delay(reader)
+		}
+	}
+	for _, w := range found {
+		delay(w.bolt)
+	}
+	return slices.DeleteFunc(found, func(w wait) bool { return delayed[w.input] })
+}
+
+// finding makes one finding for each stalled input. It belongs to the first bolt that waits for it.
+func (all waits) finding(c component) Finding {
+	at := slices.IndexFunc(all, func(w wait) bool { return w.bolt == c.name() })
+	if at < 0 || slices.ContainsFunc(all[:at], func(w wait) bool { return w.input == all[at].input }) {
+		return Finding{}
+	}
+	first, others := all[at], ""
+	for _, w := range all[at+1:] {
+		if w.input == first.input {
+			others += fmt.Sprintf(" So does %s.", w.bolt)
+		}
+	}
+	return Finding{Kind: Waiting, Text: fmt.Sprintf("%s waits for its input %q, and keeps its tuples in state meanwhile.%s %s. Check that input's source. To go on without it, set SkipIdle (skip_idle in YAML).",
+		first.bolt, first.input, others, first.cause)}
+}
+
+// waiting finds the input that holds back a bolt which awaits its inputs. All of
 // the bolt's tasks get the same watermarks, so the first speaks for them.
-func (c component) waiting() Finding {
+func (c component) waiting() wait {
 	t := c[0]
 	byWatermark := func(a, b Input) int { return a.Watermark.Compare(b.Watermark) }
 	awaited := slices.DeleteFunc(slices.Clone(t.Inputs), func(in Input) bool { return !in.Awaited })
 	if len(awaited) == 0 || t.Recent.Over < leastEvidence {
-		return Finding{}
+		return wait{}
 	}
 	slowest, front := slices.MinFunc(awaited, byWatermark), slices.MaxFunc(t.Inputs, byWatermark)
 	lag := front.Watermark.Sub(slowest.Watermark)
@@ -33,14 +83,13 @@ func (c component) waiting() Finding {
 	var cause string
 	switch {
 	case slowest.Watermark.IsZero() && (lag > 0 || hasInput && t.Total.Over > longestStart):
-		cause = "It has no watermark yet: it or one of its partitions has sent nothing, its source still waits for partitions to appear, or nothing assigns its event time"
+		cause = "The input has no watermark yet: it or one of its partitions has sent nothing, its source still waits for partitions to appear, or nothing assigns its event time"
 	case lag == 0 || slowest.Moved > front.Moved/10 || lag < front.Moved || front.Moved == 0 && lag < quietLag:
-		return Finding{}
+		return wait{}
 	default:
-		cause = fmt.Sprintf("Its watermark is at %s, %v behind that of %q", slowest.Watermark.UTC().Format(time.RFC3339), brief(lag), front.Source)
+		cause = fmt.Sprintf("The input's watermark is at %s, %v behind that of %q", slowest.Watermark.UTC().Format(time.RFC3339), brief(lag), front.Source)
 	}
-	return Finding{Kind: Waiting, Text: fmt.Sprintf("%s waits for its input %q, and keeps its tuples in state meanwhile. %s. Check that input's source. To go on without it, set SkipIdle (skip_idle in YAML).",
-		c.name(), slowest.Source, cause)}
+	return wait{c.name(), slowest.Source, cause}
 }
 
 // mismatchedKeys finds a join whose inputs have shown no type of key in common.

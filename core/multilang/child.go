@@ -18,6 +18,9 @@ const (
 	lastRestartWait  = 5 * time.Second
 	// steadyAfter is how long a child must run before the wait between restarts is reset.
 	steadyAfter = 10 * time.Second
+	// longSilence is the wait for an answer from which the diagnosis has an outage of childOutage.
+	longSilence = 8 * time.Second
+	childOutage = "its child process"
 	// stderrInFailure is how many bytes of a lost child's standard error go into each of its tuples' failures.
 	stderrInFailure = 1024
 )
@@ -108,10 +111,14 @@ func (c *child) open(s handler) error {
 }
 
 func withStderr(err error, stderr string) error {
+	return fmt.Errorf("%w; its standard error ends:\n%s", withException(err, stderr), stderr)
+}
+
+func withException(err error, stderr string) error {
 	if exception := exceptionIn(stderr); exception != "" {
-		err = fmt.Errorf("%w with %s", err, exception)
+		return fmt.Errorf("%w with %s", err, exception)
 	}
-	return fmt.Errorf("%w; its standard error ends:\n%s", err, stderr)
+	return err
 }
 
 func (c *child) awaitGreeting() error {
@@ -252,6 +259,11 @@ func (c *child) pulse() error {
 	if c.current.spoke.Swap(false) || owed == "" {
 		c.silence = 0
 	}
+	var outage error
+	if c.silence >= longSilence {
+		outage = fmt.Errorf("%s has been silent for %v, with no %s", c.name(), c.silence, owed)
+	}
+	c.task.SetOutage(childOutage, outage)
 	if c.silence > c.timeout {
 		return fmt.Errorf("was killed after %v of silence (%s), with no %s", c.timeout, Timeout, owed)
 	}
@@ -286,7 +298,8 @@ func (c *child) lose(cause error) {
 	if c.current != nil {
 		stderr, cause = c.discard(cause)
 	}
-	c.task.Logger().Error("lost a child", "error", cause, "stderr", stderr)
+	c.task.SetOutage(childOutage, nil)
+	c.task.Logger().Error("lost a child", "error", withException(cause, stderr), "stderr", stderr)
 	// Add the standard error to the cause, because the tuples' failures will push the log line above out of
 	// the newest errors. A DRPC caller does not get it, since it may be about other calls.
 	if stderr != "" && !c.rollsBack && !c.layout.Transient {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gust-stream/gust/core/nimbus/internal/master"
 	"github.com/gust-stream/gust/core/nimbus/protocol"
+	"github.com/gust-stream/gust/internal/disk"
 	"github.com/gust-stream/gust/internal/nimbuserr"
 	"github.com/gust-stream/gust/storage/blob"
 	"github.com/gust-stream/gust/storage/cluster"
@@ -228,10 +229,26 @@ func (n *Nimbus) flush(t *term) error {
 	if err != nil {
 		return fmt.Errorf("storing the cluster's state: %w", err)
 	}
+	if err := storeTallies(t); err != nil {
+		return fmt.Errorf("storing the counts of restarts and rollbacks: %w", err)
+	}
 	n.supervisors.wake(effects.Supervisors)
 	n.workers.wake(effects.Workers)
 	for _, event := range effects.Events {
 		n.config.Log.Info(event.Text, "topology", event.Topology)
+	}
+	return nil
+}
+
+// storeTallies ignores a full disk. Workers crash and roll back at just such a time, and Nimbus must
+// go on saying so. The counts stay in memory, and the topology's next write stores them.
+func storeTallies(t *term) error {
+	records, err := t.master.FlushTallies()
+	if err != nil || records == nil {
+		return err
+	}
+	if err := t.records.Commit(context.Background(), records); !disk.Full(err) {
+		return err
 	}
 	return nil
 }

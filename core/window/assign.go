@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/gust-stream/gust/core"
@@ -111,10 +112,23 @@ func openAssigner[T any](t *core.Task, spec EventTime[T], fields []core.Field) *
 		newest[unseen] = time.Time{}
 	}
 	a.watermarks = NewWatermarks(t, spec.Delay, spec.Idle, newest)
+	a.watermarks.namedByKey = true
+	a.watermarks.publish()
 	return a
 }
 
 func nameOf(key core.Values) string { return fmt.Sprintf("%q", key) }
+
+// labelOf turns the result of nameOf, which is stored and so cannot change, into a name for people.
+// It runs for each tuple, so it only cuts: ["2"] becomes 2, and ["a" "b"] becomes "a" "b".
+// The one partition of a global grouping gets no name, since it cannot be behind another.
+func labelOf(name string) string {
+	name = strings.TrimSuffix(strings.TrimPrefix(name, "["), "]")
+	if len(name) > len(`""`) && !strings.Contains(name[1:len(name)-1], `"`) {
+		return name[1 : len(name)-1]
+	}
+	return name
+}
 
 func (a *assigner[T]) observe(in T) error {
 	at := a.Time(in)

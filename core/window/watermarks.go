@@ -25,6 +25,7 @@ type Watermarks struct {
 	partitions partitions
 	promised   int64
 	sweeping   bool
+	namedByKey bool // The partitions' names come from nameOf.
 }
 
 // NewWatermarks returns the watermarks of a task. Call it in Open. A partition's watermark is its newest time
@@ -72,6 +73,9 @@ func (w *Watermarks) publish() {
 		return
 	}
 	slowest := w.partitions.slowest()
+	if w.namedByKey {
+		slowest.name = labelOf(slowest.name)
+	}
 	w.task.SetSlowest(slowest.name, eventtime.At(slowest.newest), eventtime.At(w.partitions.newest))
 	if !w.sweeping && w.partitions.needSweeps() {
 		w.sweeping = true

@@ -133,6 +133,7 @@ func (r *Runner[K, V]) conclude(c *call[K, V], value V, err error, began time.Ti
 	if err != nil {
 		r.metrics.Failures.Add(1)
 	}
+	defer r.noteOutage(err)
 	switch {
 	case err == nil || core.IsFinal(err):
 		r.end(c, value, err)
@@ -143,6 +144,18 @@ func (r *Runner[K, V]) conclude(c *call[K, V], value V, err error, began time.Ti
 	default:
 		r.retry(c, err)
 	}
+}
+
+// noteOutage tells the diagnosis of a try's result. An outage ends with any answer from the
+// service, or when no tuple waits for it any more.
+func (r *Runner[K, V]) noteOutage(err error) {
+	if core.IsFinal(err) || r.pending == 0 {
+		err = nil
+	}
+	if err != nil || r.failing {
+		r.task.SetOutage("the service that it calls", err)
+	}
+	r.failing = err != nil
 }
 
 func (r *Runner[K, V]) end(c *call[K, V], value V, err error) {

@@ -120,6 +120,7 @@ type Runner[K comparable, V any] struct {
 	occupied int // occupied counts the slots in use.
 	cache    *simplelru.LRU[K, cached[V]]
 	pace     pace
+	failing  bool // failing is true while the diagnosis has an outage.
 }
 
 // Open returns a task's runner. The names of its metrics begin with kind.

@@ -105,3 +105,24 @@ func TestTheDiagnosisSaysWhatAJoinWaitsFor(t *testing.T) {
 		})
 	}
 }
+
+func TestAStalledInputIsOneFindingForAllJoins(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		top := core.NewTopology("joined")
+		orders, payments := feed{}.add(top, "orders"), feed{sends: func(n int) bool { return n < 20 }}.add(top, "payments")
+		addJoin := func(id string, right join.Input[timed]) {
+			pass := func(left, _ *timed, out *core.Out[timed]) { out.Emit(*left) }
+			top.Bolt(id, join.Interval(join.Spec[timed, timed]{Left: orders, Right: right}, 0, time.Minute, pass)).
+				From("orders", core.Fields("key")).From(right.From, core.Fields("key"))
+		}
+		addJoin("first", payments)
+		addJoin("second", payments)
+		addJoin("third", join.Input[timed]{From: "first", Time: payments.Time})
+		_, local := start(t, top, "")
+		time.Sleep(3*time.Minute + time.Second/2)
+		got := figures.Diagnose("joined", must(inspect.Figures(t.Context(), []inspect.Worker{local})))
+		if len(got) != 1 || !strings.Contains(got[0].Text, `first waits for its input "payments"`) || !strings.Contains(got[0].Text, "So does second.") {
+			t.Errorf("got %+v", got)
+		}
+	})
+}

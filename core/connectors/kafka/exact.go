@@ -186,6 +186,7 @@ func (w *exactWriter) run(p *publisher, failed core.Counter) {
 		}
 		renew = time.After(recommitInterval)
 		marker, err := p.publish(due)
+		w.task.SetOutage("Kafka", err)
 		switch {
 		case p.ctx.Err() != nil:
 			return

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -28,7 +29,7 @@ func (m *lagMeter) track(id partitionID) *atomic.Int64 {
 	return next
 }
 
-// run updates the lag gauges until ctx ends. It ignores errors, since the reader reports an outage.
+// run updates the lag gauges until ctx ends. It also tells the diagnosis of an outage, which only the reader logs.
 func (m *lagMeter) run(ctx context.Context, t *core.Task, cl *cluster, topics []string) {
 	defer cl.close()
 	for ticks := time.Tick(lagInterval); ; {
@@ -37,18 +38,26 @@ func (m *lagMeter) run(ctx context.Context, t *core.Task, cl *cluster, topics []
 		case <-ctx.Done():
 			return
 		}
-		layout, _ := cl.layout(topics)
+		layout, outage := cl.layout(topics)
 		for topic, partitions := range layout {
+			outage = cmp.Or(outage, partitions.err)
 			for i, leader := range partitions.leaders {
 				id := partitionID{topic, int32(i)}
 				next, tracked := m.emitted.Load(id)
+				if tracked && leader == "" {
+					outage = errNoLeader(id)
+				}
 				if !tracked || leader == "" || next.(*atomic.Int64).Load() == unknown {
 					continue
 				}
-				if end, err := cl.offset(leader, id, sarama.OffsetNewest, sarama.ReadCommitted); err == nil {
-					t.Gauge(figures.KafkaLag, "topic", topic, "partition", fmt.Sprint(i)).Set(float64(max(0, end-next.(*atomic.Int64).Load())))
+				end, err := cl.offset(leader, id, sarama.OffsetNewest, sarama.ReadCommitted)
+				if err != nil {
+					outage = err
+					continue
 				}
+				t.Gauge(figures.KafkaLag, "topic", topic, "partition", fmt.Sprint(i)).Set(float64(max(0, end-next.(*atomic.Int64).Load())))
 			}
 		}
+		t.SetOutage("Kafka", outage)
 	}
 }

@@ -169,11 +169,15 @@ func (s *session) retry(ctx context.Context, work func(context.Context) error) e
 	for tries := 1; ; tries++ {
 		err := s.try(ctx, work)
 		if err == nil || isRefusal(err) || errors.Is(err, errNoZone) || ctx.Err() != nil {
+			if tries > 1 {
+				s.task.SetOutage("PostgreSQL", nil)
+			}
 			if tries > 1 && ctx.Err() == nil {
 				s.task.Logger().Info("PostgreSQL answers again", "tries", tries)
 			}
 			return err
 		}
+		s.task.SetOutage("PostgreSQL", err)
 		if tries&(tries-1) == 0 { // The warning comes at each power of two.
 			s.task.Logger().Warn("waiting for PostgreSQL", "error", err, "tries", tries)
 		}

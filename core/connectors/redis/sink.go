@@ -163,11 +163,13 @@ func (w *writer) sendWithRetry(commands []*goredis.Cmd) error {
 		}
 		return struct{}{}, err
 	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0), backoff.WithNotify(func(err error, _ time.Duration) {
+		w.task.SetOutage("Redis", err)
 		if tries&(tries-1) == 0 { // The warning comes at each power of two.
 			w.task.Logger().Warn("waiting for Redis", "error", err, "tries", tries)
 		}
 		w.metrics.Failures.Add(1)
 	}))
+	w.task.SetOutage("Redis", nil)
 	if err == nil && tries > 1 {
 		w.task.Logger().Info("Redis answers again", "tries", tries)
 	}

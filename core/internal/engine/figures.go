@@ -16,6 +16,7 @@ import (
 type published struct {
 	counts        task.Counts
 	timedOut      int64
+	lastTimeout   time.Time
 	received      []int64
 	latency       [figures.Buckets]int64
 	pending, held int
@@ -66,6 +67,9 @@ func (b *bolt) observe(in *inlink, batch *tuple.Batch, took time.Duration) {
 	}
 	// A guest's rows have a key only where it has filled one in.
 	if e, hash := b.Node.In[input], batch.Rows[rows-1].Hash; len(e.Keys) > 0 && (b.Node.Guest == nil || hash != 0) {
+		if e.Grouping.Kind == graph.PartialKey {
+			hash = tuple.InGroup(hash, 0) // The two hashes of a key differ only in their key group.
+		}
 		p.keys.sample(hash, batch.Values[len(batch.Values)-len(e.Source().Fields):], e.Keys)
 	}
 }
@@ -172,6 +176,7 @@ func (r *Run) Figures() figures.Worker {
 	attempts := []*attempt{r.lasting.current, r.transient.current}
 	r.mu.Unlock()
 	w.Checkpoint.ID = r.committed.Load()
+	r.addHealth(&w, attempts[0], attempts[1])
 	for _, a := range attempts {
 		if a == nil {
 			continue
@@ -194,7 +199,16 @@ func (r *runner) figures() figures.Task {
 	for _, e := range r.Node.In {
 		f.Inputs = append(f.Inputs, figures.Input{
 			Source: e.From.ID, Stream: e.Source().Name, Global: e.Grouping.Kind == graph.Global, All: e.Grouping.Kind == graph.All,
+			Partial: e.Grouping.Kind == graph.PartialKey,
 		})
+	}
+	f.InCall = watch.Unbroken(&r.Busy)
+	f.Stateless = !r.Node.Spout && !r.Node.Keyed && r.Node.Guest == nil && r.Hooks.Timer == nil && (r.Hooks.Save == nil || r.Hooks.Stateless)
+	if logged := r.LoggedError.Load(); logged != nil {
+		f.LoggedError = *logged
+	}
+	if outage, found := r.Outages.Oldest(); found {
+		f.OutageOf, f.Outage = clip(outage.Service, 200), figures.Failure{At: outage.Since, Text: clip(outage.Cause.Error(), maxFailureText)}
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -209,6 +223,7 @@ func (r *runner) figures() figures.Task {
 		}
 	}
 	f.Pending, f.Held, f.StateBytes, f.HotKey, f.Failure = p.pending, p.held, int64(p.stateBytes), p.keys.hotKey(), p.failure
+	f.LastTimeout = p.lastTimeout
 	if p.held > 0 {
 		f.HeldFor = f.Total.Over - p.heldSince
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/gust-stream/gust/core/figures"
 )
 
 // forgetFailure is how long a failure to connect stays reported if no other follows. A
@@ -18,8 +20,9 @@ type reach struct {
 	ctx    context.Context      // Nothing is reported after ctx has ended.
 	report func(addrs []string) // report may be nil.
 
-	mu       sync.Mutex
-	failedAt map[string]time.Time
+	mu         sync.Mutex
+	failedAt   map[string]time.Time
+	disconnect figures.Failure // disconnect is the last loss of a worker that the tasks outlived.
 }
 
 func (r *reach) failed(addr string) {
@@ -32,6 +35,18 @@ func (r *reach) failed(addr string) {
 }
 
 func (r *reach) connected(addr string) { r.change(func() { delete(r.failedAt, addr) }) }
+
+func (r *reach) disconnected(cause error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.disconnect = figures.Failure{At: time.Now(), Text: clip(cause.Error(), maxFailureText)}
+}
+
+func (r *reach) read() (unreachable []string, disconnect figures.Failure) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Sorted(maps.Keys(r.failedAt)), r.disconnect
+}
 
 // change runs f, which only adds or only deletes, and reports the addresses if they have changed.
 func (r *reach) change(f func()) {

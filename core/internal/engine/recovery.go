@@ -242,6 +242,7 @@ func (a *attempt) keepConnected(s *session) {
 		a.session.Store(nil)
 		a.remote.detach()
 		a.deadlines.waiting.Store(nil)
+		a.run.reach.disconnected(s.ended())
 		a.run.logger.Warn("a worker is lost; the tasks here keep running", "error", s.ended())
 		s = a.reconnect()
 	}

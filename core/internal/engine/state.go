@@ -70,6 +70,8 @@ func (j patientJournal) Append(record kv.Record) error {
 	return err
 }
 
+const storeOutage, diskOutage = "the checkpoint store", "free disk space"
+
 // awaitStore repeats a fetch of state until it works, or the attempt stops. A rollback would need the same store.
 func (r *runner) awaitStore(fetch func() error) error {
 	pulse := &r.Inbox.Pulse
@@ -77,8 +79,10 @@ func (r *runner) awaitStore(fetch func() error) error {
 	for failures := 1; ; failures++ {
 		err := fetch()
 		if err == nil || r.Context.Err() != nil {
+			r.Outages.Set(storeOutage, nil)
 			return err
 		}
+		r.Outages.Set(storeOutage, err)
 		r.noisy.Do(func() { r.Logger.Warn("cannot fetch state from the store; trying again", "error", err) })
 		pause(r.Context, backOff(failures), nil)
 	}
@@ -88,6 +92,11 @@ func (r *runner) awaitStore(fetch func() error) error {
 func (r *runner) awaitRoom(write func() error) error {
 	pulse := &r.Inbox.Pulse
 	defer pulse.Enter(pulse.Enter(0)) // The watchdog must not blame the task for the wait.
-	_, err := disk.Retry(r.Context, r.Logger, func() (struct{}, error) { return struct{}{}, write() })
+	defer r.Outages.Set(diskOutage, nil)
+	_, err := disk.Retry(r.Context, r.Logger, func() (struct{}, error) {
+		err := write()
+		r.Outages.Set(diskOutage, disk.Explain(err))
+		return struct{}{}, err
+	})
 	return err
 }

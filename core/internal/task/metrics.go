@@ -28,6 +28,8 @@ var (
 type Gauges struct {
 	Busy, Blocked Account // Busy and Blocked are counted by the inbox's stopwatch.
 	Metrics       Metrics
+	Outages       Outages
+	LoggedError   atomic.Pointer[figures.Failure] // LoggedError is the last error that a spout has logged.
 	badMetric     sync.Once
 	watcher       atomic.Pointer[Tap]
 	onWatch       atomic.Pointer[func()]

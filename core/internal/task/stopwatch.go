@@ -44,3 +44,13 @@ func (s *Stopwatch) Read(a *Account) time.Duration {
 	}
 	return time.Duration(*a)
 }
+
+// Unbroken returns how long an account has been running since the last Switch, or 0 if it is not running.
+func (s *Stopwatch) Unbroken(a *Account) time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if a != s.running {
+		return 0
+	}
+	return s.Now() - s.since
+}

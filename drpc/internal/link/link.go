@@ -67,6 +67,8 @@ type Terms struct {
 	// Watchable is false if the function's author has said that it has side effects.
 	Watchable bool
 	Log       *slog.Logger
+	// Outage, if set, gets each failure to reach a server, and nil when that ends.
+	Outage func(service string, cause error)
 	// Wake tells that there are events to take. It must not block.
 	Wake func()
 	// Shared tells that another topology has begun or ceased to serve the function on
@@ -94,6 +96,7 @@ func (o *Offer) keep(ctx context.Context, index int, server Server) {
 			if complained {
 				log.Info("connected to the DRPC server")
 			}
+			o.reportOutage(server, nil)
 			since := time.Now()
 			s.seat = seat
 			close(s.seated)
@@ -106,6 +109,7 @@ func (o *Offer) keep(ctx context.Context, index int, server Server) {
 		if _, local := server.(Local); local || ctx.Err() != nil {
 			return // a server in this process does not come back
 		}
+		o.reportOutage(server, err)
 		if !complained {
 			log.Warn("cannot reach the DRPC server; trying again", "error", err)
 			complained = true
@@ -115,6 +119,12 @@ func (o *Offer) keep(ctx context.Context, index int, server Server) {
 		case <-ctx.Done():
 			return
 		}
+	}
+}
+
+func (o *Offer) reportOutage(server Server, cause error) {
+	if remote, is := server.(Remote); is && o.Outage != nil {
+		o.Outage("the DRPC server at "+remote.Addr, cause)
 	}
 }
 

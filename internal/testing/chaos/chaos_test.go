@@ -29,6 +29,8 @@ import (
 var (
 	seedFlag   = flag.Uint64("seed", 1, "of the schedule; 0 picks one")
 	faultsFlag = flag.Int("faults", 8, "how many to bring")
+
+	everySymptomFlag = flag.Bool("every-symptom", false, "check the diagnosis of every fault, and not only of the quick ones")
 )
 
 const (
@@ -89,7 +91,7 @@ func enter(t *testing.T, changes ...change) *world {
 	}
 	// The shell stays, as the first process, to reap orphans.
 	cmd := exec.Command("unshare", append(args, "sh", "-c", `"$@"; exit $?`, "sh", os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$",
-		fmt.Sprint("-seed=", *seedFlag), fmt.Sprint("-faults=", *faultsFlag))...)
+		fmt.Sprint("-seed=", *seedFlag), fmt.Sprint("-faults=", *faultsFlag), fmt.Sprint("-every-symptom=", *everySymptomFlag))...)
 	cmd.Stdout, cmd.Stderr, cmd.Env = t.Output(), t.Output(), append(os.Environ(), binariesVariable+"="+build(t, changes), "TMPDIR="+t.TempDir())
 	testenv.DieWithTest(cmd)
 	if err := cmd.Run(); err != nil {

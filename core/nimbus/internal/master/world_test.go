@@ -91,7 +91,10 @@ func (w *world) join(slots int) *host {
 func (w *world) flush() {
 	effects, err := w.Flush()
 	w.must(err)
+	tallies, err := w.FlushTallies()
+	w.must(err)
 	maps.Copy(w.records, effects.Records)
+	maps.Copy(w.records, tallies)
 	maps.DeleteFunc(w.records, func(_ string, data []byte) bool { return data == nil })
 	for _, h := range w.hosts {
 		if slices.Contains(effects.Supervisors, h.report.ID) {

@@ -145,6 +145,8 @@ func (r *registry) resolve(t *core.Task, name string, s storedSchema, seen map[r
 // call gets a path, or posts a schema to it. It retries during an outage.
 func (r *registry) call(t *core.Task, path string, posted *storedSchema) (storedSchema, error) {
 	waits := backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, MaxInterval: 3 * time.Second, Multiplier: 2}
+	const service = "the schema registry"
+	defer t.SetOutage(service, nil)
 	for {
 		answer, err := r.try(t.Context(), path, posted)
 		if err == nil {
@@ -156,6 +158,7 @@ func (r *registry) call(t *core.Task, path string, posted *storedSchema) (stored
 			return answer, err
 		}
 		if t.Context().Err() == nil {
+			t.SetOutage(service, err)
 			r.warnings.Do(func() { t.Logger().Warn("waiting for the schema registry", "error", err) })
 		}
 		if !retry.Sleep(t.Context(), max(waits.NextBackOff(), down.wait)) {
