@@ -21,7 +21,7 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 )
 
-// The files in an identity's folder.
+// These are the files in an identity's folder.
 const (
 	authorityFile = "ca.pem"
 	certFile      = "cert.pem"
@@ -30,10 +30,10 @@ const (
 	revokedFile   = "revoked"
 )
 
-// recheck is how stale a process's view of its folder may be.
+// recheck is how long a process uses what it has read, before it reads its folder again.
 const recheck = time.Second
 
-// credentials are one reading of a folder.
+// credentials are the contents of a folder at one moment.
 type credentials struct {
 	certificates
 	revoked []string
@@ -43,17 +43,18 @@ type certificates struct {
 	own       tls.Certificate
 	roots     *x509.CertPool
 	tokenKeys jwt.VerificationKeySet
-	texts     [][]byte // of the files, to tell a change
+	// texts holds the files' contents, to detect a change.
+	texts [][]byte
 }
 
-// A folder gives the latest whole credentials. A reading that fails, as between
-// the writes of a new certificate and its key, leaves the last in force. The
-// revoked names are read apart, so that no other fault keeps a door open.
+// A folder returns the latest complete credentials. A read may fail, for example between the
+// writes of a new certificate and of its key. The last credentials then stay in use. The revoked
+// names are read separately, so that an error in another file cannot delay a revocation.
 type folder struct {
 	dir       string
 	current   atomic.Pointer[credentials]
 	checked   atomic.Pointer[time.Time]
-	complaint atomic.Value // string
+	complaint atomic.Value // It holds a string.
 }
 
 func openFolder(dir string) (*folder, error) {
@@ -109,7 +110,7 @@ func readCertificates(dir string) (c certificates, err error) {
 	return c, nil
 }
 
-// trust takes several authorities, so that one can replace another by stages.
+// trust accepts several authorities, so that a new one can replace an old one step by step.
 func (c *certificates) trust(text []byte) error {
 	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
 		authority, err := x509.ParseCertificate(block.Bytes)
@@ -125,8 +126,8 @@ func (c *certificates) trust(text []byte) error {
 	return nil
 }
 
-// readRevoked takes each line as a name, since another authority may issue any. One
-// that Gust would not issue may be a slip, so it gets a warning unless it is known.
+// readRevoked takes each line as a name, since another authority may issue any name. A name
+// that Gust would not issue may be a typing error, so it gets a warning unless it is known.
 func readRevoked(dir string, known []string) (names []string, err error) {
 	for _, file := range []string{revokedFile, revokedFile + ".txt"} {
 		path := filepath.Join(dir, file)
@@ -149,7 +150,7 @@ func readRevoked(dir string, known []string) (names []string, err error) {
 	return names, nil
 }
 
-// plainName drops letter case and what cannot be seen: byte order marks, and the NULs of UTF-16.
+// plainName folds letter case, and removes invisible characters: byte order marks, and the NULs of UTF-16.
 func plainName(name string) string {
 	return strings.TrimSpace(strings.Map(func(r rune) rune {
 		if !unicode.IsGraphic(r) || r == unicode.ReplacementChar {
@@ -159,7 +160,7 @@ func plainName(name string) string {
 	}, name))
 }
 
-// vet refuses a caller whose proof no longer counts, also on a connection that it has kept.
+// vet refuses a caller whose identity has expired or is revoked, also on a connection that is already open.
 func (c *credentials) vet(who *caller, role Role) error {
 	switch {
 	case len(c.revoked) > 0 && slices.Contains(c.revoked, plainName(who.name)):

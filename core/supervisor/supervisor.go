@@ -2,6 +2,8 @@
 // code, starts and stops their processes, restarts those that fail, and keeps
 // their logs.
 //
+// This package is Gust's own machinery, and is not for authors of topologies.
+//
 // Workers depend on it for nothing once they run. All that it knows is in its
 // folder, so it can be killed at any moment, and the next one adopts them.
 package supervisor

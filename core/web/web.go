@@ -1,6 +1,8 @@
 // Package web holds what Gust's pages share: a guarded HTTP server, embedded
 // files, JSON answers and live event streams. The folder ui holds the shared
 // styles and browser code.
+//
+// This package is Gust's own machinery, and is not for authors of topologies.
 package web
 
 import (

@@ -1,5 +1,7 @@
 // Package client calls Nimbus, for commands, Supervisors and workers. Nimbus's
 // refusals come back as [protocol.Error].
+//
+// This package is Gust's own machinery, and is not for authors of topologies.
 package client
 
 import (

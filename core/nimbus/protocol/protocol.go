@@ -1,6 +1,8 @@
 // Package protocol holds what Nimbus, Supervisors, workers and commands say to
 // each other, as plain Go values that can also be stored as JSON.
 //
+// This package is Gust's own machinery, and is not for authors of topologies.
+//
 // Every message states the whole desired state or the whole observed state, and never a
 // change. So a message may be lost or repeated, and either end may restart at any time.
 //
