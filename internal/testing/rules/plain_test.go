@@ -90,7 +90,7 @@ var usualWords = map[string]string{
 	"conceal": "redact", "conceals": "redacts", "concealed": "redacted",
 	"bury": "dead-letter", "buries": "dead-letters", "buried": "dead-lettered",
 	"pass over": "skip", "passes over": "skips", "passed over": "skipped",
-	"heat": "scenario", "heats": "scenarios",
+	"heats":   "scenarios",
 	"figures": "metrics",
 }
 
