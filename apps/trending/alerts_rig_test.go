@@ -127,7 +127,7 @@ func (r *run) alerts() (posts int64, alerts api.Alerts) {
 	return status.Posts, *status.Alerts
 }
 
-// awaitAlertCheck returns once the run has so many posts, and has looked for breakouts in all of them.
+// awaitAlertCheck returns once the run has the given number of posts, and has looked for breakouts in all of them.
 func (r *run) awaitAlertCheck(posts int) (alerts api.Alerts) {
 	r.t.Helper()
 	r.await("the posts", func() bool {

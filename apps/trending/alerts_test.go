@@ -36,7 +36,7 @@ func TestAlertsOneForEachBreakout(t *testing.T) {
 	expect(t, "signed by the printed secret", c.signedBy(regexp.MustCompile(`whsec_\S+`).FindString(choices)), true)
 	expect(t, "the choices have the URL", strings.Contains(choices, "T0PSECRET"), false)
 	expect(t, "header's id", c.header.Get("webhook-id"), c.Alert.ID)
-	expect(t, "figures", fmt.Sprint(c.Alert.Kind, " ", c.Alert.Posts, c.Alert.Authors), "story 60 60")
+	expect(t, "counts", fmt.Sprint(c.Alert.Kind, " ", c.Alert.Posts, c.Alert.Authors), "story 60 60")
 	for _, part := range []string{c.Alert.Title, c.Alert.Sample.Text, c.Alert.Link} {
 		expect(t, "the text has "+part, part != "" && strings.Contains(c.Text, part), true)
 	}

@@ -25,11 +25,12 @@ import (
 type Config struct {
 	// Sources are files, globs, "-" and kafka:// addresses.
 	Sources []string
-	Stdin   io.Reader // what "-" reads; os.Stdin if nil
-	// Once ends the topology with its sources, and adds no DRPC functions.
+	// Stdin is what the source "-" reads. If it is nil, os.Stdin is read.
+	Stdin io.Reader
+	// Once ends the topology when its sources end, and adds no DRPC functions.
 	Once   bool
 	Follow bool
-	// Stories keeps every post, to find stories in. If nil, it is on unless Once is set.
+	// Stories stores every post, so that stories can be found. If it is nil, it is on unless Once is set.
 	Stories *bool
 
 	Platform, PostsPath string
@@ -40,7 +41,7 @@ type Config struct {
 	TextField, TimeField, AuthorField, IDField string
 	TimeFormat, TZ                             string
 	Year                                       int
-	// SegmentFields are columns or dotted paths. Each of their values has lists of its own.
+	// SegmentFields are columns or dotted paths. Each of their values gets its own rankings and stories.
 	SegmentFields []string
 
 	Syntax    string
@@ -57,27 +58,30 @@ type Config struct {
 	MaxTopics   int // 10 if zero
 	Parallelism int // if zero, the number of cores, or 4 on a cluster
 
-	// Durable says that the run's state outlasts it. Sample posts are then kept
-	// under Once too, for a later run to serve.
-	Durable     bool
-	Replay      float64 // the speed
-	ReplayFrom  string  // a time
+	// Durable says that the state is kept after the run ends. Sample posts are then stored even with Once, so
+	// that a later run can serve them.
+	Durable bool
+	// Replay is the speed at which finished files are played as if they were live. Zero turns that off.
+	Replay float64
+	// ReplayFrom is the time at which a replay starts.
+	ReplayFrom  string
 	AcceptPosts bool
-	// Token is what the functions that write ask for. If empty, they refuse all.
+	// Token must be given to the DRPC functions that write. If it is empty, they refuse every call.
 	Token string
 
-	// Alerts are the addresses that hear of breakouts. docs/alerts.md describes these four.
+	// Alerts are the addresses that alerts are sent to. docs/alerts.md describes these four fields.
 	Alerts, AlertRules       []string
 	AlertTemplate, AlertLink string
-	alertPace                time.Duration // tests shorten it
+	// alertPace overrides the pace of the alerts task. Tests shorten it.
+	alertPace time.Duration
 
-	// Name is the topology's: "trending" if empty. Any other is put before the
-	// names of its DRPC functions.
+	// Name is the topology's name, and is "trending" if empty. Any other name becomes a prefix of the names of
+	// its DRPC functions.
 	Name string
 	// Cluster says that the topology is being submitted, or built by a worker.
 	Cluster bool
-	// Plan is for a worker: the submitted topology's setting [PlanKey]. New then
-	// opens no file, and ignores Token.
+	// Plan is set only in a worker, to the submitted topology's setting [PlanKey]. New then opens no file, and
+	// ignores Token.
 	Plan string
 
 	// Tests make these small, so that a minute has several blocks, and only some of them are stored by day.
@@ -86,13 +90,14 @@ type Config struct {
 	stillClock bool
 }
 
-// Platforms returns the values of [Config.Platform], besides "none".
+// Platforms returns the values that [Config.Platform] accepts, besides "none".
 func Platforms() []string { return posts.PlatformNames() }
 
 const (
 	defaultMinAuthors = 3
 	defaultMaxTopics  = 10
-	// clusterParallelism is fixed: the cores of the submitter say nothing of the workers'.
+	// clusterParallelism is fixed, because the workers may have other numbers of cores than the machine that
+	// submits.
 	clusterParallelism = 4
 	endlessRetention   = 8 * tally.Day
 )
@@ -125,7 +130,7 @@ func (c *Config) check(s sources) error {
 	return nil
 }
 
-// forBolts leaves out what depends on the plan.
+// forBolts returns the bolts' configuration, without the parts that depend on the plan.
 func (c *Config) forBolts(s sources) (b *bolts.Config, err error) {
 	if err := c.check(s); err != nil {
 		return nil, err
@@ -135,7 +140,7 @@ func (c *Config) forBolts(s sources) (b *bolts.Config, err error) {
 		UniqueIDs:     c.IDField != "" && c.IDField != "none",
 		SkipReposts:   c.Reposts == "skip",
 		MaxTopics:     cmp.Or(c.MaxTopics, defaultMaxTopics),
-		Endless:       !c.Once && c.Replay == 0 && (c.Follow || c.AcceptPosts || s.flowing),
+		Endless:       !c.Once && c.Replay == 0 && (c.Follow || c.AcceptPosts || s.endless),
 		Serving:       !c.Once,
 		NoRising:      c.NoRising && c.Once && !c.Durable,
 		KeepSamples:   !c.Once || c.Durable,
@@ -176,7 +181,7 @@ func (c *Config) forInput(syntax topics.Syntax) posts.Options {
 		TimeFormat: c.TimeFormat, Year: c.Year, TZ: c.TZ, Verbatim: syntax == topics.Field, Stdin: c.Stdin,
 	}
 	if !c.Once {
-		options.Patience = time.Second
+		options.PipeTimeout = time.Second
 	}
 	return options
 }

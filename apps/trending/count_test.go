@@ -183,7 +183,7 @@ func TestEachPostChoosesItsSyntax(t *testing.T) {
 	expect(t, "the usual syntax", r.status().Syntax, "weibo")
 }
 
-func TestTableAlignsWideTextAndDisarmsControls(t *testing.T) {
+func TestTableAlignsWideTextAndReplacesControls(t *testing.T) {
 	posts := slices.Concat(crowd(0, 1, "u", "三十而已"), crowd(0, 2, "u", "a\x1b[2J\nb"))
 	for range 1200 {
 		posts = append(posts, posts[0])

@@ -75,7 +75,7 @@ func TestMostRowsSkippedIsAnError(t *testing.T) {
 	}
 }
 
-func TestADoubtIsToldFromAnywhereInAFile(t *testing.T) {
+func TestADoubtIsReportedFromAnywhereInAFile(t *testing.T) {
 	text := "text,time\n" + strings.Repeat("#a,2023-10-28 02:30\n", 5000) + strings.Repeat("#a,2023-10-29 02:30\n", 2)
 	losses, err := Losses(once(t, Config{Sources: []string{fileOf(t, text)}, TZ: "Europe/Paris"}).status())
 	if err != nil || len(losses) != 1 || !strings.Contains(losses[0], `:5002: the time "2023-10-29 02:30" is ambiguous`) || !strings.HasSuffix(losses[0], ": 2)") {

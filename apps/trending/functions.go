@@ -48,8 +48,8 @@ func reading[In, Out any](answer func(bolts.Reader, In) (Out, error)) func(*drpc
 	})
 }
 
-// A writer serves the functions that need the token. It checks that itself,
-// since the DRPC ports reach it as the dashboard does.
+// A writer serves the functions that need the token. It checks the token itself, because a call can come
+// through the DRPC ports and not only through the dashboard.
 type writer struct {
 	*App
 	tokenDigest []byte
@@ -93,7 +93,7 @@ func (w *writer) moderate(c *drpc.Call, request api.Change) (api.Outcome, error)
 	return w.service.Outcome(r, change)
 }
 
-// post takes all of a call's posts or none, so that a caller can fix a bad line
+// post accepts all of a call's posts or none, so that a caller can fix a bad line
 // and send them again.
 func (w *writer) post(c *drpc.Call, request api.Posts) (api.Receipt, error) {
 	if err := w.authorize(request.Token); err != nil {
@@ -124,7 +124,7 @@ func (w *writer) post(c *drpc.Call, request api.Posts) (api.Receipt, error) {
 	if len(all) == 0 {
 		return api.Receipt{}, nil
 	}
-	// One tuple reaches one task, so the first of two posts with one id stays first.
+	// All posts go in one tuple to one task, so two posts with the same id keep their order.
 	posted := bolts.Posted{Posts: all, Call: 1 + rand.Int64N(1<<62)}
 	if err := w.posted.Commit(c, posted); err != nil {
 		return api.Receipt{}, err

@@ -130,7 +130,7 @@ func TestHistoryFollowsModeratorsAndLatePosts(t *testing.T) {
 
 func TestHistoryAndReportOfASegment(t *testing.T) {
 	t.Parallel()
-	// The helpers' posts have no other field to part them by.
+	// The helpers' posts have no other field to separate them by.
 	posts := slices.Concat(crowd(5, 3, "a", "#kites"), crowd(70, 1, "a", "#tea"), crowd(72, 4, "b", "#rain"))
 	config := Config{SegmentFields: []string{"author"}, Parallelism: 2}
 	h := expectPlainHistory(serve(t, config, posts, ""), 5, `"by": "posts", "span": "all", "step": "20m", "segment": "author:A0"`)
@@ -175,7 +175,7 @@ func TestHistoryRefusals(t *testing.T) {
 	expect(t, "a default step within the limit", fmt.Sprint(h.Step, h.Lists, h.Notes[0].Code), fmt.Sprint(3*3600, 350, api.NoteLongStep))
 }
 
-// A remembered list is final only by what the revision and the progress say.
+// A cached list is final only by what the revision and the progress say.
 func TestRevisionAndProgressFollowChanges(t *testing.T) {
 	t.Parallel()
 	config, dir := Config{AcceptPosts: true, Token: "secret", Parallelism: 2}, t.TempDir()

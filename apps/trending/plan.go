@@ -17,27 +17,26 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/topics"
 )
 
-// PlanKey is the setting of a submitted topology that its workers must be given
-// as [Config.Plan].
+// PlanKey names a setting of a submitted topology. Its workers must pass the setting's value as [Config.Plan].
 const PlanKey = "trending.plan"
 
 const planVersion = 1
 
-// A plan is all that the topology depends on besides its flags. It is made once,
-// where the command is typed. A worker builds the topology at another time and
-// place, where a second look at files, clock or environment could find
-// something else; so it looks at nothing, and follows the plan.
+// A plan is everything that the topology depends on besides its flags. It is made once, where the command is
+// typed. A worker builds the topology later and on another machine, where the files, the clock and the
+// environment may differ. So a worker reads none of those, and follows the plan.
 type plan struct {
 	Version             int
 	Made                time.Time
 	Input               posts.Findings
 	Syntax              topics.Syntax // empty if each post must choose
 	Keywords, BlockList []byte        // the files' contents
-	TokenDigest         []byte        // not the token, since settings can be listed
-	Alerts              alerts.Plan   `json:",omitzero"`
+	// TokenDigest is stored instead of the token, because anyone can list a topology's settings.
+	TokenDigest []byte
+	Alerts      alerts.Plan `json:",omitzero"`
 }
 
-// makePlan also opens the input, and notes the choices.
+// makePlan makes the plan. It also opens the input, and records what it chose in a.choices.
 func (a *App) makePlan(ctx context.Context, config *Config, syntax topics.Syntax) (p plan, err error) {
 	p = plan{Version: planVersion, Syntax: syntax, TokenDigest: digest(config.Token)}
 	if p.Keywords, err = readList("--keywords", config.Keywords); err != nil {
@@ -54,7 +53,8 @@ func (a *App) makePlan(ctx context.Context, config *Config, syntax topics.Syntax
 	if a.input, err = posts.Open(ctx, a.sources.files, config.forInput(syntax)); err != nil {
 		return p, err
 	}
-	p.Made, p.Input, a.choices = time.Now(), a.input.Findings(), a.input.Describe()
+	p.Made, p.Input = time.Now(), a.input.Findings()
+	a.choices = a.input.Describe()
 	if a.sources.generated {
 		a.choices = append(a.choices, "no source given: these are generated posts, not real ones")
 		p.Syntax = cmp.Or(syntax, topics.Hashtag)
@@ -78,7 +78,7 @@ func describeSyntax(given topics.Syntax, rules []topics.Syntax) string {
 	return strings.Join(parts, "; ")
 }
 
-// readPlan is makePlan for a worker.
+// readPlan decodes the submitted plan, and opens the input by it. A worker calls it instead of makePlan.
 func (a *App) readPlan(config *Config, syntax topics.Syntax) (p plan, err error) {
 	if err := json.Unmarshal([]byte(config.Plan), &p); err != nil {
 		return p, fmt.Errorf("%s: %w", PlanKey, err)
@@ -133,8 +133,8 @@ func (a *App) readLists(config *Config, p *plan, c *bolts.Config) (err error) {
 	}
 	a.choices = append(a.choices, fmt.Sprintf("block list: topics %d, authors %d", len(c.Blocked.Hidden), len(c.Blocked.Muted)))
 	usual := cmp.Or(p.Syntax, p.Input.Syntax, topics.Weibo)
-	if idle := slices.DeleteFunc(hidden, topics.New(usual, c.Keywords).CanFind); len(idle) > 0 {
-		a.choices = append(a.choices, fmt.Sprintf("warning: %.60q in the block list is no %s or keyword, so it hides nothing (such lines: %d)", idle[0], usual, len(idle)))
+	if unmatchable := slices.DeleteFunc(hidden, topics.New(usual, c.Keywords).CanFind); len(unmatchable) > 0 {
+		a.choices = append(a.choices, fmt.Sprintf("warning: %.60q in the block list is no %s or keyword, so it hides nothing (such lines: %d)", unmatchable[0], usual, len(unmatchable)))
 	}
 	return nil
 }

@@ -116,7 +116,7 @@ func TestRemovalEqualsNeverHavingPosted(t *testing.T) {
 		what := fmt.Sprint("step ", step)
 		expect(t, what, fmt.Sprint(r.rank(Request{N: new(100)})), fmt.Sprint(plainAnswer(remaining, from, to, 100)))
 		expect(t, what, fmt.Sprint(r.lists().Removed), fmt.Sprint(slices.Sorted(maps.Keys(removed))))
-		got := r.answers() // at every step, so that the next one meets derived memory
+		got := r.answers() // at every step, so that the next one runs with filled caches
 		if step%4 == 3 {
 			twin := start(t, config, "")
 			twin.post(remaining)

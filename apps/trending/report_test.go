@@ -188,7 +188,7 @@ func TestAReportOfLittle(t *testing.T) {
 	t.Parallel()
 	config := Config{Stories: new(true), Parallelism: 1}
 	w := reportOf(t, config, crowd(0, 1, "a", "#alone"), ReportRequest{})
-	expect(t, "one post", fmt.Sprint(w.Posts, len(w.rows), strings.Contains(w.html, "Nothing made the list")), "1 0 true")
+	expect(t, "one post", fmt.Sprint(w.Posts, len(w.rows), strings.Contains(w.html, "Nothing was on the list")), "1 0 true")
 	w = reportOf(t, config, crowd(0, 1, "a", "#alone"), ReportRequest{At: "2020-01-01"})
 	expect(t, "before it", fmt.Sprint(w.Posts, len(w.rows), strings.Contains(w.html, "No posts")), "0 0 true")
 }

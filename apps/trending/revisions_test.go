@@ -217,7 +217,7 @@ func TestAMixEqualsThePostsThatRemain(t *testing.T) {
 		}
 		what := fmt.Sprint("step ", step, ": ", action)
 		stories += n.checkPlainly(r, what)
-		got := r.allAnswers() // at every step, so that the next one meets derived memory
+		got := r.allAnswers() // at every step, so that the next one runs with filled caches
 		if step%4 == 1 {
 			unsplit := config
 			unsplit.partBytes, unsplit.dayBytes = 0, 1

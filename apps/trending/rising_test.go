@@ -62,10 +62,10 @@ func TestRising(t *testing.T) {
 
 // The formula of the manual, worked by hand: 200 voices now and 2,000 before,
 // of which 100 were on the topic. A post more than a week old plays no part.
-func TestRisingFigures(t *testing.T) {
+func TestRisingNumbers(t *testing.T) {
 	posts := afterHistory(crowd(lastMinute, 50, "r", "#regulars"), crowd(lastMinute, 150, "q", "hello"), crowd(-7*1440, 300, "r", "#regulars"))
 	r := once(t, Config{Sources: sourceOf(t, posts)})
-	expect(t, "figures", *r.rank(Request{By: "rising"}).Topics[0].Rise, api.Rise{Observed: 50, Expected: 10, Score: 5.197})
+	expect(t, "counts", *r.rank(Request{By: "rising"}).Topics[0].Rise, api.Rise{Observed: 50, Expected: 10, Score: 5.197})
 }
 
 func TestByAuthors(t *testing.T) {

@@ -61,7 +61,7 @@ func TestValuesPastTheLimitAreCountedAndNotListed(t *testing.T) {
 	r = start(t, config, dir)
 	send(0, 1000, 1001)
 	expect(t, "past it", listed(), "1000 true {lang [en l1 l0] false} [brand]")
-	for i := 1000; i > 960; i-- { // more segments than a task keeps ready
+	for i := 1000; i > 960; i-- { // more segments than a task caches
 		expect(t, "a brand", brief(r.rank(Request{Segment: fmt.Sprint("brand:b", i)})), "a:1")
 	}
 	send(100, 5000, 5001)

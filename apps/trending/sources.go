@@ -24,13 +24,15 @@ type sources struct {
 	kafka     []kafka.Address
 	live      []live.Address
 	generated bool
-	following bool // the files have no end
+	following bool // true if the files are followed as they grow
 
-	names   []string // to show: they hold no passwords
-	flowing bool     // one of them has no end of its own
+	// names are the sources as they may be shown, without passwords.
+	names []string
+	// endless is true if at least one source never ends by itself.
+	endless bool
 }
 
-func sortSources(c *Config) (sources, error) {
+func classifySources(c *Config) (sources, error) {
 	s := sources{generated: len(c.Sources) == 0 && !c.AcceptPosts, following: c.Follow, names: []string{}}
 	for _, name := range c.Sources {
 		var err error
@@ -40,7 +42,8 @@ func sortSources(c *Config) (sources, error) {
 		case live.IsURL(name):
 			err = s.addLive(c, name)
 		default:
-			s.files, s.names = append(s.files, name), append(s.names, name)
+			s.files = append(s.files, name)
+			s.names = append(s.names, name)
 		}
 		if err != nil {
 			return s, err
@@ -49,7 +52,7 @@ func sortSources(c *Config) (sources, error) {
 	if c.Follow && len(s.files) == 0 && len(s.live) > 0 {
 		return s, errors.New("--follow is for files: a URL is followed without it")
 	}
-	s.flowing = s.generated || len(s.kafka) > 0 || len(s.live) > 0 || slices.Contains(s.files, "-")
+	s.endless = s.generated || len(s.kafka) > 0 || len(s.live) > 0 || slices.Contains(s.files, "-")
 	return s, nil
 }
 
@@ -61,7 +64,8 @@ func (s *sources) addKafka(name string) error {
 	if slices.Contains(s.names, address.String()) {
 		return fmt.Errorf("%s is named twice", address)
 	}
-	s.kafka, s.names = append(s.kafka, address), append(s.names, address.String())
+	s.kafka = append(s.kafka, address)
+	s.names = append(s.names, address.String())
 	return nil
 }
 
@@ -85,7 +89,8 @@ func (s *sources) addLive(c *Config, name string) error {
 			return fmt.Errorf("%s and %s would both get $%s: end one URL with #token-env=VARIABLE", b, a, live.TokenVariable)
 		}
 	}
-	s.live, s.names = append(s.live, address), append(s.names, address.String())
+	s.live = append(s.live, address)
+	s.names = append(s.names, address.String())
 	return nil
 }
 
@@ -108,7 +113,7 @@ func (a *App) addSources(serving bool) (in bolts.Inputs) {
 		}
 	}
 	for _, address := range s.kafka {
-		// Named by topic, so that positions follow it if the sources are reordered.
+		// The spout is named after its topic, so that it keeps its saved offsets if the sources are reordered.
 		id := "kafka-" + address.Topics()[0]
 		for slices.Contains(in.Kafka, id) {
 			id += "-2"
@@ -136,8 +141,8 @@ const (
 	progressQuery = "progress"
 )
 
-// withProgress lets the files' spout say how far it has read, since on a cluster
-// only its own process knows. It answers with zeros once it has ended.
+// withProgress adds a query to the files' spout that reports how far it has read. On a cluster, only the
+// spout's own process knows that. The query answers with zeros after the spout has ended.
 func withProgress(spec core.SpoutSpec, progress func() (done, total int64)) core.SpoutSpec {
 	open := spec.Open
 	spec.Open = func(t *core.Task) (core.Spout, error) {
@@ -179,27 +184,28 @@ func generatedSpout(live bool) core.SpoutSpec {
 	return core.SpoutSpec{
 		Streams: []core.Stream{core.StreamOf[file.Row](core.DefaultStream)},
 		Open: func(t *core.Task) (core.Spout, error) {
-			if index, _ := t.Index(); index > 0 { // after a rebalance; the feed is one sequence
+			// A rebalance can add tasks. The feed is one sequence, so only the first task emits it.
+			if index, _ := t.Index(); index > 0 {
 				return core.Spout{Next: func() error { return io.EOF }}, nil
 			}
-			place := generatedPlace{Start: time.Now().Add(-generatedHistory).Truncate(time.Minute)}
-			if saved, found := t.Restored()[placeName]; found {
-				if err := json.Unmarshal(saved, &place); err != nil {
+			state := generatedState{Start: time.Now().Add(-generatedHistory).Truncate(time.Minute)}
+			if saved, found := t.Restored()[generatedStateName]; found {
+				if err := json.Unmarshal(saved, &state); err != nil {
 					return core.Spout{}, core.Fatal(err)
 				}
 			}
 			g := &generator{
-				live: live, start: place.Start, out: core.Output[file.Row](t, core.DefaultStream),
-				reader: feed.New(feed.Config{Seed: 1, Start: place.Start, Stories: true}).Read(place.Position), alarm: time.AfterFunc(0, t.Wake),
+				live: live, start: state.Start, out: core.Output[file.Row](t, core.DefaultStream),
+				reader: feed.New(feed.Config{Seed: 1, Start: state.Start, Stories: true}).Read(state.Position), timer: time.AfterFunc(0, t.Wake),
 			}
-			return core.Spout{Next: g.next, Save: g.save, Close: func() error { g.alarm.Stop(); return nil }}, nil
+			return core.Spout{Next: g.next, Save: g.save, Close: func() error { g.timer.Stop(); return nil }}, nil
 		},
 	}
 }
 
-const placeName = "place"
+const generatedStateName = "place"
 
-type generatedPlace struct {
+type generatedState struct {
 	Start    time.Time
 	Position feed.Position
 }
@@ -208,7 +214,7 @@ type generator struct {
 	live   bool
 	start  time.Time
 	reader *feed.Reader
-	alarm  *time.Timer
+	timer  *time.Timer
 	out    *core.Out[file.Row]
 	line   []byte
 }
@@ -219,7 +225,7 @@ func (g *generator) next() error {
 		return io.EOF
 	}
 	if wait := time.Until(due); wait > 0 {
-		g.alarm.Reset(wait)
+		g.timer.Reset(wait)
 		return core.ErrIdle
 	}
 	g.line = g.reader.Next().AppendJSON(g.line[:0])
@@ -228,6 +234,6 @@ func (g *generator) next() error {
 }
 
 func (g *generator) save(uint64) (map[string][]byte, error) {
-	saved, err := json.Marshal(generatedPlace{g.start, g.reader.Position()})
-	return map[string][]byte{placeName: saved}, err
+	saved, err := json.Marshal(generatedState{g.start, g.reader.Position()})
+	return map[string][]byte{generatedStateName: saved}, err
 }

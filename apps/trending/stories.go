@@ -15,11 +15,11 @@ type (
 	// A StoriesRequest asks for stories. Its fields N, Window, At and Search are the
 	// arguments of the DRPC function "stories".
 	StoriesRequest = api.StoriesRequest
-	// Stories is the stories of a window, in the shape that DRPC and HTTP give it too.
+	// Stories is the stories of a window, in the form that DRPC and HTTP also return.
 	Stories = api.Stories
 )
 
-// CheckStories returns the fault that Stories would find in a request.
+// CheckStories returns the error that Stories would return for an invalid request.
 func (a *App) CheckStories(request StoriesRequest) error { return a.service.CheckStories(request) }
 
 // Stories asks a run of the topology what people are talking about.
@@ -27,9 +27,9 @@ func (a *App) Stories(ctx context.Context, run core.Querier, request StoriesRequ
 	return a.service.Stories(bolts.Reader{Context: ctx, Querier: run}, request)
 }
 
-// StoryTable lays stories out for a terminal, a line each, with times in the zone of the input.
+// StoryTable formats stories for a terminal, one line each, with times in the zone of the input.
 func (a *App) StoryTable(answer Stories) string {
-	text := a.heading(answer.From, answer.To, several(answer.Posts, "post"), answer.Notes)
+	text := a.heading(answer.From, answer.To, plural(answer.Posts, "post"), answer.Notes)
 	if len(answer.Stories) == 0 {
 		return text + "No stories.\n"
 	}
@@ -41,7 +41,7 @@ func (a *App) StoryTable(answer Stories) string {
 			layout = "2006-01-02 15:04"
 		}
 		rows = append(rows, []string{
-			strconv.Itoa(i + 1), printable(s.Title), grouped(s.Posts), figure(s.Authors, s.Estimated), fmt.Sprintf("%.0f%%", 100*s.Copies),
+			strconv.Itoa(i + 1), printable(s.Title), withCommas(s.Posts), formatCount(s.Authors, s.Estimated), fmt.Sprintf("%.0f%%", 100*s.Copies),
 			fmt.Sprintf("%.1f", s.Score), since.Format(layout), printable(strings.Join(s.Terms[:min(len(s.Terms), shownTerms)], ", ")),
 		})
 	}

@@ -122,7 +122,7 @@ func TestAFewTextsThatManyShareAreAStory(t *testing.T) {
 	expect(t, "posts and copies", fmt.Sprint(story.Posts, story.Copies), "60 0.95")
 }
 
-func TestHabitsAreNoStories(t *testing.T) {
+func TestDailyAndHourlyPatternsAreNotStories(t *testing.T) {
 	const hours = 55
 	w := newTown(4, hours, 60)
 	for hour := range hours {

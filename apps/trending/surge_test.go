@@ -76,9 +76,9 @@ func TestSurges(t *testing.T) {
 	}
 }
 
-// The figures are the manual's formula, worked apart from the code. The surge's posts
-// draw on so few words that two of them are taken for copies.
-func TestSurgeFigures(t *testing.T) {
+// The numbers come from the manual's formula, computed without the code. The surge's posts
+// draw on so few words that two of them are treated as copies.
+func TestSurgeNumbers(t *testing.T) {
 	for file, c := range map[string]struct {
 		at   string
 		want api.Rise

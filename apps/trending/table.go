@@ -14,12 +14,13 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
 )
 
-// widths does not follow the locale, in which a terminal's font has no say.
+// widths measures text without regard to the locale, because the locale does not tell which font a terminal
+// has.
 var widths = &runewidth.Condition{StrictEmojiNeutral: true}
 
-// Table lays an answer out for a terminal, with times in the zone of the input.
+// Table formats an answer for a terminal, with times in the zone of the input.
 func (a *App) Table(answer Answer) string {
-	text := a.heading(answer.From, answer.To, several(answer.Posts, "post")+", "+grouped(answer.Tagged)+" with a topic", answer.Notes)
+	text := a.heading(answer.From, answer.To, plural(answer.Posts, "post")+", "+withCommas(answer.Tagged)+" with a topic", answer.Notes)
 	if len(answer.Topics) == 0 {
 		return text + "No topics.\n"
 	}
@@ -28,24 +29,24 @@ func (a *App) Table(answer Answer) string {
 		rows[0] = append(rows[0], "COPIES", "OBSERVED", "EXPECTED", "SCORE")
 	}
 	for i, t := range answer.Topics {
-		row := []string{strconv.Itoa(i + 1), printable(t.Label), grouped(t.Posts), figure(t.Authors, t.Estimated)}
+		row := []string{strconv.Itoa(i + 1), printable(t.Label), withCommas(t.Posts), formatCount(t.Authors, t.Estimated)}
 		if t.Rise != nil {
-			row = append(row, fmt.Sprintf("%.0f%%", 100*t.Copies), figure(t.Observed, t.Estimated), fmt.Sprintf("%.1f", t.Expected), fmt.Sprintf("%.1f", t.Score))
+			row = append(row, fmt.Sprintf("%.0f%%", 100*t.Copies), formatCount(t.Observed, t.Estimated), fmt.Sprintf("%.1f", t.Expected), fmt.Sprintf("%.1f", t.Score))
 		}
 		rows = append(rows, row)
 	}
 	return text + "\n" + align(rows, 1)
 }
 
-// figure marks an estimate with a tilde.
-func figure(n int64, estimated bool) string {
+// formatCount formats a count, with a tilde before an estimate.
+func formatCount(n int64, estimated bool) string {
 	if estimated {
-		return "~" + grouped(n)
+		return "~" + withCommas(n)
 	}
-	return grouped(n)
+	return withCommas(n)
 }
 
-// heading says what a window holds, and then its notes.
+// heading returns a line with a window's times and contents, followed by a line for each note.
 func (a *App) heading(from, to time.Time, holds string, notes []api.Note) string {
 	var text strings.Builder
 	const layout = "2006-01-02 15:04"
@@ -82,9 +83,10 @@ func align(rows [][]string, textColumns ...int) string {
 	return text.String()
 }
 
-// printable keeps a label on its line, and keeps it from driving the terminal.
+// printable replaces the characters that would break a label's line or control the terminal, and truncates the
+// label.
 func printable(label string) string {
-	const longest = 130 // cells: the longest Weibo topic fits
+	const longest = 130 // in terminal cells; the longest Weibo topic fits
 	return widths.Truncate(strings.Map(func(r rune) rune {
 		if unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
 			return unicode.ReplacementChar

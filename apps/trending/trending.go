@@ -24,13 +24,13 @@ type (
 	// A Request asks for a ranking. Its fields N, Window, At, By, Search and
 	// Details are the arguments of the DRPC function "trending".
 	Request = api.Request
-	// An Answer is a ranking, in the shape that DRPC and HTTP give it too.
+	// An Answer is a ranking, in the form that DRPC and HTTP also return.
 	Answer = api.Answer
 	// A Status describes the feed: its size, its freshness and its broken rows.
 	Status = api.Status
 )
 
-// An App is a trending topology, and the means to ask it.
+// An App is a trending topology, with methods to query it.
 type App struct {
 	topology *core.Topology
 	sources  sources
@@ -45,7 +45,7 @@ type App struct {
 func New(ctx context.Context, config Config) (*App, error) {
 	a := &App{topology: core.NewTopology(cmp.Or(config.Name, "trending")).Set(core.Guarantee, core.ExactlyOnce)}
 	var err error
-	if a.sources, err = sortSources(&config); err != nil {
+	if a.sources, err = classifySources(&config); err != nil {
 		return nil, err
 	}
 	c, err := config.forBolts(a.sources)
@@ -74,7 +74,7 @@ func (a *App) build(config *Config, c *bolts.Config, p *plan) error {
 		return err
 	}
 	if config.Retention == "" && c.Retention > 0 && !a.sources.generated {
-		// Nobody asked for it, and it also cuts what an earlier run has kept.
+		// Report the default, because the user did not ask for it and it also expires an earlier run's posts.
 		a.choices = append(a.choices, "retention: 8d back from the newest post; --retention gives another")
 	}
 	config.pin(a.topology, c, given, a.sources)
@@ -146,14 +146,14 @@ func (a *App) SetDashboard(url string) {
 // Topology returns the topology to run.
 func (a *App) Topology() *core.Topology { return a.topology }
 
-// Choices says, a line each, which platform, fields, zone, syntax and retention were chosen.
+// Choices describes, one line each, the platform, fields, time zone, syntax and retention that were chosen.
 func (a *App) Choices() []string { return a.choices }
 
 // Progress returns how many of the files' bytes this process has read. The
 // total is zero if it is unknown.
 func (a *App) Progress() (done, total int64) { return a.input.Progress() }
 
-// Check returns the fault that Rank would find in a request.
+// Check returns the error that Rank would return for an invalid request.
 func (a *App) Check(request Request) error { return a.service.Check(request) }
 
 // Rank asks a run of the topology for a ranking.

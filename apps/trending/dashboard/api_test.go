@@ -15,7 +15,7 @@ import (
 	"github.com/gust-stream/gust/core/web"
 )
 
-// summary spells a ranking as "topic:posts", with ↑, ↓ or * for its movement.
+// summary formats a ranking as "topic:posts", with ↑, ↓ or * for its movement.
 func summary(t *testing.T, text string) string {
 	t.Helper()
 	var words []string
@@ -118,7 +118,7 @@ func TestStreamedRankingShowsMovement(t *testing.T) {
 	data := r.events("window=1h")("ranking")
 	equal(t, "ranking", summary(t, data), "climber:7↑↑ old:5↓ steady:4↓ fresh:2*")
 	equal(t, "since", decode[ranking](t, data).Since, epoch.Add(55*time.Minute))
-	// With nothing before it, everything would be new, which says nothing.
+	// With no earlier ranking, every topic would be new, so none is marked.
 	equal(t, "the first ranking", summary(t, r.events("window=1h&at=2024-05-01T00:11Z")("ranking")), "old:5 steady:4 climber:1")
 }
 
@@ -152,7 +152,7 @@ func TestThousandViewersShareTheirQueries(t *testing.T) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	refreshes := 1 + int(time.Since(began)/liveRest)
+	refreshes := 1 + int(time.Since(began)/livePause)
 	if queries := r.calls[`trending {"n":1,"window":"7d","details":true}`]; queries < 2 || queries > refreshes {
 		t.Errorf("%d queries in the time of %d refreshes", queries, refreshes)
 	}
@@ -231,7 +231,7 @@ func TestBadWritesChangeNothing(t *testing.T) {
 func TestRetriedPostsCountOnce(t *testing.T) {
 	t.Parallel()
 	r := start(t, trending.Config{AcceptPosts: true}, morning())
-	// The largest body, padded with what grows most on its way through DRPC.
+	// This is the largest body, padded with the character that grows most when DRPC escapes it.
 	posts := crowd(359, 3, "new", "#Comet")
 	posts += strings.Repeat("\n", maxBody-len(posts))
 	for _, receipt := range []string{`{"accepted":3}`, `{"accepted":0,"repeats":3}`} {

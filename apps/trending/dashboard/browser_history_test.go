@@ -18,7 +18,7 @@ func (s stage) history(t *testing.T) {
 	var released atomic.Bool
 	b := s.open(t, serveSite(t, New(slowHistory{r.server, func() bool { return !released.Load() }})))
 	b.click("#history")
-	b.shows("#pending, .empty, #export[href]", "Working out the history: 4 of 8 lists.")
+	b.shows("#pending, .empty, #export[href]", "Computing the history: 4 of 8 lists.")
 	released.Store(true)
 
 	entries := r.history("by=stories&span=all").Entries

@@ -63,7 +63,7 @@ func (s stage) gust(t *testing.T, args ...string) process {
 		_ = cmd.Wait()
 	})}
 	t.Cleanup(p.kill)
-	defer time.AfterFunc(patience, p.kill).Stop()
+	defer time.AfterFunc(testTimeout, p.kill).Stop()
 	var said []string
 	for lines := bufio.NewScanner(stderr); lines.Scan(); said = append(said, lines.Text()) {
 		if url, found := strings.CutPrefix(lines.Text(), "Dashboard: "); found {
@@ -90,7 +90,7 @@ type tab struct {
 	page *rod.Page
 }
 
-// watchFaults collects what no test should cause. Any outside request breaks the policy.
+// watchFaults collects the errors that no test should cause. Any outside request breaks the policy.
 const watchFaults = `window.faults = [];
 addEventListener("error", e => faults.push(e.message));
 addEventListener("unhandledrejection", e => faults.push(String(e.reason)));
@@ -120,7 +120,7 @@ func (b tab) resize(width, height int) {
 
 func (b tab) eval(js string, args ...any) string {
 	b.t.Helper()
-	result, err := b.page.Timeout(patience).Eval(js, args...)
+	result, err := b.page.Timeout(testTimeout).Eval(js, args...)
 	must(b.t, err)
 	return result.Value.Str()
 }
@@ -131,7 +131,7 @@ const texts = `selector => [...document.querySelectorAll(selector)].map(e => e.t
 // await waits until a function of the page returns what is wanted.
 func (b tab) await(js, arg, want string) {
 	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.t.Context(), patience)
+	ctx, cancel := context.WithTimeout(b.t.Context(), testTimeout)
 	defer cancel()
 	if b.page.Context(ctx).Wait(rod.Eval(`(arg, want) => String((`+js+`)(arg)) === want`, arg, want)) != nil {
 		b.t.Fatalf("%s is %q, want %q, on this page:\n%s", arg, b.eval(js, arg), want, b.eval(`() => document.body.innerText`))
@@ -145,7 +145,7 @@ func (b tab) shows(selector, want string) {
 
 func (b tab) element(selector string) *rod.Element {
 	b.t.Helper()
-	element, err := b.page.Timeout(patience).Element(selector)
+	element, err := b.page.Timeout(testTimeout).Element(selector)
 	must(b.t, err)
 	return element
 }
@@ -160,7 +160,7 @@ const reach = `selector => {
 	return e.contains(document.elementFromPoint(middle.x, middle.y));
 }`
 
-// click does without rod's own, which takes a link's ::after for something that covers it.
+// click does not use rod's own click, which mistakes a link's ::after for something that covers it.
 func (b tab) click(selector string) {
 	b.t.Helper()
 	b.await(reach, selector, "true")

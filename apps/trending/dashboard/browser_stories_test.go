@@ -37,7 +37,7 @@ func (s stage) stories(t *testing.T) {
 	b.click(card(ferry.ID) + ".title")
 	b.shows("h1, #authors, #posts", ferry.Title+"|40 authors|40 posts")
 	b.shows(".terms li", strings.Join(ferry.Terms, "|"))
-	b.shows(".telling li:first-child p", ferry.Samples[0].Text)
+	b.shows(".representative li:first-child p", ferry.Samples[0].Text)
 	b.element(".recent li time")
 	b.element(".curve canvas")
 	b.click(".related a")
@@ -143,7 +143,7 @@ func (s stage) editing(t *testing.T) {
 
 	retitle("<i>Aground</i>")
 	retitle("Afloat")
-	b.shows(".toast p", "“<i>Aground</i>” is retitled “Afloat”. Moderation will not last: without --data-dir, a restart forgets it.")
+	b.shows(".toast p", "“<i>Aground</i>” is retitled “Afloat”. Moderation is not saved: without --data-dir, a restart loses it.")
 	b.click("#undo")
 	b.shows(ferry+".title", "<i>Aground</i>")
 	retitle("Ashore")

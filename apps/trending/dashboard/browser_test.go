@@ -142,7 +142,7 @@ func (s stage) moderation(t *testing.T) {
 	b.shows(labels+", .moderate", "Pills|deal")
 	b.click("#moderate")
 	b.signIn("wrong")
-	b.shows("dialog .notice", "Moderation will not last: without --data-dir, a restart forgets it.|That token is wrong.")
+	b.shows("dialog .notice", "Moderation is not saved: without --data-dir, a restart loses it.|That token is wrong.")
 	b.signIn(token)
 	b.shows(".entries", "None|None")
 	b.press(input.Escape)

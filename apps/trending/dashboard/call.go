@@ -14,14 +14,15 @@ import (
 	"github.com/gust-stream/gust/drpc"
 )
 
-// callTimeout is long enough for a write to see its checkpoint.
+// callTimeout is long enough for a write to wait until its checkpoint commits.
 const callTimeout = 25 * time.Second
 
 // call calls a function whose arguments and result are JSON.
 func call[T any](ctx context.Context, caller drpc.Caller, function string, args any) (result T, err error) {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false) // or posts with markup would outgrow DRPC's limit
+	// Escaping could make posts with markup exceed DRPC's size limit.
+	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(args); err != nil {
 		return result, err
 	}
@@ -29,16 +30,16 @@ func call[T any](ctx context.Context, caller drpc.Caller, function string, args 
 	defer cancel()
 	answer, err := caller.Call(ctx, function, text.String())
 	if err != nil {
-		return result, refusal(err)
+		return result, httpError(err)
 	}
 	return result, json.Unmarshal([]byte(answer.Result), &result)
 }
 
-// blamed finds the key with which the functions begin a complaint about it.
-var blamed = regexp.MustCompile(`^(n|by|window|at|step|span|search|segment|busiest|before|topic|id|token|hide|unhide|mute|unmute|remove|restore|erase)\b`)
+// argumentAtFault matches the argument's name at the start of a function's error about that argument.
+var argumentAtFault = regexp.MustCompile(`^(n|by|window|at|step|span|search|segment|busiest|before|topic|id|token|hide|unhide|mute|unmute|remove|restore|erase)\b`)
 
-// refusal puts a failed call in HTTP's terms.
-func refusal(err error) error {
+// httpError converts the error of a DRPC call to an HTTP error.
+func httpError(err error) error {
 	failure, ok := errors.AsType[*drpc.Error](err)
 	if !ok {
 		return err
@@ -46,7 +47,7 @@ func refusal(err error) error {
 	refused := &web.Error{Status: http.StatusServiceUnavailable, Message: failure.Message}
 	switch failure.Kind {
 	case drpc.ErrBadArgs:
-		refused.Status, refused.Parameter = http.StatusBadRequest, blamed.FindString(failure.Message)
+		refused.Status, refused.Parameter = http.StatusBadRequest, argumentAtFault.FindString(failure.Message)
 		if refused.Parameter == "token" {
 			refused.Status, refused.Parameter = http.StatusUnauthorized, ""
 		}

@@ -17,8 +17,9 @@ import (
 type Cluster struct {
 	client *drpc.Client
 	mux    http.ServeMux
-	// A dashboard is kept once found, so that its viewers go on sharing their queries.
-	found sync.Map // of http.Handler, by topology
+	// found maps a topology's name to its dashboard, an http.Handler. The dashboard is cached so that its
+	// viewers share their queries.
+	found sync.Map
 }
 
 // NewCluster returns the dashboards of the topologies behind a client's servers.
@@ -30,7 +31,7 @@ func NewCluster(client *drpc.Client) *Cluster {
 
 func (c *Cluster) ServeHTTP(w http.ResponseWriter, r *http.Request) { c.mux.ServeHTTP(w, r) }
 
-// Topologies lists those that have a dashboard, or had one within the last minutes.
+// Topologies lists the topologies that have a dashboard, or had one in the last few minutes.
 func (c *Cluster) Topologies(ctx context.Context) ([]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
@@ -50,7 +51,7 @@ func (c *Cluster) serve(w http.ResponseWriter, r *http.Request) error {
 	if !ok {
 		names, err := c.Topologies(r.Context())
 		if err != nil {
-			return refusal(err)
+			return httpError(err)
 		}
 		if !slices.Contains(names, name) {
 			return web.Errorf(http.StatusNotFound, "no trending topology is named %q; those running are [%s]", name, strings.Join(names, " "))

@@ -21,7 +21,7 @@ var embedded embed.FS
 type dashboard struct {
 	caller drpc.Caller
 	hub    web.Hub
-	// changes counts moderators' decisions, each of which outdates what is cached.
+	// changes counts the moderators' decisions. Each decision invalidates the cached rankings.
 	changes atomic.Int64
 }
 
@@ -80,7 +80,7 @@ func (d *dashboard) topic(r *http.Request) (json.RawMessage, error) {
 func (d *dashboard) timeline(r *http.Request) (json.RawMessage, error) {
 	q := readQuery(r)
 	return read[json.RawMessage](d, q, api.FuncTimeline, api.TimelineRequest{
-		Window: q.text("window"), At: q.moment("at"), Step: q.text("step"), Segment: q.text("segment"), Busiest: q.text("busiest"),
+		Window: q.text("window"), At: q.timestamp("at"), Step: q.text("step"), Segment: q.text("segment"), Busiest: q.text("busiest"),
 	})
 }
 
@@ -92,7 +92,7 @@ func (d *dashboard) status(r *http.Request) (json.RawMessage, error) {
 	return read[json.RawMessage](d, readQuery(r), api.FuncStatus, struct{}{})
 }
 
-// read calls a function with arguments that came from a query, unless it had a fault.
+// read calls a function with arguments that were read from q. If q is invalid, it returns that error instead.
 func read[T any](d *dashboard, q *query, function string, args any) (answer T, err error) {
 	if err := q.finish(); err != nil {
 		return answer, err

@@ -12,17 +12,17 @@ import (
 	"github.com/gust-stream/gust/core/web"
 )
 
-// How long feeds rest between queries.
+// These are the pauses between a feed's queries.
 const (
-	liveRest     = 250 * time.Millisecond // a window that ends now
-	pastRest     = time.Second            // one that ends at a given time
-	statusRest   = 500 * time.Millisecond
-	timelineRest = 2 * time.Second
-	historyRest  = time.Second
-	featuresRest = 5 * time.Second
+	livePause     = 250 * time.Millisecond // for a window that ends now
+	pastPause     = time.Second            // for a window that ends at a given time
+	statusPause   = 500 * time.Millisecond
+	timelinePause = 2 * time.Second
+	historyPause  = time.Second
+	featuresPause = 5 * time.Second
 )
 
-// statusTimeout outlasts the two seconds in which a DRPC server names an unknown function.
+// statusTimeout is longer than the two seconds that a DRPC server takes to report an unknown function.
 const statusTimeout = 3 * time.Second
 
 // maxStreamed is the most topics in a streamed ranking.
@@ -45,48 +45,49 @@ func (d *dashboard) viewFeed(q *query) web.Feed {
 	if topic := q.text("topic"); topic != "" {
 		request := q.topic(topic)
 		request.Details = true
-		return d.feed(api.FuncTopic, restFor(request.At), request)
+		return d.feed(api.FuncTopic, pauseFor(request.At), request)
 	}
 	if id := q.text("story"); id != "" {
 		request := q.story(id)
-		return d.feed(api.FuncStory, restFor(request.At), request)
+		return d.feed(api.FuncStory, pauseFor(request.At), request)
 	}
 	if span := q.text("history"); span != "" {
-		return d.feed(api.FuncHistory, historyRest, q.history(span))
+		return d.feed(api.FuncHistory, historyPause, q.history(span))
 	}
 	if strings.EqualFold(q.text("by"), "stories") {
 		request := q.stories()
-		return d.feed(api.FuncStories, restFor(request.At), request)
+		return d.feed(api.FuncStories, pauseFor(request.At), request)
 	}
 	request := q.ranking()
 	if request.N != nil && *request.N > maxStreamed {
-		q.blame("n", "a stream carries at most %d topics", maxStreamed)
+		q.fail("n", "a stream carries at most %d topics", maxStreamed)
 	}
 	request.Details = true
 	if strings.EqualFold(request.By, "rising") {
-		// Rising's default, spelled out so that the ranking that stands in for it shares it.
+		// This is the default for rising. It is set here so that the fallback ranking uses the same window.
 		request.Window = cmp.Or(request.Window, "1h")
 	}
-	return web.Feed{Event: "ranking", Key: keyOf(request), Every: restFor(request.At), Fetch: (&ranker{d: d, request: request}).fetch}
+	return web.Feed{Event: "ranking", Key: keyOf(request), Every: pauseFor(request.At), Fetch: (&ranker{d: d, request: request}).fetch}
 }
 
-func restFor(at string) time.Duration {
+func pauseFor(at string) time.Duration {
 	if at == "" {
-		return liveRest
+		return livePause
 	}
-	return pastRest
+	return pastPause
 }
 
 // feed relays a function's answers. The event has the function's name.
-func (d *dashboard) feed(function string, rest time.Duration, args any) web.Feed {
-	return web.Feed{Event: function, Key: keyOf(args), Every: rest, Fetch: func(ctx context.Context) (any, error) {
+func (d *dashboard) feed(function string, pause time.Duration, args any) web.Feed {
+	return web.Feed{Event: function, Key: keyOf(args), Every: pause, Fetch: func(ctx context.Context) (any, error) {
 		return ask[json.RawMessage](ctx, d, function, args)
 	}}
 }
 
-// timelineFeed settles for the busiest clock hour, if the topology is too old to find another length.
+// timelineFeed follows the timeline. If the topology is too old to find the busiest window of a given length,
+// the feed falls back to the busiest clock hour.
 func (d *dashboard) timelineFeed(request api.TimelineRequest) web.Feed {
-	return web.Feed{Event: "timeline", Key: keyOf(request), Every: timelineRest, Fetch: func(ctx context.Context) (any, error) {
+	return web.Feed{Event: "timeline", Key: keyOf(request), Every: timelinePause, Fetch: func(ctx context.Context) (any, error) {
 		answer, err := ask[json.RawMessage](ctx, d, api.FuncTimeline, request)
 		if unknownArgument(err) == "busiest" {
 			return ask[json.RawMessage](ctx, d, api.FuncTimeline, api.TimelineRequest{Segment: request.Segment})
@@ -95,10 +96,10 @@ func (d *dashboard) timelineFeed(request api.TimelineRequest) web.Feed {
 	}}
 }
 
-// statusFeed gives up sooner than the others, as it is how a page learns that the
-// topology is away and that what it shows is no longer live.
+// statusFeed has a shorter timeout than the other feeds. Its failure tells the page that the topology is
+// unreachable, and that what the page shows is no longer live.
 func (d *dashboard) statusFeed() web.Feed {
-	return web.Feed{Event: "status", Every: statusRest, Fetch: func(ctx context.Context) (any, error) {
+	return web.Feed{Event: "status", Every: statusPause, Fetch: func(ctx context.Context) (any, error) {
 		ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 		defer cancel()
 		return call[json.RawMessage](ctx, d.caller, api.FuncStatus, struct{}{})
@@ -106,6 +107,6 @@ func (d *dashboard) statusFeed() web.Feed {
 }
 
 func keyOf(request any) string {
-	key, _ := json.Marshal(request) // only strings and numbers
+	key, _ := json.Marshal(request) // strings and numbers always encode
 	return string(key)
 }

@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// exportPatience is how long an export waits for a history to be complete.
-	exportPatience = 30 * time.Second
-	exportRest     = 100 * time.Millisecond
+	// exportTimeout is how long an export waits for a history to be complete.
+	exportTimeout = 30 * time.Second
+	exportPause   = 100 * time.Millisecond
 )
 
 func (d *dashboard) history(r *http.Request) (json.RawMessage, error) {
@@ -46,19 +46,19 @@ func (d *dashboard) exportHistory(w http.ResponseWriter, r *http.Request) error 
 	return nil
 }
 
-// completeHistory asks until no list is pending, since a CSV file cannot say that it is incomplete.
+// completeHistory polls until no list is pending, since a CSV file cannot say that it is incomplete.
 func (d *dashboard) completeHistory(q *query) (api.History, error) {
 	request := q.history(q.text("span"))
-	giveUp := time.After(exportPatience)
+	giveUp := time.After(exportTimeout)
 	for {
 		answer, err := read[api.History](d, q, api.FuncHistory, request)
 		if err != nil || answer.Pending == 0 {
 			return answer, err
 		}
 		select {
-		case <-time.After(exportRest):
+		case <-time.After(exportPause):
 		case <-giveUp:
-			return answer, web.Errorf(http.StatusServiceUnavailable, "%d of %d lists are still being worked out: ask again", answer.Pending, answer.Lists)
+			return answer, web.Errorf(http.StatusServiceUnavailable, "%d of %d lists are still being computed: try again", answer.Pending, answer.Lists)
 		case <-q.request.Context().Done():
 			return answer, q.request.Context().Err()
 		}

@@ -15,7 +15,7 @@ import (
 // history returns a history once no list is pending.
 func (c client) history(query string) api.History {
 	c.t.Helper()
-	for deadline := time.Now().Add(patience); ; {
+	for deadline := time.Now().Add(testTimeout); ; {
 		// Each call waits for its lists, so this loop needs no pause.
 		answer := decode[api.History](c.t, c.ok("GET", "api/history?"+query, ""))
 		if answer.Pending == 0 {
@@ -49,7 +49,7 @@ func TestHistoryIsServedStreamedAndExported(t *testing.T) {
 	for next("history") != want {
 	}
 
-	// The export must outwait the incomplete answers.
+	// The export must wait through the incomplete answers.
 	var calls atomic.Int64
 	slow := client{t, serveSite(t, New(slowHistory{r.server, func() bool { return calls.Add(1) <= 2 }}))}
 	const one, two, three = "2024-05-01T01:00:00Z", "2024-05-01T02:00:00Z", "2024-05-01T03:00:00Z"

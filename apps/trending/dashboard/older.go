@@ -17,21 +17,21 @@ import (
 
 const upgrade = "submit it again with this version of Gust"
 
-// features says which of the page's parts a topology can serve.
+// features says which parts of the page a topology can serve.
 type features struct {
-	Busiest bool `json:"busiest"` // a window of any length
+	Busiest bool `json:"busiest"` // finds the busiest window of any length
 	History bool `json:"history"`
-	Removal bool `json:"removal"` // by post and by text, with erasing and the audit log
+	Removal bool `json:"removal"` // removes by post and by text, erases, and has an audit log
 }
 
 func (d *dashboard) featuresFeed() web.Feed {
-	return web.Feed{Event: "features", Every: featuresRest, Fetch: func(ctx context.Context) (any, error) {
+	return web.Feed{Event: "features", Every: featuresPause, Fetch: func(ctx context.Context) (any, error) {
 		older, err := d.isOlder(ctx)
 		return features{Busiest: !older, History: !older, Removal: !older}, err
 	}}
 }
 
-// isOlder tries an argument that came with history, segments and the audit log.
+// isOlder tries an argument that was added in the same release as history, segments and the audit log.
 // An unknown argument is refused at once, while an unknown function takes seconds.
 func (d *dashboard) isOlder(ctx context.Context) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
@@ -57,7 +57,7 @@ func unknownArgument(err error) string {
 	return ""
 }
 
-// ask is [call], with a refusal that says so if the topology is too old for the call.
+// ask is like [call], but if the topology is too old for the call, its error says so.
 func ask[T any](ctx context.Context, d *dashboard, function string, args any) (T, error) {
 	answer, err := call[T](ctx, d.caller, function, args)
 	if name := unknownArgument(err); name != "" {
@@ -66,15 +66,15 @@ func ask[T any](ctx context.Context, d *dashboard, function string, args any) (T
 	if !errors.Is(err, drpc.ErrUnknownFunction) {
 		return answer, err
 	}
-	if missing := d.lacks(ctx, function); missing != "" {
+	if missing := d.missingFeature(ctx, function); missing != "" {
 		return answer, web.Errorf(http.StatusBadRequest, "this topology has no %s: %s", missing, upgrade)
 	}
 	return answer, err
 }
 
-// lacks names what a topology was built without, if that is why a function is unknown.
-// It returns "" for a topology that is away, which is worth a retry.
-func (d *dashboard) lacks(ctx context.Context, function string) string {
+// missingFeature names the feature that a topology was built without, if that is why a function is unknown. It
+// returns "" for a topology that is unreachable, so that the caller retries.
+func (d *dashboard) missingFeature(ctx context.Context, function string) string {
 	switch function {
 	case api.FuncStories, api.FuncStory:
 		if status, err := call[api.Status](ctx, d.caller, api.FuncStatus, struct{}{}); err == nil && !status.Stories {

@@ -12,7 +12,7 @@ import (
 	"github.com/gust-stream/gust/apps/trending"
 )
 
-// closeSchema makes a key that the description lacks a fault.
+// closeSchema makes a schema refuse any key that it does not describe.
 func closeSchema(s *openapi3.Schema) *openapi3.Schema {
 	// Each part of an allOf would refuse the other parts' keys, so they become one.
 	for _, part := range s.AllOf {

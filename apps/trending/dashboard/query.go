@@ -17,24 +17,24 @@ import (
 
 const maxParameter = 4096 // bytes
 
-// A query reads a request's parameters and remembers the first fault. An empty
-// parameter is an absent one. What the values mean is for the functions to judge.
+// A query reads a request's parameters and remembers the first error. An empty parameter counts as absent. The
+// DRPC functions validate what the values mean.
 type query struct {
 	request *http.Request
 	values  url.Values
 	known   []string
-	fault   error
+	err     error
 }
 
 func readQuery(r *http.Request) *query {
 	q := &query{request: r}
 	var err error
 	if q.values, err = url.ParseQuery(r.URL.RawQuery); err != nil {
-		q.fault = web.Errorf(http.StatusBadRequest, "the query string is malformed: %v", err)
+		q.err = web.Errorf(http.StatusBadRequest, "the query string is malformed: %v", err)
 		for pair := range strings.SplitSeq(r.URL.RawQuery, "&") {
 			if _, err := url.ParseQuery(pair); err != nil {
 				name, _, _ := strings.Cut(pair, "=")
-				q.fault = badParameter(name, "%v", err)
+				q.err = badParameter(name, "%v", err)
 			}
 		}
 	}
@@ -45,20 +45,20 @@ func badParameter(name, format string, args ...any) error {
 	return &web.Error{Status: http.StatusBadRequest, Parameter: name, Message: name + ": " + fmt.Sprintf(format, args...)}
 }
 
-func (q *query) blame(name, format string, args ...any) {
-	if q.fault == nil {
-		q.fault = badParameter(name, format, args...)
+func (q *query) fail(name, format string, args ...any) {
+	if q.err == nil {
+		q.err = badParameter(name, format, args...)
 	}
 }
 
-// finish returns the first fault. A parameter that nobody read is one.
+// finish returns the first error. A parameter that the handler did not read is an error too.
 func (q *query) finish() error {
 	for _, name := range slices.Sorted(maps.Keys(q.values)) {
 		if !slices.Contains(q.known, name) {
-			q.blame(name, "unknown parameter; this route takes [%s]", strings.Join(q.known, " "))
+			q.fail(name, "unknown parameter; this route takes [%s]", strings.Join(q.known, " "))
 		}
 	}
-	return q.fault
+	return q.err
 }
 
 func (q *query) text(name string) string {
@@ -66,16 +66,16 @@ func (q *query) text(name string) string {
 		q.known = append(q.known, name)
 	}
 	if len(q.values[name]) > 1 {
-		q.blame(name, "given more than once")
+		q.fail(name, "given more than once")
 	}
 	return q.checked(name, q.values.Get(name))
 }
 
 func (q *query) checked(name, value string) string {
 	if len(value) > maxParameter {
-		q.blame(name, "longer than %d bytes", maxParameter)
+		q.fail(name, "longer than %d bytes", maxParameter)
 	} else if !utf8.ValidString(value) {
-		q.blame(name, "not UTF-8")
+		q.fail(name, "not UTF-8")
 	}
 	return value
 }
@@ -83,7 +83,7 @@ func (q *query) checked(name, value string) string {
 // lostPlus matches a zone offset whose unescaped "+" was decoded as a space.
 var lostPlus = regexp.MustCompile(`(:\d\d(?:\.\d+)? ?) (\d\d(?::?\d\d)?)$`)
 
-func (q *query) moment(name string) string {
+func (q *query) timestamp(name string) string {
 	return lostPlus.ReplaceAllString(q.text(name), "$1+$2")
 }
 
@@ -94,7 +94,7 @@ func (q *query) number(name string) *int {
 	}
 	n, err := strconv.Atoi(text)
 	if err != nil {
-		q.blame(name, "want a whole number, not %q", text)
+		q.fail(name, "want a whole number, not %q", text)
 	}
 	return &n
 }
@@ -106,31 +106,31 @@ func (q *query) flag(name string, byDefault bool) bool {
 	}
 	on, err := strconv.ParseBool(text)
 	if err != nil {
-		q.blame(name, "want true or false, not %q", text)
+		q.fail(name, "want true or false, not %q", text)
 	}
 	return on
 }
 
 func (q *query) ranking() api.Request {
 	return api.Request{
-		By: q.text("by"), Window: q.text("window"), N: q.number("n"), At: q.moment("at"), Search: q.text("search"), Segment: q.text("segment"),
+		By: q.text("by"), Window: q.text("window"), N: q.number("n"), At: q.timestamp("at"), Search: q.text("search"), Segment: q.text("segment"),
 	}
 }
 
 func (q *query) topic(topic string) api.TopicRequest {
-	return api.TopicRequest{Topic: topic, Window: q.text("window"), At: q.moment("at"), Step: q.text("step"), Segment: q.text("segment")}
+	return api.TopicRequest{Topic: topic, Window: q.text("window"), At: q.timestamp("at"), Step: q.text("step"), Segment: q.text("segment")}
 }
 
 func (q *query) stories() api.StoriesRequest {
-	return api.StoriesRequest{Window: q.text("window"), N: q.number("n"), At: q.moment("at"), Search: q.text("search"), Segment: q.text("segment")}
+	return api.StoriesRequest{Window: q.text("window"), N: q.number("n"), At: q.timestamp("at"), Search: q.text("search"), Segment: q.text("segment")}
 }
 
 func (q *query) story(id string) api.StoryRequest {
-	return api.StoryRequest{ID: id, Window: q.text("window"), At: q.moment("at"), Step: q.text("step"), Segment: q.text("segment")}
+	return api.StoryRequest{ID: id, Window: q.text("window"), At: q.timestamp("at"), Step: q.text("step"), Segment: q.text("segment")}
 }
 
 func (q *query) history(span string) api.HistoryRequest {
 	return api.HistoryRequest{
-		Span: span, By: q.text("by"), At: q.moment("at"), Window: q.text("window"), Step: q.text("step"), N: q.number("n"), Segment: q.text("segment"),
+		Span: span, By: q.text("by"), At: q.timestamp("at"), Window: q.text("window"), Step: q.text("step"), N: q.number("n"), Segment: q.text("segment"),
 	}
 }

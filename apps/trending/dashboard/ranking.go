@@ -8,13 +8,13 @@ import (
 )
 
 const (
-	// lookBack is the part of a window by which the ranking that movement is
-	// measured against ends earlier: five minutes, for an hour.
+	// A topic's movement is measured against an earlier ranking, which ends 1/lookBack of a window before this
+	// one. For a window of an hour, that is five minutes.
 	lookBack = 12
-	// earlierLife bounds how long that ranking is reused, as late posts change it.
-	earlierLife = 10 * time.Second
-	// earlierDepth is how far down it a topic may have been, and still not be new.
-	// A longer list is compared with one of its own length.
+	// earlierTTL limits how long the earlier ranking is cached, because late posts change it.
+	earlierTTL = 10 * time.Second
+	// earlierDepth is the length of the earlier ranking. A topic that is not in it is shown as new. A longer
+	// list is compared with an earlier ranking of its own length.
 	earlierDepth = 100
 )
 
@@ -42,7 +42,7 @@ type ranker struct {
 type earlier struct {
 	version version
 	read    time.Time
-	places  map[string]int // nil if there were no posts to rank
+	ranks   map[string]int // nil if there were no posts to rank
 }
 
 type version struct {
@@ -53,7 +53,7 @@ type version struct {
 
 func (r *ranker) fetch(ctx context.Context) (any, error) {
 	changes := r.d.changes.Load()
-	answer, err := r.neverBlank(ctx)
+	answer, err := r.rankOrFallBack(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -68,22 +68,22 @@ func (r *ranker) fetch(ctx context.Context) (any, error) {
 	if err := r.readEarlier(ctx, version{answer.By, since.Unix(), changes}); err != nil {
 		return nil, err
 	}
-	if r.earlier.places != nil {
+	if r.earlier.ranks != nil {
 		result.Since = since
-		for place := range result.Topics {
-			topic := &result.Topics[place]
-			before, listed := r.earlier.places[topic.Topic.Topic]
+		for rank := range result.Topics {
+			topic := &result.Topics[rank]
+			before, listed := r.earlier.ranks[topic.Topic.Topic]
 			topic.New = !listed
 			if listed {
-				topic.Moved = before - place
+				topic.Moved = before - rank
 			}
 		}
 	}
 	return result, nil
 }
 
-// neverBlank ranks by authors when nothing rises, and keeps the notes that say why.
-func (r *ranker) neverBlank(ctx context.Context) (api.Answer, error) {
+// rankOrFallBack ranks by authors when nothing is rising, and keeps the notes that say why.
+func (r *ranker) rankOrFallBack(ctx context.Context) (api.Answer, error) {
 	answer, err := ask[api.Answer](ctx, r.d, api.FuncTrending, r.request)
 	if err != nil || answer.By != "rising" || len(answer.Topics) > 0 {
 		return answer, err
@@ -96,7 +96,7 @@ func (r *ranker) neverBlank(ctx context.Context) (api.Answer, error) {
 }
 
 func (r *ranker) readEarlier(ctx context.Context, v version) error {
-	if v == r.earlier.version && time.Since(r.earlier.read) < earlierLife {
+	if v == r.earlier.version && time.Since(r.earlier.read) < earlierTTL {
 		return nil
 	}
 	depth := earlierDepth
@@ -112,9 +112,9 @@ func (r *ranker) readEarlier(ctx context.Context, v version) error {
 	}
 	r.earlier = earlier{version: v, read: time.Now()}
 	if answer.Posts > 0 {
-		r.earlier.places = map[string]int{}
-		for place, topic := range answer.Topics {
-			r.earlier.places[topic.Topic] = place
+		r.earlier.ranks = map[string]int{}
+		for rank, topic := range answer.Topics {
+			r.earlier.ranks[topic.Topic] = rank
 		}
 	}
 	return nil

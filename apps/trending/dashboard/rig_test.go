@@ -26,8 +26,8 @@ import (
 )
 
 const (
-	token    = "secret"
-	patience = time.Minute
+	token       = "secret"
+	testTimeout = time.Minute
 )
 
 var (
@@ -98,7 +98,7 @@ type client struct {
 
 func (c client) open(method, path, bearer, body string) *http.Response {
 	c.t.Helper()
-	ctx, cancel := context.WithTimeout(c.t.Context(), patience)
+	ctx, cancel := context.WithTimeout(c.t.Context(), testTimeout)
 	c.t.Cleanup(cancel)
 	request, err := http.NewRequestWithContext(ctx, method, c.url+path, strings.NewReader(body))
 	must(c.t, err)
@@ -143,7 +143,7 @@ func rowsOf(t *testing.T, text string) [][]string {
 }
 
 // A stream yields the data of the next event of a name. It skips failed fetches, which the server
-// tries again, but an error about a parameter is an answer. It fails once patience runs out.
+// tries again, but an error about a parameter is an answer. It fails after testTimeout.
 type stream func(event string) string
 
 func (c client) events(query string) stream {
@@ -165,12 +165,12 @@ func (c client) events(query string) stream {
 	}
 }
 
-// awaitPosts returns once every bolt has seen so many posts.
+// awaitPosts returns once every bolt has seen the given number of posts.
 func (c client) awaitPosts(posts int) {
 	c.t.Helper()
 	for next := c.events(""); decode[api.Status](c.t, next("status")).Posts < int64(posts); {
 	}
-	// Each call is answered after a checkpoint. After two, a history works its lists out only once.
+	// Each call is answered after a checkpoint. After two, a history computes its lists only once.
 	for range 2 {
 		c.ok("POST", "api/moderation", "{}")
 	}

@@ -53,7 +53,7 @@ func (c client) storyID(search, at string) string {
 	return stories[0].ID
 }
 
-// subjects spells the stories of newsDay in an answer as "subject:posts", whatever their titles are.
+// subjects formats the stories of newsDay in an answer as "subject:posts", whatever their titles are.
 func (c client) subjects(answer string) string {
 	c.t.Helper()
 	var words []string

@@ -55,7 +55,7 @@ paths:
         - $ref: "#/components/parameters/storyWindow"
         - name: at
           in: query
-          description: Where the window ends. Without it, a story that is over is shown at its own time.
+          description: Where the window ends. Without it, a story that has ended is shown in a window from when it was active.
           schema: { type: string }
         - $ref: "#/components/parameters/step"
         - $ref: "#/components/parameters/segment"
@@ -292,7 +292,7 @@ paths:
       summary: Count posts
       description: |
         Needs `--accept-posts`, and is a 404 without it. Answers once the posts are in a checkpoint.
-        One bad line refuses them all. A post whose id has been seen counts no more, so a retry is safe.
+        One bad line refuses them all. A post whose id has been seen is not counted again, so a retry is safe.
       security: [{ token: [] }]
       requestBody:
         required: true
@@ -311,7 +311,7 @@ paths:
                 required: [accepted]
                 properties:
                   accepted: { type: integer, description: "The posts, edits and deletions that were taken." }
-                  repeats: { type: integer, description: Those left out because their id came before. }
+                  repeats: { type: integer, description: Those skipped because their id was already seen. }
         default: { $ref: "#/components/responses/Error" }
 components:
   securitySchemes:
@@ -443,7 +443,7 @@ components:
       required: [error]
       properties:
         error: { type: string }
-        parameter: { type: string, description: The one at fault. }
+        parameter: { type: string, description: The parameter that caused the error. }
     Stories:
       type: object
       required: [from, to, posts, stories]
@@ -471,7 +471,7 @@ components:
         since: { type: string, format: date-time, description: "When it began, which may be before the window." }
         samples:
           type: array
-          description: At most five, the most telling first.
+          description: At most five, the most representative first.
           items: { $ref: "#/components/schemas/Post" }
         tags:
           type: array
@@ -591,7 +591,7 @@ components:
           items: { $ref: "#/components/schemas/Related" }
         repeated:
           type: object
-          description: The text that most recent posts share, reposts aside.
+          description: The text that most recent posts share, not counting reposts.
           required: [text, posts, authors]
           properties:
             text: { type: string }
@@ -631,7 +631,7 @@ components:
         window_seconds: { type: integer }
         step_seconds: { type: integer }
         lists: { type: integer, description: How many lists the span has. }
-        pending: { type: integer, description: How many of them are still being worked out. }
+        pending: { type: integer, description: How many of them are still being computed. }
         notes: { $ref: "#/components/schemas/Notes" }
         entries:
           type: array
@@ -639,7 +639,7 @@ components:
           items: { $ref: "#/components/schemas/HistoryEntry" }
     HistoryEntry:
       type: object
-      description: A story or a topic. Its figures and its sample are of the list that ends at `peak_at`.
+      description: A story or a topic. Its counts and its sample come from the list that ends at `peak_at`.
       required: [title, entered, last, stayed_seconds, peak_rank, peak_at, ranks, posts, authors]
       properties:
         story: { type: string, description: Its id in the list that ends at `peak_at`. }
@@ -708,22 +708,22 @@ components:
         generated: { type: boolean, description: The posts are made up. }
         live: { type: boolean, description: "The source is endless, or is being replayed." }
         replay: { type: number, description: The speed. }
-        durable: { type: boolean, description: State outlasts the process. }
-        stories: { type: boolean, description: The routes of stories answer. }
+        durable: { type: boolean, description: The state is kept after the process ends. }
+        stories: { type: boolean, description: The routes for stories are available. }
         zone: { type: string }
         syntax: { type: string }
-        now: { type: string, format: date-time, description: Where windows end unless told. }
+        now: { type: string, format: date-time, description: Where windows end by default. }
         newest: { type: string, format: date-time, description: The minute of the newest post. }
         arrived: { type: string, format: date-time, description: "When a post last came, by the server's clock." }
-        rate: { type: number, description: "Posts a second, lately." }
+        rate: { type: number, description: Recent posts per second. }
         posts: { type: integer }
         skipped: { type: integer }
         repeats: { type: integer }
         faults: { type: array, items: { type: string }, description: "The first few skipped rows, with their causes." }
         filtered: { type: integer, description: "Reposts that were skipped, and posts of muted authors." }
-        doubted: { type: integer, description: Posts dated in an hour that a change of the clocks repeats or skips. }
+        doubted: { type: integer, description: Posts dated in an hour that a daylight saving change repeats or skips. }
         doubt: { type: string, description: "The first of them, and how it was read." }
-        ahead: { type: integer, description: "Posts dated after the current minute, which wait for their time." }
+        ahead: { type: integer, description: Posts dated after the current minute. They count when that time comes. }
         edited: { type: integer, description: Posts that an edit replaced. }
         deleted: { type: integer, description: Posts that a deletion notice erased. }
         reading:
@@ -740,11 +740,11 @@ components:
           properties:
             sent: { type: integer }
             waiting: { type: integer }
-            failed: { type: integer, description: Given up. }
+            failed: { type: integer, description: No longer retried. }
             error: { type: string, description: The latest failure to send one. }
             dropped: { type: integer, description: "Not sent, because the story or the tag was hidden or removed." }
             checked: { type: string, format: date-time, description: When the latest finished search began. }
-            paused: { type: string, description: Why no breakout alerts at present. }
+            paused: { type: string, description: Why alerts about breakouts are paused. }
         segment_fields: { $ref: "#/components/schemas/Names" }
         segments_full: { type: array, items: { type: string }, description: The fields at the limit of values. }
     Feed:
@@ -757,7 +757,7 @@ components:
         error: { type: string, description: Why it is not connected. }
         gaps:
           type: array
-          description: The latest few times whose posts may be missing, oldest first.
+          description: The latest few periods whose posts may be missing, oldest first.
           items:
             type: object
             required: [from, to, cause]
@@ -822,7 +822,7 @@ components:
           description: Each list becomes one story, with the first one's id.
           items: { $ref: "#/components/schemas/Names" }
         unjoin: { $ref: "#/components/schemas/Names" }
-        window: { type: string, description: That of the list in which the stories were shown. }
+        window: { type: string, description: The window of the list in which the stories were shown. }
         at: { type: string, description: Where that list's window ends. }
         segment: { type: string, description: That list's segment. }
     StoryDecision:

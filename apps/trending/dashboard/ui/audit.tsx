@@ -73,7 +73,7 @@ function Line({ action, lists }: { action: AuditAction; lists: Lists }): VNode {
   );
 }
 
-/** Gives a line for each part of an action. */
+/** Returns a line for each part of an action. */
 function describe({ change, handles = {} }: AuditAction, lists: Lists, t: Words): string[] {
   const examples = [...(lists.removed_posts ?? []), ...(lists.removed_texts ?? [])];
   const quotes = new Map(examples.flatMap(({ id, example }) => (example ? [[id, `“${excerpt(example.text)}”`]] : [])));

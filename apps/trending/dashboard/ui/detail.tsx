@@ -8,7 +8,7 @@ import { EditorButton, ModerateButton, useModerator } from "./moderator.tsx";
 
 const shownRelated = 12;
 
-/** Takes the focus, so that the keyboard and a screen reader go on from the new view's start. */
+/** Takes the focus, so that the keyboard and a screen reader continue from the new view's start. */
 export function Title({ text, detail }: { text: string; detail: string }): VNode {
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => heading.current?.focus(), []);
@@ -68,7 +68,15 @@ export function RelatedTopics({ title, topics, context }: RelatedProps): VNode {
   );
 }
 
-export function Posts({ kind, title, posts }: { kind: "recent" | "telling"; title: string; posts: Post[] }): VNode {
+export function Posts({
+  kind,
+  title,
+  posts,
+}: {
+  kind: "recent" | "representative";
+  title: string;
+  posts: Post[];
+}): VNode {
   const { t } = useLocale();
   return (
     <section class={`posts ${kind}`}>
@@ -83,7 +91,7 @@ export function Posts({ kind, title, posts }: { kind: "recent" | "telling"; titl
   );
 }
 
-/** Follows a post as it moves down the list, so that a focused Mute button stays its author's. */
+/** Follows a post as it moves down the list, so that a focused Mute button stays with its author. */
 function keyOf(post: Post, before: Post[]): string {
   if (post.id && !before.some(({ id }) => id === post.id)) return post.id;
   const twins = before.filter(({ time, author }) => time === post.time && author === post.author);

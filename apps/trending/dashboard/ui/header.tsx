@@ -43,7 +43,7 @@ export function Header({ status, hasHistory, lost, view, language, theme }: Head
   );
 }
 
-/** A live feed is known by its host, and a file or a Kafka topic by the end of its path. */
+/** A live feed is named by its host, and a file or a Kafka topic by the end of its path. */
 function nameOf(source: string): string {
   return /^(?:wss?|https?):\/\/([^/?]+)/.exec(source)?.[1] ?? source.split("/").pop() ?? "";
 }

@@ -1,4 +1,4 @@
-// How the feed is doing: the header's state and figures, and the notices that no viewer should miss.
+// How the feed is doing: the header's state and counts, and the notices that no viewer should miss.
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { Feed, Progress, Status } from "./api.ts";
@@ -18,7 +18,7 @@ export function Health({ status, lost, held }: HealthProps): VNode {
   return (
     <div class="health">
       <State status={status} lost={lost} held={held} />
-      {status && !lost && <Figures status={status} onOpen={() => setOpen(true)} />}
+      {status && !lost && <FeedCounts status={status} onOpen={() => setOpen(true)} />}
       {status && isOpen && <StatusDialog status={status} onClose={() => setOpen(false)} />}
     </div>
   );
@@ -51,7 +51,7 @@ function State({ status, lost, held }: HealthProps): VNode {
   );
 }
 
-function Figures({ status, onOpen }: { status: Status; onOpen(): void }): VNode {
+function FeedCounts({ status, onOpen }: { status: Status; onOpen(): void }): VNode {
   const locale = useLocale();
   const { t } = locale;
   const flowing = status.live && !status.replay;
@@ -78,7 +78,7 @@ function Figures({ status, onOpen }: { status: Status; onOpen(): void }): VNode 
   );
 }
 
-/** Counts on by itself, since a silent feed sends nothing. */
+/** Updates itself on a timer, since a silent feed sends nothing. */
 function Freshness({ arrived }: { arrived: number }): VNode {
   const locale = useLocale();
   const [now, setNow] = useState(Date.now);
@@ -90,7 +90,7 @@ function Freshness({ arrived }: { arrived: number }): VNode {
 }
 
 /** Says why every answer may lack posts. */
-export function Shortfalls({ status }: { status: Status }): VNode {
+export function MissingPostNotices({ status }: { status: Status }): VNode {
   const locale = useLocale();
   const { t } = locale;
   return (

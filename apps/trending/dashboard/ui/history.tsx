@@ -12,7 +12,7 @@ import { queryOf, type View } from "./view.ts";
 const spans = ["6h", "24h", "7d", "all"];
 const shownEntries = 100;
 
-/** Entries come in the order in which they entered, which also settles the ties of the other orders. */
+/** Entries come in the order in which they entered, which also breaks the ties of the other orders. */
 const orders: Record<string, (a: HistoryEntry, b: HistoryEntry) => number> = {
   entered: () => 0,
   peak: (a, b) => a.peak_rank - b.peak_rank,
@@ -27,7 +27,7 @@ interface HistoryProps {
   hasStories: boolean;
 }
 
-/** Everything that made a list during a span. */
+/** Everything that was on a list during a span. */
 export function HistoryView({ view, history, hasStories }: HistoryProps): VNode {
   const locale = useLocale();
   const { t } = locale;
@@ -136,14 +136,14 @@ function Row({ entry, scale }: { entry: HistoryEntry; scale: Scale }): VNode {
   const { t } = locale;
   const { story = "", topic = "" } = entry;
   const [posts, authors] = [locale.count(entry.posts), locale.count(entry.authors, entry.estimated)];
-  const figures = `${posts} ${t.posts(posts)}`;
+  const counts = `${posts} ${t.posts(posts)}`;
   return (
     <li data-story={entry.story} data-topic={entry.topic}>
       <div class="what">
         <Link class="title" title={entry.sample?.text} to={{ story, topic, span: "", until: entry.peak_at }}>
           <bdi>{entry.title}</bdi>
         </Link>
-        <p class="muted">{t.atPeak(entry.authors > 0 ? `${authors} ${t.authors(authors)} · ${figures}` : figures)}</p>
+        <p class="muted">{t.atPeak(entry.authors > 0 ? `${authors} ${t.authors(authors)} · ${counts}` : counts)}</p>
       </div>
       <Lane entry={entry} scale={scale} />
       <time class="entered" dateTime={entry.entered}>

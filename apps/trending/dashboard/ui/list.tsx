@@ -28,7 +28,7 @@ export function Scope({
 /** These notes are about the feed, and not about one list. The header and the page's top have them. */
 const shownElsewhere = ["posts_ahead", "unknown_segment"];
 
-/** A note that the page has no words for is shown in the server's. */
+/** A note that the page has no translation for is shown in the server's words. */
 export function Notes({ notes = [], words }: { notes: Note[] | undefined; words: Record<string, string> }): VNode {
   return (
     <>
@@ -43,7 +43,7 @@ export function Notes({ notes = [], words }: { notes: Note[] | undefined; words:
   );
 }
 
-/** Explains the sign of an estimate, if there is one. It is no tooltip, since a finger cannot point. */
+/** Explains the sign of an estimate, if there is one. It is not a tooltip, since a touch screen has no hover. */
 export function EstimateNote({ among }: { among: { estimated?: boolean }[] }): VNode | null {
   const { t } = useLocale();
   if (!among.some(({ estimated }) => estimated)) return null;
@@ -54,7 +54,7 @@ export function EstimateNote({ among }: { among: { estimated?: boolean }[] }): V
   );
 }
 
-/** A share of copies stands out from this one on. */
+/** A share of copies is highlighted if it is at least this large. */
 export const notableCopies = 0.3;
 
 export function Copies({ share }: { share: number }): VNode {
@@ -69,7 +69,7 @@ export function Copies({ share }: { share: number }): VNode {
 interface ExportProps {
   route: string;
   query: Params;
-  /** How many a search finds. All of them are exported, up to the most that the route gives. */
+  /** How many items a search finds. All of them are exported, up to the most that the route gives. */
   matches: number | undefined;
   most: number;
 }

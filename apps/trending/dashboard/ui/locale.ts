@@ -16,7 +16,7 @@ export const iso = (time: number): string => new Date(time * 1000).toISOString()
 export class Locale {
   readonly t: Words;
   readonly zone: string;
-  /** Changes whenever charts must be drawn anew. */
+  /** Changes whenever charts must be drawn again. */
   readonly look: string;
   private readonly formats = new Map<string, Intl.DateTimeFormat>();
 
@@ -62,7 +62,7 @@ export class Locale {
     return `${date(start)} ${this.clock(start)} – ${endDate}${this.clock(end)} ${zoneName}`;
   }
 
-  /** The value of a datetime-local input. Swedish dates are ISO 8601's. */
+  /** The value of a datetime-local input. It uses the Swedish locale, whose dates follow ISO 8601. */
   input(time: number): string {
     const format = this.format({ dateStyle: "short", timeStyle: "short" }, "sv");
     return format.format(time * 1000).replace(" ", "T");
@@ -75,12 +75,12 @@ export class Locale {
     return new Intl.RelativeTimeFormat(this.t.locale).format(-Math.floor(elapsed / units[unit]), unit);
   }
 
-  /** Spells a window such as 15m. */
+  /** Formats a window such as 15m. */
   window(window: string): string {
     return window === "all" ? this.t.all : window.replace(/(?<=^\d+)[mhd]$/, (unit) => this.t.units[unit] ?? unit);
   }
 
-  /** Spells a length of time, such as 1 h 25 min. */
+  /** Formats a length of time, such as 1 h 25 min. */
   duration(length: number): string {
     const parts = { d: length / day, h: (length % day) / hour, m: (length % hour) / minute };
     const words = Object.entries(parts).flatMap(([unit, n]) => (n >= 1 ? [this.window(Math.floor(n) + unit)] : []));
@@ -95,7 +95,7 @@ export class Locale {
   }
 }
 
-/** A browser may lack a zone that the server has. Spans name the zone that they are in. */
+/** A browser may lack a zone that the server has. That is safe, because each time span names its zone. */
 function knownZone(timeZone: string): string {
   try {
     return new Intl.DateTimeFormat("en", { timeZone }).resolvedOptions().timeZone;

@@ -7,7 +7,7 @@ import { render, type VNode } from "preact";
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { type Events, noSuchStory } from "./api.ts";
 import { Header } from "./header.tsx";
-import { Shortfalls } from "./health.tsx";
+import { MissingPostNotices } from "./health.tsx";
 import { HistoryView } from "./history.tsx";
 import { Locale, LocaleContext, useLocale } from "./locale.ts";
 import { Moderation } from "./moderation.tsx";
@@ -34,7 +34,7 @@ function App(): VNode {
   const opensAt = status?.live === false ? (busiest.end ?? "") : "";
   useLayoutEffect(() => setOpening(opensAt), [opensAt]);
 
-  // The bare page opens on stories, if the status says that the feed has them. The address then names them,
+  // A page with no parameters opens on stories, if the status says that the feed has them. The address then names them,
   // so that it still means stories once it gains a window or a time.
   const opensOnStories = isBare(params) && status?.stories === true;
   useLayoutEffect(() => {
@@ -89,7 +89,7 @@ function Content({ undecided, ...props }: ContentProps & { undecided: boolean })
         </Problem>
       )}
       {!live.refusal && failure && <Problem text={t.retrying} detail={failure} />}
-      {status && !live.lost && <Shortfalls status={status} />}
+      {status && !live.lost && <MissingPostNotices status={status} />}
       {isUnknownSegment(view, live) && (
         <p class="notice row" data-note="unknown_segment">
           {t.unknownSegment(view.segment)}
@@ -110,7 +110,7 @@ function isUnknownSegment(view: View, { values, fresh }: Live<Events>): boolean 
   );
 }
 
-/** A story that is not there is no fault: its view says so itself. */
+/** A missing story is not an error of the page: the story's view reports it. */
 function isMissing(live: Live<Events>): boolean {
   return live.failures.story?.startsWith(noSuchStory) ?? false;
 }

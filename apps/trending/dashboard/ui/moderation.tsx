@@ -13,7 +13,7 @@ import { type Refusal, Refused, request } from "./request.tsx";
 /** A cluster's dashboards share an origin, but not a token. */
 const tokenName = `token:${location.pathname}`;
 
-/** What came of the last request. */
+/** The result of the last request. */
 interface Outcome {
   done?: Done;
   notes?: Note[];
@@ -46,7 +46,7 @@ export function Moderation({ durable, removal, children }: ModerationProps): VNo
     setToken(token);
   };
   const send = async (token: string, change?: Change, done?: Done): Promise<void> => {
-    // What a change did stays while the dialog only reads the lists.
+    // Keep showing the last change's result while the dialog only reads the lists.
     setOutcome((last) => (change ? {} : { done: last.done, notes: last.notes }));
     try {
       const lists = await request<Lists>("api/moderation", token, change);
@@ -76,7 +76,7 @@ export function Moderation({ durable, removal, children }: ModerationProps): VNo
       {children}
       {isOpen && (
         <Dialog title={t.moderate} closeLabel={t.close} onClose={close}>
-          {!durable && <p class="notice">{t.fleeting}</p>}
+          {!durable && <p class="notice">{t.notSaved}</p>}
           <Remarks outcome={outcome} />
           {token ? <Records {...{ token, lists, removal }} onSignOut={() => keep("")} /> : <SignIn onToken={send} />}
         </Dialog>
@@ -124,7 +124,7 @@ function Toast({ outcome, durable, onUndo, onClose }: ToastProps): VNode {
       <div>
         {done && (
           <p>
-            {done.text} {!durable && <span class="muted">{t.fleeting}</span>}
+            {done.text} {!durable && <span class="muted">{t.notSaved}</span>}
           </p>
         )}
         <Remarks outcome={outcome} />

@@ -39,7 +39,7 @@ export const ModeratorContext: Context<Moderator> = createContext<Moderator>({
 });
 export const useModerator = (): Moderator => useContext(ModeratorContext);
 
-/** Acts on a topic or an author. target is what the server knows, and name what a person does. */
+/** Acts on a topic or an author. target is its key on the server, and name is what people see. */
 export function ModerateButton({ action, target, name }: { action: Action; target: string; name: string }): VNode {
   const { t } = useLocale();
   const change = { [action]: [target] };

@@ -47,7 +47,7 @@ export function RankingView({ view, ranking, waiting }: RankingProps): VNode {
   );
 }
 
-/** Nothing can rise over the whole history, so choosing either gives up the other. */
+/** Nothing can rise over the whole history, so choosing "rising" or "all" resets the other. */
 function Choices({ view }: { view: View }): VNode {
   const locale = useLocale();
   return (
@@ -110,7 +110,7 @@ function Row({ place, topic, by, context }: RowProps): VNode {
   const locale = useLocale();
   const { t } = locale;
   const byPosts = by === "posts" || topic.authors === 0;
-  // Rising leaves out posts with too many topics, so its own count is the one to set beside the expected.
+  // Rising leaves out posts with too many topics, so its own count is the one to compare with the expected count.
   const posts = locale.count(byPosts ? (topic.observed ?? topic.posts) : topic.posts);
   const authors = locale.count(topic.observed ?? topic.authors, topic.estimated);
   let detail = byPosts ? `${authors} ${t.authors(authors)}` : `${posts} ${t.posts(posts)}`;

@@ -49,7 +49,7 @@ export function EraseDialog({ target: { selection, name }, onClose }: { target: 
   const { t } = useLocale();
   const { act } = useModerator();
   return (
-    <Dialog title={t.eraseForGood} closeLabel={t.close} onClose={onClose}>
+    <Dialog title={t.erasePermanently} closeLabel={t.close} onClose={onClose}>
       <p>{t.eraseWhat(name)}</p>
       <p class="notice bad">{t.eraseWarning}</p>
       <form method="dialog" class="row">
@@ -57,7 +57,7 @@ export function EraseDialog({ target: { selection, name }, onClose }: { target: 
           {t.cancel}
         </button>
         <button type="submit" id="erase" class="danger" onClick={() => act({ erase: selection }, { text: t.didErase })}>
-          {t.eraseForGood}
+          {t.erasePermanently}
         </button>
       </form>
     </Dialog>

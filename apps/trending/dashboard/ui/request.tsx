@@ -3,8 +3,8 @@ import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { useLocale } from "./locale.ts";
 
-/** Outlasts the server's own limit on a call. */
-const patienceMs = 40_000;
+/** This is longer than the server's own timeout for a call. */
+const timeoutMs = 40_000;
 
 /** A failed request. Its status is 0 if no answer came, and its message is the server's, if there is one. */
 export class Refusal extends Error {
@@ -25,7 +25,7 @@ export async function request<Answer>(url: string, token = "", body?: unknown): 
     response = await fetch(url, {
       ...(body !== undefined && { method: "POST", body: JSON.stringify(body) }),
       headers: token ? { Authorization: `Bearer ${bearer}` } : {},
-      signal: AbortSignal.timeout(patienceMs),
+      signal: AbortSignal.timeout(timeoutMs),
     });
     if (response.ok) return await response.json();
   } catch {

@@ -7,7 +7,7 @@ import { useLocale } from "./locale.ts";
 const typingPauseMs = 200;
 const moreResults = 50;
 
-/** by goes into the address, which an emptied search could otherwise leave bare. */
+/** by goes into the address, so that clearing the search does not switch to the default list. */
 export function Search({ by, label }: { by: string; label: string }): VNode {
   const search = useAddress().search ?? "";
   const agreed = useRef("");
@@ -17,7 +17,7 @@ export function Search({ by, label }: { by: string; label: string }): VNode {
     agreed.current = typed;
     navigate({ by, search: typed, results: "" }, history);
   }, typingPauseMs);
-  // Only a change from elsewhere, such as the Back button, is written. The box may already be ahead of its own.
+  // Only a change from elsewhere, such as the Back button, is written to the box. After its own changes, it may already hold newer text.
   useLayoutEffect(() => {
     if (search !== agreed.current) replace(search);
     agreed.current = search;

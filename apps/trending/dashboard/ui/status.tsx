@@ -1,4 +1,4 @@
-// The header's details: the sources, and what became of their posts and of the alerts.
+// The header's details: the sources, and what happened to their posts and of the alerts.
 import { Dialog } from "@web/controls.tsx";
 import type { VNode } from "preact";
 import type { Alerts, Feed, Status } from "./api.ts";

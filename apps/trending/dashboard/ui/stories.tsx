@@ -140,7 +140,7 @@ function Card({ story, place, large, view, end, children }: CardProps): VNode {
     <li ref={useSlide<HTMLLIElement>(place)} class={large ? "card large" : "card"} data-story={story.id}>
       <span class="rank">{place}</span>
       <h2>
-        {/* The link names the list's time, since a story without one is shown at its own. */}
+        {/* The link names the list's time, since a story without one is shown at its own time. */}
         <Link class="title" to={{ story: story.id, span: "", until: view.at }}>
           <bdi>{story.title}</bdi>
         </Link>

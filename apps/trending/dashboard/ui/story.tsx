@@ -20,7 +20,7 @@ interface StoryProps {
   latest: StoryOverTime | undefined;
   /** The story is hidden, or is not in the window. */
   missing: boolean;
-  /** Where windows end unless told. */
+  /** Where windows end by default. */
   now: string | undefined;
 }
 
@@ -105,7 +105,7 @@ function Details({ story, context }: { story: StoryOverTime; context: Params }):
           </ul>
         </section>
         <RelatedTopics title={t.tags} topics={story.tags} context={context} />
-        <Posts kind="telling" title={t.telling} posts={story.samples} />
+        <Posts kind="representative" title={t.representative} posts={story.samples} />
         <Posts kind="recent" title={t.recent} posts={story.recent.slice(0, shownPosts)} />
       </div>
       <EstimateNote among={[story]} />

@@ -120,14 +120,14 @@ interface ScrubberProps {
   onChoose(end: number): void;
 }
 
-/** An unseen slider over the bars gives them the pointer, touch and the keyboard. It picks a bar's end. */
+/** An invisible slider over the bars handles the pointer, touch and the keyboard. It picks a bar's end. */
 function Scrubber({ timeline, from, to, bestEnd, onChoose }: ScrubberProps): VNode {
   const locale = useLocale();
   const { points, step_seconds: step } = timeline;
   const start = seconds(points[0]?.time ?? timeline.from);
   const total = points.length * step;
   const data = useMemo<uPlot.AlignedData>(() => {
-    // Any post at all leaves a mark, so that a quiet stretch differs from an empty one.
+    // Any post at all leaves a mark, so that a quiet period differs from an empty one.
     const least = Math.max(...points.map((point) => point.posts)) / 25;
     return [
       [...points.map((point) => seconds(point.time)), start + total],

@@ -96,7 +96,7 @@ function Curve({ topic }: { topic: Topic }): VNode {
   );
 }
 
-/** Stands in where there is no flood, or the topology is too old to look for one. */
+/** Replaces the flood's card if there is no flood, or the topology is too old to look for one. */
 function Repeats({ topic: { repeated, recent = [] } }: { topic: Topic }): VNode {
   const { t } = useLocale();
   const suspect = repeated && repeated.posts >= Math.max(3, recent.length / 4);

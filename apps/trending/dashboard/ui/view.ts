@@ -46,7 +46,7 @@ export function isBare(params: Params): boolean {
   return !params.story && tagParameters.every((name) => !params[name]);
 }
 
-/** The ranking of tags that a window opens on. Nothing can rise over the whole history. */
+/** The ranking of tags that a window shows by default. Nothing can rise over the whole history. */
 export const tagRanking = (window: string): string => (window === "all" ? "authors" : "rising");
 
 /**

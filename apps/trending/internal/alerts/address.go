@@ -22,15 +22,15 @@ const (
 var errListed = errors.New("a cluster would list this URL, which is a secret: put it in a variable of the Supervisors, and use --alert env:NAME")
 
 // An address is one --alert, as it was typed. A webhook's URL is a secret, so no
-// error or name has more of it than its host.
+// error or name includes more of it than its host.
 type address struct {
 	number int // from 1
 	// One of these three is set.
 	url      *url.URL
 	kafka    *kafka.Address
-	variable string // holds one of the other two
+	variable string // an environment variable that holds a URL or a Kafka address
 
-	templateName   string // a built-in one, a file, or empty to go by the host
+	templateName   string // a built-in template, a file, or empty to choose by the host
 	secretVariable string
 }
 
@@ -51,7 +51,8 @@ func (a *address) parse(text string) error {
 	return a.parseTarget(target)
 }
 
-// setVariable wants capitals, so that a secret that was typed in place of a name is not printed later.
+// setVariable stores the name of an environment variable. It requires capitals, so that a secret that was
+// typed in place of a name is not printed later.
 func setVariable(into *string, option, name string) error {
 	if !regexp.MustCompile(`^[A-Z_][A-Z0-9_]{0,63}$`).MatchString(name) {
 		return fmt.Errorf("%s takes the name of an environment variable in capitals, and not its value", option)
@@ -83,9 +84,9 @@ func isLoopback(u *url.URL) bool {
 	return strings.EqualFold(u.Hostname(), "localhost") || net.ParseIP(u.Hostname()).IsLoopback()
 }
 
-func (a address) fault(err error) error { return fmt.Errorf("--alert, address %d: %w", a.number, err) }
+func (a address) wrap(err error) error { return fmt.Errorf("--alert, address %d: %w", a.number, err) }
 
-// name is what logs and the status call the address.
+// name returns the address's name in logs and in the status.
 func (a address) name() string {
 	switch {
 	case a.variable != "":
@@ -96,10 +97,10 @@ func (a address) name() string {
 	return fmt.Sprintf("address %d (%s)", a.number, a.url.Host)
 }
 
-// An endpoint is an address with all that sending to it takes.
+// An endpoint is an address with everything that is needed to send to it.
 type endpoint struct {
 	name  string
-	key   uint64 // what the outbox knows it by, whatever the order of the flags
+	key   uint64 // identifies it in the outbox, whatever the order of the flags
 	url   *url.URL
 	kafka *kafka.Address
 
@@ -160,7 +161,7 @@ func lookUp(variable string) (string, error) {
 	return value, nil
 }
 
-// keyOf decodes a secret in the form of Standard Webhooks. Any other text is its own key.
+// keyOf decodes a secret in the form of Standard Webhooks. Any other text is used as the key itself.
 func keyOf(secret string) ([]byte, error) {
 	encoded, found := strings.CutPrefix(secret, secretPrefix)
 	if !found {

@@ -2,12 +2,12 @@
 // out. docs/alerts.md is the manual.
 //
 // It is one spout task that emits nothing. Being a spout gives it a place in every
-// checkpoint, and no tuple or barrier ever waits for it. Its work is on goroutines:
+// checkpoint, and no tuple or barrier ever waits for it. It works on its own goroutines:
 //
 //	watcher ─▶ memory and outbox (checkpointed) ─▶ one sender for each address
 //
 // The state holds hashes and times, and no text, so an erased post leaves nothing
-// here. A sender reads the title, the figures and the sample again for each try.
+// here. A sender reads the title, the counts and the sample again for each try.
 package alerts
 
 import (
@@ -44,7 +44,8 @@ type Config struct {
 	Pace time.Duration
 }
 
-// A Plan is what is read where the command is typed. It is a listed setting, so it holds no secret.
+// A Plan is what is read where the command is typed. It is stored in a setting that anyone can list, so it
+// holds no secret.
 type Plan struct {
 	Templates map[string]string // the contents of the template files, by path
 	Signed    bool              // $GUST_ALERT_SECRET was set
@@ -77,10 +78,10 @@ func (c Config) parseAddresses() ([]address, error) {
 		a := &addresses[i]
 		a.number, a.templateName = i+1, c.Template
 		if err := a.parse(text); err != nil {
-			return nil, a.fault(err)
+			return nil, a.wrap(err)
 		}
 		if c.Cluster && a.url != nil && !isLoopback(a.url) {
-			return nil, a.fault(errListed)
+			return nil, a.wrap(errListed)
 		}
 	}
 	return addresses, nil
@@ -91,7 +92,7 @@ type Alerter struct {
 	config    Config
 	service   *answers.Service
 	addresses []address
-	templates map[string]template // those from files, by path
+	templates map[string]template // the templates from files, by path
 	rules     rules
 	link      string
 	// randomSecret signs for the addresses that have no secret. It is empty if $GUST_ALERT_SECRET is set.
@@ -99,7 +100,7 @@ type Alerter struct {
 	choices      []string
 }
 
-// New checks the flags. Its errors name them, and never quote an address.
+// New returns an Alerter after checking the flags. Its errors name the flags, and never quote an address.
 func New(c Config, p Plan, service *answers.Service) (a *Alerter, err error) {
 	c.Pace = cmp.Or(c.Pace, defaultPace)
 	a = &Alerter{config: c, service: service, templates: map[string]template{}}
@@ -136,7 +137,7 @@ func checkLink(link string) error {
 	return nil
 }
 
-// describe notes the choices. In a local run it also checks what the addresses take from the environment.
+// describe records the choices. In a local run it also checks what the addresses take from the environment.
 func (a *Alerter) describe() error {
 	note := func(format string, args ...any) { a.choices = append(a.choices, fmt.Sprintf(format, args...)) }
 	if a.config.Cluster {
@@ -185,20 +186,21 @@ func (a *Alerter) resolve() ([]*endpoint, error) {
 			err = fmt.Errorf("it is the same as address %d", numbers[e.key])
 		}
 		if err != nil {
-			return nil, address.fault(err)
+			return nil, address.wrap(err)
 		}
-		endpoints, numbers[e.key] = append(endpoints, e), address.number
+		endpoints = append(endpoints, e)
+		numbers[e.key] = address.number
 	}
 	return endpoints, nil
 }
 
-// Choices says, a line each, where alerts go and for what.
+// Choices says, one line each, where alerts go and for what.
 func (a *Alerter) Choices() []string { return a.choices }
 
-// SetDashboard gives the base of links, unless a flag has. Call it before the topology starts.
+// SetDashboard sets the base URL of links, unless --alert-link has set it. Call it before the topology starts.
 func (a *Alerter) SetDashboard(root string) { a.link = cmp.Or(a.config.Link, root) }
 
-// Add adds the component to a topology, and its figures to the service's status.
+// Add adds the component to a topology, and its counts to the service's status.
 func (a *Alerter) Add(t *core.Topology) {
 	a.SetDashboard("http://127.0.0.1:8080/apps/" + url.PathEscape(t.Name()) + "/") // where "gust ui" serves it
 	t.Spout(component, core.SpoutSpec{Publishes: true, Open: a.open})
@@ -216,8 +218,9 @@ func report(r bolts.Reader, status *api.Status) error {
 	return err
 }
 
-// guard runs a step that reads answers. A panic there would otherwise end the process.
-func guard(step func() error) (err error) {
+// recoverPanic runs a step that reads answers, and turns a panic into an error. The panic would otherwise end
+// the process.
+func recoverPanic(step func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %v", cause)

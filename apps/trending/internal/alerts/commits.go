@@ -19,7 +19,7 @@ type commits struct {
 
 type waiter struct {
 	saves      int
-	checkpoint uint64 // that of the second save
+	checkpoint uint64 // the checkpoint of the second save
 	done       chan struct{}
 }
 

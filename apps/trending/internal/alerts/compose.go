@@ -20,17 +20,17 @@ type composer interface {
 	awaitCommit(context.Context) error
 }
 
-// removals changes whenever a text may have left an alert's hour.
+// removals is a version that changes whenever a text may have left an alert's hour.
 type removals struct {
-	revision  int64 // of the moderators' decisions
+	revision  int64 // the revision of the moderators' decisions
 	retracted int64 // the posts that edits and deletions took out
 }
 
 // composeCommitted returns a message whose id and posts are committed.
 //
 // A post may be erased or hidden during the wait for the commit, so the message is then
-// composed again, and must have the same texts. On a busy feed new posts keep changing
-// them. So it is also enough that nothing was removed since the commit before the message.
+// composed again, and must have the same texts. On a busy feed, new posts keep changing the texts. So the
+// message is also accepted if nothing was removed since the commit before it was composed.
 func composeCommitted(ctx context.Context, c composer) (*message, error) {
 	var committed *message
 	var rounds []removals
@@ -52,7 +52,8 @@ func composeCommitted(ctx context.Context, c composer) (*message, error) {
 		if err := c.awaitCommit(ctx); err != nil {
 			return nil, err
 		}
-		committed, rounds = m, append(rounds, now)
+		committed = m
+		rounds = append(rounds, now)
 	}
 }
 

@@ -6,18 +6,19 @@ import (
 )
 
 const (
-	// quietTime is how long a breakout must be out of sight before it can alert again.
+	// quietTime is how long a breakout must be absent from the lists before it can alert again.
 	quietTime = 30 * time.Minute
-	// longestMemory ends a breakout that nobody has checked on, as when the process was down.
+	// longestMemory is the age at which a breakout is forgotten even without checks, as when the process was
+	// down.
 	longestMemory = 2 * time.Hour
 
 	maxBreakouts = 1000
-	maxHashes    = 24 // of each kind, in one identity
+	maxHashes    = 24 // the most hashes of each kind in one identity
 )
 
 // An identity recognises an event, by hashes alone. Each list has the newest last.
 type identity struct {
-	Marks []uint64 `json:"marks,omitempty"` // of a story's ids and sample posts; empty for a tag alone
+	Marks []uint64 `json:"marks,omitempty"` // the hashes of a story's ids and sample posts; empty for a tag alone
 	Terms []uint64 `json:"terms,omitempty"`
 	Tags  []uint64 `json:"tags,omitempty"`
 }
@@ -52,7 +53,7 @@ func (id identity) continues(known identity) bool {
 	return shared(id.Marks, known.Marks) > 0 || 2*shared(id.Terms, known.Terms) > len(id.Terms)
 }
 
-// A breakout is an event that has alerted, or that was too old to.
+// A breakout is an event that has alerted, or that was too old to alert.
 type breakout struct {
 	identity
 	Seen time.Time `json:"seen"`
@@ -61,15 +62,15 @@ type breakout struct {
 // A memory is what the watcher has decided. It reads no clock. Its times are whole
 // minutes, so that a quiet topology does not have to write each checkpoint.
 type memory struct {
-	Rules     uint64     `json:"rules"`  // the hash of those that it was made with
-	Began     time.Time  `json:"began"`  // when they were first used
+	Rules     uint64     `json:"rules"`  // the hash of the rules that it was made with
+	Began     time.Time  `json:"began"`  // when those rules were first used
 	Looked    time.Time  `json:"looked"` // the time of the latest observation
-	Behind    bool       `json:"behind"` // old posts have come since then
+	Behind    bool       `json:"behind"` // old posts have arrived since Looked
 	Breakouts []breakout `json:"breakouts"`
 }
 
-// observe returns the memory after a look at the lists, and one sighting of each breakout that is new.
-func (m memory) observe(now time.Time, all []*sighting, rs rules) (_ memory, news []*sighting) {
+// observe returns the memory after one check of the lists, and one sighting of each breakout that is new.
+func (m memory) observe(now time.Time, all []*sighting, rs rules) (_ memory, fresh []*sighting) {
 	m.Breakouts = slices.DeleteFunc(slices.Clone(m.Breakouts), func(b breakout) bool {
 		return m.Looked.Sub(b.Seen) >= quietTime || now.Sub(b.Seen) >= longestMemory
 	})
@@ -84,17 +85,19 @@ func (m memory) observe(now time.Time, all []*sighting, rs rules) (_ memory, new
 			learned = identity{Tags: id.Tags}
 		}
 		for i, b := range m.Breakouts {
-			// After a merge there are several. All go on, in case the story splits again.
+			// After two stories merge, several breakouts match. All are kept, in case the story splits again.
 			if id.continues(b.identity) {
-				m.Breakouts[i], known = breakout{b.plus(learned), m.Looked}, true
+				m.Breakouts[i] = breakout{b.plus(learned), m.Looked}
+				known = true
 			}
 		}
-		// A breakout that cannot be remembered must wait for room, or it would alert at each look.
+		// A breakout that cannot be remembered must wait for room, or it would alert at each check.
 		if first >= 0 && !known && len(m.Breakouts) < maxBreakouts {
-			m.Breakouts, news = append(m.Breakouts, breakout{id, m.Looked}), append(news, g[first])
+			m.Breakouts = append(m.Breakouts, breakout{id, m.Looked})
+			fresh = append(fresh, g[first])
 		}
 	}
-	return m, news
+	return m, fresh
 }
 
 // find returns the sighting that is the same event and has the most hashes in common, or nil.

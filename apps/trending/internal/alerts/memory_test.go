@@ -45,7 +45,7 @@ func sightingsOf(text string) (all []*sighting) {
 }
 
 func TestOneBreakoutIsOneAlert(t *testing.T) {
-	// The looks are ten minutes apart. One that is "-" does not take place.
+	// The checks are ten minutes apart. One that is "-" does not take place.
 	for _, c := range []struct{ name, looks, want string }{
 		{"a score that flickers", "#x 6.1; #x 5; #x 6.5; ; #x 7; #x 3; #x 3; #x 3; #x 3; #x 9", "0:x"},
 		{"a second breakout", "#x 7; #x 2; ; ; #x 7", "0:x 4:x"},
@@ -67,15 +67,15 @@ func TestOneBreakoutIsOneAlert(t *testing.T) {
 	} {
 		var m memory
 		var got []string
-		for i, look := range strings.Split(c.looks, ";") {
-			if strings.TrimSpace(look) == "-" {
+		for i, check := range strings.Split(c.looks, ";") {
+			if strings.TrimSpace(check) == "-" {
 				continue
 			}
-			after, news := m.observe(noon.Add(time.Duration(i)*10*time.Minute), sightingsOf(look), rules{{score: defaultScore}})
-			for _, s := range news {
+			after, fresh := m.observe(noon.Add(time.Duration(i)*10*time.Minute), sightingsOf(check), rules{{score: defaultScore}})
+			for _, s := range fresh {
 				got = append(got, fmt.Sprint(i, ":", s.name))
 			}
-			// Each look starts from a checkpoint.
+			// Each check starts from a checkpoint.
 			m = memory{}
 			if err := json.Unmarshal(encode(after), &m); err != nil {
 				t.Fatal(err)

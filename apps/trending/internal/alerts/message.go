@@ -18,13 +18,13 @@ const (
 	// These are in bytes. A text must fit Discord's 2,000 characters and WeCom's 2,048 bytes.
 	maxText     = 1900
 	maxTitle    = 300
-	maxName     = 100 // of an author or a segment
+	maxName     = 100 // the longest author or segment
 	maxSample   = 840
 	maxLink     = 1000
 	maxLinkBase = 300
 )
 
-// A message is an alert as it is sent. All text from posts has passed through defuse.
+// A message is an alert as it is sent. All text from posts has passed through sanitize.
 type message struct {
 	Version   int       `json:"version"`
 	ID        string    `json:"id"`
@@ -53,17 +53,17 @@ type sample struct {
 
 func newMessage(p pending, s *sighting, dashboard string) *message {
 	m := &message{
-		Version: messageVersion, ID: p.ID, Kind: s.kind, Title: defuse(s.title, maxTitle), Segment: defuse(s.segment, maxName),
+		Version: messageVersion, ID: p.ID, Kind: s.kind, Title: sanitize(s.title, maxTitle), Segment: sanitize(s.segment, maxName),
 		Time: p.Raised.UTC().Truncate(time.Second), From: s.from, To: s.to,
 		Posts: s.posts, Authors: s.authors, Estimated: s.estimated, Score: s.score, Link: linkTo(dashboard, s),
 	}
 	if s.kind == kindStory {
 		m.Story = s.name
 	} else {
-		m.Topic = defuse(s.name, maxTitle)
+		m.Topic = sanitize(s.name, maxTitle)
 	}
 	if post := s.sample; post != nil {
-		m.Sample = sample{post.Time, defuse(cmp.Or(post.Name, post.Author), maxName), defuse(post.Text, maxSample)}
+		m.Sample = sample{post.Time, sanitize(cmp.Or(post.Name, post.Author), maxName), sanitize(post.Text, maxSample)}
 	}
 	return m
 }
@@ -84,7 +84,7 @@ func linkTo(dashboard string, s *sighting) string {
 	return link
 }
 
-// text is the whole alert for a chat, in at most maxText bytes.
+// text returns the whole alert for a chat, in at most maxText bytes.
 func (m *message) text() string {
 	head := "Gust: a " + m.Kind + " is breaking out"
 	if m.Segment != "" {
@@ -102,7 +102,7 @@ func (m *message) text() string {
 		return head + m.Link
 	}
 	room := maxText - len(head) - len("“”\n") - len(m.Link)
-	return head + "“" + cut(m.Sample.Text, room) + "”\n" + m.Link
+	return head + "“" + truncate(m.Sample.Text, room) + "”\n" + m.Link
 }
 
 // values returns what a template's placeholders stand for.
@@ -118,13 +118,13 @@ var markup = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`[A-Za-z][A-Za-z0-9+.-]*://[!-~]*|&#?\w+;|[<>@\[\]\\]`)
 })
 
-// defuse makes a post's text harmless in any chat, and cuts it to so many bytes.
+// sanitize makes a post's text harmless in any chat, and truncates it to limit bytes.
 //
 // A user's template may be for any service, so all get the same treatment. Each sign
 // that starts a mention or a link becomes its full-width form, which no service reads
 // as markup. A URL is left out. The text becomes one line, so that it cannot imitate
 // the alert's own lines.
-func defuse(text string, limit int) string {
+func sanitize(text string, limit int) string {
 	text = strings.Map(func(r rune) rune {
 		switch {
 		case unicode.IsControl(r):
@@ -140,11 +140,11 @@ func defuse(text string, limit int) string {
 		}
 		return string(rune(found[0])-'!'+'！') + found[1:]
 	})
-	return cut(strings.Join(strings.Fields(text), " "), limit)
+	return truncate(strings.Join(strings.Fields(text), " "), limit)
 }
 
-// cut shortens a text to so many bytes, at a whole character.
-func cut(text string, limit int) string {
+// truncate shortens a text to at most limit bytes, without splitting a character.
+func truncate(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}

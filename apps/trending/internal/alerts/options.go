@@ -16,7 +16,8 @@ import (
 func parseOptions(text string, setters map[string]func(value string) error) error {
 	names := slices.Sorted(maps.Keys(setters))
 	text = strings.TrimSpace(text)
-	// It also finds signs that are refused, so that "posts>5" is not taken as part of the value before it.
+	// The pattern also matches operators that are refused, so that "posts>5" is not taken as part of the value
+	// before it.
 	starts := regexp.MustCompile(`(?:^|[\s,;]+)([A-Za-z][\w-]*)\s*([<>=!]*[<>=])`).FindAllStringSubmatchIndex(text, -1)
 	if len(starts) == 0 || starts[0][0] != 0 {
 		return errors.New("write NAME=VALUE, with the names " + strings.Join(names, ", "))

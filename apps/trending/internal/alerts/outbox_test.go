@@ -44,9 +44,9 @@ func expect(t *testing.T, got, want string) {
 func TestTheOutboxIsBoundedInSizeAndTime(t *testing.T) {
 	task, log := taskFor(t, nil, "http://127.0.0.1:1/T0PSECRET")
 	task.decide(memory{}, sightingsOf(strings.Repeat("#x 9|", maxWaiting+1)), noon)
-	task.expire(noon.Add(patience))
+	task.expire(noon.Add(retryFor))
 	expect(t, task.counts(), "waiting 100, failed 1: address 1 (127.0.0.1:1): gave up: 100 alerts are waiting already")
-	task.expire(noon.Add(patience + time.Second))
+	task.expire(noon.Add(retryFor + time.Second))
 	expect(t, task.counts(), "waiting 0, failed 101: address 1 (127.0.0.1:1): gave up: it could not be sent within an hour")
 	if strings.Count(log.String(), "gave up on an alert") != 101 || strings.Contains(log.String(), "T0PSECRET") {
 		t.Error(log)
@@ -56,8 +56,8 @@ func TestTheOutboxIsBoundedInSizeAndTime(t *testing.T) {
 func TestTheStateHasNoTextAndFollowsItsAddresses(t *testing.T) {
 	const one, two = "http://127.0.0.1:1/one", "http://127.0.0.1:1/two"
 	task, _ := taskFor(t, nil, one, two)
-	m, news := task.recall().observe(noon, sightingsOf("s1 9 zebra #zebra =zebra | #zebra 9 | #zebrafish 9"), task.rules)
-	task.decide(m, news, noon)
+	m, fresh := task.currentMemory().observe(noon, sightingsOf("s1 9 zebra #zebra =zebra | #zebra 9 | #zebrafish 9"), task.rules)
+	task.decide(m, fresh, noon)
 	saved, err := task.save(1)
 	must(t, err)
 	if text := string(saved[stateName]); strings.Contains(text, "zebra") || strings.Contains(text, "127.0.0.1") {

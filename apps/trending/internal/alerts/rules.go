@@ -13,19 +13,19 @@ import (
 )
 
 const (
-	// defaultScore is above what everyday talk reaches by accident.
+	// defaultScore is above what everyday talk reaches by chance.
 	defaultScore = 6
-	// narrowScore is the default of a rule that has another threshold, or words.
+	// narrowScore is the default score of a rule that has another threshold, or words.
 	narrowScore = 3
 )
 
-// The kinds of breakouts.
+// These are the kinds of breakouts.
 const (
 	kindStory = "story"
 	kindTag   = "tag"
 )
 
-// A rule says what alerts. All of its parts must hold.
+// A rule says what raises an alert. All of its parts must hold.
 type rule struct {
 	kind           string // empty for both
 	segment        string // its key, or empty for all posts
@@ -153,7 +153,7 @@ func (r rule) covers(l list) bool {
 	return r.segment == l.segment && (r.kind == "" || r.kind == l.kind)
 }
 
-func (r rule) watches(s *sighting) bool {
+func (r rule) matchesWords(s *sighting) bool {
 	return len(r.words) == 0 || slices.ContainsFunc(r.words, func(entry []string) bool {
 		return !slices.ContainsFunc(entry, func(word string) bool { return !strings.Contains(s.folded, word) })
 	})
@@ -161,11 +161,11 @@ func (r rule) watches(s *sighting) bool {
 
 // met reports whether a sighting is a breakout.
 func (rs rules) met(s *sighting) bool {
-	return slices.ContainsFunc(rs, func(r rule) bool { return r.reaches(s, 1) && r.watches(s) })
+	return slices.ContainsFunc(rs, func(r rule) bool { return r.reaches(s, 1) && r.matchesWords(s) })
 }
 
 // sustained reports whether a sighting is strong enough to continue a breakout. The
-// gap below the thresholds keeps a score that flickers around one from alerting again.
+// gap below the thresholds keeps a score that flickers around a threshold from alerting again.
 func (rs rules) sustained(s *sighting) bool {
 	return slices.ContainsFunc(rs, func(r rule) bool { return r.reaches(s, 0.5) })
 }

@@ -26,7 +26,7 @@ var errGone = errors.New("its story or tag was hidden or removed")
 // A finalError is a failure that another try would repeat.
 type finalError struct{ error }
 
-// A sender serves one address, so that a slow or dead one delays no other.
+// A sender serves one address, so that a slow or dead one does not delay the others.
 type sender struct {
 	*task
 	endpoint  *endpoint
@@ -64,14 +64,14 @@ func (s *sender) run(ctx context.Context) {
 			return
 		}
 		var retryAfter time.Duration
-		err := guard(func() (err error) {
+		err := recoverPanic(func() (err error) {
 			retryAfter, err = s.try(ctx, p)
 			return err
 		})
 		if err != nil && ctx.Err() != nil {
 			return
 		}
-		s.settle(p, err)
+		s.recordTry(p, err)
 		if _, final := errors.AsType[finalError](err); err == nil || final || errors.Is(err, errGone) {
 			waits.Reset()
 		} else {

@@ -55,7 +55,7 @@ func (e *endpoint) adapt(body []byte, now time.Time) (url.URL, []byte) {
 	}
 	switch {
 	case e.service == "discord" && !u.Query().Has("wait"):
-		add("wait", "true") // or Discord answers before it knows that it can store the message
+		add("wait", "true") // otherwise Discord answers before it knows that it can store the message
 	case e.service == "dingtalk" && e.botSecret != "":
 		stamp := strconv.FormatInt(now.UnixMilli(), 10)
 		add("timestamp", stamp)

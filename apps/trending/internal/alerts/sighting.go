@@ -31,22 +31,23 @@ type sighting struct {
 	estimated      bool
 	score          float64
 	sample         *api.Post
-	folded         string // where watched words are looked for
+	folded         string // the folded text in which a rule's words are searched
 	identity       identity
 
-	// These are a story's.
+	// These fields are set only for a story.
 	spark []int64
 	terms []string // folded, without #
-	tags  []string // their keys
+	tags  []string // the keys of its tags
 }
 
-// hash is stored, so it must not change.
+// hash hashes some strings. The result is stored, so the function must not change.
 func hash(parts ...string) uint64 {
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
 	return binary.BigEndian.Uint64(sum[:])
 }
 
-// read returns a list, best first. Its hour ends at a time, or with the feed if that is zero.
+// read returns a list, best first. The list's hour ends at the given time, or at the feed's clock if that time
+// is zero.
 func (l list) read(service *answers.Service, r bolts.Reader, at time.Time) ([]*sighting, error) {
 	end := ""
 	if !at.IsZero() {
@@ -79,11 +80,13 @@ func (l list) ofStories(answer api.Stories) (found []*sighting) {
 		}
 		for _, term := range story.Terms {
 			term = words.Fold(strings.TrimPrefix(term, "#"))
-			s.terms, s.identity.Terms = append(s.terms, term), append(s.identity.Terms, hash("term", term))
+			s.terms = append(s.terms, term)
+			s.identity.Terms = append(s.identity.Terms, hash("term", term))
 		}
 		texts := append([]string{story.Title}, story.Terms...)
 		for _, tag := range story.Tags {
-			s.tags, texts = append(s.tags, tag.Topic), append(texts, tag.Label)
+			s.tags = append(s.tags, tag.Topic)
+			texts = append(texts, tag.Label)
 		}
 		s.folded = words.Fold(strings.Join(texts, " "))
 		found = append(found, s)

@@ -21,8 +21,8 @@ const (
 
 	// maxWaiting bounds each address's part of the outbox.
 	maxWaiting = 100
-	// patience is how long an alert is tried.
-	patience = time.Hour
+	// retryFor is how long an alert is retried before it fails.
+	retryFor = time.Hour
 )
 
 // state is what a checkpoint holds. docs/formats.md describes it.
@@ -60,7 +60,8 @@ type task struct {
 
 func (a *Alerter) open(c *core.Task) (core.Spout, error) {
 	idle := func() error { return core.ErrIdle }
-	if index, _ := c.Index(); index > 0 { // after a rebalance; only one task may decide
+	// A rebalance can add tasks, and only the first task may raise alerts.
+	if index, _ := c.Index(); index > 0 {
 		core.Serve(c, statusQuery, func(struct{}) (api.Alerts, error) { return api.Alerts{}, nil })
 		return core.Spout{Next: idle}, nil
 	}
@@ -110,7 +111,7 @@ func (t *task) restore(saved []byte, now time.Time) error {
 			return err
 		}
 	}
-	// What already meets a new rule is history, as at the first start.
+	// Anything that already meets a new rule is old and must not alert, as at the first start.
 	if m, rules := &t.state.Memory, hash("rules", fmt.Sprint(t.rules.lists(t.service.Config.Stories), t.rules)); m.Rules != rules {
 		m.Rules, m.Began, m.Behind = rules, now.UTC().Truncate(time.Minute), true
 	}
@@ -143,7 +144,7 @@ func (t *task) setChecked(began time.Time, paused string) (changed bool) {
 	return changed
 }
 
-func (t *task) recall() memory {
+func (t *task) currentMemory() memory {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.state.Memory
@@ -157,7 +158,7 @@ func (t *task) fallBehind() {
 
 // decide stores a memory together with its new alerts, so that no checkpoint has one
 // without the other. An id can be random, since nothing is sent until it is committed.
-func (t *task) decide(m memory, news []*sighting, now time.Time) {
+func (t *task) decide(m memory, fresh []*sighting, now time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.state.Memory = m
@@ -165,7 +166,7 @@ func (t *task) decide(m memory, news []*sighting, now time.Time) {
 	for _, p := range t.state.Outbox {
 		waiting[p.Address]++
 	}
-	for _, s := range news {
+	for _, s := range fresh {
 		id := "alert_" + rand.Text()
 		for address, sender := range t.senders {
 			p := pending{ID: id, Address: address, Raised: now.UTC(), List: s.key(), At: s.to, Subject: s.identity}
@@ -192,8 +193,9 @@ func (t *task) next(address uint64) (pending, bool) {
 	return t.state.Outbox[i], true
 }
 
-// settle records how a try ended. An alert that is to be retried goes last, so that it does not hold up the others.
-func (t *task) settle(p pending, err error) {
+// recordTry records how a try ended. An alert that is to be retried goes last, so that it does not hold up the
+// others.
+func (t *task) recordTry(p pending, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	i := slices.IndexFunc(t.state.Outbox, func(other pending) bool { return other.ID == p.ID && other.Address == p.Address })
@@ -218,11 +220,11 @@ func (t *task) settle(p pending, err error) {
 		t.log.Warn("an alert was not sent, and will be retried", "id", p.ID, "to", address, "cause", err)
 		return
 	}
-	t.commits.request() // a crash before that repeats the alert
+	t.commits.request() // a crash before that checkpoint repeats the alert
 }
 
 func (t *task) expire(now time.Time) {
-	t.giveUpAll(errors.New("it could not be sent within an hour"), func(p pending) bool { return now.Sub(p.Raised) > patience })
+	t.giveUpAll(errors.New("it could not be sent within an hour"), func(p pending) bool { return now.Sub(p.Raised) > retryFor })
 }
 
 func (t *task) giveUpAll(cause error, chosen func(pending) bool) {

@@ -24,7 +24,7 @@ type template []templatePart
 
 type templatePart struct {
 	literal  string
-	name     string // of the placeholder that follows the literal; empty in the last part
+	name     string // the name of the placeholder that follows the literal; empty in the last part
 	inString bool
 }
 
@@ -57,7 +57,7 @@ func parseTemplate(text string) (t template, err error) {
 				return nil, fmt.Errorf("line %d: {{ has no }}", line)
 			}
 			if _, known := blank[name]; !known {
-				return nil, fmt.Errorf("line %d: %w", line, nearest.Unknown("placeholder", cut(name, 40), slices.Sorted(maps.Keys(blank))))
+				return nil, fmt.Errorf("line %d: %w", line, nearest.Unknown("placeholder", truncate(name, 40), slices.Sorted(maps.Keys(blank))))
 			}
 			t = append(t, templatePart{text[start:i], name, inString})
 			start = i + len("{{") + len(inside) + len("}}")
@@ -97,7 +97,7 @@ func (t template) render(m *message) ([]byte, error) {
 	return body.Bytes(), nil
 }
 
-// encode leaves a link's & as it is, for those who read the body.
+// encode returns a value as JSON. It does not escape a link's &, so that people can read the body.
 func encode(value any) []byte {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// liveTime is the age up to which a post is news.
+	// liveTime is the age up to which a post counts as live.
 	liveTime = 15 * time.Minute
 	// readTimeout ends a check or a read that gets no answer.
 	readTimeout = 5 * time.Minute
@@ -24,7 +24,7 @@ const (
 	trialStep = 30 * time.Minute
 )
 
-// Why no breakout alerts at present.
+// These are the reasons why alerts are paused.
 const (
 	pausedStarting = "starting"
 	pausedFinite   = "the sources are finished files or a replay"
@@ -35,17 +35,17 @@ const (
 
 // A watcher finds the breakouts. It alone changes the task's memory.
 //
-// Old history must not alert, and no source says where its backlog ends. So the watcher
-// compares the dates of the posts that arrive with the clock. While most are old, it is
-// behind, and decides nothing. It then remembers the lists of the moment at which news
-// begins, without alerting. Only what is not among those can alert afterwards.
+// Old history must not alert, and no source says where its backlog ends. So the watcher compares the dates of
+// the arriving posts with the clock. While most are old, it is behind, and decides nothing. Once it has caught
+// up, it remembers the lists of the moment at which the live posts begin, without alerting. Only what is not
+// in those lists can alert afterwards.
 type watcher struct {
 	*task
-	last *census
+	last *postCounts
 }
 
-// A census is how many posts are dated before a time, and how many since.
-type census struct {
+// A postCounts is how many posts are dated before a boundary, and how many since.
+type postCounts struct {
 	boundary  time.Time
 	old, live int64
 }
@@ -55,7 +55,7 @@ func (w *watcher) run(ctx context.Context) {
 		began := time.Now()
 		w.expire(began)
 		var paused string
-		err := guard(func() (err error) {
+		err := recoverPanic(func() (err error) {
 			ctx, cancel := context.WithTimeout(ctx, readTimeout)
 			defer cancel()
 			paused, err = w.check(bolts.Reader{Context: ctx, Querier: w.querier}, began)
@@ -78,7 +78,7 @@ func (w *watcher) run(ctx context.Context) {
 	}
 }
 
-// check looks at the lists once, and returns why nothing can alert, if that is so.
+// check reads the lists once. If nothing can alert, it returns the reason.
 func (w *watcher) check(r bolts.Reader, now time.Time) (paused string, err error) {
 	if !w.service.Config.Endless {
 		return pausedFinite, nil
@@ -86,8 +86,8 @@ func (w *watcher) check(r bolts.Reader, now time.Time) (paused string, err error
 	if paused, err = w.checkArrivals(r, now); paused != "" || err != nil {
 		return paused, err
 	}
-	before := w.recall()
-	var at time.Time // the feed's end
+	before := w.currentMemory()
+	var at time.Time // zero means the feed's clock
 	trial := before.Looked.IsZero() && w.service.About.Generated
 	switch {
 	case trial && w.last.live == 0:
@@ -103,23 +103,23 @@ func (w *watcher) check(r bolts.Reader, now time.Time) (paused string, err error
 	}
 	var all []*sighting
 	if w.last.live > 0 || isBehind(before, now) {
-		if all, err = w.look(r, at, before, now); err != nil {
+		if all, err = w.readAll(r, at, before, now); err != nil {
 			return "", err
 		}
 	}
-	after, news := before.observe(now, all, w.rules)
+	after, fresh := before.observe(now, all, w.rules)
 	switch {
 	case trial:
-		news, err = w.trialAlert(r, news, now)
+		fresh, err = w.trialAlert(r, fresh, now)
 	case isBehind(before, now):
-		news = nil
+		fresh = nil
 	default:
-		news, err = w.stillGoing(r, news, now)
+		fresh, err = w.stillGoing(r, fresh, now)
 	}
 	if err != nil {
 		return "", err
 	}
-	if len(news) > 0 || isBehind(before, now) {
+	if len(fresh) > 0 || isBehind(before, now) {
 		// A decision may be stored only with the posts that it is based on.
 		if err := w.commits.await(r.Context); err != nil {
 			return "", err
@@ -129,7 +129,7 @@ func (w *watcher) check(r bolts.Reader, now time.Time) (paused string, err error
 			return paused, err
 		}
 	}
-	w.decide(after, news, time.Now())
+	w.decide(after, fresh, time.Now())
 	switch {
 	case len(after.Breakouts) >= maxBreakouts:
 		return pausedFull, nil
@@ -139,7 +139,8 @@ func (w *watcher) check(r bolts.Reader, now time.Time) (paused string, err error
 	return "", nil
 }
 
-// isBehind is also true at the first start, and after a long stop.
+// isBehind reports whether the watcher has yet to catch up. That is also true at the first start, and after a
+// long stop.
 func isBehind(m memory, now time.Time) bool { return m.Behind || now.Sub(m.Looked) > liveTime }
 
 // checkArrivals returns a reason to pause, unless most posts that came since its last call were live.
@@ -147,7 +148,7 @@ func (w *watcher) checkArrivals(r bolts.Reader, now time.Time) (paused string, e
 	if w.last == nil {
 		paused = pausedStarting
 	} else {
-		c, err := takeCensus(r, w.last.boundary, now)
+		c, err := countPosts(r, w.last.boundary, now)
 		if err != nil {
 			return "", err
 		}
@@ -158,16 +159,16 @@ func (w *watcher) checkArrivals(r bolts.Reader, now time.Time) (paused string, e
 		w.last = c
 	}
 	boundary := now.Add(-liveTime).Truncate(time.Minute)
-	if m := w.recall(); isBehind(m, now) && m.Began.After(boundary) {
+	if m := w.currentMemory(); isBehind(m, now) && m.Began.After(boundary) {
 		boundary = m.Began // a backlog's last minutes are history too, if they are before the first start
 	}
 	if w.last == nil || !w.last.boundary.Equal(boundary) {
-		w.last, err = takeCensus(r, boundary, now)
+		w.last, err = countPosts(r, boundary, now)
 	}
 	return paused, err
 }
 
-func takeCensus(r bolts.Reader, boundary, now time.Time) (*census, error) {
+func countPosts(r bolts.Reader, boundary, now time.Time) (*postCounts, error) {
 	first, end := tally.MinuteOf(boundary.Unix()), tally.MinuteOf(now.Unix())+1
 	// No older post affects a list.
 	old, err := r.Window(bolts.WindowQuery{At: &first, Length: tally.Week + tally.Hour})
@@ -178,17 +179,17 @@ func takeCensus(r bolts.Reader, boundary, now time.Time) (*census, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &census{boundary, old.Volume.Posts, live.Volume.Posts}, nil
+	return &postCounts{boundary, old.Volume.Posts, live.Volume.Posts}, nil
 }
 
-// look returns the stories and the tags. A story and its own tags alert as the story, so
+// readAll returns the stories and the tags. A story and its own tags alert as the story, so
 // before a tag alerts, the stories must have all posts that the tags were read with.
-func (w *watcher) look(r bolts.Reader, at time.Time, m memory, now time.Time) ([]*sighting, error) {
+func (w *watcher) readAll(r bolts.Reader, at time.Time, m memory, now time.Time) ([]*sighting, error) {
 	tags, err := w.readLists(r, kindTag, at)
 	if err != nil {
 		return nil, err
 	}
-	if _, news := m.observe(now, tags, w.rules); len(news) > 0 {
+	if _, fresh := m.observe(now, tags, w.rules); len(fresh) > 0 {
 		// Tags and stories are in different bolts. After a commit, both have those posts.
 		if err := w.commits.await(r.Context); err != nil {
 			return nil, err
@@ -213,22 +214,22 @@ func (w *watcher) readLists(r bolts.Reader, kind string, at time.Time) (all []*s
 }
 
 // trialAlert returns the generated feed's latest breakout, so that someone who tries alerts
-// gets one at once. The feed has quiet hours, so it looks back if there is no news.
-func (w *watcher) trialAlert(r bolts.Reader, news []*sighting, now time.Time) ([]*sighting, error) {
-	for back := trialStep; len(news) == 0 && back <= trialSpan; back += trialStep {
-		all, err := w.look(r, now.Add(-back), memory{}, now)
+// gets one at once. The feed has quiet hours, so it looks back if there is no new breakout.
+func (w *watcher) trialAlert(r bolts.Reader, fresh []*sighting, now time.Time) ([]*sighting, error) {
+	for back := trialStep; len(fresh) == 0 && back <= trialSpan; back += trialStep {
+		all, err := w.readAll(r, now.Add(-back), memory{}, now)
 		if err != nil {
 			return nil, err
 		}
-		_, news = memory{}.observe(now, all, w.rules)
+		_, fresh = memory{}.observe(now, all, w.rules)
 	}
-	return news[:min(1, len(news))], nil
+	return fresh[:min(1, len(fresh))], nil
 }
 
 // stillGoing returns the sightings that have a tenth of their posts within liveTime.
-// The others are over: they stay in the hour's list, and may pass a threshold only as it moves on.
-func (w *watcher) stillGoing(r bolts.Reader, news []*sighting, now time.Time) (going []*sighting, err error) {
-	for _, s := range news {
+// The others have ended. They stay in the hour's list, and may pass a threshold only because the hour moves.
+func (w *watcher) stillGoing(r bolts.Reader, fresh []*sighting, now time.Time) (going []*sighting, err error) {
+	for _, s := range fresh {
 		live, err := w.livePosts(r, s, now)
 		if err != nil {
 			return nil, err

@@ -39,18 +39,19 @@ func (e *endpoint) post(ctx context.Context, transport http.RoundTripper, id str
 	}
 	response, err := transport.RoundTrip(request)
 	if err != nil {
-		return 0, withoutReply(err)
+		return 0, transportError(err)
 	}
 	defer func() { _ = response.Body.Close() }()
 	reply, err := io.ReadAll(io.LimitReader(response.Body, maxReply))
 	if err != nil && response.StatusCode/100 == 2 {
-		return 0, withoutReply(err) // the missing part may hold an error code
+		return 0, transportError(err) // the missing part may hold an error code
 	}
-	return retry.After(response.Header), e.judge(response.StatusCode, reply)
+	return retry.After(response.Header), e.checkReply(response.StatusCode, reply)
 }
 
-// withoutReply keeps only the errors that cannot quote the receiver, which may repeat the URL.
-func withoutReply(err error) error {
+// transportError returns a safe error for a request that got no reply. It keeps only the errors that cannot
+// quote the receiver, because the receiver may repeat the secret URL.
+func transportError(err error) error {
 	_, network := errors.AsType[*net.OpError](err)
 	_, certificate := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
@@ -64,8 +65,9 @@ func withoutReply(err error) error {
 	return errors.New("no valid HTTP reply came: check the port, the proxy, and http or https")
 }
 
-// judge returns nil if a reply says that the alert was taken. Of the body, its error has only a code.
-func (e *endpoint) judge(status int, body []byte) error {
+// checkReply returns nil if a reply says that the alert was accepted. Its error includes only an error code
+// from the body.
+func (e *endpoint) checkReply(status int, body []byte) error {
 	cause := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", status, http.StatusText(status)))
 	code := errorCode(body)
 	word := strings.TrimSpace(string(body)) // such as Slack's channel_is_archived

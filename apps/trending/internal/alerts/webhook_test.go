@@ -19,7 +19,7 @@ func endpointFor(t *testing.T, text string) *endpoint {
 	return e
 }
 
-// The signatures here were worked out with "openssl dgst -sha256 -hmac". No request is sent.
+// The signatures here were computed with "openssl dgst -sha256 -hmac". No request is sent.
 func TestSignatures(t *testing.T) {
 	t.Setenv(secretVariable, "whsec_YSBrZXkgb2YgdHdlbnR5LWZvdXIgYi4u") // "a key of twenty-four b.."
 	t.Setenv("BOT", "SECbot")

@@ -31,24 +31,24 @@ const (
 type Service struct {
 	Config     *bolts.Config
 	MinAuthors int64
-	Times      dates.Reader // reads times, with no flag but the zone
+	Times      dates.Reader // parses times; only its time zone is configured
 	About      api.Status   // the part of a status that never changes
 	Finder     *stories.Finder
 	Reading    func() bool // whether this process is in the middle of its files
-	// Reporters add to a status what other components than the bolts know.
+	// Reporters add to a status what components other than the bolts know.
 	Reporters []func(bolts.Reader, *api.Status) error
 
 	listings  listings
-	histories history.Memory
+	histories history.Cache
 }
 
 // Key returns the key of a topic as a person typed it.
 func (s *Service) Key(typed string) string {
 	keys := topics.New(s.Config.Syntax, s.Config.Keywords)
-	return cmp.Or(keys.Key(typed), keys.FormerKey(typed)) // older state may hold a topic of invisible characters
+	return cmp.Or(keys.Key(typed), keys.FormerKey(typed)) // old-format state may hold a topic of invisible characters
 }
 
-// Check returns the fault in a request, without asking the bolts.
+// Check validates a request, without querying the bolts.
 func (s *Service) Check(request api.Request) error {
 	_, _, err := s.parse(request)
 	return err
@@ -122,7 +122,7 @@ func (s *Service) Trending(r bolts.Reader, request api.Request) (api.Answer, err
 	}
 	answer.Notes = append(notes(by, w, len(entries)), windowNotes(w)...)
 	if request.Details && len(entries) > 0 {
-		err = addSketches(r, w, top.Query.Latest, answer.Topics[:min(len(entries), detailedTopics)])
+		err = addPreviews(r, w, top.Query.Latest, answer.Topics[:min(len(entries), detailedTopics)])
 	}
 	return answer, err
 }
@@ -168,7 +168,7 @@ func notes(by tally.Order, w bolts.Window, listed int) (notes []api.Note) {
 
 // windowNotes returns the notes of a ranking or a timeline that are about its window.
 func windowNotes(w bolts.Window) []api.Note {
-	notes := placeNotes(w)
+	notes := missingPostNotes(w)
 	if w.UnsureTagged > 0 {
 		const text = "tagged may be too high by up to %d: an older version stored some removed posts without saying if they had a topic"
 		notes = append(notes, api.Note{Code: api.NoteTaggedInexact, Text: fmt.Sprintf(text, w.UnsureTagged)})
@@ -176,8 +176,8 @@ func windowNotes(w bolts.Window) []api.Note {
 	return notes
 }
 
-// placeNotes says why a window may lack posts that the caller expects in it.
-func placeNotes(w bolts.Window) (notes []api.Note) {
+// missingPostNotes says why a window may lack posts that the caller expects in it.
+func missingPostNotes(w bolts.Window) (notes []api.Note) {
 	if w.UnknownSegment {
 		notes = append(notes, api.Note{Code: api.NoteUnknownSegment, Text: fmt.Sprintf("no post is in the segment %.120q", w.Segment)})
 	}
@@ -188,24 +188,24 @@ func placeNotes(w bolts.Window) (notes []api.Note) {
 	return notes
 }
 
-func addSketches(r bolts.Reader, w bolts.Window, latest bool, list []api.Topic) error {
-	q := bolts.SketchQuery{Span: w.Span, Segment: w.Segment, Latest: latest, Steps: sparkSteps, Samples: typicalAmong}
+func addPreviews(r bolts.Reader, w bolts.Window, latest bool, list []api.Topic) error {
+	q := bolts.PreviewQuery{Span: w.Span, Segment: w.Segment, Latest: latest, Steps: sparkSteps, Samples: typicalAmong}
 	for _, t := range list {
 		q.Topics = append(q.Topics, t.Topic)
 	}
-	sketches, err := r.Sketches(q)
+	previews, err := r.Previews(q)
 	for i := range list {
-		sketch := sketches[list[i].Topic]
-		list[i].Spark, list[i].Typical = sketch.Spark, typical(sketch.Recent)
+		preview := previews[list[i].Topic]
+		list[i].Spark, list[i].Typical = preview.Spark, typical(preview.Recent)
 	}
 	return err
 }
 
 func round(x float64) float64 { return math.Round(x*1000) / 1000 }
 
-// Timeline gives the volume of posts over time.
+// Timeline returns the volume of posts over time.
 func (s *Service) Timeline(r bolts.Reader, request api.TimelineRequest) (api.Timeline, error) {
-	w, step, err := s.place(r, request.Window, request.At, request.Segment, request.Step, 360)
+	w, step, err := s.windowAndStep(r, request.Window, request.At, request.Segment, request.Step, 360)
 	if err != nil {
 		return api.Timeline{}, err
 	}
@@ -228,8 +228,8 @@ func (s *Service) Timeline(r bolts.Reader, request api.TimelineRequest) (api.Tim
 	return answer, err
 }
 
-// place finds a curve's window and step.
-func (s *Service) place(r bolts.Reader, window, at, segment, step string, pieces int64) (bolts.Window, int64, error) {
+// windowAndStep finds a curve's window and step.
+func (s *Service) windowAndStep(r bolts.Reader, window, at, segment, step string, pieces int64) (bolts.Window, int64, error) {
 	ask, err := s.parseWindow(window, at, segment)
 	if err != nil {
 		return bolts.Window{}, 0, err

@@ -33,7 +33,8 @@ func ParseLength(text string) (int64, error) {
 			return 0, fmt.Errorf("%.40q is not a length of time such as 5m, 1h or 7d", text)
 		}
 		n, _ := strconv.ParseFloat(part[1], 64) // too large a number is refused below
-		minutes, rest = minutes+n*unitLength[part[2]], rest[len(part[0]):]
+		minutes += n * unitLength[part[2]]
+		rest = rest[len(part[0]):]
 	}
 	whole := math.Round(minutes)
 	if whole < 1 || whole > maxLength || math.Abs(minutes-whole) > 1e-6 {
@@ -93,7 +94,7 @@ func (s *Service) ParseSegment(typed string) (string, error) {
 		return "", drpc.BadArgs("segment: this run has none: start it with --segment-field")
 	}
 	for _, field := range fields {
-		// A field may have a colon of its own.
+		// A field may have a colon in its name.
 		prefix := field + ":"
 		if len(typed) < len(prefix) || !strings.EqualFold(typed[:len(prefix)], prefix) {
 			continue
@@ -108,7 +109,7 @@ func (s *Service) ParseSegment(typed string) (string, error) {
 var roundSteps = []int64{1, 2, 5, 10, 15, 30, tally.Hour, 2 * tally.Hour, 3 * tally.Hour, 6 * tally.Hour, 12 * tally.Hour, tally.Day}
 
 // parseStep returns the step asked for, or else a round one that cuts the span
-// into at most so many pieces.
+// into at most the given number of pieces.
 func parseStep(text string, span tally.Span, pieces int64) (int64, error) {
 	piecesOf := func(step int64) int64 { return (tally.Ceil(span.To, step) - tally.Floor(span.From, step)) / step }
 	if text != "" {

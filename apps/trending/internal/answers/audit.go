@@ -12,7 +12,7 @@ import (
 
 const defaultActions, maxActions = 50, 1000
 
-// Audit gives a page of the audit log.
+// Audit returns a page of the audit log.
 func (s *Service) Audit(r bolts.Reader, request api.AuditRequest) (audit api.Audit, err error) {
 	n := defaultActions
 	if request.N != nil {
@@ -53,7 +53,7 @@ func selectionOf(s moderation.Selection) api.Selection {
 	return api.Selection{Authors: keysOf(s.Authors), Posts: s.Posts, Texts: s.Texts}
 }
 
-// storyChangeOf undoes editsOf.
+// storyChangeOf is the inverse of editsOf.
 func storyChangeOf(edits []stories.Edit) (c api.StoryChange) {
 	for _, e := range edits {
 		switch {

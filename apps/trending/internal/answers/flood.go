@@ -10,11 +10,11 @@ import (
 
 const (
 	floodAuthors = 50
-	// floodReferences keeps a flood's removal within one request.
+	// floodReferences limits the references in a flood, so that its removal fits in one request.
 	floodReferences = 5000
 )
 
-// describeFlood gives a flood its text and its authors' names. It returns nil for none.
+// describeFlood gives a flood its text and its authors' names. It returns nil if there is no flood.
 func describeFlood(r bolts.Reader, f flood.Flood) (*api.Flood, error) {
 	if f.Posts == 0 {
 		return nil, nil

@@ -20,7 +20,7 @@ import (
 const (
 	// historyLists is how many lists a call's default step aims for: a day at five minutes.
 	historyLists = 300
-	// sampleBytes bounds the text of a remembered sample.
+	// sampleBytes limits the text of a cached sample.
 	sampleBytes = 1000
 )
 
@@ -34,7 +34,7 @@ func (s *Service) History(r bolts.Reader, request api.HistoryRequest) (api.Histo
 	return answer, err
 }
 
-// CheckHistory returns the fault in a request, without asking the bolts.
+// CheckHistory validates a request, without querying the bolts.
 func (s *Service) CheckHistory(request api.HistoryRequest) error {
 	_, _, err := s.parseHistory(request)
 	return err
@@ -81,7 +81,7 @@ func (s *Service) parseHistory(request api.HistoryRequest) (q history.Query, spa
 }
 
 // PlanHistory returns a history without its entries, and the plan that gives them.
-// A default step aims for at most so many lists.
+// A default step aims for at most the given number of lists.
 func (s *Service) PlanHistory(r bolts.Reader, request api.HistoryRequest, lists int) (api.History, *history.Plan, error) {
 	q, ask, err := s.parseHistory(request)
 	if err != nil {
@@ -173,7 +173,7 @@ func (h historySource) stories(r bolts.Reader, end int64) (rows []history.Row, e
 	return rows, nil
 }
 
-// pastListing finds a listing, and leaves the remembered ones of the live windows alone.
+// pastListing computes a listing without caching it, so that it does not evict the listings of live windows.
 func (s *Service) pastListing(r bolts.Reader, kind history.Kind, end int64) (*listing, error) {
 	l, err := s.prepare(r, bolts.WindowQuery{Length: kind.Window, At: &end, Segment: kind.Segment, Stories: true})
 	if err != nil {

@@ -20,7 +20,7 @@ type Feed struct {
 	Minutes []history.Piece // those that have posts, in order
 }
 
-// FeedUpTo returns the posts of every minute before a time, which may be empty.
+// FeedUpTo returns the posts of every minute before at. If at is empty, they end at the feed's clock.
 func (s *Service) FeedUpTo(r bolts.Reader, at, segment string) (Feed, error) {
 	ask, err := s.parseWindow("all", at, segment)
 	if err != nil {
@@ -47,7 +47,7 @@ func (s *Service) PeakOf(r bolts.Reader, h api.History, e api.HistoryEntry) (Pea
 	return Peak{s, h.Segment, l}, err
 }
 
-// Notes returns those of the list.
+// Notes returns the list's notes.
 func (p Peak) Notes() []api.Note { return p.notes() }
 
 // Story returns a story of the list, and a function that counts its posts in any span.

@@ -15,22 +15,21 @@ import (
 )
 
 const (
-	// quickPosts is the most posts from which a listing is found anew for each call.
-	quickPosts = 50_000
-	// keptListings is how many windows' listings are remembered.
+	// uncachedPosts is the most posts for which a listing is computed again on each call.
+	uncachedPosts = 50_000
+	// keptListings is how many windows' listings are cached.
 	keptListings = 8
-	// A listing is refreshed when it has rested for minRest, and for twice as long as
-	// it took to find. So refreshes take at most a third of the time.
-	minRest = 500 * time.Millisecond
-	// maxAge is how long after its rest a listing may still be served.
+	// A listing is refreshed when its age has reached both minRefreshPause and twice the time that it took to
+	// compute. So refreshes take at most a third of the time.
+	minRefreshPause = 500 * time.Millisecond
+	// maxAge is how long after its refresh is due a listing may still be served.
 	maxAge = 3 * time.Second
-	// refreshTimeout ends a refresh whose call is long gone.
+	// refreshTimeout limits a refresh, which continues after the call that started it has returned.
 	refreshTimeout = 5 * time.Minute
 )
 
-// listings remembers the latest listings of a large feed, where finding one takes
-// a good part of a second. A call gets the remembered one at once, and starts a
-// refresh for later calls.
+// listings caches the latest listings of a large feed, where computing one takes a large part of a second. A
+// call gets the cached listing at once, and starts a refresh for later calls.
 type listings struct {
 	finding singleflight.Group
 	mu      sync.Mutex
@@ -40,7 +39,7 @@ type listings struct {
 type keptListing struct {
 	ask bolts.WindowQuery
 	*listing
-	due        time.Time // for a refresh
+	due        time.Time // when the next refresh is due
 	refreshing bool      // guarded by listings.mu
 }
 
@@ -50,13 +49,13 @@ func (s *Service) list(r bolts.Reader, ask bolts.WindowQuery) (*listing, error) 
 	if err != nil {
 		return nil, err
 	}
-	if totals := l.query.Totals; len(totals) == 0 || totals[len(totals)-1].Posts <= quickPosts || !s.Config.Serving {
+	if totals := l.query.Totals; len(totals) == 0 || totals[len(totals)-1].Posts <= uncachedPosts || !s.Config.Serving {
 		return l, s.find(r, l)
 	}
 	live := ask.At == nil && (s.Config.Endless || s.Config.Replay.Speed > 0 || s.Reading())
 	kept, refresh := s.listings.take(ask, l, live)
 	if kept == nil {
-		// Calls that come together wait for the first one's listing, which mostly serves them too.
+		// Concurrent calls wait for the first call's listing, and can usually use it too.
 		found := false
 		_, err, _ = s.listings.finding.Do(fmt.Sprintln(ask.Length, l.window.Span.To, ask.Segment), func() (any, error) {
 			found = true
@@ -81,7 +80,7 @@ func (s *Service) findAndKeep(r bolts.Reader, ask bolts.WindowQuery, l *listing)
 	if err := s.find(r, l); err != nil {
 		return err
 	}
-	s.listings.keep(&keptListing{ask: ask, listing: l, due: time.Now().Add(max(minRest, 2*time.Since(began)))})
+	s.listings.keep(&keptListing{ask: ask, listing: l, due: time.Now().Add(max(minRefreshPause, 2*time.Since(began)))})
 	return nil
 }
 
@@ -97,9 +96,9 @@ func (s *Service) refresh(r bolts.Reader, kept *keptListing, l *listing) {
 	_ = s.findAndKeep(r, kept.ask, l)
 }
 
-// take returns the remembered listing that may stand for a prepared one, or nil,
-// and whether the caller must refresh it. Only a live window may lag the posts.
-// Nothing lags the moderators.
+// take returns the cached listing that can replace a prepared one, or nil,
+// and whether the caller must refresh it. Only a live window may miss the newest posts.
+// No listing may miss a moderator's decision.
 func (ls *listings) take(ask bolts.WindowQuery, wanted *listing, live bool) (_ *keptListing, refresh bool) {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()

@@ -18,7 +18,7 @@ import (
 // AuthorKey returns the key of an author as a person typed it.
 func AuthorKey(typed string) string { return posts.AuthorKey(strings.TrimSpace(typed)) }
 
-// A changeReader turns what a moderator typed into keys, and remembers the first fault.
+// A changeReader turns what a moderator typed into keys, and remembers the first error.
 type changeReader struct{ err error }
 
 func (c *changeReader) keys(list string, typed []string, keyOf func(string) string) []string {
@@ -59,7 +59,7 @@ func (c *changeReader) selection(name string, typed api.Selection) moderation.Se
 	return s
 }
 
-// Change checks a moderator's decision, and returns it as the bolts take it.
+// Change checks a moderator's decision, and returns it in the form that the bolts take.
 func (s *Service) Change(r bolts.Reader, request api.Change) (change moderation.Change, err error) {
 	var c changeReader
 	change = moderation.Change{
@@ -103,7 +103,7 @@ func identify(r bolts.Reader, lists ...[]moderation.Author) error {
 	examples, err := r.LookUp(bolts.LookupQuery{Marks: named.Marks(), Span: bolts.AllTime})
 	for _, list := range lists {
 		for i, a := range list {
-			// The mark of an id is the first, so it wins over somebody else's handle.
+			// The id's mark comes first, so it wins over another author's handle.
 			own := a.Marks()
 			at := slices.IndexFunc(own, examples.Has)
 			if at < 0 {

@@ -24,10 +24,10 @@ type listing struct {
 	window  bolts.Window
 	query   *stories.Query
 	result  stories.Result
-	stories []api.Story // as in result
+	stories []api.Story // the API form of result.Stories, in the same order
 }
 
-// CheckStories returns the fault in a request, without asking the bolts.
+// CheckStories validates a request, without querying the bolts.
 func (s *Service) CheckStories(request api.StoriesRequest) error {
 	_, _, err := s.parseStories(request)
 	return err
@@ -97,7 +97,7 @@ func (l *listing) posts() int64 {
 }
 
 func (l *listing) notes() []api.Note {
-	notes := placeNotes(l.window)
+	notes := missingPostNotes(l.window)
 	note := func(code, text string) { notes = append(notes, api.Note{Code: code, Text: text}) }
 	v := l.window.Volume
 	if v.Archived < v.Posts {
@@ -112,14 +112,14 @@ func (l *listing) notes() []api.Note {
 		note(api.NoteLittleHistory, "there are few posts before this window, so its stories may be everyday talk")
 	}
 	if v.Authored == 0 {
-		note(api.NoteNoAuthors, "these posts have no authors, so each one that is no copy counts as a voice")
+		note(api.NoteNoAuthors, "these posts have no authors, so each post that is not a copy counts as a voice")
 	} else if v.Authored < v.Posts {
 		note(api.NoteNoAuthors, "some posts have no author, and each of those counts as one")
 	}
 	return notes
 }
 
-// prepare places a window, and reads what moderators have decided.
+// prepare starts a listing: it finds the window's span, and reads what moderators have decided.
 func (s *Service) prepare(r bolts.Reader, ask bolts.WindowQuery) (*listing, error) {
 	w, err := r.Window(ask)
 	if err != nil {

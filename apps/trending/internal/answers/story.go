@@ -55,7 +55,7 @@ func (s *Service) Story(r bolts.Reader, request api.StoryRequest) (api.StoryAnsw
 	return answer, err
 }
 
-// locate returns a listing that has a story, and the story's place there. If the
+// locate returns a listing that has a story, and the story's index in it. If the
 // window has no given end, it also tries those that end soon after the story rose.
 func (s *Service) locate(r bolts.Reader, ask bolts.WindowQuery, id stories.ID) (*listing, int, error) {
 	ends := []*int64{ask.At}
@@ -82,8 +82,8 @@ func (s *Service) locate(r bolts.Reader, ask bolts.WindowQuery, id stories.ID) (
 	return nil, 0, drpc.BadArgs("%s as %s: it may be hidden, or in a list with another window or at", api.NoSuchStory, id)
 }
 
-// endsAfter returns where the windows end that may hold a story which rose in an
-// hour. The likeliest to hold most of it are first.
+// endsAfter returns the ends of the windows that may hold a story which rose in the given hour. The windows
+// that are likeliest to hold most of the story come first.
 func endsAfter(hour, length int64) (ends []*int64) {
 	for _, minutes := range [...]int64{90, 60, 120, 75, 45, 30, 15} {
 		ends = append(ends, new(hour+minutes+max(0, length-tally.Hour)/2))
@@ -110,18 +110,19 @@ func (s *Service) storyEdits(r bolts.Reader, change api.StoryChange) ([]stories.
 			return nil, err
 		}
 		if to := edits[i].JoinedTo; to != nil && *to != "" {
-			// The story that is joined to gets a decision too, so that it is recognised.
+			// The target of a join gets a decision too, so that it can be recognised later.
 			var target stories.Edit
 			if target.ID, target.Subject, err = s.resolve(r, ask, decisions.Stories, *to); err != nil {
 				return nil, err
 			}
-			*to, edits = target.ID, append(edits, target)
+			*to = target.ID
+			edits = append(edits, target)
 		}
 	}
 	return edits, nil
 }
 
-// resolve returns the id under which a story is listed, and what recognises the story.
+// resolve returns the id under which a story is listed, and the subject that identifies the story.
 func (s *Service) resolve(r bolts.Reader, ask bolts.WindowQuery, decided stories.Decisions, typed string) (string, stories.Subject, error) {
 	id, err := stories.ParseID(typed)
 	if err != nil {

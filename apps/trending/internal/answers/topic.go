@@ -27,7 +27,7 @@ func (s *Service) Topic(r bolts.Reader, request api.TopicRequest) (api.TopicAnsw
 	if key == "" {
 		return api.TopicAnswer{}, drpc.BadArgs(`topic: name one, as in {"topic": "news"}`)
 	}
-	w, step, err := s.place(r, request.Window, request.At, request.Segment, request.Step, 120)
+	w, step, err := s.windowAndStep(r, request.Window, request.At, request.Segment, request.Step, 120)
 	if err != nil {
 		return api.TopicAnswer{}, err
 	}
@@ -66,8 +66,8 @@ func (s *Service) Topic(r bolts.Reader, request api.TopicRequest) (api.TopicAnsw
 	return answer, err
 }
 
-// findTopic asks about a topic. Older state may have counted it under another key.
-// That one is taken if it is what was typed, as from a ranking, or if it alone has posts.
+// findTopic asks about a topic. Old-format state may have counted it under a former key. The former key is
+// used if the caller typed exactly that key, as when it comes from a ranking, or if only that key has posts.
 func (s *Service) findTopic(r bolts.Reader, q *bolts.TopicQuery, typed string) (bolts.TopicState, error) {
 	state, err := r.Topic(*q)
 	former := *q
@@ -128,7 +128,8 @@ func addExpected(r bolts.Reader, w bolts.Window, q bolts.TopicQuery, state bolts
 }
 
 func (s *Service) related(r bolts.Reader, syntax topics.Syntax, key string, samples []tally.Sample) ([]api.Related, error) {
-	// Samples of older state do not say their platform. A post shows Weibo's or Twitter's rules by itself, but no others.
+	// Old-format samples do not record their platform. Weibo's and Twitter's rules can be detected from a
+	// post's text, but the rules of other platforms cannot.
 	rules := topics.Syntax(s.About.Syntax)
 	if rules == topics.Weibo || rules == topics.Hashtag {
 		rules = ""
@@ -151,7 +152,8 @@ func commonest(found map[string]api.Related, n int) []api.Related {
 	return list[:min(len(list), n)]
 }
 
-// postOf works out the marks that older state, or a run that nobody moderates, has not stored.
+// postOf converts a sample to a post. It computes the marks if they were not stored, as in old-format state or
+// in a run that nobody moderates.
 func postOf(s tally.Sample) api.Post {
 	own, text := cmp.Or(s.Marks.Post(), marks.OfPost(s.ID, s.Author, s.Text, s.Unix)), s.Marks.Text()
 	if own != marks.OfID(s.ID) {
@@ -166,7 +168,7 @@ func postOf(s tally.Sample) api.Post {
 	}
 }
 
-// Copies of a text tend to differ in links, mentions, spacing and punctuation.
+// variation matches what tends to differ between copies of a text: links, mentions, spacing and punctuation.
 var variation = regexp.MustCompile(`https?://\S+|@\w+|[^\pL\pN]`)
 
 // largestGroup returns the samples that share the commonest text.

@@ -5,7 +5,7 @@ package api
 
 import "time"
 
-// The functions, with what each takes and gives.
+// These are the DRPC functions. Each comment gives the types of the argument and the result.
 const (
 	FuncTrending   = "trending"            // Request, Answer
 	FuncTopic      = "topic"               // TopicRequest, TopicAnswer
@@ -16,7 +16,7 @@ const (
 	FuncPost       = "trending.post"       // Posts, Receipt; durable
 )
 
-// Function returns the name under which a topology serves one of them. Only the
+// Function returns the name under which a topology serves a function. Only the
 // topology "trending" has the plain names, so that several can share a server.
 func Function(topology, function string) string {
 	if topology == "" || topology == "trending" {
@@ -52,16 +52,16 @@ type Answer struct {
 	Topics  []Topic   `json:"topics"`
 }
 
-// A Note qualifies an answer.
+// A Note explains a limit of an answer.
 type Note struct {
 	Code string `json:"code"`
 	Text string `json:"text"`
 }
 
-// The notes' codes.
+// These are the codes of notes.
 const (
-	NoteNoAuthors     = "no_authors"     // posts stand in for authors
-	NoteLittleHistory = "little_history" // nothing rises, for want of a past to compare with
+	NoteNoAuthors     = "no_authors"     // posts are counted instead of authors
+	NoteLittleHistory = "little_history" // there is too little history to tell what is rising
 	NoteNothingRising = "nothing_rising"
 	NoteTaggedInexact = "tagged_inexact" // Tagged may still include some removed posts
 	NotePostsAhead    = "posts_ahead"    // some posts are dated after the current minute, and so after the window
@@ -80,7 +80,7 @@ type Topic struct {
 	Typical *Post   `json:"typical,omitempty"`
 }
 
-// Rise is what a topic of a rising answer adds.
+// Rise holds the extra fields of a topic in a ranking by rising.
 type Rise struct {
 	Observed int64   `json:"observed"`
 	Expected float64 `json:"expected"`
@@ -90,9 +90,9 @@ type Rise struct {
 
 // Post is a sample post.
 type Post struct {
-	ID     string    `json:"id,omitempty"` // what a Change takes: its own id, or else a reference
+	ID     string    `json:"id,omitempty"` // for use in a Change: the post's own id, or else a reference
 	Time   time.Time `json:"time"`
-	Author string    `json:"author,omitempty"` // what a Change takes
+	Author string    `json:"author,omitempty"` // for use in a Change
 	Name   string    `json:"name,omitempty"`   // the author's name to show
 	Text   string    `json:"text"`
 	Repost bool      `json:"repost,omitempty"`
@@ -146,7 +146,7 @@ type Related struct {
 	Posts int    `json:"posts"`
 }
 
-// Repeated is the text that most recent posts share, reposts aside.
+// Repeated is the text that most recent posts share, not counting reposts.
 type Repeated struct {
 	Text    string `json:"text"`
 	Posts   int    `json:"posts"`
@@ -159,7 +159,7 @@ type TimelineRequest struct {
 	At      string `json:"at,omitempty"`
 	Step    string `json:"step,omitempty"` // default: a round length that gives at most 360 points
 	Segment string `json:"segment,omitempty"`
-	// Busiest is the length of the window that the answer's Busiest ends. Without it, that is a clock hour.
+	// Busiest is the length of the window that [Timeline.Busiest] describes. The default is a clock hour.
 	Busiest string `json:"busiest,omitempty"`
 }
 
@@ -169,7 +169,7 @@ type Timeline struct {
 	To     time.Time       `json:"to"`
 	Step   int64           `json:"step_seconds"`
 	Points []TimelinePoint `json:"points"`
-	// Busiest is the end of the hour, or of the window, with the most posts: a value for At.
+	// Busiest is the end of the hour, or of the window, with the most posts. It can be passed as At.
 	Busiest time.Time `json:"busiest,omitzero"`
 	Notes   []Note    `json:"notes,omitempty"`
 }
@@ -187,24 +187,24 @@ type Status struct {
 	Generated bool     `json:"generated"` // the posts are made up
 	Live      bool     `json:"live"`      // the source is endless, or is being replayed
 	Replay    float64  `json:"replay,omitempty"`
-	Durable   bool     `json:"durable"` // state outlasts the process
-	Stories   bool     `json:"stories"` // the functions for stories answer
+	Durable   bool     `json:"durable"` // the state is kept after the process ends
+	Stories   bool     `json:"stories"` // the functions for stories are available
 	Zone      string   `json:"zone"`
 	Syntax    string   `json:"syntax"`
 
-	Now     time.Time `json:"now"`              // where windows end unless told
+	Now     time.Time `json:"now"`              // where windows end by default
 	Newest  time.Time `json:"newest,omitzero"`  // the minute of the newest post
 	Arrived time.Time `json:"arrived,omitzero"` // when a post last came, by the wall clock
-	Rate    float64   `json:"rate"`             // posts a second, lately
+	Rate    float64   `json:"rate"`             // recent posts per second
 	Posts   int64     `json:"posts"`            // ever counted, and not removed
 	Skipped int64     `json:"skipped"`
 	Repeats int64     `json:"repeats"`
 	Faults  []string  `json:"faults"` // the first few skipped rows, with their causes
 
 	Filtered int64  `json:"filtered,omitempty"` // reposts that were skipped, and posts of muted authors
-	Doubted  int64  `json:"doubted,omitempty"`  // posts dated in an hour that a change of the clocks repeats or skips
-	Doubt    string `json:"doubt,omitempty"`    // the first of them, and how it was read
-	Ahead    int64  `json:"ahead,omitempty"`    // posts dated after the current minute, which wait for their time
+	Doubted  int64  `json:"doubted,omitempty"`  // posts dated in an hour that a daylight saving change repeats or skips
+	Doubt    string `json:"doubt,omitempty"`    // the first doubted post, and how its time was read
+	Ahead    int64  `json:"ahead,omitempty"`    // posts dated after the current minute; they count when that time comes
 	Edited   int64  `json:"edited,omitempty"`   // posts that an edit replaced
 	Deleted  int64  `json:"deleted,omitempty"`  // posts that a deletion notice erased
 
@@ -221,8 +221,8 @@ type Posts struct {
 	Token string `json:"token"`
 }
 
-// Receipt says what became of a call's posts, edits and deletions.
+// Receipt says what happened to a call's posts, edits and deletions.
 type Receipt struct {
 	Accepted int `json:"accepted"`
-	Repeats  int `json:"repeats,omitempty"` // left out, because their id came before
+	Repeats  int `json:"repeats,omitempty"` // skipped because their id was already seen
 }

@@ -7,10 +7,10 @@ import (
 	"time"
 )
 
-// FuncAudit takes an AuditRequest, and gives an Audit.
+// FuncAudit takes an AuditRequest, and returns an Audit.
 const FuncAudit = "trending.audit"
 
-// The codes of an Outcome's notes.
+// These are the codes of an Outcome's notes.
 const (
 	NoteOlderHistory = "older_history" // some posts were stored by a version that can remove them by author only
 	NoteErased       = "erased"        // some of what was to be restored is erased
@@ -29,17 +29,17 @@ type Change struct {
 	Unmute  []string    `json:"unmute,omitempty"`
 	Remove  Selection   `json:"remove,omitzero"`
 	Restore Selection   `json:"restore,omitzero"`
-	Erase   Selection   `json:"erase,omitzero"` // removal for good
+	Erase   Selection   `json:"erase,omitzero"` // removes permanently
 	Stories StoryChange `json:"stories,omitzero"`
 	Token   string      `json:"token,omitempty"`
 }
 
-// A Selection names the posts that a Change removes, restores or erases, past and
-// later. Any item may be a reference, such as "gust:0123456789ab", from an answer.
+// A Selection names the posts that a Change removes, restores or erases. It also covers posts that arrive
+// later. Any item may be a reference from an answer, such as "gust:0123456789ab".
 type Selection struct {
 	Authors []string `json:"authors,omitempty"` // by id or by handle
 	Posts   []string `json:"posts,omitempty"`   // by id
-	Texts   []string `json:"texts,omitempty"`   // every copy of each
+	Texts   []string `json:"texts,omitempty"`   // each selects every copy of that text
 }
 
 // UnmarshalJSON refuses any other shape, and says which one is right.
@@ -71,12 +71,12 @@ type Moderation struct {
 	Blocked      int               `json:"blocked"`          // topics and authors in the block list
 
 	Stories []StoryDecision `json:"stories"`         // in the order of their ids
-	Notes   []Note          `json:"notes,omitempty"` // over HTTP, those of the change that was just made
+	Notes   []Note          `json:"notes,omitempty"` // over HTTP, the notes of the change that was just made
 }
 
 // Removed is a removed post or text.
 type Removed struct {
-	ID      string `json:"id"`                // what restores it
+	ID      string `json:"id"`                // pass this to Restore
 	Example *Post  `json:"example,omitempty"` // if one is among the recent stored posts
 }
 
@@ -93,7 +93,7 @@ type Audit struct {
 	More    bool     `json:"more"` // there are older actions
 }
 
-// An Action is one Change as it was made. Texts, and all that was erased, are references.
+// An Action is one Change as it was made. It holds references in place of texts and of everything that was erased.
 type Action struct {
 	Number  int64             `json:"number"` // from 1
 	Time    time.Time         `json:"time"`
@@ -106,18 +106,18 @@ type Action struct {
 type Flood struct {
 	Text     string        `json:"text,omitempty"` // one of the posts
 	Posts    int           `json:"posts"`
-	Of       int           `json:"of"`       // how many posts were looked at
-	Accounts int           `json:"accounts"` // that posted them
-	Authors  []FloodAuthor `json:"authors"`  // up to 50 of those, with the most posts first
+	Of       int           `json:"of"`       // how many posts were examined
+	Accounts int           `json:"accounts"` // how many accounts wrote the flood's posts
+	Authors  []FloodAuthor `json:"authors"`  // up to 50 of those accounts, the most active first
 	// Campaign removes the flood: it has the texts of the copies, or else the one account.
 	Campaign Selection `json:"campaign"`
-	// Everyone removes all posts of the flood's accounts, as the Authors of a Selection.
+	// Everyone lists the flood's accounts. Pass it as the Authors of a Selection to remove all of their posts.
 	Everyone []string `json:"everyone"`
 }
 
 // FloodAuthor is an account that took part in a Flood.
 type FloodAuthor struct {
-	Author string `json:"author"`         // what a Change takes
+	Author string `json:"author"`         // for use in a Change
 	Name   string `json:"name,omitempty"` // empty if no post of theirs is stored with its text
 	Posts  int    `json:"posts"`
 }

@@ -2,7 +2,7 @@ package api
 
 import "strings"
 
-// TopologyOf undoes [Function]: it returns the topology that serves a function under a name.
+// TopologyOf is the inverse of [Function]: it returns the topology that serves a function under a name.
 func TopologyOf(name, function string) (topology string, ok bool) {
 	if name == function {
 		return "trending", true

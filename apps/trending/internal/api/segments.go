@@ -1,6 +1,6 @@
 package api
 
-// FuncSegments takes nothing, and gives Segments.
+// FuncSegments takes nothing, and returns Segments.
 const FuncSegments = "trending.segments"
 
 // NoteUnknownSegment says that no post has had the segment's value.
@@ -8,7 +8,7 @@ const NoteUnknownSegment = "unknown_segment"
 
 // Segments lists the values that requests can ask for, as "FIELD:VALUE".
 type Segments struct {
-	Limit  int            `json:"limit"` // of the values that are listed for each field
+	Limit  int            `json:"limit"` // the most values that are listed for each field
 	Fields []SegmentField `json:"fields"`
 }
 

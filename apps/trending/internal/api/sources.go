@@ -14,10 +14,10 @@ type Feed struct {
 	Connected bool      `json:"connected"`
 	Since     time.Time `json:"since,omitzero"`  // when it connected, or lost its connection
 	Error     string    `json:"error,omitempty"` // why it is not connected
-	Gaps      []Gap     `json:"gaps,omitempty"`  // the latest few, oldest first
+	Gaps      []Gap     `json:"gaps,omitempty"`  // the latest few gaps, oldest first
 }
 
-// A Gap is a time whose posts may be missing.
+// A Gap is a period whose posts may be missing.
 type Gap struct {
 	From  time.Time `json:"from"`
 	To    time.Time `json:"to"`

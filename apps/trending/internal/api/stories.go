@@ -2,14 +2,14 @@ package api
 
 import "time"
 
-// The functions for stories, with what each takes and gives.
+// These are the DRPC functions for stories. Each comment gives the types of the argument and the result.
 const (
 	FuncStories = "stories" // StoriesRequest, Stories
 	FuncStory   = "story"   // StoryRequest, StoryAnswer
 )
 
-// The codes of the notes that only stories have. They also use [NoteNoAuthors]
-// and [NoteLittleHistory].
+// These are the codes of the notes that only stories have. Stories also use [NoteNoAuthors] and
+// [NoteLittleHistory].
 const (
 	NoteNoBackground = "no_background" // there are no other posts to learn the common words from
 	NoteMissingText  = "missing_text"  // some of the window's posts came while stories were off
@@ -47,7 +47,7 @@ type Story struct {
 	Copies    float64   `json:"copies"`              // the share of Posts that are not independent voices
 	Score     float64   `json:"score"`
 	Since     time.Time `json:"since"`   // when it began, which may be before the window
-	Samples   []Post    `json:"samples"` // at most five, the most telling first
+	Samples   []Post    `json:"samples"` // at most five, the most representative first
 	Tags      []Related `json:"tags"`    // the commonest topics of its posts; Posts counts within a sample
 	Spark     []int64   `json:"spark"`   // posts in up to 30 equal steps of the window, oldest first
 }
@@ -56,7 +56,7 @@ type Story struct {
 type StoryRequest struct {
 	ID     string `json:"id"`
 	Window string `json:"window,omitempty"`
-	// At is where the window ends. Without it, a story that is over is shown at its own time.
+	// At is where the window ends. Without it, a story that has ended is shown in a window from when it was active.
 	At      string `json:"at,omitempty"`
 	Step    string `json:"step,omitempty"` // default: a round length that gives at most 120 points
 	Segment string `json:"segment,omitempty"`
@@ -102,6 +102,6 @@ type StoryDecision struct {
 	ID       string `json:"id"`
 	Found    string `json:"found"` // its own title at the time of the first decision
 	Hidden   bool   `json:"hidden,omitempty"`
-	Title    string `json:"title,omitempty"`     // the editor's
+	Title    string `json:"title,omitempty"`     // the title that an editor wrote
 	JoinedTo string `json:"joined_to,omitempty"` // the id of the story that it is part of
 }

@@ -19,12 +19,14 @@ type batch struct {
 	Retract       []byte // as in a delta
 }
 
-// An archivist is a task of the archive bolt. It owns some shards of the post log.
-type archivist struct {
-	posts     *blockLog          // not split, since the store finds a post by its offset in its minute
-	horizons  *core.State[int64] // the last expiry's Before
-	store     *postlog.Store
-	moderator *moderator // knows only what is erased: each query says what is removed
+// An archiver is a task of the archive bolt. It owns some shards of the post log.
+type archiver struct {
+	// posts is not a split log, because the store finds a post by its offset within its minute.
+	posts    *blockLog
+	horizons *core.State[int64] // the Before of the last expiry
+	store    *postlog.Store
+	// moderator knows only what is erased. Each query says what is removed.
+	moderator *moderator
 	eraser    *eraser
 }
 
@@ -38,7 +40,7 @@ const (
 func (c *Config) archiveBolt(in Inputs) core.BoltSpec {
 	return core.BoltSpec{Keyed: true, Open: func(t *core.Task) (core.Bolt, error) {
 		moderator, err := c.openModerator(t)
-		b := &archivist{posts: openBlockLog(t, "posts"), horizons: core.OpenState(t, core.StateSpec[int64]{Name: "horizon"}), moderator: moderator}
+		b := &archiver{posts: openBlockLog(t, "posts"), horizons: core.OpenState(t, core.StateSpec[int64]{Name: "horizon"}), moderator: moderator}
 		logs, owned := map[int]tally.Log{}, ownedShards(t)
 		for _, shard := range owned {
 			logs[shard] = b.posts.of(shard)
@@ -63,7 +65,7 @@ func (c *Config) archiveBolt(in Inputs) core.BoltSpec {
 			}
 			return add(tuple)
 		}
-		return core.Bolt{Execute: execute, Timer: b.eraser.turn, Save: moderator.save}, err
+		return core.Bolt{Execute: execute, Timer: b.eraser.step, Save: moderator.save}, err
 	}}
 }
 
@@ -75,7 +77,7 @@ func eachArchived(minute int64, block []byte, visit func(*tally.Sample)) error {
 	})
 }
 
-func (b *archivist) add(posts batch) error {
+func (b *archiver) add(posts batch) error {
 	if horizon, found := b.horizons.Get(); found && posts.Minute < horizon {
 		return nil
 	}
@@ -93,7 +95,7 @@ func (b *archivist) add(posts batch) error {
 }
 
 // rewrite returns what a filter keeps of a stored block, which the caller then replaces.
-func (b *archivist) rewrite(shard int, minute int64, block []byte, filter *marks.Filter) ([]byte, error) {
+func (b *archiver) rewrite(shard int, minute int64, block []byte, filter *marks.Filter) ([]byte, error) {
 	kept, err := postlog.Keep(minute, block, filter)
 	if len(kept) < len(block) {
 		b.store.Rewritten(shard, minute)
@@ -101,7 +103,7 @@ func (b *archivist) rewrite(shard int, minute int64, block []byte, filter *marks
 	return kept, err
 }
 
-func (b *archivist) change(c moderation.Change) error {
+func (b *archiver) change(c moderation.Change) error {
 	if !c.Erase.IsEmpty() {
 		b.moderator.apply(moderation.Change{Erase: c.Erase})
 		b.eraser.start()
@@ -109,15 +111,15 @@ func (b *archivist) change(c moderation.Change) error {
 	return nil
 }
 
-func (b *archivist) expire(e expiry) error {
+func (b *archiver) expire(e expiry) error {
 	b.store.Expired(int(e.Shard), e.Before)
 	b.horizons.Set(e.Before)
 	b.posts.deleteBefore(e.Before)
 	return nil
 }
 
-// These queries carry long lists of numbers. As gobs, a number takes a byte or
-// two, where a tuple's value takes sixteen.
+// serveBulk serves a query whose arguments and result are encoded with gob. These queries carry long lists of
+// numbers. A number takes one or two bytes in gob, and sixteen as a tuple's value.
 
 func serveBulk[Args, Result any](t *core.Task, name string, handler func(Args) (Result, error)) {
 	core.Serve(t, name, func(encoded []byte) ([]byte, error) {
@@ -157,7 +159,7 @@ func fromGob[T any](encoded []byte) (value T, err error) {
 	return value, err
 }
 
-// Frequent asks every task of the archive, and merges the replies. So do Counts, Sample and Match.
+// Frequent asks every task of the archive, and merges the replies. Counts, Sample and Match do the same.
 func (r Reader) Frequent(q postlog.FrequentQuery) ([]postlog.Key, error) {
 	replies, err := askArchive[postlog.Frequent](r, frequentQuery, q)
 	return postlog.MergeFrequent(replies, q.Least), err

@@ -19,7 +19,7 @@ func openAuditLog(t *core.Task) *auditLog {
 	return &auditLog{t, core.OpenTable(t, core.StateSpec[[]byte]{Name: "actions"}), core.OpenState(t, core.StateSpec[int64]{Name: "action_count"})}
 }
 
-// add logs a change. If that erases, the earlier actions lose those names too.
+// add logs a change. If the change erases something, add also redacts it from the earlier actions.
 func (a *auditLog) add(c moderation.Change, erased moderation.Group) error {
 	if !c.Erase.IsEmpty() {
 		if err := a.redact(erased); err != nil {
@@ -56,7 +56,7 @@ func (a *auditLog) redact(erased moderation.Group) error {
 	return nil
 }
 
-// AuditQuery asks for the N newest actions, or those before a number if it is not zero.
+// AuditQuery asks for the N newest actions, or the N before the number Before if that is not zero.
 type AuditQuery struct{ N, Before int64 }
 
 // An Action is a change, with its number in the audit log.

@@ -11,32 +11,33 @@ import (
 )
 
 const (
-	// partBytes is about the most that one block of a split log holds.
+	// partBytes is the approximate size limit of one block in a split log.
 	partBytes = 8 << 20
-	// A block of up to smallBlock bytes is stored by day, until its shard has got dayBytes for that day.
-	// Reading one minute reads all of its day's entry, so that must stay small.
+	// A block of up to smallBlock bytes is stored by day, until its shard has received dayBytes for that day.
+	// Reading one minute reads its day's whole entry, so that entry must stay small.
 	smallBlock = 512
 	dayBytes   = 32 << 10
-	// dayOverhead is counted for each block. It covers the block's head, and the volume that goes with posters.
+	// dayOverhead is added to each block's size. It covers the block's header, and the volume that is stored
+	// with each block of posters.
 	dayOverhead = 10
-	// blockCost stands for the work of reading a block, however small it is.
+	// blockCost is the fixed cost of reading a block, expressed in bytes.
 	blockCost = 256
 )
 
 // A blockLog is a table of blocks by minute, to which records are appended without reading.
 //
-// A file with no times has all its posts in one minute, and a value of state has a limit.
-// So in a split log a subkey is a minute and a part. The part is a random number, drawn again
-// after each partBytes, which bounds a block with no stored size. Older state has no parts.
-// A split log also keeps the first small blocks of each day in a dayTable.
+// A file with no times has all its posts in one minute, and a state value has a size limit. So in a split log,
+// a subkey is a minute and a part. The part is a random number that changes after every partBytes, which
+// limits a block's size without storing it. Old-format state has no parts. A split log also keeps the first
+// small blocks of each day in a dayTable.
 type blockLog struct {
 	task  *core.Task
 	table *core.Table[[]byte]
 
-	// The rest is zero in a log that is not split, where a minute is one block.
+	// The remaining fields are zero in a log that is not split, where a minute is one block.
 	partBytes int
 	part      uint16
-	room      int // the bytes that may still go to the part
+	room      int // how many more bytes the current part may take
 	days      *dayTable
 	dayBytes  int
 	appended  map[int64]*[tally.Shards]int // the bytes of each day and shard, since the task opened
@@ -53,19 +54,21 @@ func openBlockLog(t *core.Task, name string) *blockLog {
 
 func (c *Config) openSplitLog(t *core.Task, name string) *blockLog {
 	l := openBlockLog(t, name)
-	l.partBytes, l.dayBytes = cmp.Or(c.PartBytes, partBytes), cmp.Or(c.DayBytes, dayBytes)
-	l.days, l.appended = openDayTable(t, name), map[int64]*[tally.Shards]int{}
+	l.partBytes = cmp.Or(c.PartBytes, partBytes)
+	l.dayBytes = cmp.Or(c.DayBytes, dayBytes)
+	l.days = openDayTable(t, name)
+	l.appended = map[int64]*[tally.Shards]int{}
 	return l
 }
 
 // append adds records to a minute, and reports whether they are stored by day.
-// Like all methods except of, it works on the key in scope.
+// Like every method except [blockLog.of], it works on the task's current key.
 func (l *blockLog) append(minute int64, records []byte) (byDay bool) {
 	if l.days == nil {
 		l.table.Merge(minuteKey(minute), records)
 		return false
 	}
-	ofDay, shard := l.appendedOn(tally.Floor(minute, tally.Day)), shardInScope(l.task)
+	ofDay, shard := l.appendedOn(tally.Floor(minute, tally.Day)), currentShard(l.task)
 	ofDay[shard] += len(records) + dayOverhead
 	if len(records) <= smallBlock && ofDay[shard] <= l.dayBytes {
 		l.days.append(minute, records)
@@ -133,7 +136,7 @@ func (l *blockLog) rewrite(minute int64, keep func(block []byte) ([]byte, error)
 	return l.days.rewrite(oneMinute(minute), func(_ int64, block []byte) ([]byte, error) { return keep(block) })
 }
 
-// deleteBefore drops the minutes before one.
+// deleteBefore drops everything before the given minute.
 func (l *blockLog) deleteBefore(minute int64) {
 	deleteBefore(l.table, minute)
 	if l.days != nil {
@@ -142,7 +145,7 @@ func (l *blockLog) deleteBefore(minute int64) {
 	}
 }
 
-// replace stores what is kept of an entry, unless that is all of it.
+// replace overwrites an entry with the part that is kept. It writes nothing if the whole entry is kept.
 func replace(table *core.Table[[]byte], subkey string, entry, kept []byte) {
 	switch len(kept) {
 	case len(entry):
@@ -153,11 +156,11 @@ func replace(table *core.Table[[]byte], subkey string, entry, kept []byte) {
 	}
 }
 
-// readNewest reads the newest blocks of a span until it has read some bytes, and returns how
-// many of those are left. It reads a few older blocks too.
+// readNewest reads the newest blocks of a span until it has used up a budget of bytes, and returns what is
+// left of the budget. It also reads a few older blocks.
 //
-// A table is scanned only forwards. So this reads a little from the span's start. If that is
-// not all, it does the same with the later half of the rest, and then with the earlier half.
+// A table can be scanned only forwards. So readNewest reads a little from the span's start. If more remains,
+// it calls itself on the later half of the rest, and then on the earlier half.
 func (l *blockLog) readNewest(span tally.Span, bytes int, read func(minute int64, block []byte) error) (left int, err error) {
 	const little = 32 << 10
 	if bytes <= 0 || span.Len() == 0 {

@@ -9,8 +9,8 @@
 // ids matter. It remembers where each one is, and retracts it for an edit or a deletion.
 //
 // Parse and dedupe pack posts into a block for each shard and minute, so a tuple
-// downstream carries many mentions. Tasks share no memory that changes: all that
-// they know is in their state, and leaves them by query.
+// downstream carries many mentions. Tasks share no mutable memory. Everything that a task knows is in its
+// state, and is read through queries.
 package bolts
 
 import (
@@ -24,11 +24,12 @@ import (
 const (
 	// Format is the version of what the bolts store.
 	Format = "2"
-	// FormerFormat is the version before it. The bolts read that as it is, since Format only adds to it.
+	// FormerFormat is the previous version. The bolts read it without conversion, since Format only adds to
+	// it.
 	FormerFormat = "1"
 )
 
-// The components' ids.
+// These are the ids of the components.
 const (
 	Parse   = "parse"
 	Dedupe  = "dedupe"
@@ -37,7 +38,7 @@ const (
 	Totals  = "totals"
 )
 
-// The streams between them.
+// These are the ids of the streams between the components.
 const (
 	idStream      = "identified"
 	deltaStream   = "deltas"
@@ -49,7 +50,7 @@ const (
 	repeatStream  = "repeats"
 )
 
-// Config is what the bolts are told. None of it changes while they run.
+// Config configures the bolts. It does not change while they run.
 type Config struct {
 	Parallelism int
 	NewParser   func() *posts.Parser
@@ -58,18 +59,18 @@ type Config struct {
 	Syntax   topics.Syntax
 	Keywords *topics.Keywords
 
-	UniqueIDs     bool // of the sources' rows with one id, only the first counts
+	UniqueIDs     bool // of several rows with the same id, only the first counts
 	SkipReposts   bool
 	MaxTopics     int
-	NoRising      bool  // copies are not marked, so voices cannot be counted
+	NoRising      bool  // posts get no fingerprint, so voices cannot be counted
 	Retention     int64 // in minutes; zero keeps all
 	Blocked       Lists
 	SegmentFields []string
 
 	Endless     bool // the feed's clock runs on while it is silent
 	StillClock  bool // for tests: only posts move the clock, even in an endless feed
-	Serving     bool // keep the standard windows ready, and log broken rows
-	KeepSamples bool // and all the marks that a removal needs
+	Serving     bool // keep the standard windows up to date, and log broken rows
+	KeepSamples bool // store sample posts, and all the marks that a removal needs
 	Stories     bool // keep the posts in the archive
 	Replay      Replay
 
@@ -78,11 +79,11 @@ type Config struct {
 
 // Inputs names the components that feed the bolts.
 type Inputs struct {
-	Rows    string   // of file.Row, or empty
-	Live    []string // of file.Row, where a post that comes twice counts once
-	Kafka   []string // of kafka.Record
-	Posted  string   // of Posted, or empty
-	Changes string   // of moderation.Change, or empty
+	Rows    string   // emits file.Row, or empty
+	Live    []string // emit file.Row; a post that arrives twice counts once
+	Kafka   []string // emit kafka.Record
+	Posted  string   // emits Posted, or empty
+	Changes string   // emits moderation.Change, or empty
 }
 
 // Add adds the bolts to a topology.
@@ -91,13 +92,13 @@ func Add(t *core.Topology, c *Config, in Inputs) {
 	count := t.Bolt(Count, c.countBolt(in)).Parallelism(c.Parallelism)
 	totals := t.Bolt(Totals, c.totalsBolt(in))
 	count.FromStream(Totals, expiryStream, core.Fields("shard"))
-	// The archive is there with stories off too, so that it keeps what an earlier run stored, and expires it.
+	// The archive runs even with stories off, so that it keeps and expires what an earlier run stored.
 	archive := t.Bolt(Archive, c.archiveBolt(in)).Parallelism(c.Parallelism).FromStream(Totals, expiryStream, core.Fields("shard"))
 
 	rows := core.Shuffle()
 	if c.UniqueIDs {
-		// One task parses, however many a rebalance makes, so that an id's rows
-		// reach dedupe in the source's order.
+		// Only one task parses, even after a rebalance, so that the rows of one id reach dedupe in the
+		// source's order.
 		rows = core.Global()
 	}
 	for _, source := range slices.Concat([]string{in.Rows, in.Posted}, in.Live, in.Kafka) {

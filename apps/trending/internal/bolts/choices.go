@@ -5,13 +5,13 @@ import (
 	"github.com/gust-stream/gust/core"
 )
 
-// The first run on some state makes a few choices, which all later runs keep.
+// The first run on a new state makes a few choices, and all later runs keep them.
 
 type saveHook = func(checkpoint uint64) (map[string][]byte, error)
 
 func saveNothing(uint64) (map[string][]byte, error) { return map[string][]byte{}, nil }
 
-// alsoSaving returns a Save hook that adds a value to what another saves. Only the first task saves.
+// alsoSaving returns a Save hook that adds a value to what the hook others saves. Only the first task saves.
 func alsoSaving(t *core.Task, others saveHook, name, value string) saveHook {
 	if index, _ := t.Index(); index > 0 {
 		return nil
@@ -23,9 +23,8 @@ func alsoSaving(t *core.Task, others saveHook, name, value string) saveHook {
 	}
 }
 
-// syntax returns the syntax of the first run, and a Save hook that adds it to what
-// others saves. Older state may have one that no flag gave, and its counts must
-// go on by the same rules.
+// syntax returns the syntax of the first run, and a Save hook that saves it along with what others saves.
+// Old-format state may have a syntax that no flag asked for, and counting must continue by the same rules.
 func (c *Config) syntax(t *core.Task, others saveHook) (topics.Syntax, saveHook) {
 	const name = "syntax"
 	syntax := c.Syntax
@@ -38,7 +37,8 @@ func (c *Config) syntax(t *core.Task, others saveHook) (topics.Syntax, saveHook)
 	return syntax, alsoSaving(t, others, name, string(syntax))
 }
 
-// usesPlainKeys reports whether the state began with ids as keys, and returns a Save hook as syntax does.
+// usesPlainKeys reports whether the state was created with unhashed ids as keys. It also returns a Save hook,
+// as syntax does.
 func usesPlainKeys(t *core.Task, others saveHook) (bool, saveHook) {
 	const name, hashed = "keys", "hashed"
 	if restored := t.Restored(); len(restored) > 0 && string(restored[name]) != hashed {

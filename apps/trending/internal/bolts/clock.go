@@ -7,19 +7,21 @@ import (
 )
 
 // Replay plays a finite feed as if it were live. The posts are counted at once,
-// in whatever order they come, and answers see those before a moving clock.
+// in whatever order they come. Answers include only the posts before a moving clock.
 type Replay struct {
-	Speed float64   // zero for no replay
-	Began time.Time // not the task's start, which a rollback or a move would change
-	From  *int64    // the minute at which it starts, or nil
+	Speed float64 // zero for no replay
+	// Began is when the replay started. The task's own start would not do, because a rollback or a move
+	// changes it.
+	Began time.Time
+	From  *int64 // the minute at which it starts, or nil
 }
 
 func minuteOf(t time.Time) int64 { return tally.MinuteOf(t.Unix()) }
 
-// advance notes that a post of a minute has come. One that is dated after the current
-// minute moves neither the windows nor the horizon, since anybody can send one.
+// advance records that a post of the given minute has arrived. A post that is dated after the current minute
+// moves neither the windows nor the horizon, because anybody can send such a post.
 func (b *totaller) advance(l *Ledger, minute int64, now time.Time) {
-	const skew = 5 // minutes by which a clock may be wrong without a warning
+	const skew = 5 // how many minutes a post's clock may be ahead without a warning
 	current := minuteOf(now)
 	if minute > current {
 		if b.config.Serving && minute > current+skew && l.Ahead <= current+skew {
@@ -28,8 +30,10 @@ func (b *totaller) advance(l *Ledger, minute int64, now time.Time) {
 		l.Ahead = max(l.Ahead, minute)
 		return
 	}
-	if l.Newest > current { // as older state may have it, or if the clock was set back
-		l.Ahead, l.Newest = max(l.Ahead, l.Newest), b.newest(*l, now)
+	// This can happen with old-format state, or if the clock was set back.
+	if l.Newest > current {
+		l.Ahead = max(l.Ahead, l.Newest)
+		l.Newest = b.newest(*l, now)
 	}
 	if minute >= l.Newest {
 		l.Newest, l.Advanced = minute, now
@@ -37,7 +41,7 @@ func (b *totaller) advance(l *Ledger, minute int64, now time.Time) {
 	b.expire(l)
 }
 
-// newest looks for the newest post that counts, and is not ahead of the clock.
+// newest returns the minute of the newest post that counts and is not dated in the future.
 func (b *totaller) newest(l Ledger, now time.Time) int64 {
 	return b.all().newest(tally.Span{From: l.Horizon, To: minuteOf(now) + 1})
 }
@@ -47,7 +51,7 @@ func ahead(totals *filteredTotals, now time.Time) int64 {
 	return totals.sumMinutes(AllTime.Since(minuteOf(now) + 1)).Posts
 }
 
-// clock returns the minute at which windows end unless told otherwise. It is never
+// clock returns the minute at which windows end by default. It is never
 // after the end of the current minute.
 func (b *totaller) clock(l Ledger, history tally.Span, now time.Time) int64 {
 	switch replay := b.config.Replay; {
@@ -57,15 +61,15 @@ func (b *totaller) clock(l Ledger, history tally.Span, now time.Time) int64 {
 		played := min(max(0, now.Sub(replay.Began)).Minutes()*replay.Speed, 1<<40)
 		return min(b.replayStart(history)+int64(played), history.To)
 	case b.config.Endless && !b.config.StillClock:
-		// Time passes in a silent feed too, so that its topics go stale. It passes
-		// from the newest post on, since that may be dated long ago.
+		// The clock also runs while a feed is silent, so that its topics go stale. It runs from the newest
+		// post's time, since that post may be dated long ago.
 		return min(history.To+max(0, int64(now.Sub(l.Advanced)/time.Minute)), minuteOf(now)+1)
 	}
 	return history.To
 }
 
-// replayStart skips the first hundredth of the posts: exports tend to
-// open with a few stragglers, months before the rest.
+// replayStart returns the minute at which a replay starts. By default it skips the first hundredth of the
+// posts, because an export often starts with a few posts that are months older than the rest.
 func (b *totaller) replayStart(history tally.Span) (start int64) {
 	if from := b.config.Replay.From; from != nil {
 		return *from

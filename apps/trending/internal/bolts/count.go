@@ -12,7 +12,7 @@ import (
 	"github.com/gust-stream/gust/core"
 )
 
-// An expiry tells a shard to forget the minutes before one.
+// An expiry tells a shard to delete everything before the minute Before.
 type expiry struct{ Shard, Before int64 }
 
 // A counter is a task of the count bolt. It owns some of the shards.
@@ -21,9 +21,9 @@ type counter struct {
 	task              *core.Task
 	moderator         *moderator
 	mentions, samples *blockLog
-	horizons          *core.State[int64] // the last expiry's Before
+	horizons          *core.State[int64] // the Before of the last expiry
 	owned             []int
-	lenses            lenses[map[int]*tally.Shard]
+	views             views[map[int]*tally.Shard]
 	eraser            *eraser
 	extractor         *topics.Extractor
 	marker            marker
@@ -37,13 +37,13 @@ func (c *Config) countBolt(in Inputs) core.BoltSpec {
 			mentions: c.openSplitLog(t, "mentions"), samples: c.openSplitLog(t, "samples"),
 			horizons: core.OpenState(t, core.StateSpec[int64]{Name: "horizon"}),
 		}
-		b.lenses.derive = b.newShards
-		b.lenses.reset(moderator.removed)
+		b.views.derive = b.newShards
+		b.views.reset(moderator.removed)
 		samples := erasable{b.samples.table, func(_ int, minute int64, block []byte) ([]byte, error) {
 			return b.keepSamples(minute, block, &moderator.unerased), nil
 		}}
 		mentions := erasable{b.mentions.table, func(_ int, _ int64, block []byte) ([]byte, error) { return tally.Keep(block, &moderator.unerased), nil }}
-		// Samples go first, since they have the names and the texts.
+		// The eraser rewrites the samples first, since they hold the names and the texts.
 		b.eraser = newEraser(t, samples, samples.byDay(b.samples.days), mentions, mentions.byDay(b.mentions.days))
 		b.serve()
 		add, expire, change := core.Each(t, b.add), core.Each(t, b.expire), core.Each(t, b.change)
@@ -56,11 +56,11 @@ func (c *Config) countBolt(in Inputs) core.BoltSpec {
 			}
 			return add(tuple)
 		}
-		return core.Bolt{Execute: execute, Timer: b.eraser.turn, Save: moderator.save}, err
+		return core.Bolt{Execute: execute, Timer: b.eraser.step, Save: moderator.save}, err
 	}}
 }
 
-// newShards returns the task's shards, with nothing derived from their logs.
+// newShards returns the task's shards, with empty caches.
 func (b *counter) newShards(filter *marks.Filter) map[int]*tally.Shard {
 	shards := map[int]*tally.Shard{}
 	for _, shard := range b.owned {
@@ -71,7 +71,7 @@ func (b *counter) newShards(filter *marks.Filter) map[int]*tally.Shard {
 
 func (b *counter) change(c moderation.Change) error {
 	if b.moderator.apply(c) {
-		b.lenses.reset(b.moderator.removed)
+		b.views.reset(b.moderator.removed)
 	}
 	if !c.Erase.IsEmpty() {
 		b.eraser.start()
@@ -89,7 +89,7 @@ func (b *counter) add(d delta) error {
 	return b.retract(int(d.Shard), d.Minute, without(d.Retract))
 }
 
-// append never stores what is erased. It may have been packed before the erasure.
+// append stores a delta, without its erased posts. The delta may have been packed before the erasure.
 func (b *counter) append(d delta) error {
 	mentions := tally.Keep(d.Mentions, &b.moderator.unerased)
 	if len(mentions) == 0 {
@@ -100,40 +100,40 @@ func (b *counter) append(d delta) error {
 		b.samples.append(d.Minute, samples)
 	}
 	counted := false
-	for l := range b.lenses.each() {
-		if kept := tally.Keep(mentions, l.filter); len(kept) > 0 {
-			l.derived[int(d.Shard)].Appended(d.Minute, kept)
+	for view := range b.views.each() {
+		if kept := tally.Keep(mentions, view.filter); len(kept) > 0 {
+			view.derived[int(d.Shard)].Appended(d.Minute, kept)
 			counted = true
 		}
 	}
 	if counted && b.config.Serving && b.config.Replay.Speed == 0 && d.Minute <= minuteOf(time.Now()) {
-		return b.lenses.all.derived[int(d.Shard)].Follow(d.Minute)
+		return b.views.all.derived[int(d.Shard)].Follow(d.Minute)
 	}
 	return nil
 }
 
-// retract takes the posts that a filter does not keep out of a minute, for good.
+// retract permanently deletes from a minute the posts that a filter does not keep.
 func (b *counter) retract(shard int, minute int64, keep *marks.Filter) error {
 	var gone []byte
 	for block := range b.mentions.minute(minute) {
 		_, others := tally.Split(block, keep)
 		gone = append(gone, others...)
 	}
-	tellLenses := func(event func(*tally.Shard, int64, []byte) error) error {
-		for l := range b.lenses.each() {
-			if err := event(l.derived[shard], minute, tally.Keep(gone, l.filter)); err != nil {
+	tellViews := func(event func(*tally.Shard, int64, []byte) error) error {
+		for view := range b.views.each() {
+			if err := event(view.derived[shard], minute, tally.Keep(gone, view.filter)); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
-	if err := tellLenses((*tally.Shard).Retracting); err != nil {
+	if err := tellViews((*tally.Shard).Retracting); err != nil {
 		return err
 	}
 	return errors.Join(
 		b.samples.rewrite(minute, func(block []byte) ([]byte, error) { return b.keepSamples(minute, block, keep), nil }),
 		b.mentions.rewrite(minute, func(block []byte) ([]byte, error) { return tally.Keep(block, keep), nil }),
-		tellLenses((*tally.Shard).Retracted),
+		tellViews((*tally.Shard).Retracted),
 	)
 }
 
@@ -150,8 +150,8 @@ func (b *counter) keepSamples(minute int64, block []byte, filter *marks.Filter) 
 }
 
 func (b *counter) expire(e expiry) error {
-	for l := range b.lenses.each() {
-		if err := l.derived[int(e.Shard)].Expired(e.Before); err != nil {
+	for view := range b.views.each() {
+		if err := view.derived[int(e.Shard)].Expired(e.Before); err != nil {
 			return err
 		}
 	}
@@ -161,7 +161,7 @@ func (b *counter) expire(e expiry) error {
 	return nil
 }
 
-// never is before every minute.
+// never is a minute that is earlier than any real one.
 const never = math.MinInt64 / 2
 
 // AllTime holds every minute.

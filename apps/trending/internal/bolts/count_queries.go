@@ -14,7 +14,7 @@ import (
 func (b *counter) serve() {
 	t := b.task
 	core.Serve(t, topQuery, b.top)
-	core.Serve(t, sketchQuery, b.sketches)
+	core.Serve(t, previewQuery, b.previews)
 	core.Serve(t, topicQuery, b.topic)
 	core.Serve(t, hiddenQuery, b.hiddenAmong)
 	core.Serve(t, shownQuery, func(s tally.Sample) (bool, error) { return b.shows(&s), nil })
@@ -25,7 +25,7 @@ func (b *counter) serve() {
 }
 
 func (b *counter) top(q TopQuery) (r Ranking, err error) {
-	shards, search := b.lenses.of(q.Segment).derived, []byte(q.Search)
+	shards, search := b.views.of(q.Segment).derived, []byte(q.Search)
 	listed := func(topic []byte) bool {
 		text := topic
 		if len(search) > 0 && q.Lower {
@@ -40,28 +40,28 @@ func (b *counter) top(q TopQuery) (r Ranking, err error) {
 	return r, err
 }
 
-func (b *counter) sketches(q SketchQuery) (map[string]Sketch, error) {
-	l, byShard := b.lenses.of(q.Segment), map[int][]string{}
+func (b *counter) previews(q PreviewQuery) (map[string]Preview, error) {
+	view, byShard := b.views.of(q.Segment), map[int][]string{}
 	for _, topic := range q.Topics {
-		if shard := tally.ShardOf(topic); l.derived[shard] != nil {
+		if shard := tally.ShardOf(topic); view.derived[shard] != nil {
 			byShard[shard] = append(byShard[shard], topic)
 		}
 	}
-	sketches := map[string]Sketch{}
+	previews := map[string]Preview{}
 	for shard, topics := range byShard {
-		sparks, err := l.derived[shard].Sparks(topics, q.Span, q.Latest, q.Steps)
+		sparks, err := view.derived[shard].Sparks(topics, q.Span, q.Latest, q.Steps)
 		if err != nil {
 			return nil, err
 		}
 		for i, topic := range topics {
-			recent, err := b.recent(topic, q.Span, q.Samples, l.filter)
+			recent, err := b.recent(topic, q.Span, q.Samples, view.filter)
 			if err != nil {
 				return nil, err
 			}
-			sketches[topic] = Sketch{sparks[i], recent}
+			previews[topic] = Preview{sparks[i], recent}
 		}
 	}
-	return sketches, nil
+	return previews, nil
 }
 
 func (b *counter) recent(topic string, span tally.Span, n int, filter *marks.Filter) ([]tally.Sample, error) {
@@ -84,8 +84,8 @@ func (b *counter) topic(q TopicQuery) (TopicState, error) {
 	if b.moderator.hidden(q.Topic) {
 		return TopicState{Entry: tally.Entry{Topic: q.Topic, Label: q.Topic}, Hidden: true}, nil
 	}
-	l := b.lenses.of(q.Segment)
-	shard, topics := l.derived[tally.ShardOf(q.Topic)], []string{q.Topic}
+	view := b.views.of(q.Segment)
+	shard, topics := view.derived[tally.ShardOf(q.Topic)], []string{q.Topic}
 	entries, err := shard.Count(topics, &tally.Query{Span: q.Span})
 	if err != nil {
 		return TopicState{}, err
@@ -101,12 +101,12 @@ func (b *counter) topic(q TopicQuery) (TopicState, error) {
 	if q.Samples == 0 {
 		return state, nil
 	}
-	// Many people post a tag and nothing else, which is no campaign.
+	// Many people post only the tag and nothing else. Such posts are not a flood.
 	bare, _ := b.marker.texter.Of(state.Entry.Label)
 	if state.Flood, err = shard.Log.Flood(q.Topic, q.Span, bare); err != nil {
 		return TopicState{}, err
 	}
-	state.Recent, err = b.recent(q.Topic, q.Span, q.Samples, l.filter)
+	state.Recent, err = b.recent(q.Topic, q.Span, q.Samples, view.filter)
 	return state, err
 }
 

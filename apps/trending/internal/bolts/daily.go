@@ -2,21 +2,21 @@ package bolts
 
 import "github.com/gust-stream/gust/apps/trending/internal/tally"
 
-// dailyTotals is the stored volumes, summed by day. It is memory derived from them,
-// so that a window of ten years does not read millions of minutes for each answer.
+// dailyTotals caches the sum of the stored volumes for each day, so that a window of ten years does not read
+// millions of minutes for each answer.
 type dailyTotals struct {
 	volumes volumeTable
-	days    map[int64]Volume // by their first minutes; nil until counted
+	days    map[int64]Volume // keyed by the day's first minute; nil until counted
 	stale   map[int64]bool   // the days that must be counted again
 }
 
-// startEmpty tells that no volume is stored, so there is nothing to count.
+// startEmpty records that no volume is stored, so there is nothing to count.
 func (d *dailyTotals) startEmpty() { d.days, d.stale = map[int64]Volume{}, map[int64]bool{} }
 
 // forget drops all sums.
 func (d *dailyTotals) forget() { d.days, d.stale = nil, nil }
 
-// added notes that a volume was merged into a minute.
+// added records that a volume was merged into a minute.
 func (d *dailyTotals) added(minute int64, v Volume) {
 	if d.days != nil {
 		day := tally.Floor(minute, tally.Day)
@@ -24,14 +24,14 @@ func (d *dailyTotals) added(minute int64, v Volume) {
 	}
 }
 
-// replaced notes that a minute's volume was changed in another way.
+// replaced records that a minute's volume was overwritten, so its day must be counted again.
 func (d *dailyTotals) replaced(minute int64) {
 	if d.days != nil {
 		d.stale[tally.Floor(minute, tally.Day)] = true
 	}
 }
 
-// sum returns the volume of a span that starts and ends with a day.
+// sum returns the volume of a span that consists of whole days.
 func (d *dailyTotals) sum(span tally.Span) (sum Volume) {
 	if d.days == nil {
 		d.startEmpty()

@@ -11,19 +11,19 @@ import (
 	"github.com/gust-stream/gust/core"
 )
 
-// A dayTable holds the small blocks of a sparse feed, with those of a day in one entry.
+// A dayTable holds the small blocks of a sparse feed, with all blocks of one day in one entry.
 // An entry of state costs far more than a post's records. With an entry for each minute,
 // ten years of such a feed would make millions of them.
 //
 // A subkey is a day's first minute and a part. The part is a random number, drawn when
 // the task opens, so that restarts do not make one entry grow without a bound.
-// All methods work on the key in scope.
+// All methods work on the task's current key.
 type dayTable struct {
 	task  *core.Task
 	table *core.Table[[]byte]
 	part  uint16
-	// filled holds, for some recently read days, a span that has all of the day's blocks.
-	// A busy feed has them only in a day's first minutes, so most reads can skip the table.
+	// filled caches, for some recently read days, a span that has all of the day's blocks.
+	// A busy feed has such blocks only in a day's first minutes, so most reads can skip the table.
 	filled map[shardDay]tally.Span
 }
 
@@ -32,7 +32,7 @@ type shardDay struct {
 	day   int64
 }
 
-// filledDays bounds dayTable.filled.
+// filledDays limits the size of dayTable.filled.
 const filledDays = 64 * tally.Shards
 
 // A datedBlock is a block with its minute.
@@ -48,8 +48,9 @@ func openDayTable(t *core.Task, name string) *dayTable {
 	return &dayTable{t, openBytes(t, name+"-by-day"), uint16(rand.Uint32()), map[shardDay]tally.Span{}}
 }
 
-// shardInScope returns 0 for the key of the totals, which has no field.
-func shardInScope(t *core.Task) int {
+// currentShard returns the shard of the task's current key. It returns 0 for the totals' key, which has no
+// field.
+func currentShard(t *core.Task) int {
 	if key := t.Key(); len(key) > 0 {
 		return int(key[0].Any().(int64))
 	}
@@ -60,7 +61,7 @@ func shardInScope(t *core.Task) int {
 func (d *dayTable) append(minute int64, block []byte) {
 	day := tally.Floor(minute, tally.Day)
 	if len(d.filled) > 0 {
-		delete(d.filled, shardDay{shardInScope(d.task), day})
+		delete(d.filled, shardDay{currentShard(d.task), day})
 	}
 	d.table.Merge(partKey(day, d.part), appendToDay(make([]byte, 0, len(block)+4), minute-day, block))
 }
@@ -70,7 +71,8 @@ func (d *dayTable) entries(span tally.Span) iter.Seq2[string, []byte] {
 	return d.table.Scan(minuteKey(tally.Floor(span.From, tally.Day)), minuteKey(span.To))
 }
 
-// mayHold reports whether a span may have blocks. It looks only if the span is as short as a live window.
+// mayHold reports whether a span may have blocks. For a span that is longer than a live window, it returns
+// true without checking.
 func (d *dayTable) mayHold(span tally.Span) bool {
 	if span.Len() > tally.Day+tally.Hour {
 		return true
@@ -84,7 +86,7 @@ func (d *dayTable) mayHold(span tally.Span) bool {
 }
 
 func (d *dayTable) filledOn(day int64) tally.Span {
-	key := shardDay{shardInScope(d.task), day}
+	key := shardDay{currentShard(d.task), day}
 	if filled, found := d.filled[key]; found {
 		return filled
 	}
@@ -105,7 +107,7 @@ func (d *dayTable) filledOn(day int64) tally.Span {
 func (d *dayTable) scan(span tally.Span) iter.Seq2[int64, []byte] {
 	return func(yield func(int64, []byte) bool) {
 		var day int64
-		var blocks []datedBlock // of that day, not yet sorted
+		var blocks []datedBlock // the blocks of that day, not yet sorted
 		yieldDay := func() bool {
 			slices.SortFunc(blocks, func(a, b datedBlock) int { return cmp.Compare(a.minute, b.minute) })
 			for _, b := range blocks {
@@ -155,7 +157,7 @@ func (d *dayTable) delete(span tally.Span) {
 // the entry only if a block changes.
 func filterDay(day int64, entry []byte, span tally.Span, keep blockFilter) ([]byte, error) {
 	var kept []byte
-	copied := 0 // kept stands for entry[:copied]
+	copied := 0 // kept is the filtered form of entry[:copied]
 	for start := 0; start < len(entry); {
 		minuteOfDay, block, size := firstOfDay(entry[start:])
 		if span.Holds(day + minuteOfDay) {
@@ -176,7 +178,7 @@ func filterDay(day int64, entry []byte, span tally.Span, keep blockFilter) ([]by
 	return append(kept, entry[copied:]...), nil
 }
 
-// appendToDay skips an empty block.
+// appendToDay appends a block to a day's entry. It skips an empty block.
 func appendToDay(entry []byte, minuteOfDay int64, block []byte) []byte {
 	if len(block) == 0 {
 		return entry
@@ -205,7 +207,8 @@ func blocksOfDay(day int64, entry []byte) iter.Seq2[int64, []byte] {
 	}
 }
 
-// interleave yields the values of two sequences in the order of their minutes. Each is in that order.
+// interleave yields the values of two sequences in the order of their minutes. Each sequence must be sorted by
+// minute.
 func interleave[V any](first, second iter.Seq2[int64, V]) iter.Seq2[int64, V] {
 	return func(yield func(int64, V) bool) {
 		next, stop := iter.Pull2(second)

@@ -12,22 +12,22 @@ import (
 	"github.com/gust-stream/gust/core"
 )
 
-// A repeatRule says what becomes of a row whose id and version came before.
+// A repeatRule says what happens to a row whose id and version were already seen.
 type repeatRule int
 
 const (
 	countRepeats  repeatRule = iota // it counts again
-	reportRepeats                   // it is left out, and reported
-	dropRepeats                     // it is only left out: a live source repeats rows when it resumes
+	reportRepeats                   // it is skipped and reported
+	dropRepeats                     // it is skipped silently, since a live source repeats rows when it resumes
 )
 
-// An identified is a post, an edit or a deletion on its way to the task that
-// knows its id. It is flat, since a tuple carries nested fields far more slowly.
+// An identified is a post, an edit or a deletion that is sent to the task that owns its id. The struct is
+// flat, because nested fields make a tuple much slower.
 type identified struct {
 	Key      string // from idKey
 	PlainKey bool
 	Repeats  repeatRule
-	Call     int64 // of Posted, or zero
+	Call     int64 // Posted.Call, or zero
 
 	ID, Text, Author, Name, Tags, Segments string
 	Time                                   time.Time
@@ -52,7 +52,7 @@ func (in *identified) post() *posts.Post {
 }
 
 // idKey returns the key under which an id is remembered. It is a hash, since an id may
-// hold its author's name, which an erasure could not find here. Older state has plain keys.
+// hold its author's name, which an erasure could not find here. Old-format state has unhashed keys.
 func idKey(id string, plain bool) string {
 	if plain && len(id) <= 2*sha256.Size {
 		return id
@@ -64,24 +64,26 @@ func idKey(id string, plain bool) string {
 	return base64.RawStdEncoding.EncodeToString(sum[:15])
 }
 
-// A sighting is what has come under one id. It is the same in any order of arrival.
-type sighting struct {
-	Versions []int64 // the highest few, in order
+// An idRecord records the versions and the deletion that have arrived for one id. It does not depend on their
+// order of arrival.
+type idRecord struct {
+	Versions []int64 // the highest few versions, in ascending order
 	Deleted  bool
-	Place    place // of the highest version, unless it is deleted
+	Place    location // where the highest version is stored, unless it is deleted
 }
 
-// keptVersions bounds a sighting. An older version that comes again is then not known for a repeat.
+// keptVersions limits the versions in an idRecord. If an older version arrives again, it is not recognised as
+// a repeat.
 const keptVersions = 16
 
-func (s *sighting) latest() int64 {
+func (s *idRecord) latest() int64 {
 	if len(s.Versions) == 0 {
 		return 0
 	}
 	return s.Versions[len(s.Versions)-1]
 }
 
-func (s *sighting) note(version int64) {
+func (s *idRecord) note(version int64) {
 	if at, known := slices.BinarySearch(s.Versions, version); !known {
 		s.Versions = slices.Insert(s.Versions, at, version)
 		s.Versions = s.Versions[max(0, len(s.Versions)-keptVersions):]
@@ -92,14 +94,14 @@ func (s *sighting) note(version int64) {
 type repeat struct{ Call int64 }
 
 // A deduper is a task of the dedupe bolt. It counts the highest version of each id,
-// unless the id is deleted. In an endless feed it forgets an id after twice the retention:
-// ids expire by the clock, and posts only as newer ones come.
+// unless the id is deleted. In an endless feed it forgets an id after twice the retention. The margin is
+// needed because ids expire by the clock, while posts expire only when newer posts arrive.
 type deduper struct {
 	*packer
-	task      *core.Task
-	sightings *core.State[sighting]
-	ids       *core.State[bool] // all that older state knows of an id
-	repeats   *core.Out[repeat]
+	task    *core.Task
+	records *core.State[idRecord]
+	ids     *core.State[bool] // old-format state records only that an id was seen
+	repeats *core.Out[repeat]
 }
 
 func (c *Config) dedupeBolt() core.BoltSpec {
@@ -114,8 +116,8 @@ func (c *Config) dedupeBolt() core.BoltSpec {
 			syntax, save := c.syntax(t, saveNothing)
 			b := &deduper{
 				packer: newPacker(t, c, syntax), task: t, repeats: core.Output[repeat](t, repeatStream),
-				sightings: core.OpenState(t, core.StateSpec[sighting]{Name: "sightings", TTL: ttl}),
-				ids:       core.OpenState(t, core.StateSpec[bool]{Name: "ids", TTL: ttl}),
+				records: core.OpenState(t, core.StateSpec[idRecord]{Name: "sightings", TTL: ttl}),
+				ids:     core.OpenState(t, core.StateSpec[bool]{Name: "ids", TTL: ttl}),
 			}
 			return core.Bolt{Execute: core.Each(t, b.take), Idle: b.flush, Flush: b.flush, Save: save}, nil
 		},
@@ -123,7 +125,7 @@ func (c *Config) dedupeBolt() core.BoltSpec {
 }
 
 func (b *deduper) take(in identified) error {
-	s, found := b.sightings.Get()
+	s, found := b.records.Get()
 	switch {
 	case !found && in.PlainKey && b.isOlder(), in.Deleted && s.Deleted,
 		!in.Deleted && in.Repeats != countRepeats && slices.Contains(s.Versions, in.Version):
@@ -139,11 +141,11 @@ func (b *deduper) take(in identified) error {
 	default:
 		b.revise(&s, &in)
 	}
-	b.sightings.Set(s)
+	b.records.Set(s)
 	return nil
 }
 
-// isOlder reports whether older state has counted the id. That state does not say
+// isOlder reports whether old-format state has counted the id. That state does not say
 // where the post is, so nothing can replace it.
 func (b *deduper) isOlder() bool {
 	_, seen := b.ids.Get()
@@ -159,7 +161,7 @@ func (b *deduper) repeated(in *identified) {
 	}
 }
 
-func (b *deduper) delete(s *sighting, id string) {
+func (b *deduper) delete(s *idRecord, id string) {
 	s.Deleted = true
 	if len(s.Versions) == 0 {
 		return
@@ -169,19 +171,21 @@ func (b *deduper) delete(s *sighting, id string) {
 		b.leftOut.Edited--
 	}
 	b.retract(id, s.Place)
-	s.Place = place{}
+	s.Place = location{}
 	b.task.Scrub()
 }
 
-func (b *deduper) revise(s *sighting, in *identified) {
+func (b *deduper) revise(s *idRecord, in *identified) {
 	latest := s.latest()
 	if in.Version > 0 && latest == 0 {
 		b.leftOut.Edited++
 	}
 	if in.Version > latest && len(s.Place.Minutes) > 0 {
 		b.retract(in.ID, s.Place)
-		b.emit() // a tuple's retractions come after its posts, and must not take the edit too
-		s.Place = place{}
+		// Emit now. A tuple's retractions are applied after its posts, so in one tuple they would delete the
+		// edit too.
+		b.emit()
+		s.Place = location{}
 	}
 	if in.Version >= latest {
 		s.Place.add(b.add(in.post()))

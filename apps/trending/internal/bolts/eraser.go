@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// A shard's turn reads about turnBytes, and then it rests, so that posts and queries go on.
-	turnBytes = 1 << 20
-	turnRest  = 20 * time.Millisecond
+	// Each step reads about stepBytes of one shard and then pauses, so that posts and queries are not blocked.
+	stepBytes = 1 << 20
+	stepPause = 20 * time.Millisecond
 )
 
 // An erasable is a log's table, and how to take erased posts out of one of its entries.
@@ -27,8 +27,8 @@ func (e erasable) byDay(days *dayTable) erasable {
 }
 
 // An eraser rewrites a task's logs without the erased posts, in the background.
-// Answers have left those out since the erasure, so it changes none. Its place and
-// its timers are state, so it goes on after a crash.
+// Answers already leave those posts out, so the eraser changes no answer. Its position and its timers are
+// stored as state, so it resumes after a crash.
 type eraser struct {
 	task   *core.Task
 	logs   []erasable
@@ -39,14 +39,14 @@ type eraser struct {
 type pass struct {
 	Shard, Log int
 	Next       string // a subkey
-	Again      bool   // more was erased after it began
+	Again      bool   // more was erased after the pass began
 }
 
 func newEraser(t *core.Task, logs ...erasable) *eraser {
 	return &eraser{t, logs, core.OpenState(t, core.StateSpec[pass]{Name: "erasing"})}
 }
 
-// start begins a pass over each of the task's shards, or has one follow the pass under way.
+// start begins a pass over each of the task's shards. If a pass is running, another one will follow it.
 func (e *eraser) start() {
 	for _, shard := range ownedShards(e.task) {
 		e.task.SetKey(shard)
@@ -54,25 +54,25 @@ func (e *eraser) start() {
 			p.Again = true
 			e.passes.Set(p)
 		} else {
-			e.goOn(pass{Shard: shard})
+			e.scheduleStep(pass{Shard: shard})
 		}
 	}
 }
 
-func (e *eraser) goOn(p pass) {
+func (e *eraser) scheduleStep(p pass) {
 	e.passes.Set(p)
-	e.task.SetTimer(core.Timer{At: time.Now().Add(turnRest)})
+	e.task.SetTimer(core.Timer{At: time.Now().Add(stepPause)})
 }
 
-// turn is the Timer hook.
-func (e *eraser) turn(core.Timer) error {
+// step is the Timer hook. It continues the pass over the current shard.
+func (e *eraser) step(core.Timer) error {
 	p, _ := e.passes.Get()
-	for left := turnBytes; p.Log < len(e.logs); p.Log, p.Next = p.Log+1, "" {
+	for left := stepBytes; p.Log < len(e.logs); p.Log, p.Next = p.Log+1, "" {
 		log := e.logs[p.Log]
 		for subkey, block := range log.table.Scan(p.Next, "") {
 			if left <= 0 {
 				p.Next = subkey
-				e.goOn(p)
+				e.scheduleStep(p)
 				return nil
 			}
 			left -= len(block) + blockCost
@@ -85,14 +85,14 @@ func (e *eraser) turn(core.Timer) error {
 	}
 	e.task.Scrub()
 	if p.Again {
-		e.goOn(pass{Shard: p.Shard})
+		e.scheduleStep(pass{Shard: p.Shard})
 	} else {
 		e.passes.Delete()
 	}
 	return nil
 }
 
-// ownedShards changes the key in scope.
+// ownedShards returns the shards that the task owns. It changes the task's current key.
 func ownedShards(t *core.Task) (shards []int) {
 	for shard := range tally.Shards {
 		if t.SetKey(shard) {

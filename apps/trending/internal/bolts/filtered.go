@@ -8,8 +8,8 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
 )
 
-// filteredTotals is the stored totals, less what a filter leaves out. That is
-// memory derived from the posters, and is counted when it is next needed.
+// filteredTotals is the stored totals, minus what a filter leaves out. The amounts to subtract are a cache,
+// which is computed from the posters log when it is needed.
 type filteredTotals struct {
 	volumes volumeTable
 	daily   *dailyTotals
@@ -18,7 +18,7 @@ type filteredTotals struct {
 	crowd   *tally.Crowd
 
 	leftOut map[int64]tally.LeftOut // only the minutes that lose posts; nil until counted
-	stale   map[int64]bool          // the minutes that have changed since
+	stale   map[int64]bool          // the minutes that have changed since they were counted
 }
 
 func (b *totaller) newFiltered(filter *marks.Filter) *filteredTotals {
@@ -76,7 +76,7 @@ func (f *filteredTotals) count(minute int64, stored Volume, posters iter.Seq[[]b
 	}
 }
 
-// changed notes that a minute has gained or lost posts.
+// changed records that a minute has gained or lost posts.
 func (f *filteredTotals) changed(minute int64) {
 	f.crowd.Changed(minute)
 	if f.leftOut != nil {
@@ -84,7 +84,7 @@ func (f *filteredTotals) changed(minute int64) {
 	}
 }
 
-// expired forgets the minutes before one.
+// expired forgets everything before the given minute.
 func (f *filteredTotals) expired(before int64) {
 	f.crowd.Expired(before)
 	maps.DeleteFunc(f.leftOut, func(minute int64, _ tally.LeftOut) bool { return minute < before })
@@ -101,7 +101,7 @@ func (f *filteredTotals) leftOutOf(span tally.Span) (sum tally.LeftOut) {
 	return sum
 }
 
-// each visits the stored minutes of a span, until visit returns false. One may have no posts left.
+// each visits the stored minutes of a span, until visit returns false. A visited minute may have no posts left.
 func (f *filteredTotals) each(span tally.Span, visit func(minute int64, v Volume) bool) {
 	leftOut := f.leftOutByMinute()
 	for minute, stored := range f.volumes.scan(span) {
@@ -140,17 +140,17 @@ func (f *filteredTotals) oldest(span tally.Span) int64 {
 	return oldest
 }
 
-// newest returns the last minute of a span that has posts, or else the one before the span.
+// newest returns the last minute of a span that has posts, or else the minute before the span.
 func (f *filteredTotals) newest(span tally.Span) int64 {
 	newest := max(never, span.From-1)
-	for stretch := range span.Backwards {
-		f.each(stretch, func(minute int64, v Volume) bool {
+	for chunk := range span.Backwards {
+		f.each(chunk, func(minute int64, v Volume) bool {
 			if v.Posts > 0 {
 				newest = minute
 			}
 			return true
 		})
-		if newest >= stretch.From {
+		if newest >= chunk.From {
 			break
 		}
 	}

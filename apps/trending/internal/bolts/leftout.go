@@ -8,16 +8,16 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/posts"
 )
 
-// LeftOut tells of rows that were not counted, or were counted with a doubt.
+// LeftOut describes the rows that were not counted, and those whose time was ambiguous.
 type LeftOut struct {
 	Skipped, Repeats int64
-	Filtered         int64   // sound posts that a flag or a moderator left out
-	Faults           []Fault // of the first skipped rows
+	Filtered         int64   // valid posts that a flag or a moderator left out
+	Faults           []Fault // the errors of the first skipped rows
 	Doubted          int64   // posts whose time could have been read another way
-	Doubts           []Fault // of the first of them
+	Doubts           []Fault // the details of the first doubted post
 
 	Edited  int64 // posts that count in an edited version
-	Deleted int64 // posts that came, and have a deletion notice
+	Deleted int64 // posts that arrived and also have a deletion notice
 }
 
 // A Fault says what is wrong with a row.
@@ -58,7 +58,8 @@ func (l *LeftOut) doubt(fault posts.Fault) {
 	l.Doubts = addFault(keptDoubts, l.Doubts, fault)
 }
 
-// addFault makes a fault's message, which can be slow, only if the fault is kept.
+// addFault adds a fault to kept. Formatting its message can be slow, so that is done only if the fault is
+// kept.
 func addFault(limit int, kept []Fault, fault posts.Fault) []Fault {
 	if len(kept) == limit && kept[limit-1].compare(Fault{Source: fault.Source, Line: fault.Line}) <= 0 {
 		return kept
@@ -66,7 +67,7 @@ func addFault(limit int, kept []Fault, fault posts.Fault) []Fault {
 	return firstFaults(limit, kept, Fault{strings.Clone(fault.Source), fault.Line, fault.Error()})
 }
 
-// firstFaults goes by source and line, so that the order of arrival does not matter.
+// firstFaults keeps the first faults by source and line, so that the order of arrival does not matter.
 func firstFaults(limit int, kept []Fault, more ...Fault) []Fault {
 	if len(more) == 0 {
 		return kept

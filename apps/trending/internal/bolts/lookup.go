@@ -16,7 +16,7 @@ const (
 )
 
 // LookupQuery asks for the newest stored post of each of some marks, removed or not.
-// That gives a name or a text to what is known only by its mark.
+// It finds the name or the text of something that is known only by its mark.
 type LookupQuery struct {
 	Marks []marks.Mark
 	Span  tally.Span
@@ -31,7 +31,7 @@ func (e Examples) Has(mark marks.Mark) bool {
 	return found
 }
 
-// offer keeps a post for a mark, unless a newer one is known.
+// offer keeps a post for a mark, unless a newer post is already kept.
 func (e Examples) offer(mark marks.Mark, s *tally.Sample) {
 	if known, found := e[mark]; !found || tally.NewestFirst(*s, known) < 0 {
 		e[mark] = s.Clone()
@@ -55,7 +55,7 @@ func (q LookupQuery) run(log *blockLog, shards []int, m *moderator, read blockRe
 			}
 		}
 	}
-	// No post is further ahead than this, and a shorter span takes fewer steps.
+	// No post is dated later than this limit, and a shorter span takes fewer steps to read.
 	span := tally.Span{From: q.Span.From, To: min(q.Span.To, minuteOf(time.Now())+2*tally.Day)}
 	for _, shard := range shards {
 		log.task.SetKey(shard)
@@ -66,7 +66,7 @@ func (q LookupQuery) run(log *blockLog, shards []int, m *moderator, read blockRe
 	return found, nil
 }
 
-// LookUp asks the samples, and then the archive for what they lack.
+// LookUp searches the samples first, and then the archive for the marks that are still missing.
 func (r Reader) LookUp(q LookupQuery) (Examples, error) {
 	found := Examples{}
 	for _, component := range []string{Count, Archive} {

@@ -10,7 +10,7 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
 )
 
-// A marker makes posts' lists of marks. Each is valid until the next call.
+// A marker builds the list of marks for a post. Each list is valid until the next call.
 type marker struct {
 	texter marks.Texter
 	buffer []byte
@@ -30,7 +30,7 @@ func (m *marker) of(post *posts.Post, text marks.Mark) marks.List {
 	return marks.List(unsafe.String(&list[0], len(list)))
 }
 
-// handleOf returns the mark of a post's handle, or zero if that is its author's key.
+// handleOf returns the mark of a post's handle, or zero if the handle is the same as the author's key.
 func handleOf(post *posts.Post) marks.Mark {
 	if post.Name == post.Author {
 		return 0
@@ -42,7 +42,7 @@ func handleOf(post *posts.Post) marks.Mark {
 	return marks.OfHandle(key)
 }
 
-// ofSample makes up for the list that a sample of older state lacks.
+// ofSample returns a sample's marks. It computes them for an old-format sample, which has none.
 func (m *marker) ofSample(s *tally.Sample) marks.List {
 	if s.Marks != "" {
 		return s.Marks
@@ -51,7 +51,8 @@ func (m *marker) ofSample(s *tally.Sample) marks.List {
 	return m.of(&posts.Post{Text: s.Text, Time: time.Unix(s.Unix, 0), Author: s.Author, Name: s.Name}, text)
 }
 
-// without returns the filter that leaves out the posts whose own marks are in the bytes of a list.
+// without returns a filter that leaves out some posts. list is the encoded marks.List of those posts' own
+// marks.
 func without(list []byte) *marks.Filter {
 	return &marks.Filter{Removed: marks.NewSet(marks.List(list).All()...)}
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/gust-stream/gust/core"
 )
 
-// minuteKey is a subkey that sorts as minutes do, before the epoch too.
+// minuteKey returns a subkey that sorts in the order of minutes, also before 1970.
 func minuteKey(minute int64) string { return string(appendMinute(nil, minute)) }
 
 // partKey is the subkey of one part of a minute or a day.

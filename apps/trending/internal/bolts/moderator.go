@@ -22,12 +22,12 @@ type Lists struct{ Hidden, Muted map[string]bool }
 // the first task saves for all.
 type moderator struct {
 	task    *core.Task
-	blocked Lists // no change edits these
+	blocked Lists // from the block list; no change edits these
 	keys    *topics.Extractor
 	lists   *moderation.Lists
 
-	// These follow from the lists.
-	saved                    []byte // as JSON, or nil if they have changed since
+	// The remaining fields are computed from the lists.
+	saved                    []byte // the lists as JSON, or nil if they have changed since the last save
 	mutedMarks, removedMarks []marks.Mark
 	muted, removed           marks.Set
 	unerased                 marks.Filter
@@ -68,7 +68,8 @@ func (m *moderator) apply(c moderation.Change) (recount bool) {
 	return !slices.Equal(before, m.removedMarks)
 }
 
-// currentKey gives today's key for one that older state holds: see [topics.Extractor.FormerKey].
+// currentKey converts a topic's key from old-format state to the current form. See
+// [topics.Extractor.FormerKey].
 func (m *moderator) currentKey(topic string) string {
 	if !strings.ContainsFunc(topic, func(r rune) bool { return r < '0' || r > 'z' }) {
 		return topic
@@ -98,8 +99,8 @@ func (m *moderator) save(uint64) (_ map[string][]byte, err error) {
 
 // Decisions is what stories need of the moderators' lists.
 type Decisions struct {
-	Hidden         []string     // in order, without those of the block list
-	Muted, Removed []marks.Mark // with those of the block list, and what is erased
+	Hidden         []string     // sorted, without the block list's topics
+	Muted, Removed []marks.Mark // including the block list's authors and what is erased
 	Stories        stories.Decisions
 	Revision       int64 // grows with each change
 }

@@ -31,13 +31,13 @@ type volume struct {
 	Retract       []byte // as in a delta
 }
 
-// A place says where the records of the posts with one id are. It is stored.
-type place struct {
+// A location says where the records of the posts with one id are. It is stored.
+type location struct {
 	Minutes []int64
-	Shards  uint32 // a bit for each that has mentions
+	Shards  uint32 // a bit for each shard that has mentions
 }
 
-func (p *place) add(minute int64, shards uint32) {
+func (p *location) add(minute int64, shards uint32) {
 	if !slices.Contains(p.Minutes, minute) {
 		p.Minutes = append(p.Minutes, minute)
 	}
@@ -49,8 +49,8 @@ var packerStreams = []core.Stream{
 	core.StreamOf[volume](volumeStream), core.StreamOf[LeftOut](leftOutStream), core.StreamOf[segmentUse](segmentStream),
 }
 
-// A packer holds at most this much. It lets go earlier when its task runs out
-// of input, and at each barrier.
+// A packer emits when it reaches one of these limits. It also emits when its task runs out of input, and at
+// each barrier.
 const (
 	packedBytes   = 256 << 10
 	packedMinutes = 128
@@ -70,9 +70,9 @@ type packer struct {
 	leftOuts    *core.Out[LeftOut]
 	segmentUses *core.Out[segmentUse]
 
-	// pending[:len(places)] are in use; the rest wait with their buffers.
+	// pending[:len(indexes)] are in use. The rest are kept so that their buffers can be reused.
 	pending  []*packedMinute
-	places   map[int64]int
+	indexes  map[int64]int
 	last     *packedMinute
 	size     int
 	leftOut  LeftOut
@@ -93,7 +93,7 @@ func newPacker(t *core.Task, c *Config, syntax topics.Syntax) *packer {
 		batches:     core.Output[batch](t, batchStream),
 		volumes:     core.Output[volume](t, volumeStream),
 		leftOuts:    core.Output[LeftOut](t, leftOutStream),
-		places:      map[int64]int{},
+		indexes:     map[int64]int{},
 		verbatim:    syntax == topics.Field,
 		segmentUses: core.Output[segmentUse](t, segmentStream),
 		segments:    map[string]segmentUse{},
@@ -104,19 +104,19 @@ func newPacker(t *core.Task, c *Config, syntax topics.Syntax) *packer {
 	return p
 }
 
-// describe returns what a post's records say of it besides its author. Reading its
-// words takes as long as all else that is done for a post, so that is left out if it can be.
+// describe returns the origin and the marks that a post's records carry. Splitting the text into words takes
+// as long as all other work on a post, so describe skips that when it can.
 func (p *packer) describe(post *posts.Post, tagged bool) (origin tally.Origin, list marks.List) {
 	origin.Repost = !p.config.NoRising && post.IsBareRepost()
-	printed := !p.config.NoRising && !origin.Repost && tagged && !p.verbatim
+	fingerprinted := !p.config.NoRising && !origin.Repost && tagged && !p.verbatim
 	if p.config.KeepSamples {
 		text, wording := p.marker.texter.Of(post.Text)
-		if printed {
+		if fingerprinted {
 			origin.Print = fingerprint.Of(wording)
 		}
 		return origin, p.marker.of(post, text)
 	}
-	if printed {
+	if fingerprinted {
 		origin.Print = fingerprint.Of(p.marker.texter.Wording(post.Text))
 	}
 	if post.Revisable || post.Segments != "" {
@@ -185,14 +185,15 @@ func (p *packer) noteSegments(segments string, minute int64) {
 		if !found {
 			use = segmentUse{Segment: strings.Clone(segment), Newest: minute}
 		}
-		use.Posts, use.Newest = use.Posts+1, max(use.Newest, minute)
+		use.Posts++
+		use.Newest = max(use.Newest, minute)
 		p.segments[use.Segment] = use
 	}
 }
 
-// retract takes the posts with an id out of every log, also those that are still packed.
-// The archive may have them from an earlier run, so it is told with stories off too.
-func (p *packer) retract(id string, from place) {
+// retract deletes the posts with an id from every log, including posts that are not emitted yet. The archive
+// is told even with stories off, because it may have the posts from an earlier run.
+func (p *packer) retract(id string, from location) {
 	mark, stored := marks.OfID(id), postlog.Post{ID: id}
 	put := func(list *[]byte) {
 		*list = marks.Append(*list, mark)
@@ -212,7 +213,7 @@ func (p *packer) retract(id string, from place) {
 }
 
 func (p *packer) emitIfFull() {
-	if p.size >= packedBytes || len(p.places) >= packedMinutes {
+	if p.size >= packedBytes || len(p.indexes) >= packedMinutes {
 		p.emit()
 	}
 }
@@ -221,20 +222,20 @@ func (p *packer) minute(minute int64) *packedMinute {
 	if p.last != nil && p.last.Minute == minute {
 		return p.last
 	}
-	place, found := p.places[minute]
+	index, found := p.indexes[minute]
 	if !found {
-		place = len(p.places)
-		p.places[minute] = place
-		if place == len(p.pending) {
+		index = len(p.indexes)
+		p.indexes[minute] = index
+		if index == len(p.pending) {
 			p.pending = append(p.pending, new(packedMinute))
 		}
-		p.pending[place].Minute = minute
+		p.pending[index].Minute = minute
 	}
-	p.last = p.pending[place]
+	p.last = p.pending[index]
 	return p.last
 }
 
-// flush is the hook form of emit.
+// flush calls emit, and has the signature of a hook.
 func (p *packer) flush() error {
 	p.emit()
 	return nil
@@ -252,7 +253,7 @@ func (p *packer) emit() {
 		}
 		return shipped[from:len(shipped):len(shipped)]
 	}
-	for _, m := range p.pending[:len(p.places)] {
+	for _, m := range p.pending[:len(p.indexes)] {
 		for shard := range m.mentions {
 			if len(m.mentions[shard])+len(m.retractMentions[shard]) > 0 {
 				p.deltas.Emit(delta{int64(shard), m.Minute, ship(&m.mentions[shard]), ship(&m.samples[shard]), ship(&m.retractMentions[shard])})
@@ -273,6 +274,6 @@ func (p *packer) emit() {
 	if !p.leftOut.isEmpty() {
 		p.leftOuts.Emit(p.leftOut)
 	}
-	clear(p.places)
+	clear(p.indexes)
 	p.last, p.size, p.leftOut = nil, 0, LeftOut{}
 }

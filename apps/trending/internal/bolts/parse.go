@@ -13,10 +13,10 @@ import (
 	"github.com/gust-stream/gust/core/connectors/file"
 )
 
-// Posted is posts that a caller sent, and that passed Check.
+// Posted holds posts that a caller sent, and that passed Check.
 type Posted struct {
 	Posts []posts.Post
-	Call  int64 // a random number, under which [Reader.Repeats] counts those that are left out
+	Call  int64 // a random number, under which [Reader.Repeats] counts the skipped repeats
 }
 
 // Check refuses a post that is dated more than a day ahead.
@@ -34,10 +34,10 @@ type parser struct {
 	moderator  *moderator // tells who is muted
 	identified *core.Out[identified]
 	plainKeys  bool       // see idKey
-	repeats    repeatRule // of the row at hand
-	now        time.Time  // read again only when a post needs it
-	row        file.Row   // the one at hand
-	partition  record     // the last one's, with its name as the value
+	repeats    repeatRule // the rule for the current row
+	now        time.Time  // cached; refreshed only when a post needs it
+	row        file.Row   // the current row
+	partition  record     // the last record's partition, with its display name in Value
 }
 
 func (c *Config) parseBolt(in Inputs) core.BoltSpec {
@@ -101,8 +101,8 @@ func (p *parser) record(r record) error {
 	return p.parse(r.Time)
 }
 
-// parse gives a post with no time the stamp of its row, or else the clock's.
-// Among dated posts that would drag every window away from them, so it is skipped.
+// parse parses the current row. A post with no time gets stamp, or else the current time. If the other posts
+// are dated, the current time would move every window away from them, so such a post is skipped instead.
 func (p *parser) parse(stamp time.Time) error {
 	row := &p.row
 	found, err := p.rows.Parse(row)
@@ -118,7 +118,7 @@ func (p *parser) parse(stamp time.Time) error {
 	for i := range found.Posts {
 		post := &found.Posts[i]
 		if post.Deleted {
-			p.pass(post, 0)
+			p.route(post, 0)
 			continue
 		}
 		if post.Time.IsZero() {
@@ -135,7 +135,7 @@ func (p *parser) parse(stamp time.Time) error {
 				continue
 			}
 		}
-		p.pass(post, 0)
+		p.route(post, 0)
 	}
 	return nil
 }
@@ -143,7 +143,7 @@ func (p *parser) parse(stamp time.Time) error {
 func (p *parser) posted(batch Posted) error {
 	p.now, p.repeats = time.Now(), reportRepeats
 	for _, post := range batch.Posts {
-		p.pass(&post, batch.Call)
+		p.route(&post, batch.Call)
 	}
 	return nil
 }
@@ -154,8 +154,8 @@ func (p *parser) skip(err error) {
 	p.leftOut.skip(posts.Fault{Source: p.row.Source, Line: p.row.Line, Err: err})
 }
 
-// pass counts a post, or hands it to dedupe if its id matters.
-func (p *parser) pass(post *posts.Post, call int64) {
+// route counts a post, or sends it to dedupe if its id matters.
+func (p *parser) route(post *posts.Post, call int64) {
 	if post.Time.IsZero() {
 		post.Time = p.now
 	}

@@ -9,8 +9,8 @@ import (
 
 // Progress tells when the other bolts have received all that the totals have.
 //
-// Queries pass ahead of queued tuples, so no length of time can tell that. Barriers can:
-// what the totals got before one barrier has reached every task before the next begins.
+// Queries overtake queued tuples, so waiting for a fixed time cannot tell that. Barriers can: whatever the
+// totals received before one barrier has reached every task before the next barrier begins.
 type Progress struct {
 	Barriers int64 // how many the totals have passed since the start or the last rollback
 	Due      int64 // the value of Barriers from which every task has the totals' latest change
@@ -29,7 +29,7 @@ type Revision struct {
 	Decisions int64
 }
 
-// Revision returns the present revision.
+// Revision returns the current revision.
 func (r Reader) Revision() (Revision, error) {
 	revision, err := askOne[Revision](r, Totals, everything, revisionQuery, nil)
 	if err != nil {

@@ -18,7 +18,7 @@ const (
 	crowdQuery     = "crowd"
 	feedQuery      = "feed"
 	topQuery       = "top"
-	sketchQuery    = "sketches"
+	previewQuery   = "sketches"
 	topicQuery     = "topic"
 	hiddenQuery    = "hidden"
 	decisionsQuery = "decisions"
@@ -46,10 +46,10 @@ func askOne[Result any](r Reader, component string, key any, name string, args a
 	return results[0], nil
 }
 
-// WindowQuery asks where a window lies and what it holds.
+// WindowQuery asks for a window's span and its totals.
 type WindowQuery struct {
 	Length  int64  // zero for all
-	At      *int64 // its end, or nil for the feed's
+	At      *int64 // its end, or nil to end at the feed's clock
 	Segment string // from posts.SegmentKey, or empty for all posts
 	Rising  bool   // also count the crowds
 	Stories bool   // also count the archive's posts
@@ -59,7 +59,7 @@ type WindowQuery struct {
 type Window struct {
 	Segment          string
 	Span             tally.Span
-	History          tally.Span // of the retained posts
+	History          tally.Span // the span of the retained posts
 	Volume           Volume
 	UnsureTagged     int64 // by how much Volume.Tagged may be too high after a removal
 	Skipped, Repeats int64
@@ -74,12 +74,12 @@ type Window struct {
 	Archived []stories.Total // set for stories
 }
 
-// Before returns the week before a minute, or what there is of it.
+// Before returns the week before a minute, or the part of that week that has history.
 func (w Window) Before(minute int64) tally.Span {
 	return tally.Span{From: minute - tally.Week, To: minute}.Since(w.History.From)
 }
 
-// Window places a window.
+// Window returns a window's span and its totals.
 func (r Reader) Window(q WindowQuery) (Window, error) {
 	return askOne[Window](r, Totals, everything, windowQuery, q)
 }
@@ -92,7 +92,7 @@ type CurveQuery struct {
 	Busiest int64 // for a Timeline: the length of its busiest window, or zero for a clock hour
 }
 
-// Crowd returns everyone's voices in each piece.
+// Crowd returns the number of voices of all posts in each piece.
 func (r Reader) Crowd(q CurveQuery) ([]int64, error) {
 	return askOne[[]int64](r, Totals, everything, crowdQuery, q)
 }
@@ -108,7 +108,7 @@ func (r Reader) Timeline(q CurveQuery) (Timeline, error) {
 	return askOne[Timeline](r, Totals, everything, volumesQuery, q)
 }
 
-// Feed is the ledger, the feed's clock and its posts a second.
+// Feed is the ledger, the feed's clock and its rate in posts per second.
 type Feed struct {
 	Ledger Ledger
 	Now    int64
@@ -148,8 +148,8 @@ func (r Reader) Top(q TopQuery) (all Ranking, _ error) {
 	return all, err
 }
 
-// SketchQuery asks for a Sketch of each of some distinct topics.
-type SketchQuery struct {
+// PreviewQuery asks for a Preview of each of some distinct topics.
+type PreviewQuery struct {
 	Topics  []string
 	Span    tally.Span
 	Latest  bool // as in a tally.Query
@@ -158,23 +158,23 @@ type SketchQuery struct {
 	Segment string
 }
 
-// A Sketch is what a list shows beside a topic.
-type Sketch struct {
+// A Preview is what a list shows beside a topic.
+type Preview struct {
 	Spark  []int64
 	Recent []tally.Sample
 }
 
-// Sketches returns the sketches by topic.
-func (r Reader) Sketches(q SketchQuery) (map[string]Sketch, error) {
-	parts, err := core.Ask[map[string]Sketch](r.Context, r.Querier, core.Query{Component: Count, Name: sketchQuery, Args: q})
-	sketches := map[string]Sketch{}
+// Previews returns the previews by topic.
+func (r Reader) Previews(q PreviewQuery) (map[string]Preview, error) {
+	parts, err := core.Ask[map[string]Preview](r.Context, r.Querier, core.Query{Component: Count, Name: previewQuery, Args: q})
+	previews := map[string]Preview{}
 	for _, part := range parts {
-		maps.Copy(sketches, part)
+		maps.Copy(previews, part)
 	}
-	return sketches, err
+	return previews, err
 }
 
-// TopicQuery asks about one topic in a span, and for its curve in another too.
+// TopicQuery asks about one topic in a span, and for its curve in the span Before.
 type TopicQuery struct {
 	Topic        string
 	Span, Before tally.Span
@@ -192,7 +192,7 @@ type TopicState struct {
 	Flood         flood.Flood
 }
 
-// Topic asks the topic's owner.
+// Topic asks the task that owns the topic.
 func (r Reader) Topic(q TopicQuery) (TopicState, error) {
 	return askOne[TopicState](r, Count, tally.ShardOf(q.Topic), topicQuery, q)
 }
@@ -215,13 +215,13 @@ func (r Reader) Lists() (moderation.Lists, error) {
 // Shown reports whether a post may be shown: its author is not muted, and it has no hidden topic.
 func (r Reader) Shown(s tally.Sample) (bool, error) { return askOne[bool](r, Count, 0, shownQuery, s) }
 
-// Older describes the posts that count, and can be removed by author only.
+// Older describes the posts that an older version stored without marks. They can be removed by author only.
 type Older struct{ Posts, Newest int64 }
 
-// Older counts them.
+// Older counts the posts that can be removed by author only.
 func (r Reader) Older() (Older, error) { return askOne[Older](r, Totals, everything, olderQuery, nil) }
 
-// Repeats returns how many rows of a committed [Posted] were left out for their id.
+// Repeats returns how many rows of a committed [Posted] were skipped because their id was already seen.
 func (r Reader) Repeats(call int64) (int, error) {
 	return askOne[int](r, Totals, everything, repeatsQuery, call)
 }

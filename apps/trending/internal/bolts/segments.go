@@ -11,20 +11,20 @@ import (
 // MaxSegmentValues is how many values of one field are listed.
 const MaxSegmentValues = 1000
 
-// A segmentUse is some posts of one segment, and the newest of their minutes.
+// A segmentUse is a number of posts in one segment, and the minute of the newest.
 type segmentUse struct {
 	Segment       string
 	Posts, Newest int64
 }
 
-// A segmentList knows which values the segment fields have had, to offer them. No
-// count depends on it, so a value that finds no room can still be asked for.
+// A segmentList records the values of the segment fields, so that a page can offer them. No count depends on
+// it, so a value that is over the limit can still be asked for.
 type segmentList struct {
 	task   *core.Task
 	fields []string
-	// uses is keyed by segment. The values that found no room share the empty value.
+	// uses is keyed by segment. The values that are over the limit share the empty value.
 	uses  *core.Table[segmentUse]
-	sizes map[string]int // of the fields that have been counted
+	sizes map[string]int // the number of listed values of each field; filled when needed
 }
 
 func (c *Config) openSegmentList(t *core.Task) *segmentList {
@@ -39,7 +39,7 @@ func (s *segmentList) fieldOf(segment string) string {
 	return s.fields[i]
 }
 
-// values returns a field's listed values, with each as the Segment of its use.
+// values returns the uses of a field's listed values. Each Segment holds only the value.
 func (s *segmentList) values(field string) (list []segmentUse) {
 	for segment, use := range s.uses.Scan(field+":\x00", field+";") {
 		use.Segment = segment[len(field)+1:]
@@ -72,7 +72,7 @@ func (s *segmentList) add(more segmentUse) error {
 	return nil
 }
 
-// makeRoom reports whether a field can list one more value.
+// makeRoom reserves room for one more value of a field, and reports whether there was any.
 func (s *segmentList) makeRoom(field string) bool {
 	if _, counted := s.sizes[field]; !counted {
 		s.sizes[field] = len(s.values(field))
@@ -87,7 +87,7 @@ func (s *segmentList) makeRoom(field string) bool {
 	return false
 }
 
-// expire forgets the values that have no post from a minute on.
+// expire forgets the values that have no post in or after the given minute.
 func (s *segmentList) expire(before int64) {
 	for segment, use := range s.uses.Scan("", "") {
 		if use.Newest < before {

@@ -13,20 +13,20 @@ import (
 
 // A Ledger is what is known of the feed as a whole.
 type Ledger struct {
-	// Posts is all posts, whether or not they are retained. As stored, it includes
-	// the removed and the erased posts that are.
+	// Posts counts all posts, including the expired ones. The stored value also includes the removed and the
+	// erased posts that have not expired.
 	Posts   int64
 	LeftOut LeftOut
 	// Newest is the minute of the newest post that is not removed, and was not ahead
-	// of the clock when it came. Ahead is the latest minute of those that were.
+	// of the clock when it came. Ahead is the latest minute of the posts that were ahead.
 	Newest, Ahead int64
 	Arrived       time.Time // when a post last came
-	// Advanced is when one of the newest minute did. An older post must not turn
-	// the clock of a silent feed back.
+	// Advanced is when a post of the newest minute last arrived. It is separate from Arrived, because an older
+	// post must not turn the clock of a silent feed back.
 	Advanced time.Time
 	// Answers leave out the minutes before Horizon, which follows Newest and
-	// never moves back. Their state is deleted later, in larger steps, and is gone
-	// before Swept. So when a post arrived has no bearing on any answer.
+	// never moves back. Their state is deleted later, in larger steps: everything before Swept is deleted. So
+	// no answer depends on when a post arrived.
 	Horizon, Swept int64
 }
 
@@ -37,10 +37,10 @@ type totaller struct {
 	ledger    *core.State[Ledger]
 	volumes   volumeTable
 	daily     dailyTotals
-	posters   *blockLog        // only hashes, so an erasure need not rewrite them
-	receipts  *core.Table[int] // the repeats of recent calls
+	posters   *blockLog        // a record for each post; it has only hashes, so an erasure need not rewrite it
+	receipts  *core.Table[int] // the number of repeats in each recent call
 	moderator *moderator
-	lenses    lenses[*filteredTotals]
+	views     views[*filteredTotals]
 	segments  *segmentList
 	audit     *auditLog
 	expiries  *core.Out[expiry]
@@ -52,8 +52,8 @@ type totaller struct {
 // everything is the key of the global grouping.
 var everything = core.Values{}
 
-// receiptLife is longer than any call lasts.
-const receiptLife = time.Hour
+// receiptTTL is longer than any call lasts.
+const receiptTTL = time.Hour
 
 func (c *Config) totalsBolt(in Inputs) core.BoltSpec {
 	return core.BoltSpec{
@@ -67,13 +67,13 @@ func (c *Config) totalsBolt(in Inputs) core.BoltSpec {
 				ledger:   core.OpenState(t, core.StateSpec[Ledger]{Name: "ledger"}),
 				volumes:  openVolumeTable(t),
 				posters:  c.openSplitLog(t, "posters"),
-				receipts: core.OpenTable(t, core.StateSpec[int]{Name: "receipts", TTL: receiptLife}),
+				receipts: core.OpenTable(t, core.StateSpec[int]{Name: "receipts", TTL: receiptTTL}),
 				expiries: core.Output[expiry](t, expiryStream),
 				progress: progressCounter{task: t, opened: time.Now()},
 			}
 			b.daily.volumes = b.volumes
-			b.lenses.derive = b.newFiltered
-			b.lenses.reset(moderator.removed)
+			b.views.derive = b.newFiltered
+			b.views.reset(moderator.removed)
 			b.serve()
 			change := core.Each(t, b.change)
 			byStream := map[string]func(*core.Tuple) error{
@@ -95,7 +95,7 @@ func (c *Config) totalsBolt(in Inputs) core.BoltSpec {
 }
 
 // all returns the totals of the posts that are not removed.
-func (b *totaller) all() *filteredTotals { return b.lenses.all.derived }
+func (b *totaller) all() *filteredTotals { return b.views.all.derived }
 
 func (b *totaller) read() Ledger {
 	if l, found := b.ledger.Get(); found {
@@ -120,7 +120,7 @@ func (b *totaller) add(v volume) (err error) {
 
 func (b *totaller) append(l *Ledger, v volume, now time.Time) {
 	remaining := v.Posts
-	if filter := b.lenses.all.filter; !filter.KeepsAll() {
+	if filter := b.views.all.filter; !filter.KeepsAll() {
 		remaining -= tally.CountLeftOut(slices.Values([][]byte{v.Crowd}), v.Tagged, filter).Posts
 	}
 	if remaining > 0 {
@@ -163,12 +163,12 @@ func (b *totaller) retract(l *Ledger, v volume, now time.Time) error {
 }
 
 func (b *totaller) changed(minute int64) {
-	for l := range b.lenses.each() {
-		l.derived.changed(minute)
+	for view := range b.views.each() {
+		view.derived.changed(minute)
 	}
 }
 
-// expire moves the horizon after the newest post, and sweeps when that is due.
+// expire moves the horizon to follow the newest post, and deletes expired state when enough has built up.
 func (b *totaller) expire(l *Ledger) {
 	retention := b.config.Retention
 	if retention == 0 {
@@ -187,8 +187,8 @@ func (b *totaller) sweep(before int64) {
 	b.daily.forget()
 	b.posters.deleteBefore(before)
 	b.segments.expire(before)
-	for l := range b.lenses.each() {
-		l.derived.expired(before)
+	for view := range b.views.each() {
+		view.derived.expired(before)
 	}
 	for shard := range int64(tally.Shards) {
 		b.expiries.Emit(expiry{shard, before})
@@ -196,7 +196,7 @@ func (b *totaller) sweep(before int64) {
 }
 
 // change logs a change, and applies what it removes or restores. The newest post that
-// counts may then be another one, and the feed's clock starts again from it.
+// counts may then be a different post, and the feed's clock starts again from it.
 func (b *totaller) change(c moderation.Change) error {
 	if c.IsEmpty() {
 		return nil
@@ -206,7 +206,7 @@ func (b *totaller) change(c moderation.Change) error {
 	if err := b.audit.add(c, b.moderator.lists.ErasedBy(c)); err != nil || !recount {
 		return err
 	}
-	b.lenses.reset(b.moderator.removed)
+	b.views.reset(b.moderator.removed)
 	l, now := b.read(), time.Now()
 	l.Ahead = b.all().newest(tally.Span{From: minuteOf(now) + 1, To: minuteOf(now) + 2*tally.Day})
 	if l.Ahead <= minuteOf(now) {
@@ -222,7 +222,8 @@ func (b *totaller) change(c moderation.Change) error {
 
 func (b *totaller) leaveOut(more LeftOut) error {
 	l := b.read()
-	if room := keptFaults - len(l.LeftOut.Faults); b.config.Serving {
+	if b.config.Serving {
+		room := keptFaults - len(l.LeftOut.Faults)
 		for _, fault := range more.Faults[:min(room, len(more.Faults))] {
 			b.task.Logger().Warn("skipped a row", "cause", fault.Message)
 		}

@@ -12,7 +12,7 @@ func (b *totaller) serve() {
 	t := b.task
 	core.Serve(t, windowQuery, b.window)
 	core.Serve(t, volumesQuery, b.timeline)
-	core.Serve(t, crowdQuery, func(q CurveQuery) ([]int64, error) { return b.lenses.of(q.Segment).derived.crowd.Curve(q.Span, q.Step) })
+	core.Serve(t, crowdQuery, func(q CurveQuery) ([]int64, error) { return b.views.of(q.Segment).derived.crowd.Curve(q.Span, q.Step) })
 	core.Serve(t, feedQuery, b.feed)
 	core.Serve(t, olderQuery, b.older)
 	core.Serve(t, repeatsQuery, b.repeatsOf)
@@ -23,7 +23,7 @@ func (b *totaller) serve() {
 }
 
 // current returns the ledger as answers see it: without the removed posts, and
-// with those that were ahead of the clock and are no longer.
+// with the posts that were dated in the future and whose time has now come.
 func (b *totaller) current(now time.Time) Ledger {
 	l := b.read()
 	l.Posts -= b.all().leftOutOf(AllTime).Posts
@@ -45,9 +45,9 @@ func (l *Ledger) isEmpty() bool { return l.Posts == 0 || l.Newest == never }
 
 func (b *totaller) window(q WindowQuery) (Window, error) {
 	now := time.Now()
-	l, totals := b.current(now), b.lenses.of(q.Segment).derived
+	l, totals := b.current(now), b.views.of(q.Segment).derived
 	w := Window{Segment: q.Segment, Syntax: b.syntax, Skipped: l.LeftOut.Skipped, Repeats: l.LeftOut.Repeats, History: b.history(l, now)}
-	// All segments share the feed's clock, and each has a past of its own.
+	// All segments share the feed's clock, and each has its own history.
 	end := b.clock(l, w.History, now)
 	if q.Segment != "" {
 		w.History.From, w.UnknownSegment = totals.oldest(w.History), b.segments.lacks(q.Segment)
@@ -97,7 +97,7 @@ func (b *totaller) timeline(q CurveQuery) (Timeline, error) {
 	first := tally.Floor(q.Span.From, q.Step)
 	line := Timeline{Volumes: make([]Volume, (tally.Ceil(q.Span.To, q.Step)-first)/q.Step)}
 	busiest := peak{length: q.Busiest}
-	b.lenses.of(q.Segment).derived.each(q.Span, func(minute int64, v Volume) bool {
+	b.views.of(q.Segment).derived.each(q.Span, func(minute int64, v Volume) bool {
 		at := &line.Volumes[(minute-first)/q.Step]
 		*at = at.plus(v)
 		busiest.add(minute, v.Posts)
@@ -107,15 +107,15 @@ func (b *totaller) timeline(q CurveQuery) (Timeline, error) {
 	return line, nil
 }
 
-// A peak finds the first of the windows that have most posts.
+// A peak finds the window with the most posts. Of equal windows, it keeps the first.
 type peak struct {
-	length      int64      // of a window; zero for the clock's hours
-	window      [][2]int64 // the minutes of the latest one, each with its posts
+	length      int64      // the length of a window, or zero for clock hours
+	window      [][2]int64 // the minutes of the latest window, each with its number of posts
 	posts, most int64
 	end         *int64
 }
 
-// add takes the minutes in order.
+// add adds a minute's posts. Minutes must be added in order.
 func (p *peak) add(minute, posts int64) {
 	from, end := minute+1-p.length, minute+1
 	if p.length == 0 {
@@ -125,7 +125,8 @@ func (p *peak) add(minute, posts int64) {
 	for len(p.window) > 0 && p.window[0][0] < from {
 		p.posts, p.window = p.posts-p.window[0][1], p.window[1:]
 	}
-	p.posts, p.window = p.posts+posts, append(p.window, [2]int64{minute, posts})
+	p.posts += posts
+	p.window = append(p.window, [2]int64{minute, posts})
 	if p.posts > p.most {
 		p.most, p.end = p.posts, new(end)
 	}

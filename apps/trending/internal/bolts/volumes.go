@@ -11,7 +11,7 @@ import (
 // Volume is how many posts a span holds.
 type Volume struct {
 	Posts, Tagged, Authored, Archived int64
-	// Marked counts the posts that can be removed by more than their author.
+	// Marked counts the posts that can be removed by id or by text, and not only by author.
 	Marked int64
 	// Retracted counts the posts that edits and deletions took out. With Posts, it shows whether a span has changed.
 	Retracted int64
@@ -45,7 +45,7 @@ func decodeVolume(block []byte) (v Volume) {
 }
 
 // A volumeTable holds the volume of each minute. That is the sum of the minute's
-// own entry and of its blocks in the day's.
+// own entry and of its blocks in the day's entry.
 type volumeTable struct {
 	minutes *core.Table[Volume]
 	days    *dayTable

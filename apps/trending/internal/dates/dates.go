@@ -17,21 +17,21 @@ import (
 // Order says which of a date's first two numbers is the day.
 type Order int
 
-// The orders. Their numbers are stored in plans.
+// These are the orders. Their numbers are stored in plans.
 const (
 	EitherOrder Order = iota
 	DayFirst
 	MonthFirst
-	yearFirst // of three numbers of two digits
+	yearFirst // for a date such as 24/01/02
 )
 
-// A Date is a time, and what its spelling showed.
+// A Date is a time, with what its format showed.
 type Date struct {
 	time.Time
 	Zoned   bool   // it has its own zone
 	Numeric bool   // it begins with the day and the month as numbers
 	Proves  Order  // the only order in which those can be read, if there is one
-	Doubt   string // which reading was taken, if the clocks changed at this time
+	Doubt   string // which reading was taken, if daylight saving changed the clocks at this time
 }
 
 // An UnclearError is a time that needs a flag to be read. Other times of the
@@ -44,14 +44,14 @@ var (
 	// ErrOrder is wrapped by the error for a date such as 01/02/2024.
 	ErrOrder = errors.New("either the day or the month may come first")
 
-	errNoTime = errors.New("not a time")
+	errNotATime = errors.New("not a time")
 )
 
 // A Reader reads times, to the second or better. A copy of an unused Reader
 // can be used by another goroutine.
 type Reader struct {
 	Order Order
-	Zone  *time.Location // of times that have none
+	Zone  *time.Location // the zone of times that have none
 
 	format  string // empty for the usual spellings
 	year    int
@@ -62,17 +62,17 @@ type Reader struct {
 	offsetText string
 	offset     *time.Location // what the current row says of its zone, or nil
 
-	forms map[string]*form // by the value with zeros for its digits
+	forms map[string]*form // keyed by the value with zeros in place of its digits
 	shape []byte
 	last  lastMinute
 }
 
 const (
-	maxSize  = 200 // of a time with the start of the text after it
+	maxSize  = 200 // the most bytes examined, of a time and the text after it
 	maxForms = 4096
 )
 
-// New takes the flags --time-format, --year and --tz.
+// New returns a Reader for the flags --time-format, --year and --tz.
 func New(format string, year int, tz string) (r Reader, err error) {
 	r = Reader{format: format, year: year, hasZone: tz != ""}
 	if year != 0 && (year < 1900 || year > 9999) {
@@ -106,10 +106,10 @@ func (r *Reader) ReadInto(d *Date, value, offset string) error {
 		return nil
 	}
 	*d = Date{}
-	return r.readAfresh(d, value)
+	return r.readUncached(d, value)
 }
 
-func (r *Reader) readAfresh(d *Date, value string) (err error) {
+func (r *Reader) readUncached(d *Date, value string) (err error) {
 	value = strings.TrimSpace(value)
 	if value != "" && !isDigit(value[0]) {
 		value = strings.Trim(strings.TrimPrefix(value, "b'"), `="'“”`) // as Python and spreadsheets quote it
@@ -125,7 +125,7 @@ func (r *Reader) readAfresh(d *Date, value string) (err error) {
 		err = r.readSpelled(value, d)
 	}
 	const from1900, to9999 = -2208988800, 253402300799
-	if err == nil && d.Unix() >= from1900 && d.Unix() <= to9999 || err != nil && !errors.Is(err, errNoTime) {
+	if err == nil && d.Unix() >= from1900 && d.Unix() <= to9999 || err != nil && !errors.Is(err, errNotATime) {
 		return err
 	}
 	*d = Date{}
@@ -135,7 +135,7 @@ func (r *Reader) readAfresh(d *Date, value string) (err error) {
 	case leadingDigits(value) == 5:
 		return fmt.Errorf("cannot read the time %.60q; if it is a spreadsheet's day number, give --time-format excel", value)
 	}
-	return fmt.Errorf("cannot read the time %.60q; --time-format can give its spelling", value)
+	return fmt.Errorf("cannot read the time %.60q; --time-format can give its format", value)
 }
 
 // formOf returns the form of a value, and the value to which it applies.
@@ -165,7 +165,7 @@ func (r *Reader) formOf(value string) (*form, string) {
 func (r *Reader) readSpelled(value string, d *Date) error {
 	f, value := r.formOf(value)
 	if f == nil {
-		return errNoTime
+		return errNotATime
 	}
 	year, err := r.yearOf(f, value)
 	if err != nil {
@@ -182,9 +182,9 @@ func (r *Reader) readSpelled(value string, d *Date) error {
 	wall := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
 	sinceMidnight, ok := clockOf(f, value)
 	if !ok || year < 1900 || month < 1 || month > 12 || day < 1 || day > 28 && wall.Day() != day {
-		return errNoTime
+		return errNotATime
 	}
-	if err = r.place(wall.Add(sinceMidnight), f, value, d); err == nil {
+	if err = r.applyZone(wall.Add(sinceMidnight), f, value, d); err == nil {
 		r.remember(f, value, *d)
 	}
 	return err
@@ -201,8 +201,8 @@ func (r *Reader) yearOf(f *form, value string) (int, error) {
 		return fullYear(year), nil
 	case r.year != 0:
 		return r.year, nil
-	case f.has(partFirst) && !f.has(partHour): // "1.5" and "3-4" are no dates
-		return 0, errNoTime
+	case f.has(partFirst) && !f.has(partHour): // "1.5" and "3-4" are not dates
+		return 0, errNotATime
 	}
 	return 0, needsYear(value)
 }
@@ -213,7 +213,7 @@ func fullYear(year int) int { return 1969 + (year+31)%100 }
 func (r *Reader) monthAndDay(f *form, value string, d *Date) (month, day int, err error) {
 	a, b := f.number(value, partFirst), f.number(value, partNext)
 	if min(a, b) < 1 || min(a, b) > 12 || max(a, b) > 31 {
-		return 0, 0, errNoTime
+		return 0, 0, errNotATime
 	}
 	d.Numeric = true
 	if a > 12 {

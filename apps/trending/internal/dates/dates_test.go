@@ -223,7 +223,7 @@ func TestWallTimesAgreeWithGo(t *testing.T) {
 	}
 }
 
-func TestTheRememberedMinuteChangesNothing(t *testing.T) {
+func TestTheCachedMinuteChangesNothing(t *testing.T) {
 	options := flags{TZ: "Europe/Paris"}
 	r := options.reader(t)
 	for _, minute := range []string{"2015-08-07T09:54:", "Aug 7 2015 9:54:", "2023-10-29 02:30:", "2015-08-07 24:00:", "20150807T0954"} {

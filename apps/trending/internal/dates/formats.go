@@ -11,7 +11,7 @@ import (
 	"github.com/itchyny/timefmt-go"
 )
 
-// What shows a year, and a zone, in a strftime format or a Go layout.
+// These match a year, and a zone, in a strftime format or a Go layout.
 var (
 	formatYear = regexp.MustCompile(`%[YyGgFDcxvs+]|^[^%]*06[^%]*$`)
 	formatZone = regexp.MustCompile(`[%:]z|%s|[-Z]07`)
@@ -46,7 +46,7 @@ func (r *Reader) readFormat(value string, d *Date) (err error) {
 		format, value = yearFormat+format, strconv.Itoa(r.year)+" "+value
 	}
 	if d.Time, err = parse(value, format); err != nil {
-		return errNoTime
+		return errNotATime
 	}
 	d.Zoned = r.formatHasZone
 	if !d.Zoned {
@@ -60,21 +60,21 @@ func (r *Reader) readCount(value string, d *Date) error {
 	n, err := strconv.ParseFloat(value, 64)
 	switch {
 	case err != nil || !(math.Abs(n) < 1e15):
-		return errNoTime
+		return errNotATime
 	case r.format == "unix":
 		d.Time, d.Zoned = time.Unix(int64(n), 0).UTC(), true
 	case r.format == "unix-ms":
 		d.Time, d.Zoned = time.UnixMilli(int64(n)).UTC(), true
 	case n < 1 || n > 3e6:
-		return errNoTime
+		return errNotATime
 	default:
 		d.Time, d.Doubt = inZone(time.Date(1899, 12, 30, 0, 0, int(math.Round(n*24*60*60)), 0, time.UTC), r.Zone)
 	}
 	return nil
 }
 
-// readUnix reads seconds, or thousandths, millionths or billionths of them,
-// told apart by their length. That covers the years 1973 to 2286 in seconds,
+// readUnix reads a Unix time in seconds, milliseconds, microseconds or nanoseconds, and tells the unit by the
+// number of digits. That covers the years 1973 to 2286 in seconds,
 // and from September 2001 in the others.
 func readUnix(s string) (time.Time, bool) {
 	if digits := leadingDigits(s); digits < len(s) {

@@ -8,12 +8,12 @@ import (
 	"time"
 )
 
-// The grammar of a time. It must account for the whole value, so that a
-// spelling nobody thought of is refused and not misread.
+// These make up the grammar of a time. It must match the whole value, so that an unexpected format is refused
+// and not misread.
 const (
 	weekday = `(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?\b|(?:星期|周|週)[一二三四五六日天]|\([月火水木金土日]\)`
 	gap     = `(?:[-/.,_'\\|()\[\]\s–·日号號일]|` + weekday + `|at|of|t|à|um)*`
-	// A break is a gap that does not cut a number in two.
+	// brk is a gap that does not cut a number in two.
 	brk = `(?:[_t]|\b)` + gap
 
 	year      = `(?P<year>\d{4})`
@@ -117,7 +117,7 @@ func parseForm(value string) *form {
 		f.month = named.Month()
 	}
 	if name := f.text(value, partZone); strings.Contains(name, "/") {
-		f.location, _ = time.LoadLocation(name) // without it, the name is unknown like any other
+		f.location, _ = time.LoadLocation(name) // if this fails, the name is treated as unknown
 	} else if name == "北京时间" {
 		f.location = time.FixedZone("", 8*3600)
 	}
@@ -145,7 +145,7 @@ func (f *form) has(p part) bool { return f.spans[p].to > 0 }
 
 func (f *form) text(value string, p part) string { return value[f.spans[p].from:f.spans[p].to] }
 
-// number is zero for a part that is absent.
+// number returns a part as a number, or zero if the part is absent.
 func (f *form) number(value string, p part) (n int) {
 	for _, digit := range []byte(f.text(value, p)) {
 		n = 10*n + int(digit-'0')

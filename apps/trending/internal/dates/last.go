@@ -2,11 +2,10 @@ package dates
 
 import "time"
 
-// lastMinute spares reading a time again, as neighbouring rows mostly differ
-// only in their seconds.
+// lastMinute caches the last parsed time, because neighbouring rows usually differ only in their seconds.
 type lastMinute struct {
 	value    string
-	from, to int // of the seconds in it, with their fraction
+	from, to int // where value has its seconds, with their fraction
 	order    Order
 	start    Date
 }

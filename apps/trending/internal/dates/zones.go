@@ -29,7 +29,7 @@ func loadZone(name string) (*time.Location, error) {
 	return zone, nil
 }
 
-// parseOffset returns nil if the text is no offset.
+// parseOffset returns the zone of an offset such as +08:00, or nil if the text is not an offset.
 func parseOffset(text string) *time.Location {
 	match := zoneOffset.FindStringSubmatch(text)
 	if match == nil {
@@ -55,14 +55,14 @@ func offsetOf(sign string, hours, minutes int) (seconds int, ok bool) {
 	return seconds, hours <= 14 && minutes < 60
 }
 
-// place finds the moment of a wall time, which is given as if it were in UTC.
-func (r *Reader) place(wall time.Time, f *form, value string, d *Date) (err error) {
+// applyZone converts a wall time, which is given as if it were in UTC, to an instant.
+func (r *Reader) applyZone(wall time.Time, f *form, value string, d *Date) (err error) {
 	d.Zoned = f.has(partUTC) || f.has(partSign) || f.has(partZone)
 	switch {
 	case f.has(partUTC) || f.has(partSign):
 		seconds, ok := offsetOf(f.text(value, partSign), f.number(value, partHours), f.number(value, partMinutes))
 		if !ok {
-			return errNoTime
+			return errNotATime
 		}
 		d.Time = shift(wall, seconds)
 	case f.location != nil:

@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// MarshalBinary lets a set travel between tasks. The form is not stored. A list
+// MarshalBinary encodes a set to send it between tasks. The form is not stored. A list
 // is shorter than the registers, so the length tells them apart.
 func (s *Set) MarshalBinary() ([]byte, error) {
 	if s.ranks != nil {
@@ -15,7 +15,7 @@ func (s *Set) MarshalBinary() ([]byte, error) {
 	return binary.Append(nil, binary.LittleEndian, s.list)
 }
 
-// UnmarshalBinary undoes MarshalBinary.
+// UnmarshalBinary is the inverse of MarshalBinary.
 func (s *Set) UnmarshalBinary(data []byte) error {
 	const hashSize = 8
 	switch {
@@ -23,7 +23,7 @@ func (s *Set) UnmarshalBinary(data []byte) error {
 		*s = Set{ranks: new([registers]uint8(data))}
 		return nil
 	case len(data)%hashSize != 0:
-		return errors.New("the set is cut short")
+		return errors.New("the set is truncated")
 	}
 	*s = Set{list: make([]uint64, len(data)/hashSize)}
 	_, err := binary.Decode(data, binary.LittleEndian, s.list)

@@ -12,8 +12,7 @@ import (
 )
 
 const (
-	// HashBytes is the width of a hash. Two of a hundred values share one
-	// with a chance of 2 in 10¹¹.
+	// HashBytes is the width of a hash. Among a hundred values, two collide with a chance of 2 in 10¹¹.
 	HashBytes = 6
 	// Exact is the largest count that is never an estimate.
 	Exact = 512
@@ -30,7 +29,7 @@ func Hash(value string) uint64 {
 	return max(1, xxh3.HashString(value)>>(64-hashBits))
 }
 
-// HashNumber is Hash for a number.
+// HashNumber is like Hash, for a number.
 func HashNumber(value uint64) uint64 {
 	var bytes [8]byte
 	binary.LittleEndian.PutUint64(bytes[:], value)
@@ -70,7 +69,7 @@ func (s *Set) Merge(other *Set) {
 	if s.ranks == nil {
 		s.overflow()
 	}
-	// Eight ranks at a time: they are below 128, so a subtraction from a byte
+	// Merge eight ranks at a time. They are below 128, so a subtraction from a byte
 	// with its top bit set borrows that bit only where theirs is the greater.
 	const tops = 0x8080808080808080
 	for i := 0; i < registers; i += 8 {

@@ -17,18 +17,18 @@ import (
 const (
 	values    = 16
 	valueBits = 4
-	// agreeing is how many values copies share. Two unrelated texts share so many
+	// agreeing is the fewest values that two copies share. Two unrelated texts share so many
 	// with a chance of 2 in a million.
 	agreeing = 8
 )
 
-// A Print is the fingerprint of a text. It is stored, so its making must not change.
+// A Print is the fingerprint of a text. It is stored, so the way it is computed must not change.
 type Print uint64
 
-// None is the print of a post that is never a copy.
+// None is the fingerprint of a post that is never a copy.
 const None Print = 0
 
-// Matches reports whether two texts are copies. Neither print may be None.
+// Matches reports whether two texts are copies. Neither fingerprint may be None.
 func (p Print) Matches(other Print) bool {
 	const lowBits = 0x1111111111111111
 	differing := uint64(p ^ other)
@@ -37,8 +37,8 @@ func (p Print) Matches(other Print) bool {
 	return bits.OnesCount64(differing&lowBits) <= values-agreeing
 }
 
-// Of returns the print of a post's wording. It is None if the text is so short
-// that many people would type it alike.
+// Of returns the fingerprint of a post's wording. It is None if the text is so short
+// that many people might type it independently.
 func Of(wording words.Wording) Print {
 	if wording.Short || len(wording.Terms) == 0 {
 		return None
@@ -46,10 +46,10 @@ func Of(wording words.Wording) Print {
 	return ofTerms(wording.Terms)
 }
 
-// ofTerms returns the print of some terms' hashes, which must not be empty.
+// ofTerms returns the fingerprint of some terms' hashes, which must not be empty.
 //
 // In each round, every pair competes for one of the values, and an earlier round
-// beats a later one. The rounds end when every value is taken. A long text so
+// beats a later one. The rounds end when every value is taken. So a long text
 // costs one hash for each pair, where plain MinHash costs 16.
 func ofTerms(terms []uint64) Print {
 	const roundShift = 48

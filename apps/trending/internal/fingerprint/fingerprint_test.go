@@ -15,7 +15,7 @@ func printOf(text string) Print {
 	return Of(scanner.Wording())
 }
 
-func TestShortTextsHaveNoPrint(t *testing.T) {
+func TestShortTextsHaveNoFingerprint(t *testing.T) {
 	for _, text := range []string{
 		"", "🎉🎉", "#tag", "post number 17 about #tag", "look #tag https://example.com/a",
 		"#票价从$票价涨到天上去了##票价#太贵了", "＃今天的天气真是好极了＃太开心了",
@@ -58,8 +58,8 @@ func TestCopies(t *testing.T) {
 	}
 }
 
-// Prints are stored, so a change in their making would hide copies of older posts.
-func TestPrintsDoNotChange(t *testing.T) {
+// Fingerprints are stored, so a change in how they are computed would hide copies of older posts.
+func TestFingerprintsDoNotChange(t *testing.T) {
 	got := fmt.Sprintf("%016x %016x", printOf("one two three four five six #tag"), printOf("今天的天气真是好极了，我们去公园散步吧"))
 	if want := "0760dfdfb24790c2 09307a738abb555e"; got != want {
 		t.Errorf("got %s, want %s", got, want)

@@ -14,18 +14,18 @@ import (
 const Examined = 10_000
 
 const (
-	// A group is a flood from fewPosts on if it is a quarter of all posts. From manyPosts
-	// on, a tenth is enough, or any share for a text too long to be typed alike.
+	// A group of at least fewPosts is a flood if it is a quarter of all posts. For a group of at least
+	// manyPosts, a tenth is enough, or any share if the text is too long for people to type it independently.
 	fewPosts, manyPosts = 5, 50
 
 	// A group of copies grows from one of the commonest texts, or from the one
 	// among some others that has most near copies.
 	commonSeeds, otherSeeds = 4, 256
-	// witnesses is how many of a seed's near copies can vouch for a further one.
+	// witnesses is how many of a seed's near copies are compared with the other texts.
 	witnesses = 16
 )
 
-// A Post is what is known of one post that is no bare repost.
+// A Post is what is known of one post that is not a bare repost.
 type Post struct {
 	Minute       int64
 	Author, Text marks.Mark // zero if unknown
@@ -38,15 +38,15 @@ type Share struct {
 	Posts int
 }
 
-// A Flood is a group of posts. The zero value is none.
+// A Flood is a group of posts. The zero value means no flood.
 type Flood struct {
 	Posts, Of      int
-	First, Last    int64   // minutes
+	First, Last    int64   // the minutes of its first and last posts
 	Authors, Texts []Share // the most posts first
 	OneAccount     bool    // the posts are not copies, but have one author
 }
 
-// Latest returns the newest whole minutes of some posts that together have Examined of them.
+// Latest returns the posts of the newest whole minutes that together have at least Examined posts.
 func Latest(posts []Post) []Post {
 	if len(posts) <= Examined {
 		return posts
@@ -87,7 +87,8 @@ func describe(posts []Post, isMember func(Post) bool) Flood {
 		if members == nil {
 			f.First, f.Last = p.Minute, p.Minute
 		}
-		members, f.First, f.Last = append(members, p), min(f.First, p.Minute), max(f.Last, p.Minute)
+		members = append(members, p)
+		f.First, f.Last = min(f.First, p.Minute), max(f.Last, p.Minute)
 	}
 	f.Posts, f.Authors, f.Texts = len(members), shares(members, authorOf), shares(members, textOf)
 	return f
@@ -167,7 +168,7 @@ func countResembling(texts []text, one text) (n int) {
 	return n
 }
 
-// copiesOf returns the texts that resemble a seed, or two of those that do. One
+// copiesOf returns the texts that resemble a seed, or that resemble two of the seed's near copies. One
 // witness is not enough, since any pair may match by chance.
 func copiesOf(seed text, texts []text) []text {
 	near := slices.DeleteFunc(slices.Clone(texts), func(t text) bool { return !t.resembles(seed) })

@@ -14,7 +14,8 @@ const (
 	noLimit     = math.MaxInt
 )
 
-// A Piece is the posts from a minute on, for a length of time that its context gives.
+// A Piece is the number of posts in a period that begins at Start. The period's length depends on where it is
+// used.
 type Piece struct{ Start, Posts int64 }
 
 // Minutes returns the minutes of a span that have posts, in order.
@@ -35,8 +36,8 @@ type curve struct {
 	span   tally.Span
 	step   int64
 	starts []int64
-	totals []Volume // up to the end of each piece
-	full   int      // pieces with at least MinPosts
+	totals []Volume // running totals, up to the end of each piece
+	full   int      // how many pieces have at least MinPosts
 }
 
 // sum returns the volume of the pieces that have a minute of a span.
@@ -50,7 +51,7 @@ func (c *curve) sum(span tally.Span) Volume {
 	return before(span.To).minus(before(tally.Floor(span.From, c.step)))
 }
 
-// curve reads a span's curve. It may stop when more than most pieces are full.
+// curve reads a span's curve. It may stop early, when curve.full exceeds the argument most.
 func (p *Plan) curve(ctx context.Context, span tally.Span, step int64, most int) (curve, error) {
 	c := curve{span: span, step: step}
 	err := p.extend(ctx, &c, span, most)
@@ -81,7 +82,8 @@ func (p *Plan) extend(ctx context.Context, c *curve, span tally.Span, most int) 
 			if len(c.totals) > 0 {
 				v = v.plus(c.totals[len(c.totals)-1])
 			}
-			c.starts, c.totals = append(c.starts, start), append(c.totals, v)
+			c.starts = append(c.starts, start)
+			c.totals = append(c.totals, v)
 		}
 	}
 	return err

@@ -8,24 +8,24 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
 )
 
-// A trail is an entry while it is followed through the lists.
-type trail struct {
+// A track is a history entry that is still being followed through the lists.
+type track struct {
 	api.HistoryEntry
 	row Row   // from the latest list that had it
-	end int64 // of that list
+	end int64 // the end of that list
 }
 
 // entries follows the rows through a plan's lists.
 func (p *Plan) entries(lists [][]Row) []api.HistoryEntry {
-	var all, recent []*trail
-	byName := map[string]*trail{}
+	var all, recent []*track
+	byName := map[string]*track{}
 	for i, rows := range lists {
 		end := p.slots[i].end
 		// Only a story of an overlapping or neighbouring window can be recognised under another id.
-		recent = slices.DeleteFunc(recent, func(t *trail) bool { return t.end < end-p.Window })
+		recent = slices.DeleteFunc(recent, func(t *track) bool { return t.end < end-p.Window })
 		for place, t := range match(rows, byName, recent) {
 			if t == nil {
-				t = &trail{HistoryEntry: api.HistoryEntry{Entered: timeOf(end)}}
+				t = &track{HistoryEntry: api.HistoryEntry{Entered: timeOf(end)}}
 				all = append(all, t)
 			}
 			row := rows[place]
@@ -44,32 +44,32 @@ func (p *Plan) entries(lists [][]Row) []api.HistoryEntry {
 	return entries
 }
 
-// match returns the trail that each row continues, or nil. No trail is taken twice.
-func match(rows []Row, byName map[string]*trail, recent []*trail) []*trail {
-	trails := make([]*trail, len(rows))
+// match returns the track that each row continues, or nil. No track is used twice.
+func match(rows []Row, byName map[string]*track, recent []*track) []*track {
+	tracks := make([]*track, len(rows))
 	for i, row := range rows {
 		// Two ids that once named one story may both be listed after it has split.
-		if t := byName[row.Story+row.Topic]; !slices.Contains(trails, t) {
-			trails[i] = t
+		if t := byName[row.Story+row.Topic]; !slices.Contains(tracks, t) {
+			tracks[i] = t
 		}
 	}
 	for i, row := range rows {
-		if trails[i] != nil {
+		if tracks[i] != nil {
 			continue
 		}
 		var best float64
 		for _, t := range recent {
-			if like := likeness(row, t.row); like > best && !slices.Contains(trails, t) {
-				trails[i], best = t, like
+			if score := similarity(row, t.row); score > best && !slices.Contains(tracks, t) {
+				tracks[i], best = t, score
 			}
 		}
 	}
-	return trails
+	return tracks
 }
 
-// likeness is above zero if two rows are one story. They then have the same first
+// similarity is above zero if two rows are one story. They then have the same first
 // term, or half of their terms in common, or a term and a sample post.
-func likeness(a, b Row) float64 {
+func similarity(a, b Row) float64 {
 	terms, samples := common(a.Terms, b.Terms), common(a.Samples, b.Samples)
 	if terms == 0 {
 		return 0
@@ -90,10 +90,11 @@ func common(a, b []uint64) (n int) {
 	return n
 }
 
-// add takes a list's row. Of the lists with the best rank, the peak is the first with the most posts.
-func (t *trail) add(row Row, rank int, end, minutes int64) {
+// add adds a list's row to the track. Of the lists with the best rank, the peak is the first with the most posts.
+func (t *track) add(row Row, rank int, end, minutes int64) {
 	t.row, t.end = row, end
-	t.Last, t.Stayed = timeOf(end), t.Stayed+60*minutes
+	t.Last = timeOf(end)
+	t.Stayed += 60 * minutes
 	t.Ranks = append(t.Ranks, api.Rank{Time: t.Last, Rank: rank})
 	if t.PeakRank == 0 || rank < t.PeakRank || rank == t.PeakRank && row.Posts > t.Posts {
 		t.PeakRank, t.PeakAt = rank, t.Last

@@ -33,7 +33,7 @@ type Source interface {
 	Volumes(ctx context.Context, span tally.Span, step int64) ([]Volume, error)
 	// Revision must be read before the volumes, so that a version never spans a rollback unnoticed.
 	Revision(ctx context.Context) (Revision, error)
-	// Progress must be read after them, since it covers only what was read before it.
+	// Progress must be read after the volumes, since it covers only what was read before it.
 	Progress(ctx context.Context) (Progress, error)
 }
 
@@ -62,13 +62,13 @@ type Row struct {
 	Terms, Samples []uint64
 }
 
-// Work works out every list of a plan, and remembers none. After each it calls
-// progress, from any goroutine.
-func (p *Plan) Work(ctx context.Context, progress func()) ([]api.HistoryEntry, error) {
+// Compute computes every list of a plan, and caches none. After each list it calls progress, from any
+// goroutine.
+func (p *Plan) Compute(ctx context.Context, progress func()) ([]api.HistoryEntry, error) {
 	// A list reuses work from the one before it, so each goroutine takes a run of them.
 	const run, mostGoroutines = 24, 4
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(1) // a task remembers only one window of topics
+	group.SetLimit(1) // a task caches only one window of topics
 	if p.By == ByStories {
 		group.SetLimit(min(runtime.GOMAXPROCS(0), mostGoroutines))
 	}

@@ -78,7 +78,7 @@ func (f *slowFeed) Progress(context.Context) (p Progress, _ error) {
 // A viewer asks for ten hourly lists of a feed, in a bubble's time.
 type viewer struct {
 	*slowFeed
-	Memory
+	Cache
 	t       *testing.T
 	entries []api.HistoryEntry // of the latest answer
 }
@@ -115,7 +115,7 @@ func (v *viewer) expect(what, titles string, pending int) {
 	}
 }
 
-// settle asks until all lists are remembered and settled.
+// settle asks until all lists are cached and complete.
 func (v *viewer) settle() {
 	for range 10 {
 		_, _, _ = v.ask()
@@ -123,14 +123,14 @@ func (v *viewer) settle() {
 	}
 }
 
-func TestSlowListsArePendingAndThenRemembered(t *testing.T) {
+func TestSlowListsArePendingAndThenCached(t *testing.T) {
 	watch(t, 10, 400*time.Millisecond, func(v *viewer) {
 		v.expect("at first", "old2", 8)
 		v.settle()
 		before := v.made
 		v.expect("later", "old10", 0)
 		if v.made != before {
-			t.Errorf("%d lists were worked out again", v.made-before)
+			t.Errorf("%d lists were computed again", v.made-before)
 		}
 		v.change(func() { v.title, v.minutes[530] = "new", Volume{Retracted: 1} })
 		v.expect("after an edit in the last two hours", "old8 new2", 0)
@@ -142,7 +142,7 @@ func TestSlowListsArePendingAndThenRemembered(t *testing.T) {
 }
 
 func TestALargeLiveFeedLagsPostsButNotModerators(t *testing.T) {
-	watch(t, quickPosts, 1500*time.Millisecond, func(v *viewer) {
+	watch(t, smallListPosts, 1500*time.Millisecond, func(v *viewer) {
 		v.settle()
 		v.change(func() { v.title, v.minutes[1] = "new", Volume{Posts: 1} })
 		v.expect("after a late post", "old10", 0)
@@ -156,7 +156,7 @@ func TestALargeLiveFeedLagsPostsButNotModerators(t *testing.T) {
 }
 
 func TestADeletedPostIsNoSample(t *testing.T) {
-	watch(t, quickPosts, 1500*time.Millisecond, func(v *viewer) {
+	watch(t, smallListPosts, 1500*time.Millisecond, func(v *viewer) {
 		v.settle()
 		// The entry's peak, and so its sample, is in the first list.
 		for _, c := range []struct {
@@ -173,8 +173,8 @@ func TestADeletedPostIsNoSample(t *testing.T) {
 }
 
 func TestSteadyDeletionsLeaveNoListPending(t *testing.T) {
-	// One round of the lists takes 20 minutes, with the rests.
-	watch(t, quickPosts, time.Minute, func(v *viewer) {
+	// One round of the lists takes 20 minutes, with the pauses.
+	watch(t, smallListPosts, time.Minute, func(v *viewer) {
 		start := time.Now()
 		for deleted := int64(1); time.Since(start) < 3*time.Hour; deleted++ {
 			v.change(func() { v.minutes[1] = Volume{Retracted: deleted} })
@@ -197,7 +197,7 @@ func TestPollingRepeatsOnlyTheFirstLists(t *testing.T) {
 		v.expect("at the end", "old10", 0)
 		// Two lists begin before the posts have settled.
 		if v.made != 12 {
-			t.Errorf("%d lists were worked out", v.made)
+			t.Errorf("%d lists were computed", v.made)
 		}
 	})
 }
@@ -231,7 +231,7 @@ func TestListsOfAQuietFeedAreMadeOnce(t *testing.T) {
 		v.quiet = true
 		v.settle()
 		if v.made != 10 {
-			t.Errorf("%d lists were worked out", v.made)
+			t.Errorf("%d lists were computed", v.made)
 		}
 	})
 }
@@ -240,10 +240,10 @@ func TestWorkStopsWhenNobodyAsks(t *testing.T) {
 	watch(t, 10, 10*time.Second, func(v *viewer) {
 		v.expect("at first", "", 10)
 		time.Sleep(time.Hour)
-		// Each list is followed by a rest of its own length.
+		// Each list is followed by a pause of its own length.
 		v.change(func() {
 			if v.made != 2 {
-				t.Errorf("%d lists were worked out", v.made)
+				t.Errorf("%d lists were computed", v.made)
 			}
 		})
 	})
@@ -262,15 +262,15 @@ func TestAFailedListFailsItsCall(t *testing.T) {
 	}
 }
 
-func TestMemoryIsBounded(t *testing.T) {
-	var m Memory
-	m.start(t.Context(), &Plan{})
+func TestCacheIsBounded(t *testing.T) {
+	var cache Cache
+	cache.start(t.Context(), &Plan{})
 	j := &job{plan: &Plan{}}
 	for end := range int64(3 * keptRows / 100) {
-		m.keep(j, slot{end: end / 2}, &kept{rows: make([]Row, 100)}, nil)
+		cache.keep(j, slot{end: end / 2}, &cachedList{rows: make([]Row, 100)}, nil)
 	}
-	if m.rows != keptRows || m.lists.Len() != keptRows/100 {
-		t.Errorf("%d rows in %d lists", m.rows, m.lists.Len())
+	if cache.rows != keptRows || cache.lists.Len() != keptRows/100 {
+		t.Errorf("%d rows in %d lists", cache.rows, cache.lists.Len())
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// A history has at most maxLists lists, and maxRows places in all of them.
+	// A history has at most maxLists lists, and maxRows rows in all of them.
 	maxLists = 5000
 	maxRows  = 50_000
 	// A default step is made shorter while the lists hold no more than maxPosts.
@@ -39,14 +39,14 @@ type Query struct {
 
 // A Plan is the lists that a history needs.
 type Plan struct {
-	Query  // with its Step chosen
+	Query  // with Step filled in
 	source Source
 	slots  []slot // oldest first
-	large  bool   // a list may depend on more than quickPosts
+	large  bool   // a list may depend on more than smallListPosts
 	made   time.Time
 	// barriers is how many barriers the source had passed after the versions were read.
 	barriers int64
-	// maxAge is how long a list that is out of date may be shown. [Memory.start] sets it.
+	// maxAge is how long a list that is out of date may be shown. [Cache.start] sets it.
 	maxAge time.Duration
 }
 
@@ -108,7 +108,8 @@ func NewPlan(ctx context.Context, source Source, q Query) (*Plan, error) {
 	for _, end := range ends {
 		reach, window := p.reach(end), p.window(end)
 		v := version{revision, reach.From, before.sum(reach).plus(c.sum(reach)), samplesVersion{window.From, c.sum(window).Retracted}}
-		p.slots, p.large = append(p.slots, slot{end, v, progress.Due}), p.large || v.volume.Posts > quickPosts
+		p.slots = append(p.slots, slot{end, v, progress.Due})
+		p.large = p.large || v.volume.Posts > smallListPosts
 	}
 	return p, nil
 }
@@ -133,7 +134,7 @@ func (p *Plan) window(end int64) tally.Span {
 	return tally.Span{From: tally.Floor(end-p.Window, p.Step), To: end}
 }
 
-// version reads a list's present version.
+// version reads a list's current version.
 func (p *Plan) version(ctx context.Context, end int64) (v version, err error) {
 	reach, window := p.reach(end), p.window(end)
 	if v.revision, err = p.source.Revision(ctx); err != nil {
@@ -192,7 +193,7 @@ func (p *Plan) defaultStep(ctx context.Context) (int64, error) {
 	return steps[at], nil
 }
 
-// ends returns where the lists end whose windows may have enough posts: at the
+// ends returns the end times of the lists whose windows may have enough posts: at the
 // multiples of a step, and with the span. It stops when they pass the limit.
 func (p *Plan) ends(ctx context.Context, step int64) (c curve, ends []int64, err error) {
 	first := min(tally.Floor(p.Span.From, step)+step, p.Span.To)

@@ -15,7 +15,7 @@ type node struct {
 	known  map[string]*node
 }
 
-// Bounds on what a node remembers, against rows whose keys are ever new.
+// These limit what a node caches, in case every row has new keys.
 const (
 	maxRecent  = 256
 	maxKnown   = 1024

@@ -20,16 +20,16 @@ type Scanner struct {
 	want func(path []string) (wanted, enter bool)
 	root node
 
-	// The wanted fields of the last object. Values are offsets, and nodes are
-	// stored only when they change, as each stored pointer costs the collector time.
+	// These describe the wanted fields of the last object. Values are offsets, and nodes are stored only when
+	// they change, because each stored pointer costs the garbage collector time.
 	values  []span
 	nodes   []*node
-	order   []int // of values and nodes, by path
+	order   []int // indexes into values and nodes, sorted by path
 	changed bool  // nodes have changed since the last object that had no error
 
 	text      string
 	depth     int
-	backslash int  // no backslash is before this offset in what is left to scan
+	backslash int  // the text that is left to scan has no backslash before this offset
 	escaped   bool // the text has a backslash
 	failedAt  int
 	arena     strings.Builder
@@ -75,7 +75,7 @@ func (s *Scanner) Scan(text string) (samePaths bool, err error) {
 		return false, fmt.Errorf("not a JSON object: %.60q", text)
 	}
 	if !s.endsAt(s.object(i, &s.root)) {
-		return false, s.fault()
+		return false, s.syntaxError()
 	}
 	if !s.changed && len(s.nodes) == len(s.values) {
 		return true, nil
@@ -100,7 +100,7 @@ func (s *Scanner) endsAt(i int) bool {
 	return i == len(s.text)
 }
 
-func (s *Scanner) fault() error {
+func (s *Scanner) syntaxError() error {
 	switch {
 	case s.depth > MaxDepth:
 		return fmt.Errorf("JSON nested deeper than %d levels", MaxDepth)
@@ -136,7 +136,7 @@ func (s *Scanner) object(i int, n *node) int {
 	if s.depth > MaxDepth {
 		return failed
 	}
-	closer := s.text[i] + '}' - '{' // ']' is as far from '['
+	closer := s.text[i] + '}' - '{' // ']' is as far from '[' as '}' is from '{'
 	i = s.space(i + 1)
 	for count := 0; s.at(i) != closer; count++ {
 		child := unwanted
@@ -144,8 +144,11 @@ func (s *Scanner) object(i int, n *node) int {
 			if count < len(n.recent) && strings.HasPrefix(s.text[i:], n.recent[count].key) {
 				child = n.recent[count]
 				i += len(child.key)
-			} else if child, i = s.key(n, count, i); i == failed {
-				return failed
+			} else {
+				child, i = s.key(n, count, i)
+				if i == failed {
+					return failed
+				}
 			}
 			i = s.space(i)
 			if s.at(i) != ':' {
@@ -200,7 +203,8 @@ func (s *Scanner) value(i int, n *node) (end int) {
 	}
 	if n.wanted && end != failed && len(s.values) < maxValues {
 		if at := len(s.values); at >= len(s.nodes) || s.nodes[at] != n {
-			s.nodes, s.changed = append(s.nodes[:at], n), true
+			s.nodes = append(s.nodes[:at], n)
+			s.changed = true
 		}
 		s.values = append(s.values, span{i, end})
 	}
@@ -223,8 +227,11 @@ func (s *Scanner) number(i int) int {
 	}
 	if s.at(i) == '0' {
 		i++
-	} else if i = s.digits(i); i == failed {
-		return failed
+	} else {
+		i = s.digits(i)
+		if i == failed {
+			return failed
+		}
 	}
 	if s.at(i) == '.' {
 		i = s.digits(i + 1)

@@ -44,7 +44,7 @@ func TestPicksOnlyWhatIsWanted(t *testing.T) {
 
 var slips = regexp.MustCompile(`NaN|Infinity|[\x00-\x1f]|, *([]}]|$)`)
 
-// FuzzJSON races the scanner against encoding/json.
+// FuzzJSON compares the scanner with encoding/json.
 func FuzzJSON(f *testing.F) {
 	f.Add(`{"te\u0078t":"\ud83d\u0041\/\b","n":[-0.1e+2,{}]}`)
 	f.Add(`{"text":"\u8bdd \"\ud83d\ude00\"","x":[NaN,-Infinity,null,false],},`)

@@ -6,7 +6,7 @@ import (
 	"unicode/utf8"
 )
 
-// Text returns what a field says, if it is a string, a number or a boolean.
+// Text returns a field's value as text, if it is a string, a number or a boolean.
 func (s *Scanner) Text(i int) (text string, ok bool) {
 	value := s.Raw(i)
 	switch value[0] {
@@ -21,7 +21,7 @@ func (s *Scanner) Text(i int) (text string, ok bool) {
 	return value, true
 }
 
-// unescape undoes escapes that were checked. Its results share one buffer.
+// unescape decodes the escapes in a string that Scan has validated. Its results share one buffer.
 func (s *Scanner) unescape(text string) string {
 	if capacity := s.arena.Cap(); capacity-s.arena.Len() < len(text) {
 		s.arena.Reset()

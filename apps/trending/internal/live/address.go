@@ -5,7 +5,7 @@
 // row carries the position just after it, so the spout saves exactly what it has
 // emitted. A resumed connection overlaps the old one where it can. The position
 // remembers the latest messages, so that most repeats end here. The bolts count
-// an id once, which takes care of the rest. docs/live.md is the manual.
+// an id once, which removes the remaining repeats. docs/live.md is the manual.
 package live
 
 import (
@@ -45,12 +45,12 @@ const (
 type Address struct {
 	kind     kind
 	url      url.URL // to connect to
-	timeline url.URL // Mastodon's pages with the same statuses
+	timeline url.URL // Mastodon's REST timeline, which has the same statuses
 	given    string
 	name, id string
 	secrets  []string // as they may appear in a message
 
-	token    string // Mastodon's, if the URL had it
+	token    string // Mastodon's token, if the URL had it
 	tokenEnv string
 	idle     time.Duration
 	label    string // the option "id"
@@ -89,7 +89,7 @@ func Parse(source string) (Address, error) {
 	return a, nil
 }
 
-// Lengths in bytes, by which a value is judged when its name does not say enough.
+// These lengths, in bytes, decide whether a value is a secret when its name does not.
 const (
 	// shortestSecret is the length from which such a value is redacted.
 	shortestSecret = 6
@@ -132,7 +132,8 @@ func (a *Address) redact() {
 	for i, pair := range pairs {
 		name, value, _ := strings.Cut(pair, "=")
 		if value != "" && isSecret(name, value, shortestSecret) {
-			a.secrets, pairs[i] = append(a.secrets, value, unescape(value)), name+"="+hidden
+			a.secrets = append(a.secrets, value, unescape(value))
+			pairs[i] = name + "=" + hidden
 		}
 	}
 	a.name = a.url.Scheme + "://" + user + a.url.Host + a.url.EscapedPath()
@@ -148,7 +149,7 @@ func unescape(text string) string {
 	return text
 }
 
-// identify leaves out what may change while the feed stays the same: the
+// identify sets the address's id. The id leaves out what may change while the feed stays the same: the
 // secrets, the scheme, the order of the query, and where a first run starts.
 func (a *Address) identify() {
 	u := a.url
@@ -170,7 +171,8 @@ func (a *Address) identify() {
 	a.id = fmt.Sprintf("%s-%x", a.kind, sum[:5])
 }
 
-// setOptions keeps the options out of its errors: one may be the token itself.
+// setOptions parses the options in the URL's fragment. Its errors do not quote them, because one may be the
+// token itself.
 func (a *Address) setOptions(fragment string) (err error) {
 	for option := range strings.SplitSeq(fragment, "&") {
 		switch name, value, _ := strings.Cut(option, "="); name {
@@ -221,7 +223,7 @@ func (a Address) isSocket() bool { return strings.HasPrefix(a.url.Scheme, "ws") 
 // String returns the URL with its secrets redacted.
 func (a Address) String() string { return a.name }
 
-// ID names the feed's spout. It is the same whenever the feed is.
+// ID names the feed's spout. The same feed always has the same ID.
 func (a Address) ID() string { return a.id }
 
 // Endless reports whether the feed is known to have no end.

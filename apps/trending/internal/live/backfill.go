@@ -23,13 +23,13 @@ const (
 	maxPages  = 500
 	pageBytes = 16 << 20
 	pageTries = 8
-	// settling gives the server time to subscribe, which it does after it has
-	// answered. A status that came between the first page and that would be lost.
-	settling = 300 * time.Millisecond
+	// subscribeDelay gives the server time to subscribe, which it does after it has answered. A status that
+	// came between the first page and the subscription would be lost.
+	subscribeDelay = 300 * time.Millisecond
 )
 
-// A hole is a break in a stream. Its pages are read from the newest down, since
-// the newest posts matter most if the pages run out.
+// A hole is the period that a stream missed while it was disconnected. Its pages are read from the newest
+// down, since the newest posts matter most if the limit of pages is reached.
 type hole struct {
 	From, To time.Time
 	Anchor   status `json:",omitzero"` // the newest status before it, if there was one
@@ -53,7 +53,7 @@ func (m *mastodon) fillHoles(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		for h := m.nextHole(); h != (hole{}) && retry.Sleep(ctx, settling); h = m.nextHole() {
+		for h := m.nextHole(); h != (hole{}) && retry.Sleep(ctx, subscribeDelay); h = m.nextHole() {
 			cause := m.fill(ctx, &h)
 			if ctx.Err() != nil {
 				return
@@ -85,8 +85,8 @@ func (m *mastodon) nextHole() (h hole) {
 	return h
 }
 
-// fill returns why it stopped before the margin's end, or "". It sends no
-// since_id: a timeline that is cut short would then look complete.
+// fill reads a hole's pages. It returns why it stopped before the end of the margin, or "". It sends no
+// since_id, because a truncated timeline would then look complete.
 func (m *mastodon) fill(ctx context.Context, h *hole) (cause string) {
 	oldest := cmp.Or(h.Anchor.Time, m.position().Start).Add(-margin)
 	for h.Pages < maxPages {
@@ -107,7 +107,7 @@ func (m *mastodon) fill(ctx context.Context, h *hole) (cause string) {
 			}
 			done = h.passed(s) && s.Time.Before(oldest)
 			if !done {
-				m.pass(message{text: object.Raw, tooLong: len(object.Raw) > file.MaxRowSize}, object.Raw, true)
+				m.handle(message{text: object.Raw, tooLong: len(object.Raw) > file.MaxRowSize}, object.Raw, true)
 			}
 		}
 		h.Pages++
@@ -130,13 +130,13 @@ func (m *mastodon) fetchPage(ctx context.Context, below string) (page []gjson.Re
 		if err == nil {
 			return page, wait, nil
 		}
-		fault := failureOf(err)
-		if fault.limited {
-			m.log.Info("waiting for the timeline's rate limit", "wait", fault.wait)
+		failed := failureOf(err)
+		if failed.limited {
+			m.log.Info("waiting for the timeline's rate limit", "wait", failed.wait)
 		} else {
 			failures++
 		}
-		if fault.permanent || failures == pageTries || !retry.Sleep(ctx, fault.wait+pauses.NextBackOff()) {
+		if failed.permanent || failures == pageTries || !retry.Sleep(ctx, failed.wait+pauses.NextBackOff()) {
 			return nil, 0, err
 		}
 	}
@@ -150,16 +150,16 @@ func (m *mastodon) tryPage(ctx context.Context, below string) ([]gjson.Result, t
 		query.Set("max_id", below)
 	}
 	u.RawQuery = query.Encode()
-	w := newWatch(ctx, max(m.address.idle, defaultIdle))
+	w := newWatchdog(ctx, max(m.address.idle, defaultIdle))
 	defer w.close()
 	response, err := m.client.get(w.ctx, u, m.client.header())
 	if err != nil {
-		return nil, 0, w.blame(err)
+		return nil, 0, w.timeoutOr(err)
 	}
 	defer func() { _ = response.Body.Close() }()
 	body, err := io.ReadAll(io.LimitReader(response.Body, pageBytes))
 	if err != nil {
-		return nil, 0, w.blame(err)
+		return nil, 0, w.timeoutOr(err)
 	}
 	page := gjson.ParseBytes(body)
 	if !page.IsArray() || !gjson.Valid(page.Raw) {

@@ -46,7 +46,7 @@ func permanentf(format string, args ...any) error {
 	return &failure{error: fmt.Errorf(format, args...), permanent: true}
 }
 
-// A client makes one address's requests, and keeps its secrets.
+// A client makes one address's requests, and keeps its secrets from leaking.
 type client struct {
 	http    *http.Client
 	address Address
@@ -101,7 +101,7 @@ func (c *client) trusts(ctx context.Context, from, to *url.URL) bool {
 	return strings.EqualFold(to.Host, "streaming."+from.Host) || strings.EqualFold(to.Host, c.streamingHost(ctx))
 }
 
-// streamingHost asks a Mastodon server which host streams for it. It returns "" if that fails.
+// streamingHost asks a Mastodon server which host serves its streams. It returns "" if that fails.
 func (c *client) streamingHost(ctx context.Context) string {
 	prefix, _, _ := strings.Cut(c.address.url.Path, streamingPath)
 	for _, place := range [][2]string{{"/api/v2/instance", "configuration.urls.streaming"}, {"/api/v1/instance", "urls.streaming_api"}} {
@@ -203,8 +203,8 @@ func (c *client) explain(err error) string {
 	return c.redact(err.Error())
 }
 
-// redact hides the secrets that a server may have echoed. One of under four
-// bytes is left, since hiding it everywhere would only show where it is.
+// redact hides the secrets that a server may have echoed. It leaves a secret of under four bytes, because
+// replacing so short a string everywhere would reveal it.
 func (c *client) redact(text string) string {
 	for _, secret := range append([]string{c.token}, c.address.secrets...) {
 		if len(secret) >= 4 {

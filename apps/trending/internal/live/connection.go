@@ -17,31 +17,31 @@ import (
 	"github.com/gust-stream/gust/internal/retry"
 )
 
-// A watch cancels a request whose server is silent. Its time runs only while the
-// reader waits for the server, so a full queue is never taken for silence.
-type watch struct {
+// A watchdog cancels a request whose server is silent. Its timer runs only while the reader waits for the
+// server, so a full queue is never mistaken for silence.
+type watchdog struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	timer  *time.Timer
 	idle   time.Duration
 }
 
-func newWatch(ctx context.Context, idle time.Duration) *watch {
-	w := &watch{idle: idle}
+func newWatchdog(ctx context.Context, idle time.Duration) *watchdog {
+	w := &watchdog{idle: idle}
 	w.ctx, w.cancel = context.WithCancelCause(ctx)
 	w.timer = time.AfterFunc(idle, func() { w.cancel(fmt.Errorf("the server was silent for %v", idle)) })
 	return w
 }
 
-func (w *watch) restart() { w.timer.Reset(w.idle) }
+func (w *watchdog) restart() { w.timer.Reset(w.idle) }
 
-func (w *watch) close() {
+func (w *watchdog) close() {
 	w.timer.Stop()
 	w.cancel(nil)
 }
 
-// blame returns silence as the error, if that is what caused err.
-func (w *watch) blame(err error) error {
+// timeoutOr returns the watchdog's error if the watchdog caused err, and otherwise err.
+func (w *watchdog) timeoutOr(err error) error {
 	if cause := context.Cause(w.ctx); err != nil && cause != nil {
 		return cause
 	}
@@ -50,29 +50,29 @@ func (w *watch) blame(err error) error {
 
 // A connection yields a server's messages.
 type connection struct {
-	*watch
+	*watchdog
 	reader *reader
 	// next returns io.EOF if the server has ended the connection properly.
 	next func() (message, error)
 	end  func()
 
 	response *http.Response // nil for a WebSocket
-	text     *textStream    // likewise
+	text     *textStream    // nil for a WebSocket
 }
 
 func (c *connection) close() {
-	c.watch.close()
+	c.watchdog.close()
 	c.end()
 }
 
-// hear notes a sign of life.
-func (c *connection) hear() {
+// markAlive records that the server has sent something.
+func (c *connection) markAlive() {
 	if c.reader.heard.Load() != 0 {
 		c.reader.heard.Store(time.Now().UnixNano())
 	}
 }
 
-// watched is a reader under a connection's watch.
+// watched is a reader that a connection's watchdog times.
 type watched struct {
 	*connection
 	from io.Reader
@@ -83,7 +83,7 @@ func (w watched) Read(p []byte) (int, error) {
 	n, err := w.from.Read(p)
 	w.timer.Stop()
 	if n > 0 {
-		w.hear()
+		w.markAlive()
 	}
 	return n, err
 }
@@ -91,7 +91,7 @@ func (w watched) Read(p []byte) (int, error) {
 // dial opens an HTTP response or a WebSocket. If pings is set, a WebSocket that
 // answers pings is alive, even if it sends no message.
 func (r *reader) dial(ctx context.Context, u url.URL, header http.Header, pings bool) (*connection, error) {
-	c := &connection{watch: newWatch(ctx, r.address.idle), reader: r}
+	c := &connection{watchdog: newWatchdog(ctx, r.address.idle), reader: r}
 	var err error
 	if r.address.isSocket() {
 		err = c.openSocket(u, header, pings)
@@ -100,8 +100,8 @@ func (r *reader) dial(ctx context.Context, u url.URL, header http.Header, pings 
 	}
 	c.timer.Stop()
 	if err != nil {
-		defer c.watch.close()
-		return nil, c.blame(err)
+		defer c.watchdog.close()
+		return nil, c.timeoutOr(err)
 	}
 	return c, nil
 }
@@ -120,7 +120,7 @@ func (c *connection) openText(u url.URL, header http.Header) (err error) {
 		if errors.Is(err, io.ErrUnexpectedEOF) {
 			err = errBroken
 		}
-		return m, c.blame(err)
+		return m, c.timeoutOr(err)
 	}
 	return nil
 }
@@ -130,7 +130,7 @@ var errBroken = errors.New("the connection broke")
 func (c *connection) openSocket(u url.URL, header http.Header, pings bool) error {
 	// The library calls these within a read.
 	alive := func(context.Context, []byte) {
-		c.hear()
+		c.markAlive()
 		if pings {
 			c.restart()
 		}
@@ -166,12 +166,13 @@ func (c *connection) openSocket(u url.URL, header http.Header, pings bool) error
 		case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 			err = errBroken
 		}
-		return m, c.blame(err)
+		return m, c.timeoutOr(err)
 	}
 	return nil
 }
 
-// keepPinging ignores a late pong, since a slow reader also causes one. The watch decides when the server is silent.
+// keepPinging pings the server regularly. It ignores a late pong, since a slow reader also causes one. The
+// watchdog decides when the server is silent.
 func (c *connection) keepPinging(socket *websocket.Conn) {
 	for retry.Sleep(c.ctx, c.idle/4) {
 		ctx, cancel := context.WithTimeout(c.ctx, c.idle)

@@ -15,19 +15,19 @@ const (
 	// rewind is how far before its newest event a connection resumes, in
 	// microseconds. Jetstream's manual advises a few seconds.
 	rewind = 5_000_000
-	// longestLull is the longest time from a first cursor to the first event that is not a gap.
-	longestLull = 10 * time.Minute
+	// longestSilence is the longest time from a first cursor to the first event that does not count as a gap.
+	longestSilence = 10 * time.Minute
 	// Jetstream takes a cursor below this for a sequence number, and not for a time.
 	firstTime = 1e15
 )
 
-// A cursor is a place in Jetstream, in the microseconds of time_us. Every event
+// A cursor is a position in Jetstream, in the microseconds of time_us. Every event
 // before Floor has been read. Those that were read after it are in Recent.
 type cursor struct{ Floor, Newest int64 }
 
 type jetstream struct {
 	*reader
-	resumed bool // events since the position's Start may have passed
+	resumed bool // events since the position's Start may have been missed
 }
 
 func (j *jetstream) read(ctx context.Context) error {
@@ -35,7 +35,7 @@ func (j *jetstream) read(ctx context.Context) error {
 	query := u.Query()
 	switch {
 	case from.Jetstream.Newest != 0:
-		// One less, in case a server starts after its cursor and not at it.
+		// Subtract one, in case a server starts after its cursor and not at it.
 		query.Set("cursor", strconv.FormatInt(from.Jetstream.Floor-1, 10))
 	case j.resumed && query.Get("cursor") == "":
 		query.Set("cursor", strconv.FormatInt(from.Start.UnixMicro(), 10))
@@ -68,7 +68,7 @@ func (j *jetstream) read(ctx context.Context) error {
 		if replaying && at != 0 && at < from.Jetstream.Floor {
 			continue
 		}
-		j.pass(m, at, replaying)
+		j.handle(m, at, replaying)
 	}
 }
 
@@ -78,7 +78,7 @@ func (j *jetstream) begin(from cursor, asked, at int64) {
 	if missing == 0 {
 		// With this commit, nothing that is counted depends on our own clock.
 		j.commit(func(p *progress) { p.Jetstream = cursor{Floor: at, Newest: at} })
-		if asked >= firstTime && at-asked > longestLull.Microseconds() {
+		if asked >= firstTime && at-asked > longestSilence.Microseconds() {
 			missing = asked
 		}
 	}
@@ -90,7 +90,7 @@ func (j *jetstream) begin(from cursor, asked, at int64) {
 	}
 }
 
-func (j *jetstream) pass(m message, at int64, replaying bool) {
+func (j *jetstream) handle(m message, at int64, replaying bool) {
 	wanted := mayBePost(m)
 	j.offer(m, func(p *progress) bool {
 		c := &p.Jetstream
@@ -111,7 +111,8 @@ func (j *jetstream) pass(m message, at int64, replaying bool) {
 	})
 }
 
-// mayBePost leaves other collections to the parser, which flags can point at them.
+// mayBePost filters out the events that are surely not posts. It keeps other collections, because flags can
+// make the parser read them.
 func mayBePost(m message) bool {
 	collection := gjson.Get(m.text, "commit.collection").Str
 	if collection != "" {

@@ -17,7 +17,7 @@ import (
 
 const (
 	streamingPath = "/api/v1/streaming"
-	// routineCause is that of the gap which every break of a Mastodon stream has.
+	// routineCause is the cause of the gap which every break of a Mastodon stream has.
 	routineCause = "edits and deletions are missing: Mastodon does not repeat them"
 )
 
@@ -78,7 +78,7 @@ func (a *Address) forMastodon() error {
 	return nil
 }
 
-// A timeline is a place in a Mastodon stream.
+// A timeline is a position in a Mastodon stream.
 type timeline struct {
 	Newest status `json:",omitzero"` // the highest id that was read
 	// Filling is the hole whose pages are being read. Waiting covers all later
@@ -86,13 +86,14 @@ type timeline struct {
 	Filling, Waiting hole `json:",omitzero"`
 }
 
-// A status is the place of a post in a timeline.
+// A status is the position of a post in a timeline.
 type status struct {
 	ID   string
-	Time time.Time // by which the timeline is sorted, nearly
+	Time time.Time // the timeline is sorted by this, approximately
 }
 
-// statusOf prefers the time in an id: a remote status may be dated long before it arrived.
+// statusOf returns a post's position. It prefers the time in the id, because a remote status may be dated long
+// before it arrived.
 func statusOf(object string) status {
 	s := status{ID: gjson.Get(object, "id").String()}
 	number, _ := strconv.ParseInt(s.ID, 10, 64)
@@ -109,7 +110,7 @@ func compareIDs(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), st
 
 type mastodon struct {
 	*reader
-	resumed bool          // statuses since the position's Start may have passed
+	resumed bool          // statuses since the position's Start may have been missed
 	holes   chan struct{} // wakes fillHoles
 }
 
@@ -132,11 +133,12 @@ func (m *mastodon) read(ctx context.Context) error {
 		}
 		switch event.event {
 		case "update", "status.update":
-			m.pass(envelope(event), event.text, event.event == "update")
+			m.handle(envelope(event), event.text, event.event == "update")
 		case "delete":
 			m.offer(envelope(event), func(*progress) bool { return true })
 		default:
-			// What is not an event at all is a broken row. Anything else only shows that the server is alive.
+			// A message that is not an event is a broken row. Any other event only shows that the server is
+			// alive.
 			m.offer(event, func(*progress) bool { return event.event == "" && !isNotice(event) })
 		}
 	}
@@ -179,9 +181,9 @@ func envelope(m message) message {
 	return m
 }
 
-// pass makes a row of a message that holds a status, unless that version of it
-// was read lately. An edit is not listed: it says nothing about what came before it.
-func (m *mastodon) pass(row message, object string, listed bool) {
+// handle makes a row of a message that holds a status, unless that version of it was read recently. listed is
+// false for an edit, which says nothing about the position in the timeline.
+func (m *mastodon) handle(row message, object string, listed bool) {
 	s := statusOf(object)
 	hash := xxh3.HashString(s.ID + " " + gjson.Get(object, "edited_at").Str)
 	private := gjson.Get(object, "visibility").Str == "direct"

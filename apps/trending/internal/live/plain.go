@@ -16,19 +16,19 @@ import (
 )
 
 const (
-	// headSize is how many first messages must agree before a response is taken for the last one again.
+	// headSize is how many first messages must agree before a response is treated as a repeat of the last one.
 	headSize = 64
 	// pollPause is the shortest pause between two requests for a file.
 	pollPause = time.Second
 )
 
-// A response is the outline of the last response that had anything new. A server
-// may send it all again, as it does a file; or its end, or none of it.
+// A response is a summary of the last response that had anything new. A server
+// may send it all again, as it does a file; or only its end; or none of it.
 type response struct {
-	Count     int64  // of its messages, without notices
-	Head      marks  // the first of them
-	Sum, Last uint64 // the hashes of all of them, and of the last
-	EventID   string `json:",omitempty"` // of server-sent events
+	Count     int64  // the number of its messages, without notices
+	Head      marks  // its first messages
+	Sum, Last uint64 // the hash of all messages, and the hash of the last
+	EventID   string `json:",omitempty"` // the last id of a server-sent event
 	ETag      string `json:",omitempty"` // set once all of it was read
 }
 
@@ -43,7 +43,7 @@ func (r *response) add(hash uint64) {
 type plain struct {
 	*reader
 	events bool          // it has sent server-sent events
-	retry  time.Duration // as those have asked
+	retry  time.Duration // the pause that the events have asked for
 }
 
 func (f *plain) read(ctx context.Context) error {
@@ -56,9 +56,9 @@ func (f *plain) read(ctx context.Context) error {
 	}
 	c, err := f.dial(ctx, f.address.url, header, true)
 	if err != nil {
-		fault := failureOf(err)
-		fault.wait = max(fault.wait, f.retry)
-		return fault
+		failed := failureOf(err)
+		failed.wait = max(failed.wait, f.retry)
+		return failed
 	}
 	defer c.close()
 	status, etag := 0, ""
@@ -71,25 +71,26 @@ func (f *plain) read(ctx context.Context) error {
 		return &failure{error: errors.New("the server has ended the feed with 204 No Content"), final: true}
 	}
 	f.connected(func(p *progress, heard time.Time) {
-		v.heard, v.began, v.earlier = heard, time.Now(), maps.Clone(p.seen)
+		v.heard, v.began = heard, time.Now()
+		v.earlier = maps.Clone(p.seen)
 	})
-	fault := failureOf(v.readAll(c))
+	failed := failureOf(v.readAll(c))
 	if c.text != nil && c.text.events {
 		f.events = true
 		if c.text.retry > 0 {
 			f.retry = c.text.retry
 		}
 	}
-	fault.wait = f.retry
-	if errors.Is(fault, io.EOF) && v.repeating {
+	failed.wait = f.retry
+	if errors.Is(failed, io.EOF) && v.repeating {
 		v.shrink()
 	}
-	if errors.Is(fault, io.EOF) && v.isFile {
+	if errors.Is(failed, io.EOF) && v.isFile {
 		v.finish(etag, status)
 		// A large file is asked for less often, since each request reads all of it.
-		fault.routine, fault.wait = true, max(f.retry, pollPause, min(4*time.Since(v.began), retry.MaxWait))
+		failed.routine, failed.wait = true, max(f.retry, pollPause, min(4*time.Since(v.began), retry.MaxWait))
 	}
-	return fault
+	return failed
 }
 
 // A visit is the reading of one response.
@@ -97,13 +98,13 @@ type visit struct {
 	*reader
 	old, now     response
 	earlier      map[uint64]int // the latest messages of earlier responses
-	heard, began time.Time      // the ends of the break before it
+	heard, began time.Time      // the start and the end of the break before this response
 	isFile       bool           // it is meant to end
 
-	repeating bool // so far it is the old response again
+	repeating bool // so far, it repeats the old response
 	joined    bool // it is known to go on where the old one stopped, or its gap is reported
 	changed   bool // a message that was skipped as a part of the old response is not known from it
-	hasNew    bool // it has had a message that is no repeat
+	hasNew    bool // it has had a message that is not a repeat
 }
 
 func (v *visit) readAll(c *connection) error {
@@ -120,7 +121,7 @@ func (v *visit) readAll(c *connection) error {
 			v.now.EventID = *m.id
 		}
 		for _, part := range split(m, c.text == nil) {
-			v.pass(part)
+			v.handle(part)
 		}
 	}
 }
@@ -146,7 +147,7 @@ func split(m message, socket bool) (parts []message) {
 	return parts
 }
 
-func (v *visit) pass(m message) {
+func (v *visit) handle(m message) {
 	if isNotice(m) {
 		v.update(func(p *progress) {
 			if m.id != nil && !v.repeating {
@@ -219,7 +220,7 @@ func (v *visit) reportBreak(p *progress) {
 	v.joined = true
 }
 
-// finish follows the proper end of a file.
+// finish records that a file was read to its end.
 func (v *visit) finish(etag string, status int) {
 	if status != http.StatusOK || v.repeating || v.now.Count == 0 {
 		return

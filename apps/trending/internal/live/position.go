@@ -24,8 +24,8 @@ const (
 // at its end or lose its start, and no element may change.
 type position struct {
 	Version int
-	Start   time.Time `json:",omitzero"` // of the first run
-	Heard   time.Time `json:",omitzero"` // the last sign of the server; zero if it never connected
+	Start   time.Time `json:",omitzero"` // when the first run started
+	Heard   time.Time `json:",omitzero"` // when the server last sent anything; zero if it never connected
 	Rows    int64     // the number of the last row
 	Recent  marks     `json:",omitempty"` // the latest messages, oldest first
 	Gaps    []api.Gap `json:",omitempty"`
@@ -74,7 +74,8 @@ func (m *marks) UnmarshalText(text []byte) error {
 			return errors.New("the saved position is damaged")
 		}
 		last += step
-		*m, packed = append(*m, mark{last, binary.BigEndian.Uint64(packed[size:])}), packed[size+8:]
+		*m = append(*m, mark{last, binary.BigEndian.Uint64(packed[size:])})
+		packed = packed[size+8:]
 	}
 	return err
 }
@@ -93,8 +94,8 @@ func newProgress(p position) progress {
 	return progress{p, seen}
 }
 
-// remember adds a mark. It forgets those before a time, and those past the
-// limit, and returns the latest time among them.
+// remember adds a mark. It forgets the marks before the given time and those over the limit, and returns the
+// latest time among the forgotten marks.
 func (p *progress) remember(m mark, before int64) (forgotten int64) {
 	p.Recent = append(p.Recent, m)
 	p.seen[m.hash]++
@@ -104,7 +105,8 @@ func (p *progress) remember(m mark, before int64) (forgotten int64) {
 		if p.seen[oldest.hash] == 0 {
 			delete(p.seen, oldest.hash)
 		}
-		p.Recent, forgotten = p.Recent[1:], max(forgotten, oldest.at)
+		p.Recent = p.Recent[1:]
+		forgotten = max(forgotten, oldest.at)
 	}
 	return forgotten
 }

@@ -8,18 +8,18 @@ import (
 	"github.com/gust-stream/gust/core/connectors/file"
 )
 
-// The queue's bounds. When it is full the reader stops reading, and TCP holds the server back.
+// These limit the queue. When it is full the reader stops reading, and TCP holds the server back.
 const (
 	queueItems = 512
 	queueBytes = 8 << 20
 )
 
-// An item is a position, and at most one other thing.
+// An item is a position, with at most one of a row, a commit request and an end.
 type item struct {
 	after     position
 	row       file.Row
-	committed chan struct{} // for the spout to close
-	end       error         // io.EOF, or what ends the run
+	committed chan struct{} // the spout closes this when the position is committed
+	end       error         // io.EOF, or the error that ends the run
 }
 
 func (i *item) weight() int64 { return min(int64(len(i.row.Text)), queueBytes) }
@@ -29,7 +29,7 @@ type message struct {
 	text    string
 	tooLong bool    // text is only its start
 	event   string  // the type of a server-sent event
-	id      *string // and its id, if it has one
+	id      *string // the id of a server-sent event, if it has one
 }
 
 // put lets change advance the position, and queues the result. It waits for
@@ -52,7 +52,7 @@ func (r *reader) put(change func(p *progress) item) {
 	}
 }
 
-// take is for the spout, and never waits.
+// take returns the next item, if there is one. The spout calls it, so it never waits.
 func (r *reader) take() (item, bool) {
 	select {
 	case next := <-r.queue:
@@ -106,7 +106,7 @@ func (r *reader) position() position {
 	return r.progress.position
 }
 
-// addGap must be called within a change.
+// addGap records a gap. It must be called from a function that is passed to put or update.
 func (r *reader) addGap(p *progress, from, to time.Time, cause string) {
 	gap := api.Gap{From: from.UTC().Truncate(time.Millisecond), To: to.UTC().Truncate(time.Millisecond), Cause: cause}
 	p.Gaps = withGap(p.Gaps, gap)

@@ -32,7 +32,7 @@ type reader struct {
 	client  *client
 	log     *slog.Logger
 	wake    func()
-	ctx     context.Context // of run
+	ctx     context.Context // the context of run
 
 	up           core.Gauge
 	breaks, gaps core.Counter
@@ -99,13 +99,14 @@ func newBackOff() *backoff.ExponentialBackOff {
 	return &backoff.ExponentialBackOff{InitialInterval: firstPause, MaxInterval: longestPause, Multiplier: 2, RandomizationFactor: 0.5}
 }
 
-// keepReading returns what ends the spout, or nil if it is to stay idle.
+// keepReading reads the feed, and reconnects after each failure. It returns the error that ends the spout, or
+// nil if it is to stay idle.
 func (r *reader) keepReading(feed protocol) error {
 	pauses := newBackOff()
 	for failures := 1; ; failures++ {
 		before, began := r.position(), time.Now()
 		err := feed.read(r.ctx)
-		fault, rows := failureOf(err), r.position().Rows
+		failed, rows := failureOf(err), r.position().Rows
 		if rows > before.Rows {
 			failures = 0
 		}
@@ -117,19 +118,19 @@ func (r *reader) keepReading(feed protocol) error {
 			return nil
 		case r.once && errors.Is(err, io.EOF):
 			return io.EOF
-		case fault.permanent && before.Heard.IsZero() && rows == 0:
+		case failed.permanent && before.Heard.IsZero() && rows == 0:
 			// The feed never began, so a later run has no break to fill.
 			r.heard.Store(0)
 			r.commit(func(p *progress) { *p = newProgress(position{Version: positionVersion}) })
 			fallthrough
-		case r.once && (fault.permanent || failures >= onceTries):
+		case r.once && (failed.permanent || failures >= onceTries):
 			return fmt.Errorf("%s: %s", r.address, r.client.explain(err))
-		case fault.final:
+		case failed.final:
 			r.disconnected(err, 0)
 			return nil
 		}
-		pause := fault.wait + pauses.NextBackOff()
-		if !fault.routine {
+		pause := failed.wait + pauses.NextBackOff()
+		if !failed.routine {
 			r.disconnected(err, pause)
 		}
 		if !retry.Sleep(r.ctx, pause) {
@@ -138,7 +139,7 @@ func (r *reader) keepReading(feed protocol) error {
 	}
 }
 
-// connected notes a new connection. If change is set, it is told when the server
+// connected records a new connection. If change is set, it is told when the server
 // was last heard before, which is zero for the first connection.
 func (r *reader) connected(change func(p *progress, heard time.Time)) {
 	r.update(func(p *progress) {

@@ -14,7 +14,7 @@ import (
 const feedQuery = "feed"
 
 // Spout returns a spout of [file.Row]. Only its first task reads. With once, it
-// ends with the first complete response.
+// ends after the first complete response.
 func Spout(a Address, once bool) core.SpoutSpec {
 	return core.SpoutSpec{
 		Streams: []core.Stream{core.StreamOf[file.Row](core.DefaultStream)},
@@ -54,7 +54,7 @@ type spout struct {
 	emitted position
 	stop    func() // nil until the reader runs
 
-	awaiting chan struct{} // to close when the position is committed
+	awaiting chan struct{} // closed when the position is committed
 	savedIn  uint64        // the first checkpoint that holds that position, or zero
 }
 

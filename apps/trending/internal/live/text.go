@@ -34,7 +34,7 @@ func newTextStream(from io.Reader, mediaType string) *textStream {
 	return &textStream{from: bufio.NewReaderSize(from, 64<<10), mediaType: mediaType, events: mediaType == "text/event-stream"}
 }
 
-// next returns a message with no text for a heartbeat.
+// next returns the next message. For a heartbeat, the message has no text.
 func (s *textStream) next() (message, error) {
 	var event message
 	var data []string
@@ -60,13 +60,14 @@ func (s *textStream) next() (message, error) {
 		switch field {
 		case "data":
 			if !event.tooLong {
-				data, size = append(data, value), size+len(value)+1
+				data = append(data, value)
+				size += len(value) + 1
 				event.tooLong = size-1 > file.MaxRowSize
 			}
 		case "event":
 			event.event = value
 		case "id":
-			// An id is sent back in a header, where these would fail every request.
+			// An id is sent back in a header, where a control character or a long value would fail every request.
 			if len(value) <= 4<<10 && !strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r == 0x7f }) {
 				event.id = &value
 			}
@@ -78,7 +79,7 @@ func (s *textStream) next() (message, error) {
 	}
 }
 
-// begin judges a response by its first line, since servers label them carelessly.
+// begin detects a response's format from its first line, since servers often send a wrong Content-Type.
 func (s *textStream) begin(line string) error {
 	starts := func(prefixes ...string) bool {
 		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(line, prefix) })
@@ -94,12 +95,12 @@ func (s *textStream) begin(line string) error {
 	case starts("<") && strings.HasSuffix(s.mediaType, "ml"):
 		return permanentf("it is a web page or XML, and not a feed of JSON")
 	case starts("\x1f\x8b", "\x28\xb5\x2f\xfd", "PK\x03\x04", "PAR1"), s.mediaType == "text/csv", s.mediaType == "text/tab-separated-values":
-		return permanentf("it is a packed file or a table, and not a feed of JSON: download it, and name the file")
+		return permanentf("it is a compressed file or a table, and not a feed of JSON: download it, and name the file")
 	}
 	return nil
 }
 
-// readLine reads up to a CR, an LF or both. Of a line past maxLine it keeps the start.
+// readLine reads up to a CR, an LF or both. It truncates a line that is longer than maxLine.
 func (s *textStream) readLine() (string, error) {
 	s.line = s.line[:0]
 	for {

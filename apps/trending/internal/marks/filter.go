@@ -2,11 +2,11 @@ package marks
 
 import "math/bits"
 
-// A Set is some marks. It does not change once it is made. The zero value is empty.
+// A Set is a set of marks. It does not change once it is made. The zero value is empty.
 type Set struct {
 	members map[Mark]bool
-	// hints has a bit for each member. Most marks that are asked about are in no
-	// set, and a clear bit says so in a tenth of the map's time.
+	// hints has a bit for each member. Most lookups are for marks that are not in the set, and a clear bit
+	// answers those in a tenth of the map's time.
 	hints []uint64
 }
 

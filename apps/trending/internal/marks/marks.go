@@ -55,7 +55,7 @@ func OfSegment(key string) Mark {
 // OfID returns the mark of the post with an id.
 func OfID(id string) Mark { return shrink(xxh3.HashStringSeed(id, idSeed)) }
 
-// OfPost returns the mark of a post. One with no id is known by all else that it has.
+// OfPost returns the mark of a post. A post with no id is identified by its author, text and time.
 func OfPost(id, author, text string, unix int64) Mark {
 	if id != "" {
 		return OfID(id)
@@ -68,7 +68,7 @@ const referencePrefix = "gust:"
 // Reference returns the mark as a moderator can name it.
 func (m Mark) Reference() string { return fmt.Sprintf("%s%0*x", referencePrefix, 2*Size, uint64(m)) }
 
-// ParseReference undoes [Mark.Reference].
+// ParseReference is the inverse of [Mark.Reference].
 func ParseReference(name string) (Mark, bool) {
 	digits, found := strings.CutPrefix(name, referencePrefix)
 	if !found || len(digits) != 2*Size {
@@ -78,8 +78,9 @@ func ParseReference(name string) (Mark, bool) {
 	return Mark(n), err == nil && n != 0
 }
 
-// Name returns what a moderator is given to name a mark by. That is the plain name,
-// unless it is missing or would be read as a reference to somebody else's post.
+// Name returns the name by which a moderator can refer to the mark. That is the plain name, unless it is empty
+// or looks like a reference, which might be to somebody else's post. In those cases it is the mark's
+// reference.
 func (m Mark) Name(plain string) string {
 	if _, isReference := ParseReference(plain); isReference || plain == "" && m != 0 {
 		return m.Reference()
@@ -87,8 +88,8 @@ func (m Mark) Name(plain string) string {
 	return plain
 }
 
-// A List is marks end to end. A post's list has its own mark, then its text's,
-// then any others. Its author's is not there, since every record has that already.
+// A List is encoded marks, concatenated. A post's list has its own mark, then its text's,
+// then any others. Its author's mark is not there, since every record has that already.
 type List string
 
 // Append adds a mark to the bytes of a List.

@@ -13,7 +13,7 @@ import (
 // A Texter makes the marks of texts. It reuses its buffers, so each goroutine
 // needs its own. The zero value is ready.
 //
-// The design that lost takes a fingerprint's near match for a copy. That is wrong
+// The rejected alternative treats a near match of fingerprints as a copy. That is wrong
 // for two posts in a million, which is fine for a count but not for a removal.
 type Texter struct {
 	scanner words.Scanner
@@ -44,7 +44,7 @@ func (t *Texter) Wording(text string) words.Wording {
 	return t.scanner.Wording()
 }
 
-// ofShort ignores letter case, spaces and punctuation.
+// ofShort returns the mark of a short text. It ignores letter case, spaces and punctuation.
 func (t *Texter) ofShort(text string) Mark {
 	t.buffer = t.buffer[:0]
 	for _, r := range text {

@@ -24,8 +24,8 @@ type Author struct {
 	Handle string `json:"handle,omitempty"`
 }
 
-// Marks returns the marks of the author's posts. A key that is known to be an id is
-// not taken for a handle too, which might be somebody else's.
+// Marks returns the marks of the author's posts. A key that is known to be an id is not also treated as a
+// handle, because that handle might be somebody else's.
 func (a Author) Marks() []marks.Mark {
 	if mark, isReference := marks.ParseReference(a.Key); isReference {
 		return []marks.Mark{mark}
@@ -63,7 +63,8 @@ func groupOf(s Selection, more ...marks.Mark) Group {
 	return Group{marks.NewSet(append(s.Marks(), more...)...), marks.NewSet(handles...)}
 }
 
-// hasAuthor does not compare two handles that posts showed: two accounts may share one.
+// hasAuthor reports whether an author is in the group. It does not compare two handles that both came from
+// posts, because two accounts may share a handle.
 func (g Group) hasAuthor(a Author) bool {
 	own := a.Marks()
 	return slices.ContainsFunc(own, g.marks.Has) || slices.ContainsFunc(own, g.handles.Has) || g.marks.Has(a.handle())
@@ -96,7 +97,7 @@ func PostName(id string) string {
 	return id
 }
 
-// A Selection is some posts, past and later.
+// A Selection selects posts, including those that arrive later.
 type Selection struct {
 	Authors []Author `json:"authors,omitempty"`
 	Posts   []string `json:"posts,omitempty"` // from PostName, or references
@@ -147,7 +148,7 @@ func (c Change) OfPosts() Change {
 	return c
 }
 
-// ForAudit returns the change without what recognises its stories, which holds posts' words.
+// ForAudit returns the change without its stories' subjects, because those hold words from posts.
 func (c Change) ForAudit() Change {
 	c.Stories = slices.Clone(c.Stories)
 	for i := range c.Stories {

@@ -13,11 +13,11 @@ type Lists struct {
 	Hidden   map[string]bool   `json:"hidden"`             // topics, by key, that no answer shows
 	Muted    map[string]bool   `json:"muted"`              // authors whose new posts are dropped
 	Removed  map[string]bool   `json:"removed"`            // authors none of whose posts count
-	Known    map[string]Author `json:"known,omitempty"`    // those of both lists whose posts were found
-	Posts    map[string]bool   `json:"posts,omitempty"`    // that are removed
-	Texts    map[string]bool   `json:"texts,omitempty"`    // whose copies are removed
-	Erased   []marks.Mark      `json:"erased,omitempty"`   // in order
-	Erasures int               `json:"erasures,omitempty"` // how many authors, posts and texts those stand for
+	Known    map[string]Author `json:"known,omitempty"`    // the muted and removed authors whose posts were found
+	Posts    map[string]bool   `json:"posts,omitempty"`    // the removed posts
+	Texts    map[string]bool   `json:"texts,omitempty"`    // the texts whose copies are removed
+	Erased   []marks.Mark      `json:"erased,omitempty"`   // sorted
+	Erasures int               `json:"erasures,omitempty"` // how many authors, posts and texts Erased stands for
 
 	Stories  stories.Decisions `json:"stories,omitempty"`
 	Revision int64             `json:"revision,omitempty"` // grows with each change
@@ -39,7 +39,7 @@ func (l *Lists) Author(key string) Author {
 	return Author{Key: key}
 }
 
-// Apply makes a change. What it both does and undoes ends up undone.
+// Apply makes a change. If a change both does and undoes something, the undoing wins.
 func (l *Lists) Apply(c Change) {
 	for _, topic := range c.Hide {
 		l.Hidden[topic] = true
@@ -88,8 +88,8 @@ func (l *Lists) dropRemoved(g Group) {
 	}
 }
 
-// erase keeps only the marks of what a change erases. That leaves the other lists,
-// also if the same change or a later one names it there.
+// erase keeps only the marks of what a change erases. Anything erased is removed from the other lists, even if
+// the same change or a later one adds it there.
 func (l *Lists) erase(c Change) {
 	before := groupOf(Selection{}, l.Erased...)
 	for _, a := range c.Erase.Authors {

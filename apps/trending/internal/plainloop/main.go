@@ -1,4 +1,4 @@
-// Plainloop is the floor of the trending benchmark: the same parsing, extraction
+// Plainloop is the baseline of the trending benchmark: the same parsing, extraction
 // and counting of a JSON Lines file as "gust trending --once --json", in one
 // loop over one map. It keeps no windows and cannot resume. It is a program of
 // its own because the benchmarks cannot import the packages that it shares.

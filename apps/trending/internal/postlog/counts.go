@@ -8,11 +8,11 @@ import (
 // counts of terms, it leaves out bare reposts.
 type FrequentQuery struct {
 	Scope
-	Least uint32 // posts, in all stores together
+	Least uint32 // the fewest posts, in all stores together
 }
 
-// Frequent is one store's reply to a FrequentQuery. A term that has Least posts in
-// all has its fair share of them in some store, so it is in some reply.
+// Frequent is one store's reply to a FrequentQuery. If a term has Least posts in total, some store has at
+// least an equal share of them, so the term is in that store's reply.
 type Frequent struct {
 	Keys   []Key
 	Posts  []uint32
@@ -33,14 +33,15 @@ func (s *Store) Frequent(q FrequentQuery, stores int) (Frequent, error) {
 	reply := Frequent{Others: (q.Least - 1) / uint32(stores)}
 	for _, slot := range counts.slots {
 		if slot.value > reply.Others {
-			reply.Keys, reply.Posts = append(reply.Keys, slot.key), append(reply.Posts, slot.value)
+			reply.Keys = append(reply.Keys, slot.key)
+			reply.Posts = append(reply.Posts, slot.value)
 		}
 	}
 	return reply, err
 }
 
-// MergeFrequent returns, in order, the keys that may have a least number of posts in all.
-// All that do have them are there.
+// MergeFrequent returns, sorted, the keys that may have at least the given number of posts in total. The
+// result includes every key that does.
 func MergeFrequent(replies []Frequent, least uint32) []Key {
 	var unseen uint32 // the most posts of a term that is in no reply
 	excess := map[Key]uint32{}
@@ -61,11 +62,11 @@ func MergeFrequent(replies []Frequent, least uint32) []Key {
 }
 
 // CountsQuery asks how many posts use each of some distinct terms, in each of
-// some stretches of time.
+// some periods of time.
 type CountsQuery struct {
 	Scope
 	Keys []Key
-	// The stretch from Starts[i] to the next start is counted in the column
+	// The period from Starts[i] to the next start is counted in the column
 	// Columns[i]. The first start is not after the scope's.
 	Starts  []int64
 	Columns []int

@@ -11,14 +11,14 @@ import (
 // Stories' ids hold keys, so a term's key must not change.
 type Key uint32
 
-// A Shape is what a term's form says of how common it may be.
+// A Shape classifies a term by its length, which suggests how common it may be.
 type Shape uint8
 
-// The shapes.
+// These are the shapes.
 const (
 	PairOfCharacters Shape = iota
-	ShortWord              // of up to three letters
-	MiddleWord             // of four or five
+	ShortWord              // a word of up to three letters
+	MiddleWord             // a word of four or five letters
 	LongWord
 )
 
@@ -53,7 +53,7 @@ func newTable(keys int) *table {
 	return &table{slots: make([]slot, 1<<size), shift: uint8(32 - size)}
 }
 
-// numbered returns a table that holds each key's place in a list, plus one.
+// numbered returns a table that holds each key's index in a list, plus one.
 func numbered(keys []Key) *table {
 	t := newTable(len(keys))
 	for i, key := range keys {
@@ -62,7 +62,7 @@ func numbered(keys []Key) *table {
 	return t
 }
 
-// find returns the slot in which a key is or belongs. The value of a missing key is zero.
+// find returns the slot that holds a key, or the empty slot where it would go. The value of a missing key is zero.
 func (t *table) find(key Key) *slot {
 	for i := int(key >> (t.shift % 32)); ; i = (i + 1) & (len(t.slots) - 1) {
 		if s := &t.slots[i]; s.key == key || s.key == 0 {
@@ -86,7 +86,8 @@ func (t *table) increment(key Key) {
 
 func (t *table) grow() {
 	old := t.slots
-	t.slots, t.shift = make([]slot, 2*len(old)), t.shift-1
+	t.slots = make([]slot, 2*len(old))
+	t.shift--
 	for _, s := range old {
 		if s.key != 0 {
 			*t.find(s.key) = s

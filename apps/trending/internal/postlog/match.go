@@ -11,7 +11,7 @@ import (
 // A Pattern is a phrase to look for.
 type Pattern struct {
 	Phrase words.Phrase
-	Key    Key // of one of its terms; a rare one is best
+	Key    Key // the key of one of its terms; a rare one is best
 }
 
 // MatchQuery asks for an exact count of the posts that have any pattern of a
@@ -25,7 +25,7 @@ type MatchQuery struct {
 
 // Matches is a reply to a MatchQuery.
 type Matches struct {
-	Posts  int64 // all of the span's
+	Posts  int64 // all posts in the span
 	Groups []Match
 }
 
@@ -33,18 +33,18 @@ type Matches struct {
 type Match struct {
 	Posts, Bare int64
 	Authors     distinct.Set
-	Minutes     map[int64]int64 // the posts in each
+	Minutes     map[int64]int64 // the number of posts in each minute
 	Recent      []Post
 }
 
-// A matcher counts the posts that it is shown.
+// A matcher counts the posts that are added to it.
 type matcher struct {
 	MatchQuery
 	scanner  words.Scanner
 	rows     *table
 	patterns [][]groupPattern // by row
 	matches  Matches
-	found    []int // the groups of the post at hand
+	found    []int // the groups of the current post
 }
 
 type groupPattern struct {
@@ -63,7 +63,8 @@ func newMatcher(q MatchQuery) *matcher {
 	}
 	var keys []Key
 	for key, patterns := range byKey {
-		keys, m.patterns = append(keys, key), append(m.patterns, patterns)
+		keys = append(keys, key)
+		m.patterns = append(m.patterns, patterns)
 	}
 	m.rows = numbered(keys)
 	return m

@@ -17,29 +17,29 @@ type pageName struct {
 	segment    marks.Mark
 }
 
-// takes reports whether the sample has a minute of the shard. Each minute is
-// taken from other shards, so a sample is even over time.
+// takes reports whether the sample includes a minute of the shard. Each minute is sampled from different
+// shards, so a sample is even over time.
 func (n pageName) takes(minute int64) bool { return (minute+int64(n.shard))&(n.step-1) == 0 }
 
-// A page is some posts, cut into terms. It is memory derived from the log.
+// A page is a cache of some posts of the log, split into terms.
 //
 // Invariant: for each minute that is not stale, the page has read the whole block.
-// A page is dropped when a block is rewritten, so a stale minute is read on from where it stopped.
+// A page is dropped when a block is rewritten, so reading a stale minute can continue from where it stopped.
 type page struct {
 	pageName
 	entries []entry
 	keys    []Key // each entry's distinct terms, end to end
 	read    [tally.Hour]uint32
 	stale   uint64 // a bit for each minute
-	used    int64  // when it was last wanted, by Store.clock
+	used    int64  // when it was last used, by Store.clock
 }
 
 type entry struct {
-	lot    uint32
-	offset uint32 // in its minute's block
-	end    uint32 // in page.keys
-	minute uint8  // in its hour
-	bare   bool
+	sampleKey uint32
+	offset    uint32 // where the post starts in its minute's block
+	end       uint32 // where the post's keys end in page.keys
+	minute    uint8  // in its hour
+	bare      bool
 }
 
 func (p *page) size() int {
@@ -78,8 +78,8 @@ func (x *indexer) load(log tally.Log, name pageName) (*page, error) {
 	return p, err
 }
 
-// thin returns the page for a larger step, which has some of a page's minutes.
-func (x *indexer) thin(from *page, step int64) *page {
+// downsample returns the page for a larger step, which has some of a page's minutes.
+func (x *indexer) downsample(from *page, step int64) *page {
 	p := &page{pageName: pageName{from.shard, from.hour, step, from.segment}, read: from.read, stale: from.stale}
 	x.entries, x.keys = x.entries[:0], x.keys[:0]
 	var start uint32
@@ -122,7 +122,7 @@ func (x *indexer) read(log tally.Log, p *page, span tally.Span) error {
 			}
 			p.keys = x.appendDistinct(p.keys, x.scanner.Scan(c.post.Text))
 			p.entries = append(p.entries, entry{
-				lot: c.post.Lot(), offset: *read,
+				sampleKey: c.post.SampleKey(), offset: *read,
 				end: uint32(len(p.keys)), minute: uint8(c.minute - p.hour), bare: c.post.Bare,
 			})
 		}
@@ -157,7 +157,8 @@ func (x *indexer) appendDistinct(keys []Key, terms []words.Term) []Key {
 			at = (at + 1) % (1 << seenBits)
 		}
 		if x.seen[at] != mark {
-			x.seen[at], keys = mark, append(keys, key)
+			x.seen[at] = mark
+			keys = append(keys, key)
 		}
 	}
 	if x.posts >= 1<<63 {

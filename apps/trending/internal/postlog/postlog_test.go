@@ -142,7 +142,7 @@ func checkCounts(t *testing.T, a *archive, scope Scope) {
 func checkPosts(t *testing.T, a *archive, scope Scope) {
 	const limit = 1 << 31
 	sample := slices.Concat(ask(t, a, (*Store).Sample, SampleQuery{scope, []Key{keyOf("w1")}, []uint32{limit}})...)
-	want := slices.DeleteFunc(a.plain(scope, "w1", false), func(p Post) bool { return p.Lot() > limit })
+	want := slices.DeleteFunc(a.plain(scope, "w1", false), func(p Post) bool { return p.SampleKey() > limit })
 	if !slices.Equal(newest(sample, len(sample)), newest(want, len(want))) {
 		t.Fatalf("the sample has %d posts, and should have %d", len(sample), len(want))
 	}

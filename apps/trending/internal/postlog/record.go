@@ -2,8 +2,8 @@
 // neither tuples nor clocks.
 //
 // Posts are spread over a fixed number of shards. All that is stored for a shard
-// is a log: for each minute, its posts, appended blindly in any order. Nothing is
-// counted as they arrive. The design that lost is a stored count for each term
+// is a log: for each minute, its posts, appended without reading, in any order. Nothing is
+// counted as they arrive. The rejected alternative is a stored count for each term
 // and minute: it doubles what is written, and cannot say which posts use a term.
 //
 // Every reply is a function of the multiset of posts, and the replies of several
@@ -27,7 +27,7 @@ import (
 type Post struct {
 	Unix                   int64
 	ID, Author, Name, Text string
-	Tags                   string // those that it lists itself, one on each line
+	Tags                   string // the tags that it lists in a field, one on each line
 	Rules                  string // its platform's syntax of tags, if that is known
 	Repost                 bool
 	Bare                   bool // it is a repost with no words of its own
@@ -58,7 +58,7 @@ const (
 
 var errUnknownRecord = errors.New("the stored posts have a kind of record that this version does not know")
 
-// Shard returns the shard that holds the post. All records with one id meet in one shard.
+// Shard returns the shard that holds the post. All records with one id go to the same shard.
 func (p *Post) Shard() int {
 	if p.ID != "" {
 		return int(xxh3.HashString(p.ID) % tally.Shards)
@@ -70,9 +70,9 @@ func (p *Post) hash() uint64 {
 	return xxh3.HashStringSeed(p.Text, xxh3.HashString(p.Author)+uint64(p.Unix))
 }
 
-// Lot is a number drawn for the post, evenly from all of them. A sample is the
-// posts whose lots are below some limit.
-func (p *Post) Lot() uint32 { return uint32(p.hash() >> 32) }
+// SampleKey returns a uniformly distributed hash of the post. A sample is the posts whose sample keys are
+// below some limit.
+func (p *Post) SampleKey() uint32 { return uint32(p.hash() >> 32) }
 
 func (p *Post) optional() [6]*string {
 	return [...]*string{&p.ID, &p.Author, &p.Name, &p.Tags, &p.Rules, (*string)(&p.Marks)}
@@ -116,7 +116,7 @@ type cursor struct {
 	post   Post
 }
 
-// cursorOf needs a block that does not change while it is read.
+// cursorOf returns a cursor over a block. The block must not change while it is read.
 func cursorOf(minute int64, block []byte) cursor {
 	return cursor{block: unsafe.String(unsafe.SliceData(block), len(block)), minute: minute}
 }

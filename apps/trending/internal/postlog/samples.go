@@ -6,7 +6,7 @@ import (
 )
 
 // SampleQuery asks for the posts that use any of some distinct terms, and whose
-// lots are within that term's limit. It leaves out bare reposts.
+// sample keys are within that term's limit. It leaves out bare reposts.
 type SampleQuery struct {
 	Scope
 	Keys   []Key
@@ -21,7 +21,7 @@ func (s *Store) Sample(q SampleQuery) (posts []Post, err error) {
 			return false
 		}
 		for _, key := range keys {
-			if row := rows.find(key).value; row > 0 && e.lot <= q.Limits[row-1] {
+			if row := rows.find(key).value; row > 0 && e.sampleKey <= q.Limits[row-1] {
 				return true
 			}
 		}

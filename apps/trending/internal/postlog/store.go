@@ -18,7 +18,7 @@ type Scope struct {
 	Hours []int64 // the starts of the span's hours that have posts, in order
 	// Step is a power of two. The query reads one of every Step blocks.
 	Step    int64
-	Removed []marks.Mark // of the posts that are left out, in order
+	Removed []marks.Mark // the marks of the posts that are left out, sorted
 	Segment marks.Mark   // zero for all
 }
 
@@ -29,7 +29,7 @@ type Store struct {
 	pages        map[pageName]*page
 	hours        map[shardHour][]*page // the same pages
 	removed      []marks.Mark          // what all pages leave out
-	size, budget int                   // of the pages, in bytes
+	size, budget int                   // the pages' size and its limit, in bytes
 	clock        int64
 	indexer      indexer
 }
@@ -59,7 +59,7 @@ func (s *Store) Rewritten(shard int, minute int64) {
 	}
 }
 
-// Expired tells the store that the minutes before one have left a shard's log.
+// Expired tells the store that everything before the given minute has left a shard's log.
 func (s *Store) Expired(shard int, before int64) {
 	for name, p := range s.pages {
 		if name.shard == shard && name.hour < before {
@@ -71,7 +71,8 @@ func (s *Store) Expired(shard int, before int64) {
 func (s *Store) keep(p *page) {
 	at := shardHour{p.shard, p.hour}
 	s.size += p.size()
-	s.pages[p.pageName], s.hours[at] = p, append(s.hours[at], p)
+	s.pages[p.pageName] = p
+	s.hours[at] = append(s.hours[at], p)
 }
 
 func (s *Store) drop(p *page) {
@@ -84,10 +85,11 @@ func (s *Store) drop(p *page) {
 	}
 }
 
-// filter returns a scope's filter. The pages that were made for another removal are dropped.
+// filter returns a scope's filter. If the set of removed posts has changed, it drops all pages.
 func (s *Store) filter(scope *Scope) *marks.Filter {
 	if !slices.Equal(s.removed, scope.Removed) {
-		s.removed, s.indexer.removed, s.size = scope.Removed, marks.NewSet(scope.Removed...), 0
+		s.removed, s.indexer.removed = scope.Removed, marks.NewSet(scope.Removed...)
+		s.size = 0
 		clear(s.pages)
 		clear(s.hours)
 	}
@@ -106,11 +108,11 @@ func (s *Store) page(name pageName) (*page, error) {
 	}
 	s.clock++
 	p.used = s.clock
-	s.trim()
+	s.evict()
 	return p, nil
 }
 
-// update makes a page that is missing or stale, from what the store has of its posts.
+// update builds a page that is missing or stale. It reuses a cached page of the same posts if it can.
 func (s *Store) update(name pageName) (*page, error) {
 	log := s.logs[name.shard]
 	if p := s.pages[name]; p != nil {
@@ -119,16 +121,16 @@ func (s *Store) update(name pageName) (*page, error) {
 	}
 	for step := name.step / 2; step > 0; step /= 2 {
 		if fuller := s.pages[pageName{name.shard, name.hour, step, name.segment}]; fuller != nil {
-			p := s.indexer.thin(fuller, name.step)
+			p := s.indexer.downsample(fuller, name.step)
 			return p, s.indexer.refresh(log, p)
 		}
 	}
 	return s.indexer.load(log, name)
 }
 
-// trim drops the pages that were wanted longest ago. It makes some room, so
-// that it does not sort them for each new page.
-func (s *Store) trim() {
+// evict drops the least recently used pages if the store is over its budget. It frees some extra room, so that
+// it need not sort the pages for each new one.
+func (s *Store) evict() {
 	if s.size <= s.budget {
 		return
 	}
@@ -143,7 +145,7 @@ func (s *Store) trim() {
 // A visitor is given a post of a page, and the keys of its terms.
 type visitor func(p *page, e *entry, keys []Key)
 
-// scan visits a scope's posts. afterPage, if not nil, follows the posts of each page.
+// scan visits a scope's posts. afterPage, if not nil, is called after the posts of each page.
 func (s *Store) scan(scope *Scope, visit visitor, afterPage func(*page) error) error {
 	segment := s.filter(scope).Segment
 	for _, hour := range scope.Hours {

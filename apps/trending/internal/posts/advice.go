@@ -16,7 +16,7 @@ import (
 	"github.com/gust-stream/gust/core/connectors/file"
 )
 
-// This file looks at values, to tell the user which flag to give.
+// This file examines the values in a record, so that an error can tell the user which flag to give.
 
 // A field is one value of a record, whether or not it has a role.
 type field struct{ name, value string }
@@ -63,12 +63,15 @@ var (
 	otherTime  = regexp.MustCompile(`(?i)user|account|author|profile|birth|dob|join|regist|crawl|scrap|fetch|retriev|collect|export|updat|modif|edit|last|expir|delet|due|注册|生日|[爬抓]取|采集|更新`)
 	authorWord = regexp.MustCompile(`(?i)user|author|name|handle|from|sender|owner|用户|作者|昵称`)
 	idWord     = regexp.MustCompile(`(?i)id(_?str)?$|key|code|n(um(ber)?|o)$|count|views|likes|followers|phone|size|[号號]`)
-	// A field with a name of timeName and a value of timeValue holds times, though Gust may not read them.
+	// A field whose name matches timeName and whose value matches timeValue holds times, even if Gust cannot
+	// parse them.
 	timeName    = regexp.MustCompile(`(^|[^a-z])(date|time)|Date|Time|DATE|[_ ](at|on)$|[时時][间間]|日期`)
 	timeValue   = regexp.MustCompile(`^([345]\d{4}(\.\d+)?|/Date\(.*|.{0,30}\b(19|20)\d\d\b.{0,30})$`)
 	notPostWord = regexp.MustCompile(`(?i)query|keyword|search|tag|^(error|warning)`)
 	relative    = regexp.MustCompile(`(?i)^(\d+ ?(秒|分钟|小时|天)前|[今昨]天 ?\d+:|(\d+|an?) (second|minute|hour|day|week|month|year)s? ago)`)
-	rowNumber   = regexp.MustCompile(`^[^.]+\.\d+$`) // pandas writes a column as an object of these
+	// rowNumber matches "column.0", since pandas can write each column as an object that is keyed by row
+	// number.
+	rowNumber = regexp.MustCompile(`^[^.]+\.\d+$`)
 )
 
 // hasTag reports whether a field could be a post's text with a tag.
@@ -87,14 +90,14 @@ func looksLikeTime(f field, times *dates.Reader) bool {
 	case relative.MatchString(f.value), timeName.MatchString(f.name) && timeValue.MatchString(f.value) && len(f.value) > len("2024"):
 		return true
 	case errors.As(err, new(dates.UnclearError)):
-		return named || len(f.value) >= len("01/02/24") && strings.Count(f.value, ".") < 3 // which an address has
+		return named || len(f.value) >= len("01/02/24") && strings.Count(f.value, ".") < 3 // three dots would be an IP address
 	case !isNumber.MatchString(f.value) || strings.Count(f.value, "-")+strings.Count(f.value, ".") > 1 || named:
 		return err == nil
 	}
 	return err == nil && when.Year() >= 2005 && when.Before(time.Now()) && !idWord.MatchString(f.name) && !authorWord.MatchString(f.name)
 }
 
-// likelihood is positive if a field may have a role, and the higher the likelier.
+// likelihood is positive if a field may have a role, and higher if that is more likely.
 func (p *Parser) likelihood(f field, r role) int {
 	isTime := looksLikeTime(f, &p.serverTimes)
 	switch {
@@ -110,7 +113,8 @@ func (p *Parser) likelihood(f field, r role) int {
 	return len(f.value)
 }
 
-// likeliest sorts fields for a role, and returns the flag for the first if that may have the role.
+// likeliest sorts fields by their likelihood for a role. If the first field may have the role, it returns the
+// flag that chooses that field.
 func (p *Parser) likeliest(fields []field, r role) (flag string) {
 	scores := map[field]int{}
 	for _, f := range fields {
@@ -123,8 +127,8 @@ func (p *Parser) likeliest(fields []field, r role) (flag string) {
 	return "--" + roleNames[r] + "-field " + shellQuote(fields[0].name)
 }
 
-// A missingField is the error for a record that lacks a field. Its advice is slow
-// to find, and every row of a feed may have this error, so it is found only to be shown.
+// A missingField is the error for a record that lacks a field. Its advice is slow to compute, and every row of
+// a feed may have this error, so the advice is computed only when Error is called.
 type missingField struct {
 	parser *Parser
 	record record
@@ -178,8 +182,8 @@ func (p *Parser) missingList(object string) error {
 	return fmt.Errorf("there is no list %s, which --posts-path names%s", quote(p.schema.postsPath), listAdvice(largestList(object)))
 }
 
-// rowFault adds advice to the fault of a long document, for which the source
-// gives one item of its largest list.
+// rowFault returns the error of a row that the source refused. If a document was too long, the row holds one
+// item of its largest list, and rowFault adds advice about that list.
 func rowFault(row *file.Row) error {
 	if !strings.Contains(row.Fault, "limit") {
 		return errors.New(row.Fault)
@@ -195,7 +199,7 @@ func listAdvice(list string) string {
 }
 
 // largestList returns the path of a list of objects that is most of a JSON
-// object, or "". An object of lists, or of objects by their ids, counts as one.
+// object, or "". An object of lists, or of objects by their ids, also counts as a list.
 func largestList(object string) string {
 	value, path := gjson.Parse(withoutNaN(object)), []string(nil)
 	for value.IsObject() {
@@ -204,7 +208,7 @@ func largestList(object string) string {
 		for k, v := range value.ForEach {
 			members++
 			byID = byID && v.IsObject() && strings.ContainsAny(k.Str, "0123456789")
-			begins := v.Get("0.@keys.0").Str // lists of one kind begin with one key
+			begins := v.Get("0.@keys.0").Str // the items of similar lists begin with the same key
 			firstKey = cmp.Or(firstKey, begins)
 			allLists = allLists && v.IsArray() && (begins == "" || begins == firstKey)
 			if len(v.Raw) > len(largest.Raw) && v.Type == gjson.JSON && !slices.Contains([]string{"error", "errors", "includes"}, k.Str) {
@@ -214,7 +218,8 @@ func largestList(object string) string {
 		if (byID || allLists && firstKey != "") && members > 1 || strings.Contains(key.Str, ".") {
 			return strings.Join(append(path, "*"), ".")
 		}
-		value, path = largest, append(path, key.Str)
+		value = largest
+		path = append(path, key.Str)
 	}
 	if !value.IsArray() || !value.Get("0").IsObject() || 3*len(value.Raw) < len(object) {
 		return ""

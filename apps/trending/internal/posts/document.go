@@ -13,20 +13,20 @@ import (
 
 // A document is what the posts in one row of JSON share.
 type document struct {
-	platform *platform // by the document's own signs, or nil
+	platform *platform // recognised from the document's own fields, or nil
 	list     string    // the path of the current post
-	offset   int       // and where it begins in the row
-	lines    int64     // the line ends before that
-	isEdit   bool      // the event around the current post says so
+	offset   int       // where the current post begins in the row
+	lines    int64     // the number of line breaks before offset
+	isEdit   bool      // the event that wraps the current post is an edit
 	// included holds the users and tweets that a page of Twitter's API adds, by list and id.
 	included map[string]gjson.Result
 }
 
-// objectLayouts finds the layout of each JSON object, which is mostly the last one's.
+// objectLayouts finds the layout of each JSON object. Usually that is the layout of the previous object.
 type objectLayouts struct {
 	scanner  *jsonpick.Scanner
 	last     *layout
-	fallback *platform // of the last one
+	fallback *platform // the fallback platform of the previous object
 	known    map[string]*layout
 	key      []byte
 }
@@ -38,9 +38,10 @@ func (o *objectLayouts) scan(s *schema, text string, fallback *platform) (*layou
 	if err != nil || same && o.last != nil && fallback == o.fallback {
 		return o.last, err
 	}
-	o.key, o.fallback = append(o.key[:0], cmp.Or(fallback, s.usual).Name...), fallback
+	o.fallback = fallback
+	o.key = append(o.key[:0], cmp.Or(fallback, s.usual).Name...)
 	for i := range o.scanner.Len() {
-		o.key = append(o.key, 0xff) // no UTF-8 text has this byte, or the next
+		o.key = append(o.key, 0xff) // the bytes 0xff and 0xfe never occur in UTF-8
 		for _, key := range o.scanner.Path(i) {
 			o.key = append(append(o.key, 0xfe), key...)
 		}
@@ -90,7 +91,7 @@ func (p *Parser) readObject(object string, depth int) error {
 	switch {
 	case items > 0:
 		return nil
-	case at >= 0 && (l.hasOuterTime || !isEmptyPage && largestList(object) == ""): // it only resembles a response
+	case at >= 0 && (l.hasOuterTime || !isEmptyPage && largestList(object) == ""): // it is a post that only resembles a response
 		return p.readPost(text, depth)
 	}
 	return p.explainNoText(hasList, depth)
@@ -106,7 +107,8 @@ func (p *Parser) explainNoText(hasList bool, depth int) error {
 	switch {
 	case r.isSkipped(), isKnown && (isEmpty || isRepost):
 		return nil
-	case (isRepost || isEmpty && r.of[roleTime] == nil) && !r.showsTag(): // or it may be a post with an unusual text field
+	// With a tag in some field, the record may instead be a post with an unusual text field.
+	case (isRepost || isEmpty && r.of[roleTime] == nil) && !r.showsTag():
 		return nil
 	case p.schema.postsPath != "" && depth == 0:
 		return p.missingList(r.object)
@@ -135,8 +137,8 @@ func (p *Parser) readPost(text string, depth int) error {
 	return nil
 }
 
-// readDocument reads the posts in the current record. It reports whether that has
-// a list of posts, which may be empty.
+// readDocument reads the posts in the current record. It reports whether the record has a list of posts, which
+// may be empty.
 func (p *Parser) readDocument(object string, depth int) (items int, found bool) {
 	object = withoutNaN(object)
 	outer := p.doc.platform
@@ -157,8 +159,8 @@ func (p *Parser) readDocument(object string, depth int) (items int, found bool) 
 
 var stringOrNaN = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity`)
 
-// withoutNaN writes null for the numbers that Python adds to JSON, since gjson
-// would skip the member after one.
+// withoutNaN replaces the NaN and Infinity that Python writes with null, because gjson would skip the member
+// that follows them.
 func withoutNaN(object string) string {
 	if !strings.Contains(object, "NaN") && !strings.Contains(object, "Infinity") {
 		return object
@@ -172,8 +174,8 @@ func withoutNaN(object string) string {
 }
 
 // walk visits the items that the lists' paths lead to, by the rules of
-// [file.List], so that a document reads alike whatever its size. The value is at
-// path, with which all the lists begin.
+// [file.List], so that a document is read in the same way whatever its size. value is at path, and every
+// list's path begins with path.
 func walk(value gjson.Result, lists [][]string, path []string, visit func(path []string, item gjson.Result)) (found bool) {
 	ends := func(list []string) bool { return len(list) == len(path) }
 	switch isList := slices.ContainsFunc(lists, ends); {

@@ -16,16 +16,16 @@ import (
 type event struct {
 	Is    eventKind
 	When  []condition
-	Field names // the best first; the kind says what it holds
+	Field names // in order of preference; the kind says what the field holds
 }
 
 type eventKind string
 
 const (
-	eventDeletion    eventKind = "deletion"     // Field is the post's id; without one, the row has a post's own fields for that
+	eventDeletion    eventKind = "deletion"     // Field is the post's id; with no Field, the id is where a post has it
 	eventEdit        eventKind = "edit"         // the row is a new version of a post, and Field is the time of the edit
 	eventWrappedPost eventKind = "wrapped_post" // Field holds a post, as an object or as a string of JSON
-	eventWrappedEdit eventKind = "wrapped_edit" // the same, but the post is a new version
+	eventWrappedEdit eventKind = "wrapped_edit" // like eventWrappedPost, but the post is a new version
 	eventOther       eventKind = "other"        // the row is skipped
 )
 
@@ -37,36 +37,36 @@ func (k *eventKind) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// A placedEvent is an event whose fields a header has.
-type placedEvent struct {
+// A boundEvent is an event whose fields were found in a header.
+type boundEvent struct {
 	kind     eventKind
 	platform *platform
-	when     []placedCondition
+	when     []boundCondition
 	field    []int
 }
 
-// placeEvents returns the events that a layout's rows may be. Most notices lack
-// their platform's signs, so a row of no platform may be any platform's event,
-// unless it has a text.
-func (s *schema) placeEvents(l *layout) (placed []placedEvent) {
+// bindEvents returns the events that a layout's rows may be. Most notices lack
+// the fields that identify their platform. So a row with no platform and no text may be an event of any
+// platform.
+func (s *schema) bindEvents(l *layout) (bound []boundEvent) {
 	for _, p := range s.platforms {
 		if p != l.platform && (l.platform != s.usual || l.of[roleText] != nil || l.of[roleFull] != nil) {
 			continue
 		}
 		for _, e := range p.Events {
-			when, field := l.placeConditions(e.When), l.find(e.Field...)
+			when, field := l.bindConditions(e.When), l.find(e.Field...)
 			if len(when) == len(e.When) && (field != nil || e.Field == nil || e.Is == eventEdit) {
-				placed = append(placed, placedEvent{e.Is, p, when, field})
+				bound = append(bound, boundEvent{e.Is, p, when, field})
 			}
 		}
 	}
-	return placed
+	return bound
 }
 
 // event returns the event that the record is, or nil.
-func (r *record) event() *placedEvent {
+func (r *record) event() *boundEvent {
 	for i := range r.events {
-		if !slices.ContainsFunc(r.events[i].when, func(c placedCondition) bool { return !r.meets(c) }) {
+		if !slices.ContainsFunc(r.events[i].when, func(c boundCondition) bool { return !r.meets(c) }) {
 			return &r.events[i]
 		}
 	}
@@ -89,7 +89,7 @@ func (p *Parser) readEvent(depth int) (done bool, err error) {
 	}
 }
 
-func (p *Parser) addDeletion(e *placedEvent) error {
+func (p *Parser) addDeletion(e *boundEvent) error {
 	r := &p.record
 	id := r.ownID()
 	if e.field != nil {
@@ -106,7 +106,7 @@ func (p *Parser) addDeletion(e *placedEvent) error {
 }
 
 // readPayload reads the post that an event carries.
-func (p *Parser) readPayload(e *placedEvent, depth int) error {
+func (p *Parser) readPayload(e *boundEvent, depth int) error {
 	payload, isString := p.record.cell(e.field[0])
 	if !isString {
 		payload = p.record.raw(e.field[0])
@@ -128,9 +128,8 @@ type identity struct {
 	revisable bool
 }
 
-// identify gives the post of a platform that has events the id and the version
-// that those use. It reports false for an edit that cannot name its post, which
-// would count as a second one.
+// identify sets the id and the version by which edits and deletions find a post, on a platform that has such
+// events. It reports false for an edit that cannot name its post, because that would count as a second post.
 func (p *Parser) identify(post *identity) (counts bool) {
 	r := &p.record
 	isEdit, edited := p.doc.isEdit, r.value(roleEdited)
@@ -146,7 +145,7 @@ func (p *Parser) identify(post *identity) (counts bool) {
 	post.id, post.revisable = id, true
 	if first, version := r.firstVersion(id); version > 0 {
 		post.id, post.version = first, version
-	} else if isEdit || !isMissing(edited) && edited != "NaT" { // as pandas writes no time
+	} else if isEdit || !isMissing(edited) && edited != "NaT" { // pandas writes NaT for a missing time
 		post.version = max(1, p.microseconds(edited)) // an edit whose time is not known is still later than the original
 	}
 	return true
@@ -193,7 +192,7 @@ func (p *platform) shortID(id string) string {
 const digits = "0123456789"
 
 // firstVersion returns the id of an edited tweet's first version, and the tweet's
-// own id as a number, which grows with time. That is zero if the tweet is no edit.
+// own id as a number, which grows with time. The number is zero if the tweet is not an edit.
 func (r *record) firstVersion(id string) (first string, version int64) {
 	for _, i := range r.of[roleFirstID] {
 		// The field is an id or a list of them, as JSON or Python writes it.

@@ -191,7 +191,7 @@ func TestBrokenEventsAreReported(t *testing.T) {
 	}
 }
 
-func TestDeletionsDoNotChangeTheFirstLook(t *testing.T) {
+func TestDeletionsDoNotChangeTheSurvey(t *testing.T) {
 	notices := strings.Repeat(`{"delete":{"status":{"id_str":"11"}}}`+"\n", sampleSize+1)
 	tweet := `{"id_str":"11","full_text":"#a","created_at":` + tenAM + `,"user":{"id_str":"3"}}` + "\n"
 	options := Options{IDField: "id_str", AuthorField: "user.id_str"}

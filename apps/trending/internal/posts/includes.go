@@ -6,8 +6,8 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// A tweet of Twitter's API v2 names its author, and the tweet that it retweets,
-// only by id. Its page has them under "includes".
+// A tweet of Twitter's API v2 names its author, and the tweet that it retweets, only by id. The page of
+// results has their details under "includes".
 
 // include returns an item of the row's "includes".
 func (p *Parser) include(list, id string) gjson.Result {
@@ -30,8 +30,8 @@ func (p *Parser) includedHandle(author string) string {
 	return p.include("users", author).Get("username").Str
 }
 
-// followRetweet gives a retweet of Twitter's API v2, whose own text is cut
-// short, the text of the original if the row includes it.
+// followRetweet returns the original's text for a retweet of Twitter's API v2, if the row includes the
+// original. The retweet's own text is truncated.
 func (p *Parser) followRetweet(text string, repost bool) (string, bool) {
 	original := p.record.retweeted()
 	if !original.Exists() || p.schema.named(roleText) {

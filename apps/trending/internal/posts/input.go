@@ -19,38 +19,38 @@ type Input struct {
 	options Options
 	format  file.Format
 	schema  *schema
-	times   dates.Reader // never used itself, so that parsers can copy it
+	times   dates.Reader // a template that each parser copies; never used directly
 	source  *file.Source
 
-	found    Findings
-	sample   []string
-	rules    []topics.Syntax // of the sample's platforms
-	choices  []choice
-	alarm    string // the warning that goes first
-	warnings []warning
+	found      Findings
+	sample     []string
+	rules      []topics.Syntax // the tag syntaxes of the sample's platforms
+	choices    []choice
+	topWarning string // the warning that is shown first
+	warnings   []warning
 
 	unseenSegments []string // the segment fields that none of the first posts has
 }
 
-// Findings are what a look at the files settled about reading their rows.
+// Findings are the decisions about how to read rows that [Open] made by examining the files.
 type Findings struct {
-	Files map[string]traits // by the name in their rows
-	Dated bool              // one of the first posts has a time
+	Files map[string]fileTraits // keyed by the rows' Source
+	Dated bool                  // one of the first posts has a time
 	// TimeFields have no usual name, but were chosen as they look like times.
 	TimeFields []string
-	Syntax     topics.Syntax // the one that most of the first posts have
-	Refusal    string        // ends the run, unless it resumes an earlier one
+	Syntax     topics.Syntax // the syntax that most of the first posts have
+	Refusal    string        // an error that ends the run, unless the run resumes an earlier one
 }
 
-// traits hold for a whole file.
-type traits struct {
+// fileTraits holds the findings that apply to a whole file.
+type fileTraits struct {
 	Order          dates.Order
-	Dated, Undated bool // neither, if it had no posts yet
+	Dated, Undated bool // both are false if the file had no posts yet
 	Unread         bool // it is a sheet, or a member of an archive, that holds no posts
 }
 
-// orderOfOrigin returns the order of day and month in the file of which name is
-// a rotation: that of posts.csv for posts.csv.1.gz or posts-2024-05-01.csv.
+// orderOfOrigin returns the order of day and month in the file that name was rotated from. For posts.csv.1.gz
+// or posts-2024-05-01.csv, that file is posts.csv.
 func (f *Findings) orderOfOrigin(name string) dates.Order {
 	extension := filepath.Ext(strings.TrimSuffix(strings.TrimSuffix(name, ".gz"), ".zst"))
 	for i := len(name) - len(filepath.Base(name)) + 1; i < len(name)-1; i++ {
@@ -68,7 +68,7 @@ func (f *Findings) orderOfOrigin(name string) dates.Order {
 // a mistake is reported before anything is counted. There may be no paths, if
 // all rows come from elsewhere. Its errors are ready to be shown.
 func Open(ctx context.Context, paths []string, options Options) (*Input, error) {
-	in, err := Reopen(paths, options, Findings{Files: map[string]traits{}})
+	in, err := Reopen(paths, options, Findings{Files: map[string]fileTraits{}})
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +87,7 @@ func Open(ctx context.Context, paths []string, options Options) (*Input, error) 
 	return in, nil
 }
 
-// Reopen returns an input that reads rows as the one with these findings does.
+// Reopen returns an input that reads rows in the same way as the input that made these findings.
 // It opens no file.
 func Reopen(paths []string, options Options, found Findings) (*Input, error) {
 	in := &Input{options: options, found: found}
@@ -126,7 +126,7 @@ func parseFormat(name string) (file.Format, error) {
 	return "", fmt.Errorf("--format %s is not known: use jsonl, csv, tsv or lines", quote(name))
 }
 
-// Spout returns the spout of the files' rows, whose errors name flags.
+// Spout returns the spout of the files' rows, with errors that name the flag to give.
 func (in *Input) Spout() core.SpoutSpec {
 	spec := in.source.Spout()
 	open := spec.Open
@@ -142,8 +142,8 @@ func (in *Input) Spout() core.SpoutSpec {
 	return spec
 }
 
-// Rules returns the syntaxes that the first posts' platforms have. An empty one
-// stands for posts that each decide.
+// Rules returns the tag syntaxes of the first posts' platforms. An empty syntax means that it is chosen post
+// by post.
 func (in *Input) Rules() []topics.Syntax { return in.rules }
 
 // Findings returns what Open found.

@@ -23,17 +23,18 @@ type choice struct {
 	files       []string
 }
 
-// inspect surveys each file, and notes how it is read.
+// inspect surveys each file, and records how it is read.
 func (in *Input) inspect(ctx context.Context, names []string) error {
 	var posts, deletions, skipped int
-	var first *survey // that found a post
+	var first *survey // the first survey that found a post
 	in.unseenSegments = slices.Clone(in.options.SegmentFields)
 	var firstErr, noText, notice error
 	waits := len(names) == 0 || in.options.Follow
 	for _, name := range names {
 		s, err := in.surveyWithTimes(ctx, name)
 		if lacksText(err) && isPart(name) {
-			noText, in.found.Files[name] = cmp.Or(noText, err), traits{Unread: true}
+			noText = cmp.Or(noText, err)
+			in.found.Files[name] = fileTraits{Unread: true}
 			in.choose(name, "not read, as it has no field for the text")
 			continue
 		} else if err != nil && isPart(name) && len(names) > 1 {
@@ -42,16 +43,18 @@ func (in *Input) inspect(ctx context.Context, names []string) error {
 			return err
 		}
 		posts, skipped, waits = posts+s.posts, skipped+s.skipped, waits || s.timedOut
-		firstErr, notice = cmp.Or(firstErr, s.firstErr), cmp.Or(notice, s.firstNotice)
+		firstErr = cmp.Or(firstErr, s.firstErr)
+		notice = cmp.Or(notice, s.firstNotice)
 		deletions += s.deletions
 		if s.posts > 0 {
 			first = cmp.Or(first, s)
-			in.choose(s.name, lookAgain(s, (*Parser).describe))
+			in.choose(s.name, withFirstPost(s, (*Parser).describe))
 		} else if s.deletions > 0 {
 			in.choose(s.name, "deletion notices, and no posts")
 		}
 	}
-	switch some := strings.Join(names[:min(len(names), 3)], ", "); {
+	some := strings.Join(names[:min(len(names), 3)], ", ")
+	switch {
 	case posts > 0:
 		in.warnOfSegments(first)
 	case noText != nil:
@@ -63,7 +66,7 @@ func (in *Input) inspect(ctx context.Context, names []string) error {
 		return fmt.Errorf("no posts in %s: there are no rows, or only a header (--no-header reads it as a post, and --format lines reads plain text)", some)
 	}
 	if skipped > posts+deletions {
-		in.alarm = fmt.Sprintf("warning: most of the first rows cannot be read, %d of %d; the first: %v", skipped, skipped+posts+deletions, firstErr)
+		in.topWarning = fmt.Sprintf("warning: most of the first rows cannot be read, %d of %d; the first: %v", skipped, skipped+posts+deletions, firstErr)
 	}
 	if len(in.rules) == 1 {
 		in.found.Syntax = in.rules[0]
@@ -80,8 +83,9 @@ func isPart(name string) bool {
 	return errors.Is(err, syscall.ENOTDIR)
 }
 
-// surveyWithTimes surveys a file, and keeps its posts from being dated now if a
-// field looks like their times. It chooses that field only where there is no doubt.
+// surveyWithTimes surveys a file. If no time field was chosen but some field looks like one, the posts must
+// not get the current time. So it chooses that field if there is no doubt, and asks the user to choose
+// otherwise.
 func (in *Input) surveyWithTimes(ctx context.Context, name string) (*survey, error) {
 	wanted := max(1, sampleSize-len(in.sample))
 	s := &survey{input: in, wanted: wanted}
@@ -93,10 +97,12 @@ func (in *Input) surveyWithTimes(ctx context.Context, name string) (*survey, err
 	flag := cmp.Or(s.parser.likeliest(fields, roleTime), "--time-field "+shellQuote(fields[0].name))
 	err = fmt.Errorf("%s: no field has a usual name for the time, but some look like times: choose one, as in %s, "+
 		"or give --time-field none to count the posts as new. They are %s", s.name, flag, listFields(fields))
-	if f, ok := in.schema.clearTime(fields); ok {
+	if f, ok := in.schema.obviousTime(fields); ok {
 		before, undated := in.found.TimeFields, in.found.Files[s.name]
 		again := &survey{input: in, wanted: wanted}
-		if err = cmp.Or(in.setTimeFields(append(before, f.name)), again.run(ctx, name)); err == nil {
+		err = in.setTimeFields(append(before, f.name))
+		err = cmp.Or(err, again.run(ctx, name))
+		if err == nil {
 			return again, nil
 		}
 		err = errors.Join(fmt.Errorf("the field %s looks like the time, but: %w", quote(f.name), err), in.setTimeFields(before))
@@ -111,9 +117,9 @@ func (in *Input) surveyWithTimes(ctx context.Context, name string) (*survey, err
 	return s, nil
 }
 
-// clearTime picks from fields that look like times, if one has a usual name but for
-// its symbols, or if only one may be the time of posting.
-func (s *schema) clearTime(fields []field) (field, bool) {
+// obviousTime picks the time among fields that look like times. It succeeds if one has a usual name apart from
+// its symbols, or if only one can be the time of posting.
+func (s *schema) obviousTime(fields []field) (field, bool) {
 	var likely []field
 	for _, f := range fields {
 		if slices.ContainsFunc(s.usual.Fields[roleTime], func(n name) bool { return n.flat == fieldname.Fold(f.name) }) {
@@ -138,12 +144,13 @@ func (in *Input) setTimeFields(fields []string) (err error) {
 func (in *Input) choose(file, description string) {
 	i := slices.IndexFunc(in.choices, func(c choice) bool { return c.description == description })
 	if i < 0 {
-		i, in.choices = len(in.choices), append(in.choices, choice{description: description})
+		i = len(in.choices)
+		in.choices = append(in.choices, choice{description: description})
 	}
 	in.choices[i].files = append(in.choices[i].files, file)
 }
 
-// A warning's format is its kind.
+// A warning is a message about the input. Warnings with the same format are of the same kind.
 type warning struct{ format, text string }
 
 // warn keeps the first warning of each kind.
@@ -156,8 +163,8 @@ func (in *Input) warn(format string, args ...any) {
 // Describe says how the files are read, in one line for each layout, with any warnings.
 func (in *Input) Describe() []string {
 	var lines []string
-	if in.alarm != "" {
-		lines = append(lines, in.alarm)
+	if in.topWarning != "" {
+		lines = append(lines, in.topWarning)
 	}
 	for _, c := range in.choices {
 		files := c.files[0]
@@ -186,7 +193,7 @@ func (p *Parser) describe(when dates.Date) string {
 			parts = append(parts, "no "+label)
 		}
 	}
-	place := func(role role) int {
+	index := func(role role) int {
 		_, at := r.field(role)
 		return at
 	}
@@ -194,14 +201,14 @@ func (p *Parser) describe(when dates.Date) string {
 		parts = append(parts, "posts in "+quote(p.doc.list))
 	}
 	_, text := r.text()
-	if title := place(roleTitle); title != text {
+	if title := index(roleTitle); title != text {
 		add("title", title, "")
 	}
 	add("text", text, "")
-	add("time", place(roleTime), " ("+p.describeTime(when, r.names, place(roleTime))+")")
-	add("author", place(roleAuthor), "")
+	add("time", index(roleTime), " ("+p.describeTime(when, r.names, index(roleTime))+")")
+	add("author", index(roleAuthor), "")
 	if p.schema.named(roleID) {
-		add("id", place(roleID), "")
+		add("id", index(roleID), "")
 	}
 	return p.describeFormat() + " with " + strings.Join(parts, ", ")
 }

@@ -13,14 +13,15 @@ type markup string
 
 const (
 	markupEntities markup = "entities" // &amp; and the like
-	markupHTML     markup = "html"     // those, and perhaps elements
+	markupHTML     markup = "html"     // entities, and perhaps HTML elements
 	markupPieces   markup = "pieces"   // a JSON list of strings, and of objects with a "text"
 	markupSegments markup = "segments" // such objects, written inside the text
 )
 
 func (p *platform) uses(m markup) bool { return slices.Contains(p.Markup, m) }
 
-// entities are the ones that escaping a text for HTML writes. Others, as in a link's "&copy=1", are text.
+// entities decodes only the entities that HTML escaping writes. Others, such as "&copy=1" in a link, stay as
+// text.
 var entities = strings.NewReplacer("&amp;", "&", "&lt;", "<", "&gt;", ">",
 	"&quot;", `"`, "&#34;", `"`, "&apos;", "'", "&#39;", "'", "&#039;", "'", "&#x27;", "'")
 
@@ -31,7 +32,7 @@ func (r *record) plainText(text string) string {
 		text = strings.ReplaceAll(text, `\n`, "\n")
 	}
 	switch {
-	case strings.HasPrefix(text, "<p>") || strings.HasPrefix(text, "<p "): // on any server of the fediverse
+	case strings.HasPrefix(text, "<p>") || strings.HasPrefix(text, "<p "): // any fediverse server writes this
 		return fromHTML(text)
 	case p.Markup == nil && (!r.hasEntities || strings.IndexByte(text, '&') < 0):
 		return text
@@ -49,12 +50,12 @@ func (r *record) plainText(text string) string {
 	return text
 }
 
-// hasElements tells HTML from a text with "</3" in it, since crawlers put both in one field.
+// hasElements distinguishes HTML from plain text such as "</3", since crawlers put both in one field.
 func hasElements(text string) bool {
 	return slices.ContainsFunc([]string{"</a>", "</p>", "</span>", "</b>", "<br"}, func(s string) bool { return strings.Contains(text, s) })
 }
 
-// fromHTML drops the elements inside a line without a trace, since Mastodon
+// fromHTML returns the text of some HTML. It puts no space in place of an inline element, since Mastodon
 // writes a hashtag as #<span>tag</span>.
 func fromHTML(source string) string {
 	var text strings.Builder

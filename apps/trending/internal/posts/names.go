@@ -13,7 +13,7 @@ import (
 // nested keys, and also as one key or column.
 type name struct {
 	text         string
-	nested, flat string // as keyOf gives them
+	nested, flat string // in the form that keyOf returns
 	symbols      string
 }
 
@@ -26,7 +26,7 @@ func (n *name) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// names are written with spaces between them.
+// names is a list that is written with spaces between its items.
 type names []name
 
 func (list *names) UnmarshalText(text []byte) error {
@@ -36,7 +36,7 @@ func (list *names) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// keyOf is the form in which paths are compared.
+// keyOf returns the form in which paths are compared.
 func keyOf(path []string) string {
 	folded := make([]string, len(path))
 	for i, key := range path {
@@ -64,7 +64,7 @@ var envelopes = []string{"data", "tweet"}
 type header struct {
 	names   []string
 	isTable bool
-	// plain and wrapped give the places of the fields by key, without the envelope in wrapped.
+	// plain and wrapped map a key to the indexes of its fields. The keys in wrapped omit the envelope.
 	plain, wrapped map[string][]int
 }
 
@@ -72,18 +72,18 @@ func newHeader(paths [][]string, isTable bool) *header {
 	h := &header{isTable: isTable, plain: map[string][]int{}, wrapped: map[string][]int{}}
 	for i, path := range paths {
 		h.names = append(h.names, strings.Join(path, "."))
-		addPlace(h.plain, keyOf(path), i)
+		addIndex(h.plain, keyOf(path), i)
 		if inner, ok := unwrap(keyOf(strings.Split(h.names[i], "."))); ok {
-			addPlace(h.wrapped, inner, i)
+			addIndex(h.wrapped, inner, i)
 		}
 	}
 	return h
 }
 
-// addPlace keeps the first few places of a key, since a row may repeat one without end.
-func addPlace(index map[string][]int, key string, place int) {
+// addIndex keeps only the first few indexes of a key, since a row may repeat a key any number of times.
+func addIndex(index map[string][]int, key string, i int) {
 	if len(index[key]) < 8 {
-		index[key] = append(index[key], place)
+		index[key] = append(index[key], i)
 	}
 }
 
@@ -100,10 +100,10 @@ func unwrap(key string) (inner string, ok bool) {
 	return inner, ok && slices.Contains(envelopes, envelope)
 }
 
-// find returns the places of the fields with these names, the best first.
+// find returns the indexes of the fields with these names, the best first.
 func (h *header) find(list ...name) []int { return h.search(list, false) }
 
-// findFlag is find for a name that the user gave. Its symbols may differ, and it
+// findFlag is like find, for a name that the user gave. Its symbols may differ, and it
 // may be a column's number.
 func (h *header) findFlag(n name) []int {
 	found := h.search(names{n}, true)
@@ -131,8 +131,8 @@ func (h *header) search(list names, anySymbols bool) (found []int) {
 	return found
 }
 
-// shows reports whether the header has all the fields of one of the signs.
-func (h *header) shows(signs []names) bool {
+// matchesSigns reports whether the header has all the fields of at least one sign. See platform.Signs.
+func (h *header) matchesSigns(signs []names) bool {
 	return slices.ContainsFunc(signs, func(sign names) bool {
 		return !slices.ContainsFunc(sign, func(n name) bool { return h.find(n) == nil })
 	})

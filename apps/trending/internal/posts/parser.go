@@ -13,7 +13,7 @@ import (
 	"github.com/gust-stream/gust/core/connectors/file"
 )
 
-// A Result is what one row holds: mostly one post, none for a stream's notice,
+// A Result is what one row holds: usually one post, none for a stream's notice,
 // and many for a document. A notice of a deletion is a post that is [Post.Deleted].
 type Result struct {
 	Posts   []Post
@@ -36,12 +36,12 @@ func (f Fault) Unwrap() error { return f.Err }
 type Parser struct {
 	input  *Input
 	schema *schema
-	// The flags about times are for the posts' own, and not for serverTimes.
+	// times follows the flags about times, and parses the posts' own times. serverTimes ignores those flags.
 	times, serverTimes dates.Reader
 
 	source string
-	isFile bool // the source is a file or a pipe, not a feed that outlives bad rows
-	traits traits
+	isFile bool // the source is a file or a pipe, not a feed that must continue after bad rows
+	traits fileTraits
 
 	row    *file.Row
 	result Result
@@ -56,7 +56,7 @@ type Parser struct {
 
 	segmentLines []byte
 
-	// observe, if set, sees each record that has a text, and what became of its time.
+	// observe, if set, is called for each record that has a text, with the result of parsing its time.
 	observe func(r *record, when dates.Date, err error)
 }
 
@@ -99,7 +99,7 @@ func (p *Parser) Parse(row *file.Row) (*Result, error) {
 	return &p.result, p.fatal
 }
 
-// fail records the fault of a post, if it has one.
+// fail records a post's error. It does nothing if err is nil.
 func (p *Parser) fail(err error) {
 	switch {
 	case err == nil:
@@ -115,7 +115,8 @@ func (p *Parser) locate(err error) Fault { return Fault{p.row.Source, p.row.Line
 func (p *Parser) readTableRow(row *file.Row) error {
 	cells, err := p.table.Split(row)
 	if row.Layout != p.tableHeader {
-		p.tableHeader, p.tableLayout = row.Layout, p.schema.layoutOf(headerOf(p.table.Columns()), nil)
+		p.tableHeader = row.Layout
+		p.tableLayout = p.schema.layoutOf(headerOf(p.table.Columns()), nil)
 	}
 	r := &p.record
 	r.layout, r.cells = p.tableLayout, cells

@@ -13,36 +13,37 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/topics"
 )
 
-// A platform is a row of platforms.yaml.
+// A platform is an entry in platforms.yaml.
 type platform struct {
 	Name  string // for --platform
 	Title string
-	// Signs recognise a row, or a document, that has all the fields of one of them.
+	// Signs identify the platform. A sign is a set of field names, and a row or a document matches if it has
+	// all the fields of one sign.
 	Signs []names
 
 	Files []string          // globs for the members of its archive that hold posts
 	Posts []string          // paths of the posts inside a document
-	Links map[string]string // from a post's field to the list of its document that it refers to
+	Links map[string]string // maps a post's field to the list in its document that it refers to
 	// Notices are the signs of rows that have no text and are not broken.
 	Notices []names
-	// Responses are the signs of an API's response, whose "message" or "msg" is no post.
+	// Responses are the signs of an API's response, whose "message" or "msg" is not a post.
 	Responses []names
-	Skip      []condition // a row that meets one is not a post, though it has a text
+	Skip      []condition // a row that meets one of these is not a post, even if it has a text
 	// Events are the rows of its streams that edit, delete or wrap a post. The posts
 	// of a platform that has some are [Post.Revisable].
 	Events []event
-	// IDParts go before the owner and before the key, to make an id of them.
+	// IDParts are the prefixes of the owner and of the key, in an id that is built from the two.
 	IDParts [2]string `yaml:"id_parts"`
-	// IDAfter goes before the id in a post's address.
+	// IDAfter is the text that precedes the id in a post's URL.
 	IDAfter string `yaml:"id_after"`
 	// ShortAfter names the columns of a table after which a row may end.
 	ShortAfter []string `yaml:"short_after"`
 
-	Fields        map[role]names  // for each role, the best first
-	Tags          map[name]string // from a list to the gjson path of the tags in it
-	Rules         topics.Syntax   // of the tags in a text; if empty, each post decides
+	Fields        map[role]names  // for each role, in order of preference
+	Tags          map[name]string // maps a list to the gjson path of the tags in it
+	Rules         topics.Syntax   // the syntax of tags in a text; if empty, it is chosen post by post
 	Markup        []markup
-	DeletedAuthor string `yaml:"deleted_author"` // stands for no author
+	DeletedAuthor string `yaml:"deleted_author"` // the author's name that means no author
 }
 
 // A role is what a field is used for.
@@ -56,13 +57,13 @@ const (
 	roleEncoded         // if the field exists, the text has entities such as &amp;
 	roleTagCell         // tags with commas between them
 	roleTime            // when the author posted
-	roleDate            // the day, where the time is only a clock
-	roleClock           // the time of day, where the time is only a date
+	roleDate            // the day, if the time field has only a time of day
+	roleClock           // the time of day, if the time field has only a date
 	roleZone            // the offset of a time that has none
-	roleReceived        // when the server got the post; an author's clock cannot be later
+	roleReceived        // when the server got the post; used if the author's time is later
 	roleAuthor          // an id or a handle
 	roleName            // the author as people know them
-	roleID              // the post's own
+	roleID              // the post's id
 	roleOwnID           // the field that roleID has without a flag
 	roleOwner           // with roleKey, it makes the id
 	roleKey             // names the post among its owner's

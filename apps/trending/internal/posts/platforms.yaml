@@ -1,8 +1,8 @@
 # The platforms whose exports are read. platforms.go says what each key means.
-# To add one, add a row here, a file in apps/trending/testdata/exports, and a line in docs/sources.md.
-# A row of an export belongs to the first platform whose signs it has.
+# To add one, add an entry here, a file in apps/trending/testdata/exports, and a line in docs/sources.md.
+# A row of an export belongs to the first platform whose signs (identifying fields) it has.
 
-# These hold for every platform, after its own, and for rows of none.
+# These rules apply to every platform, after its own rules, and to rows of no known platform.
 usual:
   posts: [data, items, posts, results, comments, messages, data.items, data.list]
   notices: [errors, error, warning, code data, errno data, ok data]
@@ -78,7 +78,7 @@ platforms:
               user_suspend, user_unsuspend, user_profile_modification]
     events:
       - {is: deletion, field: delete.status.id_str delete.status.id delete.tweet.id} # v1.1, and v2's compliance stream
-      # The results of batch compliance. A tweet that only lost its place, or was edited, is still there.
+      # The results of batch compliance. A tweet that only lost its location, or was edited, is still there.
       - {is: deletion, when: [action=delete, created_at, reason=deleted|bounced|protected|suspended|deactivated], field: initial_tweet_id id}
       - {is: other, when: [id, action, created_at, reason=scrub_geo|edited]}
     rules: hashtag

@@ -1,15 +1,15 @@
 // Package posts turns the rows of people's exports into posts.
 //
 // A row's fields, whether a table's columns or an object's keys, make a header.
-// The header shows its platform, which is a row of platforms.yaml, and that says
+// The header identifies its platform, which is an entry in platforms.yaml. The platform says
 // which field has which role. A JSON object with no text may be a document that
 // holds posts.
 //
 // What a row means depends on that row and its table's header alone, never on
 // the rows that a parser saw before. So the answer is the same in any order
 // and at any parallelism, and rows from Kafka or HTTP need no file to look at.
-// The exceptions are the [Findings]. They are settled before anything is counted,
-// and a row that contradicts them is never counted in silence.
+// The exceptions are the [Findings]. They are decided before anything is counted, and a row that contradicts
+// them is always reported.
 package posts
 
 import (
@@ -46,9 +46,9 @@ type Options struct {
 	Year       int    // for times that have none
 	TZ         string // for times that have no zone: an IANA name or an offset
 
-	Verbatim bool          // keep the text as it is, without undoing HTML
-	Patience time.Duration // how long Open waits for a pipe's first posts; 0 is no limit
-	Stdin    io.Reader     // os.Stdin if nil
+	Verbatim    bool          // keep the text as it is, without decoding HTML
+	PipeTimeout time.Duration // how long Open waits for a pipe's first posts; 0 is no limit
+	Stdin       io.Reader     // os.Stdin if nil
 }
 
 // Post is one post. Its strings share memory with many other rows: clone
@@ -60,27 +60,28 @@ type Post struct {
 	Name   string    // the author as people know them
 	ID     string
 	Repost bool
-	Tags   string        // those that the post lists itself, one on each line
-	Rules  topics.Syntax // its platform's, if that is known
+	Tags   string        // the tags that the post lists in a field, one on each line
+	Rules  topics.Syntax // its platform's tag syntax, if that is known
 	// Segments has a line "FIELD:VALUE" for each value of each segment field, from [SegmentKey].
 	Segments string
 
 	// Revisable says that an edit or a deletion may name the post, by ID.
 	Revisable bool
-	// Version orders the edits of one ID: the highest is the post. It is zero for an original.
+	// Version orders the edits of one ID: the highest one counts. It is zero for an original.
 	Version int64
-	// Deleted makes this a notice that the post with this ID is gone. Only ID and Revisable are set besides.
+	// Deleted makes this a notice that the post with this ID is gone. The only other fields set are ID and
+	// Revisable.
 	Deleted bool
 }
 
-// IsBareRepost reports whether the post only passes another one on. A repost on
-// Weibo holds its author's own words, unless the app has filled them in.
+// IsBareRepost reports whether the post only repeats another one, with no words of its own. A repost on Weibo
+// has its author's own words, unless they are the app's default text.
 func (p *Post) IsBareRepost() bool {
-	return p.Repost && p.Rules != topics.Weibo || isFilledIn(p.Text)
+	return p.Repost && p.Rules != topics.Weibo || isDefaultRepostText(p.Text)
 }
 
-// isFilledIn reports whether a text's own words are those of Weibo's app.
-func isFilledIn(text string) bool {
+// isDefaultRepostText reports whether a text's own words are only those that Weibo's app fills in.
+func isDefaultRepostText(text string) bool {
 	for _, words := range [...]string{"转发微博", "轉發微博", "Repost"} {
 		if rest, found := strings.CutPrefix(text, words); found {
 			rest = strings.TrimLeft(rest, " 。.")
@@ -90,15 +91,15 @@ func isFilledIn(text string) bool {
 	return false
 }
 
-// fatalError is a fault of the flags rather than of one row: to go on would
-// skip or misread much of the file.
+// A fatalError is caused by the flags rather than by one row. Continuing would skip or misread much of the
+// file.
 type fatalError struct{ error }
 
 func (f fatalError) Unwrap() error { return f.error }
 
 func fatalf(format string, args ...any) error { return fatalError{fmt.Errorf(format, args...)} }
 
-// IsFatal reports whether an error is a fault of the input that ends the run.
+// IsFatal reports whether an error is a problem with the input that must end the run.
 func IsFatal(err error) bool { return err != nil && errors.As(err, new(fatalError)) }
 
 // explain adds the flag that fixes an error of the file source.
@@ -113,7 +114,7 @@ func explain(err error) error {
 	return err
 }
 
-// quote shows a user's text in a message: short, and harmless to a terminal.
+// quote formats a user's text for a message. It truncates the text, and escapes control characters.
 func quote(s string) string {
 	if short := fmt.Sprintf("%.60s", s); short != s {
 		s = short + "…"

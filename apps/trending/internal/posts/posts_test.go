@@ -310,7 +310,7 @@ func TestAFeedOutlivesAnyRow(t *testing.T) {
 func TestQuietPipeDoesNotHoldUpTheStart(t *testing.T) {
 	stdin, w := io.Pipe()
 	defer func() { must(0, w.Close()) }()
-	if in, err := Open(t.Context(), []string{"-"}, Options{Stdin: stdin, Patience: time.Millisecond}); err != nil || in.sample != nil {
+	if in, err := Open(t.Context(), []string{"-"}, Options{Stdin: stdin, PipeTimeout: time.Millisecond}); err != nil || in.sample != nil {
 		t.Errorf("got %v", err)
 	}
 }

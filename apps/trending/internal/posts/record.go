@@ -43,13 +43,13 @@ func (r *record) raw(i int) string {
 
 func (r *record) isNested(i int) bool { return !r.isTable && r.scanner.Raw(i)[0]|0x20 == '{' } // or '['
 
-// field returns the value and the place of the role's best field, or -1. A null
-// stands for an empty field only if nothing else does.
+// field returns the value and the index of the role's best field. The index is -1 if there is none. A null
+// field is used, as an empty value, only if no other field has a value.
 func (r *record) field(role role) (value string, at int) { return r.best(r.of[role]) }
 
-func (r *record) best(places []int) (value string, at int) {
+func (r *record) best(indexes []int) (value string, at int) {
 	at = -1
-	for _, i := range places {
+	for _, i := range indexes {
 		if value, ok := r.cell(i); ok {
 			return value, i
 		} else if at < 0 && !r.isNested(i) {
@@ -67,7 +67,7 @@ func (r *record) value(role role) string {
 	return value
 }
 
-// text returns the post's text as it is written, and the place of its field, or -1.
+// text returns the post's text as it is written, and the index of its field, or -1.
 func (r *record) text() (text string, at int) {
 	for _, i := range r.of[roleFull] {
 		if full, _ := r.cell(i); !isMissing(full) {
@@ -94,7 +94,7 @@ func (r *record) isSkipped() bool {
 	return false
 }
 
-func (r *record) meets(c placedCondition) bool {
+func (r *record) meets(c boundCondition) bool {
 	value, _ := r.cell(c.at)
 	return value != "" && slices.Contains(c.values, value) != c.differs
 }
@@ -146,7 +146,7 @@ func isTrue(value string) bool {
 	return !isMissing(value)
 }
 
-// identifier tidies an id. Pandas writes 42.0 once a column has a gap.
+// identifier normalises an id. Pandas writes 42 as 42.0 if its column has a missing value.
 func identifier(value string) string {
 	if isMissing(value) {
 		return ""
@@ -160,8 +160,8 @@ func identifier(value string) string {
 	return value
 }
 
-// AuthorKey is the form in which authors are compared: handles are the same in
-// any letter case and any Unicode form, with or without their sign.
+// AuthorKey returns the form in which authors are compared: handles are the same in
+// any letter case and any Unicode form, with or without their @.
 func AuthorKey(author string) string {
 	for i := range len(author) {
 		if c := author[i]; c >= utf8.RuneSelf || c-'A' < 26 {

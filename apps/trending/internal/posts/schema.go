@@ -15,8 +15,8 @@ import (
 // A schema is the platforms and the fields that the flags allow.
 type schema struct {
 	usual     *platform
-	platforms []*platform // those to recognise
-	forced    *platform   // by --platform
+	platforms []*platform // the platforms that may be recognised
+	forced    *platform   // set by --platform
 	flags     [roles]string
 	segments  names
 	moreTimes names // see Findings.TimeFields
@@ -72,7 +72,7 @@ func (s *schema) choosePlatforms(flag string) error {
 
 func (s *schema) all() []*platform { return append(slices.Clone(s.platforms), s.usual) }
 
-// gather joins one list of every platform.
+// gather concatenates the same list of every platform.
 func (s *schema) gather(list func(*platform) []string) (all []string) {
 	for _, p := range s.all() {
 		all = append(all, list(p)...)
@@ -122,7 +122,7 @@ func (s *schema) fileLists() []file.List {
 	return lists
 }
 
-// textNames are the names by which a table's header is recognised.
+// textNames returns the names by which a table's header is recognised.
 func (s *schema) textNames() []string {
 	if _, err := strconv.Atoi(s.flags[roleText]); err != nil && s.named(roleText) {
 		return []string{s.flags[roleText]}
@@ -134,7 +134,7 @@ func (s *schema) textNames() []string {
 	return list
 }
 
-// rowKeys are the keys that show a JSON object to be a post, so that its lists are not read.
+// rowKeys returns the keys that show a JSON object to be a post, so that its lists are not read.
 func (s *schema) rowKeys() []string {
 	if s.postsPath != "" {
 		return nil
@@ -148,79 +148,84 @@ func isResponseText(key string) bool { return key == "message" || key == "msg" }
 // A layout says how to read the rows that have one header.
 type layout struct {
 	*header
-	platform     *platform // the usual one if none was recognised
+	platform     *platform // schema.usual if no platform was recognised
 	of           [roles][]int
-	tags         []placedTags
-	skips        []placedCondition
-	events       []placedEvent
-	segments     [][]int // the places of each segment field
-	hasEntities  bool    // such as &amp;, in the text
-	isNotice     bool    // if it has no text
-	saysKind     bool    // so it is a post unless it is skipped
-	hasOuterTime bool    // outside any envelope
-	isResponse   bool    // its own text does not count if it holds posts
+	tags         []boundTags
+	skips        []boundCondition
+	events       []boundEvent
+	segments     [][]int // the indexes of each segment field
+	hasEntities  bool    // the text has HTML entities such as &amp;
+	isNotice     bool    // a row with no text is a notice, not an error
+	saysKind     bool    // a field gives the row's kind, so it is a post unless it is skipped
+	hasOuterTime bool    // the row has a time outside any envelope
+	isResponse   bool    // the row is an API's response, whose own text is ignored if it holds posts
 }
 
 type (
-	placedTags struct {
+	boundTags struct {
 		at   int
 		path string
 	}
-	placedCondition struct {
+	boundCondition struct {
 		at int
 		condition
 	}
 )
 
-// layoutOf falls back on the platform of the row's document, which may be nil.
+// layoutOf returns the layout of a header. If the header identifies no platform, layoutOf uses that of the
+// row's document, which may be nil.
 func (s *schema) layoutOf(h *header, document *platform) *layout {
 	l := &layout{header: h, platform: cmp.Or(s.forced, document, s.usual)}
-	if i := slices.IndexFunc(s.platforms, func(p *platform) bool { return h.shows(p.Signs) }); i >= 0 {
+	if i := slices.IndexFunc(s.platforms, func(p *platform) bool { return h.matchesSigns(p.Signs) }); i >= 0 {
 		l.platform = s.platforms[i]
 	}
 	for r := range roles {
-		l.of[r] = s.places(h, l.platform, r)
+		l.of[r] = s.indexes(h, l.platform, r)
 	}
 	if l.of[roleClock] != nil && l.of[roleTime] != nil && l.of[roleClock][0] == l.of[roleTime][0] {
 		l.of[roleClock] = nil
 	}
 	for field, path := range l.platform.Tags {
 		if at := h.find(field); at != nil && !s.named(roleText) {
-			l.tags = append(l.tags, placedTags{at[0], path})
+			l.tags = append(l.tags, boundTags{at[0], path})
 		}
 	}
-	slices.SortFunc(l.tags, func(a, b placedTags) int { return a.at - b.at })
-	l.skips, l.events = h.placeConditions(slices.Concat(l.platform.Skip, s.usual.Skip)), s.placeEvents(l)
+	slices.SortFunc(l.tags, func(a, b boundTags) int { return a.at - b.at })
+	l.skips = h.bindConditions(slices.Concat(l.platform.Skip, s.usual.Skip))
+	l.events = s.bindEvents(l)
 	for _, field := range s.segments {
 		l.segments = append(l.segments, h.findFlag(field))
 	}
-	// A table of no platform is mostly a few columns of an export, which has lost the signs but not the entities.
+	// A table with no platform is usually a few columns of an export. It has lost the columns that identify
+	// the platform, but its text still has entities.
 	l.hasEntities = l.platform.uses(markupEntities) || l.of[roleEncoded] != nil || h.isTable && l.platform == s.usual && s.platforms != nil
-	l.saysKind = slices.ContainsFunc(l.skips, func(c placedCondition) bool { return c.differs })
-	l.isNotice = slices.ContainsFunc(s.all(), func(p *platform) bool { return h.shows(p.Notices) })
+	l.saysKind = slices.ContainsFunc(l.skips, func(c boundCondition) bool { return c.differs })
+	l.isNotice = slices.ContainsFunc(s.all(), func(p *platform) bool { return h.matchesSigns(p.Notices) })
 	isOuter := func(i int) bool { return !strings.Contains(h.names[i], ".") }
 	l.hasOuterTime = slices.ContainsFunc(l.of[roleTime], isOuter)
-	l.isResponse = l.of[roleText] != nil && isResponseText(h.names[l.of[roleText][0]]) && h.shows(s.usual.Responses) &&
+	l.isResponse = l.of[roleText] != nil && isResponseText(h.names[l.of[roleText][0]]) && h.matchesSigns(s.usual.Responses) &&
 		!s.named(roleText) && !slices.ContainsFunc(slices.Concat(l.of[roleAuthor], l.of[roleID]), isOuter)
 	return l
 }
 
-// placeConditions leaves out the conditions whose fields the header lacks.
-func (h *header) placeConditions(list []condition) (placed []placedCondition) {
+// bindConditions finds each condition's field in the header. It leaves out the conditions whose fields are
+// missing.
+func (h *header) bindConditions(list []condition) (bound []boundCondition) {
 	for _, c := range list {
 		if at := h.find(c.field); at != nil {
-			placed = append(placed, placedCondition{at[0], c})
+			bound = append(bound, boundCondition{at[0], c})
 		}
 	}
-	return placed
+	return bound
 }
 
-// disabledBy gives the role whose flag turns a role off, since the flag replaces the field that it belongs to.
+// disabledBy maps a role to the role whose flag turns it off. That flag replaces the field that the role
+// belongs to.
 var disabledBy = map[role]role{
 	roleFull: roleText, roleTitle: roleText, roleTagCell: roleText, roleReceived: roleTime, roleClock: roleTime, roleName: roleAuthor,
 }
 
-func (s *schema) places(h *header, p *platform, r role) []int {
+func (s *schema) indexes(h *header, p *platform, r role) []int {
 	if owner, has := disabledBy[r]; s.flags[r] == "none" || has && s.flags[owner] != "" {
 		return nil
 	}

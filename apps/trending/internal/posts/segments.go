@@ -15,11 +15,11 @@ import (
 
 const (
 	maxSegmentFields = 8
-	maxSegmentValues = 8   // of one field in one post
-	maxSegmentBytes  = 100 // of a value
+	maxSegmentValues = 8   // the most values of one field in one post
+	maxSegmentBytes  = 100 // the longest value
 )
 
-// SegmentKey is the form in which segments are compared: a value is the same in
+// SegmentKey returns the form in which segments are compared: a value is the same in
 // any letter case, any Unicode form and any spacing, and only its first 100 bytes
 // count. field is as in the flag.
 func SegmentKey(field, value string) string { return field + ":" + segmentValue(value) }
@@ -48,7 +48,7 @@ func segmentNames(flags []string) (list names, err error) {
 		n := newName(flag)
 		switch {
 		case strings.TrimSpace(flag) == "" || strings.ContainsFunc(flag, unicode.IsControl):
-			return nil, fmt.Errorf("--segment-field %s is no field's name: give a column or a dotted path", quote(flag))
+			return nil, fmt.Errorf("--segment-field %s is not a field's name: give a column or a dotted path", quote(flag))
 		case slices.ContainsFunc(list, func(other name) bool { return other.flat == n.flat && other.symbols == n.symbols }):
 			return nil, fmt.Errorf("--segment-field %s is given twice", quote(flag))
 		}
@@ -60,8 +60,8 @@ func segmentNames(flags []string) (list names, err error) {
 // checkSegmentColumns refuses a table that lacks a segment's column.
 func (p *Parser) checkSegmentColumns() error {
 	r := &p.record
-	for i, places := range r.segments {
-		if places == nil {
+	for i, indexes := range r.segments {
+		if indexes == nil {
 			return fatalf("there is no field %s, which --segment-field names. The fields are %s", quote(p.schema.segments[i].text), listFields(r.fields()))
 		}
 	}
@@ -71,9 +71,9 @@ func (p *Parser) checkSegmentColumns() error {
 // segments returns the current record's [Post.Segments].
 func (p *Parser) segments() string {
 	r, lines := &p.record, p.segmentLines[:0]
-	for i, places := range r.segments {
+	for i, indexes := range r.segments {
 		var buffer [maxSegmentValues]string
-		for _, value := range r.segmentValues(buffer[:0], places) {
+		for _, value := range r.segmentValues(buffer[:0], indexes) {
 			lines = append(append(lines, p.schema.segments[i].text...), ':')
 			lines = append(append(lines, value...), '\n')
 		}
@@ -83,8 +83,8 @@ func (p *Parser) segments() string {
 }
 
 // segmentValues appends the different values of one field, which may be a list.
-func (r *record) segmentValues(values []string, places []int) []string {
-	for _, i := range places {
+func (r *record) segmentValues(values []string, indexes []int) []string {
+	for _, i := range indexes {
 		cell, isScalar := r.cell(i)
 		if list := r.list(i); list != "" {
 			gjson.Parse(list).ForEach(func(_, item gjson.Result) bool {
@@ -116,7 +116,7 @@ func (r *record) addSegmentValue(values []string, value string) []string {
 	return append(values, value)
 }
 
-// list returns a field as a JSON list, or "" if it is none. A table's cell may
+// list returns a field as a JSON list, or "" if it is not a list. A table's cell may
 // hold one as JSON or as Python writes it.
 func (r *record) list(i int) string {
 	cell := r.raw(i)
@@ -134,14 +134,15 @@ func (r *record) list(i int) string {
 	return cell
 }
 
-// noteSegments strikes the fields that a post has from those that no post had.
+// noteSegments removes the segment fields that a post has from in.unseenSegments.
 func (in *Input) noteSegments(post *Post) {
 	in.unseenSegments = slices.DeleteFunc(in.unseenSegments, func(field string) bool {
 		return strings.Contains("\n"+post.Segments, "\n"+field+":")
 	})
 }
 
-// warnOfSegments only warns, since many rows of JSON may lack a field that later ones have.
+// warnOfSegments warns about the segment fields that none of the first posts has. That is not an error, since
+// later rows of JSON may have the field.
 func (in *Input) warnOfSegments(first *survey) {
 	if len(in.unseenSegments) == 0 {
 		return
@@ -151,5 +152,5 @@ func (in *Input) warnOfSegments(first *survey) {
 		quoted = append(quoted, quote(field))
 	}
 	in.warn("none of the first posts has a value in %s, which --segment-field names. The first post's fields are %s",
-		strings.Join(quoted, " or "), lookAgain(first, func(p *Parser, _ dates.Date) string { return listFields(p.record.fields()) }))
+		strings.Join(quoted, " or "), withFirstPost(first, func(p *Parser, _ dates.Date) string { return listFields(p.record.fields()) }))
 }

@@ -47,9 +47,9 @@ func TestBadSegmentFieldsAreRefused(t *testing.T) {
 	names := save(t, "text,lang\nx,en\n")
 	for fields, want := range map[string]string{
 		"a,b,c,d,e,f,g,h,i": "the limit is 8",
-		"lang, ":            `--segment-field " " is no field's name`,
-		"":                  `--segment-field "" is no field's name`,
-		"a\nb":              "is no field's name",
+		"lang, ":            `--segment-field " " is not a field's name`,
+		"":                  `--segment-field "" is not a field's name`,
+		"a\nb":              "is not a field's name",
 		"lang,Lang":         `--segment-field "Lang" is given twice`,
 		"lang,region":       `there is no field "region", which --segment-field names. The fields are "text", "lang"`,
 		"3":                 `there is no field "3"`,

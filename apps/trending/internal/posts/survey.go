@@ -15,10 +15,9 @@ import (
 	"github.com/gust-stream/gust/core/connectors/file"
 )
 
-// A survey is the look at one file. It ends once it has its share of the sample
-// and has seen every field that a flag names, unless what a row means depends on
-// all the others: a date such as 01/02/2024 may be ambiguous, and a JSON object
-// with no time counts only if no other has one.
+// A survey examines the first rows of one file. It ends once it has its share of the sample and has seen every
+// field that a flag names. It reads on if the meaning of a row depends on all the other rows: a date such as
+// 01/02/2024 may be ambiguous, and a JSON object with no time counts only if no other object has a time.
 type survey struct {
 	input  *Input
 	parser *Parser
@@ -26,44 +25,44 @@ type survey struct {
 
 	name                 string
 	rows, posts, skipped int
-	deletions            int  // they are not among the posts
-	timedOut             bool // a pipe was still open when patience ran out
+	deletions            int  // not included in posts
+	timedOut             bool // a pipe was still open when Options.PipeTimeout expired
 	firstErr             error
 	noText               error // see keepsLookingForText
 	noTextIsSure         bool
 	timeAdvice           string // for firstErr, if that is about a time
-	firstNotice          error  // what the first row lacks, if it was taken for no post
-	observed             int    // posts, with those of the row at hand
+	firstNotice          error  // what the first row lacks, if it was treated as a notice
+	observed             int    // the posts so far, including those of the current row
 	seen                 [roles]bool
-	first                file.Row // the first that gave a post; the first with a time, if any
+	first                file.Row // the first row that gave a post with a time, or else any post
 	isTable              bool
 
 	numeric   bool
 	proven    [dates.MonthFirst + 1]bool
-	ambiguous error // the first fault that knowing the order would fix
+	ambiguous error // the first error that knowing the order of day and month would fix
 
-	// timeLike counts the fields' values that look like times, less those that do not.
+	// timeLike counts the fields' values that look like times, minus those that do not.
 	timeLike   map[string]int
 	timeFields []field
 
-	hasTags     bool   // the text has some
-	taggedField string // the first field that has one
+	hasTags     bool   // some post's text has a tag
+	taggedField string // the first other field that has a tag
 }
 
 const (
 	sampleSize = 2000
-	// So many posts are searched for fields that look like the time or the text.
+	// searchedPosts is how many posts are searched for fields that look like the time or the text.
 	searchedPosts = 50
-	// A pipe's rows are kept in memory until the spout has read them, so only
-	// so many bytes are looked at.
+	// pipeLookahead limits the bytes that are examined in a pipe, because its rows are kept in memory until
+	// the spout has read them.
 	pipeLookahead = 64 << 20
 )
 
 func (s *survey) run(ctx context.Context, name string) error {
 	waiting := ctx
-	if patience := s.input.options.Patience; patience > 0 {
+	if timeout := s.input.options.PipeTimeout; timeout > 0 {
 		var cancel context.CancelFunc
-		waiting, cancel = context.WithTimeout(ctx, patience)
+		waiting, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
 	s.parser, s.timeLike = s.input.Parser(), map[string]int{}
@@ -83,7 +82,7 @@ func (s *survey) run(ctx context.Context, name string) error {
 			continue
 		}
 		if err == nil {
-			err = s.look(&row)
+			err = s.examine(&row)
 		}
 		if err != nil {
 			return err
@@ -96,16 +95,16 @@ func (s *survey) run(ctx context.Context, name string) error {
 	return s.conclude()
 }
 
-func (s *survey) look(row *file.Row) error {
+func (s *survey) examine(row *file.Row) error {
 	s.rows++
 	if s.rows == 1 {
 		s.name, s.isTable = row.Source, row.Layout != ""
-		s.input.found.Files[s.name] = traits{}
+		s.input.found.Files[s.name] = fileTraits{}
 	}
 	wasDated := s.seen[roleTime]
 	result, err := s.parser.Parse(row)
 	if errors.Is(err, dates.ErrOrder) {
-		// Look at the rest of the row all the same.
+		// Parse again with a guessed order, to examine the rest of the row.
 		s.ambiguous, s.timeAdvice = cmp.Or(s.ambiguous, err), ""
 		s.parser.times.Order = dates.DayFirst
 		result, err = s.parser.Parse(row)
@@ -129,15 +128,16 @@ func (s *survey) look(row *file.Row) error {
 	if len(result.Posts) > 0 && (s.posts == 0 || s.seen[roleTime] && !wasDated) {
 		s.first = *row
 	}
-	s.posts, s.deletions = s.posts+len(result.Posts), s.deletions+all-len(result.Posts)
+	s.posts += len(result.Posts)
+	s.deletions += all - len(result.Posts)
 	for i := range result.Posts {
 		s.input.note(row, &result.Posts[i])
 	}
 	return nil
 }
 
-// keepsLookingForText notes the best of the first errors about a missing text: advice
-// is surest from a row with a tag. It reports whether a table's error can wait for one.
+// keepsLookingForText records the best of the first errors about a missing text. A row with a tag gives the
+// most reliable advice. It reports whether a table's error should wait for such a row.
 func (s *survey) keepsLookingForText(err error, skipped []Fault) bool {
 	faults := []error{err}
 	for _, fault := range skipped[:min(len(skipped), searchedPosts)] {
@@ -245,7 +245,7 @@ func (s *survey) conclude() error {
 		}
 		return fmt.Errorf("no row can be read, of %d: %w", s.skipped, s.firstErr)
 	}
-	found := traits{Dated: s.seen[roleTime], Undated: !s.seen[roleTime]}
+	found := fileTraits{Dated: s.seen[roleTime], Undated: !s.seen[roleTime]}
 	switch day, month := s.proven[dates.DayFirst], s.proven[dates.MonthFirst]; {
 	case day && !month && s.numeric:
 		found.Order = dates.DayFirst
@@ -257,12 +257,12 @@ func (s *survey) conclude() error {
 	s.input.found.Files[s.name] = found
 	s.warn()
 	if r := s.unseen(); r != roles && !s.timedOut {
-		return fmt.Errorf("%s: %w", s.name, lookAgain(s, func(p *Parser, _ dates.Date) error { return p.missing(r) }))
+		return fmt.Errorf("%s: %w", s.name, withFirstPost(s, func(p *Parser, _ dates.Date) error { return p.missing(r) }))
 	}
 	return nil
 }
 
-// adviseOnTime looks at a record whose time cannot be read for another field that can.
+// adviseOnTime suggests another field for a record whose time cannot be parsed.
 func (s *survey) adviseOnTime(r *record) string {
 	chosen := r.value(roleTime)
 	others := slices.DeleteFunc(r.fields(), func(f field) bool { return f.value == chosen })
@@ -272,15 +272,15 @@ func (s *survey) adviseOnTime(r *record) string {
 	return "; choose another field with --time-field, or give --time-field none to count the posts as new"
 }
 
-// lookAgain calls see while the file's first post is the current record.
-func lookAgain[T any](s *survey, see func(p *Parser, when dates.Date) T) (seen T) {
+// withFirstPost parses the file's first post again, and calls see while that is the current record.
+func withFirstPost[T any](s *survey, see func(p *Parser, when dates.Date) T) (seen T) {
 	p := s.input.Parser()
 	p.observe = func(_ *record, when dates.Date, err error) {
 		if err == nil {
 			seen, p.observe = see(p, when), nil
 		}
 	}
-	_, _ = p.Parse(&s.first) // it was read before
+	_, _ = p.Parse(&s.first) // any error was handled when the row was first parsed
 	return seen
 }
 
@@ -296,7 +296,7 @@ func (in *Input) note(row *file.Row, post *Post) {
 	if !slices.Contains(in.rules, post.Rules) {
 		in.rules = append(in.rules, post.Rules)
 	}
-	// A long id loses its last digits in a spreadsheet. That is no error, since counts of posts stay right.
+	// A long id loses its last digits in a spreadsheet. That is only a warning, since counts of posts stay right.
 	const advice = ": save the column as text, or give another with "
 	switch {
 	case rounded.MatchString(post.Author):
@@ -309,7 +309,7 @@ func (in *Input) note(row *file.Row, post *Post) {
 	}
 }
 
-// warn tells of choices that may be wrong, in a file that has posts.
+// warn warns about choices that may be wrong, in a file that has posts.
 func (s *survey) warn() {
 	in := s.input
 	if _, err := strconv.Atoi(in.options.TextField); err == nil && s.isTable {

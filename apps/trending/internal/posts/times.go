@@ -8,14 +8,15 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/dates"
 )
 
-// readTime leaves the time zero for a record that has no time field.
+// readTime parses the current record's time. It leaves the time zero for a record that has no time field.
 func (p *Parser) readTime(when *dates.Date) error {
 	r := &p.record
 	value, at := r.field(roleTime)
 	switch {
 	case at < 0 && p.schema.named(roleTime):
 		return p.missing(roleTime)
-	case at < 0 && p.traits.Dated: // it would count as new, which among old posts moves every window
+	// The post would get the current time, which would move every window away from the older posts.
+	case at < 0 && p.traits.Dated:
 		return errors.New("the row has no time, unlike others; --time-field none ignores all times")
 	case at < 0:
 		return nil
@@ -39,9 +40,9 @@ func (p *Parser) readTime(when *dates.Date) error {
 	return nil
 }
 
-// readJoinedTime reads a time whose day and clock may be in two fields.
+// readJoinedTime reads a time whose date and time of day may be in two fields.
 func (p *Parser) readJoinedTime(when *dates.Date, value string) error {
-	const midnight = " 00:00:00" // a workbook's date has it
+	const midnight = " 00:00:00" // a workbook's dates end with this
 	r := &p.record
 	zone := r.value(roleZone)
 	switch {

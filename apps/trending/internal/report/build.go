@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	// reportLists is how many lists the default step aims for. Nobody waits on a time-out here.
+	// reportLists is how many lists the default step aims for. It can be high, because a report has no timeout.
 	reportLists = 1500
 	// timelineSteps and curveSteps are the most steps of the timeline, and of an entry's curve.
 	timelineSteps = 300
@@ -33,7 +33,7 @@ const (
 	longestLife = 30 * 365 * tally.Day
 )
 
-// Check returns the fault that Build would find in a request.
+// Check returns the error that Build would return for an invalid request.
 func Check(s *answers.Service, request Request) error {
 	if strings.EqualFold(request.By, history.ByStories) {
 		return s.Check(api.Request{By: request.By})
@@ -58,7 +58,7 @@ type builder struct {
 	done, total int64
 }
 
-// Build makes the report of a feed that has ended. It tells progress how many of its
+// Build makes the report of a feed that has ended. It calls progress with how many of its
 // steps are done. Their total grows once, when the entries are known.
 func Build(s *answers.Service, r bolts.Reader, request Request, progress func(done, total int64)) (*Report, error) {
 	if err := Check(s, request); err != nil {
@@ -133,7 +133,7 @@ func (b *builder) advance() {
 	b.progress(b.done, b.total)
 }
 
-// histories returns that of the stories, if the report has them, and that of the tags.
+// histories returns the history of the stories, if the report has them, and the history of the tags.
 func (b *builder) histories(request Request) (histories []api.History, err error) {
 	kinds := []string{cmp.Or(request.By, string(tally.ByRising))}
 	if request.By == "" && b.service.Config.Stories {
@@ -148,12 +148,14 @@ func (b *builder) histories(request Request) (histories []api.History, err error
 		if err != nil {
 			return nil, err
 		}
-		histories, plans, b.total = append(histories, h), append(plans, plan), b.total+int64(plan.Len())
+		histories = append(histories, h)
+		plans = append(plans, plan)
+		b.total += int64(plan.Len())
 		b.note(h.Notes...)
 	}
 	var entries int64
 	for i, plan := range plans {
-		if histories[i].Entries, err = plan.Work(b.reader.Context, b.advance); err != nil {
+		if histories[i].Entries, err = plan.Compute(b.reader.Context, b.advance); err != nil {
 			return nil, err
 		}
 		entries += int64(len(histories[i].Entries))
@@ -172,15 +174,15 @@ func (b *builder) drawTimeline(entries []api.HistoryEntry) {
 			keep = append(keep, minutes[n-1].Start)
 		}
 	}
-	parts := stretches(minutes, b.window, keep)
+	parts := busyPeriods(minutes, b.window, keep)
 	var shown int64
 	for _, part := range parts {
 		shown += part.Len()
 	}
-	b.lulls = lulls(minutes, b.window, parts)
+	b.quietPeriods = quietPeriods(minutes, b.window, parts)
 	busy := shown
-	for _, lull := range b.lulls {
-		busy -= lull.Len()
+	for _, quiet := range b.quietPeriods {
+		busy -= quiet.Len()
 	}
 	step := roundLength(max(busy, shown/4), timelineSteps)
 	b.Timeline, b.Between = []Curve{}, b.Posts
@@ -198,11 +200,11 @@ func (b *builder) describe(h api.History) (*List, error) {
 	const mostGoroutines = 4
 	list := &List{By: h.By, Step: h.Step, Entries: make([]Entry, len(h.Entries))}
 	group, ctx := errgroup.WithContext(b.reader.Context)
-	group.SetLimit(1) // a task remembers only one window of topics
+	group.SetLimit(1) // a task caches only one window of topics
 	if h.By == history.ByStories {
 		group.SetLimit(min(runtime.GOMAXPROCS(0), mostGoroutines))
 	}
-	// Entries with one peak come together, so that its list is found once.
+	// Sort the entries with the same peak together, so that the peak's list is computed once.
 	slices.SortStableFunc(h.Entries, func(a, b api.HistoryEntry) int { return a.PeakAt.Compare(b.PeakAt) })
 	for next := 0; next < len(h.Entries) && ctx.Err() == nil; {
 		part, first := h, next
@@ -221,7 +223,8 @@ func (b *builder) describe(h api.History) (*List, error) {
 	return list, nil
 }
 
-// describePeak describes the entries of a history that all have one peak, into the first places of a list.
+// describePeak describes the entries of a history that all have the same peak, and writes them to the start of
+// into.
 func (b *builder) describePeak(h api.History, into []Entry) error {
 	describe := b.describeTopic
 	if h.By == history.ByStories {
@@ -269,16 +272,16 @@ func (b *builder) frame(e *Entry) (tally.Span, int64) {
 	span := e.life()
 	margin := max(span.Len(), b.window) / 4
 	span = overlap(tally.Span{From: span.From - margin, To: span.To + margin}, b.feed.Span)
-	// With only a post or two in each step, a curve would show chance.
+	// With only a post or two in each step, a curve would show only noise.
 	step := roundLength(span.Len(), min(curveSteps, max(curveSteps/3, e.Posts/3)))
 	return widened(span, step), step
 }
 
 // trace gives an entry its posts on the timeline, within the span of its curve.
 func (b *builder) trace(e *Entry, count func(span tally.Span, step int64) ([]history.Piece, error)) error {
-	for _, stretch := range b.Timeline {
-		step := stretch.Step / 60
-		span := overlap(widened(e.Curve.span(), step), stretch.span())
+	for _, busyPeriod := range b.Timeline {
+		step := busyPeriod.Step / 60
+		span := overlap(widened(e.Curve.span(), step), busyPeriod.span())
 		if span.Len() == 0 {
 			continue
 		}
@@ -306,7 +309,9 @@ func (b *builder) describeStory(e *Entry, peak answers.Peak) error {
 	if !began.Before(e.Entered) {
 		began = e.Entered.Add(-time.Duration(b.window) * time.Minute)
 	}
-	e.Began, e.Terms, e.Samples = b.timeOf(max(minuteOf(began), b.feed.Span.From)), story.Terms, append(e.Samples, story.Samples...)
+	e.Began = b.timeOf(max(minuteOf(began), b.feed.Span.From))
+	e.Terms = story.Terms
+	e.Samples = append(e.Samples, story.Samples...)
 	e.Uncertain = slices.ContainsFunc(peak.Notes(), func(n api.Note) bool {
 		return n.Code == api.NoteNoBackground || n.Code == api.NoteLittleHistory
 	})

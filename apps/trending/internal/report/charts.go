@@ -14,34 +14,36 @@ import (
 
 // An axis lays the spans of some curves side by side, with a break between them.
 type axis struct {
-	parts     []part
-	stretches []band // one for each curve
+	parts       []part
+	busyPeriods []band // one for each curve
 }
 
 // A part is a span of an axis that has one scale.
 type part struct {
 	tally.Span
 	band
-	lull bool
+	quiet bool
 }
 
-// A band is a place on an axis.
+// A band is a range on an axis, in per cent.
 type band struct{ Left, Width float64 }
 
-// newAxis gives each lull little of the width, however long it is.
-func newAxis(curves []Curve, lulls []tally.Span) (a axis) {
-	const gap, lullShare, leastShare = 1.6, 0.14, 0.25 // the shares are of all busy time, and of a curve's part of that
+// newAxis returns the axis for some curves. It gives each quiet period little of the width, however long it is.
+func newAxis(curves []Curve, quietPeriods []tally.Span) (a axis) {
+	// quietShare is a share of all busy time, and leastShare is a share of one curve's equal part of that.
+	const gap, quietShare, leastShare = 1.6, 0.14, 0.25
 	var firsts []int
 	for _, c := range curves {
 		rest := c.span()
 		firsts = append(firsts, len(a.parts))
-		for _, lull := range lulls {
-			lull = overlap(lull, rest)
-			if lull.Len() > 0 {
-				if lull.From > rest.From {
-					a.parts = append(a.parts, part{Span: tally.Span{From: rest.From, To: lull.From}})
+		for _, quiet := range quietPeriods {
+			quiet = overlap(quiet, rest)
+			if quiet.Len() > 0 {
+				if quiet.From > rest.From {
+					a.parts = append(a.parts, part{Span: tally.Span{From: rest.From, To: quiet.From}})
 				}
-				a.parts, rest.From = append(a.parts, part{Span: lull, lull: true}), lull.To
+				a.parts = append(a.parts, part{Span: quiet, quiet: true})
+				rest.From = quiet.To
 			}
 		}
 		if rest.Len() > 0 {
@@ -52,9 +54,9 @@ func newAxis(curves []Curve, lulls []tally.Span) (a axis) {
 	for i := range a.parts {
 		p := &a.parts[i]
 		p.Width = float64(p.Len())
-		if p.lull {
-			p.Width = min(p.Width, lullShare*busy)
-		} else if len(lulls) == 0 {
+		if p.quiet {
+			p.Width = min(p.Width, quietShare*busy)
+		} else if len(quietPeriods) == 0 {
 			p.Width = max(p.Width, leastShare*busy/float64(len(curves)))
 		}
 		sum += p.Width
@@ -63,27 +65,28 @@ func newAxis(curves []Curve, lulls []tally.Span) (a axis) {
 	for i := range a.parts {
 		if slices.Contains(firsts, i) {
 			left += gap
-			a.stretches = append(a.stretches, band{Left: left})
+			a.busyPeriods = append(a.busyPeriods, band{Left: left})
 		}
 		p := &a.parts[i]
 		p.band = band{left, p.Width * (100 - gap*float64(len(curves)-1)) / sum}
-		a.stretches[len(a.stretches)-1].Width += p.Width
+		a.busyPeriods[len(a.busyPeriods)-1].Width += p.Width
 		left += p.Width
 	}
 	return a
 }
 
-// busy returns the minutes that are in no lull, and at least one.
+// busy returns the minutes that are in no quiet period, and at least one.
 func (a axis) busy() (minutes int64) {
 	for _, p := range a.parts {
-		if !p.lull {
+		if !p.quiet {
 			minutes += p.Len()
 		}
 	}
 	return max(1, minutes)
 }
 
-// x places a minute. One that is in a break goes to the end of the span before it.
+// x returns a minute's position on the axis. A minute that is in a break goes to the end of the span before
+// it.
 func (a axis) x(minute float64) float64 {
 	i := 0
 	for i+1 < len(a.parts) && minute >= float64(a.parts[i+1].From) {
@@ -95,8 +98,8 @@ func (a axis) x(minute float64) float64 {
 
 func (a axis) at(t time.Time) float64 { return a.x(float64(minuteOf(t))) }
 
-// place returns where the middle of a curve's step is.
-func (a axis) place(c Curve, step int) float64 {
+// stepX returns where the middle of a curve's step is.
+func (a axis) stepX(c Curve, step int) float64 {
 	return a.x(float64(minuteOf(c.From)) + (float64(step)+0.5)*float64(c.Step/60))
 }
 
@@ -148,9 +151,9 @@ func (a axis) smooth(curves ...Curve) (s shape) {
 		x, y := left, height(c.Posts[0], top)
 		fmt.Fprintf(&line, "M%.2f %.1f", x, y)
 		for i, posts := range c.Posts {
-			nextX, nextY := a.place(c, i), height(posts, top)
+			nextX, nextY := a.stepX(c, i), height(posts, top)
 			third := (nextX - x) / 3
-			slope, nextSlope := rise(c.Posts, i-1, top), rise(c.Posts, i, top)
+			slope, nextSlope := slopeAt(c.Posts, i-1, top), slopeAt(c.Posts, i, top)
 			fmt.Fprintf(&line, "C%.2f %.1f %.2f %.1f %.2f %.1f", x+third, y+slope/3, nextX-third, nextY-nextSlope/3, nextX, nextY)
 			x, y = nextX, nextY
 		}
@@ -160,9 +163,9 @@ func (a axis) smooth(curves ...Curve) (s shape) {
 	return s
 }
 
-// rise returns a line's slope at a point, for each step. It is the harmonic mean of the
+// slopeAt returns a line's slope at a point, per step. It is the harmonic mean of the
 // slopes on both sides, and level at a turn, which keeps a cubic curve monotone.
-func rise(posts []int64, i int, top int64) float64 {
+func slopeAt(posts []int64, i int, top int64) float64 {
 	if i <= 0 || i >= len(posts)-1 {
 		return 0
 	}
@@ -223,15 +226,15 @@ func (a axis) ticks(zone *time.Location, w wording) (ticks []tick) {
 		ticks = append(ticks, label)
 	}
 	local := func(minute int64) time.Time { return time.Unix(60*minute, 0).In(zone) }
-	scan := min(unit, 15) // every zone's offset is a multiple of that
+	scan := min(unit, 15) // every zone's offset is a multiple of 15 minutes
 	for _, p := range a.parts {
 		before := len(ticks)
-		for minute := tally.Ceil(p.From, scan); minute < p.To && !p.lull; minute += scan {
-			if t := local(minute); opens(t, unit) && p.Left+p.Width-a.at(t) >= nearest/2 {
+		for minute := tally.Ceil(p.From, scan); minute < p.To && !p.quiet; minute += scan {
+			if t := local(minute); startsUnit(t, unit) && p.Left+p.Width-a.at(t) >= nearest/2 {
 				add(t)
 			}
 		}
-		if len(ticks) == before && !p.lull {
+		if len(ticks) == before && !p.quiet {
 			add(local(p.From))
 		}
 	}
@@ -250,8 +253,8 @@ func tickUnit(least int64) int64 {
 	return tally.Ceil(least, 12*month)
 }
 
-// opens reports whether a minute is the first of a unit. An hour that the clocks repeat opens twice.
-func opens(t time.Time, unit int64) bool {
+// startsUnit reports whether a minute is the first of a unit. An hour that the clocks repeat starts twice.
+func startsUnit(t time.Time, unit int64) bool {
 	return period(t, unit) != period(t.Add(-time.Minute), unit) || unit <= tally.Hour && t.Minute() == 0
 }
 
@@ -264,22 +267,22 @@ func period(t time.Time, unit int64) int64 {
 	return tally.Floor(tally.MinuteOf(t.Unix()+int64(offset)), unit)
 }
 
-// spread moves ordered places apart, as little as it can, until they have a least distance.
-func spread(places []float64, distance float64) []float64 {
+// spread moves sorted positions apart, as little as it can, until they are at least distance apart.
+func spread(positions []float64, distance float64) []float64 {
 	type group struct{ size, sum float64 }
 	var groups []group
 	left := func(g group) float64 {
 		half := (g.size - 1) * distance / 2
 		return max(distance/2, min(g.sum/g.size-half, 100-distance/2-2*half))
 	}
-	for _, x := range places {
+	for _, x := range positions {
 		g := group{1, x}
 		for n := len(groups); n > 0 && left(groups[n-1])+groups[n-1].size*distance > left(g); n-- {
 			g, groups = group{groups[n-1].size + g.size, groups[n-1].sum + g.sum}, groups[:n-1]
 		}
 		groups = append(groups, g)
 	}
-	moved := make([]float64, 0, len(places))
+	moved := make([]float64, 0, len(positions))
 	for _, g := range groups {
 		for i := range int(g.size) {
 			moved = append(moved, left(g)+float64(i)*distance)

@@ -38,7 +38,7 @@ type page struct {
 	Language, Title, Place string
 	Style                  template.CSS
 
-	Main, Beside *section // the second is the tags beside stories
+	Main, Beside *section // Beside is the tags, if Main is the stories
 	Overview     *overview
 }
 
@@ -60,11 +60,11 @@ type card struct {
 	*Entry
 	wording
 	Anchor, Name string
-	Letter       string // if the timeline names it
+	Letter       string // set if the timeline names it
 	Quotes       []api.Post
 	Shape        shape
 	Top          int64
-	From, To     time.Time // of its curve
+	From, To     time.Time // the span of its curve
 	Listed       []band
 
 	// These are on the timeline's axis.
@@ -78,14 +78,14 @@ type overview struct {
 	Columns       string
 	Top, Step     int64
 	Busiest       time.Time
-	Stretches     []band
-	Lulls         []lull
+	BusyPeriods   []band
+	QuietBands    []quietBand
 	Ticks         []tick
 	Named, Others []*card
 }
 
-// A lull is a time that the timeline squeezes.
-type lull struct {
+// A quietBand is a quiet period, which the timeline draws compressed.
+type quietBand struct {
 	band
 	Seconds int64
 }
@@ -161,18 +161,18 @@ func (p *page) section(list *List, most int) *section {
 }
 
 func (p *page) overview() *overview {
-	a := newAxis(p.Timeline, p.lulls)
-	o := &overview{Top: highest(p.Timeline...), Step: p.Timeline[0].Step, Stretches: a.stretches, Ticks: a.ticks(p.zone, p.wording)}
+	a := newAxis(p.Timeline, p.quietPeriods)
+	o := &overview{Top: highest(p.Timeline...), Step: p.Timeline[0].Step, BusyPeriods: a.busyPeriods, Ticks: a.ticks(p.zone, p.wording)}
 	o.Columns = a.columns(p.Timeline, o.Top)
 	for _, part := range a.parts {
-		if part.lull {
-			o.Lulls = append(o.Lulls, lull{part.band, 60 * part.Len()})
+		if part.quiet {
+			o.QuietBands = append(o.QuietBands, quietBand{part.band, 60 * part.Len()})
 		}
 	}
-	o.Busiest = p.timeOf(summit(p.Timeline))
+	o.Busiest = p.timeOf(busiestMinute(p.Timeline))
 	traced := slices.DeleteFunc(slices.Clone(p.Main.Cards), func(c *card) bool { return highest(c.trace...) == 0 })
 	for _, c := range traced {
-		// What began in a break is marked where the axis goes on.
+		// An entry that began in a break is marked where the axis continues.
 		minute := minuteOf(c.Began)
 		if i := slices.IndexFunc(c.trace, func(c Curve) bool { return c.span().To > minute }); i >= 0 {
 			minute = max(minute, c.trace[i].span().From)
@@ -185,19 +185,19 @@ func (p *page) overview() *overview {
 	}
 	o.Others = slices.DeleteFunc(traced, func(c *card) bool { return c.Letter != "" })
 
-	places := make([]float64, len(o.Named))
+	positions := make([]float64, len(o.Named))
 	for i, c := range o.Named {
-		places[i] = c.X
+		positions[i] = c.X
 	}
-	wide, slim := spread(places, 3.6), spread(places, 7.6)
+	wide, slim := spread(positions, 3.6), spread(positions, 7.6)
 	for i, c := range o.Named {
 		c.Wide, c.Slim = wide[i], slim[i]
 	}
 	return o
 }
 
-// summit returns where the first step with the most posts starts.
-func summit(curves []Curve) int64 {
+// busiestMinute returns where the first step with the most posts starts.
+func busiestMinute(curves []Curve) int64 {
 	top := highest(curves...)
 	for _, c := range curves {
 		if i := slices.Index(c.Posts, top); i >= 0 {

@@ -18,7 +18,7 @@ type Request struct {
 	// By is rising, authors or posts, for a report of tags alone. Without it, the report
 	// has the stories, if they are on, and the rising tags.
 	By      string
-	Window  string // of each list; by default one that suits the feed
+	Window  string // the window of each list; by default, one that suits the feed
 	At      string // where the report ends
 	Segment string
 	N       *int // the length of each list
@@ -40,15 +40,15 @@ type Report struct {
 	Window    int64      `json:"window_seconds"`
 	Notes     []api.Note `json:"notes,omitempty"`
 
-	// Timeline has a curve for each busy stretch. Between is the posts outside them.
+	// Timeline has a curve for each busy period. Between is the number of posts outside them.
 	Timeline []Curve `json:"timeline"`
 	Between  int64   `json:"posts_between"`
 
 	Stories *List `json:"stories,omitempty"`
 	Tags    *List `json:"tags"`
 
-	zone  *time.Location
-	lulls []tally.Span // the parts of the timeline that a page squeezes
+	zone         *time.Location
+	quietPeriods []tally.Span // the quiet periods of the timeline, which a page draws compressed
 }
 
 // A List is the history of one kind of list.
@@ -73,17 +73,17 @@ type Entry struct {
 	PeakAt   time.Time  `json:"peak_at"`
 	Ranks    []api.Rank `json:"ranks"`
 
-	// These are of the time from Began to Last.
+	// These count the posts from Began to Last.
 	Posts     int64 `json:"posts"`
 	Authors   int64 `json:"authors"`
 	Estimated bool  `json:"estimated"`
-	// Uncertain says that a story had too few posts before it to be told from everyday talk.
+	// Uncertain says that a story had too few posts before it to be distinguished from everyday talk.
 	Uncertain bool `json:"uncertain,omitempty"`
 
 	Curve   Curve      `json:"curve"`
 	Samples []api.Post `json:"samples"`
 
-	trace []Curve // its posts in the steps of the timeline, for each stretch that it touches
+	trace []Curve // its posts in the steps of the timeline, for each busy period that it touches
 }
 
 // A Curve is the posts in equal steps.

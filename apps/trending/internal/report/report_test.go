@@ -23,7 +23,7 @@ func steady(fromHour, toHour, step, posts int64) (minutes []history.Piece) {
 func TestTheScaleSuitsTheFeed(t *testing.T) {
 	for name, c := range map[string]struct {
 		minutes []history.Piece
-		want    string // the window, the stretches and the lulls, in minutes
+		want    string // the window, the busy periods and the quiet periods, in minutes
 	}{
 		"no posts":     {nil, "60 [] []"},
 		"one post":     {steady(0, 1, 60, 1), "15 [{0 1}] []"},
@@ -35,8 +35,8 @@ func TestTheScaleSuitsTheFeed(t *testing.T) {
 		"a night":      {slices.Concat(steady(0, 2, 1, 60), steady(2, 12, 1, 2), steady(12, 14, 1, 60)), "15 [{0 840}] [{120 720}]"},
 	} {
 		window := suitableWindow(c.minutes)
-		parts := stretches(c.minutes, window, nil)
-		if got := fmt.Sprint(window, parts, lulls(c.minutes, window, parts)); got != c.want {
+		parts := busyPeriods(c.minutes, window, nil)
+		if got := fmt.Sprint(window, parts, quietPeriods(c.minutes, window, parts)); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
 	}

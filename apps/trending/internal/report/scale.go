@@ -57,13 +57,13 @@ func suitableWindow(minutes []history.Piece) int64 {
 	return tally.Week
 }
 
-// maxStretches is how many parts a timeline may have.
-const maxStretches = 12
+// maxBusyPeriods is how many parts a timeline may have.
+const maxBusyPeriods = 12
 
-// stretches returns the parts of the feed that a timeline shows. It leaves out
+// busyPeriods returns the parts of the feed that a timeline shows. It leaves out
 // long, nearly empty times, such as the months between a few old posts and the rest.
 // The minutes in keep are always shown.
-func stretches(minutes []history.Piece, window int64, keep []int64) []tally.Span {
+func busyPeriods(minutes []history.Piece, window int64, keep []int64) []tally.Span {
 	if len(minutes) == 0 {
 		return nil
 	}
@@ -88,7 +88,7 @@ func stretches(minutes []history.Piece, window int64, keep []int64) []tally.Span
 		}
 	}
 	slices.SortStableFunc(gaps, func(a, b tally.Span) int { return cmp.Compare(b.Len(), a.Len()) })
-	gaps = gaps[:min(len(gaps), maxStretches-1)]
+	gaps = gaps[:min(len(gaps), maxBusyPeriods-1)]
 	slices.SortFunc(gaps, func(a, b tally.Span) int { return cmp.Compare(a.From, b.From) })
 
 	all := tally.Span{From: minutes[0].Start, To: minutes[len(minutes)-1].Start + 1}
@@ -100,14 +100,15 @@ func stretches(minutes []history.Piece, window int64, keep []int64) []tally.Span
 	}
 	var parts []tally.Span
 	for _, gap := range gaps {
-		parts, all.From = append(parts, tally.Span{From: all.From, To: gap.From}), gap.To
+		parts = append(parts, tally.Span{From: all.From, To: gap.From})
+		all.From = gap.To
 	}
 	return append(parts, all)
 }
 
-// lulls returns the long times within some stretches that have under a tenth of the
+// quietPeriods returns the long times within some busy periods that have under a tenth of the
 // usual volume, such as the night between two runs of a collection.
-func lulls(minutes []history.Piece, window int64, parts []tally.Span) (lulls []tally.Span) {
+func quietPeriods(minutes []history.Piece, window int64, parts []tally.Span) (quietPeriods []tally.Span) {
 	unit := min(window, tally.Day)
 	pieces := regroup(minutes, unit)
 	half := fullest(pieces, 0.5)
@@ -117,7 +118,7 @@ func lulls(minutes []history.Piece, window int64, parts []tally.Span) (lulls []t
 		from := part.From
 		add := func(to int64) {
 			if to-from >= long {
-				lulls = append(lulls, tally.Span{From: from, To: to})
+				quietPeriods = append(quietPeriods, tally.Span{From: from, To: to})
 			}
 		}
 		for _, p := range busy {
@@ -128,10 +129,10 @@ func lulls(minutes []history.Piece, window int64, parts []tally.Span) (lulls []t
 		}
 		add(part.To)
 	}
-	return lulls
+	return quietPeriods
 }
 
-// roundLength returns the shortest round length of time that cuts so many minutes into at most n pieces.
+// roundLength returns the shortest round length of time that cuts the given minutes into at most n pieces.
 func roundLength(minutes, n int64) int64 {
 	for _, length := range [...]int64{1, 2, 3, 5, 10, 15, 30, tally.Hour, 2 * tally.Hour, 3 * tally.Hour, 6 * tally.Hour, 12 * tally.Hour} {
 		if minutes <= n*length {
@@ -141,7 +142,7 @@ func roundLength(minutes, n int64) int64 {
 	return tally.Ceil(minutes, n*tally.Day) / n
 }
 
-// widened returns the least span of whole steps that holds another.
+// widened returns the shortest span of whole steps that holds another.
 func widened(span tally.Span, step int64) tally.Span {
 	return tally.Span{From: tally.Floor(span.From, step), To: tally.Ceil(span.To, step)}
 }

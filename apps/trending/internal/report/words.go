@@ -81,7 +81,7 @@ func (w wording) fullDate(t time.Time) string {
 	return t.Format(w.Say("2\u00a0Jan\u00a02006", "2006年1月2日"))
 }
 
-// Moment writes a time, with its date and its year unless they are those of another.
+// Moment writes a time, with its date and its year unless they are the same as those of known.
 func (w wording) Moment(t, known time.Time) string {
 	if sameDay(t, known) {
 		return w.Clock(t)

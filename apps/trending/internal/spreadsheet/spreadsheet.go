@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Write writes rows after a byte order mark, without which Excel garbles all but ASCII.
+// Write writes rows after a byte order mark, without which Excel garbles everything except ASCII.
 func Write(w io.Writer, rows [][]string) error {
 	if _, err := io.WriteString(w, "\ufeff"); err != nil {
 		return err

@@ -9,21 +9,21 @@ import (
 )
 
 const (
-	// clearly is the strength from which a post clearly belongs to a cluster.
-	clearly = 0.2
-	// A lesser term adds this share of its surprise to the evidence, beyond what it
-	// takes to have been picked at all.
+	// clearStrength is the strength from which a post clearly belongs to a cluster.
+	clearStrength = 0.2
+	// A weaker term adds lesserShare of its surprise to the evidence, after lesserCost is subtracted. That
+	// cost is the surprise that any term needs to be picked at all.
 	lesserShare, lesserCost = 0.7, 2
 )
 
-// A cluster is some rising terms, and what follows from them. Each term is in at
+// A cluster is a set of rising terms, with the values that are computed from them. Each term is in at
 // most one cluster.
 type cluster struct {
-	terms    []*term // the weightiest first
+	terms    []*term // sorted by weight, the highest first
 	top      float64 // the greatest of their weights
 	evidence float64
 
-	// These are worked out when they are first needed.
+	// These are computed when they are first needed.
 	voiceList  []*post
 	vocabulary *vocabulary
 }
@@ -40,12 +40,13 @@ func (c *cluster) absorb(other *cluster) {
 	for _, t := range other.terms {
 		t.cluster = c
 	}
-	c.terms, c.top = strongest(append(c.terms, other.terms...)), max(c.top, other.top)
+	c.terms = strongest(append(c.terms, other.terms...))
+	c.top = max(c.top, other.top)
 	c.voiceList, c.vocabulary = nil, nil
 }
 
 // strength says how much a post belongs to the cluster, from 0 to 1. The
-// weightiest term is enough for 1.
+// term with the highest weight is enough for 1.
 func (c *cluster) strength(p *post) (sum float64) {
 	for _, t := range p.rising {
 		if t.cluster == c {
@@ -71,7 +72,8 @@ func (c *cluster) voices() []*post {
 		}
 		for _, p := range t.voices {
 			if !seen[p] {
-				seen[p], c.voiceList = true, append(c.voiceList, p)
+				seen[p] = true
+				c.voiceList = append(c.voiceList, p)
 			}
 		}
 	}
@@ -109,7 +111,7 @@ func (c *cluster) words() *vocabulary {
 	}
 	c.vocabulary = &vocabulary{map[*post]bool{}, map[postlog.Key]float64{}}
 	for _, p := range c.voices() {
-		if c.strength(p) < clearly {
+		if c.strength(p) < clearStrength {
 			continue
 		}
 		c.vocabulary.posts[p] = true
@@ -122,9 +124,9 @@ func (c *cluster) words() *vocabulary {
 
 func (v *vocabulary) size() float64 { return max(1, float64(len(v.posts))) }
 
-// weigh sums the evidence that the cluster is no accident. The most surprising term
+// weigh sums the evidence that the cluster did not arise by chance. The most surprising term
 // gives its surprise. Each other term gives a part of its own, for the voices that no
-// stronger term has, since terms in one post are no independent witnesses.
+// stronger term has, since terms in one post are not independent evidence.
 func (c *cluster) weigh() {
 	terms := slices.Clone(c.terms)
 	slices.SortStableFunc(terms, func(a, b *term) int { return cmp.Compare(b.surprise, a.surprise) })
@@ -137,7 +139,8 @@ func (c *cluster) weigh() {
 		}
 		if i > 0 {
 			fresh := float64(len(counted)-before) / float64(len(t.voices))
-			// Two rare words in one post are more than one. Pairs of characters are not, since they overlap.
+			// Two rare words in one post are more evidence than one. Pairs of characters are not, since they
+			// overlap.
 			if t.key.Shape() >= postlog.MiddleWord && terms[0].key.Shape() != postlog.PairOfCharacters {
 				fresh += (1 - fresh) / 2
 			}

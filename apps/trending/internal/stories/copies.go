@@ -12,24 +12,24 @@ import (
 const (
 	// Two posts are copies if this share of each one's distinct terms is in the other.
 	copyShare = 0.7
-	// maxComparisons bounds the posts that one is compared with through one term.
+	// maxComparisons limits how many earlier posts a post is compared with, for each term that they share.
 	maxComparisons = 64
 )
 
-// A post is one of a sample.
+// A post is a sampled post, with the values that are computed from it.
 type post struct {
 	postlog.Post
-	lot    uint32
-	text   []words.Term
-	keys   []postlog.Key // of its distinct terms, in order
-	rising []*term       // those of them that are rising
+	sampleKey uint32
+	text      []words.Term
+	keys      []postlog.Key // the keys of its distinct terms, sorted
+	rising    []*term       // its terms that are rising
 
 	wording []uint64 // the hashes of its own distinct terms, in order
 	short   bool
 	first   *post // the earliest of its copies, or itself
 
-	masked bool // it has a hidden topic
-	silent bool // it is no voice, by a moderator's decision
+	masked   bool // it has a hidden topic
+	excluded bool // a moderator's decision keeps it from counting as a voice
 }
 
 // readPosts cuts posts into terms, puts them in order of time, and finds the copies.
@@ -38,9 +38,10 @@ func readPosts(stored []postlog.Post) []*post {
 	var scanner words.Scanner
 	posts := make([]*post, len(stored))
 	for i := range stored {
-		p := &post{Post: stored[i], lot: stored[i].Lot(), text: slices.Clone(scanner.Scan(stored[i].Text))}
+		p := &post{Post: stored[i], sampleKey: stored[i].SampleKey(), text: slices.Clone(scanner.Scan(stored[i].Text))}
 		wording := scanner.Wording()
-		p.wording, p.short, p.first = slices.Compact(slices.Sorted(slices.Values(wording.Terms))), wording.Short, p
+		p.wording, p.short = slices.Compact(slices.Sorted(slices.Values(wording.Terms))), wording.Short
+		p.first = p
 		posts[i] = p
 	}
 	findCopies(posts)
@@ -108,7 +109,7 @@ func alike(a, b []uint64, share float64) bool {
 }
 
 const (
-	// A text with this many copies is a campaign, and what half of them have is its template.
+	// A text with this many copies is a campaign, and the terms that half of the copies have are its template.
 	campaignCopies = 8
 	// A post is a variant if this share of the template's terms, and of its own, are the same.
 	variantShare = 0.6
@@ -137,7 +138,9 @@ func findVariants(posts []*post) {
 		if len(groups[p]) < campaignCopies {
 			continue
 		}
-		if template := templateOf(groups[p]); !join(template, groups[p]...) && len(campaigns) < maxComparisons {
+		template := templateOf(groups[p])
+		joined := join(template, groups[p]...)
+		if !joined && len(campaigns) < maxComparisons {
 			campaigns = append(campaigns, campaign{p, template})
 		}
 	}

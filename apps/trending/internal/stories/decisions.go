@@ -10,15 +10,15 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
 )
 
-// A Subject says which story a decision is about. Its id serves in windows of the
-// length in which it was listed. The rest recognises it in any other.
+// A Subject says which story a decision is about. The story's id identifies it in windows of the length in
+// which it was listed. The subject identifies it in windows of any other length.
 type Subject struct {
 	Found   string       `json:"found"`              // the story's own title, for the editors' list
-	FoundIn []marks.Mark `json:"found_in,omitempty"` // of the post whose words those are
-	// Keys are its main names, or its main terms if it has no names.
+	FoundIn []marks.Mark `json:"found_in,omitempty"` // the marks of the post that the title came from
+	// Keys are the story's main names, or its main terms if it has no names.
 	Keys  []postlog.Key `json:"keys"`
 	Named bool          `json:"named,omitempty"`
-	// It began in the minute Since, and was listed in a window that ended at Listed.
+	// The story began in the minute Since, and was listed in a window that ended at Listed.
 	Since  int64 `json:"since"`
 	Listed int64 `json:"listed"`
 }
@@ -58,7 +58,7 @@ type Decision struct {
 // IsEmpty reports whether nothing is decided, other than that a story is joined to this one.
 func (d Decision) IsEmpty() bool { return !d.Hidden && d.Title == "" && d.JoinedTo == "" }
 
-// Decisions holds them by the stories' ids.
+// Decisions maps a story's id to its decision.
 type Decisions map[string]Decision
 
 // Forget drops the titles that are the words of erased posts.
@@ -80,7 +80,7 @@ type Edit struct {
 	JoinedTo *string `json:"joined_to,omitempty"`
 }
 
-// Apply applies the edits of one change. It ignores a join that would close a circle.
+// Apply applies the edits of one change. It ignores a join that would create a cycle.
 func (ds Decisions) Apply(edits []Edit) {
 	for _, e := range edits {
 		d, found := ds[e.ID]
@@ -113,8 +113,8 @@ func (ds Decisions) chain(id string) (ids []string) {
 	return ids
 }
 
-// about returns the stories of a window that a decision is about. If one has its id,
-// that is all. Otherwise the story may be in several parts there.
+// about returns the stories of a window that a decision is about. If one story has the decision's id, only
+// that story is returned. Otherwise the original story may be split into several in this window.
 func (d Decision) about(id ID, stories []*Story, window tally.Span) []*Story {
 	if i := slices.IndexFunc(stories, func(s *Story) bool { return s.ID == id && !d.Subject.isOtherThan(s) }); i >= 0 {
 		return stories[i : i+1]
@@ -150,7 +150,8 @@ func (ds Decisions) applyTo(stories []*Story, window tally.Span) (shown []*Story
 		if first := byID[s.ID]; first != nil {
 			first.join(s)
 		} else {
-			byID[s.ID], shown = s, append(shown, s)
+			byID[s.ID] = s
+			shown = append(shown, s)
 		}
 	}
 	slices.SortStableFunc(shown, func(a, b *Story) int { return cmp.Compare(b.evidence, a.evidence) })
@@ -163,7 +164,9 @@ func (s *Story) join(other *Story) {
 	s.absorb(other.cluster)
 	s.weigh()
 	maps.Copy(s.rises, other.rises)
-	s.Since, s.hidden, s.Title = min(s.Since, other.Since), s.hidden || other.hidden, cmp.Or(s.Title, other.Title)
+	s.Since = min(s.Since, other.Since)
+	s.hidden = s.hidden || other.hidden
+	s.Title = cmp.Or(s.Title, other.Title)
 	s.Retitled = s.Title != ""
 }
 

@@ -22,16 +22,16 @@ func (f *finder) describe(s *Story, posts []*post) {
 		f.choosePhrases(s, &s.parts[i])
 	}
 	values := f.values(s.cluster)
-	telling := mostTelling(s, values)
-	title, source := chooseTitle(telling, values)
+	representative := mostRepresentative(s, values)
+	title, source := chooseTitle(representative, values)
 	s.Title, s.titledBy = cmp.Or(s.Title, title, s.Terms[0]), source
-	// Posts that differ much come first, as long as they are among the telling ones.
-	varied := distinctPosts(telling[:min(len(telling), titlePosts, max(shownSamples, len(telling)/2))], shownSamples, variedShare)
-	s.Samples = asStored(distinctPosts(append(varied, telling...), shownSamples, copyShare))
+	// Posts that differ much come first, as long as they are among the representative ones.
+	varied := distinctPosts(representative[:min(len(representative), titlePosts, max(shownSamples, len(representative)/2))], shownSamples, variedShare)
+	s.Samples = asStored(distinctPosts(append(varied, representative...), shownSamples, copyShare))
 
 	var sample []*post
 	for _, p := range posts {
-		if p.lot <= s.limit && s.matches(p) {
+		if p.sampleKey <= s.limit && s.matches(p) {
 			sample = append(sample, p)
 		}
 	}
@@ -45,8 +45,8 @@ func (s *Story) matches(p *post) bool {
 	return slices.ContainsFunc(s.patterns, func(pattern postlog.Pattern) bool { return p.has(pattern.Key) && pattern.Phrase.In(p.text) })
 }
 
-// values says how telling each term of a story's posts is, from 0 to 1: how many
-// of the posts have it, and how many more than usual.
+// values scores how characteristic each term of a story's posts is, from 0 to 1. The score grows with the
+// number of posts that have the term, and with how far that number is above usual.
 func (f *finder) values(c *cluster) map[postlog.Key]float64 {
 	values, best := map[postlog.Key]float64{}, 0.0
 	for key, uses := range c.words().uses {
@@ -68,9 +68,9 @@ func (f *finder) values(c *cluster) map[postlog.Key]float64 {
 	return values
 }
 
-// mostTelling sorts the voices that have a story's terms. The first ones have much of the story's
+// mostRepresentative sorts the voices that have a story's terms. The first ones have many of the story's
 // terms, and little else.
-func mostTelling(s *Story, values map[postlog.Key]float64) []*post {
+func mostRepresentative(s *Story, values map[postlog.Key]float64) []*post {
 	posts := slices.DeleteFunc(slices.Clone(s.voices()), func(p *post) bool { return !s.matches(p) })
 	scores := map[*post]float64{}
 	for _, p := range posts {
@@ -93,7 +93,7 @@ func distinctPosts(posts []*post, n int, share float64) (chosen []*post) {
 		repeats := func(other *post) bool {
 			return p.first == other.first || p.Author != "" && p.Author == other.Author || alike(p.wording, other.wording, share)
 		}
-		if len(chosen) < n && !p.masked && !p.silent && !slices.ContainsFunc(chosen, repeats) {
+		if len(chosen) < n && !p.masked && !p.excluded && !slices.ContainsFunc(chosen, repeats) {
 			chosen = append(chosen, p)
 		}
 	}

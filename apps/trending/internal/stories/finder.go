@@ -8,22 +8,22 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
 )
 
-// A finder works out one answer.
+// A finder computes one answer.
 type finder struct {
 	*Query
 	source         Source
 	window, before postlog.Scope
 	posts          int64   // in the window
-	postsRead      int64   // of the window and the baseline
-	starts         []int64 // of the window's slices
+	postsRead      int64   // the posts read, in the window and the baseline
+	starts         []int64 // where each of the window's slices starts
 
 	// These leave out bare reposts, and are counted in the scopes' samples.
-	slices       []uint32 // the posts in each
+	slices       []uint32 // the number of posts in each slice
 	background   float64  // the posts before the window
 	termsPerPost float64
 	rates        map[postlog.Key]float64 // the share of posts that usually have each frequent term
 
-	terms map[postlog.Key]*term // those whose posts were sampled
+	terms map[postlog.Key]*term // the terms whose posts were sampled
 }
 
 func newFinder(source Source, q *Query) *finder {
@@ -34,8 +34,8 @@ func newFinder(source Source, q *Query) *finder {
 	}
 }
 
-// thin reports whether the baseline has too few posts to show which words are common.
-func (f *finder) thin() bool { return f.background < solidPosts }
+// thinBaseline reports whether the baseline has too few posts to show which words are common.
+func (f *finder) thinBaseline() bool { return f.background < reliablePosts }
 
 // find returns the window's stories, each named after its own first term, and the
 // sample of posts that shows them.

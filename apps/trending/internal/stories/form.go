@@ -10,23 +10,23 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/words"
 )
 
-// Stories are about names more often than accidents are. So a term's form changes
-// its surprise, by about the logarithm of those odds.
+// Real stories are about names more often than chance clusters are. So the way a term is written changes its
+// surprise, by about the logarithm of those odds.
 const (
 	nameOdds      = 0.5
 	wordOdds      = -2 // any other word
 	characterOdds = -1 // a Chinese character by itself
 	fragmentOdds  = -3 // a pair of characters that only borders on a word
-	// Chinese has no capitals, but a sentence starts with what it is about. These
-	// are the shares of a subject's uses, and of any pair's, that start a clause.
+	// Chinese has no capitals, but a sentence starts with its subject. These are the shares of uses that start
+	// a clause: for a subject, and for any pair of characters.
 	subjectOpens, anyPairOpens  = 0.45, 0.15
 	leastPairOdds, mostPairOdds = -1, 3
 )
 
-// grammarWeight is the share of its weight that a term keeps if it may be mere grammar.
-const grammarWeight = 0.15
+// functionWordWeight is the share of its weight that a term keeps if it may be a function word.
+const functionWordWeight = 0.15
 
-// readForm notes how a term's voices write it, and gives the term its weight.
+// readForm records how a term's voices write it, and gives the term its weight.
 func (f *finder) readForm(t *term) {
 	spellings := map[string]int{}
 	for _, p := range t.voices {
@@ -36,14 +36,14 @@ func (f *finder) readForm(t *term) {
 	t.spelling, t.isName = []rune(commonest(spellings)), t.hasCapitals()
 	t.surprise += f.odds(t)
 	t.weight = t.surprise * t.surprise
-	if t.isGrammar() {
-		t.weight *= grammarWeight
+	if t.isFunctionWord() {
+		t.weight *= functionWordWeight
 	}
 }
 
-// isGrammar reports whether the term is a short word and no name. Most such words
-// are the grammar of a language, and rise with every event that is told in it.
-func (t *term) isGrammar() bool {
+// isFunctionWord reports whether the term is a short word and not a name. Most such words are function words,
+// like "the", and rise with every event that is described in their language.
+func (t *term) isFunctionWord() bool {
 	return t.key.Shape() == postlog.ShortWord && !t.isName && !t.isCharacter()
 }
 
@@ -71,7 +71,7 @@ func (f *finder) odds(t *term) float64 {
 	return max(leastPairOdds, min(odds, mostPairOdds))
 }
 
-// useIn returns the place of the term's first use in a post, or -1.
+// useIn returns the index of the term's first use in a post, or -1.
 func (t *term) useIn(p *post) int {
 	return slices.IndexFunc(p.text, func(use words.Term) bool { return postlog.KeyOf(use) == t.key })
 }
@@ -84,8 +84,8 @@ func (t *term) isCharacter() bool {
 // hasCapitals reports whether people write the term as a name: with a capital, or as a tag.
 func (t *term) hasCapitals() bool {
 	const (
-		faint     = 0.3 // the worth of a tag, and of a capital that any word would have there
-		doubt     = 0.4 // keeps one use from deciding
+		faint     = 0.3 // the weight of a tag, and of a capital that any word would have there
+		doubt     = 0.4 // keeps a single use from deciding
 		nameShare = 0.7
 	)
 	var capital, unclear, plain float64
@@ -102,7 +102,7 @@ func (t *term) hasCapitals() bool {
 			capital++
 		}
 	}
-	// Unclear uses alone make no name, however many they are.
+	// Unclear uses alone never make a name, however many there are.
 	capital += min(unclear, 3*faint+capital)
 	return capital/(capital+plain+doubt) >= nameShare
 }

@@ -7,22 +7,22 @@ import (
 )
 
 const (
-	// seedSurprise is what a term needs to start a cluster.
+	// seedSurprise is the surprise that a term needs to start a cluster.
 	seedSurprise = 8
-	// termLink is the share of posts by which a term joins a cluster, and clusterLink
-	// that by which two clusters join.
+	// termLink is the share of posts that a term must have in common with a cluster to join it. clusterLink is
+	// the same for joining two clusters.
 	termLink, clusterLink = 0.35, 0.15
 
-	// A story needs this evidence if usualTerms terms were tested. The more terms
-	// there are, the more accidents they have, so the bar rises with their logarithm.
-	usualBar, usualTerms, fewestTerms = 11.6, 1000, 100
-	// nearBar is how far below the bar a cluster may still join another by its words.
-	nearBar = 3
+	// A story needs usualThreshold of evidence if usualTerms terms were tested. With more terms, more of them
+	// rise by chance, so the threshold grows with the logarithm of their number.
+	usualThreshold, usualTerms, fewestTerms = 11.6, 1000, 100
+	// nearThreshold is how far below the threshold a cluster may be and still join another by its words.
+	nearThreshold = 3
 )
 
-// bar returns the evidence that a story needs.
-func (f *finder) bar() float64 {
-	return usualBar + math.Log(float64(max(fewestTerms, len(f.rates)))/usualTerms)
+// threshold returns the evidence that a story needs.
+func (f *finder) threshold() float64 {
+	return usualThreshold + math.Log(float64(max(fewestTerms, len(f.rates)))/usualTerms)
 }
 
 // group turns rising terms into the clusters that are worth listing, the
@@ -32,16 +32,16 @@ func (f *finder) group(terms []*term) []*cluster {
 	if f.markShared(clusters) {
 		clusters = f.connect(terms)
 	}
-	clusters = merge(rank(clusters, f.bar()-nearBar), func(c *cluster, stronger []*cluster) *cluster {
-		return cmp.Or(spelledLike(c, stronger), f.akin(c, stronger))
+	clusters = merge(rank(clusters, f.threshold()-nearThreshold), func(c *cluster, stronger []*cluster) *cluster {
+		return cmp.Or(spelledLike(c, stronger), f.similarByWords(c, stronger))
 	})
 	hasFewVoices := func(c *cluster) bool { return c.size()*float64(f.window.Step) < float64(f.MinVoices) }
-	return slices.DeleteFunc(rank(clusters, f.bar()), hasFewVoices)
+	return slices.DeleteFunc(rank(clusters, f.threshold()), hasFewVoices)
 }
 
-// connect clusters the terms that share posts. It puts each term, the
-// weightiest first, into the cluster whose posts it shares. If there is none, the
-// term starts one or is dropped. Then it joins the clusters in the same way.
+// connect clusters the terms that share posts. It takes the terms in order of weight, and puts each into the
+// cluster whose posts it shares. If there is none, the term starts a cluster or is dropped. Then connect joins
+// the clusters in the same way.
 func (f *finder) connect(terms []*term) (clusters []*cluster) {
 	for _, t := range terms {
 		t.cluster = nil
@@ -63,7 +63,8 @@ func (f *finder) connect(terms []*term) (clusters []*cluster) {
 	return merge(clusters, func(c *cluster, earlier []*cluster) *cluster { return f.linked(c, earlier, clusterLink) })
 }
 
-// merge moves clusters into earlier ones, for as long as homeOf finds any a home.
+// merge moves each cluster into the earlier one that homeOf returns for it. It repeats that until nothing
+// moves.
 func merge(clusters []*cluster, homeOf func(c *cluster, earlier []*cluster) *cluster) []*cluster {
 	for before := 0; before != len(clusters); {
 		before = len(clusters)

@@ -9,7 +9,7 @@ import (
 )
 
 // hiddenTopics finds hidden topics in posts, with or without their signs.
-type hiddenTopics map[uint64][]words.Phrase // by the hash of the first term
+type hiddenTopics map[uint64][]words.Phrase // keyed by the hash of the first term
 
 func newHiddenTopics(topics []string) hiddenTopics {
 	var scanner words.Scanner
@@ -41,7 +41,8 @@ func (h hiddenTopics) mask(p *post) (masked [][]postlog.Key) {
 		var keys []postlog.Key
 		start, end := found[0].Start, found[0].End
 		for _, use := range found {
-			keys, end = append(keys, postlog.KeyOf(use)), max(end, use.End)
+			keys = append(keys, postlog.KeyOf(use))
+			end = max(end, use.End)
 		}
 		masked = append(masked, keys)
 		p.text = slices.DeleteFunc(p.text, func(use words.Term) bool { return use.Start < end && start < use.End })
@@ -54,7 +55,7 @@ func (h hiddenTopics) mask(p *post) (masked [][]postlog.Key) {
 
 // moderate applies the hidden topics and the muted authors to a sample. A post
 // with a hidden topic is never shown. If that topic is rising, the post is part of
-// a story that editors do not want, so it is no voice either. A hidden topic that
+// a story that editors do not want, so it does not count as a voice either. A hidden topic that
 // is not rising may be on every post, as a collection's own tag is.
 func (f *finder) moderate(posts []*post, terms []*term) {
 	rising := map[postlog.Key]bool{}
@@ -67,9 +68,11 @@ func (f *finder) moderate(posts []*post, terms []*term) {
 	hidden, muted, scanner := newHiddenTopics(f.Hidden), marks.NewSet(f.Muted...), words.Scanner{NoParts: true}
 	for _, p := range posts {
 		masked := hidden.mask(p)
-		// A topic that a post lists outside its text is no term, so it may be rising unseen.
+		// A topic that a post lists outside its text is not a term, so it may be rising without being
+		// detected.
 		listed := len(masked) == 0 && p.Tags != "" && hidden.find(scanner.Scan(p.Tags)) != nil
 		isMuted := muted.HasPost(marks.OfAuthor(p.Author), p.Marks)
-		p.masked, p.silent = len(masked) > 0, listed || isMuted || slices.ContainsFunc(masked, isRising)
+		p.masked = len(masked) > 0
+		p.excluded = listed || isMuted || slices.ContainsFunc(masked, isRising)
 	}
 }

@@ -15,7 +15,7 @@ import (
 // An ID names a story by the first of its terms to rise, and the hour in which
 // that rose. Editors' decisions are stored under ids, so the form must not change.
 type ID struct {
-	Hour int64 // the minute at which it starts
+	Hour int64 // the first minute of that hour
 	Key  postlog.Key
 }
 
@@ -26,7 +26,7 @@ func (id ID) String() string {
 	return fmt.Sprintf("%s-%08x", time.Unix(60*id.Hour, 0).UTC().Format(hourLayout), uint32(id.Key))
 }
 
-// ParseID undoes String.
+// ParseID is the inverse of String.
 func ParseID(text string) (ID, error) {
 	hourText, keyText, _ := strings.Cut(strings.TrimSpace(text), "-")
 	hour, hourErr := time.Parse(hourLayout, hourText)
@@ -37,9 +37,9 @@ func ParseID(text string) (ID, error) {
 	return ID{tally.MinuteOf(hour.Unix()), postlog.Key(key)}, nil
 }
 
-// IndexOf returns the place of the story that an id names, or -1. If no story has
-// that id, it is one with the id's term, which rose at about that time. So an id
-// also serves after its story has merged with another, and in a window of another length.
+// IndexOf returns the index of the story that an id names, or -1. If no story has that id, it finds a story
+// that has the id's term, if that term rose at about the id's time. So an id still works after its story has
+// merged with another, and in a window of another length.
 func IndexOf(stories []*Story, id ID) int {
 	if i := slices.IndexFunc(stories, func(s *Story) bool { return s.ID == id }); i >= 0 {
 		return i

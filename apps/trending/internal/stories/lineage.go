@@ -20,17 +20,17 @@ const (
 	followedPosts = 150_000
 	// Earlier windows end at each multiple of a slice's length, for followedWindows windows back.
 	followedWindows = 6
-	// maxGap is for how many of those a story may be missing and still be the same.
+	// maxGap is how many earlier windows in a row a story may be missing from, and still be the same story.
 	maxGap = 8
 	// sameStory is the share of voices that two listings of one story have in common.
 	sameStory = 0.4
-	// goodShare is the share of a story's voices from which a name is its own too.
+	// goodShare is the share of a story's voices that must use a name for it to count as the story's name too.
 	goodShare = 0.2
-	// keptGenerations bounds a Finder's memory.
+	// keptGenerations limits a Finder's cache.
 	keptGenerations = 1024
 )
 
-// A generation is the stories of one window, as far as following them needs.
+// A generation is the stories of one window, reduced to what is needed to follow them back.
 type generation struct {
 	window  tally.Span
 	stories []ancestor
@@ -39,12 +39,12 @@ type generation struct {
 type ancestor struct {
 	id     ID
 	since  int64
-	voices map[uint32]int64 // their minutes, by lot
-	names  []postlog.Key    // its main ones
-	words  []postlog.Key    // the terms that a good share of its voices have
+	voices map[uint32]int64 // each voice's minute, by its sample key
+	names  []postlog.Key    // its main names
+	words  []postlog.Key    // the terms that at least goodShare of its voices have
 }
 
-// A generationName says all that a generation depends on. Posts are added, retracted
+// A generationName holds everything that a generation depends on. Posts are added, retracted
 // or expired, and never changed, so those numbers are the version.
 type generationName struct {
 	window           tally.Span
@@ -62,7 +62,7 @@ func generationOf(window tally.Span, stories []*Story) *generation {
 			}
 		}
 		for p := range s.words().posts {
-			a.voices[p.lot] = tally.MinuteOf(p.Unix)
+			a.voices[p.sampleKey] = tally.MinuteOf(p.Unix)
 		}
 		g.stories = append(g.stories, a)
 	}
@@ -74,22 +74,22 @@ type family struct {
 	*Finder
 	latest      *finder
 	moderation  uint64
-	generations []*generation // the answer's own, then ever earlier ones
+	generations []*generation // the answer's own generation first, then earlier and earlier ones
 }
 
 // inherit gives each story the id and the start of its oldest ancestor. If two
 // stories have one ancestor, the stronger takes it.
-func (memory *Finder) inherit(f *finder, stories []*Story) error {
+func (cache *Finder) inherit(f *finder, stories []*Story) error {
 	if f.postsIn(f.before.Span) > followedPosts || f.posts > followedPosts/followedWindows {
 		return nil
 	}
 	fam := &family{
-		Finder: memory, latest: f, generations: []*generation{generationOf(f.Window, stories)},
+		Finder: cache, latest: f, generations: []*generation{generationOf(f.Window, stories)},
 		moderation: xxh3.HashString(fmt.Sprintf("%q %d %d %d %d", f.Hidden, f.Muted, f.Removed, f.MinVoices, f.Segment)),
 	}
 	taken := map[ID]bool{}
 	for i, s := range stories {
-		line, err := fam.line(i)
+		line, err := fam.ancestry(i)
 		if err != nil {
 			return err
 		}
@@ -107,8 +107,8 @@ func (memory *Finder) inherit(f *finder, stories []*Story) error {
 	return nil
 }
 
-// line returns one of the answer's stories, then its parent, and so on.
-func (fam *family) line(story int) ([]ancestor, error) {
+// ancestry returns one of the answer's stories, then its parent, and so on.
+func (fam *family) ancestry(story int) ([]ancestor, error) {
 	line, child := []ancestor{fam.generations[0].stories[story]}, 0
 	for back := 1; back <= min(child+maxGap, followedWindows*maxSlices); back++ {
 		older, err := fam.generation(back)
@@ -125,7 +125,8 @@ func (fam *family) line(story int) ([]ancestor, error) {
 		if named.lacksNamesOf(older.stories[parent]) && older.stories[parent].lacksNamesOf(named) {
 			break
 		}
-		line, child, story = append(line, older.stories[parent]), back, parent
+		line = append(line, older.stories[parent])
+		child, story = back, parent
 	}
 	return line, nil
 }
@@ -138,8 +139,8 @@ func closest(from *generation, story int, to *generation) (best int) {
 	best = -1
 	for i, other := range to.stories {
 		var common float64
-		for lot := range own.voices {
-			if _, found := other.voices[lot]; found {
+		for sampleKey := range own.voices {
+			if _, found := other.voices[sampleKey]; found {
 				common++
 			}
 		}
@@ -164,8 +165,8 @@ func (a ancestor) voicesIn(span tally.Span) (n float64) {
 	return n
 }
 
-// generation returns the one that is back steps before the answer's. Those
-// between must have been asked for.
+// generation returns the generation that is the given number of steps before the answer's. The generations in
+// between must have been requested first.
 func (fam *family) generation(back int) (*generation, error) {
 	if back < len(fam.generations) {
 		return fam.generations[back], nil

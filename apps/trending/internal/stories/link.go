@@ -3,16 +3,16 @@ package stories
 import "slices"
 
 const (
-	// leastSignificance is the log-likelihood ratio by which shared posts must beat luck.
+	// leastSignificance is the log-likelihood ratio by which shared posts must exceed chance.
 	leastSignificance = 4
 	// A cluster with this share of the window's posts is a broad event.
 	broad = 0.15
-	// linksApart is how far apart in time two clusters with a weak link are two events.
+	// linksApart is the [finder.apartInTime] above which two clusters with a weak link are separate events.
 	linksApart = 6
 )
 
-// linked returns the one of some others that shares most posts with a cluster,
-// if that is more than a least link.
+// linked returns the cluster among others that has the strongest link with c, or nil if no link is above
+// least.
 func (f *finder) linked(c *cluster, others []*cluster, least float64) (home *cluster) {
 	touches := map[*cluster]float64{}
 	var seen []*cluster
@@ -49,14 +49,14 @@ func (f *finder) link(c, other *cluster, touches float64) float64 {
 		theirs, theirTerms = theirs+weight*other.strength(p), theirTerms+weight*float64(len(p.keys))
 	}
 	// In a feed that is all about one event, its terms share posts by chance alone.
-	// They are one story still, so chance never explains more than half.
+	// They are still one story, so chance never explains more than half.
 	all := sum(f.slices)
 	chance := min(0.5, max(own, theirs)/all)
 	oneEvent := theirs > all/2 && own > all/20
 	// A few long posts have many terms, and so share some of them with anything.
-	voices, luck := float64(len(c.voices())), min(0.9, theirTerms/(all*f.termsPerPost))
-	beyondLuck := touches > luck*voices && divergence(touches, voices, luck) >= leastSignificance
-	if !oneEvent && !beyondLuck {
+	voices, expectedShare := float64(len(c.voices())), min(0.9, theirTerms/(all*f.termsPerPost))
+	beyondChance := touches > expectedShare*voices && divergence(touches, voices, expectedShare) >= leastSignificance
+	if !oneEvent && !beyondChance {
 		return 0
 	}
 	// A term's everyday uses cannot be expected to be about the story.

@@ -16,11 +16,12 @@ import (
 // the story after the first.
 
 const (
-	// tracedTerms is how many of the most telling terms of a story's posts are replayed.
+	// tracedTerms is how many of the most characteristic terms of a story's posts are replayed.
 	tracedTerms = 24
-	// witnesses is how many of them can show that another one rose with the story.
+	// witnesses is how many of those terms can show that another term rose with the story.
 	witnesses = 6
-	// leastValue is how telling a replayed term must be, and leastSupport how much its witnesses must show.
+	// leastValue is the value that a replayed term needs (see [finder.values]), and leastSupport is the
+	// support that it needs from the witnesses.
 	leastValue, leastSupport = 0.05, 0.5
 )
 
@@ -44,7 +45,7 @@ func (f *finder) identify(stories []*Story) error {
 		}
 		open = slices.DeleteFunc(open, func(s *Story) bool { return r.trace(s, traced[s]) || furthest })
 	}
-	// A term that several stories use names the one that it rose with most.
+	// If several stories use a term, it belongs to the story that gave its rise the most support.
 	owners := map[postlog.Key]*Story{}
 	for _, s := range stories {
 		for key, r := range s.rises {
@@ -60,7 +61,7 @@ func (f *finder) identify(stories []*Story) error {
 	return nil
 }
 
-// tracedKeys returns the story's lead term, and then the other telling terms of its
+// tracedKeys returns the story's lead term, and then the other characteristic terms of its
 // posts. It leaves out those that lead another cluster, so no two stories get one id.
 func (f *finder) tracedKeys(s *Story) []postlog.Key {
 	values := f.values(s.cluster)
@@ -72,7 +73,7 @@ func (f *finder) tracedKeys(s *Story) []postlog.Key {
 		if t == nil || t.cluster == nil {
 			return values[key] < leastValue || key.Shape() == postlog.ShortWord
 		}
-		return values[key] < leastValue || t.isGrammar() || t.cluster.lead() == t
+		return values[key] < leastValue || t.isFunctionWord() || t.cluster.lead() == t
 	})
 	return append([]postlog.Key{s.lead().key}, keys[:min(len(keys), tracedTerms-1)]...)
 }
@@ -107,7 +108,7 @@ func (r *replay) trace(s *Story, keys []postlog.Key) (complete bool) {
 }
 
 // name names the story after the first of its terms to rise. If none did, as in a
-// feed with no past, its lead term's first post stands in.
+// feed with no history, it uses the time of its lead term's first post.
 func (s *Story) name() {
 	if len(s.rises) == 0 {
 		first := tally.MinuteOf(s.lead().voices[0].Unix)

@@ -10,7 +10,7 @@ import (
 
 const (
 	maxPhrases = 8
-	// commonShare is how much of all text a common character is.
+	// commonShare is the share of all text from which a character counts as common.
 	commonShare = 0.002
 	// A phrase grows by a neighbour that this share of its term's posts have.
 	neighbourShare = 0.7
@@ -29,7 +29,7 @@ func (e excerpt) terms() []words.Term { return e.text[e.from:e.to] }
 // String returns the excerpt as it was written.
 func (e excerpt) String() string { return e.Text[e.text[e.from].Start:e.text[e.to-1].End] }
 
-// neighbour returns the place of the term before (-1) or after (+1) the excerpt
+// neighbour returns the index of the term before (-1) or after (+1) the excerpt
 // in its clause, or -1. A pair's neighbour overlaps it.
 func (e excerpt) neighbour(side int) int {
 	first := e.text[e.from]
@@ -88,12 +88,12 @@ func (t *term) phraseAround() []excerpt {
 	return uses
 }
 
-// hasRising reports whether a term of the post is rising, and is no mere grammar.
+// hasRising reports whether a term of the post is rising, and is not a function word.
 func (p *post) hasRising(key postlog.Key) bool {
-	return slices.ContainsFunc(p.rising, func(t *term) bool { return t.key == key && !t.isGrammar() })
+	return slices.ContainsFunc(p.rising, func(t *term) bool { return t.key == key && !t.isFunctionWord() })
 }
 
-// grow adds their commonest neighbour to the excerpts that have it.
+// grow finds the commonest neighbour on one side of some excerpts, and extends the excerpts that have it.
 func grow(uses []excerpt, side int) (longer []excerpt, added postlog.Key) {
 	byKey := map[postlog.Key][]excerpt{}
 	for _, e := range uses {
@@ -132,7 +132,7 @@ func (f *finder) choosePhrases(s *Story, part *cluster) {
 			return
 		}
 		first := t.voices[0]
-		if i > 0 && (!part.isTelling(t) || listed[first.text[t.useIn(first)].Hash]) {
+		if i > 0 && (!part.isCharacteristic(t) || listed[first.text[t.useIn(first)].Hash]) {
 			continue
 		}
 		uses := f.trim(t.phraseAround())
@@ -150,7 +150,8 @@ func (f *finder) choosePhrases(s *Story, part *cluster) {
 		}
 		for _, use := range uses[0].text {
 			inside := terms[0].Start <= use.Start && use.End <= terms[len(terms)-1].End
-			// The characters of a word need no place of their own. The words of a tag may have more posts than it.
+			// The characters of a word need not be listed separately. The words of a tag may be, since they
+			// can have more posts than the tag.
 			if inside && (use.Is(words.Pair) || !use.Is(words.Part) || use == terms[0]) {
 				listed[use.Hash] = true
 			}
@@ -159,7 +160,8 @@ func (f *finder) choosePhrases(s *Story, part *cluster) {
 		if !slices.Contains(keysOf(terms), key) {
 			key = postlog.KeyOf(terms[0])
 		}
-		s.Terms, s.patterns = append(s.Terms, spell(uses)), append(s.patterns, postlog.Pattern{Phrase: words.PhraseOf(terms), Key: key})
+		s.Terms = append(s.Terms, spell(uses))
+		s.patterns = append(s.patterns, postlog.Pattern{Phrase: words.PhraseOf(terms), Key: key})
 		s.limit = min(s.limit, t.limit)
 	}
 }
@@ -193,7 +195,7 @@ func (f *finder) endsInCommonCharacter(e excerpt, side int) bool {
 // isCommon reports whether a term is among the commonest, and is not rising.
 func (f *finder) isCommon(key postlog.Key) bool {
 	t := f.terms[key]
-	return !f.thin() && f.rates[key] > commonShare*f.termsPerPost && (t == nil || t.surprise < minSurprise)
+	return !f.thinBaseline() && f.rates[key] > commonShare*f.termsPerPost && (t == nil || t.surprise < minSurprise)
 }
 
 // wordsFirst returns the story's terms, with single characters after the others.
@@ -210,14 +212,14 @@ func (c *cluster) wordsFirst() (terms []*term) {
 	return append(terms, characters...)
 }
 
-// isTelling reports whether a term marks the story's posts well enough to count them by.
-func (c *cluster) isTelling(t *term) bool {
+// isCharacteristic reports whether a term identifies the story's posts well enough to count them by.
+func (c *cluster) isCharacteristic(t *term) bool {
 	const leastSurprise, leastLift = 7, 2.5
 	leastWeight := c.top / 16
 	if t.key.Shape() == postlog.ShortWord && !t.isName {
 		leastWeight = c.top / 2
 	}
-	// Its everyday posts would be counted as the story's, so a lesser term must have few.
+	// Its everyday posts would be counted as the story's, so a weaker term must have few.
 	fewOthers := t.lift() >= leastLift && (t.weight >= mainName*c.top || t.expected <= max(1, sum(c.lead().uses)/10))
 	isWord := func(e excerpt) bool { return !e.terms()[0].Is(words.Part) || t.isCharacter() }
 	onlyInTags := !slices.ContainsFunc(t.excerpts(t.voices), isWord)

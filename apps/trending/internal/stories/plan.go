@@ -17,7 +17,7 @@ const (
 	baselinePosts = 200_000
 
 	// A baseline reaches back two days, so that it has this time of day twice.
-	// In a sparse feed it goes on until it has enoughPosts.
+	// In a sparse feed it reaches further back, until it has enoughPosts.
 	baselineLength = 2*tally.Day + sameTime
 	enoughPosts    = 20_000
 	// sameTime is how far from the window's time of day still counts as that time.
@@ -31,7 +31,7 @@ const (
 // from any start, and of those that edits and deletions have taken out.
 type Total struct{ Minute, Posts, Retracted int64 }
 
-// Reach returns the span whose posts can bear on the stories of a window.
+// Reach returns the span whose posts can affect the stories of a window.
 func Reach(window tally.Span) tally.Span {
 	earliest := tally.Span{From: window.From - (followedWindows+1)*max(window.Len(), maxSlices) - window.Len()}
 	earliest.To = earliest.From + window.Len()
@@ -64,7 +64,8 @@ func (q *Query) scope(span tally.Span, step int64) postlog.Scope {
 	scope := postlog.Scope{Span: span, Step: step, Removed: q.Removed, Segment: q.Segment}
 	for i := q.totalsBefore(span.From); i < len(q.Totals) && q.Totals[i].Minute < span.To; {
 		hour := tally.Floor(q.Totals[i].Minute, tally.Hour)
-		scope.Hours, i = append(scope.Hours, hour), q.totalsBefore(hour+tally.Hour)
+		scope.Hours = append(scope.Hours, hour)
+		i = q.totalsBefore(hour + tally.Hour)
 	}
 	if len(q.Totals) > 0 {
 		// Minutes that retention has cut may still be in the log.
@@ -73,7 +74,7 @@ func (q *Query) scope(span tally.Span, step int64) postlog.Scope {
 	return scope
 }
 
-// stepFor returns the least step at which a sample of some posts has no more than most.
+// stepFor returns the smallest step that reduces the given number of posts to a sample of at most most.
 func stepFor(posts, most int64) int64 { return 1 << bits.Len64(uint64(max(0, posts-1)/most)) }
 
 // baseline returns the posts before the window that show what is usual. It
@@ -104,24 +105,25 @@ func (q *Query) sliceStarts() []int64 {
 	var slice int64
 	for i := q.totalsBefore(q.Window.From); i < q.totalsBefore(q.Window.To)-1; i++ {
 		if next := (q.Totals[i].Posts - before) * maxSlices / posts; next > slice {
-			starts, slice = append(starts, q.Totals[i+1].Minute), next
+			starts = append(starts, q.Totals[i+1].Minute)
+			slice = next
 		}
 	}
 	return starts
 }
 
-// The columns of a baseline's counts. The first ones are sets of two bits, which say
-// where a minute is when the window is moved back by whole days, or by whole hours.
+// These are the columns of a baseline's counts. Columns 0 to 3 are combinations of two bits. The bits say
+// whether a minute is in the window after the window is moved back by whole days, or by whole hours.
 const (
 	sameTimeOfDay  = 1
 	sameTimeOfHour = 2
-	lately         = 4 // the two windows before this one
+	recentColumn   = 4 // the two windows before this one
 	baselineWidth  = 5
 )
 
-// byHabit returns a query that counts apart the parts of a baseline in which a
-// daily or an hourly habit would show, and the part in which a story may have begun.
-func byHabit(baseline postlog.Scope, window tally.Span, keys []postlog.Key) postlog.CountsQuery {
+// bySeason returns a query that counts separately the parts of a baseline in which a daily or an hourly
+// pattern would show, and the part in which a story may have begun.
+func bySeason(baseline postlog.Scope, window tally.Span, keys []postlog.Key) postlog.CountsQuery {
 	q := postlog.CountsQuery{Scope: baseline, Keys: keys, Starts: []int64{math.MinInt64}, Columns: []int{0}, Width: baselineWidth}
 	if window.Len() > tally.Day/4 {
 		return q
@@ -142,25 +144,25 @@ func byHabit(baseline postlog.Scope, window tally.Span, keys []postlog.Key) post
 			q.Starts, q.Columns = append(q.Starts, minute), append(q.Columns, column)
 		}
 	}
-	q.Starts, q.Columns = append(q.Starts, latest), append(q.Columns, lately)
+	q.Starts, q.Columns = append(q.Starts, latest), append(q.Columns, recentColumn)
 	return q
 }
 
-// usualOf returns a term's rate in a baseline. If the term has been rising lately,
+// usualOf returns a term's rate in a baseline. If the term has been rising recently,
 // that time is left out, or a story would soon be judged against itself.
 func usualOf(uses, posts []uint32) rate {
-	const risen = 8 // a surprise
-	all, recent := rate{sum(uses), sum(posts)}, rate{float64(uses[lately]), float64(posts[lately])}
+	const risen = 8 // the surprise from which a term counts as rising
+	all, recent := rate{sum(uses), sum(posts)}, rate{float64(uses[recentColumn]), float64(posts[recentColumn])}
 	older := all.minus(recent)
-	if recent.uses >= minUses && older.posts >= max(solidPosts, recent.posts) && surprise(recent, older.smoothed(0)) >= risen {
+	if recent.uses >= minUses && older.posts >= max(reliablePosts, recent.posts) && surprise(recent, older.smoothed(0)) >= risen {
 		return older
 	}
 	return all
 }
 
-// habitOf returns the share of posts that a term surely has at the window's time
-// of day, or of the hour. Only what is clearly above chance counts.
-func habitOf(uses, posts []uint32) (share float64) {
+// seasonalShareOf returns a lower bound on the share of posts that have a term at the window's time of day, or
+// at its time within the hour. Only what is clearly above chance counts.
+func seasonalShareOf(uses, posts []uint32) (share float64) {
 	const both = sameTimeOfDay | sameTimeOfHour
 	for _, column := range [...]int{sameTimeOfDay, sameTimeOfHour} {
 		n := float64(uses[column] + uses[both])
@@ -169,7 +171,7 @@ func habitOf(uses, posts []uint32) (share float64) {
 	return share
 }
 
-// inOrder returns a query with a column for each stretch.
+// inOrder returns a query with a column for each period.
 func inOrder(scope postlog.Scope, starts []int64, keys []postlog.Key) postlog.CountsQuery {
 	q := postlog.CountsQuery{Scope: scope, Keys: keys, Starts: starts, Width: len(starts)}
 	for i := range starts {

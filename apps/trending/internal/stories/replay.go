@@ -11,19 +11,20 @@ const (
 	replayedPosts = 1_500_000
 	// periodTicks is the number of ticks in a period.
 	periodTicks = 60
-	// alarm is the surprise at which a replay takes a term to have risen.
-	alarm = 11
+	// riseSurprise is the surprise from which a replay considers a term to have risen. Reaching it is called
+	// an alarm.
+	riseSurprise = 11
 )
 
 // alarmSpans are the lengths, in ticks, over which a replay tests a term.
 var alarmSpans = [...]int{5, 10, 20, 30, 45, periodTicks}
 
-// A rise is how a term began to be surprising, this time.
+// A rise describes how a term's latest period of surprising use began.
 type rise struct {
 	at       int64 // the minute of its first alarm
 	since    int64 // the minute of the first post that counted toward that alarm
 	surprise float64
-	support  float64 // the uses of the story's other terms between them, for each of its own
+	support  float64 // the excess uses of the story's other terms from since to at, for each of its own
 }
 
 // periodOf returns an hour, doubled until it holds the window.
@@ -31,7 +32,7 @@ func periodOf(window tally.Span) int64 {
 	return tally.Hour * stepFor(window.Len(), tally.Hour)
 }
 
-// replayStart returns where a replay starts that has about a given number of periods, and whether
+// replayStart returns where a replay starts that has about the given number of periods, and whether
 // no replay may start earlier.
 func (f *finder) replayStart(periods int64) (from int64, furthest bool) {
 	period := periodOf(f.Window)
@@ -93,7 +94,7 @@ func runningTotals(counts *postlog.Counts, row int) []rate {
 	return totals
 }
 
-// before returns the term's rate before a tick, as it was known at a later one.
+// before returns the term's rate before a tick, as it was known at a later tick.
 // The result does not depend on where the replay starts.
 func (h history) before(tick, later int) rate {
 	period := later/periodTicks - 1
@@ -115,7 +116,7 @@ func (r *replay) findRise(key postlog.Key) (first rise, whole bool) {
 		if h.ticks[end].uses == h.ticks[end-1].uses {
 			continue
 		}
-		if found := r.test(key, end); found.surprise >= alarm {
+		if found := r.test(key, end); found.surprise >= riseSurprise {
 			first, quiet = found, end-periodTicks
 		}
 	}

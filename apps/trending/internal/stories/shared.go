@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// sidePosts is how many posts an event needs to be told from another of its kind.
-	// With fewer than sureSidePosts, the two must also come at different times.
+	// sidePosts is how many posts an event needs to be distinguished from a similar event. With fewer than
+	// sureSidePosts, the two must also happen at different times.
 	sidePosts, sureSidePosts = 4, 7
 	// sideSurprise is how surprising the term that marks such an event must be.
 	sideSurprise = 11
@@ -18,13 +18,14 @@ const (
 	maxOverlap = 0.05
 	// namedCover is the share of a cluster's posts that must name one of its events.
 	namedCover = 0.55
-	// unnamedCover is the same, where nothing shows which terms are names.
+	// unnamedCover is the same share, for when nothing shows which terms are names.
 	unnamedCover = 0.8
-	// nearlyAll is the share of a cluster's posts from which a term is in all of it.
+	// nearlyAll is the share of a cluster's posts from which a term counts as being in the whole cluster.
 	nearlyAll = 0.85
-	// maxCandidates is how many of a cluster's terms are tried as marks of events.
+	// maxCandidates is how many of a cluster's terms are tried as markers of events.
 	maxCandidates = 40
-	// Two events must be sidesApart in time if one is small, and sureApart if they share a name.
+	// Two events must be sidesApart in time if one is small, and sureApart if they share a name. See
+	// [finder.apartInTime].
 	sidesApart, sureApart = 4, 6
 )
 
@@ -44,15 +45,15 @@ func (f *finder) markShared(clusters []*cluster) (found bool) {
 	return found
 }
 
-// isRivalOf reports whether two clusters hold events that were parted.
+// isRivalOf reports whether two clusters hold events that were separated.
 func (c *cluster) isRivalOf(other *cluster) bool {
 	return slices.ContainsFunc(c.terms, func(t *term) bool {
 		return slices.ContainsFunc(t.rivals, func(rival *term) bool { return rival.cluster == other })
 	})
 }
 
-// isBorrowed reports whether many of a lesser term's posts belong to another
-// cluster, and have nothing else of the term's own.
+// isBorrowed reports whether many of a weaker term's posts belong to another cluster, and have no stronger
+// term of the term's own cluster.
 func (t *term) isBorrowed() bool {
 	if t == t.cluster.lead() {
 		return false
@@ -70,12 +71,12 @@ func (t *term) isBorrowed() bool {
 	return borrowed >= max(sidePosts, (1-nearlyAll)*float64(len(t.voices)))
 }
 
-// sidesOf returns a term for each event of a cluster, or nil if it is one event.
+// sidesOf returns a cluster's sides, which are one term for each of its events, or nil if the cluster is one event.
 // Such terms are never used together. But neither are the details of one event, or
 // its languages. So the terms must also look like the names of events.
 func (f *finder) sidesOf(c *cluster) []*term {
 	candidates := slices.DeleteFunc(slices.Clone(c.terms), func(t *term) bool {
-		return t.surprise < sideSurprise || len(t.sample) < sidePosts || t.isGrammar() || t.isCharacter()
+		return t.surprise < sideSurprise || len(t.sample) < sidePosts || t.isFunctionWord() || t.isCharacter()
 	})
 	candidates = candidates[:min(len(candidates), maxCandidates)]
 	if slices.ContainsFunc(candidates, func(t *term) bool { return t.isName }) {
@@ -90,7 +91,8 @@ func (f *finder) namedSides(c *cluster, candidates []*term) []*term {
 	var cover float64
 	for _, t := range candidates {
 		if share := shareOf(t, posts); t.isName && leastSide <= share && share < nearlyAll && !slices.ContainsFunc(sides, t.goesWith) {
-			sides, cover = append(sides, t), cover+share
+			sides = append(sides, t)
+			cover += share
 		}
 	}
 	if len(sides) < 2 || cover < namedCover {
@@ -109,7 +111,7 @@ func (f *finder) namedSides(c *cluster, candidates []*term) []*term {
 	return sides
 }
 
-// unnamedSides has no capitals to go by, so it takes only the clearest case: two
+// unnamedSides finds sides without the help of capitals, so it accepts only the clearest case: two
 // terms that divide the posts of the strongest one between them.
 func unnamedSides(candidates []*term) []*term {
 	if len(candidates) < 3 || hasSecondPhrase(candidates[0], candidates[1:]) {
@@ -124,7 +126,7 @@ func unnamedSides(candidates []*term) []*term {
 			if shareOf(a, common.sample)+shareOf(b, common.sample) < unnamedCover || a.goesWith(b) {
 				continue
 			}
-			// An event is told in several wordings. One wording beside such a term is a
+			// An event is described in several wordings. One wording beside such a term is a
 			// part of the same event. Two wordings are events only if there is no third.
 			manyA, manyB := a.hasWordings(candidates), b.hasWordings(candidates)
 			alone := shareOf(common, postsOf(candidates)) >= nearlyAll
@@ -136,14 +138,15 @@ func unnamedSides(candidates []*term) []*term {
 	return nil
 }
 
-// postsOf returns the sampled posts of the weightiest of some terms, and of the names among them.
+// postsOf returns the sampled posts of the terms with a high weight, and of the names among them.
 func postsOf(terms []*term) (posts []*post) {
 	const mainShare = 0.2
 	seen := map[*post]bool{}
 	for _, t := range terms {
 		for _, p := range t.sample {
 			if !seen[p] && (t.isName || t.weight >= mainShare*terms[0].weight) {
-				seen[p], posts = true, append(posts, p)
+				seen[p] = true
+				posts = append(posts, p)
 			}
 		}
 	}

@@ -9,10 +9,10 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/postlog"
 )
 
-// spelledAlike reports whether two words are forms of one: "flood" and
+// spelledAlike reports whether two words are forms of the same word: "flood" and
 // "flooding", "Sardinia" and "Sardegna", "#SydneySiege" and "#SydneySeige".
 func spelledAlike(t, other *term) bool {
-	const shortest, sameStart = 5, 3 // letters
+	const shortest, sameStart = 5, 3 // in letters
 	a, b := t.spelling, other.spelling
 	if len(a) > len(b) {
 		a, b = b, a

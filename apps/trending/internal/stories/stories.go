@@ -19,7 +19,7 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
 )
 
-// MaxStories is the most that an answer has.
+// MaxStories is the most stories that an answer has.
 const MaxStories = 100
 
 // A Source asks all stores of posts, and merges their replies.
@@ -33,7 +33,7 @@ type Source interface {
 // A Query asks for the stories of a window.
 type Query struct {
 	Window    tally.Span
-	Totals    []Total // for the minutes of the window's [Reach] that have archived posts, in order
+	Totals    []Total // one for each minute of the window's [Reach] that has archived posts, in order
 	MinVoices int
 	Segment   marks.Mark // zero for all posts
 
@@ -48,7 +48,7 @@ type Result struct {
 	Posts   int64 // the window's posts that every round has seen
 	// Background is how many posts before the window showed what is usual.
 	Background int64
-	// ThinBackground says that they are too few to show which words are common.
+	// ThinBackground says that those posts are too few to show which words are common.
 	ThinBackground bool
 }
 
@@ -59,40 +59,40 @@ type Story struct {
 	Retitled bool
 	Terms    []string
 	Score    float64
-	Since    int64   // a minute
-	Subject  Subject // for a decision about it
+	Since    int64   // the minute at which it began
+	Subject  Subject // identifies the story in a decision
 	Samples  []postlog.Post
-	Voices   []postlog.Post // a sample of them, not to be shown
+	Voices   []postlog.Post // a sample of its voices; not to be shown
 
 	Posts, Authors int64
 	Copies         float64
-	Minutes        map[int64]int64 // the posts in each
+	Minutes        map[int64]int64 // the number of posts in each minute
 
-	patterns   []postlog.Pattern // of Terms
-	limit      uint32            // its posts with lots up to this one are in the sample
-	voiceShare float64           // of its posts that are not bare reposts
+	patterns   []postlog.Pattern // one for each of Terms
+	limit      uint32            // its posts with sample keys up to this limit are in the sample
+	voiceShare float64           // the share of voices among its posts that are not bare reposts
 	hidden     bool
-	titledBy   []marks.Mark // of the post that the title is from
+	titledBy   []marks.Mark // the marks of the post that the title is from
 
 	*cluster
-	parts []cluster            // as they were found, before an editor joined any
-	rises map[postlog.Key]rise // of the terms that rose with it
+	parts []cluster            // the clusters as they were found, before an editor joined any
+	rises map[postlog.Key]rise // the rises of the terms that rose with it
 }
 
-// A Finder finds the stories of one archive. It remembers some earlier windows,
+// A Finder finds the stories of one archive. It caches some earlier windows,
 // which saves work and changes no result. It is safe for concurrent use.
 type Finder struct {
 	earlier *lru.Cache[generationName, *generation]
 }
 
-// NewFinder returns a Finder that remembers nothing yet.
+// NewFinder returns a Finder with an empty cache.
 func NewFinder() *Finder {
 	earlier, _ := lru.New[generationName, *generation](keptGenerations) // only a size below 1 fails
 	return &Finder{earlier}
 }
 
 // Find finds the stories of a window.
-func (memory *Finder) Find(source Source, q *Query) (Result, error) {
+func (cache *Finder) Find(source Source, q *Query) (Result, error) {
 	if q.postsIn(q.Window) == 0 {
 		return Result{}, nil
 	}
@@ -105,10 +105,10 @@ func (memory *Finder) Find(source Source, q *Query) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if err := memory.inherit(f, stories); err != nil {
+	if err := cache.inherit(f, stories); err != nil {
 		return Result{}, err
 	}
-	result := Result{Stories: q.Decisions.applyTo(stories, q.Window), Background: int64(f.background), ThinBackground: f.thin()}
+	result := Result{Stories: q.Decisions.applyTo(stories, q.Window), Background: int64(f.background), ThinBackground: f.thinBaseline()}
 	for _, s := range result.Stories {
 		s.Score = math.Sqrt(2 * s.evidence)
 		f.describe(s, posts)
@@ -120,7 +120,7 @@ func (memory *Finder) Find(source Source, q *Query) (Result, error) {
 	for _, s := range result.Stories {
 		s.cluster, s.parts = nil, nil // a result may be kept, and these hold the whole sample
 	}
-	// Posts that came between the rounds were counted, but not looked into.
+	// Posts that arrived between the rounds were counted but not analyzed, so they are subtracted.
 	atLast, err := f.sampleSize()
 	result.Posts = max(0, result.Posts-(atLast-atFirst)*f.window.Step)
 	return result, err

@@ -95,8 +95,8 @@ func TestASampledFeedHasExactCountsAndOneID(t *testing.T) {
 			if minute >= storyFrom && i < storyPerMinute {
 				p.Text = "Quake at Ridgecrest, " + p.Text
 			}
-			place := [2]int64{int64(p.Shard()), minute}
-			blocks[place] = p.Append(blocks[place])
+			index := [2]int64{int64(p.Shard()), minute}
+			blocks[index] = p.Append(blocks[index])
 		}
 		q.Totals = append(q.Totals, Total{Minute: minute, Posts: (minute + 1) * perMinute})
 	}

@@ -7,20 +7,19 @@ import (
 )
 
 const (
-	// solidPosts is how many other posts it takes to learn which words are common.
-	solidPosts = 200
-	// smoothing is how many uses every term is credited with, so that a term never
-	// seen before is a finite surprise.
+	// reliablePosts is how many other posts it takes to learn which words are common.
+	reliablePosts = 200
+	// smoothing is how many uses every term is credited with, so that a term that was never seen before has a
+	// finite surprise.
 	smoothing = 0.5
-	// steadiness says how far a term's rate wanders for no reason: by 1/√steadiness of itself.
+	// steadiness says how far a term's rate varies at random: by 1/√steadiness of itself.
 	steadiness = 25
-	// leastRise is how many times its usual uses a term needs to be any surprise.
+	// leastRise is how many times its usual uses a term needs to have any surprise.
 	leastRise = 1.8
 )
 
-// usualShare is how much of all text a common term of each shape may be. Short
-// words are the common ones in every language. It stands in for a background
-// that is missing.
+// usualShare is the share of all text that a common term of each shape may have. Short words are the common
+// ones in every language. It is used when there is no background.
 var usualShare = [...]float64{
 	postlog.PairOfCharacters: 0.0002, postlog.ShortWord: 0.03, postlog.MiddleWord: 0.006, postlog.LongWord: 0.0015,
 }
@@ -33,15 +32,15 @@ func (r rate) minus(other rate) rate { return rate{r.uses - other.uses, r.posts 
 
 func (r rate) share() float64 { return r.uses / r.posts }
 
-// smoothed returns the rate to expect. Where posts are lacking, it fills them in
+// smoothed returns the rate to expect. If the rate is based on too few posts, it fills in the missing posts
 // with a guessed share, or with the share that the few posts clearly show.
 func (r rate) smoothed(guess float64) rate {
-	lacking := solidPosts - r.posts
+	lacking := reliablePosts - r.posts
 	if lacking <= 0 {
 		return rate{r.uses + smoothing, r.posts}
 	}
 	guess = max(guess, (r.uses-math.Sqrt(r.uses))/max(1, r.posts))
-	return rate{r.uses + smoothing + guess*lacking, solidPosts}
+	return rate{r.uses + smoothing + guess*lacking, reliablePosts}
 }
 
 // guessFor returns the share of posts that a common term of a shape may be in.
@@ -50,9 +49,9 @@ func guessFor(key postlog.Key, termsPerPost float64) float64 {
 }
 
 // surprise returns minus the logarithm of the chance that a term has its
-// uses now, or more, if it has its usual rate. The law is the negative binomial.
+// uses now, or more, if it has its usual rate. The distribution is the negative binomial.
 // It allows for how few uses the usual rate was measured from, and for a rate
-// that wanders for no reason.
+// that varies at random.
 func surprise(now, usual rate) float64 {
 	expected := now.posts * usual.share()
 	if now.uses < leastRise*expected || expected == 0 {

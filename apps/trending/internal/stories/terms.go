@@ -11,20 +11,22 @@ import (
 const (
 	// rarest is the least share of a window's posts that a term needs.
 	rarest = 1.0 / 25_000
-	// It also needs a use for each postsPerUse posts, up to tooFew. Fewer would never be surprising enough.
+	// A term also needs one use for each postsPerUse posts, up to tooFew uses. Fewer would never be surprising
+	// enough.
 	postsPerUse, tooFew = 4000, 6
-	// minUses is the least number of them, and of voices, that a rising term needs.
+	// minUses is the least number of uses, and of voices, that a rising term needs.
 	minUses = 3
-	// minLift is how many times its usual posts it needs in the whole window. The
-	// posts of an hourly bot only bunch within a window.
+	// minLift is how many times its usual posts a rising term needs in the whole window. The posts of an
+	// hourly bot are concentrated within a window, but do not raise its total.
 	minLift = 1.4
 	// minSurprise is the least surprise of a rising term.
 	minSurprise = 5
-	// farBelowBar is how far below a story's bar a term is not worth its sample.
-	farBelowBar = 8
+	// farBelowThreshold is how far below a story's threshold a term's surprise must be for it not to be
+	// sampled.
+	farBelowThreshold = 8
 
-	// A run of slices loses surprise if it is over, and the longer it is. An
-	// accident in such a run would stay listed for long.
+	// A run of slices loses some surprise if it has ended, and more if it is long. Otherwise a chance rise in
+	// such a run would stay listed for a long time.
 	overCost   = 4
 	lengthCost = 0.4 // for each factor of e beyond plainRun
 	plainRun   = 4
@@ -35,25 +37,25 @@ const (
 	maxTerms, smallSample     = 2500, 25
 )
 
-// A term is one that may be rising.
+// A term is a word or a pair of characters that may be rising.
 type term struct {
-	key      postlog.Key
-	uses     []uint32 // in each slice of the window
-	before   rate     // in the baseline
-	habit    float64  // the least share of posts that it has at this time of day, or of the hour
-	expected float64  // its posts in the whole window
-	surprise float64
+	key           postlog.Key
+	uses          []uint32 // in each slice of the window
+	before        rate     // its rate in the baseline
+	seasonalShare float64  // the least share of posts that it has at this time of day, or of the hour
+	expected      float64  // its posts in the whole window
+	surprise      float64
 
 	// These come from the sample.
-	limit    uint32 // its posts with lots up to this one are in the sample
+	limit    uint32 // its posts with sample keys up to this limit are in the sample
 	sample   []*post
-	voices   []*post // of those, the independent ones, in order of time
+	voices   []*post // the independent posts of the sample, in order of time
 	spelling []rune  // the commonest, in lower case
 	isName   bool
 	weight   float64 // how strongly it marks a post as its cluster's
 
 	shared  bool    // several events use it
-	rivals  []*term // if it marks one of several events that were parted, the marks of all
+	rivals  []*term // if it marks one of several events that were separated, the terms that mark each of them
 	cluster *cluster
 }
 
@@ -79,7 +81,8 @@ func (f *finder) frequentTerms() (terms []*term, err error) {
 	if err != nil {
 		return nil, err
 	}
-	f.slices, f.postsRead, f.termsPerPost = now.Posts, now.All, float64(now.Terms)/max(1, sum(now.Posts))
+	f.slices, f.postsRead = now.Posts, now.All
+	f.termsPerPost = float64(now.Terms) / max(1, sum(now.Posts))
 	for i, key := range keys {
 		if sum(now.Row(i)) >= float64(least) {
 			terms = append(terms, &term{key: key, uses: now.Row(i)})
@@ -98,17 +101,19 @@ func (f *finder) risingTerms() ([]*term, error) {
 	for i, t := range terms {
 		keys[i] = t.key
 	}
-	before, err := f.source.Counts(byHabit(f.before, f.Window, keys))
+	before, err := f.source.Counts(bySeason(f.before, f.Window, keys))
 	if err != nil {
 		return nil, err
 	}
-	f.background, f.postsRead, f.rates = sum(before.Posts), f.postsRead+before.All, make(map[postlog.Key]float64, len(terms))
+	f.background = sum(before.Posts)
+	f.postsRead += before.All
+	f.rates = make(map[postlog.Key]float64, len(terms))
 	uses := make([]float64, len(f.starts))
 	for i, t := range terms {
-		t.before, t.habit = usualOf(before.Row(i), before.Posts), habitOf(before.Row(i), before.Posts)
+		t.before, t.seasonalShare = usualOf(before.Row(i), before.Posts), seasonalShareOf(before.Row(i), before.Posts)
 		f.rates[t.key] = f.usual(t, t.before).share()
 		t.expected = sum(f.slices) * f.rates[t.key]
-		if sum(t.uses) < minUses || t.lift() < minLift && !f.thin() {
+		if sum(t.uses) < minUses || t.lift() < minLift && !f.thinBaseline() {
 			continue
 		}
 		for slice, n := range t.uses {
@@ -116,12 +121,12 @@ func (f *finder) risingTerms() ([]*term, error) {
 		}
 		t.surprise = f.judge(t, uses)
 	}
-	terms = slices.DeleteFunc(strongest(terms), func(t *term) bool { return t.surprise < f.bar()-farBelowBar })
+	terms = slices.DeleteFunc(strongest(terms), func(t *term) bool { return t.surprise < f.threshold()-farBelowThreshold })
 	return terms[:min(len(terms), maxTerms)], nil
 }
 
 // strongest keeps the terms that are surprising enough. It sorts them by weight,
-// or by surprise while they have none.
+// or by surprise before they have a weight.
 func strongest(terms []*term) []*term {
 	terms = slices.DeleteFunc(terms, func(t *term) bool { return t.surprise < minSurprise })
 	slices.SortFunc(terms, func(a, b *term) int {
@@ -133,7 +138,7 @@ func strongest(terms []*term) []*term {
 // usual returns the rate that a term is expected to have, given its rate elsewhere.
 func (f *finder) usual(t *term, elsewhere rate) rate {
 	r := elsewhere.smoothed(guessFor(t.key, f.termsPerPost))
-	return rate{max(r.uses, t.habit*r.posts), r.posts}
+	return rate{max(r.uses, t.seasonalShare*r.posts), r.posts}
 }
 
 // judge returns a term's surprise in the run of slices where that is greatest,
@@ -145,7 +150,8 @@ func (f *finder) judge(t *term, voices []float64) (best float64) {
 		var run rate
 		var observed float64
 		for first := last; first >= 0; first-- {
-			run, observed = run.plus(rate{float64(t.uses[first]), float64(f.slices[first])}), observed+voices[first]
+			run = run.plus(rate{float64(t.uses[first]), float64(f.slices[first])})
+			observed += voices[first]
 			if observed < minUses-1 || voices[first] == 0 { // a long post is less than one voice
 				continue
 			}
@@ -173,7 +179,8 @@ func (f *finder) sample(terms []*term) ([]postlog.Post, error) {
 			size = smallSample
 		}
 		t.limit = uint32(min(1, size/sum(t.uses)) * math.MaxUint32)
-		q.Keys, q.Limits = append(q.Keys, t.key), append(q.Limits, t.limit)
+		q.Keys = append(q.Keys, t.key)
+		q.Limits = append(q.Limits, t.limit)
 	}
 	return f.source.Sample(q)
 }

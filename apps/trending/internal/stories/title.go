@@ -10,10 +10,10 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/words"
 )
 
-// A title is the excerpt with the best score: the value of its terms, less these
-// costs. The story's most telling term has the value 1.
+// A title is the excerpt with the best score: the value of its terms, minus these
+// costs. The story's most characteristic term has the value 1.
 const (
-	titlePosts = 40 // how many of the most telling posts are searched
+	titlePosts = 40 // how many of the most representative posts are searched
 
 	// Lengths are in words. A Chinese character is half a word.
 	shortTitle, longTitle, longestTitle = 3, 7, 12
@@ -21,10 +21,10 @@ const (
 	wordCost     = 0.03
 	longWordCost = 0.12 // for each word past longTitle
 	shortCost    = 0.25 // for each word short of shortTitle
-	commaCost    = 0.25 // for each mark inside the title
+	commaCost    = 0.25 // for each punctuation mark inside the title
 	cutCost      = 0.6  // for each end that is inside a clause
 	faint        = 0.25 // a value below which a word is not the story's
-	looseEndCost = 0.5  // more, if the word at that end is not the story's
+	looseEndCost = 0.5  // added if the word at that end is not the story's
 	// In a script with no spaces, such an end may be inside a word too.
 	pairCutCost = 1.5
 )

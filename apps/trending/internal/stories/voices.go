@@ -8,16 +8,16 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
 )
 
-// A long post has many terms by chance, so it is a weaker witness of each. Above
-// longPost times the usual number of terms, its worth falls by this power.
+// A long post has many terms by chance, so it is weaker evidence for each. Above longPost times the usual
+// number of terms, its worth falls by the power longPostPower.
 const longPost, longPostPower = 1.5, 0.4
 
 // worthOfCopies returns what one voice is worth if several people post it. Copies
 // add a little, and a term still needs several voices. With no background, how
-// often a text was posted is most of what there is to go by.
+// often a text was posted is almost the only evidence.
 func (f *finder) worthOfCopies(posts float64) float64 {
 	const most = 2.5
-	if f.thin() {
+	if f.thinBaseline() {
 		return math.Sqrt(posts)
 	}
 	return min(most, 1+math.Log(posts)/2)
@@ -28,10 +28,10 @@ type voice struct {
 	*post
 	// weight is how many voices of the window it stands for.
 	weight float64
-	copies []*post // by other authors
+	copies []*post // its copies by other authors
 }
 
-// voicesOf returns the voices of a sample, which has the posts with lots up to a limit.
+// voicesOf returns the voices of a sample, which has the posts with sample keys up to a limit.
 // A voice that is repeated in the sample stands only for itself, since the
 // posts outside the sample that it stands for are mostly its own copies.
 func voicesOf(sample []*post, limit uint32) (voices []voice) {
@@ -40,26 +40,27 @@ func voicesOf(sample []*post, limit uint32) (voices []voice) {
 		wordings[p.first]++
 		authors[p.Author]++
 	}
-	heard, places := map[string]bool{}, map[*post]int{}
+	heard, indexes := map[string]bool{}, map[*post]int{}
 	for _, p := range sample {
-		if p.silent || heard[p.Author] {
+		if p.excluded || heard[p.Author] {
 			continue
 		}
 		heard[p.Author] = p.Author != ""
-		if place, found := places[p.first]; found {
-			voices[place].copies = append(voices[place].copies, p)
+		if index, found := indexes[p.first]; found {
+			voices[index].copies = append(voices[index].copies, p)
 			continue
 		}
 		v := voice{post: p, weight: 1}
 		if wordings[p.first] == 1 && (p.Author == "" || authors[p.Author] == 1) {
 			v.weight = 1 / chanceOf(limit)
 		}
-		places[p.first], voices = len(voices), append(voices, v)
+		indexes[p.first] = len(voices)
+		voices = append(voices, v)
 	}
 	return voices
 }
 
-// chanceOf returns the share of all posts whose lots are up to a limit.
+// chanceOf returns the share of all posts whose sample keys are up to a limit.
 func chanceOf(limit uint32) float64 { return float64(limit) / math.MaxUint32 }
 
 // countVoices judges each term again, by its voices and not by its posts.
@@ -77,7 +78,7 @@ func (f *finder) countVoices(terms []*term, posts []*post) []*term {
 				continue
 			}
 			p.rising = append(p.rising, t)
-			if p.lot <= t.limit {
+			if p.sampleKey <= t.limit {
 				samples[t] = append(samples[t], p)
 			}
 		}

@@ -1,10 +1,10 @@
 // Package tally counts and ranks topics. It knows neither tuples nor clocks.
 //
 // Topics are spread over a fixed number of shards. All that is stored for a
-// shard is a log: for each minute, the mentions of its topics, appended blindly
-// in any order. The design that lost is an entry per topic, which must be read
+// shard is a log: for each minute, the mentions of its topics, appended without reading,
+// in any order. The rejected alternative is an entry per topic, which must be read
 // before each write and costs a gigabyte at a million topics. Everything else
-// here is memory derived from the log, which can be dropped at any time.
+// here is a cache of the log, which can be dropped at any time.
 //
 // Every result is a function of the multiset of mentions, so it depends neither
 // on their order nor on which shards share a task.
@@ -21,7 +21,7 @@ import (
 )
 
 // Shards is the number of shards, and so the most tasks that can count.
-// Each costs up to an entry a minute, and with fewer a topic is slower to find.
+// Each shard costs up to one entry per minute. With fewer shards, a topic is slower to find.
 const Shards = 32
 
 // ShardOf returns the shard that holds a topic.
@@ -32,16 +32,15 @@ type Mention struct {
 	Topic   string
 	Label   string // the topic as the post spelt it
 	Author  uint64 // from distinct.Hash, or zero if unknown
-	Stuffed bool   // the post has too many topics to lift any
+	Stuffed bool   // the post has too many topics, so it makes none of them rise
 	Origin  Origin
-	Marks   marks.List // empty if nothing will ask for them
+	Marks   marks.List // empty if no filter will need them
 }
 
-// An Origin tells whether a post may be a copy. A post with the zero value is
-// never one.
+// An Origin tells whether a post may be a copy. A post with the zero Origin is never a copy.
 type Origin struct {
-	Repost bool              // it only passes another post on
-	Print  fingerprint.Print // of any other post
+	Repost bool              // the post only repeats another post
+	Print  fingerprint.Print // the text's fingerprint, if the post is not a repost
 }
 
 // A block is a run of mentions, so blocks merge by concatenation. Each is
@@ -54,10 +53,9 @@ const (
 	flagBits = iota
 )
 
-// An origin is a marker and a zero byte, and after printMarker the print. Those
-// two bytes are a uvarint that is longer than it needs to be, so no mention of
-// older state starts with them. Marks start in the same way: their marker is
-// repostMarker plus their number.
+// An origin is a marker byte and a zero byte. After printMarker, the fingerprint follows. Those two bytes are
+// an overlong uvarint, so no old-format mention starts with them. Marks start in the same way: their marker is
+// repostMarker plus the number of marks.
 const (
 	printMarker  = 0x80
 	repostMarker = 0x81
@@ -111,7 +109,7 @@ type cursor struct {
 	flags        uint64
 	topic, label []byte // label is valid only with hasLabel
 	origin       Origin
-	marks        marks.List // a part of the block
+	marks        marks.List // points into the block
 }
 
 func (c *cursor) next() bool {

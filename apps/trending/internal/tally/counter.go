@@ -8,16 +8,16 @@ import (
 )
 
 // A counter numbers topics from zero and keeps a count for each. Unlike a map
-// it holds no pointers for the collector to follow, and its counts lie side by
+// it holds no pointers for the garbage collector to follow, and its counts lie side by
 // side: ranking a million topics is one pass over a slice, so no order has to
 // be maintained while they change. The zero value is empty.
 type counter struct {
-	slots  []uint32 // open addressing, at most half full: a topic's number plus one
-	ends   []int    // where each topic ends in names
-	names  []byte
-	counts []int64
-	live   int    // counts that are not zero
-	warmth uint32 // keeps warm's loads from being optimised away
+	slots       []uint32 // an open-addressing table, at most half full; a slot holds a topic's number plus one
+	ends        []int    // where each topic ends in names
+	names       []byte
+	counts      []int64
+	live        int    // how many counts are not zero
+	prefetchSum uint32 // keeps prefetch's loads from being optimised away
 }
 
 func (c *counter) topic(i int) []byte {
@@ -27,10 +27,10 @@ func (c *counter) topic(i int) []byte {
 	return c.names[c.ends[i-1]:c.ends[i]]
 }
 
-// hashOf leaves out the low bits: they chose the shard, so they are the same for all.
+// hashOf returns a topic's hash without the low bits. Those chose the shard, so all of its topics share them.
 func hashOf(topic []byte) uint64 { return xxh3.Hash(topic) >> 32 }
 
-// slot returns where a topic is or belongs.
+// slot returns the slot that holds a topic, or the empty slot where it would go.
 func (c *counter) slot(topic []byte, hash uint64) *uint32 {
 	mask := uint64(len(c.slots) - 1)
 	for i := hash; ; i++ {
@@ -73,7 +73,7 @@ func (c *counter) get(topic []byte) int64 {
 	return 0
 }
 
-// index makes the slots anew. The topics are distinct, so none is compared.
+// index rebuilds the slots. The topics are distinct, so none is compared.
 func (c *counter) index(slots int) {
 	c.slots = make([]uint32, slots)
 	for i := range c.ends {
@@ -109,16 +109,16 @@ func (c *counter) addBlock(block []byte, n int64) {
 		for ; size < group && m.next(); size++ {
 			topics[size], hashes[size] = m.topic, hashOf(m.topic)
 		}
-		c.warm(hashes[:size])
+		c.prefetch(hashes[:size])
 		for i := range size {
 			c.addTo(c.numberAt(topics[i], hashes[i]), n)
 		}
 	}
 }
 
-// warm loads what looking up some hashes will read. A lookup is a chain of three
-// cache misses; here the processor waits for a whole group's at once.
-func (c *counter) warm(hashes []uint64) {
+// prefetch loads the memory that the lookups of some hashes will read. A lookup is a chain of three cache
+// misses. Here the processor waits for the misses of a whole group at once.
+func (c *counter) prefetch(hashes []uint64) {
 	if len(c.names) < 4<<10 {
 		return
 	}
@@ -128,12 +128,13 @@ func (c *counter) warm(hashes []uint64) {
 	}
 	var sum uint32
 	for i, number := range found[:len(hashes)] {
-		found[i], sum = max(0, c.ends[number]-1), sum+uint32(c.counts[number])
+		found[i] = max(0, c.ends[number]-1)
+		sum += uint32(c.counts[number])
 	}
 	for _, last := range found[:len(hashes)] {
 		sum += uint32(c.names[last])
 	}
-	c.warmth = sum
+	c.prefetchSum = sum
 }
 
 // prune forgets the topics whose count is zero, once they are the majority.
@@ -145,7 +146,8 @@ func (c *counter) prune() {
 	for i, n := range c.counts {
 		if n != 0 {
 			kept.names = append(kept.names, c.topic(i)...)
-			kept.ends, kept.counts = append(kept.ends, len(kept.names)), append(kept.counts, n)
+			kept.ends = append(kept.ends, len(kept.names))
+			kept.counts = append(kept.counts, n)
 		}
 	}
 	kept.live = c.live
@@ -159,7 +161,7 @@ func (c *counter) reset() {
 	c.ends, c.names, c.counts, c.live = c.ends[:0], c.names[:0], c.counts[:0], 0
 }
 
-// numbered returns a counter in which distinct topics have their places as numbers.
+// numbered returns a counter in which each topic's number is its index in topics. The topics must be distinct.
 func numbered(topics []string) *counter {
 	c := new(counter)
 	for _, topic := range topics {

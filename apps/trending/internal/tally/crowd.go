@@ -6,15 +6,15 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/marks"
 )
 
-// A Crowd counts the voices of all posts, as those of the empty topic in a log
-// of their own. That log is as long as all shards' together, so it remembers
-// the count of each whole piece of time, until the piece changes.
+// A Crowd counts the voices of all posts. Each post is stored as a "poster": a mention of the empty topic, in
+// a separate log. That log is as long as all shards' logs together, so a Crowd caches the count of each whole
+// piece of time until the piece changes.
 type Crowd struct {
 	log    Log
 	pieces map[int64]map[int64]int64 // by step, then by start
 }
 
-// crowdSteps is how many lengths of piece a Crowd remembers.
+// crowdSteps is how many lengths of piece a Crowd caches.
 const crowdSteps = 8
 
 // NewCrowd returns a crowd that has read nothing of its log yet.
@@ -49,7 +49,7 @@ func (c *Crowd) Changed(minute int64) {
 	}
 }
 
-// Expired tells the crowd that the minutes before one have left its log.
+// Expired tells the crowd that everything before the given minute has left its log.
 func (c *Crowd) Expired(before int64) {
 	for _, known := range c.pieces {
 		maps.DeleteFunc(known, func(start, _ int64) bool { return start < before })

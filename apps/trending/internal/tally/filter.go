@@ -8,7 +8,7 @@ import (
 )
 
 // A removed post stays in the logs, so that it can be restored, and is left out
-// when a log is read. So is a post of another segment.
+// when a log is read. A post of another segment is left out in the same way.
 
 func (c *cursor) passes(f *marks.Filter) bool { return f.Keeps(c.authorMark(), c.marks) }
 
@@ -18,19 +18,19 @@ func Split(block []byte, f *marks.Filter) (kept, others []byte) {
 	return split(block, f, nil, true)
 }
 
-// Keep is Split without the others.
+// Keep is like Split, but returns only the kept mentions.
 func Keep(block []byte, f *marks.Filter) []byte {
 	kept, _ := split(block, f, nil, false)
 	return kept
 }
 
-// split copies the kept mentions into buffer, if they are not one run at the block's end.
+// split copies the kept mentions into buffer, unless they are contiguous and at the block's end.
 func split(block []byte, f *marks.Filter, buffer []byte, wantOthers bool) (kept, others []byte) {
 	if f.KeepsAll() {
 		return block, nil
 	}
 	kept = buffer[:0]
-	pending := 0 // where the mentions start that are kept and are not yet copied
+	pending := 0 // the start of the kept mentions that are not copied yet
 	for m, start := (cursor{block: block}), 0; m.next(); start = m.at {
 		if m.passes(f) {
 			continue
@@ -70,7 +70,7 @@ type LeftOut struct {
 	Unsure int64
 }
 
-// Plus adds two of them.
+// Plus returns the sum of a and b.
 func (a LeftOut) Plus(b LeftOut) LeftOut {
 	return LeftOut{a.Posts + b.Posts, a.Tagged + b.Tagged, a.Authored + b.Authored, a.Marked + b.Marked, a.Unsure + b.Unsure}
 }
@@ -78,7 +78,7 @@ func (a LeftOut) Plus(b LeftOut) LeftOut {
 // CountLeftOut counts the posts that a filter leaves out of all the blocks of a
 // crowd's minute. tagged is how many of that minute's posts have a topic.
 //
-// Older state does not say which posts have a topic. For those, the minute's
+// Old-format state does not say which posts have a topic. For such posts, the minute's
 // totals give the least and the most that a filter can take.
 func CountLeftOut(blocks iter.Seq[[]byte], tagged int64, f *marks.Filter) (out LeftOut) {
 	var unknown, unknownOut int64 // the posts that may have a topic or not
@@ -109,11 +109,11 @@ func CountLeftOut(blocks iter.Seq[[]byte], tagged int64, f *marks.Filter) (out L
 }
 
 // Flood looks for a flood among a topic's latest posts in a span. It reads whole
-// minutes, so the order within one has no bearing. Posts whose text has the mark
-// plain are not taken for copies.
+// minutes, so the order within a minute does not matter. Posts whose text has the mark
+// plain are not treated as copies.
 func (l Log) Flood(topic string, span Span, plain marks.Mark) (flood.Flood, error) {
 	var posts []flood.Post
-	trimAt := 4 * flood.Examined // one stretch may have millions
+	trimAt := 4 * flood.Examined // one scan may find millions of posts
 	err := l.backwards(span, func() bool { return len(posts) >= flood.Examined }, func(minute int64, block []byte) {
 		for m := (cursor{block: block}); m.next(); {
 			if string(m.topic) != topic || m.origin.Repost {

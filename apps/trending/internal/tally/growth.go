@@ -3,11 +3,11 @@ package tally
 import "math"
 
 const (
-	// rhythm is how many times its usual size a crowd may be for no other reason
-	// than the time of day. Growth beyond that is a surge.
-	rhythm = 4
-	// solidCrowd is how many voices a baseline needs to show the topics' shares.
-	solidCrowd = 30
+	// dailyVariation is how many times its usual size a crowd may reach only because of the time of day.
+	// Growth beyond that is a surge.
+	dailyVariation = 4
+	// reliableCrowd is how many voices a baseline needs to show the topics' shares.
+	reliableCrowd = 30
 )
 
 // Growth compares the crowd of a window with that of its baseline.
@@ -30,17 +30,17 @@ func NewGrowth(crowd, usualCrowd, activePieces int64, baseline Span, step int64)
 //
 // A topic is expected to keep its share of the crowd. A surge is the exception
 // in two cases. If the topic is most of the crowd, the surge is the topic's own.
-// If the baseline is thin, it does not show the topic's share. Both reduce the
+// If the baseline has few voices, it does not show the topic's share. Both reduce the
 // part of the surge that the topic is expected to follow.
 //
 // Scale never grows with observed, which ranking relies on.
 func (g Growth) Scale(observed int64) float64 {
 	scale := float64(g.Crowd) / float64(g.UsualCrowd)
-	surge := scale * g.Pieces / rhythm
+	surge := scale * g.Pieces / dailyVariation
 	if surge <= 1 {
 		return scale
 	}
 	others := max(0, 1-float64(observed)/float64(g.Crowd))
-	trust := min(1, 2*others) * min(1, float64(g.UsualCrowd)/solidCrowd)
+	trust := min(1, 2*others) * min(1, float64(g.UsualCrowd)/reliableCrowd)
 	return scale / math.Pow(surge, 1-trust)
 }

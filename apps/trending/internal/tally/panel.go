@@ -9,23 +9,22 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/fingerprint"
 )
 
-// panelSize is the most speakers that a panel compares. Up to that many, their
-// number is exact too.
+// panelSize is the most speakers that a panel compares. Up to that many speakers, their number is exact too.
 const panelSize = distinct.Exact
 
-// A speaker is an author, with the print of one of their posts.
+// A speaker is an author, with the fingerprint of one of their posts.
 type speaker struct {
 	id    uint64
 	print fingerprint.Print
 }
 
-// A panel tells how many speakers are independent voices. It holds those with the
-// lowest ids, which are hashes, and the lowest print of each. So it is a random
-// sample, and it depends on no order of adding or merging. The zero value is empty.
+// A panel is a sample of speakers, which estimates how many of them are independent voices. It holds the
+// speakers with the lowest ids, and the lowest fingerprint of each. The ids are hashes, so the sample is
+// random, and does not depend on the order of adding or merging. The zero value is empty.
 //
-// The design that lost counts the distinct values of each part of the prints, and
-// takes the least. It finds dozens of voices in 600 copies with a word changed,
-// and it lets one account's flood and one pasted text vouch for each other.
+// The rejected alternative counts the distinct values of each part of the fingerprints, and takes the smallest
+// count. It finds dozens of voices in 600 copies that each have one word changed. It also counts many voices
+// when one account's flood and one text that many accounts pasted occur together.
 type panel struct {
 	speakers []speaker // may hold repeats and extra speakers until compact runs
 	full     bool
@@ -50,7 +49,7 @@ func (p *panel) merge(other *panel) {
 
 func (p *panel) reset() { *p = panel{speakers: p.speakers[:0]} }
 
-// compact prefers fingerprint.None to any other print, since it is the lowest.
+// compact keeps the lowest ids, each with its lowest fingerprint. fingerprint.None is the lowest of all.
 func (p *panel) compact() {
 	slices.SortFunc(p.speakers, func(a, b speaker) int {
 		if a.id != b.id {
@@ -66,8 +65,8 @@ func (p *panel) compact() {
 
 // voices returns the voices among all speakers, given how many there are.
 //
-// A group of copies is one voice. A speaker outside the panel is taken to be a
-// voice as often as one inside it is in no group (the Good-Turing estimate).
+// A group of copies is one voice. The share of the panel's speakers that are in no group is applied to all
+// speakers (the Good-Turing estimate).
 func (p *panel) voices(speakers int64) int64 {
 	if speakers < 2 || !slices.ContainsFunc(p.speakers, func(s speaker) bool { return s.print != fingerprint.None }) {
 		return speakers
@@ -81,14 +80,14 @@ func (p *panel) voices(speakers int64) int64 {
 // countCopies returns how many of a panel's speakers have a copy, and in how many
 // groups they are. A copy of a copy is in the same group.
 func countCopies(speakers []speaker) (grouped, groups int) {
-	rest := make([]fingerprint.Print, 0, 32) // the prints that are in no group yet
+	rest := make([]fingerprint.Print, 0, 32) // the fingerprints that are in no group yet
 	for _, s := range speakers {
 		if s.print != fingerprint.None {
 			rest = append(rest, s.print)
 		}
 	}
 	for len(rest) > 1 {
-		// A group grows at the front of rest, as each member draws its copies there.
+		// A group grows at the front of rest: the copies of each member are moved there.
 		size := 1
 		for member := 0; member < size; member++ {
 			size += moveMatchesFirst(rest[size:], rest[member])
@@ -101,7 +100,7 @@ func countCopies(speakers []speaker) (grouped, groups int) {
 	return grouped, groups
 }
 
-// moveMatchesFirst moves the prints that match one to the front, and counts them.
+// moveMatchesFirst moves the fingerprints that match the given one to the front, and counts them.
 func moveMatchesFirst(prints []fingerprint.Print, one fingerprint.Print) (n int) {
 	for i, other := range prints {
 		if one.Matches(other) {

@@ -11,7 +11,7 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/fingerprint"
 )
 
-// changed returns a print with up to n of its values replaced.
+// changed returns a fingerprint with up to n of its values replaced.
 func changed(r *rand.Rand, p fingerprint.Print, n int) fingerprint.Print {
 	for range n {
 		p ^= fingerprint.Print(r.Uint64N(16) << (4 * r.IntN(16)))
@@ -19,7 +19,7 @@ func changed(r *rand.Rand, p fingerprint.Print, n int) fingerprint.Print {
 	return p
 }
 
-// randomOrigin gives prints on both sides of the limit for a copy, and in chains.
+// randomOrigin gives fingerprints on both sides of the limit for a copy, and in chains.
 func randomOrigin(r *rand.Rand) Origin {
 	text := pick[fingerprint.Print](r, 0x0123456789abcdef, 0x8000800080008000)
 	return pick(r, Origin{}, Origin{Repost: true}, Origin{Print: text}, Origin{Print: changed(r, text, 12)}, Origin{Print: changed(r, text, 12)})
@@ -40,11 +40,11 @@ func plainVoices(mentions []dated) int64 {
 	var prints []fingerprint.Print
 	places := map[uint64]int{}
 	for _, m := range mentions {
-		place, known := places[m.Author]
+		stepOf, known := places[m.Author]
 		switch {
 		case m.Stuffed || m.Origin.Repost:
 		case known && m.Author != 0:
-			prints[place] = min(prints[place], m.Origin.Print)
+			prints[stepOf] = min(prints[stepOf], m.Origin.Print)
 		default:
 			places[m.Author] = len(prints)
 			prints = append(prints, m.Origin.Print)
@@ -123,14 +123,14 @@ func TestVoicesBeyondThePanel(t *testing.T) {
 			t.Errorf("%+v: %d voices", c, got)
 		}
 		if again := voicesOf(t, r, slices.Repeat(mentions, 2), true); again != got && c.copies > 0 {
-			t.Errorf("%+v: %d voices from the log, and %d from a watch with every post twice", c, got, again)
+			t.Errorf("%+v: %d voices from the log, and %d from a topic cache with every post twice", c, got, again)
 		}
 	}
 }
 
-// A watch keeps voices only for its recent minutes. Windows here start and end on
+// A topic cache keeps voices only for its recent minutes. Windows here start and end on
 // both sides of that limit, and posts arrive late for minutes that are past it.
-func TestWatchesCountVoicesInAnyWindow(t *testing.T) {
+func TestTopicCachesCountVoicesInAnyWindow(t *testing.T) {
 	r, w := rand.New(rand.NewPCG(8, 0)), newWorld()
 	for now := int64(-300); now < 300; now += 3 {
 		for range 3 {

@@ -9,7 +9,7 @@ import (
 // An Order is what topics are ranked by.
 type Order string
 
-// The orders.
+// These are the orders.
 const (
 	ByPosts   Order = "posts"
 	ByAuthors Order = "authors"
@@ -23,12 +23,11 @@ type Query struct {
 	Span Span
 	// Length is the window's length as asked, before retention cut the span.
 	Length int64
-	// Latest says that the span ends with the log, or about there, and will
-	// move with it.
+	// Latest says that the span ends at or near the end of the log, and will move with it.
 	Latest bool
 
 	// For ByRising: a topic is expected to have its voices in Baseline, scaled
-	// by Growth, and is listed from MinVoices on.
+	// by Growth, and is listed only if it has at least MinVoices.
 	Baseline  Span
 	Growth    Growth
 	MinVoices int64
@@ -71,29 +70,29 @@ func topicsOf(entries []Entry) []string {
 // still beats the Nth score.
 func Top(shards map[int]*Shard, q Query, listed func(topic []byte) bool) ([]Entry, error) {
 	r := ranking{q: &q, listed: listed}
-	hopefuls := podium{n: q.N}
+	bestBounds := topN{n: q.N}
 	for _, s := range shards {
-		if err := r.candidates(s, &hopefuls, hopefuls.add); err != nil {
+		if err := r.candidates(s, &bestBounds, bestBounds.add); err != nil {
 			return nil, err
 		}
 	}
 	counted := map[string]bool{}
 	var byShard [Shards][]Entry
-	for _, e := range hopefuls.settle() {
+	for _, e := range bestBounds.trim() {
 		counted[e.Topic] = true
 		byShard[ShardOf(e.Topic)] = append(byShard[ShardOf(e.Topic)], e)
 	}
-	winners := podium{n: q.N}
+	winners := topN{n: q.N}
 	for i, s := range shards {
 		if err := r.score(s, byShard[i], &winners); err != nil {
 			return nil, err
 		}
 	}
 	if q.By == ByPosts || len(counted) < q.N {
-		return winners.settle(), nil
+		return winners.trim(), nil
 	}
 	for _, s := range shards {
-		winners.settle()
+		winners.trim()
 		var entries []Entry
 		err := r.candidates(s, &winners, func(e Entry) {
 			if !counted[e.Topic] {
@@ -107,7 +106,7 @@ func Top(shards map[int]*Shard, q Query, listed func(topic []byte) bool) ([]Entr
 			return nil, err
 		}
 	}
-	return winners.settle(), nil
+	return winners.trim(), nil
 }
 
 // Listed counts the topics that have posts in a query's span, among those that listed accepts.
@@ -131,8 +130,8 @@ type ranking struct {
 	listed func(topic []byte) bool
 }
 
-// candidates visits a shard's topics whose bound could reach the podium.
-func (r *ranking) candidates(s *Shard, p *podium, visit func(Entry)) error {
+// candidates visits those of a shard's topics whose upper bound is high enough to enter p.
+func (r *ranking) candidates(s *Shard, p *topN, visit func(Entry)) error {
 	posts, err := s.posts(r.q)
 	if err != nil {
 		return err
@@ -163,8 +162,8 @@ func (r *ranking) candidates(s *Shard, p *podium, visit func(Entry)) error {
 	return nil
 }
 
-// score counts some of a shard's candidates in full.
-func (r *ranking) score(s *Shard, candidates []Entry, p *podium) error {
+// score computes the exact score of some of a shard's candidates, and adds them to p.
+func (r *ranking) score(s *Shard, candidates []Entry, p *topN) error {
 	entries, err := s.Count(topicsOf(candidates), r.q)
 	for i, e := range entries {
 		e.Usual = candidates[i].Usual
@@ -196,26 +195,26 @@ func (q *Query) score(c Counts, usual int64) float64 {
 	return -1
 }
 
-// A podium keeps the best n entries, sorting only when it holds twice as many.
-type podium struct {
+// A topN keeps the best n entries, sorting only when it holds twice as many.
+type topN struct {
 	n       int
 	entries []Entry
 	full    bool
-	last    Entry // if full, the nth at the last sort
+	last    Entry // if full, the nth entry at the last sort
 }
 
-func (p *podium) admits(score float64, topic []byte) bool {
+func (p *topN) admits(score float64, topic []byte) bool {
 	return !p.full || score > p.last.Score || score == p.last.Score && string(topic) < p.last.Topic
 }
 
-func (p *podium) add(e Entry) {
+func (p *topN) add(e Entry) {
 	p.entries = append(p.entries, e)
 	if len(p.entries) >= 2*p.n {
-		p.settle()
+		p.trim()
 	}
 }
 
-func (p *podium) settle() []Entry {
+func (p *topN) trim() []Entry {
 	p.entries = Best(p.entries, p.n)
 	p.full = len(p.entries) == p.n
 	if p.full {

@@ -10,14 +10,14 @@ func (s *Shard) Retracting(minute int64, gone []byte) error {
 	return s.recountBaselines(minute, topicsIn(gone), -1)
 }
 
-// Retracted tells the shard that they have left.
+// Retracted tells the shard that the mentions have left its log.
 func (s *Shard) Retracted(minute int64, gone []byte) error {
 	for i := range s.views {
 		s.views[i].retracted(minute, gone)
 	}
 	s.spare.retracted(minute, gone)
 	topics := topicsIn(gone)
-	for _, w := range s.watches.list {
+	for _, w := range s.caches.list {
 		if topics.find([]byte(w.topic)) < 0 {
 			continue
 		}
@@ -54,8 +54,8 @@ func (v *view) retracted(minute int64, gone []byte) {
 	}
 }
 
-// reread makes the summaries of an hour anew, since nothing can be taken out of one.
-func (w *watch) reread(log Log, hour int64) error {
+// reread rebuilds the summaries of an hour, because a mention cannot be subtracted from a summary.
+func (w *topicCache) reread(log Log, hour int64) error {
 	span := Span{hour, hour + Hour}
 	w.minute = nil
 	delete(w.hours, hour)

@@ -7,12 +7,12 @@ import (
 
 const (
 	// smoothing is how many voices every topic is credited with, both in its
-	// baseline and in its expectation. So a topic never seen before is a finite
-	// surprise, and a smaller one if little was seen at all.
+	// baseline and in its expectation. So a topic that was never seen before gets a finite score, and a lower
+	// score if the whole baseline is small.
 	smoothing = 0.5
-	// steadiness is the negative binomial's shape: a topic's level wanders by
-	// 1/√steadiness of itself for no reason. Under Poisson's law, a huge
-	// topic's ordinary swing would outrank any new one.
+	// steadiness is the shape parameter of the negative binomial distribution: a topic's level varies at
+	// random by 1/√steadiness of itself. With a Poisson distribution, the ordinary variation of a huge topic
+	// would outrank any new topic.
 	steadiness = 10
 )
 

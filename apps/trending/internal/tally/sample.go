@@ -17,7 +17,7 @@ type Sample struct {
 	Repost             bool
 	Author, Name, Text string
 
-	// Older state has none of these.
+	// Old-format state has none of the fields below.
 	ID, Tags, Rules string // as in a posts.Post
 	Marks           marks.List
 }
@@ -25,7 +25,7 @@ type Sample struct {
 // SampleBytes is the most that is kept of each string of a sample.
 const SampleBytes = 1200
 
-// A block is a run of samples. Each is a head, and then these strings, each after its length:
+// A block is a run of samples. Each is a header byte, and then these strings, each after its length:
 //
 //	topic author name text [id tags rules marks]
 const (
@@ -56,7 +56,7 @@ func appendSized(block []byte, field string) []byte {
 	return append(binary.AppendUvarint(block, uint64(len(field))), field...)
 }
 
-// Shorten cuts a text that has more than some bytes, and marks the cut.
+// Shorten truncates a text to the given number of bytes, and adds an ellipsis if it did.
 func Shorten(text string, bytes int) string {
 	if len(text) <= bytes {
 		return text
@@ -65,7 +65,7 @@ func Shorten(text string, bytes int) string {
 }
 
 // EachSample visits the samples of a block, each with its bytes there. Their strings
-// are parts of the block, so clone a sample that outlasts its visit.
+// are parts of the block, so clone a sample to keep it after its visit.
 func EachSample(minute int64, block []byte, visit func(topic string, s *Sample, record []byte)) {
 	var s Sample
 	for c := (cursor{block: block}); c.at < len(block); {

@@ -48,7 +48,7 @@ func TestRepeatsAndOtherPostsDoNotCrowdEachOtherOut(t *testing.T) {
 	post("copies", 300, many, one)
 	post("by one author", 300, one, many)
 	post("others", 90, many, many)
-	// The first of the copies and three of the author's are no repeats, and the 128th and 512th repeats are kept.
+	// The first of the copies and three of the author's are not repeats, and the 128th and 512th repeats are kept.
 	if want := map[string]int{"copies": 102, "by one author": 4, "others": 90}; !maps.Equal(kept, want) {
 		t.Errorf("kept %v, want %v", kept, want)
 	}

@@ -6,12 +6,12 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/marks"
 )
 
-// A Sampler chooses the mentions whose posts are kept: all of a minute's first
-// freeSamples, and after those a topic's 2nd, 8th, 32nd… in that minute. A quiet
-// feed is kept whole; of a busy one, every topic that recurs is seen.
+// A Sampler chooses the mentions whose posts are stored. It keeps the first freeSamples of each minute, and
+// after those a topic's 2nd, 8th, 32nd… mention in that minute. So a quiet feed is kept whole, and in a busy
+// feed every topic that recurs has a sample.
 //
-// Repeats of a text or of an author are chosen in the same way, but apart. So a flood
-// is seen however late in its minute it comes, and takes no place of other posts.
+// Repeats of a text or of an author are chosen in the same way, but are counted separately. So a flood is
+// sampled however late in its minute it comes, and does not push out other posts.
 //
 // It counts in fixed tables, and a collision merely restarts a count.
 type Sampler struct {

@@ -10,22 +10,22 @@ var standard = [...]int64{5, Hour, Day}
 
 const (
 	// Each move of a window reads the log, so Follow waits until it lags by
-	// this many minutes and bytes. A query makes up the rest.
+	// this many minutes and bytes. A query reads the rest itself.
 	followSlack = 2
 	followBytes = 4 << 10
-	// spareTopics is the most topics that a shard remembers of another window.
+	// spareTopics is the most topics that a shard caches for a window that is not standard.
 	spareTopics = 1 << 16
 	// keptBaselines is how many lengths of window keep their baseline.
 	keptBaselines = 3
-	// Follow watches a shard's first few topics, if they have so many posts an hour.
+	// Follow caches a shard's top topics, up to leaders of them, if each has at least leaderPosts an hour.
 	leaders     = 4
 	leaderPosts = 500
-	leaderSlack = 10 // minutes between its looks for them
+	leaderSlack = 10 // the minutes between two choices of leaders
 )
 
 // A Shard answers questions about one log, from memory where it can.
 //
-// Invariant: every view, baseline and watch equals what a fresh scan
+// Invariant: every view, baseline and topic cache equals what a fresh scan
 // of its span would give. So the owner reports each change of the log, through
 // Appended, Retracting, Retracted and Expired, before it asks anything else.
 type Shard struct {
@@ -33,16 +33,16 @@ type Shard struct {
 
 	newest    int64
 	led       int64 // the minute at which Follow last chose leaders
-	unseen    int   // bytes appended since Follow last looked
+	unseen    int   // the bytes appended since Follow last moved the views
 	views     [len(standard)]view
-	spare     view        // the last other window
+	spare     view        // the last window that was not standard
 	baselines []*baseline // the most recently used first
-	watches   watches
+	caches    topicCaches
 }
 
 // NewShard returns a shard that has read nothing of its log yet.
 func NewShard(log Log) *Shard {
-	return &Shard{Log: log, newest: math.MinInt64, led: math.MinInt64, watches: watches{voicedFrom: math.MinInt64}}
+	return &Shard{Log: log, newest: math.MinInt64, led: math.MinInt64, caches: topicCaches{voicedFrom: math.MinInt64}}
 }
 
 // Appended tells the shard of a block that was added to its log.
@@ -53,13 +53,13 @@ func (s *Shard) Appended(minute int64, block []byte) {
 	}
 	s.spare.appended(minute, block)
 	s.trimSpare()
-	s.watches.appended(minute, block)
+	s.caches.appended(minute, block)
 	s.baselines = slices.DeleteFunc(s.baselines, func(b *baseline) bool { return b.span.Holds(minute) })
 }
 
-// Expired tells the shard that the minutes before one are about to leave its log.
+// Expired tells the shard that everything before the given minute is about to leave its log.
 func (s *Shard) Expired(before int64) error {
-	s.watches.forget(before)
+	s.caches.forget(before)
 	s.baselines = slices.DeleteFunc(s.baselines, func(b *baseline) bool { return b.span.From < before })
 	for i := range s.views {
 		if err := s.views[i].move(s.Log, s.views[i].span.Since(before)); err != nil {
@@ -83,8 +83,8 @@ func (s *Shard) Follow(minute int64) error {
 		if length < Hour || v.span != (Span{}) && end-length < v.span.From+followSlack {
 			continue
 		}
-		// Ending ahead, the view takes the next blocks as they come, and
-		// does not have to read them back.
+		// The view ends in the future, so it counts the next blocks as they arrive, and does not have to read
+		// them back.
 		if err := v.move(s.Log, Span{end - length, end + followSlack}); err != nil {
 			return err
 		}
@@ -100,8 +100,8 @@ func (s *Shard) Follow(minute int64) error {
 			busy = append(busy, Entry{Topic: string(hour.topic(i)), Score: float64(posts)})
 		}
 	}
-	s.watches.advance(end)
-	_, err := s.watch(topicsOf(Best(busy, leaders)), Span{end - Hour, end}, true)
+	s.caches.advance(end)
+	_, err := s.cachesFor(topicsOf(Best(busy, leaders)), Span{end - Hour, end}, true)
 	return err
 }
 
@@ -160,14 +160,14 @@ func (v *view) move(log Log, to Span) error {
 	return nil
 }
 
-// watch returns the watches that cover some distinct topics in a span, or nil
-// if the log must serve instead.
-func (s *Shard) watch(topics []string, span Span, latest bool) ([]*watch, error) {
-	if !latest || span.Len() > Day || len(topics) == 0 || len(topics) > keptWatches {
+// cachesFor returns the caches that cover some distinct topics in a span, or nil if the log must be read
+// instead.
+func (s *Shard) cachesFor(topics []string, span Span, latest bool) ([]*topicCache, error) {
+	if !latest || span.Len() > Day || len(topics) == 0 || len(topics) > maxTopicCaches {
 		return nil, nil
 	}
-	s.watches.advance(span.To)
-	return s.watches.cover(s.Log, topics, span.From)
+	s.caches.advance(span.To)
+	return s.caches.cover(s.Log, topics, span.From)
 }
 
 // Count returns the counts and labels of some distinct topics in a query's span.
@@ -177,19 +177,19 @@ func (s *Shard) Count(topics []string, q *Query) ([]Entry, error) {
 	for i := range summaries {
 		summaries[i].skipVoices = q.By != ByRising
 	}
-	watches, err := s.watch(topics, q.Span, q.Latest)
-	watched := q.Span // the rest, before it, is read from the log
+	caches, err := s.cachesFor(topics, q.Span, q.Latest)
+	cached := q.Span // the part of q.Span before this is read from the log
 	switch {
-	case len(watches) == 0:
-		watched.From = watched.To
+	case len(caches) == 0:
+		cached.From = cached.To
 	case q.By == ByRising:
-		watched = watches[0].voiced(q.Span)
+		cached = caches[0].voiced(q.Span)
 	}
 	if err == nil && len(topics) > 0 {
-		err = s.Log.gather(Span{q.Span.From, watched.From}, numbered(topics), summaries)
+		err = s.Log.gather(Span{q.Span.From, cached.From}, numbered(topics), summaries)
 	}
-	for i, w := range watches {
-		w.sum(watched, &summaries[i])
+	for i, w := range caches {
+		w.sum(cached, &summaries[i])
 	}
 	entries := make([]Entry, len(topics))
 	for i, topic := range topics {
@@ -201,25 +201,25 @@ func (s *Shard) Count(topics []string, q *Query) ([]Entry, error) {
 // Sparks returns the posts of some distinct topics in up to n equal steps, which
 // end with the span.
 func (s *Shard) Sparks(topics []string, span Span, latest bool, n int64) ([][]int64, error) {
-	steps, place := span.Steps(n)
+	steps, stepOf := span.Steps(n)
 	sparks := make([][]int64, len(topics))
 	for i := range sparks {
 		sparks[i] = make([]int64, steps)
 	}
-	watches, err := s.watch(topics, span, latest)
-	for i, w := range watches {
+	caches, err := s.cachesFor(topics, span, latest)
+	for i, w := range caches {
 		for minute, sum := range w.minutes {
 			if span.Holds(minute) {
-				sparks[i][place(minute)] += sum.posts
+				sparks[i][stepOf(minute)] += sum.posts
 			}
 		}
 	}
-	if err != nil || len(watches) == len(topics) {
+	if err != nil || len(caches) == len(topics) {
 		return sparks, err
 	}
 	only := numbered(topics)
 	return sparks, s.Log.scan(span, func(minute int64, block []byte) {
-		at := place(minute)
+		at := stepOf(minute)
 		for m := (cursor{block: block}); m.next(); {
 			if i := only.find(m.topic); i >= 0 {
 				sparks[i][at]++

@@ -1,6 +1,6 @@
 package tally
 
-// Lengths of time, in minutes.
+// These are lengths of time, in minutes.
 const (
 	Hour = 60
 	Day  = 24 * Hour
@@ -21,7 +21,7 @@ func (s Span) Since(minute int64) Span { return Span{min(max(s.From, minute), s.
 
 // Steps cuts the span into up to n equal steps, which end with it. It returns their
 // number, and a function that gives the step of a minute.
-func (s Span) Steps(n int64) (steps int64, place func(minute int64) int64) {
+func (s Span) Steps(n int64) (steps int64, stepOf func(minute int64) int64) {
 	length := max(1, Ceil(s.Len(), n)/n)
 	steps = Ceil(s.Len(), length) / length
 	return steps, func(minute int64) int64 { return steps - 1 - (s.To-1-minute)/length }
@@ -30,7 +30,7 @@ func (s Span) Steps(n int64) (steps int64, place func(minute int64) int64) {
 // MinuteOf returns the minute of a Unix time in seconds.
 func MinuteOf(unix int64) int64 { return Floor(unix, 60) / 60 }
 
-// Floor rounds down to a multiple of step, before the epoch too.
+// Floor rounds down to a multiple of step, also for negative minutes.
 func Floor(minute, step int64) int64 { return minute - (minute%step+step)%step }
 
 // Ceil rounds up to a multiple of step.
@@ -47,28 +47,28 @@ func (l Log) scan(span Span, visit func(minute int64, block []byte)) error {
 	return l(span, visit)
 }
 
-// Backwards cuts the span into ever longer stretches, from its end to its start.
+// Backwards cuts the span into chunks that grow in length, from its end to its start.
 func (s Span) Backwards(yield func(Span) bool) {
-	const longest = 1 << 30 // the next one would be longer than all history
+	const longest = 1 << 30 // the next length would exceed all history
 	for length := int64(4); s.Len() > 0; length *= 4 {
-		stretch := s
+		chunk := s
 		if length < longest {
-			stretch = s.Since(s.To - length)
+			chunk = s.Since(s.To - length)
 		}
-		if !yield(stretch) {
+		if !yield(chunk) {
 			return
 		}
-		s.To = stretch.From
+		s.To = chunk.From
 	}
 }
 
-// backwards scans the stretches of a span, the newest first, until there is enough.
+// backwards scans a span in chunks, the newest first, until enough returns true.
 func (l Log) backwards(span Span, enough func() bool, visit func(minute int64, block []byte)) error {
-	for stretch := range span.Backwards {
+	for chunk := range span.Backwards {
 		if enough() {
 			break
 		}
-		if err := l.scan(stretch, visit); err != nil {
+		if err := l.scan(chunk, visit); err != nil {
 			return err
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/fingerprint"
 )
 
-// Counts is what one topic gathered in one span.
+// Counts holds the numbers of one topic in one span.
 type Counts struct {
 	Posts   int64
 	Authors int64 // distinct, among the posts that name one
@@ -17,31 +17,31 @@ type Counts struct {
 
 // A summary gathers one topic's mentions. Summaries of different spans merge.
 type summary struct {
-	skipVoices bool // nobody will ask for them, and they cost the most
+	skipVoices bool // set if no query needs voices, which cost the most to count
 
-	posts     int64
-	spellings map[string]*int64
-	silent    distinct.Set // the authors of reposts and stuffed posts
+	posts       int64
+	spellings   map[string]*int64
+	nonSpeakers distinct.Set // the authors of reposts and stuffed posts
 
-	// These are of the other posts.
-	authors   distinct.Set
-	unsigned  distinct.Set // the prints of those with no author, as speakers' ids
-	anonymous int64        // those with neither an author nor a print
-	panel     panel        // of authors and unsigned
+	// The remaining fields describe the other posts.
+	authors    distinct.Set
+	authorless distinct.Set // the fingerprints of posts with no author, used as speakers' ids
+	anonymous  int64        // the posts with neither an author nor a fingerprint
+	panel      panel        // a sample of authors and authorless
 }
 
 func (s *summary) add(m *cursor) {
 	s.posts++
-	signed := m.flags&hasAuthor != 0
+	authored := m.flags&hasAuthor != 0
 	switch {
 	case m.flags&isStuffed != 0 || m.origin.Repost:
-		if signed {
-			s.silent.Add(m.author())
+		if authored {
+			s.nonSpeakers.Add(m.author())
 		}
-	case signed:
+	case authored:
 		s.addSpeaker(&s.authors, speaker{m.author(), m.origin.Print})
 	case m.origin.Print != fingerprint.None:
-		s.addSpeaker(&s.unsigned, speaker{distinct.HashNumber(uint64(m.origin.Print)), m.origin.Print})
+		s.addSpeaker(&s.authorless, speaker{distinct.HashNumber(uint64(m.origin.Print)), m.origin.Print})
 	default:
 		s.anonymous++
 	}
@@ -61,7 +61,7 @@ func (s *summary) addBlock(block []byte) {
 	}
 }
 
-// addSpelt is add for a summary that will be asked for its label.
+// addSpelt is like add, but also counts the spelling, so that label can be called.
 func (s *summary) addSpelt(m *cursor) {
 	s.add(m)
 	if m.flags&hasLabel != 0 {
@@ -86,9 +86,9 @@ func (s *summary) merge(other *summary) {
 	s.posts += other.posts
 	s.anonymous += other.anonymous
 	s.authors.Merge(&other.authors)
-	s.silent.Merge(&other.silent)
+	s.nonSpeakers.Merge(&other.nonSpeakers)
 	if !s.skipVoices {
-		s.unsigned.Merge(&other.unsigned)
+		s.authorless.Merge(&other.authorless)
 		s.panel.merge(&other.panel)
 	}
 	for label, n := range other.spellings {
@@ -99,8 +99,8 @@ func (s *summary) merge(other *summary) {
 func (s *summary) reset() {
 	s.posts, s.anonymous, s.spellings = 0, 0, nil
 	s.authors.Reset()
-	s.silent.Reset()
-	s.unsigned.Reset()
+	s.nonSpeakers.Reset()
+	s.authorless.Reset()
 	s.panel.reset()
 }
 
@@ -109,18 +109,18 @@ func (s *summary) counts() Counts {
 	authors := s.authors.Count()
 	var voices int64
 	if !s.skipVoices {
-		voices = s.panel.voices(authors+s.unsigned.Count()) + s.anonymous
+		voices = s.panel.voices(authors+s.authorless.Count()) + s.anonymous
 	}
-	if s.silent.Count() > 0 {
+	if s.nonSpeakers.Count() > 0 {
 		var all distinct.Set
 		all.Merge(&s.authors)
-		all.Merge(&s.silent)
+		all.Merge(&s.nonSpeakers)
 		authors = all.Count()
 	}
 	return Counts{Posts: s.posts, Authors: min(authors, s.posts), Voices: min(voices, s.posts)}
 }
 
-// label returns the commonest spelling, and of equals the first in byte order.
+// label returns the commonest spelling, with ties broken by byte order.
 func (s *summary) label(topic string) string {
 	best, most := topic, s.posts
 	for _, n := range s.spellings {

@@ -97,7 +97,7 @@ func plainLabel(mentions []dated) string {
 	return labels[0]
 }
 
-// fullSort is Top's naive twin.
+// fullSort is a naive version of Top.
 func (w *world) fullSort(q Query, hidden string) []Entry {
 	inSpan, before := map[string][]dated{}, map[string]map[int64][]dated{}
 	for _, m := range w.all {
@@ -167,7 +167,7 @@ func randomQuery(r *rand.Rand, now int64) Query {
 }
 
 // Queries come between appends, retractions and expiries, so that they meet every state of
-// the derived memory. Time starts before the epoch and passes it.
+// the caches. Time starts before the epoch and passes it.
 func TestTopEqualsAFullSort(t *testing.T) {
 	for seed := range uint64(2) {
 		r := rand.New(rand.NewPCG(seed, 0))
@@ -235,7 +235,7 @@ func TestCurvesCountAuthorsPerStep(t *testing.T) {
 	}
 }
 
-func TestSparksAreTheSameFromWatchesAndFromTheLog(t *testing.T) {
+func TestSparksAreTheSameFromTopicCachesAndFromTheLog(t *testing.T) {
 	w := newWorld()
 	for _, minute := range []int64{2, 3, 4, 9, 10, 11} {
 		w.add(t, dated{Mention{Topic: "a", Label: "a"}, minute})

@@ -8,14 +8,14 @@ import (
 )
 
 var (
-	// A Weibo topic's signs show where it ends, as quotes would.
+	// enclosed matches a Weibo topic, whose # signs show where it ends, as quotes would.
 	enclosed = regexp.MustCompile(`^[#＃][^#＃]+[#＃]$`)
-	// Another entry, or a comment, after the first.
+	// follower matches a second entry or a comment on the same line.
 	follower = regexp.MustCompile(`\s([#＃@＠]|//)`)
 )
 
-// ParseBlockList reads a topic or an @author from each line of a list that
-// errors call name. It returns the topics' keys, and the authors as typed.
+// ParseBlockList reads a topic or an @author from each line of a list. It returns the topics' keys, and the
+// authors as typed. name is the list's name in errors.
 func (e *Extractor) ParseBlockList(name string, data []byte) (keys, authors []string, err error) {
 	err = eachEntry(name, data, func(line string) error {
 		entry, err := soleEntry(line)

@@ -28,7 +28,7 @@ func (v *view) appendOpenTag(tags []span, sign int) []span {
 	return append(tags, span{sign + 1, sign + 1 + n})
 }
 
-// openTagLen returns the length of the tag that s begins with, or 0. Beside
+// openTagLen returns the length of the tag that s begins with, or 0. Besides
 // what a hashtag may hold, it may hold emoji, and the punctuation of names such
 // as "DOU+", "iOS17.4" and "R&B".
 func openTagLen(s string) int {

@@ -11,7 +11,7 @@ type edit struct{ from, to span }
 // edits are in the order of the text.
 type edits []edit
 
-// undo returns the span that s was made from. That includes nothing that was
+// undo returns the span of the earlier text that s was made from. The result excludes anything that was
 // deleted at its ends. It is not exact if an end of s is inside a replacement.
 func (e edits) undo(s span) (from span, exact bool) {
 	if len(e) == 0 {
@@ -38,7 +38,7 @@ func (e edits) origin(at, n int) (from int, exact bool) {
 // rewriter copies a text with some spans replaced.
 type rewriter struct {
 	from  string
-	done  int // the bytes of from that are in to
+	done  int // how many bytes of from have been copied to to
 	to    []byte
 	edits edits
 }

@@ -103,7 +103,7 @@ func (a *arena) add(b []byte) string {
 	return a.block.String()[a.block.Len()-len(b):]
 }
 
-// memo caches the results of one function. It starts again when it is full.
+// memo caches the results of one function. It is cleared when it is full.
 type memo map[string]string
 
 func (m *memo) get(s string, compute func(string) string) string {

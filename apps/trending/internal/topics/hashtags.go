@@ -76,7 +76,7 @@ func hashtagLen(s string) int {
 	return end
 }
 
-// hashtagTail returns how much of s a hashtag may hold, and the traits of that part.
+// hashtagTail returns the length of the prefix of s that a hashtag may hold, and the traits of that part.
 func hashtagTail(s string) (n int, all traits) {
 	var last traits
 	for i, r := range s {

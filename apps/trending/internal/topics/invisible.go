@@ -61,7 +61,7 @@ func dropInvisible(s string) string {
 }
 
 // meaningfulPart returns the part of a run of invisible characters that changes
-// how the word or emoji around it is drawn. Mostly there is none.
+// how the word or emoji around it is drawn. Usually there is none.
 func meaningfulPart(s string, run span) string {
 	before, hidden, after := lastRune(s[:run.start]), s[run.start:run.end], firstRune(s[run.end:])
 	switch {

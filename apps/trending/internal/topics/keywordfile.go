@@ -18,13 +18,14 @@ const (
 
 var (
 	heading = regexp.MustCompile(`(?i)^(key ?words?|topics?|关键词|关键字|话题)[:：]?$`)
-	// A colon may name a topic or belong to a title; an arrow may point either way.
+	// unclearSign matches a colon or an arrow. A colon may follow a topic's name or be part of a title, and an
+	// arrow may point either way.
 	unclearSign = regexp.MustCompile(`:(\s|$)|：|[-=]>|→`)
 
 	closingQuote = map[rune]string{'"': `"`, '“': "”", '「': "」"}
 )
 
-// ParseKeywords reads a keyword list, which errors call name. Each line is a
+// ParseKeywords reads a keyword list. name is the list's name in errors. Each line is a
 // topic, alone or followed by "=" and more spellings of it.
 func ParseKeywords(name string, data []byte) (*Keywords, error) {
 	k := &Keywords{byTag: map[string]Topic{}, formerBySpelling: map[string]Topic{}, formerByTag: map[string]Topic{}}

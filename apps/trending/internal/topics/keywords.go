@@ -19,8 +19,8 @@ type Keywords struct {
 	byTag     map[string]Topic // by the key that the spelling has as a tag
 	spellings trie             // in their search form
 
-	// The list as version 1 of trending's state has it. The digest is stored,
-	// so these maps decide both the digest and whether two lines conflict.
+	// These maps hold the list in the form of version 1 of trending's state. The digest is stored, so they
+	// decide both the digest and whether two lines conflict.
 	formerBySpelling map[string]Topic
 	formerByTag      map[string]Topic
 }
@@ -38,7 +38,7 @@ func (k *Keywords) Digest() string {
 	return hex.EncodeToString(sum[:8])
 }
 
-// trie holds the spellings, a byte to an edge.
+// trie holds the spellings, with one byte on each edge.
 type trie struct {
 	edges    []byte
 	children []*trie
@@ -57,7 +57,8 @@ func (t *trie) insert(spelling string, topic Topic) {
 		next := t.child(edge)
 		if next == nil {
 			next = new(trie)
-			t.edges, t.children = append(t.edges, edge), append(t.children, next)
+			t.edges = append(t.edges, edge)
+			t.children = append(t.children, next)
 		}
 		t = next
 	}
@@ -67,7 +68,7 @@ func (t *trie) insert(spelling string, topic Topic) {
 }
 
 // outranks decides between two topics whose spellings differ only in what a key
-// drops. The topic that is named so wins, and otherwise the first by key, so
+// drops. The topic whose key is the spelling wins, and otherwise the first by key, so
 // that the order of the file's lines does not matter.
 func outranks(topic, other Topic, spelling string) bool {
 	return other.Key != spelling && (topic.Key == spelling || topic.Key < other.Key)
@@ -83,7 +84,7 @@ func (e *Extractor) addKeywords(text string) {
 	e.search(text[from:], cut)
 }
 
-// search adds the spellings in prose. If it was cut, its last word may be part of a longer one.
+// search adds the spellings in prose. If the prose was truncated, its last word may be part of a longer one.
 func (e *Extractor) search(prose string, cut bool) {
 	e.text = appendSearchForm(e.text[:0], prose, fold)
 	text := e.text

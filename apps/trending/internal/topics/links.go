@@ -10,7 +10,7 @@ import (
 
 // links walks over the URLs of a text that have a path, since only those can
 // hold a sign that looks like a tag's. It never steps back, so a text costs
-// one pass however many signs it has, and none if nobody asks.
+// one pass however many signs it has, and no pass if it is never queried.
 type links struct {
 	text       string
 	start, end int // the current URL
@@ -57,7 +57,7 @@ func trimRightASCII(s string, drop func(byte) bool) string {
 	return s
 }
 
-// isDomain tells "example.org/" from "either/or" and "v1.2/".
+// isDomain distinguishes "example.org/" from "either/or" and "v1.2/".
 func isDomain(host string) bool {
 	dot := strings.LastIndexByte(host, '.')
 	if dot <= 0 {
@@ -69,7 +69,7 @@ func isDomain(host string) bool {
 
 // pathLen returns the length of the path, query and fragment that s begins with.
 func pathLen(host, s string) int {
-	// The services' own short links are letters and digits, so text may touch them.
+	// Twitter's and Weibo's short links are only letters and digits, so text may follow them with no space.
 	short := host == "t.co" || host == "t.cn"
 	for i, r := range s {
 		var inPath bool

@@ -73,7 +73,7 @@ func (v *view) soleTag(typed string) span {
 	if strings.HasPrefix(strings.TrimSpace(s), "#") {
 		s = strings.TrimRight(s, "#")
 	}
-	// With no opening sign, only a sign after a marker closes. That of "C#" stays.
+	// With no opening sign, a sign closes the tag only after a marker. So the sign of "C#" stays.
 	for tag := (span{0, len(s)}); ; {
 		tag = v.trim(tag)
 		name, marked := cutMarker(strings.TrimRight(v.text[tag.start:tag.end], "#"))

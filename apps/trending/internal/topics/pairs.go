@@ -6,15 +6,14 @@ import (
 	"unicode/utf8"
 )
 
-// On Weibo one sign both opens and closes a topic. So if signs simply paired
+// On Weibo the same sign, #, both opens and closes a topic. So if signs simply paired
 // from the left, one stray sign would turn the text between topics into topics.
 // Instead, each reading of a post has a cost: the sum of a cost for each pair,
-// and for each sign that is left alone. The cheapest reading wins, and of equal
-// ones that which pairs from the left. A pair joins two neighbouring signs, so
-// one pass from the right finds it.
+// and for each sign that is left alone. The cheapest reading wins, and a tie goes to the reading that pairs
+// from the left. A pair joins two neighbouring signs, so one pass from the right finds the cheapest reading.
 //
 // Only the order of the sums matters. A pair is cheaper than two hashtags, a
-// pair with a ragged end is dearer than those, and any pair is cheaper than two
+// pair with a ragged end costs more than two hashtags, and any pair is cheaper than two
 // signs that nothing explains.
 const (
 	costExplained   = 0  // the sign of "#1 ", "C#" or a URL
@@ -23,15 +22,15 @@ const (
 	costUnexplained = 40
 
 	costPair     = 19
-	costSentence = 1  // more if it holds a comma or a full stop
-	costSpaced   = 2  // more if it holds a space and ends in punctuation
-	costRagged   = 30 // more if it begins or ends as the text between tags does
+	costSentence = 1  // added if the pair holds a comma or a full stop
+	costSpaced   = 2  // added if the pair holds a space and ends in punctuation
+	costRagged   = 30 // added if the pair begins or ends like the text between two tags
 	noPair       = -1
 )
 
 const (
 	maxWeiboRunes = 64
-	maxNameWords  = 4 // of a pair in a post that is not Chinese
+	maxNameWords  = 4 // the most words in a pair, in a post that is not Chinese
 	maxRankDigits = 3
 
 	sharpLetters = "ACDFGcf"
@@ -99,7 +98,7 @@ func (v *view) isClearHashtag(tag span) bool {
 	return traitsIn(s)&han == 0 || apart && digitsLen(s) == 0
 }
 
-// dropFalseSigns forgets the signs of character references and of the emoji #️⃣.
+// dropFalseSigns removes the signs of character references and of the emoji #️⃣.
 func (v *view) dropFalseSigns() {
 	v.signs = slices.DeleteFunc(v.signs, func(sign int) bool {
 		return strings.HasPrefix(v.text[sign+1:], keycap) || isCharacterReference(v.text, sign)
@@ -115,7 +114,7 @@ func isCharacterReference(text string, i int) bool {
 	return len(rest) < len(text[i+1:]) && strings.HasPrefix(rest, ";")
 }
 
-// weigh finds each sign's costs. Two empty roles follow the last.
+// weigh finds each sign's costs. It adds two empty roles at the end, so that choose need not check bounds.
 func (p *pairer) weigh() {
 	p.roles = slices.Grow(p.roles[:0], len(p.signs)+2)[:len(p.signs)+2]
 	clear(p.roles)
@@ -276,7 +275,7 @@ func (p *pairer) isChinese() bool {
 	return p.chinese.is
 }
 
-// hanPerKana is more Chinese characters than Japanese has for each kana.
+// hanPerKana is a ratio of Chinese characters to kana that Japanese text does not reach.
 // Chinese posts borrow a few kana, for の and for faces.
 const hanPerKana = 4
 

@@ -91,7 +91,7 @@ func TestFastPathsAgreeWithTheWholeView(t *testing.T) {
 			text := randomText(random, weibo)
 			plain.view.openAll(text)
 			plain.view.findSigns('#')
-			plain.tags, plain.topics, plain.places = plain.tags[:0], nil, nil
+			plain.tags, plain.topics, plain.indexes = plain.tags[:0], nil, nil
 			for _, tag := range plain.applyRules(syntax) {
 				plain.add(plain.topicAt(tag))
 			}

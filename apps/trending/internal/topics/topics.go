@@ -11,7 +11,7 @@ import (
 // Syntax says how topics are written in a text.
 type Syntax string
 
-// The syntaxes, named as on the command line.
+// These are the syntaxes, named as on the command line.
 const (
 	Hashtag     Syntax = "hashtag"     // #topic, by Twitter's rules
 	Weibo       Syntax = "weibo"       // #话题#
@@ -73,17 +73,17 @@ type Extractor struct {
 	view     view
 	pairer   pairer
 
-	tags   []span // of the view
-	topics []Topic
-	places map[string]int // where each key is in topics, once they outnumber fewTopics
-	text   []byte         // the post as keywords are matched against it
+	tags    []span // spans of the view's text
+	topics  []Topic
+	indexes map[string]int // where each key is in topics, once they outnumber fewTopics
+	text    []byte         // the post as keywords are matched against it
 }
 
-// fewTopics is the number of topics up to which a search beats a set.
+// fewTopics is the number of topics up to which a linear search is faster than a map.
 const fewTopics = 16
 
-// New returns an extractor for the syntax. The empty syntax lets each post
-// decide. keywords may be nil.
+// New returns an extractor for the syntax. If the syntax is empty, it is chosen post by post. keywords may be
+// nil.
 func New(syntax Syntax, keywords *Keywords) *Extractor {
 	return &Extractor{syntax: syntax, keywords: keywords}
 }
@@ -93,7 +93,7 @@ func New(syntax Syntax, keywords *Keywords) *Extractor {
 // but share memory with text or with each other: clone those kept for long.
 func (e *Extractor) Extract(text string) []Topic { return e.ExtractPost(text, "", "") }
 
-// ExtractPost is Extract for a post that says more about itself. rules is its
+// ExtractPost is like Extract, for a post that says more about itself. rules is its
 // platform's syntax, or empty. listed holds the tags that it lists, one on each
 // line, and they count in place of those in the text. An extractor with its own
 // syntax ignores both.
@@ -101,7 +101,7 @@ func (e *Extractor) ExtractPost(text string, rules Syntax, listed string) []Topi
 	if e.syntax != "" {
 		rules, listed = e.syntax, ""
 	}
-	e.topics, e.places = e.topics[:0], nil
+	e.topics, e.indexes = e.topics[:0], nil
 	switch {
 	case listed != "" && e.addListed(listed):
 		e.relabel(text, rules)
@@ -190,7 +190,7 @@ func (e *Extractor) addListed(listed string) bool {
 func (e *Extractor) relabel(text string, rules Syntax) {
 	for _, tag := range slices.Backward(e.findTags(text, rules)) {
 		topic := e.topicAt(tag)
-		if i := e.place(topic.Key); i >= 0 {
+		if i := e.indexOf(topic.Key); i >= 0 {
 			e.topics[i].Label = topic.Label
 		}
 	}
@@ -227,25 +227,25 @@ func (e *Extractor) fieldTopic(value string) Topic {
 
 // add records a topic unless the post has it already.
 func (e *Extractor) add(topic Topic) {
-	if e.place(topic.Key) >= 0 {
+	if e.indexOf(topic.Key) >= 0 {
 		return
 	}
 	e.topics = append(e.topics, topic)
 	switch {
-	case e.places != nil:
-		e.places[topic.Key] = len(e.topics) - 1
+	case e.indexes != nil:
+		e.indexes[topic.Key] = len(e.topics) - 1
 	case len(e.topics) > fewTopics:
-		e.places = make(map[string]int, 2*fewTopics)
+		e.indexes = make(map[string]int, 2*fewTopics)
 		for i, t := range e.topics {
-			e.places[t.Key] = i
+			e.indexes[t.Key] = i
 		}
 	}
 }
 
-// place returns the index in topics of the one with that key, or -1.
-func (e *Extractor) place(key string) int {
-	if e.places != nil {
-		if i, ok := e.places[key]; ok {
+// indexOf returns the index in topics of the one with that key, or -1.
+func (e *Extractor) indexOf(key string) int {
+	if e.indexes != nil {
+		if i, ok := e.indexes[key]; ok {
 			return i
 		}
 		return -1

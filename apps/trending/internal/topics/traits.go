@@ -49,7 +49,7 @@ func traitsOf(r rune) traits {
 	return lookUpTraits(r)
 }
 
-// traitsIn returns the traits that the characters of s have between them.
+// traitsIn returns the union of the traits of the characters in s.
 func traitsIn(s string) (all traits) {
 	for _, r := range s {
 		all |= traitsOf(r)
@@ -143,7 +143,7 @@ func isASCIIAlnum(c byte) bool { return isASCIILetter(c) || '0' <= c && c <= '9'
 // hanBytes is the length of a common Chinese character in UTF-8.
 const hanBytes = 3
 
-// hasHanAt is isCommonHan for the character at s[i], without the cost of decoding it.
+// hasHanAt is like isCommonHan, for the character at s[i], without the cost of decoding it.
 func hasHanAt(s string, i int) bool {
 	if i+hanBytes > len(s) {
 		return false
@@ -170,7 +170,7 @@ func isASCII(s string) bool {
 	return all&highBits == 0
 }
 
-// word returns the first eight bytes of s. The compiler makes one load of it.
+// word returns the first eight bytes of s. The compiler turns it into one load.
 func word(s string) uint64 {
 	_ = s[7]
 	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |

@@ -10,7 +10,7 @@ import (
 
 // view is a text as the syntaxes read it: in NFKC form, and without the
 // invisible characters that change no word. Every rule reads the view, so texts
-// that look alike are cut alike. Only labels, URLs and the final ellipsis come
+// that look alike give the same tags. Only labels, URLs and the final ellipsis come
 // from the text as it was typed.
 //
 // Most texts need no change, and their view costs no copy.
@@ -26,7 +26,7 @@ type view struct {
 	offset     int   // where in typed the view starts
 	normalized edits // from typed[offset:] to its NFKC form
 	dropped    edits // from the NFKC form to text
-	urls       links // of typed
+	urls       links // the URLs in typed
 
 	buffer []byte
 	copies arena
@@ -46,7 +46,7 @@ func (v *view) open(typed string, sign byte) {
 	}
 }
 
-// focus views the part of the text that the rules may read: from two characters
+// focus narrows the view to the part of the text that the rules may read: from two characters
 // before the first sign to the end of the phrase after the last.
 func (v *view) focus(sign byte) {
 	part := span{contextStart(v.typed[:v.reach.start]), v.reach.end + phraseLen(v.typed[v.reach.end:])}
@@ -59,7 +59,7 @@ func (v *view) focus(sign byte) {
 	}
 }
 
-// openAll views the whole of typed, and does not look for signs.
+// openAll sets the view to the whole of typed, and does not look for signs.
 func (v *view) openAll(typed string) {
 	v.reset(typed)
 	if !v.ascii && !isPlain(typed) {
@@ -92,7 +92,7 @@ func (v *view) findWideSigns(sign byte) {
 		full, small = "＄", "﹩"
 	}
 	for at := 0; ; at++ {
-		i := strings.IndexByte(v.typed[at:], full[0]) // all four begin alike
+		i := strings.IndexByte(v.typed[at:], full[0]) // all four signs have the same first byte
 		if i < 0 || at+i+len(full) > len(v.typed) {
 			return
 		}
@@ -115,7 +115,7 @@ func contextStart(s string) int {
 	return len(s)
 }
 
-// phraseLen returns the length of s up to and with the first character that
+// phraseLen returns the length of s up to and including the first character that
 // ends an unclosed tag in every syntax.
 func phraseLen(s string) int {
 	for i, r := range s {
@@ -127,7 +127,7 @@ func phraseLen(s string) int {
 	return len(s)
 }
 
-// isPlain reports whether s is its own view.
+// isPlain reports whether s needs no change to be a view.
 func isPlain(s string) bool {
 	for i := 0; i < len(s); {
 		switch {
@@ -154,7 +154,7 @@ func (v *view) rewrite(part span) {
 }
 
 // normalize applies NFKC to each character with those that combine with it. It
-// returns the traits that the text's characters have between them.
+// returns the union of the traits of the text's characters.
 func (v *view) normalize() (all traits) {
 	s, w := v.text, rewriter{from: v.text, to: v.buffer[:0], edits: v.normalized}
 	start, unstable := 0, false

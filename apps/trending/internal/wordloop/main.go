@@ -1,4 +1,4 @@
-// Wordloop is the floor of the stories benchmark: one loop that counts the words
+// Wordloop is the baseline of the stories benchmark: one loop that counts the words
 // and word pairs of a JSON Lines file in maps. In Chinese it counts characters
 // and their pairs. It reads no times or authors, and stores nothing. It lives
 // here so that it can pick the text with the same fast scanner as Gust.
@@ -40,13 +40,13 @@ func main() {
 // is built for it. A character's number is its code point.
 type counter struct {
 	posts      int
-	ids        map[string]uint32 // a word's place in words
+	ids        map[string]uint32 // a word's index in words
 	words      []uint32
 	characters map[rune]uint32
 	pairs      map[uint64]uint32
 
-	word []byte // the one being read, in lower case
-	last uint32 // the number of the one before, or zero
+	word []byte // the word being read, in lower case
+	last uint32 // the number of the previous word, or zero
 }
 
 const firstWordNumber = unicode.MaxRune + 1

@@ -24,7 +24,7 @@ const (
 	hiragana
 	katakana
 
-	// A run of one of these is cut into overlapping pairs.
+	// A run of characters of one of these classes is cut into overlapping pairs.
 	han
 	hangul
 	thai // also Lao, Khmer and Burmese
@@ -41,7 +41,7 @@ type letter struct {
 
 const pageRunes = 256
 
-// pages is filled as characters are met, so that a program pays nothing at its start.
+// pages is filled on first use, so that it adds nothing to a program's start-up time.
 var pages [(unicode.MaxRune + 1) / pageRunes]atomic.Pointer[[pageRunes]letter]
 
 func pageOf(r rune) *[pageRunes]letter {

@@ -5,7 +5,7 @@ import (
 	"sync"
 )
 
-// A character is one letter of a script that is cut into pairs, with its signs.
+// A character is one letter of a script that is cut into pairs, with its combining marks.
 type character struct {
 	hash       uint64
 	start, end int32
@@ -23,7 +23,8 @@ func (s *Scanner) pairs(start int, of class) int {
 		if next == end {
 			break
 		}
-		run, end = append(run, character{hash, int32(end), int32(next)}), next
+		run = append(run, character{hash, int32(end), int32(next)})
+		end = next
 	}
 	s.run = run
 	if s.next&Tag != 0 {
@@ -34,7 +35,7 @@ func (s *Scanner) pairs(start int, of class) int {
 		return end
 	}
 	s.add(run[0].hash*hashPrime+run[1].hash, start, int(run[1].end), 0, Pair)
-	// The other terms of the run differ only in their places, so they are written in one go.
+	// The other terms of the run differ only in their positions, so they are written in one loop.
 	flags := s.terms[len(s.terms)-1].Flags &^ (Tag | Opens)
 	terms := s.extend(len(run) - 2)
 	for i := range terms {
@@ -63,8 +64,8 @@ func (s *Scanner) extend(n int) []Term {
 	return s.terms[from:]
 }
 
-// character reads one character of a class, with the signs that belong to it. If
-// there is none at the offset, that offset is its end.
+// character reads one character of a class, with the combining marks that belong to it. If there is none at
+// the offset, end is that offset.
 func (s *Scanner) character(from int, of class) (hash uint64, end int) {
 	hash, end = hashSeed, from
 	open := true // it still lacks its main letter

@@ -3,13 +3,13 @@ package words
 // A Phrase is terms that follow each other in one clause.
 type Phrase []PhraseTerm
 
-// A PhraseTerm is a term without its place in a text.
+// A PhraseTerm is a term without its position in a text.
 type PhraseTerm struct {
 	Hash     uint64
 	Overlaps bool
 }
 
-// PhraseOf returns the phrase that some terms in a row make. The parts of a tag
+// PhraseOf returns the phrase that some consecutive terms make. The parts of a tag
 // are left out, since the tag stands for them.
 func PhraseOf(terms []Term) Phrase {
 	var p Phrase
@@ -21,7 +21,7 @@ func PhraseOf(terms []Term) Phrase {
 	return p
 }
 
-// Find returns where the phrase first is among a text's terms, as terms[from:to].
+// Find returns the first occurrence of the phrase among a text's terms, as terms[from:to].
 // If it is not there, both are zero.
 func (p Phrase) Find(terms []Term) (from, to int) {
 	for from := range terms {

@@ -3,9 +3,9 @@ package words
 // Lengths are in half words, since a Chinese word has about two characters.
 const (
 	wordLength = 2
-	// linkLength is more than a word's, since people paste links and do not type them.
+	// linkLength is more than wordLength, since people paste links and do not type them.
 	linkLength = 2 * wordLength
-	// shortLength is the most that many people would type alike.
+	// shortLength is the length of the longest text that many people might type independently.
 	shortLength = 5 * wordLength
 	// fewestPlain is how many terms a text needs to be judged without its tags and numbers.
 	fewestPlain = 3
@@ -19,8 +19,8 @@ type Wording struct {
 	// leave out tags, which all posts on a topic share, and numbers, which are what
 	// a template changes.
 	Terms []uint64
-	// Short says that the words are so few that many people would type them
-	// alike. A tag is one word, however long. A short post is never a copy.
+	// Short says that the words are so few that many people might type them independently. A tag counts as one
+	// word, however long it is. A short post is never a copy.
 	Short bool
 }
 

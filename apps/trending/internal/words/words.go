@@ -17,15 +17,15 @@ type Term struct {
 	// Hash is the same for spellings that differ in case, accents, width, or
 	// traditional and simplified characters. It is stored, so it must not change.
 	Hash       uint64
-	Start, End int32 // in the text; a tag's sign is before Start
+	Start, End int32 // offsets in the text; a tag's sign is before Start
 	Flags      Flags
-	Letters    uint8 // of a word, up to 255; zero for a Pair
+	Letters    uint8 // the length of a word, up to 255; zero for a Pair
 }
 
 // Flags say how a term was written.
 type Flags uint8
 
-// The flags.
+// These are the flags.
 const (
 	Tag      Flags = 1 << iota // it follows a # sign
 	InTag                      // it is a tag, or in one
@@ -51,9 +51,9 @@ type Scanner struct {
 	next     Flags // for the next term
 	quoted   Flags // Quoted while inside a quotation
 	inMarks  bool  // the quotation ends at a quotation mark, and not with the text
-	tagEnd   int   // of the latest tag, before its closing sign
+	tagEnd   int   // where the latest tag ends, before its closing sign
 	links    int
-	unquoted int // terms
+	unquoted int // the number of terms outside quotations
 
 	first      *[pageRunes]letter // the page that has ASCII
 	run        []character
@@ -105,7 +105,8 @@ func (s *Scanner) add(hash uint64, start, end, letters int, flags Flags) {
 	}
 	t := &s.extend(1)[0]
 	t.Hash, t.Start, t.End = finish(hash), int32(start), int32(end)
-	t.Flags, t.Letters, s.next = flags|s.next|s.quoted, uint8(min(letters, 255)), 0
+	t.Flags, t.Letters = flags|s.next|s.quoted, uint8(min(letters, 255))
+	s.next = 0
 }
 
 // plainWords reads the words that are only ASCII letters and digits and are

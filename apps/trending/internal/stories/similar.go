@@ -8,22 +8,24 @@ import (
 )
 
 const (
-	// A cluster is akin to another from this affinity, and so much more for each of its voices.
+	// A cluster is similar to another if its affinity exceeds leastAffinity plus voiceAffinity for each of its
+	// voices.
 	leastAffinity, voiceAffinity = 2, 0.5
-	// A term is a sign of a vocabulary if its lift there is above e to this power.
-	// One that has a single use there needs more.
-	signCost, singleCost = 2, 1
-	// akinApart is how far apart in time two clusters are two events, whatever their words.
-	akinApart = 7
-	// mainName is the share of a cluster's top weight from which a name is one of its own.
+	// A term is evidence of a vocabulary if the logarithm of its lift there is above termCost. A term with a
+	// single use there must exceed that by singleCost.
+	termCost, singleCost = 2, 1
+	// similarApart is the [finder.apartInTime] from which two clusters are separate events, whatever their
+	// words.
+	similarApart = 7
+	// mainName is the share of a cluster's top weight that a name needs to be one of the cluster's main names.
 	mainName = 0.2
 )
 
-// akin returns the one of some others whose vocabulary a cluster's posts use, at
-// the same times. People who tell one event in different words seldom use both
-// sets of words in one post.
-func (f *finder) akin(c *cluster, others []*cluster) (home *cluster) {
-	if f.thin() {
+// similarByWords returns the cluster among others whose vocabulary c's posts use at the same times, or nil.
+// Shared posts would not link the two, because people who describe one event in different words seldom use
+// both sets of words in one post.
+func (f *finder) similarByWords(c *cluster, others []*cluster) (home *cluster) {
+	if f.thinBaseline() {
 		return nil // nothing shows which of the words are common ones
 	}
 	least := leastAffinity + voiceAffinity*float64(len(c.voices()))
@@ -32,16 +34,15 @@ func (f *finder) akin(c *cluster, others []*cluster) (home *cluster) {
 		if affinity <= least || namesDiffer(c, other) || c.isRivalOf(other) {
 			continue
 		}
-		if apart := f.apartInTime(c.voices(), other.voices()); apart < akinApart && affinity-apart > least {
+		if apart := f.apartInTime(c.voices(), other.voices()); apart < similarApart && affinity-apart > least {
 			home, least = other, affinity-apart
 		}
 	}
 	return home
 }
 
-// affinity sums, over a cluster's voices, the best sign in each that it uses a
-// vocabulary: how many times more often than usual that has one of its terms, as
-// a logarithm.
+// affinity measures how much a cluster's voices use a vocabulary. Each voice adds the score of its best term:
+// the logarithm of how many times more often than usual the vocabulary has that term.
 func (f *finder) affinity(c *cluster, theirs *vocabulary) (total float64) {
 	for _, p := range c.voices() {
 		var best float64
@@ -57,7 +58,7 @@ func (f *finder) affinity(c *cluster, theirs *vocabulary) (total float64) {
 			if !frequent || key.Shape() == postlog.ShortWord || f.terms[key] != nil && f.terms[key].shared {
 				continue
 			}
-			sign := math.Log(uses/theirs.size()/usual) - signCost
+			sign := math.Log(uses/theirs.size()/usual) - termCost
 			if uses == 1 {
 				sign -= singleCost
 			}
@@ -77,8 +78,7 @@ func (c *cluster) hasNamesApartFrom(other *cluster) bool {
 	return len(names) > 0 && !slices.ContainsFunc(names, func(name postlog.Key) bool { return theirs.uses[name] >= max(1, maxOverlap*theirs.size()) })
 }
 
-// spelledLike returns the one of some others that has a cluster's name or its
-// lead term in another spelling.
+// spelledLike returns the cluster among others that has c's name or lead term in another spelling, or nil.
 func spelledLike(c *cluster, others []*cluster) *cluster {
 	const mainShare = 1.0 / 3
 	for _, other := range others {
