@@ -142,6 +142,7 @@ func TestWhatJavaCannotDoHereIsRefusedByName(t *testing.T) {
 	r.until("it runs", func() bool { return r.describe("wc").Running })
 	r.same(r.describe("wc").Components[1].Parallelism, 2) // Autoscaling passes it by.
 
+	r.same(r.describe("wc").Components[1].MaxParallelism, 2)
 	refused(c.Rebalance(ctx, "wc", &storm.RebalanceOptions{NumExecutors: map[string]int32{"count": 3}}), `"count" keeps its state by task, so its 2 tasks cannot become 3`)
 	refused(c.Rebalance(ctx, "wc", &storm.RebalanceOptions{TopologyConfOverrides: new(`{"topology.max.task.parallelism": 1}`)}), "cannot become 1")
 	refused(c.Rebalance(ctx, "wc", &storm.RebalanceOptions{TopologyConfOverrides: new(`{"topology.guarantee": "exactly-once"}`)}), "at-least-once")

@@ -45,7 +45,7 @@ func newScene() *scene {
 	recent := figures.Totals{Over: 10 * time.Second, Emitted: 5, Executed: 5, Acked: 5}
 	s := &scene{}
 	s.Summary = protocol.Summary{Name: "t", Status: protocol.Active, Running: true, Tasks: 2}
-	s.At, s.Workers = now, []protocol.WorkerInfo{{Host: "a", Port: 1, Phase: protocol.Running}}
+	s.At, s.Workers = now, []protocol.WorkerInfo{{Host: "a", Port: 1, Phase: protocol.Running, Tasks: []int{1, 2}}}
 	s.Metrics = []figures.Worker{{At: now, Timeout: 30 * time.Second, Checkpoint: figures.Checkpoint{Due: now}, Tasks: []figures.Task{
 		{ID: 1, Component: "in", Head: "in", Spout: true, Total: recent, Recent: recent},
 		{ID: 2, Component: "out", Head: "out", Total: recent, Recent: recent},
@@ -117,6 +117,13 @@ func TestFindings(t *testing.T) {
 		{"healthy", func(s *scene) { s.exit(1, killed, 31) }},
 		{"faulty [crash-loop] .*3 restarts.*1s ago, at a:1.*killed", func(s *scene) { s.exit(1, killed, 1, 1, 1) }},
 		{"faulty [crash-loop] .*status 3. Its last log line: no licence", func(s *scene) { s.exit(1, printed, 9, 5, 1) }},
+		{"faulty [worker-lost] .*It printed: panic: no map$", func(s *scene) { s.exit(1, printed+"\npanic: no map\n\ngoroutine 7:\nmain.go:3", 1) }},
+		{"faulty [outage in] in has been waiting for Kafka .*The same holds for out. The latest error: refused", func(s *scene) {
+			s.saturate(0)
+			s.spout.OutageOf, s.spout.Outage = "Kafka", figures.Failure{At: ago(3), Text: "refused"}
+			s.bolt.OutageOf, s.bolt.Outage = s.spout.OutageOf, s.spout.Outage
+		}},
+		{"healthy", func(s *scene) { s.bolt.OutageOf, s.bolt.Outage = "Redis", figures.Failure{At: ago(1), Text: "refused"} }},
 		{"healthy", func(s *scene) { s.exit(1, killed, 41, 36, 31) }},
 		{"faulty [crash-loop]", func(s *scene) { s.exit(1, killed, 340, 220, 100) }}, // A slow loop does not look healthy between its exits.
 		{"faulty [worker-lost]", func(s *scene) { s.exit(1, killed, 2000, 1000, 1) }},
@@ -126,7 +133,7 @@ func TestFindings(t *testing.T) {
 		{"faulty [rolled-back] .*5s ago: a:2 is gone", func(s *scene) { s.worker.Failure = lost }},
 		{"faulty [worker-lost] .*broke 5s ago.*a:2 is gone", func(s *scene) { s.worker.Disconnect = lost }},
 		{"faulty [unreachable] .*a:2", func(s *scene) { s.worker.Disconnect, s.worker.Unreachable = lost, []string{"a:2"} }},
-		{"faulty [disk-full] .*/data", func(s *scene) { s.worker.DiskFull = "/data needs 1 MiB" }},
+		{"faulty [disk-full] The worker at a:1 .*/data", func(s *scene) { s.worker.DiskFull = "/data needs 1 MiB" }},
 		{"faulty [checkpoint-overdue]", func(s *scene) { s.worker.Checkpoint.Due = ago(31) }},
 		{"faulty [checkpoint-failing] .*since 2030-01-01T11:58:00Z .2m0s ago.*denied", func(s *scene) {
 			s.worker.Checkpoint = figures.Checkpoint{Due: ago(120), FailingSince: ago(120), Error: "denied"}

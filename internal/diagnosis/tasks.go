@@ -1,7 +1,9 @@
 package diagnosis
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/gust-stream/gust/core/figures"
 	"github.com/gust-stream/gust/core/nimbus/protocol"
@@ -12,9 +14,9 @@ var symptoms = []figures.Kind{figures.Stuck, figures.Bottleneck, figures.Hot, fi
 
 // taskFindings are about single components.
 func (e Evidence) taskFindings() []figures.Finding {
-	outages := e.eachComponent(outage)
+	outages, waiting := e.outages()
 	others := slices.DeleteFunc(figures.Diagnose(e.Name, e.withLimits()), func(f figures.Finding) bool {
-		return slices.Contains(symptoms, f.Kind) && hasComponent(outages, f.Component)
+		return slices.Contains(symptoms, f.Kind) && waiting[f.Component]
 	})
 	findings := slices.Concat(outages, e.eachComponent(failingSpout), others)
 	if len(findings) == 0 { // Otherwise time-outs are only an effect.
@@ -53,11 +55,34 @@ func (e Evidence) withLimits() []figures.Worker {
 	return workers
 }
 
-func outage(w figures.Worker, t figures.Task) figures.Finding {
-	if t.Outage.At.IsZero() || w.At.Sub(t.Outage.At) < leastEvidence {
-		return figures.Finding{}
+// outages returns a finding for each service and error, and the components that wait for any service.
+func (e Evidence) outages() (findings []figures.Finding, waiting map[string]bool) {
+	waiting = map[string]bool{}
+	type cause struct{ service, text string }
+	var causes []cause // These are in the order of the findings.
+	others := map[cause][]string{}
+	for _, w := range e.Metrics {
+		for _, t := range w.Tasks {
+			if t.Outage.At.IsZero() || w.At.Sub(t.Outage.At) < leastEvidence || waiting[t.Component] {
+				continue
+			}
+			waiting[t.Component] = true
+			c := cause{t.OutageOf, t.Outage.Text}
+			if slices.Contains(causes, c) {
+				others[c] = append(others[c], t.Component)
+				continue
+			}
+			causes = append(causes, c)
+			findings = append(findings, finding(Outage, t.Component, "%s has been waiting for %s %s.", t.Component, t.OutageOf, since(w, t.Outage.At)))
+		}
 	}
-	return finding(Outage, t.Component, "%s has been waiting for %s %s. The latest error: %s", t.Component, t.OutageOf, since(w, t.Outage.At), firstLine(t.Outage.Text))
+	for i, c := range causes {
+		if len(others[c]) > 0 {
+			findings[i].Text += fmt.Sprintf(" The same holds for %s.", strings.Join(others[c], ", "))
+		}
+		findings[i].Text += " The latest error: " + firstLine(c.text)
+	}
+	return findings, waiting
 }
 
 func failingSpout(w figures.Worker, t figures.Task) figures.Finding {

@@ -2,6 +2,7 @@ package diagnosis
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -36,10 +37,20 @@ func (e Evidence) workerFindings() (findings []figures.Finding) {
 	}
 	for _, w := range e.Metrics {
 		if w.DiskFull != "" {
-			return append(findings, finding(DiskFull, "", "A worker has no room for its state: %s", firstLine(w.DiskFull)))
+			return append(findings, finding(DiskFull, "", "%s has no room for its state: %s", e.nameOf(w), firstLine(w.DiskFull)))
 		}
 	}
 	return findings
+}
+
+// nameOf finds a worker's address by its tasks, since its metrics do not have it.
+func (e Evidence) nameOf(w figures.Worker) string {
+	for _, info := range e.Workers {
+		if !e.Local && len(w.Tasks) > 0 && slices.Contains(info.Tasks, w.Tasks[0].ID) {
+			return "The worker at " + addr(info.Host, info.Port)
+		}
+	}
+	return "A worker"
 }
 
 // isFirstMeeting reports whether the workers have lost no connection. Those that start first then
@@ -93,6 +104,8 @@ func crashLoop(exits []protocol.TaskError) (looping bool, longestGap time.Durati
 	return events >= loopExits, longestGap
 }
 
+var goCrash = regexp.MustCompile(`(?m)^(panic|fatal error): .*`)
+
 // exitText puts a Supervisor's account of an exit on one line. If the account quotes the worker's
 // output, the line has the last of it.
 func exitText(cause string) string {
@@ -101,6 +114,9 @@ func exitText(cause string) string {
 		return firstLine(cause)
 	}
 	output = strings.TrimSpace(output)
+	if crash := goCrash.FindString(output); crash != "" { // The lines after it are only a stack.
+		return fmt.Sprintf("%s. It printed: %s", firstLine(how), firstLine(crash))
+	}
 	return fmt.Sprintf("%s. Its last log line: %s", firstLine(how), firstLine(output[strings.LastIndex(output, "\n")+1:]))
 }
 

@@ -27,12 +27,13 @@ const (
 
 // A reader keeps one feed connected.
 type reader struct {
-	address Address
-	once    bool
-	client  *client
-	log     *slog.Logger
-	wake    func()
-	ctx     context.Context // the context of run
+	address   Address
+	once      bool
+	client    *client
+	log       *slog.Logger
+	wake      func()
+	setOutage func(service string, cause error)
+	ctx       context.Context // the context of run
 
 	up           core.Gauge
 	breaks, gaps core.Counter
@@ -59,7 +60,7 @@ func newReader(t *core.Task, a Address, from position, once bool) (*reader, erro
 		return nil, err
 	}
 	r := &reader{
-		address: a, once: once, client: newClient(a, token), log: t.Logger().With("source", a.name), wake: t.Wake,
+		address: a, once: once, client: newClient(a, token), log: t.Logger().With("source", a.name), wake: t.Wake, setOutage: t.SetOutage,
 		up: t.Gauge("feed_connected"), breaks: t.Counter("feed_breaks"), gaps: t.Counter("feed_gaps"),
 		progress: newProgress(from), queue: make(chan item, queueItems), room: semaphore.NewWeighted(queueBytes),
 	}
@@ -155,6 +156,7 @@ func (r *reader) connected(change func(p *progress, heard time.Time)) {
 	if !r.state.Load().Connected {
 		r.state.Store(&api.Feed{Source: r.address.name, Connected: true, Since: time.Now().UTC()})
 		r.up.Set(1)
+		r.setOutage("the feed "+r.address.name, nil)
 		r.log.Info("connected to the feed")
 	}
 }
@@ -170,6 +172,7 @@ func (r *reader) disconnected(err error, pause time.Duration) {
 	}
 	r.state.Store(&now)
 	r.up.Set(0)
+	r.setOutage("the feed "+r.address.name, errors.New(now.Error))
 	switch {
 	case pause == 0:
 		r.log.Warn("stopped reading the feed", "error", now.Error)
