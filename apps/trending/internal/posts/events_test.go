@@ -220,6 +220,7 @@ func TestAnotherIDGetsAWarning(t *testing.T) {
 }
 
 func TestOnlyThreePlatformsPostsAreRevisable(t *testing.T) {
+	seen := map[bool]bool{}
 	for _, path := range must(filepath.Glob("../../testdata/exports/*.[cjt]s*")) {
 		platform, _, _ := strings.Cut(filepath.Base(path), "-")
 		posts, _, err := read(t.Context(), Options{Year: 2024}, path)
@@ -230,6 +231,10 @@ func TestOnlyThreePlatformsPostsAreRevisable(t *testing.T) {
 			if post.Revisable != (post.ID != "" && slices.Contains([]string{"twitter", "mastodon", "bluesky"}, platform)) {
 				t.Errorf("%s: got %+v", path, post)
 			}
+			seen[post.Revisable] = true
 		}
+	}
+	if !seen[true] || !seen[false] {
+		t.Error("the exports must have both revisable posts and other posts")
 	}
 }
