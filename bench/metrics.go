@@ -26,7 +26,8 @@ var (
 		module + "core/internal/ledger.Ledger.IsOpen",
 		module + "internal/inspect",
 	}
-	// tapCode should run only while a tap is open.
+	// tapCode should run only while a tap is open. Without a tap, a task makes one atomic load for each batch,
+	// which is too little for a profile to show.
 	tapCode = codeSet{module + "core/internal/task.Task.show", module + "core/internal/engine.tap"}
 )
 

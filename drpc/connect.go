@@ -12,18 +12,18 @@ import (
 	"github.com/gust-stream/gust/drpc/internal/steps"
 )
 
-// MaxConcurrent is the key, for a topology or a function's spout, of how many
-// calls each of that spout's tasks runs at once for each server: 256 unless set.
-// More wait in the server's queue. A call counts until all of its steps have
+// MaxConcurrent is a setting of a topology or of a function's spout. It says how many
+// calls each of that spout's tasks runs at once for each server. The default is 256.
+// Further calls wait in the server's queue. A call counts until all of its steps have
 // returned, even if its caller has gone.
 const MaxConcurrent = "drpc.max.concurrent"
 
-// Watchable is the key, for a topology or a function's spout, of whether the function may
-// be watched: true unless set. Set it to false if a call has effects outside the topology,
+// Watchable is a setting of a topology or of a function's spout. It says whether the function may
+// be watched. The default is true. Set it to false if a call has effects outside the topology,
 // since a watch would repeat them. Changes through an [Input] are refused in any case.
 const Watchable = "drpc.watchable"
 
-// Keys that only this package sets.
+// Only this package sets these keys.
 const (
 	functionsKey = "drpc.functions"
 	embeddedKey  = "drpc.embedded"
@@ -35,8 +35,8 @@ func Functions(t *core.Topology) []string {
 	return slices.Clone(names)
 }
 
-// Embed has this server serve a topology that is yet to start in this process,
-// with no network between them. That is beside any servers in drpc.servers.
+// Embed makes this server serve a topology that will start in this process, with no network
+// between them. The topology also connects to any servers in drpc.servers.
 func (s *Server) Embed(t *core.Topology) { t.Set(embeddedKey, link.Local{Broker: s.broker}) }
 
 func addFunction(t *core.Topology, name string) (*steps.Function, *core.Component) {

@@ -16,12 +16,12 @@ import (
 
 // A Server is a [Local] or a [Remote].
 type Server interface {
-	// attach also returns a channel that tells of the seat's loss.
-	attach(ctx context.Context, function string, window int, provider broker.Provider) (seat, <-chan error, error)
+	// attach subscribes a provider. The channel receives an error if the subscription is lost.
+	attach(ctx context.Context, function string, window int, provider broker.Provider) (subscription, <-chan error, error)
 }
 
-// A seat is a broker.Seat, or its proxy. No push follows Withdraw or Close.
-type seat interface {
+// A subscription is a broker.Subscription, or its proxy for a remote server. No push follows Withdraw or Close.
+type subscription interface {
 	Introduce(topology call.Topology, notify func(others []call.Topology))
 	Reply(id int64, answer call.Answer, err *call.Error)
 	Return(id int64)
@@ -32,12 +32,12 @@ type seat interface {
 // Local is a server in this process.
 type Local struct{ Broker *broker.Broker }
 
-func (l Local) attach(_ context.Context, function string, window int, provider broker.Provider) (seat, <-chan error, error) {
+func (l Local) attach(_ context.Context, function string, window int, provider broker.Provider) (subscription, <-chan error, error) {
 	s, err := l.Broker.Attach(function, window, provider)
 	return s, nil, err
 }
 
-// Redialling backs off only a little, to be back before a new server calls the function unknown.
+// The backoff stays short, so that a link reconnects before a new server reports the function as unknown.
 const (
 	firstRedial = 10 * time.Millisecond
 	lastRedial  = 500 * time.Millisecond
@@ -47,8 +47,8 @@ const (
 // Its owner takes the calls and must finish each one, even if it is cancelled.
 type Offer struct {
 	Terms
-	stop    context.CancelFunc
-	keepers sync.WaitGroup
+	stop        context.CancelFunc
+	connections sync.WaitGroup
 
 	mu        sync.Mutex
 	sessions  map[*session]bool
@@ -69,9 +69,9 @@ type Terms struct {
 	Log       *slog.Logger
 	// Outage, if set, gets each failure to reach a server, and nil when that ends.
 	Outage func(service string, cause error)
-	// Wake tells that there are events to take. It must not block.
+	// Wake is called when there are events to take. It must not block.
 	Wake func()
-	// Shared tells that another topology has begun or ceased to serve the function on
+	// Shared is called when another topology starts or stops serving the function on
 	// any of the servers. Its calls never overlap, and it must not call the offer.
 	Shared func(other call.Topology, serves bool)
 }
@@ -81,38 +81,38 @@ func NewOffer(servers []Server, terms Terms) *Offer {
 	ctx, stop := context.WithCancel(context.Background())
 	o := &Offer{Terms: terms, stop: stop, sessions: map[*session]bool{}, sharers: map[call.Topology]int{}}
 	for i, server := range servers {
-		o.keepers.Go(func() { o.keep(ctx, i, server) })
+		o.connections.Go(func() { o.stayConnected(ctx, i, server) })
 	}
 	return o
 }
 
-func (o *Offer) keep(ctx context.Context, index int, server Server) {
+func (o *Offer) stayConnected(ctx context.Context, index int, server Server) {
 	log := o.Log.With("function", o.Function, "server", server)
-	complained := false
+	warned := false
 	for delay := firstRedial; ; delay = min(2*delay, lastRedial) {
-		s := &session{offer: o, server: index, calls: map[int64]*Call{}, seated: make(chan struct{})}
-		seat, lost, err := server.attach(ctx, o.Function, o.Window, s)
+		s := &session{offer: o, server: index, calls: map[int64]*Call{}, subscribed: make(chan struct{})}
+		subscription, lost, err := server.attach(ctx, o.Function, o.Window, s)
 		if err == nil {
-			if complained {
+			if warned {
 				log.Info("connected to the DRPC server")
 			}
 			o.reportOutage(server, nil)
 			since := time.Now()
-			s.seat = seat
-			close(s.seated)
+			s.subscription = subscription
+			close(s.subscribed)
 			err = o.hold(ctx, s, lost)
-			complained = false
+			warned = false
 			if time.Since(since) > lastRedial {
 				delay = firstRedial
 			}
 		}
 		if _, local := server.(Local); local || ctx.Err() != nil {
-			return // a server in this process does not come back
+			return // A server in this process never restarts.
 		}
 		o.reportOutage(server, err)
-		if !complained {
+		if !warned {
 			log.Warn("cannot reach the DRPC server; trying again", "error", err)
-			complained = true
+			warned = true
 		}
 		select {
 		case <-time.After(delay):
@@ -135,15 +135,15 @@ func (o *Offer) hold(ctx context.Context, s *session, lost <-chan error) (err er
 	withdrawn := o.withdrawn
 	o.mu.Unlock()
 	if withdrawn {
-		s.seat.Withdraw()
+		s.subscription.Withdraw()
 	}
-	s.seat.Introduce(o.Topology, s.shared)
+	s.subscription.Introduce(o.Topology, s.shared)
 	select {
 	case err = <-lost:
 	case <-ctx.Done():
 		o.returnArrived()
 	}
-	s.seat.Close()
+	s.subscription.Close()
 	s.shared(nil)
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -154,7 +154,7 @@ func (o *Offer) hold(ctx context.Context, s *session, lost <-chan error) (err er
 	return err
 }
 
-// An Event is a call's arrival or, later, the news that nobody waits for it:
+// An Event is a call's arrival or, later, its cancellation. A call is cancelled when nobody waits for it:
 // its deadline has passed, or its caller or its server has gone.
 type Event struct {
 	Call      *Call
@@ -168,8 +168,8 @@ func (o *Offer) addLocked(e Event) {
 	}
 }
 
-// Take returns what has happened since the last Take. It keeps spare, a slice
-// that it returned before, for what happens next.
+// Take returns what has happened since the last Take. It reuses spare, a slice
+// that it returned before, for the next events.
 func (o *Offer) Take(spare []Event) []Event {
 	clear(spare)
 	o.mu.Lock()
@@ -191,7 +191,7 @@ func (o *Offer) Withdraw() {
 		return
 	}
 	for _, s := range sessions {
-		s.seat.Withdraw()
+		s.subscription.Withdraw()
 	}
 	o.returnArrived()
 }
@@ -211,22 +211,24 @@ func (o *Offer) returnArrived() {
 	}
 }
 
-// Close withdraws and hangs up. The callers of unfinished calls hear that they
-// were interrupted.
+// Close withdraws and disconnects. The callers of unfinished calls are told that
+// the calls were interrupted.
 func (o *Offer) Close() {
 	o.Withdraw()
 	o.stop()
-	o.keepers.Wait()
+	o.connections.Wait()
 }
 
-// A session is one stay at one server.
+// A session is one connection to one server.
 type session struct {
-	offer  *Offer
-	server int // its index among the offer's servers
-	seat   seat
-	seated chan struct{}   // closed once seat is set, which the first push may precede
-	calls  map[int64]*Call // guarded by offer.mu
-	others []call.Topology // guarded by offer.mu
+	offer *Offer
+	// server is the index of the server among the offer's servers.
+	server       int
+	subscription subscription
+	// subscribed is closed once subscription is set. The first push may come before that.
+	subscribed chan struct{}
+	calls      map[int64]*Call // guarded by offer.mu
+	others     []call.Topology // guarded by offer.mu
 }
 
 // shared replaces the other topologies that this server has named.
@@ -271,10 +273,12 @@ func (s *session) Cancel(id int64) {
 
 // A Call is a request that a server has pushed.
 type Call struct {
-	Args     string
-	ReadOnly bool // the owner must fail the call rather than let it change state
+	Args string
+	// ReadOnly means that the owner must fail the call rather than let it change state.
+	ReadOnly bool
 	Deadline time.Time
-	Tag      int64 // for the offer's owner
+	// Tag is for the offer's owner to use.
+	Tag int64
 
 	id      int64
 	session *session
@@ -285,25 +289,25 @@ func (c *Call) Server() int { return c.session.server }
 
 // Return gives back a call that was not started. Use it only once the offer has been withdrawn.
 func (c *Call) Return() {
-	if seat, ok := c.release(); ok {
-		seat.Return(c.id)
+	if subscription, ok := c.release(); ok {
+		subscription.Return(c.id)
 	}
 }
 
 // Finish answers the call, with an error unless err is nil. Only the first
 // Finish counts. Any goroutine may call it.
 func (c *Call) Finish(answer call.Answer, err *call.Error) {
-	if seat, ok := c.release(); ok {
-		seat.Reply(c.id, answer, err)
+	if subscription, ok := c.release(); ok {
+		subscription.Reply(c.id, answer, err)
 	}
 }
 
-func (c *Call) release() (seat, bool) {
+func (c *Call) release() (subscription, bool) {
 	s := c.session
 	s.offer.mu.Lock()
 	_, open := s.calls[c.id]
 	delete(s.calls, c.id)
 	s.offer.mu.Unlock()
-	<-s.seated
-	return s.seat, open
+	<-s.subscribed
+	return s.subscription, open
 }

@@ -48,11 +48,11 @@ func (a Acceptor) GustLink(ctx context.Context, theirVersion int32, function str
 	}
 	thrift.Upgrade(ctx, func(stream *thrift.Stream) {
 		provider := pusher{stream, theirVersion}
-		seat, err := a.Broker.Attach(function, int(window), provider)
+		subscription, err := a.Broker.Attach(function, int(window), provider)
 		if err != nil {
 			return // The topology will dial again.
 		}
-		defer seat.Close()
+		defer subscription.Close()
 		stream.SetMaxSilence(maxSilence)
 		for {
 			var reply gust.Reply
@@ -62,15 +62,15 @@ func (a Acceptor) GustLink(ctx context.Context, theirVersion int32, function str
 			switch reply.Kind {
 			case gust.ReplyKind_ALIVE: // Receiving it has reset the time-out.
 			case gust.ReplyKind_DONE:
-				seat.Reply(reply.ID, call.AnswerFromWire(reply.Answer), call.ErrorFromWire(reply.Failure))
+				subscription.Reply(reply.ID, call.AnswerFromWire(reply.Answer), call.ErrorFromWire(reply.Failure))
 			case gust.ReplyKind_RETURNED:
-				seat.Return(reply.ID)
+				subscription.Return(reply.ID)
 			case gust.ReplyKind_SERVES:
 				if reply.Topology != nil {
-					seat.Introduce(call.TopologyFromWire(reply.Topology), provider.shared)
+					subscription.Introduce(call.TopologyFromWire(reply.Topology), provider.shared)
 				}
 			case gust.ReplyKind_WITHDRAW:
-				seat.Withdraw()
+				subscription.Withdraw()
 				// The echo tells the topology that no more calls are on their way.
 				_ = stream.Send(&gust.Push{Kind: gust.PushKind_WITHDRAWN})
 			}
@@ -110,7 +110,7 @@ type Remote struct {
 
 func (r Remote) String() string { return r.Addr }
 
-func (r Remote) attach(ctx context.Context, function string, window int, provider broker.Provider) (seat, <-chan error, error) {
+func (r Remote) attach(ctx context.Context, function string, window int, provider broker.Provider) (subscription, <-chan error, error) {
 	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
 	addr, version, err := r.describe(ctx)
