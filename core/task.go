@@ -13,7 +13,7 @@ import (
 //
 //   - About the task: [Task.Topology], [Task.Component], [Task.ID], [Task.Index], [Task.Config],
 //     [Task.ExactlyOnce] and [Task.Context].
-//   - Logs and metrics: [Task.Logger], [Task.Counter] and [Task.Gauge].
+//   - Logs and metrics: [Task.Logger], [Task.Counter], [Task.Gauge] and [Task.SetOutage].
 //   - Keyed state and timers: [Task.Key], [Task.SetKey], [Task.SetTimer], [Task.CancelTimer] and
 //     [Task.Watermark]. [OpenState] and [OpenTable] open the state itself.
 //   - Work that ends later, or on another goroutine: [Task.Hold], [Task.Post] and [Task.Wake].
@@ -30,8 +30,8 @@ import (
 //
 // # Goroutines
 //
-// Any goroutine may call the methods that only describe the task, and Counter, Gauge, Wake, Post,
-// Tell, Query and RequestCheckpoint. Call the other methods only from the task's hooks. The same
+// Any goroutine may call the methods that only describe the task, and Counter, Gauge, SetOutage, Wake,
+// Post, Tell, Query and RequestCheckpoint. Call the other methods only from the task's hooks. The same
 // holds for emitting and for state.
 type Task struct{ t *task.Task }
 

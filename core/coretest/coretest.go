@@ -52,7 +52,8 @@ type Harness struct {
 
 // Run starts the topology, calls test, and stops it. Each spout is replaced by
 // one task that emits what [Harness.Feed] is given, and that rewinds at a rollback.
-// The spouts of DRPC functions and inputs also do their own work.
+// A spout that sets [core.SpoutSpec.RunsInTests] also does its own work. The spouts of DRPC
+// functions and inputs set it.
 //
 // The topology runs as it does without a data folder, so under at least once it
 // takes no checkpoints.

@@ -104,34 +104,34 @@ func TestTheFieldsUsualWordsAreUsed(t *testing.T) {
 		if strings.HasPrefix(name, "internal/feed/") || strings.HasPrefix(name, "internal/testing/rules/") {
 			continue
 		}
-		for _, word := range unusualWords(text) {
-			t.Errorf("%s: write %q, not %q", name, usualWords[word], word)
+		for i, line := range strings.Split(text, "\n") {
+			for _, word := range unusualWords(line) {
+				t.Errorf("%s:%d: write %q, not %q", name, i+1, usualWords[word], word)
+			}
 		}
 	}
 }
 
 func TestUnusualWordsAreFound(t *testing.T) {
-	got := unusualWords("// Mend it, or pass over its figures.\nvar w figures.Worker // amended")
+	got := unusualWords("// Mend it, or pass over its figures: var w figures.Worker // amended")
 	if want := []string{"mend", "pass over", "figures"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
-func unusualWords(text string) (found []string) {
-	for line := range strings.Lines(text) {
-		if strings.Contains(line, "igures") || strings.Contains(line, "Concealed") {
-			line = releasedNames.ReplaceAllString(line, "")
+func unusualWords(line string) (found []string) {
+	if strings.Contains(line, "igures") || strings.Contains(line, "Concealed") {
+		line = releasedNames.ReplaceAllString(line, "")
+	}
+	previous := ""
+	for word := range strings.FieldsFuncSeq(strings.ToLower(line), func(r rune) bool { return r < 'a' || r > 'z' }) {
+		if word == "over" {
+			word = previous + " over"
 		}
-		previous := ""
-		for word := range strings.FieldsFuncSeq(strings.ToLower(line), func(r rune) bool { return r < 'a' || r > 'z' }) {
-			if word == "over" {
-				word = previous + " over"
-			}
-			if usualWords[word] != "" {
-				found = append(found, word)
-			}
-			previous = word
+		if usualWords[word] != "" {
+			found = append(found, word)
 		}
+		previous = word
 	}
 	return found
 }
