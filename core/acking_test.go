@@ -248,7 +248,7 @@ func TestErrorsThatEndARun(t *testing.T) {
 				return core.Spout{Next: func() error { return errors.New("unreadable") }}
 			}))
 		},
-		`out: tuple {value: "0"} from "in": hopeless`: func(topology *core.Topology) {
+		`out: tuple {value: 0} from "in": hopeless`: func(topology *core.Topology) {
 			topology.Spout("in", upTo(1))
 			topology.Bolt("out", core.Sink(func(int) error { return core.Fatal(errors.New("hopeless")) })).From("in", core.Shuffle())
 		},

@@ -291,7 +291,7 @@ func TestDeadLettersAreStoredBeforeTheAck(t *testing.T) {
 	topology.Bolt("picky", core.Sink(func(Word) error { return core.Reject(errors.New("unfit")) })).From("in", core.Shuffle())
 	must(t, worker.Run(t.Context(), topology, options(t, dir)))
 	equal(t, "letters stored at the ack", storedAtAck, 1)
-	says(t, errors.New(deadLetters(t, dir)[0]), `"version":1`, `"component":"picky"`, `"values":{"word":"junk"}`, `"cause":"unfit"`)
+	says(t, errors.New(deadLetters(t, dir)[0]), `"version":2`, `"component":"picky"`, `"values":{"word":"junk"}`, `"cause":"unfit"`)
 }
 
 func TestDeadLettersAreStoredOnceThroughARollback(t *testing.T) {

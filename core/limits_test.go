@@ -118,7 +118,7 @@ func TestMetricsAreLimited(t *testing.T) {
 			}
 		},
 		"up to 200 bytes":         func(t *core.Task) { t.Gauge("level", "page", strings.Repeat("x", 201)) },
-		"up to 100 small letters": func(t *core.Task) { t.Gauge(strings.Repeat("x", 101)) },
+		"up to 100 lowercase letters": func(t *core.Task) { t.Gauge(strings.Repeat("x", 101)) },
 	} {
 		topology := core.NewTopology("t")
 		topology.Spout("in", upTo(1))

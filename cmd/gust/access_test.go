@@ -27,6 +27,7 @@ import (
 	"github.com/gust-stream/gust/thrift"
 	"github.com/gust-stream/gust/thrift/gen/cluster"
 	"github.com/gust-stream/gust/thrift/gen/gust"
+	"github.com/gust-stream/gust/thrift/gen/letters"
 	"github.com/gust-stream/gust/thrift/gen/storm"
 )
 
@@ -89,9 +90,10 @@ func (p *production) ports() (ports []int) {
 // refuseStrangers fails on a port that it has no check for.
 func (p *production) refuseStrangers() {
 	p.awaitNimbuses(0, p.NimbusPort, p.StandbyPort)
-	nimbus := []apache.TProcessor{storm.NewNimbusProcessor(nil), cluster.NewMembersProcessor(nil), cluster.NewOperatorsProcessor(nil)}
+	nimbus := []apache.TProcessor{storm.NewNimbusProcessor(nil), cluster.NewMembersProcessor(nil), cluster.NewOperatorsProcessor(nil),
+		letters.NewDeadLettersProcessor(nil)}
 	mayUseNimbus := map[string]string{
-		"caller": "^$", "viewer": "^(get.*|isTopologyNameAllowed|gust(Leader|List|Job|DescribeTopology))$",
+		"caller": "^$", "viewer": "^(get.*|isTopologyNameAllowed|gust(Leader|List|Job|DescribeTopology|DeadLetters))$",
 		"admin": "^([^g].*|get.*|gust([^SWO].*|S[^u].*|Submit))$", "cluster": ".",
 	}
 	checks := map[int]func(addr string){

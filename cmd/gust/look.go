@@ -87,27 +87,6 @@ func printJSON(value any) error {
 	return printResult(line.String())
 }
 
-func lettersCommand(flags *launch.Flags) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "dead-letters NAME",
-		Short:   "Print a running topology's latest dead letters, newest first",
-		Example: "  gust dead-letters logs -n 100",
-		Args:    oneName,
-	}
-	limit := cmd.Flags().Uint16P("count", "n", 10, "print `N`, at most 1000")
-	cmd.RunE = withWorkers(flags, func(ctx context.Context, workers []inspect.Worker, _ []string) error {
-		letters, err := workers[0].DeadLetters(ctx, int(*limit))
-		for _, letter := range letters {
-			err = errors.Join(err, printJSON(letter))
-		}
-		if len(letters) == 0 && err == nil {
-			cmd.PrintErrln("There are no dead letters.")
-		}
-		return err
-	})
-	return cmd
-}
-
 func profileCommand(flags *launch.Flags) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "profile NAME FILE",

@@ -47,6 +47,7 @@ func New(ctx context.Context, cluster Cluster, drpc DRPC) http.Handler {
 	mux.Handle("GET /console/letters", answer(s.letters))
 	mux.Handle("GET /console/logs", answer(s.logs))
 	mux.Handle("POST /console/profile", web.Handler(s.profile))
+	mux.Handle("POST /console/replay", answer(s.replay))
 	mux.Handle("POST /console/call", answer(s.call))
 	mux.Handle("POST /console/{change}", answer(s.change))
 	return mux

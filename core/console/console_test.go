@@ -100,6 +100,8 @@ func TestEachRouteActsUnderItsCallersRole(t *testing.T) {
 		{"admin", "POST activate", named, "200", protocol.Active},
 		{"viewer", "POST rebalance", named, "403", ""},
 		{"viewer", "POST kill", named, "403", ""},
+		{"viewer", "POST replay", named, "403", ""},
+		{"admin", "POST replay", named, "400 … --data-dir", ""},
 
 		{"admin", "POST rebalance", named, "400 … this needs a cluster", ""},
 		{"admin", "POST kill", named, "400 … Ctrl-C", ""},

@@ -17,10 +17,7 @@ import (
 	"github.com/gust-stream/gust/internal/inspect"
 )
 
-const (
-	tapWait   = 3 * time.Second
-	maxSample = 1000
-)
+const tapWait = 3 * time.Second
 
 // A field has its value as JSON text, since a browser would round a long number.
 type field struct {
@@ -73,7 +70,7 @@ func (s *server) workersOf(ctx context.Context, name string) (*sight, []inspect.
 	return seen, s.cluster.Workers(seen.Description), nil
 }
 
-// A sample is tapped tuples, or dead letters.
+// A sample is tapped tuples.
 type sample struct {
 	Tuples []tupleView `json:"tuples,omitempty"`
 	Unseen string      `json:"unseen,omitempty"`
@@ -110,34 +107,6 @@ func (s *server) tap(r *http.Request) (found sample, _ error) {
 	}
 	found.Unseen = textOf(err)
 	return found, nil
-}
-
-func (s *server) letters(r *http.Request) (found sample, _ error) {
-	limit, err := number(r, "n", 50)
-	if err != nil {
-		return found, err
-	}
-	ctx, cancel := context.WithTimeout(r.Context(), inspect.MaxWait)
-	defer cancel()
-	_, workers, err := s.workersOf(ctx, r.FormValue("topology"))
-	var letters []json.RawMessage
-	for _, w := range workers { // any has them all
-		if letters, err = w.DeadLetters(ctx, min(limit, maxSample)); err == nil {
-			break
-		}
-	}
-	for _, raw := range letters {
-		var letter struct {
-			tupleView
-			Values map[string]json.RawMessage `json:"values"`
-		}
-		if json.Unmarshal(raw, &letter) != nil || letter.Component == "" { // one that was cut short
-			letter.Values = map[string]json.RawMessage{"": raw}
-		}
-		letter.Fields = fieldsOf(letter.Values)
-		found.Tuples = append(found.Tuples, letter.tupleView)
-	}
-	return found, err
 }
 
 func (s *server) logs(r *http.Request) (Logs, error) {

@@ -115,6 +115,15 @@ func TestAFailedOrForgottenTupleReplays(t *testing.T) {
 	}
 }
 
+func TestARepeatedErrorLeavesTheLineWithTheTuple(t *testing.T) {
+	t.Parallel()
+	r := finish(t, pipeline(scripted(t, "bolt"), new(record).sink(nil), slices.Repeat([]string{"raise 13"}, 500)...).Set(core.MaxRetries, 0))
+	r.log.await(t, 1, "failed", `: \"raise 13\"} from \"in\"`, "ValueError: 13")
+	if logged := len(r.log.all("child reported an error")); logged == 0 || logged > 50 {
+		t.Errorf("%d of 500 errors are logged", logged)
+	}
+}
+
 func TestAPoisonTupleEndsInTheDeadLetters(t *testing.T) {
 	t.Parallel()
 	var dead record

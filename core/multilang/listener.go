@@ -40,6 +40,7 @@ type listener struct {
 
 	hello    bool
 	reported string // reported is the child's last error, until the child settles a tuple.
+	errorLog errorLog
 }
 
 // A readBatch holds the messages of one read. If end is set, it is the last batch.
@@ -153,7 +154,7 @@ func (l *listener) log(m wire.Message) bool {
 		if exceptionIn(m.Text) != "" {
 			l.reported = exceptionIn(m.Text) + "\n" + m.Text
 		}
-		l.logger.Error("child reported an error", "error", l.reported)
+		l.errorLog.add(l.logger, l.reported)
 	case wire.Metrics:
 		if value, err := strconv.ParseFloat(fmt.Sprint(m.Value), 64); err == nil {
 			l.gauge("shell", "name", m.Text).Set(value)

@@ -123,6 +123,10 @@ func (s *script) obey(word string, id any) {
 		say(message{"command": "error", "msg": "no good"})
 		say(message{"command": "fail", "id": id})
 		return
+	case verb == "raise":
+		say(message{"command": "error", "msg": "ValueError: " + rest})
+		say(message{"command": "fail", "id": id})
+		return
 	case verb == "forget" && first(verb):
 		return
 	case verb == "late":

@@ -13,7 +13,7 @@ import (
 // roles says who may make each call. Any that is not here is for the cluster's own members.
 func roles() map[string]security.Role {
 	roles := map[string]security.Role{}
-	for _, method := range []string{"gustLeader", "gustList", "gustJob", "gustDescribeTopology", "isTopologyNameAllowed", "getBlobMeta", "listBlobs"} {
+	for _, method := range []string{"gustLeader", "gustList", "gustJob", "gustDescribeTopology", "gustDeadLetters", "isTopologyNameAllowed", "getBlobMeta", "listBlobs"} {
 		roles[method] = security.View
 	}
 	for method := range storm.NewNimbusProcessor(nil).ProcessorMap() {
@@ -27,7 +27,7 @@ func roles() map[string]security.Role {
 		"beginCreateBlob", "uploadBlobChunk", "finishBlobUpload", "cancelBlobUpload", "deleteBlob", "createStateInZookeeper",
 		"beginBlobDownload", "beginUpdateBlob", "setBlobMeta",
 		"gustSubmit", "gustRebalance", "gustKill", "gustSetActive", "gustRemoveState", "gustDrain", "gustExport", "gustImport",
-		"gustCheckpointMeta",
+		"gustCheckpointMeta", "gustReplayDeadLetters",
 		"gustRead", // which needs a handle from one of the calls that open a download
 	} {
 		roles[method] = security.Admin

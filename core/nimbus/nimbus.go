@@ -26,6 +26,7 @@ import (
 	"github.com/gust-stream/gust/storage/cluster"
 	"github.com/gust-stream/gust/thrift"
 	gen "github.com/gust-stream/gust/thrift/gen/cluster"
+	"github.com/gust-stream/gust/thrift/gen/letters"
 	"github.com/gust-stream/gust/thrift/gen/storm"
 )
 
@@ -91,7 +92,8 @@ func New(config Config) (*Nimbus, error) {
 	n.server = thrift.NewServer(listener,
 		thrift.ServerConfig{MaxRequest: maxRequest, MaxConns: maxConns, Security: config.Security, Roles: roles(), Serves: n.serves, Log: n.config.Log},
 		storm.NewNimbusProcessor(stormService{n}), storm.NewBlobsProcessor(blobService{n}),
-		gen.NewMembersProcessor(memberService{n}), gen.NewOperatorsProcessor(operatorService{n}), gen.NewCheckpointsProcessor(operatorService{n}))
+		gen.NewMembersProcessor(memberService{n}), gen.NewOperatorsProcessor(operatorService{n}), gen.NewCheckpointsProcessor(operatorService{n}),
+		letters.NewDeadLettersProcessor(operatorService{n}))
 	return n, nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/gust-stream/gust/core/nimbus/internal/master"
 	"github.com/gust-stream/gust/core/nimbus/protocol"
 	"github.com/gust-stream/gust/core/spec"
+	"github.com/gust-stream/gust/internal/deadletter"
 	"github.com/gust-stream/gust/storage/blob"
 	"github.com/gust-stream/gust/storage/checkpoint"
 )
@@ -48,10 +49,16 @@ func (n *Nimbus) removeState(ctx context.Context, name string) error {
 		if err != nil && hadCheckpoints {
 			return err
 		}
-		letters, err := store.List(ctx, "dead-letters/")
+		letters, err := store.List(ctx, deadletter.Folder)
 		if err != nil {
 			return err
 		}
+		replays, err := store.List(ctx, deadletter.ReplayFolder)
+		if err != nil {
+			return err
+		}
+		// The records of replays go last. Without them, a dead letter that is left could be replayed twice.
+		letters = append(letters, replays...)
 		if !hadCheckpoints && len(letters) == 0 {
 			return n.noState(name)
 		}

@@ -167,9 +167,8 @@ func (w *Worker) Tap(ctx context.Context, component, stream string, limit int) (
 	return w.run.Tap(ctx, component, stream, limit)
 }
 
-// DeadLetters returns the topology's latest dead letters, at most 1,000, newest first and as they
-// are stored. One of over 64 KiB becomes {"cut": TEXT}. A run that stores no dead letters
-// remembers its last hundred.
+// DeadLetters returns the topology's latest dead letters as JSON, at most 1,000 and newest first. It leaves out
+// those that are replayed, and truncates values of over 64 KiB. A run with no store keeps each component's last hundred.
 func (w *Worker) DeadLetters(ctx context.Context, limit int) ([]json.RawMessage, error) {
 	return w.run.DeadLetters(ctx, limit)
 }

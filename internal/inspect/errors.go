@@ -18,26 +18,38 @@ const (
 	maxErrorText   = 4 << 10
 )
 
-// An ErrorLog keeps a worker's latest warnings and errors, so that a noisy component
-// hides no other's. Its zero value is ready.
+// An ErrorLog keeps a worker's latest warnings and errors. A noisy component hides no other's,
+// and a repeated message hides no other message of its component. Its zero value is ready.
 type ErrorLog struct {
-	mu     sync.Mutex
-	errors []protocol.TaskError
+	mu      sync.Mutex
+	entries []entry // oldest first
 }
 
-func (l *ErrorLog) add(e protocol.TaskError) {
+// An entry is an error with the message of its log record, which tells its kind.
+type entry struct {
+	protocol.TaskError
+	kind string
+}
+
+func (l *ErrorLog) add(e entry) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.errors = append(l.errors, e)
-	same := 0
-	for i, old := range slices.Backward(l.errors) {
+	l.entries = append(l.entries, e)
+	kinds, ofComponent, most := map[string]int{}, 0, 0
+	for _, old := range l.entries {
 		if old.Component == e.Component {
-			same++
+			ofComponent++
+			kinds[old.kind]++
+			most = max(most, kinds[old.kind])
 		}
-		if same > maxOfComponent || i == 0 && len(l.errors) > maxErrors {
-			l.errors = slices.Delete(l.errors, i, i+1)
-			return
-		}
+	}
+	switch {
+	case ofComponent > maxOfComponent:
+		// The oldest of the commonest kind goes.
+		at := slices.IndexFunc(l.entries, func(old entry) bool { return old.Component == e.Component && kinds[old.kind] == most })
+		l.entries = slices.Delete(l.entries, at, at+1)
+	case len(l.entries) > maxErrors:
+		l.entries = slices.Delete(l.entries, 0, 1)
 	}
 }
 
@@ -45,10 +57,13 @@ func (l *ErrorLog) add(e protocol.TaskError) {
 func (l *ErrorLog) Collect(next slog.Handler) slog.Handler { return &collector{next: next, log: l} }
 
 // Latest returns them oldest first.
-func (l *ErrorLog) Latest() []protocol.TaskError {
+func (l *ErrorLog) Latest() (latest []protocol.TaskError) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return slices.Clone(l.errors)
+	for _, e := range l.entries {
+		latest = append(latest, e.TaskError)
+	}
+	return latest
 }
 
 type collector struct {
@@ -71,12 +86,18 @@ func (c *collector) WithGroup(name string) slog.Handler {
 
 func (c *collector) Handle(ctx context.Context, record slog.Record) error {
 	if record.Level >= slog.LevelWarn && !isFinding(record) {
-		c.log.add(c.taskError(record))
+		c.log.add(entry{c.taskError(record), kindOf(record)})
 	}
 	if !c.next.Enabled(ctx, record.Level) {
 		return nil
 	}
 	return c.next.Handle(ctx, record)
+}
+
+// kindOf returns a record's message up to any colon. A Java task's message is its exception, whose details follow the colon.
+func kindOf(record slog.Record) string {
+	kind, _, _ := strings.Cut(record.Message, ":")
+	return kind
 }
 
 // isFinding reports whether a record warns of something that the diagnosis shows for as
@@ -90,8 +111,8 @@ func isFinding(record slog.Record) bool {
 	return false
 }
 
-// taskError writes a record as "message: error (key=value)", with any stack or
-// standard error on the lines below.
+// taskError writes a record as "message: error (key=value)", with any stack or standard error on
+// the lines below. If the error has several lines, the other attributes still go on the first.
 func (c *collector) taskError(record slog.Record) protocol.TaskError {
 	e := protocol.TaskError{Time: record.Time, Text: record.Message}
 	var others, below []string
@@ -115,10 +136,11 @@ func (c *collector) taskError(record slog.Record) protocol.TaskError {
 	}
 	record.Attrs(read)
 	if len(others) > 0 {
-		e.Text += " (" + strings.Join(others, " ") + ")"
+		first, rest, _ := strings.Cut(e.Text, "\n")
+		e.Text = strings.TrimSpace(first + " (" + strings.Join(others, " ") + ")\n" + rest)
 	}
 	e.Text = strings.TrimSpace(e.Text + "\n" + strings.Join(below, "\n"))
-	if len(e.Text) > maxErrorText { // a Python trace ends with its point, and a Go one begins with it
+	if len(e.Text) > maxErrorText { // A Python trace ends with its cause, and a Go one begins with it.
 		e.Text = e.Text[:maxErrorText/2] + "\n…\n" + e.Text[len(e.Text)-maxErrorText/2:]
 	}
 	e.Text = strings.ToValidUTF8(e.Text, "?")

@@ -7,13 +7,13 @@ package inspect
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/gust-stream/gust/core/figures"
+	"github.com/gust-stream/gust/internal/deadletter"
 )
 
 // A Worker is a [Local], or one that [Remotes] has returned. The methods of package
@@ -24,7 +24,7 @@ type Worker interface {
 	// Tap waits for at most [MaxWait].
 	Tap(ctx context.Context, component, stream string, limit int, wait time.Duration) ([]figures.Tuple, error)
 	// DeadLetters are the whole topology's, so any of its workers will do.
-	DeadLetters(ctx context.Context, limit int) ([]json.RawMessage, error)
+	DeadLetters(ctx context.Context, component string, limit int) ([]deadletter.Letter, error)
 	// Profile returns one of [Profiles]. That of the CPU takes the time given.
 	Profile(ctx context.Context, kind string, length time.Duration) ([]byte, error)
 }

@@ -209,9 +209,9 @@ func TestCountsMetricsAndDeadLetters(t *testing.T) {
 		if want := "[5000 0 5] 5005 5000 5 5000 5000 [{odd map[of:n] true 2500}]"; got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
-		letters := must(far.DeadLetters(t.Context(), 2))
-		if len(letters) != 2 || !strings.Contains(string(letters[0]), "round 4000") || !strings.Contains(string(letters[1]), "round 3000") {
-			t.Errorf("got %s", letters)
+		letters := must(far.DeadLetters(t.Context(), "check", 2))
+		if len(letters) != 2 || letters[0].Cause != "round 4000" || letters[1].Cause != "round 3000" {
+			t.Errorf("got %+v", letters)
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"net/http"
 	"runtime/pprof"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	"github.com/gust-stream/gust/core/figures"
 	"github.com/gust-stream/gust/core/web"
 	"github.com/gust-stream/gust/core/worker"
+	"github.com/gust-stream/gust/internal/deadletter"
 )
 
 // The figures of so many seconds are kept, to compare with.
@@ -97,12 +97,22 @@ func (l *Local) Tap(ctx context.Context, component, stream string, limit int, wa
 }
 
 // DeadLetters implements [Worker].
-func (l *Local) DeadLetters(ctx context.Context, limit int) ([]json.RawMessage, error) {
+func (l *Local) DeadLetters(ctx context.Context, component string, limit int) ([]deadletter.Letter, error) {
+	source, err := l.DeadLetterSource()
+	if err != nil {
+		return nil, err
+	}
+	listing, err := source.List(ctx, component, limit)
+	return listing.Letters, err
+}
+
+// DeadLetterSource also takes requests for a replay, which a remote worker does not.
+func (l *Local) DeadLetterSource() (deadletter.Source, error) {
 	w, err := l.running()
 	if err != nil {
 		return nil, err
 	}
-	return w.DeadLetters(ctx, limit)
+	return w.DeadLetterSource(), nil
 }
 
 // Profile implements [Worker]. It works also for one that is stuck at its start.

@@ -14,6 +14,7 @@ import (
 	"github.com/gust-stream/gust/core/figures"
 	"github.com/gust-stream/gust/core/nimbus/protocol"
 	"github.com/gust-stream/gust/core/web"
+	"github.com/gust-stream/gust/internal/deadletter"
 )
 
 // Handler serves a worker to [Remotes], under its id. A request for any other has
@@ -24,7 +25,9 @@ func Handler(id string, w Worker) http.Handler {
 	mux.Handle(prefix+"/tap", web.JSON(func(r *http.Request) ([]figures.Tuple, error) {
 		return w.Tap(r.Context(), r.FormValue("component"), r.FormValue("stream"), limitOf(r), timeOf(r))
 	}))
-	mux.Handle(prefix+"/letters", web.JSON(func(r *http.Request) ([]json.RawMessage, error) { return w.DeadLetters(r.Context(), limitOf(r)) }))
+	mux.Handle(prefix+"/letters", web.JSON(func(r *http.Request) ([]deadletter.Letter, error) {
+		return w.DeadLetters(r.Context(), r.FormValue("component"), limitOf(r))
+	}))
 	mux.Handle(prefix+"/profile", web.Handler(func(out http.ResponseWriter, r *http.Request) error {
 		profile, err := w.Profile(r.Context(), r.FormValue("kind"), timeOf(r))
 		if err == nil {
@@ -89,8 +92,15 @@ func (r remote) Tap(ctx context.Context, component, stream string, limit int, wa
 	return get[[]figures.Tuple](ctx, r, "tap", url.Values{"component": {component}, "stream": {stream}, "limit": {strconv.Itoa(limit)}, "time": {wait.String()}})
 }
 
-func (r remote) DeadLetters(ctx context.Context, limit int) ([]json.RawMessage, error) {
-	return get[[]json.RawMessage](ctx, r, "letters", url.Values{"limit": {strconv.Itoa(limit)}})
+// DeadLetters filters them again, since a worker from an earlier release ignores the component.
+func (r remote) DeadLetters(ctx context.Context, component string, limit int) (letters []deadletter.Letter, _ error) {
+	lines, err := get[[]json.RawMessage](ctx, r, "letters", url.Values{"component": {component}, "limit": {strconv.Itoa(limit)}})
+	for _, line := range lines {
+		if letter := deadletter.Parse(line, "the worker's answer"); component == "" || letter.Component == component {
+			letters = append(letters, letter)
+		}
+	}
+	return letters, err
 }
 
 func (r remote) Profile(ctx context.Context, kind string, length time.Duration) ([]byte, error) {

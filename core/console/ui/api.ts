@@ -154,9 +154,32 @@ export interface Rights {
   functions?: string[];
 }
 
+interface Tuple {
+  time?: string;
+  component: string;
+  task: number;
+  stream: string;
+  fields?: Field[];
+}
+
 export interface Sample {
-  tuples?: { time?: string; component: string; task: number; stream: string; cause?: string; fields?: Field[] }[];
+  tuples?: Tuple[];
   unseen?: string;
+}
+
+export interface Letters {
+  tuples?: (Tuple & { cause: string; failed_in?: string; truncated?: boolean })[];
+  replay?: Replay;
+}
+
+export interface Replay {
+  requested: string;
+  component?: string;
+  state: "waiting" | "running" | "done" | "failed";
+  replayed: number;
+  kept: number;
+  reasons?: Record<string, number>;
+  error?: string;
 }
 
 export interface Logs {

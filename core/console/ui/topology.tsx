@@ -5,10 +5,11 @@ import type { Cluster, History, Topology } from "./api.ts";
 import { type Change, Confirm } from "./change.tsx";
 import { FiguresTab } from "./figures.tsx";
 import { Graph } from "./graph.tsx";
+import { LettersTab } from "./letters.tsx";
 import { absent, useLocale } from "./locale.ts";
 import { LogsTab } from "./logs.tsx";
 import { DashboardLink, Happenings, Status, Table, Tile, Trouble, VerdictDot } from "./parts.tsx";
-import { LettersTab, TapTab } from "./tuples.tsx";
+import { TapTab } from "./tuples.tsx";
 import { WorkersTab } from "./workers.tsx";
 
 interface TopologyProps {
@@ -83,7 +84,7 @@ export function TopologyView({ topology, history, cluster, admin, params }: Topo
         )}
         {tab === "errors" && <Errors errors={errors} />}
         {tab === "tap" && <TapTab topology={topology} open={open} stream={params.stream ?? ""} />}
-        {tab === "letters" && <LettersTab topology={topology.name} />}
+        {tab === "letters" && <LettersTab topology={topology.name} component={open?.id ?? ""} mayReplay={changeable} />}
         {tab === "logs" && <LogsTab topology={topology.name} />}
         {tab === "workers" && <WorkersTab topology={topology} admin={admin} />}
         {tab === "events" && <Happenings events={topology.events} />}

@@ -5,7 +5,7 @@ import { type Component, type Field, type Sample, type Topology, useGet } from "
 import { useLocale } from "./locale.ts";
 import { Table, Trouble } from "./parts.tsx";
 
-function Values({ fields }: { fields: Field[] | undefined }): VNode {
+export function Values({ fields }: { fields: Field[] | undefined }): VNode {
   return (
     <dl class="values">
       {fields?.map(({ name, value }) => (
@@ -77,46 +77,6 @@ export function TapTab({ topology, open, stream }: TapProps): VNode {
             { title: t.task, cell: (x) => x.task },
             { title: t.stream, kind: "name", cell: (x) => x.stream },
             { title: t.values, kind: "prose", cell: (x) => <Values fields={x.fields} /> },
-          ]}
-        />
-      )}
-    </>
-  );
-}
-
-export function LettersTab({ topology }: { topology: string }): VNode {
-  const { t, moment } = useLocale();
-  const [round, setRound] = useState(0);
-  const { value, error, busy } = useGet<Sample>("letters", { topology }, round);
-  return (
-    <>
-      <div class="row">
-        <button type="button" onClick={() => setRound(round + 1)}>
-          {t.refresh}
-        </button>
-        <span class="muted" role="status">
-          {busy && t.loading}
-        </span>
-      </div>
-      <Trouble detail={error} />
-      {value && (
-        <Table
-          id="letters"
-          rows={value.tuples}
-          empty={t.noLetters}
-          columns={[
-            { title: t.time, kind: "name", cell: (x) => moment(x.time ?? "") },
-            { title: t.component, kind: "name", cell: (x) => x.component },
-            {
-              title: t.cause,
-              kind: "prose",
-              cell: (x) => (
-                <>
-                  <p class="warm">{x.cause}</p>
-                  <Values fields={x.fields} />
-                </>
-              ),
-            },
           ]}
         />
       )}

@@ -25,6 +25,7 @@ func (a *attempt) build() (err error) {
 			keyedTasks += len(a.run.place.localTasks(n))
 		}
 	}
+	a.spoutTasks = append(a.spoutTasks, task.NoSpout)
 	for _, n := range a.part.nodes {
 		config := task.Config{
 			Plan: a.run.plan, Node: n, Spouts: a.spoutTasks, Host: a, Context: a.ctx, Tap: a.run.options.Tap, Worker: worker,
@@ -71,7 +72,7 @@ func (a *attempt) addTask(c task.Config) *runner {
 	c.Logger = a.run.logger.With("component", n.ID, "task", c.ID)
 	r := &runner{
 		Task: task.New(c), attempt: a, executor: x, restored: a.stores.restored.task(n, c.Index),
-		noisy: rate.Sometimes{First: 5, Interval: 10 * time.Second},
+		noisy: rate.Sometimes{First: 5, Interval: 10 * time.Second}, rejectionLog: rate.Sometimes{First: 5, Interval: 10 * time.Second},
 	}
 	r.shown.watermark = task.NoWatermark
 	r.letters.runner = r

@@ -175,7 +175,7 @@ type noHost struct{}
 
 func (noHost) Ack(int, []tuple.Anchor)                        {}
 func (noHost) Fail(*task.Task, *task.Failure, []tuple.Anchor) {}
-func (noHost) Dead(*task.Task, *graph.DeadLetter)             {}
+func (noHost) KeepDeadLetter(*task.Task, *task.DeadLetter)    {}
 func (noHost) StoreLetters(*task.Task) bool                   { return false }
 func (noHost) RequestCheckpoint()                             {}
 func (noHost) RequestScrub(*task.Task)                        {}

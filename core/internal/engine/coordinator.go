@@ -13,6 +13,7 @@ import (
 	"github.com/gust-stream/gust/core/figures"
 	"github.com/gust-stream/gust/core/internal/task"
 	"github.com/gust-stream/gust/core/internal/upgrade"
+	"github.com/gust-stream/gust/internal/deadletter"
 	"github.com/gust-stream/gust/internal/disk"
 	"github.com/gust-stream/gust/storage/checkpoint"
 )
@@ -28,22 +29,22 @@ const insistTries = 8
 // then are the tasks told, and dead letters published.
 type coordinator struct {
 	*session
-	log    *checkpoint.Log // log is nil if the run takes no checkpoints.
-	stored [][]byte        // stored has the meta and the receipts of the last commit. It is nil after a failure.
-	scrubs scrubber
+	log     *checkpoint.Log // log is nil if the run takes no checkpoints.
+	stored  [][]byte        // stored has the meta and the receipts of the last commit. It is nil after a failure.
+	scrubs  scrubber
+	replays *replayTracker
 }
 
 // coordinate is the leader's main loop. It starts the spouts, takes checkpoints until all tasks have
 // ended, and then takes the last checkpoint.
 func (s *session) coordinate() {
-	c := coordinator{session: s, log: s.stores.log}
+	c := coordinator{session: s, log: s.stores.log, replays: newReplayTracker(s.part.timeout)}
 	c.scrubs.ended = make(chan error, 1)
 	c.scrubs.logged.Interval = maxScrubRest
 	if c.log != nil && !c.resume() {
 		return
 	}
-	s.order(note{Kind: noteStart})
-	s.toSpouts((*spout).start)
+	c.startSpoutsAndReplays()
 	if c.log == nil && !s.await(s.workers.zero) || c.log != nil && !c.untilEnd() {
 		return
 	}
@@ -161,7 +162,7 @@ func (c *coordinator) checkpoint() error {
 	c.run.lastCommit = last
 	c.run.mu.Unlock()
 	c.order(note{Kind: noteCommitted, Number: id})
-	err := c.announce(id)
+	err := errors.Join(c.announce(id), c.replays.publish(c.ctx, c.run.letterStore()))
 	for _, report := range c.reports() {
 		err = errors.Join(err, report.failure())
 	}
@@ -177,6 +178,7 @@ func (c *coordinator) commit(id uint64) error {
 		uploads = append(uploads, report.Upload)
 		err = errors.Join(err, report.failure())
 	}
+	replayed := c.replays.record(id, uploads)
 	switch {
 	case c.ended() != nil:
 		return c.ended()
@@ -185,7 +187,7 @@ func (c *coordinator) commit(id uint64) error {
 	case slices.Contains(uploads, nil):
 		return errBadFrame
 	}
-	content := [][]byte{c.encode(uploads)}
+	content := [][]byte{c.encode(uploads, replayed)}
 	for _, u := range uploads {
 		content = append(content, u.Receipt)
 	}
@@ -202,9 +204,9 @@ func (c *coordinator) commit(id uint64) error {
 }
 
 // encode returns the meta. It also records any request for a scrub.
-func (c *coordinator) encode(uploads []*upload) []byte {
+func (c *coordinator) encode(uploads []*upload, replayed *deadletter.Record) []byte {
 	m := meta{
-		Version: metaVersion, Topology: c.run.plan.Name, Pins: c.pins,
+		Version: metaVersion, Topology: c.run.plan.Name, Pins: c.pins, Replayed: replayed,
 		Components: map[string][]taskMeta{}, Shapes: map[string]*upgrade.Shape{}, LetterFiles: map[string]string{},
 	}
 	maps.Copy(m.Components, c.stores.restored.absent)

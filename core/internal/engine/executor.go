@@ -23,9 +23,12 @@ type runner struct {
 	attempt  *attempt
 	executor *executor
 	restored taskMeta
-	upgrade  *upgrade.Bolt  // upgrade is nil without keyed state.
-	shape    []byte         // shape is the upgrade's shape as JSON. It is nil until it is needed.
-	noisy    rate.Sometimes // noisy limits the rate at which failures are logged.
+	upgrade  *upgrade.Bolt // upgrade is nil without keyed state.
+	shape    []byte        // shape is the upgrade's shape as JSON. It is nil until it is needed.
+	// These limit the logs. Each has its own, so that many of one kind hide none of the other.
+	noisy, rejectionLog rate.Sometimes
+
+	toReplay []letterInput // toReplay has the dead letters that wait to be executed again.
 
 	inputLevels []level // inputLevels has a level for each input, if the bolt awaits any input.
 
@@ -159,6 +162,7 @@ func (x *executor) work(mail *task.Mail) (busy bool) {
 	for _, b := range x.bolts {
 		b.chores()
 	}
+	x.replayLetters()
 	return busy
 }
 

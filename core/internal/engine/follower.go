@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gust-stream/gust/core/internal/task"
 	"github.com/gust-stream/gust/storage/checkpoint"
 )
 
@@ -55,6 +56,7 @@ type upload struct {
 	Tasks   []taskPart
 	Letters map[string]string // Letters is like meta.LetterFiles.
 	Scrub   bool              // Scrub says that a task has asked for a scrub.
+	Replays []task.ReplayNote
 }
 
 type taskPart struct {
@@ -90,6 +92,7 @@ func (s *session) upload(id uint64) (*upload, error) {
 		attachments = append(attachments, part.attachments...)
 		before = r
 		s.stores.letters.add(id, task, part.letters)
+		u.Replays = append(u.Replays, part.replays...)
 	}
 	s.stores.discardAllBut(attachments)
 	u.Letters = s.stores.letters.ids()

@@ -1,29 +1,20 @@
 package engine
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
 	"time"
 
 	"github.com/gust-stream/gust/core/figures"
-	"github.com/gust-stream/gust/core/internal/graph"
 	"github.com/gust-stream/gust/core/internal/ledger"
 	"github.com/gust-stream/gust/core/internal/task"
 	"github.com/gust-stream/gust/core/internal/tuple"
-	"github.com/gust-stream/gust/internal/disk"
 )
 
 // This file makes an attempt a task.Host.
 
-const (
-	lettersFolder  = "dead-letters/"
-	lettersVersion = 1
-	maxFailureText = 1 << 10
-)
+const maxFailureText = 1 << 10
 
 func (a *attempt) Ack(spout int, acks []tuple.Anchor) {
 	id := a.spoutTasks[spout]
@@ -59,7 +50,9 @@ func (a *attempt) Fail(t *task.Task, f *task.Failure, trees []tuple.Anchor) {
 	r.noisy.Do(func() { t.Logger.Log(a.ctx, level, "failed", errorAttrs(f)...) })
 	for _, tree := range trees {
 		id := a.spoutTasks[ledger.Spout(tree.Root)]
-		if s := a.spouts[id]; s != nil {
+		if id == task.NoSpout {
+			t.NoteReplay(tree.Root).Cause = clip(f.Component+": "+f.Err.Error(), maxFailureText)
+		} else if s := a.spouts[id]; s != nil {
 			s.fail(tree.Root, f)
 		} else if p := a.peerOf(id); p != nil {
 			p.fail(id, tree.Root, f)
@@ -72,46 +65,6 @@ func errorAttrs(err error) []any {
 		return []any{"error", err, "stack", string(p.Stack)}
 	}
 	return []any{"error", err}
-}
-
-func (a *attempt) Dead(t *task.Task, letter *graph.DeadLetter) {
-	r, stored := a.runners[t.ID], a.run.options.Durable && !t.Node.Transient
-	r.noisy.Do(func() {
-		t.Logger.Warn("dead letter", "source", letter.Source, "cause", letter.Cause, "stored", stored)
-	})
-	line, err := json.Marshal(struct {
-		Version int       `json:"version"`
-		Time    time.Time `json:"time"`
-		*graph.DeadLetter
-	}{lettersVersion, time.Now().UTC(), letter})
-	switch {
-	case !stored:
-		a.run.letters.add(line)
-	case err != nil:
-		a.stop(task.Fatal{Err: t.Failure(err)})
-	case r.ExactlyOnce():
-		r.letters.write(append(line, '\n'))
-	default: // They are stored at the next flush, so the buffer stays small.
-		r.letters.buffer = append(append(r.letters.buffer, line...), '\n')
-	}
-}
-
-// StoreLetters retries for as long as the store is down, because the tuples cannot be acked before that.
-func (a *attempt) StoreLetters(t *task.Task) bool {
-	pulse, letters := &t.Inbox.Pulse, &a.runners[t.ID].letters
-	defer pulse.Enter(pulse.Enter(0)) // The watchdog must not blame the task for the wait.
-	for failures := 1; len(letters.buffer) > 0; failures++ {
-		name := fmt.Sprintf("%s%s-task-%d.jsonl", lettersFolder, time.Now().UTC().Format("20060102T150405.000000000"), t.ID)
-		if err := a.run.options.Blobs.Put(a.ctx, name, bytes.NewReader(letters.buffer)); err == nil {
-			letters.buffer = nil
-		} else if a.ctx.Err() == nil {
-			t.Logger.Error("cannot store dead letters; trying again", "error", disk.Explain(err))
-			pause(a.ctx, backOff(failures), nil)
-		} else {
-			return false
-		}
-	}
-	return true
 }
 
 func (a *attempt) RequestCheckpoint() {
@@ -154,6 +107,8 @@ func (a *attempt) Tell(id int, name string, message tuple.Value) {
 func (r *runner) tell(name string, message tuple.Value) {
 	s := r.attempt.spouts[r.ID]
 	switch {
+	case name == letterMessage:
+		r.queueLetter(message)
 	case s != nil && name == task.RenewMessage:
 		s.Inbox.Query(func() { s.renew(message) }) // As a query, it runs even while the spout waits for credit.
 	case s != nil && name == task.ReplayMessage:

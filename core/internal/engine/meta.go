@@ -9,6 +9,7 @@ import (
 	"github.com/gust-stream/gust/core/internal/graph"
 	"github.com/gust-stream/gust/core/internal/task"
 	"github.com/gust-stream/gust/core/internal/upgrade"
+	"github.com/gust-stream/gust/internal/deadletter"
 )
 
 // metaVersion covers meta, and the layout of the keys and values of state.
@@ -27,6 +28,8 @@ type meta struct {
 	// Version 1 has their content in Letters instead.
 	LetterFiles map[string]string `json:"letterFiles,omitempty"`
 	Letters     map[string][]byte `json:"letters,omitempty"`
+	// Replayed says which dead letters this checkpoint has replayed. It is kept until it is published.
+	Replayed *deadletter.Record `json:"replayed,omitempty"`
 	// Scrub says that a task has asked for a scrub, which is not yet complete.
 	Scrub bool `json:"scrub,omitempty"`
 

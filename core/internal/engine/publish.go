@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/gust-stream/gust/internal/deadletter"
 	"github.com/gust-stream/gust/storage/blob"
 	"github.com/gust-stream/gust/storage/checkpoint"
 )
@@ -18,7 +19,7 @@ type unpublished map[string]*checkpoint.Attachment
 
 func (u unpublished) add(id uint64, task int, letters *checkpoint.Attachment) {
 	if letters != nil {
-		u[fmt.Sprintf("%scheckpoint-%016x-task-%d.jsonl", lettersFolder, id, task)] = letters
+		u[deadletter.CheckpointFile(id, task)] = letters
 	}
 }
 
@@ -64,5 +65,5 @@ func (s *session) publishRestoredLetters() error {
 			return fmt.Errorf("publishing dead letters: %w", err)
 		}
 	}
-	return nil
+	return s.restoreReplays()
 }

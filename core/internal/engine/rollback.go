@@ -64,6 +64,9 @@ func (r *Run) supervise(a *attempt) error {
 			return cause
 		}
 		retry := r.mayRetry(p, cause)
+		if !retry && happened(p.done) && task.IsFatal(cause) {
+			r.logger.Error("the tasks have stopped", errorAttrs(cause)...) // Wait may have returned already, so it cannot tell.
+		}
 		if !retry {
 			r.cancel(cause) // Wait need not wait for a stuck hook.
 		}
@@ -86,7 +89,9 @@ func (r *Run) restart(p *part, cause error, streak *streak, lived time.Duration)
 	for first := true; r.mayRetry(p, cause); first, lived = false, 0 {
 		r.noteDamage(p, cause)
 		wait := backOff(1)
-		if !isPeers(cause) {
+		if errors.Is(cause, errRestartForReplay) {
+			r.logger.Info(cause.Error())
+		} else if !isPeers(cause) {
 			wait = backOff(streak.add(cause, lived))
 			r.noteRollback(cause, wait, streak.same)
 		} else if first && !p.transient {
@@ -108,7 +113,7 @@ func (r *Run) restart(p *part, cause error, streak *streak, lived time.Duration)
 // mayRetry reports whether another attempt may follow. A drain does not roll back, since the next run starts
 // from the checkpoint anyway. A part that is done restarts only for a lost worker, whose state queries need.
 func (r *Run) mayRetry(p *part, cause error) bool {
-	return r.ctx.Err() == nil && !task.IsFatal(cause) && !happened(r.draining) && (!happened(p.done) || r.place.several())
+	return r.ctx.Err() == nil && !task.IsFatal(cause) && !happened(r.draining) && (!happened(p.done) || r.place.several() || r.restartedForReplay.Load())
 }
 
 // A streak counts failures that follow each other closely.

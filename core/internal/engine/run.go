@@ -16,6 +16,7 @@ import (
 	"github.com/gust-stream/gust/core/figures"
 	"github.com/gust-stream/gust/core/internal/graph"
 	"github.com/gust-stream/gust/core/internal/task"
+	"github.com/gust-stream/gust/internal/deadletter"
 	"github.com/gust-stream/gust/storage/blob"
 )
 
@@ -57,7 +58,8 @@ type Run struct {
 	closed             chan struct{} // all goroutines have returned
 	executing          atomic.Int32  // the executors of all attempts that have not returned
 	taps               taps
-	letters            recentLetters
+	letters            deadletter.Recent // letters stands in for the store in a run that has none.
+	restartedForReplay atomic.Bool
 	interrupted        <-chan struct{} // the context of Start has ended
 	caution            caution
 	reach              reach

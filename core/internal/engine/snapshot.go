@@ -7,6 +7,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/gust-stream/gust/core/internal/task"
 	"github.com/gust-stream/gust/storage/checkpoint"
 )
 
@@ -27,6 +28,7 @@ type snapshot struct {
 	shape       []byte
 	attachments []*checkpoint.Attachment // attachments are the files that meta names.
 	letters     *checkpoint.Attachment   // letters is nil if the task has no dead letters.
+	replays     []task.ReplayNote
 }
 
 // savedPositions are a task's last positions that needed an attachment.
@@ -58,6 +60,7 @@ func (r *runner) save(id uint64, meta taskMeta, pending func(*draft)) {
 		r.attempt.stop(r.Failure(err))
 		return
 	}
+	part.replays = r.TakeReplayNotes()
 	barriers := &r.attempt.barriers
 	if r.wantsScrub {
 		r.wantsScrub = false

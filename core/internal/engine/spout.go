@@ -9,7 +9,6 @@ import (
 
 	"github.com/tidwall/btree"
 
-	"github.com/gust-stream/gust/core/internal/graph"
 	"github.com/gust-stream/gust/core/internal/ledger"
 	"github.com/gust-stream/gust/core/internal/task"
 	"github.com/gust-stream/gust/core/internal/tuple"
@@ -283,7 +282,12 @@ func (s *spout) expire() {
 	expired := s.Trees.Tick()
 	if len(expired) > 0 {
 		s.noisy.Do(func() {
-			s.Logger.Warn("tuples timed out and will be replayed", "count", len(expired), "after", s.Node.Settings.Timeout)
+			attrs := []any{"count", len(expired), "after", s.Node.Settings.Timeout}
+			if s.Node.Guest == nil { // A guest keeps its tuples' values itself.
+				stream := &s.Node.Streams[s.Trees.Entry(expired[0]).Stream]
+				attrs = append(attrs, "first", tuple.Show(stream.Fields, s.RootValues(expired[0])))
+			}
+			s.Logger.Warn("tuples timed out and will be replayed", attrs...)
 		})
 	}
 	s.failed(expired, s.Failure(task.ErrTimeout))
@@ -337,10 +341,9 @@ func (s *spout) failed(roots []uint64, cause *task.Failure) {
 		case workerLost:
 			s.replays.Set(replay{s.executor.now, root})
 		case limit >= 0 && int(r.Failures) > limit:
-			stream := &s.Node.Streams[r.Stream]
-			s.Bury(graph.DeadLetter{
-				Component: cause.Component, Task: cause.Task, Source: s.Node.ID, Stream: stream.Name,
-				Values: task.Named(stream.Fields, s.RootValues(root)), Cause: fmt.Sprintf("failed %d times: %v", r.Failures, cause.Err),
+			s.DeadLetter(&task.DeadLetter{
+				Component: cause.Component, Task: cause.Task, Source: s.Node, Stream: &s.Node.Streams[r.Stream],
+				Values: s.RootValues(root), Cause: fmt.Sprintf("failed %d times: %v", r.Failures, cause.Err),
 			}, nil)
 			dead = append(dead, root)
 		default:

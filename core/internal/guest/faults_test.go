@@ -26,6 +26,17 @@ func sinceStart(w figures.Worker) figures.Worker {
 	return w
 }
 
+// The engine never sees the values of a tuple between two Java tasks, so the JVM must describe it.
+func TestAJavaFailureShowsItsTuple(t *testing.T) {
+	t.Parallel()
+	topology := newTopology(t).Set(core.MaxRetries, 0)
+	topology.Spout("in", core.FromSlice([]string{"13"}))
+	jvm.Bolt(topology, "echo", part("Echo"), fields("value")).From("in", core.Shuffle())
+	jvm.Bolt(topology, "refuse", part("Refuse")).From("echo", core.Shuffle())
+	const shown = `tuple {value: \"13\"} from \"echo\"`
+	start(t, topology, "").await("while executing the "+shown, "refuse: "+shown+": java.lang.IllegalArgumentException: refused")
+}
+
 func TestAJVMRestartsAlone(t *testing.T) {
 	for fault, cause := range map[string]string{
 		"throw": "IllegalStateException: planted", "thread": "IllegalStateException: planted", "halt": "ended (exit status 3)",
@@ -49,6 +60,9 @@ func TestAJVMRestartsAlone(t *testing.T) {
 			r := start(t, topology, t.TempDir())
 			must(t, r.Wait())
 			r.await(cause)
+			if fault == "throw" {
+				r.await(`tuple="{value: 50} from \"echo\""`)
+			}
 			if status := r.Status(); got.distinct() != 3000 || status.Rollbacks != 0 || status.Components["numbers"].Acked != 3000 {
 				t.Errorf("%d numbers arrived; %+v", got.distinct(), status)
 			}

@@ -147,6 +147,9 @@ func (h *host) lost(cause error) {
 	if c, crashed := errors.AsType[*crash](cause); crashed {
 		attrs = append(attrs, "stack", c.stack)
 		blamed = h.proxy(c.task)
+		if blamed != nil && c.executing.source != "" {
+			attrs = append(attrs, "tuple", c.executing.show(blamed.Plan))
+		}
 	}
 	if blamed != nil {
 		logger, failure = blamed.Logger, blamed.Failure(cause)

@@ -55,6 +55,7 @@ type jvm struct {
 type crash struct {
 	task           int // task is 0 if no task is to blame.
 	summary, stack string
+	executing      described
 }
 
 func (c *crash) Error() string { return c.summary }
@@ -193,7 +194,7 @@ func (j *jvm) listen() {
 				p.notify()
 			}
 		case frameFatal:
-			j.lose(&crash{f.u32(), f.text(), f.text()})
+			j.lose(&crash{f.u32(), f.text(), f.text(), f.described()})
 		}
 	}
 }

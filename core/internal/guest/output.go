@@ -118,10 +118,13 @@ func (p *proxy) tracked() []tuple.Anchor {
 func (p *proxy) applyRare(kind byte, f *frame) {
 	switch kind {
 	case recordFail:
+		failed := f.described()
 		p.anchors = f.anchors(p.anchors)
 		p.Failed++
 		// A bolt usually reports an error and then fails its tuple, so that error is the cause.
-		p.Host.Fail(p.Task, p.Failure(cmp.Or(p.reported, errFailed)), p.tracked())
+		failure := p.Failure(cmp.Or(p.reported, errFailed))
+		failure.Tuple = failed.show(p.Plan)
+		p.Host.Fail(p.Task, failure, p.tracked())
 	case recordRenew:
 		if root := f.u64(); p.Tracks(root) {
 			p.Renew(root)
@@ -129,7 +132,11 @@ func (p *proxy) applyRare(kind byte, f *frame) {
 	case recordError:
 		p.reported = errors.New(strings.Clone(f.text()))
 		exception, stack, _ := strings.Cut(strings.Clone(f.text()), "\n")
-		p.Logger.Error(exception, "stack", stack) // Storm's tools expect an error to be the bare stack trace.
+		// Storm's tools expect an error to begin as a bare stack trace, so the tuple goes below it.
+		if executing := f.described().show(p.Plan); executing != "" {
+			stack = strings.TrimRight(stack, "\n") + "\nwhile executing the tuple " + executing
+		}
+		p.Logger.Error(exception, "stack", stack)
 	case recordShow:
 		stream, row := int(f.u16()), f.list()
 		if stream < len(p.Node.Streams) {

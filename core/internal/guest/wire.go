@@ -45,7 +45,7 @@ const (
 	frameBeat   //
 	frameLog    // task u32, level u8, logger text, message text
 	frameMetric // task u32, counter u8, name text, statistic text, value f64
-	frameFatal  // task u32, summary text, stack text
+	frameFatal  // task u32, summary text, stack text, a described tuple
 	frameWake   // task u32: a bolt has output outside a call
 
 	// On a task's connection: the number of emits u32, whether inputs that are in no tree are unsettled u8,
@@ -59,9 +59,9 @@ const (
 	recordDeliver = iota // edge u16, task index i16, anchors, a form and its content
 	recordTree           // id u64; a spout's next deliveries are in this tree, and give no root
 	recordAck            // root u64, edges u64
-	recordFail           // anchors
+	recordFail           // a described tuple, anchors
 	recordRenew          // root u64
-	recordError          // summary text, stack text
+	recordError          // summary text, stack text, a described tuple
 	recordShow           // stream u16, then a list for the taps
 	recordKey            // a list: the grouping fields of the last row
 	recordPut            // key text, value text

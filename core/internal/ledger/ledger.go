@@ -30,6 +30,11 @@ const TicksPerTimeout = 4
 // Spout returns the number of the spout task that a root belongs to.
 func Spout(root uint64) int { return int(root >> spoutShift) }
 
+// RootOf returns a root of a spout that has no ledger. It takes the low 48 bits of serial.
+func RootOf(spout int, serial uint64) uint64 {
+	return uint64(spout)<<spoutShift | serial&(1<<spoutShift-1)
+}
+
 // Slot returns a number for a root that no other unreleased tree has. Slots
 // count from 0, and a replay keeps its slot.
 func Slot(root uint64) int { return int(root & slotMask) }

@@ -14,9 +14,10 @@ type outputs struct {
 	ahead     bool             // See SetAhead.
 	acks      [][]tuple.Anchor // acks has one buffer for each spout task.
 	// buried says that a dead letter must be stored before the acks are sent.
-	buried  bool
-	random  uint64
-	scratch []byte
+	unstoredLetters bool                   // A dead letter must be stored before the acks leave.
+	replayNotes     map[uint64]*ReplayNote // by dead letter
+	random          uint64
+	scratch         []byte
 }
 
 // SetAhead says whether the task has passed a barrier that a task chained to it has not.

@@ -15,26 +15,25 @@ type Input struct {
 	Number int // Number is the same as Edge.Input.
 	Sender int // Sender is a task id.
 	Values []tuple.Value
+	Letter uint64 // Letter is not 0 if the tuple is a replayed dead letter. See [ReplayNote].
 }
 
 // Named returns the values by field name.
-func (in *Input) Named() map[string]tuple.Value { return Named(in.Edge.Source().Fields, in.Values) }
+func (in *Input) Named() map[string]tuple.Value { return named(in.Edge.Source().Fields, in.Values) }
 
-// Named pairs a row with its fields.
-func Named(fields []tuple.Field, row []tuple.Value) map[string]tuple.Value {
-	named := make(map[string]tuple.Value, len(row))
+func named(fields []tuple.Field, row []tuple.Value) map[string]tuple.Value {
+	byName := make(map[string]tuple.Value, len(row))
 	for i, v := range row {
-		named[fields[i].Name] = v
+		byName[fields[i].Name] = v
 	}
-	return named
+	return byName
 }
 
-func (in *Input) String() string {
-	text := "{"
-	for i, v := range in.Values {
-		text += fmt.Sprintf("%s: %.200q, ", in.Edge.Source().Fields[i].Name, v.String())
-	}
-	return fmt.Sprintf("%s} from %q", text[:max(1, len(text)-2)], in.Edge.From.ID)
+func (in *Input) String() string { return ShowTuple(in.Edge.From.ID, in.Edge.Source(), in.Values) }
+
+// ShowTuple returns a tuple in words, for a [Failure] or a log.
+func ShowTuple(source string, stream *graph.Stream, row []tuple.Value) string {
+	return fmt.Sprintf("%s from %q", tuple.Show(stream.Fields, row), source)
 }
 
 // A Cursor is a place in a batch.
@@ -80,7 +79,10 @@ func (t *Task) Expire(b *tuple.Batch, c *Cursor) int {
 	rows := c.row - first.row
 	if rows > 0 {
 		t.Failed += int64(rows)
-		t.Host.Fail(t, t.Failure(ErrTimeout), b.Anchors[first.anchor:c.anchor])
+		failure, in := t.Failure(ErrTimeout), t.inputs[b.Rows[first.row].Input]
+		// The first tuple stands for all.
+		failure.Tuple = ShowTuple(in.edge.From.ID, in.edge.Source(), b.Values[first.value:][:in.width])
+		t.Host.Fail(t, failure, b.Anchors[first.anchor:c.anchor])
 	}
 	return rows
 }
@@ -211,42 +213,15 @@ func (t *Task) settle(in *Input, anchors []tuple.Anchor, err error, effects bool
 	switch {
 	case err == nil:
 		t.ack(anchors)
+	case IsRejection(err) && in.Letter != 0:
+		t.rejectedAgain(in, err)
 	case IsRejection(err):
-		t.Bury(graph.DeadLetter{
-			Component: t.Node.ID, Task: t.ID, Source: in.Edge.From.ID, Stream: in.Edge.Source().Name,
-			Values: in.Named(), Cause: err.Error(),
+		t.DeadLetter(&DeadLetter{
+			Component: t.Node.ID, Task: t.ID, Input: in.Edge, Source: in.Edge.From, Stream: in.Edge.Source(), Values: in.Values, Cause: err.Error(),
 		}, anchors)
 		t.ack(anchors)
 	default:
 		t.Failed++
 		t.Host.Fail(t, &Failure{Component: t.Node.ID, Task: t.ID, Tuple: in.String(), Err: err}, anchors)
 	}
-}
-
-// Bury records a dead letter and emits it, anchored as given.
-func (t *Task) Bury(letter graph.DeadLetter, anchors []tuple.Anchor) {
-	t.Rejected++
-	t.buried = !t.Plan.Settings.ExactlyOnce
-	t.Host.Dead(t, &letter)
-	values, err := tuple.Of(letter.Values)
-	if err != nil {
-		values = tuple.String(fmt.Sprint(letter.Values)) // As a map, the values would nest one level too deep.
-	}
-	row := []tuple.Value{
-		tuple.String(letter.Component), tuple.Int(int64(letter.Task)), tuple.String(letter.Source),
-		tuple.String(letter.Stream), values, tuple.String(letter.Cause),
-	}
-	s := &t.streams[len(t.streams)-1]
-	if t.Tap != nil {
-		t.Tap(t, s.Stream, row)
-	}
-	// No hook is running, so nothing else would catch a custom grouping's panic.
-	defer func(current []tuple.Anchor) {
-		t.anchors = current
-		if p := recover(); p != nil {
-			t.Host.Fail(t, t.Failure(Fatal{&Panic{p, debug.Stack()}}), nil)
-		}
-	}(t.anchors)
-	t.anchors = anchors
-	s.route(row, 0)
 }

@@ -54,8 +54,8 @@ type Hooks struct {
 type Host interface {
 	Ack(spout int, acks []tuple.Anchor)
 	Fail(t *Task, f *Failure, trees []tuple.Anchor)
-	// Dead takes a dead letter.
-	Dead(t *Task, letter *graph.DeadLetter)
+	// KeepDeadLetter logs a dead letter, and keeps it for the store.
+	KeepDeadLetter(t *Task, letter *DeadLetter)
 	// StoreLetters stores the task's dead letters, and reports false if the run stopped first.
 	StoreLetters(t *Task) bool
 	RequestCheckpoint()

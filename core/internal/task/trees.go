@@ -130,10 +130,11 @@ func (t *Task) ack(anchors []tuple.Anchor) {
 }
 
 func (t *Task) flushAcks() {
-	if t.buried && !t.Host.StoreLetters(t) {
+	if t.unstoredLetters && !t.Host.StoreLetters(t) {
 		return // A dead letter must be stored before its ack, and the run stopped first.
 	}
-	t.buried = false
+	t.unstoredLetters = false
+	t.noteReplayAcks()
 	for spout, acks := range t.acks {
 		if len(acks) > 0 {
 			t.Host.Ack(spout, acks)

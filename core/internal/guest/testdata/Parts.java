@@ -107,6 +107,15 @@ public class Parts {
         }
     }
 
+    /** Reports an error for each tuple and fails it. */
+    public static class Refuse extends Echo {
+        @Override
+        public void execute(Tuple in) {
+            out.reportError(new IllegalArgumentException("refused"));
+            out.fail(in);
+        }
+    }
+
     /** Keeps each tuple for longer than the time-out, and says so meanwhile. */
     public static class Patient extends Step {
         @Override

@@ -37,6 +37,7 @@ final class BoltTask extends HostedTask implements IOutputCollector {
     private int lastSender;
     private Queue<List<Object>> lastQueue;
     private long executed;
+    private Tuple executing; // Only the task's own thread uses it.
     private final AtomicLong progress = new AtomicLong();
 
     // The outbox's lock guards these.
@@ -137,10 +138,17 @@ final class BoltTask extends HostedTask implements IOutputCollector {
             LOG.info("{} executes {} from {} on {}",
                 component.id, tuple.getValues(), tuple.getSourceComponent(), tuple.getSourceStreamId());
         }
+        executing = tuple;
         bolt.execute(tuple);
+        executing = null;
         if (hasHooks()) {
             new BoltExecuteInfo(tuple, id, NOT_TIMED).applyOn(context);
         }
+    }
+
+    @Override
+    Tuple executing() {
+        return Thread.currentThread() == thread ? executing : null;
     }
 
     @Override
@@ -237,8 +245,9 @@ final class BoltTask extends HostedTask implements IOutputCollector {
     @Override
     public void fail(Tuple tuple) {
         Map<Long, Long> trees = trees(tuple);
+        Writer described = describe(tuple);
         synchronized (outbox) {
-            Anchors.write(outbox.out().u8(Wire.FAIL), trees);
+            Anchors.write(outbox.out().u8(Wire.FAIL).raw(described), trees);
             outbox.added();
         }
         if (trees.isEmpty()) {

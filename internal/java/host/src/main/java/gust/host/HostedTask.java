@@ -17,6 +17,7 @@ import org.apache.storm.hooks.info.EmitInfo;
 import org.apache.storm.metric.api.IMetric;
 import org.apache.storm.task.IErrorReporter;
 import org.apache.storm.task.TopologyContext;
+import org.apache.storm.tuple.Tuple;
 import org.apache.storm.utils.ReflectionUtils;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -69,6 +70,19 @@ abstract class HostedTask implements IErrorReporter {
 
     /** Returns a number that changes while a call makes progress, or 0 if no call is expected to return. Any thread may call it. */
     abstract long progress();
+
+    /** Returns the tuple that the calling thread is executing for this task, or null. */
+    Tuple executing() {
+        return null;
+    }
+
+    /** Returns a tuple for the worker's log: its source, its stream and its values. With null, the source is empty. */
+    static Writer describe(Tuple tuple) {
+        if (tuple == null) {
+            return new Writer().text("").text("").raw(Plain.describe(List.of()));
+        }
+        return new Writer().text(tuple.getSourceComponent()).text(tuple.getSourceStreamId()).raw(Plain.describe(tuple.getValues()));
+    }
 
     final void open() throws IOException, ReflectiveOperationException {
         var state = new StateStore(component.durable ? outbox : null);
@@ -143,8 +157,9 @@ abstract class HostedTask implements IErrorReporter {
     public final void reportError(Throwable error) {
         String summary = Logs.summary(error);
         String stack = Logs.stackTrace(error);
+        Writer described = describe(executing());
         synchronized (outbox) {
-            outbox.out().u8(Wire.ERROR).text(summary).text(stack);
+            outbox.out().u8(Wire.ERROR).text(summary).text(stack).raw(described);
             outbox.added();
         }
     }

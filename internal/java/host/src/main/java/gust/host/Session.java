@@ -72,7 +72,10 @@ final class Session {
 
     /** Tells the worker that the tasks cannot go on. It then ends the session. */
     void crash(int task, String summary, Throwable error) {
-        control.send(Writer.frame(Wire.FATAL).u32(task).text(summary).text(Logs.stackTrace(error)));
+        HostedTask crashed = tasks.get(task);
+        // After an Error, such as a full heap, describing the tuple could fail too.
+        Writer tuple = HostedTask.describe(crashed != null && error instanceof Exception ? crashed.executing() : null);
+        control.send(Writer.frame(Wire.FATAL).u32(task).text(summary).text(Logs.stackTrace(error)).raw(tuple));
     }
 
     /** Runs the worker hooks, and serves the control connection until the worker says to stop. */
