@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"log/slog"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -79,6 +80,7 @@ func (a *attempt) addTask(c task.Config) *runner {
 	a.runners[c.ID] = r
 	x.runners = append(x.runners, r)
 	if n.Spout {
+		r.Logger = slog.New(errorRecorder{r.Logger.Handler(), r})
 		r.restored.Pending = a.stores.restored.pending[c.ID]
 		x.spout = newSpout(r)
 		a.spouts[c.ID] = x.spout

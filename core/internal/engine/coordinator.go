@@ -41,6 +41,10 @@ func (s *session) coordinate() {
 	c := coordinator{session: s, log: s.stores.log, replays: newReplayTracker(s.part.timeout)}
 	c.scrubs.ended = make(chan error, 1)
 	c.scrubs.logged.Interval = maxScrubRest
+	if c.log != nil {
+		s.run.expectCheckpoint(time.Now().Add(s.run.plan.Settings.CheckpointInterval))
+		defer s.run.expectCheckpoint(time.Time{})
+	}
 	if c.log != nil && !c.resume() {
 		return
 	}
@@ -151,6 +155,9 @@ func (c *coordinator) checkpoint() error {
 	defer c.deadlines.waiting.Store(nil)
 	if err := final(c.commit(id)); err != nil {
 		c.stored = nil
+		if c.ended() == nil {
+			c.run.noteCheckpointFailure(disk.Explain(err))
+		}
 		err = fmt.Errorf("checkpoint: %w", disk.Explain(err))
 		if task.IsFatal(err) {
 			c.stop(err)
@@ -158,6 +165,7 @@ func (c *coordinator) checkpoint() error {
 		return err
 	}
 	last := figures.Checkpoint{At: time.Now(), Took: time.Since(began), Bytes: c.log.Size()}
+	last.Due = last.At.Add(c.run.plan.Settings.CheckpointInterval)
 	c.run.mu.Lock()
 	c.run.lastCommit = last
 	c.run.mu.Unlock()

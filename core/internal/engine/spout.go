@@ -321,9 +321,10 @@ func (s *spout) replayOpenTrees() {
 // failed schedules the replay of settled trees, or gives up on them.
 func (s *spout) failed(roots []uint64, cause *task.Failure) {
 	s.probes = slices.DeleteFunc(s.probes, func(p probe) bool { return !s.Trees.IsOpen(p.root) })
-	if errors.Is(cause, task.ErrTimeout) {
+	if len(roots) > 0 && errors.Is(cause, task.ErrTimeout) {
 		s.mu.Lock()
 		s.shown.timedOut += int64(len(roots))
+		s.shown.lastTimeout = time.Now()
 		s.mu.Unlock()
 	}
 	var dead []uint64
