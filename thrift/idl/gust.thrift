@@ -58,6 +58,8 @@ enum PushKind {
   WITHDRAWN = 3
   // The other topologies that serve the function have changed. It is sent only after SERVES. Has no id.
   SHARED = 4
+  // Answers each ALIVE. An older server does not send it, and an older topology ignores it. Has no id.
+  ALIVE = 5
 }
 
 struct ServingTopology {

@@ -27,6 +27,8 @@ const (
 	// A frozen process keeps its connections open, and would get its share of the calls for ever. So each link
 	// sends heartbeats, and the server drops a silent link before Nimbus has moved its tasks.
 	heartbeatEvery, maxSilence = time.Second, 4 * time.Second
+	// The server answers the heartbeats, so that the diagnosis can name a frozen server. That is less urgent.
+	maxServerSilence = 10 * time.Second
 )
 
 // MaxWindow bounds the calls that may be open on one link.
@@ -61,6 +63,7 @@ func (a Acceptor) GustLink(ctx context.Context, theirVersion int32, function str
 			}
 			switch reply.Kind {
 			case gust.ReplyKind_ALIVE: // Receiving it has reset the time-out.
+				_ = stream.Send(&gust.Push{Kind: gust.PushKind_ALIVE})
 			case gust.ReplyKind_DONE:
 				subscription.Reply(reply.ID, call.AnswerFromWire(reply.Answer), call.ErrorFromWire(reply.Failure))
 			case gust.ReplyKind_RETURNED:
@@ -184,6 +187,8 @@ func (s *remoteSubscription) receive(provider broker.Provider) error {
 		switch push.Kind {
 		case gust.PushKind_CALL:
 			provider.Push(call.Request{ID: push.ID, Args: push.Arguments, Timeout: time.Duration(push.TimeoutNanos), ReadOnly: push.ReadOnly})
+		case gust.PushKind_ALIVE: // Only now is it known that this server answers heartbeats.
+			s.stream.SetMaxSilence(maxServerSilence)
 		case gust.PushKind_CANCEL:
 			provider.Cancel(push.ID)
 		case gust.PushKind_SHARED:

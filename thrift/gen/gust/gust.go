@@ -37,6 +37,7 @@ const (
 	PushKind_CANCEL    PushKind = 2
 	PushKind_WITHDRAWN PushKind = 3
 	PushKind_SHARED    PushKind = 4
+	PushKind_ALIVE     PushKind = 5
 )
 
 var knownPushKindValues = []PushKind{
@@ -44,6 +45,7 @@ var knownPushKindValues = []PushKind{
 	PushKind_CANCEL,
 	PushKind_WITHDRAWN,
 	PushKind_SHARED,
+	PushKind_ALIVE,
 }
 
 func PushKindValues() iter.Seq[PushKind] {
@@ -66,6 +68,8 @@ func (p PushKind) String() string {
 		return "WITHDRAWN"
 	case PushKind_SHARED:
 		return "SHARED"
+	case PushKind_ALIVE:
+		return "ALIVE"
 	}
 	return "<UNSET>"
 }
@@ -80,6 +84,8 @@ func PushKindFromString(s string) (PushKind, error) {
 		return PushKind_WITHDRAWN, nil
 	case "SHARED":
 		return PushKind_SHARED, nil
+	case "ALIVE":
+		return PushKind_ALIVE, nil
 	}
 	return PushKind(0), fmt.Errorf("not a valid PushKind string")
 }
