@@ -18,6 +18,7 @@ import (
 	"github.com/gust-stream/gust/cmd/launch"
 	"github.com/gust-stream/gust/drpc"
 	"github.com/gust-stream/gust/internal/jsonlog"
+	"github.com/gust-stream/gust/internal/site"
 	"github.com/gust-stream/gust/thrift"
 )
 
@@ -113,9 +114,7 @@ func (o callOptions) call(ctx context.Context, client *drpc.Client, function, ar
 	ctx, cancel := o.withTimeout(ctx)
 	defer cancel()
 	answer, err := client.Call(ctx, function, args)
-	if failure, ok := errors.AsType[*drpc.Error](err); ok && !failure.NotRun && (failure.Kind == drpc.ErrTimeout || failure.Kind == drpc.ErrInterrupted) {
-		err = fmt.Errorf("%w\nIf the function changes state, the call may still take effect. Read the state before you repeat the call", err)
-	}
+	err = site.ExplainCall(err)
 	if o.json {
 		return errors.Join(err, json.NewEncoder(os.Stdout).Encode(callReport(answer, err)))
 	}

@@ -102,12 +102,21 @@ func describeSections(d diagnosed) []string {
 		}
 	}
 	components := terminal.NewTable("COMPONENT", "KIND", "TASKS", "EXECUTED", "EMITTED", "ACKED", "FAILED", "DEAD")
+	var partialNote string
 	for _, c := range d.Components {
 		kind := "bolt"
 		if c.Spout {
 			kind = "spout"
 		}
-		components.Add(c.ID, kind, c.Parallelism, c.Counts.Executed, c.Counts.Emitted, c.Counts.Acked, c.Counts.Failed, c.Counts.Rejected)
+		row, mark := []any{c.ID, kind, c.Parallelism}, ""
+		if n := reportingTasks(d.Description, c); n < c.Parallelism {
+			row[2], mark = fmt.Sprintf("%d of %d", n, c.Parallelism), ">="
+			partialNote = "Counts with >= are partial: some tasks are on a worker that is not running, or that Nimbus does not hear.\n"
+		}
+		for _, count := range []int64{c.Counts.Executed, c.Counts.Emitted, c.Counts.Acked, c.Counts.Failed, c.Counts.Rejected} {
+			row = append(row, fmt.Sprint(mark, count))
+		}
+		components.Add(row...)
 	}
 	workers := terminal.NewTable("HOST", "PORT", "PID", "PHASE", "UPTIME", "TASKS", "CRASHES", "LAST FAILURE")
 	for _, w := range d.Workers {
@@ -118,7 +127,22 @@ func describeSections(d diagnosed) []string {
 	if len(d.Autoscaling) > 0 {
 		scaling = "AUTOSCALING\n" + indent(strings.Join(d.Autoscaling, "\n"))
 	}
-	return []string{head, d.section(), scaling, components.String(), workers.String(), errorSection(d.Errors), eventSection(d.Events)}
+	return []string{head, d.section(), scaling, components.String() + partialNote, workers.String(), errorSection(d.Errors), eventSection(d.Events)}
+}
+
+// reportingTasks returns how many of a component's tasks have current counts at Nimbus.
+func reportingTasks(d protocol.Description, c protocol.ComponentInfo) (n int) {
+	for _, w := range d.Workers {
+		if w.Phase != protocol.Running && w.Phase != protocol.Drained {
+			continue
+		}
+		for _, task := range w.Tasks {
+			if c.FirstTask <= task && task < c.FirstTask+c.Parallelism {
+				n++
+			}
+		}
+	}
+	return n
 }
 
 // errorSection shows each component's newest errors.

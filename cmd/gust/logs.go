@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -26,14 +27,12 @@ const followEvery = 500 * time.Millisecond
 
 // A logPrinter prints a topology's logs from every Supervisor.
 type logPrinter struct {
-	client       web.Client
 	lines        int
 	follow, json bool
-	places       map[string][]workerlog.LogPart // by Supervisor
 }
 
 func logsCommand(flags *launch.Flags) *cobra.Command {
-	p := &logPrinter{places: map[string][]workerlog.LogPart{}}
+	p := &logPrinter{}
 	cmd := &cobra.Command{
 		Use:     "logs NAME",
 		Short:   "Print what a topology's workers have logged, also after they have ended",
@@ -49,63 +48,55 @@ func logsCommand(flags *launch.Flags) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			p.client = web.NewClient(policy)
-			return p.run(ctx, nimbus, args[0])
+			return p.run(ctx, nimbus, workerlog.NewReader(nimbus, web.NewClient(policy)), args[0])
 		}),
 	}
 	cmd.Flags().IntVarP(&p.lines, "lines", "n", 100, "begin with `N` of each worker's last lines")
-	cmd.Flags().BoolVarP(&p.follow, "follow", "f", false, "go on printing what they log")
+	cmd.Flags().BoolVarP(&p.follow, "follow", "f", false, "keep printing new lines")
 	cmd.Flags().BoolVar(&p.json, "json", false, "print a JSON object for each line")
 	return cmd
 }
 
-func (p *logPrinter) run(ctx context.Context, nimbus *client.Client, name string) error {
-	found, err := p.round(ctx, nimbus, name)
-	if !found && err == nil {
-		if _, err = nimbus.Describe(ctx, name); err == nil && !p.follow {
-			err = fmt.Errorf("no running Supervisor has a log of %q", name)
-		}
-	}
-	if !p.follow || !found && err != nil {
+func (p *logPrinter) run(ctx context.Context, nimbus *client.Client, reader *workerlog.Reader, name string) error {
+	cursor := workerlog.Cursor{}
+	batch, err := reader.Next(ctx, name, p.lines, cursor)
+	if err != nil {
 		return err
 	}
-	for said := ""; ctx.Err() == nil; _, err = p.round(ctx, nimbus, name) {
-		if err != nil && err.Error() != said {
-			said = err.Error()
-			_, _ = fmt.Fprintln(jsonlog.Stderr(), "warning:", terminal.Safe(said))
+	if len(batch.Lines) == 0 && batch.Missing == nil {
+		if _, err := nimbus.Describe(ctx, name); err != nil {
+			return err
+		}
+		if !p.follow {
+			return fmt.Errorf("no running Supervisor has a log of %q", name)
+		}
+	}
+	for warned := ""; ctx.Err() == nil; batch, err = reader.Next(ctx, name, p.lines, cursor) {
+		for _, lines := range batch.Lines {
+			p.print(lines)
+		}
+		if !p.follow {
+			return batch.Missing
+		}
+		switch problem := cmp.Or(err, batch.Missing); {
+		case problem == nil:
+			warned = ""
+		case problem.Error() != warned:
+			warned = problem.Error()
+			_, _ = fmt.Fprintln(jsonlog.Stderr(), "warning:", terminal.Safe(warned))
 		}
 		time.Sleep(followEvery)
 	}
 	return nil
 }
 
-func (p *logPrinter) round(ctx context.Context, nimbus *client.Client, name string) (found bool, faults error) {
-	cluster, err := nimbus.List(ctx)
-	if err != nil {
-		return false, err
-	}
-	for _, machine := range cluster.Supervisors {
-		parts, err := workerlog.Read(ctx, p.client, machine.Addr, name, p.lines, p.places[machine.ID])
-		if err != nil {
-			faults = errors.Join(faults, fmt.Errorf("reading the logs on %s: %w", machine.Addr, err))
-			continue
-		}
-		p.places[machine.ID] = parts
-		for _, part := range parts {
-			found = true
-			p.print(machine.Host, part)
-		}
-	}
-	return found, faults
-}
-
-func (p *logPrinter) print(host string, part workerlog.LogPart) {
+func (p *logPrinter) print(part workerlog.Lines) {
 	for line := range strings.Lines(part.Text) {
 		line = strings.TrimRight(line, "\r\n")
 		if p.json {
-			_ = json.NewEncoder(os.Stdout).Encode(map[string]any{"host": host, "port": part.Port, "line": line})
+			_ = json.NewEncoder(os.Stdout).Encode(map[string]any{"host": part.Host, "port": part.Port, "line": line})
 		} else {
-			fmt.Println(terminal.Safe(net.JoinHostPort(host, strconv.Itoa(part.Port)) + "  " + line))
+			fmt.Println(terminal.Safe(net.JoinHostPort(part.Host, strconv.Itoa(part.Port)) + "  " + line))
 		}
 	}
 }

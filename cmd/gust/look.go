@@ -55,7 +55,7 @@ object each. The topology never waits for a tap. A value of over a KiB is cut sh
 		Args:    cobra.RangeArgs(2, 3),
 	}
 	limit := cmd.Flags().IntP("count", "n", 10, "stop after `N` tuples, at most 1000")
-	wait := cmd.Flags().Duration("wait", 5*time.Second, "or else after this long, at most 30s")
+	wait := cmd.Flags().Duration("wait", 5*time.Second, "stop after this long if there are fewer tuples, at most 30s")
 	cmd.RunE = withWorkers(flags, func(ctx context.Context, workers []inspect.Worker, args []string) error {
 		seen, err := inspect.Tap(ctx, workers, args[1], strings.Join(args[2:], ""), *limit, *wait)
 		for _, t := range seen {
@@ -110,12 +110,12 @@ func profileCommand(flags *launch.Flags) *cobra.Command {
 	return cmd
 }
 
-// A diagnosed description has what the workers say beside what Nimbus does.
+// A diagnosed is Nimbus's description of a topology, with the diagnosis from its workers' metrics.
 type diagnosed struct {
 	protocol.Description
 	Verdict   diagnosis.Verdict `json:"verdict"`
 	Diagnosis []figures.Finding `json:"diagnosis"`
-	// Unseen says which workers are missing from it.
+	// Unseen says which workers have sent no metrics, and why.
 	Unseen string `json:"unseen,omitempty"`
 }
 

@@ -54,8 +54,9 @@ func awaitStatus(c *clustertest.Cluster, name string, want protocol.Status) {
 func TestACommandSaysWhetherItMayStillTakeEffect(t *testing.T) {
 	t.Parallel()
 	c := clustertest.Start(t, testenv.Build(t, "cmd/gust"), 1, 1)
-	c.Gust("submit", testenv.Build(t, "internal/testing/clustertest/planted"))
-	changes := []string{"deactivate orders", "activate other", "kill other", "rebalance other", "purge other", "drain other"}
+	c.Gust("submit", testenv.Build(t, "internal/testing/clustertest/planted"), "--", "--echo")
+	c.Call("orders-echo", "hello")
+	changes := []string{"deactivate orders", "activate other", "kill other", "rebalance other", "purge other", "drain other", "dead-letters other --replay"}
 
 	c.Nimbus.Signal(syscall.SIGSTOP)
 	var reads sync.WaitGroup
@@ -64,6 +65,11 @@ func TestACommandSaysWhetherItMayStillTakeEffect(t *testing.T) {
 	reads.Wait()
 	c.Nimbus.Signal(syscall.SIGCONT)
 	awaitStatus(c, "orders", protocol.Inactive)
+
+	// A DRPC call that times out may have reached its function too.
+	c.Machines[0].SignalAll(syscall.SIGSTOP)
+	failAll(t, c, "the call "+mayTakeEffect, startACluster, "call orders-echo hello --timeout 1s")
+	failAll(t, c, "unknown", mayTakeEffect, "call unknown hello")
 
 	c.Nimbus.Kill()
 	failAll(t, c, startACluster, mayTakeEffect, changes...)

@@ -3,6 +3,7 @@ package console
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"slices"
 	"time"
@@ -10,25 +11,26 @@ import (
 	"github.com/gust-stream/gust/core/nimbus/protocol"
 	"github.com/gust-stream/gust/core/security"
 	"github.com/gust-stream/gust/core/web"
+	"github.com/gust-stream/gust/internal/nimbuserr"
 )
 
 const (
 	maxBody = 1 << 20
-	// actTimeout ends within the time that the server has for an answer.
+	// actTimeout is shorter than the server's time limit for an answer.
 	actTimeout = 25 * time.Second
 	cpuProfile = 10 * time.Second
 	maxWait    = 24 * 60 * 60
 )
 
 // rights are what the caller may do, so that the page offers nothing else. They are
-// no part of a feed, since viewers share those.
+// not part of a feed, because all viewers share the feeds.
 type rights struct {
 	Admin     bool     `json:"admin"`
 	Functions []string `json:"functions,omitempty"`
 }
 
 func (s *server) rights(r *http.Request) (rights, error) {
-	functions, _ := ask(r.Context(), s.drpc.Functions) // the cluster's feed says why there are none
+	functions, _ := ask(r.Context(), s.drpc.Functions) // The cluster's feed reports the error.
 	denied := func(function string) bool { return security.Need(r.Context(), security.Call(function)) != nil }
 	return rights{security.Need(r.Context(), security.Admin) == nil, slices.DeleteFunc(slices.Clone(functions), denied)}, nil
 }
@@ -44,7 +46,7 @@ func readBody[T any](r *http.Request) (body T, _ error) {
 
 type changeRequest struct {
 	Topology string `json:"topology"`
-	// WaitSecs bounds a drain. Without it, the message time-out does.
+	// WaitSecs limits the drain. The default is the message time-out.
 	WaitSecs    *int           `json:"wait_secs"`
 	Workers     int            `json:"workers"`
 	Parallelism map[string]int `json:"parallelism"`
@@ -100,7 +102,10 @@ func (s *server) call(r *http.Request) (callAnswer, error) {
 	defer cancel()
 	began := time.Now()
 	result, err := s.drpc.Call(ctx, function, args)
-	if err != nil {
+	switch {
+	case errors.Is(err, nimbuserr.ErrUnconfirmed):
+		err = web.Errorf(http.StatusGatewayTimeout, "%v", err)
+	case err != nil:
 		err = web.Errorf(http.StatusBadGateway, "%v", err)
 	}
 	return callAnswer{result, time.Since(began).Seconds()}, err

@@ -46,7 +46,8 @@ func TestTheConsoleInABrowser(t *testing.T) {
 	b.click("#kill")
 	b.do(b.element("dialog input").Input("0"))
 	b.press(input.Enter)
-	b.shows("main [role=alert]", `no topology "shop"`)
+	b.shows("#gone[role=status]", "^shop was killed. Its checkpoints are kept")
+	b.shows("[role=alert]", "^$")
 	b.click(".brand")
 
 	b.click("#topologies a")

@@ -16,20 +16,20 @@ import (
 	"github.com/gust-stream/gust/internal/nimbuserr"
 )
 
-// A Cluster is what is looked at and operated on: a [Remote], or a [Local].
+// A Cluster is what the console shows and changes: a [Remote], or a [Local].
 // It is not for other packages to implement.
 //
-// It acts with this process's own identity. So that a caller cannot borrow that, each
-// change asks for the admin role of the caller in its context. Profiles are left to
-// whoever serves them. An unknown name is a [protocol.NotAlive]; see [Refusal].
+// It acts with this process's own identity. So that a caller cannot borrow that identity, each
+// change checks that the caller in its context has the admin role. Code that serves profiles must
+// check that itself. An unknown name is a [protocol.NotAlive]; see [Refusal].
 type Cluster interface {
 	List(ctx context.Context) (protocol.Cluster, error)
 	Describe(ctx context.Context, name string) (protocol.Description, error)
-	// Topology returns the graph, with the settings of all layers. It is fit to show:
+	// Topology returns the graph, with the settings of all layers. It is safe to show:
 	// secrets are hidden, and components have no arguments and no environment.
 	// Their parallelism is as submitted; the description has the present one.
 	Topology(ctx context.Context, name string) (spec.Topology, error)
-	// Workers returns those of a description, in its order.
+	// Workers returns the workers of a description, in its order.
 	Workers(d protocol.Description) []inspect.Worker
 	// Logs returns what follows an earlier [Logs.Next], or with "" the last lines.
 	Logs(ctx context.Context, name, after string) (Logs, error)
@@ -54,10 +54,10 @@ type LogPart struct {
 	Text   string `json:"text"`
 }
 
-// lastLines is how many of each worker's a reader begins with.
+// lastLines is how many of each worker's last lines a new reader gets.
 const lastLines = 200
 
-// Refusal puts an error of a [Cluster] in HTTP's terms, for a [web.Handler].
+// Refusal gives an error of a [Cluster] its HTTP status, for a [web.Handler].
 func Refusal(err error) error {
 	status := http.StatusServiceUnavailable
 	switch {

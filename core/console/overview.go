@@ -30,7 +30,8 @@ type clusterView struct {
 type topologyBrief struct {
 	protocol.Summary
 	Dashboard bool              `json:"dashboard"`
-	Rate      float64           `json:"rate"` // of its spouts
+	Rate      float64           `json:"rate"`    // of its spouts
+	Partial   bool              `json:"partial"` // is set if some tasks are missing from Rate
 	Verdict   diagnosis.Verdict `json:"verdict"`
 	Findings  []figures.Finding `json:"findings,omitempty"`
 	Unseen    string            `json:"unseen,omitempty"`
@@ -67,6 +68,7 @@ func (s *server) overview(ctx context.Context) clusterView {
 		brief.Verdict = diagnosis.Verdict{State: diagnosis.Unknown, Text: "The console has not asked its workers yet."}
 		if seen := s.memory.sights[t.Name]; seen != nil && seen.ID == t.ID {
 			brief.Rate, brief.Unseen, brief.Seen = seen.whole().EmitRate, textOf(seen.unseen), true
+			brief.Partial = seen.whole().Tasks < t.Tasks
 			result := seen.diagnoseWith(t, err != nil)
 			brief.Verdict, brief.Findings = result.Verdict, result.Findings
 			for _, e := range seen.events() {

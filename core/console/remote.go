@@ -3,11 +3,8 @@ package console
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"net"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/gust-stream/gust/core/config"
@@ -25,11 +22,13 @@ import (
 type Remote struct {
 	nimbus      *client.Client
 	supervisors web.Client
+	logs        *workerlog.Reader
 }
 
-// NewRemote returns the cluster behind a client, which stays the caller's to close.
+// NewRemote returns the cluster behind a client, which the caller must close.
 func NewRemote(nimbus *client.Client, policy security.Policy) *Remote {
-	return &Remote{nimbus, web.NewClient(policy)}
+	supervisors := web.NewClient(policy)
+	return &Remote{nimbus, supervisors, workerlog.NewReader(nimbus, supervisors)}
 }
 
 // List implements [Cluster].
@@ -46,6 +45,7 @@ func (c *Remote) Topology(ctx context.Context, name string) (spec.Topology, erro
 	return shown(job), err
 }
 
+// shown returns a job's topology with all its settings, and without secrets.
 func shown(job protocol.Job) spec.Topology {
 	t := java.Redacted(job.Topology)
 	t.Config = spec.Config(config.Values(spec.Merge(job.Defaults, t.Config, job.Overrides)).Concealed())
@@ -66,38 +66,21 @@ func (c *Remote) Workers(d protocol.Description) []inspect.Worker {
 
 // Logs implements [Cluster].
 func (c *Remote) Logs(ctx context.Context, name, after string) (logs Logs, _ error) {
-	places := map[string][]workerlog.LogPart{} // by Supervisor
-	if after != "" && (json.Unmarshal([]byte(after), &places) != nil || places == nil) {
+	cursor := workerlog.Cursor{}
+	if after != "" && (json.Unmarshal([]byte(after), &cursor) != nil || cursor == nil) {
 		return logs, errPlace
 	}
-	cluster, err := c.List(ctx)
+	batch, err := c.logs.Next(ctx, name, lastLines, cursor)
 	if err != nil {
 		return logs, err
 	}
-	read, errs := make([][]workerlog.LogPart, len(cluster.Supervisors)), make([]error, len(cluster.Supervisors))
-	var asking sync.WaitGroup
-	for i, machine := range cluster.Supervisors {
-		asking.Go(func() {
-			read[i], errs[i] = workerlog.Read(ctx, c.supervisors, machine.Addr, name, lastLines, places[machine.ID])
-		})
-	}
-	asking.Wait()
-	for i, machine := range cluster.Supervisors {
-		if errs[i] != nil {
-			errs[i] = fmt.Errorf("the Supervisor at %s: %w", machine.Addr, errs[i])
-		}
-		for j, part := range read[i] {
-			if part.Text != "" {
-				logs.Parts = append(logs.Parts, LogPart{net.JoinHostPort(machine.Host, strconv.Itoa(part.Port)), part.Text})
-			}
-			read[i][j].Text, places[machine.ID] = "", read[i]
+	for _, lines := range batch.Lines {
+		if lines.Text != "" {
+			logs.Parts = append(logs.Parts, LogPart{net.JoinHostPort(lines.Host, strconv.Itoa(lines.Port)), lines.Text})
 		}
 	}
-	if err := errors.Join(errs...); err != nil {
-		logs.Unseen = err.Error()
-	}
-	next, err := json.Marshal(places)
-	logs.Next = string(next)
+	next, err := json.Marshal(cursor)
+	logs.Next, logs.Unseen = string(next), textOf(batch.Missing)
 	return logs, err
 }
 

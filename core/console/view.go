@@ -25,10 +25,14 @@ type topologyView struct {
 	Findings   []figures.Finding     `json:"findings,omitempty"`
 	Unseen     string                `json:"unseen,omitempty"`
 	Processes  []protocol.WorkerInfo `json:"workers,omitempty"`
-	Errors     []protocol.TaskError  `json:"errors,omitempty"`
-	Events     []protocol.Event      `json:"events,omitempty"`
-	Warnings   []string              `json:"warnings,omitempty"`
-	Settings   []field               `json:"settings,omitempty"`
+	// Answered has the ids of the workers whose metrics are in this view.
+	Answered []string `json:"answered,omitempty"`
+	// Stale is set if Nimbus does not answer. All but the metrics is then remembered from earlier.
+	Stale    bool                 `json:"stale"`
+	Errors   []protocol.TaskError `json:"errors,omitempty"`
+	Events   []protocol.Event     `json:"events,omitempty"`
+	Warnings []string             `json:"warnings,omitempty"`
+	Settings []field              `json:"settings,omitempty"`
 }
 
 type checkpointView struct {
@@ -80,6 +84,22 @@ func (s *sight) byComponent() map[string][]figures.Task {
 	return all
 }
 
+// answered returns the ids of the workers that have sent the metrics of their tasks.
+func (s *sight) answered() (ids []string) {
+	seen := map[int]bool{}
+	for _, w := range s.workers {
+		for _, t := range w.Tasks {
+			seen[t.ID] = true
+		}
+	}
+	for _, w := range s.Workers {
+		if slices.ContainsFunc(w.Tasks, func(task int) bool { return seen[task] }) {
+			ids = append(ids, w.ID)
+		}
+	}
+	return ids
+}
+
 // whole has the counts and latency of the spouts, and the other figures of all tasks.
 func (s *sight) whole() row {
 	var all, spouts []figures.Task
@@ -116,6 +136,7 @@ func (s *sight) view(open string) topologyView {
 	if s.Rejected > s.Revision {
 		v.Rejection = s.Rejection
 	}
+	v.Answered, v.Stale = s.answered(), s.stale
 	tasks := s.byComponent()
 	for _, info := range s.Components {
 		own := tasks[info.ID]

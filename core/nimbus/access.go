@@ -10,7 +10,7 @@ import (
 	"github.com/gust-stream/gust/thrift/gen/storm"
 )
 
-// roles says who may make each call. Any that is not here is for the cluster's own members.
+// roles says who may make each call. A call that is not listed is only for the cluster's own members.
 func roles() map[string]security.Role {
 	roles := map[string]security.Role{}
 	for _, method := range []string{"gustLeader", "gustList", "gustJob", "gustDescribeTopology", "gustDeadLetters", "isTopologyNameAllowed", "getBlobMeta", "listBlobs"} {
@@ -28,7 +28,7 @@ func roles() map[string]security.Role {
 		"beginBlobDownload", "beginUpdateBlob", "setBlobMeta",
 		"gustSubmit", "gustRebalance", "gustKill", "gustSetActive", "gustRemoveState", "gustDrain", "gustExport", "gustImport",
 		"gustCheckpointMeta", "gustReplayDeadLetters",
-		"gustRead", // which needs a handle from one of the calls that open a download
+		"gustRead", // It needs a handle from one of the calls that open a download
 	} {
 		roles[method] = security.Admin
 	}
@@ -43,13 +43,13 @@ func (n *Nimbus) serves(method string) (err error) {
 	return err
 }
 
-// concealed returns a topology without what looks like a secret, for whoever may view.
-func concealed(t spec.Topology) spec.Topology {
+// redacted returns a topology without anything that looks like a secret, for callers with the view role.
+func redacted(t spec.Topology) spec.Topology {
 	t = java.Redacted(t)
-	t.Config = concealedConfig(t.Config)
+	t.Config = redactedConfig(t.Config)
 	components := make([]spec.Component, len(t.Components))
 	for i, c := range t.Components {
-		c.Config, c.Args = concealedConfig(c.Config), concealedArgs(c.Args)
+		c.Config, c.Args = redactedConfig(c.Config), redactedArgs(c.Args)
 		if c.Shell != nil {
 			c.Shell = &spec.Shell{Command: config.ConcealArgs(c.Shell.Command), Env: config.Values{"": c.Shell.Env}.Concealed()[""].(map[string]string), State: c.Shell.State}
 		}
@@ -59,10 +59,10 @@ func concealed(t spec.Topology) spec.Topology {
 	return t
 }
 
-func concealedConfig(c spec.Config) spec.Config { return spec.Config(config.Values(c).Concealed()) }
+func redactedConfig(c spec.Config) spec.Config { return spec.Config(config.Values(c).Concealed()) }
 
-// concealedArgs looks inside an argument that is a JSON object, as a registered component's options are.
-func concealedArgs(args spec.Args) (shown spec.Args) {
+// redactedArgs looks inside an argument that is a JSON object, as a registered component's options are.
+func redactedArgs(args spec.Args) (shown spec.Args) {
 	for _, arg := range args {
 		if text, ok := arg.(string); ok {
 			var options spec.Config

@@ -72,10 +72,10 @@ func (b *blobs) stateOf(name string) string {
 func (n *Nimbus) sweep(ctx context.Context) {
 	n.inbox.Expire(time.Now().Add(-n.config.UploadExpiry))
 	n.library.Expire(time.Now().Add(-time.Minute))
-	if !n.stocking.TryLock() {
+	if !n.storingCode.TryLock() {
 		return
 	}
-	defer n.stocking.Unlock()
+	defer n.storingCode.Unlock()
 	used, err := ask(n, func(m *master.Master, _ time.Time) (map[string]bool, error) { return m.Code(), nil })
 	if err != nil {
 		return

@@ -41,8 +41,8 @@ func (n *Nimbus) submit(ctx context.Context, s protocol.Submission, pin bool) (n
 	if err != nil {
 		return none, invalid(err)
 	}
-	n.stocking.RLock()
-	defer n.stocking.RUnlock()
+	n.storingCode.RLock()
+	defer n.storingCode.RUnlock()
 	program, archive, err := n.storeUploads(ctx, s)
 	var jars []code.Stored
 	if err == nil {

@@ -1,6 +1,6 @@
 // Package nimbus is the cluster's master. It takes topologies, over Storm's Thrift
 // service and its own, places their tasks, and moves those whose workers fail.
-// It is never on the data path: while it is down, only changes wait.
+// It is never on the data path: while it is down, only changes have to wait.
 package nimbus
 
 import (
@@ -42,22 +42,22 @@ const (
 type Nimbus struct {
 	config     Config
 	server     *thrift.Server
-	web        net.Listener      // nil if left out
-	advertised string            // the address that others dial
-	election   *cluster.Election // nil with the embedded store
-	embedded   cluster.Store     // nil with ZooKeeper
+	web        net.Listener      // is nil if Config.HTTPAddr is empty
+	advertised string            // is the address that others dial
+	election   *cluster.Election // is nil with the embedded store
+	embedded   cluster.Store     // is nil with ZooKeeper
 	blobs      *blobs
 	inbox      *code.Inbox
 	library    *code.Library
 	lock       *flock.Flock
 
-	// stocking is read-locked from when code is stored until a record names it, so
-	// that a sweep cannot come between. It is taken before mu.
-	stocking sync.RWMutex
+	// storingCode is read-locked from when code is stored until a record names it, so
+	// that a sweep cannot delete it in between. It is taken before mu.
+	storingCode sync.RWMutex
 
 	mu                   sync.Mutex
-	term                 atomic.Pointer[term]  // nil on a standby
-	diskFull             atomic.Pointer[error] // why the last term ended, if a full disk did that
+	term                 atomic.Pointer[term]  // is nil on a standby
+	diskFull             atomic.Pointer[error] // is set while a full disk keeps Nimbus from leading
 	supervisors, workers waiters
 }
 
@@ -104,7 +104,7 @@ func (n *Nimbus) listen() (net.Listener, error) {
 	}
 	addr, host := listener.Addr().(*net.TCPAddr), n.config.Host
 	if host == "" && addr.IP.IsUnspecified() {
-		host, _ = os.Hostname() // without one, the address must do
+		host, _ = os.Hostname() // If there is no name, the address is used.
 	}
 	n.advertised = net.JoinHostPort(cmp.Or(host, addr.IP.String()), strconv.Itoa(addr.Port))
 	return n.config.Security.Listen(listener, security.Anyone)

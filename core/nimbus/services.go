@@ -132,7 +132,7 @@ func (s operatorService) GustDescribeTopology(_ context.Context, version, name s
 func (s operatorService) GustJob(_ context.Context, version, name string) (*cluster.Job, error) {
 	return serve[*cluster.Job](version, func() (any, error) {
 		job, err := ask(s.Nimbus, func(m *master.Master, _ time.Time) (protocol.Job, error) { return m.Job(name) })
-		job.Topology, job.Defaults, job.Overrides = concealed(job.Topology), concealedConfig(job.Defaults), concealedConfig(job.Overrides)
+		job.Topology, job.Defaults, job.Overrides = redacted(job.Topology), redactedConfig(job.Defaults), redactedConfig(job.Overrides)
 		return job, err
 	})
 }

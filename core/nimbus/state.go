@@ -30,7 +30,7 @@ func (n *Nimbus) reserving(name string, do func() error) error {
 }
 
 // removeState deletes a topology's checkpoints and dead letters. Claims stay, since
-// they are what fences off a frozen worker, and so does what is not ours.
+// they fence off a frozen worker. Files that Gust did not write stay too.
 func (n *Nimbus) removeState(ctx context.Context, name string) error {
 	return n.reserving(name, func() error {
 		// Opening a store creates its folder, which a mistyped name should not do.
@@ -110,7 +110,7 @@ func (n *Nimbus) exportState(ctx context.Context, name string) (string, error) {
 		return "", err
 	}
 	r, w := io.Pipe()
-	go func() { // it outlives this call, and ends when r is closed
+	go func() { // It outlives this call, and ends when r is closed.
 		buffered := bufio.NewWriter(w)
 		err := checkpoint.Export(context.Background(), store, name, buffered)
 		w.CloseWithError(errors.Join(err, buffered.Flush()))

@@ -136,7 +136,7 @@ func (s stormService) GetNimbusConf(context.Context) (string, error) {
 
 // jsonText returns settings as JSON for display, with secrets redacted.
 func jsonText(settings spec.Config) (string, error) {
-	data, err := json.Marshal(concealedConfig(settings))
+	data, err := json.Marshal(redactedConfig(settings))
 	return string(data), err
 }
 
@@ -210,5 +210,5 @@ func (s stormService) GetUserTopology(_ context.Context, id string) (*storm.Stor
 	if err != nil {
 		return nil, exception(err)
 	}
-	return wire.ToStorm(concealed(r.Topology))
+	return wire.ToStorm(redacted(r.Topology))
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // storeUploads checks a submission's uploads, and puts them in the blob store. The caller
-// holds n.stocking. The result for an upload that the submission lacks is zero.
+// holds n.storingCode. The result for an upload that the submission lacks is zero.
 func (n *Nimbus) storeUploads(ctx context.Context, s protocol.Submission) (program, archive code.Stored, err error) {
 	program, err = n.storeUpload(ctx, s.Program, "program", func(file *os.File) (string, error) { return protocol.Inspect(file) })
 	if err != nil {

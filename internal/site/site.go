@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"strconv"
@@ -14,6 +15,7 @@ import (
 	"github.com/gust-stream/gust/core/console"
 	"github.com/gust-stream/gust/core/security"
 	"github.com/gust-stream/gust/drpc"
+	"github.com/gust-stream/gust/internal/nimbuserr"
 	"github.com/gust-stream/gust/internal/stormui"
 )
 
@@ -57,6 +59,16 @@ func Console(ctx context.Context, cluster stormui.Cluster, policy security.Polic
 func Call(caller drpc.Caller) func(ctx context.Context, function, args string) (string, error) {
 	return func(ctx context.Context, function, args string) (string, error) {
 		answer, err := caller.Call(ctx, function, args)
-		return answer.Result, err
+		return answer.Result, ExplainCall(err)
 	}
+}
+
+// ExplainCall adds a warning to the error of a DRPC call that may have reached its function.
+func ExplainCall(err error) error {
+	failure, ok := errors.AsType[*drpc.Error](err)
+	if !ok || failure.NotRun || failure.Kind != drpc.ErrTimeout && failure.Kind != drpc.ErrInterrupted {
+		return err
+	}
+	err = fmt.Errorf("%w\nIf the function changes state, the call may still take effect. Read the state before you repeat the call", err)
+	return nimbuserr.Mark(err, nimbuserr.ErrUnconfirmed)
 }

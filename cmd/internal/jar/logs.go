@@ -18,25 +18,25 @@ import (
 	"github.com/gust-stream/gust/internal/workerlog"
 )
 
-// workerLogs brings the local workers' warnings and errors to the terminal. Java tasks print there themselves.
+// workerLogs copies the local workers' warnings and errors to the terminal. Java tasks print there themselves.
 type workerLogs struct {
 	nimbus *client.Client
 	web    web.Client
 	out    io.Writer
 	// all lets every line through, for when the Java tasks have moved to JVMs that print to these logs.
 	all bool
-	// crashed says that a log has told of a crash of Java tasks.
+	// crashed is set once a log has reported a crash of Java tasks.
 	crashed atomic.Bool
 
 	mu     sync.Mutex
-	places map[string][]workerlog.LogPart // by topology
+	places map[string][]workerlog.LogPart // has the read positions, by topology
 }
 
 // routine matches a record below the level of warnings, in text or JSON.
 var routine = regexp.MustCompile(`^\S+ \S+ (INFO|DEBUG) |^\{.*"level":"(INFO|DEBUG)"`)
 
-// lastWords matches the records of why a worker has ended. The Supervisor in this process prints that itself.
-var lastWords = regexp.MustCompile(`^\S+ \S+ ERROR (stopped cause=|from the Supervisor: )`)
+// exitRecord matches the records that say why a worker has ended. The Supervisor in this process prints that itself.
+var exitRecord = regexp.MustCompile(`^\S+ \S+ ERROR (stopped cause=|from the Supervisor: )`)
 
 // firstLines bounds what is read of a log that is seen for the first time.
 const firstLines = 1000
@@ -79,7 +79,7 @@ func (w *workerLogs) print(ctx context.Context) {
 				if strings.Contains(line, java.StoppedMessage) && !routine.MatchString(line) {
 					w.crashed.Store(true)
 				}
-				if (w.all || !routine.MatchString(line)) && !lastWords.MatchString(line) {
+				if (w.all || !routine.MatchString(line)) && !exitRecord.MatchString(line) {
 					_, _ = fmt.Fprintln(w.out, terminal.Safe(topology+": "+unfold(strings.TrimRight(line, "\r\n"))))
 				}
 			}
@@ -87,7 +87,7 @@ func (w *workerLogs) print(ctx context.Context) {
 	}
 }
 
-// unfold gives a record's stack trace its lines back.
+// unfold turns a record's quoted stack trace back into lines.
 func unfold(record string) string {
 	head, quoted, _ := strings.Cut(record, " stack=")
 	if stack, err := strconv.Unquote(quoted); err == nil {

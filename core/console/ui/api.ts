@@ -47,19 +47,28 @@ export interface Supervisor {
   down: boolean;
 }
 
+export interface TopologyRow extends Summary {
+  dashboard: boolean;
+  rate: number;
+  /** The console has asked its workers at least once. */
+  seen: boolean;
+  /** Some tasks are missing from the rate. */
+  partial: boolean;
+}
+
 export interface Cluster {
   local: boolean;
   uptime_secs: number;
   nimbuses?: string[];
   supervisors?: Supervisor[];
-  topologies?: (Summary & { dashboard: boolean; rate: number; seen: boolean })[];
+  topologies?: TopologyRow[];
   functions?: string[];
   events?: Happening[];
   nimbus_down?: string;
   drpc_down?: string;
 }
 
-export interface Figures {
+export interface Metrics {
   tasks: number;
   emitted: number;
   executed: number;
@@ -101,8 +110,8 @@ export interface Component {
   head: string;
   streams?: string[];
   inputs?: Input[];
-  figures: Figures;
-  tasks?: { id: number; worker: string; figures: Figures }[];
+  figures: Metrics;
+  tasks?: { id: number; worker: string; figures: Metrics }[];
   metrics?: { task: number; name: string; labels?: Record<string, string>; value: number }[];
 }
 
@@ -129,9 +138,13 @@ export interface Topology extends Summary {
   rollbacks: number;
   restarts: number;
   checkpoint?: { age: number; took: number; bytes: number };
-  whole: Figures;
+  whole: Metrics;
   components?: Component[];
   workers?: Worker[];
+  /** The ids of the workers that have just sent their metrics. */
+  answered?: string[];
+  /** Nimbus does not answer, so all but the metrics is remembered from earlier. */
+  stale: boolean;
   errors?: { time: string; component: string; task: number; text: string }[];
   events?: Happening[];
   warnings?: string[];
@@ -188,12 +201,20 @@ export interface Logs {
   unseen?: string;
 }
 
-/** Throws the server's words if it refuses. */
+/** A request whose outcome is unknown. The server may have run it, or may still run it. */
+class Unconfirmed extends Error {}
+
+/** Throws the server's error if it refuses. */
 export async function request(route: string, params: Params, init: RequestInit): Promise<Response> {
-  const response = await fetch(withParams(`console/${route}`, params), init);
+  const response = await fetch(withParams(`console/${route}`, params), init).catch((error) => {
+    throw new Unconfirmed(messageOf(error));
+  });
   if (response.ok) return response;
   const body = await response.json().catch(() => ({}));
-  throw new Error(body.error ?? `${response.status} ${response.statusText}`);
+  const message = body.error ?? `${response.status} ${response.statusText}`;
+  // A 5xx without the console's own JSON comes from a proxy, which cannot know what the console did.
+  const unknown = response.status === 504 || (response.status >= 500 && !body.error);
+  throw unknown ? new Unconfirmed(message) : new Error(message);
 }
 
 export async function get<T>(route: string, params: Params, signal: AbortSignal): Promise<T> {
@@ -209,10 +230,12 @@ export const messageOf = (error: unknown): string => (error instanceof Error ? e
 export interface Outcome<T> {
   value?: T;
   error?: string;
+  /** The action has failed, but it may still take effect. */
+  unconfirmed?: boolean;
   busy: boolean;
 }
 
-/** Gets a route, and again whenever its parameters or the round change. */
+/** Fetches a route, and fetches it again whenever its parameters or the round change. */
 export function useGet<T>(route: string, params: Params, round: unknown): Outcome<T> {
   const url = withParams(route, params);
   const [outcome, setOutcome] = useState<Outcome<T> & { url: string }>({ url, busy: true });
@@ -228,14 +251,14 @@ export function useGet<T>(route: string, params: Params, round: unknown): Outcom
   return outcome.url === url ? outcome : { busy: true };
 }
 
-/** Runs what a button asks for. */
+/** Runs a button's action, and tracks its outcome. */
 export function useAction<T>(): [Outcome<T>, (action: () => Promise<T>) => void] {
   const [outcome, setOutcome] = useState<Outcome<T>>({ busy: false });
   const run = (action: () => Promise<T>): void => {
     setOutcome({ busy: true });
     action().then(
       (value) => setOutcome({ value, busy: false }),
-      (error) => setOutcome({ error: messageOf(error), busy: false }),
+      (error) => setOutcome({ error: messageOf(error), unconfirmed: error instanceof Unconfirmed, busy: false }),
     );
   };
   return [outcome, run];

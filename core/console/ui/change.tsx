@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { post, type Topology, useAction } from "./api.ts";
 import { useLocale } from "./locale.ts";
-import { Trouble } from "./parts.tsx";
+import { ActionError } from "./parts.tsx";
 
 export interface Change {
   kind: "activate" | "deactivate" | "rebalance" | "kill";
@@ -16,7 +16,7 @@ interface ConfirmProps {
   onClose(): void;
 }
 
-/** Asks before a change. A rebalance sends only the sizes that were altered. */
+/** Asks the user to confirm a change. A rebalance sends only the sizes that were edited. */
 export function Confirm({ change: { kind, advice }, topology, onClose }: ConfirmProps): VNode {
   const { t } = useLocale();
   const [sizes, setSizes] = useState(new Map(advice && [[advice[0], String(advice[1])]]));
@@ -67,7 +67,7 @@ export function Confirm({ change: { kind, advice }, topology, onClose }: Confirm
             />
           </label>
         )}
-        <Trouble detail={outcome.error} />
+        <ActionError outcome={outcome} warning={t.changeUnconfirmed} />
         <div class="row">
           <button type="button" class="push" onClick={onClose}>
             {t.cancel}

@@ -2,9 +2,9 @@ import { Link, navigate, type Params } from "@web/address.tsx";
 import { Dialog } from "@web/controls.tsx";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { type Cluster, post, type Rights, useAction } from "./api.ts";
+import { type Cluster, post, type Rights, type Supervisor, type TopologyRow, useAction } from "./api.ts";
 import { absent, useLocale } from "./locale.ts";
-import { DashboardLink, Dot, Happenings, home, Meter, Status, Table, Tile, Trouble } from "./parts.tsx";
+import { ActionError, AtLeast, DashboardLink, Dot, Happenings, home, Meter, Status, Table, Tile } from "./parts.tsx";
 
 interface ClusterProps {
   cluster: Cluster;
@@ -57,6 +57,9 @@ export function ClusterView({ cluster, rights, params }: ClusterProps): VNode {
 
 function Topologies({ cluster }: { cluster: Cluster }): VNode {
   const { t, rate, duration } = useLocale();
+  const fromNimbus = (value: string | number): string | number => (cluster.nimbus_down ? absent : value);
+  const input = (x: TopologyRow): VNode | string =>
+    !x.seen || (x.partial && x.rate === 0) ? absent : <AtLeast partial={x.partial}>{rate(x.rate)}</AtLeast>;
   return (
     <Table
       id="topologies"
@@ -85,10 +88,10 @@ function Topologies({ cluster }: { cluster: Cluster }): VNode {
             );
           },
         },
-        { title: t.input, cell: (x) => (x.seen && !x.unseen ? rate(x.rate) : absent) },
-        { title: t.workers, cell: (x) => x.num_workers },
-        { title: t.tasks, cell: (x) => x.num_tasks },
-        { title: t.uptime, cell: (x) => duration(x.uptime_secs) },
+        { title: t.input, cell: input },
+        { title: t.workers, cell: (x) => fromNimbus(x.num_workers) },
+        { title: t.tasks, cell: (x) => fromNimbus(x.num_tasks) },
+        { title: t.uptime, cell: (x) => fromNimbus(duration(x.uptime_secs)) },
         { title: "", cell: (x) => x.dashboard && <DashboardLink name={x.name} /> },
       ]}
     />
@@ -97,6 +100,7 @@ function Topologies({ cluster }: { cluster: Cluster }): VNode {
 
 function Machines({ cluster }: { cluster: Cluster }): VNode {
   const { t, duration } = useLocale();
+  const isUp = (s: Supervisor): boolean => !s.down && !cluster.nimbus_down;
   const role = (addr: string): VNode => {
     if (cluster.nimbus_down) return <Dot state="lost">{t.down}</Dot>;
     return addr === cluster.nimbuses?.[0] ? <Dot state="live">{t.leader}</Dot> : <Dot state="">{t.standby}</Dot>;
@@ -121,13 +125,13 @@ function Machines({ cluster }: { cluster: Cluster }): VNode {
           {
             title: t.slots,
             cell: (s) =>
-              !s.down && (
+              isUp(s) && (
                 <>
                   {`${s.used} / ${s.slots}`} <Meter share={s.used / Math.max(s.slots, 1)} calm />
                 </>
               ),
           },
-          { title: t.uptime, cell: (s) => !s.down && duration(s.uptime_secs) },
+          { title: t.uptime, cell: (s) => isUp(s) && duration(s.uptime_secs) },
         ]}
       />
       <h2>{t.nimbuses}</h2>
@@ -172,7 +176,7 @@ function Call({ name, allowed }: { name: string; allowed: boolean }): VNode {
               {t.call}
             </button>
           </div>
-          <Trouble detail={answer.error} />
+          <ActionError outcome={answer} warning={t.callUnconfirmed} />
           {answer.value && <pre id="result">{answer.value.result}</pre>}
         </form>
       ) : (

@@ -5,7 +5,7 @@ import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Component, Finding, Input, Topology } from "./api.ts";
 import { arrange, curve, type Layout } from "./layout.ts";
 import { absent, useLocale } from "./locale.ts";
-import { Meter } from "./parts.tsx";
+import { AtLeast, isPartial, Meter } from "./parts.tsx";
 
 /** Below this share of the page's font size, a graph scrolls instead of shrinking. */
 const smallest = 0.72;
@@ -16,7 +16,7 @@ interface Fitted {
   scale: number;
 }
 
-/** Gives nodes their figures if there is room, and edges the width that is left. Sizes are in rems. */
+/** Picks the largest style that fits. Nodes show their metrics if there is room. Sizes are in rems. */
 function fit(components: Component[], width: number, height: number): Fitted {
   const attempt = (compact: boolean, spread: number): Fitted => {
     const plan = arrange(components, { compact, spread }, width);
@@ -61,11 +61,13 @@ export function Graph({ topology, open }: { topology: Topology; open: string | u
         ...edge,
         inputs,
         lit,
+        // The receiving tasks count an edge's tuples.
         seen: Boolean(to?.figures.tasks),
+        partial: Boolean(to && isPartial(to)),
         rate: inputs.reduce((sum, i) => sum + i.rate, 0),
       };
     });
-    // In the order of the flow, for the keyboard.
+    // The nodes are sorted from left to right, so that the Tab key follows the flow.
     const placed = plan.nodes
       .toSorted((a, b) => a.x - b.x || a.y - b.y)
       .flatMap((node) => {
@@ -126,11 +128,13 @@ export function Graph({ topology, open }: { topology: Topology; open: string | u
   );
 }
 
-type Flow = Layout["edges"][number] & { inputs: Input[]; lit: boolean; seen: boolean; rate: number };
+type Flow = Layout["edges"][number] & { inputs: Input[]; lit: boolean; seen: boolean; partial: boolean; rate: number };
 
 function Edges({ plan, flows }: { plan: Layout; flows: Flow[] }): VNode {
   const { rate } = useLocale();
   const most = Math.max(1, ...flows.map((flow) => flow.rate));
+  const rateText = (flow: Flow, input: Input): string =>
+    flow.seen ? `${flow.partial ? "≥" : ""}${rate(input.rate)}` : absent;
   const classOf = (flow: Flow): string => `${flow.lit ? "lit" : ""} ${flow.rate === 0 ? "idle" : ""}`;
   return (
     <>
@@ -162,9 +166,11 @@ function Edges({ plan, flows }: { plan: Layout; flows: Flow[] }): VNode {
           key={`${flow.from} ${flow.to}`}
           class={`spot rate ${classOf(flow)}`}
           style={{ left: `${flow.label.x}em`, top: `${flow.label.y}em` }}
-          title={flow.inputs.map((input) => `${input.stream}: ${groupingOf(input)}, ${rate(input.rate)}`).join("\n")}
+          title={flow.inputs
+            .map((input) => `${input.stream}: ${groupingOf(input)}, ${rateText(flow, input)}`)
+            .join("\n")}
         >
-          <span>{flow.seen ? rate(flow.rate) : absent}</span>
+          <span>{flow.seen ? <AtLeast partial={flow.partial}>{rate(flow.rate)}</AtLeast> : absent}</span>
         </div>
       ))}
     </>
@@ -179,24 +185,26 @@ interface NodeProps {
 
 function Node({ component: { id, spout, parallelism, figures }, open, finding }: NodeProps): VNode {
   const { t, percent } = useLocale();
+  const partial = figures.tasks < parallelism;
+  const shareText = (share: number): string => (figures.tasks > 0 ? `${partial ? "≥" : ""}${percent(share)}` : absent);
   const gauge = (name: string, label: string, share: number): VNode => (
     <span class={`gauge ${name}`}>
       <span>{label}</span>
       <Meter share={share} calm={name === "queue" || spout} />
-      <span>{figures.tasks > 0 ? percent(share) : absent}</span>
+      <span>{shareText(share)}</span>
     </span>
   );
   const kind = finding && (t.kinds[finding.kind] ?? finding.kind);
   return (
     <Link
-      class={`node ${spout ? "spout" : "bolt"} ${finding ? "faulty" : ""} ${figures.tasks < parallelism ? "unseen" : ""}`}
+      class={`node ${spout ? "spout" : "bolt"} ${finding ? "faulty" : ""} ${partial ? "unseen" : ""}`}
       current={open}
-      title={`${id}\n${t.load} ${percent(figures.load)} · ${t.queue} ${percent(figures.fill)}`}
+      title={`${id}\n${t.load} ${shareText(figures.load)} · ${t.queue} ${shareText(figures.fill)}${partial ? `\n${t.partialHint}` : ""}`}
       to={{ component: open ? "" : id, task: "", stream: "" }}
     >
       <span class="title">
         <b>{id}</b>
-        <small>×{parallelism}</small>
+        <small>{partial ? `${figures.tasks}/${parallelism}` : `×${parallelism}`}</small>
       </span>
       {gauge("load", t.load, figures.load)}
       {spout ? gauge("queue", t.blocked, figures.blocked) : gauge("queue", t.queue, figures.fill)}

@@ -20,9 +20,11 @@ const shortest = 60;
 interface ChartsProps {
   history: History | undefined;
   scope: "topology" | "spout" | "bolt";
+  /** Some tasks do not answer, so no point is recorded now, and the last point is not the present value. */
+  partial: boolean;
 }
 
-export function Charts({ history, scope }: ChartsProps): VNode {
+export function Charts({ history, scope, partial }: ChartsProps): VNode {
   const { t, about, duration, percent, bytes } = useLocale();
   const [pointed, setPointed] = useState<number | null>(null);
   if (!history?.times.length) return <p class="card empty plots">{history ? t.noHistory : t.loading}</p>;
@@ -52,7 +54,14 @@ export function Charts({ history, scope }: ChartsProps): VNode {
   return (
     <div class="plots">
       {plots.filter(used).map((plot) => (
-        <Trend key={`${scope} ${plot.title}`} plot={plot} history={history} pointed={pointed} onPoint={setPointed} />
+        <Trend
+          key={`${scope} ${plot.title}`}
+          plot={plot}
+          history={history}
+          partial={partial}
+          pointed={pointed}
+          onPoint={setPointed}
+        />
       ))}
     </div>
   );
@@ -61,12 +70,13 @@ export function Charts({ history, scope }: ChartsProps): VNode {
 interface TrendProps {
   plot: Plot;
   history: History;
+  partial: boolean;
   /** The index under the pointer, in any of the charts. */
   pointed: number | null;
   onPoint(index: number | null): void;
 }
 
-function Trend({ plot, history, pointed, onPoint }: TrendProps): VNode {
+function Trend({ plot, history, partial, pointed, onPoint }: TrendProps): VNode {
   const { clock, look } = useLocale();
   const { times, values } = history;
   const data = useMemo(
@@ -78,7 +88,7 @@ function Trend({ plot, history, pointed, onPoint }: TrendProps): VNode {
     cursor: { y: false, drag: { x: false }, sync: { key: "history" } },
     hooks: { setCursor: [(chart) => onPoint(chart.cursor.idx ?? null)] },
     scales: {
-      // From the data, since uPlot pads a single time by days.
+      // The range comes from the data, because uPlot pads a single time by days.
       x: {
         range: ({ data: [all] }) => [
           Math.min(all[0] ?? 0, (all[all.length - 1] ?? 0) - shortest),
@@ -122,7 +132,7 @@ function Trend({ plot, history, pointed, onPoint }: TrendProps): VNode {
       </figcaption>
       <p class="keys">
         {plot.lines.map(([measure, label], i) => {
-          const value = values[measure]?.[at];
+          const value = partial && pointed === null ? undefined : values[measure]?.[at];
           return (
             values[measure] && (
               <span key={measure} data-ink={inks[i]}>

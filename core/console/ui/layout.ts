@@ -13,9 +13,9 @@ interface Size {
 }
 
 export interface Layout extends Size {
-  /** Each has its middle, and its index among the components. */
+  /** Each node has its centre, and its index among the components. */
   nodes: (Point & Size & { index: number })[];
-  /** One for each pair of components, however many streams join them. */
+  /** There is one edge for each pair of components, however many streams join them. */
   edges: { from: number; to: number; points: Point[]; label: Point }[];
 }
 
@@ -37,7 +37,7 @@ function sizeOf(name: string, compact: boolean): Size {
   return compact ? { width: Math.max(6, text + 1.8), height: 3 } : { width: Math.max(13, text + 4.6), height: 5.6 };
 }
 
-/** Lays out each connected part alone, since dagre would weave them together. Rows of them fill a width. */
+/** Lays out each connected part alone, since dagre would weave them together. The parts are placed in rows of the given width. */
 export function arrange(components: Component[], style: Style, room: number): Layout {
   const numbers = new Map(components.map((c, i) => [c.id, i]));
   const sources = components.map((c) => [...new Set(c.inputs?.flatMap((input) => numbers.get(input.source) ?? []))]);
@@ -58,7 +58,7 @@ export function arrange(components: Component[], style: Style, room: number): La
   return all;
 }
 
-/** Returns the largest first. */
+/** Returns the connected parts of the graph, largest first. */
 function partsOf(sources: number[][]): number[][] {
   const neighbours = sources.map((own) => [...own]);
   for (const [to, own] of sources.entries()) for (const from of own) neighbours[from]?.push(to);
@@ -75,7 +75,7 @@ function partsOf(sources: number[][]): number[][] {
   return parts.sort((a, b) => b.length - a.length);
 }
 
-/** Dagre's result depends much on the order of its input. This keeps, of a few, the one whose edges climb and fall least. */
+/** Dagre's result depends much on the order of its input. This tries a few orders, and keeps the flattest edges. */
 function tidiest(part: number[], sources: number[][], sizes: Size[], style: Style): Layout {
   const tries = part.length < 5 || part.length > 80 ? 1 : 6;
   const plans = Array.from({ length: tries }, (_, round) => {
@@ -96,7 +96,7 @@ function tidiest(part: number[], sources: number[][], sizes: Size[], style: Styl
 function place(part: number[], sources: number[][], sizes: Size[], { compact, spread }: Style): Layout {
   const graph = new Graph();
   graph.setGraph({ rankdir: "LR", nodesep: 0.9 * unit, edgesep: 0.5 * unit, ranksep: spread * unit });
-  // Nodes go by number: names are the users' text, and dagre keeps its keys in plain objects.
+  // Nodes are keyed by number: names are the users' text, and dagre keeps its keys in plain objects.
   for (const i of part)
     graph.setNode(`n${i}`, { width: (sizes[i]?.width ?? 0) * unit, height: (sizes[i]?.height ?? 0) * unit });
   const pairs = part.flatMap((to) => (sources[to] ?? []).map((from) => ({ from, to })));

@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { type Letters, post, type Replay, useAction, useGet } from "./api.ts";
 import { useLocale } from "./locale.ts";
-import { Table, Trouble } from "./parts.tsx";
+import { ActionError, Table, Trouble } from "./parts.tsx";
 import { Values } from "./tuples.tsx";
 
 interface LettersProps {
@@ -111,7 +111,7 @@ function ConfirmReplay({ topology, component, onClose, onSent }: ConfirmProps): 
     <Dialog title={t.replayOf(component || topology)} closeLabel={t.close} onClose={onClose}>
       <form class="change" onSubmit={submit}>
         <p>{t.replayEffect}</p>
-        <Trouble detail={outcome.error} />
+        <ActionError outcome={outcome} warning={t.replayUnconfirmed} />
         <div class="row">
           <button type="button" class="push" onClick={onClose}>
             {t.cancel}

@@ -8,7 +8,7 @@ export const absent = "–";
 /** Writes numbers and times for one language, in the browser's time zone. */
 export class Locale {
   readonly t: Words;
-  /** Changes whenever charts must be drawn anew. */
+  /** Changes whenever charts must be drawn again. */
   readonly look: string;
   private readonly whole: Intl.NumberFormat;
   private readonly short: Intl.NumberFormat;
@@ -27,7 +27,7 @@ export class Locale {
     this.time = new Intl.DateTimeFormat(locale, { timeStyle: "medium" });
   }
 
-  /** Every digit. */
+  /** Writes a whole number with all of its digits. */
   count = (n: number): string => this.whole.format(n);
 
   about = (n: number): string => (n < 10 ? this.short : n < 10_000 ? this.whole : this.compact).format(n);
@@ -60,7 +60,7 @@ export class Locale {
 
   clock = (seconds: number): string => this.time.format(seconds * 1000);
 
-  /** Has the date only if that is not today's. */
+  /** Writes a time, with its date only if that is not today. */
   moment = (iso: string): string => {
     const time = new Date(iso);
     if (Number.isNaN(time.getTime())) return iso;

@@ -13,28 +13,34 @@ interface Line {
   text: string;
 }
 
+/** What was last shown outlasts a change of tab, because a Supervisor that is down cannot send it again. */
+let kept: { topology: string; lines?: Line[]; after: string; count: number } = { topology: "", after: "", count: 0 };
+
 function useLines(topology: string): { lines: Line[] | undefined; problem: string | undefined } {
-  const [lines, setLines] = useState<Line[]>();
+  if (kept.topology !== topology) kept = { topology, after: "", count: 0 };
+  const log = kept;
+  const [lines, setLines] = useState(log.lines);
   const [problem, setProblem] = useState<string>();
   useEffect(() => {
     const left = new AbortController();
-    let [after, number, timer] = ["", 0, 0];
+    let timer = 0;
     const read = async (): Promise<void> => {
       try {
-        const { parts, next, unseen } = await get<Logs>("logs", { topology, after }, left.signal);
+        const { parts, next, unseen } = await get<Logs>("logs", { topology, after: log.after }, left.signal);
         const more = (parts ?? []).flatMap(({ worker, text }) =>
           text
             .replace(/\n$/, "")
             .split("\n")
             .slice(-keptLines)
             .map((line) => ({
-              number: number++,
+              number: log.count++,
               worker,
               text: line.length > longestLine ? `${line.slice(0, longestLine)}…` : line,
             })),
         );
-        after = next;
-        setLines((old) => (old && more.length === 0 ? old : [...(old ?? []), ...more].slice(-keptLines)));
+        log.after = next;
+        if (!log.lines || more.length > 0) log.lines = [...(log.lines ?? []), ...more].slice(-keptLines);
+        setLines(log.lines);
         setProblem(unseen);
       } catch (error) {
         setProblem(messageOf(error));
@@ -82,7 +88,7 @@ export function LogsTab({ topology }: { topology: string }): VNode {
           following.current = e.scrollHeight - e.scrollTop - e.clientHeight < 8;
         }}
       >
-        {!lines ? t.loading : lines.length === 0 && t.noLines}
+        {!lines ? t.loading : lines.length === 0 && !problem && t.noLines}
         {shown?.map(({ number, worker, text }) => (
           <div key={number} class={/\b(WARN|ERROR)\b/.test(text.slice(0, 80)) ? "warm" : ""}>
             {several && <span class="muted">{worker} </span>}

@@ -28,6 +28,9 @@ function App(): VNode {
   }, [name]);
 
   const problem = live.refusal || live.failures.topology;
+  // A topology that this page has shown, and that the server no longer has, was killed. That is not an error.
+  const ended = Boolean(topology?.name === name && live.failures.topology);
+  const listed = cluster?.topologies?.some((x) => x.name === name);
   const here = cluster?.local ? t.process : t.cluster;
   return (
     <LocaleContext.Provider value={locale}>
@@ -41,17 +44,22 @@ function App(): VNode {
           {name && <Link to={{ ...home, topology: name }}>{name}</Link>}
         </nav>
         <span id="connection" role="status">
-          {live.lost ? <Dot state="lost">{t.reconnecting}</Dot> : cluster && <Dot state="live">{t.live}</Dot>}
+          {live.lost ? (
+            <Dot state="lost">{live.denial ? t.signedOut : t.reconnecting}</Dot>
+          ) : (
+            cluster && <Dot state="live">{t.live}</Dot>
+          )}
         </span>
         <div class="settings">
           <Preferences language={language} theme={theme} labels={t} />
         </div>
       </header>
+      {live.lost && cluster && <Trouble title={live.denial ? t.signInAgain : t.connectionLost} detail={live.denial} />}
       <main class={live.lost ? "lost" : ""}>
         {cluster && <Outages cluster={cluster} />}
         {problem ? (
-          <p class="notice row" role="alert">
-            {problem}
+          <p class={ended ? "verdict row" : "notice row"} id="gone" role={ended ? "status" : "alert"}>
+            {ended && !listed ? t.killed(name) : problem}
             <Link class="button push" to={home}>
               {here}
             </Link>
@@ -81,7 +89,8 @@ function Outages({ cluster }: { cluster: Cluster }): VNode {
     <>
       <Trouble title={t.nimbusDown} detail={cluster.nimbus_down} />
       {cluster.supervisors?.map(
-        (s) => s.down && <Trouble key={s.id} title={t.supervisorDown(s.host)} detail={s.addr} />,
+        (s) =>
+          s.down && !cluster.nimbus_down && <Trouble key={s.id} title={t.supervisorDown(s.host)} detail={s.addr} />,
       )}
       <Trouble title={t.drpcDown} detail={cluster.drpc_down} />
     </>

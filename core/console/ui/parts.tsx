@@ -1,10 +1,10 @@
-// Small pieces that several views have.
+// Small components that several views share.
 import { Link, type Params } from "@web/address.tsx";
 import type { ComponentChildren, VNode } from "preact";
-import type { Cluster, Happening, Summary, Verdict } from "./api.ts";
+import type { Cluster, Component, Happening, Outcome, Summary, Verdict } from "./api.ts";
 import { useLocale } from "./locale.ts";
 
-/** Clears all of the address but the language and the theme. */
+/** These parameters clear the address, except for the language and the theme. */
 export const home: Params = { topology: "", component: "", task: "", tab: "", stream: "", function: "" };
 
 export function Trouble({ title, detail }: { title?: string; detail?: string | undefined }): VNode | null {
@@ -16,7 +16,31 @@ export function Trouble({ title, detail }: { title?: string; detail?: string | u
   );
 }
 
-/** Only Nimbus knows it. */
+/** Shows the error of an action. If the action's outcome is unknown, it says that the action may still take effect. */
+export function ActionError({ outcome, warning }: { outcome: Outcome<unknown>; warning: string }): VNode | null {
+  // The server's further lines give the same warning, for the command line.
+  return outcome.unconfirmed ? (
+    <Trouble title={warning} detail={outcome.error?.split("\n")[0]} />
+  ) : (
+    <Trouble detail={outcome.error} />
+  );
+}
+
+/** Marks a sum or a maximum that lacks some tasks as a lower bound. */
+export function AtLeast({ partial, children }: { partial: boolean; children: ComponentChildren }): VNode {
+  const { t } = useLocale();
+  if (!partial) return <>{children}</>;
+  return (
+    <span class="partial" title={t.partialHint}>
+      ≥{children}
+    </span>
+  );
+}
+
+/** Reports whether some of a component's tasks are missing from its metrics. */
+export const isPartial = (c: Component): boolean => c.figures.tasks < c.parallelism;
+
+/** Shows a topology's status, which only Nimbus knows. */
 export function Status({ of, cluster }: { of: Summary; cluster: Cluster }): VNode {
   const { t } = useLocale();
   if (cluster.nimbus_down) return <Dot state="">{t.unknown}</Dot>;
@@ -40,7 +64,7 @@ export function Dot({ state, children }: { state: string; children: ComponentChi
   );
 }
 
-/** A bar that turns warm as it nears its end, unless it is calm. */
+/** A bar that turns orange when it is nearly full, unless calm is set. */
 export function Meter({ share, calm }: { share: number; calm?: boolean }): VNode {
   return (
     <span class={share >= 0.8 && !calm ? "meter high" : "meter"} aria-hidden="true">
@@ -63,7 +87,7 @@ export function Tile({ label, note, children }: { label: string; note?: string; 
 export interface Column<Row> {
   title: string;
   cell(row: Row): ComponentChildren;
-  /** Numbers are the default. Prose wraps. */
+  /** The default is a number. A name wraps only if it is very long, and prose takes the remaining width. */
   kind?: "name" | "prose";
 }
 
@@ -95,7 +119,7 @@ export function Table<Row>({ id, columns, rows, empty, marked }: TableProps<Row>
             <tr key={at} class={marked?.(row) ? "marked" : ""}>
               {columns.map((column, i) => (
                 <td key={i} class={column.kind}>
-                  {column.cell(row)}
+                  {column.kind === "name" ? <div>{column.cell(row)}</div> : column.cell(row)}
                 </td>
               ))}
             </tr>

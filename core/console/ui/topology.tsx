@@ -3,12 +3,12 @@ import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Cluster, History, Topology } from "./api.ts";
 import { type Change, Confirm } from "./change.tsx";
-import { FiguresTab } from "./figures.tsx";
 import { Graph } from "./graph.tsx";
 import { LettersTab } from "./letters.tsx";
 import { absent, useLocale } from "./locale.ts";
 import { LogsTab } from "./logs.tsx";
-import { DashboardLink, Happenings, Status, Table, Tile, Trouble, VerdictDot } from "./parts.tsx";
+import { MetricsTab } from "./metrics.tsx";
+import { AtLeast, DashboardLink, Happenings, Status, Table, Tile, Trouble, VerdictDot } from "./parts.tsx";
 import { TapTab } from "./tuples.tsx";
 import { WorkersTab } from "./workers.tsx";
 
@@ -20,12 +20,16 @@ interface TopologyProps {
   params: Params;
 }
 
+/** These tabs show what only Nimbus knows. */
+const remembered = ["errors", "workers", "events"];
+
 export function TopologyView({ topology, history, cluster, admin, params }: TopologyProps): VNode {
   const { t, duration } = useLocale();
   const [change, setChange] = useState<Change>();
   const open = topology.components?.find((c) => c.id === params.component);
   const tabs = Object.keys(t.tabs) as (keyof typeof t.tabs)[];
-  const tab = tabs.find((name) => name === params.tab) ?? "figures";
+  // An unknown tab opens the first. So does ?tab=figures, which is the old name of that tab.
+  const tab = tabs.find((name) => name === params.tab) ?? "metrics";
   const errors = topology.errors?.filter((e) => !open || e.component === open.id) ?? [];
 
   // Under a tall graph, what a click has opened would be out of sight.
@@ -46,8 +50,9 @@ export function TopologyView({ topology, history, cluster, admin, params }: Topo
         <div>
           <h1>{topology.name}</h1>
           <p id="status" class="muted">
-            <Status of={topology} cluster={cluster} /> · {t.countOf(topology.num_workers, topology.num_tasks)} ·{" "}
-            {t.up(duration(topology.uptime_secs))}
+            <Status of={topology} cluster={cluster} />
+            {!topology.stale &&
+              ` · ${t.countOf(topology.num_workers, topology.num_tasks)} · ${t.up(duration(topology.uptime_secs))}`}
           </p>
         </div>
         <Vitals topology={topology} />
@@ -67,7 +72,7 @@ export function TopologyView({ topology, history, cluster, admin, params }: Topo
       <Graph topology={topology} open={open?.id} />
       <nav class="tabs">
         {tabs.map((name) => (
-          <Link key={name} id={`tab-${name}`} current={name === tab} to={{ tab: name === "figures" ? "" : name }}>
+          <Link key={name} id={`tab-${name}`} current={name === tab} to={{ tab: name === "metrics" ? "" : name }}>
             {t.tabs[name]}
             {name === "errors" && errors.length > 0 && <b>{errors.length}</b>}
           </Link>
@@ -79,10 +84,15 @@ export function TopologyView({ topology, history, cluster, admin, params }: Topo
         )}
       </nav>
       <section class="panel" ref={panel}>
-        {tab === "figures" && (
-          <FiguresTab topology={topology} open={open} task={Number(params.task ?? 0)} history={history} />
+        {topology.stale && remembered.includes(tab) && (
+          <p class="notice" id="stale">
+            {t.remembered}
+          </p>
         )}
-        {tab === "errors" && <Errors errors={errors} />}
+        {tab === "metrics" && (
+          <MetricsTab topology={topology} open={open} task={Number(params.task ?? 0)} history={history} />
+        )}
+        {tab === "errors" && (errors.length > 0 || !topology.stale) && <Errors errors={errors} />}
         {tab === "tap" && <TapTab topology={topology} open={open} stream={params.stream ?? ""} />}
         {tab === "letters" && <LettersTab topology={topology.name} component={open?.id ?? ""} mayReplay={changeable} />}
         {tab === "logs" && <LogsTab topology={topology.name} />}
@@ -95,13 +105,27 @@ export function TopologyView({ topology, history, cluster, admin, params }: Topo
   );
 }
 
-function Vitals({ topology: { whole, checkpoint, restarts, rollbacks, unseen } }: { topology: Topology }): VNode {
+function Vitals({ topology: { whole, checkpoint, restarts, rollbacks, num_tasks } }: { topology: Topology }): VNode {
   const { t, rate, duration, bytes, count } = useLocale();
+  const partial = whole.tasks < num_tasks;
   return (
     <dl class="tiles">
-      <Tile label={t.input}>{whole.tasks > 0 && !unseen ? rate(whole.emit_rate) : absent}</Tile>
-      {whole.p99 !== undefined && <Tile label={t.completeLatency}>{duration(whole.p99)}</Tile>}
-      {whole.kafka_lag !== undefined && <Tile label={t.kafkaLag}>{count(whole.kafka_lag)}</Tile>}
+      <Tile label={t.input}>
+        {partial && whole.emit_rate === 0 ? absent : <AtLeast partial={partial}>{rate(whole.emit_rate)}</AtLeast>}
+      </Tile>
+      {partial && (
+        <Tile label={t.answering}>
+          <span class="warm" id="answering">
+            {t.someOf(whole.tasks, num_tasks)}
+          </span>
+        </Tile>
+      )}
+      {whole.p99 !== undefined && <Tile label={t.completeLatency}>{partial ? absent : duration(whole.p99)}</Tile>}
+      {whole.kafka_lag !== undefined && (
+        <Tile label={t.kafkaLag}>
+          <AtLeast partial={partial}>{count(whole.kafka_lag)}</AtLeast>
+        </Tile>
+      )}
       {restarts > 0 && <Tile label={t.workerRestarts}>{count(restarts)}</Tile>}
       {rollbacks > 0 && <Tile label={t.rollbacks}>{count(rollbacks)}</Tile>}
       {checkpoint && (
@@ -124,12 +148,16 @@ function Diagnosis({
   const { findings, unseen, running, failure, scheduling, verdict } = topology;
   return (
     <section id="diagnosis" aria-label={t.diagnosis}>
-      <Trouble title={t.cannotRun} detail={failure} />
-      <Trouble title={t.rejection} detail={topology.rejection} />
-      <Trouble detail={topology.num_workers > 0 ? scheduling : undefined} />
+      {!topology.stale && topology.status !== "KILLED" && (
+        <>
+          <Trouble title={t.cannotRun} detail={failure} />
+          <Trouble title={t.rejection} detail={topology.rejection} />
+          <Trouble detail={topology.num_workers > 0 ? scheduling : undefined} />
+        </>
+      )}
       {findings && <Trouble title={t.unseen} detail={running || failure ? unseen : undefined} />}
       {findings?.map(({ kind, component, text, tasks }) => {
-        if (kind === "cannot-run" && failure) return null; // The whole failure is shown above.
+        if (kind === "cannot-run" && failure && !topology.stale) return null; // The whole failure is shown above.
         const head = topology.components?.find((c) => c.id === component)?.head ?? component;
         return (
           <div class="finding" key={`${kind} ${component} ${tasks}`} data-kind={kind}>
@@ -156,7 +184,7 @@ function Diagnosis({
   );
 }
 
-/** The tab that shows more of a kind of finding. */
+/** For each kind of finding, this is the tab that shows more about it. */
 const evidence: Record<string, string> = {
   failing: "errors",
   outage: "errors",
@@ -167,7 +195,7 @@ const evidence: Record<string, string> = {
   "rolled-back": "events",
 };
 
-/** Advice ends with a command. */
+/** Shows a finding's text. If it gives advice, the command at its end is shown as code. */
 function Sentence({ text, advises }: { text: string; advises: boolean }): VNode {
   const at = advises ? text.lastIndexOf(" gust rebalance ") + 1 : 0;
   return (

@@ -9,10 +9,11 @@ import (
 
 	"github.com/gust-stream/gust/core/nimbus/protocol"
 	"github.com/gust-stream/gust/internal/deadletter"
+	"github.com/gust-stream/gust/internal/nimbuserr"
 	"github.com/gust-stream/gust/thrift/gen/letters"
 )
 
-// DeadLetters returns those of a topology, which Nimbus reads in its store. The topology need not run.
+// DeadLetters returns the dead letters of a topology, which Nimbus reads in its store. The topology need not run.
 func (c *Client) DeadLetters(name string) deadletter.Source { return deadLetters{c, name} }
 
 type deadLetters struct {
@@ -28,7 +29,8 @@ func (d deadLetters) List(ctx context.Context, component string, limit int) (dea
 
 func (d deadLetters) RequestReplay(ctx context.Context, component string) (deadletter.Replay, error) {
 	reply, err := letters.NewDeadLettersClient(d.client.conn).GustReplayDeadLetters(ctx, protocol.Version, d.name, component)
-	return decodeReply[deadletter.Replay](d.client, reply, err)
+	replay, err := decodeReply[deadletter.Replay](d.client, reply, err)
+	return replay, nimbuserr.OfChange(err, "gust dead-letters "+d.name)
 }
 
 func decodeReply[T any](c *Client, reply string, err error) (result T, _ error) {

@@ -111,7 +111,15 @@ export function useLive<Events>(url: string, names: readonly (keyof Events & str
             const failures = { ...old.failures, [name]: value.error };
             if (value.error) return { ...old, failures, lost: false };
             const values = { ...old.values, [name]: value };
-            return { ...old, values, fresh: { ...old.fresh, [name]: true }, failures, refusal: "", denial: "", lost: false };
+            return {
+              ...old,
+              values,
+              fresh: { ...old.fresh, [name]: true },
+              failures,
+              refusal: "",
+              denial: "",
+              lost: false,
+            };
           }),
         lost: () => setLive((old) => ({ ...old, lost: true })),
         refused: (refusal) => setLive((old) => ({ ...forUrl(old), refusal, lost: false })),

@@ -81,6 +81,7 @@ function Content({ undecided, ...props }: ContentProps & { undecided: boolean })
   const failure = (isMissing(live) ? "" : live.failures[event]) || live.failures.status;
   return (
     <main aria-busy={!live.fresh[event] && !live.refusal && !isMissing(live)} class={live.lost ? "lost" : ""}>
+      {live.denial && <Problem text={t.signInAgain} detail={live.denial} />}
       {live.refusal && (
         <Problem text={t.badAddress} detail={live.refusal}>
           <Link class="button push" to={{ ...homeOf(status?.stories ?? false), segment: "" }}>

@@ -2,6 +2,7 @@
 // screenshots. Its topology is orders → price → totals, where price is too slow, and
 // rejects or panics at some orders, with markup in the message. With --wide it has 30
 // components instead. With --echo, the DRPC function NAME-echo returns its arguments.
+// With --long-names, price has a name of over 200 letters.
 package main
 
 import (
@@ -29,15 +30,20 @@ type order struct {
 func main() {
 	root := &cobra.Command{Use: "planted", Args: cobra.NoArgs}
 	wide, echo := root.Flags().Bool("wide", false, "have 30 components"), root.Flags().Bool("echo", false, "serve the function")
+	longNames := root.Flags().Bool("long-names", false, "give price a very long name")
 	flags := launch.NewFlags(root)
 	root.RunE = func(cmd *cobra.Command, _ []string) error {
 		t := core.NewTopology(cmp.Or(flags.Name, "orders"))
 		if *wide {
 			addWide(t)
 		} else {
+			priceID := "price"
+			if *longNames {
+				priceID += strings.Repeat("LongName", 25)
+			}
 			t.Spout("orders", orders(5))
-			t.Bolt("price", core.Func(price)).From("orders", core.Shuffle())
-			t.Bolt("totals", totals()).From("price", core.Fields("customer")).Parallelism(2)
+			t.Bolt(priceID, core.Func(price)).From("orders", core.Shuffle())
+			t.Bolt("totals", totals()).From(priceID, core.Fields("customer")).Parallelism(2)
 		}
 		if *echo {
 			drpc.Handle(t, t.Name()+"-echo", func(_ *drpc.Call, args string) (string, error) { return args, nil })

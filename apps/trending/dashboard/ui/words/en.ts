@@ -17,6 +17,7 @@ export const en = {
   unanswered: "The server could not answer. It is safe to try again.",
   refused: "The server refused that.",
   tooLarge: "That is too much for one request.",
+  signInAgain: "This page is no longer updated. Reload it to sign in again.",
   badAddress: "This address asks for something that cannot be shown.",
   retrying: "The server could not answer. The page keeps trying.",
   retry: "Try again",

@@ -16,6 +16,7 @@ export const zh: Words = {
   unanswered: "服务器暂时无法响应，可以放心重试。",
   refused: "服务器拒绝了该请求。",
   tooLarge: "一次提交的内容太多。",
+  signInAgain: "本页已停止更新。请刷新页面重新登录。",
   badAddress: "无法显示该网址请求的内容。",
   retrying: "服务器暂时无法响应，页面正在自动重试。",
   retry: "重试",

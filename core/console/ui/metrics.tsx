@@ -1,13 +1,20 @@
 import { Link } from "@web/address.tsx";
 import type { ComponentChildren, VNode } from "preact";
-import type { Component, Figures, History, Topology } from "./api.ts";
+import type { Component, History, Metrics, Topology } from "./api.ts";
 import { groupingOf } from "./graph.tsx";
 import { Charts } from "./history.tsx";
 import { absent, type Locale, useLocale } from "./locale.ts";
-import { type Column, Meter, Table } from "./parts.tsx";
+import { AtLeast, type Column, isPartial, Meter, Table } from "./parts.tsx";
 
-/** Returns a column for each figure, but for those that say nothing of any of these rows. */
-function columnsFor<Row extends { figures: Figures; spout: boolean }>(locale: Locale, rows: Row[]): Column<Row>[] {
+interface MetricsRow {
+  figures: Metrics;
+  spout: boolean;
+  /** How many tasks the row should have. */
+  parallelism: number;
+}
+
+/** Returns a column for each metric, except for those that are empty in all of these rows. */
+function columnsFor<Row extends MetricsRow>(locale: Locale, rows: Row[]): Column<Row>[] {
   const { t, count, rate, percent, duration, bytes, moment } = locale;
   const meter = (share: number, calm: boolean): VNode => (
     <>
@@ -15,7 +22,7 @@ function columnsFor<Row extends { figures: Figures; spout: boolean }>(locale: Lo
     </>
   );
   const fault = (n: number): VNode => <span class={n > 0 ? "warm" : "muted"}>{count(n)}</span>;
-  const all: [title: string, cell: (f: Figures) => ComponentChildren, used?: (f: Figures) => unknown][] = [
+  const all: [title: string, cell: (f: Metrics) => ComponentChildren, used?: (f: Metrics) => unknown][] = [
     [t.in, (f) => rate(f.execute_rate), (f) => f.executed],
     [t.out, (f) => rate(f.emit_rate)],
     [t.load, (f) => meter(f.load, false)],
@@ -51,12 +58,19 @@ function columnsFor<Row extends { figures: Figures; spout: boolean }>(locale: Lo
   ];
   const ofSpouts = [t.acked, t.timedOut, t.pending];
   const ofBolts = [t.in, t.queued, t.executed, t.held];
+  // Missing tasks could move these in either direction. The others are sums and maxima, which could only rise.
+  const unbounded = ["p50", "p90", "p99", t.watermark, t.partition, t.hotKey];
   return all
     .filter(([, , used]) => !used || rows.some((row) => used(row.figures)))
     .map(([title, cell]) => ({
       title,
-      cell: ({ figures, spout }) =>
-        !(spout ? ofBolts : ofSpouts).includes(title) && (figures.tasks > 0 ? cell(figures) : absent),
+      cell: ({ figures, spout, parallelism }) => {
+        if ((spout ? ofBolts : ofSpouts).includes(title)) return null;
+        const partial = figures.tasks < parallelism;
+        const value = cell(figures);
+        if (figures.tasks === 0 || value === absent || (partial && unbounded.includes(title))) return absent;
+        return <AtLeast partial={partial}>{value}</AtLeast>;
+      },
     }));
 }
 
@@ -81,15 +95,15 @@ function inOrderOfFlow(components: Component[]): Component[] {
   return components.toSorted((a, b) => depthOf(a.id) - depthOf(b.id));
 }
 
-interface FiguresProps {
+interface MetricsProps {
   topology: Topology;
   open: Component | undefined;
-  /** Counts from 1 within the open component, or is 0. */
+  /** The chosen task, counted from 1 within the open component, or 0 for all tasks. */
   task: number;
   history: History | undefined;
 }
 
-export function FiguresTab({ topology, open, task, history }: FiguresProps): VNode {
+export function MetricsTab({ topology, open, task, history }: MetricsProps): VNode {
   const locale = useLocale();
   const { t } = locale;
   if (open) return <Tasks component={open} task={task} history={history} />;
@@ -97,13 +111,17 @@ export function FiguresTab({ topology, open, task, history }: FiguresProps): VNo
   const link = (c: Component): VNode => <Link to={{ component: c.id, task: "" }}>{c.id}</Link>;
   return (
     <>
-      <Charts history={history} scope="topology" />
+      <Charts history={history} scope="topology" partial={rows.some(isPartial)} />
       <Table
         id="components"
         rows={rows}
         columns={[
           { title: t.component, kind: "name", cell: link },
-          { title: t.tasks, cell: (c) => c.parallelism },
+          {
+            title: t.tasks,
+            cell: (c) =>
+              isPartial(c) ? <span class="warm">{t.someOf(c.figures.tasks, c.parallelism)}</span> : c.parallelism,
+          },
           ...columnsFor(locale, rows),
         ]}
       />
@@ -122,9 +140,11 @@ function Tasks({
 }): VNode {
   const locale = useLocale();
   const { t } = locale;
-  const tasks = c.tasks?.map((each, i) => ({ ...each, number: i + 1, spout: c.spout })) ?? [];
+  const tasks = c.tasks?.map((each, i) => ({ ...each, number: i + 1, spout: c.spout, parallelism: 1 })) ?? [];
   const rows =
-    tasks.length === 1 ? tasks : [{ id: 0, number: 0, worker: "", spout: c.spout, figures: c.figures }, ...tasks];
+    tasks.length === 1
+      ? tasks
+      : [{ id: 0, number: 0, worker: "", spout: c.spout, figures: c.figures, parallelism: c.parallelism }, ...tasks];
   const link = ({ id, number }: (typeof rows)[number]): VNode => (
     <Link to={{ task: number && tasks.length > 1 ? String(number) : "" }}>{id || t.allTasks}</Link>
   );
@@ -145,7 +165,11 @@ function Tasks({
           </span>
         ))}
       </div>
-      <Charts history={history} scope={c.spout ? "spout" : "bolt"} />
+      <Charts
+        history={history}
+        scope={c.spout ? "spout" : "bolt"}
+        partial={task > 0 ? !tasks[task - 1]?.figures.tasks : isPartial(c)}
+      />
       <Table
         id="tasks"
         rows={rows}
@@ -158,7 +182,7 @@ function Tasks({
       />
       {c.metrics && (
         <>
-          <h2>{t.metrics}</h2>
+          <h2>{t.customMetrics}</h2>
           <Table
             id="metrics"
             rows={c.metrics}
