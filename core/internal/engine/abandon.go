@@ -38,14 +38,14 @@ func (a *attempt) close(mayAbandon bool) {
 }
 
 // awaitExecutors waits for the executors. It logs and returns those that have not returned in time.
-func (a *attempt) awaitExecutors(hurry bool) (late []*executor) {
+func (a *attempt) awaitExecutors(mayAbandon bool) (late []*executor) {
 	began := time.Now()
 	for _, x := range a.executors {
 		if x.returned == nil { // The executor was never started.
 			continue
 		}
 		grace := a.part.timeout
-		if hurry && (x.stuckFor >= grace || a.run.ctx.Err() != nil) {
+		if mayAbandon && (x.stuckFor >= grace || a.run.ctx.Err() != nil) {
 			grace = min(grace, hungGrace)
 		}
 		if !happened(x.returned) {
@@ -59,7 +59,7 @@ func (a *attempt) awaitExecutors(hurry bool) (late []*executor) {
 		if place, _ := x.inbox.Pulse.Read(); place > 0 {
 			r = a.runners[place]
 		}
-		r.Logger.Error("the task has not returned from a hook since it was told to stop; hooks must return when Task.Context is cancelled", "abandoned", hurry)
+		r.Logger.Error("the task has not returned from a hook since it was told to stop; hooks must return when Task.Context is cancelled", "abandoned", mayAbandon)
 	}
 	return late
 }

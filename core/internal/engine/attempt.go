@@ -90,7 +90,7 @@ func (r *Run) start(p *part, reopened bool) (*attempt, error) {
 	a.ctx, a.cancel = context.WithCancelCause(r.ctx)
 	a.finish = sync.OnceFunc(func() { close(a.done) })
 	s := newSession(a)
-	if !s.establish(s.meet, s.restore, s.launch, s.agreeOpen) {
+	if !s.establish(s.connect, s.restore, s.launch, s.agreeOpen) {
 		r.install(p, nil)
 		a.close(true)
 		return nil, context.Cause(a.ctx)
@@ -178,7 +178,7 @@ func (a *attempt) broken(err error) { a.stop(task.FatalUnless(a.stores.checkpoin
 func (a *attempt) closeFailed(err error) {
 	select {
 	case <-a.done:
-		a.run.noteCloseError(err)
+		a.run.recordCloseError(err)
 	default:
 		a.run.logger.Warn("closing a task failed", "error", err)
 	}

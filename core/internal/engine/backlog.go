@@ -36,7 +36,7 @@ func (b *bolt) report(batch *tuple.Batch) {
 	b.Flush()
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.shown.counts, b.shown.arrived, b.shown.window = b.Counts, batch.Arrived, batch.Window
+	b.published.counts, b.published.arrived, b.published.window = b.Counts, batch.Arrived, batch.Window
 }
 
 // progress is how far a bolt has got with its input.
@@ -50,6 +50,6 @@ type progress struct {
 func (b *bolt) progress() progress {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	p := &b.shown
+	p := &b.published
 	return progress{p.counts.Executed, b.admitted.Load() - p.counts.Executed, p.committed, p.arrived, p.window}
 }

@@ -66,7 +66,7 @@ func (b *bolt) passBarrier() {
 	}
 	b.save(b.checkpoint, taskMeta{Watermark: b.InputWatermark, Finished: b.finished}, nil)
 	b.sendBarrier(b.checkpoint)
-	if b.Executed >= b.narrowFor {
+	if b.Executed >= b.limitedFor {
 		b.meter.Unlimit() // The limit ends only at a barrier, so a limited attempt always reaches a checkpoint.
 	}
 	b.unblock()

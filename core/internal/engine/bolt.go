@@ -40,13 +40,13 @@ type bolt struct {
 
 	firedEventTimer bool // firedEventTimer shows that the watermark closes the bolt's results.
 
-	admitted  atomic.Int64 // admitted counts the tuples that have arrived, less those that expired.
-	narrowFor int64        // If limitedFor is not 0, the window is limited until that many tuples are executed.
+	admitted   atomic.Int64 // admitted counts the tuples that have arrived, less those that expired.
+	limitedFor int64        // If limitedFor is not 0, the window is limited until that many tuples are executed.
 
-	tickAt        time.Duration
-	settleBy      time.Duration
-	lingerUntil   time.Duration // lingerUntil is when a guest's extra time ends. It is 0 until that time starts.
-	settleStateAt time.Duration
+	tickAt      time.Duration
+	settleBy    time.Duration
+	lingerUntil time.Duration // lingerUntil is when a guest's extra time ends. It is 0 until that time starts.
+	copyStateAt time.Duration
 }
 
 type inlink struct {
@@ -66,7 +66,7 @@ func newBolt(r *runner) *bolt {
 	r.InputWatermark = r.restored.Watermark
 	r.inputLevels = firstLevels(r.Node)
 	b := &bolt{runner: r, meter: task.NewMeter(), finished: r.restored.Finished, tickAt: never, settleBy: never}
-	r.shown.received = make([]int64, len(r.Node.In))
+	r.published.received = make([]int64, len(r.Node.In))
 	return b
 }
 
@@ -183,7 +183,7 @@ func (b *bolt) executeRows(batch *tuple.Batch) (expired bool) {
 		}
 		b.Execute(batch, &at)
 		pulse.Beat()
-		b.pause()
+		b.betweenTuples()
 		if later := b.attempt.coarseNow(); later != now {
 			now = later
 			b.report(batch)
@@ -194,7 +194,7 @@ func (b *bolt) executeRows(batch *tuple.Batch) (expired bool) {
 
 // betweenTuples trims the cache, serves queries and waits for credit. A chained bolt's producer may be
 // in the middle of a tuple, so only the first task of a chain may serve queries.
-func (b *bolt) pause() {
+func (b *bolt) betweenTuples() {
 	if b.Keeper != nil && b.Keeper.NeedsTrim() {
 		if err := b.Guard(func() error { b.Keeper.Trim(); return nil }); err != nil {
 			b.attempt.broken(b.Failure(err))
@@ -229,22 +229,22 @@ func (b *bolt) idle() {
 }
 
 // housekeeping runs due ticks and timers. It also ends the task or passes a barrier once no tuple is held.
-func (b *bolt) chores() {
+func (b *bolt) housekeeping() {
 	if b.Inbox.Stopped() {
 		return
 	}
 	if b.alignsStaleBarrier() {
 		b.unblock()
 	}
-	if b.settleStateAt <= b.executor.now || b.aligned {
-		b.settleState()
+	if b.copyStateAt <= b.executor.now || b.aligned {
+		b.copyState()
 	}
 	if !b.Ended() {
 		b.tick()
 		if b.Keeper != nil {
 			b.fire(b.ClockTimers, b.Keeper.Now.UnixNano(), false)
 			b.fire(b.EventTimers, b.InputWatermark, true)
-			b.pause()
+			b.betweenTuples()
 		}
 	}
 	if b.closed == len(b.links) && !b.Ended() && b.settled(true) && !b.lingers() {
@@ -294,7 +294,7 @@ func (b *bolt) fireDue(timers *state.Timers, now int64, eventTime bool) (fired b
 			}
 			return b.Hooks.Timer(timer, eventTime)
 		})
-		b.pause()
+		b.betweenTuples()
 	}
 	return fired
 }
@@ -308,7 +308,7 @@ func (b *bolt) due() time.Duration {
 		return due
 	}
 	if b.Keeper.NeedsCopy() {
-		due = min(due, b.settleStateAt)
+		due = min(due, b.copyStateAt)
 	}
 	if at, found := b.ClockTimers.Next(); found {
 		// The wall clock can be changed, so a distant timer is checked every minute.
@@ -343,7 +343,7 @@ func (b *bolt) finish() {
 		mark = tuple.Finished
 		b.closeResults()
 	}
-	b.settleState()
+	b.copyState()
 	b.Broadcast(mark, 0)
 	b.end()
 }

@@ -73,9 +73,9 @@ func (a *attempt) addTask(c task.Config) *runner {
 	c.Logger = a.run.logger.With("component", n.ID, "task", c.ID)
 	r := &runner{
 		Task: task.New(c), attempt: a, executor: x, restored: a.stores.restored.task(n, c.Index),
-		noisy: rate.Sometimes{First: 5, Interval: 10 * time.Second}, rejectionLog: rate.Sometimes{First: 5, Interval: 10 * time.Second},
+		failureLog: rate.Sometimes{First: 5, Interval: 10 * time.Second}, rejectionLog: rate.Sometimes{First: 5, Interval: 10 * time.Second},
 	}
-	r.shown.watermark = task.NoWatermark
+	r.published.watermark = task.NoWatermark
 	r.letters.runner = r
 	a.runners[c.ID] = r
 	x.runners = append(x.runners, r)
@@ -89,7 +89,7 @@ func (a *attempt) addTask(c task.Config) *runner {
 	b := newBolt(r)
 	b.producer = producer
 	if !n.Transient {
-		a.run.caution.apply(b)
+		a.run.limits.apply(b)
 	}
 	a.bolts[c.ID] = b
 	x.bolts = append(x.bolts, b)

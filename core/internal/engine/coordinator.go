@@ -20,7 +20,7 @@ import (
 
 // checkpointTries is how often the first and the last checkpoint are tried. The
 // others are not retried: the next checkpoint carries their changes.
-const insistTries = 8
+const checkpointTries = 8
 
 // A coordinator takes one session's checkpoints, one at a time. It runs on the leader.
 //
@@ -49,11 +49,11 @@ func (s *session) coordinate() {
 		return
 	}
 	c.startSpoutsAndReplays()
-	if c.log == nil && !s.await(s.workers.zero) || c.log != nil && !c.untilEnd() {
+	if c.log == nil && !s.await(s.workers.zero) || c.log != nil && !c.checkpointUntilEnd() {
 		return
 	}
-	if !c.lastMatters() || c.insist(false) && c.finishScrubs() {
-		s.order(note{Kind: noteDone})
+	if !c.needsLastCheckpoint() || c.checkpointWithRetries(false) && c.finishScrubs() {
+		s.order(control{Kind: controlDone})
 		s.finish()
 	}
 }
@@ -62,7 +62,7 @@ func (s *session) coordinate() {
 func (c *coordinator) resume() bool {
 	last, _ := c.log.Latest()
 	if last.ID == 0 {
-		return c.insist(true) // What Open decided, such as "start at the latest offset", must survive a crash.
+		return c.checkpointWithRetries(true) // What Open decided, such as "start at the latest offset", must survive a crash.
 	}
 	var m meta
 	_ = json.Unmarshal(last.Meta, &m) // The restore has already decoded it without an error.
@@ -73,7 +73,7 @@ func (c *coordinator) resume() bool {
 
 // needsLastCheckpoint reports whether a last checkpoint would have an effect: a task has a
 // Committed hook, or the store outlives the run.
-func (c *coordinator) lastMatters() bool {
+func (c *coordinator) needsLastCheckpoint() bool {
 	if c.log == nil {
 		return false
 	}
@@ -87,7 +87,7 @@ func (c *coordinator) lastMatters() bool {
 
 // checkpointUntilEnd takes a checkpoint at each interval and each request. It returns true when all
 // tasks have ended, and false if the session ends first.
-func (c *coordinator) untilEnd() bool {
+func (c *coordinator) checkpointUntilEnd() bool {
 	ticker := time.NewTicker(c.run.firstInterval())
 	defer ticker.Stop()
 	for failures, first := 0, true; ; {
@@ -128,7 +128,7 @@ func (c *coordinator) untilEnd() bool {
 
 // checkpointWithRetries commits a checkpoint and publishes its dead letters, or ends the run.
 // The first checkpoint waits for room on a full disk, unless the run is draining.
-func (c *coordinator) insist(first bool) bool {
+func (c *coordinator) checkpointWithRetries(first bool) bool {
 	for tries := 1; ; tries++ {
 		err := c.checkpoint()
 		switch {
@@ -140,7 +140,7 @@ func (c *coordinator) insist(first bool) bool {
 			c.run.logger.Error("a checkpoint failed; trying again until there is room", "error", err)
 			pause(c.ctx, backOff(tries), c.run.draining)
 			continue
-		case tries >= insistTries:
+		case tries >= checkpointTries:
 			c.stop(task.Fatal{Err: err})
 			return false
 		}
@@ -153,7 +153,7 @@ func (c *coordinator) checkpoint() error {
 	id, began := c.stores.nextCheckpoint(), time.Now()
 	c.stores.sequence++
 	defer c.deadlines.waiting.Store(nil)
-	if err := final(c.commit(id)); err != nil {
+	if err := fatalIfPermanent(c.commit(id)); err != nil {
 		c.stored = nil
 		if c.ended() == nil {
 			c.run.noteCheckpointFailure(disk.Explain(err))
@@ -169,8 +169,8 @@ func (c *coordinator) checkpoint() error {
 	c.run.mu.Lock()
 	c.run.lastCommit = last
 	c.run.mu.Unlock()
-	c.order(note{Kind: noteCommitted, Number: id})
-	err := errors.Join(c.announce(id), c.replays.publish(c.ctx, c.run.letterStore()))
+	c.order(control{Kind: controlCommitted, Number: id})
+	err := errors.Join(c.notifyCommitted(id), c.replays.publish(c.ctx, c.run.letterStore()))
 	for _, report := range c.reports() {
 		err = errors.Join(err, report.failure())
 	}
@@ -179,7 +179,7 @@ func (c *coordinator) checkpoint() error {
 
 // commit sends the barriers, waits for every worker's upload, and writes the manifest.
 func (c *coordinator) commit(id uint64) error {
-	c.order(note{Kind: noteBarrier, Number: id})
+	c.order(control{Kind: controlBarrier, Number: id})
 	own, err := c.upload(id)
 	uploads := []*upload{own}
 	for _, report := range c.reports() {

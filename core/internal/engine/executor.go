@@ -26,7 +26,7 @@ type runner struct {
 	upgrade  *upgrade.Bolt // upgrade is nil without keyed state.
 	shape    []byte        // shape is the upgrade's shape as JSON. It is nil until it is needed.
 	// These limit the logs. Each has its own, so that many of one kind hide none of the other.
-	noisy, rejectionLog rate.Sometimes
+	failureLog, rejectionLog rate.Sometimes
 
 	toReplay []letterInput // toReplay has the dead letters that wait to be executed again.
 
@@ -34,7 +34,7 @@ type runner struct {
 
 	// These gather the task's part of the next checkpoint.
 	journal    *checkpoint.Journal
-	letters    draft // letters holds dead letters, as JSON Lines.
+	letters    spool // letters holds dead letters, as JSON Lines.
 	wantsScrub bool
 	positions  savedPositions
 	passed     uint64 // passed is the checkpoint of the last barrier that the task has sent.
@@ -42,8 +42,8 @@ type runner struct {
 	snapshot      atomic.Pointer[snapshot] // snapshot is the task's latest snapshot.
 	owesCommitted atomic.Bool              // owesCommitted says that the checkpoint in flight waits for its Committed hook.
 
-	mu    sync.Mutex
-	shown published
+	mu        sync.Mutex
+	published publishedMetrics
 }
 
 // An executor is one goroutine. It runs a spout or a bolt task, and the bolt
@@ -160,7 +160,7 @@ func (x *executor) work(mail *task.Mail) (busy bool) {
 		busy = mail.More
 	}
 	for _, b := range x.bolts {
-		b.chores()
+		b.housekeeping()
 	}
 	x.replayLetters()
 	return busy

@@ -24,29 +24,29 @@ func (s *session) follow() {
 			return
 		case <-ended:
 			ended = nil
-			leader.note(note{Kind: noteEnded})
+			leader.sendControl(control{Kind: controlEnded})
 		case <-wanted:
-			leader.note(note{Kind: noteWantCheckpoint})
-		case order := <-s.notes:
-			s.obey(order)
+			leader.sendControl(control{Kind: controlWantCheckpoint})
+		case order := <-s.controls:
+			s.handleOrder(order)
 			s.deadlines.waiting.Store(nil)
 		}
 	}
 }
 
-func (s *session) obey(order note) {
+func (s *session) handleOrder(order control) {
 	switch {
-	case order.Kind == noteStart:
+	case order.Kind == controlStart:
 		s.toSpouts((*spout).start)
 	case !s.stores.checkpointed():
 		s.fail(errBadFrame)
-	case order.Kind == noteBarrier:
+	case order.Kind == controlBarrier:
 		u, err := s.upload(order.Number)
-		report := s.report(noteBarrier, err)
+		report := s.report(controlBarrier, err)
 		report.Upload = u
-		s.leader().note(report)
-	case order.Kind == noteCommitted:
-		s.leader().note(s.report(noteCommitted, s.announce(order.Number)))
+		s.leader().sendControl(report)
+	case order.Kind == controlCommitted:
+		s.leader().sendControl(s.report(controlCommitted, s.notifyCommitted(order.Number)))
 	}
 }
 
@@ -114,7 +114,7 @@ func (r *runner) owesSnapshot() bool {
 
 // notifyCommitted runs the Committed hooks and waits for them, so that each has run before the next
 // barrier, and before the run ends. Then it publishes dead letters, and tells the store of the commit.
-func (s *session) announce(id uint64) error {
+func (s *session) notifyCommitted(id uint64) error {
 	s.run.committed.Store(id)
 	s.deadlines.waiting.Store(nil) // The hooks get a time-out of their own.
 	s.waitFor(waitHooks)
@@ -133,7 +133,7 @@ func (s *session) announce(id uint64) error {
 
 func (r *runner) tellCommitted(id uint64, told func()) {
 	r.mu.Lock()
-	r.shown.committed = r.shown.saved
+	r.published.committed = r.published.saved
 	r.mu.Unlock()
 	if r.Hooks.Committed == nil {
 		told()

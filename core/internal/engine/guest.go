@@ -43,7 +43,7 @@ func (b *bolt) executeAll(batches []*tuple.Batch, weight int) {
 	x := b.executor
 	began, busy := x.now, b.Busy
 	b.Do(func() error { return b.Hooks.Batches(batches) })
-	b.pause()
+	b.betweenTuples()
 	x.inbox.Stopwatch.Switch(x.clock(), &b.Busy)
 	b.meter.Observe(weight, x.now-began, len(b.links))
 	for _, batch := range batches {

@@ -41,13 +41,13 @@ func (a *attempt) Fail(t *task.Task, f *task.Failure, trees []tuple.Anchor) {
 		return
 	}
 	r.mu.Lock()
-	r.shown.failure = figures.Failure{At: time.Now(), Component: f.Component, Text: clip(f.Err.Error(), maxFailureText)}
+	r.published.failure = figures.Failure{At: time.Now(), Component: f.Component, Text: clip(f.Err.Error(), maxFailureText)}
 	r.mu.Unlock()
 	level := slog.LevelWarn
 	if t.Node.Guest != nil {
 		level = slog.LevelInfo // As on Storm, a Java task's errors are only those that it reports or throws.
 	}
-	r.noisy.Do(func() { t.Logger.Log(a.ctx, level, "failed", errorAttrs(f)...) })
+	r.failureLog.Do(func() { t.Logger.Log(a.ctx, level, "failed", errorAttrs(f)...) })
 	for _, tree := range trees {
 		id := a.spoutTasks[ledger.Spout(tree.Root)]
 		if id == task.NoSpout {

@@ -56,7 +56,7 @@ func (a *attempt) KeepDeadLetter(t *task.Task, dead *task.DeadLetter) {
 		a.stop(task.Fatal{Err: t.Failure(err)})
 	case r.ExactlyOnce():
 		r.letters.write(append(line, '\n'))
-	default: // They are stored at the next flush, so few gather.
+	default: // They are stored at the next flush, so the buffer stays small.
 		r.letters.buffer = append(append(r.letters.buffer, line...), '\n')
 	}
 }
@@ -85,7 +85,7 @@ func storedForm(t *task.Task, dead *task.DeadLetter) deadletter.Letter {
 // StoreLetters waits until the store is back if it has an outage, since the tuples cannot be acked before.
 func (a *attempt) StoreLetters(t *task.Task) bool {
 	pulse, letters := &t.Inbox.Pulse, &a.runners[t.ID].letters
-	defer pulse.Enter(pulse.Enter(0)) // The task is not to blame for the wait.
+	defer pulse.Enter(pulse.Enter(0)) // The watchdog must not blame the task for the wait.
 	for failures := 1; len(letters.buffer) > 0; failures++ {
 		err := a.run.options.Blobs.Put(a.ctx, deadletter.TimedFile(time.Now(), t.ID), bytes.NewReader(letters.buffer))
 		switch {

@@ -17,7 +17,7 @@ const (
 	frameBatch byte = iota
 	frameCredit
 	frameAcks
-	frameNote
+	frameControl
 	frameFailure
 	frameMessage
 	frameQuery
@@ -60,9 +60,9 @@ func (p *peer) attach(conn *transport.Conn) {
 		<-s.ctx.Done()
 		// Otherwise the peer could see this worker leave before the leader has told it that all is done.
 		if happened(s.done) {
-			_ = sendStruct(conn, frameNote, note{Kind: noteDone})
+			_ = sendStruct(conn, frameControl, control{Kind: controlDone})
 		}
-		_ = sendStruct(conn, frameNote, s.bye())
+		_ = sendStruct(conn, frameControl, s.bye())
 		conn.Close()
 	})
 }
@@ -85,9 +85,9 @@ func (p *peer) send(conn *transport.Conn, kind byte, message any) {
 	}
 }
 
-func (p *peer) note(n note) { p.send(p.data, frameNote, n) }
+func (p *peer) sendControl(n control) { p.send(p.data, frameControl, n) }
 
-func (p *peer) takeNote(n note) error {
+func (p *peer) takeControl(n control) error {
 	s := p.session
 	if n.Upload != nil {
 		for _, part := range n.Upload.Tasks {
@@ -98,7 +98,7 @@ func (p *peer) takeNote(n note) error {
 		}
 	}
 	n.from = p
-	s.hear(n)
+	s.receiveControl(n)
 	return nil
 }
 

@@ -83,7 +83,7 @@ func FuzzPeer(f *testing.F) {
 	add(frameAcks, tuple.AppendAnchors(wire.AppendUint16(nil, leadersSpout), b.Anchors))
 	null := tuple.Append(nil, tuple.Value{})
 	for kind, content := range []any{
-		frameNote:    note{Kind: noteBarrier, Number: 1, Upload: &upload{Tasks: []taskPart{{Task: followersBolt}}}},
+		frameControl: control{Kind: controlBarrier, Number: 1, Upload: &upload{Tasks: []taskPart{{Task: followersBolt}}}},
 		frameFailure: failure{Spout: leadersSpout, Task: followersBolt, Root: 1},
 		frameMessage: message{leadersBolt, "m", null},
 		frameQuery:   queryFrame{1, leadersBolt, "n", null, []*tuple.Key{{Text: "a"}, nil}},
@@ -127,8 +127,8 @@ func TestASnapshotOfAnothersTaskIsRefused(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, id := range []int{0, leadersBolt, followersSpout + 1} {
-		v, _ := tuple.Of(note{Kind: noteBarrier, Upload: &upload{Tasks: []taskPart{{Task: id}}}})
-		if err := (&reader{peer: a.peers[1]}).receive(tuple.Append([]byte{frameNote}, v)); err == nil || !strings.Contains(err.Error(), "not its own") {
+		v, _ := tuple.Of(control{Kind: controlBarrier, Upload: &upload{Tasks: []taskPart{{Task: id}}}})
+		if err := (&reader{peer: a.peers[1]}).receive(tuple.Append([]byte{frameControl}, v)); err == nil || !strings.Contains(err.Error(), "not its own") {
 			t.Errorf("task %d: got %v", id, err)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 // a spout saves the same position under both guarantees: just after what it has
 // emitted. Each tuple is stored as a list: stream, direct task, then its values.
 
-func (s *spout) writePending(to *draft) {
+func (s *spout) writePending(to *spool) {
 	if s.Trees == nil || s.Node.Guest != nil {
 		return
 	}

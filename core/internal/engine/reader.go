@@ -43,13 +43,13 @@ func (r *reader) receive(frame []byte) error {
 		return errBadFrame
 	}
 	s, kind, content := r.session, frame[0], frame[1:]
-	if kind == frameNote {
-		return decode(content, r.takeNote)
+	if kind == frameControl {
+		return decode(content, r.takeControl)
 	}
 	// A worker sends tuples only after the leader has let all begin. It may send queries and messages
 	// earlier, while the tasks open.
 	needed := s.built
-	if kind < frameNote {
+	if kind < frameControl {
 		needed = s.ready
 	}
 	if !happened(needed) && !s.await(needed) || s.ctx.Err() != nil {

@@ -128,7 +128,7 @@ const noWorker = -1
 
 func (e *peerError) Error() string { return e.text }
 
-func isPeers(err error) bool { return errors.As(err, new(*peerError)) }
+func isPeerError(err error) bool { return errors.As(err, new(*peerError)) }
 
 // whyEssential returns why a worker is essential. It returns "" if it is not, or if the attempt has not begun.
 func (s *session) whyEssential(worker int) string {
@@ -157,12 +157,12 @@ const (
 )
 
 // bye returns the last control message of a session that has ended.
-func (s *session) bye() note {
+func (s *session) bye() control {
 	cause := s.ended()
-	n := note{Kind: noteBye, Number: uint64(s.deadlines.narrowTo.Load()), Err: cause.Error(), Leaving: losingTasks}
+	n := control{Kind: controlBye, Number: uint64(s.deadlines.nextWindow.Load()), Err: cause.Error(), Leaving: losingTasks}
 	e, fromPeer := errors.AsType[*peerError](cause)
 	if !fromPeer {
-		n.Err = s.report(noteBye, cause).Err
+		n.Err = s.report(controlBye, cause).Err
 	}
 	switch {
 	case s.attempt.ctx.Err() == nil:
@@ -174,9 +174,9 @@ func (s *session) bye() note {
 	return n
 }
 
-func (s *session) hearBye(n note) {
+func (s *session) receiveBye(n control) {
 	if n.Number != 0 {
-		s.narrow(int64(min(n.Number, maxCredit)))
+		s.limitWindows(int64(min(n.Number, maxCredit)))
 	}
 	e := &peerError{text: n.Err, lost: noWorker, rollback: n.Leaving == rollingBack}
 	if n.Leaving == losingTasks {
@@ -253,11 +253,11 @@ func (a *attempt) reconnect() *session {
 	waiting := rate.Sometimes{Interval: time.Minute}
 	for began := time.Now(); a.ctx.Err() == nil; pause(a.ctx, backOff(1), nil) {
 		s := newSession(a)
-		if s.establish(s.meet, s.restore, s.agreeOpen) {
+		if s.establish(s.connect, s.restore, s.agreeOpen) {
 			a.run.logger.Info("all workers are connected again", "after", time.Since(began).Round(time.Millisecond))
 			return s
 		}
-		if time.Since(began) >= meetTimeout && a.ctx.Err() == nil {
+		if time.Since(began) >= connectTimeout && a.ctx.Err() == nil {
 			waiting.Do(func() { a.run.logger.Warn("waiting for another worker", "error", s.ended()) })
 		}
 	}

@@ -57,7 +57,7 @@ type replayer struct {
 // since a finite source would otherwise end the bolts' input before it.
 func (c *coordinator) startSpoutsAndReplays() {
 	startSpouts := func() {
-		c.order(note{Kind: noteStart})
+		c.order(control{Kind: controlStart})
 		c.toSpouts((*spout).start)
 	}
 	if c.log == nil || !c.run.options.Durable {

@@ -37,12 +37,12 @@ func (s *session) restore() (err error) {
 	case happened(s.began):
 		_, err = s.openEverywhere(s.stores.log.Latest())
 	default:
-		err = final(s.claim())
+		err = fatalIfPermanent(s.claim())
 	}
 	if err != nil {
 		return err
 	}
-	s.order(note{Kind: noteRestored})
+	s.order(control{Kind: controlRestored})
 	if happened(s.began) {
 		return nil
 	}
@@ -84,9 +84,9 @@ func (s *session) openEverywhere(c checkpoint.Checkpoint, listing []byte) (recei
 	own := seat()
 	for _, p := range s.followers() {
 		for piece := range slices.Chunk(c.Meta, metaPiece) {
-			p.note(note{Kind: noteMeta, Data: piece})
+			p.sendControl(control{Kind: controlMeta, Data: piece})
 		}
-		p.note(note{Kind: noteLoad, Number: c.ID, Seat: new(seat()), Data: listing})
+		p.sendControl(control{Kind: controlLoad, Number: c.ID, Seat: new(seat()), Data: listing})
 	}
 	receipt, err := s.open(own, c.ID, m, listing)
 	receipts = [][]byte{receipt}
@@ -108,24 +108,24 @@ func (s *session) followRestore() error {
 		switch {
 		case err != nil:
 			return err
-		case n.Kind == noteMeta:
+		case n.Kind == controlMeta:
 			encoded = append(encoded, n.Data...)
 			continue
-		case n.Kind == noteRestored && opened:
+		case n.Kind == controlRestored && opened:
 			return nil
-		case n.Kind != noteLoad || n.Seat == nil:
+		case n.Kind != controlLoad || n.Seat == nil:
 			return errBadFrame
 		}
 		m, err := s.decodeMeta(checkpoint.Checkpoint{ID: n.Number, Meta: encoded})
 		if err != nil {
 			return err
 		}
-		report := note{Kind: noteLoad}
+		report := control{Kind: controlLoad}
 		report.Data, err = s.open(*n.Seat, n.Number, m, n.Data)
 		if err != nil && !errors.As(err, &report.Damaged) {
 			return err
 		}
-		s.leader().note(report)
+		s.leader().sendControl(report)
 		encoded = nil
 		opened = err == nil
 	}
@@ -179,7 +179,7 @@ func (a *attempt) adoptRestored() error {
 }
 
 // fatalIfPermanent makes an error of the checkpoint log fatal if no retry would fix it.
-func final(err error) error {
+func fatalIfPermanent(err error) error {
 	switch {
 	case errors.Is(err, checkpoint.ErrFenced), errors.Is(err, checkpoint.ErrGone),
 		errors.Is(err, errors.ErrUnsupported), errors.As(err, new(*checkpoint.DamagedError)):

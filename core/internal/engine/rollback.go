@@ -26,10 +26,10 @@ func (r *Run) startFirst(p *part) (*attempt, error) {
 	waiting := rate.Sometimes{Interval: time.Minute}
 	for began := time.Now(); ; pause(r.ctx, backOff(1), nil) {
 		a, err := r.start(p, false)
-		if err == nil || !r.mayRetry(p, err) || !isPeers(err) && !r.noteDamage(p, err) {
+		if err == nil || !r.mayRetry(p, err) || !isPeerError(err) && !r.recordDamage(p, err) {
 			return a, err
 		}
-		if time.Since(began) >= meetTimeout {
+		if time.Since(began) >= connectTimeout {
 			waiting.Do(func() { r.logger.Warn("waiting for another worker", "error", err) })
 		}
 	}
@@ -37,7 +37,7 @@ func (r *Run) startFirst(p *part) (*attempt, error) {
 
 // recordDamage makes the next restore read a damaged file whole, so that it chooses a checkpoint without
 // that file or refuses to run. It reports whether cause names a file that was not known to be damaged.
-func (r *Run) noteDamage(p *part, cause error) (isNew bool) {
+func (r *Run) recordDamage(p *part, cause error) (isNew bool) {
 	fault, found := errors.AsType[*checkpoint.DamagedError](cause)
 	if !found || p.transient || slices.Contains(r.damagedFiles, fault.File) {
 		return false
@@ -58,7 +58,7 @@ func (r *Run) supervise(a *attempt) error {
 		<-a.ctx.Done() // An attempt that is done goes on serving queries.
 		cause := context.Cause(a.ctx)
 		r.install(p, nil)
-		if happened(a.done) && happened(r.draining) && isPeers(cause) {
+		if happened(a.done) && happened(r.draining) && isPeerError(cause) {
 			a.close(false)
 			<-r.ctx.Done() // A peer has left first. The other part may finish a moment later.
 			return cause
@@ -72,7 +72,7 @@ func (r *Run) supervise(a *attempt) error {
 		}
 		a.close(retry)
 		if !p.transient {
-			r.caution.learn(a)
+			r.limits.update(a)
 		}
 		if a.committedAt.Sub(began) > maxBackOff {
 			streak.reset() // The attempt got well past whatever failed before.
@@ -87,15 +87,15 @@ func (r *Run) supervise(a *attempt) error {
 // restart tries until an attempt runs, or until no retry is allowed.
 func (r *Run) restart(p *part, cause error, streak *streak, lived time.Duration) (*attempt, error) {
 	for first := true; r.mayRetry(p, cause); first, lived = false, 0 {
-		r.noteDamage(p, cause)
+		r.recordDamage(p, cause)
 		wait := backOff(1)
 		if errors.Is(cause, errRestartForReplay) {
 			r.logger.Info(cause.Error())
-		} else if !isPeers(cause) {
+		} else if !isPeerError(cause) {
 			wait = backOff(streak.add(cause, lived))
-			r.noteRollback(cause, wait, streak.same)
+			r.recordRollback(cause, wait, streak.same)
 		} else if first && !p.transient {
-			r.noteRollback(cause, wait, 1)
+			r.recordRollback(cause, wait, 1)
 		}
 		pause(r.ctx, wait, r.draining)
 		if !r.mayRetry(p, cause) {
@@ -137,7 +137,7 @@ func (s *streak) add(cause error, lived time.Duration) (failures int) {
 	return s.failures
 }
 
-func (r *Run) noteRollback(cause error, wait time.Duration, same int) {
+func (r *Run) recordRollback(cause error, wait time.Duration, same int) {
 	cause = disk.Explain(cause)
 	failure := figures.Failure{At: time.Now(), Text: clip(cause.Error(), maxFailureText)}
 	attrs := append(errorAttrs(cause), "wait", wait)

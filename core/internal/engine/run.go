@@ -1,5 +1,3 @@
-// Package engine runs a plan: a goroutine for each task, the links between
-// them, checkpoints and rollbacks, on one worker or several.
 package engine
 
 import (
@@ -25,17 +23,17 @@ var ErrClosed = errors.New("the topology was stopped")
 
 // Options say where a run keeps things.
 type Options struct {
-	WorkDir   string     // for changes to state that no checkpoint has; empty keeps them in memory
-	Copies    string     // for local copies of the checkpoint's files; empty reads them in Blobs
-	Blobs     blob.Store // for checkpoints; nil for none
-	Durable   bool       // Blobs outlives the run, so dead letters go there too
+	WorkDir   string     // WorkDir holds the state changes that no checkpoint has yet. If it is "", they stay in memory.
+	Copies    string     // Copies holds local copies of the checkpoint's files. If it is "", they are read from Blobs.
+	Blobs     blob.Store // Blobs holds the checkpoints. If it is nil, none are taken.
+	Durable   bool       // Durable says that Blobs outlives the run, so dead letters go there too.
 	Logger    *slog.Logger
 	Tap       task.Tap
-	Inactive  bool // the spouts start deactivated
+	Inactive  bool // Inactive says that the spouts start deactivated.
 	Placement Placement
 
-	Unreachable func(addrs []string)        // see worker.Options
-	Trial       func(context.Context) error // the same
+	Unreachable func(addrs []string)        // See worker.Options.
+	Trial       func(context.Context) error // See worker.Options.
 }
 
 // A Run is one worker's share of a running topology.
@@ -53,41 +51,41 @@ type Run struct {
 	inactive           atomic.Bool
 	checkpointNow      chan struct{}
 	draining           chan struct{}
-	ended              chan struct{} // both parts are done, or the run has failed
-	err                error         // set before ended is closed
-	closed             chan struct{} // all goroutines have returned
-	executing          atomic.Int32  // the executors of all attempts that have not returned
+	ended              chan struct{} // ended is closed when both parts are done, or the run has failed.
+	err                error         // err is set before ended is closed.
+	closed             chan struct{} // closed is closed when all goroutines have returned.
+	executing          atomic.Int32  // executing counts the executors of all attempts that have not returned.
 	taps               taps
 	letters            deadletter.Recent // letters stands in for the store in a run that has none.
 	restartedForReplay atomic.Bool
-	interrupted        <-chan struct{} // the context of Start has ended
-	caution            caution
+	interrupted        <-chan struct{} // interrupted is closed when the context of Start ends.
+	limits             rollbackLimits
 	reach              reach
-	damagedFiles       []string      // found since the last restore; the lasting part's supervisor owns it
-	careful            []atomic.Bool // by task id; see state.Config
+	damagedFiles       []string      // damagedFiles were found since the last restore. The lasting part's supervisor owns the list.
+	backUpAll          []atomic.Bool // backUpAll is indexed by task id. See state.Config.
 
 	// An abandoned attempt keeps its folder, and options.WorkDir moves to a new one in workRoot.
-	abandoned atomic.Int32 // attempts with a task that has still not returned
+	abandoned atomic.Int32 // abandoned counts the attempts with a task that has still not returned.
 	workRoot  string
 	workDirs  int
 
 	mu          sync.Mutex
-	changed     chan struct{} // closed and replaced when a part's attempt or session is
+	changed     chan struct{} // changed is closed and replaced when a part's attempt or session changes.
 	rollbacks   int
 	lastFailure error
-	failure     figures.Failure // the same
+	failure     figures.Failure // failure is lastFailure as the metrics show it.
 	lastCommit  figures.Checkpoint
 	closeErr    error
 }
 
-// A part is the components that roll back together. The transient part has no
-// state, and starts again only when a worker is lost.
+// A part is the components that roll back together. A run has two. The lasting part takes the checkpoints.
+// The transient part has no state, and starts again only when a worker is lost.
 type part struct {
 	transient bool
 	nodes     []*graph.Node
-	timeout   time.Duration // the longest message time-out of its components
-	done      chan struct{} // closed when an attempt is done
-	current   *attempt      // under Run.mu; nil between attempts
+	timeout   time.Duration // timeout is the longest message time-out of its components.
+	done      chan struct{} // done is closed when an attempt is done.
+	current   *attempt      // current is guarded by Run.mu. It is nil between attempts.
 }
 
 func newPart(plan *graph.Plan, transient bool) *part {
@@ -111,7 +109,7 @@ func Start(ctx context.Context, plan *graph.Plan, options Options) (*Run, error)
 		lasting: newPart(plan, false), transient: newPart(plan, true),
 		checkpointNow: make(chan struct{}, 1), draining: make(chan struct{}), changed: make(chan struct{}),
 		ended: make(chan struct{}), closed: make(chan struct{}), interrupted: ctx.Done(), workRoot: options.WorkDir,
-		careful: make([]atomic.Bool, plan.Tasks()+1),
+		backUpAll: make([]atomic.Bool, plan.Tasks()+1),
 	}
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
 	r.inactive.Store(options.Inactive)
@@ -130,7 +128,7 @@ func Start(ctx context.Context, plan *graph.Plan, options Options) (*Run, error)
 		}
 		supervisors.Go(func() { r.cancel(r.supervise(first)) })
 	}
-	supervisors.Go(r.passTrialUnchecked)
+	supervisors.Go(r.passTrialWithoutCheckpoint)
 	go func() {
 		if !r.reaches(r.lasting.done) || !r.reaches(r.transient.done) {
 			r.err = context.Cause(r.ctx)
@@ -165,7 +163,7 @@ func (r *Run) install(p *part, a *attempt) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if a != nil && a.ctx.Err() != nil {
-		a = nil // its supervisor may have removed it already
+		a = nil // Its supervisor may have removed it already.
 	}
 	p.current = a
 	close(r.changed)
@@ -201,7 +199,7 @@ func (r *Run) Drain() {
 
 func (a *attempt) drain() {
 	if s := a.session.Load(); s != nil {
-		s.tellNeighbours(note{Kind: noteDrain})
+		s.tellNeighbours(control{Kind: controlDrain})
 	}
 	a.toSpouts((*spout).drain)
 }
@@ -225,8 +223,8 @@ func (r *Run) Wait() error {
 	return r.err
 }
 
-// Close stops the tasks and waits for them. Since a hook may be stuck, they get only
-// grace after a run that has not ended well, or once the context of Start has ended.
+// Close stops the tasks and waits for them. A hook may be stuck, so the wait is limited to grace
+// if the run has failed, or once the context of Start has ended.
 func (r *Run) Close(grace time.Duration) error {
 	r.cancel(ErrClosed)
 	if r.Wait() == nil {
@@ -248,9 +246,10 @@ func (r *Run) Close(grace time.Duration) error {
 	return r.closeErr
 }
 
-// awaitClosed gives the hooks their grace. A write to a disk cannot be cancelled, so the stores get a message time-out more.
+// awaitClosed waits up to grace for the hooks. A write to a disk cannot be cancelled, so the stores get
+// one message time-out more.
 func (r *Run) awaitClosed(grace time.Duration) error {
-	// The grace passes in steps, so that a process that was frozen loses only one of them.
+	// The wait is split into steps, so that a process that was frozen loses only one step.
 	const steps = 20
 	for range steps {
 		pause(context.Background(), grace/steps, r.closed)
@@ -266,7 +265,7 @@ func (r *Run) awaitClosed(grace time.Duration) error {
 	return nil
 }
 
-func (r *Run) noteCloseError(err error) {
+func (r *Run) recordCloseError(err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.closeErr = errors.Join(r.closeErr, err)
@@ -282,7 +281,7 @@ type Status struct {
 	Restarting  bool
 }
 
-// Status returns the run's figures.
+// Status returns the run's counts and state.
 func (r *Run) Status() Status {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -295,8 +294,8 @@ func (r *Run) Status() Status {
 		s.Restarting = s.Restarting || !a.connected()
 		for _, t := range a.runners {
 			t.mu.Lock()
-			s.Components[t.Node.ID] = task.Sum(s.Components[t.Node.ID], t.shown.counts)
-			s.Tasks[t.ID] = t.shown.counts
+			s.Components[t.Node.ID] = task.Sum(s.Components[t.Node.ID], t.published.counts)
+			s.Tasks[t.ID] = t.published.counts
 			t.mu.Unlock()
 		}
 	}

@@ -55,7 +55,7 @@ func (c *coordinator) startScrub() {
 		return
 	}
 	s.wanted, s.began = false, time.Now()
-	c.order(note{Kind: noteScrub})
+	c.order(control{Kind: controlScrub})
 	c.goroutines.Go(func() {
 		err := c.stores.owner.Scrub(c.ctx)
 		for range c.followers() {
@@ -129,18 +129,18 @@ func (c *coordinator) finishScrubs() bool {
 				}
 				return c.ctx.Err() == nil
 			}
-			if !c.insist(false) {
+			if !c.checkpointWithRetries(false) {
 				return false
 			}
 		}
 		if err := c.endScrub(); err != nil {
 			failures++
-			if failures >= insistTries {
+			if failures >= checkpointTries {
 				c.stop(task.Fatal{Err: fmt.Errorf("scrub: %w", err)})
 			}
 			pause(giveUp, backOff(failures), nil)
 		} else if !s.due() {
-			return c.insist(false)
+			return c.checkpointWithRetries(false)
 		}
 	}
 	return true
@@ -148,5 +148,5 @@ func (c *coordinator) finishScrubs() bool {
 
 // scrubForLeader is a follower's part in a scrub.
 func (s *session) scrubForLeader() {
-	s.leader().note(s.report(noteScrubbed, s.stores.owner.Scrub(s.ctx)))
+	s.leader().sendControl(s.report(controlScrubbed, s.stores.owner.Scrub(s.ctx)))
 }

@@ -26,7 +26,7 @@ type session struct {
 
 	claimed uint32 // claimed is the attempt's number in the checkpoint store, or 0. It is set before any query.
 
-	notes    chan note     // controls has the orders on a follower, and the reports on the leader.
+	controls chan control  // controls has the orders on a follower, and the reports on the leader.
 	dials    chan *peer    // dials has the peers to which this worker must dial its own connection.
 	scrubbed chan error    // scrubbed gives the leader the outcome of each follower's part in a scrub.
 	ready    chan struct{} // ready is closed once the links use the session's connections.
@@ -44,7 +44,7 @@ func newSession(a *attempt) *session {
 			}
 		}
 	}
-	s.notes = make(chan note, len(s.peers)+int(noteCommitted))
+	s.controls = make(chan control, len(s.peers)+int(controlCommitted))
 	s.dials = make(chan *peer, len(s.peers))
 	s.scrubbed = make(chan error, len(s.peers))
 	s.workers.start(1 + len(s.followers()))
@@ -111,32 +111,32 @@ func (s *session) followers() []*peer {
 func (s *session) peerOf(task int) *peer { return s.peers[s.run.place.workerOf[task]] }
 
 // order sends a control message to every follower.
-func (s *session) order(n note) {
+func (s *session) order(n control) {
 	for _, p := range s.followers() {
-		p.note(n)
+		p.sendControl(n)
 	}
 }
 
 // tellNeighbours sends a control message to every worker that has a connection for tuples with this one.
-func (s *session) tellNeighbours(n note) {
+func (s *session) tellNeighbours(n control) {
 	for _, p := range s.peers {
 		if p != nil && p.data != nil {
-			p.note(n)
+			p.sendControl(n)
 		}
 	}
 }
 
 // next waits for a control message, unless the session ends.
-func (s *session) next() (n note, err error) {
+func (s *session) next() (n control, err error) {
 	select {
-	case n = <-s.notes:
+	case n = <-s.controls:
 	case <-s.ctx.Done():
 	}
 	return n, s.ended()
 }
 
 // reports waits for a report from every follower, unless the session ends. They are sorted by worker.
-func (s *session) reports() (all []note) {
+func (s *session) reports() (all []control) {
 	for missing := slices.Clone(s.followers()); len(missing) > 0; {
 		if s.deadlines.waiting.Load() != nil {
 			s.waitFor("worker " + missing[0].addr)
@@ -148,13 +148,13 @@ func (s *session) reports() (all []note) {
 		all = append(all, n)
 		missing = slices.DeleteFunc(missing, func(p *peer) bool { return p == n.from })
 	}
-	slices.SortFunc(all, func(a, b note) int { return a.from.index - b.from.index })
+	slices.SortFunc(all, func(a, b control) int { return a.from.index - b.from.index })
 	return all
 }
 
 // agreeOpen waits until every worker's tasks are open, and then lets tuples flow.
 func (s *session) agreeOpen() error {
-	open := note{Kind: noteOpen, Traits: s.traits()}
+	open := control{Kind: controlOpen, Traits: s.traits()}
 	if s.leads() {
 		for _, report := range s.reports() {
 			open.Traits.add(report.Traits)
@@ -162,7 +162,7 @@ func (s *session) agreeOpen() error {
 		open.Number = s.stores.nextCheckpoint()
 		s.order(open)
 	} else {
-		s.leader().note(open)
+		s.leader().sendControl(open)
 		open, _ = s.next()
 	}
 	if err := s.ended(); err != nil {
@@ -173,7 +173,7 @@ func (s *session) agreeOpen() error {
 }
 
 // begin moves the tasks to this session, and starts them if they are new.
-func (s *session) begin(open note) {
+func (s *session) begin(open control) {
 	s.barriers.first.Store(open.Number)
 	s.remote.attach(s)
 	s.session.Store(s)
@@ -187,27 +187,27 @@ func (s *session) begin(open note) {
 }
 
 // receiveControl handles a control message. It runs on the goroutine of the message's connection.
-func (s *session) hear(n note) {
+func (s *session) receiveControl(n control) {
 	switch {
-	case n.Kind == noteBye:
-		s.hearBye(n)
-	case n.Kind <= noteCommitted:
+	case n.Kind == controlBye:
+		s.receiveBye(n)
+	case n.Kind <= controlCommitted:
 		select {
-		case s.notes <- n:
+		case s.controls <- n:
 		case <-s.ctx.Done():
 		}
 	case !s.await(s.built):
-	case n.Kind == noteEnded:
+	case n.Kind == controlEnded:
 		s.workers.Done()
-	case n.Kind == noteWantCheckpoint:
+	case n.Kind == controlWantCheckpoint:
 		s.RequestCheckpoint()
-	case n.Kind == noteDrain:
+	case n.Kind == controlDrain:
 		s.run.Drain()
-	case n.Kind == noteDone:
+	case n.Kind == controlDone:
 		s.finish()
-	case n.Kind == noteScrub && !s.leads() && s.stores.checkpointed():
+	case n.Kind == controlScrub && !s.leads() && s.stores.checkpointed():
 		s.goroutines.Go(s.scrubForLeader)
-	case n.Kind == noteScrubbed:
+	case n.Kind == controlScrubbed:
 		select {
 		case s.scrubbed <- n.failure():
 		case <-s.ctx.Done():
@@ -216,15 +216,15 @@ func (s *session) hear(n note) {
 }
 
 // report returns a report of the given kind. It carries err, unless err is nil.
-func (s *session) report(kind noteKind, err error) note {
-	n := note{Kind: kind}
+func (s *session) report(kind controlKind, err error) control {
+	n := control{Kind: kind}
 	if err != nil {
 		n.Err = fmt.Sprintf("worker %s: %v", s.run.place.addr(), err)
 	}
 	return n
 }
 
-func (n note) failure() error {
+func (n control) failure() error {
 	if n.Err == "" {
 		return nil
 	}

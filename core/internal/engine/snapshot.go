@@ -17,7 +17,7 @@ const (
 	maxInline    = 16 << 10 // This limit is for one task's positions, or its pending tuples.
 	maxAllInline = 4 << 20
 	// spoolBuffer is how much a spool gathers before it writes to its attachment.
-	draftBuffer = 256 << 10
+	spoolBuffer = 256 << 10
 )
 
 // A snapshot is one task's part of a checkpoint. The task's changes to keyed state are not in
@@ -44,7 +44,7 @@ func (r *runner) inlineLimit() int { return min(maxInline, maxAllInline/r.Plan.T
 
 // save takes the task's snapshot for a checkpoint: its positions, pending tuples, changed state and dead
 // letters. It then tells the session, which waits in upload. pending may be nil.
-func (r *runner) save(id uint64, meta taskMeta, pending func(*draft)) {
+func (r *runner) save(id uint64, meta taskMeta, pending func(*spool)) {
 	part := &snapshot{checkpoint: id, meta: meta, shape: r.encodedShape()}
 	err := r.savePositions(part)
 	if err == nil && pending != nil {
@@ -67,7 +67,7 @@ func (r *runner) save(id uint64, meta taskMeta, pending func(*draft)) {
 		barriers.scrub.Store(id)
 	}
 	r.mu.Lock()
-	r.shown.saved = r.Executed
+	r.published.saved = r.Executed
 	r.mu.Unlock()
 	r.attempt.stores.track(part.attachments)
 	r.snapshot.Store(part)
@@ -128,7 +128,7 @@ func (r *runner) attachPositions(names []string, positions map[string][]byte) (e
 	encode(func(p []byte) { _, _ = hash.Write(p) })
 	now := savedPositions{r.positions.attachment, hash.Sum128(), r.attempt.barriers.first.Load()}
 	if now.attachment == nil || now != r.positions {
-		d := draft{runner: r}
+		d := spool{runner: r}
 		encode(d.write)
 		_, now.attachment, err = d.finish(0)
 	}
@@ -136,8 +136,8 @@ func (r *runner) attachPositions(names []string, positions map[string][]byte) (e
 	return err
 }
 
-func (r *runner) savePending(part *snapshot, write func(*draft)) error {
-	d := draft{runner: r}
+func (r *runner) savePending(part *snapshot, write func(*spool)) error {
+	d := spool{runner: r}
 	write(&d)
 	inline, attachment, err := d.finish(r.inlineLimit())
 	part.meta.Pending = inline
@@ -162,15 +162,15 @@ func (r *runner) saveState(part *snapshot) error {
 }
 
 // A spool gathers bytes of any length for a checkpoint. It keeps only a small buffer in memory.
-type draft struct {
+type spool struct {
 	runner     *runner
 	buffer     []byte
 	attachment *checkpoint.Attachment // attachment is nil while all the bytes fit in buffer.
 	err        error                  // err is the first error.
 }
 
-func (d *draft) write(p []byte) {
-	if len(d.buffer)+len(p) <= draftBuffer {
+func (d *spool) write(p []byte) {
+	if len(d.buffer)+len(p) <= spoolBuffer {
 		d.buffer = append(d.buffer, p...)
 		return
 	}
@@ -179,7 +179,7 @@ func (d *draft) write(p []byte) {
 	d.buffer = d.buffer[:0]
 }
 
-func (d *draft) spill(p []byte) {
+func (d *spool) spill(p []byte) {
 	if d.attachment == nil {
 		d.attachment = d.runner.attempt.stores.owner.NewAttachment()
 	}
@@ -194,12 +194,12 @@ func (d *draft) spill(p []byte) {
 }
 
 // finish returns the bytes if they are within limit, and otherwise their attachment. It empties the spool.
-func (d *draft) finish(limit int) (inline []byte, attachment *checkpoint.Attachment, err error) {
+func (d *spool) finish(limit int) (inline []byte, attachment *checkpoint.Attachment, err error) {
 	if d.attachment != nil || len(d.buffer) > limit {
 		d.spill(d.buffer)
 		d.buffer = nil
 	}
 	inline, attachment, err = d.buffer, d.attachment, d.err
-	*d = draft{runner: d.runner}
+	*d = spool{runner: d.runner}
 	return inline, attachment, err
 }

@@ -281,7 +281,7 @@ func (s *spout) expire() {
 	}
 	expired := s.Trees.Tick()
 	if len(expired) > 0 {
-		s.noisy.Do(func() {
+		s.failureLog.Do(func() {
 			attrs := []any{"count", len(expired), "after", s.Node.Settings.Timeout}
 			if s.Node.Guest == nil { // A guest keeps its tuples' values itself.
 				stream := &s.Node.Streams[s.Trees.Entry(expired[0]).Stream]
@@ -323,8 +323,8 @@ func (s *spout) failed(roots []uint64, cause *task.Failure) {
 	s.probes = slices.DeleteFunc(s.probes, func(p probe) bool { return !s.Trees.IsOpen(p.root) })
 	if len(roots) > 0 && errors.Is(cause, task.ErrTimeout) {
 		s.mu.Lock()
-		s.shown.timedOut += int64(len(roots))
-		s.shown.lastTimeout = time.Now()
+		s.published.timedOut += int64(len(roots))
+		s.published.lastTimeout = time.Now()
 		s.mu.Unlock()
 	}
 	var dead []uint64

@@ -11,19 +11,19 @@ import (
 // After a bolt has copied its written state, it waits copyWaitFactor times as long as that took before
 // the next pass. This bounds the cost. maxCopyWait bounds the memory that is kept alive meanwhile.
 const (
-	settleWaitFactor = 16
-	maxSettleWait    = 100 * time.Millisecond
+	copyWaitFactor = 16
+	maxCopyWait    = 100 * time.Millisecond
 )
 
 func (a *attempt) addState(r *runner, budget int) error {
 	c := state.Config{
-		Store: patientStore{a.stores.plain, r}, Budget: budget, BackUpAll: &a.run.careful[r.ID],
+		Store: retryingStore{a.stores.plain, r}, Budget: budget, BackUpAll: &a.run.backUpAll[r.ID],
 		Broken: func(err error) { a.broken(r.Failure(err)) },
 	}
 	if owner := a.stores.owner; owner != nil {
 		r.journal = owner.NewJournal()
-		c.Store = patientStore{owner.State(a.ctx, r.awaitStore), r}
-		c.Journal = patientJournal{r.journal, r}
+		c.Store = retryingStore{owner.State(a.ctx, r.awaitStore), r}
+		c.Journal = retryingJournal{r.journal, r}
 		c.Attempt = a.stores.attempt
 	}
 	if err := r.startUpgrade(&c); err != nil {
@@ -33,7 +33,7 @@ func (a *attempt) addState(r *runner, budget int) error {
 }
 
 // copyState makes the bolt's state copy and measure the values that were written to it.
-func (b *bolt) settleState() {
+func (b *bolt) copyState() {
 	if b.Keeper == nil || !b.Keeper.NeedsCopy() {
 		return
 	}
@@ -42,27 +42,27 @@ func (b *bolt) settleState() {
 		b.attempt.broken(b.Failure(err))
 	}
 	took := b.executor.clock() - began
-	b.settleStateAt = b.executor.now + min(settleWaitFactor*took, maxSettleWait)
+	b.copyStateAt = b.executor.now + min(copyWaitFactor*took, maxCopyWait)
 }
 
 // These wrappers make a task wait while the disk is full. A rollback would only find the same full disk,
 // and a run without checkpoints or a source that cannot replay would lose its tuples.
 type (
-	patientStore struct {
+	retryingStore struct {
 		state.Store
 		runner *runner
 	}
-	patientJournal struct {
+	retryingJournal struct {
 		journal state.Journal
 		runner  *runner
 	}
 )
 
-func (s patientStore) Write(records []kv.Record) error {
+func (s retryingStore) Write(records []kv.Record) error {
 	return s.runner.awaitRoom(func() error { return s.Store.Write(records) })
 }
 
-func (j patientJournal) Append(record kv.Record) error {
+func (j retryingJournal) Append(record kv.Record) error {
 	err := j.journal.Append(record)
 	if err != nil && disk.Full(err) {
 		return j.runner.awaitRoom(func() error { return j.journal.Append(record) })
@@ -83,7 +83,7 @@ func (r *runner) awaitStore(fetch func() error) error {
 			return err
 		}
 		r.Outages.Set(storeOutage, err)
-		r.noisy.Do(func() { r.Logger.Warn("cannot fetch state from the store; trying again", "error", err) })
+		r.failureLog.Do(func() { r.Logger.Warn("cannot fetch state from the store; trying again", "error", err) })
 		pause(r.Context, backOff(failures), nil)
 	}
 }

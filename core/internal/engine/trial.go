@@ -27,8 +27,8 @@ func (s *session) passTrial() error {
 	return err
 }
 
-// passTrialUnchecked ends the trial of a run that takes no checkpoints, after trialTime.
-func (r *Run) passTrialUnchecked() {
+// passTrialWithoutCheckpoint ends the trial of a run that takes no checkpoints, after trialTime.
+func (r *Run) passTrialWithoutCheckpoint() {
 	if r.onTrial() && (r.options.Blobs == nil || len(r.lasting.nodes) == 0) {
 		pause(r.ctx, trialTime, nil)
 		if r.ctx.Err() == nil {

@@ -41,7 +41,7 @@ func (r *runner) startUpgrade(c *state.Config) (err error) {
 	r.upgrade, err = upgrade.NewBolt(r.Plan, r.Node, origin, shape, own, r.Logger)
 	c.Opening = func(name string, layout state.Layout, value reflect.Type) error {
 		r.shape = nil
-		return finalIfRefused(r.upgrade.Open(name, layout, value))
+		return fatalIfRefused(r.upgrade.Open(name, layout, value))
 	}
 	return err
 }
@@ -81,10 +81,10 @@ func (r *runner) finishUpgrade() error {
 	if r.upgrade == nil {
 		return nil
 	}
-	return finalIfRefused(r.upgrade.Finish())
+	return fatalIfRefused(r.upgrade.Finish())
 }
 
-func finalIfRefused(err error) error {
+func fatalIfRefused(err error) error {
 	if errors.As(err, new(upgrade.Refusal)) {
 		return task.Fatal{Err: err}
 	}

@@ -39,7 +39,7 @@ type deadlines struct {
 	clock      atomic.Int64         // clock is the watchdog's time, as a time.Duration.
 	waiting    atomic.Pointer[wait] // waiting is nil while no checkpoint is in flight.
 	drainBegan atomic.Pointer[time.Time]
-	narrowTo   atomic.Int64 // nextWindow, if not 0, limits the windows of the next attempt.
+	nextWindow atomic.Int64 // nextWindow, if not 0, limits the windows of the next attempt.
 }
 
 // A wait is what a checkpoint is waiting for.
@@ -118,7 +118,7 @@ func (w *watchdog) tick() {
 		w.warn("checkpoint", w.run.logger, "a checkpoint is overdue", "after", w.now-waiting.since, "waiting_for", w.describe(waiting))
 	}
 	if !w.part.transient {
-		w.run.caution.relax(w.now-w.hungAt, w.part.timeout)
+		w.run.limits.relax(w.now-w.hungAt, w.part.timeout)
 	}
 }
 
@@ -151,8 +151,8 @@ func (w *watchdog) checkHung(x *executor, waited time.Duration) {
 	r := w.runners[x.place]
 	// Finish may take as long as the state is large, and a rollback would only repeat it.
 	mayRollBack := waited > w.part.timeout && !x.finishing.Load() && !w.rollbackLosesTuples()
-	if mayRollBack && x.stuckFor >= w.run.caution.callLimit(w.part.timeout) {
-		w.run.caution.hangs++
+	if mayRollBack && x.stuckFor >= w.run.limits.callLimit(w.part.timeout) {
+		w.run.limits.hangs++
 		w.stop(r.Failure(fmt.Errorf("a checkpoint timed out: task %d has not returned from a call for %v", r.ID, x.stuckFor)))
 	}
 	w.warn(w.name(r.ID), r.Logger, "a call of the component has not returned within the message time-out", "after", x.stuckFor)
@@ -244,7 +244,7 @@ func (w *watchdog) endDrain() {
 	}
 	for _, s := range w.spouts {
 		s.mu.Lock()
-		trees += int64(s.shown.pending)
+		trees += int64(s.published.pending)
 		s.mu.Unlock()
 	}
 	for _, b := range w.bolts {

@@ -56,7 +56,7 @@ func (p *proxy) apply(f *frame, pause bool) {
 			}
 		case recordTree:
 			id := uint64(p.link.generation)<<generationShift | f.u64()
-			p.root = p.Plant(id)
+			p.root = p.StartTree(id)
 		default:
 			p.applyRare(kind, f)
 		}

@@ -8,14 +8,13 @@ import (
 
 // outputs are a task's streams and links to other tasks, and its buffered acks.
 type outputs struct {
-	streams   []Stream
-	links     []*Link
-	overdrawn []*Link
-	ahead     bool             // See SetAhead.
-	acks      [][]tuple.Anchor // acks has one buffer for each spout task.
-	// buried says that a dead letter must be stored before the acks are sent.
-	unstoredLetters bool                   // A dead letter must be stored before the acks leave.
-	replayNotes     map[uint64]*ReplayNote // by dead letter
+	streams         []Stream
+	links           []*Link
+	overdrawn       []*Link
+	ahead           bool                   // See SetAhead.
+	acks            [][]tuple.Anchor       // acks has one buffer for each spout task.
+	unstoredLetters bool                   // This is set if a dead letter must be stored before the acks are sent.
+	replayNotes     map[uint64]*ReplayNote // replayNotes is keyed by dead letter.
 	random          uint64
 	scratch         []byte
 }

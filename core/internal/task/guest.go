@@ -23,7 +23,7 @@ func DrainTime(p *graph.Plan) time.Duration { return p.Settings.Timeout * 7 / 8 
 // A Guest is a task whose code runs in a JVM.
 //
 // Storm's emit returns the receiving tasks at once, so a guest chooses them itself. A bolt may
-// keep a tuple for any time, so a guest also keeps its tuples' anchors, and draws its own edges.
+// openTree a tuple for any time, so a guest also keeps its tuples' anchors, and draws its own edges.
 // The engine holds nothing for a tuple that is in the JVM. It still owns the links with their
 // credit, the ledgers and the checkpoints.
 //
@@ -62,7 +62,7 @@ func (g Guest) Deliver(edge, to int, row []tuple.Value, anchors []tuple.Anchor) 
 }
 
 // StartTree opens a spout's tree, which has no edge yet. It keeps no values, since the guest replays by itself.
-func (g Guest) Plant(id uint64) (root uint64) { return g.streams[0].keep(nil, Root{ID: id}, 0) }
+func (g Guest) StartTree(id uint64) (root uint64) { return g.streams[0].openTree(nil, Root{ID: id}, 0) }
 
 // Tracks reports whether a root belongs to one of the topology's spouts. A root that comes
 // from a stored tuple may not.

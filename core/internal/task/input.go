@@ -162,11 +162,11 @@ func (t *Task) leave(b *tuple.Batch, c *Cursor, first Cursor) {
 
 // conclude ends the Execute of a tuple that failed, caused a misuse, or is held.
 func (t *Task) conclude(err error) {
-	if t.misuse != nil && (err == nil || t.doomed) && !IsFatal(err) {
+	if t.misuse != nil && (err == nil || t.rejecting) && !IsFatal(err) {
 		err = t.misuse
 	}
-	if t.doomed {
-		t.doom(false)
+	if t.rejecting {
+		t.setRejecting(false)
 	}
 	if err != nil && t.Keeper != nil && !t.Keeper.Undo() {
 		err = t.failedWithoutBackup(err)
@@ -204,7 +204,9 @@ func (t *Task) failedWithoutBackup(err error) error {
 
 // setRejecting keeps a tuple that the engine is going to reject from emitting or changing state. Such
 // an effect would turn the rejection into a failure, which every replay would repeat.
-func (t *Task) doom(doomed bool) { t.doomed, t.muted, t.Keeper.ReadOnly = doomed, doomed, doomed }
+func (t *Task) setRejecting(rejecting bool) {
+	t.rejecting, t.muted, t.Keeper.ReadOnly = rejecting, rejecting, rejecting
+}
 
 func (t *Task) settle(in *Input, anchors []tuple.Anchor, err error, effects bool) {
 	if effects && err != nil && IsRejection(err) && !errors.As(err, new(Undone)) && t.Plan.Settings.ExactlyOnce && !t.Node.Transient {

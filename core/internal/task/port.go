@@ -17,12 +17,12 @@ import (
 // the batch. Each call or copy that this saves is a tenth of what a tuple costs.
 type Port struct {
 	task    *Task
-	short   *route // fast is the route if the fast path applies, and otherwise nil.
+	fast    *route // fast is the route if the fast path applies, and otherwise nil.
 	only    *Link  // only is that route's link, if it has only one link and no key.
 	key     *string
 	source  tuple.Source
 	input   uint16
-	void    bool // unused says that the stream has no subscriber, and starts no tree.
+	unused  bool // unused says that the stream has no subscriber, and starts no tree.
 	value   unsafe.Pointer
 	stream  *Stream
 	binding tuple.Binding // binding is nil if the type is Row.
@@ -36,7 +36,7 @@ func (p *Port) Open(t *Task, stream string, typ reflect.Type, variable unsafe.Po
 	if s == nil || stream == graph.DeadStream {
 		return errors.New("the component declares no such stream")
 	}
-	p.row = apart[tuple.Value](len(s.Fields))
+	p.row = padded[tuple.Value](len(s.Fields))
 	if typ == reflect.TypeFor[Row]() {
 		return nil
 	}
@@ -47,13 +47,13 @@ func (p *Port) Open(t *Task, stream string, typ reflect.Type, variable unsafe.Po
 		return fmt.Errorf("%s lacks some of the fields %q", typ, tuple.Names(s.Fields))
 	}
 	if s.plain && p.binding.Flat() {
-		p.chooseWay()
+		p.chooseFastPath()
 	}
 	return nil
 }
 
-func (p *Port) chooseWay() {
-	p.void = len(p.stream.routes) == 0 && p.task.Trees == nil
+func (p *Port) chooseFastPath() {
+	p.unused = len(p.stream.routes) == 0 && p.task.Trees == nil
 	if len(p.stream.routes) != 1 {
 		return
 	}
@@ -64,12 +64,12 @@ func (p *Port) chooseWay() {
 		p.only = r.links[0]
 	}
 	if p.key != nil || r.kind == graph.Shuffle {
-		p.short, p.input, p.source = r, r.input, p.binding.Source(p.value)
+		p.fast, p.input, p.source = r, r.input, p.binding.Source(p.value)
 	}
 }
 
 // padded returns a slice that shares no cache line with another object.
-func apart[T any](n int) []T {
+func padded[T any](n int) []T {
 	spare := int(unsafe.Sizeof(tuple.Pad{})/unsafe.Sizeof(*new(T))) + 1
 	return make([]T, n+2*spare)[spare : spare+n : spare+n]
 }
@@ -77,7 +77,7 @@ func apart[T any](n int) []T {
 // Emit sends the variable's value, anchored to the current tuple.
 func (p *Port) Emit() {
 	t, l, header := p.task, p.only, tuple.Row{Input: p.input}
-	switch r := p.short; {
+	switch r := p.fast; {
 	case r == nil || t.muted:
 		p.emitRow()
 		return
@@ -108,7 +108,7 @@ func (p *Port) Emit() {
 		b.Weight += p.binding.WriteFlat(row, p.value)
 	}
 	if t.Trees != nil {
-		p.stream.plantIn(b, row)
+		p.stream.startTreeIn(b, row)
 	} else if len(t.anchors) > 0 {
 		t.anchor(b)
 	}
@@ -118,7 +118,7 @@ func (p *Port) Emit() {
 }
 
 func (p *Port) emitRow() {
-	if p.void && !p.task.muted && p.task.watcher.Load() == nil {
+	if p.unused && !p.task.muted && p.task.watcher.Load() == nil {
 		p.task.Emitted++
 	} else if err := p.fill(); err != nil {
 		p.task.Misuse(err)

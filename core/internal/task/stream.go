@@ -89,7 +89,7 @@ func (s *Stream) Emit(row []tuple.Value) {
 		}
 	case t.Trees != nil:
 		t.Emitted++
-		s.plant(row, t.NextID, 0)
+		s.startTree(row, t.NextID, 0)
 	default:
 		t.Emitted++
 		s.route(row, 0)
@@ -117,7 +117,7 @@ func (s *Stream) send(row []tuple.Value, d Delivery) error {
 	}
 	switch {
 	case t.Trees != nil && !d.Unanchored:
-		s.plant(row, d.ID, d.Task)
+		s.startTree(row, d.ID, d.Task)
 	case d.Unanchored || d.Anchors != nil:
 		return s.routeUnder(d.Anchors, row, d.Task)
 	default:

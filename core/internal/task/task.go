@@ -46,11 +46,11 @@ type Hooks struct {
 
 	// Batches takes the place of Execute in a guest. It settles the rows itself, now or later.
 	Batches func([]*tuple.Batch) error
-	// Lingers reports whether a guest whose input has ended should get more time.
+	// Lingers reports whether a guest whose input has ended should keep running for now.
 	Lingers func() bool
 }
 
-// A Host is the engine, as a task needs it.
+// A Host is the part of the engine that a task calls.
 type Host interface {
 	Ack(spout int, acks []tuple.Anchor)
 	Fail(t *Task, f *Failure, trees []tuple.Anchor)
@@ -72,28 +72,29 @@ type Config struct {
 	Plan      *graph.Plan
 	Node      *graph.Node
 	ID, Index int
-	Spouts    []int // the ids of all spout tasks that can be acked, by their number in a tuple tree
-	Host      Host
-	Inbox     *Inbox
-	Context   context.Context
-	Logger    *slog.Logger
-	Tap       Tap
-	Worker    *Worker
+	// Spouts has the ids of all spout tasks that can be acked. The index is the spout's number in a root.
+	Spouts  []int
+	Host    Host
+	Inbox   *Inbox
+	Context context.Context
+	Logger  *slog.Logger
+	Tap     Tap
+	Worker  *Worker
 
-	Checkpointed bool              // barriers pass this task
-	Reopened     bool              // after a rollback
-	Restored     map[string][]byte // what the component's tasks saved
-	SealedBy     string            // a bolt downstream that an earlier run finished
+	Checkpointed bool              // Checkpointed says that barriers pass this task.
+	Reopened     bool              // Reopened says that the task is opened after a rollback.
+	Restored     map[string][]byte // Restored holds the positions that the component's tasks saved.
+	SealedBy     string            // SealedBy names a bolt downstream that an earlier run finished, if any.
 	Pins         map[string]string
-	Checking     bool // it is opened only to learn the shapes of its states
+	Checking     bool // Checking says that the task is opened only to learn the shapes of its states.
 }
 
 // A Worker is what the tasks of one attempt on one worker have in common.
 type Worker struct {
 	Tasks  []int
-	Port   int // 0 in a local run
+	Port   int // Port is 0 in a local run.
 	Logger *slog.Logger
-	Shared sync.Map // for components whose tasks share a resource
+	Shared sync.Map // Shared is for components whose tasks share a resource.
 }
 
 // Counts are a task's totals.
@@ -123,7 +124,7 @@ type Task struct {
 	EventTime
 	ended bool
 
-	// These are set until the task is open, and are fixed from then on.
+	// These are set while the task opens, and are fixed from then on.
 	Instance
 	inputs []input
 
@@ -133,24 +134,24 @@ type Task struct {
 	Config
 }
 
-// A call is what a task knows only until the component's code returns.
+// A call holds what is valid only until the component's code returns.
 type call struct {
-	In      Input // the tuple at hand; its Edge is nil outside Execute
-	anchors []tuple.Anchor
-	effects int64 // Emitted, before the tuple at hand
-	unusual bool  // misuse or holding is set
-	doomed  bool  // the tuple is going to be rejected
-	misuse  error
-	holding *Held
-	reached []int  // not nil during Send
-	NextID  uint64 // for the next tree that Emit starts
-	keyText []byte // holds the key in scope
+	In        Input // In is the current tuple. Its Edge is nil outside Execute.
+	anchors   []tuple.Anchor
+	effects   int64 // effects is the value of Emitted before the current tuple.
+	unusual   bool  // unusual says that misuse or holding is set.
+	rejecting bool  // rejecting says that the tuple is going to be rejected.
+	misuse    error
+	holding   *Held
+	reached   []int  // reached collects the receiving tasks during Send, and is nil otherwise.
+	NextID    uint64 // NextID is the message id for the next tree that Emit starts.
+	keyText   []byte // keyText is the buffer for the key in scope.
 }
 
 // An Instance is the author's code in one task, and the state that it has opened.
 type Instance struct {
 	Hooks                    Hooks
-	Keeper                   *state.Keeper // nil without keyed state
+	Keeper                   *state.Keeper // Keeper is nil without keyed state.
 	ClockTimers, EventTimers *state.Timers
 	handlers                 map[string]Handler
 	listeners                map[string]func(tuple.Value) error
@@ -160,14 +161,14 @@ type input struct {
 	edge   *graph.Edge
 	width  int
 	hasKey bool
-	keyAt  int // of a key of one field, or -1
+	keyAt  int // keyAt is the key's position if the key has one field, and otherwise -1.
 }
 
 // New returns a task that has no subscribers and is not open.
 func New(c Config) *Task {
 	t := &Task{
 		Config: c, muted: true,
-		outputs:   outputs{random: rand.Uint64(), acks: apart[[]tuple.Anchor](len(c.Spouts))},
+		outputs:   outputs{random: rand.Uint64(), acks: padded[[]tuple.Anchor](len(c.Spouts))},
 		EventTime: EventTime{InputWatermark: NoWatermark, Watermark: NoWatermark},
 		Instance:  Instance{handlers: map[string]Handler{}, listeners: map[string]func(tuple.Value) error{}},
 	}
@@ -191,8 +192,8 @@ func New(c Config) *Task {
 	return t
 }
 
-// OpenState gives a task that is not yet open its keyed state and timers. Of c it needs
-// only where the state is kept, and Broken.
+// OpenState gives a task that is not yet open its keyed state and timers. The caller sets the
+// fields of c that say where the state is kept, and Broken. OpenState sets the others.
 func (t *Task) OpenState(c state.Config) (err error) {
 	broken := c.Broken
 	c.Component, c.Index, c.Tasks = t.Node.ID, t.Index, t.Node.Parallelism
@@ -227,7 +228,7 @@ func (t *Task) End() {
 // Ended reports whether End was called.
 func (t *Task) Ended() bool { return t.ended }
 
-// Mute says whether emitting is an error, and returns what it said before.
+// Mute sets whether emitting is an error, and returns the previous setting.
 func (t *Task) Mute(muted bool) (was bool) {
 	was, t.muted = t.muted, muted
 	return was
@@ -240,7 +241,7 @@ func (t *Task) Misuse(err error) {
 		if state.Permanent(err) {
 			err = Rejection{err}
 			if t.In.Edge != nil {
-				t.doom(true)
+				t.setRejecting(true)
 			}
 		}
 		t.misuse, t.unusual = err, true
@@ -261,7 +262,8 @@ func (t *Task) Guard(f func() error) (err error) {
 	defer func() {
 		t.Inbox.Pulse.Enter(place)
 		if p := recover(); p != nil {
-			err, t.anchors, t.reached = &Panic{p, debug.Stack()}, nil, nil
+			err = &Panic{p, debug.Stack()}
+			t.anchors, t.reached = nil, nil
 		}
 		if t.misuse != nil {
 			err = t.misuse
@@ -278,14 +280,14 @@ func (t *Task) Guard(f func() error) (err error) {
 	return f()
 }
 
-// Do is Guard for code whose error has no caller to go to.
+// Do is Guard for code that has no caller to return an error to. It reports the error to the host.
 func (t *Task) Do(f func() error) {
 	if err := t.Guard(f); err != nil {
 		t.Host.Fail(t, t.Failure(err), nil)
 	}
 }
 
-// Wake has a sleeping spout's Next called again.
+// Wake makes the engine call a sleeping spout's Next again.
 func (t *Task) Wake() {
 	if !t.woken.Load() && !t.woken.Swap(true) {
 		t.Inbox.Poke()
@@ -295,7 +297,7 @@ func (t *Task) Wake() {
 // TakeWake reports whether the task was woken since the last call.
 func (t *Task) TakeWake() bool { return t.woken.Load() && t.woken.Swap(false) }
 
-// Post has Do run f on the task's goroutine, unless the task has ended by then.
+// Post runs f through Do on the task's goroutine, unless the task has ended by then.
 func (t *Task) Post(f func() error) {
 	t.Inbox.Call(func() {
 		if !t.ended {
@@ -305,7 +307,7 @@ func (t *Task) Post(f func() error) {
 	})
 }
 
-// Failure places an error at this task.
+// Failure wraps an error with this task's component and id.
 func (t *Task) Failure(err error) *Failure {
 	return &Failure{Component: t.Node.ID, Task: t.ID, Err: err}
 }

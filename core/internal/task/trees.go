@@ -32,17 +32,17 @@ func (t *Task) RootValues(root uint64) []tuple.Value {
 }
 
 // startTree emits a row as the root of a new tree.
-func (s *Stream) plant(row []tuple.Value, id uint64, target int) {
-	s.grow(s.keep(row, Root{ID: id, Stream: uint16(s.index), Task: uint16(target)}, 0), row, target)
+func (s *Stream) startTree(row []tuple.Value, id uint64, target int) {
+	s.emitRoot(s.openTree(row, Root{ID: id, Stream: uint16(s.index), Task: uint16(target)}, 0), row, target)
 }
 
 // startTreeIn makes the last row of b the root of a new tree.
-func (s *Stream) plantIn(b *tuple.Batch, row []tuple.Value) {
+func (s *Stream) startTreeIn(b *tuple.Batch, row []tuple.Value) {
 	edge := s.task.newEdge()
-	b.Anchors = append(b.Anchors, tuple.Anchor{Root: s.keep(row, Root{ID: s.task.NextID, Stream: uint16(s.index)}, edge), Edge: edge})
+	b.Anchors = append(b.Anchors, tuple.Anchor{Root: s.openTree(row, Root{ID: s.task.NextID, Stream: uint16(s.index)}, edge), Edge: edge})
 }
 
-func (s *Stream) keep(row []tuple.Value, entry Root, edge uint64) (root uint64) {
+func (s *Stream) openTree(row []tuple.Value, entry Root, edge uint64) (root uint64) {
 	t := s.task
 	root = t.Trees.Open(entry, edge)
 	at := ledger.Slot(root) * t.widest
@@ -56,7 +56,7 @@ func (s *Stream) keep(row []tuple.Value, entry Root, edge uint64) (root uint64) 
 	return root
 }
 
-func (s *Stream) grow(root uint64, row []tuple.Value, target int) {
+func (s *Stream) emitRoot(root uint64, row []tuple.Value, target int) {
 	t := s.task
 	t.root[0] = tuple.Anchor{Root: root}
 	t.anchors = t.root[:]
@@ -95,7 +95,7 @@ func (s *Stream) Adopt(row []tuple.Value, target int) (root uint64, err error) {
 	if err := s.check(Delivery{Task: target}); err != nil {
 		return 0, fmt.Errorf("emit on stream %q: %w", s.Name, err)
 	}
-	root = s.keep(row, Root{Stream: uint16(s.index), Task: uint16(target)}, 0)
+	root = s.openTree(row, Root{Stream: uint16(s.index), Task: uint16(target)}, 0)
 	s.task.Trees.Fail(root)
 	return root, nil
 }
@@ -109,7 +109,7 @@ func (t *Task) Replay(failed uint64) {
 	if t.Tap != nil {
 		t.Tap(t, s.Stream, t.RootValues(root))
 	}
-	s.grow(root, t.RootValues(root), int(r.Task))
+	s.emitRoot(root, t.RootValues(root), int(r.Task))
 }
 
 // ack buffers acks by spout task. The acks of one tree tend to be consecutive, and

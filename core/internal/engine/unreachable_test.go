@@ -14,7 +14,7 @@ func TestAWorkerIsReportedWhileTriesToReachItFail(t *testing.T) {
 		r.failed("no longer needed")
 		for range 10 {
 			r.failed("cut off")
-			time.Sleep(meetTimeout + time.Second)
+			time.Sleep(connectTimeout + time.Second)
 		}
 		r.connected("cut off")
 		r.connected("never failed")

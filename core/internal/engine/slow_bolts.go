@@ -54,7 +54,7 @@ func (w *watchdog) checkQueues(waited time.Duration) {
 		}
 	}
 	if worst.window > 0 && w.mayRollBackQueues(waited) {
-		w.narrow(int64(worst.window))
+		w.limitWindows(int64(worst.window))
 		w.stop(&task.Failure{Component: w.run.plan.NodeOf(worst.slow).ID, Task: worst.slow, Err: fmt.Errorf(
 			"a checkpoint timed out: task %d has slowed down, and %d tuples, about %v of work, wait for it; it goes on with shorter queues",
 			worst.slow, worst.tuples, worst.work)})

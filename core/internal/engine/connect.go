@@ -14,7 +14,7 @@ import (
 )
 
 // connectTimeout is how long one try at connecting waits for a worker.
-const meetTimeout = 5 * time.Second
+const connectTimeout = 5 * time.Second
 
 // Two workers are neighbours if their tasks share a link, or if one of them is the leader. Neighbours
 // share a connection for tuples, the data channel. A worker also dials a connection of its own to another
@@ -31,11 +31,11 @@ const (
 // The followers first dial only the leader. Once all have connected, the leader picks a session number,
 // and the other neighbours connect under that number. If each pair connected by itself, three workers
 // could keep ending each other's new sessions for ever.
-func (s *session) meet() error {
+func (s *session) connect() error {
 	if len(s.peers) == 0 {
 		return nil
 	}
-	if err := s.gather(); err != nil {
+	if err := s.handshake(); err != nil {
 		return err
 	}
 	neighbours := s.run.place.neighbours(s.part.nodes)
@@ -45,12 +45,12 @@ func (s *session) meet() error {
 	return s.connectAll(others)
 }
 
-func (s *session) gather() error {
+func (s *session) handshake() error {
 	if !s.leads() {
 		if err := s.connectAll(s.peers[:1]); err != nil {
 			return err
 		}
-		s.leader().note(note{Kind: noteSession, Hello: s.hello()})
+		s.leader().sendControl(control{Kind: controlSession, Hello: s.hello()})
 		n, err := s.next()
 		s.number = n.Number
 		return err
@@ -69,17 +69,17 @@ func (s *session) gather() error {
 		return err
 	}
 	s.number = rand.Uint64()
-	s.order(note{Kind: noteSession, Number: s.number})
+	s.order(control{Kind: controlSession, Number: s.number})
 	return nil
 }
 
 // connectAll tries all peers at once, so that every unreachable peer is found.
 // In each pair, the worker with the higher index dials the other.
 func (s *session) connectAll(peers []*peer) error {
-	ctx, cancel := context.WithTimeout(s.ctx, meetTimeout)
+	ctx, cancel := context.WithTimeout(s.ctx, connectTimeout)
 	defer cancel()
 	go func() {
-		pause(ctx, meetTimeout, s.run.draining)
+		pause(ctx, connectTimeout, s.run.draining)
 		cancel()
 	}()
 	var connecting sync.WaitGroup
@@ -100,7 +100,7 @@ func (s *session) connectAll(peers []*peer) error {
 	if at := slices.IndexFunc(errs, task.IsFatal); at >= 0 {
 		return errs[at]
 	}
-	if at := slices.IndexFunc(errs, isPeers); at >= 0 {
+	if at := slices.IndexFunc(errs, isPeerError); at >= 0 {
 		return errs[at]
 	}
 	return nil
@@ -137,7 +137,7 @@ func (s *session) dialOwn() {
 			return
 		case p := <-s.dials:
 			s.goroutines.Go(func() {
-				ctx, cancel := context.WithTimeout(s.ctx, meetTimeout)
+				ctx, cancel := context.WithTimeout(s.ctx, connectTimeout)
 				defer cancel()
 				conn := p.own()
 				if err := p.connected(conn, s.run.place.endpoint.Connect(ctx, conn, p.addr, s.slot(s.self, ownChannel), s.number)); err != nil {

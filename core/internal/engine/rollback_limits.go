@@ -6,7 +6,7 @@ import "time"
 // same tuples again, so an attempt with the same limits would fail in the same way.
 // Two goroutines use them, never at the same time: the one that supervises the lasting
 // part, and that part's watchdog.
-type caution struct {
+type rollbackLimits struct {
 	// After a bolt has fallen behind, every bolt's window is limited until it has
 	// executed as many tuples as it had received since the last checkpoint. By then
 	// the bolt has reached the slow tuples, and its meter has measured them.
@@ -18,28 +18,30 @@ type caution struct {
 	hangs int
 }
 
-func (c *caution) callLimit(timeout time.Duration) time.Duration { return timeout << min(c.hangs, 8) }
+func (c *rollbackLimits) callLimit(timeout time.Duration) time.Duration {
+	return timeout << min(c.hangs, 8)
+}
 
 // relax forgets the hangs once no task has hung for ten times the call limit.
-func (c *caution) relax(calm, timeout time.Duration) {
+func (c *rollbackLimits) relax(calm, timeout time.Duration) {
 	if calm/10 > c.callLimit(timeout) {
 		c.hangs = 0
 	}
 }
 
 // limitWindows limits the next attempt's windows. If several workers ask, the smallest window wins.
-func (a *attempt) narrow(window int64) {
+func (a *attempt) limitWindows(window int64) {
 	for {
-		old := a.deadlines.narrowTo.Load()
-		if old != 0 && old <= window || a.deadlines.narrowTo.CompareAndSwap(old, window) {
+		old := a.deadlines.nextWindow.Load()
+		if old != 0 && old <= window || a.deadlines.nextWindow.CompareAndSwap(old, window) {
 			return
 		}
 	}
 }
 
 // update adjusts the limits by how far a stopped attempt got.
-func (c *caution) learn(a *attempt) {
-	window := int(a.deadlines.narrowTo.Load())
+func (c *rollbackLimits) update(a *attempt) {
+	window := int(a.deadlines.nextWindow.Load())
 	tuples := map[int]int64{}
 	for id, b := range a.bolts {
 		p := b.progress()
@@ -58,9 +60,9 @@ func (c *caution) learn(a *attempt) {
 }
 
 // apply limits the window of a new attempt's bolt, if that is still needed.
-func (c *caution) apply(b *bolt) {
-	b.narrowFor = c.tuples[b.ID]
-	if b.narrowFor > 0 {
+func (c *rollbackLimits) apply(b *bolt) {
+	b.limitedFor = c.tuples[b.ID]
+	if b.limitedFor > 0 {
 		b.meter.Limit(c.window)
 	}
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/gust-stream/gust/core/internal/tuple"
 )
 
-// published is what a task's goroutine shows to others, under runner.mu. It is
-// brought up to date for each batch, so a tuple costs nothing.
-type published struct {
+// publishedMetrics is what a task's goroutine shows to other goroutines, under runner.mu. It is
+// updated once for each batch, so it adds no cost to a tuple.
+type publishedMetrics struct {
 	counts        task.Counts
 	timedOut      int64
 	lastTimeout   time.Time
@@ -29,7 +29,7 @@ type published struct {
 	failure       figures.Failure
 
 	// These are for a bolt's progress, which documents them.
-	saved, committed int64 // tuples executed before the last barrier, and before the last committed one
+	saved, committed int64 // These count the tuples executed before the last barrier, and before the last committed one.
 	arrived          time.Duration
 	window           int
 }
@@ -37,8 +37,10 @@ type published struct {
 func (r *runner) publish() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	p := &r.shown
-	p.counts, p.held, p.heldSince, p.watermark, p.partition = r.Counts, r.Held(), r.HeldSince(), r.Watermark, r.Slowest
+	p := &r.published
+	p.counts = r.Counts
+	p.held, p.heldSince = r.Held(), r.HeldSince()
+	p.watermark, p.partition = r.Watermark, r.Slowest
 	p.inputLevels = append(p.inputLevels[:0], r.inputLevels...)
 	if r.Trees != nil {
 		p.pending = r.Trees.Len()
@@ -48,12 +50,12 @@ func (r *runner) publish() {
 	}
 }
 
-// observe takes note of a batch that a bolt has executed in so much time of its own.
+// observe records a batch that a bolt has executed. took is the time in the bolt's own code.
 func (b *bolt) observe(in *inlink, batch *tuple.Batch, took time.Duration) {
 	rows := int64(len(batch.Rows))
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	p := &b.shown
+	p := &b.published
 	p.counts, p.arrived, p.window = b.Counts, batch.Arrived, batch.Window
 	p.latency[figures.BucketOf(took/time.Duration(rows))] += rows
 	input := in.input
@@ -65,7 +67,7 @@ func (b *bolt) observe(in *inlink, batch *tuple.Batch, took time.Duration) {
 			p.received[input]++
 		}
 	}
-	// A guest's rows have a key only where it has filled one in.
+	// A guest's row has a key only if the guest has filled one in.
 	if e, hash := b.Node.In[input], batch.Rows[rows-1].Hash; len(e.Keys) > 0 && (b.Node.Guest == nil || hash != 0) {
 		if e.Grouping.Kind == graph.PartialKey {
 			hash = tuple.InGroup(hash, 0) // The two hashes of a key differ only in their key group.
@@ -84,46 +86,6 @@ func onlyInput(n, sender *graph.Node) int {
 	return first
 }
 
-// A majority finds the key that most samples have, if there is one, by Boyer and
-// Moore's vote. Old samples fade, so that it follows a change.
-type majority struct {
-	hash          uint32
-	key           []tuple.Value
-	lead          int
-	hits, samples int // since it has led
-}
-
-const fadeAfter, leastSamples = 256, 24
-
-func (m *majority) sample(hash uint32, row []tuple.Value, keys []int) {
-	if m.lead == 0 && (hash != m.hash || m.key == nil) {
-		m.hash, m.key, m.hits, m.samples = hash, m.key[:0], 0, 0
-		for _, at := range keys {
-			m.key = append(m.key, row[at])
-		}
-	}
-	m.samples++
-	if hash == m.hash {
-		m.hits, m.lead = m.hits+1, m.lead+1
-	} else {
-		m.lead--
-	}
-	if m.samples == fadeAfter {
-		m.hits, m.samples, m.lead = m.hits/2, m.samples/2, m.lead/2
-	}
-}
-
-func (m *majority) hotKey() figures.HotKey {
-	if m.samples < leastSamples || 2*m.hits <= m.samples {
-		return figures.HotKey{}
-	}
-	parts := make([]string, len(m.key))
-	for i, v := range m.key {
-		parts[i] = clip(v.String(), 200)
-	}
-	return figures.HotKey{Key: strings.Join(parts, ", "), Share: float64(m.hits) / float64(m.samples)}
-}
-
 func clip(text string, limit int) string {
 	if len(text) > limit {
 		text = text[:limit] + "…"
@@ -131,45 +93,7 @@ func clip(text string, limit int) string {
 	return strings.ToValidUTF8(text, "\uFFFD")
 }
 
-// A probe is one of the trees whose time to its ack is measured.
-type probe struct {
-	root   uint64
-	opened time.Duration
-}
-
-const maxProbes, probeEvery = 32, time.Millisecond
-
-// nextProbe returns the tree that an emit would open now, if one is due to be timed.
-// s is nil for an executor of bolts.
-func (s *spout) nextProbe() probe {
-	if s == nil || s.Trees == nil || s.probeAt > s.executor.now || len(s.probes) >= maxProbes {
-		return probe{}
-	}
-	return probe{s.Trees.NextRoot(), s.executor.now}
-}
-
-// keepProbe times that tree, if it has been opened since.
-func (s *spout) keepProbe(p probe) {
-	if p.root != 0 && s.Trees.IsOpen(p.root) {
-		s.probes, s.probeAt = append(s.probes, p), p.opened+probeEvery
-	}
-}
-
-// endProbes times the trees that the latest acks have completed. One that has
-// failed is no longer among them.
-func (s *spout) endProbes() {
-	s.probes = slices.DeleteFunc(s.probes, func(p probe) bool {
-		if s.Trees.IsOpen(p.root) {
-			return false
-		}
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.shown.latency[figures.BucketOf(s.executor.now-p.opened)]++
-		return true
-	})
-}
-
-// Figures returns what this worker's tasks have done.
+// Figures returns the metrics of this worker's tasks.
 func (r *Run) Figures() figures.Worker {
 	r.mu.Lock()
 	w := figures.Worker{At: time.Now(), Timeout: r.plan.Settings.Timeout, Checkpoint: r.lastCommit, Rollbacks: r.rollbacks, Failure: r.failure}
@@ -212,7 +136,7 @@ func (r *runner) figures() figures.Task {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	p, c := &r.shown, r.shown.counts
+	p, c := &r.published, r.published.counts
 	f.Total = figures.Totals{
 		Over: watch.Now(), Emitted: c.Emitted, Executed: c.Executed, Acked: c.Acked, Failed: c.Failed, TimedOut: p.timedOut, Rejected: c.Rejected,
 		Received: slices.Clone(p.received), Busy: watch.Read(&r.Busy), Blocked: watch.Read(&r.Blocked), Latency: figures.Histogram{},
@@ -222,7 +146,10 @@ func (r *runner) figures() figures.Task {
 			f.Total.Latency[bucket] = count
 		}
 	}
-	f.Pending, f.Held, f.StateBytes, f.HotKey, f.Failure = p.pending, p.held, int64(p.stateBytes), p.keys.hotKey(), p.failure
+	f.Pending, f.Held = p.pending, p.held
+	f.StateBytes = int64(p.stateBytes)
+	f.HotKey = p.keys.hotKey()
+	f.Failure = p.failure
 	f.LastTimeout = p.lastTimeout
 	if p.held > 0 {
 		f.HeldFor = f.Total.Over - p.heldSince

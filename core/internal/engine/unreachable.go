@@ -12,7 +12,7 @@ import (
 
 // forgetFailure is how long a failure to connect stays reported if no other follows. A
 // worker that is still needed is tried again much sooner.
-const forgetFailure = 3 * meetTimeout
+const forgetFailure = 3 * connectTimeout
 
 // reach records which workers this one has failed to connect to. It lasts as long as the
 // run, so a fault stays reported while one try follows another.
