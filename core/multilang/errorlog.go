@@ -11,7 +11,7 @@ import (
 // its traces would then push out the task's own line, which has the tuple. The zero value is ready.
 type errorLog struct {
 	limit   *rate.Limiter
-	skipped int // since the last one that was logged
+	skipped int // skipped counts the errors since the last one that was logged.
 }
 
 const errorBurst, errorInterval = 5, 10 * time.Second

@@ -49,8 +49,8 @@ type replayer struct {
 	*session
 	store   deadletter.Store
 	tracker *replayTracker
-	ended   string // the id of a request that needs no more work
-	readErr error  // why the last step could not read its dead letters, or nil
+	ended   string // ended is the id of a request that needs no more work.
+	readErr error  // readErr is why the last step could not read its dead letters, or nil.
 }
 
 // startSpoutsAndReplays lets the spouts start. A replay that is waiting comes first,

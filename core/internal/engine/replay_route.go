@@ -30,7 +30,7 @@ type letterRouter struct {
 	plan *graph.Plan
 	// finished has, for a component, a bolt that has closed its results and that its tuples would reach.
 	finished map[*graph.Node]string
-	spout    int    // the number of task.NoSpout
+	spout    int    // spout is the number of task.NoSpout.
 	serial   uint64 // It starts at random, since notes on an earlier session's dead letters may still come.
 }
 

@@ -12,9 +12,9 @@ const letterMessage = "__dead_letter"
 // A letterInput is a dead letter as its task gets it.
 type letterInput struct {
 	ID    uint64
-	Input int // among a bolt's inputs, or among a spout's streams
+	Input int // Input is an index into a bolt's inputs, or into a spout's streams.
 	Hash  uint32
-	Row   []byte // an encoded list, so that this struct does not count towards its depth
+	Row   []byte // Row is an encoded list, so that this struct does not count towards its depth.
 }
 
 func (in letterInput) message() tuple.Value {

@@ -16,16 +16,16 @@ const maxRecordedCause = 300
 // A replayTracker turns the tasks' notes on replayed dead letters into records. The replayer begins
 // each step and waits for its outcome. The coordinator calls record and publish in each checkpoint.
 type replayTracker struct {
-	timeout   time.Duration // for a tree that makes no progress
-	committed chan struct{} // gets a token after each checkpoint
+	timeout   time.Duration // timeout is how long a tree may make no progress.
+	committed chan struct{} // committed gets a token after each checkpoint.
 
 	mu          sync.Mutex
 	replay      string
-	open        map[uint64]*openLetter // by id
-	heardAt     time.Time              // of the last note
-	kept        []string               // a reason for each dead letter of the step that stays one
-	tooLate     bool                   // a task's input had ended
-	unpublished *deadletter.Record     // nil if there is nothing to publish
+	open        map[uint64]*openLetter // open is keyed by id.
+	heardAt     time.Time              // heardAt is the time of the last note.
+	kept        []string               // kept has a reason for each of the step's dead letters that stays a dead letter.
+	tooLate     bool                   // tooLate says that a task's input had ended.
+	unpublished *deadletter.Record     // unpublished is nil if there is nothing to publish.
 }
 
 // An openLetter is a dead letter in flight, with the sum of its notes.

@@ -29,7 +29,7 @@ type cell[V any] struct {
 	value  V
 }
 
-// With a merge function, an entry is stored as numbered operands.
+// operands is the part of a cell for a state with a merge function. Such an entry is stored as numbered operands.
 type operands struct {
 	operand  uint64   // operand is the number of the operand that this cell writes.
 	absorbed []uint64 // absorbed lists the stored operands that are already merged into value.

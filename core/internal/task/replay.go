@@ -11,10 +11,10 @@ const NoSpout = 0
 // A ReplayNote is what one task has done for one replayed dead letter since its last snapshot.
 // The notes are part of the snapshot, so a checkpoint has a note exactly if it has the work.
 type ReplayNote struct {
-	Letter  uint64 // the dead letter's id in this replay, which is also the root of its tree
-	Started bool   // the task has taken the dead letter as its input
-	TooLate bool   // the task has not taken it, because its input had ended
-	Edges   uint64 // the XOR of its acks in the tree
+	Letter  uint64 // Letter is the dead letter's id in this replay, which is also the root of its tree.
+	Started bool   // Started says that the task has taken the dead letter as its input.
+	TooLate bool   // TooLate says that the task has not taken it, because its input had ended.
+	Edges   uint64 // Edges is the XOR of the task's acks in the tree.
 	// Cause is set if the dead letter was rejected again, or a tuple in its tree has failed.
 	Cause    string
 	Rejected bool
