@@ -117,7 +117,7 @@ func TestMetricsAreLimited(t *testing.T) {
 				t.Counter("hits", "page", fmt.Sprint(i))
 			}
 		},
-		"up to 200 bytes":         func(t *core.Task) { t.Gauge("level", "page", strings.Repeat("x", 201)) },
+		"up to 200 bytes":             func(t *core.Task) { t.Gauge("level", "page", strings.Repeat("x", 201)) },
 		"up to 100 lowercase letters": func(t *core.Task) { t.Gauge(strings.Repeat("x", 101)) },
 	} {
 		topology := core.NewTopology("t")
