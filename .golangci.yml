@@ -28,6 +28,7 @@ linters:
             - github.com/gust-stream/gust/core/figures
             - github.com/gust-stream/gust/core/internal/
             - github.com/gust-stream/gust/core/security
+            - github.com/gust-stream/gust/internal/deadletter
             - github.com/gust-stream/gust/internal/disk
             - github.com/gust-stream/gust/internal/nearest
             - github.com/gust-stream/gust/internal/settings
@@ -137,7 +138,7 @@ linters:
           files: ["${base-path}/core/{nimbus,scheduler,supervisor}/**", "!$test"]
           deny:
             - {pkg: github.com/gust-stream/gust/core/console, desc: *imports}
-            - {pkg: github.com/gust-stream/gust/core/internal/, desc: *imports}
+            - {pkg: github.com/gust-stream/gust/core/internal/engine, desc: *imports}
             - {pkg: github.com/gust-stream/gust/core/nimbus$, desc: *imports}
             - {pkg: github.com/gust-stream/gust/core/supervisor, desc: *imports}
             - {pkg: github.com/gust-stream/gust/core/worker, desc: *imports}

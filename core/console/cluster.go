@@ -1,5 +1,7 @@
 // Package console serves the page that shows a cluster's topologies, says why they
 // are slow or failing, and operates them. docs/console.md is the manual.
+//
+// This package is Gust's own machinery, and is not for authors of topologies.
 package console
 
 import (

@@ -1,5 +1,7 @@
 // Package figures holds what a running topology says of itself, as plain data, and
 // draws conclusions from it. Counts are exact: no tuple is sampled for them.
+//
+// This package is Gust's own machinery, and is not for authors of topologies.
 package figures
 
 import (

@@ -1,6 +1,8 @@
 // Package nimbus is the cluster's master. It takes topologies, over Storm's Thrift
 // service and its own, places their tasks, and moves those whose workers fail.
 // It is never on the data path: while it is down, only changes have to wait.
+//
+// This package is Gust's own machinery, and is not for authors of topologies.
 package nimbus
 
 import (
