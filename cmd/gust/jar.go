@@ -153,7 +153,7 @@ func (f *jarFlags) run(cmd *cobra.Command, flags *launch.Flags) error {
 	case !f.local:
 		return jar.Submit(first, second, p)
 	}
-	if !cmd.Flags().Changed("log-level") { // The daemons' info logs would bury the program's own output.
+	if !cmd.Flags().Changed("log-level") { // The daemons' info logs would hide the program's own output.
 		if jsonlog.IsDefault() {
 			slog.SetDefault(jsonlog.New(os.Stderr, slog.LevelWarn))
 		}

@@ -165,7 +165,8 @@ func (w *watcher) logJSON() {
 	_, refusal := w.Try("describe", "absent", "--log-format", "json")
 	_, said, _ := strings.Cut(fmt.Sprint(refusal), "\n")
 	for _, file := range w.Files("supervisor/workers/sample/*.log") {
-		if text, _ := os.ReadFile(file); strings.HasPrefix(file, w.logging[0].Dir) {
+		if strings.HasPrefix(file, w.logging[0].Dir) {
+			text, _ := os.ReadFile(file)
 			w.expect(string(text), `(?s)"level":"INFO".*"level":"ERROR","msg":"from the Supervisor"`)
 			said += string(text)
 		}

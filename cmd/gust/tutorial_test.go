@@ -48,7 +48,8 @@ func TestTutorial(t *testing.T) {
 	page, err := os.ReadFile("../../docs/tutorial.md")
 	l.must(err)
 	for _, block := range regexp.MustCompile("(?:`(\\S+)`:\n\n)?```(\\w+)\n((?s).*?)```").FindAllStringSubmatch(string(page), -1) {
-		switch file, text := filepath.Join(l.dir, block[1]), block[3]; block[2] {
+		file, text := filepath.Join(l.dir, block[1]), block[3]
+		switch block[2] {
 		case "go":
 			l.must(os.WriteFile(file, []byte(text), 0o600))
 		case "diff":

@@ -18,7 +18,7 @@ const (
 	lastRestartWait  = 5 * time.Second
 	// steadyAfter is how long a child must run before the wait between restarts is reset.
 	steadyAfter = 10 * time.Second
-	// longSilence is the wait for an answer from which the diagnosis has an outage of childOutage.
+	// After longSilence with no answer, the task reports an outage of the service childOutage.
 	longSilence = 8 * time.Second
 	childOutage = "its child process"
 	// stderrInFailure is how many bytes of a lost child's standard error go into each of its tuples' failures.

@@ -107,7 +107,8 @@ func TestEachPlantedFaultIsDiagnosed(t *testing.T) {
 		"a hot key": {pipeline(func(n int) string { return []string{"<b>bieber", "<b>bieber", spread(n)}[n%3] }, taking(3*time.Millisecond)),
 			`hot-key work … The key "<b>bieber" is about 6`},
 		"a forgotten ack": {pipeline(spread, func(t *core.Task, e event) error {
-			if held := t.Hold(); e.N%100 != 0 {
+			held := t.Hold()
+			if e.N%100 != 0 {
 				held.Ack()
 			}
 			return nil

@@ -199,7 +199,8 @@ func (c *coordinator) commit(id uint64) error {
 	for _, u := range uploads {
 		content = append(content, u.Receipt)
 	}
-	// If nothing has changed, the last manifest also serves as this checkpoint.
+	// If nothing has changed, the last manifest also serves as this checkpoint. That needs no fencing:
+	// every position and every state equals what is committed, so no task has anything new to publish.
 	if slices.EqualFunc(content, c.stored, bytes.Equal) {
 		return nil
 	}

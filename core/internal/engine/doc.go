@@ -26,8 +26,8 @@
 //     its changed state to its journal (snapshot.go), and the bolt sends the barrier on and unblocks its links.
 //  5. Once all its tasks have a snapshot, session.upload stores the worker's journals and attachments. The
 //     worker sends the leader a receipt, which only names the files.
-//  6. The coordinator writes one manifest with all receipts and the meta (meta.go). That write is the commit.
-//     Package storage/checkpoint makes sure that it does not count if a newer attempt has taken over.
+//  6. The coordinator writes one manifest with all receipts and the meta (meta.go). Package storage/checkpoint then
+//     checks that no newer attempt has taken over. That write and that check are the commit.
 //  7. On each worker, session.notifyCommitted runs the tasks' Committed hooks. Only now may a sink publish
 //     its output. Under exactly once, dead letters are published now too (publish.go).
 //

@@ -14,7 +14,7 @@ import (
 //
 // The usual stream has one subscriber, with a shuffle grouping or a string key, and
 // carries a flat struct. For such a stream, Emit has a fast path that writes straight into
-// the batch. Each call or copy that this saves is a tenth of what a tuple costs.
+// the batch. Each call or copy that it avoids saves about 10% of the time for a tuple.
 type Port struct {
 	task    *Task
 	fast    *route // fast is the route if the fast path applies, and otherwise nil.

@@ -17,8 +17,8 @@ import (
 const chunkSize = 512 << 10
 
 // Upload sends a program or an archive, and returns its location for a
-// [protocol.Submission]. The location lasts an hour, or until Nimbus restarts. Once it
-// has been submitted, it also ends with the last topology that has its code.
+// [protocol.Submission]. The location lasts an hour, or until Nimbus restarts. After
+// a submission, the location also expires when no topology uses its code any more.
 func (c *Client) Upload(ctx context.Context, file io.Reader) (location string, err error) {
 	nimbus := storm.NewNimbusClient(c.conn)
 	if location, err = nimbus.BeginFileUpload(ctx); err != nil {

@@ -13,8 +13,8 @@
 //     cancelled. So every task forgets the call in the end, and the last step
 //     always replies to the spout. No time-out is needed for that: a parcel is
 //     lost only with a worker, and then all of the chain's tasks start again.
-//   - A cancellation follows its call down the chain. Where it overtakes the
-//     call, the task that it came through sends a dropped parcel later.
+//   - A cancellation follows its call down the chain. If the cancellation overtakes the
+//     call, the task that forwarded the cancellation sends a dropped parcel later.
 //   - Tasks share no memory. Replies reach the spout through Task.Tell, since a stream back to the spout would
 //     be a cycle.
 package steps

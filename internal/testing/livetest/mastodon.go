@@ -107,7 +107,8 @@ func (m *Mastodon) page(w http.ResponseWriter, r *http.Request) {
 		refuse(w, m.pages.Status, "This method requires an authenticated user")
 		return
 	}
-	if now := time.Now(); m.pages.Limit > 0 {
+	if m.pages.Limit > 0 {
+		now := time.Now()
 		if now.After(m.resetAt) {
 			m.used, m.resetAt = 0, now.Add(m.pages.Period)
 		}

@@ -46,7 +46,7 @@ func newEraser(t *core.Task, logs ...erasable) *eraser {
 	return &eraser{t, logs, core.OpenState(t, core.StateSpec[pass]{Name: "erasing"})}
 }
 
-// start begins a pass over each of the task's shards. If a pass is running, another one will follow it.
+// start begins a pass through each of the task's shards. If a pass is running, another one will follow it.
 func (e *eraser) start() {
 	for _, shard := range ownedShards(e.task) {
 		e.task.SetKey(shard)
@@ -64,7 +64,7 @@ func (e *eraser) scheduleStep(p pass) {
 	e.task.SetTimer(core.Timer{At: time.Now().Add(stepPause)})
 }
 
-// step is the Timer hook. It continues the pass over the current shard.
+// step is the Timer hook. It continues the pass through the current shard.
 func (e *eraser) step(core.Timer) error {
 	p, _ := e.passes.Get()
 	for left := stepBytes; p.Log < len(e.logs); p.Log, p.Next = p.Log+1, "" {

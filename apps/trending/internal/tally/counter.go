@@ -9,7 +9,7 @@ import (
 
 // A counter numbers topics from zero and keeps a count for each. Unlike a map
 // it holds no pointers for the garbage collector to follow, and its counts lie side by
-// side: ranking a million topics is one pass over a slice, so no order has to
+// side: ranking a million topics is one scan of a slice, so no order has to
 // be maintained while they change. The zero value is empty.
 type counter struct {
 	slots       []uint32 // an open-addressing table, at most half full; a slot holds a topic's number plus one

@@ -86,10 +86,12 @@ func (r *rig) work(t *testing.T, tuples int, cost time.Duration, acks bool) (dee
 		for _, name := range take(t, &r.Out) {
 			if name == "__heartbeat" {
 				r.Sync()
-			} else if r.now = r.now.Add(cost); acks {
-				r.Settle(wire.ParseID(name), nil)
 			} else {
-				continue
+				r.now = r.now.Add(cost)
+				if !acks {
+					continue
+				}
+				r.Settle(wire.ParseID(name), nil)
 			}
 			silence, spoke = max(silence, r.now.Sub(spoke)), r.now
 		}

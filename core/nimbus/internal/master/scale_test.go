@@ -47,7 +47,8 @@ func (w *world) startScaled(work float64) *load {
 			passed := w.now.Sub(began) - total.Over
 			total.Task, total.Over = task, total.Over+passed
 			done := min(l.work, float64(n))
-			switch tuples := 100 * passed.Seconds(); {
+			tuples := 100 * passed.Seconds()
+			switch {
 			case !known:
 			case task <= n:
 				total.Busy += time.Duration(done / float64(n) * float64(passed))
