@@ -127,7 +127,7 @@ func TestDRPCCommands(t *testing.T) {
 		call(t, addr, "again!\n0", "exclaim", "again")
 
 		topology.ends(t, os.Kill)
-		call(t, addr, "gust: Timed Out\n1", "exclaim", "--timeout", "100ms")
+		call(t, addr, "gust: Timed Out\nIf the function changes state, the call may still take effect. Read the state before you repeat the call\n1", "exclaim", "--timeout", "100ms")
 		topology = startTopology()
 		call(t, addr, "back!\n0", "exclaim", "back")
 		topology.ends(t, syscall.SIGTERM)
