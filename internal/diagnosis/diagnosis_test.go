@@ -125,8 +125,8 @@ func TestFindings(t *testing.T) {
 		}},
 		{"healthy", func(s *scene) { s.bolt.OutageOf, s.bolt.Outage = "Redis", figures.Failure{At: ago(1), Text: "refused"} }},
 		{"healthy", func(s *scene) { s.exit(1, killed, 41, 36, 31) }},
-		{"faulty [crash-loop]", func(s *scene) { s.exit(1, killed, 340, 220, 100) }}, // A slow loop does not look healthy between its exits.
-		{"faulty [worker-lost]", func(s *scene) { s.exit(1, killed, 2000, 1000, 1) }},
+		{"faulty [crash-loop]", func(s *scene) { s.exit(1, killed, 300, 200, 100) }}, // A slow loop does not look healthy between its exits.
+		{"faulty [worker-lost]", func(s *scene) { s.exit(1, killed, 260, 130, 1) }},
 		{"faulty [worker-lost]", func(s *scene) { s.exit(1, killed, 1); s.exit(2, killed, 1); s.exit(3, killed, 1) }},
 		{"faulty [worker-lost]", func(s *scene) { s.exit(2, killed, 5); s.worker.Failure = lost }},
 		{"unknown No Nimbus", func(s *scene) { s.exit(1, killed, 1); s.NimbusDown = true }},

@@ -14,7 +14,7 @@ import (
 const (
 	// A crash loop is loopExits exits in a row, with at most loopGap between each and the next.
 	loopExits = 3
-	loopGap   = 5 * time.Minute
+	loopGap   = 2 * time.Minute
 	// sameEvent is the time within which the exits of different workers count as one, as when a machine fails.
 	sameEvent = 2 * time.Second
 )
@@ -67,7 +67,7 @@ func (e Evidence) nimbusFindings() (findings []figures.Finding) {
 	if len(e.Exits) > 0 {
 		last := e.Exits[len(e.Exits)-1]
 		switch age := e.At.Sub(last.Time); {
-		case looping && age < max(remembered, 2*longestGap):
+		case looping && age < max(remembered, longestGap*3/2):
 			findings = append(findings, finding(CrashLoop, "", "Its workers keep ending: there have been %d restarts. The last exit was %v ago, at %s: %s",
 				e.Restarts, seconds(age), addr(last.Host, last.Port), exitText(last.Text)))
 		case age < remembered:

@@ -86,6 +86,7 @@ func TestHeavyTheDiagnosisNamesEachFault(t *testing.T) {
 	if w == nil {
 		return
 	}
+	w.patience = 5 * time.Minute // Three faults in a row can look like a slow crash loop, which takes up to three minutes to clear.
 	o := newObserver(w)
 	w.must(w.await("a healthy start", o.allClear))
 	for _, s := range symptoms {
