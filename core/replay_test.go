@@ -369,6 +369,95 @@ func TestWhatAReplayKeeps(t *testing.T) {
 	}
 }
 
+func TestAReplayFollowsRenames(t *testing.T) {
+	box, dir := localLetterBox(t)
+	first, _ := passing(payments(3), core.Shuffle(), rejectAll)
+	box.runIn(dir, first)
+
+	var got atomic.Int32
+	second := core.NewTopology("t").Set(core.Guarantee, core.ExactlyOnce)
+	second.Spout("source", core.FromSlice(payments(3)))
+	second.Bolt("check", core.Sink(func(payment) error { got.Add(1); return nil })).From("source", core.Shuffle())
+	second.Rename("in", "source")
+	second.Rename("gate", "check")
+	box.request("")
+	box.runIn(dir, second)
+	if got.Load() != 3 || len(box.all()) != 0 {
+		t.Errorf("the bolt got %d tuples, and the replay is %+v", got.Load(), box.outcome())
+	}
+	// The list no longer needs the file, so it would not notice this.
+	files, err := box.store.Blobs.List(t.Context(), deadletter.Folder)
+	box.check(err)
+	for _, file := range files {
+		box.check(box.store.Blobs.Put(t.Context(), file, strings.NewReader(strings.Repeat("unread\n", 4))))
+	}
+	if left := box.all(); len(left) != 0 {
+		t.Errorf("a file whose lines are all replayed was read: %+v", left)
+	}
+}
+
+// A run with no state reads its input again, so the earlier dead letters must not take effect too.
+func TestDeadLettersOfDeletedCheckpointsAreNotReplayed(t *testing.T) {
+	box, dir := localLetterBox(t)
+	first, _ := passing(payments(3), core.Shuffle(), rejectAll)
+	box.runIn(dir, first)
+	for _, folder := range []string{"checkpoints", "commits"} {
+		box.check(os.RemoveAll(filepath.Join(dir, "store", folder)))
+	}
+	executed := 0
+	second, _ := passing(payments(3), core.Shuffle(), func(*core.Task, *core.Tuple) error { executed++; return nil })
+	box.request("")
+	box.runIn(dir, second)
+	if executed != 3 || len(box.all()) != 0 {
+		t.Errorf("%d tuples were executed, and %d are listed", executed, len(box.all()))
+	}
+}
+
+func TestAReplayOfAnUnknownComponentFails(t *testing.T) {
+	box, dir := localLetterBox(t)
+	topology, _ := passing(payments(3), core.Shuffle(), rejectAll)
+	box.request("gaet")
+	box.runIn(dir, topology)
+	if got := box.outcome(); got.State != deadletter.Failed || !strings.Contains(got.Error, `no component "gaet"`) {
+		t.Errorf("got %+v", got)
+	}
+}
+
+// The input has ended, so every worker starts its tasks again for the replay.
+func TestAReplayIsNoRollbackAndOutlastsAFrozenCoordinator(t *testing.T) {
+	t.Parallel()
+	var fixed atomic.Bool
+	var got atomic.Int32
+	c := workertest.Start(t, 3, func() *core.Topology {
+		topology, gate := passing(payments(30), core.Shuffle(), func(t *core.Task, in *core.Tuple) error {
+			if !fixed.Load() {
+				return rejectAll(t, in)
+			}
+			got.Add(1)
+			return nil
+		})
+		gate.Parallelism(3)
+		return topology
+	})
+	box := openLetterBox(t, c.Store)
+	box.check(c.Wait())
+	fixed.Store(true)
+	box.request("")
+	stale := *box.outcome()
+	for i, w := range c.Workers {
+		if rollbacks := w.Status().Rollbacks; rollbacks != 0 {
+			t.Errorf("worker %d counts %d rollbacks", i, rollbacks)
+		}
+	}
+
+	// A coordinator that was frozen at the replay's start now stores its progress.
+	stale.State, stale.Next, stale.Replayed = deadletter.Running, deadletter.Position{}, 0
+	box.check(box.store.SaveProgress(t.Context(), &stale))
+	if again := box.outcome(); again.State != deadletter.Done || again.Replayed != 30 || got.Load() != 30 {
+		t.Errorf("the bolt got %d tuples, and the replay is %+v", got.Load(), again)
+	}
+}
+
 func TestADeadLetterCannotReachClosedResults(t *testing.T) {
 	box, dir := localLetterBox(t)
 	build := func(accept func(payment) error) *core.Topology {
@@ -422,7 +511,7 @@ func TestDeadLettersOfVersion1(t *testing.T) {
 			`"values":{"price":3,"raw":"MTM=","loose":` + loose + `},"cause":"no"}` + "\n"
 	}
 	lines := line(`"a b"`) + line(`1.5`) + line(`3`) + line(`"MTM="`) + line(`"a\ufffd"`) + "{cut\n"
-	box.check(box.store.Blobs.Put(t.Context(), deadletter.TimedFile(time.Now(), 1), strings.NewReader(lines)))
+	box.check(box.store.Blobs.Put(t.Context(), deadletter.TimedFile(time.Now(), 1, "gate"), strings.NewReader(lines)))
 	var got []any
 	topology, _ := passing([]row{}, core.Shuffle(), func(_ *core.Task, in *core.Tuple) error {
 		got = append(got, in.Get("price").Any(), in.Get("raw").Any(), in.Get("loose").Any())

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
@@ -12,6 +13,8 @@ import (
 
 	"github.com/gust-stream/gust/core"
 	"github.com/gust-stream/gust/drpc"
+	"github.com/gust-stream/gust/internal/deadletter"
+	"github.com/gust-stream/gust/storage/blob"
 )
 
 type deposit struct {
@@ -91,6 +94,34 @@ func TestABoltsErrorIsTheCallersAndRollsNothingBack(t *testing.T) {
 	if n := w.Status().Rollbacks; n != 0 {
 		t.Errorf("%d rollbacks", n)
 	}
+}
+
+// The caller was told that its write failed, and may have called again. So a replay must not apply that write.
+func TestAReplayKeepsTheDeadLettersOfCalls(t *testing.T) {
+	t.Parallel()
+	dir, ctx := t.TempDir(), t.Context()
+	s, _ := embed(t, bank(core.ExactlyOnce, calm), dir)
+	do(ctx, s, "deposit", pay("a", -5)).fails(t, drpc.ErrFailed, "overdrawn")
+	do(ctx, s, "deposit", pay("a", 20)).is(t, "true")
+	do(ctx, s, "deposit", pay("a", -5)).is(t, "true")
+
+	blobs, err := blob.Open(filepath.Join(dir, "store"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	store := deadletter.Store{Blobs: blobs}
+	if _, err := store.RequestReplay(ctx, ""); err != nil {
+		t.Fatal(err)
+	}
+	var replay *deadletter.Replay
+	eventually(t, "the replay's end", func() bool {
+		replay, err = store.LatestReplay(ctx)
+		return err == nil && replay.Ended()
+	})
+	if replay.Kept != 1 {
+		t.Errorf("got %+v", replay)
+	}
+	do(ctx, s, "balance", "a").is(t, "15")
 }
 
 func TestDurabilityNeedsCheckpoints(t *testing.T) {

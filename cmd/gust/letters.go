@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -187,14 +185,14 @@ func replayProgress(r *deadletter.Replay) string {
 	return fmt.Sprintf("The replay is running: %d replayed and %d kept so far.", r.Replayed, r.Kept)
 }
 
-// reportReplay returns an error if any dead letter is left, so that a script can tell.
+// reportReplay returns an error if any dead letter is left or was late, so that a script can tell.
 func reportReplay(r *deadletter.Replay) error {
 	if err := printResult(fmt.Sprintf("Dead letters replayed: %d. Kept: %d.", r.Replayed, r.Kept)); err != nil {
 		return err
 	}
 	var faults []error
-	for _, reason := range slices.Sorted(maps.Keys(r.Reasons)) {
-		faults = append(faults, fmt.Errorf("kept %d: %s", r.Reasons[reason], terminal.Safe(reason)))
+	for _, problem := range r.Problems() {
+		faults = append(faults, errors.New(terminal.Safe(problem)))
 	}
 	if r.State == deadletter.Failed {
 		faults = append(faults, fmt.Errorf("the replay has stopped, and the rest stay dead letters: %s", terminal.Safe(r.Error)))

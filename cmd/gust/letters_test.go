@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -131,5 +132,55 @@ func TestTheNextLocalRunDoesAReplay(t *testing.T) {
 	}
 	if err := check(t.Context()); err != nil {
 		t.Error(err)
+	}
+}
+
+// Every tenth row has n as text. Rows are a minute apart, and a join pairs each with itself.
+const timedRows = `
+name: rows
+config: {topology.guarantee: exactly-once}
+vars: {n: n}
+spouts: [{id: lines, use: file-source, path: "${here}/rows.jsonl", follow: true}]
+bolts:
+  - {id: parse, use: json, from: lines, fields: [n, at], types: {at: time}}
+  - {id: check, use: map, from: parse, set: {v: "${n} * 1"}}
+  - {id: timed, use: event-time, from: check, time: at}
+  - {id: hours, use: window, from: timed, time: at, size: 1h, aggregates: {rows: count()}}
+  - {id: copy, use: filter, from: timed, where: "true"}
+  - {id: pairs, use: join, from: [{id: timed, by: v}, {id: copy, by: v}], time: [at, at], size: 1h, left_prefix: left_}
+`
+
+// A dead letter whose window has closed changes no result, and the replay must not seem to have succeeded.
+func TestAReplayReportsLateTuples(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	var rows strings.Builder
+	for n := range 150 {
+		value := fmt.Sprint(n)
+		if n%10 == 0 {
+			value = strconv.Quote(value)
+		}
+		fmt.Fprintf(&rows, `{"n": %s, "at": "2026-01-01T%02d:%02d:00Z"}`+"\n", value, n/60, n%60)
+	}
+	file := filepath.Join(dir, "rows.yaml")
+	if err := errors.Join(os.WriteFile(file, []byte(timedRows), 0o600), os.WriteFile(filepath.Join(dir, "rows.jsonl"), []byte(rows.String()), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	c := clustertest.Dev(t, testenv.Build(t, "cmd/gust"))
+	c.Gust("submit", file, "--workers", "2")
+	c.Await("15 dead letters", func(context.Context) error {
+		if out, err := c.Try("dead-letters", "rows", "-n", "100"); strings.Count(out, `"cause"`) != 15 {
+			return fmt.Errorf("got %.300s and %w", out, err)
+		}
+		return nil
+	})
+	c.Gust("submit", file, "--replace", "--workers", "2", "--var", "n=int(n)")
+
+	// Twelve are from the two hours that have closed. The join gets each on both sides.
+	out, err := c.Try("dead-letters", "rows", "--replay")
+	for _, want := range []string{"replayed: 15. Kept: 0.", `late 12: they came too late for "hours"`, `late 24: they came too late for "pairs"`} {
+		if err == nil || !strings.Contains(out+err.Error(), want) {
+			t.Errorf("got %q and %v, want %s", out, err, want)
+		}
 	}
 }

@@ -24,7 +24,7 @@ func TestRelease(t *testing.T) {
 	old, current := testenv.Released(t, "gust"), testenv.Build(t, "cmd/gust")
 	for name, test := range map[string]func(t *testing.T, old, current string){
 		"trending": testReleasedTrending, "pipeline": testReleasedPipeline, "cluster": testReleasedCluster,
-		"exports": testReleasedExports, "stories": testReleasedStories,
+		"exports": testReleasedExports, "stories": testReleasedStories, "dead letters": testReleasedDeadLetters,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -147,6 +147,50 @@ func testReleasedPipeline(t *testing.T, old, current string) {
 	slices.Sort(want)
 	if !slices.Equal(got, want) {
 		t.Errorf("got\n%q\nwant\n%q", got, want)
+	}
+}
+
+const pricesPipeline = `
+name: prices
+config: {topology.guarantee: "${guarantee}"}
+spouts: [{id: lines, use: file-source, path: prices.csv}]
+bolts:
+  - {id: prices, use: csv, from: lines, fields: [item, price], types: {price: "${type}"}}
+  - {id: print, use: stdout, from: prices}
+`
+
+// testReleasedDeadLetters lists and replays the rows that the release's parser has rejected.
+func testReleasedDeadLetters(t *testing.T, old, current string) {
+	for _, guarantee := range []string{"exactly-once", "at-least-once"} {
+		dir := t.TempDir()
+		appendTo(t, filepath.Join(dir, "prices.yaml"), pricesPipeline)
+		appendTo(t, filepath.Join(dir, "prices.csv"), "item,price\ntea,3\njam,2.5\nsalt,free\n")
+		output := func(gust string, args ...string) string {
+			t.Helper()
+			cmd := exec.CommandContext(t.Context(), gust, args...)
+			cmd.Dir, cmd.Stderr = dir, t.Output()
+			out, err := cmd.Output()
+			if err != nil {
+				t.Fatalf("%s: %q: %v", guarantee, args, err)
+			}
+			return string(out)
+		}
+		run := func(gust, priceType string) string {
+			return output(gust, "run", "prices.yaml", "--data-dir", "data", "-c", "ui.port=0", "--var", "guarantee="+guarantee, "--var", "type="+priceType)
+		}
+		run(old, "int")
+		listed := output(current, "dead-letters", "./data", "--component", "prices")
+		if strings.Count(listed, `{"version":1,`) != 2 || !strings.Contains(listed, `"jam,2.5"`) {
+			t.Errorf("%s: the list is\n%s", guarantee, listed)
+		}
+		output(current, "dead-letters", "./data", "--replay")
+		if got, want := run(current, "float"), `{"item":"jam","price":2.5}`+"\n"; got != want {
+			t.Errorf("%s: the replay gave %q, want %q", guarantee, got, want)
+		}
+		listed = output(current, "dead-letters", "./data")
+		if strings.Count(listed, "\n") != 1 || !strings.Contains(listed, `\"free\" is not a number`) {
+			t.Errorf("%s: after the replay, the list is\n%s", guarantee, listed)
+		}
 	}
 }
 

@@ -2,96 +2,35 @@ package deadletter
 
 import (
 	"context"
-	"fmt"
+	"maps"
 	"slices"
-	"strconv"
-	"strings"
-
-	"github.com/gust-stream/gust/storage/blob"
 )
-
-const (
-	recordFiles = ReplayFolder + "checkpoint-"
-	rewindFiles = ReplayFolder + "rewind-"
-)
-
-// A Record says what replays have done to dead letters in one checkpoint.
-//
-// A checkpoint holds the record together with the dead letters' effects on state, so both
-// count or neither does. The record is published after the commit, and again by a restore.
-// A published record is never changed, so a coordinator that writes it late does no harm.
-type Record struct {
-	Version    int    `json:"version"`
-	Checkpoint uint64 `json:"checkpoint"`
-	Replay     string `json:"replay"` // the id of the request
-	// Replayed has the lines that have taken effect, by file.
-	Replayed map[string][]int `json:"replayed,omitempty"`
-	// Causes has the new causes of those that were rejected again, by file and line.
-	Causes map[string]map[int]string `json:"causes,omitempty"`
-}
-
-// NewRecord returns an empty record for the request with this id.
-func NewRecord(replay string) *Record {
-	return &Record{Version: replayVersion, Replay: replay, Replayed: map[string][]int{}, Causes: map[string]map[int]string{}}
-}
-
-// SetCause gives a dead letter a new cause.
-func (r *Record) SetCause(at Position, cause string) {
-	if r.Causes[at.File] == nil {
-		r.Causes[at.File] = map[int]string{}
-	}
-	r.Causes[at.File][at.Line] = cause
-}
-
-// Publish stores the record of a committed checkpoint.
-func (s Store) Publish(ctx context.Context, r *Record) error {
-	return s.write(ctx, fmt.Sprintf("%s%016x.json", recordFiles, r.Checkpoint), r)
-}
-
-// A rewind says that the checkpoints between two ids, and not those two, no longer count.
-type rewind struct {
-	Version int    `json:"version"`
-	After   uint64 `json:"after"`
-	Before  uint64 `json:"before"`
-}
-
-// undoes reports whether a file of dead letters, or a record, was committed by one of those checkpoints.
-func (r rewind) undoes(name string) bool {
-	_, rest, found := strings.Cut(name, "/checkpoint-")
-	id, err := strconv.ParseUint(rest[:min(len(rest), 16)], 16, 64)
-	return found && err == nil && r.After < id && id < r.Before
-}
-
-// NoteRestore is for a run that has restored one checkpoint, and whose own checkpoints begin at next.
-//
-// Usually no checkpoint lies between the two. If one does, it was damaged, and the run has gone back. Then
-// the later replays have lost their effect, and the later dead letters will be read from their sources again.
-// So neither may count any more.
-func (s Store) NoteRestore(ctx context.Context, restored, next uint64) error {
-	r := rewind{replayVersion, restored, next}
-	for _, prefix := range []string{recordFiles, checkpointFiles} {
-		names, err := s.Blobs.List(ctx, prefix)
-		if err != nil {
-			return err
-		}
-		if slices.ContainsFunc(names, r.undoes) {
-			return s.write(ctx, fmt.Sprintf("%s%016x.json", rewindFiles, next), r)
-		}
-	}
-	return nil
-}
 
 // An Index is the files of dead letters at one moment, with what replays have done to them.
+// It takes one integer for each replayed dead letter. Only one goroutine may use it.
 type Index struct {
-	blobs    blob.Store
-	files    []string // in order
-	replayed map[Position]bool
-	causes   map[Position]string
-	counts   map[string]int // of the replayed dead letters, by request
+	store    Store
+	files    []string         // files are in order. Those whose lines are all replayed are left out.
+	replayed map[string][]int // replayed has the sorted lines, by file.
+	lines    map[string]int   // lines has the number of lines, by file, where it is known.
+	counts   map[string]int   // counts has the number of replayed dead letters, by request.
+
+	// New causes may be long and many, so they are read only when they are needed.
+	causes map[string][]causeRange // causes has the ranges by file, oldest first.
+	loaded map[string]*Record      // loaded has the records that were needed last, by name.
+}
+
+// A causeRange says that a record has new causes for some lines from first to last.
+type causeRange struct {
+	record      string
+	first, last int
 }
 
 // Replayed returns how many dead letters the request with this id has replayed.
 func (x *Index) Replayed(replay string) int { return x.counts[replay] }
+
+// Lines returns the number of a file's lines, or 0 if nobody has read it to its end.
+func (x *Index) Lines(file string) int { return x.lines[file] }
 
 // Index reads all records.
 func (s Store) Index(ctx context.Context) (*Index, error) {
@@ -114,30 +53,60 @@ func (s Store) Index(ctx context.Context) (*Index, error) {
 		}
 		files, records = slices.DeleteFunc(files, r.undoes), slices.DeleteFunc(records, r.undoes)
 	}
-	x := &Index{s.Blobs, files, map[Position]bool{}, map[Position]string{}, map[string]int{}}
+	x := &Index{
+		store: s, replayed: map[string][]int{}, lines: map[string]int{}, counts: map[string]int{},
+		causes: map[string][]causeRange{}, loaded: map[string]*Record{},
+	}
 	for _, name := range records {
 		var r Record
 		if err := s.read(ctx, name, &r); err != nil {
 			return nil, err
 		}
-		x.add(r)
+		x.add(name, r)
 	}
+	x.files = slices.DeleteFunc(files, func(file string) bool { return x.lines[file] > 0 && x.lines[file] == len(x.replayed[file]) })
 	return x, nil
 }
 
-func (x *Index) add(r Record) {
+func (x *Index) add(name string, r Record) {
+	maps.Copy(x.lines, r.Lines)
 	for file, lines := range r.Replayed {
-		for _, line := range lines {
-			// A record that could not be published is carried by the next checkpoint, so two may have one line.
-			if at := (Position{file, line}); !x.replayed[at] {
-				x.replayed[at] = true
-				x.counts[r.Replay]++
-			}
-		}
+		// A record that could not be published is carried by the next checkpoint, so two may have one line.
+		before := len(x.replayed[file])
+		all := append(x.replayed[file], lines...)
+		slices.Sort(all)
+		x.replayed[file] = slices.Compact(all)
+		x.counts[r.Replay] += len(x.replayed[file]) - before
 	}
 	for file, causes := range r.Causes {
-		for line, cause := range causes {
-			x.causes[Position{file, line}] = cause
+		if lines := slices.Collect(maps.Keys(causes)); len(lines) > 0 {
+			x.causes[file] = append(x.causes[file], causeRange{name, slices.Min(lines), slices.Max(lines)})
 		}
 	}
+}
+
+func (x *Index) isReplayed(at Position) bool {
+	_, found := slices.BinarySearch(x.replayed[at.File], at.Line)
+	return found
+}
+
+// newCause returns the latest cause that a replay has given a dead letter, or "".
+func (x *Index) newCause(ctx context.Context, at Position) string {
+	var records []string
+	for _, r := range slices.Backward(x.causes[at.File]) {
+		if r.first <= at.Line && at.Line <= r.last {
+			records = append(records, r.record)
+		}
+	}
+	for _, name := range records {
+		if x.loaded[name] == nil {
+			maps.DeleteFunc(x.loaded, func(other string, _ *Record) bool { return !slices.Contains(records, other) })
+			x.loaded[name] = new(Record)
+			_ = x.store.read(ctx, name, x.loaded[name]) // After an error, an earlier cause is shown.
+		}
+		if cause := x.loaded[name].Causes[at.File][at.Line]; cause != "" {
+			return cause
+		}
+	}
+	return ""
 }

@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/gust-stream/gust/storage/blob"
@@ -46,6 +48,9 @@ type Replay struct {
 	// Kept counts those that stay dead letters, and Reasons counts them by the reason.
 	Kept    int            `json:"kept"`
 	Reasons map[string]int `json:"reasons,omitempty"`
+	// Late counts, by component, the tuples that were late for a window, a join or a dedupe during the replay.
+	// Their dead letters cannot stay, since other bolts may have counted them.
+	Late map[string]int `json:"late,omitempty"`
 	// Error says why it has failed.
 	Error string `json:"error,omitempty"`
 
@@ -67,6 +72,25 @@ func (r *Replay) Keep(reason string) {
 	}
 	r.Kept++
 	r.Reasons[reason]++
+}
+
+// AddLate counts tuples that were late for a component.
+func (r *Replay) AddLate(component string, tuples int) {
+	if r.Late == nil {
+		r.Late = map[string]int{}
+	}
+	r.Late[component] += tuples
+}
+
+// Problems returns a line for each reason why dead letters have not had their full effect.
+func (r *Replay) Problems() (lines []string) {
+	for _, reason := range slices.Sorted(maps.Keys(r.Reasons)) {
+		lines = append(lines, fmt.Sprintf("kept %d: %s", r.Reasons[reason], reason))
+	}
+	for _, component := range slices.Sorted(maps.Keys(r.Late)) {
+		lines = append(lines, fmt.Sprintf("late %d: they came too late for %q, and are not in its results", r.Late[component], component))
+	}
+	return lines
 }
 
 // RequestReplay implements [Source]. If the same replay is waiting or running, it returns that.

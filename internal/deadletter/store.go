@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"hash/crc32"
 	"iter"
 	"slices"
 	"strings"
@@ -24,17 +25,29 @@ const (
 
 const (
 	checkpointFiles = Folder + "checkpoint-"
+	componentMark   = "-of-"
 	maxLine         = 1 << 30
 )
 
 // CheckpointFile names the file of the dead letters that a task commits with a checkpoint.
-func CheckpointFile(checkpoint uint64, task int) string {
-	return fmt.Sprintf("%s%016x-task-%d.jsonl", checkpointFiles, checkpoint, task)
+func CheckpointFile(checkpoint uint64, task int, component string) string {
+	return fmt.Sprintf("%s%016x-task-%d%s", checkpointFiles, checkpoint, task, suffix(component))
 }
 
 // TimedFile names a file of dead letters that a task stores before it acks them.
-func TimedFile(now time.Time, task int) string {
-	return fmt.Sprintf("%s%s-task-%d.jsonl", Folder, now.UTC().Format("20060102T150405.000000000"), task)
+func TimedFile(now time.Time, task int, component string) string {
+	return fmt.Sprintf("%s%s-task-%d%s", Folder, now.UTC().Format("20060102T150405.000000000"), task, suffix(component))
+}
+
+// suffix ends the name of a component's file, so that a reader need not open the files of other components.
+// It has a hash, since an id may hold any character.
+func suffix(component string) string {
+	return fmt.Sprintf("%s%08x.jsonl", componentMark, crc32.ChecksumIEEE([]byte(component)))
+}
+
+// mayHave reports whether a file may have a component's dead letters. An earlier release's names do not tell.
+func mayHave(file, component string) bool {
+	return component == "" || !strings.Contains(file, componentMark) || strings.HasSuffix(file, suffix(component))
 }
 
 // A Store is the [Source] of a topology that has a checkpoint store.
@@ -63,23 +76,43 @@ func (s Store) List(ctx context.Context, component string, limit int) (listing L
 	if err != nil {
 		return listing, err
 	}
-	group := ""
-	for _, file := range slices.Backward(index.files) {
-		// The files of one checkpoint differ only in their tasks, so any of them may have the newest.
-		when, _, _ := strings.Cut(file, "-task-")
-		if len(listing.Letters) == limit && when != group {
-			break
-		}
-		group = when
-		last, err := index.last(ctx, file, component, limit)
+	// Timed files sort before those of checkpoints. If the guarantee has changed, either kind may have the newest.
+	split, _ := slices.BinarySearch(index.files, checkpointFiles)
+	for _, files := range [][]string{index.files[split:], index.files[:split]} {
+		newest, err := index.newest(ctx, files, component, limit)
 		if err != nil {
 			return listing, err
 		}
-		all := slices.Concat(listing.Letters, last)
-		slices.SortStableFunc(all, newestFirst)
-		listing.Letters = all[:min(limit, len(all))]
+		listing.Letters = mergeNewest(listing.Letters, newest, limit)
 	}
 	return listing, nil
+}
+
+func mergeNewest(a, b []Letter, limit int) []Letter {
+	all := slices.Concat(a, b)
+	slices.SortStableFunc(all, newestFirst)
+	return all[:min(limit, len(all))]
+}
+
+// newest returns the newest dead letters of some files, whose names are in the order of time.
+func (x *Index) newest(ctx context.Context, files []string, component string, limit int) (letters []Letter, _ error) {
+	group := ""
+	for _, file := range slices.Backward(files) {
+		// The files of one checkpoint differ only in their tasks, so any of them may have the newest.
+		when, _, _ := strings.Cut(file, "-task-")
+		if len(letters) == limit && when != group {
+			break
+		}
+		group = when
+		last, err := x.last(ctx, file, component, limit)
+		if err != nil {
+			return nil, err
+		}
+		if len(last) > 0 {
+			letters = mergeNewest(letters, last, limit)
+		}
+	}
+	return letters, nil
 }
 
 // last returns a file's last dead letters, newest first. It parses only those, unless others are large.
@@ -87,12 +120,12 @@ func (x *Index) last(ctx context.Context, file, component string, limit int) ([]
 	var last []func() Letter
 	err := x.scan(ctx, Position{File: file}, component, func(at Position, line []byte) bool {
 		if len(line) > maxShownValues {
-			letter := x.entry(at, line).shown()
+			letter := x.entry(ctx, at, line).shown()
 			last = appendLast(last, func() Letter { return letter }, limit)
 			return true
 		}
 		line = bytes.Clone(line)
-		last = appendLast(last, func() Letter { return x.entry(at, line).shown() }, limit)
+		last = appendLast(last, func() Letter { return x.entry(ctx, at, line).shown() }, limit)
 		return true
 	})
 	var letters []Letter
@@ -113,7 +146,7 @@ func (x *Index) From(ctx context.Context, from Position, component string) iter.
 				from = Position{File: file}
 			}
 			err := x.scan(ctx, from, component, func(at Position, line []byte) bool {
-				more = yield(x.entry(at, line), nil)
+				more = yield(x.entry(ctx, at, line), nil)
 				return more
 			})
 			if err != nil {
@@ -126,15 +159,18 @@ func (x *Index) From(ctx context.Context, from Position, component string) iter.
 	}
 }
 
-func (x *Index) entry(at Position, line []byte) Entry {
+func (x *Index) entry(ctx context.Context, at Position, line []byte) Entry {
 	letter := Parse(line, at.File)
-	letter.Cause = cmp.Or(x.causes[at], letter.Cause)
+	letter.Cause = cmp.Or(x.newCause(ctx, at), letter.Cause)
 	return Entry{at, letter}
 }
 
 // scan visits the lines of one file that are not replayed, until visit returns false. A line is valid only during the visit.
 func (x *Index) scan(ctx context.Context, from Position, component string, visit func(Position, []byte) bool) error {
-	file, err := x.blobs.Get(ctx, from.File)
+	if !mayHave(from.File, component) {
+		return nil
+	}
+	file, err := x.store.Blobs.Get(ctx, from.File)
 	if err != nil {
 		return err
 	}
@@ -142,7 +178,8 @@ func (x *Index) scan(ctx context.Context, from Position, component string, visit
 	lines := bufio.NewScanner(file)
 	lines.Buffer(nil, maxLine)
 	matched := component == ""
-	for at := (Position{File: from.File}); lines.Scan(); at.Line++ {
+	at := Position{File: from.File}
+	for ; lines.Scan(); at.Line++ {
 		// One task has written the file, so its first whole line names the component of all.
 		if !matched {
 			owner := Parse(lines.Bytes(), at.File).Component
@@ -151,9 +188,12 @@ func (x *Index) scan(ctx context.Context, from Position, component string, visit
 			}
 			matched = owner == component
 		}
-		if matched && at.Line >= from.Line && !x.replayed[at] && !visit(at, lines.Bytes()) {
+		if matched && at.Line >= from.Line && !x.isReplayed(at) && !visit(at, lines.Bytes()) {
 			return nil
 		}
+	}
+	if lines.Err() == nil {
+		x.lines[from.File] = at.Line
 	}
 	return lines.Err()
 }

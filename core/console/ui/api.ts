@@ -192,6 +192,7 @@ export interface Replay {
   replayed: number;
   kept: number;
   reasons?: Record<string, number>;
+  late?: Record<string, number>;
   error?: string;
 }
 

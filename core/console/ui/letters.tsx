@@ -89,6 +89,11 @@ function LatestReplay({ replay }: { replay: Replay }): VNode {
       {Object.entries(replay.reasons ?? {}).map(([reason, count]) => (
         <p key={reason}>{t.keptBecause(count, reason)}</p>
       ))}
+      {Object.entries(replay.late ?? {}).map(([component, count]) => (
+        <p key={component} class="warm">
+          {t.lateFor(count, component)}
+        </p>
+      ))}
     </div>
   );
 }

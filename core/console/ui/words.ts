@@ -167,7 +167,7 @@ const en = {
   replay: "Replay",
   replayOf: (name: string) => `Replay the dead letters of ${name}`,
   replayEffect:
-    "Each one goes back to the component that rejected it, also those that this page does not show. Those that succeed leave the list. Fix their cause first.",
+    "Each one goes back to the component that rejected it, also those that this page does not show. Those that succeed leave the list, even if their windows have closed. Fix their cause first.",
   replayStates: {
     waiting: "The replay waits for the topology to run.",
     running: "The replay is running.",
@@ -176,6 +176,7 @@ const en = {
   },
   replayCounts: (replayed: number, kept: number) => `${replayed} replayed, ${kept} kept.`,
   keptBecause: (count: number, reason: string) => `Kept ${count}: ${reason}`,
+  lateFor: (count: number, component: string) => `${count} came too late for ${component}, and are not in its results.`,
   cause: "Cause",
   values: "Values",
   filter: "Filter lines",
@@ -377,7 +378,8 @@ const zh: Words = {
   truncatedValues: "过长的值在此处已截断，存储中保留完整内容。",
   replay: "重放",
   replayOf: (name) => `重放 ${name} 的死信`,
-  replayEffect: "每条死信都会送回拒绝它的组件，包括本页未显示的死信。处理成功的死信将从列表中移除。请先修复其原因。",
+  replayEffect:
+    "每条死信都会送回拒绝它的组件，包括本页未显示的死信。处理成功的死信将从列表中移除，即使其窗口已经关闭。请先修复其原因。",
   replayStates: {
     waiting: "重放正在等待拓扑运行。",
     running: "正在重放。",
@@ -386,6 +388,7 @@ const zh: Words = {
   },
   replayCounts: (replayed, kept) => `已重放 ${replayed} 条，保留 ${kept} 条。`,
   keptBecause: (count, reason) => `保留 ${count} 条：${reason}`,
+  lateFor: (count, component) => `${count} 条到达 ${component} 时已迟到，未计入其结果。`,
   cause: "原因",
   values: "内容",
   filter: "筛选",

@@ -57,6 +57,7 @@ type upload struct {
 	Letters map[string]string // Letters is like meta.LetterFiles.
 	Scrub   bool              // Scrub says that a task has asked for a scrub.
 	Replays []task.ReplayNote
+	Late    map[string]int // Late counts the late tuples since the last checkpoint, by component.
 }
 
 type taskPart struct {
@@ -73,7 +74,7 @@ func (s *session) upload(id uint64) (*upload, error) {
 	s.waitFor(waitBarrier)
 	s.barriers.awaited.Store(id)
 	s.toSpouts(func(spout *spout) { spout.barrier(id) })
-	u := new(upload)
+	u := &upload{Late: map[string]int{}}
 	var attachments []*checkpoint.Attachment
 	var before *runner
 	for _, task := range slices.Sorted(maps.Keys(s.runners)) {
@@ -91,8 +92,11 @@ func (s *session) upload(id uint64) (*upload, error) {
 		u.Tasks = append(u.Tasks, taskPart{task, part.meta, shape})
 		attachments = append(attachments, part.attachments...)
 		before = r
-		s.stores.letters.add(id, task, part.letters)
+		s.stores.letters.add(id, r, part.letters)
 		u.Replays = append(u.Replays, part.replays...)
+		if part.lateTuples > 0 {
+			u.Late[r.Node.ID] += part.lateTuples
+		}
 	}
 	s.stores.discardAllBut(attachments)
 	u.Letters = s.stores.letters.ids()

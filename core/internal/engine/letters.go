@@ -87,7 +87,7 @@ func (a *attempt) StoreLetters(t *task.Task) bool {
 	pulse, letters := &t.Inbox.Pulse, &a.runners[t.ID].letters
 	defer pulse.Enter(pulse.Enter(0)) // The watchdog must not blame the task for the wait.
 	for failures := 1; len(letters.buffer) > 0; failures++ {
-		err := a.run.options.Blobs.Put(a.ctx, deadletter.TimedFile(time.Now(), t.ID), bytes.NewReader(letters.buffer))
+		err := a.run.options.Blobs.Put(a.ctx, deadletter.TimedFile(time.Now(), t.ID, t.Node.ID), bytes.NewReader(letters.buffer))
 		switch {
 		case err == nil:
 			letters.buffer = nil
@@ -108,7 +108,7 @@ func (s *session) restoreReplays() error {
 	}
 	store, restored := s.run.letterStore(), &s.stores.restored
 	err := store.NoteRestore(s.ctx, restored.id, s.stores.nextCheckpoint())
-	if err == nil && restored.Replayed != nil {
+	if err == nil && restored.meta != nil && restored.Replayed != nil {
 		err = store.Publish(s.ctx, restored.Replayed)
 	}
 	if err != nil {

@@ -17,9 +17,9 @@ import (
 // The copy may safely be repeated after a crash, since names and contents are the same.
 type unpublished map[string]*checkpoint.Attachment
 
-func (u unpublished) add(id uint64, task int, letters *checkpoint.Attachment) {
+func (u unpublished) add(id uint64, r *runner, letters *checkpoint.Attachment) {
 	if letters != nil {
-		u[deadletter.CheckpointFile(id, task)] = letters
+		u[deadletter.CheckpointFile(id, r.ID, r.Node.ID)] = letters
 	}
 }
 

@@ -120,13 +120,16 @@ func fragileNodes(nodes []*graph.Node, t traits) (after, before map[*graph.Node]
 // The failed worker backs off, and the others only wait for it.
 type peerError struct {
 	text     string
-	lost     int  // lost is the worker that has said that its tasks are gone, or noWorker.
-	rollback bool // rollback says that no worker may keep its tasks.
+	lost     int   // lost is the worker that has said that its tasks are gone, or noWorker.
+	rollback bool  // rollback says that no worker may keep its tasks.
+	cause    error // cause is errRestartForReplay, which is no fault, or nil.
 }
 
 const noWorker = -1
 
 func (e *peerError) Error() string { return e.text }
+
+func (e *peerError) Unwrap() error { return e.cause }
 
 func isPeerError(err error) bool { return errors.As(err, new(*peerError)) }
 
@@ -154,6 +157,7 @@ const (
 	rollingBack  leaving = iota // Its tasks have failed, so all workers must roll back.
 	keepingTasks                // It keeps its tasks, and wants to connect again.
 	losingTasks                 // It exits, or its tasks never ran.
+	replaying                   // All workers must start their tasks again, to replay dead letters.
 )
 
 // bye returns the last control message of a session that has ended.
@@ -168,6 +172,8 @@ func (s *session) bye() control {
 	case s.attempt.ctx.Err() == nil:
 		n.Leaving = keepingTasks
 	case s.run.ctx.Err() != nil || task.IsFatal(cause):
+	case errors.Is(cause, errRestartForReplay):
+		n.Leaving = replaying
 	case happened(s.began) || fromPeer && e.rollback:
 		n.Leaving = rollingBack
 	}
@@ -179,6 +185,9 @@ func (s *session) receiveBye(n control) {
 		s.limitWindows(int64(min(n.Number, maxCredit)))
 	}
 	e := &peerError{text: n.Err, lost: noWorker, rollback: n.Leaving == rollingBack}
+	if n.Leaving == replaying {
+		e.rollback, e.cause = true, errRestartForReplay
+	}
 	if n.Leaving == losingTasks {
 		e.lost = n.from.index
 		if reason := s.whyEssential(e.lost); reason != "" {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"strings"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -30,6 +31,8 @@ import (
 
 const (
 	replayPoll = time.Second
+	// s3ReplayPoll is longer, because S3 charges for each request, and an idle topology makes no others.
+	s3ReplayPoll = 5 * time.Second
 	// A step ends at so many dead letters, or after it has passed so many bytes.
 	maxStepLetters = 4096
 	maxStepBytes   = 4 << 20
@@ -49,8 +52,7 @@ type replayer struct {
 	*session
 	store   deadletter.Store
 	tracker *replayTracker
-	ended   string // ended is the id of a request that needs no more work.
-	readErr error  // readErr is why the last step could not read its dead letters, or nil.
+	readErr error // readErr is why the last step could not read its dead letters, or nil.
 }
 
 // startSpoutsAndReplays lets the spouts start. A replay that is waiting comes first,
@@ -65,6 +67,10 @@ func (c *coordinator) startSpoutsAndReplays() {
 		return
 	}
 	r := &replayer{session: c.session, store: c.run.letterStore(), tracker: c.replays}
+	poll := replayPoll
+	if strings.HasPrefix(r.store.Blobs.String(), "s3://") {
+		poll = s3ReplayPoll
+	}
 	c.goroutines.Go(func() {
 		warning := rate.Sometimes{First: 1}
 		for first := true; c.ctx.Err() == nil; first = false {
@@ -76,7 +82,7 @@ func (c *coordinator) startSpoutsAndReplays() {
 				warning.Do(func() { c.run.logger.Warn("cannot replay dead letters; trying again", "error", disk.Explain(err)) })
 			}
 			// A local run whose input has ended stops during this pause. The next run does its replay.
-			pause(c.ctx, replayPoll, nil)
+			pause(c.ctx, poll, nil)
 			if errors.Is(err, errRestartForReplay) && !r.stopping() {
 				c.run.restartedForReplay.Store(true)
 				c.stop(err)
@@ -93,22 +99,18 @@ func (r *replayer) replayRequested() error {
 	if r.stopping() || r.run.onTrial() {
 		return nil
 	}
-	request, err := r.store.Request(r.ctx)
+	// The progress is read each time. A frozen coordinator may have written an earlier state over the last,
+	// and the replay would then seem to run for ever.
+	progress, err := r.store.LatestReplay(r.ctx)
 	if err != nil {
 		// Nobody may have asked for a replay, and the checkpoints report an outage of the store.
 		r.run.logger.Debug("cannot look for a request to replay dead letters", "error", err)
-	}
-	if request == nil || request.ID == r.ended {
 		return nil
 	}
-	progress, err := r.store.LatestReplay(r.ctx)
-	if err == nil && progress != nil && !progress.Ended() {
-		err = r.replay(progress)
+	if progress == nil || progress.Ended() {
+		return nil
 	}
-	if err == nil && progress != nil && progress.Ended() {
-		r.ended = progress.ID
-	}
-	return err
+	return r.replay(progress)
 }
 
 // replay goes on from where progress stands, and keeps that up to date.
@@ -137,7 +139,7 @@ func (r *replayer) replay(progress *deadletter.Replay) error {
 		if request, err := r.store.Request(r.ctx); request == nil || request.ID != progress.ID {
 			return err
 		}
-		more, err := r.step(progress, router, next)
+		more, err := r.step(progress, index, router, next)
 		if errors.Is(err, errRestartForReplay) && r.recovery.cannotRewind {
 			return r.giveUp(progress, errors.New("the input has ended, and a spout that saves no position would repeat it: ask for the replay while the topology is stopped"))
 		}
@@ -145,12 +147,23 @@ func (r *replayer) replay(progress *deadletter.Replay) error {
 			return err
 		}
 		if !more {
-			progress.State, progress.Tries = deadletter.Done, 0
-			r.run.logger.Info("replayed dead letters", "replayed", progress.Replayed, "kept", progress.Kept, "reasons", progress.Reasons)
-			return r.store.SaveProgress(r.ctx, progress)
+			return r.complete(progress)
 		}
 		progress.Tries = 1
 	}
+}
+
+// complete ends a replay that has reached the last dead letter.
+func (r *replayer) complete(progress *deadletter.Replay) error {
+	if id := progress.Component; id != "" && progress.Replayed+progress.Kept == 0 && r.run.plan.Node(id) == nil {
+		return r.giveUp(progress, fmt.Errorf("the topology has no component %.100q", id))
+	}
+	progress.State, progress.Tries = deadletter.Done, 0
+	r.run.logger.Info("replayed dead letters", "replayed", progress.Replayed, "kept", progress.Kept)
+	for _, problem := range progress.Problems() {
+		r.run.logger.Warn("replay of dead letters: " + problem)
+	}
+	return r.store.SaveProgress(r.ctx, progress)
 }
 
 func (r *replayer) tooManyTries() error {
@@ -176,7 +189,7 @@ func (r *replayer) giveUp(progress *deadletter.Replay, cause error) error {
 }
 
 // step replays the next dead letters, and reports whether more may follow. After an error, progress has not moved.
-func (r *replayer) step(progress *deadletter.Replay, router *letterRouter, next func() (deadletter.Entry, error, bool)) (more bool, _ error) {
+func (r *replayer) step(progress *deadletter.Replay, index *deadletter.Index, router *letterRouter, next func() (deadletter.Entry, error, bool)) (more bool, _ error) {
 	var routed []routedLetter
 	var reasons []string
 	after := progress.Next
@@ -196,23 +209,28 @@ func (r *replayer) step(progress *deadletter.Replay, router *letterRouter, next 
 			routed, size = append(routed, letter), size+len(letter.Row)
 		}
 	}
-	kept, err := r.send(progress.ID, routed)
+	for i := range routed {
+		routed[i].lines = index.Lines(routed[i].at.File)
+	}
+	outcome, err := r.send(progress.ID, routed)
 	if err != nil {
 		return false, err
 	}
 	progress.Next = after
-	progress.Replayed += len(routed) - len(kept)
-	for _, reason := range append(reasons, kept...) {
+	progress.Replayed += len(routed) - len(outcome.kept)
+	for _, reason := range append(reasons, outcome.kept...) {
 		progress.Keep(reason)
+	}
+	for component, n := range outcome.late {
+		progress.AddLate(component, n)
 	}
 	return more, nil
 }
 
 // send gives dead letters to their tasks, and waits until a published checkpoint has the outcome of each.
-// It returns a reason for each that stays a dead letter.
-func (r *replayer) send(replay string, letters []routedLetter) (kept []string, _ error) {
+func (r *replayer) send(replay string, letters []routedLetter) (stepOutcome, error) {
 	if len(letters) == 0 {
-		return nil, nil
+		return stepOutcome{}, nil
 	}
 	r.tracker.begin(replay, letters)
 	for _, letter := range letters {
@@ -224,14 +242,14 @@ func (r *replayer) send(replay string, letters []routedLetter) (kept []string, _
 		select {
 		case <-r.tracker.committed:
 		case <-r.done:
-			return nil, errRestartForReplay
+			return stepOutcome{}, errRestartForReplay
 		case <-r.ctx.Done():
 		}
 		if r.stopping() {
-			return nil, errReplayStopped
+			return stepOutcome{}, errReplayStopped
 		}
-		if kept, settled, err := r.tracker.outcome(); settled {
-			return kept, err
+		if outcome, settled, err := r.tracker.outcome(); settled {
+			return outcome, err
 		}
 	}
 }

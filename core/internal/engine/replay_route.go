@@ -16,11 +16,15 @@ import (
 // maxReplayedBytes bounds the tuple of a replayed dead letter, which must fit in a frame.
 const maxReplayedBytes = 128 << 20
 
+// callField is a field of every tuple that a DRPC call has written to an input.
+const callField = "drpc_ticket"
+
 // A routedLetter is a dead letter on its way to a task.
 type routedLetter struct {
 	letterInput
 	task      int
 	at        deadletter.Position
+	lines     int // lines is the number of lines of its file, or 0 if that is not known.
 	component string
 	cause     string
 }
@@ -52,7 +56,7 @@ func (r *letterRouter) route(e deadletter.Entry) (routedLetter, error) {
 	r.serial++
 	letter := routedLetter{at: e.Position, component: e.Component, cause: clip(e.Cause, maxRecordedCause)}
 	letter.ID = ledger.RootOf(r.spout, r.serial)
-	n := r.plan.Node(e.Component)
+	n := r.node(e.Component)
 	switch {
 	case e.Version == 0:
 		return letter, errors.New("their lines are damaged")
@@ -60,6 +64,8 @@ func (r *letterRouter) route(e deadletter.Entry) (routedLetter, error) {
 		return letter, fmt.Errorf("their format has version %d, and this build reads up to %d", e.Version, deadletter.Version)
 	case n == nil || n.Transient || n.Spout != e.OfSpout():
 		return letter, fmt.Errorf("the topology no longer has the component %.100q that gave them up", e.Component)
+	case e.Values[callField] != nil:
+		return letter, errors.New("they came from DRPC calls, whose callers may have been told of the failure and called again")
 	case n.Guest != nil:
 		return letter, fmt.Errorf("%q is now a Java component, which takes no dead letters", n.ID)
 	case r.finished[n] != "":
@@ -79,6 +85,19 @@ func (r *letterRouter) route(e deadletter.Entry) (routedLetter, error) {
 	return letter, err
 }
 
+// node returns the component that has this id, or else the one that has been renamed from it, or nil.
+func (r *letterRouter) node(id string) *graph.Node {
+	if n := r.plan.Node(id); n != nil {
+		return n
+	}
+	for _, rename := range r.plan.Upgrades.Renames {
+		if rename.Path == id {
+			return r.plan.Node(rename.To)
+		}
+	}
+	return nil
+}
+
 // toSpout has the spout emit the tuple once more. The bolt that failed may never have seen these values, so it cannot take them.
 func (r *letterRouter) toSpout(n *graph.Node, l *deadletter.Letter, to *routedLetter) ([]tuple.Value, error) {
 	to.Input, to.task = n.StreamIndex(l.Stream), n.FirstTask+l.Index%n.Parallelism
@@ -94,7 +113,8 @@ func (r *letterRouter) toSpout(n *graph.Node, l *deadletter.Letter, to *routedLe
 }
 
 func (r *letterRouter) toBolt(n *graph.Node, l *deadletter.Letter, to *routedLetter) ([]tuple.Value, error) {
-	to.Input = slices.IndexFunc(n.In, func(e *graph.Edge) bool { return e.From.ID == l.Source && e.Source().Name == l.Stream })
+	source := r.node(l.Source)
+	to.Input = slices.IndexFunc(n.In, func(e *graph.Edge) bool { return e.From == source && e.Source().Name == l.Stream })
 	if to.Input < 0 {
 		return nil, fmt.Errorf("%q no longer reads the stream %.100q of %.100q", n.ID, l.Stream, l.Source)
 	}

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -23,9 +24,15 @@ type replayTracker struct {
 	replay      string
 	open        map[uint64]*openLetter // open is keyed by id.
 	heardAt     time.Time              // heardAt is the time of the last note.
-	kept        []string               // kept has a reason for each of the step's dead letters that stays a dead letter.
-	tooLate     bool                   // tooLate says that a task's input had ended.
-	unpublished *deadletter.Record     // unpublished is nil if there is nothing to publish.
+	step        stepOutcome
+	tooLate     bool               // tooLate says that a task's input had ended.
+	unpublished *deadletter.Record // unpublished is nil if there is nothing to publish.
+}
+
+// A stepOutcome says what has become of one step's dead letters.
+type stepOutcome struct {
+	kept []string       // kept has a reason for each that stays a dead letter.
+	late map[string]int // late counts the late tuples by component. Other input may add to it.
 }
 
 // An openLetter is a dead letter in flight, with the sum of its notes.
@@ -42,7 +49,8 @@ func newReplayTracker(timeout time.Duration) *replayTracker {
 func (t *replayTracker) begin(replay string, letters []routedLetter) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.replay, t.open, t.kept, t.tooLate = replay, map[uint64]*openLetter{}, nil, false
+	t.replay, t.open, t.tooLate = replay, map[uint64]*openLetter{}, false
+	t.step = stepOutcome{late: map[string]int{}}
 	for _, letter := range letters {
 		letter.Row = nil
 		t.open[letter.ID] = &openLetter{routedLetter: letter}
@@ -54,10 +62,13 @@ func (t *replayTracker) begin(replay string, letters []routedLetter) {
 func (t *replayTracker) record(checkpoint uint64, uploads []*upload) *deadletter.Record {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if slices.Contains(uploads, nil) {
+		return nil // The session is ending, and commits nothing more.
+	}
+	if len(t.open) > 0 {
+		t.countLate(uploads)
+	}
 	for _, u := range uploads {
-		if u == nil {
-			return nil // The session is ending, and commits nothing more.
-		}
 		for _, note := range u.Replays {
 			t.add(note)
 		}
@@ -66,8 +77,7 @@ func (t *replayTracker) record(checkpoint uint64, uploads []*upload) *deadletter
 		switch {
 		case !letter.started:
 		case letter.edges == 0:
-			replayed := t.pending().Replayed
-			replayed[letter.at.File] = append(replayed[letter.at.File], letter.at.Line)
+			t.pending().SetReplayed(letter.at, letter.lines)
 			delete(t.open, id)
 		case time.Since(t.heardAt) > t.timeout:
 			t.keep(letter, "they timed out", task.ErrTimeout.Error())
@@ -77,6 +87,14 @@ func (t *replayTracker) record(checkpoint uint64, uploads []*upload) *deadletter
 		t.unpublished.Checkpoint = checkpoint
 	}
 	return t.unpublished
+}
+
+func (t *replayTracker) countLate(uploads []*upload) {
+	for _, u := range uploads {
+		for component, n := range u.Late {
+			t.step.late[component] += n
+		}
+	}
 }
 
 func (t *replayTracker) add(note task.ReplayNote) {
@@ -101,7 +119,7 @@ func (t *replayTracker) add(note task.ReplayNote) {
 
 func (t *replayTracker) keep(letter *openLetter, reason, cause string) {
 	delete(t.open, letter.ID)
-	t.kept = append(t.kept, reason)
+	t.step.kept = append(t.step.kept, reason)
 	if cause = clip(cause, maxRecordedCause); cause != letter.cause {
 		t.pending().SetCause(letter.at, cause)
 	}
@@ -141,12 +159,12 @@ func (t *replayTracker) published() bool {
 
 func (t *replayTracker) settled() bool { return len(t.open) == 0 && t.unpublished == nil }
 
-// outcome returns the reasons of those that stay dead letters, once the step is settled.
-func (t *replayTracker) outcome() (kept []string, settled bool, err error) {
+// outcome returns the step's outcome, which may be read only once the step is settled.
+func (t *replayTracker) outcome() (_ stepOutcome, settled bool, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.tooLate {
 		err = errRestartForReplay
 	}
-	return t.kept, t.settled(), err
+	return t.step, t.settled(), err
 }

@@ -65,8 +65,10 @@ func (s *session) claim() (err error) {
 	case c == nil && s.run.committed.Load() != 0:
 		return task.Fatal{Err: fmt.Errorf("the checkpoints of this run are gone from %s", blobs)}
 	case c == nil:
-		_, err = s.openEverywhere(checkpoint.Checkpoint{}, nil)
-		return err
+		if _, err = s.openEverywhere(checkpoint.Checkpoint{}, nil); err != nil {
+			return err
+		}
+		return s.restoreReplays() // The dead letters of deleted checkpoints will be made again.
 	}
 	return s.publishRestoredLetters()
 }

@@ -29,6 +29,7 @@ type snapshot struct {
 	attachments []*checkpoint.Attachment // attachments are the files that meta names.
 	letters     *checkpoint.Attachment   // letters is nil if the task has no dead letters.
 	replays     []task.ReplayNote
+	lateTuples  int
 }
 
 // savedPositions are a task's last positions that needed an attachment.
@@ -60,7 +61,7 @@ func (r *runner) save(id uint64, meta taskMeta, pending func(*spool)) {
 		r.attempt.stop(r.Failure(err))
 		return
 	}
-	part.replays = r.TakeReplayNotes()
+	part.replays, part.lateTuples = r.TakeReplayNotes(), r.TakeLateTuples()
 	barriers := &r.attempt.barriers
 	if r.wantsScrub {
 		r.wantsScrub = false

@@ -15,6 +15,7 @@ type outputs struct {
 	acks            [][]tuple.Anchor       // acks has one buffer for each spout task.
 	unstoredLetters bool                   // This is set if a dead letter must be stored before the acks are sent.
 	replayNotes     map[uint64]*ReplayNote // replayNotes is keyed by dead letter.
+	lateTuples      int                    // lateTuples counts the late tuples since the last snapshot.
 	random          uint64
 	scratch         []byte
 }

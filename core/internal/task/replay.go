@@ -1,6 +1,8 @@
 package task
 
 import (
+	"strings"
+
 	"github.com/gust-stream/gust/core/internal/tuple"
 )
 
@@ -39,6 +41,17 @@ func (t *Task) TakeReplayNotes() (notes []ReplayNote) {
 	}
 	t.replayNotes = nil
 	return notes
+}
+
+// isLateStream reports whether a stream is one on which windows, joins and dedupes emit their late tuples.
+func isLateStream(name string) bool { return name == "late" || strings.HasPrefix(name, "late-") }
+
+// TakeLateTuples returns how many late tuples the task has had since the last call. Dead letters
+// are old, so a replay must say how many of them have missed their windows.
+func (t *Task) TakeLateTuples() int {
+	n := t.lateTuples
+	t.lateTuples = 0
+	return n
 }
 
 // noteReplayAcks moves the buffered acks of [NoSpout] to the notes.

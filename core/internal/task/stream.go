@@ -17,7 +17,8 @@ type Stream struct {
 	task   *Task
 	index  int
 	routes []route
-	plain  bool // plain says that the stream is not direct and has no tap, so Emit only has to route.
+	late   bool // late says that the stream is for late tuples, which are counted.
+	plain  bool // plain says that the stream is not direct or late, and has no tap. So Emit only has to route.
 }
 
 // A route is one subscriber of a stream.
@@ -112,6 +113,9 @@ func (s *Stream) send(row []tuple.Value, d Delivery) error {
 	}
 	t := s.task
 	t.Emitted++
+	if s.late {
+		t.lateTuples++
+	}
 	if t.Tap != nil {
 		t.Tap(t, s.Stream, row)
 	}

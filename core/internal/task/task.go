@@ -187,7 +187,8 @@ func New(c Config) *Task {
 		if s.Name != graph.DeadStream {
 			t.widest = max(t.widest, len(s.Fields))
 		}
-		t.streams = append(t.streams, Stream{Stream: s, task: t, index: i, plain: !s.Direct && c.Tap == nil})
+		late := isLateStream(s.Name)
+		t.streams = append(t.streams, Stream{Stream: s, task: t, index: i, late: late, plain: !s.Direct && !late && c.Tap == nil})
 	}
 	return t
 }
