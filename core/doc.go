@@ -27,5 +27,5 @@
 //   - apps/trending and apps/reach, the built-in applications.
 //
 // Every other package is Gust's own machinery. What it exports keeps working, but it gets
-// nothing new.
+// no new functions or types.
 package core

@@ -7,7 +7,7 @@ import java.util.Map;
 import java.util.Set;
 import org.apache.storm.tuple.MessageId;
 
-/** The anchors of a tuple that is in one tree, as most are. Storm wants a map from root to edge, and this one boxes nothing. */
+/** The anchors of a tuple that is in only one tree, as most are. Storm wants a map from root to edge. This map boxes nothing. */
 final class Anchors extends AbstractMap<Long, Long> {
     final long root;
     final long edge;

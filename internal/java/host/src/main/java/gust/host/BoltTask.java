@@ -40,7 +40,7 @@ final class BoltTask extends HostedTask implements IOutputCollector {
     private Tuple executing; // Only the task's own thread uses it.
     private final AtomicLong progress = new AtomicLong();
 
-    // The outbox's lock guards these.
+    // The outbox's lock guards the following fields.
     private final List<TupleImpl> parents = new ArrayList<>();
     private final Router.Anchoring anchoring = this::writeAnchors;
     private boolean warnedOfTrees;
@@ -192,7 +192,7 @@ final class BoltTask extends HostedTask implements IOutputCollector {
         return tuple.getMessageId().getAnchorsToIds();
     }
 
-    /** Draws an edge from each parent to the new tuple. A parent's ack carries its edges. */
+    /** Creates an edge from each parent to the new tuple. A parent's ack carries its edges. */
     private void writeAnchors(Writer out) {
         var random = ThreadLocalRandom.current();
         if (parents.size() == 1 && trees(parents.get(0)) instanceof Anchors only) {

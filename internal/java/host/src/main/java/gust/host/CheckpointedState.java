@@ -26,7 +26,7 @@ final class CheckpointedState<K, V> implements KeyValueState<K, V> {
     private final StateStore store;
     private final Serializer<Object> serializer;
 
-    // A read looks in these in turn. A null value is a deletion.
+    // A read looks in these maps in turn. A null value is a deletion.
     private final Map<Object, V> used = new HashMap<>();
     private final Map<Object, Entry> prepared = new HashMap<>();
     private final Map<Object, Entry> committed = new HashMap<>();
@@ -92,7 +92,7 @@ final class CheckpointedState<K, V> implements KeyValueState<K, V> {
         return value;
     }
 
-    /** Goes through the keys that there are now. Like a map's, it can remove and replace. */
+    /** Iterates over the keys that exist now. Like a map's iterator, it can remove and replace entries. */
     @Override
     public synchronized Iterator<Map.Entry<K, V>> iterator() {
         var ids = new HashSet<>(committed.keySet());

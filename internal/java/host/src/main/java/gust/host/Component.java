@@ -27,7 +27,7 @@ final class Component {
     /** The engine's stream of dead letters, which Storm's classes see only where a bolt reads it from a source that is not Java. */
     static final String DEAD_LETTERS = "__dead";
 
-    /** A subscription. Its edge is its number among those that leave the source. */
+    /** A subscription. Its edge is its index among the subscriptions to the same source. */
     record Input(Component bolt, String source, String stream, int edge, Grouping grouping, boolean partialKey) {}
 
     final String id;
@@ -36,7 +36,7 @@ final class Component {
     final Map<String, Object> config;
     final int maxPending;
     final boolean durable;
-    /** In the engine's order. */
+    /** These are in the engine's order. */
     final Map<String, StreamInfo> streams = new LinkedHashMap<>();
     final List<Input> inputs = new ArrayList<>();
     private final Json code;

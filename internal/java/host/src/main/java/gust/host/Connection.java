@@ -79,7 +79,7 @@ final class Connection {
         }
     }
 
-    /** Sends a frame that began with {@link Writer#frame}. If the worker has gone it is dropped: the reader ends the session. */
+    /** Sends a frame that began with {@link Writer#frame}. If the worker has gone, it is dropped. The reader ends the session. */
     synchronized void send(Writer frame) {
         ByteBuffer bytes = frame.written().putInt(0, frame.size() - Integer.BYTES);
         boolean interrupted = false;

@@ -62,7 +62,7 @@ final class DrpcPipeline {
         largestFrame = ObjectReader.getInt(config.get(Config.DRPC_MAX_BUFFER_SIZE));
     }
 
-    /** Asks for up to so many calls of a function. Those that come before a failure are in the list too. */
+    /** Asks for up to a number of calls of a function. After a failure, the list still has the calls that came before it. */
     void fetch(String function, int count, List<DRPCRequest> into) throws IOException {
         exchange(() -> {
             for (int i = 0; i < count; i++) {
@@ -103,7 +103,7 @@ final class DrpcPipeline {
         requests.reset();
     }
 
-    /** Connects if need be. After any failure the next exchange connects again. */
+    /** Connects if there is no connection. After any failure, the next exchange connects again. */
     private void exchange(Exchange exchange) throws IOException {
         try {
             if (socket == null) {

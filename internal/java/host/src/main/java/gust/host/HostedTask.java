@@ -36,9 +36,9 @@ abstract class HostedTask implements IErrorReporter {
     final Outbox outbox;
     final Router router;
 
-    /** Held while the task's own thread runs the user's code, which expects its old metrics to be read between calls. */
+    /** Held while the task's own thread runs the user's code. That code expects Storm's first metrics API to be read between calls. */
     final Lock turn = new ReentrantLock(true);
-    /** Those of Storm's first metrics API: by period, task and name. */
+    /** The metrics of Storm's first metrics API, by period, task and name. */
     final Map<Integer, Map<Integer, Map<String, IMetric>>> oldMetrics = new HashMap<>();
     final AtomicBoolean opened = new AtomicBoolean();
     /** Set when the worker has asked the task to close. An exception is then no crash. */
@@ -102,7 +102,7 @@ abstract class HostedTask implements IErrorReporter {
         outbox.finish();
     }
 
-    /** Replaces Storm's two ends of a DRPC topology. A subclass stays, and so do both in local mode, where they use no socket. */
+    /** Replaces Storm's DRPCSpout and ReturnResults. Subclasses are not replaced. In local mode they use no socket, and are kept too. */
     private Object withFasterDrpc(Object object) {
         if ("local".equals(config.get(Config.STORM_CLUSTER_MODE))) {
             return object;

@@ -33,7 +33,7 @@ public final class Logs implements SLF4JServiceProvider {
 
     private static final String LEVEL = "gust.log.level";
     private static final int MAX_CAUSES = 100;
-    /** These say at INFO what Gust reports itself, or print whole configurations. */
+    /** At INFO, these loggers repeat what Gust reports itself, or print whole configurations. */
     private static final List<String> QUIET = List.of(
         "org.apache.storm.shade.", "org.apache.storm.StormSubmitter", "org.apache.storm.utils.NimbusClient",
         "org.apache.storm.validation.");
@@ -112,7 +112,7 @@ public final class Logs implements SLF4JServiceProvider {
 
     @Override
     public void initialize() {
-        // The fields are all that there is to set up.
+        // Only the fields need to be set up, and they already are.
     }
 
     private static final class Named extends LegacyAbstractLogger {

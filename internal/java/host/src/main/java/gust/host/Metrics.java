@@ -22,7 +22,7 @@ final class Metrics implements Runnable {
     private final Connection control;
     private final StormMetricRegistry registry;
     private final Collection<HostedTask> tasks;
-    /** When the old metrics of a task and a period were read last, since reading resets them. */
+    /** When the first API's metrics of each task and period were last read. Reading resets them. */
     private final Map<List<Integer>, Long> readAt = new HashMap<>();
 
     Metrics(Connection control, StormMetricRegistry registry, Collection<HostedTask> tasks) {

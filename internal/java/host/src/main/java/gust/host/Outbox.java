@@ -10,8 +10,8 @@ import java.util.concurrent.locks.LockSupport;
  * Gathers one task's records into frames. Any thread may add to it, while it holds this object's lock.
  *
  * <p>The task's own thread sends each full frame, and the rest at the end of a call. It waits while the worker does not read: that is
- * the back-pressure. What other threads add is sent by a courier, which takes all that has piled up. Those threads wait only when
- * they are far ahead, because Storm's emit never waits: a ShellBolt whose reader did would take its child for dead.
+ * the back-pressure. What other threads add is sent by one more thread, the courier, in bulk. Those threads wait only when
+ * they are far ahead, because Storm's emit never waits. If a ShellBolt's reader waited, the bolt would think that its child is dead.
  */
 final class Outbox {
     private static final int KIND_AT = 4;
@@ -30,7 +30,7 @@ final class Outbox {
     private final Thread owner = Thread.currentThread();
     private final Thread courier = Threads.daemon(owner.getName() + "-courier", this::carry);
 
-    // This object's lock guards these.
+    // This object's lock guards the following fields.
     private Writer out = newFrame();
     private Writer spare;
     private final Queue<Writer> queued = new ArrayDeque<>();
@@ -67,7 +67,7 @@ final class Outbox {
         emits++;
     }
 
-    /** Adds an ack. Those of one tree tend to come in a run, which XOR folds into one. */
+    /** Adds an ack. The acks of one tree tend to come together, and XOR merges them into one. */
     void ack(long root, long edges) {
         ByteBuffer written = out.written();
         if (lastAckAt > 0 && lastAckAt + ACK_SIZE == out.size() && written.getLong(lastAckAt + 1) == root) {
@@ -108,7 +108,7 @@ final class Outbox {
         }
     }
 
-    /** Sends all that has been added, or has the courier do so. */
+    /** Sends all that has been added, or asks the courier to send it. */
     void flush() {
         if (Thread.currentThread() != owner && Thread.currentThread() != courier) {
             callCourier();
@@ -136,7 +136,7 @@ final class Outbox {
         sendQueued();
     }
 
-    /** Sends the frames that are queued now. Later ones are for whoever adds them, so no thread is kept here for ever. */
+    /** Sends the frames that are queued now. Later frames are sent by the thread that adds them, so no thread stays here for ever. */
     private void sendQueued() {
         synchronized (sender) {
             for (int left = backlog; left > 0; left--) {

@@ -9,7 +9,7 @@ import org.apache.storm.grouping.CustomStreamGrouping;
 import org.apache.storm.tuple.Fields;
 import org.apache.storm.utils.Utils;
 
-/** One task's way to one subscriber of a stream. It chooses among the subscriber's tasks as Storm does. */
+/** The route from one task to one subscriber of a stream. It chooses among the subscriber's tasks as Storm does. */
 final class Route {
     /** A receiving task. With a negative index the engine chooses it, and its id is not known here. */
     record Target(Route route, int index, List<Integer> task, int form, Queue<List<Object>> queue) {}
@@ -67,7 +67,7 @@ final class Route {
         return new Target(this, index, List.of(task), Wire.KRYO, null);
     }
 
-    /** Has a shuffle stay in this worker from now on, and reports whether it can. */
+    /** Keeps a shuffle within this worker from now on, and reports whether that is possible. */
     boolean keepLocal(Topology topology) {
         Target[] local = Arrays.stream(targets).filter(target -> topology.localTasks.containsAll(target.task)).toArray(Target[]::new);
         if (kind != Kind.SHUFFLE || local.length == 0) {

@@ -30,7 +30,7 @@ final class Router {
     private final Map<String, Stream> streams = new HashMap<>();
     private KryoValuesSerializer kryo;
 
-    // These are of the emit at hand.
+    // These fields describe the current emit.
     private final List<Target> chosen = new ArrayList<>();
     private final Writer plain = new Writer();
     private byte[] serialized;

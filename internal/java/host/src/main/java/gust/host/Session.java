@@ -41,7 +41,7 @@ final class Session {
         id = setup.text("session");
     }
 
-    /** Has the JVM's logs and uncaught exceptions go to the worker. As on Storm, such an exception in any thread ends the JVM. */
+    /** Sends the JVM's logs and uncaught exceptions to the worker. As on Storm, such an exception in any thread ends the JVM. */
     void takeOverProcess() {
         Logs.redirect(this::log);
         Thread.setDefaultUncaughtExceptionHandler((thread, error) -> crash(currentTask(), Logs.summary(error), error));

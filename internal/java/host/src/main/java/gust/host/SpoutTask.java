@@ -23,7 +23,7 @@ import org.apache.storm.utils.ReflectionUtils;
 final class SpoutTask extends HostedTask implements ISpoutOutputCollector {
     /** How long emits gather before they are sent. */
     private static final long BURST_NANOS = 200_000;
-    /** A call that takes longer has waited for its source, so its emits do not wait for the next one. */
+    /** A call that takes longer than this has waited for its source, so its emits are sent at once. */
     private static final long SLOW_CALL_NANOS = 20_000;
 
     /** One frame of orders. The first ids are acked, and the rest have failed. */
@@ -39,7 +39,7 @@ final class SpoutTask extends HostedTask implements ISpoutOutputCollector {
     private boolean active;
     private long granted;
 
-    // The outbox's lock guards these.
+    // The outbox's lock guards the following fields.
     private final Map<Long, Object> pending = new HashMap<>();
     private long emits;
 
@@ -162,7 +162,7 @@ final class SpoutTask extends HostedTask implements ISpoutOutputCollector {
         }
     }
 
-    /** A spout may wait in nextTuple for as long as its source is idle, so it is never taken for hung. */
+    /** A spout may wait in nextTuple for as long as its source is idle, so it never counts as hung. */
     @Override
     long progress() {
         return 0;

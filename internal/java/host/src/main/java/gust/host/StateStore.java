@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * One task's way to the state that its worker keeps. A stored key is the name of a state, a zero byte, and a key in Kryo's form.
+ * One task's access to the state that its worker keeps. A stored key is the name of a state, a zero byte, and a key in Kryo's form.
  */
 final class StateStore {
     /** The name under which a task's context holds its store. */

@@ -32,7 +32,7 @@ import org.apache.storm.tuple.Fields;
 import org.apache.storm.utils.ObjectReader;
 import org.apache.storm.utils.Utils;
 
-/** The topology as one worker's Java tasks share it: its graph, its settings, and the makings of Storm's contexts. */
+/** The topology as one worker's Java tasks share it: its graph, its settings, and the parts of Storm's contexts. */
 final class Topology {
     private static final int QUEUE_CHUNK = 256;
 
@@ -84,7 +84,7 @@ final class Topology {
         fields.put(component.id, streams);
     }
 
-    /** Lays the settings over Storm's defaults. Both ends of a stream must know a class, so every component's Kryo settings count. */
+    /** Merges the settings over Storm's defaults. Both ends of a stream must know a class, so every component's Kryo settings count. */
     static Map<String, Object> configure(Map<String, Object> settings, List<Map<String, Object>> ofComponents) {
         var config = new HashMap<>(Utils.readDefaultConfig());
         config.putAll(settings);

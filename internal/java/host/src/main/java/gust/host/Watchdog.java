@@ -4,7 +4,7 @@ import java.util.HashMap;
 import java.util.Map;
 
 /**
- * Gives the worker signs of life, sends records that a long call would hold back, and finds a bolt that hangs.
+ * Sends the worker heartbeats, sends records that a long call would hold back, and finds a bolt that hangs.
  *
  * <p>It counts its own ticks and reads no clock, so a JVM that was frozen does not blame its tasks for that time.
  */

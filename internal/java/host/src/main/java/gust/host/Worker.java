@@ -10,7 +10,7 @@ import java.nio.file.Path;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** Where a Gust worker reaches a JVM. Each connection gets a thread, which serves a session's control or one of its tasks. */
+/** The JVM's listener for Gust workers. Each connection gets a thread, which serves a session's control or one of its tasks. */
 public final class Worker {
     private final ServerSocketChannel listener;
     /** Whether the JVM exists for one session alone. */

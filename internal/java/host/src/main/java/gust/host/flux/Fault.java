@@ -13,7 +13,7 @@ final class Fault extends RuntimeException {
         super(at.text("at") + ": " + message);
     }
 
-    /** Returns the fault for an error in the user's code. What names that code. */
+    /** Returns the fault for an error in the user's code. The argument "what" names that code. */
     static Fault thrown(Entry at, String what, Throwable error) {
         boolean wrapped = error instanceof InvocationTargetException || error instanceof ExceptionInInitializerError;
         Throwable thrown = wrapped && error.getCause() != null ? error.getCause() : error;

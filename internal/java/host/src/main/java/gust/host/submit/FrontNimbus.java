@@ -69,7 +69,7 @@ public class FrontNimbus extends Nimbus.Client {
         }
     }
 
-    /** This machine's settings and Storm's defaults, such as a ZooKeeper on localhost, must not beat the cluster's. */
+    /** This machine's settings and Storm's defaults, such as a ZooKeeper on localhost, must not override the cluster's. */
     private static String withoutCopies(String conf) {
         if (conf == null || !conf.contains(DAEMON_KEY) || !(JSONValue.parse(conf) instanceof Map<?, ?> settings)) {
             return conf;

@@ -11,7 +11,7 @@ import java.util.function.Predicate;
 import org.apache.storm.utils.DRPCClient;
 import org.apache.storm.utils.NimbusClient;
 
-/** Calls a program's main method for "gust jar", with Storm's clients turned to the command. */
+/** Calls a program's main method for "gust jar", with Storm's clients redirected to the command. */
 public final class Submitter {
     private Submitter() {
     }
