@@ -75,7 +75,10 @@ func Explain(nimbus *client.Client, err error) error {
 	if !errors.Is(err, nimbuserr.ErrNeverReached) {
 		return err
 	}
-	if config.Loopback(nimbus.Seeds()[0]) {
+	switch {
+	case errors.Is(err, context.DeadlineExceeded): // A port that nothing listens on refuses at once.
+		return fmt.Errorf("%w\nNimbus did not answer in time. It may be frozen, overloaded or behind a firewall", err)
+	case config.Loopback(nimbus.Seeds()[0]):
 		return fmt.Errorf("%w\nStart a cluster with \"gust dev\", or name one with -c nimbus.seeds=HOST", err)
 	}
 	return fmt.Errorf("%w\nIf Nimbus runs there, check its nimbus.bind: without that, it listens on loopback only", err)

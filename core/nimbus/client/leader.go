@@ -41,9 +41,11 @@ type router struct {
 	// reached is set once any Nimbus has answered.
 	reached atomic.Bool
 
-	mu     sync.Mutex
-	known  map[string]*thrift.Client // has the seeds, and each leader that they have named
-	leader string                    // is "" while the leader is unknown
+	mu sync.Mutex
+	// known has the seeds, and each leader that they have named.
+	known map[string]*thrift.Client
+	// leader is "" while the leader is unknown.
+	leader string
 }
 
 func newRouter(policy security.Policy, seeds []string) *router {
@@ -126,7 +128,11 @@ func (r *router) route(ctx context.Context, method string, args, result apache.T
 func (r *router) send(ctx context.Context, addr, method string, args, result apache.TStruct) (apache.ResponseMeta, error) {
 	call, abandon := context.WithCancelCause(ctx)
 	defer abandon(nil)
-	slow := time.AfterFunc(probeEvery, func() { abandon(r.awaitStall(call, addr)) })
+	probe := func(ctx context.Context) error {
+		_, err := r.askOne(ctx, addr)
+		return err
+	}
+	slow := time.AfterFunc(probeEvery, func() { abandon(awaitStall(call, probe)) })
 	defer slow.Stop()
 	meta, err := r.client(addr).Call(call, method, args, result)
 	if err == nil || errors.As(err, new(apache.TApplicationException)) {
@@ -145,16 +151,22 @@ func (r *router) send(ctx context.Context, addr, method string, args, result apa
 }
 
 // awaitStall probes a Nimbus until ctx ends. It returns an error earlier if that Nimbus is frozen, or has lost ZooKeeper.
-func (r *router) awaitStall(ctx context.Context, addr string) error {
+// It starts probeEvery after the call that it watches.
+func awaitStall(ctx context.Context, probe func(context.Context) error) error {
+	giveUp := time.Now().Add(silenceLimit - probeEvery)
 	for {
-		probe, cancel := context.WithTimeout(ctx, silenceLimit-probeEvery)
-		_, err := r.askOne(probe, addr)
+		timed, cancel := context.WithDeadline(ctx, giveUp)
+		err := probe(timed)
 		cancel()
+		// A probe can time out long before giveUp, because a new connection has a short limit
+		// of its own. A busy Nimbus can miss that limit, so only giveUp ends the call.
 		switch {
-		case errors.Is(err, context.DeadlineExceeded):
-			return fmt.Errorf("timed out: no answer for %v", silenceLimit)
 		case lacksZooKeeper(err):
-			return fmt.Errorf("timed out: %s", err.Error()) // not a refusal, which would mean that nothing has changed
+			return fmt.Errorf("timed out: %s", err.Error()) // It is not wrapped, because a refusal would mean that nothing has changed.
+		case !errors.Is(err, context.DeadlineExceeded):
+			giveUp = time.Now().Add(silenceLimit)
+		case !time.Now().Before(giveUp):
+			return fmt.Errorf("timed out: no answer for %v", silenceLimit)
 		}
 		select {
 		case <-time.After(probeEvery):
@@ -179,7 +191,7 @@ var errNoElection = errors.New("ZooKeeper is down, or no Nimbus can reach it. Ru
 // find waits for a leader. It gives up at once if no Nimbus accepts a connection, and soon
 // if none of those that answer can reach ZooKeeper.
 func (r *router) find(ctx context.Context, giveUp time.Time) (string, error) {
-	lastHope := time.Now() // when an election last seemed possible
+	lastPossible := time.Now() // This is when an election last seemed possible.
 	for {
 		leader, faults := r.ask(ctx)
 		if leader != "" {
@@ -189,9 +201,9 @@ func (r *router) find(ctx context.Context, giveUp time.Time) (string, error) {
 		err := errors.Join(faults...)
 		electing := slices.ContainsFunc(faults, func(err error) bool { return errors.Is(err, protocol.NotLeader) && !lacksZooKeeper(err) })
 		if electing || !slices.ContainsFunc(faults, lacksZooKeeper) {
-			lastHope = time.Now()
+			lastPossible = time.Now()
 		}
-		if time.Since(lastHope) > zooKeeperWait {
+		if time.Since(lastPossible) > zooKeeperWait {
 			return "", errors.Join(err, errNoElection)
 		}
 		if !errors.Is(err, protocol.NotLeader) && !errors.Is(err, context.DeadlineExceeded) || time.Now().After(giveUp) {
