@@ -91,8 +91,17 @@ func TestPageWithNimbusDown(t *testing.T) {
 	b.shows("#supervisors td:not(:first-child)", "^Unknown,,,Unknown,,$")
 	b.await(`() => document.querySelectorAll("main [data-state=live]").length`, "^0$")
 
+	b.click("#topologies a")
+	b.shows("#status", "^Unknown$")
 	ui.Kill()
 	b.shows("body > [role=alert]", "shows what was last known")
+
+	// A console that starts without Nimbus knows nothing. That does not mean that there is nothing.
+	ui.Start()
+	b.shows("#connection", "^Live$")
+	b.shows("#gone[role=alert]", "^calling Nimbus at")
+	b.click(".brand")
+	b.shows("main .empty", "^Unknown,Unknown,Unknown,Unknown$")
 }
 
 // Sums that lack some tasks are marked, and the logs that were shown stay.

@@ -45,7 +45,7 @@ export function ClusterView({ cluster, rights, params }: ClusterProps): VNode {
         </div>
         <div>
           <h2>{t.recentEvents}</h2>
-          <Happenings events={cluster.events} />
+          <Happenings events={cluster.events} empty={cluster.nimbus_down ? t.unknown : t.none} />
         </div>
       </div>
       {params.function && rights && (
@@ -66,7 +66,7 @@ function Topologies({ cluster }: { cluster: Cluster }): VNode {
       rows={cluster.topologies}
       empty={
         cluster.nimbus_down ? (
-          absent
+          t.unknown
         ) : (
           <>
             {t.noTopologies} <code>gust submit trending</code>
@@ -111,6 +111,7 @@ function Machines({ cluster }: { cluster: Cluster }): VNode {
       <Table
         id="supervisors"
         rows={cluster.supervisors}
+        empty={cluster.nimbus_down ? t.unknown : t.none}
         columns={[
           { title: t.address, kind: "name", cell: (s) => <span title={s.id}>{s.addr}</span> },
           {
@@ -138,7 +139,7 @@ function Machines({ cluster }: { cluster: Cluster }): VNode {
       <Table
         id="nimbuses"
         rows={cluster.nimbuses}
-        empty={absent}
+        empty={t.unknown}
         columns={[
           { title: t.address, kind: "name", cell: (addr) => addr },
           { title: t.status, kind: "prose", cell: role },

@@ -29,7 +29,8 @@ function App(): VNode {
 
   const problem = live.refusal || live.failures.topology;
   // A topology that this page has shown, and that the server no longer has, was killed. That is not an error.
-  const ended = Boolean(topology?.name === name && live.failures.topology);
+  // Only Nimbus can tell: a console that has restarted without Nimbus has no topologies at all.
+  const ended = Boolean(topology?.name === name && live.failures.topology && !cluster?.nimbus_down);
   const listed = cluster?.topologies?.some((x) => x.name === name);
   const here = cluster?.local ? t.process : t.cluster;
   return (

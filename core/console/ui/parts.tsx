@@ -130,7 +130,7 @@ export function Table<Row>({ id, columns, rows, empty, marked }: TableProps<Row>
   );
 }
 
-export function Happenings({ events }: { events: Happening[] | undefined }): VNode {
+export function Happenings({ events, empty }: { events: Happening[] | undefined; empty?: string }): VNode {
   const { t, moment } = useLocale();
   const columns: Column<Happening>[] = [
     { title: t.time, kind: "name", cell: (e) => moment(e.time) },
@@ -142,7 +142,7 @@ export function Happenings({ events }: { events: Happening[] | undefined }): VNo
     );
     columns.splice(1, 0, { title: t.topology, kind: "name", cell });
   }
-  return <Table id="events" columns={columns} rows={events} />;
+  return <Table id="events" columns={columns} rows={events} empty={empty} />;
 }
 
 export function DashboardLink({ name }: { name: string }): VNode {
