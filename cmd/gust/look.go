@@ -120,7 +120,7 @@ type diagnosed struct {
 }
 
 func diagnose(ctx context.Context, d protocol.Description, workers []inspect.Worker) diagnosed {
-	all, err := inspect.Figures(ctx, workers)
+	all, err := inspect.Metrics(ctx, workers)
 	found := diagnosis.Diagnose(diagnosis.Evidence{Description: d, Metrics: all, Unanswered: err})
 	result := diagnosed{Description: d, Verdict: found.Verdict, Diagnosis: append([]figures.Finding{}, found.Findings...)}
 	if err != nil {

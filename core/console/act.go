@@ -131,6 +131,6 @@ func (s *server) profile(w http.ResponseWriter, r *http.Request) error {
 		return Refusal(err)
 	}
 	w.Header().Set("Content-Type", "application/octet-stream")
-	_, _ = w.Write(profile) // fails only if the client has left
+	_, _ = w.Write(profile) // A write fails only if the client has left.
 	return nil
 }

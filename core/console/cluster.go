@@ -29,11 +29,11 @@ type Cluster interface {
 	Describe(ctx context.Context, name string) (protocol.Description, error)
 	// Topology returns the graph, with the settings of all layers. It is safe to show:
 	// secrets are hidden, and components have no arguments and no environment.
-	// Their parallelism is as submitted; the description has the present one.
+	// Their parallelism is as submitted. The description has the current parallelism.
 	Topology(ctx context.Context, name string) (spec.Topology, error)
 	// Workers returns the workers of a description, in its order.
 	Workers(d protocol.Description) []inspect.Worker
-	// Logs returns what follows an earlier [Logs.Next], or with "" the last lines.
+	// Logs returns the lines that follow an earlier [Logs.Next]. If after is "", it returns the last lines.
 	Logs(ctx context.Context, name, after string) (Logs, error)
 
 	SetActive(ctx context.Context, name string, active bool) error
@@ -50,7 +50,7 @@ type Logs struct {
 	Unseen string `json:"unseen,omitempty"`
 }
 
-// A LogPart is whole lines of one worker.
+// A LogPart holds whole lines from one worker.
 type LogPart struct {
 	Worker string `json:"worker"`
 	Text   string `json:"text"`

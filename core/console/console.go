@@ -13,10 +13,10 @@ import (
 //go:embed static
 var embedded embed.FS
 
-// patience bounds the wait for a daemon that is frozen.
-const patience = 3 * time.Second
+// daemonTimeout limits the wait for a daemon that is frozen.
+const daemonTimeout = 3 * time.Second
 
-// DRPC is the way to a cluster's functions. Its zero value has none.
+// DRPC lets the page list and call a cluster's functions. Its zero value has no functions.
 type DRPC struct {
 	Functions func(context.Context) ([]string, error)
 	Call      func(ctx context.Context, function, args string) (string, error)
@@ -28,17 +28,17 @@ type server struct {
 	cluster Cluster
 	drpc    DRPC
 	hub     web.Hub
-	memory  memory
+	cache   cache
 	history history
 }
 
-// New returns the page, and records history until ctx ends. It belongs behind
+// New returns the page, and records history until ctx ends. Serve it behind
 // [web.NewServer] and [web.Admit], which must ask for the view role. Besides its
 // files, it has only routes under /console/.
 func New(ctx context.Context, cluster Cluster, drpc DRPC) http.Handler {
 	s := &server{cluster: cluster, drpc: drpc}
 	go s.watch(ctx)
-	static, _ := fs.Sub(embedded, "static") // fails only for a malformed name
+	static, _ := fs.Sub(embedded, "static") // Sub fails only for a malformed name.
 	mux := http.NewServeMux()
 	mux.Handle("GET /", web.Files(static))
 	mux.Handle("GET /console/events", web.Handler(s.events))
@@ -70,7 +70,7 @@ func (s *server) events(w http.ResponseWriter, r *http.Request) error {
 	if key := (seriesKey{r.FormValue("topology"), r.FormValue("component"), task}); key.topology != "" {
 		feeds = append(feeds, web.Feed{Event: "topology", Key: seriesKey{key.topology, key.component, 0}.String(), Every: time.Second,
 			Fetch: func(ctx context.Context) (any, error) {
-				seen, err := s.look(ctx, key.topology)
+				seen, err := s.poll(ctx, key.topology)
 				if err != nil {
 					return nil, Refusal(err)
 				}
@@ -83,11 +83,11 @@ func (s *server) events(w http.ResponseWriter, r *http.Request) error {
 	return s.hub.Serve(w, r, feeds...)
 }
 
-// watch looks at every topology, whether or not anyone else does.
+// watch polls every topology, even while no page is open, so that the history has no gaps.
 func (s *server) watch(ctx context.Context) {
 	for ticks := time.Tick(historyStep); ; {
 		cluster, _ := s.list(ctx)
-		s.lookAtAll(ctx, cluster.Topologies)
+		s.pollAll(ctx, cluster.Topologies)
 		s.history.forget(time.Now())
 		select {
 		case <-ticks:

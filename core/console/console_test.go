@@ -149,8 +149,8 @@ func TestHistoryIsKeptWhileNobodyWatches(t *testing.T) {
 
 func TestHistoryIsBoundedAndShowsGaps(t *testing.T) {
 	var h history
-	sightOf := func(name string, tasks, answering int) *sight {
-		s := &sight{workers: make([]figures.Worker, 1)}
+	snapshotOf := func(name string, tasks, answering int) *snapshot {
+		s := &snapshot{workers: make([]figures.Worker, 1)}
 		s.Name, s.Tasks, s.Components = name, tasks, []protocol.ComponentInfo{{ID: "c", FirstTask: 1, Parallelism: tasks}}
 		for i := range answering {
 			s.workers[0].Tasks = append(s.workers[0].Tasks, figures.Task{ID: i + 1, Component: "c"})
@@ -159,15 +159,15 @@ func TestHistoryIsBoundedAndShowsGaps(t *testing.T) {
 	}
 	now := time.Now()
 	for left := 2 * maxPoints; left >= 0; left-- {
-		h.record(now.Add(-time.Duration(left)*historyStep), sightOf("long", 2, min(2, max(left-3, 3-left)+1)))
+		h.record(now.Add(-time.Duration(left)*historyStep), snapshotOf("long", 2, min(2, max(left-3, 3-left)+1)))
 	}
 	long := h.read(seriesKey{"long", "c", 0})
 	if n := len(long.Times); n != maxPoints || len(h.series[seriesKey{"long", "c", 0}]) != maxPoints || long.Values["load"][n-4] != nil || long.Values["load"][n-3] == nil {
 		t.Errorf("got %d points, ending with %v", n, long.Values["load"][n-5:])
 	}
-	h.record(now, sightOf("wide", 2*maxSeries, 2*maxSeries))
+	h.record(now, snapshotOf("wide", 2*maxSeries, 2*maxSeries))
 	for i := range maxSeries {
-		h.record(now, sightOf(fmt.Sprint(i), 1, 1))
+		h.record(now, snapshotOf(fmt.Sprint(i), 1, 1))
 	}
 	if len(h.series) != maxSeries || len(h.read(seriesKey{"0", "c", 0}).Times) != 1 {
 		t.Errorf("there are %d series, %d of them tasks'", len(h.series), h.tasks)
@@ -220,10 +220,10 @@ func TestOutagesAndRollbacksAreShown(t *testing.T) {
 		if len(v.Events) != 2 || !strings.Contains(v.Events[0].Text, "the disk is full") || !v.Supervisors[0].Down || v.DRPCDown == "" || v.NimbusDown != "" {
 			t.Errorf("got %+v", v)
 		}
-		before := must(s.look(t.Context(), "t")).view("")
+		before := must(s.poll(t.Context(), "t")).view("")
 		cluster.down.Store(true)
 		time.Sleep(10 * time.Second)
-		after := must(s.look(t.Context(), "t")).view("")
+		after := must(s.poll(t.Context(), "t")).view("")
 		v = s.overview(t.Context())
 		if v.NimbusDown != "EOF" || len(v.Topologies) != 1 || after.Whole.Emitted < before.Whole.Emitted+50 {
 			t.Errorf("without Nimbus: %+v, and %d emitted after %d", v, after.Whole.Emitted, before.Whole.Emitted)

@@ -12,18 +12,18 @@ const (
 	historyStep   = 5 * time.Second
 	historyLength = time.Hour
 	maxPoints     = int(historyLength / historyStep)
-	// maxSeries of maxPoints bound the memory, to about 50 MB. Tasks get only half of
-	// them, so that one wide topology cannot leave the next without any.
+	// maxSeries and maxPoints limit the memory to about 50 MB. Tasks get only half of the
+	// series, so that one wide topology cannot leave none for the next topology.
 	maxSeries = 1000
 )
 
-// measures name a point's values.
+// measures has the names of a point's values.
 var measures = [...]string{
 	"emit_rate", "execute_rate", "fail_rate", "p50", "p99", "load", "blocked", "fill", "pending", "held",
 	"state_bytes", "kafka_lag", "watermark_lag", "checkpoint_age", "checkpoint_took",
 }
 
-// A point has NaN for what does not apply.
+// A point holds the measures of one moment. A measure that does not apply is NaN.
 type point struct {
 	at     int64 // Unix seconds
 	values [len(measures)]float32
@@ -53,7 +53,7 @@ func pointOf(now time.Time, r row, c *checkpointView) point {
 	return p
 }
 
-// A seriesKey names a topology, one of its components, or one of that one's tasks.
+// A seriesKey names a topology, one of its components, or one task of a component.
 // Tasks count from 1 within their component, since a rebalance changes their ids.
 type seriesKey struct {
 	topology, component string
@@ -62,14 +62,15 @@ type seriesKey struct {
 
 func (k seriesKey) String() string { return fmt.Sprintf("%q %q %d", k.topology, k.component, k.task) }
 
-// A history holds the last hour's figures. Its zero value is ready.
+// A history holds the last hour's metrics. Its zero value is ready to use.
 type history struct {
 	mu     sync.Mutex
 	series map[seriesKey][]point // oldest first
-	tasks  int                   // how many of them are tasks'
+	// tasks is the number of series that belong to single tasks.
+	tasks int
 }
 
-func (h *history) record(now time.Time, s *sight) {
+func (h *history) record(now time.Time, s *snapshot) {
 	tasks := s.byComponent()
 	h.mu.Lock()
 	defer h.mu.Unlock()

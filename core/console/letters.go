@@ -11,10 +11,10 @@ import (
 	"github.com/gust-stream/gust/internal/inspect"
 )
 
-// maxPageValue bounds the bytes of one value on the page. "gust dead-letters" shows more.
+// maxPageValue limits the bytes of one value on the page. "gust dead-letters" shows more.
 const maxPageValue = 2000
 
-// A letterKeeper is a [Cluster] that has dead letters. [Local] and [Remote] are.
+// A letterKeeper is a [Cluster] that has dead letters, as [Local] and [Remote] do.
 type letterKeeper interface {
 	deadLetters(name string) (deadletter.Source, error)
 }

@@ -11,7 +11,7 @@ const (
 	maxLine   = 8 << 10
 )
 
-// A lineLog keeps the last lines of a log handler, which writes one at a time.
+// A lineLog keeps the last lines of a log handler. Each Write must be one line.
 type lineLog struct {
 	mu      sync.Mutex
 	lines   [keptLines]string // line n is at n % keptLines
@@ -35,9 +35,9 @@ func (l *lineLog) read(after string) (Logs, error) {
 	defer l.mu.Unlock()
 	from, err := strconv.Atoi(after)
 	if after != "" && err != nil {
-		return Logs{}, errPlace
+		return Logs{}, errCursor
 	}
-	if after == "" || from > l.written { // the place may be an earlier process's
+	if after == "" || from > l.written { // The cursor may come from an earlier process.
 		from = l.written - lastLines
 	}
 	var text strings.Builder

@@ -27,7 +27,8 @@ type Local struct {
 	errors  inspect.ErrorLog
 	lines   lineLog
 	watched *inspect.Local
-	worker  atomic.Pointer[worker.Worker] // nil while it starts
+	// worker is nil while the topology starts.
+	worker atomic.Pointer[worker.Worker]
 
 	mu       sync.Mutex
 	inactive bool
@@ -39,8 +40,8 @@ const (
 	keptEvents = 50
 )
 
-// NewLocal is for a topology that is about to start, over some settings. Give its
-// worker [Local.Logger], and then call [Local.Attach]. It watches until ctx ends.
+// NewLocal returns the cluster of a topology that is about to start. The topology's own settings override
+// the given ones. Give its worker [Local.Logger], and then call [Local.Attach]. It samples metrics until ctx ends.
 func NewLocal(ctx context.Context, topology *core.Topology, settings map[string]any) (*Local, error) {
 	plain, err := spec.Of(topology)
 	if err != nil {
@@ -56,12 +57,12 @@ func NewLocal(ctx context.Context, topology *core.Topology, settings map[string]
 	return l, nil
 }
 
-// Logger returns one that also keeps the latest lines and errors.
+// Logger returns a logger that writes to next, and also keeps the latest lines and errors.
 func (l *Local) Logger(next *slog.Logger) *slog.Logger {
 	return slog.New(l.errors.Collect(slog.NewMultiHandler(next.Handler(), slog.NewTextHandler(&l.lines, nil))))
 }
 
-// Attach says that the worker has started, or with nil that it is about to close.
+// Attach sets the worker once it has started. Call it with nil before the worker closes.
 func (l *Local) Attach(w *worker.Worker) { l.worker.Store(w) }
 
 func (l *Local) note(text string) {

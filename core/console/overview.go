@@ -30,8 +30,8 @@ type clusterView struct {
 type topologyBrief struct {
 	protocol.Summary
 	Dashboard bool              `json:"dashboard"`
-	Rate      float64           `json:"rate"`    // of its spouts
-	Partial   bool              `json:"partial"` // is set if some tasks are missing from Rate
+	Rate      float64           `json:"rate"`    // Rate is what the spouts emit.
+	Partial   bool              `json:"partial"` // Partial is set if some tasks are missing from Rate.
 	Verdict   diagnosis.Verdict `json:"verdict"`
 	Findings  []figures.Finding `json:"findings,omitempty"`
 	Unseen    string            `json:"unseen,omitempty"`
@@ -50,7 +50,7 @@ func (s *server) overview(ctx context.Context) clusterView {
 	asking.Go(func() {
 		functions, drpcErr = ask(ctx, s.drpc.Functions)
 		if drpcErr == nil {
-			dashboards, _ = ask(ctx, s.drpc.Dashboards) // from the same servers
+			dashboards, _ = ask(ctx, s.drpc.Dashboards) // The same servers have just answered.
 		}
 	})
 	cluster, err := s.list(ctx)
@@ -58,15 +58,15 @@ func (s *server) overview(ctx context.Context) clusterView {
 	v := clusterView{UptimeSecs: cluster.UptimeSecs, Nimbuses: cluster.Nimbuses, Functions: functions, NimbusDown: textOf(err), DRPCDown: textOf(drpcErr)}
 	_, v.Local = s.cluster.(*Local)
 
-	s.memory.mu.Lock()
-	defer s.memory.mu.Unlock()
-	v.Supervisors = slices.SortedFunc(maps.Values(s.memory.machines), func(a, b machine) int {
+	s.cache.mu.Lock()
+	defer s.cache.mu.Unlock()
+	v.Supervisors = slices.SortedFunc(maps.Values(s.cache.machines), func(a, b machine) int {
 		return cmp.Or(cmp.Compare(a.Host, b.Host), cmp.Compare(a.ID, b.ID))
 	})
 	for _, t := range cluster.Topologies {
 		brief := topologyBrief{Summary: t, Dashboard: slices.Contains(dashboards, t.Name)}
 		brief.Verdict = diagnosis.Verdict{State: diagnosis.Unknown, Text: "The console has not asked its workers yet."}
-		if seen := s.memory.sights[t.Name]; seen != nil && seen.ID == t.ID {
+		if seen := s.cache.snapshots[t.Name]; seen != nil && seen.ID == t.ID {
 			brief.Rate, brief.Unseen, brief.Seen = seen.whole().EmitRate, textOf(seen.unseen), true
 			brief.Partial = seen.whole().Tasks < t.Tasks
 			result := seen.diagnoseWith(t, err != nil)
@@ -86,7 +86,7 @@ func ask(ctx context.Context, list func(context.Context) ([]string, error)) ([]s
 	if list == nil {
 		return nil, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, daemonTimeout)
 	defer cancel()
 	return list(ctx)
 }

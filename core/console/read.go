@@ -19,7 +19,7 @@ import (
 
 const tapWait = 3 * time.Second
 
-// A field has its value as JSON text, since a browser would round a long number.
+// A field has its value as JSON text, because a browser would round a long number.
 type field struct {
 	Name  string `json:"name"`
 	Value string `json:"value"`
@@ -58,8 +58,8 @@ func number(r *http.Request, name string, otherwise int) (int, error) {
 	return n, nil
 }
 
-// workersOf returns at least one.
-func (s *server) workersOf(ctx context.Context, name string) (*sight, []inspect.Worker, error) {
+// workersOf returns a topology's workers. It is an error if there are none.
+func (s *server) workersOf(ctx context.Context, name string) (*snapshot, []inspect.Worker, error) {
 	seen, err := s.describe(ctx, name)
 	if err != nil {
 		return nil, nil, err
@@ -70,7 +70,7 @@ func (s *server) workersOf(ctx context.Context, name string) (*sight, []inspect.
 	return seen, s.cluster.Workers(seen.Description), nil
 }
 
-// A sample is tapped tuples.
+// A sample holds the tuples that a tap has seen.
 type sample struct {
 	Tuples []tupleView `json:"tuples,omitempty"`
 	Unseen string      `json:"unseen,omitempty"`
@@ -110,7 +110,7 @@ func (s *server) tap(r *http.Request) (found sample, _ error) {
 }
 
 func (s *server) logs(r *http.Request) (Logs, error) {
-	ctx, cancel := context.WithTimeout(r.Context(), 2*patience)
+	ctx, cancel := context.WithTimeout(r.Context(), 2*daemonTimeout)
 	defer cancel()
 	return s.cluster.Logs(ctx, r.FormValue("topology"), r.FormValue("after"))
 }

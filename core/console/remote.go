@@ -68,7 +68,7 @@ func (c *Remote) Workers(d protocol.Description) []inspect.Worker {
 func (c *Remote) Logs(ctx context.Context, name, after string) (logs Logs, _ error) {
 	cursor := workerlog.Cursor{}
 	if after != "" && (json.Unmarshal([]byte(after), &cursor) != nil || cursor == nil) {
-		return logs, errPlace
+		return logs, errCursor
 	}
 	batch, err := c.logs.Next(ctx, name, lastLines, cursor)
 	if err != nil {
@@ -84,7 +84,7 @@ func (c *Remote) Logs(ctx context.Context, name, after string) (logs Logs, _ err
 	return logs, err
 }
 
-var errPlace = protocol.Invalid.Errorf(`after: want the "next" of an earlier answer`)
+var errCursor = protocol.Invalid.Errorf(`after: want the "next" of an earlier answer`)
 
 // SetActive implements [Cluster].
 func (c *Remote) SetActive(ctx context.Context, name string, active bool) error {

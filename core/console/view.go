@@ -11,7 +11,7 @@ import (
 	"github.com/gust-stream/gust/internal/diagnosis"
 )
 
-// A topologyView is what the page is sent of a topology. Lengths of time are in seconds.
+// A topologyView is what the page receives about a topology. Durations are in seconds.
 type topologyView struct {
 	protocol.Summary
 	Revision   int                   `json:"revision"`
@@ -27,7 +27,7 @@ type topologyView struct {
 	Processes  []protocol.WorkerInfo `json:"workers,omitempty"`
 	// Answered has the ids of the workers whose metrics are in this view.
 	Answered []string `json:"answered,omitempty"`
-	// Stale is set if Nimbus does not answer. All but the metrics is then remembered from earlier.
+	// Stale is set if Nimbus does not answer. Everything except the metrics then comes from an earlier poll.
 	Stale    bool                 `json:"stale"`
 	Errors   []protocol.TaskError `json:"errors,omitempty"`
 	Events   []protocol.Event     `json:"events,omitempty"`
@@ -45,13 +45,13 @@ type componentView struct {
 	ID          string      `json:"id"`
 	Spout       bool        `json:"spout"`
 	Parallelism int         `json:"parallelism"`
-	Head        string      `json:"head"` // the component whose tasks it runs in
+	Head        string      `json:"head"` // Head is the component in whose tasks this one runs.
 	Streams     []string    `json:"streams,omitempty"`
 	Inputs      []inputView `json:"inputs,omitempty"`
-	Figures     row         `json:"figures"`
-	// Only the component that is open has these.
-	Tasks   []taskView   `json:"tasks,omitempty"`
-	Metrics []metricView `json:"metrics,omitempty"`
+	Metrics     row         `json:"figures"`
+	// Tasks and UserMetrics are set only for the component that the page has selected.
+	Tasks       []taskView   `json:"tasks,omitempty"`
+	UserMetrics []metricView `json:"metrics,omitempty"`
 }
 
 type inputView struct {
@@ -62,7 +62,7 @@ type inputView struct {
 type taskView struct {
 	ID      int    `json:"id"`
 	Worker  string `json:"worker"`
-	Figures row    `json:"figures"`
+	Metrics row    `json:"figures"`
 }
 
 type metricView struct {
@@ -70,8 +70,8 @@ type metricView struct {
 	figures.Metric
 }
 
-// byComponent returns each one's tasks, in order. Those of a silent worker are missing.
-func (s *sight) byComponent() map[string][]figures.Task {
+// byComponent returns each component's tasks, in order. The tasks of a worker that has not answered are missing.
+func (s *snapshot) byComponent() map[string][]figures.Task {
 	all := map[string][]figures.Task{}
 	for _, w := range s.workers {
 		for _, t := range w.Tasks {
@@ -85,7 +85,7 @@ func (s *sight) byComponent() map[string][]figures.Task {
 }
 
 // answered returns the ids of the workers that have sent the metrics of their tasks.
-func (s *sight) answered() (ids []string) {
+func (s *snapshot) answered() (ids []string) {
 	seen := map[int]bool{}
 	for _, w := range s.workers {
 		for _, t := range w.Tasks {
@@ -100,8 +100,8 @@ func (s *sight) answered() (ids []string) {
 	return ids
 }
 
-// whole has the counts and latency of the spouts, and the other figures of all tasks.
-func (s *sight) whole() row {
+// whole returns the topology's row: the counts and latency of the spouts, and the other metrics of all tasks.
+func (s *snapshot) whole() row {
 	var all, spouts []figures.Task
 	for _, w := range s.workers {
 		for _, t := range w.Tasks {
@@ -116,8 +116,8 @@ func (s *sight) whole() row {
 	return r
 }
 
-// checkpoint is timed by its worker's clock, which need not agree with any other.
-func (s *sight) checkpoint() (last *checkpointView) {
+// checkpoint returns the latest checkpoint. Its age is measured by its own worker's clock, because clocks may differ.
+func (s *snapshot) checkpoint() (last *checkpointView) {
 	for _, w := range s.workers {
 		if c := w.Checkpoint; !c.At.IsZero() && (last == nil || w.At.Sub(c.At).Seconds() < last.Age) {
 			last = &checkpointView{w.At.Sub(c.At).Seconds(), c.Took.Seconds(), c.Bytes}
@@ -126,7 +126,7 @@ func (s *sight) checkpoint() (last *checkpointView) {
 	return last
 }
 
-func (s *sight) view(open string) topologyView {
+func (s *snapshot) view(open string) topologyView {
 	result := s.diagnoseWith(s.Summary, false)
 	v := topologyView{
 		Summary: s.Summary, Revision: s.Revision, Rollbacks: max(s.Rollbacks, s.rollbacks), Checkpoint: s.checkpoint(), Whole: s.whole(),
@@ -140,7 +140,7 @@ func (s *sight) view(open string) topologyView {
 	tasks := s.byComponent()
 	for _, info := range s.Components {
 		own := tasks[info.ID]
-		c := componentView{ID: info.ID, Spout: info.Spout, Parallelism: info.Parallelism, Head: info.ID, Figures: rowOf(own...)}
+		c := componentView{ID: info.ID, Spout: info.Spout, Parallelism: info.Parallelism, Head: info.ID, Metrics: rowOf(own...)}
 		if len(own) > 0 {
 			c.Head = own[0].Head
 		}
@@ -152,7 +152,7 @@ func (s *sight) view(open string) topologyView {
 			c.Inputs = append(c.Inputs, inputView{in, rateOf(in, own)})
 		}
 		if info.ID == open {
-			c.Tasks, c.Metrics = s.tasksOf(info, own), metricsOf(own)
+			c.Tasks, c.UserMetrics = s.tasksOf(info, own), userMetricsOf(own)
 		}
 		v.Components = append(v.Components, c)
 	}
@@ -169,13 +169,13 @@ func rateOf(in spec.Input, tasks []figures.Task) (rate float64) {
 	return rate
 }
 
-func (s *sight) tasksOf(c protocol.ComponentInfo, seen []figures.Task) []taskView {
+func (s *snapshot) tasksOf(c protocol.ComponentInfo, seen []figures.Task) []taskView {
 	tasks := make([]taskView, c.Parallelism)
 	own := func(id int) *taskView {
 		if at := id - c.FirstTask; 0 <= at && at < len(tasks) {
 			return &tasks[at]
 		}
-		return &taskView{} // in a rebalance, Nimbus and a worker can disagree
+		return &taskView{} // During a rebalance, Nimbus and a worker can disagree.
 	}
 	for i := range tasks {
 		tasks[i].ID = c.FirstTask + i
@@ -186,12 +186,12 @@ func (s *sight) tasksOf(c protocol.ComponentInfo, seen []figures.Task) []taskVie
 		}
 	}
 	for _, t := range seen {
-		own(t.ID).Figures = rowOf(t)
+		own(t.ID).Metrics = rowOf(t)
 	}
 	return tasks
 }
 
-func metricsOf(tasks []figures.Task) (all []metricView) {
+func userMetricsOf(tasks []figures.Task) (all []metricView) {
 	for _, t := range tasks {
 		for _, m := range t.Metrics {
 			all = append(all, metricView{t.ID, m})
@@ -200,11 +200,12 @@ func metricsOf(tasks []figures.Task) (all []metricView) {
 	return all
 }
 
-// A row is the figures of some tasks together.
+// A row holds the combined metrics of some tasks.
 type row struct {
-	Tasks int `json:"tasks"` // that have answered
+	// Tasks counts the tasks that have answered.
+	Tasks int `json:"tasks"`
 	flow
-	// These are of the task that has the most.
+	// Each of these four is the maximum over the tasks.
 	Load    float64 `json:"load"`
 	Blocked float64 `json:"blocked"`
 	Fill    float64 `json:"fill"`
@@ -215,7 +216,8 @@ type row struct {
 	Held       int      `json:"held"`
 	StateBytes int64    `json:"state_bytes"`
 	KafkaLag   *float64 `json:"kafka_lag,omitempty"`
-	// Watermark is the earliest. Partition is the slowest, and HotKey the busiest task's.
+	// Watermark is the earliest of the tasks' watermarks. Partition is the slowest partition.
+	// HotKey comes from the busiest task.
 	Watermark time.Time      `json:"watermark,omitzero"`
 	Partition string         `json:"partition,omitempty"`
 	HotKey    figures.HotKey `json:"hot_key,omitzero"`
@@ -232,7 +234,7 @@ type flow struct {
 	EmitRate    float64 `json:"emit_rate"`
 	ExecuteRate float64 `json:"execute_rate"`
 	FailRate    float64 `json:"fail_rate"`
-	// These are absent if nothing was timed.
+	// The percentiles are absent if nothing was timed.
 	P50 *float64 `json:"p50,omitempty"`
 	P90 *float64 `json:"p90,omitempty"`
 	P99 *float64 `json:"p99,omitempty"`
@@ -252,7 +254,10 @@ func rowOf(tasks ...figures.Task) row {
 		}
 		r.Blocked = max(r.Blocked, min(1, t.Recent.PerSecond(int64(t.Recent.Blocked))/float64(time.Second)))
 		r.Fill, r.HeldFor = max(r.Fill, t.Fill), max(r.HeldFor, t.HeldFor.Seconds())
-		r.Queued, r.Pending, r.Held, r.StateBytes = r.Queued+t.Queued, r.Pending+t.Pending, r.Held+t.Held, r.StateBytes+t.StateBytes
+		r.Queued += t.Queued
+		r.Pending += t.Pending
+		r.Held += t.Held
+		r.StateBytes += t.StateBytes
 		if !t.Watermark.IsZero() && (r.Watermark.IsZero() || t.Watermark.Before(r.Watermark)) {
 			r.Watermark = t.Watermark
 		}

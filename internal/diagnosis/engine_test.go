@@ -53,7 +53,7 @@ func run(t *testing.T, top *core.Topology, tasks int) func(time.Duration) diagno
 		time.Sleep(wait)
 		var e diagnosis.Evidence
 		e.Summary, e.Workers = protocol.Summary{Name: "t", Status: protocol.Active, Running: true, Tasks: tasks}, make([]protocol.WorkerInfo, 1)
-		e.Metrics, e.Unanswered = inspect.Figures(t.Context(), []inspect.Worker{local})
+		e.Metrics, e.Unanswered = inspect.Metrics(t.Context(), []inspect.Worker{local})
 		return diagnosis.Diagnose(e)
 	}
 }

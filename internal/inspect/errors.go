@@ -11,15 +11,15 @@ import (
 	"github.com/gust-stream/gust/core/nimbus/protocol"
 )
 
-// Bounds on the errors that a heartbeat carries.
+// These are the limits on the errors that a heartbeat carries.
 const (
 	maxErrors      = 30
 	maxOfComponent = 5
 	maxErrorText   = 4 << 10
 )
 
-// An ErrorLog keeps a worker's latest warnings and errors. A noisy component hides no other's,
-// and a repeated message hides no other message of its component. Its zero value is ready.
+// An ErrorLog keeps a worker's latest warnings and errors. A noisy component does not evict the errors of
+// other components, and a repeated message does not evict other messages. Its zero value is ready to use.
 type ErrorLog struct {
 	mu      sync.Mutex
 	entries []entry // oldest first
@@ -45,7 +45,7 @@ func (l *ErrorLog) add(e entry) {
 	}
 	switch {
 	case ofComponent > maxOfComponent:
-		// The oldest of the commonest kind goes.
+		// Evict the oldest error of the most common kind.
 		at := slices.IndexFunc(l.entries, func(old entry) bool { return old.Component == e.Component && kinds[old.kind] == most })
 		l.entries = slices.Delete(l.entries, at, at+1)
 	case len(l.entries) > maxErrors:
@@ -56,7 +56,7 @@ func (l *ErrorLog) add(e entry) {
 // Collect returns a log handler that feeds l, and passes everything on.
 func (l *ErrorLog) Collect(next slog.Handler) slog.Handler { return &collector{next: next, log: l} }
 
-// Latest returns them oldest first.
+// Latest returns the errors, oldest first.
 func (l *ErrorLog) Latest() (latest []protocol.TaskError) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -100,8 +100,8 @@ func kindOf(record slog.Record) string {
 	return kind
 }
 
-// isFinding reports whether a record warns of something that the diagnosis shows for as
-// long as it lasts. Among the errors it would stay after it has ended.
+// isFinding reports whether a record warns of a problem that the diagnosis shows for as
+// long as it lasts. In the list of errors, the warning would stay after the problem has ended.
 func isFinding(record slog.Record) bool {
 	for attr := range record.Attrs {
 		if _, is := attr.Value.Any().(figures.Kind); is {

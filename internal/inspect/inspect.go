@@ -1,8 +1,8 @@
-// Package inspect looks into running workers: their figures, tuples, dead letters
-// and profiles. A worker in this process and one in a cluster look alike.
+// Package inspect reads the metrics, tuples, dead letters and profiles of running workers.
+// A worker in this process and a worker in a cluster have the same interface.
 //
 // A cluster's worker answers on loopback, and its Supervisor passes requests on.
-// So Nimbus carries none of this, and no further port need be open.
+// So none of this traffic goes through Nimbus, and no other port has to be open.
 package inspect
 
 import (
@@ -16,40 +16,40 @@ import (
 	"github.com/gust-stream/gust/internal/deadletter"
 )
 
-// A Worker is a [Local], or one that [Remotes] has returned. The methods of package
-// worker say more.
+// A Worker is a [Local], or a worker that [Remotes] has returned. The methods of package
+// worker have the details.
 type Worker interface {
-	// Figures have been compared with those of ten seconds before.
-	Figures(ctx context.Context) (figures.Worker, error)
+	// Metrics returns the worker's metrics. Their recent part covers the last ten seconds.
+	Metrics(ctx context.Context) (figures.Worker, error)
 	// Tap waits for at most [MaxWait].
 	Tap(ctx context.Context, component, stream string, limit int, wait time.Duration) ([]figures.Tuple, error)
-	// DeadLetters are the whole topology's, so any of its workers will do.
+	// DeadLetters returns those of the whole topology, so any of its workers can answer.
 	DeadLetters(ctx context.Context, component string, limit int) ([]deadletter.Letter, error)
-	// Profile returns one of [Profiles]. That of the CPU takes the time given.
+	// Profile returns a profile of one of the kinds in [Profiles]. Only a CPU profile uses length.
 	Profile(ctx context.Context, kind string, length time.Duration) ([]byte, error)
 }
 
-// MaxWait bounds a tap and a profile.
+// MaxWait limits the duration of a tap and of a profile.
 const MaxWait = 30 * time.Second
 
 // Profiles are the kinds of profile. The last is text, and the others are for "go tool pprof".
 var Profiles = []string{"cpu", "heap", "allocs", "goroutine", "stacks"}
 
-// patience is how long a worker that is frozen holds up the others' figures.
-const patience = 2 * time.Second
+// workerTimeout is how long a frozen worker can delay the answers of the other workers.
+const workerTimeout = 2 * time.Second
 
-// Figures asks all of a topology's workers at once. It returns what has come, in
-// order, with the errors of the rest.
-func Figures(ctx context.Context, workers []Worker) ([]figures.Worker, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+// Metrics asks all of a topology's workers at once. It returns the answers, in
+// order, and the errors of the workers that gave none.
+func Metrics(ctx context.Context, workers []Worker) ([]figures.Worker, error) {
+	ctx, cancel := context.WithTimeout(ctx, workerTimeout)
 	defer cancel()
-	return each(workers, func(w Worker) (figures.Worker, error) { return w.Figures(ctx) })
+	return each(workers, func(w Worker) (figures.Worker, error) { return w.Metrics(ctx) })
 }
 
 // Tap returns up to limit tuples from all workers together, oldest first. It ends
-// early only if one of them has seen so many.
+// early only if one worker alone has seen that many.
 func Tap(ctx context.Context, workers []Worker, component, stream string, limit int, wait time.Duration) ([]figures.Tuple, error) {
-	ctx, enough := context.WithTimeout(ctx, wait+patience)
+	ctx, enough := context.WithTimeout(ctx, wait+workerTimeout)
 	defer enough()
 	parts, err := each(workers, func(w Worker) ([]figures.Tuple, error) {
 		seen, err := w.Tap(ctx, component, stream, limit, wait)
@@ -78,7 +78,8 @@ func each[T any](workers []Worker, ask func(Worker) (T, error)) (answers []T, fa
 		if err == nil {
 			answers = append(answers, all[i])
 		} else if !said[err.Error()] {
-			said[err.Error()], faults = true, errors.Join(faults, err)
+			said[err.Error()] = true
+			faults = errors.Join(faults, err)
 		}
 	}
 	return answers, faults

@@ -130,7 +130,7 @@ func TestEachPlantedFaultIsDiagnosed(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				_, local := start(t, c.topology, "")
 				time.Sleep(12 * time.Second)
-				got := figures.Diagnose("planted", must(inspect.Figures(t.Context(), []inspect.Worker{local})))
+				got := figures.Diagnose("planted", must(inspect.Metrics(t.Context(), []inspect.Worker{local})))
 				head, words, _ := strings.Cut(c.want, " … ")
 				if c.want == "" && got != nil || c.want != "" && (len(got) != 1 || fmt.Sprint(got[0].Kind, " ", got[0].Component) != head || !strings.Contains(got[0].Text, words)) {
 					t.Errorf("got %+v", got)
@@ -152,7 +152,7 @@ func TestTimeIsGivenToWhoeverSpentIt(t *testing.T) {
 		_, local := start(t, topology, "")
 		time.Sleep(12 * time.Second)
 		near := func(got, want time.Duration) bool { return max(got-want, want-got) <= want/6 }
-		for _, task := range must(local.Figures(t.Context())).Tasks {
+		for _, task := range must(local.Metrics(t.Context())).Tasks {
 			r, right := task.Recent, true
 			switch task.Component {
 			case "head":
@@ -204,7 +204,7 @@ func TestCountsMetricsAndDeadLetters(t *testing.T) {
 			t.Fatal(err)
 		}
 		far := remote(t, local, "7-1")
-		tasks := must(far.Figures(t.Context())).Tasks
+		tasks := must(far.Metrics(t.Context())).Tasks
 		both, check, spout := tasks[0].Total, tasks[1].Total, tasks[2].Total
 		got := fmt.Sprint(both.Received, both.Latency.Count(), check.Executed, check.Rejected, spout.Emitted, spout.Acked, tasks[1].Metrics)
 		if want := "[5000 0 5] 5005 5000 5 5000 5000 [{odd map[of:n] true 2500}]"; got != want {
@@ -252,7 +252,7 @@ func TestBadRequests(t *testing.T) {
 		"from 1 to 1000":         second(far.Tap(ctx, "relay", "", 1001, time.Second)),
 		"at most 30s":            second(far.Profile(ctx, "cpu", time.Hour)),
 		`unknown profile "cmd"`:  second(far.Profile(ctx, "cmd", 0)),
-		"the worker at h:1: 404": second(remote(t, local, "8-1").Figures(ctx)),
+		"the worker at h:1: 404": second(remote(t, local, "8-1").Metrics(ctx)),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)

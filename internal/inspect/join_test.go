@@ -91,7 +91,7 @@ func TestTheDiagnosisSaysWhatAJoinWaitsFor(t *testing.T) {
 					From("orders", core.Fields("key")).From("payments", core.Fields("key")).Parallelism(2)
 				_, local := start(t, top, "")
 				time.Sleep(3*time.Minute + time.Second/2)
-				got := figures.Diagnose("joined", must(inspect.Figures(t.Context(), []inspect.Worker{local})))
+				got := figures.Diagnose("joined", must(inspect.Metrics(t.Context(), []inspect.Worker{local})))
 				if len(got) != len(c.want) {
 					t.Fatalf("got %+v", got)
 				}
@@ -120,7 +120,7 @@ func TestAStalledInputIsOneFindingForAllJoins(t *testing.T) {
 		addJoin("third", join.Input[timed]{From: "first", Time: payments.Time})
 		_, local := start(t, top, "")
 		time.Sleep(3*time.Minute + time.Second/2)
-		got := figures.Diagnose("joined", must(inspect.Figures(t.Context(), []inspect.Worker{local})))
+		got := figures.Diagnose("joined", must(inspect.Metrics(t.Context(), []inspect.Worker{local})))
 		if len(got) != 1 || !strings.Contains(got[0].Text, `first waits for its input "payments"`) || !strings.Contains(got[0].Text, "So does second.") {
 			t.Errorf("got %+v", got)
 		}

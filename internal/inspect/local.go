@@ -16,7 +16,7 @@ import (
 	"github.com/gust-stream/gust/internal/deadletter"
 )
 
-// The figures of so many seconds are kept, to compare with.
+// recentSeconds is how many seconds of metrics are kept, to compute recent rates.
 const recentSeconds = 10
 
 // A Local is the worker in this process.
@@ -27,7 +27,7 @@ type Local struct {
 	past []figures.Worker // oldest first
 }
 
-// Watch takes a worker's figures every second, until ctx ends. Current returns nil while none runs.
+// Watch samples a worker's metrics every second, until ctx ends. The function current returns nil while no worker runs.
 func Watch(ctx context.Context, current func() *worker.Worker) *Local {
 	l := &Local{current: current}
 	go func() {
@@ -58,8 +58,8 @@ func (l *Local) running() (*worker.Worker, error) {
 	return nil, web.Errorf(http.StatusServiceUnavailable, "the worker is starting")
 }
 
-// Figures implements [Worker].
-func (l *Local) Figures(context.Context) (figures.Worker, error) {
+// Metrics implements [Worker].
+func (l *Local) Metrics(context.Context) (figures.Worker, error) {
 	w, err := l.running()
 	if err != nil {
 		return figures.Worker{}, err
@@ -106,7 +106,7 @@ func (l *Local) DeadLetters(ctx context.Context, component string, limit int) ([
 	return listing.Letters, err
 }
 
-// DeadLetterSource also takes requests for a replay, which a remote worker does not.
+// DeadLetterSource returns a source that also takes requests for a replay. A remote worker takes none.
 func (l *Local) DeadLetterSource() (deadletter.Source, error) {
 	w, err := l.running()
 	if err != nil {
@@ -115,7 +115,7 @@ func (l *Local) DeadLetterSource() (deadletter.Source, error) {
 	return w.DeadLetterSource(), nil
 }
 
-// Profile implements [Worker]. It works also for one that is stuck at its start.
+// Profile implements [Worker]. It also works for a worker that is stuck while it starts.
 func (l *Local) Profile(ctx context.Context, kind string, length time.Duration) ([]byte, error) {
 	var profile bytes.Buffer
 	var err error

@@ -17,11 +17,11 @@ import (
 	"github.com/gust-stream/gust/internal/deadletter"
 )
 
-// Handler serves a worker to [Remotes], under its id. A request for any other has
-// come to a port that was once another worker's.
+// Handler serves a worker to [Remotes], under the worker's id. The id is in the path
+// because a request may come to a port that an earlier worker used.
 func Handler(id string, w Worker) http.Handler {
 	mux, prefix := http.NewServeMux(), "GET /v1/workers/"+id
-	mux.Handle(prefix+"/figures", web.JSON(func(r *http.Request) (figures.Worker, error) { return w.Figures(r.Context()) }))
+	mux.Handle(prefix+"/figures", web.JSON(func(r *http.Request) (figures.Worker, error) { return w.Metrics(r.Context()) }))
 	mux.Handle(prefix+"/tap", web.JSON(func(r *http.Request) ([]figures.Tuple, error) {
 		return w.Tap(r.Context(), r.FormValue("component"), r.FormValue("stream"), limitOf(r), timeOf(r))
 	}))
@@ -32,14 +32,14 @@ func Handler(id string, w Worker) http.Handler {
 		profile, err := w.Profile(r.Context(), r.FormValue("kind"), timeOf(r))
 		if err == nil {
 			out.Header().Set("Content-Type", "application/octet-stream")
-			_, _ = out.Write(profile) // fails only if the client has left
+			_, _ = out.Write(profile) // A write fails only if the client has left.
 		}
 		return err
 	}))
 	return mux
 }
 
-// What these cannot read is 0, which the worker refuses.
+// limitOf and timeOf return 0 for a value that they cannot parse, and the worker refuses 0.
 
 func limitOf(r *http.Request) int {
 	limit, _ := strconv.Atoi(r.FormValue("limit"))
@@ -68,13 +68,16 @@ func (r remote) url(what string, query url.Values) string {
 	return fmt.Sprintf("http://%s/v1/workers/%s/%s?%s", r.info.SupervisorAddr, url.PathEscape(r.info.ID), what, query.Encode())
 }
 
-// explain names the worker, unless the fault is the request's and so the same for all.
+// explain names the worker in an error, unless the request was bad, since all workers then give the same error.
 func (r remote) explain(err error) error {
 	if refusal, ok := errors.AsType[*web.Error](err); err == nil || ok && refusal.Status < http.StatusNotFound {
 		return err
 	}
-	if r.info.SupervisorAddr == "" {
+	switch {
+	case r.info.SupervisorAddr == "":
 		err = errors.New("its Supervisor is down")
+	case errors.Is(err, context.DeadlineExceeded):
+		err = errors.New("it or its Supervisor did not answer in time")
 	}
 	return fmt.Errorf("the worker at %s: %w", net.JoinHostPort(r.info.Host, strconv.Itoa(r.info.Port)), err)
 }
@@ -84,7 +87,7 @@ func get[T any](ctx context.Context, r remote, what string, query url.Values) (T
 	return value, r.explain(err)
 }
 
-func (r remote) Figures(ctx context.Context) (figures.Worker, error) {
+func (r remote) Metrics(ctx context.Context) (figures.Worker, error) {
 	return get[figures.Worker](ctx, r, "figures", nil)
 }
 
@@ -92,7 +95,7 @@ func (r remote) Tap(ctx context.Context, component, stream string, limit int, wa
 	return get[[]figures.Tuple](ctx, r, "tap", url.Values{"component": {component}, "stream": {stream}, "limit": {strconv.Itoa(limit)}, "time": {wait.String()}})
 }
 
-// DeadLetters filters them again, since a worker from an earlier release ignores the component.
+// DeadLetters filters the answer again, because a worker from an earlier release ignores the component.
 func (r remote) DeadLetters(ctx context.Context, component string, limit int) (letters []deadletter.Letter, _ error) {
 	lines, err := get[[]json.RawMessage](ctx, r, "letters", url.Values{"component": {component}, "limit": {strconv.Itoa(limit)}})
 	for _, line := range lines {

@@ -1,4 +1,4 @@
-// Package jsonlog is the format of --log-format json.
+// Package jsonlog writes logs in the format of --log-format json.
 package jsonlog
 
 import (
@@ -13,12 +13,13 @@ func New(w io.Writer, level slog.Level) *slog.Logger {
 	return slog.New(slog.NewJSONHandler(w, &slog.HandlerOptions{Level: level, ReplaceAttr: readable}))
 }
 
-// readable keeps a duration from becoming a number with no unit, and an address an object.
+// readable writes durations and addresses as text. Otherwise a duration would be a number with no unit,
+// and an address would be an object.
 func readable(_ []string, attr slog.Attr) slog.Attr {
 	switch value := attr.Value.Any().(type) {
 	case time.Time:
 	case fmt.Stringer:
-		attr.Value = slog.StringValue(fmt.Sprint(value)) // which, unlike String, survives a nil pointer
+		attr.Value = slog.StringValue(fmt.Sprint(value)) // Unlike String, Sprint survives a nil pointer.
 	}
 	return attr
 }

@@ -15,8 +15,8 @@ func IsDefault() bool {
 	return is
 }
 
-// Stderr is where a command says how it is getting on, in whole lines. With
-// --log-format json each becomes a record. Commands' own ErrOrStderr is the same.
+// Stderr returns the writer for a command's progress messages, which must be whole lines. With
+// --log-format json, each line becomes a record. A command's ErrOrStderr returns the same writer.
 func Stderr() io.Writer {
 	if IsDefault() {
 		return records{slog.Default().Handler()}
@@ -24,7 +24,7 @@ func Stderr() io.Writer {
 	return os.Stderr
 }
 
-// records pass whatever the level, as they would in text.
+// records writes each line as a log record. It ignores the log level, as plain text would.
 type records struct{ handler slog.Handler }
 
 func (r records) Write(lines []byte) (int, error) {

@@ -1,8 +1,8 @@
 // Package monitor gives a daemon the routes that monitoring asks for: Prometheus's
 // /metrics, /healthz and /readyz.
 //
-// A daemon keeps no metric objects. At each scrape it reads the state that it has
-// anyway, so its work costs no more for being watched, and what is gone has no series.
+// A daemon keeps no metric objects. At each scrape it reads the state that it has anyway.
+// So monitoring adds no cost to its work, and anything that is gone has no series.
 package monitor
 
 import (
@@ -20,21 +20,21 @@ import (
 	"github.com/gust-stream/gust/core/web"
 )
 
-// patience is half of Prometheus's usual time-out, so that a scrape can still say
+// scrapeTimeout is half of Prometheus's usual time-out, so that a scrape can still say
 // what did not answer.
-const patience = 5 * time.Second
+const scrapeTimeout = 5 * time.Second
 
-// Paths are those that a [Daemon] serves.
+// Paths are the routes that a [Daemon] serves.
 var Paths = []string{"/metrics", "/healthz", "/readyz"}
 
-// A Daemon says how it is. Its functions are called concurrently.
+// A Daemon reports a daemon's health and metrics. Its functions are called concurrently.
 type Daemon struct {
-	// Name is its kind, such as "nimbus".
+	// Name is the kind of daemon, such as "nimbus".
 	Name     string
 	Security security.Policy
-	// Ready returns why it cannot do its job now, or nil.
+	// Ready returns why the daemon cannot do its job now, or nil.
 	Ready func(context.Context) error
-	// Collect adds its own metrics.
+	// Collect adds the daemon's own metrics.
 	Collect func(context.Context, *Scrape)
 }
 
@@ -44,7 +44,7 @@ func (d Daemon) Mount(mux *http.ServeMux) {
 	process.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	route := func(path string, answer web.Handler) {
 		mux.Handle("GET "+path, web.Admit(d.Security, security.View, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			ctx, cancel := context.WithTimeout(r.Context(), patience)
+			ctx, cancel := context.WithTimeout(r.Context(), scrapeTimeout)
 			defer cancel()
 			answer.ServeHTTP(w, r.WithContext(ctx))
 		})))
@@ -53,7 +53,7 @@ func (d Daemon) Mount(mux *http.ServeMux) {
 		own := prometheus.NewRegistry()
 		own.MustRegister(collector(func(s *Scrape) { d.collect(r.Context(), s) }))
 		promhttp.HandlerFor(prometheus.Gatherers{own, process}, promhttp.HandlerOpts{
-			// One bad series must not cost the rest.
+			// One bad series must not fail the whole scrape.
 			ErrorHandling: promhttp.ContinueOnError, ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
 		}).ServeHTTP(w, r)
 		return nil
@@ -77,6 +77,6 @@ func (d Daemon) collect(ctx context.Context, s *Scrape) {
 
 func sayOK(w http.ResponseWriter) error {
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	_, _ = io.WriteString(w, "ok\n") // fails only if the client has left
+	_, _ = io.WriteString(w, "ok\n") // A write fails only if the client has left.
 	return nil
 }

@@ -10,17 +10,17 @@ import (
 	"github.com/gust-stream/gust/core/figures"
 )
 
-// A Scrape takes the metrics of one answer, from any goroutine. Labels are names and
-// values in turn, and a value may be any text.
+// A Scrape collects the metrics of one answer, from any goroutine. Labels are given as
+// name, value, name, value, and a value may be any text.
 type Scrape struct{ out chan<- prometheus.Metric }
 
-// A collector describes nothing ahead, since authors' metrics come and go.
+// A collector declares no metrics in advance, because user metrics come and go.
 type collector func(*Scrape)
 
 func (collector) Describe(chan<- *prometheus.Desc)       {}
 func (c collector) Collect(out chan<- prometheus.Metric) { c(&Scrape{out}) }
 
-// Gauge adds a present value.
+// Gauge adds a current value.
 func (s *Scrape) Gauge(name, help string, value float64, labels ...string) {
 	s.add(prometheus.GaugeValue, name, help, value, labels)
 }
@@ -75,7 +75,7 @@ func (s *Scrape) add(kind prometheus.ValueType, name, help string, value float64
 
 func (s *Scrape) send(desc *prometheus.Desc, metric prometheus.Metric, err error) {
 	if err != nil {
-		metric = prometheus.NewInvalidMetric(desc, err) // which is logged
+		metric = prometheus.NewInvalidMetric(desc, err) // The handler logs an invalid metric.
 	}
 	s.out <- metric
 }
@@ -83,7 +83,7 @@ func (s *Scrape) send(desc *prometheus.Desc, metric prometheus.Metric, err error
 func describe(name, help string, labels []string) *prometheus.Desc {
 	set := prometheus.Labels{}
 	for pair := range slices.Chunk(labels, 2) {
-		if pair[1] != "" { // to Prometheus, an empty label is an absent one
+		if pair[1] != "" { // Prometheus treats an empty label as absent.
 			set[pair[0]] = strings.ToValidUTF8(pair[1], "\uFFFD")
 		}
 	}

@@ -10,14 +10,14 @@ import (
 	"github.com/gust-stream/gust/internal/diagnosis"
 )
 
-// Topology adds all that is known of one.
+// Topology adds all the metrics of one topology.
 func (s *Scrape) Topology(e diagnosis.Evidence) {
 	d, workers := e.Description, e.Metrics
 	of := []string{"topology", d.Name}
 	s.Gauge("gust_topology_info", "Always 1, with the topology's id and status.", 1, "topology", d.Name, "id", d.ID, "status", string(d.Status))
 	s.Flag("gust_topology_running", "Whether every worker runs as told, and no change is under way.", d.Running, of...)
 	s.Gauge("gust_topology_workers", "Workers that the topology has.", float64(len(d.Workers)), of...)
-	s.Gauge("gust_topology_workers_unseen", "Workers that gave no figures for this scrape.", float64(max(0, len(d.Workers)-len(workers))), of...)
+	s.Gauge("gust_topology_workers_unseen", "Workers that gave no metrics for this scrape.", float64(max(0, len(d.Workers)-len(workers))), of...)
 
 	rollbacks, seen := d.Rollbacks, map[int]bool{}
 	var coordinator figures.Worker
@@ -27,7 +27,7 @@ func (s *Scrape) Topology(e diagnosis.Evidence) {
 			coordinator = w
 		}
 		for _, t := range w.Tasks {
-			if !seen[t.ID] { // two workers can have it while it moves
+			if !seen[t.ID] { // Two workers can report a task while it moves.
 				seen[t.ID] = true
 				s.task(t, []string{"topology", d.Name, "component", t.Component, "task", strconv.Itoa(t.ID)})
 			}
@@ -84,16 +84,16 @@ func (s *Scrape) task(t figures.Task, of []string) {
 		s.Histogram("gust_bolt_execute_seconds", "Time for each tuple; those of a batch share their mean.", total.Latency, of...)
 	}
 	for _, m := range t.Metrics {
-		s.authors(m, t.Spout, of)
+		s.userMetric(m, t.Spout, of)
 	}
 }
 
-// likeACounter matches the gauges that get a suffix. Those that have it already get
-// it again, so that no two names become one.
+// likeACounter matches the names of gauges that get the suffix "_value". A name that already has
+// the suffix gets it again, so that two names never become the same.
 var likeACounter = regexp.MustCompile(`(^|_)total(_value)*$`)
 
-// authors adds a component's own metric. The task has checked its name and labels.
-func (s *Scrape) authors(m figures.Metric, spout bool, of []string) {
+// userMetric adds a component's own metric. The task has checked its name and labels.
+func (s *Scrape) userMetric(m figures.Metric, spout bool, of []string) {
 	const prefix, help = "gust_user_", "A component's own metric."
 	names, labels := slices.Sorted(maps.Keys(m.Labels)), slices.Clone(of)
 	for _, name := range names {

@@ -14,27 +14,28 @@ import (
 	"github.com/gust-stream/gust/internal/monitor"
 )
 
-// nimbusPatience leaves a scrape the time to ask the workers.
-const nimbusPatience = 2 * time.Second
+// nimbusTimeout leaves a scrape enough time to ask the workers.
+const nimbusTimeout = 2 * time.Second
 
 // metrics returns the metrics and health routes of the console's port.
 func metrics(cluster console.Cluster, policy security.Policy) monitor.Daemon {
 	e := &exporter{cluster: cluster}
 	return monitor.Daemon{Name: "console", Security: policy, Collect: e.collect, Ready: func(ctx context.Context) error {
-		ctx, cancel := context.WithTimeout(ctx, nimbusPatience)
+		ctx, cancel := context.WithTimeout(ctx, nimbusTimeout)
 		defer cancel()
 		_, err := cluster.List(ctx)
 		return err
 	}}
 }
 
-// An exporter remembers where the workers were. Topologies run on while Nimbus is
-// down, and that is no time for their metrics to stop.
+// An exporter remembers where the workers were. Topologies keep running while Nimbus is
+// down, and their metrics must not stop then.
 type exporter struct {
 	cluster console.Cluster
 
-	mu   sync.Mutex
-	last map[string]protocol.Description // by name; replaced, never changed
+	mu sync.Mutex
+	// last has the descriptions by name. The map is replaced, and never changed.
+	last map[string]protocol.Description
 }
 
 func (e *exporter) collect(ctx context.Context, s *monitor.Scrape) {
@@ -42,7 +43,7 @@ func (e *exporter) collect(ctx context.Context, s *monitor.Scrape) {
 	for _, evidence := range e.describeAll(ctx) {
 		asking.Go(func() {
 			_, evidence.Local = e.cluster.(*console.Local)
-			evidence.Metrics, evidence.Unanswered = inspect.Figures(ctx, e.cluster.Workers(evidence.Description))
+			evidence.Metrics, evidence.Unanswered = inspect.Metrics(ctx, e.cluster.Workers(evidence.Description))
 			s.Topology(evidence)
 		})
 	}
@@ -51,7 +52,7 @@ func (e *exporter) collect(ctx context.Context, s *monitor.Scrape) {
 
 // describeAll returns evidence that has no metrics yet.
 func (e *exporter) describeAll(ctx context.Context) (evidence []diagnosis.Evidence) {
-	ctx, cancel := context.WithTimeout(ctx, nimbusPatience)
+	ctx, cancel := context.WithTimeout(ctx, nimbusTimeout)
 	defer cancel()
 	e.mu.Lock()
 	last := e.last

@@ -1,4 +1,4 @@
-// Package site is what the web ports of a local run and of a cluster share: their
+// Package site has what the web ports of a local run and of a cluster share: their
 // settings, and the routes around the console.
 package site
 
@@ -41,11 +41,11 @@ func ReadConfig(settings config.Values) (Config, error) {
 	return c, errors.Join(err, r.Err())
 }
 
-// Addr returns the host and the port as one.
+// Addr returns the address as host:port.
 func (c Config) Addr() string { return net.JoinHostPort(c.Host, strconv.Itoa(c.Port)) }
 
 // Console returns the console's page, with the metrics, the health routes and
-// Storm's REST API. They watch the cluster until ctx ends, and belong behind
+// Storm's REST API. They watch the cluster until ctx ends. Serve them behind
 // web.Admit, which must ask for the view role.
 func Console(ctx context.Context, cluster stormui.Cluster, policy security.Policy, functions console.DRPC) http.Handler {
 	routes := http.NewServeMux()

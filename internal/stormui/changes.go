@@ -44,8 +44,8 @@ func (a *api) kill(r *http.Request, topology string) error {
 	return a.cluster.Kill(r.Context(), topology, wait)
 }
 
-// rebalance takes the body that Storm's manual describes. A key that it does not
-// know is refused, or the caller would be told of a success that changed nothing.
+// rebalance takes the body that Storm's manual describes. It refuses an unknown key,
+// because the caller would otherwise be told of a success that changed nothing.
 func (a *api) rebalance(r *http.Request, topology string) error {
 	wait, err := waitOf(r)
 	if err != nil {
@@ -56,7 +56,7 @@ func (a *api) rebalance(r *http.Request, topology string) error {
 			NumWorkers int
 			Executors  map[string]int
 		}
-		Callback string // unused
+		Callback string // Callback is accepted and ignored.
 	}
 	decoder := json.NewDecoder(http.MaxBytesReader(nil, r.Body, maxBody))
 	decoder.DisallowUnknownFields()

@@ -26,7 +26,7 @@ func (a *api) component(r *http.Request) (object, error) {
 	for _, w := range windows {
 		row := join(v.stats(c, w), windowKeys(w))
 		summary = append(summary, row)
-		if c.Spout { // here alone, Storm has a number
+		if c.Spout { // Storm has a number here, and a string everywhere else.
 			row["completeLatency"] = v.sum(c, w).milliseconds()
 		}
 	}
@@ -41,7 +41,7 @@ func (a *api) component(r *http.Request) (object, error) {
 	return join(page, object{"componentType": "bolt", "boltStats": summary, "inputStats": v.inputs(c)}), nil
 }
 
-// outputs has null for a count that tasks do not keep by stream, if there are several.
+// outputs returns a row for each stream. Tasks do not count by stream, so with several streams some counts are null.
 func (v view) outputs(c protocol.ComponentInfo) []object {
 	rows, streams, whole := []object{}, v.spec(c.ID).Streams, v.stats(c, v.window)
 	for _, stream := range streams {
@@ -56,7 +56,7 @@ func (v view) outputs(c protocol.ComponentInfo) []object {
 	return rows
 }
 
-// inputs is as outputs.
+// inputs returns a row for each input, with nulls as in outputs.
 func (v view) inputs(c protocol.ComponentInfo) []object {
 	rows, inputs, whole := []object{}, v.spec(c.ID).Inputs, v.stats(c, v.window)
 	for i, in := range inputs {
@@ -70,7 +70,8 @@ func (v view) inputs(c protocol.ComponentInfo) []object {
 	return rows
 }
 
-// share gives one of so many rows its part of some counts, where that is known.
+// share copies a component's counts to one of its rows, if the row's part is known: there is only one row,
+// or the count is 0. Otherwise the row gets null.
 func share(row, whole object, rows int, keys ...string) {
 	for _, key := range keys {
 		row[key] = nil
@@ -82,7 +83,7 @@ func share(row, whole object, rows int, keys ...string) {
 
 func (v view) executors(c protocol.ComponentInfo) []object {
 	rows := []object{}
-	// Receivers do not count by sending task, so each gets its share by what it has emitted.
+	// Receivers do not count by sending task, so each sender gets a share in proportion to what it has emitted.
 	copiesEach := float64(v.transferred(c.ID, "", v.window)) / float64(max(v.sum(c, v.window).emitted, 1))
 	for task := c.FirstTask; task < c.FirstTask+c.Parallelism; task++ {
 		w, placed := v.workerOf(task)

@@ -13,13 +13,13 @@ import (
 	"github.com/gust-stream/gust/internal/inspect"
 )
 
-// A window is a stretch of time that ends now.
+// A window is a period of time that ends now.
 type window time.Duration
 
 const (
 	allTime    window = 0
 	tenMinutes        = window(10 * time.Minute)
-	// steps is how many samples a window has, as in Storm. It moves by one at a time.
+	// steps is how many samples a window has, as in Storm. A window moves by one sample at a time.
 	steps = 20
 )
 
@@ -41,12 +41,12 @@ func (w window) pretty() string {
 	return pretty(w.seconds())
 }
 
-// work is what a task has done, with no more than Storm's keys need, since many are kept.
+// work is what a task has done. It has only what Storm's keys need, because many samples are kept.
 type work struct {
 	over, busy                       time.Duration
 	emitted, executed, acked, failed int64
-	timed                            int64   // how many latencies there are
-	seconds                          float64 // and their sum
+	timed                            int64   // timed counts the measured latencies.
+	seconds                          float64 // seconds is the sum of those latencies.
 	received                         []int64 // by input
 }
 
@@ -110,8 +110,8 @@ func (h *history) keepOnly(topologies []protocol.Summary) {
 	})
 }
 
-// within returns each task's work in a window. For a task that is older than the window,
-// that is since its oldest sample inside, so it can be too little, but never too much.
+// within returns each task's work in a window. For a task that is older than the window, it counts
+// from the oldest sample in the window. So the result can be too low, but never too high.
 func (h *history) within(id string, w window, now sample) map[int]work {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -131,9 +131,9 @@ func (h *history) within(id string, w window, now sample) map[int]work {
 	return tasks
 }
 
-// sample returns what has come from a topology's workers, with the errors of the rest.
+// sample returns the work of the workers that answer, and the errors of the other workers.
 func (a *api) sample(ctx context.Context, d protocol.Description) (sample, error) {
-	workers, err := inspect.Figures(ctx, a.cluster.Workers(d))
+	workers, err := inspect.Metrics(ctx, a.cluster.Workers(d))
 	s := sample{time.Now(), map[int]work{}}
 	for _, w := range workers {
 		for _, t := range w.Tasks {
@@ -154,9 +154,9 @@ func (a *api) keepHistory(ctx context.Context) {
 	}
 }
 
-// sampleAll leaves it to requests to report a failure.
+// sampleAll samples every topology. It ignores failures, because each request reports its own.
 func (a *api) sampleAll(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	list, err := a.cluster.List(ctx)
 	if err != nil {

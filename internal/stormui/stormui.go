@@ -20,16 +20,16 @@ import (
 // Prefix is the pattern to serve the routes under.
 const Prefix = "/api/v1/"
 
-// patience outlasts an election.
-const patience = 20 * time.Second
+// requestTimeout is longer than an election of Nimbuses.
+const requestTimeout = 20 * time.Second
 
-// A Cluster is the console's, with its settings.
+// A Cluster is a [console.Cluster] that also has settings.
 type Cluster interface {
 	console.Cluster
 	Settings(context.Context) (config.Values, error)
 }
 
-// An object is one of Storm's, whose keys come in groups that several share.
+// An object is a JSON object of Storm's API. It is a map, because several objects share groups of keys.
 type object = map[string]any
 
 type api struct {
@@ -38,7 +38,7 @@ type api struct {
 }
 
 // New returns the routes, which must go behind [web.Admit]. Until ctx ends it samples
-// every topology, for the windows of time that Storm's counts come in.
+// every topology, because Storm gives its counts by windows of time.
 func New(ctx context.Context, cluster Cluster) http.Handler {
 	a, mux := &api{cluster: cluster}, http.NewServeMux()
 	go a.keepHistory(ctx)
@@ -73,7 +73,7 @@ type route func(*http.Request) (object, error)
 var errJSONP = web.Errorf(http.StatusBadRequest, "callback: there is no JSONP, since it would let any site read these answers")
 
 func (answer route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	ctx, cancel := context.WithTimeout(r.Context(), patience)
+	ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
 	defer cancel()
 	body, err := object(nil), errJSONP
 	if !r.URL.Query().Has("callback") {
@@ -86,7 +86,7 @@ func (answer route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // fails only if the client has left
+	_ = json.NewEncoder(w).Encode(body) // A write fails only if the client has left.
 }
 
 func statusOf(w http.ResponseWriter, err error) int {
@@ -96,11 +96,11 @@ func statusOf(w http.ResponseWriter, err error) int {
 	if refusal, ok := errors.AsType[*web.Error](console.Refusal(err)); ok && !errors.Is(err, protocol.NotAlive) {
 		return refusal.Status
 	}
-	return http.StatusInternalServerError // which is Storm's for an unknown topology
+	return http.StatusInternalServerError // Storm answers 500 for an unknown topology.
 }
 
-// describe finds the request's topology by its id alone: one that has since been
-// submitted under the same name is another.
+// describe finds the request's topology by its id alone. A topology that was later
+// submitted under the same name is a different one.
 func (a *api) describe(r *http.Request) (d protocol.Description, _ error) {
 	list, err := a.cluster.List(r.Context())
 	if err != nil {

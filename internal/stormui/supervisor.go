@@ -10,7 +10,7 @@ import (
 )
 
 // supervisor answers with one Supervisor, or all those of a host, and their workers.
-// As in Storm, an id counts before a host.
+// As in Storm, an id takes precedence over a host.
 func (a *api) supervisor(r *http.Request) (object, error) {
 	id, host := r.URL.Query().Get("id"), r.URL.Query().Get("host")
 	if id == "" && host == "" {
@@ -35,7 +35,7 @@ func (a *api) supervisor(r *http.Request) (object, error) {
 	workers := []object{}
 	for _, t := range list.Topologies {
 		d, err := a.cluster.Describe(r.Context(), t.Name)
-		if errors.Is(err, protocol.NotAlive) { // it has been killed since the list was made
+		if errors.Is(err, protocol.NotAlive) { // It was killed after the list was made.
 			continue
 		} else if err != nil {
 			return nil, err

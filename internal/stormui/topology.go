@@ -40,7 +40,7 @@ func (a *api) topology(r *http.Request) (object, error) {
 	}), nil
 }
 
-// totals has what all components have emitted, and what has become of the spouts' trees.
+// totals returns what all components have emitted, and the outcomes of the spouts' tuple trees.
 func (v view) totals(w window) object {
 	var spouts work
 	var emitted, transferred int64

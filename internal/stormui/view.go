@@ -15,10 +15,10 @@ import (
 type view struct {
 	protocol.Description
 	graph  spec.Topology
-	window window // the one asked for
+	window window // window is the one that the request asks for.
 	tasks  map[window]map[int]work
 	unseen error
-	scheme string // of every web port in the cluster
+	scheme string // scheme is the same for every web port in the cluster.
 }
 
 func (a *api) view(r *http.Request) (v view, err error) {
@@ -49,7 +49,7 @@ func schemeOf(r *http.Request) string {
 	return "http"
 }
 
-// about has the keys that say what the figures cover.
+// about returns the keys that say what the metrics cover.
 func (v view) about() object {
 	about := object{"window": v.window.String(), "windowHint": v.window.pretty()}
 	if v.unseen != nil {
@@ -58,7 +58,7 @@ func (v view) about() object {
 	return about
 }
 
-// spec returns an empty one for a component that a replacement has just removed.
+// spec returns a component's declaration. It is empty if a replacement has just removed the component.
 func (v view) spec(id string) *spec.Component {
 	return cmp.Or(v.graph.Component(id), new(spec.Component))
 }
@@ -70,8 +70,8 @@ func (v view) sum(c protocol.ComponentInfo, w window) (sum work) {
 	return sum
 }
 
-// transferred counts the copies of a component's tuples where they arrive, on one
-// stream or with "" on all.
+// transferred counts the copies of a component's tuples that have arrived on one
+// stream, or on all streams if stream is "".
 func (v view) transferred(source, stream string, w window) (copies int64) {
 	for _, c := range v.Components {
 		for i, in := range v.spec(c.ID).Inputs {
@@ -90,7 +90,7 @@ func (w work) input(i int) int64 {
 	return 0
 }
 
-// stats has a component's counts and latencies.
+// stats returns a component's counts and latencies.
 func (v view) stats(c protocol.ComponentInfo, w window) object {
 	return markPartial(v.sum(c, w).stats(c.Spout, v.transferred(c.ID, "", w)), "partial", v.partial(c))
 }
@@ -117,7 +117,7 @@ func (v view) partial(c protocol.ComponentInfo) bool {
 	return false
 }
 
-// markPartial adds a key that Storm does not have, and so only to a row whose counts are too low.
+// markPartial marks a row whose counts are too low. Storm does not have the key, so other rows do not get it.
 func markPartial(row object, key string, partial bool) object {
 	if partial {
 		row[key] = true

@@ -11,7 +11,7 @@ import (
 	"github.com/gust-stream/gust/core/spec"
 )
 
-// visualization has a key for each component, and so no room for any other.
+// visualization returns an object whose keys are the components' ids, so it cannot have any other key.
 func (a *api) visualization(r *http.Request) (object, error) {
 	v, err := a.view(r)
 	if err != nil {
@@ -41,8 +41,8 @@ func (v view) nodes() object {
 	return nodes
 }
 
-// traffic has what each task of a component has transferred, by window and stream.
-// Receivers do not count by sending task, so each gets its share by what it has emitted.
+// traffic returns what each task of a component has transferred, by window and stream.
+// Receivers do not count by sending task, so each sender gets a share in proportion to what it has emitted.
 func (v view) traffic(c protocol.ComponentInfo) []object {
 	copiesEach := map[window]map[string]float64{}
 	for _, w := range windows {

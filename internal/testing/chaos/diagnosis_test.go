@@ -173,7 +173,7 @@ func (o *observer) observe(ctx context.Context) []string {
 				o.last[i] = d
 			}
 			e := diagnosis.Evidence{Description: o.last[i], NimbusDown: err != nil}
-			e.Metrics, e.Unanswered = inspect.Figures(ctx, inspect.Remotes(o.supervisors, o.last[i]))
+			e.Metrics, e.Unanswered = inspect.Metrics(ctx, inspect.Remotes(o.supervisors, o.last[i]))
 			result := diagnosis.Diagnose(e)
 			for _, f := range result.Findings {
 				lines[i] = append(lines[i], fmt.Sprintf("%s %s: %s", name, f.Kind, f.Text))

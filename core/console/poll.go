@@ -19,43 +19,43 @@ import (
 	"github.com/gust-stream/gust/internal/inspect"
 )
 
-// A sight is a topology at one moment. Once made it never changes.
-type sight struct {
+// A snapshot is a topology at one moment. It never changes once poll has returned it.
+type snapshot struct {
 	protocol.Description
 	graph   spec.Topology
 	workers []figures.Worker
 	unseen  error
 	// stale says that Nimbus did not answer, so the description is an earlier one.
 	stale bool
-	local bool // The topology runs in this process.
-	// noticed are the rollbacks and restarts, of which Nimbus keeps no events.
+	local bool // local is set if the topology runs in this process.
+	// noticed has the rollbacks and restarts, for which Nimbus keeps no events.
 	noticed   []protocol.Event
 	rollbacks int
 }
 
-// A memory holds what was last seen. Workers run on without Nimbus, and with this
-// the page goes on showing them.
-type memory struct {
-	mu       sync.Mutex
-	cluster  protocol.Cluster
-	down     error // Nimbus's, at the last listing
-	machines map[string]machine
-	sights   map[string]*sight
+// A cache holds the results of the last polls. Workers keep running without Nimbus,
+// and the cache lets the page keep showing them.
+type cache struct {
+	mu        sync.Mutex
+	cluster   protocol.Cluster
+	down      error // down is the error of the last call to list, or nil.
+	machines  map[string]machine
+	snapshots map[string]*snapshot
 }
 
-// A machine is a Supervisor that is there, or has been within the last hour.
+// A machine is a Supervisor that is alive, or was alive within the last hour.
 type machine struct {
 	protocol.SupervisorInfo
 	Down bool `json:"down"`
 	seen time.Time
 }
 
-// list returns the last good answer with an error.
+// list asks Nimbus for the cluster. If that fails, it returns the cached answer with the error.
 func (s *server) list(ctx context.Context) (protocol.Cluster, error) {
-	timed, cancel := context.WithTimeout(ctx, patience)
+	timed, cancel := context.WithTimeout(ctx, daemonTimeout)
 	defer cancel()
 	cluster, err := s.cluster.List(timed)
-	m := &s.memory
+	m := &s.cache
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if ctx.Err() == nil {
@@ -64,7 +64,7 @@ func (s *server) list(ctx context.Context) (protocol.Cluster, error) {
 	if err != nil {
 		return m.cluster, err
 	}
-	machines, sights := map[string]machine{}, map[string]*sight{}
+	machines, snapshots := map[string]machine{}, map[string]*snapshot{}
 	for id, old := range m.machines {
 		old.Down = true
 		if time.Since(old.seen) < historyLength {
@@ -75,73 +75,73 @@ func (s *server) list(ctx context.Context) (protocol.Cluster, error) {
 		machines[info.ID] = machine{info, false, time.Now()}
 	}
 	for _, t := range cluster.Topologies {
-		sights[t.Name] = m.sights[t.Name]
+		snapshots[t.Name] = m.snapshots[t.Name]
 	}
-	m.cluster, m.machines, m.sights = cluster, machines, sights
+	m.cluster, m.machines, m.snapshots = cluster, machines, snapshots
 	return cluster, nil
 }
 
-func (m *memory) last(name string) (_ *sight, nimbusDown bool) {
+func (m *cache) last(name string) (_ *snapshot, nimbusDown bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.sights[name], m.down != nil
+	return m.snapshots[name], m.down != nil
 }
 
-// describe returns a sight that has no figures yet.
-func (s *server) describe(ctx context.Context, name string) (*sight, error) {
-	old, down := s.memory.last(name)
+// describe returns a snapshot that has no metrics yet.
+func (s *server) describe(ctx context.Context, name string) (*snapshot, error) {
+	old, down := s.cache.last(name)
 	if down && old != nil {
-		return &sight{Description: old.Description, graph: old.graph, stale: true}, nil
+		return &snapshot{Description: old.Description, graph: old.graph, stale: true}, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, daemonTimeout)
 	defer cancel()
 	d, err := s.cluster.Describe(ctx, name)
 	switch {
 	case err != nil && (old == nil || errors.Is(err, protocol.NotAlive)):
 		return nil, err
 	case err != nil:
-		return &sight{Description: old.Description, graph: old.graph, stale: true}, nil
+		return &snapshot{Description: old.Description, graph: old.graph, stale: true}, nil
 	case old != nil && old.ID == d.ID && old.Revision == d.Revision:
-		return &sight{Description: d, graph: old.graph}, nil
+		return &snapshot{Description: d, graph: old.graph}, nil
 	}
 	graph, err := s.cluster.Topology(ctx, name)
-	return &sight{Description: d, graph: graph}, err
+	return &snapshot{Description: d, graph: graph}, err
 }
 
-func (s *server) look(ctx context.Context, name string) (*sight, error) {
+func (s *server) poll(ctx context.Context, name string) (*snapshot, error) {
 	seen, err := s.describe(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	seen.workers, seen.unseen = inspect.Figures(ctx, s.cluster.Workers(seen.Description))
+	seen.workers, seen.unseen = inspect.Metrics(ctx, s.cluster.Workers(seen.Description))
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
 	_, seen.local = s.cluster.(*Local)
-	m := &s.memory
+	m := &s.cache
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	old, listed := m.sights[name]
+	old, listed := m.snapshots[name]
 	seen.notice(old)
 	if listed {
-		m.sights[name] = seen
+		m.snapshots[name] = seen
 	}
 	return seen, nil
 }
 
 // diagnoseWith judges the workers' metrics by a summary from Nimbus, which may be newer than they are.
-func (s *sight) diagnoseWith(summary protocol.Summary, nimbusDown bool) diagnosis.Result {
+func (s *snapshot) diagnoseWith(summary protocol.Summary, nimbusDown bool) diagnosis.Result {
 	e := diagnosis.Evidence{Description: s.Description, NimbusDown: s.stale || nimbusDown, Local: s.local, Metrics: s.workers, Unanswered: s.unseen}
 	e.Summary = summary
 	return diagnosis.Diagnose(e)
 }
 
-func (s *server) lookAtAll(ctx context.Context, topologies []protocol.Summary) {
+func (s *server) pollAll(ctx context.Context, topologies []protocol.Summary) {
 	var group errgroup.Group
 	group.SetLimit(16)
 	for _, t := range topologies {
 		group.Go(func() error {
-			if seen, err := s.look(ctx, t.Name); err == nil {
+			if seen, err := s.poll(ctx, t.Name); err == nil {
 				s.history.record(time.Now(), seen)
 			}
 			return nil
@@ -150,10 +150,10 @@ func (s *server) lookAtAll(ctx context.Context, topologies []protocol.Summary) {
 	_ = group.Wait()
 }
 
-// notice turns what has changed since an earlier sight into events.
-func (s *sight) notice(old *sight) {
+// notice turns what has changed since an earlier snapshot into events.
+func (s *snapshot) notice(old *snapshot) {
 	if old == nil || old.ID != s.ID {
-		old = &sight{}
+		old = &snapshot{}
 	}
 	s.noticed, s.rollbacks = slices.Clone(old.noticed), old.rollbacks
 	note := func(at time.Time, format string, args ...any) {
@@ -186,8 +186,8 @@ func (s *sight) notice(old *sight) {
 	}
 }
 
-// events returns Nimbus's with those noticed, newest first.
-func (s *sight) events() []protocol.Event {
+// events returns Nimbus's events and the noticed ones, newest first.
+func (s *snapshot) events() []protocol.Event {
 	all := slices.Concat(s.Events, s.noticed)
 	slices.Reverse(all)
 	slices.SortStableFunc(all, func(a, b protocol.Event) int { return b.Time.Compare(a.Time) })
