@@ -48,10 +48,10 @@ type componentView struct {
 	Head        string      `json:"head"` // Head is the component in whose tasks this one runs.
 	Streams     []string    `json:"streams,omitempty"`
 	Inputs      []inputView `json:"inputs,omitempty"`
-	Metrics     row         `json:"figures"`
+	Metrics     row         `json:"metrics"`
 	// Tasks and UserMetrics are set only for the component that the page has selected.
 	Tasks       []taskView   `json:"tasks,omitempty"`
-	UserMetrics []metricView `json:"metrics,omitempty"`
+	UserMetrics []metricView `json:"user_metrics,omitempty"`
 }
 
 type inputView struct {
@@ -62,7 +62,7 @@ type inputView struct {
 type taskView struct {
 	ID      int    `json:"id"`
 	Worker  string `json:"worker"`
-	Metrics row    `json:"figures"`
+	Metrics row    `json:"metrics"`
 }
 
 type metricView struct {

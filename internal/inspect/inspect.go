@@ -23,7 +23,7 @@ type Worker interface {
 	Metrics(ctx context.Context) (figures.Worker, error)
 	// Tap waits for at most [MaxWait].
 	Tap(ctx context.Context, component, stream string, limit int, wait time.Duration) ([]figures.Tuple, error)
-	// DeadLetters returns those of the whole topology, so any of its workers can answer.
+	// DeadLetters covers the whole topology, so any of its workers can answer.
 	DeadLetters(ctx context.Context, component string, limit int) ([]deadletter.Letter, error)
 	// Profile returns a profile of one of the kinds in [Profiles]. Only a CPU profile uses length.
 	Profile(ctx context.Context, kind string, length time.Duration) ([]byte, error)

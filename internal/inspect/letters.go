@@ -7,8 +7,9 @@ import (
 	"github.com/gust-stream/gust/internal/deadletter"
 )
 
-// DeadLetters lists those of one component, or with "" of all. It asks the source, which needs no worker. If that fails
-// it asks the workers, since Nimbus may be down, or from an earlier release, or unable to reach a topology's own store.
+// DeadLetters lists the dead letters of one component, or of all if component is "". It asks the source,
+// which needs no worker. If that fails, it asks the workers, because Nimbus may be down, or from an earlier
+// release, or unable to reach a topology's own store.
 func DeadLetters(ctx context.Context, source deadletter.Source, workers func() []Worker, component string, limit int) (deadletter.Listing, error) {
 	listing, err := source.List(ctx, component, limit)
 	if err == nil {
@@ -17,7 +18,8 @@ func DeadLetters(ctx context.Context, source deadletter.Source, workers func() [
 	var workerErr error
 	for _, w := range workers() {
 		var letters []deadletter.Letter
-		if letters, workerErr = w.DeadLetters(ctx, component, limit); workerErr == nil {
+		letters, workerErr = w.DeadLetters(ctx, component, limit)
+		if workerErr == nil {
 			return deadletter.Listing{Letters: letters}, nil
 		}
 	}

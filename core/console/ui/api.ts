@@ -110,9 +110,9 @@ export interface Component {
   head: string;
   streams?: string[];
   inputs?: Input[];
-  figures: Metrics;
-  tasks?: { id: number; worker: string; figures: Metrics }[];
-  metrics?: { task: number; name: string; labels?: Record<string, string>; value: number }[];
+  metrics: Metrics;
+  tasks?: { id: number; worker: string; metrics: Metrics }[];
+  user_metrics?: { task: number; name: string; labels?: Record<string, string>; value: number }[];
 }
 
 export interface Worker {

@@ -62,7 +62,7 @@ export function Graph({ topology, open }: { topology: Topology; open: string | u
         inputs,
         lit,
         // The receiving tasks count an edge's tuples.
-        seen: Boolean(to?.figures.tasks),
+        seen: Boolean(to?.metrics.tasks),
         partial: Boolean(to && isPartial(to)),
         rate: inputs.reduce((sum, i) => sum + i.rate, 0),
       };
@@ -183,10 +183,10 @@ interface NodeProps {
   finding: Finding | undefined;
 }
 
-function Node({ component: { id, spout, parallelism, figures }, open, finding }: NodeProps): VNode {
+function Node({ component: { id, spout, parallelism, metrics }, open, finding }: NodeProps): VNode {
   const { t, percent } = useLocale();
-  const partial = figures.tasks < parallelism;
-  const shareText = (share: number): string => (figures.tasks > 0 ? `${partial ? "≥" : ""}${percent(share)}` : absent);
+  const partial = metrics.tasks < parallelism;
+  const shareText = (share: number): string => (metrics.tasks > 0 ? `${partial ? "≥" : ""}${percent(share)}` : absent);
   const gauge = (name: string, label: string, share: number): VNode => (
     <span class={`gauge ${name}`}>
       <span>{label}</span>
@@ -199,15 +199,15 @@ function Node({ component: { id, spout, parallelism, figures }, open, finding }:
     <Link
       class={`node ${spout ? "spout" : "bolt"} ${finding ? "faulty" : ""} ${partial ? "unseen" : ""}`}
       current={open}
-      title={`${id}\n${t.load} ${shareText(figures.load)} · ${t.queue} ${shareText(figures.fill)}${partial ? `\n${t.partialHint}` : ""}`}
+      title={`${id}\n${t.load} ${shareText(metrics.load)} · ${t.queue} ${shareText(metrics.fill)}${partial ? `\n${t.partialHint}` : ""}`}
       to={{ component: open ? "" : id, task: "", stream: "" }}
     >
       <span class="title">
         <b>{id}</b>
-        <small>{partial ? `${figures.tasks}/${parallelism}` : `×${parallelism}`}</small>
+        <small>{partial ? `${metrics.tasks}/${parallelism}` : `×${parallelism}`}</small>
       </span>
-      {gauge("load", t.load, figures.load)}
-      {spout ? gauge("queue", t.blocked, figures.blocked) : gauge("queue", t.queue, figures.fill)}
+      {gauge("load", t.load, metrics.load)}
+      {spout ? gauge("queue", t.blocked, metrics.blocked) : gauge("queue", t.queue, metrics.fill)}
       {kind && <em>{kind}</em>}
     </Link>
   );

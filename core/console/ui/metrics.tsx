@@ -7,7 +7,7 @@ import { absent, type Locale, useLocale } from "./locale.ts";
 import { AtLeast, type Column, isPartial, Meter, Table } from "./parts.tsx";
 
 interface MetricsRow {
-  figures: Metrics;
+  metrics: Metrics;
   spout: boolean;
   /** How many tasks the row should have. */
   parallelism: number;
@@ -61,14 +61,14 @@ function columnsFor<Row extends MetricsRow>(locale: Locale, rows: Row[]): Column
   // Missing tasks could move these in either direction. The others are sums and maxima, which could only rise.
   const unbounded = ["p50", "p90", "p99", t.watermark, t.partition, t.hotKey];
   return all
-    .filter(([, , used]) => !used || rows.some((row) => used(row.figures)))
+    .filter(([, , used]) => !used || rows.some((row) => used(row.metrics)))
     .map(([title, cell]) => ({
       title,
-      cell: ({ figures, spout, parallelism }) => {
+      cell: ({ metrics, spout, parallelism }) => {
         if ((spout ? ofBolts : ofSpouts).includes(title)) return null;
-        const partial = figures.tasks < parallelism;
-        const value = cell(figures);
-        if (figures.tasks === 0 || value === absent || (partial && unbounded.includes(title))) return absent;
+        const partial = metrics.tasks < parallelism;
+        const value = cell(metrics);
+        if (metrics.tasks === 0 || value === absent || (partial && unbounded.includes(title))) return absent;
         return <AtLeast partial={partial}>{value}</AtLeast>;
       },
     }));
@@ -120,7 +120,7 @@ export function MetricsTab({ topology, open, task, history }: MetricsProps): VNo
           {
             title: t.tasks,
             cell: (c) =>
-              isPartial(c) ? <span class="warm">{t.someOf(c.figures.tasks, c.parallelism)}</span> : c.parallelism,
+              isPartial(c) ? <span class="warm">{t.someOf(c.metrics.tasks, c.parallelism)}</span> : c.parallelism,
           },
           ...columnsFor(locale, rows),
         ]}
@@ -144,7 +144,7 @@ function Tasks({
   const rows =
     tasks.length === 1
       ? tasks
-      : [{ id: 0, number: 0, worker: "", spout: c.spout, figures: c.figures, parallelism: c.parallelism }, ...tasks];
+      : [{ id: 0, number: 0, worker: "", spout: c.spout, metrics: c.metrics, parallelism: c.parallelism }, ...tasks];
   const link = ({ id, number }: (typeof rows)[number]): VNode => (
     <Link to={{ task: number && tasks.length > 1 ? String(number) : "" }}>{id || t.allTasks}</Link>
   );
@@ -168,7 +168,7 @@ function Tasks({
       <Charts
         history={history}
         scope={c.spout ? "spout" : "bolt"}
-        partial={task > 0 ? !tasks[task - 1]?.figures.tasks : isPartial(c)}
+        partial={task > 0 ? !tasks[task - 1]?.metrics.tasks : isPartial(c)}
       />
       <Table
         id="tasks"
@@ -180,12 +180,12 @@ function Tasks({
           { title: t.worker, kind: "name", cell: (row) => row.worker },
         ]}
       />
-      {c.metrics && (
+      {c.user_metrics && (
         <>
           <h2>{t.customMetrics}</h2>
           <Table
             id="metrics"
-            rows={c.metrics}
+            rows={c.user_metrics}
             columns={[
               { title: t.task, kind: "name", cell: (m) => m.task },
               { title: t.name, kind: "prose", cell: (m) => <samp>{m.name + labels(m.labels)}</samp> },

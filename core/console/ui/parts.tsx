@@ -38,7 +38,7 @@ export function AtLeast({ partial, children }: { partial: boolean; children: Com
 }
 
 /** Reports whether some of a component's tasks are missing from its metrics. */
-export const isPartial = (c: Component): boolean => c.figures.tasks < c.parallelism;
+export const isPartial = (c: Component): boolean => c.metrics.tasks < c.parallelism;
 
 /** Shows a topology's status, which only Nimbus knows. */
 export function Status({ of, cluster }: { of: Summary; cluster: Cluster }): VNode {

@@ -30,7 +30,7 @@ export function TapTab({ topology, open, stream }: TapProps): VNode {
   const { t, moment } = useLocale();
   const [round, setRound] = useState(0);
   const spouts = topology.components?.filter((c) => c.spout);
-  const source = open ?? spouts?.find((c) => c.figures.emitted > 0) ?? spouts?.[0];
+  const source = open ?? spouts?.find((c) => c.metrics.emitted > 0) ?? spouts?.[0];
   const component = source?.id ?? "";
   const { value, error, busy } = useGet<Sample>("tap", { topology: topology.name, component, stream }, round);
   return (
