@@ -24,6 +24,7 @@ func TestInChromium(t *testing.T) {
 	t.Run("topic view", s.topicView)
 	t.Run("hiding and muting", s.moderation)
 	t.Run("reconnecting", s.reconnecting)
+	t.Run("a revoked viewer", s.revokedViewer)
 	t.Run("a cluster's topology restarts", s.restart)
 	t.Run("markup in a post", s.markup)
 	t.Run("keyboard, language and phone", s.keyboard)
