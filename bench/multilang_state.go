@@ -34,7 +34,8 @@ type wordTotal struct {
 // The keyed bolt writes each emit together with its ack, which saves part of what its state costs.
 func benchMultilangState(r *report) error {
 	words, want := make([]string, countedWords), map[string]int{}
-	zipf := rand.NewZipf(rand.New(rand.NewPCG(1, 2)), 1.01, 2.7, countVocabulary-1) // as in English text
+	// The words' frequencies follow Zipf's law, as in English text.
+	zipf := rand.NewZipf(rand.New(rand.NewPCG(1, 2)), 1.01, 2.7, countVocabulary-1)
 	for i := range words {
 		words[i] = fmt.Sprint("w", zipf.Uint64())
 		want[words[i]]++

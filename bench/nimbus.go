@@ -31,7 +31,7 @@ const (
 // A fleet is a real Nimbus with simulated machines, all in this process.
 type fleet struct {
 	*client.Client
-	stop []context.CancelFunc // by machine
+	stop []context.CancelFunc // stop has a function that stops each machine.
 
 	mu sync.Mutex
 	// last holds the time of each member's latest heartbeat.

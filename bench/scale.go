@@ -51,7 +51,7 @@ func benchManyWorkers(r *report, h *harness) {
 }
 
 func measureCheckpoints(h *harness, workers int) (costs checkpointCosts) {
-	const updatesPerWorker = 10 // in a second
+	const updatesPerWorker = 10 // per second
 	const settlingCheckpoints = 8
 	c := newScaleCluster(h, workers*keysPerMB, workers)
 	defer c.stop()

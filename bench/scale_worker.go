@@ -73,7 +73,8 @@ func (w *ScaleWorker) Start(p ScalePlace, _ *None) error {
 		}
 	}
 	if limit := int64(p.LimitMiB) * mebibyte; limit > 0 {
-		debug.SetMemoryLimit(limit - limit/5) // as topology.worker.max.heap.size.mb does
+		// The setting topology.worker.max.heap.size.mb leaves the same margin.
+		debug.SetMemoryLimit(limit - limit/5)
 	}
 	listener, err := net.Listen("tcp", p.Addrs[p.Self])
 	if err != nil {

@@ -71,7 +71,7 @@ func soakTopology(perSecond float64, work time.Duration) *core.Topology {
 
 // A soakResult holds what a run did. Its memory and disk are sampled every second.
 type soakResult struct {
-	memory, disk        []float64 // MB
+	memory, disk        []float64 // in MB
 	perSecond, timeOuts float64
 }
 
@@ -126,7 +126,8 @@ func (s soakResult) report(r *report) {
 }
 
 func benchSteady(r *report) error {
-	top, err := soak(soakTopology(0, 0), 90*time.Second) // past the first expiries
+	// The run is longer than the state's TTL, so the top rate includes the cost of expiry.
+	top, err := soak(soakTopology(0, 0), 90*time.Second)
 	if err != nil {
 		return err
 	}

@@ -144,7 +144,8 @@ func (a accounts) distinct(from, to int) map[string]float64 {
 // calendar day so far with the day before. The variants with a shorter period
 // give its formula a sliding window like ours, and the mean of earlier periods.
 func (a accounts) mastodon(period, earlier int) ranking {
-	usual := map[int]map[string]float64{} // by the end of the earlier periods
+	// usual caches each topic's mean over the earlier periods. Its key is the end of those periods.
+	usual := map[int]map[string]float64{}
 	return func(end int) ([]string, error) {
 		from := end - period
 		if period == trialDay {

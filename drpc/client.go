@@ -33,8 +33,10 @@ type Client struct {
 
 type endpoint struct {
 	*thrift.Client
-	addr         string
-	tryLastUntil atomic.Int64 // Unix nanoseconds
+	addr string
+	// tryLastUntil is a time in Unix nanoseconds. Until then this server is tried after the others, because
+	// it was unreachable.
+	tryLastUntil atomic.Int64
 }
 
 // NewClient returns a client without TLS for servers given as host:port. With no servers, it uses

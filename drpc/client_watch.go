@@ -190,7 +190,7 @@ func (w *watcher) request(ctx context.Context, server *endpoint) (*http.Response
 
 // An eventStream is a response's body that fails once the server is silent.
 type eventStream struct {
-	body    io.ReadCloser // nil until the server has responded
+	body    io.ReadCloser // body is nil until the server has responded.
 	cancel  context.CancelCauseFunc
 	silence *time.Timer
 }

@@ -125,7 +125,7 @@ func (r *referee) result() (m message, err error) {
 
 func (r *referee) receive() (message, error) {
 	select {
-	case m := <-r.messages: // with no timer to set
+	case m := <-r.messages: // A message that is already waiting needs no timer.
 		return m, nil
 	default:
 	}

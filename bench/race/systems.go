@@ -53,7 +53,8 @@ func startJar(c *cluster, job, input, tasks string) {
 	c.note(os.Mkdir(c.path("storm"), 0o700))
 	c.note(os.Symlink(filepath.Join(testenv.Tools(), "storm", "libs"), c.path("storm/lib")))
 	writeStormSettings(c)
-	c.note(zipFolder(c.path("conf.jar"), c.path("conf"))) // "gust jar" puts no folder on the class path
+	// The settings go into a jar, because "gust jar" puts no folder on the class path.
+	c.note(zipFolder(c.path("conf.jar"), c.path("conf")))
 	command := []string{"env", "STORM_HOME=" + c.path("storm"), binary("gust")}
 	startGustDaemons(c, job, command...)
 	c.submit(with(command, "jar", "--jars", "conf.jar", filepath.Join(jars("storm"), "jobs.jar"), "race.Jobs", job, input, tasks)...)

@@ -65,7 +65,8 @@ type row struct {
 // A line is a row with its outcome.
 type line struct {
 	row
-	cells map[string]string // by system
+	// cells has the text of each system's cell.
+	cells map[string]string
 	// best is the peer that the ratio is against.
 	best string
 	// ratio is NaN unless every system was measured.
@@ -105,7 +106,7 @@ func (all results) judge(t table) (lines []line) {
 			if ratio < l.ratio {
 				l.best = peer
 			}
-			l.ratio = min(l.ratio, ratio) // keeps a NaN
+			l.ratio = min(l.ratio, ratio) // If either ratio is NaN, min returns NaN.
 		}
 		lines = append(lines, l)
 	}

@@ -128,7 +128,7 @@ func startAndKill(e entry) (measurements, error) {
 	for range min(3, rounds) {
 		err := onWords(e, usualKeys, func(w *wordRun) error {
 			f[coldStart] = append(f[coldStart], time.Since(w.began).Seconds())
-			time.Sleep(10 * time.Second) // past any start-up work, and some checkpoints
+			time.Sleep(10 * time.Second) // Wait for the start-up work to end, and for some checkpoints.
 			workers := w.release(1)
 			if len(workers) != 1 {
 				return fmt.Errorf("there are %d workers", len(workers))

@@ -61,8 +61,8 @@ func completeFrom(flags *launch.Flags, source nameSource) cobra.CompletionFunc {
 		}
 		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 		defer cancel()
-		names, _ := source(ctx, flags.Settings)                                                                                             // a Tab has nowhere to show an error
-		return slices.DeleteFunc(names, func(name string) bool { return !plainName.MatchString(name) }), cobra.ShellCompDirectiveNoFileComp // A completion has nowhere to show an error.
+		names, _ := source(ctx, flags.Settings) // A completion has nowhere to show an error.
+		return slices.DeleteFunc(names, func(name string) bool { return !plainName.MatchString(name) }), cobra.ShellCompDirectiveNoFileComp
 	}
 }
 

@@ -126,7 +126,7 @@ func awaitDiskSpace(ctx context.Context, dataDir string) error {
 		return nil, disk.Check(dataDir, roomToStart)
 	})
 	if !disk.Full(err) {
-		return nil // the worker reports any other fault of the folder
+		return nil // The worker reports any other problem with the folder.
 	}
 	return err
 }

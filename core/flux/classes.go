@@ -116,7 +116,7 @@ func (l *loader) declareWrapper(c *component) {
 	if len(args) == 2 {
 		c.setStream(core.DefaultStream, l.texts(args[1]))
 	}
-	for name, value := range l.properties(c.at) { // Flux calls a property's setter
+	for name, value := range l.properties(c.at) { // In Flux, a property stands for a call of its setter.
 		setter := *name
 		setter.text = "set" + strings.ToUpper(name.text[:1]) + name.text[1:]
 		l.call(c, &setter, list(&node{kind: yaml.SequenceNode, items: []*node{value}}))

@@ -210,7 +210,7 @@ func (l *loader) locate(err error, root *node) error {
 		if c := l.component(fault.Component); c != nil {
 			return c.place(fault).withLine(err)
 		}
-		return cmp.Or(l.source, root).withLine(err) // Java made that component
+		return cmp.Or(l.source, root).withLine(err) // The component is not in the file, because Java code made it.
 	}
 	joined, ok := errors.AsType[interface {
 		error

@@ -46,7 +46,7 @@ func (p placeholders) fill(text string, v *vars, file string) (filled string, mi
 		written := cmp.Or(p[hidden], hidden)
 		name, found := strings.CutPrefix(written, "${")
 		if !found {
-			return strings.TrimPrefix(written, "$") // $${name} is a literal ${name}
+			return strings.TrimPrefix(written, "$") // $${name} stands for the literal text ${name}.
 		}
 		value, err := v.lookup(strings.TrimSuffix(name, "}"), file)
 		if err != nil {

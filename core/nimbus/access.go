@@ -28,7 +28,7 @@ func roles() map[string]security.Role {
 		"beginBlobDownload", "beginUpdateBlob", "setBlobMeta",
 		"gustSubmit", "gustRebalance", "gustKill", "gustSetActive", "gustRemoveState", "gustDrain", "gustExport", "gustImport",
 		"gustCheckpointMeta", "gustReplayDeadLetters",
-		"gustRead", // It needs a handle from one of the calls that open a download
+		"gustRead", // gustRead needs a handle from one of the calls that open a download.
 	} {
 		roles[method] = security.Admin
 	}
@@ -68,7 +68,7 @@ func redactedArgs(args spec.Args) (shown spec.Args) {
 			var options spec.Config
 			arg = config.ConcealArgs([]string{text})[0]
 			if options.UnmarshalJSON([]byte(text)) == nil {
-				arg, _ = jsonText(options) // it has just been JSON
+				arg, _ = jsonText(options) // The options were just decoded from JSON, so they always encode.
 			}
 		}
 		shown = append(shown, arg)

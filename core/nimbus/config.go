@@ -58,7 +58,8 @@ type Config struct {
 
 // ZooKeeper says how to reach an ensemble.
 type ZooKeeper struct {
-	Servers []string // host:port
+	// Servers has the address of each server, as host:port.
+	Servers []string
 	// Root is the parent of Gust's own node, "gust".
 	Root string
 	// Timeout is how long a leader may be silent before it loses its role. The default is 5 seconds.

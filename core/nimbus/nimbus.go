@@ -44,10 +44,10 @@ const (
 type Nimbus struct {
 	config     Config
 	server     *thrift.Server
-	web        net.Listener      // is nil if Config.HTTPAddr is empty
-	advertised string            // is the address that others dial
-	election   *cluster.Election // is nil with the embedded store
-	embedded   cluster.Store     // is nil with ZooKeeper
+	web        net.Listener      // web is nil if Config.HTTPAddr is empty.
+	advertised string            // advertised is the address that other processes dial.
+	election   *cluster.Election // election is nil if Nimbus uses the embedded store.
+	embedded   cluster.Store     // embedded is nil if Nimbus uses ZooKeeper.
 	blobs      *blobs
 	inbox      *code.Inbox
 	library    *code.Library
@@ -58,8 +58,8 @@ type Nimbus struct {
 	storingCode sync.RWMutex
 
 	mu                   sync.Mutex
-	term                 atomic.Pointer[term]  // is nil on a standby
-	diskFull             atomic.Pointer[error] // is set while a full disk keeps Nimbus from leading
+	term                 atomic.Pointer[term]  // term is nil on a standby.
+	diskFull             atomic.Pointer[error] // diskFull is set while a full disk keeps Nimbus from leading.
 	supervisors, workers waiters
 }
 

@@ -30,7 +30,7 @@ const (
 // ends at the first failed write, because memory may then be ahead of the store.
 type term struct {
 	records cluster.Store
-	master  *master.Master // is guarded by Nimbus.mu
+	master  *master.Master // master is guarded by Nimbus.mu.
 	ended   context.Context
 	end     context.CancelCauseFunc
 }

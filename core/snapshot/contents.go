@@ -41,7 +41,7 @@ type State struct {
 	Shape   string `json:"shape,omitempty"`
 	Version int    `json:"version,omitempty"`
 	Entries int    `json:"entries"`
-	Bytes   int    `json:"bytes"` // before compression
+	Bytes   int    `json:"bytes"` // Bytes is the size before compression.
 }
 
 // An Entry is one stored value or timer. A merging table may have several for one subkey, which add up to its value.

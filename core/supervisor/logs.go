@@ -61,7 +61,7 @@ func (l logs) answer(r *http.Request) ([]LogPart, error) {
 		part := LogPart{Port: port}
 		read := func(files []logFile) error { return followLog(&part, files) }
 		_, err := fmt.Sscan(query.Get(strconv.Itoa(port)), &part.File, &part.Offset)
-		if err != nil { // the caller has no place in this log yet
+		if err != nil { // The caller has no position in this log yet.
 			read = func(files []logFile) error { return tailLog(&part, files, lines) }
 		}
 		err = readLog(l.of(topology, port), read)

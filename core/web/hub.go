@@ -21,9 +21,12 @@ const (
 // A Feed is a value that viewers watch. Feeds with the same Event and Key are
 // one feed.
 type Feed struct {
-	Event string        // names the feed's events
-	Key   string        // holds every other input of Fetch
-	Every time.Duration // is the shortest pause between two fetches
+	// Event is the name of the events that the feed sends.
+	Event string
+	// Key holds every other input on which the result of Fetch depends.
+	Key string
+	// Every is the shortest pause between two fetches.
+	Every time.Duration
 	// Fetch returns the value, to be sent as JSON. It is never called concurrently.
 	Fetch func(context.Context) (any, error)
 }
@@ -38,7 +41,7 @@ type feedID struct{ event, key string }
 
 type event struct {
 	text    []byte
-	refusal *Error // is nil unless the fetch failed
+	refusal *Error // refusal is nil unless the fetch failed.
 }
 
 func (e event) Same(other event) bool { return bytes.Equal(e.text, other.text) }
@@ -67,7 +70,7 @@ func (h *Hub) Serve(w http.ResponseWriter, r *http.Request, feeds ...Feed) error
 	}
 	viewer.Stream(r.Context(), w, func(w io.Writer) bool {
 		if err := readmit(r.Context()); err != nil {
-			data, _ := json.Marshal(Error{Message: err.Error()}) // strings cannot fail
+			data, _ := json.Marshal(Error{Message: err.Error()}) // Encoding strings cannot fail.
 			_, _ = w.Write(eventText("denied", data))
 			return false
 		}
@@ -107,7 +110,7 @@ func (f Feed) fetch(ctx context.Context) event {
 	}
 	if err != nil {
 		e.refusal = asError(err)
-		data, _ = json.Marshal(e.refusal) // strings cannot fail
+		data, _ = json.Marshal(e.refusal) // Encoding strings cannot fail.
 	}
 	e.text = eventText(f.Event, data)
 	return e

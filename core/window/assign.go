@@ -152,7 +152,7 @@ func (a *assigner[T]) observe(in T) error {
 	}
 	a.empty = false
 	a.stamp = a.watermarks.Observe(p.Name, at)
-	if !found && len(a.task.Key()) == 0 { // the global grouping has no other partition
+	if !found && len(a.task.Key()) == 0 { // With the global grouping, there is no other partition to wait for.
 		a.watermarks.Remove(unseen)
 	}
 	return nil

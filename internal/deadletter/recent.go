@@ -17,7 +17,7 @@ var ErrNotStored = errors.New("this run does not store its dead letters, so it c
 // Recent is the [Source] of a run that has no store. Its zero value is ready.
 type Recent struct {
 	mu          sync.Mutex
-	byComponent map[string][]Letter // oldest first
+	byComponent map[string][]Letter // byComponent has each component's dead letters, oldest first.
 }
 
 // Add keeps a dead letter, and may drop the oldest of its component.

@@ -21,7 +21,7 @@ const (
 type Record struct {
 	Version    int    `json:"version"`
 	Checkpoint uint64 `json:"checkpoint"`
-	Replay     string `json:"replay"` // the id of the request
+	Replay     string `json:"replay"` // Replay is the id of the replay request.
 	// Replayed has the lines that have taken effect, by file.
 	Replayed map[string][]int `json:"replayed,omitempty"`
 	// Lines has the number of lines of some of those files. A file whose lines are all replayed is never read again.

@@ -10,7 +10,7 @@ import (
 // Time is also cut into turns, each of which begins one story.
 const (
 	turnMinutes    = 10
-	longestStory   = 50 // in minutes from the start of its turn
+	longestStory   = 50 // longestStory is in minutes from the start of the story's turn.
 	chineseEvery   = 4  // One story in this many is in Chinese.
 	campaignsEvery = 7  // One turn in this many is a campaign.
 )

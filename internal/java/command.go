@@ -1,7 +1,7 @@
 package java
 
 import (
-	_ "embed" // for the host's jar
+	_ "embed" // The host's jar is embedded in the binary.
 	"fmt"
 	"os"
 	"path/filepath"

@@ -25,8 +25,8 @@ type Reader struct {
 	web    web.Client
 
 	mu    sync.Mutex
-	live  []protocol.SupervisorInfo // is Nimbus's last list
-	hosts map[string]string         // has the host of each Supervisor that was ever seen, by id
+	live  []protocol.SupervisorInfo // live is the last list of Supervisors that Nimbus gave.
+	hosts map[string]string         // hosts has the host of each Supervisor that was ever seen, by id.
 }
 
 // NewReader returns a reader that finds the Supervisors through nimbus, and calls them with supervisors.

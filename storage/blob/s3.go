@@ -27,7 +27,7 @@ const (
 type s3 struct {
 	client minio.Core
 	bucket string
-	prefix string // empty, or ends in a slash
+	prefix string // prefix is empty, or ends in a slash.
 	// probed is set once the server is known to honour conditional writes.
 	probed atomic.Bool
 }

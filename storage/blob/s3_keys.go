@@ -27,7 +27,7 @@ const (
 // A keySource is one place from which S3's keys come. A store has exactly one,
 // and never falls back to another, because that would silently change its identity.
 type keySource struct {
-	name     string // for messages
+	name     string // name describes the source in messages.
 	provider credentials.Provider
 	// useProxy is false for a service that only this machine can reach.
 	useProxy bool

@@ -19,7 +19,7 @@ var s3Parameters = []string{"endpoint", "region", "credentials", "timeout"}
 // An s3Location is an s3:// URL, completed from the environment.
 type s3Location struct {
 	bucket   string
-	prefix   string // empty, or ends in a slash
+	prefix   string // prefix is empty, or ends in a slash.
 	endpoint *url.URL
 	region   string
 	useRole  bool

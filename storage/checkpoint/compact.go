@@ -59,7 +59,7 @@ type compactor struct {
 	runs   func([]file) []run
 	ctx    context.Context
 	cancel context.CancelFunc
-	jobs   []*job // in the chain's order
+	jobs   []*job // jobs are in the order of their inputs in the chain.
 }
 
 type job struct {

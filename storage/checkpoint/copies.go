@@ -32,7 +32,7 @@ func (c copies) path(name string) string { return filepath.Join(string(c), path.
 // A copyWriter writes a file's local copy while the file is uploaded. It never returns an error: it deletes the
 // copy instead.
 type copyWriter struct {
-	file *os.File // nil if there is no copy
+	file *os.File // file is nil if there is no copy.
 	path string
 }
 

@@ -96,7 +96,7 @@ func export(ctx context.Context, store blob.Store, label string, w io.Writer) er
 			return err
 		}
 	}
-	text, _ := json.Marshal(s) // strings, bytes and integers cannot fail
+	text, _ := json.Marshal(s) // Encoding strings, bytes and integers cannot fail.
 	n, err := io.Copy(w, seal([]byte(summaryHeader), text))
 	return errors.Join(err, binary.Write(w, binary.LittleEndian, n))
 }

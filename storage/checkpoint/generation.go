@@ -22,7 +22,7 @@ type generation struct {
 	dir string
 
 	opening sync.Mutex
-	store   atomic.Pointer[kv.Store] // nil until the first write
+	store   atomic.Pointer[kv.Store] // store is nil until the first write.
 }
 
 func newGeneration(dir string) *generation {

@@ -27,7 +27,7 @@ type Journal struct {
 
 // A Delta is the changes that were cut from a journal, for one [Log.Commit].
 type Delta struct {
-	runs []run // oldest first
+	runs []run // runs has the oldest run first.
 }
 
 // NewJournal returns an empty journal. Any goroutine may call it.

@@ -28,7 +28,7 @@ func scopeOf(ranges []Range) delta.Scope {
 type file struct {
 	Name string `json:"name"`
 	delta.Info
-	Written int64 `json:"written"` // Unix seconds
+	Written int64 `json:"written"` // in Unix seconds
 	// Ranges are the keys for which the file is valid. Its other records may be out of date,
 	// since another share has them and may have compacted them. Nil means all keys.
 	Ranges delta.Scope `json:"ranges,omitempty"`

@@ -51,8 +51,8 @@ var ErrFenced = errors.New("a later attempt has taken over the checkpoints")
 
 // A DamagedError names a checkpoint file that is missing or fails its checks.
 type DamagedError struct {
-	Store  string // the blob store's location
-	File   string // the name within it
+	Store  string // Store is the blob store's location.
+	File   string // File is the file's name in that store.
 	Reason string
 }
 

@@ -187,7 +187,7 @@ func (m manifest) encode() io.Reader {
 }
 
 func (m manifest) listing() []byte {
-	listing, _ := json.Marshal(m) // strings and finite numbers cannot fail
+	listing, _ := json.Marshal(m) // Encoding strings and finite numbers cannot fail.
 	return listing
 }
 

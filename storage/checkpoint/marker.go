@@ -25,7 +25,7 @@ var ErrGone = errors.New("the checkpoints are gone")
 //   - Older versions of Gust write no marker. Claims above an "empty" marker may
 //     be theirs, and then nobody can tell whether they committed.
 type marker struct {
-	attempt   uint32 // 0 if the store has no marker
+	attempt   uint32 // attempt is 0 if the store has no marker.
 	committed bool
 }
 

@@ -117,7 +117,7 @@ func merge(ctx context.Context, cursors []cursor, visit func(*kv.Record) error) 
 type head struct {
 	cursor
 	record kv.Record
-	age    int // higher is newer
+	age    int // age is higher for a cursor with newer records.
 }
 
 // A headHeap has the lowest key on top. Among equal keys, the newest comes first.

@@ -198,7 +198,7 @@ func (o *Owner) Upload(ctx context.Context, attachments []*Attachment) (receipt 
 }
 
 func (o *Owner) receipt(attachments map[string]file) []byte {
-	text, _ := json.Marshal(receipt{ // strings and finite numbers cannot fail
+	text, _ := json.Marshal(receipt{ // Encoding strings and finite numbers cannot fail.
 		Owner: o.store.owner, Named: o.store.named.Load(), Writing: o.compactor.outputs(),
 		Share: newShare(o.store.ranges, o.chain), Attachments: attachments,
 	})

@@ -139,7 +139,7 @@ type views struct {
 	dir string
 
 	mu          sync.RWMutex
-	current     *view // nil once closed
+	current     *view // current is nil once the owner is closed.
 	generations int
 }
 

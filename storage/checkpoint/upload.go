@@ -25,7 +25,7 @@ type outbox struct {
 	store    *deltaStore
 	spills   *deltaStore
 	spillDir string
-	pending  []run // oldest first
+	pending  []run // pending has the oldest run first.
 }
 
 func newOutbox(store blob.Store, attempt uint32, options Options) (outbox, error) {

@@ -30,7 +30,7 @@ import (
 type embedded struct {
 	dir  string
 	lock *flock.Flock
-	db   *badger.DB // nil if reopening has failed
+	db   *badger.DB // db is nil if the database could not be opened again.
 	logs logs
 }
 

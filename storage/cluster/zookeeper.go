@@ -111,7 +111,7 @@ func (z *zooStore) Commit(ctx context.Context, changes map[string][]byte) error 
 			ops = append(ops, &zk.CreateRequest{Path: z.chunk(chunk), Data: data, Acl: z.acl})
 		}
 	}
-	text, _ := json.Marshal(index{indexFormat, next}) // strings cannot fail
+	text, _ := json.Marshal(index{indexFormat, next}) // Encoding strings cannot fail.
 	packed := s2.Encode(nil, text)
 	if len(packed) > maxRequest {
 		return fmt.Errorf("the index of %d records is too large for ZooKeeper", len(next))
@@ -159,7 +159,7 @@ func (z *zooStore) write(ops []any) error {
 }
 
 func sizeOf(op any) int {
-	const overhead = 1 << 10 // for the path and the ACL
+	const overhead = 1 << 10 // overhead is the bytes allowed for the path and the ACL.
 	switch op := op.(type) {
 	case *zk.CreateRequest:
 		return overhead + len(op.Data)

@@ -70,7 +70,8 @@ type gram struct {
 	length int
 	// rarest is the rank of the n-gram's rarest term in the warm-up.
 	rarest int
-	posts  []int // in order
+	// posts holds the indexes of the posts that have the n-gram, in ascending order.
+	posts []int
 }
 
 func newIndex(posts []breakouts.Post, skipRepeats bool) *index {

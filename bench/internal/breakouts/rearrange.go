@@ -34,7 +34,7 @@ func Wording(text string) string {
 
 // A group is the posts of an event or of a campaign.
 type group struct {
-	event Event // a campaign has only Start
+	event Event // For a campaign, only event.Start is set.
 	posts []Post
 }
 

@@ -33,8 +33,10 @@ type Detector func(at time.Time) ([]Listing, error)
 // A Result counts how a detector did.
 type Result struct {
 	Listed, Right int
-	Events, Found int           // an event is found if it is listed while it lasts
-	Waited        time.Duration // the sum of the found events' delays
+	// Events counts all events. Found counts those that were listed before they ended.
+	Events, Found int
+	// Waited is the sum of the times from each found event's start to its first listing.
+	Waited time.Duration
 }
 
 // Plus returns the result of two trials together.

@@ -10,7 +10,8 @@ import (
 
 // A Term is one use of a word, or of a pair of characters.
 type Term struct {
-	Text string // in lower case
+	// Text is the term in lower case.
+	Text string
 	// Opens is true if the term starts a clause.
 	Opens bool
 	// Capital is true if the term starts with a capital letter.
@@ -70,7 +71,7 @@ func appendPairs(list []Term, run string, opens bool) []Term {
 
 // markupLen returns the length of the markup that starts a text, or zero.
 func markupLen(text string) int {
-	const longestEmoticon = 26 // bytes
+	const longestEmoticon = 26 // in bytes
 	switch text[0] {
 	case 'h':
 		if strings.HasPrefix(text, "http") {

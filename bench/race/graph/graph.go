@@ -20,7 +20,7 @@ func Followers(user string) []string { return linked(user, 100) }
 func linked(from string, count int) []string {
 	seed := 0
 	for _, c := range from {
-		seed = (31*seed + int(c)) & 0xffff // Java's String.hashCode
+		seed = (31*seed + int(c)) & 0xffff // This is the low 16 bits of Java's String.hashCode.
 	}
 	links := make([]string, count)
 	for i := range links {

@@ -50,7 +50,7 @@ func lines(corpus string) core.SpoutSpec {
 		index, tasks := t.Index()
 		name, at := strconv.Itoa(index), new(struct {
 			next int64
-			_    [120]byte // tasks must not share a cache line
+			_    [120]byte // The padding keeps tasks from sharing a cache line.
 		})
 		at.next = int64(index)
 		if t.Restored()[name] != nil {

@@ -29,7 +29,7 @@ type workerLogs struct {
 	crashed atomic.Bool
 
 	mu     sync.Mutex
-	places map[string][]workerlog.LogPart // has the read positions, by topology
+	places map[string][]workerlog.LogPart // places has the read positions in each topology's logs.
 }
 
 // routine matches a record below the level of warnings, in text or JSON.

@@ -40,9 +40,10 @@ func summarise(f *os.File, size int64) io.Reader {
 
 // directory lists the chosen parts of one container.
 type directory struct {
-	parts     []container.Part
-	fileStat  fileStat
-	head, end mark // head and end are marks in the container's summary.
+	parts    []container.Part
+	fileStat fileStat
+	// head and end are the marks after the first headSize bytes of the container's summary, and at its end.
+	head, end mark
 
 	file *os.File // file is the descriptor that the parts read from. It may be replaced.
 	read atomic.Int64

@@ -15,8 +15,8 @@ import (
 // A link between workers is an outlet at the sender and an inlet at the receiver. Batches
 // go to the receiver. Credit, with the receiver's current window, goes back.
 //
-// Both ends last as long as their tasks, and each session gives them a connection. Credit
-// starts from zero in each session, since nobody knows which of the last session's frames arrived.
+// Both ends last as long as their tasks, and each session gives them a connection. A new session frees
+// all the credit that was in use, since nobody knows which of the last session's frames arrived.
 //
 // An outlet sends no batch while task.MaxInFlight is unpaid, even if its task must not wait.
 // So an inlet can refuse a batch beyond that limit, and no peer can fill a worker's memory.

@@ -17,63 +17,81 @@ import (
 //
 // A frame is its length in 4 bytes, and then a kind in one. Numbers are little-endian. A text is
 // its length in 4 bytes and its content. Values are as tuple.Append writes them.
+//
+// The comments below list the fields of each frame and record in order, each with its type.
 
 // These are the frames that a worker sends.
 const (
-	// On the control connection, which opens with frameSetup.
-	frameSetup = iota // the setup, as JSON
-	frameWatch        // task u32, watched u8
-	frameStop
-	// It also carries frameClose with a task u32, for a task that may be too busy to read its own connection.
+	// These travel on the control connection, which opens with frameSetup. That connection also carries
+	// frameClose with a task u32, for a task that may be too busy to read its own connection.
 
-	// On a task's connection, which opens with frameOpen. The JVM answers frameClose
-	// by hanging up, and a request with frames that end in frameDone. Orders are
-	// a request only if they deactivate.
-	frameOpen    // session text, task u32, watched u8; frameState follows
-	frameBatches // sample u8, then for each row: sender u16, input u16, anchors, a form and its content
+	frameSetup = iota // frameSetup holds the setup, as JSON.
+	frameWatch        // frameWatch says whether a task is tapped: task u32, watched u8.
+	frameStop         // frameStop asks the JVM to exit.
+
+	// These travel on a task's connection, which opens with frameOpen. The JVM answers frameClose by closing
+	// the connection. It answers a request with frames that end in frameDone. frameOrders is a request only
+	// if it deactivates the spout.
+
+	// frameOpen opens a task: session text, task u32, watched u8. frameState follows it.
+	frameOpen
+	// frameBatches holds a bolt's input: sample u8, and then the rows. A row is sender u16, input u16,
+	// anchors, a form and its content.
+	frameBatches
+	// frameTick gives a bolt a tick.
 	frameTick
-	frameSync   // asks a bolt for its output so far
-	frameOrders // active u8, credit u32, acks u32, then the ids u64 of those acks and of failures
+	// frameSync asks a bolt for its output so far.
+	frameSync
+	// frameOrders controls a spout: active u8, credit u32, the number of acks u32, and then an id u64 for
+	// each ack and for each failure.
+	frameOrders
+	// frameClose closes the task.
 	frameClose
-	frameState // a key and a value text for each entry; an empty frame is the last
+	// frameState holds a key text and a value text for each entry of the state. An empty frame is the last.
+	frameState
 )
 
 // These are the frames that a JVM sends.
 const (
-	// On the control connection.
-	frameReady  = iota
-	frameBeat   //
-	frameLog    // task u32, level u8, logger text, message text
-	frameMetric // task u32, counter u8, name text, statistic text, value f64
-	frameFatal  // task u32, summary text, stack text, a described tuple
-	frameWake   // task u32: a bolt has output outside a call
+	// These travel on the control connection.
 
-	// On a task's connection: the number of emits u32, whether inputs that are in no tree are unsettled u8,
-	// then records. An emit is never split over two frames.
+	frameReady  = iota // frameReady says that the JVM has started.
+	frameBeat          // frameBeat is a heartbeat.
+	frameLog           // frameLog is a log record: task u32, level u8, logger text, message text.
+	frameMetric        // frameMetric sets a metric: task u32, counter u8, name text, statistic text, value f64.
+	frameFatal         // frameFatal reports a crash: task u32, summary text, stack text, a described tuple.
+	frameWake          // frameWake says that a bolt has output outside a call: task u32.
+
+	// These travel on a task's connection.
+
+	// frameOutput holds a task's output: the number of emits u32, unsettled u8, and then records. unsettled
+	// says that the bolt has not acked some inputs that are in no tree. An emit is never split over two frames.
 	frameOutput
-	frameDone // the same, as the end of an answer
+	// frameDone has the same fields as frameOutput, and ends an answer.
+	frameDone
 )
 
-// The records of a task's output. Anchors are their number u16, then a root and an edge u64 for each.
+// These are the records of a task's output. Anchors are written as their number u16, and then a root u64 and
+// an edge u64 for each.
 const (
-	recordDeliver = iota // edge u16, task index i16, anchors, a form and its content
-	recordTree           // id u64; a spout's next deliveries are in this tree, and give no root
-	recordAck            // root u64, edges u64
-	recordFail           // a described tuple, anchors
-	recordRenew          // root u64
-	recordError          // summary text, stack text, a described tuple
-	recordShow           // stream u16, then a list for the taps
-	recordKey            // a list: the grouping fields of the last row
-	recordPut            // key text, value text
-	recordDelete         // key text
+	recordDeliver = iota // recordDeliver sends a tuple: edge u16, task index i16, anchors, a form and its content.
+	recordTree           // recordTree starts a tree: id u64. The spout's next deliveries are in it, and give no root.
+	recordAck            // recordAck acks tuples of one tree: root u64, edges u64.
+	recordFail           // recordFail fails a tuple: a described tuple, anchors.
+	recordRenew          // recordRenew restarts a tree's time-out: root u64.
+	recordError          // recordError reports an error: summary text, stack text, a described tuple.
+	recordShow           // recordShow gives a tuple to the taps: stream u16, a list of values.
+	recordKey            // recordKey is a sample of a key: a list of the last row's grouping fields.
+	recordPut            // recordPut sets an entry of the state: key text, value text.
+	recordDelete         // recordDelete deletes an entry of the state: key text.
 )
 
-// The forms in which a tuple's values travel.
+// These are the forms in which a tuple's values travel.
 const (
-	formEmpty = iota // it has no fields
-	formLocal        // they wait in the JVM's queue for this pair of tasks
-	formKryo         // a text
-	formPlain        // a value for each field
+	formEmpty = iota // formEmpty has no content, because the tuple has no fields.
+	formLocal        // formLocal has no content. The values wait in the JVM's queue for this pair of tasks.
+	formKryo         // formKryo has one text, which holds the values in Kryo's encoding.
+	formPlain        // formPlain has a value for each field.
 )
 
 const (

@@ -21,7 +21,7 @@ type cell[V any] struct {
 	id      string
 	hash    uint32
 	size    int32
-	expires int64 // in Unix milliseconds; 0 for never
+	expires int64 // expires is in Unix milliseconds, or 0 if the entry never expires.
 	*operands
 	writes uint16
 	flags  flags

@@ -18,7 +18,8 @@ const (
 	// After maxEmptyFolds folds in a row have found no stored operand, folds happen an eighth as often.
 	// If each entry is written only once, as in a log, no fold ever finds one.
 	maxEmptyFolds = 64
-	// scatter hashes operand numbers. Without it, keys that are written in a fixed order might never fold.
+	// scatter is the multiplier that hashes operand numbers, to choose the evictions that fold. Without it,
+	// keys that are written in a fixed order might never fold.
 	scatter = 0x9e3779b97f4a7c15
 	// A merged value over largeOperand bytes leaves the cache at a checkpoint. Later merges
 	// start a new operand, so the next checkpoint need not write it all again.

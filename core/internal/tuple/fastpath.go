@@ -68,7 +68,7 @@ type Target []target
 
 type target struct {
 	position int
-	tag      unsafe.Pointer // nil for a string
+	tag      unsafe.Pointer // tag is nil if the field is a string.
 	field    unsafe.Pointer
 }
 

@@ -53,7 +53,8 @@ type structField struct {
 	reflect.StructField
 }
 
-var typeInfos sync.Map // reflect.Type → *typeInfo
+// typeInfos caches the *typeInfo of each reflect.Type.
+var typeInfos sync.Map
 
 func infoOf(t reflect.Type) *typeInfo {
 	if known, ok := typeInfos.Load(t); ok {

@@ -28,7 +28,7 @@ func AppendBatch(out []byte, b *Batch) []byte {
 	}
 	out = AppendAnchors(out, b.Anchors)
 	for _, v := range b.Values {
-		switch v.kind() { // the usual kinds, without a call
+		switch v.kind() { // The most common kinds are encoded here, which saves a call.
 		case KindString:
 			out = append(binary.AppendUvarint(append(out, byte(KindString)), v.num&lengthMask), v.text()...)
 		case KindInt:

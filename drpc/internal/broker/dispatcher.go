@@ -57,7 +57,7 @@ type dispatcher struct {
 
 type function struct {
 	name          string
-	queue         list.List // of *ticket
+	queue         list.List // queue holds a *ticket for each call that waits.
 	queuedBytes   int
 	subscriptions []*subscription
 	// turn is where the search for a subscription begins, so that equally busy providers take turns.

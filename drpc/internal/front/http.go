@@ -92,7 +92,7 @@ func (h HTTP) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 type request struct {
 	function, args string
-	timeout        time.Duration // 0 if the caller gave none
+	timeout        time.Duration // timeout is 0 if the caller gave no time-out.
 }
 
 func (h HTTP) read(control *http.ResponseController, r *http.Request, route string) (request, *call.Error) {

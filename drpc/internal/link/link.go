@@ -227,8 +227,9 @@ type session struct {
 	subscription subscription
 	// subscribed is closed once subscription is set. The first push may come before that.
 	subscribed chan struct{}
-	calls      map[int64]*Call // guarded by offer.mu
-	others     []call.Topology // guarded by offer.mu
+	// calls and others are guarded by offer.mu.
+	calls  map[int64]*Call
+	others []call.Topology
 }
 
 // shared replaces the other topologies that this server has named.

@@ -177,7 +177,7 @@ func (b *bolt) start(j *job, args string) {
 var errExited = call.Errorf(call.Failed, "a step ended its goroutine")
 
 type outcome struct {
-	parcels [][]core.Value // by receiver
+	parcels [][]core.Value // parcels has the items for each receiving task.
 	result  string
 	failure *call.Error
 }

@@ -47,7 +47,7 @@ func (f *Function) Requests(connect Connect) core.SpoutSpec {
 			out := core.Output[request](t, core.DefaultStream)
 			return f.openSpout(t, connect, func(p parcel) {
 				if p.Kind != cancel {
-					info, _ := json.Marshal(address{p.Call, p.Origin}) // numbers always encode
+					info, _ := json.Marshal(address{p.Call, p.Origin}) // Encoding numbers cannot fail.
 					out.Emit(request{p.Args, string(info)})
 				}
 			})

@@ -58,10 +58,11 @@ type spout struct {
 	// hasSteps is false for ordinary bolts, which may drop a call and never reply.
 	hasSteps bool
 
-	running map[int64]*running // by tag
+	// running is keyed by the call's tag.
+	running map[int64]*running
 	// awaited counts the running calls that have not ended.
 	awaited  int
-	lanes    map[int]*lane // by server
+	lanes    map[int]*lane // lanes has a lane for each DRPC server.
 	draining bool
 }
 

@@ -143,7 +143,7 @@ type spout struct {
 
 	queue      []write
 	queuedRows int
-	waiting    []waiter // in the order of their receipts
+	waiting    []waiter // waiting is in the order of the waiters' receipts.
 	draining   bool
 }
 

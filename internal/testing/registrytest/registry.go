@@ -18,7 +18,7 @@ type Schema struct {
 	Subject    string      `json:"subject,omitempty"`
 	Version    int         `json:"version,omitempty"`
 	ID         int         `json:"id,omitempty"`
-	Type       string      `json:"schemaType,omitempty"` // empty means AVRO
+	Type       string      `json:"schemaType,omitempty"` // An empty Type means AVRO.
 	Text       string      `json:"schema,omitempty"`
 	References []Reference `json:"references,omitempty"`
 }

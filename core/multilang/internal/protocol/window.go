@@ -5,7 +5,7 @@ import "time"
 const (
 	// queueTime is how much work, at the child's measured speed, may wait unread in its input.
 	queueTime = 50 * time.Millisecond
-	maxUnread = 4 << 20 // bytes
+	maxUnread = 4 << 20 // in bytes
 )
 
 // A place is a point in a child's input, as the totals of what comes before it.

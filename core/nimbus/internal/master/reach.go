@@ -26,7 +26,7 @@ type splits struct {
 
 // A badPair is two Supervisors whose workers could not connect. Both may be the same Supervisor.
 type badPair struct {
-	Machines [2]string `json:"machines"` // sorted
+	Machines [2]string `json:"machines"` // Machines is sorted.
 	Faults   int       `json:"faults"`
 	Last     time.Time `json:"last"`
 	// Lifted says that the pair may be tried again.

@@ -122,7 +122,7 @@ func tail(logs []string) (*core.Topology, error) {
 		first, _, _ := strings.Cut(row.Text, " ")
 		number, err := strconv.Atoi(first)
 		if err != nil {
-			return core.Fatal(err) // the spout has cut a line in the wrong place
+			return core.Fatal(err) // The spout has cut a line in the wrong place.
 		}
 		out.Emit(logLine{number, row.Text})
 		return nil

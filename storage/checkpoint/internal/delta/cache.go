@@ -13,7 +13,7 @@ type Cache struct {
 
 	mu    sync.Mutex
 	bytes int
-	queue []cached // the oldest first
+	queue []cached // queue has the oldest entry first.
 }
 
 type cached struct {

@@ -34,7 +34,7 @@ type Cursor struct {
 	file  *File
 	scope Scope
 	span  Span
-	// next is the lowest key that is left to read.
+	// next is a lower bound: no key below it is left to read. The file need not have this key.
 	next []byte
 
 	leaf *node

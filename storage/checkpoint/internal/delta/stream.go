@@ -21,7 +21,7 @@ type Stream struct {
 	offset  int64
 	packed  []byte
 	block   []byte
-	unread  []byte // the rest of block
+	unread  []byte // unread is the part of block that has not been read.
 	lastKey []byte
 }
 

@@ -101,7 +101,7 @@ func merge(sources []y.Iterator, from, to []byte, version uint64, visit func(ver
 type runWriter struct {
 	tree    *Tree
 	options table.Options
-	builder *table.Builder // nil between tables
+	builder *table.Builder // builder is nil between two tables.
 	buffer  []byte
 	written run
 }
