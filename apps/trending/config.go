@@ -45,18 +45,18 @@ type Config struct {
 	SegmentFields []string
 
 	Syntax    string
-	Keywords  string // a file's path
-	Reposts   string // "count" or "skip"
-	Retention string // such as "8d", or "all"
-	BlockList string // a file's path
+	Keywords  string // Keywords is the path of the keyword file.
+	Reposts   string // Reposts is "count" or "skip".
+	Retention string // Retention is a length of time such as "8d", or "all".
+	BlockList string // BlockList is the path of the block list.
 
 	// NoRising says that nobody will ask for rising, which saves the work of finding
 	// copies. It is ignored without Once, and with Durable.
 	NoRising bool
 
-	MinAuthors  int // 3 if zero
-	MaxTopics   int // 10 if zero
-	Parallelism int // if zero, the number of cores, or 4 on a cluster
+	MinAuthors  int // MinAuthors is 3 by default.
+	MaxTopics   int // MaxTopics is 10 by default.
+	Parallelism int // Parallelism defaults to the number of cores, up to 16. On a cluster it defaults to 4.
 
 	// Durable says that the state is kept after the run ends. Sample posts are then stored even with Once, so
 	// that a later run can serve them.
@@ -205,7 +205,7 @@ func (c *Config) pin(t *core.Topology, b *bolts.Config, syntax topics.Syntax, s 
 		retention = cmp.Or(number(b.Retention, "m"), "all")
 	}
 	const format = "the format of trending's state"
-	t.KeepAbsent() // a source that is left out of one run must not be counted again in the next
+	t.KeepAbsent() // A source that is left out of one run must not be counted again in the next.
 	t.Pin(format, bolts.Format).AcceptPin(format, bolts.FormerFormat)
 	for name, value := range map[string]string{
 		"the use of generated posts": strconv.FormatBool(s.generated),

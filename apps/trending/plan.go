@@ -29,8 +29,8 @@ type plan struct {
 	Version             int
 	Made                time.Time
 	Input               posts.Findings
-	Syntax              topics.Syntax // empty if each post must choose
-	Keywords, BlockList []byte        // the files' contents
+	Syntax              topics.Syntax // Syntax is empty if it is chosen post by post.
+	Keywords, BlockList []byte        // Keywords and BlockList are the files' contents.
 	// TokenDigest is stored instead of the token, because anyone can list a topology's settings.
 	TokenDigest []byte
 	Alerts      alerts.Plan `json:",omitzero"`

@@ -24,7 +24,7 @@ type sources struct {
 	kafka     []kafka.Address
 	live      []live.Address
 	generated bool
-	following bool // true if the files are followed as they grow
+	following bool // following is true if the files are followed as they grow.
 
 	// names are the sources as they may be shown, without passwords.
 	names []string

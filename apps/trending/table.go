@@ -86,7 +86,7 @@ func align(rows [][]string, textColumns ...int) string {
 // printable replaces the characters that would break a label's line or control the terminal, and truncates the
 // label.
 func printable(label string) string {
-	const longest = 130 // in terminal cells; the longest Weibo topic fits
+	const longest = 130 // The limit is in terminal cells. The longest Weibo topic fits.
 	return widths.Truncate(strings.Map(func(r rune) rune {
 		if unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
 			return unicode.ReplacementChar

@@ -36,7 +36,7 @@ type App struct {
 	sources  sources
 	input    *posts.Input
 	service  answers.Service
-	alerter  *alerts.Alerter // nil without --alert
+	alerter  *alerts.Alerter // alerter is nil without --alert.
 	choices  []string
 }
 

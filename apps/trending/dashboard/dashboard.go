@@ -29,7 +29,7 @@ type dashboard struct {
 // relative, so http.StripPrefix can mount it at any path that ends in a slash.
 func New(caller drpc.Caller) http.Handler {
 	d := &dashboard{caller: caller}
-	static, _ := fs.Sub(embedded, "static") // fails only for a malformed name
+	static, _ := fs.Sub(embedded, "static") // Sub fails only for a malformed name.
 	mux := http.NewServeMux()
 	mux.Handle("GET /", web.Files(static))
 	mux.Handle("GET /api/stories", web.JSON(d.stories))

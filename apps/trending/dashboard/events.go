@@ -14,8 +14,8 @@ import (
 
 // These are the pauses between a feed's queries.
 const (
-	livePause     = 250 * time.Millisecond // for a window that ends now
-	pastPause     = time.Second            // for a window that ends at a given time
+	livePause     = 250 * time.Millisecond // livePause is for a window that ends now.
+	pastPause     = time.Second            // pastPause is for a window that ends at a given time.
 	statusPause   = 500 * time.Millisecond
 	timelinePause = 2 * time.Second
 	historyPause  = time.Second
@@ -107,6 +107,6 @@ func (d *dashboard) statusFeed() web.Feed {
 }
 
 func keyOf(request any) string {
-	key, _ := json.Marshal(request) // strings and numbers always encode
+	key, _ := json.Marshal(request) // Strings and numbers always encode.
 	return string(key)
 }

@@ -19,9 +19,10 @@ const upgrade = "submit it again with this version of Gust"
 
 // features says which parts of the page a topology can serve.
 type features struct {
-	Busiest bool `json:"busiest"` // finds the busiest window of any length
+	Busiest bool `json:"busiest"` // Busiest says that the topology finds the busiest window of any length.
 	History bool `json:"history"`
-	Removal bool `json:"removal"` // removes by post and by text, erases, and has an audit log
+	// Removal says that the topology can remove by post and by text, can erase, and has an audit log.
+	Removal bool `json:"removal"`
 }
 
 func (d *dashboard) featuresFeed() web.Feed {

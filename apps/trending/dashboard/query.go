@@ -15,7 +15,7 @@ import (
 	"github.com/gust-stream/gust/core/web"
 )
 
-const maxParameter = 4096 // bytes
+const maxParameter = 4096 // in bytes
 
 // A query reads a request's parameters and remembers the first error. An empty parameter counts as absent. The
 // DRPC functions validate what the values mean.

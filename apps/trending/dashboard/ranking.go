@@ -22,13 +22,13 @@ const (
 type ranking struct {
 	api.Answer
 	Topics []rankedTopic `json:"topics"`
-	Since  time.Time     `json:"since,omitzero"` // where the earlier ranking ends, if there is one
+	Since  time.Time     `json:"since,omitzero"` // Since is the end of the earlier ranking, if there is one.
 }
 
 type rankedTopic struct {
 	api.Topic
-	Moved int  `json:"moved,omitempty"` // places up since the earlier ranking
-	New   bool `json:"new,omitempty"`   // it was not in the earlier ranking
+	Moved int  `json:"moved,omitempty"` // Moved is how many places the topic rose since the earlier ranking.
+	New   bool `json:"new,omitempty"`   // New says that the topic was not in the earlier ranking.
 }
 
 // A ranker makes one view's rankings, one at a time.
@@ -42,7 +42,7 @@ type ranker struct {
 type earlier struct {
 	version version
 	read    time.Time
-	ranks   map[string]int // nil if there were no posts to rank
+	ranks   map[string]int // ranks is nil if there were no posts to rank.
 }
 
 type version struct {

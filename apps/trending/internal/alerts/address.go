@@ -24,13 +24,13 @@ var errListed = errors.New("a cluster would list this URL, which is a secret: pu
 // An address is one --alert, as it was typed. A webhook's URL is a secret, so no
 // error or name includes more of it than its host.
 type address struct {
-	number int // from 1
-	// One of these three is set.
+	number int // number is the position among the --alert flags, starting at 1.
+	// Exactly one of url, kafka and variable is set.
 	url      *url.URL
 	kafka    *kafka.Address
-	variable string // an environment variable that holds a URL or a Kafka address
+	variable string // variable names an environment variable that holds a URL or a Kafka address.
 
-	templateName   string // a built-in template, a file, or empty to choose by the host
+	templateName   string // templateName names a built-in template or a file. If it is empty, the host decides.
 	secretVariable string
 }
 
@@ -100,15 +100,16 @@ func (a address) name() string {
 // An endpoint is an address with everything that is needed to send to it.
 type endpoint struct {
 	name  string
-	key   uint64 // identifies it in the outbox, whatever the order of the flags
+	key   uint64 // key identifies the endpoint in the outbox, whatever the order of the flags.
 	url   *url.URL
 	kafka *kafka.Address
 
-	service      string // a key of services
+	service      string // service is a key of the services map.
 	templateName string
 	template     template
 	signingKey   []byte
-	botSecret    string // for the service's own kind of signature, if secret-env was given
+	// botSecret makes the service's own kind of signature. It is set only if secret-env was given.
+	botSecret string
 }
 
 // resolve reads the variables. randomSecret, if not empty, replaces $GUST_ALERT_SECRET.

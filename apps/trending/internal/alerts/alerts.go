@@ -47,8 +47,8 @@ type Config struct {
 // A Plan is what is read where the command is typed. It is stored in a setting that anyone can list, so it
 // holds no secret.
 type Plan struct {
-	Templates map[string]string // the contents of the template files, by path
-	Signed    bool              // $GUST_ALERT_SECRET was set
+	Templates map[string]string // Templates holds the contents of the template files, by path.
+	Signed    bool              // Signed says that $GUST_ALERT_SECRET was set.
 }
 
 // MakePlan reads the template files.
@@ -92,7 +92,7 @@ type Alerter struct {
 	config    Config
 	service   *answers.Service
 	addresses []address
-	templates map[string]template // the templates from files, by path
+	templates map[string]template // templates holds the templates from files, by path.
 	rules     rules
 	link      string
 	// randomSecret signs for the addresses that have no secret. It is empty if $GUST_ALERT_SECRET is set.
@@ -120,7 +120,7 @@ func New(c Config, p Plan, service *answers.Service) (a *Alerter, err error) {
 	}
 	if !p.Signed {
 		key := make([]byte, 24)
-		_, _ = rand.Read(key) // it never fails
+		_, _ = rand.Read(key) // Read never fails.
 		a.randomSecret = secretPrefix + base64.StdEncoding.EncodeToString(key)
 	}
 	return a, a.describe()
@@ -202,7 +202,8 @@ func (a *Alerter) SetDashboard(root string) { a.link = cmp.Or(a.config.Link, roo
 
 // Add adds the component to a topology, and its counts to the service's status.
 func (a *Alerter) Add(t *core.Topology) {
-	a.SetDashboard("http://127.0.0.1:8080/apps/" + url.PathEscape(t.Name()) + "/") // where "gust ui" serves it
+	// By default, links point to where "gust ui" serves the dashboard.
+	a.SetDashboard("http://127.0.0.1:8080/apps/" + url.PathEscape(t.Name()) + "/")
 	t.Spout(component, core.SpoutSpec{Publishes: true, Open: a.open})
 	a.service.Reporters = append(a.service.Reporters, report)
 }

@@ -12,14 +12,14 @@ import (
 // saw: its checkpoint may have cut the sources before the query. But one checkpoint is
 // in flight at a time, so the second Save belongs to one that began after the wait did.
 type commits struct {
-	request func() // asks for a checkpoint
+	request func() // request asks for a checkpoint.
 	mu      sync.Mutex
 	waiters []*waiter
 }
 
 type waiter struct {
 	saves      int
-	checkpoint uint64 // the checkpoint of the second save
+	checkpoint uint64 // checkpoint is the checkpoint of the second save.
 	done       chan struct{}
 }
 

@@ -22,8 +22,8 @@ type composer interface {
 
 // removals is a version that changes whenever a text may have left an alert's hour.
 type removals struct {
-	revision  int64 // the revision of the moderators' decisions
-	retracted int64 // the posts that edits and deletions took out
+	revision  int64 // revision is the revision of the moderators' decisions.
+	retracted int64 // retracted counts the posts that edits and deletions took out.
 }
 
 // composeCommitted returns a message whose id and posts are committed.

@@ -13,12 +13,13 @@ const (
 	longestMemory = 2 * time.Hour
 
 	maxBreakouts = 1000
-	maxHashes    = 24 // the most hashes of each kind in one identity
+	maxHashes    = 24 // maxHashes limits the hashes of each kind in one identity.
 )
 
 // An identity recognises an event, by hashes alone. Each list has the newest last.
 type identity struct {
-	Marks []uint64 `json:"marks,omitempty"` // the hashes of a story's ids and sample posts; empty for a tag alone
+	// Marks holds the hashes of a story's ids and sample posts. It is empty for a tag that has no story.
+	Marks []uint64 `json:"marks,omitempty"`
 	Terms []uint64 `json:"terms,omitempty"`
 	Tags  []uint64 `json:"tags,omitempty"`
 }
@@ -62,10 +63,10 @@ type breakout struct {
 // A memory is what the watcher has decided. It reads no clock. Its times are whole
 // minutes, so that a quiet topology does not have to write each checkpoint.
 type memory struct {
-	Rules     uint64     `json:"rules"`  // the hash of the rules that it was made with
-	Began     time.Time  `json:"began"`  // when those rules were first used
-	Looked    time.Time  `json:"looked"` // the time of the latest observation
-	Behind    bool       `json:"behind"` // old posts have arrived since Looked
+	Rules     uint64     `json:"rules"`  // Rules is the hash of the rules that the memory was made with.
+	Began     time.Time  `json:"began"`  // Began is when the rules were first used.
+	Looked    time.Time  `json:"looked"` // Looked is the time of the latest observation.
+	Behind    bool       `json:"behind"` // Behind says that old posts have arrived since Looked.
 	Breakouts []breakout `json:"breakouts"`
 }
 

@@ -18,7 +18,7 @@ const (
 	// These are in bytes. A text must fit Discord's 2,000 characters and WeCom's 2,048 bytes.
 	maxText     = 1900
 	maxTitle    = 300
-	maxName     = 100 // the longest author or segment
+	maxName     = 100 // maxName limits an author's name and a segment.
 	maxSample   = 840
 	maxLink     = 1000
 	maxLinkBase = 300
@@ -70,7 +70,7 @@ func newMessage(p pending, s *sighting, dashboard string) *message {
 
 // linkTo returns the dashboard's view of a sighting, or its list if that URL would be too long.
 func linkTo(dashboard string, s *sighting) string {
-	u, _ := url.Parse(dashboard) // checked at the start
+	u, _ := url.Parse(dashboard) // The URL was checked at the start.
 	view := u.Query()
 	view.Set("at", s.to.Format(time.RFC3339))
 	view.Set("by", map[string]string{kindStory: "stories", kindTag: "rising"}[s.kind])

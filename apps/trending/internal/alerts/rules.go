@@ -27,11 +27,11 @@ const (
 
 // A rule says what raises an alert. All of its parts must hold.
 type rule struct {
-	kind           string // empty for both
-	segment        string // its key, or empty for all posts
+	kind           string // kind is kindStory, kindTag, or empty for both.
+	segment        string // segment is a segment's key, or empty for all posts.
 	score          float64
 	authors, posts int64
-	words          [][]string // folded; all words of one of the entries must be there
+	words          [][]string // words holds lists of folded words. A sighting must have all words of one list.
 }
 
 // rules are alternatives: a sighting needs to meet only one.
@@ -143,7 +143,7 @@ func (r rule) String() string {
 	return text
 }
 
-// reaches reports whether a sighting is in the rule's list, with a share of each threshold.
+// reaches reports whether a sighting is in the rule's list, and reaches the given share of each threshold.
 func (r rule) reaches(s *sighting, share float64) bool {
 	return r.covers(s.list) && s.score >= share*r.score &&
 		float64(s.authors) >= share*float64(r.authors) && float64(s.posts) >= share*float64(r.posts)

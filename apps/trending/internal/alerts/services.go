@@ -41,7 +41,8 @@ func serviceOf(u *url.URL, templateName string) string {
 // isBusy reports whether an error code in a reply's body asks for another try.
 func isBusy(code int64) bool {
 	switch code {
-	case -1, 11232, 45009, 130101, 410100: // a busy system; the rate limits of Feishu, WeCom and DingTalk
+	// -1 means a busy system. The others are the rate limits of Feishu, WeCom and DingTalk.
+	case -1, 11232, 45009, 130101, 410100:
 		return true
 	}
 	return false
@@ -55,7 +56,7 @@ func (e *endpoint) adapt(body []byte, now time.Time) (url.URL, []byte) {
 	}
 	switch {
 	case e.service == "discord" && !u.Query().Has("wait"):
-		add("wait", "true") // otherwise Discord answers before it knows that it can store the message
+		add("wait", "true") // Without this, Discord answers before it knows that it can store the message.
 	case e.service == "dingtalk" && e.botSecret != "":
 		stamp := strconv.FormatInt(now.UnixMilli(), 10)
 		add("timestamp", stamp)

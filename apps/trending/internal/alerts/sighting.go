@@ -25,19 +25,19 @@ func (l list) key() uint64 { return hash("list", l.kind, l.segment) }
 // A sighting is a story or a tag in one answer. It is never stored, since it has text.
 type sighting struct {
 	list
-	name, title    string // name is a story's id, or a tag's key
+	name, title    string // name is a story's id, or a tag's key.
 	from, to       time.Time
 	posts, authors int64
 	estimated      bool
 	score          float64
 	sample         *api.Post
-	folded         string // the folded text in which a rule's words are searched
+	folded         string // folded is the folded text in which a rule's words are searched.
 	identity       identity
 
 	// These fields are set only for a story.
 	spark []int64
-	terms []string // folded, without #
-	tags  []string // the keys of its tags
+	terms []string // terms are folded, and have no # sign.
+	tags  []string // tags holds the keys of the story's tags.
 }
 
 // hash hashes some strings. The result is stored, so the function must not change.

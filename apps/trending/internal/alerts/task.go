@@ -38,10 +38,10 @@ type state struct {
 // A pending is one alert for one address. It says where to find the story or the tag again.
 type pending struct {
 	ID      string    `json:"id"`
-	Address uint64    `json:"address"` // an endpoint's key
+	Address uint64    `json:"address"` // Address is an endpoint's key.
 	Raised  time.Time `json:"raised"`
 	List    uint64    `json:"list"`
-	At      time.Time `json:"at"` // where the list's hour ends
+	At      time.Time `json:"at"` // At is the end of the list's hour.
 	Subject identity  `json:"subject"`
 }
 
@@ -51,11 +51,11 @@ type task struct {
 	log     *slog.Logger
 	querier core.Querier
 	commits commits
-	senders map[uint64]*sender // by address
+	senders map[uint64]*sender // senders is keyed by endpoint.key.
 
-	mu     sync.Mutex // never held during a query or a send
+	mu     sync.Mutex // mu is never held during a query or a send.
 	state  state
-	status api.Alerts // without the counts
+	status api.Alerts // status has no counts; report adds them from state.
 }
 
 func (a *Alerter) open(c *core.Task) (core.Spout, error) {
@@ -199,7 +199,7 @@ func (t *task) recordTry(p pending, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	i := slices.IndexFunc(t.state.Outbox, func(other pending) bool { return other.ID == p.ID && other.Address == p.Address })
-	if i < 0 { // it expired during the try
+	if i < 0 { // The alert expired during the try.
 		return
 	}
 	t.state.Outbox = slices.Delete(t.state.Outbox, i, i+1)
@@ -220,7 +220,7 @@ func (t *task) recordTry(p pending, err error) {
 		t.log.Warn("an alert was not sent, and will be retried", "id", p.ID, "to", address, "cause", err)
 		return
 	}
-	t.commits.request() // a crash before that checkpoint repeats the alert
+	t.commits.request() // A crash before the next checkpoint would send the alert again.
 }
 
 func (t *task) expire(now time.Time) {

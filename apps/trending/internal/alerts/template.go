@@ -24,7 +24,7 @@ type template []templatePart
 
 type templatePart struct {
 	literal  string
-	name     string // the name of the placeholder that follows the literal; empty in the last part
+	name     string // name is the placeholder that follows the literal. It is empty in the last part.
 	inString bool
 }
 

@@ -87,11 +87,11 @@ func (w *watcher) check(r bolts.Reader, now time.Time) (paused string, err error
 		return paused, err
 	}
 	before := w.currentMemory()
-	var at time.Time // zero means the feed's clock
+	var at time.Time // The zero time means the feed's clock.
 	trial := before.Looked.IsZero() && w.service.About.Generated
 	switch {
 	case trial && w.last.live == 0:
-		return pausedBehind, nil // the feed's history has not all arrived
+		return pausedBehind, nil // Some of the feed's history has not arrived yet.
 	case !trial && isBehind(before, now):
 		at = w.last.boundary
 	}
@@ -160,7 +160,7 @@ func (w *watcher) checkArrivals(r bolts.Reader, now time.Time) (paused string, e
 	}
 	boundary := now.Add(-liveTime).Truncate(time.Minute)
 	if m := w.currentMemory(); isBehind(m, now) && m.Began.After(boundary) {
-		boundary = m.Began // a backlog's last minutes are history too, if they are before the first start
+		boundary = m.Began // A backlog's last minutes count as old too, if they are before the first start.
 	}
 	if w.last == nil || !w.last.boundary.Equal(boundary) {
 		w.last, err = countPosts(r, boundary, now)

@@ -44,7 +44,7 @@ func (e *endpoint) post(ctx context.Context, transport http.RoundTripper, id str
 	defer func() { _ = response.Body.Close() }()
 	reply, err := io.ReadAll(io.LimitReader(response.Body, maxReply))
 	if err != nil && response.StatusCode/100 == 2 {
-		return 0, transportError(err) // the missing part may hold an error code
+		return 0, transportError(err) // The missing part of the reply may hold an error code.
 	}
 	return retry.After(response.Header), e.checkReply(response.StatusCode, reply)
 }
@@ -70,7 +70,7 @@ func transportError(err error) error {
 func (e *endpoint) checkReply(status int, body []byte) error {
 	cause := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", status, http.StatusText(status)))
 	code := errorCode(body)
-	word := strings.TrimSpace(string(body)) // such as Slack's channel_is_archived
+	word := strings.TrimSpace(string(body)) // The body may be one word, such as Slack's channel_is_archived.
 	if code != 0 {
 		cause += fmt.Sprintf(", with the error code %d", code)
 	} else if regexp.MustCompile(`^[a-z_]{1,40}$`).MatchString(word) && !strings.Contains(e.url.String(), word) {
@@ -90,12 +90,12 @@ func (e *endpoint) checkReply(status int, body []byte) error {
 // errorCode returns the code with which Feishu, DingTalk or WeCom refuse a message, or 0.
 func errorCode(body []byte) int64 {
 	var reply struct{ Errcode, Code json.Number }
-	_ = json.Unmarshal(body, &reply) // any other body has no code
+	_ = json.Unmarshal(body, &reply) // A body of any other shape has no code.
 	if code, _ := reply.Errcode.Int64(); code != 0 {
 		return code
 	}
 	code, _ := reply.Code.Int64()
-	if code/100 == 2 { // many receivers repeat the HTTP status there
+	if code/100 == 2 { // Many receivers repeat the HTTP status as the code.
 		return 0
 	}
 	return code

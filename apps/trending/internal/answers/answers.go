@@ -31,10 +31,10 @@ const (
 type Service struct {
 	Config     *bolts.Config
 	MinAuthors int64
-	Times      dates.Reader // parses times; only its time zone is configured
-	About      api.Status   // the part of a status that never changes
+	Times      dates.Reader // Times parses times. Only its time zone is configured.
+	About      api.Status   // About is the part of a status that never changes.
 	Finder     *stories.Finder
-	Reading    func() bool // whether this process is in the middle of its files
+	Reading    func() bool // Reading reports whether this process is still reading its files.
 	// Reporters add to a status what components other than the bolts know.
 	Reporters []func(bolts.Reader, *api.Status) error
 
@@ -45,7 +45,8 @@ type Service struct {
 // Key returns the key of a topic as a person typed it.
 func (s *Service) Key(typed string) string {
 	keys := topics.New(s.Config.Syntax, s.Config.Keywords)
-	return cmp.Or(keys.Key(typed), keys.FormerKey(typed)) // old-format state may hold a topic of invisible characters
+	// Old-format state may hold a topic that has only invisible characters.
+	return cmp.Or(keys.Key(typed), keys.FormerKey(typed))
 }
 
 // Check validates a request, without querying the bolts.

@@ -32,7 +32,7 @@ func ParseLength(text string) (int64, error) {
 		if part == nil {
 			return 0, fmt.Errorf("%.40q is not a length of time such as 5m, 1h or 7d", text)
 		}
-		n, _ := strconv.ParseFloat(part[1], 64) // too large a number is refused below
+		n, _ := strconv.ParseFloat(part[1], 64) // A number that is too large is refused below.
 		minutes += n * unitLength[part[2]]
 		rest = rest[len(part[0]):]
 	}
@@ -46,7 +46,7 @@ func ParseLength(text string) (int64, error) {
 // ParseTime reads a time in any spelling that a post's time may have, and
 // returns its minute.
 func (s *Service) ParseTime(text string) (int64, error) {
-	times := s.Times // a copy, as a reader belongs to one goroutine
+	times := s.Times // The reader is copied, because only one goroutine may use it.
 	when, err := times.Read(text)
 	if err != nil {
 		return 0, fmt.Errorf("%.40q is not a time such as 2020-08-03T23:00+08:00", text)

@@ -17,7 +17,7 @@ type Feed struct {
 	Span    tally.Span
 	Segment string
 	Volume  bolts.Volume
-	Minutes []history.Piece // those that have posts, in order
+	Minutes []history.Piece // Minutes holds the minutes that have posts, in order.
 }
 
 // FeedUpTo returns the posts of every minute before at. If at is empty, they end at the feed's clock.

@@ -33,14 +33,14 @@ const (
 type listings struct {
 	finding singleflight.Group
 	mu      sync.Mutex
-	kept    []*keptListing // the most recently found first
+	kept    []*keptListing // kept has the most recently computed listing first.
 }
 
 type keptListing struct {
 	ask bolts.WindowQuery
 	*listing
-	due        time.Time // when the next refresh is due
-	refreshing bool      // guarded by listings.mu
+	due        time.Time // due is the time of the next refresh.
+	refreshing bool      // refreshing is guarded by listings.mu.
 }
 
 // list returns the listing of a window.

@@ -112,7 +112,7 @@ func identify(r bolts.Reader, lists ...[]moderation.Author) error {
 			post := examples[own[at]]
 			_, isReference := marks.ParseReference(a.Key)
 			if isReference && marks.OfAuthor(post.Author) != own[at] {
-				continue // the reference is not an author's
+				continue // The reference does not name an author.
 			}
 			list[i] = moderation.Author{Key: a.Key, ID: post.Author}
 			if isReference {
@@ -184,7 +184,7 @@ func handlesOf(authors []moderation.Author) map[string]string {
 }
 
 func withExamples(names []string, examples bolts.Examples) (list []api.Removed) {
-	const shown = 200 // more would not fit in a DRPC answer
+	const shown = 200 // More examples would not fit in a DRPC answer.
 	for i, name := range names {
 		removed := api.Removed{ID: name}
 		if post, found := examples[moderation.MarkOf(name)]; found && i < shown {

@@ -24,7 +24,7 @@ type listing struct {
 	window  bolts.Window
 	query   *stories.Query
 	result  stories.Result
-	stories []api.Story // the API form of result.Stories, in the same order
+	stories []api.Story // stories is the API form of result.Stories, in the same order.
 }
 
 // CheckStories validates a request, without querying the bolts.

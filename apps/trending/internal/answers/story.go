@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	maxTitle = 200 // characters
+	maxTitle = 200 // in characters
 	// maxEdits bounds the stories of one change, since each may have to be looked for.
 	maxEdits = stories.MaxStories
 )

@@ -94,8 +94,7 @@ func dense(curve []tally.Point, span tally.Span, step int64) (points []tally.Poi
 	return points
 }
 
-// addExpected gives each point what a rising answer expects of a window that is
-// that point.
+// addExpected sets each point's Expected, as a ranking by rising would if that point were its window.
 func addExpected(r bolts.Reader, w bolts.Window, q bolts.TopicQuery, state bolts.TopicState, points []api.TopicPoint) error {
 	var crowd []int64
 	for _, span := range []tally.Span{q.Before, q.Span} {
@@ -157,7 +156,7 @@ func commonest(found map[string]api.Related, n int) []api.Related {
 func postOf(s tally.Sample) api.Post {
 	own, text := cmp.Or(s.Marks.Post(), marks.OfPost(s.ID, s.Author, s.Text, s.Unix)), s.Marks.Text()
 	if own != marks.OfID(s.ID) {
-		s.ID = "" // it has none, or only the start of a long one is stored
+		s.ID = "" // The post has no id, or only the start of a long id is stored.
 	}
 	if text == 0 {
 		text, _ = new(marks.Texter).Of(s.Text)

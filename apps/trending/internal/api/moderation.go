@@ -12,8 +12,9 @@ const FuncAudit = "trending.audit"
 
 // These are the codes of an Outcome's notes.
 const (
-	NoteOlderHistory = "older_history" // some posts were stored by a version that can remove them by author only
-	NoteErased       = "erased"        // some of what was to be restored is erased
+	// NoteOlderHistory says that some posts were stored by a version that can remove them by author only.
+	NoteOlderHistory = "older_history"
+	NoteErased       = "erased" // NoteErased says that some of the posts to restore were erased.
 )
 
 // Credentials show that the caller may moderate.
@@ -29,7 +30,7 @@ type Change struct {
 	Unmute  []string    `json:"unmute,omitempty"`
 	Remove  Selection   `json:"remove,omitzero"`
 	Restore Selection   `json:"restore,omitzero"`
-	Erase   Selection   `json:"erase,omitzero"` // removes permanently
+	Erase   Selection   `json:"erase,omitzero"` // Erase removes posts permanently.
 	Stories StoryChange `json:"stories,omitzero"`
 	Token   string      `json:"token,omitempty"`
 }
@@ -37,9 +38,9 @@ type Change struct {
 // A Selection names the posts that a Change removes, restores or erases. It also covers posts that arrive
 // later. Any item may be a reference from an answer, such as "gust:0123456789ab".
 type Selection struct {
-	Authors []string `json:"authors,omitempty"` // by id or by handle
-	Posts   []string `json:"posts,omitempty"`   // by id
-	Texts   []string `json:"texts,omitempty"`   // each selects every copy of that text
+	Authors []string `json:"authors,omitempty"` // Authors holds ids or handles.
+	Posts   []string `json:"posts,omitempty"`   // Posts holds ids.
+	Texts   []string `json:"texts,omitempty"`   // Texts selects every copy of each text.
 }
 
 // UnmarshalJSON refuses any other shape, and says which one is right.
@@ -55,60 +56,62 @@ func (s *Selection) UnmarshalJSON(data []byte) error {
 
 // Outcome is the answer to a Change.
 type Outcome struct {
-	Notes []Note `json:"notes,omitempty"` // what the change could not do
+	Notes []Note `json:"notes,omitempty"` // Notes say what the change could not do.
 }
 
 // Moderation lists what moderators have decided.
 type Moderation struct {
 	Hidden  []string `json:"hidden"`
 	Muted   []string `json:"muted"`
-	Removed []string `json:"removed"` // authors
+	Removed []string `json:"removed"` // Removed lists the removed authors.
 	// Handles has the handle to show for each muted or removed author, where one is known.
 	Handles      map[string]string `json:"handles,omitempty"`
 	RemovedPosts []Removed         `json:"removed_posts,omitempty"`
 	RemovedTexts []Removed         `json:"removed_texts,omitempty"`
-	Erased       int               `json:"erased,omitempty"` // authors, posts and texts
-	Blocked      int               `json:"blocked"`          // topics and authors in the block list
+	Erased       int               `json:"erased,omitempty"` // Erased counts the erased authors, posts and texts.
+	// Blocked counts the topics and authors in the block list.
+	Blocked int `json:"blocked"`
 
-	Stories []StoryDecision `json:"stories"`         // in the order of their ids
-	Notes   []Note          `json:"notes,omitempty"` // over HTTP, the notes of the change that was just made
+	Stories []StoryDecision `json:"stories"` // Stories is sorted by id.
+	// Notes is set only over HTTP. It has the notes of the change that was just made.
+	Notes []Note `json:"notes,omitempty"`
 }
 
 // Removed is a removed post or text.
 type Removed struct {
-	ID      string `json:"id"`                // pass this to Restore
-	Example *Post  `json:"example,omitempty"` // if one is among the recent stored posts
+	ID      string `json:"id"`                // ID can be passed in Change.Restore.
+	Example *Post  `json:"example,omitempty"` // Example is set if a recent stored post matches.
 }
 
 // AuditRequest asks for a page of the audit log.
 type AuditRequest struct {
 	Token  string `json:"token"`
-	N      *int   `json:"n,omitempty"`      // 1 to 1,000; default 50
-	Before int64  `json:"before,omitempty"` // only the actions with a lower number
+	N      *int   `json:"n,omitempty"`      // N is the number of actions, from 1 to 1,000. The default is 50.
+	Before int64  `json:"before,omitempty"` // Before keeps only the actions with a lower number.
 }
 
 // Audit is a page of the audit log, newest first.
 type Audit struct {
 	Actions []Action `json:"actions"`
-	More    bool     `json:"more"` // there are older actions
+	More    bool     `json:"more"` // More says that there are older actions.
 }
 
 // An Action is one Change as it was made. It holds references in place of texts and of everything that was erased.
 type Action struct {
-	Number  int64             `json:"number"` // from 1
+	Number  int64             `json:"number"` // Number starts at 1.
 	Time    time.Time         `json:"time"`
 	Change  Change            `json:"change"`
-	Handles map[string]string `json:"handles,omitempty"` // as in a Moderation
+	Handles map[string]string `json:"handles,omitempty"` // Handles has each author's handle, where one is known.
 }
 
 // A Flood is the largest group of a topic's or a story's latest posts that are
 // copies of one text, or are by one account.
 type Flood struct {
-	Text     string        `json:"text,omitempty"` // one of the posts
+	Text     string        `json:"text,omitempty"` // Text is the text of one of the posts.
 	Posts    int           `json:"posts"`
-	Of       int           `json:"of"`       // how many posts were examined
-	Accounts int           `json:"accounts"` // how many accounts wrote the flood's posts
-	Authors  []FloodAuthor `json:"authors"`  // up to 50 of those accounts, the most active first
+	Of       int           `json:"of"`       // Of is the number of posts that were examined.
+	Accounts int           `json:"accounts"` // Accounts is the number of accounts that wrote the flood's posts.
+	Authors  []FloodAuthor `json:"authors"`  // Authors lists up to 50 of the accounts, the most active first.
 	// Campaign removes the flood: it has the texts of the copies, or else the one account.
 	Campaign Selection `json:"campaign"`
 	// Everyone lists the flood's accounts. Pass it as the Authors of a Selection to remove all of their posts.
@@ -117,7 +120,7 @@ type Flood struct {
 
 // FloodAuthor is an account that took part in a Flood.
 type FloodAuthor struct {
-	Author string `json:"author"`         // for use in a Change
-	Name   string `json:"name,omitempty"` // empty if no post of theirs is stored with its text
+	Author string `json:"author"`         // Author names the account in a Change.
+	Name   string `json:"name,omitempty"` // Name is empty if no post of the account is stored with its text.
 	Posts  int    `json:"posts"`
 }

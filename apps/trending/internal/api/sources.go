@@ -10,11 +10,11 @@ type Progress struct {
 
 // A Feed is the state of one live source.
 type Feed struct {
-	Source    string    `json:"source"` // as in a Status
+	Source    string    `json:"source"` // Source is the source's name, as Status.Sources lists it.
 	Connected bool      `json:"connected"`
-	Since     time.Time `json:"since,omitzero"`  // when it connected, or lost its connection
-	Error     string    `json:"error,omitempty"` // why it is not connected
-	Gaps      []Gap     `json:"gaps,omitempty"`  // the latest few gaps, oldest first
+	Since     time.Time `json:"since,omitzero"`  // Since is when the source connected, or lost its connection.
+	Error     string    `json:"error,omitempty"` // Error says why the source is not connected.
+	Gaps      []Gap     `json:"gaps,omitempty"`  // Gaps lists the latest few gaps, oldest first.
 }
 
 // A Gap is a period whose posts may be missing.

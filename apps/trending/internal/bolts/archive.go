@@ -16,14 +16,14 @@ import (
 type batch struct {
 	Shard, Minute int64
 	Posts         []byte
-	Retract       []byte // as in a delta
+	Retract       []byte // Retract holds the marks of the posts to take out after Posts is added.
 }
 
 // An archiver is a task of the archive bolt. It owns some shards of the post log.
 type archiver struct {
 	// posts is not a split log, because the store finds a post by its offset within its minute.
 	posts    *blockLog
-	horizons *core.State[int64] // the Before of the last expiry
+	horizons *core.State[int64] // horizons holds the Before of each shard's last expiry.
 	store    *postlog.Store
 	// moderator knows only what is erased. Each query says what is removed.
 	moderator *moderator

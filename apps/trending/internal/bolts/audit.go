@@ -11,7 +11,7 @@ import (
 // An auditLog keeps every change that moderators have made, whatever the retention.
 type auditLog struct {
 	task    *core.Task
-	actions *core.Table[[]byte] // as JSON, by number from 1
+	actions *core.Table[[]byte] // actions holds each change as JSON, keyed by its number. Numbers start at 1.
 	count   *core.State[int64]
 }
 

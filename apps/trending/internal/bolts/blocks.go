@@ -37,10 +37,11 @@ type blockLog struct {
 	// The remaining fields are zero in a log that is not split, where a minute is one block.
 	partBytes int
 	part      uint16
-	room      int // how many more bytes the current part may take
+	room      int // room is how many more bytes the current part may take.
 	days      *dayTable
 	dayBytes  int
-	appended  map[int64]*[tally.Shards]int // the bytes of each day and shard, since the task opened
+	// appended counts the bytes added to each day and shard since the task opened.
+	appended map[int64]*[tally.Shards]int
 }
 
 func openBytes(t *core.Task, name string) *core.Table[[]byte] {

@@ -54,36 +54,36 @@ const (
 type Config struct {
 	Parallelism int
 	NewParser   func() *posts.Parser
-	Dated       bool // the first posts have times
+	Dated       bool // Dated says that the first posts have times.
 	// Syntax is empty if it must be chosen post by post.
 	Syntax   topics.Syntax
 	Keywords *topics.Keywords
 
-	UniqueIDs     bool // of several rows with the same id, only the first counts
+	UniqueIDs     bool // UniqueIDs says that only the first of several rows with the same id counts.
 	SkipReposts   bool
 	MaxTopics     int
-	NoRising      bool  // posts get no fingerprint, so voices cannot be counted
-	Retention     int64 // in minutes; zero keeps all
+	NoRising      bool  // NoRising gives posts no fingerprint, so voices cannot be counted.
+	Retention     int64 // Retention is in minutes. Zero keeps all posts.
 	Blocked       Lists
 	SegmentFields []string
 
-	Endless     bool // the feed's clock runs on while it is silent
-	StillClock  bool // for tests: only posts move the clock, even in an endless feed
-	Serving     bool // keep the standard windows up to date, and log broken rows
-	KeepSamples bool // store sample posts, and all the marks that a removal needs
-	Stories     bool // keep the posts in the archive
+	Endless     bool // Endless keeps the feed's clock running while no posts arrive.
+	StillClock  bool // StillClock is for tests. It lets only posts move the clock, even in an endless feed.
+	Serving     bool // Serving keeps the standard windows up to date, and logs broken rows.
+	KeepSamples bool // KeepSamples stores sample posts, and all the marks that a removal needs.
+	Stories     bool // Stories keeps the posts in the archive.
 	Replay      Replay
 
-	PartBytes, DayBytes int // see blockLog; zero for the defaults
+	PartBytes, DayBytes int // PartBytes and DayBytes override partBytes and dayBytes, unless they are zero.
 }
 
-// Inputs names the components that feed the bolts.
+// Inputs names the components that feed the bolts. A name is empty if there is no such component.
 type Inputs struct {
-	Rows    string   // emits file.Row, or empty
-	Live    []string // emit file.Row; a post that arrives twice counts once
-	Kafka   []string // emit kafka.Record
-	Posted  string   // emits Posted, or empty
-	Changes string   // emits moderation.Change, or empty
+	Rows    string   // Rows emits file.Row.
+	Live    []string // Live components emit file.Row. A post that arrives twice counts once.
+	Kafka   []string // Kafka components emit kafka.Record.
+	Posted  string   // Posted emits [Posted].
+	Changes string   // Changes emits moderation.Change.
 }
 
 // Add adds the bolts to a topology.

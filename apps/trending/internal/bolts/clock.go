@@ -9,11 +9,11 @@ import (
 // Replay plays a finite feed as if it were live. The posts are counted at once,
 // in whatever order they come. Answers include only the posts before a moving clock.
 type Replay struct {
-	Speed float64 // zero for no replay
+	Speed float64 // Speed is zero if there is no replay.
 	// Began is when the replay started. The task's own start would not do, because a rollback or a move
 	// changes it.
 	Began time.Time
-	From  *int64 // the minute at which it starts, or nil
+	From  *int64 // From is the minute at which the replay starts, or nil for the default.
 }
 
 func minuteOf(t time.Time) int64 { return tally.MinuteOf(t.Unix()) }
@@ -21,7 +21,7 @@ func minuteOf(t time.Time) int64 { return tally.MinuteOf(t.Unix()) }
 // advance records that a post of the given minute has arrived. A post that is dated after the current minute
 // moves neither the windows nor the horizon, because anybody can send such a post.
 func (b *totaller) advance(l *Ledger, minute int64, now time.Time) {
-	const skew = 5 // how many minutes a post's clock may be ahead without a warning
+	const skew = 5 // A post may be dated this many minutes ahead without a warning.
 	current := minuteOf(now)
 	if minute > current {
 		if b.config.Serving && minute > current+skew && l.Ahead <= current+skew {

@@ -21,7 +21,7 @@ type counter struct {
 	task              *core.Task
 	moderator         *moderator
 	mentions, samples *blockLog
-	horizons          *core.State[int64] // the Before of the last expiry
+	horizons          *core.State[int64] // horizons holds the Before of each shard's last expiry.
 	owned             []int
 	views             views[map[int]*tally.Shard]
 	eraser            *eraser

@@ -6,8 +6,8 @@ import "github.com/gust-stream/gust/apps/trending/internal/tally"
 // millions of minutes for each answer.
 type dailyTotals struct {
 	volumes volumeTable
-	days    map[int64]Volume // keyed by the day's first minute; nil until counted
-	stale   map[int64]bool   // the days that must be counted again
+	days    map[int64]Volume // days is keyed by a day's first minute. It is nil until the days are counted.
+	stale   map[int64]bool   // stale holds the days that must be counted again.
 }
 
 // startEmpty records that no volume is stored, so there is nothing to count.

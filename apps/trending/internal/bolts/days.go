@@ -107,7 +107,7 @@ func (d *dayTable) filledOn(day int64) tally.Span {
 func (d *dayTable) scan(span tally.Span) iter.Seq2[int64, []byte] {
 	return func(yield func(int64, []byte) bool) {
 		var day int64
-		var blocks []datedBlock // the blocks of that day, not yet sorted
+		var blocks []datedBlock // blocks holds the blocks of day, not yet sorted.
 		yieldDay := func() bool {
 			slices.SortFunc(blocks, func(a, b datedBlock) int { return cmp.Compare(a.minute, b.minute) })
 			for _, b := range blocks {
@@ -150,14 +150,15 @@ func (d *dayTable) rewrite(span tally.Span, keep blockFilter) error {
 
 // delete drops the blocks of a span.
 func (d *dayTable) delete(span tally.Span) {
-	_ = d.rewrite(span, func(int64, []byte) ([]byte, error) { return nil, nil }) // only a filter can fail
+	// rewrite fails only if the filter fails.
+	_ = d.rewrite(span, func(int64, []byte) ([]byte, error) { return nil, nil })
 }
 
 // filterDay returns a day's entry with keep applied to the blocks of a span. It copies
 // the entry only if a block changes.
 func filterDay(day int64, entry []byte, span tally.Span, keep blockFilter) ([]byte, error) {
 	var kept []byte
-	copied := 0 // kept is the filtered form of entry[:copied]
+	copied := 0 // kept is the filtered form of entry[:copied].
 	for start := 0; start < len(entry); {
 		minuteOfDay, block, size := firstOfDay(entry[start:])
 		if span.Holds(day + minuteOfDay) {

@@ -16,18 +16,19 @@ import (
 type repeatRule int
 
 const (
-	countRepeats  repeatRule = iota // it counts again
-	reportRepeats                   // it is skipped and reported
-	dropRepeats                     // it is skipped silently, since a live source repeats rows when it resumes
+	countRepeats  repeatRule = iota // countRepeats counts the row again.
+	reportRepeats                   // reportRepeats skips the row and reports it.
+	// dropRepeats skips the row silently, since a live source repeats rows when it resumes.
+	dropRepeats
 )
 
 // An identified is a post, an edit or a deletion that is sent to the task that owns its id. The struct is
 // flat, because nested fields make a tuple much slower.
 type identified struct {
-	Key      string // from idKey
+	Key      string // Key comes from idKey.
 	PlainKey bool
 	Repeats  repeatRule
-	Call     int64 // Posted.Call, or zero
+	Call     int64 // Call is Posted.Call, or zero if the post came from a source.
 
 	ID, Text, Author, Name, Tags, Segments string
 	Time                                   time.Time
@@ -67,9 +68,9 @@ func idKey(id string, plain bool) string {
 // An idRecord records the versions and the deletion that have arrived for one id. It does not depend on their
 // order of arrival.
 type idRecord struct {
-	Versions []int64 // the highest few versions, in ascending order
+	Versions []int64 // Versions holds the highest few versions, in ascending order.
 	Deleted  bool
-	Place    location // where the highest version is stored, unless it is deleted
+	Place    location // Place is where the highest version is stored, unless the post is deleted.
 }
 
 // keptVersions limits the versions in an idRecord. If an older version arrives again, it is not recognised as
@@ -100,7 +101,7 @@ type deduper struct {
 	*packer
 	task    *core.Task
 	records *core.State[idRecord]
-	ids     *core.State[bool] // old-format state records only that an id was seen
+	ids     *core.State[bool] // ids is old-format state, which records only that an id was seen.
 	repeats *core.Out[repeat]
 }
 

@@ -38,8 +38,8 @@ type eraser struct {
 // A pass is how far the eraser has come in one shard.
 type pass struct {
 	Shard, Log int
-	Next       string // a subkey
-	Again      bool   // more was erased after the pass began
+	Next       string // Next is the subkey at which the pass continues.
+	Again      bool   // Again says that more was erased after the pass began.
 }
 
 func newEraser(t *core.Task, logs ...erasable) *eraser {

@@ -17,8 +17,9 @@ type filteredTotals struct {
 	filter  *marks.Filter
 	crowd   *tally.Crowd
 
-	leftOut map[int64]tally.LeftOut // only the minutes that lose posts; nil until counted
-	stale   map[int64]bool          // the minutes that have changed since they were counted
+	// leftOut has only the minutes that lose posts. It is nil until they are counted.
+	leftOut map[int64]tally.LeftOut
+	stale   map[int64]bool // stale holds the minutes that have changed since they were counted.
 }
 
 func (b *totaller) newFiltered(filter *marks.Filter) *filteredTotals {

@@ -11,13 +11,13 @@ import (
 // LeftOut describes the rows that were not counted, and those whose time was ambiguous.
 type LeftOut struct {
 	Skipped, Repeats int64
-	Filtered         int64   // valid posts that a flag or a moderator left out
-	Faults           []Fault // the errors of the first skipped rows
-	Doubted          int64   // posts whose time could have been read another way
-	Doubts           []Fault // the details of the first doubted post
+	Filtered         int64   // Filtered counts the valid posts that a flag or a moderator left out.
+	Faults           []Fault // Faults holds the errors of the first skipped rows.
+	Doubted          int64   // Doubted counts the posts whose time could have been read another way.
+	Doubts           []Fault // Doubts holds the details of the first doubted post.
 
-	Edited  int64 // posts that count in an edited version
-	Deleted int64 // posts that arrived and also have a deletion notice
+	Edited  int64 // Edited is the number of posts whose counted version is an edit.
+	Deleted int64 // Deleted counts the posts that arrived and also have a deletion notice.
 }
 
 // A Fault says what is wrong with a row.

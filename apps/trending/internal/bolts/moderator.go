@@ -22,12 +22,14 @@ type Lists struct{ Hidden, Muted map[string]bool }
 // the first task saves for all.
 type moderator struct {
 	task    *core.Task
-	blocked Lists // from the block list; no change edits these
+	blocked Lists // blocked comes from the block list. Moderators cannot change it.
 	keys    *topics.Extractor
 	lists   *moderation.Lists
 
 	// The remaining fields are computed from the lists.
-	saved                    []byte // the lists as JSON, or nil if they have changed since the last save
+
+	// saved caches the lists as JSON. It is nil if they have changed since the last save.
+	saved                    []byte
 	mutedMarks, removedMarks []marks.Mark
 	muted, removed           marks.Set
 	unerased                 marks.Filter
@@ -99,10 +101,10 @@ func (m *moderator) save(uint64) (_ map[string][]byte, err error) {
 
 // Decisions is what stories need of the moderators' lists.
 type Decisions struct {
-	Hidden         []string     // sorted, without the block list's topics
-	Muted, Removed []marks.Mark // including the block list's authors and what is erased
+	Hidden         []string     // Hidden is sorted, and does not include the block list's topics.
+	Muted, Removed []marks.Mark // Muted includes the block list's authors, and Removed includes what is erased.
 	Stories        stories.Decisions
-	Revision       int64 // grows with each change
+	Revision       int64 // Revision grows with each change.
 }
 
 func (m *moderator) decisions(struct{}) (Decisions, error) {

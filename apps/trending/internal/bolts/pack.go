@@ -18,23 +18,23 @@ import (
 type delta struct {
 	Shard, Minute     int64
 	Mentions, Samples []byte
-	Retract           []byte // the marks of posts to take out afterwards
+	Retract           []byte // Retract holds the marks of the posts to take out after the rest is added.
 }
 
 // A volume is what some posts add to one minute of the whole feed.
 type volume struct {
 	Minute        int64
 	Posts, Tagged int64
-	Authored      int64 // posts that name their author
-	Archived      int64 // posts that were sent to the archive
+	Authored      int64 // Authored counts the posts that name their author.
+	Archived      int64 // Archived counts the posts that were sent to the archive.
 	Crowd         []byte
-	Retract       []byte // as in a delta
+	Retract       []byte // Retract holds the marks of the posts to take out after the rest is added.
 }
 
 // A location says where the records of the posts with one id are. It is stored.
 type location struct {
 	Minutes []int64
-	Shards  uint32 // a bit for each shard that has mentions
+	Shards  uint32 // Shards has a bit set for each shard that has mentions.
 }
 
 func (p *location) add(minute int64, shards uint32) {
@@ -60,8 +60,8 @@ const (
 type packer struct {
 	config    *Config
 	extractor *topics.Extractor
-	sampler   *tally.Sampler // nil if no samples are kept
-	verbatim  bool           // the text is the topic itself
+	sampler   *tally.Sampler // sampler is nil if no samples are kept.
+	verbatim  bool           // verbatim says that a post's whole text is its topic.
 	marker    marker
 
 	deltas      *core.Out[delta]

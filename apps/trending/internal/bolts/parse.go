@@ -16,7 +16,7 @@ import (
 // Posted holds posts that a caller sent, and that passed Check.
 type Posted struct {
 	Posts []posts.Post
-	Call  int64 // a random number, under which [Reader.Repeats] counts the skipped repeats
+	Call  int64 // Call is a random number, under which [Reader.Repeats] counts the skipped repeats.
 }
 
 // Check refuses a post that is dated more than a day ahead.
@@ -31,13 +31,13 @@ func Check(post *posts.Post, now time.Time) error {
 type parser struct {
 	*packer
 	rows       *posts.Parser
-	moderator  *moderator // tells who is muted
+	moderator  *moderator // moderator tells who is muted.
 	identified *core.Out[identified]
-	plainKeys  bool       // see idKey
-	repeats    repeatRule // the rule for the current row
-	now        time.Time  // cached; refreshed only when a post needs it
-	row        file.Row   // the current row
-	partition  record     // the last record's partition, with its display name in Value
+	plainKeys  bool       // plainKeys says that ids are stored unhashed, as in old-format state. See idKey.
+	repeats    repeatRule // repeats is the rule for the current row.
+	now        time.Time  // now caches the time. It is refreshed only when a post needs it.
+	row        file.Row   // row is the current row.
+	partition  record     // partition is the last record's partition. Its Value holds the display name.
 }
 
 func (c *Config) parseBolt(in Inputs) core.BoltSpec {

@@ -12,8 +12,8 @@ import (
 // Queries overtake queued tuples, so waiting for a fixed time cannot tell that. Barriers can: whatever the
 // totals received before one barrier has reached every task before the next barrier begins.
 type Progress struct {
-	Barriers int64 // how many the totals have passed since the start or the last rollback
-	Due      int64 // the value of Barriers from which every task has the totals' latest change
+	Barriers int64 // Barriers counts the barriers that the totals have passed since the start or the last rollback.
+	Due      int64 // Due is the value of Barriers from which every task has the totals' latest change.
 }
 
 // Progress returns the progress of the totals.

@@ -48,30 +48,31 @@ func askOne[Result any](r Reader, component string, key any, name string, args a
 
 // WindowQuery asks for a window's span and its totals.
 type WindowQuery struct {
-	Length  int64  // zero for all
-	At      *int64 // its end, or nil to end at the feed's clock
-	Segment string // from posts.SegmentKey, or empty for all posts
-	Rising  bool   // also count the crowds
-	Stories bool   // also count the archive's posts
+	Length  int64  // Length is in minutes. Zero means all history.
+	At      *int64 // At is the window's end, or nil to end at the feed's clock.
+	Segment string // Segment comes from posts.SegmentKey, or is empty for all posts.
+	Rising  bool   // Rising also asks for Window.Baseline and Window.Growth.
+	Stories bool   // Stories also asks for Window.Archived.
 }
 
 // A Window is the answer to a WindowQuery.
 type Window struct {
 	Segment          string
 	Span             tally.Span
-	History          tally.Span // the span of the retained posts
+	History          tally.Span // History is the span of the retained posts.
 	Volume           Volume
-	UnsureTagged     int64 // by how much Volume.Tagged may be too high after a removal
+	UnsureTagged     int64 // UnsureTagged is by how much Volume.Tagged may be too high after a removal.
 	Skipped, Repeats int64
-	Syntax           topics.Syntax // the one in use, which an earlier run may have chosen
-	UnknownSegment   bool          // no retained post has had the segment
-	Ahead            int64         // the posts that are dated after the current minute, if the window has no given end
+	Syntax           topics.Syntax // Syntax is the syntax in use, which an earlier run may have chosen.
+	UnknownSegment   bool          // UnknownSegment says that no retained post has had the segment.
+	// Ahead counts the posts dated after the current minute, if the window has no given end.
+	Ahead int64
 
-	// These are set for rising.
+	// Baseline and Growth are set only if the query has Rising.
 	Baseline tally.Span
 	Growth   tally.Growth
 
-	Archived []stories.Total // set for stories
+	Archived []stories.Total // Archived is set only if the query has Stories.
 }
 
 // Before returns the week before a minute, or the part of that week that has history.
@@ -89,7 +90,7 @@ type CurveQuery struct {
 	Span    tally.Span
 	Step    int64
 	Segment string
-	Busiest int64 // for a Timeline: the length of its busiest window, or zero for a clock hour
+	Busiest int64 // Busiest is the length of a Timeline's busiest window, or zero for a clock hour.
 }
 
 // Crowd returns the number of voices of all posts in each piece.
@@ -116,8 +117,8 @@ type Feed struct {
 	Syntax topics.Syntax
 
 	HasNewest  bool
-	Ahead      int64    // as in a Window
-	FullFields []string // the segment fields that have more values than are listed
+	Ahead      int64    // Ahead counts the posts dated after the current minute.
+	FullFields []string // FullFields names the segment fields that have more values than are listed.
 }
 
 // Feed describes the feed.
@@ -127,7 +128,7 @@ func (r Reader) Feed() (Feed, error) { return askOne[Feed](r, Totals, everything
 type TopQuery struct {
 	Query        tally.Query
 	Search       string
-	Lower        bool // put topics in lower case before searching them
+	Lower        bool // Lower puts topics in lower case before they are searched.
 	Segment      string
 	CountMatches bool
 }
@@ -135,7 +136,7 @@ type TopQuery struct {
 // A Ranking is the answer to a TopQuery.
 type Ranking struct {
 	Entries []tally.Entry
-	Matches int // the topics with posts that the search finds, if they were counted
+	Matches int // Matches counts the topics with posts that the search finds, if CountMatches was set.
 }
 
 // Top merges the rankings of all tasks. No topic is in two of them.
@@ -152,7 +153,7 @@ func (r Reader) Top(q TopQuery) (all Ranking, _ error) {
 type PreviewQuery struct {
 	Topics  []string
 	Span    tally.Span
-	Latest  bool // as in a tally.Query
+	Latest  bool // Latest has the same meaning as in [tally.Query].
 	Steps   int64
 	Samples int
 	Segment string
@@ -179,8 +180,9 @@ type TopicQuery struct {
 	Topic        string
 	Span, Before tally.Span
 	Step         int64
-	Samples      int // if not zero, a flood is looked for too
-	Segment      string
+	// Samples is the number of recent posts to return. If it is not zero, the query also looks for a flood.
+	Samples int
+	Segment string
 }
 
 // TopicState is the answer to a TopicQuery.

@@ -24,7 +24,7 @@ type segmentList struct {
 	fields []string
 	// uses is keyed by segment. The values that are over the limit share the empty value.
 	uses  *core.Table[segmentUse]
-	sizes map[string]int // the number of listed values of each field; filled when needed
+	sizes map[string]int // sizes caches the number of listed values of each field.
 }
 
 func (c *Config) openSegmentList(t *core.Task) *segmentList {

@@ -20,7 +20,7 @@ type Ledger struct {
 	// Newest is the minute of the newest post that is not removed, and was not ahead
 	// of the clock when it came. Ahead is the latest minute of the posts that were ahead.
 	Newest, Ahead int64
-	Arrived       time.Time // when a post last came
+	Arrived       time.Time // Arrived is when a post last came.
 	// Advanced is when a post of the newest minute last arrived. It is separate from Arrived, because an older
 	// post must not turn the clock of a silent feed back.
 	Advanced time.Time
@@ -32,13 +32,14 @@ type Ledger struct {
 
 // A totaller is the one task of the totals bolt.
 type totaller struct {
-	config    *Config
-	task      *core.Task
-	ledger    *core.State[Ledger]
-	volumes   volumeTable
-	daily     dailyTotals
-	posters   *blockLog        // a record for each post; it has only hashes, so an erasure need not rewrite it
-	receipts  *core.Table[int] // the number of repeats in each recent call
+	config  *Config
+	task    *core.Task
+	ledger  *core.State[Ledger]
+	volumes volumeTable
+	daily   dailyTotals
+	// posters has a record for each post. It holds only hashes, so an erasure need not rewrite it.
+	posters   *blockLog
+	receipts  *core.Table[int] // receipts holds the number of repeats in each recent call.
 	moderator *moderator
 	views     views[*filteredTotals]
 	segments  *segmentList
@@ -101,7 +102,7 @@ func (b *totaller) read() Ledger {
 	if l, found := b.ledger.Get(); found {
 		return l
 	}
-	b.daily.startEmpty() // the ledger is written with the first volume
+	b.daily.startEmpty() // No volume is stored yet, since the ledger is written with the first one.
 	return Ledger{Newest: never, Ahead: never, Horizon: never, Swept: never}
 }
 

@@ -109,8 +109,8 @@ func (b *totaller) timeline(q CurveQuery) (Timeline, error) {
 
 // A peak finds the window with the most posts. Of equal windows, it keeps the first.
 type peak struct {
-	length      int64      // the length of a window, or zero for clock hours
-	window      [][2]int64 // the minutes of the latest window, each with its number of posts
+	length      int64      // length is the length of a window, or zero for clock hours.
+	window      [][2]int64 // window holds the minutes of the latest window, each with its number of posts.
 	posts, most int64
 	end         *int64
 }

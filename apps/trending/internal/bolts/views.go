@@ -24,7 +24,7 @@ type view[T any] struct {
 type views[T any] struct {
 	derive   func(*marks.Filter) T
 	all      view[T]
-	segments []view[T] // the most recently used first
+	segments []view[T] // segments has the most recently used view first.
 }
 
 // reset drops all cached views, and sets the new set of removed posts.

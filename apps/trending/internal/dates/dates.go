@@ -22,16 +22,16 @@ const (
 	EitherOrder Order = iota
 	DayFirst
 	MonthFirst
-	yearFirst // for a date such as 24/01/02
+	yearFirst // yearFirst is for a date such as 24/01/02.
 )
 
 // A Date is a time, with what its format showed.
 type Date struct {
 	time.Time
-	Zoned   bool   // it has its own zone
-	Numeric bool   // it begins with the day and the month as numbers
-	Proves  Order  // the only order in which those can be read, if there is one
-	Doubt   string // which reading was taken, if daylight saving changed the clocks at this time
+	Zoned   bool   // Zoned says that the time has its own zone.
+	Numeric bool   // Numeric says that the date begins with the day and the month as numbers.
+	Proves  Order  // Proves is the only order in which the day and the month can be read, if there is one.
+	Doubt   string // Doubt says which reading was taken, if daylight saving changed the clocks at this time.
 }
 
 // An UnclearError is a time that needs a flag to be read. Other times of the
@@ -51,24 +51,24 @@ var (
 // can be used by another goroutine.
 type Reader struct {
 	Order Order
-	Zone  *time.Location // the zone of times that have none
+	Zone  *time.Location // Zone is used for the times that have no zone of their own.
 
-	format  string // empty for the usual spellings
+	format  string // format is empty for the usual spellings.
 	year    int
-	hasZone bool // the user gave Zone
+	hasZone bool // hasZone says that the user gave Zone.
 
 	formatHasYear, formatHasZone bool
 
 	offsetText string
-	offset     *time.Location // what the current row says of its zone, or nil
+	offset     *time.Location // offset is the zone that the current row gives in another field, or nil.
 
-	forms map[string]*form // keyed by the value with zeros in place of its digits
+	forms map[string]*form // forms is keyed by a value with zeros in place of its digits.
 	shape []byte
 	last  lastMinute
 }
 
 const (
-	maxSize  = 200 // the most bytes examined, of a time and the text after it
+	maxSize  = 200 // maxSize limits the bytes that are examined, of a time and the text after it.
 	maxForms = 4096
 )
 
@@ -112,7 +112,8 @@ func (r *Reader) ReadInto(d *Date, value, offset string) error {
 func (r *Reader) readUncached(d *Date, value string) (err error) {
 	value = strings.TrimSpace(value)
 	if value != "" && !isDigit(value[0]) {
-		value = strings.Trim(strings.TrimPrefix(value, "b'"), `="'“”`) // as Python and spreadsheets quote it
+		// Python and spreadsheets put such quotes around a time.
+		value = strings.Trim(strings.TrimPrefix(value, "b'"), `="'“”`)
 	}
 	if value == "" {
 		return errors.New("the time is empty")
@@ -148,7 +149,7 @@ func (r *Reader) formOf(value string) (*form, string) {
 			r.shape[i] = '0'
 		}
 	}
-	if all >= 0x80 && !norm.NFKC.IsNormalString(value) { // full-width digits, no-break spaces
+	if all >= 0x80 && !norm.NFKC.IsNormalString(value) { // The value may have full-width digits or no-break spaces.
 		return r.formOf(norm.NFKC.String(value))
 	}
 	f, known := r.forms[string(r.shape)]
@@ -201,7 +202,7 @@ func (r *Reader) yearOf(f *form, value string) (int, error) {
 		return fullYear(year), nil
 	case r.year != 0:
 		return r.year, nil
-	case f.has(partFirst) && !f.has(partHour): // "1.5" and "3-4" are not dates
+	case f.has(partFirst) && !f.has(partHour): // "1.5" and "3-4" are not dates.
 		return 0, errNotATime
 	}
 	return 0, needsYear(value)
@@ -237,7 +238,7 @@ func clockOf(f *form, value string) (sinceMidnight time.Duration, ok bool) {
 	} else if f.has(partPM) && hour < 12 {
 		hour += 12
 	}
-	seconds := 3600*hour + 60*minute + min(second, 59) // 60 is a leap second
+	seconds := 3600*hour + 60*minute + min(second, 59) // Second 60 is a leap second.
 	return time.Duration(seconds) * time.Second, minute <= 59 && second <= 60 && seconds <= 24*3600
 }
 

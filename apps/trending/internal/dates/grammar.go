@@ -68,8 +68,8 @@ const (
 	partMonth
 	partName
 	partDay
-	partFirst // the day or the month
-	partNext  // the other of the two
+	partFirst // partFirst is the first of two numbers that are the day and the month, in either order.
+	partNext  // partNext is the number after partFirst.
 	partHour
 	partMinute
 	partSecond
@@ -91,8 +91,8 @@ var partNames = strings.Fields("year month name day first next hour minute secon
 // digits have one form, so the grammar, which is slow, runs once for each.
 type form struct {
 	spans    [parts]struct{ from, to int }
-	month    time.Month     // if it is given by name
-	location *time.Location // if the zone is given by a name such as Europe/Paris
+	month    time.Month     // month is set if the month is given by name.
+	location *time.Location // location is set if the zone is given by a name such as Europe/Paris.
 }
 
 // parseForm returns nil if the value does not fit the grammar.
@@ -113,11 +113,11 @@ func parseForm(value string) *form {
 		f.spans[p].from, f.spans[p].to = match[2*i], match[2*i+1]
 	}
 	if f.has(partName) {
-		named, _ := time.Parse("Jan", f.text(value, partName)[:3]) // the grammar has checked it
+		named, _ := time.Parse("Jan", f.text(value, partName)[:3]) // The grammar has checked the name.
 		f.month = named.Month()
 	}
 	if name := f.text(value, partZone); strings.Contains(name, "/") {
-		f.location, _ = time.LoadLocation(name) // if this fails, the name is treated as unknown
+		f.location, _ = time.LoadLocation(name) // If this fails, the name is treated as unknown.
 	} else if name == "北京时间" {
 		f.location = time.FixedZone("", 8*3600)
 	}

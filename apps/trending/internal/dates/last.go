@@ -5,7 +5,7 @@ import "time"
 // lastMinute caches the last parsed time, because neighbouring rows usually differ only in their seconds.
 type lastMinute struct {
 	value    string
-	from, to int // where value has its seconds, with their fraction
+	from, to int // value[from:to] is the seconds, with their fraction.
 	order    Order
 	start    Date
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 	"time"
-	_ "time/tzdata" // --tz must work in a container with no zone files
+	_ "time/tzdata" // The flag --tz must work in a container with no zone files.
 )
 
 var zoneOffset = regexp.MustCompile(`(?i)^(?:utc|gmt)?` + offset + `$`)
@@ -36,7 +36,7 @@ func parseOffset(text string) *time.Location {
 		return nil
 	}
 	hours, _ := strconv.Atoi(match[2])
-	minutes, _ := strconv.Atoi(match[3]) // zero if absent
+	minutes, _ := strconv.Atoi(match[3]) // Absent minutes give zero.
 	seconds, ok := offsetOf(match[1], hours, minutes)
 	if !ok {
 		return nil

@@ -40,7 +40,7 @@ func HashNumber(value uint64) uint64 {
 // Its count depends only on which hashes it holds, never on the order in which
 // they were added or merged. The zero value is empty.
 type Set struct {
-	list  []uint64 // may hold repeats until compact runs
+	list  []uint64 // list may hold repeats until compact runs.
 	ranks *[registers]uint8
 }
 

@@ -58,7 +58,7 @@ func ofTerms(terms []uint64) Print {
 		least[i] = math.MaxUint64
 	}
 	pairs := max(1, len(terms)-1)
-	seconds := terms[len(terms)-pairs:] // a term that stands alone is paired with itself
+	seconds := terms[len(terms)-pairs:] // A term that stands alone is paired with itself.
 	var taken uint16
 	for round := uint64(0); taken != math.MaxUint16; round++ {
 		for i, second := range seconds {

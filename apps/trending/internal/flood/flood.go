@@ -28,7 +28,7 @@ const (
 // A Post is what is known of one post that is not a bare repost.
 type Post struct {
 	Minute       int64
-	Author, Text marks.Mark // zero if unknown
+	Author, Text marks.Mark // Author and Text are zero if they are unknown.
 	Print        fingerprint.Print
 }
 
@@ -41,9 +41,9 @@ type Share struct {
 // A Flood is a group of posts. The zero value means no flood.
 type Flood struct {
 	Posts, Of      int
-	First, Last    int64   // the minutes of its first and last posts
-	Authors, Texts []Share // the most posts first
-	OneAccount     bool    // the posts are not copies, but have one author
+	First, Last    int64   // First and Last are the minutes of the first and the last post.
+	Authors, Texts []Share // Authors and Texts are sorted, with the most posts first.
+	OneAccount     bool    // OneAccount says that the posts are not copies, but have one author.
 }
 
 // Latest returns the posts of the newest whole minutes that together have at least Examined posts.

@@ -45,8 +45,8 @@ const (
 type Cache struct {
 	mu      sync.Mutex
 	lists   *simplelru.LRU[listName, *cachedList]
-	rows    int    // the total number of rows in lists
-	jobs    []*job // the next to be worked on first
+	rows    int    // rows is the total number of rows in lists.
+	jobs    []*job // jobs is a queue. The worker takes the first job next.
 	working bool
 }
 
@@ -58,9 +58,9 @@ type listName struct {
 // A cachedList is a computed list. It does not change.
 type cachedList struct {
 	rows     []Row
-	version  version // read before the rows were
-	due      int64   // as in a slot
-	complete bool    // the source had reached due when the list began
+	version  version // version was read before the rows.
+	due      int64   // due has the same meaning as slot.due.
+	complete bool    // complete says that the source had reached due when work on the list began.
 	began    time.Time
 	took     time.Duration
 }
@@ -68,11 +68,11 @@ type cachedList struct {
 // A job is the lists that one call found missing or out of date.
 type job struct {
 	plan *Plan
-	ctx  context.Context // never ends
-	cost time.Duration   // the estimated time to compute all lists of the plan
-	todo []slot          // guarded by Cache.mu; the last is the next
+	ctx  context.Context // ctx is never cancelled.
+	cost time.Duration   // cost is the estimated time to compute all lists of the plan.
+	todo []slot          // todo is guarded by Cache.mu. The worker takes the last slot next.
 	done chan struct{}
-	err  error // set before done is closed
+	err  error // err is set before done is closed.
 }
 
 // Answer returns a plan's entries, and how many of its lists are pending.
@@ -141,7 +141,8 @@ func (c *Cache) start(ctx context.Context, p *Plan) *job {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.lists == nil {
-		c.lists, _ = simplelru.NewLRU(keptLists, func(_ listName, k *cachedList) { c.rows -= len(k.rows) }) // only a size below 1 fails
+		// NewLRU fails only for a size below 1.
+		c.lists, _ = simplelru.NewLRU(keptLists, func(_ listName, k *cachedList) { c.rows -= len(k.rows) })
 	}
 	c.inheritDue(p)
 	cost := c.cost(p)

@@ -36,8 +36,8 @@ type curve struct {
 	span   tally.Span
 	step   int64
 	starts []int64
-	totals []Volume // running totals, up to the end of each piece
-	full   int      // how many pieces have at least MinPosts
+	totals []Volume // totals holds the running total at the end of each piece.
+	full   int      // full counts the pieces that have at least MinPosts.
 }
 
 // sum returns the volume of the pieces that have a minute of a span.

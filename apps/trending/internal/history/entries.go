@@ -11,8 +11,8 @@ import (
 // A track is a history entry that is still being followed through the lists.
 type track struct {
 	api.HistoryEntry
-	row Row   // from the latest list that had it
-	end int64 // the end of that list
+	row Row   // row comes from the latest list that had the entry.
+	end int64 // end is the end of the list that row comes from.
 }
 
 // entries follows the rows through a plan's lists.

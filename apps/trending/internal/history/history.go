@@ -20,7 +20,7 @@ const ByStories = "stories"
 // A Kind is what all lists of one history have in common.
 type Kind struct {
 	By      string
-	Segment string // as in a request
+	Segment string // Segment has the form FIELD:VALUE, or is empty for all posts.
 	Window  int64  // in minutes
 	N       int
 }
@@ -52,13 +52,13 @@ func (v Volume) minus(w Volume) Volume { return Volume{v.Posts - w.Posts, v.Retr
 
 // A Row is a line of a list.
 type Row struct {
-	Story, Topic   string // one of them is set
+	Story, Topic   string // Exactly one of Story and Topic is set.
 	Title          string
 	Posts, Authors int64
 	Estimated      bool
 	Sample         *api.Post
 
-	// These are hashes, by which a story is recognised when its id changes.
+	// Terms and Samples are hashes, by which a story is recognised when its id changes.
 	Terms, Samples []uint64
 }
 
@@ -68,7 +68,7 @@ func (p *Plan) Compute(ctx context.Context, progress func()) ([]api.HistoryEntry
 	// A list reuses work from the one before it, so each goroutine takes a run of them.
 	const run, mostGoroutines = 24, 4
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(1) // a task caches only one window of topics
+	group.SetLimit(1) // A task caches only one window of topics.
 	if p.By == ByStories {
 		group.SetLimit(min(runtime.GOMAXPROCS(0), mostGoroutines))
 	}

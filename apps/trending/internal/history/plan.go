@@ -27,8 +27,8 @@ const (
 type Query struct {
 	Kind
 	Span     tally.Span
-	Retained tally.Span // from the oldest post to the newest
-	Step     int64      // zero for the default
+	Retained tally.Span // Retained is the span from the oldest post to the newest.
+	Step     int64      // Step is in minutes. Zero chooses the default.
 	// Lists is how many lists a default step may give, unless it would then exceed the window's length.
 	Lists int
 	// MinPosts is the fewest posts that a window needs to list anything.
@@ -39,10 +39,10 @@ type Query struct {
 
 // A Plan is the lists that a history needs.
 type Plan struct {
-	Query  // with Step filled in
+	Query  // Query always has its Step filled in.
 	source Source
-	slots  []slot // oldest first
-	large  bool   // a list may depend on more than smallListPosts
+	slots  []slot // slots has the oldest list first.
+	large  bool   // large says that a list may depend on more than smallListPosts posts.
 	made   time.Time
 	// barriers is how many barriers the source had passed after the versions were read.
 	barriers int64
@@ -54,21 +54,21 @@ type Plan struct {
 type slot struct {
 	end     int64
 	version version
-	due     int64 // the count of barriers from which a list has all posts of that version
+	due     int64 // due is the number of barriers after which a list has all posts of the version.
 }
 
 // A version changes whenever a list may have changed.
 type version struct {
 	revision Revision
-	from     int64  // the first minute that affects the list
-	volume   Volume // from there to the list's end
+	from     int64  // from is the first minute that affects the list.
+	volume   Volume // volume counts the posts between from and the list's end.
 	samples  samplesVersion
 }
 
 // A samplesVersion changes whenever an edit or a deletion takes a post out of a list's window.
 type samplesVersion struct {
-	from      int64 // the multiple of the step at or before the window's start
-	retracted int64 // from there to the list's end
+	from      int64 // from is the multiple of the step at or before the window's start.
+	retracted int64 // retracted counts the retracted posts between from and the list's end.
 }
 
 // Len returns the number of lists. Windows that are too empty to list anything have none.

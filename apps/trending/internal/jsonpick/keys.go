@@ -4,10 +4,10 @@ import "strings"
 
 // A node is a key of an object, under the keys that lead to that object.
 type node struct {
-	key    string // as it is written, with its quotes and escapes
+	key    string // key is kept as it is written, with its quotes and escapes.
 	path   []string
 	wanted bool
-	enter  bool // something inside its value is wanted
+	enter  bool // enter says that something inside the key's value is wanted.
 
 	// recent holds the keys of the last object seen here, in order. Rows mostly
 	// repeat them, so a key usually costs one comparison.

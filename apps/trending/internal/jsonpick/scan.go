@@ -24,13 +24,13 @@ type Scanner struct {
 	// they change, because each stored pointer costs the garbage collector time.
 	values  []span
 	nodes   []*node
-	order   []int // indexes into values and nodes, sorted by path
-	changed bool  // nodes have changed since the last object that had no error
+	order   []int // order holds indexes into values and nodes, sorted by path.
+	changed bool  // changed says that nodes has changed since the last object that had no error.
 
 	text      string
 	depth     int
-	backslash int  // the text that is left to scan has no backslash before this offset
-	escaped   bool // the text has a backslash
+	backslash int  // backslash is an offset before which the unscanned text has no backslash.
+	escaped   bool // escaped says that the text has a backslash.
 	failedAt  int
 	arena     strings.Builder
 }
@@ -42,7 +42,7 @@ const MaxDepth = 200
 
 const (
 	failed    = -1
-	maxValues = 1024 // only an object that repeats its keys has so many
+	maxValues = 1024 // maxValues is reached only by an object that repeats its keys.
 )
 
 // New returns a scanner that asks, once for each path of keys, whether the field
@@ -136,7 +136,7 @@ func (s *Scanner) object(i int, n *node) int {
 	if s.depth > MaxDepth {
 		return failed
 	}
-	closer := s.text[i] + '}' - '{' // ']' is as far from '[' as '}' is from '{'
+	closer := s.text[i] + '}' - '{' // In ASCII, ']' is as far from '[' as '}' is from '{'.
 	i = s.space(i + 1)
 	for count := 0; s.at(i) != closer; count++ {
 		child := unwanted

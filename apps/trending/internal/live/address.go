@@ -44,16 +44,16 @@ const (
 // An Address is a checked URL, with the options of its fragment.
 type Address struct {
 	kind     kind
-	url      url.URL // to connect to
-	timeline url.URL // Mastodon's REST timeline, which has the same statuses
+	url      url.URL // url is the URL to connect to.
+	timeline url.URL // timeline is Mastodon's REST timeline, which has the same statuses as the stream.
 	given    string
 	name, id string
-	secrets  []string // as they may appear in a message
+	secrets  []string // secrets holds each secret in every form that a message may show.
 
-	token    string // Mastodon's token, if the URL had it
+	token    string // token is Mastodon's token, if the URL had one.
 	tokenEnv string
 	idle     time.Duration
-	label    string // the option "id"
+	label    string // label is the value of the option "id".
 }
 
 // IsURL reports whether a source starts with a scheme, even one that Parse refuses.
@@ -165,7 +165,7 @@ func (a *Address) identify() {
 	case a.label != "":
 		pairs = append(pairs, "#id="+a.label)
 	case a.tokenEnv != "" && a.tokenEnv != TokenVariable && strings.HasSuffix(a.timeline.Path, "/timelines/home"):
-		pairs = append(pairs, "#token-env="+a.tokenEnv) // only the token says whose timeline it is
+		pairs = append(pairs, "#token-env="+a.tokenEnv) // Only the token says whose timeline it is.
 	}
 	sum := sha256.Sum256(fmt.Append(nil, strings.ToLower(u.Host), u.Path, pairs))
 	a.id = fmt.Sprintf("%s-%x", a.kind, sum[:5])

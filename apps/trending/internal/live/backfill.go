@@ -19,7 +19,7 @@ const (
 	// in the order of their ids: a fetched one has an id from when it was written,
 	// and any may wait in the server's queues.
 	margin    = 5 * time.Minute
-	pageSize  = 40 // the most that Mastodon gives
+	pageSize  = 40 // pageSize is the largest page that Mastodon gives.
 	maxPages  = 500
 	pageBytes = 16 << 20
 	pageTries = 8
@@ -32,8 +32,8 @@ const (
 // down, since the newest posts matter most if the limit of pages is reached.
 type hole struct {
 	From, To time.Time
-	Anchor   status `json:",omitzero"` // the newest status before it, if there was one
-	Reached  status `json:",omitzero"` // the end of the last page
+	Anchor   status `json:",omitzero"` // Anchor is the newest status before the hole, if there was one.
+	Reached  status `json:",omitzero"` // Reached is the oldest status of the pages read so far.
 	Pages    int
 }
 
@@ -94,7 +94,7 @@ func (m *mastodon) fill(ctx context.Context, h *hole) (cause string) {
 		switch {
 		case err != nil:
 			return "the timeline cannot be read: " + m.client.explain(err)
-		case len(page) == 0 && h.Anchor.ID == "": // nothing shows that it ever had more
+		case len(page) == 0 && h.Anchor.ID == "": // Nothing shows that the timeline ever had older statuses.
 			return ""
 		case len(page) == 0:
 			return "the timeline does not go back that far"

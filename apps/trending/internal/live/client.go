@@ -25,11 +25,11 @@ const (
 // A failure is an error with what to do about it.
 type failure struct {
 	error
-	wait      time.Duration // the shortest pause before the next try
-	permanent bool          // a retry would fail too, until someone changes something
-	limited   bool          // it is a rate limit
-	routine   bool          // nothing is wrong: a file was read to its end
-	final     bool          // the server asks not to be called again
+	wait      time.Duration // wait is the shortest pause before the next try.
+	permanent bool          // permanent says that a retry would fail too, until someone changes something.
+	limited   bool          // limited says that the error is a rate limit.
+	routine   bool          // routine says that nothing is wrong: a file was read to its end.
+	final     bool          // final says that the server asks not to be called again.
 }
 
 func (f *failure) Unwrap() error { return f.error }
@@ -79,7 +79,7 @@ func (c *client) redirect(next *http.Request, via []*http.Request) error {
 	if len(via) >= maxRedirects {
 		return permanentf("it redirects more than %d times", maxRedirects)
 	}
-	next.Header.Del("Referer") // it holds the query
+	next.Header.Del("Referer") // The Referer holds the query, which may have secrets.
 	next.Header.Del("Authorization")
 	first := via[0]
 	if authorization := first.Header.Get("Authorization"); authorization != "" && c.trusts(next.Context(), first.URL, next.URL) {
@@ -110,7 +110,8 @@ func (c *client) streamingHost(ctx context.Context) string {
 		if err != nil {
 			continue
 		}
-		body, _ := io.ReadAll(io.LimitReader(response.Body, 1<<20)) // a part of it may be enough
+		// After an error, the part that was read may be enough.
+		body, _ := io.ReadAll(io.LimitReader(response.Body, 1<<20))
 		_ = response.Body.Close()
 		if u, err := url.Parse(gjson.GetBytes(body, place[1]).Str); err == nil && u.Host != "" {
 			return u.Host
@@ -158,7 +159,8 @@ func unreachable(err error) error {
 func (c *client) refused(response *http.Response) error {
 	status := response.StatusCode
 	text := fmt.Sprintf("the server answered %d %s", status, http.StatusText(status))
-	body, _ := io.ReadAll(io.LimitReader(response.Body, 4<<10)) // the status says enough without it
+	// The status code is enough if the body cannot be read.
+	body, _ := io.ReadAll(io.LimitReader(response.Body, 4<<10))
 	if reason := gjson.GetBytes(body, "error").Str; reason != "" {
 		text += fmt.Sprintf(" (%.200q)", c.redact(reason))
 	}

@@ -56,8 +56,8 @@ type connection struct {
 	next func() (message, error)
 	end  func()
 
-	response *http.Response // nil for a WebSocket
-	text     *textStream    // nil for a WebSocket
+	response *http.Response // response is nil for a WebSocket.
+	text     *textStream    // text is nil for a WebSocket.
 }
 
 func (c *connection) close() {
@@ -147,7 +147,8 @@ func (c *connection) openSocket(u url.URL, header http.Header, pings bool) error
 	} else if err != nil {
 		return unreachable(err)
 	}
-	socket.SetReadLimit(-1) // the library's limit would close the connection, and a resume would meet the message again
+	// The library's limit would close the connection, and the next connection would get the same message.
+	socket.SetReadLimit(-1)
 	var pinger sync.WaitGroup
 	if pings {
 		pinger.Go(func() { c.keepPinging(socket) })

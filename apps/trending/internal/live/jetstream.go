@@ -27,7 +27,7 @@ type cursor struct{ Floor, Newest int64 }
 
 type jetstream struct {
 	*reader
-	resumed bool // events since the position's Start may have been missed
+	resumed bool // resumed says that events since the position's Start may have been missed.
 }
 
 func (j *jetstream) read(ctx context.Context) error {
@@ -40,9 +40,9 @@ func (j *jetstream) read(ctx context.Context) error {
 	case j.resumed && query.Get("cursor") == "":
 		query.Set("cursor", strconv.FormatInt(from.Start.UnixMicro(), 10))
 	}
-	j.resumed = true // also if this try fails
+	j.resumed = true // This holds even if this try fails.
 	u.RawQuery = query.Encode()
-	asked, _ := strconv.ParseInt(query.Get("cursor"), 10, 64) // zero if there is none
+	asked, _ := strconv.ParseInt(query.Get("cursor"), 10, 64) // A missing cursor gives zero.
 	// A server that has lost its own source still answers pings. The whole network
 	// is never quiet, so only a feed of chosen accounts may rely on them.
 	c, err := j.dial(ctx, u, j.client.header(), query.Has("wantedDids"))
@@ -57,7 +57,8 @@ func (j *jetstream) read(ctx context.Context) error {
 			return err
 		}
 		at := gjson.Get(m.text, "time_us").Int()
-		if at <= 0 || at > time.Now().Add(time.Hour).UnixMicro() { // as a cursor, a future time would skip the replay
+		// A future time must not become the cursor, because the next connection would then skip events.
+		if at <= 0 || at > time.Now().Add(time.Hour).UnixMicro() {
 			at = 0
 		}
 		if first && at != 0 {

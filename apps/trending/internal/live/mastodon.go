@@ -29,7 +29,7 @@ func (a *Address) forMastodon() error {
 	stream := cmp.Or(strings.ReplaceAll(strings.Trim(rest, "/"), "/", ":"), query.Get("stream"))
 	stream, media := strings.CutSuffix(stream, ":media")
 	media = media || query.Has("only_media") && !slices.Contains([]string{"", "0", "f", "false", "off"}, strings.ToLower(query.Get("only_media")))
-	a.token = query.Get("access_token") // it goes in a header, which a redirect does not copy
+	a.token = query.Get("access_token") // The token moves to a header, so that a redirect does not copy it.
 	for _, name := range []string{"stream", "only_media", "access_token"} {
 		query.Del(name)
 	}
@@ -80,7 +80,7 @@ func (a *Address) forMastodon() error {
 
 // A timeline is a position in a Mastodon stream.
 type timeline struct {
-	Newest status `json:",omitzero"` // the highest id that was read
+	Newest status `json:",omitzero"` // Newest is the status with the highest id that was read.
 	// Filling is the hole whose pages are being read. Waiting covers all later
 	// breaks, and has not been started.
 	Filling, Waiting hole `json:",omitzero"`
@@ -89,7 +89,7 @@ type timeline struct {
 // A status is the position of a post in a timeline.
 type status struct {
 	ID   string
-	Time time.Time // the timeline is sorted by this, approximately
+	Time time.Time // Time gives the timeline's order, approximately.
 }
 
 // statusOf returns a post's position. It prefers the time in the id, because a remote status may be dated long
@@ -110,13 +110,13 @@ func compareIDs(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), st
 
 type mastodon struct {
 	*reader
-	resumed bool          // statuses since the position's Start may have been missed
-	holes   chan struct{} // wakes fillHoles
+	resumed bool          // resumed says that statuses since the position's Start may have been missed.
+	holes   chan struct{} // holes wakes fillHoles.
 }
 
 func (m *mastodon) read(ctx context.Context) error {
 	resumed := m.resumed
-	m.resumed = true // also if this try fails
+	m.resumed = true // This holds even if this try fails.
 	c, err := m.dial(ctx, m.address.url, m.client.header(), true)
 	if err != nil {
 		return err
@@ -176,7 +176,7 @@ func openEnvelope(m message) (message, error) {
 }
 
 func envelope(m message) message {
-	payload, _ := json.Marshal(m.text) // a string always encodes
+	payload, _ := json.Marshal(m.text) // A string always encodes.
 	m.text = `{"event":"` + m.event + `","payload":` + string(payload) + "}"
 	return m
 }

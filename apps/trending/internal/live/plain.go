@@ -25,11 +25,11 @@ const (
 // A response is a summary of the last response that had anything new. A server
 // may send it all again, as it does a file; or only its end; or none of it.
 type response struct {
-	Count     int64  // the number of its messages, without notices
-	Head      marks  // its first messages
-	Sum, Last uint64 // the hash of all messages, and the hash of the last
-	EventID   string `json:",omitempty"` // the last id of a server-sent event
-	ETag      string `json:",omitempty"` // set once all of it was read
+	Count     int64  // Count is the number of messages, not counting notices.
+	Head      marks  // Head holds the marks of the first messages.
+	Sum, Last uint64 // Sum is the hash of all messages, and Last is the hash of the last one.
+	EventID   string `json:",omitempty"` // EventID is the last id of a server-sent event.
+	ETag      string `json:",omitempty"` // ETag is set once the whole response was read.
 }
 
 func (r *response) add(hash uint64) {
@@ -42,8 +42,8 @@ func (r *response) add(hash uint64) {
 // plain reads a feed of no known service.
 type plain struct {
 	*reader
-	events bool          // it has sent server-sent events
-	retry  time.Duration // the pause that the events have asked for
+	events bool          // events says that the feed has sent server-sent events.
+	retry  time.Duration // retry is the pause that the events have asked for.
 }
 
 func (f *plain) read(ctx context.Context) error {
@@ -97,14 +97,16 @@ func (f *plain) read(ctx context.Context) error {
 type visit struct {
 	*reader
 	old, now     response
-	earlier      map[uint64]int // the latest messages of earlier responses
-	heard, began time.Time      // the start and the end of the break before this response
-	isFile       bool           // it is meant to end
+	earlier      map[uint64]int // earlier holds the hashes of the latest messages of earlier responses.
+	heard, began time.Time      // heard and began are the start and the end of the break before this response.
+	isFile       bool           // isFile says that the response is meant to end, unlike a stream.
 
-	repeating bool // so far, it repeats the old response
-	joined    bool // it is known to go on where the old one stopped, or its gap is reported
-	changed   bool // a message that was skipped as a part of the old response is not known from it
-	hasNew    bool // it has had a message that is not a repeat
+	repeating bool // repeating says that the response has only repeated the old one so far.
+	// joined says that the response continues where the old one stopped, or that the gap between them is
+	// reported.
+	joined  bool
+	changed bool // changed says that a message was skipped as a repeat, but was not in the old response.
+	hasNew  bool // hasNew says that the response has had a message that is not a repeat.
 }
 
 func (v *visit) readAll(c *connection) error {

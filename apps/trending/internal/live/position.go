@@ -24,11 +24,12 @@ const (
 // at its end or lose its start, and no element may change.
 type position struct {
 	Version int
-	Start   time.Time `json:",omitzero"` // when the first run started
-	Heard   time.Time `json:",omitzero"` // when the server last sent anything; zero if it never connected
-	Rows    int64     // the number of the last row
-	Recent  marks     `json:",omitempty"` // the latest messages, oldest first
-	Gaps    []api.Gap `json:",omitempty"`
+	Start   time.Time `json:",omitzero"` // Start is when the first run started.
+	// Heard is when the server last sent anything. It is zero if no run has connected.
+	Heard  time.Time `json:",omitzero"`
+	Rows   int64     // Rows is the number of the last row.
+	Recent marks     `json:",omitempty"` // Recent holds the marks of the latest messages, oldest first.
+	Gaps   []api.Gap `json:",omitempty"`
 
 	Jetstream cursor   `json:",omitzero"`
 	Mastodon  timeline `json:",omitzero"`
@@ -49,7 +50,7 @@ func decodePosition(saved []byte) (position, error) {
 
 // A mark stands for a message that was read.
 type mark struct {
-	at   int64 // the server's time in microseconds, or zero
+	at   int64 // at is the server's time in microseconds, or zero.
 	hash uint64
 }
 
@@ -83,7 +84,7 @@ func (m *marks) UnmarshalText(text []byte) error {
 // A progress is a position that is being advanced.
 type progress struct {
 	position
-	seen map[uint64]int // how often each hash is in Recent
+	seen map[uint64]int // seen counts how often each hash is in Recent.
 }
 
 func newProgress(p position) progress {

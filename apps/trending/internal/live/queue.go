@@ -18,8 +18,8 @@ const (
 type item struct {
 	after     position
 	row       file.Row
-	committed chan struct{} // the spout closes this when the position is committed
-	end       error         // io.EOF, or the error that ends the run
+	committed chan struct{} // committed is closed by the spout when the position is committed.
+	end       error         // end is io.EOF, or the error that ends the run.
 }
 
 func (i *item) weight() int64 { return min(int64(len(i.row.Text)), queueBytes) }
@@ -27,9 +27,9 @@ func (i *item) weight() int64 { return min(int64(len(i.row.Text)), queueBytes) }
 // A message is one line, event or WebSocket message.
 type message struct {
 	text    string
-	tooLong bool    // text is only its start
-	event   string  // the type of a server-sent event
-	id      *string // the id of a server-sent event, if it has one
+	tooLong bool    // tooLong says that text is only the start of the message.
+	event   string  // event is the type of a server-sent event.
+	id      *string // id is the id of a server-sent event, if it has one.
 }
 
 // put lets change advance the position, and queues the result. It waits for

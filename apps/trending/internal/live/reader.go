@@ -33,12 +33,14 @@ type reader struct {
 	log       *slog.Logger
 	wake      func()
 	setOutage func(service string, cause error)
-	ctx       context.Context // the context of run
+	ctx       context.Context // ctx is the context that was passed to run.
 
 	up           core.Gauge
 	breaks, gaps core.Counter
 	state        atomic.Pointer[api.Feed]
-	heard        atomic.Int64 // in Unix nanoseconds; zero until this reader has connected
+	// heard is when the server last sent anything, in Unix nanoseconds. It is zero until this reader has
+	// connected.
+	heard atomic.Int64
 
 	// mutex guards progress, and keeps items in the order of their positions.
 	mutex    sync.Mutex

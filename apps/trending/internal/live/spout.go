@@ -52,10 +52,10 @@ type spout struct {
 	reader  *reader
 	out     *core.Out[file.Row]
 	emitted position
-	stop    func() // nil until the reader runs
+	stop    func() // stop is nil until the reader runs.
 
-	awaiting chan struct{} // closed when the position is committed
-	savedIn  uint64        // the first checkpoint that holds that position, or zero
+	awaiting chan struct{} // awaiting is closed when the position that the reader waits for is committed.
+	savedIn  uint64        // savedIn is the first checkpoint that holds the awaited position, or zero.
 }
 
 func (s *spout) start() {

@@ -22,11 +22,11 @@ type textStream struct {
 	from      *bufio.Reader
 	mediaType string
 	events    bool
-	retry     time.Duration // the pause that the server has asked for
+	retry     time.Duration // retry is the pause that the server has asked for.
 
-	begun   bool // a line that is not blank has been read
+	begun   bool // begun says that a line that is not blank has been read.
 	afterCR bool
-	unended bool // the last line had no line end
+	unended bool // unended says that the last line had no line end.
 	line    []byte
 }
 
@@ -45,7 +45,7 @@ func (s *textStream) next() (message, error) {
 			err = s.begin(line)
 		}
 		switch {
-		case err != nil: // an event that was cut short is dropped, as the standard says
+		case err != nil: // An event that was cut short is dropped, as the standard says.
 			return message{}, err
 		case !s.events:
 			return message{text: strings.TrimSpace(line), tooLong: len(line) > file.MaxRowSize}, nil
@@ -110,7 +110,7 @@ func (s *textStream) readLine() (string, error) {
 		} else if err != nil {
 			return "", err
 		}
-		held, _ := s.from.Peek(s.from.Buffered()) // neither this nor Discard can fail within the buffer
+		held, _ := s.from.Peek(s.from.Buffered()) // Peek and Discard cannot fail within the buffer.
 		secondHalf := s.afterCR && held[0] == '\n'
 		s.afterCR = false
 		if secondHalf {

@@ -45,7 +45,7 @@ func (s Set) HasPost(author Mark, list List) bool {
 // A Filter says which posts count. The zero value keeps all.
 type Filter struct {
 	Removed Set
-	Segment Mark // if not zero, only the posts that have it count
+	Segment Mark // Segment keeps only the posts of one segment, unless it is zero.
 }
 
 // KeepsAll reports whether the filter leaves nothing out.

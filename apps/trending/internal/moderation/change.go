@@ -19,8 +19,8 @@ import (
 
 // An Author is an account as a moderator named it, with what a stored post of it showed.
 type Author struct {
-	Key    string `json:"key"`          // an id, a handle or a reference, as an author's key
-	ID     string `json:"id,omitempty"` // that post's author
+	Key    string `json:"key"`          // Key is an id, a handle or a reference, in the form of posts.AuthorKey.
+	ID     string `json:"id,omitempty"` // ID is the author's id in the stored post, if one was found.
 	Handle string `json:"handle,omitempty"`
 }
 
@@ -31,7 +31,7 @@ func (a Author) Marks() []marks.Mark {
 		return []marks.Mark{mark}
 	}
 	list := []marks.Mark{marks.OfAuthor(a.Key)}
-	if len(a.Key) > tally.SampleBytes { // a stored post has only the start of such a name
+	if len(a.Key) > tally.SampleBytes { // A stored post has only the start of such a long name.
 		list = append(list, marks.OfAuthor(tally.Shorten(a.Key, tally.SampleBytes)), marks.OfAuthor(tally.Shorten(a.Key, postlog.MaxText)))
 	}
 	if a.ID != a.Key {
@@ -100,8 +100,8 @@ func PostName(id string) string {
 // A Selection selects posts, including those that arrive later.
 type Selection struct {
 	Authors []Author `json:"authors,omitempty"`
-	Posts   []string `json:"posts,omitempty"` // from PostName, or references
-	Texts   []string `json:"texts,omitempty"` // references
+	Posts   []string `json:"posts,omitempty"` // Posts holds results of PostName, or references.
+	Texts   []string `json:"texts,omitempty"` // Texts holds references.
 }
 
 // IsEmpty reports whether the selection names nothing.

@@ -10,17 +10,20 @@ import (
 
 // Lists is all that moderators have decided. It is stored as JSON.
 type Lists struct {
-	Hidden   map[string]bool   `json:"hidden"`             // topics, by key, that no answer shows
-	Muted    map[string]bool   `json:"muted"`              // authors whose new posts are dropped
-	Removed  map[string]bool   `json:"removed"`            // authors none of whose posts count
-	Known    map[string]Author `json:"known,omitempty"`    // the muted and removed authors whose posts were found
-	Posts    map[string]bool   `json:"posts,omitempty"`    // the removed posts
-	Texts    map[string]bool   `json:"texts,omitempty"`    // the texts whose copies are removed
-	Erased   []marks.Mark      `json:"erased,omitempty"`   // sorted
-	Erasures int               `json:"erasures,omitempty"` // how many authors, posts and texts Erased stands for
+	// Hidden holds the keys of the topics that no answer shows.
+	Hidden  map[string]bool `json:"hidden"`
+	Muted   map[string]bool `json:"muted"`   // Muted holds the authors whose new posts are dropped.
+	Removed map[string]bool `json:"removed"` // Removed holds the authors whose posts do not count.
+	// Known holds the muted and removed authors whose posts were found.
+	Known  map[string]Author `json:"known,omitempty"`
+	Posts  map[string]bool   `json:"posts,omitempty"`  // Posts holds the removed posts.
+	Texts  map[string]bool   `json:"texts,omitempty"`  // Texts holds the texts whose copies are removed.
+	Erased []marks.Mark      `json:"erased,omitempty"` // Erased is sorted.
+	// Erasures is how many authors, posts and texts Erased stands for.
+	Erasures int `json:"erasures,omitempty"`
 
 	Stories  stories.Decisions `json:"stories,omitempty"`
-	Revision int64             `json:"revision,omitempty"` // grows with each change
+	Revision int64             `json:"revision,omitempty"` // Revision grows with each change.
 }
 
 // NewLists returns lists with nothing in them.

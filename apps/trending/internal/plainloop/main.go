@@ -23,7 +23,7 @@ import (
 type counts struct {
 	posts     int64
 	authors   distinct.Set
-	spellings map[string]int64 // other than the key
+	spellings map[string]int64 // spellings counts the labels that differ from the key.
 }
 
 func main() {

@@ -8,7 +8,7 @@ import (
 // counts of terms, it leaves out bare reposts.
 type FrequentQuery struct {
 	Scope
-	Least uint32 // the fewest posts, in all stores together
+	Least uint32 // Least is the fewest posts that a term needs, in all stores together.
 }
 
 // Frequent is one store's reply to a FrequentQuery. If a term has Least posts in total, some store has at
@@ -16,7 +16,7 @@ type FrequentQuery struct {
 type Frequent struct {
 	Keys   []Key
 	Posts  []uint32
-	Others uint32 // the most posts that any other term has
+	Others uint32 // Others is the most posts that a term outside Keys can have.
 }
 
 // Frequent answers a FrequentQuery. stores is the number of all stores that are asked.
@@ -43,7 +43,7 @@ func (s *Store) Frequent(q FrequentQuery, stores int) (Frequent, error) {
 // MergeFrequent returns, sorted, the keys that may have at least the given number of posts in total. The
 // result includes every key that does.
 func MergeFrequent(replies []Frequent, least uint32) []Key {
-	var unseen uint32 // the most posts of a term that is in no reply
+	var unseen uint32 // unseen is the most posts that a term can have if it is in no reply.
 	excess := map[Key]uint32{}
 	for _, reply := range replies {
 		unseen += reply.Others
@@ -70,15 +70,15 @@ type CountsQuery struct {
 	// Columns[i]. The first start is not after the scope's.
 	Starts  []int64
 	Columns []int
-	Width   int // the number of columns
+	Width   int // Width is the number of columns.
 }
 
 // Counts is a reply to a CountsQuery.
 type Counts struct {
-	Posts []uint32 // by column, with or without the terms
-	All   int64    // the scope's posts, with the bare reposts
-	Terms uint64   // the distinct terms of each post, summed
-	Cells []uint32 // by key, then by column
+	Posts []uint32 // Posts counts the posts of each column, with or without the terms.
+	All   int64    // All counts the scope's posts, including the bare reposts.
+	Terms uint64   // Terms is the sum of each post's number of distinct terms.
+	Cells []uint32 // Cells holds the counts, with one row of columns for each key.
 }
 
 // Row returns the columns of the ith key.

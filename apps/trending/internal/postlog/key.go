@@ -17,8 +17,8 @@ type Shape uint8
 // These are the shapes.
 const (
 	PairOfCharacters Shape = iota
-	ShortWord              // a word of up to three letters
-	MiddleWord             // a word of four or five letters
+	ShortWord              // ShortWord is a word of up to three letters.
+	MiddleWord             // MiddleWord is a word of four or five letters.
 	LongWord
 )
 
@@ -38,7 +38,7 @@ func (k Key) Shape() Shape { return Shape(k % (1 << shapeBits)) }
 // A table holds a number for each of some keys. Keys are hashes already, so a
 // lookup takes a third of a map's time, and every query is mostly lookups.
 type table struct {
-	slots []slot // open addressing, at most half full
+	slots []slot // slots uses open addressing, and is at most half full.
 	shift uint8
 	used  int
 }

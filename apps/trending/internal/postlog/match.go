@@ -11,7 +11,7 @@ import (
 // A Pattern is a phrase to look for.
 type Pattern struct {
 	Phrase words.Phrase
-	Key    Key // the key of one of its terms; a rare one is best
+	Key    Key // Key is the key of one of the phrase's terms. A rare term is best.
 }
 
 // MatchQuery asks for an exact count of the posts that have any pattern of a
@@ -20,12 +20,12 @@ type Pattern struct {
 type MatchQuery struct {
 	Scope
 	Groups [][]Pattern
-	Recent int // how many of each group's newest posts to return, without bare reposts
+	Recent int // Recent is how many of each group's newest posts to return, leaving out bare reposts.
 }
 
 // Matches is a reply to a MatchQuery.
 type Matches struct {
-	Posts  int64 // all posts in the span
+	Posts  int64 // Posts counts all posts in the span.
 	Groups []Match
 }
 
@@ -33,7 +33,7 @@ type Matches struct {
 type Match struct {
 	Posts, Bare int64
 	Authors     distinct.Set
-	Minutes     map[int64]int64 // the number of posts in each minute
+	Minutes     map[int64]int64 // Minutes holds the number of posts in each minute.
 	Recent      []Post
 }
 
@@ -42,9 +42,9 @@ type matcher struct {
 	MatchQuery
 	scanner  words.Scanner
 	rows     *table
-	patterns [][]groupPattern // by row
+	patterns [][]groupPattern // patterns is indexed by a key's number in rows, minus one.
 	matches  Matches
-	found    []int // the groups of the current post
+	found    []int // found holds the groups of the current post.
 }
 
 type groupPattern struct {

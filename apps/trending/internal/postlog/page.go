@@ -28,17 +28,17 @@ func (n pageName) takes(minute int64) bool { return (minute+int64(n.shard))&(n.s
 type page struct {
 	pageName
 	entries []entry
-	keys    []Key // each entry's distinct terms, end to end
+	keys    []Key // keys holds the distinct terms of each entry, one entry after another.
 	read    [tally.Hour]uint32
-	stale   uint64 // a bit for each minute
-	used    int64  // when it was last used, by Store.clock
+	stale   uint64 // stale has a bit for each minute that may have new posts.
+	used    int64  // used is the value of Store.clock when the page was last used.
 }
 
 type entry struct {
 	sampleKey uint32
-	offset    uint32 // where the post starts in its minute's block
-	end       uint32 // where the post's keys end in page.keys
-	minute    uint8  // in its hour
+	offset    uint32 // offset is where the post starts in its minute's block.
+	end       uint32 // end is where the post's keys end in page.keys.
+	minute    uint8  // minute counts from the start of the page's hour.
 	bare      bool
 }
 

@@ -27,10 +27,10 @@ import (
 type Post struct {
 	Unix                   int64
 	ID, Author, Name, Text string
-	Tags                   string // the tags that it lists in a field, one on each line
-	Rules                  string // its platform's syntax of tags, if that is known
+	Tags                   string // Tags holds the tags that the post lists in a field, one on each line.
+	Rules                  string // Rules is the tag syntax of the post's platform, if that is known.
 	Repost                 bool
-	Bare                   bool // it is a repost with no words of its own
+	Bare                   bool // Bare says that the post is a repost with no words of its own.
 	Marks                  marks.List
 }
 

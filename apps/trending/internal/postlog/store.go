@@ -15,11 +15,11 @@ const pageBytes = 7 << 20
 // A Scope says which posts a query reads.
 type Scope struct {
 	Span  tally.Span
-	Hours []int64 // the starts of the span's hours that have posts, in order
+	Hours []int64 // Hours holds the starts of the span's hours that have posts, in order.
 	// Step is a power of two. The query reads one of every Step blocks.
 	Step    int64
-	Removed []marks.Mark // the marks of the posts that are left out, sorted
-	Segment marks.Mark   // zero for all
+	Removed []marks.Mark // Removed holds the marks of the posts that are left out, sorted.
+	Segment marks.Mark   // Segment is zero for all posts.
 }
 
 // A Store answers queries about some shards. Its owner reports each change of
@@ -27,9 +27,9 @@ type Scope struct {
 type Store struct {
 	logs         map[int]tally.Log
 	pages        map[pageName]*page
-	hours        map[shardHour][]*page // the same pages
-	removed      []marks.Mark          // what all pages leave out
-	size, budget int                   // the pages' size and its limit, in bytes
+	hours        map[shardHour][]*page // hours holds the same pages, by shard and hour.
+	removed      []marks.Mark          // removed holds the marks of the posts that all pages leave out.
+	size, budget int                   // size is the pages' total size in bytes, and budget is its limit.
 	clock        int64
 	indexer      indexer
 }

@@ -32,7 +32,7 @@ func (r *record) fields() []field {
 	list := make([]field, min(len(r.names), maxFields))
 	for i, name := range r.names[:len(list)] {
 		list[i].name = cmp.Or(name, strconv.Itoa(i+1))
-		if r.cells != nil { // the row may be broken
+		if r.cells != nil { // A broken row has no cells.
 			list[i].value = r.cells[i]
 		}
 	}
@@ -90,7 +90,8 @@ func looksLikeTime(f field, times *dates.Reader) bool {
 	case relative.MatchString(f.value), timeName.MatchString(f.name) && timeValue.MatchString(f.value) && len(f.value) > len("2024"):
 		return true
 	case errors.As(err, new(dates.UnclearError)):
-		return named || len(f.value) >= len("01/02/24") && strings.Count(f.value, ".") < 3 // three dots would be an IP address
+		// A value with three dots would be an IP address.
+		return named || len(f.value) >= len("01/02/24") && strings.Count(f.value, ".") < 3
 	case !isNumber.MatchString(f.value) || strings.Count(f.value, "-")+strings.Count(f.value, ".") > 1 || named:
 		return err == nil
 	}
@@ -133,7 +134,7 @@ type missingField struct {
 	parser *Parser
 	record record
 	role   role
-	list   string // the path of the record in its document
+	list   string // list is the path of the record in its document.
 }
 
 func (p *Parser) missing(r role) error {
@@ -208,7 +209,7 @@ func largestList(object string) string {
 		for k, v := range value.ForEach {
 			members++
 			byID = byID && v.IsObject() && strings.ContainsAny(k.Str, "0123456789")
-			begins := v.Get("0.@keys.0").Str // the items of similar lists begin with the same key
+			begins := v.Get("0.@keys.0").Str // The items of similar lists begin with the same key.
 			firstKey = cmp.Or(firstKey, begins)
 			allLists = allLists && v.IsArray() && (begins == "" || begins == firstKey)
 			if len(v.Raw) > len(largest.Raw) && v.Type == gjson.JSON && !slices.Contains([]string{"error", "errors", "includes"}, k.Str) {

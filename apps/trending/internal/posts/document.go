@@ -13,11 +13,11 @@ import (
 
 // A document is what the posts in one row of JSON share.
 type document struct {
-	platform *platform // recognised from the document's own fields, or nil
-	list     string    // the path of the current post
-	offset   int       // where the current post begins in the row
-	lines    int64     // the number of line breaks before offset
-	isEdit   bool      // the event that wraps the current post is an edit
+	platform *platform // platform is recognised from the document's own fields, or is nil.
+	list     string    // list is the path of the current post.
+	offset   int       // offset is where the current post begins in the row.
+	lines    int64     // lines is the number of line breaks before offset.
+	isEdit   bool      // isEdit says that the event that wraps the current post is an edit.
 	// included holds the users and tweets that a page of Twitter's API adds, by list and id.
 	included map[string]gjson.Result
 }
@@ -26,7 +26,7 @@ type document struct {
 type objectLayouts struct {
 	scanner  *jsonpick.Scanner
 	last     *layout
-	fallback *platform // the fallback platform of the previous object
+	fallback *platform // fallback is the fallback platform of the previous object.
 	known    map[string]*layout
 	key      []byte
 }
@@ -41,7 +41,7 @@ func (o *objectLayouts) scan(s *schema, text string, fallback *platform) (*layou
 	o.fallback = fallback
 	o.key = append(o.key[:0], cmp.Or(fallback, s.usual).Name...)
 	for i := range o.scanner.Len() {
-		o.key = append(o.key, 0xff) // the bytes 0xff and 0xfe never occur in UTF-8
+		o.key = append(o.key, 0xff) // The bytes 0xff and 0xfe never occur in UTF-8.
 		for _, key := range o.scanner.Path(i) {
 			o.key = append(append(o.key, 0xfe), key...)
 		}
@@ -91,7 +91,8 @@ func (p *Parser) readObject(object string, depth int) error {
 	switch {
 	case items > 0:
 		return nil
-	case at >= 0 && (l.hasOuterTime || !isEmptyPage && largestList(object) == ""): // it is a post that only resembles a response
+	// The object is a post that only resembles a response.
+	case at >= 0 && (l.hasOuterTime || !isEmptyPage && largestList(object) == ""):
 		return p.readPost(text, depth)
 	}
 	return p.explainNoText(hasList, depth)
@@ -192,7 +193,8 @@ func walk(value gjson.Result, lists [][]string, path []string, visit func(path [
 		}
 		return found
 	case !value.IsObject():
-		return isList && value.Type == gjson.Null && path[len(path)-1] != "data" // any object may have a null "data"
+		// Any object may have a null "data", so that is not an empty list.
+		return isList && value.Type == gjson.Null && path[len(path)-1] != "data"
 	}
 	lists = slices.DeleteFunc(slices.Clone(lists), ends)
 	if len(lists) == 0 {

@@ -16,17 +16,21 @@ import (
 type event struct {
 	Is    eventKind
 	When  []condition
-	Field names // in order of preference; the kind says what the field holds
+	Field names // Field lists names in order of preference. The event's kind says what the field holds.
 }
 
 type eventKind string
 
 const (
-	eventDeletion    eventKind = "deletion"     // Field is the post's id; with no Field, the id is where a post has it
-	eventEdit        eventKind = "edit"         // the row is a new version of a post, and Field is the time of the edit
-	eventWrappedPost eventKind = "wrapped_post" // Field holds a post, as an object or as a string of JSON
-	eventWrappedEdit eventKind = "wrapped_edit" // like eventWrappedPost, but the post is a new version
-	eventOther       eventKind = "other"        // the row is skipped
+	// eventDeletion deletes the post whose id is in Field. With no Field, the id is read as in a post.
+	eventDeletion eventKind = "deletion"
+	// eventEdit is a new version of a post. Field holds the time of the edit.
+	eventEdit eventKind = "edit"
+	// eventWrappedPost has a post in Field, as an object or as a string of JSON.
+	eventWrappedPost eventKind = "wrapped_post"
+	// eventWrappedEdit is like eventWrappedPost, but the post is a new version.
+	eventWrappedEdit eventKind = "wrapped_edit"
+	eventOther       eventKind = "other" // eventOther is a row that is skipped.
 )
 
 func (k *eventKind) UnmarshalText(text []byte) error {
@@ -83,7 +87,7 @@ func (p *Parser) readEvent(depth int) (done bool, err error) {
 	case e.kind == eventOther:
 		return true, nil
 	case p.schema.postsPath != "" && depth == 0, p.record.of[roleText] != nil:
-		return false, nil // a flag says where the post is
+		return false, nil // A flag or a text field says where the post is.
 	default:
 		return true, p.readPayload(e, depth)
 	}
@@ -145,8 +149,9 @@ func (p *Parser) identify(post *identity) (counts bool) {
 	post.id, post.revisable = id, true
 	if first, version := r.firstVersion(id); version > 0 {
 		post.id, post.version = first, version
-	} else if isEdit || !isMissing(edited) && edited != "NaT" { // pandas writes NaT for a missing time
-		post.version = max(1, p.microseconds(edited)) // an edit whose time is not known is still later than the original
+	} else if isEdit || !isMissing(edited) && edited != "NaT" { // Pandas writes NaT for a missing time.
+		// An edit whose time is not known is still later than the original.
+		post.version = max(1, p.microseconds(edited))
 	}
 	return true
 }

@@ -25,8 +25,10 @@ func (in *Input) isHeader(cells []string) bool {
 		if err != nil && looksLikeTime(field{value: cell}, &times) {
 			return false
 		}
-		isText := hasTag.MatchString(cell) && (byNumber || strings.ContainsAny(cell, " ，")) // "#likes" is a name
-		hasValues = hasValues || isText || err == nil && number != i && number != i+1       // pandas numbers its columns
+		// A cell such as "#likes" is a column's name.
+		isText := hasTag.MatchString(cell) && (byNumber || strings.ContainsAny(cell, " ，"))
+		// Pandas can name the columns by their numbers.
+		hasValues = hasValues || isText || err == nil && number != i && number != i+1
 	}
 	return !hasValues || in.schema.hasUsualName(l.header)
 }

@@ -19,34 +19,34 @@ type Input struct {
 	options Options
 	format  file.Format
 	schema  *schema
-	times   dates.Reader // a template that each parser copies; never used directly
+	times   dates.Reader // times is a template that each parser copies. It is never used directly.
 	source  *file.Source
 
 	found      Findings
 	sample     []string
-	rules      []topics.Syntax // the tag syntaxes of the sample's platforms
+	rules      []topics.Syntax // rules holds the tag syntaxes of the sample's platforms.
 	choices    []choice
-	topWarning string // the warning that is shown first
+	topWarning string // topWarning is shown before everything else.
 	warnings   []warning
 
-	unseenSegments []string // the segment fields that none of the first posts has
+	unseenSegments []string // unseenSegments holds the segment fields that none of the first posts has.
 }
 
 // Findings are the decisions about how to read rows that [Open] made by examining the files.
 type Findings struct {
-	Files map[string]fileTraits // keyed by the rows' Source
-	Dated bool                  // one of the first posts has a time
+	Files map[string]fileTraits // Files is keyed by the rows' Source.
+	Dated bool                  // Dated says that one of the first posts has a time.
 	// TimeFields have no usual name, but were chosen as they look like times.
 	TimeFields []string
-	Syntax     topics.Syntax // the syntax that most of the first posts have
-	Refusal    string        // an error that ends the run, unless the run resumes an earlier one
+	Syntax     topics.Syntax // Syntax is the syntax that most of the first posts have.
+	Refusal    string        // Refusal is an error that ends the run, unless the run resumes an earlier one.
 }
 
 // fileTraits holds the findings that apply to a whole file.
 type fileTraits struct {
 	Order          dates.Order
-	Dated, Undated bool // both are false if the file had no posts yet
-	Unread         bool // it is a sheet, or a member of an archive, that holds no posts
+	Dated, Undated bool // Dated and Undated are both false if the file had no posts yet.
+	Unread         bool // Unread marks a sheet, or a member of an archive, that holds no posts.
 }
 
 // orderOfOrigin returns the order of day and month in the file that name was rotated from. For posts.csv.1.gz

@@ -26,7 +26,7 @@ type choice struct {
 // inspect surveys each file, and records how it is read.
 func (in *Input) inspect(ctx context.Context, names []string) error {
 	var posts, deletions, skipped int
-	var first *survey // the first survey that found a post
+	var first *survey // first is the first survey that found a post.
 	in.unseenSegments = slices.Clone(in.options.SegmentFields)
 	var firstErr, noText, notice error
 	waits := len(names) == 0 || in.options.Follow
@@ -59,7 +59,7 @@ func (in *Input) inspect(ctx context.Context, names []string) error {
 		in.warnOfSegments(first)
 	case noText != nil:
 		return noText
-	case waits, deletions > 0: // the posts may be in a feed, or in the data folder
+	case waits, deletions > 0: // The posts may be in a feed, or in the data folder.
 	case notice != nil:
 		return fmt.Errorf("no posts in %s, only empty pages and notices; if these are posts: %w", some, notice)
 	default:

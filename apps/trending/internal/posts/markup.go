@@ -12,10 +12,10 @@ import (
 type markup string
 
 const (
-	markupEntities markup = "entities" // &amp; and the like
-	markupHTML     markup = "html"     // entities, and perhaps HTML elements
-	markupPieces   markup = "pieces"   // a JSON list of strings, and of objects with a "text"
-	markupSegments markup = "segments" // such objects, written inside the text
+	markupEntities markup = "entities" // markupEntities is text with entities such as &amp;.
+	markupHTML     markup = "html"     // markupHTML is text with entities, and perhaps HTML elements.
+	markupPieces   markup = "pieces"   // markupPieces is a JSON list of strings, and of objects with a "text".
+	markupSegments markup = "segments" // markupSegments is a string that holds JSON objects with a "text".
 )
 
 func (p *platform) uses(m markup) bool { return slices.Contains(p.Markup, m) }
@@ -32,7 +32,8 @@ func (r *record) plainText(text string) string {
 		text = strings.ReplaceAll(text, `\n`, "\n")
 	}
 	switch {
-	case strings.HasPrefix(text, "<p>") || strings.HasPrefix(text, "<p "): // any fediverse server writes this
+	// Every fediverse server starts a post like this.
+	case strings.HasPrefix(text, "<p>") || strings.HasPrefix(text, "<p "):
 		return fromHTML(text)
 	case p.Markup == nil && (!r.hasEntities || strings.IndexByte(text, '&') < 0):
 		return text

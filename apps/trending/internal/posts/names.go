@@ -13,7 +13,7 @@ import (
 // nested keys, and also as one key or column.
 type name struct {
 	text         string
-	nested, flat string // in the form that keyOf returns
+	nested, flat string // nested and flat are in the form that keyOf returns.
 	symbols      string
 }
 

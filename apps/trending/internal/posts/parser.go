@@ -17,8 +17,8 @@ import (
 // and many for a document. A notice of a deletion is a post that is [Post.Deleted].
 type Result struct {
 	Posts   []Post
-	Skipped []Fault // one for each post that is broken
-	Doubts  []Fault // one for each post whose time could have been read another way
+	Skipped []Fault // Skipped has a fault for each post that is broken.
+	Doubts  []Fault // Doubts has a fault for each post whose time could have been read another way.
 }
 
 // A Fault is an error at one line of a source.
@@ -40,7 +40,8 @@ type Parser struct {
 	times, serverTimes dates.Reader
 
 	source string
-	isFile bool // the source is a file or a pipe, not a feed that must continue after bad rows
+	// isFile says that the source is a file or a pipe, and not a feed that must continue after bad rows.
+	isFile bool
 	traits fileTraits
 
 	row    *file.Row
@@ -105,7 +106,7 @@ func (p *Parser) fail(err error) {
 	case err == nil:
 	case IsFatal(err) && p.isFile:
 		p.fatal = cmp.Or[error](p.fatal, p.locate(err))
-	default: // one producer's row must not stop a feed for everyone
+	default: // One producer's row must not stop a feed for everyone.
 		p.result.Skipped = append(p.result.Skipped, p.locate(err))
 	}
 }

@@ -15,20 +15,20 @@ import (
 
 // A platform is an entry in platforms.yaml.
 type platform struct {
-	Name  string // for --platform
+	Name  string // Name is the value for --platform.
 	Title string
 	// Signs identify the platform. A sign is a set of field names, and a row or a document matches if it has
 	// all the fields of one sign.
 	Signs []names
 
-	Files []string          // globs for the members of its archive that hold posts
-	Posts []string          // paths of the posts inside a document
-	Links map[string]string // maps a post's field to the list in its document that it refers to
+	Files []string          // Files holds globs for the members of the platform's archive that hold posts.
+	Posts []string          // Posts holds the paths of the posts inside a document.
+	Links map[string]string // Links maps a post's field to the list in its document that the field refers to.
 	// Notices are the signs of rows that have no text and are not broken.
 	Notices []names
 	// Responses are the signs of an API's response, whose "message" or "msg" is not a post.
 	Responses []names
-	Skip      []condition // a row that meets one of these is not a post, even if it has a text
+	Skip      []condition // Skip lists conditions. A row that meets one is not a post, even if it has a text.
 	// Events are the rows of its streams that edit, delete or wrap a post. The posts
 	// of a platform that has some are [Post.Revisable].
 	Events []event
@@ -39,11 +39,13 @@ type platform struct {
 	// ShortAfter names the columns of a table after which a row may end.
 	ShortAfter []string `yaml:"short_after"`
 
-	Fields        map[role]names  // for each role, in order of preference
-	Tags          map[name]string // maps a list to the gjson path of the tags in it
-	Rules         topics.Syntax   // the syntax of tags in a text; if empty, it is chosen post by post
-	Markup        []markup
-	DeletedAuthor string `yaml:"deleted_author"` // the author's name that means no author
+	Fields map[role]names  // Fields lists each role's names, in order of preference.
+	Tags   map[name]string // Tags maps a list to the gjson path of the tags in it.
+	// Rules is the syntax of tags in a text. If it is empty, it is chosen post by post.
+	Rules  topics.Syntax
+	Markup []markup
+	// DeletedAuthor is the name that the platform writes for a missing author.
+	DeletedAuthor string `yaml:"deleted_author"`
 }
 
 // A role is what a field is used for.
@@ -51,28 +53,28 @@ type role int
 
 const (
 	roleText       role = iota
-	roleFull            // the whole text, where the usual field is cut short or, in a repost, empty
-	roleTitle           // goes before the text
-	roleEscaped         // if the field exists, the text has \n for a line break
-	roleEncoded         // if the field exists, the text has entities such as &amp;
-	roleTagCell         // tags with commas between them
-	roleTime            // when the author posted
-	roleDate            // the day, if the time field has only a time of day
-	roleClock           // the time of day, if the time field has only a date
-	roleZone            // the offset of a time that has none
-	roleReceived        // when the server got the post; used if the author's time is later
-	roleAuthor          // an id or a handle
-	roleName            // the author as people know them
-	roleID              // the post's id
-	roleOwnID           // the field that roleID has without a flag
-	roleOwner           // with roleKey, it makes the id
-	roleKey             // names the post among its owner's
-	roleFirstID         // the id of the first version, or a list that begins with it
-	roleEdited          // when the post was last edited
-	roleRepost          // is set in a repost
-	roleOriginal        // is false in a repost
-	roleReferences      // what a tweet retweets, quotes or answers
-	roleReplies         // more posts
+	roleFull            // roleFull is the whole text, where the usual field is cut short or, in a repost, empty.
+	roleTitle           // roleTitle is a title, which goes before the text.
+	roleEscaped         // roleEscaped shows, if the field exists, that the text has \n for a line break.
+	roleEncoded         // roleEncoded shows, if the field exists, that the text has entities such as &amp;.
+	roleTagCell         // roleTagCell holds tags with commas between them.
+	roleTime            // roleTime is when the author posted.
+	roleDate            // roleDate is the day, if the time field has only a time of day.
+	roleClock           // roleClock is the time of day, if the time field has only a date.
+	roleZone            // roleZone is the offset of a time that has none.
+	roleReceived        // roleReceived is when the server got the post. It is used if the author's time is later.
+	roleAuthor          // roleAuthor is the author's id or handle.
+	roleName            // roleName is the author's display name.
+	roleID              // roleID is the post's id.
+	roleOwnID           // roleOwnID is the platform's own id of the post, whatever --id-field says.
+	roleOwner           // roleOwner and roleKey together make the post's id.
+	roleKey             // roleKey names the post among its owner's posts.
+	roleFirstID         // roleFirstID is the id of the first version, or a list that begins with it.
+	roleEdited          // roleEdited is when the post was last edited.
+	roleRepost          // roleRepost is set in a repost.
+	roleOriginal        // roleOriginal is false in a repost.
+	roleReferences      // roleReferences lists what a tweet retweets, quotes or answers.
+	roleReplies         // roleReplies holds replies, which are read as posts too.
 	roles
 )
 

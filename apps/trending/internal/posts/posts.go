@@ -27,41 +27,43 @@ import (
 // Options are the command line's flags about input. The zero value reads
 // common exports.
 type Options struct {
-	Format   string // json, csv, tsv, or lines for a post's text on each line
+	Format   string // Format is json, csv, tsv, or lines for a post's text on each line.
 	Encoding string
 	Follow   bool
-	Shared   bool // other processes will do the reading, so Open refuses pipes
-	Durable  bool // the run may resume an earlier one
+	Shared   bool // Shared says that other processes will do the reading, so Open refuses pipes.
+	Durable  bool // Durable says that the run may resume an earlier one.
 
-	Platform  string   // one of PlatformNames, "none", or empty to recognise it
-	PostsPath string   // where a JSON document holds its posts
-	Members   []string // globs for an archive's members or a workbook's sheets
-	NoHeader  bool     // a table's first row is a post
+	Platform  string   // Platform is one of PlatformNames, or "none". If it is empty, it is detected.
+	PostsPath string   // PostsPath is where a JSON document holds its posts.
+	Members   []string // Members holds globs for an archive's members or a workbook's sheets.
+	NoHeader  bool     // NoHeader says that a table's first row is a post.
 
 	// A field is a column or its number, a dotted path, "none", or empty for the usual names.
 	TextField, TimeField, AuthorField, IDField string
-	SegmentFields                              []string // columns or dotted paths, whose values are a post's Segments
+	// SegmentFields are columns or dotted paths, whose values are a post's Segments.
+	SegmentFields []string
 
-	TimeFormat string // strftime, a Go layout, day-first, month-first, unix, unix-ms or excel
-	Year       int    // for times that have none
-	TZ         string // for times that have no zone: an IANA name or an offset
+	// TimeFormat is a strftime format, a Go layout, day-first, month-first, year-first, unix, unix-ms or excel.
+	TimeFormat string
+	Year       int    // Year is used for the times that have no year.
+	TZ         string // TZ is an IANA name or an offset, for the times that have no zone.
 
-	Verbatim    bool          // keep the text as it is, without decoding HTML
-	PipeTimeout time.Duration // how long Open waits for a pipe's first posts; 0 is no limit
-	Stdin       io.Reader     // os.Stdin if nil
+	Verbatim    bool          // Verbatim keeps the text as it is, without decoding HTML.
+	PipeTimeout time.Duration // PipeTimeout is how long Open waits for a pipe's first posts. Zero means no limit.
+	Stdin       io.Reader     // Stdin defaults to os.Stdin.
 }
 
 // Post is one post. Its strings share memory with many other rows: clone
 // those that are kept.
 type Post struct {
 	Text   string
-	Time   time.Time // zero if the row has no time field
-	Author string    // an id or a handle where there is one; compare it by [AuthorKey]
-	Name   string    // the author as people know them
+	Time   time.Time // Time is zero if the row has no time field.
+	Author string    // Author is an id or a handle, if the row has one. Compare authors by [AuthorKey].
+	Name   string    // Name is the author's display name.
 	ID     string
 	Repost bool
-	Tags   string        // the tags that the post lists in a field, one on each line
-	Rules  topics.Syntax // its platform's tag syntax, if that is known
+	Tags   string        // Tags holds the tags that the post lists in a field, one on each line.
+	Rules  topics.Syntax // Rules is the tag syntax of the post's platform, if that is known.
 	// Segments has a line "FIELD:VALUE" for each value of each segment field, from [SegmentKey].
 	Segments string
 

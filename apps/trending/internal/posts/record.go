@@ -41,7 +41,8 @@ func (r *record) raw(i int) string {
 	return r.scanner.Raw(i)
 }
 
-func (r *record) isNested(i int) bool { return !r.isTable && r.scanner.Raw(i)[0]|0x20 == '{' } // or '['
+// isNested reports whether a field is a JSON object or list. Setting the bit 0x20 turns '[' into '{'.
+func (r *record) isNested(i int) bool { return !r.isTable && r.scanner.Raw(i)[0]|0x20 == '{' }
 
 // field returns the value and the index of the role's best field. The index is -1 if there is none. A null
 // field is used, as an empty value, only if no other field has a value.
@@ -115,7 +116,7 @@ func (r *record) listedTags() string {
 	for _, list := range r.tags {
 		if cell := r.raw(list.at); len(cell) > len("[]") && cell[0] == '[' {
 			for _, tag := range gjson.Get(cell, list.path).Array() {
-				if name, _, _ := strings.Cut(tag.Str, "@"); name != "" { // Telegram writes #tag@channel
+				if name, _, _ := strings.Cut(tag.Str, "@"); name != "" { // Telegram writes #tag@channel.
 					tags = append(tags, name)
 				}
 			}
@@ -123,7 +124,7 @@ func (r *record) listedTags() string {
 	}
 	if cell := r.value(roleTagCell); !isMissing(cell) && !strings.ContainsAny(cell, `{"`) {
 		for tag := range strings.SplitSeq(cell, ",") {
-			tags = append(tags, strings.Trim(tag, "[]' ")) // as Python writes a list
+			tags = append(tags, strings.Trim(tag, "[]' ")) // Python writes a list as ['a', 'b'].
 		}
 	}
 	return strings.Join(tags, "\n")
@@ -151,7 +152,7 @@ func identifier(value string) string {
 	if isMissing(value) {
 		return ""
 	}
-	if value[0] == ' ' || value[len(value)-1] <= ' ' { // crawlers add a tab, to keep Excel from rounding
+	if value[0] == ' ' || value[len(value)-1] <= ' ' { // Crawlers add a tab, to keep Excel from rounding the id.
 		value = strings.TrimSpace(value)
 	}
 	if whole, ok := strings.CutSuffix(value, ".0"); ok && strings.Trim(whole, digits) == "" {

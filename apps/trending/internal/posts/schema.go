@@ -15,16 +15,16 @@ import (
 // A schema is the platforms and the fields that the flags allow.
 type schema struct {
 	usual     *platform
-	platforms []*platform // the platforms that may be recognised
-	forced    *platform   // set by --platform
+	platforms []*platform // platforms lists the platforms that may be recognised.
+	forced    *platform   // forced is set by --platform.
 	flags     [roles]string
 	segments  names
-	moreTimes names // see Findings.TimeFields
+	moreTimes names // moreTimes holds the names in Findings.TimeFields.
 
 	postsPath string
-	lists     [][]string      // the paths of the posts in a document
-	wanted    map[string]bool // the keys of the fields that matter
-	inside    map[string]bool // the keys of the objects that hold them
+	lists     [][]string      // lists holds the paths of the posts in a document.
+	wanted    map[string]bool // wanted holds the keys of the fields that the scanner picks.
+	inside    map[string]bool // inside holds the keys of the objects that contain wanted fields.
 }
 
 func newSchema(o *Options, moreTimes []string) (*schema, error) {
@@ -148,17 +148,19 @@ func isResponseText(key string) bool { return key == "message" || key == "msg" }
 // A layout says how to read the rows that have one header.
 type layout struct {
 	*header
-	platform     *platform // schema.usual if no platform was recognised
-	of           [roles][]int
-	tags         []boundTags
-	skips        []boundCondition
-	events       []boundEvent
-	segments     [][]int // the indexes of each segment field
-	hasEntities  bool    // the text has HTML entities such as &amp;
-	isNotice     bool    // a row with no text is a notice, not an error
-	saysKind     bool    // a field gives the row's kind, so it is a post unless it is skipped
-	hasOuterTime bool    // the row has a time outside any envelope
-	isResponse   bool    // the row is an API's response, whose own text is ignored if it holds posts
+	platform    *platform // platform is schema.usual if no platform was recognised.
+	of          [roles][]int
+	tags        []boundTags
+	skips       []boundCondition
+	events      []boundEvent
+	segments    [][]int // segments holds the indexes of each segment field.
+	hasEntities bool    // hasEntities says that the text has HTML entities such as &amp;.
+	isNotice    bool    // isNotice says that a row with no text is a notice, and not an error.
+	// saysKind says that a field gives the row's kind, so the row is a post unless it is skipped.
+	saysKind     bool
+	hasOuterTime bool // hasOuterTime says that the row has a time outside any envelope.
+	// isResponse says that the row is an API's response, whose own text is ignored if it holds posts.
+	isResponse bool
 }
 
 type (
@@ -233,7 +235,7 @@ func (s *schema) indexes(h *header, p *platform, r role) []int {
 		return h.findFlag(newName(s.flags[r]))
 	}
 	switch r {
-	case roleText: // a post may have only a title
+	case roleText: // A post may have only a title.
 		return slices.Concat(h.find(p.Fields[r]...), h.find(s.usual.Fields[r]...), h.find(p.Fields[roleTitle]...))
 	case roleTime:
 		return h.find(slices.Concat(p.Fields[r], s.usual.Fields[r], s.moreTimes)...)

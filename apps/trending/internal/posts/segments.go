@@ -15,8 +15,8 @@ import (
 
 const (
 	maxSegmentFields = 8
-	maxSegmentValues = 8   // the most values of one field in one post
-	maxSegmentBytes  = 100 // the longest value
+	maxSegmentValues = 8   // maxSegmentValues limits the values of one field in one post.
+	maxSegmentBytes  = 100 // maxSegmentBytes limits the length of a value.
 )
 
 // SegmentKey returns the form in which segments are compared: a value is the same in

@@ -25,28 +25,28 @@ type survey struct {
 
 	name                 string
 	rows, posts, skipped int
-	deletions            int  // not included in posts
-	timedOut             bool // a pipe was still open when Options.PipeTimeout expired
+	deletions            int  // deletions counts the deletion notices, which posts does not include.
+	timedOut             bool // timedOut says that a pipe was still open when Options.PipeTimeout expired.
 	firstErr             error
-	noText               error // see keepsLookingForText
+	noText               error // noText is the error about a missing text that keepsLookingForText chose.
 	noTextIsSure         bool
-	timeAdvice           string // for firstErr, if that is about a time
-	firstNotice          error  // what the first row lacks, if it was treated as a notice
-	observed             int    // the posts so far, including those of the current row
+	timeAdvice           string // timeAdvice is added to firstErr, if that error is about a time.
+	firstNotice          error  // firstNotice says what the first row lacks, if it was treated as a notice.
+	observed             int    // observed counts the posts so far, including those of the current row.
 	seen                 [roles]bool
-	first                file.Row // the first row that gave a post with a time, or else any post
+	first                file.Row // first is the first row that gave a post with a time, or else any post.
 	isTable              bool
 
 	numeric   bool
 	proven    [dates.MonthFirst + 1]bool
-	ambiguous error // the first error that knowing the order of day and month would fix
+	ambiguous error // ambiguous is the first error that knowing the order of day and month would fix.
 
 	// timeLike counts the fields' values that look like times, minus those that do not.
 	timeLike   map[string]int
 	timeFields []field
 
-	hasTags     bool   // some post's text has a tag
-	taggedField string // the first other field that has a tag
+	hasTags     bool   // hasTags says that some post has a tag.
+	taggedField string // taggedField is the first field that has a tag, while no post's text has one.
 }
 
 const (
@@ -280,7 +280,7 @@ func withFirstPost[T any](s *survey, see func(p *Parser, when dates.Date) T) (se
 			seen, p.observe = see(p, when), nil
 		}
 	}
-	_, _ = p.Parse(&s.first) // any error was handled when the row was first parsed
+	_, _ = p.Parse(&s.first) // Any error was handled when the row was first parsed.
 	return seen
 }
 

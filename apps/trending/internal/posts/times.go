@@ -32,7 +32,7 @@ func (p *Parser) readTime(when *dates.Date) error {
 		return fatalError{err}
 	case err != nil:
 		return err
-	case p.traits.Undated: // the file has grown, or is a pipe
+	case p.traits.Undated: // The file has grown since it was surveyed, or is a pipe.
 		return fatalf("this row has a time and the first rows had none: name the field with --time-field %s, or give --time-field none", shellQuote(r.names[at]))
 	case when.Doubt != "":
 		p.result.Doubts = append(p.result.Doubts, p.locate(fmt.Errorf("the time %s %s", quote(value), when.Doubt)))
@@ -42,7 +42,7 @@ func (p *Parser) readTime(when *dates.Date) error {
 
 // readJoinedTime reads a time whose date and time of day may be in two fields.
 func (p *Parser) readJoinedTime(when *dates.Date, value string) error {
-	const midnight = " 00:00:00" // a workbook's dates end with this
+	const midnight = " 00:00:00" // A workbook's dates end with this.
 	r := &p.record
 	zone := r.value(roleZone)
 	switch {
@@ -50,7 +50,7 @@ func (p *Parser) readJoinedTime(when *dates.Date, value string) error {
 		if day := r.value(roleDate); day != "" && day != value {
 			value = strings.TrimSuffix(day, midnight) + " " + value
 		}
-		if zone >= "A" && p.input.options.TZ == "" { // it is a name such as PDT
+		if zone >= "A" && p.input.options.TZ == "" { // The zone is a name such as PDT.
 			value += " " + zone
 		}
 	case r.of[roleClock] != nil:

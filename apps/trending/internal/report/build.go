@@ -53,7 +53,7 @@ type builder struct {
 	feed    answers.Feed
 	window  int64
 
-	advancing   sync.Mutex // guards done, and orders the calls of progress
+	advancing   sync.Mutex // advancing guards done, and orders the calls of progress.
 	progress    func(done, total int64)
 	done, total int64
 }
@@ -200,7 +200,7 @@ func (b *builder) describe(h api.History) (*List, error) {
 	const mostGoroutines = 4
 	list := &List{By: h.By, Step: h.Step, Entries: make([]Entry, len(h.Entries))}
 	group, ctx := errgroup.WithContext(b.reader.Context)
-	group.SetLimit(1) // a task caches only one window of topics
+	group.SetLimit(1) // A task caches only one window of topics.
 	if h.By == history.ByStories {
 		group.SetLimit(min(runtime.GOMAXPROCS(0), mostGoroutines))
 	}
@@ -383,7 +383,7 @@ func (b *builder) describeTopic(e *Entry) error {
 
 // varied picks a few posts that differ in their authors and their first words. Originals come first.
 func varied(posts []api.Post) []api.Post {
-	const opening = 40 // bytes
+	const opening = 40 // in bytes
 	picked := []api.Post{}
 	for _, reposts := range [...]bool{false, true} {
 		for _, p := range posts {

@@ -15,7 +15,7 @@ import (
 // An axis lays the spans of some curves side by side, with a break between them.
 type axis struct {
 	parts       []part
-	busyPeriods []band // one for each curve
+	busyPeriods []band // busyPeriods has a band for each curve.
 }
 
 // A part is a span of an axis that has one scale.
@@ -226,7 +226,7 @@ func (a axis) ticks(zone *time.Location, w wording) (ticks []tick) {
 		ticks = append(ticks, label)
 	}
 	local := func(minute int64) time.Time { return time.Unix(60*minute, 0).In(zone) }
-	scan := min(unit, 15) // every zone's offset is a multiple of 15 minutes
+	scan := min(unit, 15) // Every zone's offset is a multiple of 15 minutes.
 	for _, p := range a.parts {
 		before := len(ticks)
 		for minute := tally.Ceil(p.From, scan); minute < p.To && !p.quiet; minute += scan {

@@ -2,7 +2,7 @@ package report
 
 import (
 	"cmp"
-	_ "embed" // for the page
+	_ "embed" // The template and the style are embedded.
 	"fmt"
 	"html/template"
 	"io"
@@ -38,7 +38,7 @@ type page struct {
 	Language, Title, Place string
 	Style                  template.CSS
 
-	Main, Beside *section // Beside is the tags, if Main is the stories
+	Main, Beside *section // Beside holds the tags, if Main holds the stories.
 	Overview     *overview
 }
 
@@ -60,17 +60,17 @@ type card struct {
 	*Entry
 	wording
 	Anchor, Name string
-	Letter       string // set if the timeline names it
+	Letter       string // Letter is set if the timeline names the entry.
 	Quotes       []api.Post
 	Shape        shape
 	Top          int64
-	From, To     time.Time // the span of its curve
+	From, To     time.Time // From and To are the span of the entry's curve.
 	Listed       []band
 
-	// These are on the timeline's axis.
+	// The remaining fields are on the timeline's axis.
 	Ridge      shape
-	X, Y       float64 // where it began, and the timeline's height there
-	Wide, Slim float64 // where its letter is, on a wide and on a narrow screen
+	X, Y       float64 // X is where the entry began, and Y is the timeline's height there.
+	Wide, Slim float64 // Wide and Slim are the letter's position on a wide and on a narrow screen.
 }
 
 // An overview is the timeline, with the entries marked on it.

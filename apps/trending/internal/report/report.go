@@ -10,7 +10,7 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/tally"
 )
 
-// version is that of the JSON form.
+// version is the version of the JSON form.
 const version = 1
 
 // A Request asks for a report. Every field is optional.
@@ -18,10 +18,10 @@ type Request struct {
 	// By is rising, authors or posts, for a report of tags alone. Without it, the report
 	// has the stories, if they are on, and the rising tags.
 	By      string
-	Window  string // the window of each list; by default, one that suits the feed
-	At      string // where the report ends
+	Window  string // Window is the window of each list. The default is a length that suits the feed.
+	At      string // At is where the report ends.
 	Segment string
-	N       *int // the length of each list
+	N       *int // N is the length of each list.
 }
 
 // A Report is all that was on the lists of a feed. Its times are in the feed's zone.
@@ -48,14 +48,14 @@ type Report struct {
 	Tags    *List `json:"tags"`
 
 	zone         *time.Location
-	quietPeriods []tally.Span // the quiet periods of the timeline, which a page draws compressed
+	quietPeriods []tally.Span // quietPeriods holds the parts of the timeline that a page draws compressed.
 }
 
 // A List is the history of one kind of list.
 type List struct {
 	By      string  `json:"by"`
 	Step    int64   `json:"step_seconds"`
-	Entries []Entry `json:"entries"` // in the order in which they began
+	Entries []Entry `json:"entries"` // Entries are in the order in which they began.
 }
 
 // An Entry is a story or a topic.
@@ -73,7 +73,7 @@ type Entry struct {
 	PeakAt   time.Time  `json:"peak_at"`
 	Ranks    []api.Rank `json:"ranks"`
 
-	// These count the posts from Began to Last.
+	// Posts and Authors are counted from Began to Last.
 	Posts     int64 `json:"posts"`
 	Authors   int64 `json:"authors"`
 	Estimated bool  `json:"estimated"`
@@ -83,7 +83,8 @@ type Entry struct {
 	Curve   Curve      `json:"curve"`
 	Samples []api.Post `json:"samples"`
 
-	trace []Curve // its posts in the steps of the timeline, for each busy period that it touches
+	// trace holds the entry's posts in the timeline's steps, with a curve for each busy period that it touches.
+	trace []Curve
 }
 
 // A Curve is the posts in equal steps.

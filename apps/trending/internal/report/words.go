@@ -14,7 +14,7 @@ import (
 // A wording writes the page's own words, in English or in Chinese.
 type wording struct {
 	chinese bool
-	years   bool // dates need their year
+	years   bool // years says that dates are written with their year.
 }
 
 // Say returns the one of two texts that is in the page's language, with any values filled in.

@@ -19,11 +19,11 @@ const (
 // A cluster is a set of rising terms, with the values that are computed from them. Each term is in at
 // most one cluster.
 type cluster struct {
-	terms    []*term // sorted by weight, the highest first
-	top      float64 // the greatest of their weights
+	terms    []*term // terms is sorted by weight, the highest first.
+	top      float64 // top is the highest weight of the terms.
 	evidence float64
 
-	// These are computed when they are first needed.
+	// voiceList and vocabulary are computed when they are first needed.
 	voiceList  []*post
 	vocabulary *vocabulary
 }

@@ -21,15 +21,15 @@ type post struct {
 	postlog.Post
 	sampleKey uint32
 	text      []words.Term
-	keys      []postlog.Key // the keys of its distinct terms, sorted
-	rising    []*term       // its terms that are rising
+	keys      []postlog.Key // keys holds the keys of the post's distinct terms, sorted.
+	rising    []*term       // rising holds the post's terms that are rising.
 
-	wording []uint64 // the hashes of its own distinct terms, in order
+	wording []uint64 // wording holds the hashes of the distinct terms that the author wrote, sorted.
 	short   bool
-	first   *post // the earliest of its copies, or itself
+	first   *post // first is the earliest of the post's copies, or the post itself.
 
-	masked   bool // it has a hidden topic
-	excluded bool // a moderator's decision keeps it from counting as a voice
+	masked   bool // masked says that the post has a hidden topic.
+	excluded bool // excluded says that a moderator's decision keeps the post from counting as a voice.
 }
 
 // readPosts cuts posts into terms, puts them in order of time, and finds the copies.

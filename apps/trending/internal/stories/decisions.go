@@ -13,8 +13,9 @@ import (
 // A Subject says which story a decision is about. The story's id identifies it in windows of the length in
 // which it was listed. The subject identifies it in windows of any other length.
 type Subject struct {
-	Found   string       `json:"found"`              // the story's own title, for the editors' list
-	FoundIn []marks.Mark `json:"found_in,omitempty"` // the marks of the post that the title came from
+	Found string `json:"found"` // Found is the story's own title, for the editors' list.
+	// FoundIn holds the marks of the post that the title came from.
+	FoundIn []marks.Mark `json:"found_in,omitempty"`
 	// Keys are the story's main names, or its main terms if it has no names.
 	Keys  []postlog.Key `json:"keys"`
 	Named bool          `json:"named,omitempty"`
@@ -127,7 +128,7 @@ func (d Decision) about(id ID, stories []*Story, window tally.Span) []*Story {
 func (ds Decisions) applyTo(stories []*Story, window tally.Span) (shown []*Story) {
 	decided := map[*Story][]ID{}
 	for _, text := range slices.Sorted(maps.Keys(ds)) {
-		id, _ := ParseID(text) // the ids of edits are checked before they are applied
+		id, _ := ParseID(text) // The ids of edits are checked before they are applied.
 		for _, s := range ds[text].about(id, stories, window) {
 			decided[s] = append(decided[s], id)
 		}

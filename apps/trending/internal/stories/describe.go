@@ -52,7 +52,7 @@ func (f *finder) values(c *cluster) map[postlog.Key]float64 {
 	for key, uses := range c.words().uses {
 		usual, known := f.rates[key]
 		if t := f.terms[key]; t != nil && t.cluster != c && !t.shared {
-			usual *= t.lift() // it is rising with another story
+			usual *= t.lift() // The term is rising with another story.
 		}
 		if share := (uses - 1) / c.words().size(); known && share > 1.5*usual {
 			values[key] = share * math.Log(share/usual)
@@ -62,7 +62,7 @@ func (f *finder) values(c *cluster) map[postlog.Key]float64 {
 	for key := range values {
 		values[key] /= best
 		if key.Shape() == postlog.PairOfCharacters {
-			values[key] *= 0.7 // the pairs of one word overlap
+			values[key] *= 0.7 // A pair counts less, because the pairs of one word overlap.
 		}
 	}
 	return values

@@ -13,17 +13,17 @@ type finder struct {
 	*Query
 	source         Source
 	window, before postlog.Scope
-	posts          int64   // in the window
-	postsRead      int64   // the posts read, in the window and the baseline
-	starts         []int64 // where each of the window's slices starts
+	posts          int64   // posts is the number of posts in the window.
+	postsRead      int64   // postsRead counts the posts that were read, in the window and the baseline.
+	starts         []int64 // starts holds the first minute of each of the window's slices.
 
-	// These leave out bare reposts, and are counted in the scopes' samples.
-	slices       []uint32 // the number of posts in each slice
-	background   float64  // the posts before the window
+	// The next four fields leave out bare reposts, and are counted in the scopes' samples.
+	slices       []uint32 // slices holds the number of posts in each slice.
+	background   float64  // background is the number of posts before the window.
 	termsPerPost float64
-	rates        map[postlog.Key]float64 // the share of posts that usually have each frequent term
+	rates        map[postlog.Key]float64 // rates holds the share of posts that usually have each frequent term.
 
-	terms map[postlog.Key]*term // the terms whose posts were sampled
+	terms map[postlog.Key]*term // terms holds the terms whose posts were sampled.
 }
 
 func newFinder(source Source, q *Query) *finder {

@@ -14,9 +14,9 @@ import (
 // surprise, by about the logarithm of those odds.
 const (
 	nameOdds      = 0.5
-	wordOdds      = -2 // any other word
-	characterOdds = -1 // a Chinese character by itself
-	fragmentOdds  = -3 // a pair of characters that only borders on a word
+	wordOdds      = -2 // wordOdds is for a word that is not a name.
+	characterOdds = -1 // characterOdds is for a Chinese character by itself.
+	fragmentOdds  = -3 // fragmentOdds is for a pair of characters that only borders on a word.
 	// Chinese has no capitals, but a sentence starts with its subject. These are the shares of uses that start
 	// a clause: for a subject, and for any pair of characters.
 	subjectOpens, anyPairOpens  = 0.45, 0.15
@@ -84,8 +84,8 @@ func (t *term) isCharacter() bool {
 // hasCapitals reports whether people write the term as a name: with a capital, or as a tag.
 func (t *term) hasCapitals() bool {
 	const (
-		faint     = 0.3 // the weight of a tag, and of a capital that any word would have there
-		doubt     = 0.4 // keeps a single use from deciding
+		faint     = 0.3 // faint is the weight of a tag, and of a capital that any word would have in that place.
+		doubt     = 0.4 // doubt keeps a single use from deciding.
 		nameShare = 0.7
 	)
 	var capital, unclear, plain float64

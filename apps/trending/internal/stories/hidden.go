@@ -8,8 +8,9 @@ import (
 	"github.com/gust-stream/gust/apps/trending/internal/words"
 )
 
-// hiddenTopics finds hidden topics in posts, with or without their signs.
-type hiddenTopics map[uint64][]words.Phrase // keyed by the hash of the first term
+// hiddenTopics finds hidden topics in posts, with or without their signs. It is keyed by the hash of a topic's
+// first term.
+type hiddenTopics map[uint64][]words.Phrase
 
 func newHiddenTopics(topics []string) hiddenTopics {
 	var scanner words.Scanner

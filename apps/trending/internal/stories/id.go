@@ -15,7 +15,7 @@ import (
 // An ID names a story by the first of its terms to rise, and the hour in which
 // that rose. Editors' decisions are stored under ids, so the form must not change.
 type ID struct {
-	Hour int64 // the first minute of that hour
+	Hour int64 // Hour is the first minute of the hour.
 	Key  postlog.Key
 }
 

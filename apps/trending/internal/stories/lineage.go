@@ -39,9 +39,9 @@ type generation struct {
 type ancestor struct {
 	id     ID
 	since  int64
-	voices map[uint32]int64 // each voice's minute, by its sample key
-	names  []postlog.Key    // its main names
-	words  []postlog.Key    // the terms that at least goodShare of its voices have
+	voices map[uint32]int64 // voices maps each voice's sample key to its minute.
+	names  []postlog.Key    // names holds the story's main names.
+	words  []postlog.Key    // words holds the terms that at least goodShare of the voices have.
 }
 
 // A generationName holds everything that a generation depends on. Posts are added, retracted
@@ -74,7 +74,7 @@ type family struct {
 	*Finder
 	latest      *finder
 	moderation  uint64
-	generations []*generation // the answer's own generation first, then earlier and earlier ones
+	generations []*generation // generations starts with the answer's own generation, and goes back in time.
 }
 
 // inherit gives each story the id and the start of its oldest ancestor. If two

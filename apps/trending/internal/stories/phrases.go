@@ -72,7 +72,7 @@ func (t *term) phraseAround() []excerpt {
 		longest = maxPhrasePairs
 	}
 	for _, side := range [...]int{+1, -1} {
-		kept := uses // a phrase of words starts and ends with a rising one
+		kept := uses // A phrase of words must start and end with a rising word.
 		for len(uses[0].terms()) < longest {
 			longer, added := grow(uses, side)
 			if !isEnough(longer) {

@@ -117,7 +117,7 @@ func (q *Query) sliceStarts() []int64 {
 const (
 	sameTimeOfDay  = 1
 	sameTimeOfHour = 2
-	recentColumn   = 4 // the two windows before this one
+	recentColumn   = 4 // recentColumn counts the two windows before this one.
 	baselineWidth  = 5
 )
 
@@ -151,7 +151,7 @@ func bySeason(baseline postlog.Scope, window tally.Span, keys []postlog.Key) pos
 // usualOf returns a term's rate in a baseline. If the term has been rising recently,
 // that time is left out, or a story would soon be judged against itself.
 func usualOf(uses, posts []uint32) rate {
-	const risen = 8 // the surprise from which a term counts as rising
+	const risen = 8 // A term counts as rising from this surprise on.
 	all, recent := rate{sum(uses), sum(posts)}, rate{float64(uses[recentColumn]), float64(posts[recentColumn])}
 	older := all.minus(recent)
 	if recent.uses >= minUses && older.posts >= max(reliablePosts, recent.posts) && surprise(recent, older.smoothed(0)) >= risen {

@@ -21,10 +21,11 @@ var alarmSpans = [...]int{5, 10, 20, 30, 45, periodTicks}
 
 // A rise describes how a term's latest period of surprising use began.
 type rise struct {
-	at       int64 // the minute of its first alarm
-	since    int64 // the minute of the first post that counted toward that alarm
+	at       int64 // at is the minute of the first alarm.
+	since    int64 // since is the minute of the first post that counted toward the first alarm.
 	surprise float64
-	support  float64 // the excess uses of the story's other terms from since to at, for each of its own
+	// support is the excess uses of the story's other terms between since and at, divided by the term's own.
+	support float64
 }
 
 // periodOf returns an hour, doubled until it holds the window.
@@ -56,8 +57,8 @@ type replay struct {
 
 // A history is the running totals of one term.
 type history struct {
-	ticks   []rate // from the replay's start to the start of each tick
-	periods []rate // of the baseline, up to the start of each period
+	ticks   []rate // ticks holds the totals from the replay's start to the start of each tick.
+	periods []rate // periods holds the baseline's totals up to the start of each period.
 }
 
 func (f *finder) readReplay(from int64, keys []postlog.Key) (*replay, error) {

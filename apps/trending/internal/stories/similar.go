@@ -26,7 +26,7 @@ const (
 // both sets of words in one post.
 func (f *finder) similarByWords(c *cluster, others []*cluster) (home *cluster) {
 	if f.thinBaseline() {
-		return nil // nothing shows which of the words are common ones
+		return nil // Nothing shows which of the words are common.
 	}
 	least := leastAffinity + voiceAffinity*float64(len(c.voices()))
 	for _, other := range others {

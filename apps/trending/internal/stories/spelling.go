@@ -20,7 +20,7 @@ func spelledAlike(t, other *term) bool {
 	switch {
 	case len(a) < shortest || t.key.Shape() == postlog.PairOfCharacters || !slices.Equal(a[:sameStart], b[:sameStart]):
 		return false
-	case slices.ContainsFunc(b, unicode.IsDigit): // MH370 is not MH371
+	case slices.ContainsFunc(b, unicode.IsDigit): // Numbers must match exactly: MH370 is not MH371.
 		return false
 	}
 	return slices.Equal(a, b[:len(a)]) || levenshtein.ComputeDistance(string(a), string(b)) <= allowedEdits(len(a))

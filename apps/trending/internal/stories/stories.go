@@ -32,20 +32,21 @@ type Source interface {
 
 // A Query asks for the stories of a window.
 type Query struct {
-	Window    tally.Span
-	Totals    []Total // one for each minute of the window's [Reach] that has archived posts, in order
+	Window tally.Span
+	// Totals has an entry for each minute of the window's [Reach] that has archived posts, in order.
+	Totals    []Total
 	MinVoices int
-	Segment   marks.Mark // zero for all posts
+	Segment   marks.Mark // Segment is zero for all posts.
 
-	Hidden         []string     // topics
-	Muted, Removed []marks.Mark // in order
+	Hidden         []string     // Hidden lists the hidden topics.
+	Muted, Removed []marks.Mark // Muted and Removed are sorted.
 	Decisions      Decisions
 }
 
 // A Result is the stories of a window, the strongest first.
 type Result struct {
 	Stories []*Story
-	Posts   int64 // the window's posts that every round has seen
+	Posts   int64 // Posts counts the window's posts that every round of queries has seen.
 	// Background is how many posts before the window showed what is usual.
 	Background int64
 	// ThinBackground says that those posts are too few to show which words are common.
@@ -59,24 +60,25 @@ type Story struct {
 	Retitled bool
 	Terms    []string
 	Score    float64
-	Since    int64   // the minute at which it began
-	Subject  Subject // identifies the story in a decision
+	Since    int64   // Since is the minute at which the story began.
+	Subject  Subject // Subject identifies the story in a decision.
 	Samples  []postlog.Post
-	Voices   []postlog.Post // a sample of its voices; not to be shown
+	Voices   []postlog.Post // Voices is a sample of the story's voices. It must not be shown.
 
 	Posts, Authors int64
 	Copies         float64
-	Minutes        map[int64]int64 // the number of posts in each minute
+	Minutes        map[int64]int64 // Minutes holds the number of posts in each minute.
 
-	patterns   []postlog.Pattern // one for each of Terms
-	limit      uint32            // its posts with sample keys up to this limit are in the sample
-	voiceShare float64           // the share of voices among its posts that are not bare reposts
+	patterns []postlog.Pattern // patterns has a pattern for each of Terms.
+	limit    uint32            // limit is the sample key up to which all of the story's posts are in the sample.
+	// voiceShare is the share of voices among the story's posts that are not bare reposts.
+	voiceShare float64
 	hidden     bool
-	titledBy   []marks.Mark // the marks of the post that the title is from
+	titledBy   []marks.Mark // titledBy holds the marks of the post that the title is from.
 
 	*cluster
-	parts []cluster            // the clusters as they were found, before an editor joined any
-	rises map[postlog.Key]rise // the rises of the terms that rose with it
+	parts []cluster            // parts holds the clusters as they were found, before an editor joined any.
+	rises map[postlog.Key]rise // rises holds the rise of each term that rose with the story.
 }
 
 // A Finder finds the stories of one archive. It caches some earlier windows,
@@ -87,7 +89,7 @@ type Finder struct {
 
 // NewFinder returns a Finder with an empty cache.
 func NewFinder() *Finder {
-	earlier, _ := lru.New[generationName, *generation](keptGenerations) // only a size below 1 fails
+	earlier, _ := lru.New[generationName, *generation](keptGenerations) // New fails only for a size below 1.
 	return &Finder{earlier}
 }
 
@@ -118,7 +120,8 @@ func (cache *Finder) Find(source Source, q *Query) (Result, error) {
 		return Result{}, err
 	}
 	for _, s := range result.Stories {
-		s.cluster, s.parts = nil, nil // a result may be kept, and these hold the whole sample
+		// These fields hold the whole sample, which a cached result must not keep in memory.
+		s.cluster, s.parts = nil, nil
 	}
 	// Posts that arrived between the rounds were counted but not analyzed, so they are subtracted.
 	atLast, err := f.sampleSize()
@@ -130,8 +133,8 @@ func (cache *Finder) Find(source Source, q *Query) (Result, error) {
 // query, of which no two are copies, and the flood among its newest posts.
 func Recent(source Source, q *Query, s *Story, n int) ([]postlog.Post, flood.Flood, error) {
 	const (
-		spare    = 8     // many of the newest posts may be copies
-		examined = 2_000 // fewer than for a topic, since these travel with their texts
+		spare    = 8     // Read spare times n posts, since many of the newest may be copies.
+		examined = 2_000 // This is fewer posts than for a topic, since their texts are sent too.
 	)
 	f := newFinder(source, q)
 	matches, err := source.Match(postlog.MatchQuery{Scope: f.window, Groups: [][]postlog.Pattern{s.patterns}, Recent: examined})

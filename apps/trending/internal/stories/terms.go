@@ -28,7 +28,7 @@ const (
 	// A run of slices loses some surprise if it has ended, and more if it is long. Otherwise a chance rise in
 	// such a run would stay listed for a long time.
 	overCost   = 4
-	lengthCost = 0.4 // for each factor of e beyond plainRun
+	lengthCost = 0.4 // lengthCost is lost each time a run's length grows by a factor of e from plainRun.
 	plainRun   = 4
 
 	// About samplePosts posts are looked at for each of the most surprising terms.
@@ -39,23 +39,26 @@ const (
 
 // A term is a word or a pair of characters that may be rising.
 type term struct {
-	key           postlog.Key
-	uses          []uint32 // in each slice of the window
-	before        rate     // its rate in the baseline
-	seasonalShare float64  // the least share of posts that it has at this time of day, or of the hour
-	expected      float64  // its posts in the whole window
+	key    postlog.Key
+	uses   []uint32 // uses counts the term's posts in each slice of the window.
+	before rate     // before is the term's rate in the baseline.
+	// seasonalShare is the least share of posts that have the term at this time of day, or of the hour.
+	seasonalShare float64
+	expected      float64 // expected is how many posts would usually have the term in the whole window.
 	surprise      float64
 
-	// These come from the sample.
-	limit    uint32 // its posts with sample keys up to this limit are in the sample
+	// The remaining fields come from the sample.
+	limit    uint32 // limit is the sample key up to which the term's posts are in the sample.
 	sample   []*post
-	voices   []*post // the independent posts of the sample, in order of time
-	spelling []rune  // the commonest, in lower case
+	voices   []*post // voices holds the independent posts of the sample, in order of time.
+	spelling []rune  // spelling is the commonest spelling, in lower case.
 	isName   bool
-	weight   float64 // how strongly it marks a post as its cluster's
+	weight   float64 // weight says how strongly the term ties a post to its cluster.
 
-	shared  bool    // several events use it
-	rivals  []*term // if it marks one of several events that were separated, the terms that mark each of them
+	shared bool // shared says that the posts of several events use the term.
+	// rivals is set if the term marks one of several events that were separated. It holds the terms that mark
+	// those events.
+	rivals  []*term
 	cluster *cluster
 }
 
@@ -152,7 +155,7 @@ func (f *finder) judge(t *term, voices []float64) (best float64) {
 		for first := last; first >= 0; first-- {
 			run = run.plus(rate{float64(t.uses[first]), float64(f.slices[first])})
 			observed += voices[first]
-			if observed < minUses-1 || voices[first] == 0 { // a long post is less than one voice
+			if observed < minUses-1 || voices[first] == 0 { // A long post counts as less than one voice.
 				continue
 			}
 			s := surprise(rate{observed, run.posts}, f.usual(t, all.minus(run)))

@@ -13,19 +13,19 @@ import (
 // A title is the excerpt with the best score: the value of its terms, minus these
 // costs. The story's most characteristic term has the value 1.
 const (
-	titlePosts = 40 // how many of the most representative posts are searched
+	titlePosts = 40 // titlePosts is how many of the most representative posts are searched.
 
 	// Lengths are in words. A Chinese character is half a word.
 	shortTitle, longTitle, longestTitle = 3, 7, 12
 
 	wordCost     = 0.03
-	longWordCost = 0.12 // for each word past longTitle
-	shortCost    = 0.25 // for each word short of shortTitle
-	commaCost    = 0.25 // for each punctuation mark inside the title
-	cutCost      = 0.6  // for each end that is inside a clause
-	faint        = 0.25 // a value below which a word is not the story's
-	looseEndCost = 0.5  // added if the word at that end is not the story's
-	// In a script with no spaces, such an end may be inside a word too.
+	longWordCost = 0.12 // longWordCost is paid for each word past longTitle.
+	shortCost    = 0.25 // shortCost is paid for each word short of shortTitle.
+	commaCost    = 0.25 // commaCost is paid for each punctuation mark inside the title.
+	cutCost      = 0.6  // cutCost is paid for each end that is inside a clause.
+	faint        = 0.25 // faint is the value below which a word does not belong to the story.
+	looseEndCost = 0.5  // looseEndCost is added to cutCost if the word at that end is faint.
+	// pairCutCost is paid for an end that may be inside a word, as in a script with no spaces.
 	pairCutCost = 1.5
 )
 
@@ -84,7 +84,7 @@ func (p *post) cutCost(at int) float64 {
 	case at == len(p.text):
 		return 0
 	case p.text[at].Is(words.Tag) && !p.text[at].Is(words.Pair) && at > 0 && !onlyTags(p.text[at:]):
-		return cutCost // the tag is a word of its sentence
+		return cutCost // The tag is a word of its sentence.
 	case p.text[at].Is(words.Overlaps):
 		return pairCutCost
 	case p.text[at].Is(words.Opens), onlyTags(p.text[:at]):
@@ -92,7 +92,7 @@ func (p *post) cutCost(at int) float64 {
 	case at > 0 && p.text[at].Start == p.text[at-1].End, strings.ContainsAny(p.Text[p.text[at-1].End:p.text[at].Start], "'’-_"):
 		return pairCutCost
 	case p.text[at].Is(words.Pair) && p.text[at-1].Is(words.Pair):
-		return cutCost / 4 // Chinese and Thai have a space between clauses
+		return cutCost / 4 // Chinese and Thai have a space between clauses.
 	}
 	return cutCost
 }

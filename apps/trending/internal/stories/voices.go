@@ -28,7 +28,7 @@ type voice struct {
 	*post
 	// weight is how many voices of the window it stands for.
 	weight float64
-	copies []*post // its copies by other authors
+	copies []*post // copies holds the post's copies by other authors.
 }
 
 // voicesOf returns the voices of a sample, which has the posts with sample keys up to a limit.

@@ -30,17 +30,17 @@ func ShardOf(topic string) int { return int(xxh3.HashString(topic) % Shards) }
 // A Mention is one post's use of one topic.
 type Mention struct {
 	Topic   string
-	Label   string // the topic as the post spelt it
-	Author  uint64 // from distinct.Hash, or zero if unknown
-	Stuffed bool   // the post has too many topics, so it makes none of them rise
+	Label   string // Label is the topic as the post spelt it.
+	Author  uint64 // Author comes from distinct.Hash, or is zero if the author is unknown.
+	Stuffed bool   // Stuffed says that the post has too many topics, so it makes none of them rise.
 	Origin  Origin
-	Marks   marks.List // empty if no filter will need them
+	Marks   marks.List // Marks is empty if no filter will need the marks.
 }
 
 // An Origin tells whether a post may be a copy. A post with the zero Origin is never a copy.
 type Origin struct {
-	Repost bool              // the post only repeats another post
-	Print  fingerprint.Print // the text's fingerprint, if the post is not a repost
+	Repost bool              // Repost says that the post only repeats another post.
+	Print  fingerprint.Print // Print is the text's fingerprint, if the post is not a repost.
 }
 
 // A block is a run of mentions, so blocks merge by concatenation. Each is
@@ -107,9 +107,9 @@ type cursor struct {
 	block        []byte
 	at           int
 	flags        uint64
-	topic, label []byte // label is valid only with hasLabel
+	topic, label []byte // label is valid only if flags has hasLabel.
 	origin       Origin
-	marks        marks.List // points into the block
+	marks        marks.List // marks points into the block.
 }
 
 func (c *cursor) next() bool {

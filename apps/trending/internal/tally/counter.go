@@ -12,12 +12,13 @@ import (
 // side: ranking a million topics is one scan of a slice, so no order has to
 // be maintained while they change. The zero value is empty.
 type counter struct {
-	slots       []uint32 // an open-addressing table, at most half full; a slot holds a topic's number plus one
-	ends        []int    // where each topic ends in names
+	// slots is an open-addressing table that is at most half full. A slot holds a topic's number plus one.
+	slots       []uint32
+	ends        []int // ends holds where each topic ends in names.
 	names       []byte
 	counts      []int64
-	live        int    // how many counts are not zero
-	prefetchSum uint32 // keeps prefetch's loads from being optimised away
+	live        int    // live is how many counts are not zero.
+	prefetchSum uint32 // prefetchSum keeps prefetch's loads from being optimised away.
 }
 
 func (c *counter) topic(i int) []byte {

@@ -11,7 +11,7 @@ import (
 // piece of time until the piece changes.
 type Crowd struct {
 	log    Log
-	pieces map[int64]map[int64]int64 // by step, then by start
+	pieces map[int64]map[int64]int64 // pieces holds the cached counts, by step and then by start.
 }
 
 // crowdSteps is how many lengths of piece a Crowd caches.

@@ -30,7 +30,7 @@ func split(block []byte, f *marks.Filter, buffer []byte, wantOthers bool) (kept,
 		return block, nil
 	}
 	kept = buffer[:0]
-	pending := 0 // the start of the kept mentions that are not copied yet
+	pending := 0 // pending is the start of the kept mentions that are not copied yet.
 	for m, start := (cursor{block: block}), 0; m.next(); start = m.at {
 		if m.passes(f) {
 			continue
@@ -81,7 +81,7 @@ func (a LeftOut) Plus(b LeftOut) LeftOut {
 // Old-format state does not say which posts have a topic. For such posts, the minute's
 // totals give the least and the most that a filter can take.
 func CountLeftOut(blocks iter.Seq[[]byte], tagged int64, f *marks.Filter) (out LeftOut) {
-	var unknown, unknownOut int64 // the posts that may have a topic or not
+	var unknown, unknownOut int64 // These count the posts that do not say whether they have a topic.
 	for block := range blocks {
 		for m := (cursor{block: block}); m.next(); {
 			var left int64
@@ -113,7 +113,7 @@ func CountLeftOut(blocks iter.Seq[[]byte], tagged int64, f *marks.Filter) (out L
 // plain are not treated as copies.
 func (l Log) Flood(topic string, span Span, plain marks.Mark) (flood.Flood, error) {
 	var posts []flood.Post
-	trimAt := 4 * flood.Examined // one scan may find millions of posts
+	trimAt := 4 * flood.Examined // The list is trimmed during a scan, which may find millions of posts.
 	err := l.backwards(span, func() bool { return len(posts) >= flood.Examined }, func(minute int64, block []byte) {
 		for m := (cursor{block: block}); m.next(); {
 			if string(m.topic) != topic || m.origin.Repost {

@@ -12,7 +12,8 @@ const (
 
 // Growth compares the crowd of a window with that of its baseline.
 type Growth struct {
-	Crowd, UsualCrowd int64 // the voices in the window, and summed over the baseline
+	// Crowd counts the voices in the window, and UsualCrowd sums the voices of the baseline.
+	Crowd, UsualCrowd int64
 	// Pieces is how many windows' worth of the baseline have posts. Empty pieces
 	// are left out, so a feed that resumes after a gap does not seem to surge.
 	Pieces float64

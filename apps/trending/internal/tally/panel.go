@@ -26,9 +26,9 @@ type speaker struct {
 // count. It finds dozens of voices in 600 copies that each have one word changed. It also counts many voices
 // when one account's flood and one text that many accounts pasted occur together.
 type panel struct {
-	speakers []speaker // may hold repeats and extra speakers until compact runs
+	speakers []speaker // speakers may hold repeats and extra speakers until compact runs.
 	full     bool
-	highest  uint64 // if full, no speaker with a higher id can enter
+	highest  uint64 // highest is the highest id that can still enter, if the panel is full.
 }
 
 func (p *panel) add(s speaker) {
@@ -80,7 +80,7 @@ func (p *panel) voices(speakers int64) int64 {
 // countCopies returns how many of a panel's speakers have a copy, and in how many
 // groups they are. A copy of a copy is in the same group.
 func countCopies(speakers []speaker) (grouped, groups int) {
-	rest := make([]fingerprint.Print, 0, 32) // the fingerprints that are in no group yet
+	rest := make([]fingerprint.Print, 0, 32) // rest holds the fingerprints that are in no group yet.
 	for _, s := range speakers {
 		if s.print != fingerprint.None {
 			rest = append(rest, s.print)

@@ -36,10 +36,10 @@ type Query struct {
 // An Entry is a topic's line in a ranking.
 type Entry struct {
 	Topic, Label string
-	Counts               // with Voices only for ByRising
-	Usual        int64   // for ByRising: the voices in the baseline
-	Expected     float64 // for ByRising
-	Score        float64 // what it is ranked by
+	Counts               // Counts has Voices only for ByRising.
+	Usual        int64   // Usual is the number of voices in the baseline, for ByRising.
+	Expected     float64 // Expected is the number of voices expected in the window, for ByRising.
+	Score        float64 // Score is what the topic is ranked by.
 }
 
 // Best sorts entries, with ties in the order of their topics, and keeps n.
@@ -200,7 +200,7 @@ type topN struct {
 	n       int
 	entries []Entry
 	full    bool
-	last    Entry // if full, the nth entry at the last sort
+	last    Entry // last is the nth entry at the last sort, if full is set.
 }
 
 func (p *topN) admits(score float64, topic []byte) bool {

@@ -18,7 +18,7 @@ type Sample struct {
 	Author, Name, Text string
 
 	// Old-format state has none of the fields below.
-	ID, Tags, Rules string // as in a posts.Post
+	ID, Tags, Rules string // ID, Tags and Rules are copied from a posts.Post.
 	Marks           marks.List
 }
 
@@ -30,7 +30,7 @@ const SampleBytes = 1200
 //	topic author name text [id tags rules marks]
 const (
 	sampleIsRepost = 1
-	sampleIsMarked = 1 << 7 // the bits between these two hold the second of the minute
+	sampleIsMarked = 1 << 7 // Bits 1 to 6 of the header hold the second of the minute.
 )
 
 func (s *Sample) fields() [7]*string {

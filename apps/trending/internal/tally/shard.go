@@ -20,7 +20,7 @@ const (
 	// Follow caches a shard's top topics, up to leaders of them, if each has at least leaderPosts an hour.
 	leaders     = 4
 	leaderPosts = 500
-	leaderSlack = 10 // the minutes between two choices of leaders
+	leaderSlack = 10 // leaderSlack is the number of minutes between two choices of leaders.
 )
 
 // A Shard answers questions about one log, from memory where it can.
@@ -32,11 +32,11 @@ type Shard struct {
 	Log Log
 
 	newest    int64
-	led       int64 // the minute at which Follow last chose leaders
-	unseen    int   // the bytes appended since Follow last moved the views
+	led       int64 // led is the minute at which Follow last chose leaders.
+	unseen    int   // unseen counts the bytes appended since Follow last moved the views.
 	views     [len(standard)]view
-	spare     view        // the last window that was not standard
-	baselines []*baseline // the most recently used first
+	spare     view        // spare is the view of the last window that was not standard.
+	baselines []*baseline // baselines has the most recently used baseline first.
 	caches    topicCaches
 }
 
@@ -178,7 +178,7 @@ func (s *Shard) Count(topics []string, q *Query) ([]Entry, error) {
 		summaries[i].skipVoices = q.By != ByRising
 	}
 	caches, err := s.cachesFor(topics, q.Span, q.Latest)
-	cached := q.Span // the part of q.Span before this is read from the log
+	cached := q.Span // The part of q.Span before cached is read from the log.
 	switch {
 	case len(caches) == 0:
 		cached.From = cached.To

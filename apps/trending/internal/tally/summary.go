@@ -8,7 +8,7 @@ import (
 // Counts holds the numbers of one topic in one span.
 type Counts struct {
 	Posts   int64
-	Authors int64 // distinct, among the posts that name one
+	Authors int64 // Authors counts the distinct authors of the posts that name one.
 	// Voices is what rising measures: the distinct authors plus one for each post
 	// without an author, where a group of copies is one. Reposts and stuffed posts
 	// are left out.
@@ -17,17 +17,18 @@ type Counts struct {
 
 // A summary gathers one topic's mentions. Summaries of different spans merge.
 type summary struct {
-	skipVoices bool // set if no query needs voices, which cost the most to count
+	skipVoices bool // skipVoices is set if no query needs voices, which cost the most to count.
 
 	posts       int64
 	spellings   map[string]*int64
-	nonSpeakers distinct.Set // the authors of reposts and stuffed posts
+	nonSpeakers distinct.Set // nonSpeakers holds the authors of reposts and stuffed posts.
 
 	// The remaining fields describe the other posts.
-	authors    distinct.Set
-	authorless distinct.Set // the fingerprints of posts with no author, used as speakers' ids
-	anonymous  int64        // the posts with neither an author nor a fingerprint
-	panel      panel        // a sample of authors and authorless
+	authors distinct.Set
+	// authorless holds the fingerprints of posts with no author. They serve as speakers' ids.
+	authorless distinct.Set
+	anonymous  int64 // anonymous counts the posts with neither an author nor a fingerprint.
+	panel      panel // panel is a sample of the speakers in authors and authorless.
 }
 
 func (s *summary) add(m *cursor) {
@@ -166,7 +167,7 @@ func (l Log) scanPieces(span Span, step int64, add func(block []byte), flush fun
 func (l Log) pieces(span Span, step int64, only *counter, visit func(start int64, topic []byte, c Counts)) error {
 	var (
 		topics    counter
-		summaries []summary // by number in topics; reused from piece to piece
+		summaries []summary // summaries is indexed by the numbers in topics, and is reused for each piece.
 	)
 	flush := func(start int64) {
 		for i := range topics.counts {

@@ -11,13 +11,15 @@ import (
 // topics have millions of mentions and seldom change, so they are counted from their caches and not from the
 // log.
 type topicCache struct {
-	topic          string
-	from           int64
-	minutes, hours map[int64]*summary // an hour that began before from is not whole
-	voicedFrom     int64              // the summaries of earlier minutes skip voices; a multiple of Hour
-	used           int64              // when it was last used, by topicCaches.clock
+	topic string
+	from  int64
+	// minutes and hours are keyed by their first minute. An hour that began before from is not whole.
+	minutes, hours map[int64]*summary
+	// voicedFrom is a multiple of Hour. The summaries of earlier minutes skip voices.
+	voicedFrom int64
+	used       int64 // used is the value of topicCaches.clock when the cache was last used.
 
-	current      int64 // the minute that the fields minute and hour belong to, if minute is not nil
+	current      int64 // current is the minute that the fields minute and hour belong to, if minute is not nil.
 	minute, hour *summary
 }
 
@@ -76,9 +78,9 @@ func (c *topicCache) voiced(span Span) Span {
 // topicCaches holds the topic caches of one shard.
 type topicCaches struct {
 	list       []*topicCache
-	topics     counter // maps each topic to its index in list
+	topics     counter // topics maps each topic to its index in list.
 	clock      int64
-	voicedFrom int64 // the voicedFrom of every cache
+	voicedFrom int64 // voicedFrom is the voicedFrom of every cache.
 }
 
 func (cs *topicCaches) appended(minute int64, block []byte) {

@@ -48,12 +48,12 @@ func openTagLen(s string) int {
 // in #手工皂[话题]#. Any other sign may begin a tag as on Douyin.
 func (v *view) appendXiaohongshuTags(tags []span) []span {
 	v.dropFalseSigns()
-	closer := -1 // the sign that closed the last topic
+	closer := -1 // closer is the sign that closed the last topic.
 	for i := 0; i < len(v.signs); i++ {
 		sign := v.signs[i]
 		topic, last := v.markedTopic(i)
 		switch {
-		case last > i && (i != closer || topic.start == sign+1): // two topics may share a sign
+		case last > i && (i != closer || topic.start == sign+1): // Two topics may share a sign.
 			if topic.start < topic.end {
 				tags = append(tags, topic)
 			}

@@ -38,7 +38,7 @@ func (e edits) origin(at, n int) (from int, exact bool) {
 // rewriter copies a text with some spans replaced.
 type rewriter struct {
 	from  string
-	done  int // how many bytes of from have been copied to to
+	done  int // done is how many bytes of the text from have been copied or replaced.
 	to    []byte
 	edits edits
 }

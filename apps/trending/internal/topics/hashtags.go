@@ -14,7 +14,7 @@ const (
 	// keycap follows # in the emoji #️⃣.
 	keycap = "\u20e3"
 
-	maxTagRunes = 280 // the length of a whole tweet
+	maxTagRunes = 280 // maxTagRunes is the length of a whole tweet.
 )
 
 // appendHashtags appends the tags by Twitter's rules.
@@ -43,7 +43,7 @@ func (v *view) hashtagEnd(i int) int {
 func (v *view) mayBeginHashtag(i int) bool {
 	sign := v.signs[i]
 	before := lastRune(v.text[:sign])
-	touches := before == '&' || is(before, inHashtag) // & begins a character reference
+	touches := before == '&' || is(before, inHashtag) // An & begins a character reference.
 	return (!touches || v.breaksAt(sign)) && !v.followsMarker(i) && !v.inURL(sign)
 }
 

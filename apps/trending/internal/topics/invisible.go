@@ -20,7 +20,7 @@ const (
 	// letter. A non-joiner after one of them changes nothing.
 	neverJoinNext = "ءآأؤإاةدذرزوٱڈڑژۀۆۇۈۋەےۓ"
 
-	viramaClass     = 9 // the combining class of the sign that removes a consonant's vowel
+	viramaClass     = 9 // viramaClass is the combining class of the sign that removes a consonant's vowel.
 	malayalamVirama = '\u0d4d'
 	blackFlag       = '🏴'
 )
@@ -67,17 +67,18 @@ func meaningfulPart(s string, run span) string {
 	switch {
 	case before < '\u0600' || isCommonHan(before):
 		return ""
-	case before == blackFlag && isFlagLetter(firstRune(hidden)): // the flag of a region, such as Wales
+	case before == blackFlag && isFlagLetter(firstRune(hidden)): // This is the flag of a region, such as Wales.
 		return hidden[:len(hidden)-len(strings.TrimLeftFunc(hidden, isFlagLetter))]
 	case is(before, emoji) && is(after, emoji):
 		return firstOf(hidden, joiner)
 	case !is(before, letter):
 		return ""
-	case unicode.Is(unicode.Mongolian, before) && is(after, letter): // selectors of a letter's form
+	// In Mongolian, these characters select a letter's form.
+	case unicode.Is(unicode.Mongolian, before) && is(after, letter):
 		return firstOf(hidden, "\u180b\u180c\u180d\u180e\u180f")
 	case is(after, letter) && (isVirama(before) || isVirama(after)):
 		return firstOf(hidden, joiner+nonJoiner)
-	case before == malayalamVirama: // with a joiner, the old spelling of a final consonant
+	case before == malayalamVirama: // With a joiner, this is the old spelling of a final consonant.
 		return firstOf(hidden, joiner)
 	case is(after, letter) && isCursive(after) && joinsNext(s[:run.start]):
 		return firstOf(hidden, nonJoiner)

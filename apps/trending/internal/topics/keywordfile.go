@@ -42,7 +42,7 @@ func ParseKeywords(name string, data []byte) (*Keywords, error) {
 // keywordReader fills a list.
 type keywordReader struct {
 	*Keywords
-	tags *Extractor // reads spellings as tags
+	tags *Extractor // tags reads spellings as tags.
 }
 
 func (k keywordReader) addLine(line string) error {
@@ -63,7 +63,7 @@ func (k keywordReader) addLine(line string) error {
 	}
 	former := Topic{Key: formerFold(formerBare(names[0])), Label: formerBare(names[0])}
 	topic := k.tags.soleTopic(former.Label)
-	if topic.Key == "" { // the name is only a marker, or invisible
+	if topic.Key == "" { // The name is only a marker, or is invisible.
 		topic = former
 		k.byTag[topic.Key] = topic
 	}

@@ -16,8 +16,8 @@ import (
 // Keywords is a list of words, phrases and tags, each standing for a topic.
 // It does not change once read, so extractors can share it.
 type Keywords struct {
-	byTag     map[string]Topic // by the key that the spelling has as a tag
-	spellings trie             // in their search form
+	byTag     map[string]Topic // byTag is keyed by the key that a spelling has as a tag.
+	spellings trie             // spellings holds the spellings in their search form.
 
 	// These maps hold the list in the form of version 1 of trending's state. The digest is stored, so they
 	// decide both the digest and whether two lines conflict.
@@ -42,7 +42,7 @@ func (k *Keywords) Digest() string {
 type trie struct {
 	edges    []byte
 	children []*trie
-	topic    *Topic // set where a spelling ends
+	topic    *Topic // topic is set where a spelling ends.
 }
 
 func (t *trie) child(edge byte) *trie {

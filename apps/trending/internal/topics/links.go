@@ -13,7 +13,7 @@ import (
 // one pass however many signs it has, and no pass if it is never queried.
 type links struct {
 	text       string
-	start, end int // the current URL
+	start, end int // text[start:end] is the current URL.
 }
 
 // cover reports whether offset i is inside a URL. Offsets must not decrease.

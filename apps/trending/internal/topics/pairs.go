@@ -16,21 +16,21 @@ import (
 // pair with a ragged end costs more than two hashtags, and any pair is cheaper than two
 // signs that nothing explains.
 const (
-	costExplained   = 0  // the sign of "#1 ", "C#" or a URL
-	costLikely      = 10 // the sign of "#1的", or of a hashtag where hashtags count
-	costForeign     = 30 // the sign of an English hashtag on Weibo
+	costExplained   = 0  // costExplained is for the sign of "#1 ", "C#" or a URL.
+	costLikely      = 10 // costLikely is for the sign of "#1的", or of a hashtag where hashtags count.
+	costForeign     = 30 // costForeign is for the sign of an English hashtag on Weibo.
 	costUnexplained = 40
 
 	costPair     = 19
-	costSentence = 1  // added if the pair holds a comma or a full stop
-	costSpaced   = 2  // added if the pair holds a space and ends in punctuation
-	costRagged   = 30 // added if the pair begins or ends like the text between two tags
+	costSentence = 1  // costSentence is added if the pair holds a comma or a full stop.
+	costSpaced   = 2  // costSpaced is added if the pair holds a space and ends in punctuation.
+	costRagged   = 30 // costRagged is added if the pair begins or ends like the text between two tags.
 	noPair       = -1
 )
 
 const (
 	maxWeiboRunes = 64
-	maxNameWords  = 4 // the most words in a pair, in a post that is not Chinese
+	maxNameWords  = 4 // maxNameWords limits the words in a pair, in a post that is not Chinese.
 	maxRankDigits = 3
 
 	sharpLetters = "ACDFGcf"
@@ -40,18 +40,18 @@ const (
 
 // role is what is known about one sign.
 type role struct {
-	topic   span // what it would enclose with the next sign
-	pair    int  // the cost of that pair, or noPair
-	alone   int  // the cost of the sign alone
-	hashtag int  // the end of the hashtag that it would begin alone, or 0
-	best    int  // the cost of the best reading from this sign on
-	opens   bool // whether that reading pairs it with the next sign
+	topic   span // topic is the text that this sign and the next would enclose.
+	pair    int  // pair is the cost of pairing this sign with the next, or noPair.
+	alone   int  // alone is the cost of leaving the sign alone.
+	hashtag int  // hashtag is the end of the hashtag that the sign would begin alone, or 0.
+	best    int  // best is the cost of the best reading from this sign on.
+	opens   bool // opens says that the best reading pairs this sign with the next.
 }
 
 // pairer reads a view's signs as pairs.
 type pairer struct {
 	*view
-	mixed   bool // the platform is unknown, so hashtags count too
+	mixed   bool // mixed says that the platform is unknown, so hashtags count too.
 	roles   []role
 	chinese struct{ known, is bool }
 }
@@ -239,7 +239,8 @@ func (p *pairer) mayPair(inner span, all traits) bool {
 	switch {
 	case all&(han|kana|space|punctuation|emoji) == han:
 		return true
-	case is(lastRune(s), space) && is(after, inHashtag) && !is(firstRune(s), space): // "#中文 #日本語"
+	// These are two hashtags, as in "#中文 #日本語".
+	case is(lastRune(s), space) && is(after, inHashtag) && !is(firstRune(s), space):
 		return false
 	case !is(before, inHashtag) && !is(after, inHashtag) && all&letter != 0 && isName(s):
 		return true

@@ -13,12 +13,12 @@ type Syntax string
 
 // These are the syntaxes, named as on the command line.
 const (
-	Hashtag     Syntax = "hashtag"     // #topic, by Twitter's rules
-	Weibo       Syntax = "weibo"       // #话题#
-	Douyin      Syntax = "douyin"      // #话题, which may touch text and other tags
-	Xiaohongshu Syntax = "xiaohongshu" // #话题[话题]#
-	Cashtag     Syntax = "cashtag"     // $TICKER
-	Field       Syntax = "field"       // the whole text
+	Hashtag     Syntax = "hashtag"     // Hashtag reads #topic, by Twitter's rules.
+	Weibo       Syntax = "weibo"       // Weibo reads #话题#.
+	Douyin      Syntax = "douyin"      // Douyin reads #话题, which may touch text and other tags.
+	Xiaohongshu Syntax = "xiaohongshu" // Xiaohongshu reads #话题[话题]#.
+	Cashtag     Syntax = "cashtag"     // Cashtag reads $TICKER.
+	Field       Syntax = "field"       // Field takes the whole text as one topic.
 )
 
 // ParseSyntax returns the syntax of that name, in any letter case.
@@ -61,8 +61,8 @@ func (e *Extractor) isChinesePair(tag span) bool {
 
 // Topic is one topic of a post.
 type Topic struct {
-	Key   string // what is counted
-	Label string // how this post, or the keyword list, spells it
+	Key   string // Key is the form under which the topic is counted.
+	Label string // Label is how this post, or the keyword list, spells the topic.
 }
 
 // Extractor finds topics. It reuses its buffers, so each goroutine needs its own.
@@ -73,10 +73,10 @@ type Extractor struct {
 	view     view
 	pairer   pairer
 
-	tags    []span // spans of the view's text
+	tags    []span // tags holds spans of the view's text.
 	topics  []Topic
-	indexes map[string]int // where each key is in topics, once they outnumber fewTopics
-	text    []byte         // the post as keywords are matched against it
+	indexes map[string]int // indexes maps each key to its index in topics, once there are more than fewTopics.
+	text    []byte         // text is the post in the form in which keywords are matched.
 }
 
 // fewTopics is the number of topics up to which a linear search is faster than a map.

@@ -13,17 +13,17 @@ import (
 type traits uint16
 
 const (
-	letter    traits = 1 << iota // a letter or a mark
-	inHashtag                    // a hashtag may hold it
-	emoji                        // a symbol, or a skin tone
-	upper                        // an ASCII capital
+	letter    traits = 1 << iota // letter is a letter or a mark.
+	inHashtag                    // inHashtag is a character that a hashtag may hold.
+	emoji                        // emoji is a symbol, or a skin tone.
+	upper                        // upper is an ASCII capital.
 	space
 	punctuation
-	han       // its NFKC form holds a Chinese character
-	kana      // its NFKC form holds Japanese kana
-	invisible // it is drawn with no shape of its own
-	changes   // NFKC replaces it
-	combines  // NFKC may join it to the character before
+	han       // han means that the NFKC form holds a Chinese character.
+	kana      // kana means that the NFKC form holds Japanese kana.
+	invisible // invisible means that the character has no shape of its own.
+	changes   // changes means that NFKC replaces the character.
+	combines  // combines means that NFKC may join the character to the one before.
 )
 
 // tagJoiners may appear in a hashtag though they are neither letters nor

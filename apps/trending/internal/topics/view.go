@@ -16,17 +16,17 @@ import (
 // Most texts need no change, and their view costs no copy.
 type view struct {
 	text   string
-	signs  []int // where text has the syntax's sign
-	breaks []int // where text had invisible characters that separate words
+	signs  []int // signs holds the offsets of the syntax's sign in text.
+	breaks []int // breaks holds the offsets where text had invisible characters that separate words.
 
 	typed      string
-	ascii      bool  // typed is all ASCII
-	wide       bool  // typed has a full-width or small sign
-	reach      span  // from the first sign of typed to the last
-	offset     int   // where in typed the view starts
-	normalized edits // from typed[offset:] to its NFKC form
-	dropped    edits // from the NFKC form to text
-	urls       links // the URLs in typed
+	ascii      bool  // ascii says that typed is all ASCII.
+	wide       bool  // wide says that typed has a full-width or small sign.
+	reach      span  // reach is the span from the first sign of typed to the last.
+	offset     int   // offset is where the view starts in typed.
+	normalized edits // normalized holds the edits from typed[offset:] to its NFKC form.
+	dropped    edits // dropped holds the edits from the NFKC form to text.
+	urls       links // urls finds the URLs in typed.
 
 	buffer []byte
 	copies arena
@@ -92,7 +92,7 @@ func (v *view) findWideSigns(sign byte) {
 		full, small = "＄", "﹩"
 	}
 	for at := 0; ; at++ {
-		i := strings.IndexByte(v.typed[at:], full[0]) // all four signs have the same first byte
+		i := strings.IndexByte(v.typed[at:], full[0]) // All four signs have the same first byte.
 		if i < 0 || at+i+len(full) > len(v.typed) {
 			return
 		}
@@ -177,7 +177,7 @@ func (v *view) normalize() (all traits) {
 }
 
 func (v *view) normalForm(segment string) string {
-	if segment == "，" { // by far the commonest
+	if segment == "，" { // This is by far the commonest segment.
 		return ","
 	}
 	return v.forms.get(segment, norm.NFKC.String)

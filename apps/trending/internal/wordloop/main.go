@@ -40,13 +40,13 @@ func main() {
 // is built for it. A character's number is its code point.
 type counter struct {
 	posts      int
-	ids        map[string]uint32 // a word's index in words
+	ids        map[string]uint32 // ids maps a word to its index in words.
 	words      []uint32
 	characters map[rune]uint32
 	pairs      map[uint64]uint32
 
-	word []byte // the word being read, in lower case
-	last uint32 // the number of the previous word, or zero
+	word []byte // word is the word being read, in lower case.
+	last uint32 // last is the number of the previous word, or zero.
 }
 
 const firstWordNumber = unicode.MaxRune + 1
@@ -84,7 +84,7 @@ func (c *counter) count(text string) {
 			c.word = append(c.word, byte(r)+'a'-'A')
 		case r < utf8.RuneSelf:
 			c.endWord()
-		case 0x4e00 <= r && r <= 0x9fff: // the usual Chinese characters
+		case 0x4e00 <= r && r <= 0x9fff: // These are the usual Chinese characters.
 			c.endWord()
 			c.characters[r]++
 			c.pair(uint32(r))

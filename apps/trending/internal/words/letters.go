@@ -16,8 +16,8 @@ type class uint8
 
 const (
 	space       class = iota
-	punctuation       // and symbols
-	ignored           // accents and invisible characters, which change no word
+	punctuation       // punctuation includes symbols.
+	ignored           // ignored is for accents and invisible characters, which change no word.
 
 	// A run of characters of one of these classes is a word.
 	alphabet
@@ -27,12 +27,12 @@ const (
 	// A run of characters of one of these classes is cut into overlapping pairs.
 	han
 	hangul
-	thai // also Lao, Khmer and Burmese
+	thai // thai includes Lao, Khmer and Burmese.
 )
 
 // A letter is what the scanner knows of a character.
 type letter struct {
-	folded rune // the form in which spellings are compared
+	folded rune // folded is the form in which spellings are compared.
 	class  class
 	upper  bool
 	// In Thai and its neighbours, vowels and tone marks belong to a consonant.
@@ -65,7 +65,7 @@ func letterAt(text string, at int) (*letter, int) {
 }
 
 func describe(r rune) letter {
-	const thaiAm, laoAm = 'ำ', 'ຳ' // NFKC would cut these in two
+	const thaiAm, laoAm = 'ำ', 'ຳ' // NFKC would cut these in two.
 	if plain := []rune(norm.NFKC.String(string(r))); len(plain) == 1 {
 		r = plain[0]
 	}

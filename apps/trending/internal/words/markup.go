@@ -43,7 +43,7 @@ func (s *Scanner) openQuotation(before string) {
 // mentionLen returns the length of the name that starts a text. A Chinese name is
 // not set apart by its script, so it ends only at a space or at punctuation.
 func mentionLen(text string) int {
-	const longest = 30 // characters of a Weibo name
+	const longest = 30 // A Weibo name has at most this many characters.
 	ascii := text != "" && text[0] < utf8.RuneSelf
 	runes := 0
 	for at, r := range text {
@@ -73,7 +73,7 @@ func entityLen(text string) int {
 // emoticonLen returns the length of "泪]" or the like at the start of a text.
 // Chinese platforms export an emoticon as its name in square brackets.
 func emoticonLen(text string) int {
-	const longest = 24 // bytes
+	const longest = 24 // in bytes
 	name, _, closed := strings.Cut(text[:min(len(text), longest)], "]")
 	if !closed || !hasHan(name) {
 		return 0
@@ -84,7 +84,7 @@ func emoticonLen(text string) int {
 // enclosedLen returns the length of a Weibo topic that starts a text, up to its
 // closing sign, or zero.
 func enclosedLen(text string) int {
-	const longest = 200 // bytes
+	const longest = 200 // in bytes
 	inner, _, closed := strings.Cut(text[:min(len(text), longest)], "#")
 	if !closed || strings.HasSuffix(inner, " ") || !hasHan(inner) {
 		return 0

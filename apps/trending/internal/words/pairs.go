@@ -68,7 +68,7 @@ func (s *Scanner) extend(n int) []Term {
 // the offset, end is that offset.
 func (s *Scanner) character(from int, of class) (hash uint64, end int) {
 	hash, end = hashSeed, from
-	open := true // it still lacks its main letter
+	open := true // open says that the character still lacks its main letter.
 	for at := from; at < len(s.text); {
 		l, size := s.letterAt(at)
 		at += size

@@ -17,9 +17,9 @@ type Term struct {
 	// Hash is the same for spellings that differ in case, accents, width, or
 	// traditional and simplified characters. It is stored, so it must not change.
 	Hash       uint64
-	Start, End int32 // offsets in the text; a tag's sign is before Start
+	Start, End int32 // Start and End are offsets in the text. A tag's sign is before Start.
 	Flags      Flags
-	Letters    uint8 // the length of a word, up to 255; zero for a Pair
+	Letters    uint8 // Letters is the length of a word, up to 255. It is zero for a pair of characters.
 }
 
 // Flags say how a term was written.
@@ -27,14 +27,17 @@ type Flags uint8
 
 // These are the flags.
 const (
-	Tag      Flags = 1 << iota // it follows a # sign
-	InTag                      // it is a tag, or in one
-	Part                       // it repeats a part of the terms before it: a Chinese character, or Sydney in #SydneySiege
-	Pair                       // it is characters of a script that is cut into pairs
-	Overlaps                   // its first character is the last one of the term before
-	Opens                      // it starts a clause: punctuation, a link or a mention is before it
-	Capital                    // it starts with a capital letter
-	Quoted                     // it is in another post, which this one quotes
+	Tag   Flags = 1 << iota // Tag means that the term follows a # sign.
+	InTag                   // InTag means that the term is a tag, or is in one.
+	// Part means that the term repeats a part of the terms before it, as a Chinese character does, or Sydney in
+	// #SydneySiege.
+	Part
+	Pair     // Pair means that the term is in a script that is cut into pairs.
+	Overlaps // Overlaps means that the term's first character is the last one of the term before.
+	// Opens means that the term starts a clause: punctuation, a link or a mention is before it.
+	Opens
+	Capital // Capital means that the term starts with a capital letter.
+	Quoted  // Quoted means that the term is in another post, which this one quotes.
 )
 
 // Is reports whether a term has any of some flags.
@@ -48,14 +51,14 @@ type Scanner struct {
 
 	text     string
 	terms    []Term
-	next     Flags // for the next term
-	quoted   Flags // Quoted while inside a quotation
-	inMarks  bool  // the quotation ends at a quotation mark, and not with the text
-	tagEnd   int   // where the latest tag ends, before its closing sign
+	next     Flags // next holds flags for the next term.
+	quoted   Flags // quoted is Quoted inside a quotation, and zero elsewhere.
+	inMarks  bool  // inMarks says that the quotation ends at a quotation mark, and not with the text.
+	tagEnd   int   // tagEnd is where the latest tag ends, before its closing sign.
 	links    int
-	unquoted int // the number of terms outside quotations
+	unquoted int // unquoted is the number of terms outside quotations.
 
-	first      *[pageRunes]letter // the page that has ASCII
+	first      *[pageRunes]letter // first is the page that has ASCII.
 	run        []character
 	own, plain []uint64
 }
