@@ -54,8 +54,8 @@ type Spout struct {
 	// emitted. Each has a name, such as that of its file or partition. [Task.Restored] returns
 	// them after a restart. The engine itself saves the tuples that are not yet acked.
 	Save func(checkpoint uint64) (map[string][]byte, error)
-	// Committed says that this checkpoint is durable, and so are the effects of all
-	// earlier tuples. Checkpoint numbers only grow. After a crash the call may be missing.
+	// Committed says that this checkpoint is durable. That also covers all earlier
+	// checkpoints. Checkpoint numbers only grow. After a crash the call may be missing.
 	Committed func(checkpoint uint64) error
 	// Close ends the task, at the end of the run and at each rollback.
 	Close func() error

@@ -71,7 +71,7 @@ type selection struct {
 	Counted map[int]volume
 }
 
-// A share is one task's part of an answer.
+// A taskAnswer is one task's part of an answer.
 type taskAnswer struct {
 	Rows    []foundRow
 	Refusal string // Refusal says what is wrong with the call.

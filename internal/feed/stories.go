@@ -12,7 +12,7 @@ const (
 	turnMinutes    = 10
 	longestStory   = 50 // longestStory is in minutes from the start of the story's turn.
 	chineseEvery   = 4  // One story in this many is in Chinese.
-	campaignsEvery = 7  // One turn in this many is a campaign.
+	campaignsEvery = 7  // One turn in this many also begins a campaign.
 )
 
 func turnOf(minute int64) int64 { return int64(math.Floor(float64(minute) / turnMinutes)) }
@@ -70,8 +70,8 @@ func (f *Feed) Stories(from, to time.Time) []Story {
 	return stories
 }
 
-// turn returns the story that begins in a turn. Plots and names are taken in order, and
-// not at random, so that each repeats as late as possible.
+// turn returns the story that begins in a turn, and any campaign. Plots and names are taken in
+// order, and not at random, so that each repeats as late as possible.
 func (f *Feed) turn(turn int64) []Story {
 	r, n := f.random(forStories, turn), uint64(turn)+f.seed%1_000_003
 	stories := []Story{newStory(r, turn, n)}

@@ -103,7 +103,7 @@ func (in *input) cutCharacter(utf8Score int) int {
 	if size > 1 || utf8Score > 0 {
 		return size
 	}
-	// One such byte among ASCII is also how Latin-1 looks. It counts as a cut character only in a followed file.
+	// One such byte among ASCII is also how Latin-1 looks. So it can count as a cut character only in a followed source.
 	lines := in.Line + int64(bytes.Count(before[in.at:], []byte("\n")))
 	endsLine := rest[size] == '\n' || rest[size] == '\r'
 	if in.config.Follow && (lines >= headLines || lines > 0 && endsLine) {

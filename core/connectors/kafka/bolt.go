@@ -33,7 +33,7 @@ func Bolt(a Address) core.BoltSpec {
 }
 
 // BoltFunc is like [Bolt], but the function record picks each record's key and value. All of the bolt's tasks
-// asString the function.
+// share the function.
 func BoltFunc(a Address, record func(*core.Tuple) (key, value core.Value)) core.BoltSpec {
 	return MessageBolt(a, func(_ *core.Task, in *core.Tuple) (m Message, err error) {
 		m.Key, m.Value = record(in)

@@ -20,8 +20,8 @@ type UpsertConfig struct {
 	Columns []Column
 	// Key names the Columns that make up the primary key, or a unique index.
 	Key []string
-	// Version, if set, names a column whose value grows with each change of a row. An older row then never
-	// overwrites a newer one, which could otherwise happen in a replay.
+	// Version, if set, names one of Columns, whose value grows with each change of a row. An older row then
+	// never overwrites a newer one, which could otherwise happen in a replay.
 	Version string
 	// Batch is the maximum number of rows in one transaction. The default is 500, and the limit is 65,536.
 	Batch int

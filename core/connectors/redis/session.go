@@ -17,7 +17,7 @@ import (
 )
 
 // A session is one task's connection, and the goroutine that uses it. The connection is dropped after any
-// server error, since the next connection may reach a server that has taken over.
+// failure of the server or the network, since the next connection may reach a server that has taken over.
 type session struct {
 	options *goredis.Options
 	timeout time.Duration
@@ -88,7 +88,7 @@ func (s *session) disconnect() {
 }
 
 // send runs commands as one pipeline, or as one transaction. If it returns nil, each command has its own
-// outcome. An error comes from the server, and should be retried unless it is fatal.
+// outcome. An error is a failure of the server or the connection, and should be retried unless it is fatal.
 func (s *session) send(commands []*goredis.Cmd, atomically bool) error {
 	err := s.exchange(commands, atomically)
 	if err == nil {

@@ -18,7 +18,7 @@ const (
 //
 // New code is kept once its first checkpoint is ready, even if it fails right afterwards: that checkpoint
 // may hold state in a form that the old code would refuse or misread. The workers commit it only when they
-// recordHeartbeat that they are kept, so Nimbus never goes back past a commit.
+// are told that they are kept, so Nimbus never goes back past a commit.
 func (m *Master) awaitStart(now time.Time, t *topology) {
 	v := t.Current.Version
 	started, trial := !t.runningSince.IsZero(), m.trial(t)
