@@ -44,8 +44,8 @@ type Flags struct {
 	Overrides config.Values
 	// DataDir is --data-dir, or "" if nothing should outlast the run.
 	DataDir string
-	// Console makes a local run serve the console, at ui.host and ui.port. No flag
-	// sets it: the program does.
+	// Console makes a local run serve the console, at ui.host and ui.port. The program
+	// sets it. [Main] does so if the command line has -c ui.port.
 	Console bool
 
 	// member is set in the mode Working.

@@ -83,8 +83,8 @@ func ask(ctx context.Context, program string, args []string, q Question, log io.
 	return a, err
 }
 
-// checkProgram refuses a file that is not a Gust program for this platform. Such a file would ignore the
-// question, and do its real work on this machine.
+// checkProgram refuses a file that is not a Gust program for this platform. A program that is not built
+// with Gust would ignore the question, and do its real work on this machine.
 func checkProgram(program string) error {
 	file, err := os.Open(program)
 	if err != nil {

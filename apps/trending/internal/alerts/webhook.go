@@ -49,8 +49,8 @@ func (e *endpoint) post(ctx context.Context, transport http.RoundTripper, id str
 	return retry.After(response.Header), e.checkReply(response.StatusCode, reply)
 }
 
-// transportError returns a safe error for a request that got no reply. It keeps only the errors that cannot
-// quote the receiver, because the receiver may repeat the secret URL.
+// transportError returns a safe error for a request that got no complete reply. It keeps only the errors that
+// cannot quote the receiver, because the receiver may repeat the secret URL.
 func transportError(err error) error {
 	_, network := errors.AsType[*net.OpError](err)
 	_, certificate := errors.AsType[*tls.CertificateVerificationError](err)

@@ -106,7 +106,7 @@ func (r *reader) position() position {
 	return r.progress.position
 }
 
-// addGap records a gap. It must be called from a function that is passed to put or update.
+// addGap records a gap. Call it only from a change function, such as the one that update takes.
 func (r *reader) addGap(p *progress, from, to time.Time, cause string) {
 	gap := api.Gap{From: from.UTC().Truncate(time.Millisecond), To: to.UTC().Truncate(time.Millisecond), Cause: cause}
 	p.Gaps = withGap(p.Gaps, gap)

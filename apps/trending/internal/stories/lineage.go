@@ -20,7 +20,7 @@ const (
 	followedPosts = 150_000
 	// Earlier windows end at each multiple of a slice's length, for followedWindows windows back.
 	followedWindows = 6
-	// maxGap is how many earlier windows in a row a story may be missing from, and still be the same story.
+	// maxGap is how many windows back a story's parent may be. The story may be missing from those in between.
 	maxGap = 8
 	// sameStory is the share of voices that two listings of one story have in common.
 	sameStory = 0.4

@@ -37,7 +37,7 @@ const (
 	maxTerms, smallSample     = 2500, 25
 )
 
-// A term is a word or a pair of characters that may be rising.
+// A term is a word, a character or a pair of characters that may be rising.
 type term struct {
 	key    postlog.Key
 	uses   []uint32 // uses counts the term's posts in each slice of the window.

@@ -33,7 +33,7 @@ type Shard struct {
 
 	newest    int64
 	led       int64 // led is the minute at which Follow last chose leaders.
-	unseen    int   // unseen counts the bytes appended since Follow last moved the views.
+	unseen    int   // unseen counts the bytes appended since Follow last checked the views.
 	views     [len(standard)]view
 	spare     view        // spare is the view of the last window that was not standard.
 	baselines []*baseline // baselines has the most recently used baseline first.

@@ -49,7 +49,7 @@ func (l Log) scan(span Span, visit func(minute int64, block []byte)) error {
 
 // Backwards cuts the span into chunks that grow in length, from its end to its start.
 func (s Span) Backwards(yield func(Span) bool) {
-	const longest = 1 << 30 // A chunk of this length would exceed all history.
+	const longest = 1 << 30 // At this length, the last chunk takes all that is left of the span.
 	for length := int64(4); s.Len() > 0; length *= 4 {
 		chunk := s
 		if length < longest {
