@@ -65,7 +65,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $value }} workers of {{ $labels.topology }} give no figures, so its other alerts may not fire."
+          summary: "{{ $value }} workers of {{ $labels.topology }} give no metrics, so its other alerts may not fire."
       - alert: GustRollingBack
         expr: increase(gust_topology_rollbacks_total[15m]) > 5
         labels: {severity: critical}
