@@ -9,6 +9,7 @@ import (
 )
 
 const (
+	// A task is saturated from this load up.
 	saturated = 0.8
 	// These are the most tasks that a component and a topology can have.
 	maxComponentTasks, maxTopologyTasks = 4096, 65535
@@ -22,7 +23,8 @@ type adviser struct {
 	cannotRebalance bool
 }
 
-// slow blames a bolt only for time in its own code, so never one that waits behind another.
+// slow finds a bolt that is stuck or is a bottleneck. It counts only the time in the bolt's own code, so
+// it never blames a bolt that waits for another.
 func (a adviser) slow(c component) Finding {
 	at := most(c, func(t Task) float64 { return t.Recent.Load() })
 	t := c[at]
@@ -36,10 +38,10 @@ func (a adviser) slow(c component) Finding {
 	head := a.all[max(0, slices.IndexFunc(a.all, func(other component) bool { return other.name() == t.Head }))]
 	chained := t.Head != t.Component
 	if !chained && t.Fill < 0.5 && !blocksUpstream(t, a.all) {
-		return Finding{} // It keeps up.
+		return Finding{} // The bolt is busy, but it is as fast as its input.
 	}
 	busy := fmt.Sprintf("%s is the bottleneck: task %d is busy %.0f%% of the time, at %v a tuple.", c.name(), t.ID, 100*t.Recent.Load(), brief(t.Recent.Latency.Mean()))
-	// More tasks of a spout could each emit the whole source.
+	// Never advise more tasks for a spout, because each of them could emit the whole source.
 	switch fed := head[min(at, len(head)-1)].mainInput(); {
 	case chained && (head[0].Spout || fed.Global || fed.All):
 		return Finding{Kind: Bottleneck, Text: fmt.Sprintf("%s Its none grouping runs it within the tasks of %s: give it a shuffle grouping and more tasks, and submit it again.", busy, head.name())}
@@ -104,7 +106,7 @@ func (a adviser) moreTasks(head component) (advice string, tasks int) {
 		shellWord(a.topology), shellWord(fmt.Sprint(head.name(), "=", tasks))), tasks
 }
 
-// mainInput returns the input that has lately brought the most tuples.
+// mainInput returns the input that has recently brought the most tuples.
 func (t Task) mainInput() Input {
 	if len(t.Inputs) == 0 {
 		return Input{}
@@ -115,7 +117,8 @@ func (t Task) mainInput() Input {
 	return t.Inputs[0]
 }
 
-// blocksUpstream sees a full queue that happens to be short just now.
+// blocksUpstream reports whether a sender to t is often blocked. That shows a queue which is usually full,
+// even if it is short at this moment.
 func blocksUpstream(t Task, all []component) bool {
 	return slices.ContainsFunc(all, func(c component) bool {
 		feeds := slices.ContainsFunc(t.Inputs, func(in Input) bool { return in.Source == c.name() })
@@ -123,7 +126,7 @@ func blocksUpstream(t Task, all []component) bool {
 	})
 }
 
-// shellWord keeps a name one word in a command that someone will paste.
+// shellWord quotes text if needed, so that a shell reads it as one word.
 func shellWord(text string) string {
 	if strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.=") == "" {
 		return text

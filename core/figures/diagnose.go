@@ -22,7 +22,7 @@ type Finding struct {
 // A Kind is a kind of finding.
 type Kind string
 
-// The kinds.
+// These are the kinds of finding that [Diagnose] makes.
 const (
 	Failing    Kind = "failing"
 	Rejecting  Kind = "rejecting"
@@ -37,24 +37,26 @@ const (
 )
 
 const (
-	// leastEvidence keeps a start, or one slow batch, from being taken for a fault.
+	// leastEvidence is the shortest period that a rule judges, so that a start or one slow batch is no fault.
 	leastEvidence = 2 * time.Second
-	// recentRollback outlasts the longest back-off.
+	// recentRollback is how long a rollback stays a finding. It is longer than the longest back-off.
 	recentRollback = 30 * time.Second
-	// leastRejected keeps a few bad tuples on a quiet stream from being taken for a fault.
+	// leastRejected is the fewest rejected tuples for a finding, so that a few bad tuples are no fault.
 	leastRejected = 10
 )
 
-// Diagnose returns what is wrong with a topology, from the compared figures of all
-// its workers. Failures come first. A healthy topology has no finding, but one with no finding
+// Diagnose returns what is wrong with a topology. It needs the metrics of all the workers, after
+// [Worker.Compare]. Failures come first. A healthy topology has no finding, but a topology with no finding
 // need not be healthy: "gust describe" also asks for evidence of progress.
 func Diagnose(topology string, workers []Worker) (findings []Finding) {
 	var timeout time.Duration
 	var tasks []Task
 	advice := adviser{topology: topology}
 	for _, w := range workers {
-		timeout, tasks = w.Timeout, append(tasks, w.Tasks...)
-		advice.maxTasks, advice.cannotRebalance = w.MaxTasks, w.CannotRebalance
+		tasks = append(tasks, w.Tasks...)
+		timeout = w.Timeout
+		advice.maxTasks = w.MaxTasks
+		advice.cannotRebalance = w.CannotRebalance
 		if f := w.Failure; f.Component != "" && w.At.Sub(f.At) < recentRollback {
 			findings = append(findings, Finding{Kind: Failing, Component: f.Component, Text: fmt.Sprintf(
 				"A failure in %s rolled the topology back %v ago: %s", f.Component, w.At.Sub(f.At).Round(time.Second), firstLine(f.Text))})
@@ -84,7 +86,7 @@ func Diagnose(topology string, workers []Worker) (findings []Finding) {
 	return findings
 }
 
-// A component is its tasks, in order.
+// A component is the tasks of one spout or bolt, sorted by id.
 type component []Task
 
 func components(tasks []Task) (all []component) {
@@ -138,7 +140,8 @@ func (c component) shared(topology string) Finding {
 			if m.Labels["other"] == topology {
 				other = "another topology of that name"
 			}
-			function, others = m.Labels["function"], append(others, other)
+			function = m.Labels["function"]
+			others = append(others, other)
 		}
 	}
 	if len(others) == 0 {
@@ -149,9 +152,17 @@ func (c component) shared(topology string) Finding {
 		function, topology, strings.Join(slices.Compact(others), " and "))}
 }
 
+// rejecting finds a bolt that rejects half of its input. On a slow stream, the last ten seconds have too
+// few tuples to tell, so the totals must show it too.
 func (c component) rejecting() Finding {
+	var total Totals
+	for _, t := range c {
+		total = total.Plus(t.Total)
+	}
+	rejectsHalf := func(t Totals, least int64) bool { return t.Rejected >= least && 2*t.Rejected >= t.Executed }
 	sum := c.recent()
-	if c[0].Spout || sum.Rejected < leastRejected || 2*sum.Rejected < sum.Executed {
+	isRejecting := rejectsHalf(sum, leastRejected) || rejectsHalf(sum, 1) && rejectsHalf(total, leastRejected)
+	if c[0].Spout || !isRejecting {
 		return Finding{}
 	}
 	return Finding{Kind: Rejecting, Text: fmt.Sprintf("%s rejects most of its input: %d of %d tuples in the last %v. Its dead letters say why.",
@@ -159,10 +170,11 @@ func (c component) rejecting() Finding {
 }
 
 func (c component) holding(timeout time.Duration) Finding {
-	oldest, held := c[most(c, func(t Task) time.Duration { return t.HeldFor })].HeldFor, 0
+	oldest := c[most(c, func(t Task) time.Duration { return t.HeldFor })].HeldFor
 	if oldest <= timeout {
 		return Finding{}
 	}
+	held := 0
 	for _, t := range c {
 		held += t.Held
 	}
@@ -193,7 +205,7 @@ func (c component) stalled() Finding {
 		p.Name, slowest.Component, lag, outlook)}
 }
 
-// brief rounds to about three digits.
+// brief rounds a duration to about three digits.
 func brief(d time.Duration) time.Duration {
 	if d > time.Minute {
 		return d.Round(time.Second)

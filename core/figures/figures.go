@@ -1,5 +1,5 @@
-// Package figures holds what a running topology says of itself, as plain data, and
-// draws conclusions from it. Counts are exact: no tuple is sampled for them.
+// Package figures defines the metrics of a running topology, as plain data, and makes
+// findings from them. Counts are exact: no tuple is sampled for them.
 //
 // This package is Gust's own machinery, and is not for authors of topologies.
 package figures
@@ -10,26 +10,30 @@ import (
 	"time"
 )
 
-// A Worker is one process's share of a topology, at one moment.
+// A Worker is the metrics of one worker process at one moment.
 type Worker struct {
-	At    time.Time `json:"at"`
-	Tasks []Task    `json:"tasks"` // by id; some or all are missing during a rollback
+	At time.Time `json:"at"`
+	// Tasks is sorted by id. Some or all tasks are missing during a rollback.
+	Tasks []Task `json:"tasks"`
 	// Timeout is the topology's message time-out.
 	Timeout    time.Duration `json:"timeout"`
 	Checkpoint Checkpoint    `json:"checkpoint"`
 	Rollbacks  int           `json:"rollbacks"`
 	// Failure is the cause of the last rollback, if there has been one.
 	Failure Failure `json:"failure,omitzero"`
-	// Restarting says that its tasks are rolling back, or wait for another worker.
+	// ReportsHealth is false for a worker of an earlier release. Such a worker reports no outage, no spout's
+	// error and no failed checkpoint.
+	ReportsHealth bool `json:"reports_health,omitempty"`
+	// Restarting says that the tasks are rolling back, or wait for another worker.
 	Restarting bool `json:"restarting,omitempty"`
-	// Disconnect is the last loss of another worker that its tasks outlived.
+	// Disconnect is the last loss of another worker that caused no rollback.
 	Disconnect Failure `json:"disconnect,omitzero"`
-	// Unreachable has the addresses of the workers that it needs and cannot connect to.
+	// Unreachable has the addresses of the workers that this worker needs and cannot connect to.
 	Unreachable []string `json:"unreachable,omitempty"`
-	// DiskFull is an error's text if the disk of its folder has no room.
+	// DiskFull is an error's text if the disk of the worker's folder is full.
 	DiskFull string `json:"disk_full,omitempty"`
 
-	// A worker does not know the following two. The caller of [Diagnose] may set them to limit its advice.
+	// A worker does not know the next two fields. The caller of [Diagnose] may set them to limit its advice.
 
 	// MaxTasks has the most tasks that a rebalance would accept, by component. A limit of 0 is unknown.
 	MaxTasks map[string]int `json:"-"`
@@ -37,26 +41,27 @@ type Worker struct {
 	CannotRebalance bool `json:"-"`
 }
 
-// A Checkpoint is the last one committed. Only the worker that coordinates knows more than its id.
+// A Checkpoint describes the last committed checkpoint. Only the worker that coordinates knows more than its id.
 type Checkpoint struct {
 	ID    uint64        `json:"id"`
 	At    time.Time     `json:"at,omitzero"`
 	Took  time.Duration `json:"took,omitzero"`
-	Bytes int64         `json:"bytes,omitzero"` // of all state, as stored
+	Bytes int64         `json:"bytes,omitzero"` // Bytes is the size of all state, as stored.
 
-	// Due is when the next one should begin. It is zero if none is to come.
+	// Due is when the next checkpoint should begin. It is zero if there will be none.
 	Due time.Time `json:"due,omitzero"`
-	// WaitingFor says what the one in flight waits for.
+	// WaitingFor says what the checkpoint in progress waits for.
 	WaitingFor string `json:"waiting_for,omitempty"`
-	// FailingSince is the time of the first failure after the last commit, and Error is the latest failure.
+	// FailingSince is when checkpoints began to fail, or the store could first not be read. It is zero while
+	// both work. Error is the latest failure.
 	FailingSince time.Time `json:"failing_since,omitzero"`
 	Error        string    `json:"error,omitempty"`
 }
 
-// A Failure is an error, and where it was.
+// A Failure is an error, with its time and its component.
 type Failure struct {
 	At        time.Time `json:"at"`
-	Component string    `json:"component"` // empty unless a task of this worker failed
+	Component string    `json:"component"` // Component is empty unless a task of this worker failed.
 	Text      string    `json:"text"`
 }
 
@@ -65,40 +70,42 @@ type Task struct {
 	ID        int    `json:"id"`
 	Component string `json:"component"`
 	Spout     bool   `json:"spout"`
-	// Head is the component in whose goroutine it runs: its own, unless it is chained.
+	// Head is the component in whose goroutine the task runs. That is its own component, unless it is chained.
 	Head   string  `json:"head"`
 	Inputs []Input `json:"inputs,omitempty"`
 
-	// Total is since the task opened, which a rollback makes it do again. Recent is of
+	// Total counts from when the task opened. A rollback opens the task again. Recent covers
 	// the last ten seconds, once [Worker.Compare] has set it.
 	Total  Totals `json:"total"`
 	Recent Totals `json:"recent"`
 
-	Queued  int     `json:"queued"`  // tuples that wait for it
-	Fill    float64 `json:"fill"`    // of its fullest queue, from 0 to 1
-	Pending int     `json:"pending"` // a spout's tuples that are not yet acked
-	Held    int     `json:"held"`    // tuples that a bolt has yet to settle
-	// HeldFor is the age of the oldest of those, to a second.
+	Queued  int     `json:"queued"`  // Queued counts the tuples that wait for the task.
+	Fill    float64 `json:"fill"`    // Fill is how full the task's fullest queue is, from 0 to 1.
+	Pending int     `json:"pending"` // Pending counts a spout's tuples that are not yet acked.
+	Held    int     `json:"held"`    // Held counts the tuples that a bolt has yet to ack or fail.
+	// HeldFor is the age of the oldest held tuple, accurate to a second.
 	HeldFor time.Duration `json:"held_for"`
-	// StateBytes is the part of its keyed state that is in memory.
+	// StateBytes is the size of the task's keyed state in memory.
 	StateBytes int64     `json:"state_bytes"`
 	Watermark  time.Time `json:"watermark,omitzero"`
-	// Partition is the slowest of those from which it sets the watermark.
+	// Partition is the slowest of the partitions from which the task sets its watermark.
 	Partition Partition `json:"partition,omitzero"`
-	// HotKey is a key that makes up most of its input, if one does.
-	HotKey  HotKey   `json:"hot_key,omitzero"`
-	Failure Failure  `json:"failure,omitzero"` // the last that did not roll back
+	// HotKey is the key that makes up most of the task's input, if there is such a key.
+	HotKey HotKey `json:"hot_key,omitzero"`
+	// Failure is the last failure that caused no rollback.
+	Failure Failure  `json:"failure,omitzero"`
 	Metrics []Metric `json:"metrics,omitempty"`
 
 	// Stateless says that a bolt has no keyed state and no timers, and saves nothing.
 	Stateless bool `json:"stateless,omitempty"`
-	// InCall is how long its own code has been running without a return to the engine.
+	// InCall is how long the task's own code has been running without a return to the engine.
 	InCall time.Duration `json:"in_call,omitempty"`
 	// LoggedError is the last record that a spout has logged as an error.
 	LoggedError Failure `json:"logged_error,omitzero"`
 	// LastTimeout is when a spout's tree last timed out.
 	LastTimeout time.Time `json:"last_timeout,omitzero"`
-	// OutageOf names a service that it waits for. Outage has the time of the first failure, and the text of the latest.
+	// OutageOf names a service that the task waits for. Outage has the time of the first failure, and the
+	// text of the latest.
 	OutageOf string  `json:"outage_of,omitempty"`
 	Outage   Failure `json:"outage,omitzero"`
 }
@@ -107,36 +114,36 @@ type Task struct {
 type Input struct {
 	Source  string `json:"source"`
 	Stream  string `json:"stream"`
-	Global  bool   `json:"global,omitempty"`  // all of it goes to the bolt's first task
-	All     bool   `json:"all,omitempty"`     // all of it goes to each task
-	Partial bool   `json:"partial,omitempty"` // each key goes to two tasks
+	Global  bool   `json:"global,omitempty"`  // Global says that every tuple goes to the bolt's first task.
+	All     bool   `json:"all,omitempty"`     // All says that every tuple goes to each task.
+	Partial bool   `json:"partial,omitempty"` // Partial says that each key goes to two tasks.
 
-	// These are set only for a bolt that awaits some input, as a join does.
-	Awaited   bool          `json:"awaited,omitempty"` // and not yet finished
+	// The next fields are set only for a bolt that waits for some input, as a join does.
+	Awaited   bool          `json:"awaited,omitempty"` // Awaited says that the bolt waits for this input, which has not ended.
 	Watermark time.Time     `json:"watermark,omitzero"`
-	Moved     time.Duration `json:"moved,omitempty"` // how far the watermark has recently come
+	Moved     time.Duration `json:"moved,omitempty"` // Moved is how far the watermark has recently advanced.
 }
 
 // Totals are what a task has done over some time.
 type Totals struct {
 	Over     time.Duration `json:"over"`
-	Emitted  int64         `json:"emitted"` // replays included
+	Emitted  int64         `json:"emitted"` // Emitted includes replays.
 	Executed int64         `json:"executed"`
-	Acked    int64         `json:"acked"`     // a spout's trees
-	Failed   int64         `json:"failed"`    // a spout's trees, or a bolt's tuples
-	TimedOut int64         `json:"timed_out"` // those of a spout's failures that were time-outs
+	Acked    int64         `json:"acked"`     // Acked counts a spout's tuple trees.
+	Failed   int64         `json:"failed"`    // Failed counts a spout's trees, or a bolt's tuples.
+	TimedOut int64         `json:"timed_out"` // TimedOut counts the spout's failures that were time-outs.
 	Rejected int64         `json:"rejected"`
-	Received []int64       `json:"received,omitempty"` // by input
+	Received []int64       `json:"received,omitempty"` // Received counts the tuples of each input.
 
-	// Busy is the time in its own code, and Blocked that of waiting for room downstream.
+	// Busy is the time in the task's own code. Blocked is the time spent waiting for room downstream.
 	Busy    time.Duration `json:"busy"`
 	Blocked time.Duration `json:"blocked"`
-	// Latency is a bolt's time for each tuple, of which a batch's share their mean.
-	// For a spout it is from emit to ack, of at most a thousand trees a second.
+	// Latency is a bolt's time for each tuple. Every tuple of a batch gets the batch's mean time.
+	// For a spout, it is the time from emit to ack, for at most a thousand trees a second.
 	Latency Histogram `json:"latency,omitempty"`
 }
 
-// Load returns the share of the time that was busy.
+// Load returns the share of the time in which the task was busy.
 func (t Totals) Load() float64 { return min(1, t.PerSecond(int64(t.Busy))/float64(time.Second)) }
 
 // PerSecond turns one of t's counts into a rate.
@@ -173,27 +180,27 @@ func (t Totals) add(u Totals, sign int64) Totals {
 // A Partition is a source of event time, such as a file or a Kafka partition.
 type Partition struct {
 	Name   string    `json:"name"`
-	Newest time.Time `json:"newest,omitzero"` // of its tuples
+	Newest time.Time `json:"newest,omitzero"` // Newest is the latest event time of the partition's tuples.
 	// Front is the newest time of any of the task's partitions.
 	Front time.Time `json:"front,omitzero"`
-	// Moved and FrontMoved are how far those have recently come.
+	// Moved and FrontMoved are how far Newest and Front have recently advanced.
 	Moved      time.Duration `json:"moved"`
 	FrontMoved time.Duration `json:"front_moved"`
-	// Awaited says that a bolt downstream waits for it, so it is never skipped as idle.
+	// Awaited says that a bolt downstream waits for the partition, so it is never skipped as idle.
 	Awaited bool `json:"awaited,omitempty"`
 }
 
-// A HotKey is found from one tuple of each batch.
+// A HotKey is a frequent key, with its share of a task's input. One tuple of each batch is sampled for it.
 type HotKey struct {
 	Key   string  `json:"key"`
 	Share float64 `json:"share"`
 }
 
-// A Metric is one that the component has made for itself.
+// A Metric is a counter or a gauge that a component has defined itself.
 type Metric struct {
 	Name    string            `json:"name"`
 	Labels  map[string]string `json:"labels,omitempty"`
-	Counter bool              `json:"counter,omitempty"` // or else a gauge
+	Counter bool              `json:"counter,omitempty"` // Counter is false for a gauge.
 	Value   float64           `json:"value"`
 }
 
@@ -206,11 +213,11 @@ const KafkaLag = "kafka_lag"
 const Backlog = "backlog"
 
 // DRPCShared names the gauge of the other topologies that serve a spout's DRPC
-// function too. Its labels are function, and other for their name.
+// function too. The label "function" names the function, and "other" names the other topology.
 const DRPCShared = "drpc_shared"
 
-// Compare sets what is recent in w, from the same worker's earlier figures. For a
-// task that has opened since, all is.
+// Compare sets the recent values in w, from the same worker's earlier metrics. If a task has
+// opened since then, all its totals are recent.
 func (w *Worker) Compare(earlier Worker) {
 	for i := range w.Tasks {
 		t := &w.Tasks[i]
@@ -233,12 +240,12 @@ func (w *Worker) Compare(earlier Worker) {
 	}
 }
 
-// A Tuple is one that a tap has seen.
+// A Tuple is a tuple that a tap has captured.
 type Tuple struct {
 	At     time.Time `json:"at"`
 	Task   int       `json:"task"`
 	Stream string    `json:"stream"`
 	Fields []string  `json:"fields"`
-	// Values are in the order of Fields. One of over a KiB becomes text, cut short.
+	// Values are in the order of Fields. A value of over a KiB becomes truncated text.
 	Values []json.RawMessage `json:"values"`
 }

@@ -7,11 +7,11 @@ import (
 	"time"
 )
 
-// Buckets is how many a [Histogram] can have: four to each doubling of nanoseconds,
-// up to more than an hour.
+// Buckets is the most buckets that a [Histogram] can have. There are four for each doubling of
+// the duration, from nanoseconds up to more than an hour.
 const Buckets = 168
 
-// A Histogram counts durations by bucket. It leaves out those that are empty.
+// A Histogram counts durations by bucket. It leaves out empty buckets.
 type Histogram map[int]int64
 
 // BucketOf returns the bucket of a duration.
@@ -20,7 +20,7 @@ func BucketOf(d time.Duration) int {
 	return min(4*shift+int(max(d, 0)>>shift), Buckets-1)
 }
 
-// Bound returns the least duration that is above a bucket.
+// Bound returns the shortest duration that is above a bucket.
 func Bound(bucket int) time.Duration {
 	shift := max(bucket/4-1, 0)
 	return time.Duration(bucket-4*shift+1) << shift
@@ -36,7 +36,8 @@ func (h Histogram) Count() (n int64) {
 	return n
 }
 
-// Quantile returns the duration that a share of them do not pass, within an eighth, or 0 if there are none.
+// Quantile returns the duration that the given share of the durations does not exceed. It is accurate to
+// an eighth, and is 0 for an empty histogram.
 func (h Histogram) Quantile(share float64) time.Duration {
 	left := share * float64(h.Count())
 	for _, bucket := range slices.Sorted(maps.Keys(h)) {
@@ -48,13 +49,14 @@ func (h Histogram) Quantile(share float64) time.Duration {
 	return 0
 }
 
-// Mean is as exact as Quantile.
+// Mean returns the mean duration, which is accurate to an eighth.
 func (h Histogram) Mean() time.Duration { return time.Duration(h.sum() / float64(max(h.Count(), 1))) }
 
-// Seconds returns the sum of the durations, as exact as Quantile.
+// Seconds returns the sum of the durations, which is accurate to an eighth.
 func (h Histogram) Seconds() float64 { return h.sum() / float64(time.Second) }
 
-// sum adds in order: a total that fell by a rounding would pass for a counter's reset.
+// sum adds the buckets in a fixed order. Otherwise rounding could lower the total, and Prometheus would
+// take that for a counter's reset.
 func (h Histogram) sum() (nanos float64) {
 	for _, bucket := range slices.Sorted(maps.Keys(h)) {
 		nanos += float64(middle(bucket)) * float64(h[bucket])

@@ -12,9 +12,9 @@ import (
 const JoinKeyType = "join_key_type"
 
 const (
-	// quietLag keeps the usual gap between two inputs that are both quiet from being taken for a fault.
+	// quietLag is the shortest lag that is a fault if both inputs are quiet. A small gap is usual then.
 	quietLag = time.Minute
-	// longestStart outlasts the minute for which a source waits for its partitions to appear.
+	// longestStart is longer than the minute for which a source waits for its partitions to appear.
 	longestStart = 90 * time.Second
 )
 
@@ -23,7 +23,8 @@ type wait struct{ bolt, input, cause string }
 
 type waits []wait
 
-// waitsOf leaves out a bolt that waits only because another one before it does.
+// waitsOf returns the bolts that wait for an input. It leaves out a bolt that waits only because a bolt
+// upstream waits.
 func waitsOf(all []component) waits {
 	var found waits
 	readers := map[string][]string{}
@@ -52,7 +53,7 @@ func waitsOf(all []component) waits {
 	return slices.DeleteFunc(found, func(w wait) bool { return delayed[w.input] })
 }
 
-// finding makes one finding for each stalled input. It belongs to the first bolt that waits for it.
+// finding makes one finding for each stalled input, and gives it to the first bolt that waits for the input.
 func (all waits) finding(c component) Finding {
 	at := slices.IndexFunc(all, func(w wait) bool { return w.bolt == c.name() })
 	if at < 0 || slices.ContainsFunc(all[:at], func(w wait) bool { return w.input == all[at].input }) {
@@ -69,7 +70,7 @@ func (all waits) finding(c component) Finding {
 }
 
 // waiting finds the input that holds back a bolt which awaits its inputs. All of
-// the bolt's tasks get the same watermarks, so the first speaks for them.
+// the bolt's tasks get the same watermarks, so it is enough to check the first task.
 func (c component) waiting() wait {
 	t := c[0]
 	byWatermark := func(a, b Input) int { return a.Watermark.Compare(b.Watermark) }
@@ -100,7 +101,8 @@ func (c component) mismatchedKeys() Finding {
 		for _, m := range t.Metrics {
 			input, keyType := m.Labels["input"], m.Labels["type"]
 			if m.Name == JoinKeyType && !slices.Contains(types[input], keyType) {
-				inputs, types[input] = append(inputs, input), append(types[input], keyType)
+				inputs = append(inputs, input)
+				types[input] = append(types[input], keyType)
 			}
 		}
 	}

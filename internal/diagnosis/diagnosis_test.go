@@ -46,12 +46,18 @@ func newScene() *scene {
 	s := &scene{}
 	s.Summary = protocol.Summary{Name: "t", Status: protocol.Active, Running: true, Tasks: 2}
 	s.At, s.Workers = now, []protocol.WorkerInfo{{Host: "a", Port: 1, Phase: protocol.Running, Tasks: []int{1, 2}}}
-	s.Metrics = []figures.Worker{{At: now, Timeout: 30 * time.Second, Checkpoint: figures.Checkpoint{Due: now}, Tasks: []figures.Task{
+	s.Metrics = []figures.Worker{{At: now, ReportsHealth: true, Timeout: 30 * time.Second, Checkpoint: figures.Checkpoint{Due: now}, Tasks: []figures.Task{
 		{ID: 1, Component: "in", Head: "in", Spout: true, Total: recent, Recent: recent},
 		{ID: 2, Component: "out", Head: "out", Total: recent, Recent: recent},
 	}}}
 	s.worker, s.spout, s.bolt = &s.Metrics[0], &s.Metrics[0].Tasks[0], &s.Metrics[0].Tasks[1]
 	return s
+}
+
+// old makes the worker one of the last release. Its last checkpoint was so many seconds ago.
+func (s *scene) old(checkpointAge int) {
+	s.worker.ReportsHealth = false
+	s.worker.Checkpoint = figures.Checkpoint{ID: 1, At: ago(checkpointAge)}
 }
 
 func (s *scene) quiet() *scene {
@@ -78,6 +84,9 @@ func TestOnlyEvidenceOfProgressIsHealthy(t *testing.T) {
 	for want, change := range map[string]func(*scene){
 		"healthy":                              func(*scene) {},
 		"idle":                                 func(s *scene) { s.quiet() },
+		"healthy It is making":                 func(s *scene) { s.old(1) },
+		"unknown .*no checkpoint.*earlier rel": func(s *scene) { s.old(11) },
+		"unknown The spout in .*earlier rel":   func(s *scene) { s.quiet().old(1) },
 		"starting Task 1 is not running":       func(s *scene) { s.Metrics = nil },
 		"starting Task 2 is not running":       func(s *scene) { s.worker.Tasks = s.worker.Tasks[:1] },
 		"starting Task 1 is not running yet":   func(s *scene) { s.worker.Restarting = true },
@@ -134,6 +143,9 @@ func TestFindings(t *testing.T) {
 		{"faulty [worker-lost] .*broke 5s ago.*a:2 is gone", func(s *scene) { s.worker.Disconnect = lost }},
 		{"faulty [unreachable] .*a:2", func(s *scene) { s.worker.Disconnect, s.worker.Unreachable = lost, []string{"a:2"} }},
 		{"faulty [disk-full] The worker at a:1 .*/data", func(s *scene) { s.worker.DiskFull = "/data needs 1 MiB" }},
+		{"faulty [rejecting out] .*5 of 5", func(s *scene) { s.bolt.Recent.Rejected, s.bolt.Total = 5, figures.Totals{Executed: 10, Rejected: 10} }},
+		{"healthy", func(s *scene) { s.bolt.Recent.Rejected, s.bolt.Total.Executed, s.bolt.Total.Rejected = 5, 21, 10 }},
+		{"healthy", func(s *scene) { s.bolt.Total.Rejected = 10 }},
 		{"faulty [checkpoint-overdue]", func(s *scene) { s.worker.Checkpoint.Due = ago(31) }},
 		{"faulty [checkpoint-failing] .*since 2030-01-01T11:58:00Z .2m0s ago.*denied", func(s *scene) {
 			s.worker.Checkpoint = figures.Checkpoint{Due: ago(120), FailingSince: ago(120), Error: "denied"}

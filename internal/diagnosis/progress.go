@@ -2,6 +2,7 @@ package diagnosis
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/gust-stream/gust/core/figures"
@@ -70,10 +71,43 @@ func (e Evidence) progress() Verdict {
 			working = working || t.Recent.Emitted+t.Recent.Executed+t.Recent.Acked > 0
 		}
 	}
+	if missing := e.missingFromOldWorkers(); missing != "" {
+		return Verdict{Unknown, missing + " Its workers run an earlier release, which reports no cause. To see more, build it with this release and run \"gust submit --replace\"."}
+	}
 	if working {
 		return Verdict{Healthy, "It is making progress."}
 	}
 	return Verdict{Idle, "It has nothing to do."}
+}
+
+// missingFromOldWorkers describes the evidence that workers of an earlier release have not given, or returns "".
+// They report no failure of a spout or of a checkpoint, so only recent success proves that these work.
+func (e Evidence) missingFromOldWorkers() string {
+	if !slices.ContainsFunc(e.Metrics, func(w figures.Worker) bool { return !w.ReportsHealth }) {
+		return ""
+	}
+	var spouts []string
+	emitted := map[string]int64{}
+	checkpointed, committed := false, false
+	for _, w := range e.Metrics {
+		checkpointed = checkpointed || w.Checkpoint.ID != 0
+		committed = committed || w.At.Sub(w.Checkpoint.At) <= longWait
+		for _, t := range w.Tasks {
+			if t.Spout {
+				spouts = append(spouts, t.Component)
+				emitted[t.Component] += t.Recent.Emitted
+			}
+		}
+	}
+	if checkpointed && !committed {
+		return fmt.Sprintf("It has committed no checkpoint in the last %v.", longWait)
+	}
+	for _, spout := range spouts {
+		if emitted[spout] == 0 {
+			return fmt.Sprintf("The spout %s has emitted nothing recently, so it is idle or failing.", spout)
+		}
+	}
+	return ""
 }
 
 // unfinishedWork describes work that waits for a task which has recently finished none of it.
