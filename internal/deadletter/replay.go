@@ -118,7 +118,7 @@ func (s Store) LatestReplay(ctx context.Context) (*Replay, error) {
 	if progress != nil && progress.ID == request.ID {
 		return progress, nil
 	}
-	if errors.Is(err, errUnreadable) {
+	if errors.Is(err, ErrUnreadable) {
 		err = nil // The replay starts again, and skips what the records have.
 	}
 	return request, err
@@ -140,7 +140,8 @@ func (s Store) readReplay(ctx context.Context, name string) (*Replay, error) {
 	return r, nil
 }
 
-var errUnreadable = errors.New("cannot be read")
+// ErrUnreadable says that the store has a replay's file, but the file is damaged or has another version.
+var ErrUnreadable = errors.New("cannot be read")
 
 func (s Store) read(ctx context.Context, name string, into any) error {
 	content, err := blob.ReadAll(ctx, s.Blobs, name)
@@ -158,7 +159,7 @@ func (s Store) read(ctx context.Context, name string, into any) error {
 		err = json.Unmarshal(content, into)
 	}
 	if err != nil {
-		return fmt.Errorf("%s in %s %w: %w", name, s.Blobs, errUnreadable, err)
+		return fmt.Errorf("%s in %s %w: %w", name, s.Blobs, ErrUnreadable, err)
 	}
 	return nil
 }

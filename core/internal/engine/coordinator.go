@@ -2,7 +2,6 @@ package engine
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gust-stream/gust/core/figures"
 	"github.com/gust-stream/gust/core/internal/task"
 	"github.com/gust-stream/gust/core/internal/upgrade"
 	"github.com/gust-stream/gust/internal/deadletter"
@@ -153,10 +151,11 @@ func (c *coordinator) checkpoint() error {
 	id, began := c.stores.nextCheckpoint(), time.Now()
 	c.stores.sequence++
 	defer c.deadlines.waiting.Store(nil)
-	if err := fatalIfPermanent(c.commit(id)); err != nil {
+	written, err := c.commit(id)
+	if err := fatalIfPermanent(err); err != nil {
 		c.stored = nil
 		if c.ended() == nil {
-			c.run.noteCheckpointFailure(disk.Explain(err))
+			c.run.noteCheckpointResult(err)
 		}
 		err = fmt.Errorf("checkpoint: %w", disk.Explain(err))
 		if task.IsFatal(err) {
@@ -164,21 +163,21 @@ func (c *coordinator) checkpoint() error {
 		}
 		return err
 	}
-	last := figures.Checkpoint{At: time.Now(), Took: time.Since(began), Bytes: c.log.Size()}
-	last.Due = last.At.Add(c.run.plan.Settings.CheckpointInterval)
-	c.run.mu.Lock()
-	c.run.lastCommit = last
-	c.run.mu.Unlock()
+	c.run.noteCommit(began, c.log.Size(), written)
 	c.order(control{Kind: controlCommitted, Number: id})
-	err := errors.Join(c.notifyCommitted(id), c.replays.publish(c.ctx, c.run.letterStore()))
+	err = errors.Join(c.notifyCommitted(id), c.replays.publish(c.ctx, c.run.letterStore()))
 	for _, report := range c.reports() {
 		err = errors.Join(err, report.failure())
 	}
-	return cmp.Or(c.ended(), err)
+	if ended := c.ended(); ended != nil {
+		return ended
+	}
+	c.run.noteCheckpointResult(err)
+	return err
 }
 
-// commit sends the barriers, waits for every worker's upload, and writes the manifest.
-func (c *coordinator) commit(id uint64) error {
+// commit sends the barriers, waits for every worker's upload, and writes the manifest if anything has changed.
+func (c *coordinator) commit(id uint64) (written bool, _ error) {
 	c.order(control{Kind: controlBarrier, Number: id})
 	own, err := c.upload(id)
 	uploads := []*upload{own}
@@ -189,11 +188,11 @@ func (c *coordinator) commit(id uint64) error {
 	replayed := c.replays.record(id, uploads)
 	switch {
 	case c.ended() != nil:
-		return c.ended()
+		return false, c.ended()
 	case err != nil:
-		return err
+		return false, err
 	case slices.Contains(uploads, nil):
-		return errBadFrame
+		return false, errBadFrame
 	}
 	content := [][]byte{c.encode(uploads, replayed)}
 	for _, u := range uploads {
@@ -202,14 +201,14 @@ func (c *coordinator) commit(id uint64) error {
 	// If nothing has changed, the last manifest also serves as this checkpoint. That needs no fencing:
 	// every position and every state equals what is committed, so no task has anything new to publish.
 	if slices.EqualFunc(content, c.stored, bytes.Equal) {
-		return nil
+		return false, nil
 	}
 	c.stored = content
 	c.waitForStore()
 	if err := c.passTrial(); err != nil {
-		return err
+		return false, err
 	}
-	return c.log.CommitShares(c.ctx, checkpoint.Checkpoint{ID: id, Meta: content[0]}, content[1:], c.scrubs.merged())
+	return true, c.log.CommitShares(c.ctx, checkpoint.Checkpoint{ID: id, Meta: content[0]}, content[1:], c.scrubs.merged())
 }
 
 // encode returns the meta. It also records any request for a scrub.

@@ -106,7 +106,7 @@ func (r *Run) Figures() figures.Worker {
 			continue
 		}
 		for id, t := range a.runners {
-			f := t.figures()
+			f := t.metrics()
 			if b := a.bolts[id]; b != nil && !b.Node.Chained {
 				f.Queued, f.Fill = b.Inbox.Backlog(b.meter.Window())
 			}
@@ -117,7 +117,7 @@ func (r *Run) Figures() figures.Worker {
 	return w
 }
 
-func (r *runner) figures() figures.Task {
+func (r *runner) metrics() figures.Task {
 	watch := &r.Inbox.Stopwatch
 	f := figures.Task{ID: r.ID, Component: r.Node.ID, Spout: r.Node.Spout, Head: r.executor.runners[0].Node.ID, Metrics: r.Metrics.Read()}
 	for _, e := range r.Node.In {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"iter"
@@ -33,6 +34,8 @@ const (
 	replayPoll = time.Second
 	// s3ReplayPoll is longer, because S3 charges for each request, and an idle topology makes no others.
 	s3ReplayPoll = 5 * time.Second
+	// pollTimeout ends the wait for a store that is frozen.
+	pollTimeout = 10 * time.Second
 	// A step ends at so many dead letters, or after it has passed so many bytes.
 	maxStepLetters = 4096
 	maxStepBytes   = 4 << 20
@@ -101,9 +104,9 @@ func (r *replayer) replayRequested() error {
 	}
 	// The progress is read each time. A frozen coordinator may have written an earlier state over the last,
 	// and the replay would then seem to run for ever.
-	progress, err := r.store.LatestReplay(r.ctx)
+	progress, err := r.poll()
 	if err != nil {
-		// Nobody may have asked for a replay, and the checkpoints report an outage of the store.
+		// Nobody may have asked for a replay, and the diagnosis reports an outage of the store.
 		r.run.logger.Debug("cannot look for a request to replay dead letters", "error", err)
 		return nil
 	}
@@ -111,6 +114,21 @@ func (r *replayer) replayRequested() error {
 		return nil
 	}
 	return r.replay(progress)
+}
+
+// poll reads the latest request, and records for the diagnosis whether the store has answered.
+func (r *replayer) poll() (*deadletter.Replay, error) {
+	ctx, cancel := context.WithTimeout(r.ctx, pollTimeout)
+	defer cancel()
+	progress, err := r.store.LatestReplay(ctx)
+	switch {
+	case r.ctx.Err() != nil:
+	case errors.Is(err, deadletter.ErrUnreadable):
+		r.run.storePolls.note(nil)
+	default:
+		r.run.storePolls.note(err)
+	}
+	return progress, err
 }
 
 // replay goes on from where progress stands, and keeps that up to date.

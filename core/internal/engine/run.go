@@ -75,6 +75,7 @@ type Run struct {
 	lastFailure error
 	failure     figures.Failure // failure is lastFailure as the metrics show it.
 	lastCommit  figures.Checkpoint
+	storePolls  storePolls
 	closeErr    error
 }
 
