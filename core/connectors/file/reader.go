@@ -26,6 +26,7 @@ type reader struct {
 	open    descriptors
 	start   *startup        // start is nil once the reader has started.
 	warned  map[fileID]bool // warned holds the files that the last scan could not read.
+	missing error           // missing is what the last scan got from missingInput, if the reader follows.
 
 	queue   []*track // queue holds the tracks that may have rows.
 	reading *input   // reading is the input of queue[0], once its turn has begun.

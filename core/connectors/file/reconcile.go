@@ -72,6 +72,7 @@ func (r *reader) reconcile() (settled bool, err error) {
 	}
 	if r.watcher != nil {
 		r.watcher.watch(r.sources, s.files, r.open.limit)
+		r.missing = r.source.missingInput()
 	}
 	s.named = make(map[string]*candidate, len(s.files))
 	for _, c := range s.files {

@@ -49,6 +49,7 @@ type spout struct {
 	out      *core.Out[Row]
 	draining bool
 	emitted  int
+	inOutage bool
 	pending  []savedStreams // pending has the oldest checkpoint first.
 }
 
@@ -64,6 +65,10 @@ func (s *spout) emit() (err error) {
 		err = s.drain(&row)
 	} else {
 		err = s.next(&row)
+	}
+	if s.missing != nil || s.inOutage {
+		s.task.SetOutage("its input", s.missing)
+		s.inOutage = s.missing != nil
 	}
 	switch {
 	case err != nil && errors.Is(err, errWait):
