@@ -14,6 +14,7 @@ import (
 	"github.com/IBM/sarama"
 
 	"github.com/gust-stream/gust/core"
+	"github.com/gust-stream/gust/internal/testing/bolttest"
 	"github.com/gust-stream/gust/internal/testing/kafkatest"
 	"github.com/gust-stream/gust/internal/testing/testenv"
 )
@@ -170,6 +171,8 @@ func TestOutageIsWaitedOut(t *testing.T) {
 		writers = append(writers, writeAfter(t, target.address(""), guarantee, written, stopped))
 	}
 
+	transactional := writeAfter(t, newTopic(t, 1).address("transactional"), core.ExactlyOnce, written, stopped)
+
 	broker.Stop()
 	close(stopped)
 	restart := sync.OnceFunc(func() { check(t, broker.Restart()) })
@@ -182,9 +185,13 @@ func TestOutageIsWaitedOut(t *testing.T) {
 			t.Errorf("%d tuples were acked with no broker to answer", acked)
 		}
 	}
+	bolttest.AwaitOutage(t, steady.Worker, "Kafka: ", "cannot reach broker")
+	bolttest.AwaitOutage(t, transactional.Worker, "Kafka: ")
 	restart()
 
-	for _, w := range writers {
+	bolttest.AwaitNoOutage(t, steady.Worker)
+	bolttest.AwaitNoOutage(t, transactional.Worker)
+	for _, w := range append(writers, transactional) {
 		check(t, w.Wait())
 	}
 	if got := slices.Compact(setup{}.readAll(t, target.address("")).values()); !slices.Equal(got, written) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gust-stream/gust/internal/testing/bolttest"
 	"github.com/gust-stream/gust/internal/testing/pgtest"
 )
 
@@ -165,8 +166,10 @@ func TestAFaultOfTheServerCostsNoRow(t *testing.T) {
 					r.send(row{id + 1, "ok"})
 				}
 				r.awaitRetries(c.cause)
+				bolttest.AwaitOutage(t, r.worker, "PostgreSQL: ", c.cause)
 				query(c.fix)
 				r.settle()
+				bolttest.AwaitNoOutage(t, r.worker)
 				same(t, query("SELECT count(*) FROM t WHERE v = 'ok'"), fmt.Sprint(rows))
 			})
 		}

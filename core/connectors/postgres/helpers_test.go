@@ -47,8 +47,9 @@ func lookup(url, table string) core.BoltSpec {
 
 // A run feeds rows to one bolt, and records what happens to them.
 type run struct {
-	t     *testing.T
-	spout *core.Task
+	t      *testing.T
+	spout  *core.Task
+	worker *worker.Worker
 
 	mu      sync.Mutex
 	unsent  []row
@@ -85,6 +86,7 @@ func start(t *testing.T, bolt core.BoltSpec) *run {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = w.Close() })
+	r.worker = w
 	return r
 }
 

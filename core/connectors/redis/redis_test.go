@@ -212,7 +212,9 @@ func TestSinkWaitsForAServerThatRefusesEveryWrite(t *testing.T) {
 			s.Do(c.refuse...)
 			run := bolttest.Start(t, appendTo(keys(t, s.URL, "list")), numbers(1000)...)
 			run.AwaitMetric("sink_failures", 3)
+			bolttest.AwaitOutage(t, run.Worker, "Redis: ", cause)
 			s.Do(c.allow...)
+			bolttest.AwaitNoOutage(t, run.Worker)
 			run.Finish()
 			bolttest.Same(t, s.Do("LRANGE", "list", 0, -1), numbers(1000)...)
 			if !strings.Contains(run.Log(), cause) {

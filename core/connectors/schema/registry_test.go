@@ -2,15 +2,18 @@ package schema_test
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"os/exec"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/gust-stream/gust/core/connectors/schema"
 	"github.com/gust-stream/gust/core/connectors/schema/avro"
 	"github.com/gust-stream/gust/core/connectors/schema/protobuf"
+	"github.com/gust-stream/gust/internal/testing/bolttest"
 	"github.com/gust-stream/gust/internal/testing/registrytest"
 )
 
@@ -135,7 +138,10 @@ func (l lineLog) await(text string) {
 func TestAnOutageIsWaitedOut(t *testing.T) {
 	r := registrytest.Start(t)
 	id := r.Add(stored{Text: `"int"`})
+	task, running := runningTask(t, io.Discard)
+	var reported atomic.Value
 	intercept(r, func(w http.ResponseWriter, _ *http.Request) bool {
+		reported.Store(running.Figures().Tasks[0].OutageOf)
 		switch r.Requests.Load() {
 		case 1:
 			panic(http.ErrAbortHandler)
@@ -148,9 +154,13 @@ func TestAnOutageIsWaitedOut(t *testing.T) {
 		}
 		return true
 	})
-	if got, err := decodeJSON(newTask(t), must(avro.New(schema.Config{Registry: r.URL})), withID(id, "\x02")); err != nil || got != "1" {
+	if got, err := decodeJSON(task, must(avro.New(schema.Config{Registry: r.URL})), withID(id, "\x02")); err != nil || got != "1" {
 		t.Errorf("got %s, %v", got, err)
 	}
+	if got := reported.Load(); got != "the schema registry" {
+		t.Errorf("at the last try, the outage was of %q", got)
+	}
+	bolttest.AwaitNoOutage(t, running)
 }
 
 func TestAStopDuringAnOutageMakesNoDeadLetter(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gust-stream/gust/internal/testing/bolttest"
 	"github.com/gust-stream/gust/internal/testing/livetest"
 )
 
@@ -109,8 +110,10 @@ func TestAnOutageAtTheFirstStartLosesNothing(t *testing.T) {
 		mock.Down()
 		r, crowd := newRig(t, source).start(), livetest.NewCrowd(mock, 5)
 		r.await("a failed try", func() bool { return r.feed().Error != "" })
+		bolttest.AwaitOutage(t, r.worker, "the feed ")
 		crowd.Post(20)
 		mock.Up()
 		r.awaitPosts(crowd.Posts)
+		bolttest.AwaitNoOutage(t, r.worker)
 	}
 }
