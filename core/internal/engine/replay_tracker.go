@@ -120,7 +120,8 @@ func (t *replayTracker) add(note task.ReplayNote) {
 func (t *replayTracker) keep(letter *openLetter, reason, cause string) {
 	delete(t.open, letter.ID)
 	t.step.kept = append(t.step.kept, reason)
-	if cause = clip(cause, maxRecordedCause); cause != letter.cause {
+	cause = clip(cause, maxRecordedCause)
+	if cause != letter.cause {
 		t.pending().SetCause(letter.at, cause)
 	}
 }

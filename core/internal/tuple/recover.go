@@ -44,7 +44,8 @@ func recoverJSON(decoded any, s *Schema) (_ any, exact bool) {
 		return recoverString(x, s.Kind)
 	case []any:
 		for i, item := range x {
-			if x[i], exact = recoverJSON(item, s.Item); !exact {
+			x[i], exact = recoverJSON(item, s.Item)
+			if !exact {
 				return nil, false
 			}
 		}

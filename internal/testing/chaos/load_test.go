@@ -97,8 +97,11 @@ func (l *load) call(client *drpc.Client, function, id string) error {
 	if failure, ok := errors.AsType[*drpc.Error](err); !ok {
 		l.answered++
 		heard = acknowledged
-	} else if l.failed++; failure.NotRun || failure.Retryable() {
-		heard = refused
+	} else {
+		l.failed++
+		if failure.NotRun || failure.Retryable() {
+			heard = refused
+		}
 	}
 	if function == "add" {
 		l.writes[id] = heard
