@@ -306,7 +306,8 @@ func (b *keyed) pulse() string {
 	return ""
 }
 
-// lost fails the calls of a lost child. It changes no state, since a query may be running.
+// lost fails a lost child's tuples, ticks and query, and keeps its timers in lostTimers.
+// It changes no state, since a query may be running.
 func (b *keyed) lost(cause error) {
 	b.lastLoss = cause
 	b.protocol.Abandon(func(c call, key core.Values) {

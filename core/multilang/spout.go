@@ -107,7 +107,8 @@ func (s *spout) emit(m *wire.Message, id uint64) ([]int, error) {
 	return tasks, err
 }
 
-// pulse also replays the orphans. They were valid when first emitted, so errors are not expected.
+// pulse also replays the orphans, so the pulses set the pace of those replays. The orphans were
+// valid when first emitted, so errors are not expected.
 func (s *spout) pulse() string {
 	s.protocol.Replay(func(m wire.Message, id uint64) { _, _ = s.emit(&m, id) })
 	if command := s.protocol.Waiting(); command != "" {

@@ -17,9 +17,11 @@ var ErrSuperseded = checkpoint.ErrFenced
 // When a peer is lost, the others wait for it. They roll back, unless the topology is at least
 // once and replaying tuple trees brings back all that the peer had. Then they keep their tasks.
 //
-// Topology and Epoch name the placement, and the epoch must grow with each placement on one store.
-// Peers lists all workers, and Self is the index of this one. Listener accepts the peers' connections
-// under the policy Security. The Worker closes the listener, and so does a Start that fails.
+// Topology and Epoch name the placement. A worker talks only to peers with the same name. The epoch must
+// grow with each placement on one store, and a worker with an earlier epoch can no longer commit.
+// Peers lists all workers, and Self is the index of this one. The first peer coordinates the checkpoints.
+// Listener accepts the peers' connections, and must already be wrapped by the policy Security. Peers are
+// dialled with that policy too. The Worker closes the listener, and so does a Start that fails.
 type Cluster engine.Placement
 
 // A Peer is one worker of a [Cluster]. Addr is the host:port of its listener, and Tasks are its

@@ -157,7 +157,7 @@ type Counts = task.Counts
 // Status returns the run's metrics. It may be called until Close.
 func (w *Worker) Status() Status { return Status(w.run.Status()) }
 
-// Figures returns the metrics of this worker's tasks. It is valid until Close.
+// Figures returns the metrics of this worker's tasks. It may be called until Close.
 func (w *Worker) Figures() figures.Worker { return w.run.Figures() }
 
 // Tap returns the next tuples that this worker's tasks of a component emit on one stream, or on all

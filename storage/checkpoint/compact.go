@@ -122,7 +122,7 @@ func (c *compactor) mergeAll(chain []layer) *job {
 }
 
 // finished removes and returns the jobs that have ended. If the chain has grown too long, it first waits for a
-// job. That happens when every attempt ends before its merge does.
+// job. That happens, for example, when every attempt ends before its merge does.
 func (c *compactor) finished(ctx context.Context, chain []layer) (ended []*job, err error) {
 	if len(chain) >= maxChain {
 		c.start(chain)

@@ -97,7 +97,8 @@ type Checkpoint struct {
 // A Log is one attempt's access to the checkpoints in a blob store. Call Resume once, and
 // then CommitShares for each checkpoint. Without owners, call Restore and Commit instead.
 type Log struct {
-	// mu is held by every method that changes the Log. It guards all of the fields below.
+	// mu is held by every method that changes the Log. It guards the pending changes, the chain, and the
+	// fields after chainWriter.
 	mu sync.Mutex
 	chainWriter
 	// restored is true once the Log knows what the store holds, so that the next commit may continue from it.

@@ -159,7 +159,7 @@ func (m manifest) names() []string {
 	return slices.Compact(names)
 }
 
-// setChain gives the manifest one chain for all keys. It uses version 1 if no file has an index.
+// setChain gives the manifest one chain for all keys. It uses the field of version 1 if no file has an index.
 func (m *manifest) setChain(chain []layer) {
 	m.Files = filesOf(chain)
 	if slices.ContainsFunc(m.Files, func(f file) bool { return f.Indexed() }) {

@@ -65,7 +65,7 @@ type Owner struct {
 	// frozen is true if a journal was cut since the last upload began.
 	frozen bool
 
-	// mu guards all of the fields below.
+	// mu guards the pending changes, the chain, and the fields after chainWriter.
 	mu sync.Mutex
 	chainWriter
 	closed bool

@@ -20,7 +20,7 @@ type barriers struct {
 
 func (b *barriers) stale(checkpoint uint64) bool { return checkpoint < b.first.Load() }
 
-// sendBarrier sends a barrier on all of r's links. A receiver now withholds r's credit until it
+// sendBarrier sends a barrier on all of r's links. A receiver may now withhold r's credit until it
 // has the barrier from all its senders. One of them may be chained to r, and so needs r's goroutine.
 // To avoid a deadlock, r does not wait for credit until its whole chain has sent the barrier.
 // The chain takes no input meanwhile.

@@ -228,7 +228,7 @@ func (b *bolt) idle() {
 	}
 }
 
-// housekeeping runs due ticks and timers. It also ends the task or passes a barrier once no tuple is held.
+// housekeeping runs due ticks and timers. It also ends the task or passes a barrier, once settled allows that.
 func (b *bolt) housekeeping() {
 	if b.Inbox.Stopped() {
 		return

@@ -10,7 +10,6 @@ import (
 // writePending saves the tuples that are not yet acked. Under at least once a checkpoint holds them, so
 // a spout saves the same position under both guarantees: just after what it has
 // emitted. Each tuple is stored as a list: stream, direct task, then its values.
-
 func (s *spout) writePending(to *spool) {
 	if s.Trees == nil || s.Node.Guest != nil {
 		return

@@ -18,7 +18,7 @@ import (
 const metaPiece = 16 << 20
 
 // restore opens this worker's part of the last checkpoint. Tasks that have outlived a session keep
-// their state. Their checkpoint.Owner only gets a new checkpoint.Seat, which has the new attempt's number.
+// their state. Their checkpoint.Owner only gets a new checkpoint.Seat for this session.
 func (s *session) restore() (err error) {
 	if s.part.transient || len(s.part.nodes) == 0 {
 		return nil

@@ -111,7 +111,8 @@ func (r *Run) restart(p *part, cause error, streak *streak, lived time.Duration)
 }
 
 // mayRetry reports whether another attempt may follow. A drain does not roll back, since the next run starts
-// from the checkpoint anyway. A part that is done restarts only for a lost worker, whose state queries need.
+// from the checkpoint anyway. A part that is done restarts only for a lost worker, whose state queries need,
+// or to replay dead letters.
 func (r *Run) mayRetry(p *part, cause error) bool {
 	return r.ctx.Err() == nil && !task.IsFatal(cause) && !happened(r.draining) && (!happened(p.done) || r.place.several() || r.restartedForReplay.Load())
 }

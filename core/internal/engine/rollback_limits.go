@@ -22,7 +22,7 @@ func (c *rollbackLimits) callLimit(timeout time.Duration) time.Duration {
 	return timeout << min(c.hangs, 8)
 }
 
-// relax forgets the hangs once no task has hung for ten times the call limit.
+// relax forgets the hangs once ten times the call limit has passed without a hung task.
 func (c *rollbackLimits) relax(calm, timeout time.Duration) {
 	if calm/10 > c.callLimit(timeout) {
 		c.hangs = 0

@@ -225,7 +225,7 @@ func (r *Run) Wait() error {
 }
 
 // Close stops the tasks and waits for them. A hook may be stuck, so the wait is limited to grace
-// if the run has failed, or once the context of Start has ended.
+// if the run has failed or has not ended yet, or once the context of Start has ended.
 func (r *Run) Close(grace time.Duration) error {
 	r.cancel(ErrClosed)
 	if r.Wait() == nil {

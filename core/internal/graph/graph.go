@@ -111,6 +111,7 @@ type Grouping struct {
 	Kind   GroupingKind
 	Fields []string
 	// Custom returns the function with which one sender chooses among the given number of tasks.
+	// That function returns task indexes, not task ids.
 	Custom func(tasks int) func([]tuple.Value) []int
 	// Serialized is the Java object that chooses instead, if the sender is a guest.
 	Serialized []byte

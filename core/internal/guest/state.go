@@ -33,7 +33,7 @@ type state struct {
 	unsaved  bool           // unsaved says that the table has changes that no snapshot has.
 	withheld []tuple.Anchor // withheld has the acks that wait for the next snapshot.
 	saved    []tuple.Anchor // saved has the acks that wait for the checkpoint savedIn to commit.
-	savedIn  uint64         // savedIn is 0 if no ack waits for a commit.
+	savedIn  uint64         // savedIn is 0 if all saved changes are committed.
 }
 
 type change struct {

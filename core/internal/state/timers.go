@@ -31,7 +31,7 @@ type Timer struct {
 type Timers struct {
 	keeper *Keeper
 	table  *Table[bool]
-	loaded bool // loaded is set by the first load. Until then the queue is empty, even if the table has timers.
+	loaded bool // loaded is false until the first load, unless the table starts empty. While it is false, the queue is empty.
 
 	queue    *btree.BTreeG[position]
 	horizons *btree.BTreeG[position]

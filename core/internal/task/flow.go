@@ -50,7 +50,7 @@ func (t *Task) sendFull(l *Link) {
 	t.seal(l)
 	slack := int64(boltOverdraft)
 	if t.Node.Spout {
-		slack = l.Meter.window.Load() // A spout gets less slack, because each tuple's time-out is already running.
+		slack = l.Meter.window.Load() // A spout's slack follows the window, because its tuples' time-outs are already running.
 	}
 	t.await(l, slack, func() bool { return true })
 }

@@ -23,7 +23,7 @@ func DrainTime(p *graph.Plan) time.Duration { return p.Settings.Timeout * 7 / 8 
 // A Guest is a task whose code runs in a JVM.
 //
 // Storm's emit returns the receiving tasks at once, so a guest chooses them itself. A bolt may
-// openTree a tuple for any time, so a guest also keeps its tuples' anchors, and draws its own edges.
+// keep a tuple for any time, so a guest also keeps its tuples' anchors, and draws its own edges.
 // The engine holds nothing for a tuple that is in the JVM. It still owns the links with their
 // credit, the ledgers and the checkpoints.
 //

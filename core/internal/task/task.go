@@ -193,8 +193,8 @@ func New(c Config) *Task {
 	return t
 }
 
-// OpenState gives a task that is not yet open its keyed state and timers. The caller sets the
-// fields of c that say where the state is kept, and Broken. OpenState sets the others.
+// OpenState gives a task that is not yet open its keyed state and timers. It sets the fields
+// Component, Index, Tasks, Beat and Misuse of c itself. The caller must set Store and Broken.
 func (t *Task) OpenState(c state.Config) (err error) {
 	broken := c.Broken
 	c.Component, c.Index, c.Tasks = t.Node.ID, t.Index, t.Node.Parallelism

@@ -65,7 +65,7 @@ type Info struct {
 	// whole block from another file or another offset is not mistaken for the right one.
 	Salt uint32 `json:"salt,omitempty"`
 
-	// Only compaction uses these, to choose what to merge.
+	// Compaction uses these to choose what to merge.
 	Records    int64 `json:"records"`
 	Deletions  int64 `json:"deletions,omitempty"`
 	Expiring   int64 `json:"expiring,omitempty"`
