@@ -51,7 +51,7 @@ func TestAnExportRestoresElsewhere(t *testing.T) {
 		t.Errorf("attempt %d has been used before", c.Attempt())
 	}
 	if _, err := Open(t.Context(), w.store, Options{Epoch: 8}); !errors.Is(err, ErrFenced) || !errors.Is(frozen.commit(), ErrFenced) {
-		t.Errorf("the store's earlier refCount are not fenced: %v", err)
+		t.Errorf("the store's earlier users are not fenced: %v", err)
 	}
 }
 

@@ -223,7 +223,7 @@ func TestRandomHistories(t *testing.T) {
 			}
 		}
 		if d := w.dispatcher; d.open != 0 || d.unknownNames != 0 || len(d.polled) != 0 {
-			t.Fatalf("seed %d: left %d open, %d unknownNames, %d polled", seed, d.open, d.unknownNames, len(d.polled))
+			t.Fatalf("seed %d: left %d open, %d unknown names, %d polled", seed, d.open, d.unknownNames, len(d.polled))
 		}
 	}
 	if answered < 5000 {
