@@ -28,10 +28,13 @@ type Values map[string]any
 // A Reader returns typed settings, with the methods String, Strings, StringMap, Int, Range, Seconds,
 // Bool, Addrs and Ports. Each returns its fallback when the key is unset or wrong. Err then names
 // every wrong key.
-type Reader = settings.Reader
+type Reader struct{ parser }
+
+// parser gives [Reader] its methods, and keeps the embedded field unexported.
+type parser = settings.Reader
 
 // Reader returns a reader of v.
-func (v Values) Reader() *Reader { return settings.NewReader(v) }
+func (v Values) Reader() *Reader { return &Reader{*settings.NewReader(v)} }
 
 // sections are the first words of Storm's keys.
 var sections = []string{"blobstore", "drpc", "nimbus", "security", "storm", "supervisor", "topology", "ui", "worker"}

@@ -32,3 +32,10 @@ func TestTheCheckAndTheEngineAcceptTheSameValues(t *testing.T) {
 		}
 	}
 }
+
+func TestTheZeroReaderHasNoSettings(t *testing.T) {
+	var r config.Reader
+	if got := r.Int("topology.workers", 3, 1, 9); got != 3 || r.Err() != nil {
+		t.Errorf("got %d and the error %v, want the fallback 3", got, r.Err())
+	}
+}

@@ -26,7 +26,7 @@ func withoutPort(addr string) string {
 var digits = regexp.MustCompile(`^[0-9]+$`)
 
 func host(r *Reader, name string) {
-	settings.Read(r, name, "", "a host name or an IP address, with no port", func(value any) (string, bool) {
+	settings.Read(&r.parser, name, "", "a host name or an IP address, with no port", func(value any) (string, bool) {
 		s, ok := value.(string)
 		return s, ok && settings.IsHost(s)
 	})

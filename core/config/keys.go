@@ -19,7 +19,7 @@ type check func(r *Reader, name string)
 
 // engineKey is a key that the engine reads. It has the engine's own default and check.
 func engineKey[T any](k settings.Key[T]) key {
-	return key{k.Name, k.Default, func(r *Reader, _ string) { k.Read(r) }}
+	return key{k.Name, k.Default, func(r *Reader, _ string) { k.Read(&r.parser) }}
 }
 
 func whole(low, high int) check { return func(r *Reader, name string) { r.Int(name, 0, low, high) } }

@@ -20,13 +20,25 @@ import (
 
 // A LogPart is whole lines from the log of one slot. Its fields are Port and Text, and
 // File and Offset, which say where the next part begins.
-type LogPart = workerlog.LogPart
+type LogPart workerlog.LogPart
 
 // ReadLogs asks the Supervisor at addr for the logs that it has of a topology,
 // running or not. It returns what follows the given parts, and the last lines of
 // any other slot's log.
 func ReadLogs(ctx context.Context, client web.Client, addr, topology string, lines int, after []LogPart) ([]LogPart, error) {
-	return workerlog.Read(ctx, client, addr, topology, lines, after)
+	var places []workerlog.LogPart
+	for _, part := range after {
+		places = append(places, workerlog.LogPart(part))
+	}
+	read, err := workerlog.Read(ctx, client, addr, topology, lines, places)
+	if err != nil {
+		return nil, err
+	}
+	parts := make([]LogPart, len(read))
+	for i, part := range read {
+		parts[i] = LogPart(part)
+	}
+	return parts, nil
 }
 
 // logs is the folder of workers' logs: NAME/PORT.log.

@@ -152,10 +152,21 @@ type Status struct {
 //   - Acked counts a spout's complete trees.
 //   - Failed counts a spout's failed trees, or a bolt's failed tuples.
 //   - Rejected counts dead letters.
-type Counts = task.Counts
+type Counts task.Counts
 
 // Status returns the run's metrics. It may be called until Close.
-func (w *Worker) Status() Status { return Status(w.run.Status()) }
+func (w *Worker) Status() Status {
+	s := w.run.Status()
+	return Status{s.Checkpoint, s.Rollbacks, s.LastFailure, publicCounts(s.Components), publicCounts(s.Tasks), s.Restarting}
+}
+
+func publicCounts[K comparable](all map[K]task.Counts) map[K]Counts {
+	converted := make(map[K]Counts, len(all))
+	for key, counts := range all {
+		converted[key] = Counts(counts)
+	}
+	return converted
+}
 
 // Figures returns the metrics of this worker's tasks. It may be called until Close.
 func (w *Worker) Figures() figures.Worker { return w.run.Figures() }

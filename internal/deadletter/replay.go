@@ -41,7 +41,7 @@ type Replay struct {
 	Version   int       `json:"version"`
 	ID        string    `json:"id"`
 	Requested time.Time `json:"requested"`
-	Component string    `json:"component,omitempty"` // "" for all
+	Component string    `json:"component,omitempty"` // Component is "" for a replay of all components.
 
 	State    string `json:"state"`
 	Replayed int    `json:"replayed"`

@@ -155,6 +155,9 @@ func (r *Reader) StringMap(key string) map[string]string {
 
 // Read converts the value of a key. If convert refuses it, the reader records an error that says what it wants.
 func Read[T any](r *Reader, key string, fallback T, want string, convert func(any) (T, bool)) T {
+	if r.lookup == nil { // The zero Reader has no settings.
+		return fallback
+	}
 	value := r.lookup(key)
 	if value == nil {
 		return fallback

@@ -17,22 +17,14 @@ import (
 )
 
 // A Placement says which worker runs each task, and how this worker reaches the others.
-// The zero value is one worker that runs everything.
+// worker.Cluster documents its fields. The zero value is one worker that runs everything.
 type Placement struct {
-	// Topology and Epoch name the placement; a worker talks only to peers that
-	// have the same. The epoch must grow with each placement on one store: a
-	// worker with an earlier one can no longer commit.
 	Topology string
 	Epoch    int64
-	// Listener takes the peers' connections. The Worker closes it, and so does
-	// a Start that fails.
 	Listener net.Listener
-	// Security is the policy that Listener has come through, and that peers are dialled with.
 	Security security.Policy
-	// Peers are all the workers, and Self is this one's index among them. The
-	// first coordinates checkpoints.
-	Peers []Peer
-	Self  int
+	Peers    []Peer
+	Self     int
 }
 
 // A Peer is one worker of a placement.

@@ -295,7 +295,7 @@ func (r *Run) Status() Status {
 		s.Restarting = s.Restarting || !a.connected()
 		for _, t := range a.runners {
 			t.mu.Lock()
-			s.Components[t.Node.ID] = task.Sum(s.Components[t.Node.ID], t.published.counts)
+			s.Components[t.Node.ID] = s.Components[t.Node.ID].Plus(t.published.counts)
 			s.Tasks[t.ID] = t.published.counts
 			t.mu.Unlock()
 		}

@@ -102,8 +102,8 @@ type Counts struct {
 	Emitted, Executed, Acked, Failed, Rejected int64
 }
 
-// Sum adds two counts. It is not a method, because package worker exports the type.
-func Sum(c, d Counts) Counts {
+// Plus returns the sum of two counts.
+func (c Counts) Plus(d Counts) Counts {
 	return Counts{c.Emitted + d.Emitted, c.Executed + d.Executed, c.Acked + d.Acked, c.Failed + d.Failed, c.Rejected + d.Rejected}
 }
 
