@@ -14,6 +14,7 @@ func TestJSON(t *testing.T) {
 	r := newRig(t, `{"id": 9007199254740993, "user": {"name": "é\ud83d\ude00"}, "@at": 1431857103.5, "a.b": [1, 2.5, {"c": 123456789012345678901234567890}]}
 {"id": "7", "user": "not an object", "a": {"b": {}}}
 {"id": "seven"}
+{"id": 7.5}
 {"user": {}}
 {"id": 1, "a.b": `+strings.Repeat("[", 70)+strings.Repeat("]", 70)+`}
 {"id": 8, "cut
@@ -21,7 +22,7 @@ func TestJSON(t *testing.T) {
 	r.same(r.run("json, fields: [id, name: user.name, at: '@at', more: a.b, typo], types: {id: int, at: unix}, required: id, keep: line"),
 		`{"id":9007199254740993,"name":"é😀","at":"2015-05-17T10:05:03.5Z","more":[1,2.5,{"c":123456789012345678901234567890}],"typo":null,"line":1}`,
 		`{"id":7,"name":null,"at":null,"more":{},"typo":null,"line":2}`)
-	r.rejected(`"seven" is not a whole number`, `field "id": it is missing`, "over 60 levels", "not JSON")
+	r.rejected(`"seven" is not a whole number`, `"id": 7.5 is not a whole number`, `field "id": it is missing`, "over 60 levels", "not JSON")
 	if !strings.Contains(r.log.String(), "fields=[typo]") {
 		t.Errorf("no warning names the field that no row has:\n%s", &r.log)
 	}

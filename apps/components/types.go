@@ -137,6 +137,8 @@ func (c *converter) convert(cell any) (core.Value, error) {
 	switch {
 	case fits:
 		return core.ValueOf(parsed)
+	case !isText: // A number or a list is shown as JSON, so that it is not mistaken for text.
+		return core.Value{}, fmt.Errorf("%.60s is not %s", text, c.want)
 	case c.numeric && c.decimal == "" && strings.ContainsAny(text, ",."):
 		return core.Value{}, fmt.Errorf(`%.60q is not %s; for a decimal comma or thousands separators, set "decimal"`, text, c.want)
 	}
