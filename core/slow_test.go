@@ -21,6 +21,8 @@ type slowdown struct {
 	cost        time.Duration
 	relay       bool // a bolt with a queue of its own comes before the slow one
 	chained     bool
+	// burst makes the first attempt emit all slow numbers in one call, right after a barrier.
+	burst bool
 
 	cured    atomic.Bool
 	position atomic.Int64 // of the source, in the last checkpoint
@@ -40,12 +42,23 @@ func (s *slowdown) build(topology *core.Topology) *core.Topology {
 				if next == s.total {
 					return io.EOF
 				}
-				out.Emit(next)
-				next++
+				end := next + 1
+				if s.burst && !t.Reopened() && next == s.fast {
+					if saved != next {
+						return core.ErrIdle
+					}
+					end = s.total - 1
+				}
+				for ; next < end; next++ {
+					out.Emit(next)
+				}
 				return nil
 			},
 			Save: func(uint64) (map[string][]byte, error) {
 				saved = next
+				if s.burst {
+					t.Wake()
+				}
 				return map[string][]byte{"next": []byte(strconv.Itoa(next))}, nil
 			},
 			Committed: func(uint64) error { s.position.Store(int64(saved)); return nil },
@@ -237,14 +250,17 @@ func TestSpoutThatSlowsDownStillPassesBarriers(t *testing.T) {
 	})
 }
 
-// The spout, the relay and the slow bolt are each on a worker of their own.
+// The spout, the relay and the slow bolt are each on a worker of their own. With a burst, the queues fill
+// just behind a barrier. The checkpoint then commits, and the spout is too blocked to run its Committed hook.
 func TestSlowBoltOnAnotherWorker(t *testing.T) {
 	t.Parallel()
-	s := &slowdown{fast: 5000, total: 20_000, cost: 100 * time.Millisecond, relay: true}
-	c := workertest.Start(t, 3, same(s.build(exactlyOnce().Set(core.MessageTimeout, 0.5).Set(core.CheckpointInterval, 50))))
-	eventually(t, "a checkpoint is past the first slow tuples", func() bool { return s.position.Load() > int64(s.fast) })
-	equal(t, "the coordinator's worker rolled back", c.Workers[0].Status().Rollbacks > 0, true)
-	s.cured.Store(true)
-	must(t, c.Wait())
-	equal(t, "the sum", summed(t, c.Workers[0]), sumBelow(s.total))
+	for _, burst := range []bool{false, true} {
+		s := &slowdown{fast: 5000, total: 30_000, cost: 100 * time.Millisecond, relay: true, burst: burst}
+		c := workertest.Start(t, 3, same(s.build(exactlyOnce().Set(core.MessageTimeout, 0.5).Set(core.CheckpointInterval, 50))))
+		eventually(t, "a checkpoint is past the first slow tuples", func() bool { return s.position.Load() > int64(s.fast) })
+		equal(t, "the coordinator's worker rolled back", c.Workers[0].Status().Rollbacks > 0, true)
+		s.cured.Store(true)
+		must(t, c.Wait())
+		equal(t, "the sum", summed(t, c.Workers[0]), sumBelow(s.total))
+	}
 }

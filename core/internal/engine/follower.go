@@ -18,6 +18,7 @@ func (s *session) follow() {
 	if s.part.transient {
 		wanted = nil
 	}
+	defer s.deadlines.barrierDue.Store(0)
 	for {
 		select {
 		case <-s.ctx.Done():
@@ -28,8 +29,12 @@ func (s *session) follow() {
 		case <-wanted:
 			leader.sendControl(control{Kind: controlWantCheckpoint})
 		case order := <-s.controls:
+			s.deadlines.barrierDue.Store(0)
 			s.handleOrder(order)
 			s.deadlines.waiting.Store(nil)
+			if order.Kind == controlCommitted {
+				s.deadlines.barrierDue.Store(int64(s.coarseNow() + s.run.plan.Settings.CheckpointInterval))
+			}
 		}
 	}
 }

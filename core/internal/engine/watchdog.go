@@ -40,6 +40,8 @@ type deadlines struct {
 	waiting    atomic.Pointer[wait] // waiting is nil while no checkpoint is in flight.
 	drainBegan atomic.Pointer[time.Time]
 	nextWindow atomic.Int64 // nextWindow, if not 0, limits the windows of the next attempt.
+	// barrierDue is the clock's time at which a follower expects the next barrier, or 0 if it expects none.
+	barrierDue atomic.Int64
 }
 
 // A wait is what a checkpoint is waiting for.
@@ -112,6 +114,11 @@ func (w *watchdog) tick() {
 	}
 	for _, x := range w.executors {
 		w.checkHung(x, waited)
+	}
+	// The leader starts no checkpoint until every Committed hook has run. A task on another worker may be
+	// unable to run its hook, because it is blocked behind a slow bolt here. Then only this worker can help.
+	if due := w.deadlines.barrierDue.Load(); due != 0 {
+		waited = max(waited, w.now-time.Duration(due))
 	}
 	w.checkQueues(waited)
 	if waiting != nil && w.now-waiting.since > w.part.timeout {
