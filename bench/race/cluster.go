@@ -28,14 +28,14 @@ type cluster struct {
 	*referee
 	dir     string
 	daemons []*exec.Cmd
-	// replace starts a new worker in a system that does not restart its workers itself.
-	replace func()
-	err     error
+	// restarts has a function for each worker, by its process id, that the system does not restart itself.
+	restarts map[int]func()
+	err      error
 }
 
 // onCluster starts a system and its job, measures, and ends every process of it.
 func onCluster(e entry, job, input string, measure func(*cluster) error) (err error) {
-	c := &cluster{entry: e, replace: func() {}}
+	c := &cluster{entry: e, restarts: map[int]func(){}}
 	if c.referee, err = newReferee(); err != nil {
 		return err
 	}
@@ -84,11 +84,25 @@ func (c *cluster) spawn(name string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-func (c *cluster) daemon(name string, args ...string) {
+// daemon returns the new process's id, or 0 after an error.
+func (c *cluster) daemon(name string, args ...string) (pid int) {
 	cmd := c.spawn(name, args...)
-	if c.err == nil {
-		c.daemons = append(c.daemons, cmd)
+	if c.err != nil {
+		return 0
 	}
+	c.daemons = append(c.daemons, cmd)
+	return cmd.Process.Pid
+}
+
+// kill ends a worker. If the system does not restart it, kill does so at once, as a service manager would.
+func (c *cluster) kill(pid int) error {
+	if err := syscall.Kill(pid, syscall.SIGKILL); err != nil {
+		return err
+	}
+	if restart := c.restarts[pid]; restart != nil {
+		restart()
+	}
+	return c.err
 }
 
 func (c *cluster) submit(args ...string) {
@@ -138,6 +152,17 @@ func (c *cluster) processes() (family []procfs.ProcStat, err error) {
 		}
 	}
 	return family, err
+}
+
+// cpuSeconds returns the user and system time that the cluster has used so far, with that of the children that its
+// processes have waited for. The referee, the submitter and Kafka are not part of the cluster.
+func (c *cluster) cpuSeconds() (seconds float64, err error) {
+	const ticksPerSecond = 100 // Linux has this unit in /proc on every architecture that Gust runs on.
+	family, err := c.processes()
+	for _, p := range family {
+		seconds += p.CPUTime() + float64(p.CUTime+p.CSTime)/ticksPerSecond
+	}
+	return seconds, err
 }
 
 // logWorkerOptions shows that a jar has the same heap and collector on both systems.

@@ -28,8 +28,8 @@ type referee struct {
 	closed   chan struct{}
 
 	mu sync.Mutex
-	// workers holds the process id of each connected worker.
-	workers   map[net.Conn]int
+	// pids holds the process id of each connected worker.
+	pids      map[net.Conn]int
 	until, at int64
 }
 
@@ -44,7 +44,7 @@ func newReferee() (*referee, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &referee{listener: listener, began: time.Now(), messages: make(chan message, 1<<17), closed: make(chan struct{}), workers: map[net.Conn]int{}}
+	r := &referee{listener: listener, began: time.Now(), messages: make(chan message, 1<<17), closed: make(chan struct{}), pids: map[net.Conn]int{}}
 	r.until = 1 // The first result shows that the job runs.
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
@@ -63,7 +63,7 @@ func (r *referee) serve(conn net.Conn) {
 	defer func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		delete(r.workers, conn)
+		delete(r.pids, conn)
 		_ = conn.Close()
 	}()
 	for lines := bufio.NewScanner(conn); lines.Scan(); {
@@ -71,7 +71,7 @@ func (r *referee) serve(conn net.Conn) {
 		number, _ := strconv.ParseInt(digits, 10, 64)
 		if text == "hello" {
 			r.mu.Lock()
-			r.workers[conn] = int(number)
+			r.pids[conn] = int(number)
 			_, _ = fmt.Fprintf(conn, "at %d\nuntil %d\n", r.at, r.until)
 			r.mu.Unlock()
 			continue
@@ -90,7 +90,7 @@ func (r *referee) tell(name string, variable *int64, value int64) (pids []int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	*variable = value
-	for conn, pid := range r.workers {
+	for conn, pid := range r.pids {
 		_, _ = fmt.Fprintln(conn, name, value)
 		pids = append(pids, pid)
 	}

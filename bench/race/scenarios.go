@@ -17,6 +17,8 @@ type entry struct {
 	system string
 	// tasks is the parallelism of each component.
 	tasks int
+	// workers is the number of worker processes, or of Flink's TaskManagers. 0 means one.
+	workers int
 	// settings have the form key=value. A later setting replaces an earlier one.
 	settings []string
 	oneCore  bool

@@ -6,6 +6,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -42,7 +43,7 @@ func startGustDaemons(c *cluster, job string, command ...string) {
 func startGust(c *cluster, job, input, tasks string) {
 	startGustDaemons(c, job, binary("gust"))
 	args := []string{binary("jobs"), "submit"}
-	for _, setting := range c.settings {
+	for _, setting := range with(c.workerSetting(), c.settings...) {
 		args = append(args, "-c", setting)
 	}
 	c.submit(append(args, job, input, tasks)...)
@@ -71,7 +72,13 @@ func zipFolder(file, dir string) error {
 
 // writeStormSettings writes the file that race.Jobs reads from its class path.
 func writeStormSettings(c *cluster) {
-	c.write("conf/storm.yaml", asYAML(parse(with([]string{"storm.local.hostname=127.0.0.1", "drpc.servers=[127.0.0.1]"}, c.settings...)))...)
+	local := []string{"storm.local.hostname=127.0.0.1", "drpc.servers=[127.0.0.1]"}
+	c.write("conf/storm.yaml", asYAML(parse(slices.Concat(local, c.workerSetting(), c.settings)))...)
+}
+
+// workerSetting gives Gust and Storm the entry's number of workers.
+func (e entry) workerSetting() []string {
+	return []string{fmt.Sprint("topology.workers=", max(e.workers, 1))}
 }
 
 func startStorm(c *cluster, job, input, tasks string) {
@@ -94,33 +101,6 @@ func startStorm(c *cluster, job, input, tasks string) {
 	}
 	c.awaitPort(nimbusPort)
 	c.submit(java("256m", "-Dstorm.jar=lib/jobs.jar", "race.Jobs", job, input, tasks)...)
-}
-
-// Flink's own script derives these parts from its default of 1,728 MB for a TaskManager.
-var flinkMemory = []string{
-	"taskmanager.memory.framework.heap.size=128m", "taskmanager.memory.task.heap.size=384m", "taskmanager.memory.managed.size=512m",
-	"taskmanager.memory.framework.off-heap.size=128m", "taskmanager.memory.task.off-heap.size=0b",
-	"taskmanager.memory.network.min=128m", "taskmanager.memory.network.max=128m", "taskmanager.memory.jvm-metaspace.size=256m",
-	"taskmanager.memory.jvm-overhead.min=192m", "taskmanager.memory.jvm-overhead.max=192m",
-}
-
-// startFlink takes the setting "jvm" as the TaskManager's options.
-func startFlink(c *cluster, job, input, tasks string) {
-	settings := parse(slices.Concat(flinkMemory, []string{
-		"jobmanager.rpc.address=127.0.0.1", "taskmanager.host=127.0.0.1", "taskmanager.cpu.cores=2", "taskmanager.numberOfTaskSlots=" + tasks,
-		"execution.checkpointing.dir=file://" + c.path("checkpoints"),
-	}, c.settings))
-	options := strings.Fields(settings["jvm"])
-	delete(settings, "jvm")
-	c.write("config.yaml", asYAML(settings)...)
-	java := []string{"java", "-Djava.io.tmpdir=" + c.dir, "--add-opens=java.base/java.util=ALL-UNNAMED", "-cp", jars("flink") + "/*"}
-	c.daemon("jobmanager", with(java, "-Xmx1g", "-Xms1g", "org.apache.flink.runtime.entrypoint.StandaloneSessionClusterEntrypoint", "--configDir", c.dir)...)
-	c.replace = func() {
-		c.daemon("taskmanager", slices.Concat(java, []string{"-Xmx512m", "-Xms512m"}, options,
-			[]string{"org.apache.flink.runtime.taskexecutor.TaskManagerRunner", "--configDir", c.dir})...)
-	}
-	c.replace()
-	c.submit(with(java, "race.Jobs", c.dir, job, input, tasks)...) // The submitter retries until the JobManager is up.
 }
 
 func isFunction(job string) bool { return job == "echo" || job == "reach" }

@@ -5,7 +5,6 @@ package main
 import (
 	"fmt"
 	"math"
-	"syscall"
 	"time"
 )
 
@@ -134,10 +133,9 @@ func startAndKill(e entry) (measurements, error) {
 				return fmt.Errorf("there are %d workers", len(workers))
 			}
 			killed := time.Now()
-			if err := syscall.Kill(workers[0], syscall.SIGKILL); err != nil {
+			if err := w.kill(workers[0]); err != nil {
 				return err
 			}
-			w.replace()
 			w.release(2)
 			fresh, err := w.awaitLine(1)
 			f[recovery] = append(f[recovery], fresh.Sub(killed).Seconds())
