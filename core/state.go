@@ -28,6 +28,11 @@ type StateSpec[V any] struct {
 	// as its identity. It may modify and return sum, and must not keep any memory
 	// of delta that either side could change. It cannot be combined with a TTL.
 	Merge func(sum, delta V) V
+	// Packed makes a [Table] keep its entries encoded in memory, and each key's together. Writes and
+	// checkpoints are then several times cheaper, and every read decodes. It suits entries that are written
+	// once and then scanned, as the rows of a join are. It cannot be combined with TTL or Merge.
+	// The stored form is the same, so a new version of a topology may set or clear it.
+	Packed bool
 }
 
 func openState[V, S any](t *Task, spec StateSpec[V], open func(*state.Keeper, string, state.Options[V]) (*S, error)) (s *S) {
@@ -61,6 +66,9 @@ type State[V any] struct {
 func OpenState[V any](t *Task, spec StateSpec[V]) *State[V] {
 	if spec.Merge != nil {
 		t.t.Misuse(fmt.Errorf("state %q: only a Table can merge", spec.Name))
+	}
+	if spec.Packed {
+		t.t.Misuse(fmt.Errorf("state %q: only a Table can be packed", spec.Name))
 	}
 	s := &State[V]{openState(t, spec, state.OpenMap[V]), t.t.Keeper}
 	t.t.Serve(spec.Name, s.answer)
@@ -120,7 +128,9 @@ func restoreKey(k *state.Keeper) func() {
 // A Table holds, for each key, values under subkeys that sort as bytes. One key
 // can outgrow memory. In other ways it is like a [State].
 type Table[V any] struct {
+	// Only one of t and packed is set. Through an interface, each scan would allocate.
 	t      *state.Table[V]
+	packed *state.Packed[V]
 	keeper *state.Keeper
 }
 
@@ -129,7 +139,12 @@ type Table[V any] struct {
 // It also serves a query of the table's name. The query must have keys, and each
 // answer is a map from subkey to value.
 func OpenTable[V any](t *Task, spec StateSpec[V]) *Table[V] {
-	table := &Table[V]{openState(t, spec, state.OpenTable[V]), t.t.Keeper}
+	table := &Table[V]{keeper: t.t.Keeper}
+	if spec.Packed {
+		table.packed = openState(t, spec, state.OpenPacked[V])
+	} else {
+		table.t = openState(t, spec, state.OpenTable[V])
+	}
 	t.t.Serve(spec.Name, func(Value) (Value, error) {
 		entries := map[string]V{}
 		for subkey, v := range table.Scan("", "") {
@@ -141,32 +156,68 @@ func OpenTable[V any](t *Task, spec StateSpec[V]) *Table[V] {
 }
 
 // Get returns the value under a subkey.
-func (t *Table[V]) Get(subkey string) (value V, found bool) { return t.t.Get(subkey) }
+func (t *Table[V]) Get(subkey string) (value V, found bool) {
+	if t.packed != nil {
+		return t.packed.Get(subkey)
+	}
+	return t.t.Get(subkey)
+}
 
 // Set replaces the value under a subkey.
-func (t *Table[V]) Set(subkey string, value V) { t.t.Set(subkey, value) }
+func (t *Table[V]) Set(subkey string, value V) {
+	if t.packed != nil {
+		t.packed.Set(subkey, value)
+	} else {
+		t.t.Set(subkey, value)
+	}
+}
 
 // Merge adds delta to the value under a subkey, with [StateSpec.Merge]. It never
 // reads the disk, so it stays fast when the keys outgrow the cache.
-func (t *Table[V]) Merge(subkey string, delta V) { t.t.Add(subkey, delta) }
+func (t *Table[V]) Merge(subkey string, delta V) {
+	if t.packed != nil {
+		t.keeper.Misuse(state.ErrNoMerge)
+	} else {
+		t.t.Add(subkey, delta)
+	}
+}
 
 // Delete removes a subkey.
-func (t *Table[V]) Delete(subkey string) { t.t.Delete(subkey) }
+func (t *Table[V]) Delete(subkey string) {
+	if t.packed != nil {
+		t.packed.Delete(subkey)
+	} else {
+		t.t.Delete(subkey)
+	}
+}
 
 // Scan yields the subkeys in [from, to) in order; an empty to means no upper bound. It
-// does not change the cache, and the loop may change the table.
+// evicts nothing from the cache, and the loop may change the table.
 func (t *Table[V]) Scan(from, to string) iter.Seq2[string, V] {
-	return func(yield func(string, V) bool) { t.t.Scan(from, to, yield) }
+	return func(yield func(string, V) bool) { t.scan(from, to, yield) }
+}
+
+func (t *Table[V]) scan(from, to string, yield func(string, V) bool) {
+	if t.packed != nil {
+		t.packed.Scan(from, to, yield)
+	} else {
+		t.t.Scan(from, to, yield)
+	}
 }
 
 // Keys yields this task's keys that have an entry, each with its key in scope.
 func (t *Table[V]) Keys() iter.Seq[Values] {
 	return func(yield func(Values) bool) {
 		defer restoreKey(t.keeper)()
-		t.t.Keys(func(key tuple.Key) bool {
+		visit := func(key tuple.Key) bool {
 			t.keeper.Key, t.keeper.HasKey = key, true
 			return yield(key.Values())
-		})
+		}
+		if t.packed != nil {
+			t.packed.Keys(visit)
+		} else {
+			t.t.Keys(visit)
+		}
 	}
 }
 

@@ -74,7 +74,7 @@ const (
 func openWaiting[T any](s *side[T], name string, from, to time.Duration) *waiting[T] {
 	w := &waiting[T]{
 		side: s, tag: name, from: int64(from), to: int64(to), slot: 1,
-		table: core.OpenTable(s.task, core.StateSpec[entry[T]]{Name: name}),
+		table: core.OpenTable(s.task, core.StateSpec[entry[T]]{Name: name, Packed: true}),
 	}
 	if !s.outer {
 		w.slot = min(max(1, (w.to-w.from)/slots), longestSlot)

@@ -66,7 +66,7 @@ type windowed[T any] struct {
 }
 
 func openWindowed[T any](s *side[T], name string) windowed[T] {
-	return windowed[T]{s, core.OpenTable(s.task, core.StateSpec[T]{Name: name})}
+	return windowed[T]{s, core.OpenTable(s.task, core.StateSpec[T]{Name: name, Packed: true})}
 }
 
 func (s windowed[T]) windowHandlers(g grid, unmatched func(end int64, row *T)) handlers[T] {

@@ -19,9 +19,9 @@ const spillSize = 4 << 20
 // A Journal gathers one task's changes between checkpoints. It belongs to one
 // goroutine, and no two journals of a Log or an Owner may change the same key.
 type Journal struct {
-	spills  *deltaStore
-	spilled []run
-	// buffer holds changes that are newer than all of spilled. It is nil if there are none.
+	spills *deltaStore
+	older  []run
+	// buffer holds changes that are newer than all of older. It is nil if there are none.
 	buffer *buffer
 }
 
@@ -46,7 +46,7 @@ func (j *Journal) Append(r kv.Record) error {
 		if err != nil {
 			return fmt.Errorf("writing state changes to the local disk: %w", err)
 		}
-		j.spilled, j.buffer = append(j.spilled, spill), nil
+		j.older, j.buffer = append(j.older, spill), nil
 	}
 	if j.buffer == nil {
 		j.buffer = buffers.Get().(*buffer)
@@ -55,16 +55,43 @@ func (j *Journal) Append(r kv.Record) error {
 	return nil
 }
 
+// AppendSorted adds changes without copying them. Later, any goroutine may call open, perhaps more than
+// once. Each next must then give the same valid records, with strictly ascending keys. A record's
+// slices need to stay valid only until the next call.
+func (j *Journal) AppendSorted(open func() (next func(*kv.Record) bool)) {
+	j.endBuffer()
+	j.older = append(j.older, run{sorted: open})
+}
+
+func (j *Journal) endBuffer() {
+	if j.buffer != nil {
+		j.older, j.buffer = append(j.older, run{buffer: j.buffer}), nil
+	}
+}
+
 // Cut empties the journal in constant time and returns its changes, or nil if
 // there are none.
 func (j *Journal) Cut() *Delta {
-	if j.buffer == nil {
+	j.endBuffer()
+	if j.older == nil {
 		return nil
 	}
-	d := &Delta{runs: append(j.spilled, run{buffer: j.buffer})}
-	j.spilled, j.buffer = nil, nil
+	d := &Delta{runs: j.older}
+	j.older = nil
 	return d
 }
+
+// A sortedCursor reads the changes that were given to AppendSorted.
+type sortedCursor func(*kv.Record) bool
+
+func (next sortedCursor) Next(r *kv.Record) error {
+	if !next(r) {
+		return io.EOF
+	}
+	return nil
+}
+
+func (sortedCursor) Close() {}
 
 // A buffer holds encoded records in the order of their arrival.
 type buffer struct {

@@ -13,14 +13,17 @@ import (
 	"github.com/gust-stream/gust/storage/kv"
 )
 
-// A run is a set of changes: a journal's buffer, or else a delta file.
+// A run is a set of changes: a journal's buffer, sorted changes in a task's memory, or else a delta file.
 type run struct {
 	buffer *buffer
+	sorted func() func(*kv.Record) bool
 	store  blob.Store
 	file   file
 	// opened, if set, reads the file through its local copy.
 	opened *delta.File
 }
+
+func (r run) inMemory() bool { return r.buffer != nil || r.sorted != nil }
 
 // A cursor yields records with strictly ascending keys, and then io.EOF.
 // A record's slices are valid until the next call.
@@ -33,6 +36,8 @@ func (r run) open(ctx context.Context) (cursor, error) {
 	switch {
 	case r.buffer != nil:
 		return r.buffer.sorted(), nil
+	case r.sorted != nil:
+		return sortedCursor(r.sorted()), nil
 	case r.opened != nil:
 		return r.opened.Cursor(ctx, r.file.filter(), delta.Span{}), nil
 	}

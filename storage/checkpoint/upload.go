@@ -99,7 +99,7 @@ func (o *outbox) discard() error {
 // compacts them there, so that a long outage fills neither memory nor disk.
 // If that fails too, they stay where they are.
 func (o *outbox) spillPending(ctx context.Context) {
-	first := slices.IndexFunc(o.pending, func(r run) bool { return r.buffer != nil })
+	first := slices.IndexFunc(o.pending, run.inMemory)
 	if first >= 0 && o.foldPending(ctx, first, min(len(o.pending), first+maxFanIn)) != nil {
 		return
 	}
@@ -126,7 +126,7 @@ func release(ctx context.Context, runs []run) {
 	for _, r := range runs {
 		if r.buffer != nil {
 			r.buffer.recycle()
-		} else {
+		} else if r.sorted == nil {
 			_ = r.store.Delete(ctx, r.file.Name) // If this fails, Close removes the file.
 		}
 	}

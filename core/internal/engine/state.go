@@ -53,8 +53,8 @@ type (
 		runner *runner
 	}
 	retryingJournal struct {
-		journal state.Journal
-		runner  *runner
+		state.Journal
+		runner *runner
 	}
 )
 
@@ -63,9 +63,9 @@ func (s retryingStore) Write(records []kv.Record) error {
 }
 
 func (j retryingJournal) Append(record kv.Record) error {
-	err := j.journal.Append(record)
+	err := j.Journal.Append(record)
 	if err != nil && disk.Full(err) {
-		return j.runner.awaitRoom(func() error { return j.journal.Append(record) })
+		return j.runner.awaitRoom(func() error { return j.Journal.Append(record) })
 	}
 	return err
 }

@@ -77,6 +77,7 @@ type cache[V any] struct {
 	keeper  *Keeper
 	name    string
 	prefix  []byte
+	codec   *tuple.Codec
 	table   bool // table says that an id is the whole stored key after the prefix, not a key's text.
 	fixed   bool // fixed says that all values have the same size.
 	mutable bool // mutable says that a value can be changed in place.
@@ -92,39 +93,26 @@ type cache[V any] struct {
 	evicted    int        // evicted counts the evictions since evicted cells were last removed from changed.
 	uncopied   []*cell[V] // uncopied lists the cells that have the uncopied flag.
 	loans      []loan[V]
+	backups    []*tuple.Backup[V] // backups serve the first loans of a call. They are nil if V can have none.
 	operand    V
+	decoded    V                       // decoded keeps the value that absorb decodes from moving to the heap.
 	spare      []byte                  // spare is the buffer of mergeOwned.
 	deleted    []*cell[V]              // deleted lists the cells whose entries must be removed from the store.
 	order      *btree.BTreeG[*cell[V]] // order sorts the cells by id. The first scan builds it.
 	key, buf   []byte
 }
 
-func (c *cache[V]) open(k *Keeper, name string, options Options[V]) error {
+func (c *cache[V]) open(k *Keeper, name string, options Options[V]) (err error) {
 	t := reflect.TypeFor[V]()
 	*c = cache[V]{Options: options, keeper: k, name: name, prefix: k.prefix(name), table: c.table, fixed: tuple.Fixed(t), mutable: tuple.Mutable(t)}
 	c.slots = make([]*cell[V], 16)
-	for _, other := range k.caches {
-		if other.stateName() == name {
-			return errors.New("it is opened twice")
-		}
-	}
 	if options.TTL < 0 || options.TTL > 0 && options.Merge != nil {
 		return errors.New("a TTL must be positive, and cannot go with a merge function")
 	}
-	if err := tuple.Check(t); err != nil {
-		return err
+	if c.spilled, err = k.register(c, c.layout(), t); err == nil {
+		c.codec = tuple.CodecOf(t)
 	}
-	if k.Opening != nil {
-		if err := k.Opening(name, c.layout(), t); err != nil {
-			return err
-		}
-	}
-	k.caches = append(k.caches, c)
-	from, to := c.owned()
-	return k.Store.Scan(from, to, func(_, _ []byte) bool {
-		c.spilled = true
-		return false
-	})
+	return err
 }
 
 func (c *cache[V]) layout() Layout {
@@ -142,7 +130,7 @@ func (c *cache[V]) bytes() int        { return c.used }
 
 // live reports whether e, which may be nil, has a value now.
 func (c *cache[V]) live(e *cell[V]) bool {
-	return e != nil && e.flags&present != 0 && (e.expires == 0 || e.expires > c.keeper.Now.UnixMilli())
+	return e != nil && e.flags&present != 0 && !c.keeper.expired(e.expires)
 }
 
 // read returns the whole entry, or nil. During a query it does not change the cache.
@@ -191,8 +179,8 @@ func (c *cache[V]) cellForWrite(hash uint32, id string) *cell[V] {
 	return e
 }
 
-func (c *cache[V]) insert(e *cell[V]) {
-	// The id is copied, because it may point into a reused buffer or into a large string.
+// ownID copies the id, because it may point into a reused buffer or into a large string.
+func (e *cell[V]) ownID() {
 	switch {
 	case len(e.id) <= len(e.short):
 		e.id = unsafe.String(&e.short[0], copy(e.short[:], e.id))
@@ -201,6 +189,10 @@ func (c *cache[V]) insert(e *cell[V]) {
 	default:
 		e.id = strings.Clone(e.id)
 	}
+}
+
+func (c *cache[V]) insert(e *cell[V]) {
+	e.ownID()
 	e.flags |= recent | cached
 	if c.Merge != nil && e.operand == 0 {
 		c.keeper.operands++

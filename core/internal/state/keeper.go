@@ -45,7 +45,11 @@ type Store interface {
 }
 
 // A Journal records changes for the next checkpoint.
-type Journal interface{ Append(kv.Record) error }
+type Journal interface {
+	Append(kv.Record) error
+	// AppendSorted records changes without copying them. See checkpoint.Journal.
+	AppendSorted(open func() (next func(*kv.Record) bool))
+}
 
 // Config says whose state a Keeper keeps, and where.
 type Config struct {
@@ -116,6 +120,35 @@ func NewKeeper(c Config) *Keeper {
 	return &Keeper{Config: c, operands: uint64(c.Attempt) << 40, Now: time.Now()}
 }
 
+// register adds a state to the keeper, and reports whether the store has any entries of it.
+func (k *Keeper) register(c anyCache, layout Layout, value reflect.Type) (stored bool, err error) {
+	name := c.stateName()
+	if slices.ContainsFunc(k.caches, func(other anyCache) bool { return other.stateName() == name }) {
+		return false, errors.New("it is opened twice")
+	}
+	if err := tuple.Check(value); err != nil {
+		return false, err
+	}
+	if k.Opening != nil {
+		if err := k.Opening(name, layout, value); err != nil {
+			return false, err
+		}
+	}
+	k.caches = append(k.caches, c)
+	from, to := k.owned(k.prefix(name))
+	err = k.Store.Scan(from, to, func(_, _ []byte) bool {
+		stored = true
+		return false
+	})
+	return stored, err
+}
+
+// owned returns the range of a state's stored keys that belongs to this task.
+func (k *Keeper) owned(prefix []byte) (from, to []byte) {
+	first, end := tuple.Owned(k.Index, k.Tasks)
+	return GroupStart(prefix, first), GroupStart(prefix, end)
+}
+
 // Owns reports whether a key's group belongs to this task.
 func (k *Keeper) Owns(key tuple.Key) bool { return tuple.Owner(key.Hash, k.Tasks) == k.Index }
 
@@ -159,6 +192,9 @@ func (k *Keeper) Warm(b *tuple.Batch) {
 func (k *Keeper) Snapshot() (more bool) {
 	return slices.ContainsFunc(k.caches, anyCache.journalChanges)
 }
+
+// expired takes an entry's expiry in Unix milliseconds, or 0 if it has none.
+func (k *Keeper) expired(expires int64) bool { return expires != 0 && expires <= k.Now.UnixMilli() }
 
 func (k *Keeper) readable() bool {
 	switch {

@@ -98,7 +98,7 @@ func (m *Map[V]) allStored(cached []*cell[V], yield func(tuple.Key, V) bool) boo
 		later[e] = true
 	}
 	more := true
-	from, to := m.owned()
+	from, to := m.keeper.owned(m.prefix)
 	m.keeper.check(m.name, m.keeper.Store.Scan(from, to, func(stored, value []byte) bool {
 		id := stored[len(m.prefix):]
 		key := storedKey(id, string(id[2:]))

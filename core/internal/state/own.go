@@ -62,6 +62,7 @@ func (c *cache[V]) copyWritten() {
 		}
 		c.keeper.Beat()
 	}
+	c.clearBackups()
 	clear(c.uncopied)
 	c.uncopied = c.uncopied[:0]
 }

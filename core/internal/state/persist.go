@@ -3,8 +3,10 @@ package state
 import (
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
+	"unsafe"
 
 	"github.com/gust-stream/gust/core/internal/tuple"
 	"github.com/gust-stream/gust/storage/kv"
@@ -30,12 +32,6 @@ const (
 	writeBytes = 1 << 20
 )
 
-// owned returns the range of stored keys that belongs to this task.
-func (c *cache[V]) owned() (from, to []byte) {
-	first, end := tuple.Owned(c.keeper.Index, c.keeper.Tasks)
-	return appendGroup(slices.Clone(c.prefix), first), appendGroup(slices.Clone(c.prefix), end)
-}
-
 func (c *cache[V]) appendKey(b []byte, hash uint32, id string) []byte {
 	b = append(b, c.prefix...)
 	if !c.table {
@@ -46,20 +42,40 @@ func (c *cache[V]) appendKey(b []byte, hash uint32, id string) []byte {
 
 // encode returns e's expiry and value as stored, valid until the next call.
 func (c *cache[V]) encode(e *cell[V]) []byte {
-	v, err := tuple.Of(&e.value)
-	c.keeper.check(c.name, err)
-	c.buf = AppendValue(c.buf[:0], v, e.expires)
-	if len(c.buf) > MaxValueBytes {
-		c.fail("an entry takes %d bytes: the limit is %d", len(c.buf), MaxValueBytes)
-	}
+	c.buf = encode(c.keeper, c.name, c.codec, c.buf[:0], &e.value, e.expires)
 	return c.buf
+}
+
+// encode appends a value and its expiry as stored.
+func encode[V any](k *Keeper, state string, codec *tuple.Codec, b []byte, value *V, expires int64) []byte {
+	b, err := codec.Append(binary.AppendVarint(b, expires), unsafe.Pointer(value))
+	if err == nil && len(b) > MaxValueBytes {
+		err = fmt.Errorf("an entry takes %d bytes: the limit is %d", len(b), MaxValueBytes)
+	}
+	k.check(state, err)
+	return b
+}
+
+// decode is the reverse of encode. The value's strings may refer to stored, so that must never change.
+func decode[V any](k *Keeper, state string, codec *tuple.Codec, stored []byte, value *V) (expires int64, ok bool) {
+	*value = *new(V)
+	expires, n := binary.Varint(stored)
+	if n > 0 && codec.Read(stored[n:], unsafe.Pointer(value)) {
+		return expires, true
+	}
+	v, expires, err := DecodeValue(stored)
+	return expires, k.check(state, errors.Join(err, v.Decode(value)))
 }
 
 // absorb decodes a stored record into e, and merges it with any earlier operands.
 func (c *cache[V]) absorb(e *cell[V], key, stored []byte) {
-	v, expires, err := DecodeValue(stored)
-	var value V
-	if !c.keeper.check(c.name, errors.Join(err, v.Decode(&value))) {
+	if c.codec.Shares() {
+		stored = slices.Clone(stored)
+	}
+	expires, ok := decode(c.keeper, c.name, c.codec, stored, &c.decoded)
+	value := c.decoded
+	c.decoded = *new(V)
+	if !ok {
 		return
 	}
 	if c.Merge != nil {

@@ -21,6 +21,17 @@ func (t *tape) Append(r kv.Record) error {
 	return nil
 }
 
+func (t *tape) AppendSorted(open func() func(*kv.Record) bool) {
+	var r kv.Record
+	var last []byte
+	for next := open(); next(&r); last = slices.Clone(r.Key) {
+		if slices.Compare(last, r.Key) >= 0 {
+			panic(fmt.Sprintf("%q comes after %q", r.Key, last))
+		}
+		_ = t.Append(r)
+	}
+}
+
 // A layered store behaves as a checkpoint.State does: an upload shows what the journal
 // was given up to a cut, and forgets the writes from before that cut.
 type layered struct {

@@ -95,6 +95,11 @@ func DecodeValue(stored []byte) (v tuple.Value, expires int64, err error) {
 	return v, expires, err
 }
 
+func expiryOf(stored []byte) int64 {
+	expires, _ := binary.Varint(stored)
+	return expires
+}
+
 // AppendValue is the reverse of [DecodeValue].
 func AppendValue(b []byte, v tuple.Value, expires int64) []byte {
 	return tuple.Append(binary.AppendVarint(b, expires), v)

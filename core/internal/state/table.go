@@ -27,7 +27,8 @@ const (
 	subkeyEnd   = "\x00\x01"
 )
 
-var errNoMerge = errors.New("Merge needs a table that was opened with a merge function") //nolint:staticcheck // Merge is a name
+// ErrNoMerge is the misuse of merging into a table that cannot merge.
+var ErrNoMerge = errors.New("Merge needs a table that was opened with a merge function") //nolint:staticcheck // Merge is a name
 
 // OpenTable opens the named state of a task.
 func OpenTable[V any](k *Keeper, name string, options Options[V]) (*Table[V], error) {
@@ -84,7 +85,7 @@ func (t *Table[V]) Set(subkey string, value V) {
 // Add merges delta into the value under a subkey, without reading the store.
 func (t *Table[V]) Add(subkey string, delta V) {
 	if t.Merge == nil {
-		t.keeper.Misuse(errNoMerge)
+		t.keeper.Misuse(ErrNoMerge)
 	} else if hash, id, ok := t.locate(subkey, t.keeper.writable()); ok {
 		e := t.cellForWrite(hash, id)
 		t.set(e, t.mergeOwned(e.value, delta))
@@ -131,7 +132,7 @@ func (t *Table[V]) Keys(yield func(tuple.Key) bool) {
 }
 
 func (t *Table[V]) ownedIDs() (from, to string) {
-	first, end := t.owned()
+	first, end := t.keeper.owned(t.prefix)
 	return string(first[len(t.prefix):]), string(end[len(t.prefix):])
 }
 

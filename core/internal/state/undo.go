@@ -10,7 +10,8 @@ import (
 
 // A read lends the cached value itself, so a component can change a map or a slice in
 // place and then fail without calling Set. So that this can be undone, a read first makes a backup.
-// The backup is the value's encoding, which needs no allocation. It is decoded like an evicted value.
+// If only the items of slices can change, the backup is a copy of those. Otherwise it is the value's
+// encoding, which is decoded like an evicted value. Neither needs an allocation.
 //
 // A backup costs time in proportion to the value's size, for every tuple, and most tuples do not
 // fail. So each call backs up at most backupBytes. Once a call that needed more has failed,
@@ -20,9 +21,13 @@ const backupBytes = 4 << 10
 // A loan is a cached value that the running call has read.
 type loan[V any] struct {
 	cell   *cell[V]
-	writes uint16 // writes is the cell's count of writes at the time of the read.
-	backup []byte // backup is the encoded value. It points into the keeper's buffer.
+	writes uint16           // writes is the cell's count of writes at the time of the read.
+	backup []byte           // backup is the encoded value. It points into the keeper's buffer.
+	copied *tuple.Backup[V] // copied, if set, takes the place of backup.
 }
+
+// copiedLoans is how many of a call's loans of one state can have a tuple.Backup, each of which keeps its memory.
+const copiedLoans = 8
 
 // lend returns e's value, and prepares to undo changes that are made to it in place.
 func (c *cache[V]) lend(e *cell[V]) V {
@@ -51,10 +56,36 @@ func (c *cache[V]) backUp(e *cell[V]) {
 		return
 	}
 	k.backedUp += int(e.size)
+	if copied := c.nextBackup(); copied != nil && e.size <= backupBytes {
+		copied.Take(&e.value)
+		c.loans = append(c.loans, loan[V]{cell: e, writes: e.writes, copied: copied})
+		return
+	}
 	grown, err := tuple.Dump(k.backups, &e.value)
 	if k.check(c.name, err) {
-		c.loans = append(c.loans, loan[V]{e, e.writes, grown[len(k.backups):]})
+		c.loans = append(c.loans, loan[V]{cell: e, writes: e.writes, backup: grown[len(k.backups):]})
 		k.backups = grown
+	}
+}
+
+func (c *cache[V]) nextBackup() *tuple.Backup[V] {
+	n := len(c.loans)
+	if n >= copiedLoans {
+		return nil
+	}
+	if n == len(c.backups) {
+		c.backups = append(c.backups, tuple.NewBackup[V]())
+	}
+	return c.backups[n]
+}
+
+// clearBackups lets go of the strings in the backups, which may be parts of large buffers.
+func (c *cache[V]) clearBackups() {
+	c.forgetLoans()
+	for _, copied := range c.backups {
+		if copied != nil {
+			copied.Clear()
+		}
 	}
 }
 
@@ -74,11 +105,11 @@ func (c *cache[V]) earlier(l loan[V]) (value V, changed bool) {
 			c.fail("panic: %v", p)
 		}
 	}()
-	if now, _ := tuple.Dump(nil, &l.cell.value); bytes.Equal(now, l.backup) {
+	if l.copied != nil {
+		value = l.copied.Value()
+	} else if now, _ := tuple.Dump(nil, &l.cell.value); bytes.Equal(now, l.backup) {
 		return value, false
-	}
-	v, _, err := tuple.Read(l.backup)
-	if !c.keeper.check(c.name, errors.Join(err, v.Decode(&value))) {
+	} else if v, _, err := tuple.Read(l.backup); !c.keeper.check(c.name, errors.Join(err, v.Decode(&value))) {
 		return value, false
 	}
 	// Dump writes maps in any order, so only the sorted encodings show whether the value has changed.

@@ -36,8 +36,7 @@ func appendValue(b []byte, v Value, canonical bool) []byte {
 	case KindFloat:
 		b = binary.BigEndian.AppendUint64(b, v.num)
 	case KindTime:
-		t := v.time()
-		b = binary.AppendVarint(binary.AppendVarint(b, t.Unix()), int64(t.Nanosecond()))
+		b = appendTime(b, v.time())
 	case KindString, KindBytes, KindBigInt:
 		b = append(binary.AppendUvarint(b, uint64(v.length())), v.text()...)
 	case KindList, KindMap:
@@ -47,6 +46,10 @@ func appendValue(b []byte, v Value, canonical bool) []byte {
 		}
 	}
 	return b
+}
+
+func appendTime(b []byte, t time.Time) []byte {
+	return binary.AppendVarint(binary.AppendVarint(b, t.Unix()), int64(t.Nanosecond()))
 }
 
 func canonicalFloat(f float64) Value {

@@ -32,6 +32,8 @@ type layout struct {
 	// hidden says that a struct has a mutable field that is not stored. That field may point into the
 	// stored fields, as an index does, so copying the stored fields would leave it out of date.
 	hidden bool
+	// texts has the offsets of a value's strings, if it refers to nothing else.
+	texts []uintptr
 }
 
 type fieldInfo struct {
@@ -42,7 +44,9 @@ type fieldInfo struct {
 
 func layoutOf(t reflect.Type, info *typeInfo) (l layout) {
 	switch info.shape {
-	case asString, asValue:
+	case asString:
+		l.refers, l.texts = true, []uintptr{0}
+	case asValue:
 		l.refers = true
 	case asBinary:
 		l.refers = !Fixed(t)
@@ -64,8 +68,21 @@ func layoutOf(t reflect.Type, info *typeInfo) (l layout) {
 				l.stored = append(l.stored, fieldInfo{fieldName(f), f.Index[0], field})
 			}
 		}
+		l.texts = textsOf(t, l.stored)
 	}
 	return l
+}
+
+func textsOf(t reflect.Type, stored []fieldInfo) (offsets []uintptr) {
+	for _, f := range stored {
+		if f.refers && f.texts == nil {
+			return nil
+		}
+		for _, offset := range f.texts {
+			offsets = append(offsets, t.Field(f.index).Offset+offset)
+		}
+	}
+	return offsets
 }
 
 // Fixed reports whether a value of type t refers to no other memory. A time's zone does not count.
@@ -110,13 +127,12 @@ func (c *copier) visit(x reflect.Value, info *typeInfo) {
 		c.err = errTooDeep
 		return
 	}
+	if info.texts != nil {
+		c.texts(x.Addr().UnsafePointer(), 1, 0, info.texts)
+		return
+	}
 	c.depth++
 	switch info.shape {
-	case asString:
-		c.count(x.Len())
-		if c.copies {
-			x.SetString(strings.Clone(x.String()))
-		}
 	case asValue:
 		c.value((*Value)(x.Addr().UnsafePointer()))
 	case asBig:
@@ -137,6 +153,42 @@ func (c *copier) visit(x reflect.Value, info *typeInfo) {
 		c.fields(x, info)
 	}
 	c.depth--
+}
+
+// maxShared is the most bytes of strings that share one allocation.
+const maxShared = 4 << 10
+
+// texts visits the strings of n values that lie stride apart. Short strings share an allocation.
+func (c *copier) texts(first unsafe.Pointer, n int, stride uintptr, offsets []uintptr) {
+	at := func(i int, offset uintptr) *string { return (*string)(unsafe.Add(first, uintptr(i)*stride+offset)) }
+	left := 0
+	for i := range n {
+		for _, offset := range offsets {
+			left += len(*at(i, offset))
+		}
+	}
+	c.count(left)
+	if !c.copies {
+		return
+	}
+	var room []byte
+	for i := range n {
+		for _, offset := range offsets {
+			text := at(i, offset)
+			size := len(*text)
+			switch {
+			case size == 0 || size > maxShared/8:
+				*text = strings.Clone(*text)
+			case size > len(room):
+				room = make([]byte, min(left, maxShared))
+				fallthrough
+			default:
+				*text = unsafe.String(&room[0], copy(room, *text))
+				room = room[size:]
+			}
+			left -= size
+		}
+	}
 }
 
 func (c *copier) value(v *Value) {
@@ -210,6 +262,10 @@ func (c *copier) list(x reflect.Value, item *typeInfo) {
 			x.Set(fresh)
 		}
 		c.count(x.Cap() * int(x.Type().Elem().Size()))
+	}
+	if n > 0 && item.texts != nil {
+		c.texts(x.Index(0).Addr().UnsafePointer(), n, x.Type().Elem().Size(), item.texts)
+		return
 	}
 	for i := 0; i < n && item.refers; i++ {
 		c.visit(x.Index(i), item)
