@@ -1,6 +1,7 @@
 package core
 
 import (
+	"math"
 	"time"
 
 	"github.com/gust-stream/gust/core/internal/state"
@@ -79,7 +80,13 @@ func (t *Task) SetSlowest(partition string, newest, front time.Time) {
 func (t *Task) SetIdle() { t.t.Idle, t.t.OwnWatermark = true, true }
 
 // toNanos clamps to the years 1678 to 2262, which is what nanoseconds can hold.
-func toNanos(at time.Time) int64 { return int64(at.Sub(time.Unix(0, 0))) }
+func toNanos(at time.Time) int64 {
+	const limit = math.MaxInt64 / int64(time.Second)
+	if seconds := at.Unix(); -limit < seconds && seconds < limit { // Sub is several times slower.
+		return at.UnixNano()
+	}
+	return int64(at.Sub(time.Unix(0, 0)))
+}
 
 func fromNanos(nanos int64) time.Time {
 	if nanos == task.NoWatermark {

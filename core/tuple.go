@@ -29,8 +29,11 @@ func (t *Tuple) Values() Values { return t.in.Values }
 // Get returns the named field, or null if the stream has none. It searches the
 // names; [Each] resolves them once.
 func (t *Tuple) Get(field string) Value {
-	if at := tuple.Position(t.in.Edge.Source().Fields, field); at >= 0 {
-		return t.in.Values[at]
+	fields := t.in.Edge.Source().Fields
+	for i := range fields {
+		if fields[i].Name == field {
+			return t.in.Values[i]
+		}
 	}
 	return Value{}
 }
@@ -73,9 +76,10 @@ func Each[T any](t *Task, f func(T) error) func(*Tuple) error {
 // A reader decodes into its own field, so that no tuple's copy escapes to the heap.
 type reader[T any] struct {
 	_ tuple.Pad
-	// target is the fast path. It is nil unless every input can use the same one.
+	// target is the fast path of the first input. It is nil unless every input can use it.
 	target tuple.Target
-	// bindings and errs have one element for each input.
+	// These have one element for each input.
+	targets  []tuple.Target
 	bindings []tuple.Binding
 	errs     []error
 	value    T
@@ -92,11 +96,12 @@ func newReader[T any](t *Task) *reader[T] {
 	}
 	for i, b := range r.bindings {
 		target := b.Target(unsafe.Pointer(&r.value))
-		if i > 0 && !slices.Equal(target, r.target) {
+		r.targets = append(r.targets, target)
+		if i == 0 {
+			r.target = target
+		} else if !slices.Equal(target, r.target) {
 			r.target = nil
-			break
 		}
-		r.target = target
 	}
 	return r
 }
@@ -106,6 +111,9 @@ func newReader[T any](t *Task) *reader[T] {
 func (r *reader[T]) quick(t *Tuple) bool { return r.target != nil && r.target.Fill(t.in.Values) }
 
 func (r *reader[T]) read(t *Tuple) error {
+	if target := r.targets[t.in.Number]; target != nil && target.Fill(t.in.Values) {
+		return nil
+	}
 	if err := r.errs[t.in.Number]; err != nil {
 		return err
 	}

@@ -107,8 +107,11 @@ func (s *side[T]) lend(row T) *T {
 }
 
 func (s *side[T]) execute(in *core.Tuple) error {
-	if err := in.Get(window.WatermarkField).Decode(&s.stamp); err != nil {
-		return core.Reject(fmt.Errorf("field %q: %w", window.WatermarkField, err))
+	s.stamp = time.Time{}
+	if stamp := in.Get(window.WatermarkField); !stamp.IsNull() {
+		if err := stamp.Decode(&s.stamp); err != nil {
+			return core.Reject(fmt.Errorf("field %q: %w", window.WatermarkField, err))
+		}
 	}
 	s.nullKey = false
 	for value := range in.Key() {

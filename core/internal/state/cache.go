@@ -90,7 +90,7 @@ type cache[V any] struct {
 	emptyFolds int        // See maxEmptyFolds.
 	changed    []*cell[V] // changed lists the cells that the next snapshot must journal.
 	journaled  int        // journaled counts the cells of changed that the current snapshot has done.
-	evicted    int        // evicted counts the evictions since evicted cells were last removed from changed.
+	dropped    int        // dropped counts the cells that have left the cache since changed was last pruned.
 	uncopied   []*cell[V] // uncopied lists the cells that have the uncopied flag.
 	loans      []loan[V]
 	backups    []*tuple.Backup[V] // backups serve the first loans of a call. They are nil if V can have none.
@@ -243,11 +243,14 @@ func (c *cache[V]) erase(hash uint32, id string) {
 	if c.Merge != nil {
 		c.read(hash, id) // The read finds the operands to delete.
 	}
-	if c.find(hash, id) == nil && !c.spilled {
+	e := c.find(hash, id)
+	if e == nil && !c.spilled {
 		return
 	}
 	c.keeper.Written = true
-	e := c.cellForWrite(hash, id)
+	if e == nil {
+		e = c.cellForWrite(hash, id)
+	}
 	e.value, e.expires = *new(V), 0
 	e.flags = e.flags&^present | unstored
 	if e.flags&known != 0 {
@@ -260,6 +263,8 @@ func (c *cache[V]) erase(hash uint32, id string) {
 	}
 	if e.flags&known == 0 || !c.spilled {
 		c.drop(e)
+		c.dropped++
+		c.pruneChanged()
 		return
 	}
 	c.resize(e, 0)

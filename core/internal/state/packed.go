@@ -3,6 +3,7 @@ package state
 import (
 	"errors"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/gust-stream/gust/core/internal/tuple"
@@ -174,6 +175,9 @@ func (p *packed) dropIfEmpty(r *cell[row]) {
 		p.rows.remove(r)
 		p.charge(-rowBytes - len(r.id))
 		p.changes++
+		if len(p.changed) > 2*p.rows.count { // Otherwise dropped rows would pile up until the next checkpoint.
+			p.changed = slices.DeleteFunc(p.changed, func(r *cell[row]) bool { return r.value.empty() })
+		}
 	}
 }
 

@@ -15,9 +15,6 @@ func (p *packed) evict(bytes int) {
 		p.retireOldest(p.log.mostlyGarbage())
 	}
 	p.flush()
-	if len(p.changed) > 2*p.rows.count {
-		p.changed = slices.DeleteFunc(p.changed, func(r *cell[row]) bool { return r.value.empty() })
-	}
 }
 
 // sweep frees the memory of records that were deleted or replaced, a step at a time.

@@ -228,13 +228,18 @@ func (c *cache[V]) evict(bytes int) {
 			e.flags &^= recent
 		default:
 			c.writeBack(e)
-			c.evicted++
+			c.dropped++
 		}
 	}
 	c.flush()
-	if c.evicted > len(c.changed)/8 { // This keeps the cost of the pass constant for each eviction.
+	c.pruneChanged()
+}
+
+// pruneChanged frees the cells that have left the cache. Otherwise they would pile up until the next checkpoint.
+func (c *cache[V]) pruneChanged() {
+	if c.dropped > len(c.changed)/4 { // This keeps the cost of the pass constant for each cell.
 		c.changed = slices.DeleteFunc(c.changed, func(e *cell[V]) bool { return e.flags&cached == 0 })
-		c.evicted = 0
+		c.dropped = 0
 	}
 }
 

@@ -12,14 +12,15 @@ import (
 
 // A Port emits the value of one variable on one stream.
 //
-// The usual stream has one subscriber, with a shuffle grouping or a string key, and
-// carries a flat struct. For such a stream, Emit has a fast path that writes straight into
+// The usual stream has one subscriber, with a shuffle grouping or a key of one string or of integers,
+// and carries a flat struct. For such a stream, Emit has a fast path that writes straight into
 // the batch. Each call or copy that it avoids saves about 10% of the time for a tuple.
 type Port struct {
 	task    *Task
 	fast    *route // fast is the route if the fast path applies, and otherwise nil.
 	only    *Link  // only is that route's link, if it has only one link and no key.
 	key     *string
+	intKey  []*int64
 	source  tuple.Source
 	input   uint16
 	unused  bool // unused says that the stream has no subscriber, and starts no tree.
@@ -58,12 +59,15 @@ func (p *Port) chooseFastPath() {
 		return
 	}
 	r := &p.stream.routes[0]
+	if r.kind == graph.Fields {
+		p.intKey = p.binding.IntsAt(r.keys, p.value)
+	}
 	if r.kind == graph.Fields && len(r.keys) == 1 {
 		p.key = p.binding.StringAt(r.keys[0], p.value)
 	} else if r.kind == graph.Shuffle && len(r.links) == 1 {
 		p.only = r.links[0]
 	}
-	if p.key != nil || r.kind == graph.Shuffle {
+	if p.key != nil || p.intKey != nil || r.kind == graph.Shuffle {
 		p.fast, p.input, p.source = r, r.input, p.binding.Source(p.value)
 	}
 }
@@ -82,6 +86,9 @@ func (p *Port) Emit() {
 		p.emitRow()
 		return
 	case l != nil:
+	case p.intKey != nil:
+		header.Hash = tuple.HashPlain(tuple.IntKeyText(p.intKey, &t.scratch))
+		l = r.links[tuple.Owner(header.Hash, len(r.links))]
 	case p.key == nil:
 		l, r.next = r.links[r.next], r.next+1
 		if r.next == len(r.links) {

@@ -14,7 +14,7 @@ import (
 )
 
 // Version is the version of the protocol between workers.
-const Version = 2
+const Version = 3
 
 const (
 	greetTimeout = 5 * time.Second

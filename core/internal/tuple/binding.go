@@ -115,6 +115,18 @@ func (b Binding) StringAt(position int, variable unsafe.Pointer) *string {
 	return nil
 }
 
+// IntsAt returns the addresses of the integers in variable that are bound to positions, or nil unless all are integers.
+func (b Binding) IntsAt(positions []int, variable unsafe.Pointer) (ints []*int64) {
+	for _, position := range positions {
+		at := slices.IndexFunc(b, func(c column) bool { return c.position == position && c.direct == KindInt })
+		if at < 0 {
+			return nil
+		}
+		ints = append(ints, (*int64)(unsafe.Add(variable, b[at].offset)))
+	}
+	return ints
+}
+
 // WriteFlat is Write for a flat binding. It returns the row's weight.
 func (b Binding) WriteFlat(row []Value, src unsafe.Pointer) (weight int) {
 	for i := range b {

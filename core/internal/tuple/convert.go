@@ -165,6 +165,10 @@ func structOf(x reflect.Value, info *typeInfo, depth int) (Value, error) {
 // Decode stores v in the Go value that dst points to. A map fills a struct by
 // field name, null gives the zero value, and a number must fit exactly.
 func (v Value) Decode(dst any) error {
+	if at, isTime := dst.(*time.Time); isTime && at != nil && v.kind() == KindTime { // Windows and joins decode a time for each tuple.
+		*at = v.time()
+		return nil
+	}
 	p := reflect.ValueOf(dst)
 	if p.Kind() != reflect.Pointer || p.IsNil() {
 		return fmt.Errorf("decoding needs a pointer, not %T", dst)

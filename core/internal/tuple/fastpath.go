@@ -2,6 +2,7 @@ package tuple
 
 import (
 	"slices"
+	"time"
 	"unsafe"
 )
 
@@ -68,18 +69,19 @@ type Target []target
 
 type target struct {
 	position int
-	tag      unsafe.Pointer // tag is nil if the field is a string.
+	tag      unsafe.Pointer // tag is nil unless the field is a number.
 	field    unsafe.Pointer
+	isTime   bool
 }
 
 // Target ties b to a variable. It returns nil unless b has fields, and they are
-// all strings and numbers.
+// all strings, numbers and times.
 func (b Binding) Target(variable unsafe.Pointer) (t Target) {
 	for _, c := range b {
-		if c.tag == nil && c.direct != KindString {
+		if c.tag == nil && c.direct != KindString && c.direct != KindTime {
 			return nil
 		}
-		t = append(t, target{c.position, c.tag, unsafe.Add(variable, c.offset)})
+		t = append(t, target{c.position, c.tag, unsafe.Add(variable, c.offset), c.direct == KindTime})
 	}
 	return t
 }
@@ -91,8 +93,10 @@ func (t Target) Fill(row []Value) bool {
 		switch v := row[f.position]; {
 		case f.tag != nil && v.ptr == f.tag:
 			*(*uint64)(f.field) = v.num
-		case f.tag == nil && v.kind() == KindString:
+		case f.tag == nil && !f.isTime && v.kind() == KindString:
 			*(*text)(f.field) = text{v.ptr, int(v.num & lengthMask)}
+		case f.isTime && v.tagOffset() == uintptr(KindTime):
+			*(*time.Time)(f.field) = time.Unix(0, int64(v.num)).UTC()
 		default:
 			return false
 		}

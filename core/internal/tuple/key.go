@@ -1,6 +1,7 @@
 package tuple
 
 import (
+	"encoding/binary"
 	"unsafe"
 
 	"github.com/zeebo/xxh3"
@@ -36,11 +37,27 @@ func KeyText(row []Value, positions []int, scratch *[]byte) string {
 	}
 	b := append((*scratch)[:0], composite)
 	for _, p := range positions {
-		b = appendValue(b, row[p], true)
+		if v := row[p]; v.tagOffset() == uintptr(KindInt) { // This saves a call for the most common kind.
+			b = appendInt(b, int64(v.num))
+		} else {
+			b = appendValue(b, v, true)
+		}
 	}
 	*scratch = b
 	return unsafe.String(&b[0], len(b))
 }
+
+// IntKeyText is KeyText for a key whose fields are all integers.
+func IntKeyText(fields []*int64, scratch *[]byte) string {
+	b := append((*scratch)[:0], composite)
+	for _, field := range fields {
+		b = appendInt(b, *field)
+	}
+	*scratch = b
+	return unsafe.String(&b[0], len(b))
+}
+
+func appendInt(b []byte, i int64) []byte { return binary.AppendVarint(append(b, byte(KindInt)), i) }
 
 // LoneKey returns the text of a key that is only v, if v is its own encoding.
 func LoneKey(v Value) (text string, ok bool) {

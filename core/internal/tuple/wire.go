@@ -2,11 +2,12 @@ package tuple
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"slices"
 )
 
 // A batch travels as its header, its rows and its anchors in little-endian
-// words, and then its values as Append writes them.
+// words, and then its values. Those are as Append writes them, except for numbers.
 const (
 	headerBytes = 8 + 8 + 4*4 + 2
 	rowBytes    = 8
@@ -14,6 +15,31 @@ const (
 )
 
 var wire = binary.LittleEndian
+
+// An integer, a float or a time that fits in a word is numberTag, its kind in the next three bits, and its
+// length in the low four. Its zigzag form follows, without the high bytes that are zero. Unlike a varint,
+// that is written and read with one access and no loop.
+const numberTag = 0x80
+
+func appendNumber(out []byte, k Kind, number uint64) []byte {
+	zigzag := number<<1 ^ uint64(int64(number)>>63)
+	length := (bits.Len64(zigzag) + 7) / 8
+	out = wire.AppendUint64(append(out, numberTag|byte(k)<<4|byte(length)), zigzag)
+	return out[:len(out)-8+length]
+}
+
+// readNumber takes bytes that start with numberTag. It returns a size of 0 if they are corrupt.
+func readNumber(b []byte) (v Value, size int) {
+	k, length := Kind(b[0]>>4&7), int(b[0]&15)
+	if k < KindInt || k > KindTime || length > min(8, len(b)-1) {
+		return v, 0
+	}
+	if len(b) <= 8 {
+		b = append(b[:len(b):len(b)], make([]byte, 8)...)
+	}
+	zigzag := wire.Uint64(b[1:]) & (1<<(8*length) - 1)
+	return scalar(k, zigzag>>1^-(zigzag&1)), 1 + length
+}
 
 // AppendBatch encodes all of a batch but its Link, Arrived and Window.
 func AppendBatch(out []byte, b *Batch) []byte {
@@ -28,11 +54,11 @@ func AppendBatch(out []byte, b *Batch) []byte {
 	}
 	out = AppendAnchors(out, b.Anchors)
 	for _, v := range b.Values {
-		switch v.kind() { // The most common kinds are encoded here, which saves a call.
-		case KindString:
+		switch k := v.kind(); {
+		case k == KindString: // This is the most common kind, so it saves a call.
 			out = append(binary.AppendUvarint(append(out, byte(KindString)), v.num&lengthMask), v.text()...)
-		case KindInt:
-			out = binary.AppendVarint(append(out, byte(KindInt)), int64(v.num))
+		case v.tagOffset()-uintptr(KindInt) <= uintptr(KindTime-KindInt):
+			out = appendNumber(out, k, v.num)
 		default:
 			out = Append(out, v)
 		}
@@ -98,18 +124,27 @@ func (d *Decoder) values(into []Value, data []byte) error {
 	if d.room == nil {
 		d.room = []byte{}
 	}
-	r := reader{rest: data, room: d.room}
+	r := reader{room: d.room}
 	for i := range into {
-		// A short string is the usual value, and its length is one byte.
-		if b := r.rest; len(b) > 1 && Kind(b[0]) == KindString && b[1] < 0x80 && int(b[1]) <= len(b)-2 {
-			into[i] = String(r.text(b[2 : 2+int(b[1])]))
-			r.rest = b[2+int(b[1]):]
-		} else {
+		switch {
+		case len(data) > 1 && Kind(data[0]) == KindString && data[1] < 0x80 && int(data[1]) <= len(data)-2:
+			// A short string is the usual value, and its length is one byte.
+			end := 2 + int(data[1])
+			into[i], data = String(r.text(data[2:end])), data[end:]
+		case len(data) > 0 && data[0] >= numberTag:
+			v, size := readNumber(data)
+			if size == 0 {
+				return errCorrupt
+			}
+			into[i], data = v, data[size:]
+		default:
+			r.rest = data
 			into[i] = r.value(0)
+			data = r.rest
 		}
 	}
 	d.room = r.room
-	if len(r.rest) > 0 {
+	if len(data) > 0 {
 		return errCorrupt
 	}
 	return r.err

@@ -2,7 +2,9 @@ package tuple
 
 import (
 	"bytes"
+	"math"
 	"testing"
+	"time"
 
 	"github.com/gust-stream/gust/internal/testing/memtest"
 )
@@ -14,13 +16,17 @@ func FuzzBatch(f *testing.F) {
 	b.Add(Row{Hash: 7, Anchors: 2}, []Value{String("word"), Int(-300)})
 	b.Add(Row{Input: 1}, nil)
 	b.Add(Row{Input: 2}, []Value{List([]Value{floatValue(1.5), String(string(make([]byte, 300)))})})
+	for _, number := range []Value{Int(0), Int(math.MinInt64), Int(math.MaxInt64), Int(255), floatValue(-0.1), timeValue(time.Unix(-5, 6)), timeValue(time.Time{})} {
+		b.Add(Row{Input: 2}, []Value{number})
+	}
 	whole := AppendBatch(nil, b)
 	for cut := range len(whole) {
 		if _, err := new(Decoder).Batch(whole[:cut], widths); err == nil {
 			f.Fatalf("took the first %d of %d bytes for a batch", cut, len(whole))
 		}
 	}
-	if got, err := new(Decoder).Batch(whole, widths); err != nil || !bytes.Equal(AppendBatch(nil, got), whole) {
+	if got, err := new(Decoder).Batch(whole, widths); err != nil || !bytes.Equal(AppendBatch(nil, got), whole) ||
+		!bytes.Equal(Append(nil, List(got.Values)), Append(nil, List(b.Values))) {
 		f.Fatalf("got %+v, %v", got, err)
 	}
 	f.Add(whole)
