@@ -224,7 +224,10 @@ func (t *Table[V]) Keys() iter.Seq[Values] {
 // Key returns the key in scope, or nil.
 func (t *Task) Key() Values {
 	if k := t.t.Keeper; k != nil && k.HasKey {
-		return tuple.Key{Text: strings.Clone(k.Key.Text)}.Values()
+		if tuple.Plain(k.Key.Text) { // The values of any other key are copies already.
+			return Values{tuple.String(strings.Clone(k.Key.Text))}
+		}
+		return k.Key.Values()
 	}
 	return nil
 }

@@ -83,17 +83,21 @@ func openWaiting[T any](s *side[T], name string, from, to time.Duration) *waitin
 }
 
 func intervalHandlers[T, U any](own *waiting[T], other *waiting[U], emit func(*T, *U)) handlers[T] {
+	// The body of the scan is made only once. A loop's body, and all that it uses, would be allocated for each tuple.
+	var current entry[T]
+	pair := func(subkey string, match entry[U]) bool {
+		emit(own.lend(current.Row), other.lend(match.Row))
+		current.Matched = true
+		if other.outer && !match.Matched {
+			other.table.Set(subkey, entry[U]{match.Row, true})
+		}
+		return true
+	}
 	return handlers[T]{
 		add: func(at int64, row T) {
-			matched := false
-			for subkey, match := range other.table.Scan(eventtime.Subkey(at+own.from), eventtime.Subkey(at+own.to+1)) {
-				emit(own.lend(row), other.lend(match.Row))
-				matched = true
-				if other.outer && !match.Matched {
-					other.table.Set(subkey, entry[U]{match.Row, true})
-				}
-			}
-			own.table.Set(own.subkey(at), entry[T]{row, matched})
+			current = entry[T]{Row: row}
+			other.table.Scan(eventtime.Subkey(at+own.from), eventtime.Subkey(at+own.to+1))(pair)
+			own.table.Set(string(own.subkey(at)), current)
 			slotEnd := at - eventtime.Mod(at, own.slot) + own.slot
 			setTimer(own.task, slotEnd+own.to, own.tag)
 		},

@@ -159,12 +159,12 @@ func (s *side[T]) takeLate(at, watermark int64, row T) {
 func isPowerOfTwo(n int64) bool { return n&(n-1) == 0 }
 
 // subkey returns a name for a tuple that no other stored tuple of its key has.
-// Such names sort by time, and then by arrival.
-func (s *side[T]) subkey(at int64) string {
+// Such names sort by time, and then by arrival. The result is valid until the next call.
+func (s *side[T]) subkey(at int64) []byte {
 	*s.tuples++
 	s.buffer = append(eventtime.AppendSubkey(s.buffer[:0], at), 0)
 	length := len(s.buffer)
 	s.buffer = strconv.AppendUint(s.buffer, *s.tuples, 16)
 	s.buffer[length-1] = 'a' + byte(len(s.buffer)-length) // The length prefix makes a longer number sort later.
-	return string(s.buffer)
+	return s.buffer
 }

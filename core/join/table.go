@@ -71,7 +71,7 @@ const changeTag, forgetTag, leftTag = "c", "f", "l"
 const deletionsKept = int64(24 * time.Hour)
 
 func (t *table[L, R]) addLeft(at int64, l L) {
-	subkey := t.left.subkey(at)
+	subkey := string(t.left.subkey(at))
 	t.waiting.Set(subkey, l)
 	setTimer(t.task, at+1, leftTag+subkey)
 }
@@ -79,7 +79,7 @@ func (t *table[L, R]) addLeft(at int64, l L) {
 // addChange stores a change whose event time is at. It takes effect at the time since.
 func (t *table[L, R]) addChange(at, since int64, r R) {
 	deleted := t.deleted != nil && t.deleted(*t.right.lend(r))
-	subkey := t.right.subkey(since)
+	subkey := string(t.right.subkey(since))
 	t.changes.Set(subkey, version[R]{r, at, deleted})
 	setTimer(t.task, min(since, math.MaxInt64-1)+1, changeTag+subkey)
 }

@@ -73,7 +73,7 @@ func (s windowed[T]) windowHandlers(g grid, unmatched func(end int64, row *T)) h
 	return handlers[T]{
 		deadline: g.firstEnd,
 		add: func(at int64, row T) {
-			s.table.Set(s.subkey(at), row)
+			s.table.Set(string(s.subkey(at)), row)
 			setTimer(s.task, g.firstEnd(at), "")
 		},
 		unmatched: func(at int64, row T) {

@@ -14,7 +14,7 @@ type panes[I, A, O any] struct {
 	*bolt[I, A, O]
 	grid
 	table *core.Table[part[A]] // table is keyed by the pane's start.
-	// next is the position up to which the key's windows have closed. In time windows, it is kept while a
+	// next is the position up to which the key's windows have closed. In windows by the clock, it is kept while a
 	// closed window's panes are still stored. In count windows, it is the number of the next tuple.
 	next *core.State[int64]
 
@@ -51,7 +51,9 @@ func (p *panes[I, A, O]) addToPane(at int64, in I) (isNew bool) {
 
 func (p *panes[I, A, O]) closeAt(end int64) {
 	if p.closeWindow(end) {
-		p.next.Set(end)
+		if p.Time == nil { // Only closeAll reads it, and with event time that finds no panes.
+			p.next.Set(end)
+		}
 		p.setTimer(end + p.slide)
 	} else if p.size != p.slide {
 		p.next.Delete()

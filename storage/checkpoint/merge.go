@@ -130,9 +130,9 @@ type headHeap []*head
 
 func (h *headHeap) drain(ctx context.Context, visit func(*kv.Record) error) error {
 	var last []byte
-	for len(*h) > 0 {
-		if err := ctx.Err(); err != nil {
-			return err
+	for n := 0; len(*h) > 0; n++ {
+		if n%64 == 0 && ctx.Err() != nil {
+			return ctx.Err()
 		}
 		top := (*h)[0]
 		if !bytes.Equal(top.record.Key, last) {

@@ -8,8 +8,6 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/tidwall/btree"
-
 	"github.com/gust-stream/gust/core/internal/tuple"
 )
 
@@ -95,10 +93,10 @@ type cache[V any] struct {
 	loans      []loan[V]
 	backups    []*tuple.Backup[V] // backups serve the first loans of a call. They are nil if V can have none.
 	operand    V
-	decoded    V                       // decoded keeps the value that absorb decodes from moving to the heap.
-	spare      []byte                  // spare is the buffer of mergeOwned.
-	deleted    []*cell[V]              // deleted lists the cells whose entries must be removed from the store.
-	order      *btree.BTreeG[*cell[V]] // order sorts the cells by id. The first scan builds it.
+	decoded    V          // decoded keeps the value that absorb decodes from moving to the heap.
+	spare      []byte     // spare is the buffer of mergeOwned.
+	deleted    []*cell[V] // deleted lists the cells whose entries must be removed from the store.
+	order      *order[V]  // order sorts the cells by id. The first scan builds it.
 	key, buf   []byte
 }
 
@@ -200,7 +198,7 @@ func (c *cache[V]) insert(e *cell[V]) {
 	}
 	c.add(e)
 	if c.order != nil {
-		c.order.Set(e)
+		c.order.add(e)
 	}
 	c.measure(e)
 }
@@ -208,7 +206,7 @@ func (c *cache[V]) insert(e *cell[V]) {
 func (c *cache[V]) drop(e *cell[V]) {
 	c.remove(e)
 	if c.order != nil {
-		c.order.Delete(e)
+		c.order.remove(e)
 	}
 	c.used -= int(e.size)
 	c.keeper.used -= int(e.size)

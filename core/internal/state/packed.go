@@ -41,6 +41,7 @@ type packed struct {
 	scans []*storeScan
 
 	changed   []*cell[row] // changed lists the rows that the next snapshot must visit.
+	writes    int          // writes counts the calls of Set since the last snapshot.
 	journaled int          // journaled counts the rows of changed that the current snapshot has done.
 	run       *sortedRun   // run gathers the current snapshot.
 
@@ -81,6 +82,7 @@ func (p *Packed[V]) Set(subkey string, value V) {
 	p.buf = encode(k, p.name, p.codec, p.buf[:0], &p.value, 0)
 	p.value = *new(V)
 	k.Written = true
+	p.writes++
 	r := p.rowFor(k.Key)
 	p.put(r, subkey, p.buf, refUnlogged|refUnstored)
 	if r.flags&unlogged == 0 && k.Journal != nil {
@@ -97,12 +99,21 @@ func (p *Packed[V]) Scan(from, to string, yield func(string, V) bool) {
 	if !p.keeper.readable() {
 		return
 	}
-	p.scan(p.keeper.Key, from, to, func(subkey string, stored []byte) bool {
-		expires, ok := decode(p.keeper, p.name, p.codec, stored, &p.value)
-		value := p.value
-		p.value = *new(V)
-		return ok && (p.keeper.expired(expires) || yield(subkey, value))
-	})
+	// Each branch has its own function, since only the one that reads the store must be on the heap.
+	switch r := p.rowToScan(p.keeper.Key); {
+	case !p.whole(r):
+		key := cloneKey(p.keeper.Key)
+		p.scanBoth(key, strings.Clone(from), strings.Clone(to), func(subkey string, stored []byte) bool { return p.decodeFor(yield, subkey, stored) })
+	case r != nil:
+		p.scanRow(r, from, to, func(subkey string, stored []byte) bool { return p.decodeFor(yield, subkey, stored) })
+	}
+}
+
+func (p *Packed[V]) decodeFor(yield func(string, V) bool, subkey string, stored []byte) bool {
+	expires, ok := decode(p.keeper, p.name, p.codec, stored, &p.value)
+	value := p.value
+	p.value = *new(V)
+	return ok && (p.keeper.expired(expires) || yield(subkey, value))
 }
 
 // Delete removes a subkey.

@@ -3,7 +3,6 @@ package state
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
 	"slices"
 
 	"github.com/gust-stream/gust/storage/kv"
@@ -82,7 +81,7 @@ func (p *packed) journalChanges() (more bool) {
 		return false
 	}
 	if p.run == nil {
-		p.run = &sortedRun{prefix: p.prefix}
+		p.run = &sortedRun{prefix: p.prefix, refs: make([]ref, 0, min(p.writes, p.used/refBytes)), rows: make([]runRow, 0, len(p.changed))}
 	}
 	for work := 0; work < stepRefs && p.journaled < len(p.changed); p.journaled++ {
 		work += 8 + p.run.add(p.changed[p.journaled])
@@ -95,7 +94,8 @@ func (p *packed) journalChanges() (more bool) {
 		p.keeper.Journal.AppendSorted(p.run.open)
 	}
 	clear(p.changed)
-	p.changed, p.journaled, p.run = p.changed[:0], 0, nil
+	p.changed, p.run = p.changed[:0], nil
+	p.writes, p.journaled = 0, 0
 	return false
 }
 
@@ -105,6 +105,8 @@ type sortedRun struct {
 	log    log
 	refs   []ref
 	rows   []runRow
+	id     []byte
+	warmth byte // warmth keeps the compiler from dropping warm's loads.
 }
 
 // A runRow is the part of a run's refs that belongs to one key.
@@ -127,8 +129,8 @@ func (s *sortedRun) add(r *cell[row]) (visited int) {
 		}
 	}
 	if len(s.refs) > start {
-		id := append(appendID(make([]byte, 0, 64), keyOfRow(r), ""), make([]byte, 8)...)
-		s.rows = append(s.rows, runRow{binary.BigEndian.Uint64(id), start, len(s.refs)})
+		s.id = appendID(s.id[:0], keyOfRow(r), "")
+		s.rows = append(s.rows, runRow{headOf(textOf(s.id)), start, len(s.refs)})
 	}
 	return visited
 }
@@ -143,19 +145,41 @@ func (s *sortedRun) open() (next func(*kv.Record) bool) {
 		other = appendID(other[:0], s.log.record(s.refs[b.start]).key(), "")
 		return bytes.Compare(key, other)
 	})
-	rows := s.rows
-	var refs []ref
+	rows, taken := s.rows, 0
+	batch, at := make([]record, 0, 64), 0
 	return func(r *kv.Record) bool {
-		if len(refs) == 0 {
-			if len(rows) == 0 {
-				return false
+		if at == len(batch) {
+			for batch, at = batch[:0], 0; len(rows) > 0 && len(batch) < cap(batch); {
+				batch = append(batch, s.log.record(s.refs[rows[0].start+taken]))
+				taken++
+				if rows[0].start+taken == rows[0].end {
+					rows, taken = rows[1:], 0
+				}
 			}
-			refs, rows = s.refs[rows[0].start:rows[0].end], rows[1:]
+			s.warm(batch)
 		}
-		entry := s.log.record(refs[0])
-		refs = refs[1:]
+		if at == len(batch) {
+			return false
+		}
+		entry := batch[at]
+		at++
 		key = appendStoredKey(key[:0], s.prefix, entry.key(), entry.subkey())
 		*r = kv.Record{Key: key, Value: entry.stored()}
 		return true
 	}
+}
+
+// warm reads records in a tight loop. They lie all over the log, and the processor then waits for many at once.
+func (s *sortedRun) warm(batch []record) {
+	const cacheLine = 64
+	var sum byte
+	for _, entry := range batch {
+		sum += entry[0]
+	}
+	for _, entry := range batch {
+		for at := min(entry.size(), 8*cacheLine) - 1; at > 0; at -= cacheLine {
+			sum += entry[at]
+		}
+	}
+	s.warmth += sum
 }

@@ -10,21 +10,16 @@ import (
 // loadBytes is the most that is loaded into a row. A larger key is read in the store at each scan.
 const loadBytes = 16 << 10
 
-// A visitor takes a subkey and a stored value, which never change.
+// A visitor takes a subkey and a stored value, which never change. It may change the table, and the key in scope.
 type visitor func(subkey string, stored []byte) bool
 
-// scan visits a key's entries in [from, to), in order. visit may change the table, and the key in scope.
-func (p *packed) scan(key tuple.Key, from, to string, visit visitor) {
+// rowToScan returns a key's row, or nil. It first tries to make the row whole, except during a query.
+func (p *packed) rowToScan(key tuple.Key) *cell[row] {
 	r := p.rows.find(key.Hash, key.Text)
-	if !p.whole(r) && !p.keeper.ReadOnly && (r == nil || !r.value.large) {
-		r = p.load(key)
+	if p.whole(r) || p.keeper.ReadOnly || r != nil && r.value.large {
+		return r
 	}
-	switch {
-	case !p.whole(r):
-		p.scanBoth(cloneKey(key), strings.Clone(from), strings.Clone(to), visit)
-	case r != nil:
-		p.scanRow(r, from, to, visit)
-	}
+	return p.load(key)
 }
 
 // scanRow visits the entries of a row in [from, to), and reports whether visit wants more.

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/tidwall/btree"
-
 	"github.com/gust-stream/gust/core/internal/tuple"
 )
 
@@ -38,13 +36,21 @@ func OpenTable[V any](k *Keeper, name string, options Options[V]) (*Table[V], er
 
 func appendID(b []byte, key tuple.Key, subkey string) []byte {
 	b = appendSized(appendGroup(b, tuple.Group(key.Hash)), key.Text)
-	return append(b, strings.ReplaceAll(subkey, "\x00", escapedZero)...)
+	for at := strings.IndexByte(subkey, 0); at >= 0; at = strings.IndexByte(subkey, 0) {
+		b, subkey = append(append(b, subkey[:at]...), escapedZero...), subkey[at+1:]
+	}
+	return append(b, subkey...)
+}
+
+// unescape returns the subkey in what follows the key in an id.
+func unescape(rest string) string {
+	return strings.ReplaceAll(strings.TrimSuffix(rest, subkeyEnd), escapedZero, "\x00")
 }
 
 func parseID(id string) (key tuple.Key, subkey string) {
 	length, n := binary.Uvarint([]byte(id[2:min(len(id), 8)]))
 	text, rest := id[2+n:2+n+int(length)], id[2+n+int(length):]
-	return storedKey([]byte(id[:2]), text), strings.ReplaceAll(strings.TrimSuffix(rest, subkeyEnd), escapedZero, "\x00")
+	return storedKey([]byte(id[:2]), text), unescape(rest)
 }
 
 // locate returns the id of a subkey of the key in scope, valid until the next call.
@@ -105,14 +111,15 @@ func (t *Table[V]) Scan(from, to string, yield func(string, V) bool) {
 	if !t.keeper.readable() {
 		return
 	}
-	end := appendID(nil, t.keeper.Key, to)
+	keyEnd := len(appendID(t.id[:0], t.keeper.Key, ""))
+	t.id = appendID(t.id[:0], t.keeper.Key, from)
+	fromEnd := len(t.id)
+	t.id = appendID(t.id, t.keeper.Key, to)
 	if to == "" {
-		end = successor(end)
+		t.id = successor(t.id)
 	}
-	t.scan(string(appendID(nil, t.keeper.Key, from)), string(end), func(id string, value V) bool {
-		_, subkey := parseID(id)
-		return yield(subkey, value)
-	})
+	bounds := string(t.id)
+	t.scan(bounds[:fromEnd], bounds[fromEnd:], func(id string, value V) bool { return yield(unescape(id[keyEnd:]), value) })
 }
 
 // Keys yields each of the task's keys that has an entry.
@@ -149,42 +156,43 @@ func successor(b []byte) []byte {
 // scan merges the cached and the stored entries with ids in [from, to).
 func (t *Table[V]) scan(from, to string, yield func(id string, value V) bool) {
 	if t.order == nil {
-		t.order = btree.NewBTreeGOptions(func(a, b *cell[V]) bool { return a.id < b.id }, btree.Options{NoLocks: true})
-		for _, e := range t.slots {
-			if e != nil {
-				t.order.Set(e)
-			}
-		}
+		t.order = newOrder(t.slots)
 	}
-	s := scanner[V]{Table: t, next: cell[V]{id: from}, yield: yield}
+	s := scanner[V]{Table: t, position: from, yield: yield}
 	if from < to && (!t.spilled || s.stored(from, to)) {
 		s.cachedBefore(to)
 	}
 }
 
-// A scanner looks up its position in the cache again at each step, because yield may write.
+// A scanner looks up its position in the cache again whenever yield has added a cell.
 type scanner[V any] struct {
 	*Table[V]
-	next  cell[V] // next.id is the smallest id that has not been visited.
-	yield func(id string, value V) bool
+	position string
+	visited  bool // visited says that the scan continues after position, and not at it.
+	yield    func(id string, value V) bool
 }
 
 func (s *scanner[V]) visit(id string, e *cell[V]) bool {
-	s.next.id = id + "\x00"
+	s.position, s.visited = id, true
 	return !s.live(e) || s.yield(id, s.lend(e))
 }
 
 func (s *scanner[V]) cachedBefore(end string) bool {
-	for {
-		var e *cell[V]
-		s.order.Ascend(&s.next, func(first *cell[V]) bool { e = first; return false })
-		if e == nil || e.id >= end {
-			return true
-		}
-		if !s.visit(e.id, e) {
-			return false
+	for more := true; more; {
+		var room [16]*cell[V]
+		cells, added := s.order.between(room[:0], s.position, s.visited, end), s.order.added
+		more = len(cells) == len(room)
+		for _, e := range cells {
+			if e.flags&cached != 0 && !s.visit(e.id, e) {
+				return false
+			}
+			if s.order.added != added {
+				more = true
+				break
+			}
 		}
 	}
+	return true
 }
 
 // stored visits everything up to the last stored entry in the range.

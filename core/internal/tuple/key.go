@@ -98,7 +98,7 @@ func (k Key) Values() []Value {
 		return []Value{String(k.Text)}
 	}
 	var values []Value
-	for r := (reader{rest: []byte(k.Text[1:])}); len(r.rest) > 0; {
+	for r := (reader{rest: unsafe.Slice(unsafe.StringData(k.Text), len(k.Text))[1:]}); len(r.rest) > 0; { // A reader only reads.
 		values = append(values, r.value(0))
 	}
 	return values
