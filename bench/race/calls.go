@@ -5,8 +5,8 @@ package main
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	apache "github.com/apache/thrift/lib/go/thrift"
@@ -31,7 +31,7 @@ func reachAnswer(url string) string {
 // call measures a DRPC function through the Thrift library's plain client.
 func call(function string, answer func(args string) string) func(entry) (measurements, error) {
 	return func(e entry) (measurements, error) {
-		c := callers{function: function}
+		c := &callers{function: function}
 		for i := range 1000 {
 			args := fmt.Sprint("example.com/", i)
 			c.args, c.answers = append(c.args, args), append(c.answers, answer(args))
@@ -39,16 +39,15 @@ func call(function string, answer func(args string) string) func(entry) (measure
 		f := measurements{}
 		return f, onCluster(e, function, "none", func(cluster *cluster) error {
 			cluster.awaitPort(drpcPort)
-			_, err := c.run(1, 0) // The first call waits for the topology.
-			if err == nil {
-				_, err = c.run(64, 3*warmUp) // At so few calls a second, a JVM takes long to compile the code.
+			if _, err := c.alone(0); err != nil { // The first call waits for the topology.
+				return err
 			}
-			for i := 0; i < rounds && err == nil; i++ {
-				var alone, together []float64
-				if alone, err = c.run(1, roundLength/2); err == nil {
-					began := time.Now()
-					together, err = c.run(64, roundLength)
-					f[callRate] = append(f[callRate], float64(len(together))/time.Since(began).Seconds())
+			// At so few calls a second, a JVM takes twice as long to compile the code.
+			rates, err := c.sampleRates(2*e.warmUpTime(), steady/2)
+			f[callRate] = rates
+			for i := 0; i < samplesPerRun && err == nil; i++ {
+				var alone []float64
+				if alone, err = c.alone(steady / 10 / samplesPerRun); err == nil {
 					f[medianLatency] = append(f[medianLatency], quantile(alone, 0.5))
 				}
 			}
@@ -60,12 +59,35 @@ func call(function string, answer func(args string) string) func(entry) (measure
 type callers struct {
 	function      string
 	args, answers []string
+	// answered counts the calls that had the right answer.
+	answered atomic.Int64
 }
 
-// run has each caller make one call after another, and returns every call's microseconds.
-func (c callers) run(callers int, length time.Duration) ([]float64, error) {
+// sampleRates returns the steady rates of 64 callers.
+func (c *callers) sampleRates(warm, length time.Duration) ([]float64, error) {
+	const step = 100 * time.Millisecond
+	began, failed := time.Now(), make(chan error, 1)
+	ctx, stop := context.WithCancel(context.Background())
+	go func() { failed <- c.each(ctx, 64, func(time.Duration) { c.answered.Add(1) }) }()
+	rates, _ := sampleRates(func() (float64, time.Time, error) {
+		time.Sleep(step)
+		return float64(c.answered.Swap(0)), time.Now(), nil
+	}, began.Add(warm), length)
+	stop()
+	return rates, <-failed
+}
+
+// alone returns the microseconds of each call that one caller makes in this time. It makes at least one.
+func (c *callers) alone(length time.Duration) (took []float64, err error) {
+	ctx, stop := context.WithTimeout(context.Background(), length)
+	defer stop()
+	err = c.each(ctx, 1, func(d time.Duration) { took = append(took, float64(d.Nanoseconds())/1e3) })
+	return took, err
+}
+
+// each has each caller make one call after another until ctx ends, and passes the time of each call to done.
+func (c *callers) each(ctx context.Context, callers int, done func(time.Duration)) error {
 	var group errgroup.Group
-	took, end := make([][]float64, callers), time.Now().Add(length)
 	for caller := range callers {
 		group.Go(func() error {
 			socket := apache.NewTSocketConf(fmt.Sprint("127.0.0.1:", drpcPort), &apache.TConfiguration{SocketTimeout: waitLimit})
@@ -74,18 +96,17 @@ func (c callers) run(callers int, length time.Duration) ([]float64, error) {
 			}
 			defer func() { _ = socket.Close() }()
 			client := wire.NewDistributedRPCClientFactory(apache.NewTFramedTransportConf(apache.NewTBufferedTransport(socket, 4096), nil), apache.NewTBinaryProtocolFactoryConf(nil))
-			for i := caller; i == caller || time.Now().Before(end); i++ {
+			for i := caller; i == caller || ctx.Err() == nil; i++ {
 				args, want, began := c.args[i%len(c.args)], c.answers[i%len(c.args)], time.Now()
 				if got, err := client.Execute(context.Background(), c.function, args); err != nil {
 					return err
 				} else if got != want {
 					return fmt.Errorf("%s(%s) is %q, want %q", c.function, args, got, want)
 				}
-				took[caller] = append(took[caller], float64(time.Since(began).Nanoseconds())/1e3)
+				done(time.Since(began))
 			}
 			return nil
 		})
 	}
-	err := group.Wait()
-	return slices.Concat(took...), err
+	return group.Wait()
 }

@@ -30,7 +30,9 @@ type cluster struct {
 	daemons []*exec.Cmd
 	// restarts has a function for each worker, by its process id, that the system does not restart itself.
 	restarts map[int]func()
-	err      error
+	// addStandby, in a system that can use one, starts an idle worker and waits until it is ready.
+	addStandby func()
+	err        error
 }
 
 // onCluster starts a system and its job, measures, and ends every process of it.
@@ -70,9 +72,6 @@ func (c *cluster) write(name string, lines ...string) {
 }
 
 func (c *cluster) spawn(name string, args ...string) *exec.Cmd {
-	if c.oneCore {
-		args = append([]string{"taskset", "-c", "0"}, args...)
-	}
 	cmd := exec.Command(args[0], args[1:]...)
 	output, err := os.Create(c.path(name + ".log"))
 	c.note(err)

@@ -8,55 +8,67 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 )
 
 const (
-	usualKeys    = 10_000
-	wordsPerLine = 10
-	corpusLines  = 100_000
+	distinctWords = 10_000
+	wordsPerLine  = 10
+	corpusLines   = 100_000
+	// indexLines is the length of the corpus's index: its first lines, which have each word once.
+	indexLines = distinctWords / wordsPerLine
 )
 
-// A corpus is a series of shuffles of the same words. So every word has the same count after a pass, and a
-// word with its count identifies the line that it came from.
-type corpus struct {
-	file     string
-	keys     int64
-	shuffles int64
-	// lines holds, for each word, the number of its line in each shuffle.
-	lines map[string][]int64
-}
+// A corpus is the lines that word count reads again and again. After the index, its words follow Zipf's law:
+// the word of rank k has a share in proportion to 1/k, so the first is a tenth of all.
+type corpus [][]string
+
+// sharedCorpus returns the corpus, and the file from which the jobs read it.
+var sharedCorpus = sync.OnceValues(func() (corpus, error) {
+	c := newCorpus()
+	var text strings.Builder
+	for _, line := range c {
+		text.WriteString(strings.Join(line, " ") + "\n")
+	}
+	return c, os.WriteFile(corpusFile(), []byte(strings.TrimSuffix(text.String(), "\n")), 0o600)
+})
+
+func corpusFile() string { return filepath.Join(os.TempDir(), "corpus.txt") }
 
 // newCorpus makes up words of 5 to 10 letters. It avoids "hello", and the referee's "at" is too short to occur.
-func newCorpus(keys int64) (*corpus, error) {
-	c := &corpus{file: filepath.Join(os.TempDir(), "corpus.txt"), keys: keys, shuffles: corpusLines * wordsPerLine / keys, lines: map[string][]int64{}}
+func newCorpus() corpus {
 	random := rand.New(rand.NewPCG(1, 2))
-	var words, lines []string
-	for len(words) < int(keys) {
+	var words []string
+	var upTo []float64 // upTo has the total weight of the words up to each rank.
+	for seen, total := map[string]bool{"hello": true}, 0.0; len(words) < distinctWords; {
 		word := make([]byte, 5+random.IntN(6))
 		for i := range word {
 			word[i] = byte('a' + random.IntN(26))
 		}
-		if _, seen := c.lines[string(word)]; !seen && string(word) != "hello" {
-			c.lines[string(word)] = nil
+		if !seen[string(word)] {
+			seen[string(word)] = true
 			words = append(words, string(word))
+			total += 1 / float64(len(words))
+			upTo = append(upTo, total)
 		}
 	}
-	for range c.shuffles {
-		random.Shuffle(len(words), func(i, j int) { words[i], words[j] = words[j], words[i] })
-		for line := range slices.Chunk(words, wordsPerLine) {
-			for _, word := range line {
-				c.lines[word] = append(c.lines[word], int64(len(lines)))
-			}
-			lines = append(lines, strings.Join(line, " "))
-		}
+	for len(words) < corpusLines*wordsPerLine {
+		rank, _ := slices.BinarySearch(upTo, random.Float64()*upTo[distinctWords-1])
+		words = append(words, words[rank])
 	}
-	return c, os.WriteFile(c.file, []byte(strings.Join(lines, "\n")), 0o600)
+	return slices.Collect(slices.Chunk(words, wordsPerLine))
 }
 
-// lineOf returns the line that gives a word this count, or -1 if there is none.
-func (c *corpus) lineOf(m message) int64 {
-	if c.lines[m.text] == nil || m.number < 1 {
-		return -1
+// line returns the words of a line of the endless input.
+func (c corpus) line(number int64) []string { return c[number%int64(len(c))] }
+
+// count adds the words of the lines first, first+step and so on, before end.
+func (c corpus) count(counts map[string]int64, first, end, step int64) {
+	// The same lines come again after a period, so each line of the first period stands for all its repeats.
+	period := step * int64(len(c))
+	for number := first; number < min(end, first+period); number += step {
+		for _, word := range c.line(number) {
+			counts[word] += (end - number + period - 1) / period
+		}
 	}
-	return (m.number-1)/c.shuffles*corpusLines + c.lines[m.text][(m.number-1)%c.shuffles]
 }

@@ -3,7 +3,10 @@
 package main
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,6 +26,8 @@ var flinkMemory = []string{
 const (
 	// jvmSetting has options for each TaskManager's JVM.
 	jvmSetting = "jvm"
+	// jobManagerSetting has options for the JobManager's JVM.
+	jobManagerSetting = "jobmanager-jvm"
 	// growSetting, if "true", leaves out the -Xms that Flink's scripts set, so that heaps start small.
 	growSetting = "heaps-grow"
 	// standbySetting, if "true", adds a TaskManager that has no work until another is lost.
@@ -43,7 +48,7 @@ func startFlink(c *cluster, job, input, tasks string) {
 	if settings[standbySetting] == "true" {
 		workers++
 	}
-	for _, key := range []string{jvmSetting, growSetting, standbySetting} {
+	for _, key := range []string{jvmSetting, jobManagerSetting, growSetting, standbySetting} {
 		delete(settings, key)
 	}
 	c.write("config.yaml", asYAML(settings)...)
@@ -54,8 +59,10 @@ func startFlink(c *cluster, job, input, tasks string) {
 	}
 	c.daemon("jobmanager", slices.Concat(java, jobManager,
 		[]string{"org.apache.flink.runtime.entrypoint.StandaloneSessionClusterEntrypoint", "--configDir", c.dir})...)
-	for i := range workers {
-		name := fmt.Sprint("taskmanager-", i)
+	started := 0
+	addTaskManager := func() {
+		name := fmt.Sprint("taskmanager-", started)
+		started++
 		command := slices.Concat(java, taskManager, []string{"org.apache.flink.runtime.taskexecutor.TaskManagerRunner", "--configDir", c.dir})
 		if settings["execution.state-recovery.from-local"] == "true" {
 			// A new process finds its local state only if it has the old one's id, which also names its folder.
@@ -65,7 +72,32 @@ func startFlink(c *cluster, job, input, tasks string) {
 		start = func() { c.restarts[c.daemon(name, command...)] = start }
 		start()
 	}
+	for range workers {
+		addTaskManager()
+	}
+	c.addStandby = func() {
+		addTaskManager()
+		c.await(flinkHasFreeSlot)
+	}
 	c.submit(with(java, "race.Jobs", c.dir, job, input, tasks)...) // The submitter retries until the JobManager is up.
+}
+
+func flinkHasFreeSlot() error {
+	response, err := http.Get("http://127.0.0.1:8081/overview")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = response.Body.Close() }()
+	var overview struct {
+		Free int `json:"slots-available"`
+	}
+	if err := json.NewDecoder(response.Body).Decode(&overview); err != nil {
+		return err
+	}
+	if overview.Free == 0 {
+		return errors.New("no TaskManager has a free slot")
+	}
+	return nil
 }
 
 // flinkOptions derives the JVMs' options from the memory settings, as Flink's scripts do.
@@ -89,7 +121,7 @@ func flinkOptions(settings map[string]string) (jobManager, taskManager []string,
 		return []string{"-Xmx" + size, "-Xms" + size}
 	}
 	const part = "taskmanager.memory."
-	jobManager = heap(sum("jobmanager.memory.heap.size"))
+	jobManager = with(heap(sum("jobmanager.memory.heap.size")), strings.Fields(settings[jobManagerSetting])...)
 	taskManager = slices.Concat(heap(sum(part+"framework.heap.size", part+"task.heap.size")), []string{
 		"-XX:MaxDirectMemorySize=" + sum(part+"framework.off-heap.size", part+"task.off-heap.size", part+"network.max"),
 		"-XX:MaxMetaspaceSize=" + sum(part+"jvm-metaspace.size"),

@@ -3,71 +3,85 @@
 package main
 
 import (
-	"fmt"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
 
 // timeWords releases a line each millisecond, and measures the delay from the time that a line was due to the
-// count of each of its words. The first two rounds warm up the code that runs only at a low rate.
+// count of each of its words. Half of the warm-up is at full speed, and half at this rate, which runs other code.
 func timeWords(e entry) (measurements, error) {
 	f := measurements{}
-	return f, onWords(e, usualKeys, func(w *wordRun) error {
-		if _, err := w.warm(); err != nil {
+	return f, onWords(e, func(w *wordRun) error {
+		if _, _, err := w.runFlatOut(e.warmUpTime()/2, 0); err != nil {
 			return err
 		}
-		if err := w.reportFrom(0); err != nil {
+		if err := w.pause(); err != nil {
 			return err
 		}
-		const lines = int64(roundLength / time.Millisecond)
-		for i := range int64(2 + rounds) {
-			delays, err := w.pace(w.passes*corpusLines+i*lines, lines)
+		if _, err := w.check(); err != nil {
+			return err
+		}
+		if _, err := w.pace(e.warmUpTime() / 2); err != nil {
+			return err
+		}
+		for range samplesPerRun {
+			delays, err := w.pace(steady / samplesPerRun)
 			if err != nil {
 				return err
 			}
-			link, err := w.paceLink(lines / 3)
-			if err != nil {
-				return err
-			}
-			if i >= 2 {
-				f[linkLatency] = append(f[linkLatency], quantile(link, 0.99))
-				f[medianLatency], f[tailLatency] = append(f[medianLatency], quantile(delays, 0.5)), append(f[tailLatency], quantile(delays, 0.99))
-			}
+			f[medianLatency] = append(f[medianLatency], quantile(delays, 0.5))
+			f[tailLatency] = append(f[tailLatency], quantile(delays, 0.99))
 		}
-		return nil
+		link, err := w.paceLink(steady / samplesPerRun)
+		if err != nil {
+			return err
+		}
+		f[linkLatency] = []float64{quantile(link, 0.99)}
+		_, err = w.check()
+		return err
 	})
 }
 
-func (w *wordRun) pace(first, lines int64) (delays []float64, err error) {
+// pace returns the delay of each word. A word's nth count belongs to the nth line that has the word.
+func (w *wordRun) pace(length time.Duration) (delays []float64, err error) {
+	first, lines := w.next, max(length.Milliseconds(), 1)
+	waiting := map[string][]int64{}
+	for i := range lines {
+		for _, word := range w.corpus.line(first + i) {
+			waiting[word] = append(waiting[word], i)
+		}
+	}
+	w.corpus.count(w.want, first, first+lines, 1)
+	w.next += lines
 	due := eachMillisecond(lines, func(i int64) { w.release(first + i + 1) })
-	for range lines * wordsPerLine {
+	for len(delays) < int(lines*wordsPerLine) {
 		m, err := w.result()
 		if err != nil {
 			return nil, err
 		}
-		line := w.lineOf(m)
-		if line < first || line >= first+lines {
-			return nil, fmt.Errorf("%q cannot have the count %d now", m.text, m.number)
+		w.record(m)
+		if len(waiting[m.text]) == 0 {
+			continue // This is a duplicate, which the last check judges.
 		}
-		delays = append(delays, float64(m.arrived.Sub(due(line-first)).Microseconds()))
+		delays = append(delays, float64(m.arrived.Sub(due(waiting[m.text][0])).Microseconds()))
+		waiting[m.text] = waiting[m.text][1:]
 	}
 	return delays, nil
 }
 
-// paceLink times messages that the worker echoes without passing them to a task. That delay is part of every
+// paceLink times messages that the workers echo without passing them to a task. That delay is part of every
 // result's delay.
-func (w *wordRun) paceLink(messages int64) (delays []float64, err error) {
+func (w *wordRun) paceLink(length time.Duration) (delays []float64, err error) {
+	messages, echoes := max(length.Milliseconds(), 1), map[int]int64{}
 	due := eachMillisecond(messages, func(int64) { w.tell("at", &w.at, 0) })
-	for i := range messages {
-		m, err := w.receive()
+	for range messages * int64(max(w.workers, 1)) {
+		m, err := w.receiveOnly("at")
 		if err != nil {
 			return nil, err
 		}
-		if m.text != "at" {
-			return nil, fmt.Errorf("one result too many: %s %d", m.text, m.number)
-		}
-		delays = append(delays, float64(m.arrived.Sub(due(i)).Microseconds()))
+		delays = append(delays, float64(m.arrived.Sub(due(echoes[m.pid])).Microseconds()))
+		echoes[m.pid]++
 	}
 	return delays, nil
 }

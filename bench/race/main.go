@@ -5,11 +5,12 @@
 // measure. docs/performance.md gives the method.
 //
 //	make race
-//	go run ./bench/race -jars -rounds 3
-//	go run ./bench/race -run 'acked-1/Storm' -tasks 2 -set topology.max.spout.pending=500
+//	go run ./bench/race -jars -once -warm 10s -steady 10s
+//	go run ./bench/race -run '^acked/Storm' -once -set topology.max.spout.pending=500
 package main
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -20,13 +21,15 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
 // binariesVariable names the folder of Gust's programs, inside the namespaces.
 const binariesVariable = "GUST_RACE_BINARIES"
+
+// Flags set these.
+var once, noKills bool
 
 func main() {
 	var trial entry
@@ -42,12 +45,16 @@ func main() {
 	flag.IntVar(&trial.tasks, "tasks", 0, "try this parallelism")
 	chart := flag.String("chart", "", "write the ratios as an SVG `file`")
 	jarsOnly := flag.Bool("jars", false, "run only the rows of Storm's jars on Gust")
-	flag.IntVar(&rounds, "rounds", rounds, "measure this many rounds, and at most three starts")
-	flag.DurationVar(&warmUp, "warm", warmUp, "warm up for this long, and three times as long for DRPC")
+	flag.BoolVar(&once, "once", false, "leave out the second pass, which has the systems in the opposite order")
+	flag.DurationVar(&warmUp, "warm", warmUp, "warm a JVM up for this long, and Gust's own jobs for a quarter of it; twice as long for DRPC")
+	flag.DurationVar(&steady, "steady", steady, "measure for this long, and half as long for DRPC")
+	flag.BoolVar(&noKills, "no-kills", false, "kill no worker, for a trial of other rows")
+	flag.Float64Var(&backlogRate, "backlog", backlogRate, "put enough posts in Kafka for this many `millions` a second")
+	flag.StringVar(&profileFile, "cpuprofile", "", "write a profile of Gust's first worker to this `file`")
 	flag.Parse()
 	log.SetFlags(log.Ltime)
-	if rounds < 1 {
-		log.Fatal("-rounds must be at least 1")
+	if steady <= 0 || warmUp < 0 || backlogRate <= 0 {
+		log.Fatal("-steady and -backlog must be above 0, and -warm must not be below 0")
 	}
 	wanted := tables
 	if *jarsOnly {
@@ -92,49 +99,61 @@ func isolate() (err error) {
 	return nil
 }
 
-// runEntry gives a peer a second try. Storm's word count sometimes stalls and replays, which fails
-// the check of its results. Gust gets none, since that would hide a fault.
-func runEntry(s scenario, e entry) (measurements, error) {
-	measured, err := s.run(e)
-	if err != nil && e.system != gust && e.system != jar {
-		cause, _, _ := strings.Cut(err.Error(), "\n")
-		log.Printf("  failed, and is tried again: %s", cause)
-		return s.run(e)
-	}
-	return measured, err
+// A turn is one entry's run of a scenario.
+type turn struct {
+	scenario
+	entry
 }
 
-// race runs the entries that the tables need and the pattern matches. The chart shows the first table.
+func (t turn) String() string { return t.name + "/" + t.system }
+
+// plan returns the chosen entries in their order.
+func plan(scenarios []scenario, chosen func(scenario, system string) bool, once bool) (turns []turn) {
+	planned := map[string]bool{}
+	for _, s := range scenarios {
+		for _, e := range s.entries {
+			t := turn{s, e}
+			if chosen(s.name, e.system) && (!once || !planned[t.String()]) {
+				planned[t.String()] = true
+				turns = append(turns, t)
+			}
+		}
+	}
+	return turns
+}
+
+// race runs the entries that the tables need and the pattern matches. No entry gets a second try, and a failed one
+// does not stop the others. The chart shows the first table.
 func race(tables []table, match *regexp.Regexp, trial entry, chart string) (failure error) {
 	chosen := func(scenario, system string) bool {
 		return match.MatchString(scenario+"/"+system) && slices.ContainsFunc(tables, func(t table) bool { return t.needs(scenario, system) })
 	}
-	all := results{}
-	for _, s := range scenarios {
-		for _, e := range s.entries {
-			if !chosen(s.name, e.system) {
-				continue
-			}
-			name := s.name + "/" + e.system
-			log.Println(name)
-			e.settings = slices.Concat(e.settings, trial.settings)
-			if trial.tasks > 0 {
-				e.tasks = trial.tasks
-			}
-			measured, err := runEntry(s, e)
-			if err != nil {
-				log.Printf("%s: NOT MEASURED: %v", name, err)
-				failure = errors.Join(failure, fmt.Errorf("%s was not measured", name))
-				continue
-			}
-			for _, measurement := range slices.Sorted(maps.Keys(measured)) {
-				log.Printf("  %s: %s, from %.4g", measurement, summarize(measured[measurement]), measured[measurement])
-				all[key{s.name, measurement, e.system}] = measured[measurement]
+	turns := plan(scenarios, chosen, once)
+	if len(turns) == 0 {
+		return errors.New("no scenario matches")
+	}
+	all, failed := results{}, map[string]bool{}
+	for i, t := range turns {
+		log.Printf("%s (%d of %d)", t, i+1, len(turns))
+		t.settings = slices.Concat(t.settings, trial.settings)
+		t.tasks = cmp.Or(trial.tasks, t.tasks)
+		t.kills = t.kills && !noKills
+		if err := all.measure(t); err != nil {
+			log.Printf("%s: NOT MEASURED: %v", t, err)
+			failure = errors.Join(failure, fmt.Errorf("%s was not measured", t))
+			failed[t.String()] = true
+		}
+		// A pass that went well must not hide one that failed.
+		maps.DeleteFunc(all, func(k key, _ []float64) bool { return failed[k.scenario+"/"+k.system] })
+		later := turns[i+1:]
+		if t.end != nil && !slices.ContainsFunc(later, func(next turn) bool { return next.name == t.name }) {
+			t.end()
+		}
+		for _, one := range tables {
+			for _, l := range all.judge(one.only(chosen).completedBy(t, later)) {
+				log.Println("=>", l)
 			}
 		}
-	}
-	if len(all) == 0 && failure == nil {
-		return errors.New("no scenario matches")
 	}
 	for i, t := range tables {
 		lines := all.judge(t.only(chosen))
@@ -147,4 +166,26 @@ func race(tables []table, match *regexp.Regexp, trial entry, chart string) (fail
 		}
 	}
 	return failure
+}
+
+// measure runs a turn, and adds its samples to those of an earlier pass.
+func (all results) measure(t turn) error {
+	measured, err := t.run(t.entry)
+	for _, measurement := range slices.Sorted(maps.Keys(measured)) {
+		if samples := measured[measurement]; len(samples) > 0 {
+			log.Printf("  %s: %s, from %.4g", measurement, summarize(samples), samples)
+			k := key{t.name, measurement, t.system}
+			all[k] = append(all[k], samples...)
+		}
+	}
+	return err
+}
+
+// completedBy keeps the rows that need this turn, and none of the later ones.
+func (t table) completedBy(last turn, later []turn) table {
+	t.rows = slices.DeleteFunc(slices.Clone(t.rows), func(r row) bool {
+		needed := func(u turn) bool { return r.needs(t.subject, u.name, u.system) }
+		return !needed(last) || slices.ContainsFunc(later, needed)
+	})
+	return t
 }

@@ -29,7 +29,7 @@ func (c *cluster) resident() (all, anonymous float64, err error) {
 func (c *cluster) watchMemory(f measurements) (stop func()) {
 	var mostResident, mostAnonymous float64
 	sample := func() {
-		all, anonymous, _ := c.resident() // Each round makes the same call, and reports its error.
+		all, anonymous, _ := c.resident() // cluster.stop lists the processes too, and reports the error.
 		mostResident, mostAnonymous = max(mostResident, all), max(mostAnonymous, anonymous)
 	}
 	done := make(chan struct{})

@@ -14,12 +14,26 @@ import (
 	"time"
 )
 
+const (
+	sourceMessage  = "@source"
+	counterMessage = "@counter"
+	countedMessage = "@counted"
+	pausedMessage  = "@paused"
+	// paused is the value of "until" that pauses the sources.
+	paused = -1
+)
+
 // A referee paces a job and takes its results, so that one clock times every system.
 // Each worker process connects to it, and each message is a line of a text and a number:
 //
-//	to a worker    until N      spouts may emit the lines before number N
+//	to a worker    until N      sources may emit the lines before number N; -1 pauses them
+//	               from N       sources skip the lines before number N
 //	               at N         report every count from N up; the worker repeats this line
 //	from a worker  hello PID
+//	               @source 0    a source has opened in this worker
+//	               @counter 0   a counting task has opened in this worker
+//	               @counted N   a counting task has taken in N more words
+//	               @paused N    a source has paused, and N is its next line
 //	               KEY COUNT    a result
 type referee struct {
 	listener net.Listener
@@ -29,15 +43,21 @@ type referee struct {
 
 	mu sync.Mutex
 	// pids holds the process id of each connected worker.
-	pids      map[net.Conn]int
-	until, at int64
+	pids map[net.Conn]int
+	// sources and counters hold the process ids of the workers in which such a task has opened.
+	sources, counters map[int]bool
+	until, from, at   int64
 }
 
 type message struct {
 	text    string
 	number  int64
 	arrived time.Time
+	// pid is the sender's process id.
+	pid int
 }
+
+func (m message) isResult() bool { return m.text != "at" && !strings.HasPrefix(m.text, "@") }
 
 func newReferee() (*referee, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:7000")
@@ -45,6 +65,7 @@ func newReferee() (*referee, error) {
 		return nil, err
 	}
 	r := &referee{listener: listener, began: time.Now(), messages: make(chan message, 1<<17), closed: make(chan struct{}), pids: map[net.Conn]int{}}
+	r.sources, r.counters = map[int]bool{}, map[int]bool{}
 	r.until = 1 // The first result shows that the job runs.
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
@@ -66,22 +87,61 @@ func (r *referee) serve(conn net.Conn) {
 		delete(r.pids, conn)
 		_ = conn.Close()
 	}()
+	pid := 0
 	for lines := bufio.NewScanner(conn); lines.Scan(); {
 		text, digits, _ := strings.Cut(lines.Text(), " ")
 		number, _ := strconv.ParseInt(digits, 10, 64)
-		if text == "hello" {
+		switch text {
+		case "hello":
+			pid = int(number)
 			r.mu.Lock()
-			r.pids[conn] = int(number)
-			_, _ = fmt.Fprintf(conn, "at %d\nuntil %d\n", r.at, r.until)
+			r.pids[conn] = pid
+			_, _ = fmt.Fprintf(conn, "at %d\nfrom %d\nuntil %d\n", r.at, r.from, r.until)
 			r.mu.Unlock()
-			continue
-		}
-		select {
-		case r.messages <- message{text, number, time.Now()}:
-		case <-r.closed:
-			return
+		case sourceMessage:
+			r.mark(r.sources, pid)
+		case counterMessage:
+			r.mark(r.counters, pid)
+		default:
+			select {
+			case r.messages <- message{text, number, time.Now(), pid}:
+			case <-r.closed:
+				return
+			}
 		}
 	}
+}
+
+func (r *referee) mark(workers map[int]bool, pid int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	workers[pid] = true
+}
+
+// busyWorkers returns the process ids, in order, of the connected workers that have both a source and a counter.
+func (r *referee) busyWorkers() (pids []int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, pid := range r.pids {
+		if r.sources[pid] && r.counters[pid] {
+			pids = append(pids, pid)
+		}
+	}
+	slices.Sort(pids)
+	return pids
+}
+
+// awaitWorkers waits until every worker has a source and a counter. Each source sends to every counter, so tuples
+// must then cross between the workers.
+func (c *cluster) awaitWorkers() (pids []int, err error) {
+	c.await(func() error {
+		pids = c.busyWorkers()
+		if len(pids) != max(c.workers, 1) {
+			return fmt.Errorf("%d workers have a source and a counter, want %d", len(pids), max(c.workers, 1))
+		}
+		return nil
+	})
+	return pids, c.err
 }
 
 // tell sets a variable in every worker, and returns their process ids. A worker that has died is noticed
@@ -100,27 +160,34 @@ func (r *referee) tell(name string, variable *int64, value int64) (pids []int) {
 
 func (r *referee) release(until int64) (pids []int) { return r.tell("until", &r.until, until) }
 
-// reportFrom returns once every worker has the new count. It fails if a result is still on its way.
+// reportFrom returns once every worker has the new count. It drops the results that come before that.
 func (r *referee) reportFrom(count int64) error {
 	for waiting := len(r.tell("at", &r.at, count)); waiting > 0; {
-		m, err := r.receive()
-		switch {
-		case err != nil:
+		m, err := r.receiveOnly("at")
+		if err != nil {
 			return err
-		case m.text != "at":
-			return fmt.Errorf("one result too many: %s %d", m.text, m.number)
-		case m.number == count:
+		}
+		if m.number == count {
 			waiting--
 		}
 	}
 	return nil
 }
 
-func (r *referee) result() (m message, err error) {
-	for m.text = "at"; m.text == "at" && err == nil; {
-		m, err = r.receive()
+// result returns the next result, and drops other messages.
+func (r *referee) result() (message, error) { return r.receiveIf(message.isResult) }
+
+// receiveOnly returns the next message with this text, and drops others.
+func (r *referee) receiveOnly(text string) (message, error) {
+	return r.receiveIf(func(m message) bool { return m.text == text })
+}
+
+func (r *referee) receiveIf(wanted func(message) bool) (message, error) {
+	for {
+		if m, err := r.receive(); err != nil || wanted(m) {
+			return m, err
+		}
 	}
-	return m, err
 }
 
 func (r *referee) receive() (message, error) {

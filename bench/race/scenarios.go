@@ -2,10 +2,7 @@
 
 package main
 
-import (
-	"fmt"
-	"slices"
-)
+import "slices"
 
 const gust, storm, flink = "Gust", "Storm", "Flink"
 
@@ -21,7 +18,15 @@ type entry struct {
 	workers int
 	// settings have the form key=value. A later setting replaces an earlier one.
 	settings []string
-	oneCore  bool
+	// kills says that word count ends with the kill of some workers.
+	kills bool
+	// standby gives Flink an idle TaskManager before each kill, which takes the place of the killed one.
+	standby bool
+}
+
+// exactlyOnce reports whether the entry promises exact counts. Flink always runs that way, and Storm never.
+func (e entry) exactlyOnce() bool {
+	return e.system == flink || parse(e.settings)["topology.guarantee"] == "exactly-once"
 }
 
 // measurements hold a run's samples, by the name of what they measure.
@@ -32,80 +37,74 @@ type scenario struct {
 	name    string
 	run     func(entry) (measurements, error)
 	entries []entry
+	// end, if set, frees what the entries have shared, after the last pass.
+	end func()
+}
+
+// again is a scenario's second pass, in the opposite order. A machine that gets slower or faster then favours no
+// system. The samples of both passes count. The jar runs only once, between Storm's two runs.
+func (s scenario) again() scenario {
+	s.entries = slices.DeleteFunc(slices.Clone(s.entries), func(e entry) bool { return e.system == jar })
+	slices.Reverse(s.entries)
+	return s
 }
 
 func with(settings []string, more ...string) []string { return slices.Concat(settings, more) }
 
-// The peers' tasks, batch sizes and pending limits are the best of a few trials on two cores.
-var (
-	gustExact = []string{"topology.guarantee=exactly-once"}
-
-	flinkExact = []string{"execution.checkpointing.interval=1s"}
-	flinkTuned = with(flinkExact, "pipeline.object-reuse=true", "jvm=-XX:+UseParallelGC")
-	flinkQuick = with(flinkTuned, "execution.buffer-timeout.interval=0")
-
-	stormLean = []string{
-		"topology.stats.sample.rate=0.0005", "topology.disable.loadaware.messaging=true",
-		"topology.worker.gc.childopts=-XX:+UseParallelGC",
-	}
-	stormBatched = with(stormLean, "topology.producer.batch.size=100", "topology.transfer.batch.size=100", "topology.transfer.buffer.size=32768",
-		"topology.max.spout.pending=1000", "topology.bolt.wait.progressive.level2.count=0")
-	stormAlone = with(stormBatched, "topology.producer.batch.size=500", "topology.max.spout.pending=2500", "topology.flush.tuple.freq.millis=5")
-	stormQuick = with(stormLean, "topology.spout.wait.progressive.level2.count=1000")
-	// Idle bolts that spin answer a single caller sooner, but use the CPU time that 64 callers need.
-	stormBusy  = with(stormQuick, "topology.bolt.wait.progressive.level1.count=0", "topology.bolt.wait.progressive.level2.count=0")
-	stormCalls = with(stormQuick, "topology.acker.executors=0")
-)
-
-// heap gives a jar on Gust the heap of a Storm worker with this number of executors, ackers included.
-// Storm allows 128 MB for each.
-func heap(executors int) string { return fmt.Sprint("worker.heap.memory.mb=", 128*executors) }
-
-const manyKeys, manyTasks = 10 * usualKeys, 20
-
-var scenarios = []scenario{
-	{"acked-1", countWords(usualKeys), []entry{
-		{system: gust, tasks: 2}, {system: storm, tasks: 1, settings: stormAlone}, {system: jar, tasks: 1, settings: with(stormAlone, heap(4))},
-	}},
-	{"acked-2", countWords(usualKeys), []entry{
-		{system: gust, tasks: 2, settings: []string{"topology.workers=2"}},
-		{system: storm, tasks: 2, settings: with(stormBatched, "topology.workers=2")},
-		{system: jar, tasks: 2, settings: with(stormBatched, "topology.workers=2", heap(4))},
-	}},
-	{"exact", countWords(usualKeys), []entry{{system: gust, tasks: 2, settings: gustExact}, {system: flink, tasks: 2, settings: flinkTuned}}},
-	{"one-core", countWords(usualKeys), []entry{
-		{system: gust, tasks: 1, settings: gustExact, oneCore: true}, {system: flink, tasks: 1, settings: flinkTuned, oneCore: true},
-	}},
-	{"keys", countWords(manyKeys), []entry{{system: gust, tasks: 2, settings: gustExact}, {system: flink, tasks: 2, settings: flinkTuned}}},
-	{"tasks", countWords(usualKeys), []entry{{system: gust, tasks: manyTasks, settings: gustExact}, {system: flink, tasks: manyTasks, settings: flinkTuned}}},
-	{"trending", rankTopics, []entry{
-		{system: gust, tasks: partitions, settings: gustExact},
-		{system: storm, tasks: partitions, settings: with(stormBatched, "topology.max.spout.pending=5000")},
-		{system: flink, tasks: partitions, settings: flinkTuned},
-	}},
-	{"latency", timeWords, []entry{
-		{system: gust, tasks: 1, settings: gustExact}, {system: storm, tasks: 1, settings: stormQuick}, {system: flink, tasks: 1, settings: flinkQuick},
-	}},
-	{"echo", call("echo", echoAnswer), []entry{{system: gust, tasks: 1}, {system: storm, tasks: 1, settings: stormCalls}}},
-	{"reach", call("reach", reachAnswer), []entry{
-		{system: gust, tasks: 2}, {system: storm, tasks: 2, settings: stormQuick}, {system: jar, tasks: 2, settings: with(stormQuick, heap(11))},
-	}},
-	{"busy-reach", call("reach", reachAnswer), []entry{
-		{system: storm, tasks: 1, settings: stormBusy}, {system: jar, tasks: 1, settings: with(stormBusy, heap(9))},
-	}},
-	{"defaults", startAndKill, []entry{
-		{system: gust, tasks: 2, settings: gustExact}, {system: storm, tasks: 2}, {system: flink, tasks: 2, settings: flinkExact},
-	}},
-	{"start", startCold, []entry{{system: storm, tasks: 2}, {system: jar, tasks: 2, settings: []string{heap(7)}}}},
+// onTwo is an entry with two workers, and one task of each component in each.
+func onTwo(system string, settings []string) entry {
+	return entry{system: system, tasks: 2, workers: 2, settings: settings}
 }
 
+func (e entry) withKills() entry {
+	e.kills = true
+	return e
+}
+
+func (e entry) withStandby() entry {
+	e.kills, e.standby = true, true
+	return e
+}
+
+var (
+	acked = scenario{name: "acked", run: countWords, entries: []entry{
+		onTwo(gust, nil), onTwo(storm, stormBatched).withKills(), onTwo(jar, with(stormBatched, heap(4))),
+	}}
+	exact = scenario{name: "exact", run: countWords, entries: []entry{onTwo(gust, gustExact).withKills(), onTwo(flink, flinkTuned).withKills()}}
+	posts = scenario{name: "trending", run: rankTopics, end: closeBacklog, entries: []entry{
+		onTwo(gust, gustExact), onTwo(flink, flinkTuned), onTwo(storm, with(stormBatched, stormSchedules, "topology.max.spout.pending=5000")),
+	}}
+)
+
+// scenarios run in this order. A peer's lean run is between the two whose rate it must keep.
+var scenarios = []scenario{
+	acked,
+	{name: "acked-lean", run: countWords, entries: []entry{onTwo(storm, slices.Concat(stormBatched, stormSmall, stormWatchful)).withKills()}},
+	acked.again(),
+	exact,
+	{name: "exact-lean", run: countWords, entries: []entry{onTwo(flink, slices.Concat(flinkTuned, flinkSmall, flinkWatchful)).withStandby()}},
+	exact.again(),
+	posts,
+	posts.again(),
+	{name: "latency", run: timeWords, entries: []entry{
+		onTwo(storm, with(stormQuick, "topology.max.spout.pending=1000")), onTwo(gust, gustExact), onTwo(flink, flinkQuick),
+	}},
+	{name: "echo", run: call("echo", echoAnswer), entries: []entry{{system: gust, tasks: 1}, {system: storm, tasks: 1, settings: stormCalls}}},
+	{name: "reach", run: call("reach", reachAnswer), entries: []entry{{system: storm, tasks: 2, settings: stormQuick}, {system: gust, tasks: 2}}},
+	{name: "busy-reach", run: call("reach", reachAnswer), entries: []entry{
+		{system: storm, tasks: 1, settings: stormBusy}, {system: jar, tasks: 1, settings: with(stormBusy, heap(9))},
+	}},
+}
+
+var (
+	atDefaults = map[string][]string{storm: {"acked"}, flink: {"exact"}}
+	whenLean   = map[string][]string{storm: {"acked-lean"}, flink: {"exact-lean"}}
+	bestReach  = map[string][]string{storm: {"reach", "busy-reach"}}
+)
+
 var goRows = []row{
-	{work: "Word count, at least once, one worker", scenario: "acked-1", measurement: wordRate, peers: []string{storm}, target: 5},
-	{work: "Word count, at least once, two workers", scenario: "acked-2", measurement: wordRate, peers: []string{storm}, target: 5},
+	{work: "Word count, at least once", scenario: "acked", measurement: wordRate, peers: []string{storm}, target: 5},
 	{work: "Word count, exactly once", scenario: "exact", measurement: wordRate, peers: []string{flink}, target: 2},
-	{work: "The same on one core", scenario: "one-core", measurement: wordRate, peers: []string{flink}},
-	{work: "The same with ten times the keys", scenario: "keys", measurement: wordRate, peers: []string{flink}},
-	{work: "The same with ten times the tasks", scenario: "tasks", measurement: wordRate, peers: []string{flink}},
 	{work: "Trending from Kafka", scenario: "trending", measurement: postRate, peers: []string{flink}, target: 2},
 	{work: "Trending from Kafka", scenario: "trending", measurement: postRate, peers: []string{storm}, target: 5},
 	{work: "p99 latency", scenario: "latency", measurement: tailLatency, peers: []string{storm, flink}, target: 5},
@@ -113,24 +112,24 @@ var goRows = []row{
 	{work: "p99 of the referee's link alone", scenario: "latency", measurement: linkLatency, peers: []string{storm, flink}},
 	{work: "DRPC echo, one caller", scenario: "echo", measurement: medianLatency, peers: []string{storm}, target: 5},
 	{work: "DRPC echo, 64 callers", scenario: "echo", measurement: callRate, peers: []string{storm}, target: 5},
-	{work: "DRPC reach, one caller", scenario: "reach", measurement: medianLatency, peers: []string{storm}, target: 5},
-	{work: "DRPC reach, 64 callers", scenario: "reach", measurement: callRate, peers: []string{storm}, target: 5},
-	{work: "Resident memory, at least once", scenario: "acked-1", measurement: memory, peers: []string{storm}, target: 5},
-	{work: "Resident memory, exactly once", scenario: "exact", measurement: memory, peers: []string{flink}, target: 5},
-	{work: "From a worker's kill to fresh results", scenario: "defaults", measurement: recovery, peers: []string{storm, flink}, target: 10},
-	{work: "From a cold start to the first result", scenario: "defaults", measurement: coldStart, peers: []string{storm, flink}, target: 10},
+	{work: "DRPC reach, one caller", scenario: "reach", measurement: medianLatency, peers: []string{storm}, against: bestReach, target: 5},
+	{work: "DRPC reach, 64 callers", scenario: "reach", measurement: callRate, peers: []string{storm}, against: bestReach, target: 5},
+	{work: "Memory, at least once, default heaps", scenario: "acked", measurement: peakAnonymous, peers: []string{storm}, target: 5},
+	{work: "Memory, at least once, smallest heaps", scenario: "acked", measurement: peakAnonymous, peers: []string{storm}, against: whenLean, keepsRate: true},
+	{work: "Memory, exactly once, default heaps", scenario: "exact", measurement: peakAnonymous, peers: []string{flink}, target: 5},
+	{work: "Memory, exactly once, smallest heaps", scenario: "exact", measurement: peakAnonymous, peers: []string{flink}, against: whenLean, keepsRate: true},
+	{work: "Kill to fresh results, default detection", scenario: "exact", measurement: recovery, peers: []string{storm, flink}, against: atDefaults, target: 10},
+	{work: "Kill to fresh results, quickest detection", scenario: "exact", measurement: recovery, peers: []string{storm, flink}, against: whenLean},
+	{work: "Cold start, default settings", scenario: "exact", measurement: coldStart, peers: []string{storm, flink}, against: atDefaults, target: 10},
+	{work: "Cold start, lean settings", scenario: "exact", measurement: coldStart, peers: []string{storm, flink}, against: whenLean},
 }
 
 var jarRows = []row{
-	{work: "Word count, one worker", scenario: "acked-1", measurement: wordRate, peers: []string{storm}, target: 1.5},
-	{work: "Word count, two workers", scenario: "acked-2", measurement: wordRate, peers: []string{storm}, target: 1.5},
-	{work: "DRPC reach, 64 callers", scenario: "busy-reach", measurement: callRate, peers: []string{storm}, target: 1.5},
-	{work: "DRPC reach, one caller", scenario: "reach", measurement: medianLatency, peers: []string{storm}},
-	{work: "Peak anonymous memory, one worker", scenario: "acked-1", measurement: peakAnonymous, peers: []string{storm}, target: 1},
-	{work: "Peak resident memory, one worker", scenario: "acked-1", measurement: peakResident, peers: []string{storm}},
-	{work: "Peak anonymous memory, two workers", scenario: "acked-2", measurement: peakAnonymous, peers: []string{storm}, target: 1},
-	{work: "Peak resident memory, two workers", scenario: "acked-2", measurement: peakResident, peers: []string{storm}},
-	{work: "From a cold start to the first result", scenario: "start", measurement: coldStart, peers: []string{storm}, target: 4},
+	{work: "Word count, two workers", scenario: "acked", measurement: wordRate, peers: []string{storm}, target: 1.5},
+	{work: "DRPC reach, 64 callers", scenario: "busy-reach", measurement: callRate, peers: []string{storm}, against: bestReach, target: 1.5},
+	{work: "DRPC reach, one caller", scenario: "busy-reach", measurement: medianLatency, peers: []string{storm}, against: bestReach},
+	{work: "Memory, two workers", scenario: "acked", measurement: peakAnonymous, peers: []string{storm}, target: 1},
+	{work: "From a cold start to the first result", scenario: "acked", measurement: coldStart, peers: []string{storm}, target: 4},
 }
 
 var (

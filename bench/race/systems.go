@@ -88,19 +88,25 @@ func startStorm(c *cluster, job, input, tasks string) {
 	writeStormSettings(c)
 	c.write("log4j2/worker.xml", `<Configuration><Appenders><File name="log" fileName="`+c.path("worker.log")+`"/></Appenders>`,
 		`<Loggers><Root level="warn"><AppenderRef ref="log"/></Root></Loggers></Configuration>`)
-	java := func(heap string, args ...string) []string {
-		return append([]string{"java", "-Xmx" + heap, "-Dstorm.home=" + c.dir, "-Dstorm.log.dir=" + c.path("logs"), "-cp", "conf:lib/*"}, args...)
+	// Storm's script takes a daemon's options from these settings. The one for ZooKeeper is the race's own.
+	options := parse(with([]string{
+		"zookeeper.childopts=-Xmx1000m", "nimbus.childopts=-Xmx1024m", "supervisor.childopts=-Xmx256m", "drpc.childopts=-Xmx768m",
+	}, c.settings...))
+	java := func(name string, args ...string) []string {
+		return slices.Concat([]string{"java"}, strings.Fields(options[name+".childopts"]), args)
 	}
-	c.daemon("zookeeper", "java", "-Xmx1000m", "-Dzookeeper.admin.enableServer=false", "-cp", "/usr/share/java/zookeeper.jar",
-		"org.apache.zookeeper.server.ZooKeeperServerMain", "2181", "zookeeper", "2000")
+	home := []string{"-Dstorm.home=" + c.dir, "-Dstorm.log.dir=" + c.path("logs"), "-cp", "conf:lib/*"}
+	daemon := func(name, class string) { c.daemon(name, java(name, with(home, class)...)...) }
+	c.daemon("zookeeper", java("zookeeper", "-Dzookeeper.admin.enableServer=false", "-cp", "/usr/share/java/zookeeper.jar",
+		"org.apache.zookeeper.server.ZooKeeperServerMain", "2181", "zookeeper", "2000")...)
 	c.awaitPort(2181)
-	c.daemon("nimbus", java("1024m", "org.apache.storm.daemon.nimbus.Nimbus")...)
-	c.daemon("supervisor", java("256m", "org.apache.storm.daemon.supervisor.Supervisor")...)
+	daemon("nimbus", "org.apache.storm.daemon.nimbus.Nimbus")
+	daemon("supervisor", "org.apache.storm.daemon.supervisor.Supervisor")
 	if isFunction(job) {
-		c.daemon("drpc", java("768m", "race.DrpcDaemon")...)
+		daemon("drpc", "race.DrpcDaemon")
 	}
 	c.awaitPort(nimbusPort)
-	c.submit(java("256m", "-Dstorm.jar=lib/jobs.jar", "race.Jobs", job, input, tasks)...)
+	c.submit(java("client", with(home, "-Dstorm.jar=lib/jobs.jar", "race.Jobs", job, input, tasks)...)...)
 }
 
 func isFunction(job string) bool { return job == "echo" || job == "reach" }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -21,7 +22,6 @@ const (
 	medianLatency = "median in µs"
 	tailLatency   = "p99 in µs"
 	linkLatency   = "the referee's own p99 in µs"
-	memory        = "memory in MB"
 	peakAnonymous = "peak anonymous memory in MB"
 	peakResident  = "peak resident memory in MB"
 	recovery      = "recovery in s"
@@ -41,15 +41,16 @@ type table struct {
 
 // needs reports whether some row has a measurement of this system in this scenario.
 func (t table) needs(scenario, system string) bool {
-	return slices.ContainsFunc(t.rows, func(r row) bool {
-		return r.scenario == scenario && (system == t.subject || slices.Contains(r.peers, system))
-	})
+	return slices.ContainsFunc(t.rows, func(r row) bool { return r.needs(t.subject, scenario, system) })
 }
 
 // only leaves out the rows for which the subject, or every peer, was not chosen to run.
 func (t table) only(chosen func(scenario, system string) bool) table {
 	t.rows = slices.DeleteFunc(slices.Clone(t.rows), func(r row) bool {
-		return !chosen(r.scenario, t.subject) || !slices.ContainsFunc(r.peers, func(peer string) bool { return chosen(r.scenario, peer) })
+		peerChosen := func(peer string) bool {
+			return slices.ContainsFunc(r.scenariosOf(peer), func(scenario string) bool { return chosen(scenario, peer) })
+		}
+		return !chosen(r.scenario, t.subject) || !slices.ContainsFunc(r.peers, peerChosen)
 	})
 	return t
 }
@@ -58,8 +59,28 @@ func (t table) only(chosen func(scenario, system string) bool) table {
 type row struct {
 	work, scenario, measurement string
 	peers                       []string
+	// against names a peer's scenarios, if they differ from the subject's. The peer's best one counts.
+	against map[string][]string
+	// keepsRate says that the row counts only if each peer has kept minKeptRate of its rate in the row's scenario.
+	keepsRate bool
 	// target is how many times better Gust should be, or 0 if there is no target.
 	target float64
+}
+
+const minKeptRate = 0.9
+
+func (r row) scenariosOf(peer string) []string {
+	if other := r.against[peer]; other != nil {
+		return other
+	}
+	return []string{r.scenario}
+}
+
+func (r row) needs(subject, scenario, system string) bool {
+	if system == subject {
+		return scenario == r.scenario
+	}
+	return slices.Contains(r.peers, system) && (slices.Contains(r.scenariosOf(system), scenario) || r.keepsRate && scenario == r.scenario)
 }
 
 // A line is a row with its outcome.
@@ -71,12 +92,16 @@ type line struct {
 	best string
 	// ratio is NaN unless every system was measured.
 	ratio float64
+	// rateLost says that a peer has not kept its rate.
+	rateLost bool
 }
 
 func (l line) verdict() string {
 	switch {
 	case math.IsNaN(l.ratio):
 		return "NOT MEASURED"
+	case l.rateLost:
+		return "RATE NOT KEPT"
 	case l.ratio < l.target:
 		return "MISS"
 	}
@@ -85,23 +110,19 @@ func (l line) verdict() string {
 
 func (all results) judge(t table) (lines []line) {
 	for _, r := range t.rows {
-		l := line{row: r, cells: map[string]string{}, ratio: math.Inf(1)}
-		middle := func(system string) float64 {
-			samples := all[key{r.scenario, r.measurement, system}]
-			if len(samples) == 0 {
-				return math.NaN()
-			}
-			l.cells[system] = summarize(samples)
-			median := quantile(samples, 0.5)
-			if median <= 0 || math.IsInf(median, 0) {
-				return math.NaN() // The measurement is broken, and could give an infinite ratio.
-			}
-			return median
-		}
+		own := key{r.scenario, r.measurement, t.subject}
+		l := line{row: r, cells: map[string]string{t.subject: all.cell(own)}, ratio: math.Inf(1)}
 		for _, peer := range r.peers {
-			ratio := middle(peer) / middle(t.subject)
-			if strings.HasPrefix(r.measurement, "rate") {
-				ratio = 1 / ratio
+			best, ratio := all.bestOf(r, peer, own)
+			l.cells[peer] = all.cell(best)
+			if r.keepsRate {
+				kept := all.middle(key{best.scenario, wordRate, peer}) / all.middle(key{r.scenario, wordRate, peer})
+				if math.IsNaN(kept) {
+					ratio = math.NaN()
+				} else {
+					l.cells[peer] += fmt.Sprintf(", at %.0f%% of its rate", math.Floor(100*kept))
+				}
+				l.rateLost = l.rateLost || kept < minKeptRate
 			}
 			if ratio < l.ratio {
 				l.best = peer
@@ -113,12 +134,62 @@ func (all results) judge(t table) (lines []line) {
 	return lines
 }
 
+// bestOf returns a peer's best result for a row, and how many times better the subject's own result is.
+func (all results) bestOf(r row, peer string, own key) (best key, least float64) {
+	least = math.Inf(1)
+	for i, scenario := range r.scenariosOf(peer) {
+		k := key{scenario, r.measurement, peer}
+		ratio := all.middle(k) / all.middle(own)
+		if strings.HasPrefix(r.measurement, "rate") {
+			ratio = 1 / ratio
+		}
+		if i == 0 || ratio < least {
+			best = k
+		}
+		least = min(least, ratio)
+	}
+	return best, least
+}
+
+// middle returns a result's median. It is NaN if there is none, or if it is broken and could give an infinite ratio.
+func (all results) middle(k key) float64 {
+	if len(all[k]) == 0 {
+		return math.NaN()
+	}
+	middle := median(all[k])
+	if middle <= 0 || math.IsInf(middle, 0) {
+		return math.NaN()
+	}
+	return middle
+}
+
+// cell shows the resident size beside anonymous memory.
+func (all results) cell(k key) string {
+	if len(all[k]) == 0 {
+		return ""
+	}
+	text := summarize(all[k])
+	if resident := all[key{k.scenario, peakResident, k.system}]; k.measurement == peakAnonymous && len(resident) > 0 {
+		text += ", resident " + round(median(resident))
+	}
+	return text
+}
+
+// String gives a line on its own, for the log.
+func (l line) String() string {
+	text := l.work + ", " + l.measurement + ":"
+	for _, system := range slices.Sorted(maps.Keys(l.cells)) {
+		text += " " + system + " " + l.cells[system] + ";"
+	}
+	return fmt.Sprintf("%s %s times better: %s", text, round(l.ratio), l.verdict())
+}
+
 // summarize gives the median, with the least and the greatest if there are several.
 func summarize(samples []float64) string {
 	if len(samples) == 1 {
 		return round(samples[0])
 	}
-	return fmt.Sprintf("%s (%s–%s)", round(quantile(samples, 0.5)), round(slices.Min(samples)), round(slices.Max(samples)))
+	return fmt.Sprintf("%s (%s–%s)", round(median(samples)), round(slices.Min(samples)), round(slices.Max(samples)))
 }
 
 // print writes Markdown, and returns an error unless every line is ok.
@@ -154,6 +225,11 @@ func (t table) print(out io.Writer, lines []line) error {
 func round(v float64) string {
 	v, _ = strconv.ParseFloat(fmt.Sprintf("%.3g", v), 64)
 	return strconv.FormatFloat(v, 'f', -1, 64)
+}
+
+func median(samples []float64) float64 {
+	sorted := slices.Sorted(slices.Values(samples))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
 func quantile(samples []float64, q float64) float64 {

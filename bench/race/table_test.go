@@ -3,6 +3,7 @@
 package main
 
 import (
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -13,7 +14,7 @@ func TestVerdicts(t *testing.T) {
 	all := results{
 		{"h", wordRate, gust}: {9, 10, 50}, {"h", wordRate, storm}: {1, 2, 3}, {"h", wordRate, flink}: {4},
 		{"h", recovery, gust}: {1}, {"h", recovery, storm}: {30}, {"h", recovery, flink}: {9},
-		{"h", memory, gust}: {1}, {"h", memory, flink}: {100},
+		{"h", medianLatency, gust}: {1}, {"h", medianLatency, flink}: {100},
 		{"h", coldStart, storm}: {1}, {"h", coldStart, flink}: {1},
 		{"h", peakAnonymous, gust}: {0}, {"h", peakAnonymous, storm}: {1}, {"h", peakAnonymous, flink}: {1},
 	}
@@ -25,7 +26,7 @@ func TestVerdicts(t *testing.T) {
 		{wordRate, 2, "2.5", flink, "ok"},
 		{wordRate, 3, "2.5", flink, "MISS"},
 		{recovery, 10, "9", flink, "MISS"},
-		{memory, 5, "NaN", "", "NOT MEASURED"},
+		{medianLatency, 5, "NaN", "", "NOT MEASURED"},
 		{peakAnonymous, 1, "NaN", "", "NOT MEASURED"},
 		{coldStart, 0, "NaN", "", "NOT MEASURED"},
 	} {
@@ -43,20 +44,66 @@ func TestVerdicts(t *testing.T) {
 
 func TestAJarIsJudgedByItsOwnResults(t *testing.T) {
 	all := results{
-		{"acked-1", wordRate, gust}: {20}, {"acked-1", wordRate, jar}: {2.8}, {"acked-1", wordRate, storm}: {2},
-		{"acked-1", peakAnonymous, jar}: {300}, {"acked-1", peakAnonymous, storm}: {600},
-		{"acked-1", peakResident, jar}: {400}, {"acked-1", peakResident, storm}: {700},
+		{"acked", wordRate, gust}: {20}, {"acked", wordRate, jar}: {2.8}, {"acked", wordRate, storm}: {2},
+		{"acked", peakAnonymous, jar}: {300}, {"acked", peakAnonymous, storm}: {600},
+		{"acked", peakResident, jar}: {400}, {"acked", peakResident, storm}: {700},
+		{"acked", coldStart, jar}: {1}, {"acked", coldStart, storm}: {10, 20},
 	}
 	var out strings.Builder
-	err := jarTable.print(&out, all.judge(jarTable.only(func(scenario, _ string) bool { return scenario == "acked-1" })))
+	err := jarTable.print(&out, all.judge(jarTable.only(func(scenario, _ string) bool { return scenario == "acked" })))
 	if err == nil || err.Error() != "1 of 3 rows missed" {
 		t.Errorf("the table's error is %v", err)
 	}
-	if text := strings.Join(strings.Fields(out.String()), " "); !strings.Contains(text, "| 2.8 | 2 | 1.4 | 1.5 | MISS |") {
-		t.Errorf("the table is %s", &out)
+	text := strings.Join(strings.Fields(out.String()), " ")
+	for _, want := range []string{"| 2.8 | 2 | 1.4 | 1.5 | MISS |", "| 300, resident 400 | 600, resident 700 | 2 |", "| 1 | 15 (10–20) | 15 |"} {
+		if !strings.Contains(text, want) {
+			t.Errorf("%q is not in the table %s", want, &out)
+		}
 	}
 	if half := jarTable.only(func(_, system string) bool { return system == jar }); len(half.rows) > 0 {
 		t.Errorf("with no run of Storm, there are the rows %v", half.rows)
+	}
+}
+
+func TestAPeersBestScenarioCounts(t *testing.T) {
+	one := table{gust, []string{storm}, []row{{scenario: "reach", measurement: callRate, peers: []string{storm}, against: bestReach}}}
+	all := results{{"reach", callRate, gust}: {12}, {"reach", callRate, storm}: {3}}
+	if l := all.judge(one)[0]; l.verdict() != "NOT MEASURED" {
+		t.Errorf("with one of two scenarios, the line is %v", l)
+	}
+	for busy, want := range map[float64]string{2: "3", 6: "6"} {
+		all[key{"busy-reach", callRate, storm}] = []float64{busy}
+		if l := all.judge(one)[0]; l.cells[storm] != want || l.ratio != 12/max(busy, 3) {
+			t.Errorf("with %v when busy, the line is %v", busy, l)
+		}
+	}
+}
+
+func TestSmallHeapsCountOnlyIfTheRateIsKept(t *testing.T) {
+	one := table{gust, []string{flink}, []row{{scenario: "exact", measurement: peakAnonymous, peers: []string{flink}, against: whenLean, keepsRate: true}}}
+	all := results{{"exact", peakAnonymous, gust}: {100}, {"exact-lean", peakAnonymous, flink}: {300}, {"exact", wordRate, flink}: {8}}
+	for _, c := range []struct {
+		rates         []float64
+		cell, verdict string
+	}{
+		{nil, "300", "NOT MEASURED"},
+		{[]float64{7}, "300, at 87% of its rate", "RATE NOT KEPT"},
+		{[]float64{7.5}, "300, at 93% of its rate", "ok"},
+	} {
+		all[key{"exact-lean", wordRate, flink}] = c.rates
+		if l := all.judge(one)[0]; l.cells[flink] != c.cell || l.verdict() != c.verdict {
+			t.Errorf("with the rates %v, the line is %v", c.rates, l)
+		}
+	}
+}
+
+func TestTheSecondPassHasTheOppositeOrder(t *testing.T) {
+	chosen := func(scenario, _ string) bool { return scenario == "trending" }
+	const first = "trending/Gust trending/Flink trending/Storm"
+	for once, want := range map[bool]string{true: "[" + first + "]", false: "[" + first + " trending/Storm trending/Flink trending/Gust]"} {
+		if got := fmt.Sprint(plan(scenarios, chosen, once)); got != want {
+			t.Errorf("with once=%v, the plan is %s, want %s", once, got, want)
+		}
 	}
 }
 
@@ -73,9 +120,15 @@ func TestRowsAndEntriesMatch(t *testing.T) {
 	}
 	for _, one := range tables {
 		for _, r := range one.rows {
-			for _, system := range with(r.peers, one.subject) {
-				if !entered[[2]string{r.scenario, system}] {
-					t.Errorf("%q needs %s/%s, which is not entered", r.work, r.scenario, system)
+			needed := [][2]string{{r.scenario, one.subject}}
+			for _, peer := range r.peers {
+				for _, scenario := range r.scenariosOf(peer) {
+					needed = append(needed, [2]string{scenario, peer})
+				}
+			}
+			for _, entry := range needed {
+				if !entered[entry] {
+					t.Errorf("%q needs %v, which is not entered", r.work, entry)
 				}
 			}
 		}

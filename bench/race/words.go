@@ -4,146 +4,156 @@ package main
 
 import (
 	"fmt"
+	"log"
 	"math"
 	"time"
-)
-
-const roundLength = 3 * time.Second
-
-// Flags can change these, for a short trial.
-var (
-	warmUp = 20 * time.Second
-	rounds = 5
 )
 
 // A wordRun is word count on one cluster.
 type wordRun struct {
 	*cluster
-	*corpus
-	// passes is how many times the corpus has been counted.
-	passes int64
+	corpus corpus
+	// next is the first line that has not been released.
+	next int64
+	// want has each word's count by a plain computation, and got has the count that the job reported last.
+	want, got map[string]int64
+	// started is the time from the start of the first daemon to the first result.
+	started time.Duration
 }
 
-// onWords measures from the moment that the first line has been counted.
-func onWords(e entry, keys int64, measure func(*wordRun) error) error {
-	text, err := newCorpus(keys)
+// onWords measures from the moment that each worker has a source and a counter.
+func onWords(e entry, measure func(*wordRun) error) error {
+	text, err := sharedCorpus()
 	if err != nil {
 		return err
 	}
-	return onCluster(e, "words", text.file, func(c *cluster) error {
-		w := &wordRun{cluster: c, corpus: text}
-		if _, err := w.awaitLine(0); err != nil {
+	return onCluster(e, "words", corpusFile(), func(c *cluster) error {
+		first, err := c.result()
+		if err != nil {
 			return err
 		}
-		return measure(w)
+		if _, err := c.awaitWorkers(); err != nil {
+			return err
+		}
+		return measure(&wordRun{cluster: c, corpus: text, want: map[string]int64{}, got: map[string]int64{}, started: first.arrived.Sub(c.began)})
 	})
 }
 
-// awaitLine waits until all of a line's words have their right counts, and returns the time of the last one.
-func (w *wordRun) awaitLine(line int64) (time.Time, error) {
-	for seen := 0; ; {
-		m, err := w.result()
-		if w.lineOf(m) == line {
-			seen++
-		}
-		if err != nil || seen == wordsPerLine {
-			return m.arrived, err
-		}
-	}
-}
-
-// round counts the corpus this many more times, checks every word's count, and returns the words a second.
-func (w *wordRun) round(passes int64) (float64, error) {
-	w.passes += passes
-	if err := w.reportFrom(w.passes * w.shuffles); err != nil {
-		return 0, err
-	}
-	began := time.Now()
-	w.release(w.passes * corpusLines)
-	for seen := map[string]bool{}; len(seen) < int(w.keys); {
-		m, err := w.result()
-		if err != nil {
-			return 0, err
-		}
-		if m.number != w.passes*w.shuffles || w.lines[m.text] == nil || seen[m.text] {
-			return 0, fmt.Errorf("%q is reported at %d, and every word should be once, at %d", m.text, m.number, w.passes*w.shuffles)
-		}
-		seen[m.text] = true
-	}
-	return float64(passes*corpusLines*wordsPerLine) / time.Since(began).Seconds(), nil
-}
-
-// warm runs at full speed, and returns how many passes make a round.
-func (w *wordRun) warm() (passes int64, err error) {
-	passes = 1
-	for began := time.Now(); time.Since(began) < warmUp && err == nil; {
-		var rate float64
-		rate, err = w.round(passes)
-		passes = int64(math.Ceil(rate * roundLength.Seconds() / (corpusLines * wordsPerLine)))
-	}
-	return passes, err
-}
-
-func countWords(keys int64) func(entry) (measurements, error) {
-	return func(e entry) (measurements, error) {
-		f := measurements{}
-		return f, onWords(e, keys, func(w *wordRun) error {
-			defer w.watchMemory(f)()
-			passes, err := w.warm()
-			for i := 0; i < rounds && err == nil; i++ {
-				var rate, mb float64
-				if rate, err = w.round(passes); err == nil {
-					mb, _, err = w.resident()
-				}
-				f[wordRate], f[memory] = append(f[wordRate], rate/1e6), append(f[memory], mb)
-			}
-			if err != nil {
-				return err
-			}
-			return w.reportFrom(0) // This fails if any count went too high.
-		})
-	}
-}
-
-// startCold times three cold starts.
-func startCold(e entry) (measurements, error) {
+// countWords measures the start, the steady rate, the memory and the recovery of one cluster.
+func countWords(e entry) (measurements, error) {
 	f := measurements{}
-	for range min(3, rounds) {
-		err := onWords(e, usualKeys, func(w *wordRun) error {
-			f[coldStart] = append(f[coldStart], time.Since(w.began).Seconds())
-			return nil
-		})
+	return f, onWords(e, func(w *wordRun) error {
+		stopWatching := w.watchMemory(f)
+		rates, counted, err := w.runFlatOut(e.warmUpTime(), steady)
+		stopWatching()
 		if err != nil {
-			return nil, err
-		}
-	}
-	return f, nil
-}
-
-// startAndKill times three cold starts, each followed by a worker's kill. A fresh
-// result is one from a line that was released after the kill.
-func startAndKill(e entry) (measurements, error) {
-	f := measurements{}
-	for range min(3, rounds) {
-		err := onWords(e, usualKeys, func(w *wordRun) error {
-			f[coldStart] = append(f[coldStart], time.Since(w.began).Seconds())
-			time.Sleep(10 * time.Second) // Wait for the start-up work to end, and for some checkpoints.
-			workers := w.release(1)
-			if len(workers) != 1 {
-				return fmt.Errorf("there are %d workers", len(workers))
-			}
-			killed := time.Now()
-			if err := w.kill(workers[0]); err != nil {
-				return err
-			}
-			w.release(2)
-			fresh, err := w.awaitLine(1)
-			f[recovery] = append(f[recovery], fresh.Sub(killed).Seconds())
 			return err
-		})
+		}
+		if err := w.pause(); err != nil {
+			return err
+		}
+		duplicates, err := w.check()
 		if err != nil {
-			return nil, err
+			return err
+		}
+		var input int64
+		for _, count := range w.want {
+			input += count
+		}
+		// A rollback repeats work too, but leaves no trace in the counts.
+		repeated := max(duplicates, counted-input)
+		log.Printf("  the counts of %d words are right, with %d duplicates; %d words were counted again", input, duplicates, repeated)
+		for _, rate := range rates {
+			f[wordRate] = append(f[wordRate], rate/1e6*float64(input)/float64(input+repeated))
+		}
+		f[coldStart] = []float64{w.started.Seconds()}
+		if e.kills {
+			f[recovery], err = w.killWorkers()
+		}
+		return err
+	})
+}
+
+// runFlatOut releases endless input. It returns the steady rates, and how many words the counters have taken in.
+func (w *wordRun) runFlatOut(warm, length time.Duration) (rates []float64, counted int64, err error) {
+	if err := w.reportFrom(math.MaxInt64); err != nil {
+		return nil, 0, err
+	}
+	w.release(math.MaxInt64)
+	defer w.profileAfter(warm, "words")()
+	rates, err = sampleRates(func() (float64, time.Time, error) {
+		m, err := w.receiveOnly(countedMessage)
+		counted += m.number
+		return float64(m.number), m.arrived, err
+	}, time.Now().Add(warm), length)
+	return rates, counted, err
+}
+
+// pause stops the sources, and computes the counts of the lines that they have emitted.
+func (w *wordRun) pause() error {
+	w.release(paused)
+	for tasks, stopped := int64(w.tasks), map[int64]bool{}; len(stopped) < w.tasks; {
+		m, err := w.receiveOnly(pausedMessage)
+		if err != nil {
+			return err
+		}
+		index := m.number % tasks
+		if stopped[index] {
+			return fmt.Errorf("source %d has paused twice", index)
+		}
+		stopped[index] = true
+		w.corpus.count(w.want, index, m.number, tasks)
+		w.next = max(w.next, m.number)
+	}
+	return w.reportFrom(0)
+}
+
+// skipToIndex moves every source to the start of the corpus. The sources must be paused, or have emitted all
+// released lines.
+func (w *wordRun) skipToIndex() {
+	w.next = (w.next/corpusLines + 1) * corpusLines
+	w.tell("from", &w.from, w.next)
+}
+
+func (w *wordRun) releaseLines(lines int64) {
+	w.corpus.count(w.want, w.next, w.next+lines, 1)
+	w.next += lines
+	w.release(w.next)
+}
+
+// check sends each word once more, so that the job reports every count, and compares them.
+func (w *wordRun) check() (duplicates int64, err error) {
+	w.skipToIndex()
+	w.releaseLines(indexLines)
+	w.awaitCounts()
+	w.listen(500 * time.Millisecond) // A count that is too high may still come.
+	return checkCounts(w.got, w.want, w.exactlyOnce())
+}
+
+// awaitCounts waits until no count is too low, or for waitLimit. Tuples may still be in a batch, or need a replay.
+func (w *wordRun) awaitCounts() {
+	for end := time.Now().Add(waitLimit); time.Now().Before(end); {
+		w.listen(100 * time.Millisecond)
+		if _, err := checkCounts(w.got, w.want, false); err == nil {
+			return
 		}
 	}
-	return f, nil
+}
+
+// listen records the counts that the job reports in this time.
+func (w *wordRun) listen(length time.Duration) {
+	for end := time.After(length); ; {
+		select {
+		case m := <-w.messages:
+			w.record(m)
+		case <-end:
+			return
+		}
+	}
+}
+
+func (w *wordRun) record(m message) {
+	if m.isResult() {
+		w.got[m.text] = m.number
+	}
 }

@@ -13,9 +13,16 @@ import (
 	"github.com/gust-stream/gust/core"
 )
 
+const (
+	// paused is the value of until that pauses the sources.
+	paused = -1
+	// progressStep is how many words a counting task takes in between two reports of its progress.
+	progressStep = 1 << 16
+)
+
 // A referee is this process's connection to the race's referee. ../referee.go describes the protocol.
 type referee struct {
-	until, at atomic.Int64
+	until, from, at atomic.Int64
 	// spouts has a *core.Task as a key for each spout that must be woken when lines are released.
 	spouts sync.Map
 	outbox chan string
@@ -34,6 +41,15 @@ var join = sync.OnceValues(func() (*referee, error) {
 	return r, nil
 })
 
+// joinAs tells the referee that a task with this role has opened.
+func joinAs(role string) (*referee, error) {
+	r, err := join()
+	if err == nil {
+		r.say(role, 0)
+	}
+	return r, err
+}
+
 func (r *referee) say(text string, number int64) {
 	r.outbox <- text + " " + strconv.FormatInt(number, 10) + "\n"
 }
@@ -42,14 +58,17 @@ func (r *referee) listen(in *bufio.Scanner) {
 	for in.Scan() {
 		name, text, _ := strings.Cut(in.Text(), " ")
 		number, _ := strconv.ParseInt(text, 10, 64)
-		if name == "at" {
+		switch name {
+		case "at":
 			r.at.Store(number)
 			r.say(name, number)
-			continue
-		}
-		r.until.Store(number)
-		for spout := range r.spouts.Range {
-			spout.(*core.Task).Wake()
+		case "from":
+			r.from.Store(number)
+		default:
+			r.until.Store(number)
+			for spout := range r.spouts.Range {
+				spout.(*core.Task).Wake()
+			}
 		}
 	}
 }

@@ -21,13 +21,18 @@ func words(t *core.Topology, corpus string, tasks int) error {
 		return nil
 	})).From("lines", core.None())
 	t.Bolt("count", core.BoltSpec{Keyed: true, Reads: core.FieldsOf[word](), Open: func(t *core.Task) (core.Bolt, error) {
-		r, err := join()
+		r, err := joinAs("@counter")
+		taken := 0
 		counts := core.OpenState(t, core.StateSpec[int64]{Name: "n"})
 		return core.Bolt{Execute: core.Each(t, func(w word) error {
 			n, _ := counts.Get()
 			counts.Set(n + 1)
 			if n+1 >= r.at.Load() {
 				r.say(w.Word, n+1)
+			}
+			taken++
+			if taken%progressStep == 0 {
+				r.say("@counted", progressStep)
 			}
 			return nil
 		})}, err
@@ -58,14 +63,21 @@ func lines(corpus string) core.SpoutSpec {
 				return core.Spout{}, err
 			}
 		}
-		r, err := join()
+		r, err := joinAs("@source")
 		if err != nil {
 			return core.Spout{}, err
 		}
 		r.spouts.Store(t, nil)
+		hasPaused := false
 		return core.Spout{
 			Next: func() error {
-				if at.next >= r.until.Load() {
+				until := r.until.Load()
+				if until == paused && !hasPaused {
+					hasPaused = true
+					r.say("@paused", at.next)
+				}
+				at.next = max(at.next, r.from.Load()+int64(index))
+				if at.next >= until {
 					return core.ErrIdle
 				}
 				out.Emit(lines[at.next%int64(len(lines))])

@@ -6,6 +6,7 @@ import org.apache.flink.api.common.eventtime.WatermarkGenerator;
 import org.apache.flink.api.common.eventtime.WatermarkOutput;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.api.common.functions.AggregateFunction;
+import org.apache.flink.api.common.functions.OpenContext;
 import org.apache.flink.api.common.serialization.AbstractDeserializationSchema;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.api.java.tuple.Tuple2;
@@ -13,7 +14,7 @@ import org.apache.flink.connector.kafka.source.KafkaSource;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
 import org.apache.flink.streaming.api.functions.windowing.AllWindowFunction;
-import org.apache.flink.streaming.api.functions.windowing.WindowFunction;
+import org.apache.flink.streaming.api.functions.windowing.RichWindowFunction;
 import org.apache.flink.streaming.api.windowing.assigners.TumblingEventTimeWindows;
 import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
 import org.apache.flink.util.Collector;
@@ -47,7 +48,7 @@ final class Trending {
         @Override
         public void open(InitializationContext context) {
             reader = new PostReader();
-            Referee.join();
+            Referee.joinAs("@source");
         }
 
         @Override
@@ -80,7 +81,12 @@ final class Trending {
         @Override public long[] merge(long[] a, long[] b) { a[0] += b[0]; return a; }
     }
 
-    static final class Name implements WindowFunction<Long, Tuple2<String, Long>, String, TimeWindow> {
+    static final class Name extends RichWindowFunction<Long, Tuple2<String, Long>, String, TimeWindow> {
+        @Override
+        public void open(OpenContext context) {
+            Referee.joinAs("@counter");
+        }
+
         @Override
         public void apply(String topic, TimeWindow hour, Iterable<Long> count, Collector<Tuple2<String, Long>> out) {
             out.collect(Tuple2.of(topic, count.iterator().next()));

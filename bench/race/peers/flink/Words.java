@@ -32,7 +32,7 @@ final class Words {
     static final class Lines extends RichParallelSourceFunction<String> implements CheckpointedFunction {
         private final String corpus;
         private transient ListState<Long> saved;
-        private long next;
+        private transient Position position;
         private volatile boolean cancelled;
 
         Lines(String corpus) {
@@ -42,30 +42,42 @@ final class Words {
         @Override
         public void initializeState(FunctionInitializationContext context) throws Exception {
             saved = context.getOperatorStateStore().getListState(new ListStateDescriptor<>("next", Types.LONG));
-            next = getRuntimeContext().getTaskInfo().getIndexOfThisSubtask();
+            var task = getRuntimeContext().getTaskInfo();
+            position = new Position(task.getIndexOfThisSubtask(), task.getNumberOfParallelSubtasks());
             for (long line : saved.get()) {
-                next = line;
+                position.next = line;
             }
         }
 
         @Override
         public void snapshotState(FunctionSnapshotContext context) throws Exception {
-            saved.update(List.of(next));
+            saved.update(List.of(position.next));
         }
 
         @Override
         public void run(SourceContext<String> out) throws InterruptedException {
             String[] lines = Referee.corpus(corpus);
-            int tasks = getRuntimeContext().getTaskInfo().getNumberOfParallelSubtasks();
-            Referee.join();
+            Referee.joinAs("@source");
             while (!cancelled) {
-                Referee.await(next);
-                synchronized (out.getCheckpointLock()) {
-                    for (long end = Math.min(Referee.until, next + 256); next < end; next += tasks) {
-                        out.collect(lines[(int) (next % lines.length)]);
-                    }
+                long until = Referee.until;
+                if (!emit(out, lines, until)) {
+                    Referee.awaitChange(until);
                 }
             }
+        }
+
+        /** Emits some lines under one lock, and reports whether more may be released. */
+        private boolean emit(SourceContext<String> out, String[] lines, long until) {
+            synchronized (out.getCheckpointLock()) {
+                for (int i = 0; i < 128; i++) {
+                    long line = position.take(until);
+                    if (line < 0) {
+                        return false;
+                    }
+                    out.collect(lines[(int) (line % lines.length)]);
+                }
+            }
+            return true;
         }
 
         @Override
@@ -76,10 +88,12 @@ final class Words {
 
     static final class Count extends RichFlatMapFunction<String, String> {
         private transient ValueState<long[]> state;
+        private int taken;
 
         @Override
         public void open(OpenContext context) {
             state = getRuntimeContext().getState(new ValueStateDescriptor<>("n", long[].class));
+            Referee.joinAs("@counter");
         }
 
         @Override
@@ -90,6 +104,9 @@ final class Words {
             }
             if (++count[0] >= Referee.at) {
                 Referee.say(word, count[0]);
+            }
+            if (++taken % Referee.PROGRESS_STEP == 0) {
+                Referee.say("@counted", Referee.PROGRESS_STEP);
             }
         }
     }

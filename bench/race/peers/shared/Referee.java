@@ -15,7 +15,13 @@ import java.util.concurrent.LinkedBlockingQueue;
 
 /** A worker process's link to the referee. referee.go gives the protocol. */
 final class Referee {
+    /** The value of until that pauses the sources. */
+    static final long PAUSED = -1;
+    /** How many words a counting task takes in between two reports of its progress. */
+    static final int PROGRESS_STEP = 1 << 16;
+
     static volatile long until;
+    static volatile long from;
     static volatile long at = Long.MAX_VALUE;
 
     private static final BlockingQueue<String> outbox = new LinkedBlockingQueue<>();
@@ -40,6 +46,12 @@ final class Referee {
         inBackground(Referee::speak);
     }
 
+    /** Tells the referee that a task with this role has opened. */
+    static void joinAs(String role) {
+        join();
+        say(role, 0);
+    }
+
     static void say(String text, long number) {
         outbox.add(text + " " + number + "\n");
     }
@@ -48,6 +60,15 @@ final class Referee {
     static void await(long line) throws InterruptedException {
         synchronized (released) {
             while (line >= until) {
+                released.wait();
+            }
+        }
+    }
+
+    /** Waits until the referee has given until another value. */
+    static void awaitChange(long known) throws InterruptedException {
+        synchronized (released) {
+            while (until == known) {
                 released.wait();
             }
         }
@@ -72,6 +93,10 @@ final class Referee {
             if (line.startsWith("at")) {
                 at = number;
                 say("at", number);
+                continue;
+            }
+            if (line.startsWith("from")) {
+                from = number;
                 continue;
             }
             synchronized (released) {

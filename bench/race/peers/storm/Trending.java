@@ -4,13 +4,14 @@ import java.util.HashMap;
 import java.util.Map;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 import org.apache.storm.generated.StormTopology;
+import org.apache.storm.kafka.spout.FirstPollOffsetStrategy;
 import org.apache.storm.kafka.spout.KafkaSpout;
 import org.apache.storm.kafka.spout.KafkaSpoutConfig;
+import org.apache.storm.task.OutputCollector;
 import org.apache.storm.task.TopologyContext;
-import org.apache.storm.topology.BasicOutputCollector;
 import org.apache.storm.topology.OutputFieldsDeclarer;
 import org.apache.storm.topology.TopologyBuilder;
-import org.apache.storm.topology.base.BaseBasicBolt;
+import org.apache.storm.topology.base.BaseRichBolt;
 import org.apache.storm.tuple.Fields;
 import org.apache.storm.tuple.Tuple;
 import org.apache.storm.tuple.Values;
@@ -21,7 +22,7 @@ import org.apache.storm.tuple.Values;
  */
 final class Trending {
     private static final long HOUR = 3_600_000;
-    private static final int PARTITIONS = 2;
+    private static final int PARTITIONS = 16;
 
     private Trending() {}
 
@@ -30,19 +31,36 @@ final class Trending {
         var posts = new KafkaSpoutConfig.Builder<byte[], byte[]>(address[0], address[1])
             .setProp("key.deserializer", ByteArrayDeserializer.class).setProp("value.deserializer", ByteArrayDeserializer.class)
             .setProp("group.id", address[1]).setProp("isolation.level", "read_committed").setProp("max.poll.records", 10_000)
-            .setOffsetCommitPeriodMs(1000)
+            .setOffsetCommitPeriodMs(1000).setFirstPollOffsetStrategy(FirstPollOffsetStrategy.EARLIEST)
             .setRecordTranslator(record -> new Values(record.partition(), record.value()), new Fields("partition", "post"))
             .build();
         var t = new TopologyBuilder();
         t.setSpout("posts", new KafkaSpout<>(posts), tasks);
-        t.setBolt("parse", new Parse(), tasks).fieldsGrouping("posts", new Fields("partition"));
+        t.setBolt("parse", new Parse(), tasks).localOrShuffleGrouping("posts"); // each worker has one, so a partition keeps its order
         t.setBolt("count", new Count(), tasks).fieldsGrouping("parse", new Fields("topic")).allGrouping("parse", "ended");
-        t.setBolt("rank", new Rank(tasks)).globalGrouping("count").globalGrouping("count", "ended");
+        t.setBolt("rank", new Rank(tasks)).globalGrouping("count").globalGrouping("count", "ended").globalGrouping("count", "filler");
         return t.createTopology();
     }
 
-    abstract static class Hourly extends BaseBasicBolt {
+    abstract static class Hourly extends BaseRichBolt {
+        transient OutputCollector out;
         private final Map<Long, Integer> ends = new HashMap<>();
+
+        @Override
+        public void prepare(Map<String, Object> settings, TopologyContext context, OutputCollector out) {
+            this.out = out;
+            open(settings);
+        }
+
+        @Override
+        public void execute(Tuple in) {
+            handle(in);
+            out.ack(in);
+        }
+
+        void open(Map<String, Object> settings) {}
+
+        abstract void handle(Tuple in);
 
         boolean isEnd(Tuple in) {
             return in.getSourceStreamId().equals("ended");
@@ -57,6 +75,7 @@ final class Trending {
         public void declareOutputFields(OutputFieldsDeclarer declarer) {
             declarer.declare(new Fields("hour", "topic", "count"));
             declarer.declareStream("ended", new Fields("hour"));
+            declarer.declareStream("filler", new Fields());
         }
     }
 
@@ -65,35 +84,48 @@ final class Trending {
         private transient PostReader reader;
 
         @Override
-        public void prepare(Map<String, Object> settings, TopologyContext context) {
+        void open(Map<String, Object> settings) {
             reader = new PostReader();
-            Referee.join();
+            Referee.joinAs("@source");
         }
 
         @Override
-        public void execute(Tuple in, BasicOutputCollector out) {
+        void handle(Tuple in) {
             reader.read(in.getBinary(1));
             Long hour = reader.millis / HOUR;
             int partition = in.getInteger(0);
-            if (hours[partition] != 0 && hours[partition] != hour) {
-                out.emit("ended", new Values(hours[partition]));
+            if (hour > hours[partition]) { // a replayed post may be from an earlier hour
+                if (hours[partition] != 0) {
+                    out.emit("ended", in, new Values(hours[partition]));
+                }
+                hours[partition] = hour;
             }
-            hours[partition] = hour;
-            Text.hashtags(reader.text, topic -> out.emit(new Values(hour, topic, 1L)));
+            Text.hashtags(reader.text, topic -> out.emit(in, new Values(hour, topic, 1L)));
         }
     }
 
     static final class Count extends Hourly {
         private final Map<Long, Map<String, long[]>> hours = new HashMap<>();
+        private int batchSize;
 
         @Override
-        public void execute(Tuple in, BasicOutputCollector out) {
+        void open(Map<String, Object> settings) {
+            batchSize = ((Number) settings.get("topology.producer.batch.size")).intValue();
+            Referee.joinAs("@counter");
+        }
+
+        @Override
+        void handle(Tuple in) {
             Long hour = in.getLong(0);
             if (!isEnd(in)) {
                 hours.computeIfAbsent(hour, ignored -> new HashMap<>()).computeIfAbsent(in.getString(1), ignored -> new long[1])[0]++;
             } else if (allEnded(hour, PARTITIONS)) {
-                hours.remove(hour).forEach((topic, count) -> out.emit(new Values(hour, topic, count[0])));
-                out.emit("ended", new Values(hour));
+                hours.remove(hour).forEach((topic, count) -> out.emit(in, new Values(hour, topic, count[0])));
+                out.emit("ended", in, new Values(hour));
+                // A batch of tuples from another worker is delivered only when it is full, which would be an hour later.
+                for (int i = 0; i < batchSize; i++) {
+                    out.emit("filler", new Values());
+                }
             }
         }
     }
@@ -107,7 +139,10 @@ final class Trending {
         }
 
         @Override
-        public void execute(Tuple in, BasicOutputCollector out) {
+        void handle(Tuple in) {
+            if (in.size() == 0) {
+                return;
+            }
             Long hour = in.getLong(0);
             if (!isEnd(in)) {
                 hours.computeIfAbsent(hour, ignored -> new TopTen()).add(in.getString(1), in.getLong(2));

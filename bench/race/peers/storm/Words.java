@@ -17,8 +17,8 @@ import org.apache.storm.tuple.Values;
 /**
  * Word count, with every word anchored to its line.
  *
- * <p>Storm never flushes a batch of tuples from other workers before it is full, so the end of a round would wait for ever. With
- * several workers, an idle spout therefore sends empty lines, as the rest of an endless stream would push the batches through.
+ * <p>Storm never flushes a batch of tuples from other workers before it is full, so the last counts would wait for ever. With
+ * batches, an idle spout therefore sends an empty line each millisecond, as the rest of an endless stream would push them through.
  */
 final class Words {
     private Words() {}
@@ -35,9 +35,9 @@ final class Words {
         private final String corpus;
         private transient String[] lines;
         private transient SpoutOutputCollector out;
-        private long next;
-        private int tasks;
+        private transient Position position;
         private boolean fills;
+        private long filledAt;
 
         Lines(String corpus) {
             this.corpus = corpus;
@@ -47,18 +47,18 @@ final class Words {
         public void open(Map<String, Object> settings, TopologyContext context, SpoutOutputCollector out) {
             this.out = out;
             lines = Referee.corpus(corpus);
-            next = context.getThisTaskIndex();
-            tasks = context.getComponentTasks("lines").size();
-            fills = ((Number) settings.get("topology.workers")).intValue() > 1;
-            Referee.join();
+            position = new Position(context.getThisTaskIndex(), context.getComponentTasks("lines").size());
+            fills = ((Number) settings.getOrDefault("topology.producer.batch.size", 1)).intValue() > 1;
+            Referee.joinAs("@source");
         }
 
         @Override
         public void nextTuple() {
-            if (next < Referee.until) {
-                send(next);
-                next += tasks;
-            } else if (fills) {
+            long line = position.take(Referee.until);
+            if (line >= 0) {
+                send(line);
+            } else if (fills && filledAt != System.currentTimeMillis()) {
+                filledAt = System.currentTimeMillis();
                 out.emit(new Values(""), "filler");
             }
         }
@@ -99,6 +99,12 @@ final class Words {
 
     static final class Count extends BaseBasicBolt {
         private final Map<String, long[]> counts = new HashMap<>();
+        private int taken;
+
+        @Override
+        public void prepare(Map<String, Object> settings, TopologyContext context) {
+            Referee.joinAs("@counter");
+        }
 
         @Override
         public void execute(Tuple word, BasicOutputCollector out) {
@@ -108,6 +114,9 @@ final class Words {
             long count = ++counts.computeIfAbsent(word.getString(0), ignored -> new long[1])[0];
             if (count >= Referee.at) {
                 Referee.say(word.getString(0), count);
+            }
+            if (++taken % Referee.PROGRESS_STEP == 0) {
+                Referee.say("@counted", Referee.PROGRESS_STEP);
             }
         }
 
