@@ -26,6 +26,7 @@ const (
 	manifestSuffix = ".manifest"
 	deltaSuffix    = ".delta"
 	savedSuffix    = ".saved"
+	sortedSuffix   = ".sorted" // Only local files have it.
 
 	markerPrefix    = "commits/"
 	committedSuffix = ".committed"

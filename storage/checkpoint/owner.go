@@ -110,6 +110,7 @@ func Own(ctx context.Context, store blob.Store, seat Seat, listing []byte, optio
 	o.compactor = newCompactor(o.store, o.runs)
 	if options.Dir != "" {
 		o.views.dir = filepath.Join(options.Dir, "changes")
+		o.views.sorted, o.views.cache = &deltaStore{Store: o.spills.Store, attempt: seat.Attempt, kind: delta.Indexed}, o.opener.cache
 	}
 	o.views.current = o.views.withNewGeneration(nil, nil)
 	err = o.Move(ctx, seat)

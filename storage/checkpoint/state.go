@@ -106,7 +106,7 @@ func newView(files []viewedFile, changes []*generation) *view {
 
 func (v *view) get(ctx context.Context, key []byte) (r kv.Record, found bool, err error) {
 	for _, g := range slices.Backward(v.changes) {
-		if r, found, err = g.get(key); found || err != nil {
+		if r, found, err = g.get(ctx, key); found || err != nil {
 			return r, found, err
 		}
 	}
@@ -126,9 +126,7 @@ func (v *view) cursors(ctx context.Context, from, to []byte) []cursor {
 		cursors = append(cursors, f.opened.Cursor(ctx, f.filter(), span))
 	}
 	for _, g := range v.changes {
-		if !g.empty() {
-			cursors = append(cursors, g.cursor(from, to))
-		}
+		cursors = g.appendCursors(ctx, cursors, span, from, to)
 	}
 	return cursors
 }
@@ -137,6 +135,9 @@ func (v *view) cursors(ctx context.Context, from, to []byte) []cursor {
 type views struct {
 	// dir is the folder for the generations, or "" to keep them in memory.
 	dir string
+	// sorted writes the files of [State.WriteSorted]. It is nil without a folder.
+	sorted *deltaStore
+	cache  *delta.Cache
 
 	mu          sync.RWMutex
 	current     *view // current is nil once the owner is closed.

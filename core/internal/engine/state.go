@@ -5,6 +5,7 @@ import (
 
 	"github.com/gust-stream/gust/core/internal/state"
 	"github.com/gust-stream/gust/internal/disk"
+	"github.com/gust-stream/gust/storage/checkpoint"
 	"github.com/gust-stream/gust/storage/kv"
 )
 
@@ -22,7 +23,15 @@ func (a *attempt) addState(r *runner, budget int) error {
 	}
 	if owner := a.stores.owner; owner != nil {
 		r.journal = owner.NewJournal()
-		c.Store = retryingStore{owner.State(a.ctx, r.awaitStore), r}
+		stored := owner.State(a.ctx, r.awaitStore)
+		c.Store = retryingStore{stored, r}
+		c.WriteSorted = func(open func() func(*kv.Record) bool, size int, log bool) error {
+			var journal *checkpoint.Journal
+			if log {
+				journal = r.journal
+			}
+			return r.awaitRoom(func() error { return stored.WriteSorted(open, size, journal) })
+		}
 		c.Journal = retryingJournal{r.journal, r}
 		c.Attempt = a.stores.attempt
 	}

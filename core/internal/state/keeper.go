@@ -58,7 +58,10 @@ type Config struct {
 	Attempt      uint32
 	Store        Store
 	Journal      Journal // Journal is nil if the run takes no checkpoints.
-	Budget       int     // Budget is the size limit of the cache, in bytes.
+	// WriteSorted, if set, writes many changes of about size bytes to the store, and to the journal if log is set.
+	// It is quicker than writing each.
+	WriteSorted func(open func() (next func(*kv.Record) bool), size int, log bool) error
+	Budget      int // Budget is the size limit of the cache, in bytes.
 	// BackUpAll, once set, makes a backup of every value that Execute reads. It stays set after a rollback.
 	BackUpAll *atomic.Bool
 	Beat      func() // Beat is called during long work, to tell the watchdog that the task is not hung.
@@ -242,6 +245,28 @@ func (k *Keeper) write() error {
 	clear(k.pending)
 	k.pending, k.arena = k.pending[:0], k.arena[:0]
 	return err
+}
+
+// writeSorted writes a run to the store, and to the journal if log is set.
+func (k *Keeper) writeSorted(run *sortedRun, size int, log bool) error {
+	if err := k.write(); err != nil || len(run.rows) == 0 {
+		return err
+	}
+	log = log && k.Journal != nil
+	if k.WriteSorted != nil {
+		return k.WriteSorted(run.open, size, log)
+	}
+	var err error
+	for r, next := new(kv.Record), run.open(); err == nil && next(r); {
+		k.queue(*r)
+		if log {
+			err = k.Journal.Append(*r)
+		}
+		if err == nil && len(k.arena) > writeBytes {
+			err = k.write()
+		}
+	}
+	return errors.Join(err, k.write())
 }
 
 // prefix returns the start of a state's stored keys: the component and the state's name. The key group follows.

@@ -15,7 +15,7 @@ import (
 //
 // A write encodes the entry at the end of a log in memory, which holds no pointers. Each key has a row,
 // which lists its records in the order of their subkeys. A checkpoint reads the records where they are.
-// An eviction takes the log's oldest chunk.
+// An eviction takes the log's oldest chunks.
 //
 // A row overrides the store. A deletion leaves nothing in the row, and goes to the journal and the store at once.
 type Packed[V any] struct {

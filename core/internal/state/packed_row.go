@@ -78,3 +78,11 @@ func (r *row) remove(at place) {
 		r.pages[at.page] = slices.Delete(refs, at.index, at.index+1)
 	}
 }
+
+// removeFunc removes the refs for which gone returns true. It calls gone once for each, in order.
+func (r *row) removeFunc(gone func(ref) bool) {
+	for i, refs := range r.pages {
+		r.pages[i] = slices.DeleteFunc(refs, gone)
+	}
+	r.pages = slices.DeleteFunc(r.pages, func(refs []ref) bool { return len(refs) == 0 })
+}
