@@ -124,7 +124,8 @@ func KindOf(n int64) Kind {
 }
 
 func timeOf(n int64) time.Time {
-	return time.Unix(startSeconds, n/roundEvents*int64(time.Millisecond)).UTC()
+	millis := uint64(n) / roundEvents
+	return time.Unix(startSeconds+int64(millis/1000), int64(millis%1000)*int64(time.Millisecond)).UTC()
 }
 
 // Person returns an event whose kind is [IsPerson].
@@ -160,9 +161,7 @@ func (g *Generator) Bid(partition int, n int64) Bid {
 	bidder := personID(partition, r.pick(round, activePersons, 4, 1))
 	price := r.price()
 	channel := r.below(2 * channels)
-	if channel >= channels {
-		channel %= 4 // Half of the bids come through the four named channels.
-	}
+	channel = choose(channel >= channels, channel&3, channel) // Half of the bids come through the four named channels.
 	return Bid{auction, bidder, price, g.channels[channel], g.urls[channel], timeOf(n), g.letters(&r, 54, 82)}
 }
 
@@ -214,9 +213,16 @@ func (r *random) price() int64 {
 // newest, or of the next few. Otherwise it is the hot one, which is offset from the start of the newest hundred.
 func (r *random) pick(newest, few, oneIn, offset int64) int64 {
 	drawn := r.next()
-	if int64(uint32(drawn))&(oneIn-1) != 0 { // oneIn is a power of two.
-		return newest/hotEvery*hotEvery + offset
-	}
 	oldest := max(newest-few+1, 0)
-	return oldest + scale(drawn, newest-oldest+1+lead)
+	hot := int64(uint32(drawn))&(oneIn-1) != 0 // oneIn is a power of two.
+	return choose(hot, newest/hotEvery*hotEvery+offset, oldest+scale(drawn, newest-oldest+1+lead))
+}
+
+// choose has no branch. The processor cannot predict a random one, which would cost a third of an event's time.
+func choose(first bool, a, b int64) int64 {
+	var mask int64
+	if first {
+		mask = -1
+	}
+	return a&mask | b&^mask
 }

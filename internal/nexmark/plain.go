@@ -143,15 +143,15 @@ func hotItems(e Events, yield func(HotItem)) {
 }
 
 func highest(e Events, yield func(Highest)) {
-	most := map[time.Time]int64{}
+	best := map[time.Time]Bid{}
 	for b := range e.bids() {
 		start := b.Time.Truncate(window)
-		most[start] = max(most[start], b.Price)
-	}
-	for b := range e.bids() {
-		if b.Price == most[b.Time.Truncate(window)] {
-			yield(Highest{b.Auction, b.Bidder, b.Price, b.Time, b.Extra})
+		if other := best[start]; b.Price > other.Price || b.Price == other.Price && b.Time.Before(other.Time) {
+			best[start] = b
 		}
+	}
+	for _, b := range best {
+		yield(Highest{b.Auction, b.Bidder, b.Price, b.Time, b.Extra})
 	}
 }
 

@@ -37,7 +37,7 @@ type Average struct{ Category, Price, Change int64 }
 // A HotItem is an auction with the most bids of a window. Query 5 gives it.
 type HotItem struct{ Auction, Bids int64 }
 
-// A Highest row is a bid with the highest price of its window. Query 7 gives it.
+// A Highest row is the highest bid of its window. Query 7 gives it.
 type Highest Converted
 
 // A NewSeller has joined and opened an auction in the same window. Query 8 gives it.

@@ -22,6 +22,8 @@ const (
 	delay = 4 * time.Second
 	// lastStep is how far the watermark moves on after the last event. It closes every window.
 	lastStep = time.Minute
+	// watermarkEvents is how many events lie between two watermarks. That is 200 ms of event time.
+	watermarkEvents = 200 * roundEvents
 )
 
 // A Source says how many events a [Spout] emits.
@@ -109,7 +111,7 @@ func (s *spout) emitRound() error {
 		}
 	}
 	s.next = end
-	s.task.SetWatermark(timeOf(end).Add(-delay))
+	s.task.SetWatermark(timeOf(end - end%watermarkEvents).Add(-delay))
 	return nil
 }
 

@@ -53,14 +53,15 @@ func (b *bolt) advanceWatermark() {
 			}
 		}
 	}
-	if all.watermark > b.InputWatermark {
-		b.catchUp() // The tuples before this watermark may still set timers that it makes due.
-		b.InputWatermark = all.watermark
+	idle := all.open && !all.active // A bolt whose inputs have all finished is not idle: its last tuples follow.
+	if all.watermark > b.InputWatermark || idle {
+		b.catchUp() // The tuples before this watermark may still be emitted, or set timers that it makes due.
+		b.InputWatermark = max(b.InputWatermark, all.watermark)
 	}
 	if b.Keeper != nil {
 		b.fire(b.EventTimers, b.InputWatermark, true)
 	}
-	b.FollowInput(all.open && !all.active) // A bolt whose inputs have all finished is not idle: its last tuples follow.
+	b.FollowInput(idle)
 }
 
 // firstLevels returns the level of each input before any batch, or nil if n awaits none.

@@ -12,15 +12,10 @@ import (
 // period is the length of every window, and the gap that ends a session.
 const period = 10 * time.Second
 
-// withBest adds a candidate to a list of those that share the highest score.
-func withBest[T any](best []T, candidate T, score func(T) int64) []T {
-	switch {
-	case len(best) == 0 || score(candidate) > score(best[0]):
-		return []T{candidate}
-	case score(candidate) == score(best[0]):
-		return append(best, candidate)
-	}
-	return best
+// startOf returns the start of the window of some length that holds a time, in seconds.
+func startOf(at time.Time, length time.Duration) int64 {
+	seconds := int64(length / time.Second)
+	return at.Unix() / seconds * seconds
 }
 
 // hotItems is query 5. Every two seconds, it gives the auctions with the most bids in the last ten.
@@ -30,57 +25,66 @@ func hotItems(b builder) {
 		Auction int64
 		Time    time.Time
 	}
+	// A tally counts an auction's bids in the slide or the window that holds Time.
 	type tally struct {
 		Auction, Bids int64
-		Last          time.Time // Last is the last moment of the tally's window.
+		Time          time.Time
 	}
-	b.onEach(nexmark.Bids, "offers", project[offer]())
-	b.parallel("tallies", window.Bolt(window.Spec[offer, int64, tally]{
+	tallyTime := func(t tally) time.Time { return t.Time }
+	b.onEach(nexmark.Bids, "offers", core.Combine(
+		func(o offer) [2]int64 { return [2]int64{o.Auction, startOf(o.Time, slide)} },
+		func(sum tally, o offer) tally { return tally{o.Auction, sum.Bids + 1, o.Time} },
+	))
+	b.parallel("tallies", window.Bolt(window.Spec[tally, nexmark.HotItem, tally]{
 		Shape: window.Sliding(period, slide),
-		Time:  func(o offer) time.Time { return o.Time },
-		Add:   func(_ int64, o offer) int64 { return o.Auction },
-		Merge: func(_, auction int64) int64 { return auction },
-		Emit: func(w window.Window, auction int64, out *core.Out[tally]) {
-			out.Emit(tally{auction, w.Count, w.End.Add(-time.Millisecond)})
+		Time:  tallyTime,
+		Add: func(sum nexmark.HotItem, t tally) nexmark.HotItem {
+			return nexmark.HotItem{Auction: t.Auction, Bids: sum.Bids + t.Bids}
+		},
+		Merge: func(sum, later nexmark.HotItem) nexmark.HotItem {
+			return nexmark.HotItem{Auction: later.Auction, Bids: sum.Bids + later.Bids}
+		},
+		Emit: func(w window.Window, sum nexmark.HotItem, out *core.Out[tally]) {
+			out.Emit(tally{sum.Auction, sum.Bids, w.End.Add(-time.Millisecond)})
 		},
 	})).From("offers", core.Fields("auction"))
 
 	b.parallel(results, window.Bolt(window.Spec[tally, []tally, nexmark.HotItem]{
 		Shape: window.Tumbling(slide),
-		Time:  func(t tally) time.Time { return t.Last },
-		Add:   func(best []tally, t tally) []tally { return withBest(best, t, func(t tally) int64 { return t.Bids }) },
+		Time:  tallyTime,
+		Add: func(best []tally, t tally) []tally {
+			switch {
+			case len(best) == 0 || t.Bids > best[0].Bids:
+				return []tally{t}
+			case t.Bids == best[0].Bids:
+				return append(best, t)
+			}
+			return best
+		},
 		Emit: func(_ window.Window, best []tally, out *core.Out[nexmark.HotItem]) {
 			for _, t := range best {
 				out.Emit(nexmark.HotItem{Auction: t.Auction, Bids: t.Bids})
 			}
 		},
-	})).From("tallies", core.Fields("last"))
+	})).From("tallies", core.Fields("time"))
 }
 
-// highestBids is query 7. It gives the bids with the highest price of each ten seconds.
+// highestBids is query 7. It gives the highest bid of each ten seconds. Of equal bids, the earliest wins.
 func highestBids(b builder) {
 	type offer = nexmark.Highest
-	highest := window.Bolt(window.Spec[offer, []offer, offer]{
+	higher := func(best, o offer) offer {
+		if o.Price > best.Price || o.Price == best.Price && o.Time.Before(best.Time) {
+			return o
+		}
+		return best
+	}
+	b.onEach(nexmark.Bids, "offers", core.Combine(func(o offer) int64 { return startOf(o.Time, period) }, higher))
+	b.Bolt(results, window.Bolt(window.Spec[offer, offer, offer]{
 		Shape: window.Tumbling(period),
 		Time:  func(o offer) time.Time { return o.Time },
-		Add:   func(best []offer, o offer) []offer { return withBest(best, o, func(o offer) int64 { return o.Price }) },
-		Emit: func(_ window.Window, best []offer, out *core.Out[offer]) {
-			for _, o := range best {
-				out.Emit(o)
-			}
-		},
-	})
-	// The first step spreads the work over 64 keys, and the second sees only their highest bids.
-	type shard struct {
-		Offer offer `gust:",inline"`
-		Shard int64
-	}
-	b.onEach(nexmark.Bids, "offers", core.Func(func(o offer, out *core.Out[shard]) error {
-		out.Emit(shard{o, o.Price % 64})
-		return nil
-	}))
-	b.parallel("shards", highest).From("offers", core.Fields("shard"))
-	b.Bolt(results, highest).From("shards", core.Global())
+		Add:   higher,
+		Emit:  func(_ window.Window, best offer, out *core.Out[offer]) { out.Emit(best) },
+	})).From("offers", core.Global())
 }
 
 // newSellers is query 8. It finds the persons who open an auction in the same ten seconds in which they joined.
