@@ -5,7 +5,9 @@ package main
 import (
 	"fmt"
 	"log"
+	"maps"
 	"math"
+	"slices"
 	"time"
 )
 
@@ -81,12 +83,25 @@ func (w *wordRun) runFlatOut(warm, length time.Duration) (rates []float64, count
 	}
 	w.release(math.MaxInt64)
 	defer w.profileAfter(warm, "words")()
+	byWorker := map[int]int64{}
+	defer w.logLoad(byWorker)()
 	rates, err = sampleRates(func() (float64, time.Time, error) {
 		m, err := w.receiveOnly(countedMessage)
 		counted += m.number
+		byWorker[m.pid] += m.number
 		return float64(m.number), m.arrived, err
 	}, time.Now().Add(warm), length)
 	return rates, counted, err
+}
+
+// logLoad returns a function that logs how busy the cores have been meanwhile, and how the skew has divided the words.
+func (w *wordRun) logLoad(byWorker map[int]int64) func() {
+	began := time.Now()
+	before, _ := w.cpuSeconds() // cluster.stop lists the processes too, and reports the error.
+	return func() {
+		after, _ := w.cpuSeconds()
+		log.Printf("  %.2f cores were busy; the workers counted %v words", (after-before)/time.Since(began).Seconds(), slices.Sorted(maps.Values(byWorker)))
+	}
 }
 
 // pause stops the sources, and computes the counts of the lines that they have emitted.

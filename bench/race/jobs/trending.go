@@ -9,7 +9,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/tidwall/gjson"
+	"github.com/parquet-go/jsonlite"
 
 	"github.com/gust-stream/gust/core"
 	"github.com/gust-stream/gust/core/connectors/kafka"
@@ -103,26 +103,45 @@ func openParser(t *core.Task) (core.Bolt, error) {
 	})}, err
 }
 
-// A postReader does the work of the peers' PostReader. It checks the whole post, and parses a time only if it
-// differs from the one before.
+// A postReader does the work of the peers' PostReader. It checks every field in one pass of a streaming parser, and
+// parses a time only if it differs from the one before.
 type postReader struct {
 	at          time.Time
 	stamp, text string
+	json        jsonlite.Iterator
 }
 
 func (r *postReader) read(post string) error {
-	if !utf8.ValidString(post) || !gjson.Valid(post) {
-		return errors.New("the post is not valid JSON")
+	r.json.Reset(post)
+	if !utf8.ValidString(post) || !r.json.Next() || r.json.Kind() != jsonlite.Object {
+		return errors.New("the post is not a JSON object")
 	}
-	r.text = gjson.Get(post, "text").Str
-	if stamp := gjson.Get(post, "time").Str; stamp != r.stamp {
-		at, err := time.Parse(time.RFC3339, stamp)
+	for name, err := range r.json.Object {
 		if err != nil {
 			return err
 		}
-		r.stamp, r.at = stamp, at
+		if err := r.readField(name); err != nil {
+			return err
+		}
 	}
-	return nil
+	return r.json.Err()
+}
+
+func (r *postReader) readField(name string) error {
+	if r.json.Kind() != jsonlite.String {
+		_, err := r.json.Value()
+		return err
+	}
+	value, err := r.json.String()
+	switch {
+	case err != nil:
+	case name == "text":
+		r.text = value
+	case name == "time" && value != r.stamp:
+		r.stamp = value
+		r.at, err = time.Parse(time.RFC3339, value)
+	}
+	return err
 }
 
 func topTen(top []tally, t tally) []tally {
