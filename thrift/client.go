@@ -33,7 +33,7 @@ type Client struct {
 	closed bool
 }
 
-// A NotSentError says that a call cannot have run, since it was never sent completely.
+// A NotSentError says that a call cannot have run, since the server never received all of it.
 type NotSentError struct{ Err error }
 
 func (e *NotSentError) Error() string { return e.Err.Error() }
@@ -50,9 +50,41 @@ func (c *Client) Call(ctx context.Context, method string, args, result apache.TS
 	if err != nil {
 		return apache.ResponseMeta{}, err
 	}
-	meta, err := conn.Call(ctx, method, args, result)
-	c.release(conn)
-	return meta, err
+	defer c.release(conn)
+	return conn.Call(ctx, method, args, result)
+}
+
+// Pooled returns a view of the client whose calls never wait for a dial. If no connection is idle, a call
+// fails with a [NotSentError], and noneIdle is called.
+func (c *Client) Pooled(noneIdle func()) apache.TClient { return pooled{c, noneIdle} }
+
+type pooled struct {
+	client   *Client
+	noneIdle func()
+}
+
+var errNoneIdle = errors.New("no connection is idle")
+
+func (p pooled) Call(ctx context.Context, method string, args, result apache.TStruct) (apache.ResponseMeta, error) {
+	if err := ctx.Err(); err != nil {
+		return apache.ResponseMeta{}, &NotSentError{err}
+	}
+	conn := p.client.takeIdle()
+	if conn == nil {
+		p.noneIdle()
+		return apache.ResponseMeta{}, &NotSentError{errNoneIdle}
+	}
+	defer p.client.release(conn)
+	return conn.Call(ctx, method, args, result)
+}
+
+// Dial adds a connection to the pool.
+func (c *Client) Dial(ctx context.Context) error {
+	conn, err := c.dial(ctx)
+	if err == nil {
+		c.release(conn)
+	}
+	return err
 }
 
 // Upgrade makes the call whose handler calls [Upgrade], and returns the stream.
@@ -82,14 +114,26 @@ func (c *Client) take(ctx context.Context) (*clientConn, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, &NotSentError{err}
 	}
+	if conn := c.takeIdle(); conn != nil {
+		return conn, nil
+	}
+	return c.dial(ctx)
+}
+
+// takeIdle returns an open connection from the pool, or nil.
+func (c *Client) takeIdle() *clientConn {
 	// A write to a connection that the server has closed succeeds, and leaves the
 	// call in doubt. Checking the connection first keeps a restart from failing the next call.
 	for conn := c.pop(); conn != nil; conn = c.pop() {
 		if conn.probe.IsOpen() {
-			return conn, nil
+			return conn
 		}
 		_ = conn.Close()
 	}
+	return nil
+}
+
+func (c *Client) dial(ctx context.Context) (*clientConn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	raw, err := (&net.Dialer{KeepAliveConfig: keepAlive}).DialContext(ctx, "tcp", c.addr)
@@ -156,6 +200,9 @@ func (c *clientConn) Call(ctx context.Context, method string, args, result apach
 		return meta, &NotSentError{fmt.Errorf("sending to %s: %w", c.RemoteAddr(), err)}
 	case err != nil:
 		return meta, fmt.Errorf("no reply from %s: %w", c.RemoteAddr(), err)
+	case c.in.buf.Len() == 0: // This is the closingFrame.
+		c.broken = true
+		return meta, &NotSentError{fmt.Errorf("%s has closed the connection", c.RemoteAddr())}
 	}
 	defer c.in.reset()
 	err = new(apache.TStandardClient).Recv(ctx, c.in.TProtocol, c.seq, method, result)

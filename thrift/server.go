@@ -34,7 +34,10 @@ type ServerConfig struct {
 	Serves func(method string) error
 	// Quick names methods that never wait. If a client sends several such calls at once, their replies leave in one write.
 	Quick map[string]bool
-	Log   *slog.Logger
+	// AnnouncesClose makes the server send an empty frame before it closes an idle connection. A [Client] whose
+	// call has crossed that frame then knows that the call has not run. Storm's clients do not understand it.
+	AnnouncesClose bool
+	Log            *slog.Logger
 }
 
 // A Server serves Thrift services on one port, each connection's calls in order.
@@ -165,5 +168,9 @@ func (s *Server) evictLocked(c *session) {
 	c.evicted = true
 	s.open--
 	s.idle.Remove(c.idle) // This does nothing if the session is busy.
-	_ = c.Close()
+	if s.config.AnnouncesClose {
+		c.interruptRead() // The session then sends the frame, and closes the connection.
+	} else {
+		_ = c.Close()
+	}
 }

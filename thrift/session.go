@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"os"
 	"runtime/debug"
 	"time"
 
@@ -24,10 +23,9 @@ type session struct {
 	// upgrade is set by a handler that calls [Upgrade].
 	upgrade func(*Stream)
 
-	// Detecting that a caller has disconnected takes a second goroutine, which would slow every quick call. So
-	// watch starts that goroutine only for a call that lasts longer than watchAfter.
-	watch   *time.Timer
-	watched chan struct{}
+	watch *hangUpWatch
+	// unanswered is set from the start of a handler until its reply has been sent.
+	unanswered bool
 
 	// Guarded by server.mu.
 	idle    *list.Element
@@ -35,7 +33,6 @@ type session struct {
 }
 
 const (
-	watchAfter       = 20 * time.Millisecond
 	handshakeTimeout = 10 * time.Second
 	// messageHead is how much of an oversized frame is read, to get the method and the sequence number.
 	messageHead = 256
@@ -46,19 +43,12 @@ var errNotThrift = errors.New("the peer does not speak framed binary Thrift")
 type sessionKey struct{}
 
 func (c *session) serve(serving context.Context) {
-	defer c.server.evict(c)
+	defer c.close()
 	ctx, cancel := context.WithCancel(context.WithValue(serving, sessionKey{}, c))
 	defer cancel()
 	defer context.AfterFunc(serving, func() { time.AfterFunc(stopGrace, func() { _ = c.Close() }) })()
 
-	c.watched = make(chan struct{}, 1)
-	c.watch = time.AfterFunc(time.Hour, func() {
-		if _, err := c.reader.Peek(1); err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
-			cancel()
-		}
-		c.watched <- struct{}{}
-	})
-	c.watch.Stop()
+	c.watch = newHangUpWatch(c.wire, cancel)
 
 	err := c.handshake(ctx)
 	for err == nil {
@@ -67,6 +57,15 @@ func (c *session) serve(serving context.Context) {
 	if errors.Is(err, errNotThrift) {
 		c.server.config.Log.Warn("closing a connection", "addr", c.LocalAddr(), "peer", c.RemoteAddr(), "error", err)
 	}
+}
+
+func (c *session) close() {
+	c.server.evict(c)
+	if c.server.config.AnnouncesClose && !c.unanswered {
+		_ = c.SetDeadline(time.Now().Add(stopGrace))
+		_, _ = io.WriteString(c.Conn, closingFrame) // A caller that misses it stays in doubt, which is safe.
+	}
+	_ = c.Close()
 }
 
 // handshake runs the TLS handshake with a time-out, so that an unauthenticated peer cannot hold a connection.
@@ -120,9 +119,10 @@ func (c *session) serveCall(ctx context.Context) error {
 	if held == 0 && !c.server.setBusy(c, true) {
 		return io.EOF
 	}
-	c.watch.Reset(watchAfter)
+	c.unanswered = true
+	c.watch.begin()
 	failure := c.dispatch(ctx, method, seq)
-	c.stopWatching()
+	c.watch.end()
 	if failure != nil {
 		c.upgrade = nil
 		c.out.buf.Truncate(held)
@@ -138,6 +138,7 @@ func (c *session) serveCall(ctx context.Context) error {
 		c.serveStream(ctx)
 		return io.EOF
 	}
+	c.unanswered = false
 	if !c.server.setBusy(c, false) {
 		return io.EOF
 	}
@@ -191,16 +192,6 @@ func (c *session) admit(ctx context.Context, method string) (context.Context, ap
 		}
 	}
 	return ctx, nil
-}
-
-func (c *session) stopWatching() {
-	if c.watch.Stop() {
-		return
-	}
-	// These fail only on a closed connection, whose read has ended anyway.
-	_ = c.SetReadDeadline(time.Unix(1, 0))
-	<-c.watched
-	_ = c.SetReadDeadline(time.Time{})
 }
 
 // refuse answers a frame over the limit without keeping it. Another protocol's

@@ -2,6 +2,7 @@ package thrift
 
 import (
 	"context"
+	"encoding/binary"
 	"net"
 	"runtime"
 	"sync"
@@ -16,10 +17,16 @@ import (
 // Senders append and signal, and one writer sends all that has piled up: an idle
 // stream sends at once and a busy one in bulk. Send therefore never blocks, and
 // the protocol above must bound what is outstanding.
+//
+// Waking the writer costs as much as the write. So a sender that expects no other
+// messages can write for itself, with Queue and Flush.
 type Stream struct {
 	wire    *wire
 	wake    chan struct{}
 	stopped chan struct{}
+
+	// writing is held during a write, and guards wire.out. It is locked before mu.
+	writing sync.Mutex
 
 	mu      sync.Mutex
 	pending codec
@@ -41,17 +48,47 @@ func newStream(w *wire) *Stream {
 	return s
 }
 
-// Send queues a message. Any goroutine may call it.
+// Send queues a message, and has the writer send it. Any goroutine may call it.
 func (s *Stream) Send(message apache.TStruct) error {
+	defer s.signal()
+	return s.Queue(message)
+}
+
+// Queue queues a message for the next Flush or Send.
+func (s *Stream) Queue(message apache.TStruct) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
 		return net.ErrClosed
 	}
 	s.messages++
-	s.signal()
 	return s.pending.frame(func() error { return message.Write(context.Background(), s.pending.TProtocol) })
 }
+
+// maxFlush is less than the smallest buffer that a socket has by default.
+const maxFlush = 4 << 10
+
+// Flush sends what is queued on the caller's goroutine, if that is little and no write is under way. Otherwise it
+// leaves that to the writer. It does not block if the peer has read the earlier messages.
+func (s *Stream) Flush() {
+	if !s.writing.TryLock() {
+		s.signal()
+		return
+	}
+	defer s.writing.Unlock()
+	s.mu.Lock()
+	mayWrite := !s.closed && s.pending.buf.Len() <= maxFlush
+	if mayWrite {
+		s.takePending()
+	}
+	s.mu.Unlock()
+	if !mayWrite || !s.writeTaken() {
+		s.signal()
+	}
+}
+
+// LocalAddr returns the address of this end of the connection.
+func (s *Stream) LocalAddr() net.Addr { return s.wire.LocalAddr() }
 
 // Receive waits for the next message. One goroutine at a time may call it.
 func (s *Stream) Receive(message apache.TStruct) error {
@@ -60,6 +97,28 @@ func (s *Stream) Receive(message apache.TStruct) error {
 	}
 	return message.Read(context.Background(), s.wire.in.TProtocol)
 }
+
+// HasMessage reports whether Receive would return without waiting. Call it from the goroutine that receives.
+func (s *Stream) HasMessage() bool { return s.wire.frameWaits() }
+
+// Await waits until HasMessage is true. It returns false if it is interrupted, if the message is large, or on an
+// error. It consumes nothing, so a later Receive gets the message or the error.
+func (s *Stream) Await() bool {
+	header, err := s.wire.reader.Peek(headerSize)
+	if err != nil {
+		return false
+	}
+	size := int64(binary.BigEndian.Uint32(header)) + headerSize
+	if size > int64(s.wire.reader.Size()) {
+		return false
+	}
+	_, err = s.wire.reader.Peek(int(size))
+	return err == nil
+}
+
+// Interrupt ends the wait of Await, now and until the next Receive that has to wait. The stream must have a
+// maximum silence, and no Receive may be waiting. Any goroutine may call it.
+func (s *Stream) Interrupt() { s.wire.interruptRead() }
 
 // SetMaxSilence makes Receive fail once it has waited as long as d for a message, or for the
 // next MiB of a long one. Call it from the goroutine that receives.
@@ -86,25 +145,38 @@ func (s *Stream) signal() {
 // about to send. So it yields first if the last batch had several messages. It also yields on every 16th write,
 // to find out whether that would help.
 func (s *Stream) write() {
-	batch, yield, writes := s.wire.out, false, 0
-	for range s.wake {
-		writes++
-		if yield || writes%16 == 0 {
+	messages, open := 0, true
+	for writes := 1; open; writes++ {
+		<-s.wake
+		if messages > 1 || writes%16 == 0 {
 			runtime.Gosched()
 		}
+		s.writing.Lock()
 		s.mu.Lock()
-		batch, s.pending = s.pending, batch
-		yield = s.messages > 1
-		s.messages = 0
-		closed := s.closed
+		messages, open = s.messages, !s.closed
+		s.takePending()
 		s.mu.Unlock()
-		if err := s.wire.flush(batch); err != nil || closed {
-			break
-		}
+		open = s.writeTaken() && open
+		s.writing.Unlock()
 	}
-	s.mu.Lock()
-	s.closed = true
-	s.mu.Unlock()
 	_ = s.wire.Close()
 	close(s.stopped)
+}
+
+// takePending moves the queued messages to wire.out. The caller holds both locks.
+func (s *Stream) takePending() {
+	s.wire.out, s.pending = s.pending, s.wire.out
+	s.messages = 0
+}
+
+// writeTaken sends wire.out, and reports whether that worked. The caller holds s.writing.
+func (s *Stream) writeTaken() bool {
+	if s.wire.flush(s.wire.out) == nil {
+		return true
+	}
+	_ = s.wire.Close() // A frame may be cut short, so nothing may follow it.
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+	return false
 }

@@ -47,6 +47,9 @@ const (
 // a plain client. Read as a size, it is past MaxFrame.
 const tlsAlert = "\x15\x03\x03\x00\x02\x02\x46"
 
+// closingFrame is the empty frame of [ServerConfig.AnnouncesClose].
+const closingFrame = "\x00\x00\x00\x00"
+
 var errWantsTLS = errors.New("the port speaks TLS")
 
 // keepAlive finds a peer whose machine is gone in about ten seconds.
@@ -146,6 +149,11 @@ func (w *wire) readSize() (int, error) {
 	size := binary.BigEndian.Uint32(header)
 	_, err = w.reader.Discard(headerSize)
 	return int(size), err
+}
+
+// interruptRead ends the current read, and fails later ones until the next deadline is set.
+func (w *wire) interruptRead() {
+	_ = w.SetReadDeadline(time.Unix(1, 0)) // This fails only on a closed connection, whose read has ended anyway.
 }
 
 // frameWaits reports whether a whole frame can be read without waiting.
