@@ -13,6 +13,7 @@ import (
 	"github.com/gust-stream/gust/core/config"
 	"github.com/gust-stream/gust/core/security"
 	"github.com/gust-stream/gust/drpc/internal/call"
+	"github.com/gust-stream/gust/drpc/internal/route"
 	"github.com/gust-stream/gust/thrift"
 	"github.com/gust-stream/gust/thrift/gen/gust"
 )
@@ -25,15 +26,20 @@ const tryLastFor = 5 * time.Second
 //
 // When a server is unreachable, stopping or overloaded, the call goes to the
 // next. A call that may have reached its function is never sent again.
+//
+// A client that calls a function often learns from the server where the function runs, and
+// then calls it there. If that is not possible, it goes on calling through the server.
 type Client struct {
 	servers []*endpoint
 	policy  security.Policy
+	direct  bool
 	turn    atomic.Uint32
 }
 
 type endpoint struct {
 	*thrift.Client
-	addr string
+	addr   string
+	routes *route.Table
 	// tryLastUntil is a time in Unix nanoseconds. Until then this server is tried after the others, because
 	// it was unreachable.
 	tryLastUntil atomic.Int64
@@ -45,24 +51,27 @@ func NewClient(servers ...string) *Client {
 	if len(servers) == 0 {
 		servers, _ = ReadServers(nil) // Only bad settings cause an error.
 	}
-	return newClient(servers, security.Policy{})
+	return newClient(servers, security.Policy{}, true)
 }
 
 // ReadClient returns a client for drpc.servers, or else for this machine, with
-// the identity in security.dir.
+// the identity in security.dir. If drpc.direct is false, all of its calls go through a server.
 func ReadClient(settings config.Values) (*Client, error) {
 	policy, policyErr := security.ReadPolicy(settings)
 	servers, err := ReadServers(settings)
-	if err = errors.Join(err, policyErr); err != nil {
+	r := settings.Reader()
+	direct := r.Bool(directKey, true)
+	if err = errors.Join(err, policyErr, r.Err()); err != nil {
 		return nil, err
 	}
-	return newClient(servers, policy), nil
+	return newClient(servers, policy, direct), nil
 }
 
-func newClient(servers []string, policy security.Policy) *Client {
-	c := &Client{policy: policy}
+func newClient(servers []string, policy security.Policy, direct bool) *Client {
+	c := &Client{policy: policy, direct: direct}
 	for _, addr := range servers {
-		c.servers = append(c.servers, &endpoint{Client: thrift.NewClient(addr, policy), addr: addr})
+		server := thrift.NewClient(addr, policy)
+		c.servers = append(c.servers, &endpoint{Client: server, addr: addr, routes: route.NewTable(server, addr, policy)})
 	}
 	return c
 }
@@ -70,6 +79,7 @@ func newClient(servers []string, policy security.Policy) *Client {
 // Close closes the client's connections. Calls under way finish.
 func (c *Client) Close() {
 	for _, server := range c.servers {
+		server.routes.Close()
 		server.Close()
 	}
 }
@@ -78,7 +88,13 @@ func (c *Client) Close() {
 func (c *Client) Call(ctx context.Context, function, args string) (Answer, error) {
 	var answer *gust.Answer
 	failure := c.failOver(ctx, func(conn *endpoint) (err error) {
+		if answer, err = conn.routes.Call(ctx, function, args, timeLeft(ctx)); !errors.Is(err, route.ErrUseServer) {
+			return err
+		}
 		answer, err = gust.NewCallsClient(conn).GustCall(ctx, function, args, int64(timeLeft(ctx)))
+		if err == nil && c.direct {
+			conn.routes.Answered(function)
+		}
 		return err
 	})
 	return outcome(ctx, call.AnswerFromWire(answer), failure)

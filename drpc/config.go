@@ -12,6 +12,7 @@ import (
 
 	"github.com/gust-stream/gust/core/config"
 	"github.com/gust-stream/gust/core/security"
+	"github.com/gust-stream/gust/drpc/internal/link"
 	"github.com/gust-stream/gust/drpc/internal/watch"
 	"github.com/gust-stream/gust/thrift"
 )
@@ -34,6 +35,13 @@ const (
 
 	// frameSlack is the room in a frame for everything except the arguments.
 	frameSlack = 4 << 10
+)
+
+// These are the settings of direct calls.
+const (
+	directKey      = "drpc.direct"
+	directBindKey  = "drpc.direct.bind"
+	directPortsKey = "drpc.direct.ports"
 )
 
 // A ServerConfig describes a server. The zero value is one with no ports, for
@@ -116,6 +124,14 @@ func readWatchConfig(r *config.Reader) *WatchConfig {
 		return nil
 	}
 	return c
+}
+
+// readDirectPort returns nil if direct calls are turned off.
+func readDirectPort(r *config.Reader, policy security.Policy) *link.PortConfig {
+	if !r.Bool(directKey, true) {
+		return nil
+	}
+	return &link.PortConfig{Host: cmp.Or(r.String(directBindKey, ""), "127.0.0.1"), Ports: r.Ports(directPortsKey, nil), Security: policy}
 }
 
 // ReadServers returns the addresses that a client should call: those in

@@ -46,12 +46,14 @@ func addFunction(t *core.Topology, name string) (*steps.Function, *core.Componen
 
 func declare(t *core.Topology, name string) (*steps.Function, steps.Connect) {
 	t.Set(functionsKey, append(Functions(t), name))
-	return &steps.Function{Name: name, Fault: call.CheckName(name)}, func(task *core.Task) (*link.Offer, error) { return offer(task, name) }
+	return &steps.Function{Name: name, Fault: call.CheckName(name)}, func(task *core.Task, owner link.Owner) (*link.Offer, error) {
+		return offer(task, name, owner)
+	}
 }
 
-func offer(task *core.Task, function string) (*link.Offer, error) {
+func offer(task *core.Task, function string, owner link.Owner) (*link.Offer, error) {
 	settings := config.Values{}
-	for _, key := range []string{"drpc.servers", "drpc.invocations.port", MaxConcurrent, Watchable, security.DirKey} {
+	for _, key := range []string{"drpc.servers", "drpc.invocations.port", MaxConcurrent, Watchable, directKey, directBindKey, directPortsKey, security.DirKey, security.OpenKey} {
 		settings[key] = task.Config(key)
 	}
 	r := settings.Reader()
@@ -59,6 +61,7 @@ func offer(task *core.Task, function string) (*link.Offer, error) {
 	watchable := r.Bool(Watchable, true)
 	addrs, err := readServers(settings, "drpc.invocations.port", invocationsPort)
 	policy, policyErr := security.ReadPolicy(settings)
+	direct := readDirectPort(r, policy)
 	if err = errors.Join(err, policyErr, r.Err()); err != nil {
 		return nil, err
 	}
@@ -74,6 +77,6 @@ func offer(task *core.Task, function string) (*link.Offer, error) {
 	}
 	return link.NewOffer(servers, link.Terms{
 		Function: function, Topology: identity(task), Window: window, Watchable: watchable,
-		Log: task.Logger(), Outage: task.SetOutage, Wake: task.Wake, Shared: reportSharing(task, function),
+		Log: task.Logger(), Outage: task.SetOutage, Owner: owner, Direct: direct, Shared: reportSharing(task, function),
 	}), nil
 }

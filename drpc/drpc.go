@@ -3,7 +3,7 @@
 //
 // A [Server] stands between the two. Callers reach it with a [Client], with
 // Storm's Thrift clients or over HTTP; topologies connect to it and have calls
-// pushed to them. docs/drpc.md is the manual.
+// pushed to them. A [Client] may then call a topology directly. docs/drpc.md is the manual.
 package drpc
 
 import (

@@ -18,7 +18,7 @@ import (
 // task fails the call. It is also a [core.Querier] that records how fresh its
 // answers are.
 //
-// A step runs each call on a goroutine of its own, so it may block, and must be
+// A step runs its calls concurrently, so it may block, and must be
 // safe for concurrent use. Its error or panic fails that call and nothing else.
 type Call struct {
 	context.Context

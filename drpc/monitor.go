@@ -45,6 +45,7 @@ func (s *Server) collect(_ context.Context, scrape *monitor.Scrape) {
 		}
 		scrape.Gauge("gust_drpc_queued_calls", "Calls that wait for a provider.", float64(t.Queued), "function", t.Function)
 		if t.Function != "" {
+			scrape.Counter("gust_drpc_direct_calls_total", "Calls that have ended, and went straight to a worker. Workers report them every second.", float64(t.Direct), "function", t.Function)
 			scrape.Gauge("gust_drpc_running_calls", "Calls that providers are working on.", float64(t.Running), "function", t.Function)
 			scrape.Gauge("gust_drpc_providers", "Tasks that have calls pushed to them. Pollers are not among them.", float64(t.Providers), "function", t.Function)
 		}

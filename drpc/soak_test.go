@@ -108,7 +108,9 @@ func soak(t *testing.T, calls int) {
 		callers.Wait()
 	}
 	const links = 3
-	eventually(t, "the links", func() bool { return goroutinesIn("link.(*remoteSubscription).receive(") == links })
+	eventually(t, "the links", func() bool { return goroutinesIn("link.(*pusher).read(") == links })
+	const ports = 3 // The server has two Thrift ports, and the topology has one for direct calls.
+	eventually(t, "the ports", func() bool { return goroutinesIn("thrift.(*Server).Run(") == ports })
 	goroutines, _ := footprint()
 	const warmUp = 5000 // grows the buffers that are kept
 	storm(warmUp)

@@ -44,6 +44,9 @@ var keys = []key{
 	{"blobstore.dir", nil, text},
 
 	{"drpc.bind", "127.0.0.1", host},
+	{"drpc.direct", true, boolean},
+	{"drpc.direct.bind", "127.0.0.1", host},
+	{"drpc.direct.ports", nil, ports},
 	{"drpc.http.port", 3774, optionalPort},
 	{"drpc.invocations.port", 3773, optionalPort},
 	{"drpc.max.concurrent", 256, count},
@@ -143,7 +146,8 @@ var keys = []key{
 
 // ofTopologies are a topology's keys that do not start with "topology.".
 var ofTopologies = []string{
-	"drpc.max.concurrent", "drpc.watchable", "transactional.zookeeper.port", "transactional.zookeeper.root", "transactional.zookeeper.servers",
+	"drpc.direct", "drpc.direct.bind", "drpc.direct.ports", "drpc.max.concurrent", "drpc.watchable",
+	"transactional.zookeeper.port", "transactional.zookeeper.root", "transactional.zookeeper.servers",
 	"worker.childopts", "worker.gc.childopts", "worker.heap.memory.mb",
 }
 

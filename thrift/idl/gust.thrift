@@ -35,6 +35,47 @@ struct ServerInfo {
   3: i32 http_port
   // The newest version of the link that the server speaks; 0 from a server that speaks only version 1.
   4: i32 link_version
+  // The limit on a direct call's arguments, in bytes; 0 from a server that does not know direct calls.
+  5: i32 max_direct_bytes
+  // The time-out of a call that brings none.
+  6: i64 timeout_nanos
+}
+
+// A task that takes direct calls.
+struct Target {
+  // Empty if it is the server's host.
+  1: string host
+  2: i32 port
+  // Names the task's function and server. It is not a secret.
+  3: string id
+  // A secret that the task accepts for two seconds after it has made it.
+  4: string key
+}
+
+struct Route {
+  // Empty if the function must be called through the server.
+  1: list<Target> targets
+  2: i32 max_bytes
+  3: i64 timeout_nanos
+}
+
+// For callers, beside Calls. It needs the same role as a call of the function.
+service Routes {
+  Route gustRoute(1: string name) throws (1: CallFailure failure)
+}
+
+// The call has not run. The caller should send it to the server, which queues it or says what is wrong.
+exception Declined {
+  1: string reason
+}
+
+// On a worker's port for direct calls. An empty frame in place of a reply says that the worker is closing the
+// connection, and has not run the call.
+service Direct {
+  Answer gustCallDirect(1: string id, 2: string key, 3: string arguments, 4: i64 timeout_nanos)
+    throws (1: CallFailure failure, 2: Declined declined)
+  // Says whether the port has the target with this id.
+  bool gustHasTarget(1: string id)
 }
 
 // On both Thrift ports of a DRPC server.
@@ -93,6 +134,16 @@ enum ReplyKind {
   ALIVE = 4
   // Says which topology this is. An older worker never sends it, and an older server ignores it. Has no id.
   SERVES = 5
+  // Reports on direct calls, at least every second. It is sent only to a server that knows them. Has no id.
+  DIRECT = 6
+}
+
+struct DirectReport {
+  1: Target target
+  // The direct calls that use a place in the window.
+  2: i32 running
+  // The calls that have ended since the last report, by "ok" or the kind of their failure.
+  3: map<string, i64> ended
 }
 
 struct Reply {
@@ -101,4 +152,5 @@ struct Reply {
   3: optional Answer answer
   4: optional CallFailure failure
   5: optional ServingTopology topology
+  6: optional DirectReport direct
 }

@@ -49,7 +49,9 @@ func (m *Member) serve(topology *core.Topology) error {
 	if err := spec.Difference(job.Topology, built); err != nil {
 		return fmt.Errorf("this worker has built another topology than was submitted: %w. The same arguments must give the same graph on every machine", err)
 	}
-	topology.Set(security.DirKey, m.order.Security[security.DirKey]) // The topology's DRPC functions need the certificates.
+	for _, key := range []string{security.DirKey, security.OpenKey} { // The topology's DRPC functions connect and listen as the worker does.
+		topology.Set(key, m.order.Security[key])
+	}
 	go beat(m.dir)
 	defer m.dropPreloaded()
 	for m.ctx.Err() == nil {

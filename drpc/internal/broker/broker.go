@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gust-stream/gust/drpc/internal/alarm"
 	"github.com/gust-stream/gust/drpc/internal/call"
 )
 
@@ -33,6 +34,7 @@ type Broker struct {
 	config Config
 	// stopped is closed when the remaining callers must give up.
 	stopped chan struct{}
+	clock   *alarm.Clock
 
 	mu         sync.Mutex
 	dispatcher *dispatcher
@@ -42,11 +44,14 @@ type Broker struct {
 
 // New returns an empty broker.
 func New(config Config) *Broker {
-	return &Broker{config: config, dispatcher: newDispatcher(config.MaxQueued, time.Now().UnixNano()), stopped: make(chan struct{})}
+	return &Broker{config: config, dispatcher: newDispatcher(config.MaxQueued, time.Now().UnixNano()), stopped: make(chan struct{}), clock: new(alarm.Clock)}
 }
 
 // MaxArgs returns the limit on a call's arguments, in bytes.
 func (b *Broker) MaxArgs() int { return b.config.MaxArgs }
+
+// Timeout returns the time-out of calls that have no deadline.
+func (b *Broker) Timeout() time.Duration { return b.config.Timeout }
 
 // ArgsTooLarge returns the error for arguments that are over the limit, and counts the refused call.
 func (b *Broker) ArgsTooLarge(function string) *call.Error {
@@ -84,19 +89,27 @@ func (b *Broker) run(ctx context.Context, function, args string, access access, 
 	now := time.Now()
 	b.mu.Lock()
 	t, err := b.dispatcher.submit(function, args, access, now.Add(timeout), now)
-	b.mu.Unlock()
 	if err != nil {
+		b.unlock()
 		return nil, b.Refuse(function, err)
 	}
-	b.await(ctx, t, timeout)
+	b.unlockFor(t.done)
+	// A caller with a short deadline should still learn that the name is wrong.
+	b.await(ctx, t, now.Add(min(unknownAfter, timeout*9/10)))
 	return t, t.err
 }
 
-// await returns once t is settled.
-func (b *Broker) await(ctx context.Context, t *ticket, timeout time.Duration) {
-	// A caller with a short deadline should still learn that the name is wrong.
-	timer := time.NewTimer(min(unknownAfter, timeout*9/10))
-	defer timer.Stop()
+// await returns once t is settled. At checkAt, it checks that somebody serves the function.
+func (b *Broker) await(ctx context.Context, t *ticket, checkAt time.Time) {
+	select {
+	case <-t.done:
+		return
+	default:
+	}
+	due := make(chan struct{}, 1)
+	ring := func() { due <- struct{}{} }
+	next := b.clock.Set(checkAt, ring)
+	defer func() { next.Stop() }()
 	for checked := false; ; checked = true {
 		var err *call.Error
 		select {
@@ -107,13 +120,14 @@ func (b *Broker) await(ctx context.Context, t *ticket, timeout time.Duration) {
 		case <-ctx.Done():
 			err = call.TimedOut()
 			if errors.Is(ctx.Err(), context.Canceled) {
-				err = call.Errorf(call.Interrupted, "the caller left")
+				err = call.CallerLeft()
 			}
-		case <-timer.C:
+		case <-due:
 			if checked {
 				err = call.TimedOut()
+			} else {
+				next = b.clock.Set(t.deadline, ring)
 			}
-			timer.Reset(time.Until(t.deadline))
 		}
 		b.mu.Lock()
 		if err != nil {
@@ -126,13 +140,22 @@ func (b *Broker) await(ctx context.Context, t *ticket, timeout time.Duration) {
 	}
 }
 
-// unlock releases the lock. It first wakes Close if the last open call has been settled.
-func (b *Broker) unlock() {
+// unlock releases the lock. It first wakes Close if the last open call has been settled. Afterwards it sends a
+// call that a provider has queued.
+func (b *Broker) unlock() { b.unlockFor(nil) }
+
+// unlockFor is unlock for a goroutine that will then wait for settled. See [Flusher].
+func (b *Broker) unlockFor(settled <-chan struct{}) {
 	if b.drained != nil && b.dispatcher.open == 0 {
 		close(b.drained)
 		b.drained = nil
 	}
+	unflushed := b.dispatcher.unflushed
+	b.dispatcher.unflushed = nil
 	b.mu.Unlock()
+	if unflushed != nil {
+		unflushed.Flush(settled)
+	}
 }
 
 // Functions lists the functions that are served, or were until recently.

@@ -18,6 +18,16 @@ type Provider interface {
 	Cancel(id int64)
 }
 
+// A Flusher is a [Provider] that sends calls over a connection. If it has answered all of its calls, the broker
+// calls Queue in place of Push. It then calls Flush outside its lock, so Flush may write to the connection.
+// The calls of a busy provider are pushed, so that they can be sent in batches.
+type Flusher interface {
+	Queue(call.Request)
+	// Flush sends the queued call. If settled is not nil, the goroutine has nothing to do until that is closed.
+	// So Flush may use it for a few milliseconds to read the reply.
+	Flush(settled <-chan struct{})
+}
+
 // Limits that are not configurable.
 const (
 	// maxQueuedBytes bounds the arguments that wait for each function.
@@ -53,6 +63,8 @@ type dispatcher struct {
 	closed bool
 	// unknownEnded counts the ended calls to unknown names.
 	unknownEnded Ended
+	// unflushed is the provider whose Flush the broker must call next, or nil.
+	unflushed Flusher
 }
 
 type function struct {
@@ -68,6 +80,8 @@ type function struct {
 	// start changes when a provider attaches while no other is serving.
 	start int64
 	ended Ended
+	// endedDirect counts those of the ended calls that were direct.
+	endedDirect int64
 	// sharedBy lists the topologies that serve the function. It is nil unless there are several.
 	sharedBy []call.Topology
 }
@@ -79,12 +93,17 @@ type subscription struct {
 	window   int
 	// tickets holds the calls that the provider has not answered, by id. An abandoned call's value is nil.
 	tickets map[int64]*ticket
+	// direct is the provider's last report on its direct calls.
+	direct call.DirectReport
 
 	// topology and notify are set by Introduce. others is what notify was last told.
 	topology call.Topology
 	notify   func(others []call.Topology)
 	others   []call.Topology
 }
+
+// load returns how much of the window is in use.
+func (s *subscription) load() int { return len(s.tickets) + s.direct.Running }
 
 // A ticket is the dispatcher's record of one call.
 type ticket struct {
@@ -164,7 +183,7 @@ func (d *dispatcher) dispatch(f *function, now time.Time) {
 		var best *subscription
 		for i := range f.subscriptions {
 			s := f.subscriptions[(f.turn+i)%len(f.subscriptions)]
-			if len(s.tickets) < s.window && (best == nil || len(s.tickets) < len(best.tickets)) {
+			if s.load() < s.window && (best == nil || s.load() < best.load()) {
 				best = s
 			}
 		}
@@ -178,7 +197,17 @@ func (d *dispatcher) dispatch(f *function, now time.Time) {
 		f.turn = (f.turn + 1) % len(f.subscriptions)
 		t.subscription = best
 		best.tickets[t.id] = t
-		best.provider.Push(call.Request{ID: t.id, Args: t.args, Timeout: t.deadline.Sub(now), ReadOnly: t.access != readWrite})
+		d.push(best, call.Request{ID: t.id, Args: t.args, Timeout: t.deadline.Sub(now), ReadOnly: t.access != readWrite})
+	}
+}
+
+func (d *dispatcher) push(s *subscription, request call.Request) {
+	flusher, flushes := s.provider.(Flusher)
+	if flushes && len(s.tickets) == 1 && d.unflushed == nil {
+		flusher.Queue(request)
+		d.unflushed = flusher
+	} else {
+		s.provider.Push(request)
 	}
 }
 
@@ -315,7 +344,7 @@ func (d *dispatcher) detach(s *subscription, now time.Time) {
 	f.seen = now
 	for _, t := range s.tickets {
 		if t != nil {
-			d.settle(t, call.Answer{}, call.Errorf(call.Interrupted, "the topology that serves %q went away during the call", f.name))
+			d.settle(t, call.Answer{}, call.TopologyLeft(f.name))
 		}
 	}
 	clear(s.tickets)

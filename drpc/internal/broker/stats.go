@@ -9,7 +9,7 @@ import (
 
 // Outcomes are the ways in which a call can end. An unknown kind from a provider counts as failed.
 var Outcomes = [...]call.Kind{
-	"ok", call.Failed, call.BadArgs, call.Unknown, call.Denied, call.TooLarge,
+	call.OK, call.Failed, call.BadArgs, call.Unknown, call.Denied, call.TooLarge,
 	call.Overloaded, call.Timeout, call.Shutdown, call.Unreachable, call.Interrupted, call.RolledBack, call.NotWatchable,
 }
 
@@ -22,8 +22,10 @@ type Stats struct {
 	Function          string
 	Ended             Ended
 	Queued, Providers int
-	// Running counts the calls that have been pushed to providers.
+	// Running counts the calls that providers are working on.
 	Running int
+	// Direct counts those of the ended calls that went straight to a provider.
+	Direct int64
 }
 
 // count records how a call to f has ended. f is nil for an unknown name.
@@ -33,9 +35,17 @@ func (d *dispatcher) count(f *function, err *call.Error) {
 		ended = &f.ended
 	}
 	if err != nil {
-		outcome = max(1, slices.Index(Outcomes[:], err.Kind))
+		outcome = max(1, outcomeOf(err.Kind))
 	}
 	ended[outcome]++
+}
+
+// outcomeOf returns a kind's index in [Outcomes].
+func outcomeOf(kind call.Kind) int {
+	if i := slices.Index(Outcomes[:], kind); i >= 0 {
+		return i
+	}
+	return outcomeOf(call.Failed)
 }
 
 // Refuse counts a call that has failed before it could be queued, and returns its error.
@@ -56,9 +66,9 @@ func (b *Broker) Stats() []Stats {
 			all[0].Queued += f.queue.Len()
 			continue
 		}
-		stats := Stats{Function: name, Ended: f.ended, Queued: f.queue.Len(), Providers: len(f.subscriptions)}
+		stats := Stats{Function: name, Ended: f.ended, Queued: f.queue.Len(), Providers: len(f.subscriptions), Direct: f.endedDirect}
 		for _, s := range f.subscriptions {
-			stats.Running += len(s.tickets)
+			stats.Running += s.load()
 		}
 		all = append(all, stats)
 	}

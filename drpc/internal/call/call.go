@@ -53,6 +53,9 @@ func (k Kind) Error() string { return string(k) }
 
 // The kinds. Package drpc documents them.
 const (
+	// OK is no error. It stands for an answered call where outcomes are counted.
+	OK Kind = "ok"
+
 	Failed       Kind = "failed"
 	BadArgs      Kind = "bad-arguments"
 	Unknown      Kind = "unknown-function"
@@ -92,6 +95,14 @@ func TimedOut() *Error { return Errorf(Timeout, "Timed Out") }
 
 // ShuttingDown returns the error of a stopping server, in Storm's words.
 func ShuttingDown() *Error { return Errorf(Shutdown, "Server Shutting Down") }
+
+// CallerLeft returns the error of a call whose caller has disconnected.
+func CallerLeft() *Error { return Errorf(Interrupted, "the caller left") }
+
+// TopologyLeft returns the error of a call whose topology has stopped, or cannot be reached any more.
+func TopologyLeft(function string) *Error {
+	return Errorf(Interrupted, "the topology that serves %q went away during the call", function)
+}
 
 // From converts the error of a function's bolt. An unwrapped *Error keeps its kind and component, unless its kind
 // is Unknown. Any other error becomes Failed, or BadArgs if it matches that. NotRun is always false, since this

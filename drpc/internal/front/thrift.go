@@ -26,6 +26,7 @@ func Services(b *broker.Broker, invocationsPort, httpPort int) (calls, invocatio
 	calls = []apache.TProcessor{
 		storm.NewDistributedRPCProcessor(h),
 		gust.NewCallsProcessor(h),
+		gust.NewRoutesProcessor(h),
 		gust.NewDirectoryProcessor(handler{b, invocationsPort, httpPort}),
 	}
 	invocations = []apache.TProcessor{
@@ -37,7 +38,7 @@ func Services(b *broker.Broker, invocationsPort, httpPort int) (calls, invocatio
 }
 
 // CallRoles let any identity try a call: the role that it needs depends on its function.
-var CallRoles = map[string]security.Role{"execute": security.Anyone, "gustCall": security.Anyone, "gustDescribe": security.Anyone}
+var CallRoles = map[string]security.Role{"execute": security.Anyone, "gustCall": security.Anyone, "gustRoute": security.Anyone, "gustDescribe": security.Anyone}
 
 // QuickInvocations are the calls that a worker's JVM sends several at a time.
 var QuickInvocations = map[string]bool{"fetchRequest": true, "result": true}
@@ -121,8 +122,24 @@ func (h handler) GustDescribe(ctx context.Context) (*gust.ServerInfo, error) {
 	functions := slices.DeleteFunc(h.broker.Functions(), func(name string) bool {
 		return security.Need(ctx, security.View) != nil && security.Need(ctx, security.Call(name)) != nil
 	})
-	return &gust.ServerInfo{InvocationsPort: int32(h.invocationsPort), Functions: functions, HTTPPort: int32(h.httpPort), LinkVersion: link.Version}, nil
+	return &gust.ServerInfo{
+		InvocationsPort: int32(h.invocationsPort), Functions: functions, HTTPPort: int32(h.httpPort), LinkVersion: link.Version,
+		MaxDirectBytes: h.maxDirectArgs(), TimeoutNanos: int64(h.broker.Timeout()),
+	}, nil
 }
+
+func (h handler) GustRoute(ctx context.Context, function string) (*gust.Route, error) {
+	if err := security.Need(ctx, security.Call(function)); err != nil {
+		return nil, call.Refusef(call.Denied, "%v", err).Wire() // This is not a call, so it is not counted.
+	}
+	route := &gust.Route{MaxBytes: h.maxDirectArgs(), TimeoutNanos: int64(h.broker.Timeout())}
+	for _, target := range h.broker.Targets(function) {
+		route.Targets = append(route.Targets, target.Wire())
+	}
+	return route, nil
+}
+
+func (h handler) maxDirectArgs() int32 { return int32(min(h.broker.MaxArgs(), call.MaxDirectArgs)) }
 
 func (h handler) FetchRequest(_ context.Context, function string) (*storm.DRPCRequest, error) {
 	request, err := h.broker.Fetch(function)

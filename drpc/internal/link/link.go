@@ -17,7 +17,7 @@ import (
 // A Server is a [Local] or a [Remote].
 type Server interface {
 	// attach subscribes a provider. The channel receives an error if the subscription is lost.
-	attach(ctx context.Context, function string, window int, provider broker.Provider) (subscription, <-chan error, error)
+	attach(ctx context.Context, function string, window int, provider *session) (subscription, <-chan error, error)
 }
 
 // A subscription is a broker.Subscription, or its proxy for a remote server. No push follows Withdraw or Close.
@@ -32,7 +32,7 @@ type subscription interface {
 // Local is a server in this process.
 type Local struct{ Broker *broker.Broker }
 
-func (l Local) attach(_ context.Context, function string, window int, provider broker.Provider) (subscription, <-chan error, error) {
+func (l Local) attach(_ context.Context, function string, window int, provider *session) (subscription, <-chan error, error) {
 	s, err := l.Broker.Attach(function, window, provider)
 	return s, nil, err
 }
@@ -43,16 +43,35 @@ const (
 	lastRedial  = 500 * time.Millisecond
 )
 
-// An Offer keeps one function attached to some servers, and collects their calls.
-// Its owner takes the calls and must finish each one, even if it is cancelled.
+// An Owner runs the calls of an offer. It must finish or return each call that it takes, even a cancelled one.
+//
+// A server in this process calls Take and Cancel under its lock. So those must not block, or finish a call.
+type Owner interface {
+	// Take hands over a call that a server has pushed. It reports whether the call must wait for its turn.
+	Take(*Call) (waits bool)
+	// TryStart takes a call, which is not read-only, only if it can start at once. The caller must then run
+	// work, unless that is nil.
+	TryStart(*Call) (work func(), started bool)
+	// Cancel says that nobody waits for a call: its deadline has passed, or its caller or its server has gone.
+	Cancel(*Call)
+	// ReturnWaiting returns the calls that have not been started.
+	ReturnWaiting()
+}
+
+// An Offer keeps one function attached to some servers, and gives their calls to its owner.
 type Offer struct {
 	Terms
 	stop        context.CancelFunc
 	connections sync.WaitGroup
+	// direct has the direct calls of each server, by its index.
+	direct []*directCalls
+	// port opens the port for direct calls when it is first needed. It returns nil if there is none.
+	port func() *port
+	// closed is closed when the owner will finish no more calls.
+	closed chan struct{}
 
 	mu        sync.Mutex
 	sessions  map[*session]bool
-	events    []Event
 	withdrawn bool
 	// sharers counts, for each other topology that serves the function, the sessions that have named it.
 	sharers map[call.Topology]int
@@ -69,8 +88,9 @@ type Terms struct {
 	Log       *slog.Logger
 	// Outage, if set, gets each failure to reach a server, and nil when that ends.
 	Outage func(service string, cause error)
-	// Wake is called when there are events to take. It must not block.
-	Wake func()
+	Owner  Owner
+	// Direct says where to listen for direct calls. It is nil if there are to be none.
+	Direct *PortConfig
 	// Shared is called when another topology starts or stops serving the function on
 	// any of the servers. Its calls never overlap, and it must not call the offer.
 	Shared func(other call.Topology, serves bool)
@@ -80,6 +100,10 @@ type Terms struct {
 func NewOffer(servers []Server, terms Terms) *Offer {
 	ctx, stop := context.WithCancel(context.Background())
 	o := &Offer{Terms: terms, stop: stop, sessions: map[*session]bool{}, sharers: map[call.Topology]int{}}
+	o.closed, o.port = make(chan struct{}), sync.OnceValue(o.openPort)
+	for i := range servers {
+		o.direct = append(o.direct, newDirectCalls(o, i))
+	}
 	for i, server := range servers {
 		o.connections.Go(func() { o.stayConnected(ctx, i, server) })
 	}
@@ -138,49 +162,32 @@ func (o *Offer) hold(ctx context.Context, s *session, lost <-chan error) (err er
 		s.subscription.Withdraw()
 	}
 	s.subscription.Introduce(o.Topology, s.shared)
-	select {
-	case err = <-lost:
-	case <-ctx.Done():
-		o.returnArrived()
+	direct := o.direct[s.server]
+	renewals := direct.announce(s.subscription)
+	for err == nil {
+		select {
+		case <-renewals:
+			direct.renewKey()
+		case err = <-lost:
+		case <-ctx.Done():
+			err = ctx.Err()
+			o.Owner.ReturnWaiting()
+		}
 	}
+	direct.suspend()
 	s.subscription.Close()
 	s.shared(nil)
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	delete(o.sessions, s)
 	for _, c := range s.calls {
-		o.addLocked(Event{Call: c, Cancelled: true})
+		o.Owner.Cancel(c)
 	}
 	return err
 }
 
-// An Event is a call's arrival or, later, its cancellation. A call is cancelled when nobody waits for it:
-// its deadline has passed, or its caller or its server has gone.
-type Event struct {
-	Call      *Call
-	Cancelled bool
-}
-
-func (o *Offer) addLocked(e Event) {
-	o.events = append(o.events, e)
-	if len(o.events) == 1 {
-		o.Wake()
-	}
-}
-
-// Take returns what has happened since the last Take. It reuses spare, a slice
-// that it returned before, for the next events.
-func (o *Offer) Take(spare []Event) []Event {
-	clear(spare)
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	taken := o.events
-	o.events = spare[:0]
-	return taken
-}
-
 // Withdraw stops the servers' pushing, and gives them back the calls not yet
-// taken, which then wait for another topology.
+// started, which then wait for another topology.
 func (o *Offer) Withdraw() {
 	o.mu.Lock()
 	sessions := slices.Collect(maps.Keys(o.sessions))
@@ -193,122 +200,15 @@ func (o *Offer) Withdraw() {
 	for _, s := range sessions {
 		s.subscription.Withdraw()
 	}
-	o.returnArrived()
-}
-
-func (o *Offer) returnArrived() {
-	var arrived []*Call
-	o.mu.Lock()
-	o.events = slices.DeleteFunc(o.events, func(e Event) bool {
-		if !e.Cancelled {
-			arrived = append(arrived, e.Call)
-		}
-		return !e.Cancelled
-	})
-	o.mu.Unlock()
-	for _, c := range arrived {
-		c.Return()
-	}
+	o.Owner.ReturnWaiting()
 }
 
 // Close withdraws and disconnects. The callers of unfinished calls are told that
 // the calls were interrupted.
 func (o *Offer) Close() {
 	o.Withdraw()
+	close(o.closed)
+	o.closePort()
 	o.stop()
 	o.connections.Wait()
-}
-
-// A session is one connection to one server.
-type session struct {
-	offer *Offer
-	// server is the index of the server among the offer's servers.
-	server       int
-	subscription subscription
-	// subscribed is closed once subscription is set. The first push may come before that.
-	subscribed chan struct{}
-	// calls and others are guarded by offer.mu.
-	calls  map[int64]*Call
-	others []call.Topology
-}
-
-// shared replaces the other topologies that this server has named.
-func (s *session) shared(others []call.Topology) {
-	o := s.offer
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	for _, other := range others {
-		o.sharers[other]++
-		if o.sharers[other] == 1 {
-			o.Shared(other, true)
-		}
-	}
-	for _, other := range s.others {
-		o.sharers[other]--
-		if o.sharers[other] == 0 {
-			delete(o.sharers, other)
-			o.Shared(other, false)
-		}
-	}
-	s.others = others
-}
-
-// ObeysReadOnly implements [broker.Guard].
-func (s *session) ObeysReadOnly() bool { return true }
-
-func (s *session) Push(request call.Request) {
-	c := &Call{Args: request.Args, ReadOnly: request.ReadOnly, Deadline: time.Now().Add(request.Timeout), id: request.ID, session: s}
-	s.offer.mu.Lock()
-	defer s.offer.mu.Unlock()
-	s.calls[c.id] = c
-	s.offer.addLocked(Event{Call: c})
-}
-
-func (s *session) Cancel(id int64) {
-	s.offer.mu.Lock()
-	defer s.offer.mu.Unlock()
-	if c := s.calls[id]; c != nil {
-		s.offer.addLocked(Event{Call: c, Cancelled: true})
-	}
-}
-
-// A Call is a request that a server has pushed.
-type Call struct {
-	Args string
-	// ReadOnly means that the owner must fail the call rather than let it change state.
-	ReadOnly bool
-	Deadline time.Time
-	// Tag is for the offer's owner to use.
-	Tag int64
-
-	id      int64
-	session *session
-}
-
-// Server returns the index of the call's server. It stays the same when the link is dialed again.
-func (c *Call) Server() int { return c.session.server }
-
-// Return gives back a call that was not started. Use it only once the offer has been withdrawn.
-func (c *Call) Return() {
-	if subscription, ok := c.release(); ok {
-		subscription.Return(c.id)
-	}
-}
-
-// Finish answers the call, with an error unless err is nil. Only the first
-// Finish counts. Any goroutine may call it.
-func (c *Call) Finish(answer call.Answer, err *call.Error) {
-	if subscription, ok := c.release(); ok {
-		subscription.Reply(c.id, answer, err)
-	}
-}
-
-func (c *Call) release() (subscription, bool) {
-	s := c.session
-	s.offer.mu.Lock()
-	_, open := s.calls[c.id]
-	delete(s.calls, c.id)
-	s.offer.mu.Unlock()
-	<-s.subscribed
-	return s.subscription, open
 }

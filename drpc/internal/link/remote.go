@@ -12,7 +12,6 @@ import (
 	apache "github.com/apache/thrift/lib/go/thrift"
 
 	"github.com/gust-stream/gust/core/security"
-	"github.com/gust-stream/gust/drpc/internal/broker"
 	"github.com/gust-stream/gust/drpc/internal/call"
 	"github.com/gust-stream/gust/thrift"
 	"github.com/gust-stream/gust/thrift/gen/gust"
@@ -34,77 +33,6 @@ const (
 // MaxWindow bounds the calls that may be open on one link.
 const MaxWindow = 1 << 16
 
-// An Acceptor is the server's end of links.
-type Acceptor struct{ Broker *broker.Broker }
-
-// GustLink subscribes the caller to a function's calls for as long as its connection lasts.
-func (a Acceptor) GustLink(ctx context.Context, theirVersion int32, function string, window int32) error {
-	if theirVersion < 1 || theirVersion > Version {
-		return call.Refusef(call.BadArgs, "the topology speaks version %d of the DRPC link, and this server version %d", theirVersion, Version).Wire()
-	}
-	if window < 1 || window > MaxWindow {
-		return call.Refusef(call.BadArgs, "the window must be from 1 to %d, not %d", MaxWindow, window).Wire()
-	}
-	if err := call.CheckName(function); err != nil {
-		return call.Refusef(call.BadArgs, "%v", err).Wire()
-	}
-	thrift.Upgrade(ctx, func(stream *thrift.Stream) {
-		provider := pusher{stream, theirVersion}
-		subscription, err := a.Broker.Attach(function, int(window), provider)
-		if err != nil {
-			return // The topology will dial again.
-		}
-		defer subscription.Close()
-		stream.SetMaxSilence(maxSilence)
-		for {
-			var reply gust.Reply
-			if stream.Receive(&reply) != nil {
-				return
-			}
-			switch reply.Kind {
-			case gust.ReplyKind_ALIVE: // Receiving it has reset the time-out.
-				_ = stream.Send(&gust.Push{Kind: gust.PushKind_ALIVE})
-			case gust.ReplyKind_DONE:
-				subscription.Reply(reply.ID, call.AnswerFromWire(reply.Answer), call.ErrorFromWire(reply.Failure))
-			case gust.ReplyKind_RETURNED:
-				subscription.Return(reply.ID)
-			case gust.ReplyKind_SERVES:
-				if reply.Topology != nil {
-					subscription.Introduce(call.TopologyFromWire(reply.Topology), provider.shared)
-				}
-			case gust.ReplyKind_WITHDRAW:
-				subscription.Withdraw()
-				// The echo tells the topology that no more calls are on their way.
-				_ = stream.Send(&gust.Push{Kind: gust.PushKind_WITHDRAWN})
-			}
-		}
-	})
-	return nil
-}
-
-// A pusher sends calls to a remote topology. It and remoteSubscription ignore the errors of Send, since the
-// stream's reader reports a broken stream.
-type pusher struct {
-	stream  *thrift.Stream
-	version int32
-}
-
-func (p pusher) ObeysReadOnly() bool { return p.version >= 2 }
-
-func (p pusher) Push(r call.Request) {
-	_ = p.stream.Send(&gust.Push{Kind: gust.PushKind_CALL, ID: r.ID, Arguments: r.Args, TimeoutNanos: int64(r.Timeout), ReadOnly: r.ReadOnly})
-}
-
-func (p pusher) Cancel(id int64) { _ = p.stream.Send(&gust.Push{Kind: gust.PushKind_CANCEL, ID: id}) }
-
-func (p pusher) shared(others []call.Topology) {
-	sharing := &gust.Sharing{}
-	for _, other := range others {
-		sharing.Others = append(sharing.Others, other.Wire())
-	}
-	_ = p.stream.Send(&gust.Push{Kind: gust.PushKind_SHARED, Sharing: sharing})
-}
-
 // Remote is a server in another process, by the address of either of its Thrift ports.
 type Remote struct {
 	Addr     string
@@ -113,13 +41,14 @@ type Remote struct {
 
 func (r Remote) String() string { return r.Addr }
 
-func (r Remote) attach(ctx context.Context, function string, window int, provider broker.Provider) (subscription, <-chan error, error) {
+func (r Remote) attach(ctx context.Context, function string, window int, provider *session) (subscription, <-chan error, error) {
 	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
-	addr, version, err := r.describe(ctx)
+	addr, info, err := r.describe(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
+	version := min(max(info.LinkVersion, 1), Version) // This is the newest version that both sides speak.
 	stream, err := thrift.NewClient(addr, r.Security).Upgrade(ctx, func(conn apache.TClient) error {
 		return gust.NewLinksClient(conn).GustLink(ctx, version, function, int32(window))
 	})
@@ -129,40 +58,40 @@ func (r Remote) attach(ctx context.Context, function string, window int, provide
 	if err != nil {
 		return nil, nil, err
 	}
-	s := &remoteSubscription{stream: stream, withdrawn: make(chan struct{}, 1), ended: make(chan struct{})}
-	lost := make(chan error, 1)
-	go func() {
-		lost <- s.receive(provider)
-		close(s.ended)
-	}()
+	s := &remoteSubscription{stream: stream, server: info, provider: provider, withdrawn: make(chan struct{}, 1), lost: make(chan error, 1), ended: make(chan struct{})}
+	s.turn.read = s.receive
+	go s.receive()
 	go s.sendHeartbeats()
-	return s, lost, nil
+	return s, s.lost, nil
 }
 
 // describe asks the server for its invocations port, so that one address serves callers
-// and topologies alike. It also returns the newest version that both sides speak.
-func (r Remote) describe(ctx context.Context) (addr string, version int32, err error) {
+// and topologies alike.
+func (r Remote) describe(ctx context.Context) (addr string, info *gust.ServerInfo, err error) {
 	host, _, err := net.SplitHostPort(r.Addr)
 	if err != nil {
-		return "", 0, err
+		return "", nil, err
 	}
 	client := thrift.NewClient(r.Addr, r.Security)
 	defer client.Close()
-	info, err := gust.NewDirectoryClient(client).GustDescribe(ctx)
+	info, err = gust.NewDirectoryClient(client).GustDescribe(ctx)
 	if err != nil {
-		return "", 0, err
+		return "", nil, err
 	}
-	version = min(max(info.LinkVersion, 1), Version)
 	if info.InvocationsPort == 0 { // This is the invocations port, perhaps mapped from another number.
-		return r.Addr, version, nil
+		return r.Addr, info, nil
 	}
-	return net.JoinHostPort(host, strconv.Itoa(int(info.InvocationsPort))), version, nil
+	return net.JoinHostPort(host, strconv.Itoa(int(info.InvocationsPort))), info, nil
 }
 
 type remoteSubscription struct {
 	stream    *thrift.Stream
+	server    *gust.ServerInfo
+	provider  *session
+	turn      readTurn
 	withdrawn chan struct{}
-	// ended is closed when receive has returned.
+	lost      chan error
+	// ended is closed when the last message has been read.
 	ended  chan struct{}
 	notify atomic.Pointer[func(others []call.Topology)]
 }
@@ -178,19 +107,24 @@ func (s *remoteSubscription) sendHeartbeats() {
 	}
 }
 
-func (s *remoteSubscription) receive(provider broker.Provider) error {
+func (s *remoteSubscription) receive() {
 	for {
 		var push gust.Push
 		if err := s.stream.Receive(&push); err != nil {
-			return fmt.Errorf("connection lost: %w", err)
+			s.lost <- fmt.Errorf("connection lost: %w", err)
+			close(s.ended)
+			return
 		}
 		switch push.Kind {
 		case gust.PushKind_CALL:
-			provider.Push(call.Request{ID: push.ID, Args: push.Arguments, Timeout: time.Duration(push.TimeoutNanos), ReadOnly: push.ReadOnly})
+			request := call.Request{ID: push.ID, Args: push.Arguments, Timeout: time.Duration(push.TimeoutNanos), ReadOnly: push.ReadOnly}
+			if work := s.provider.accept(request, !s.stream.HasMessage()); work != nil && !s.runHere(work) {
+				return
+			}
 		case gust.PushKind_ALIVE: // Only now is it known that this server answers heartbeats.
 			s.stream.SetMaxSilence(maxServerSilence)
 		case gust.PushKind_CANCEL:
-			provider.Cancel(push.ID)
+			s.provider.Cancel(push.ID)
 		case gust.PushKind_SHARED:
 			s.shared(push.Sharing)
 		case gust.PushKind_WITHDRAWN:
@@ -200,6 +134,13 @@ func (s *remoteSubscription) receive(provider broker.Provider) error {
 			}
 		}
 	}
+}
+
+// runHere runs a handler on the reader's goroutine, and reports whether that is still the reader afterwards.
+func (s *remoteSubscription) runHere(work func()) bool {
+	s.turn.leave()
+	work()
+	return s.turn.retake()
 }
 
 func (s *remoteSubscription) Introduce(topology call.Topology, notify func(others []call.Topology)) {
@@ -220,9 +161,19 @@ func (s *remoteSubscription) shared(sharing *gust.Sharing) {
 }
 
 func (s *remoteSubscription) Reply(id int64, answer call.Answer, failure *call.Error) {
-	err := s.stream.Send(&gust.Reply{Kind: gust.ReplyKind_DONE, ID: id, Answer: answer.Wire(), Failure: failure.Wire()})
-	if errors.As(err, new(apache.TApplicationException)) {
-		_ = s.stream.Send(&gust.Reply{Kind: gust.ReplyKind_DONE, ID: id, Failure: call.Errorf(call.Failed, "cannot send the answer: %v", err).Wire()})
+	sendReply(s.stream.Send, id, answer, failure)
+}
+
+// replyNow is Reply for a call whose reply has no others to share a write with.
+func (s *remoteSubscription) replyNow(id int64, answer call.Answer, failure *call.Error) {
+	sendReply(s.stream.Queue, id, answer, failure)
+	s.stream.Flush()
+}
+
+func sendReply(send func(apache.TStruct) error, id int64, answer call.Answer, failure *call.Error) {
+	err := send(&gust.Reply{Kind: gust.ReplyKind_DONE, ID: id, Answer: answer.Wire(), Failure: failure.Wire()})
+	if err != nil && errors.As(err, new(apache.TApplicationException)) {
+		_ = send(&gust.Reply{Kind: gust.ReplyKind_DONE, ID: id, Failure: call.Errorf(call.Failed, "cannot send the answer: %v", err).Wire()})
 	}
 }
 

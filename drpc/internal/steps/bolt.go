@@ -2,7 +2,6 @@ package steps
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"runtime/debug"
@@ -17,6 +16,10 @@ func (f *Function) Add(topology *core.Topology, step *Step) *core.Component {
 	position := len(f.Steps)
 	f.Steps = append(f.Steps, step)
 	spec := core.BoltSpec{Open: func(t *core.Task) (core.Bolt, error) {
+		if len(f.Steps) == 1 { // The spout runs the step, and the bolt only counts the calls.
+			new(mailboxes).serve(t) // Tuples that an older release has stored name this bolt's mailboxes.
+			return core.Bolt{Execute: func(*core.Tuple) error { return nil }}, nil
+		}
 		b := f.open(t, position)
 		return core.Bolt{Execute: core.Each(t, b.execute), Close: b.close}, nil
 	}}
@@ -47,8 +50,7 @@ type bolt struct {
 
 	jobs      map[int64]*job
 	mailboxes mailboxes
-	// runner hands a job to a long-lived goroutine, if that is free. Its stack has already grown.
-	runner chan func()
+	pool      pool
 }
 
 // A job is a task's share of one call.
@@ -64,11 +66,11 @@ type job struct {
 	missing int
 	dropped *call.Error
 	// stop cancels the job. It is set while the job runs.
-	stop context.CancelFunc
+	stop func()
 }
 
 func (f *Function) open(t *core.Task, position int) *bolt {
-	b := &bolt{function: f, step: f.Steps[position], task: t, senders: 1, jobs: map[int64]*job{}, runner: make(chan func())}
+	b := &bolt{function: f, step: f.Steps[position], task: t, senders: 1, jobs: map[int64]*job{}}
 	index, _ := t.Index()
 	b.leader = position == 0 || index == 0
 	if position > 1 {
@@ -81,16 +83,11 @@ func (f *Function) open(t *core.Task, position int) *bolt {
 		b.nextOne = next.Answer != nil
 	}
 	b.mailboxes.serve(t)
-	go func() {
-		for run := range b.runner {
-			run()
-		}
-	}()
 	return b
 }
 
 func (b *bolt) close() error {
-	close(b.runner)
+	b.pool.close()
 	return nil
 }
 
@@ -154,24 +151,26 @@ func (b *bolt) start(j *job, args string) {
 		b.conclude(j, 0, 0, outcome{failure: j.dropped})
 		return
 	}
-	ctx, stop := context.WithDeadline(b.task.Context(), j.deadline)
-	j.stop = stop
+	ctx := &lazyContext{parent: b.task.Context(), deadline: j.deadline}
+	j.stop = ctx.cancel
 	c, input := &Call{Context: ctx, Args: args, bolt: b, readOnly: j.readOnly}, j.input
 	c.asOf.Store(j.asOf)
 	c.attempt.Store(j.attempt)
 	j.input = nil
-	run := func() {
-		defer stop()
-		// The defer also covers a step that ends its goroutine, as a test's Fatal does.
-		done := outcome{failure: errExited}
-		defer func() { b.conclude(j, c.asOf.Load(), c.attempt.Load(), done) }()
-		done = b.work(c, input, len(b.receivers(j.id)))
-	}
-	select {
-	case b.runner <- run:
-	default:
-		go run()
-	}
+	b.pool.run(func() {
+		b.run(c, input, len(b.receivers(j.id)), func(o outcome) {
+			b.conclude(j, c.asOf.Load(), c.attempt.Load(), o)
+			ctx.cancel()
+		})
+	})
+}
+
+// run does the step's work, and passes the outcome to report. It does so even if the step ends its goroutine, as a
+// test's Fatal does.
+func (b *bolt) run(c *Call, input []core.Value, receivers int, report func(outcome)) {
+	done := outcome{failure: errExited}
+	defer func() { report(done) }()
+	done = b.work(c, input, receivers)
 }
 
 var errExited = call.Errorf(call.Failed, "a step ended its goroutine")
@@ -180,6 +179,10 @@ type outcome struct {
 	parcels [][]core.Value // parcels has the items for each receiving task.
 	result  string
 	failure *call.Error
+}
+
+func (o outcome) reply(id, asOf, attempt int64) reply {
+	return reply{Call: id, Result: o.result, AsOf: asOf, Attempt: attempt, Failure: o.failure}.bounded()
 }
 
 func (b *bolt) work(c *Call, input []core.Value, receivers int) (o outcome) {
@@ -215,7 +218,9 @@ func (b *bolt) work(c *Call, input []core.Value, receivers int) (o outcome) {
 // the last step would have to wait for this step's other tasks.
 func (b *bolt) conclude(j *job, asOf, attempt int64, o outcome) {
 	if b.step.Answer != nil || o.failure != nil && o.failure.Kind != call.Timeout {
-		_ = b.task.Tell(j.origin, replyName, reply{j.id, o.result, asOf, attempt, o.failure, b.step.Answer == nil}.bounded()) // A reply always converts to a value.
+		r := o.reply(j.id, asOf, attempt)
+		r.Early = b.step.Answer == nil
+		_ = b.task.Tell(j.origin, replyName, r) // A reply always converts to a value.
 	}
 	b.task.Post(func() (failures error) {
 		delete(b.jobs, j.id)

@@ -12,14 +12,7 @@ import (
 // Alone returns a spout that runs the function's only step in its own tasks.
 func (f *Function) Alone(connect Connect) core.SpoutSpec {
 	return core.SpoutSpec{Transient: true, RunsInTests: true, Open: func(t *core.Task) (core.Spout, error) {
-		b := f.open(t, 0)
-		hooks, err := f.openSpout(t, connect, func(p parcel) { _ = b.execute(p) }) // Only a send to a next step can fail, and there is none.
-		if err != nil {
-			return hooks, errors.Join(err, b.close())
-		}
-		closeSpout := hooks.Close
-		hooks.Close = func() error { return errors.Join(closeSpout(), b.close()) }
-		return hooks, nil
+		return f.openSpout(t, connect, nil)
 	}}
 }
 

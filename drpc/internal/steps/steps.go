@@ -1,5 +1,6 @@
 // Package steps runs a function as a chain of transient components: a spout that
-// takes calls from the servers, and a bolt for each step.
+// takes calls from the servers, and a bolt for each step. A function of one step runs
+// in the spout's tasks, and what follows does not apply to it.
 //
 // Storm has each task count the tuples that it sends to each other task, and
 // then send the counts. Here a task sends a call's items in parcels and marks

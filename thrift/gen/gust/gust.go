@@ -129,6 +129,7 @@ const (
 	ReplyKind_WITHDRAW ReplyKind = 3
 	ReplyKind_ALIVE    ReplyKind = 4
 	ReplyKind_SERVES   ReplyKind = 5
+	ReplyKind_DIRECT   ReplyKind = 6
 )
 
 var knownReplyKindValues = []ReplyKind{
@@ -137,6 +138,7 @@ var knownReplyKindValues = []ReplyKind{
 	ReplyKind_WITHDRAW,
 	ReplyKind_ALIVE,
 	ReplyKind_SERVES,
+	ReplyKind_DIRECT,
 }
 
 func ReplyKindValues() iter.Seq[ReplyKind] {
@@ -161,6 +163,8 @@ func (p ReplyKind) String() string {
 		return "ALIVE"
 	case ReplyKind_SERVES:
 		return "SERVES"
+	case ReplyKind_DIRECT:
+		return "DIRECT"
 	}
 	return "<UNSET>"
 }
@@ -177,6 +181,8 @@ func ReplyKindFromString(s string) (ReplyKind, error) {
 		return ReplyKind_ALIVE, nil
 	case "SERVES":
 		return ReplyKind_SERVES, nil
+	case "DIRECT":
+		return ReplyKind_DIRECT, nil
 	}
 	return ReplyKind(0), fmt.Errorf("not a valid ReplyKind string")
 }
@@ -705,11 +711,15 @@ func (p *CallFailure) Validate() error {
 //   - Functions
 //   - HTTPPort
 //   - LinkVersion
+//   - MaxDirectBytes
+//   - TimeoutNanos
 type ServerInfo struct {
 	InvocationsPort int32    `thrift:"invocations_port,1" db:"invocations_port" json:"invocations_port"`
 	Functions       []string `thrift:"functions,2" db:"functions" json:"functions"`
 	HTTPPort        int32    `thrift:"http_port,3" db:"http_port" json:"http_port"`
 	LinkVersion     int32    `thrift:"link_version,4" db:"link_version" json:"link_version"`
+	MaxDirectBytes  int32    `thrift:"max_direct_bytes,5" db:"max_direct_bytes" json:"max_direct_bytes"`
+	TimeoutNanos    int64    `thrift:"timeout_nanos,6" db:"timeout_nanos" json:"timeout_nanos"`
 }
 
 func NewServerInfo() *ServerInfo {
@@ -730,6 +740,14 @@ func (p *ServerInfo) GetHTTPPort() int32 {
 
 func (p *ServerInfo) GetLinkVersion() int32 {
 	return p.LinkVersion
+}
+
+func (p *ServerInfo) GetMaxDirectBytes() int32 {
+	return p.MaxDirectBytes
+}
+
+func (p *ServerInfo) GetTimeoutNanos() int64 {
+	return p.TimeoutNanos
 }
 
 func (p *ServerInfo) Read(ctx context.Context, iprot thrift.TProtocol) error {
@@ -779,6 +797,26 @@ func (p *ServerInfo) Read(ctx context.Context, iprot thrift.TProtocol) error {
 		case 4:
 			if fieldTypeId == thrift.I32 {
 				if err := p.ReadField4(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 5:
+			if fieldTypeId == thrift.I32 {
+				if err := p.ReadField5(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 6:
+			if fieldTypeId == thrift.I64 {
+				if err := p.ReadField6(ctx, iprot); err != nil {
 					return err
 				}
 			} else {
@@ -850,6 +888,24 @@ func (p *ServerInfo) ReadField4(ctx context.Context, iprot thrift.TProtocol) err
 	return nil
 }
 
+func (p *ServerInfo) ReadField5(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI32(ctx); err != nil {
+		return thrift.PrependError("error reading field 5: ", err)
+	} else {
+		p.MaxDirectBytes = v
+	}
+	return nil
+}
+
+func (p *ServerInfo) ReadField6(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI64(ctx); err != nil {
+		return thrift.PrependError("error reading field 6: ", err)
+	} else {
+		p.TimeoutNanos = v
+	}
+	return nil
+}
+
 func (p *ServerInfo) Write(ctx context.Context, oprot thrift.TProtocol) error {
 	if err := oprot.WriteStructBegin(ctx, "ServerInfo"); err != nil {
 		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
@@ -865,6 +921,12 @@ func (p *ServerInfo) Write(ctx context.Context, oprot thrift.TProtocol) error {
 			return err
 		}
 		if err := p.writeField4(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField5(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField6(ctx, oprot); err != nil {
 			return err
 		}
 	}
@@ -937,6 +999,32 @@ func (p *ServerInfo) writeField4(ctx context.Context, oprot thrift.TProtocol) (e
 	return err
 }
 
+func (p *ServerInfo) writeField5(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "max_direct_bytes", thrift.I32, 5); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 5:max_direct_bytes: ", p), err)
+	}
+	if err := oprot.WriteI32(ctx, int32(p.MaxDirectBytes)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.max_direct_bytes (5) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 5:max_direct_bytes: ", p), err)
+	}
+	return err
+}
+
+func (p *ServerInfo) writeField6(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "timeout_nanos", thrift.I64, 6); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 6:timeout_nanos: ", p), err)
+	}
+	if err := oprot.WriteI64(ctx, int64(p.TimeoutNanos)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.timeout_nanos (6) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 6:timeout_nanos: ", p), err)
+	}
+	return err
+}
+
 func (p *ServerInfo) Equals(other *ServerInfo) bool {
 	if p == other {
 		return true
@@ -959,6 +1047,12 @@ func (p *ServerInfo) Equals(other *ServerInfo) bool {
 		return false
 	}
 	if p.LinkVersion != other.LinkVersion {
+		return false
+	}
+	if p.MaxDirectBytes != other.MaxDirectBytes {
+		return false
+	}
+	if p.TimeoutNanos != other.TimeoutNanos {
 		return false
 	}
 	return true
@@ -985,6 +1079,648 @@ func (p *ServerInfo) LogValue() slog.Value {
 var _ slog.LogValuer = (*ServerInfo)(nil)
 
 func (p *ServerInfo) Validate() error {
+	return nil
+}
+
+// Attributes:
+//   - Host
+//   - Port
+//   - ID
+//   - Key
+type Target struct {
+	Host string `thrift:"host,1" db:"host" json:"host"`
+	Port int32  `thrift:"port,2" db:"port" json:"port"`
+	ID   string `thrift:"id,3" db:"id" json:"id"`
+	Key  string `thrift:"key,4" db:"key" json:"key"`
+}
+
+func NewTarget() *Target {
+	return &Target{}
+}
+
+func (p *Target) GetHost() string {
+	return p.Host
+}
+
+func (p *Target) GetPort() int32 {
+	return p.Port
+}
+
+func (p *Target) GetID() string {
+	return p.ID
+}
+
+func (p *Target) GetKey() string {
+	return p.Key
+}
+
+func (p *Target) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.I32 {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 3:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField3(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 4:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField4(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *Target) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 1: ", err)
+	} else {
+		p.Host = v
+	}
+	return nil
+}
+
+func (p *Target) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI32(ctx); err != nil {
+		return thrift.PrependError("error reading field 2: ", err)
+	} else {
+		p.Port = v
+	}
+	return nil
+}
+
+func (p *Target) ReadField3(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 3: ", err)
+	} else {
+		p.ID = v
+	}
+	return nil
+}
+
+func (p *Target) ReadField4(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 4: ", err)
+	} else {
+		p.Key = v
+	}
+	return nil
+}
+
+func (p *Target) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "Target"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField3(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField4(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *Target) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "host", thrift.STRING, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:host: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Host)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.host (1) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:host: ", p), err)
+	}
+	return err
+}
+
+func (p *Target) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "port", thrift.I32, 2); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:port: ", p), err)
+	}
+	if err := oprot.WriteI32(ctx, int32(p.Port)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.port (2) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 2:port: ", p), err)
+	}
+	return err
+}
+
+func (p *Target) writeField3(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "id", thrift.STRING, 3); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 3:id: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.ID)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.id (3) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 3:id: ", p), err)
+	}
+	return err
+}
+
+func (p *Target) writeField4(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "key", thrift.STRING, 4); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 4:key: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Key)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.key (4) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 4:key: ", p), err)
+	}
+	return err
+}
+
+func (p *Target) Equals(other *Target) bool {
+	if p == other {
+		return true
+	} else if p == nil || other == nil {
+		return false
+	}
+	if p.Host != other.Host {
+		return false
+	}
+	if p.Port != other.Port {
+		return false
+	}
+	if p.ID != other.ID {
+		return false
+	}
+	if p.Key != other.Key {
+		return false
+	}
+	return true
+}
+
+func (p *Target) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("Target(%+v)", *p)
+}
+
+func (p *Target) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*gust.Target",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*Target)(nil)
+
+func (p *Target) Validate() error {
+	return nil
+}
+
+// Attributes:
+//   - Targets
+//   - MaxBytes
+//   - TimeoutNanos
+type Route struct {
+	Targets      []*Target `thrift:"targets,1" db:"targets" json:"targets"`
+	MaxBytes     int32     `thrift:"max_bytes,2" db:"max_bytes" json:"max_bytes"`
+	TimeoutNanos int64     `thrift:"timeout_nanos,3" db:"timeout_nanos" json:"timeout_nanos"`
+}
+
+func NewRoute() *Route {
+	return &Route{}
+}
+
+func (p *Route) GetTargets() []*Target {
+	return p.Targets
+}
+
+func (p *Route) GetMaxBytes() int32 {
+	return p.MaxBytes
+}
+
+func (p *Route) GetTimeoutNanos() int64 {
+	return p.TimeoutNanos
+}
+
+func (p *Route) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.LIST {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.I32 {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 3:
+			if fieldTypeId == thrift.I64 {
+				if err := p.ReadField3(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *Route) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	_, size, err := iprot.ReadListBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading list begin: ", err)
+	}
+	tSlice := make([]*Target, 0, size)
+	p.Targets = tSlice
+	for i := 0; i < size; i++ {
+		_elem2 := &Target{}
+		if err := _elem2.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem2), err)
+		}
+		p.Targets = append(p.Targets, _elem2)
+	}
+	if err := iprot.ReadListEnd(ctx); err != nil {
+		return thrift.PrependError("error reading list end: ", err)
+	}
+	return nil
+}
+
+func (p *Route) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI32(ctx); err != nil {
+		return thrift.PrependError("error reading field 2: ", err)
+	} else {
+		p.MaxBytes = v
+	}
+	return nil
+}
+
+func (p *Route) ReadField3(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI64(ctx); err != nil {
+		return thrift.PrependError("error reading field 3: ", err)
+	} else {
+		p.TimeoutNanos = v
+	}
+	return nil
+}
+
+func (p *Route) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "Route"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField3(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *Route) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "targets", thrift.LIST, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:targets: ", p), err)
+	}
+	if err := oprot.WriteListBegin(ctx, thrift.STRUCT, len(p.Targets)); err != nil {
+		return thrift.PrependError("error writing list begin: ", err)
+	}
+	for _, v := range p.Targets {
+		if err := v.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", v), err)
+		}
+	}
+	if err := oprot.WriteListEnd(ctx); err != nil {
+		return thrift.PrependError("error writing list end: ", err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:targets: ", p), err)
+	}
+	return err
+}
+
+func (p *Route) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "max_bytes", thrift.I32, 2); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:max_bytes: ", p), err)
+	}
+	if err := oprot.WriteI32(ctx, int32(p.MaxBytes)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.max_bytes (2) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 2:max_bytes: ", p), err)
+	}
+	return err
+}
+
+func (p *Route) writeField3(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "timeout_nanos", thrift.I64, 3); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 3:timeout_nanos: ", p), err)
+	}
+	if err := oprot.WriteI64(ctx, int64(p.TimeoutNanos)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.timeout_nanos (3) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 3:timeout_nanos: ", p), err)
+	}
+	return err
+}
+
+func (p *Route) Equals(other *Route) bool {
+	if p == other {
+		return true
+	} else if p == nil || other == nil {
+		return false
+	}
+	if len(p.Targets) != len(other.Targets) {
+		return false
+	}
+	for i, _tgt := range p.Targets {
+		_src3 := other.Targets[i]
+		if !_tgt.Equals(_src3) {
+			return false
+		}
+	}
+	if p.MaxBytes != other.MaxBytes {
+		return false
+	}
+	if p.TimeoutNanos != other.TimeoutNanos {
+		return false
+	}
+	return true
+}
+
+func (p *Route) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("Route(%+v)", *p)
+}
+
+func (p *Route) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*gust.Route",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*Route)(nil)
+
+func (p *Route) Validate() error {
+	return nil
+}
+
+// Attributes:
+//   - Reason
+type Declined struct {
+	Reason string `thrift:"reason,1" db:"reason" json:"reason"`
+}
+
+func NewDeclined() *Declined {
+	return &Declined{}
+}
+
+func (p *Declined) GetReason() string {
+	return p.Reason
+}
+
+func (p *Declined) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *Declined) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 1: ", err)
+	} else {
+		p.Reason = v
+	}
+	return nil
+}
+
+func (p *Declined) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "Declined"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *Declined) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "reason", thrift.STRING, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:reason: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Reason)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.reason (1) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:reason: ", p), err)
+	}
+	return err
+}
+
+func (p *Declined) Equals(other *Declined) bool {
+	if p == other {
+		return true
+	} else if p == nil || other == nil {
+		return false
+	}
+	if p.Reason != other.Reason {
+		return false
+	}
+	return true
+}
+
+func (p *Declined) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("Declined(%+v)", *p)
+}
+
+func (p *Declined) Error() string {
+	return p.String()
+}
+
+func (Declined) TExceptionType() thrift.TExceptionType {
+	return thrift.TExceptionTypeCompiled
+}
+
+var _ thrift.TException = (*Declined)(nil)
+
+func (p *Declined) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*gust.Declined",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*Declined)(nil)
+
+func (p *Declined) Validate() error {
 	return nil
 }
 
@@ -1222,11 +1958,11 @@ func (p *Sharing) ReadField1(ctx context.Context, iprot thrift.TProtocol) error 
 	tSlice := make([]*ServingTopology, 0, size)
 	p.Others = tSlice
 	for i := 0; i < size; i++ {
-		_elem2 := &ServingTopology{}
-		if err := _elem2.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem2), err)
+		_elem4 := &ServingTopology{}
+		if err := _elem4.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem4), err)
 		}
-		p.Others = append(p.Others, _elem2)
+		p.Others = append(p.Others, _elem4)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -1283,8 +2019,8 @@ func (p *Sharing) Equals(other *Sharing) bool {
 		return false
 	}
 	for i, _tgt := range p.Others {
-		_src3 := other.Others[i]
-		if !_tgt.Equals(_src3) {
+		_src5 := other.Others[i]
+		if !_tgt.Equals(_src5) {
 			return false
 		}
 	}
@@ -1676,17 +2412,280 @@ func (p *Push) Validate() error {
 }
 
 // Attributes:
+//   - Target
+//   - Running
+//   - Ended
+type DirectReport struct {
+	Target  *Target          `thrift:"target,1" db:"target" json:"target"`
+	Running int32            `thrift:"running,2" db:"running" json:"running"`
+	Ended   map[string]int64 `thrift:"ended,3" db:"ended" json:"ended"`
+}
+
+func NewDirectReport() *DirectReport {
+	return &DirectReport{}
+}
+
+var DirectReport_Target_DEFAULT *Target
+
+func (p *DirectReport) GetTarget() *Target {
+	if !p.IsSetTarget() {
+		return DirectReport_Target_DEFAULT
+	}
+	return p.Target
+}
+
+func (p *DirectReport) GetRunning() int32 {
+	return p.Running
+}
+
+func (p *DirectReport) GetEnded() map[string]int64 {
+	return p.Ended
+}
+
+func (p *DirectReport) IsSetTarget() bool {
+	return p.Target != nil
+}
+
+func (p *DirectReport) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.I32 {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 3:
+			if fieldTypeId == thrift.MAP {
+				if err := p.ReadField3(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *DirectReport) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Target = &Target{}
+	if err := p.Target.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Target), err)
+	}
+	return nil
+}
+
+func (p *DirectReport) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI32(ctx); err != nil {
+		return thrift.PrependError("error reading field 2: ", err)
+	} else {
+		p.Running = v
+	}
+	return nil
+}
+
+func (p *DirectReport) ReadField3(ctx context.Context, iprot thrift.TProtocol) error {
+	_, _, size, err := iprot.ReadMapBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading map begin: ", err)
+	}
+	tMap := make(map[string]int64, size)
+	p.Ended = tMap
+	for i := 0; i < size; i++ {
+		var _key6 string
+		if v, err := iprot.ReadString(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_key6 = v
+		}
+		var _val7 int64
+		if v, err := iprot.ReadI64(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_val7 = v
+		}
+		p.Ended[_key6] = _val7
+	}
+	if err := iprot.ReadMapEnd(ctx); err != nil {
+		return thrift.PrependError("error reading map end: ", err)
+	}
+	return nil
+}
+
+func (p *DirectReport) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "DirectReport"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField3(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *DirectReport) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "target", thrift.STRUCT, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:target: ", p), err)
+	}
+	if err := p.Target.Write(ctx, oprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Target), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:target: ", p), err)
+	}
+	return err
+}
+
+func (p *DirectReport) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "running", thrift.I32, 2); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:running: ", p), err)
+	}
+	if err := oprot.WriteI32(ctx, int32(p.Running)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.running (2) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 2:running: ", p), err)
+	}
+	return err
+}
+
+func (p *DirectReport) writeField3(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "ended", thrift.MAP, 3); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 3:ended: ", p), err)
+	}
+	if err := oprot.WriteMapBegin(ctx, thrift.STRING, thrift.I64, len(p.Ended)); err != nil {
+		return thrift.PrependError("error writing map begin: ", err)
+	}
+	for k, v := range p.Ended {
+		if err := oprot.WriteString(ctx, string(k)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+		if err := oprot.WriteI64(ctx, int64(v)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+	}
+	if err := oprot.WriteMapEnd(ctx); err != nil {
+		return thrift.PrependError("error writing map end: ", err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 3:ended: ", p), err)
+	}
+	return err
+}
+
+func (p *DirectReport) Equals(other *DirectReport) bool {
+	if p == other {
+		return true
+	} else if p == nil || other == nil {
+		return false
+	}
+	if !p.Target.Equals(other.Target) {
+		return false
+	}
+	if p.Running != other.Running {
+		return false
+	}
+	if len(p.Ended) != len(other.Ended) {
+		return false
+	}
+	for k, _tgt := range p.Ended {
+		_src8 := other.Ended[k]
+		if _tgt != _src8 {
+			return false
+		}
+	}
+	return true
+}
+
+func (p *DirectReport) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("DirectReport(%+v)", *p)
+}
+
+func (p *DirectReport) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*gust.DirectReport",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*DirectReport)(nil)
+
+func (p *DirectReport) Validate() error {
+	return nil
+}
+
+// Attributes:
 //   - Kind
 //   - ID
 //   - Answer
 //   - Failure
 //   - Topology
+//   - Direct
 type Reply struct {
 	Kind     ReplyKind        `thrift:"kind,1" db:"kind" json:"kind"`
 	ID       int64            `thrift:"id,2" db:"id" json:"id"`
 	Answer   *Answer          `thrift:"answer,3" db:"answer" json:"answer,omitempty"`
 	Failure  *CallFailure     `thrift:"failure,4" db:"failure" json:"failure,omitempty"`
 	Topology *ServingTopology `thrift:"topology,5" db:"topology" json:"topology,omitempty"`
+	Direct   *DirectReport    `thrift:"direct,6" db:"direct" json:"direct,omitempty"`
 }
 
 func NewReply() *Reply {
@@ -1728,6 +2727,15 @@ func (p *Reply) GetTopology() *ServingTopology {
 	return p.Topology
 }
 
+var Reply_Direct_DEFAULT *DirectReport
+
+func (p *Reply) GetDirect() *DirectReport {
+	if !p.IsSetDirect() {
+		return Reply_Direct_DEFAULT
+	}
+	return p.Direct
+}
+
 func (p *Reply) IsSetAnswer() bool {
 	return p.Answer != nil
 }
@@ -1738,6 +2746,10 @@ func (p *Reply) IsSetFailure() bool {
 
 func (p *Reply) IsSetTopology() bool {
 	return p.Topology != nil
+}
+
+func (p *Reply) IsSetDirect() bool {
+	return p.Direct != nil
 }
 
 func (p *Reply) Read(ctx context.Context, iprot thrift.TProtocol) error {
@@ -1804,6 +2816,16 @@ func (p *Reply) Read(ctx context.Context, iprot thrift.TProtocol) error {
 					return err
 				}
 			}
+		case 6:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField6(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
 		default:
 			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
 				return err
@@ -1862,6 +2884,14 @@ func (p *Reply) ReadField5(ctx context.Context, iprot thrift.TProtocol) error {
 	return nil
 }
 
+func (p *Reply) ReadField6(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Direct = &DirectReport{}
+	if err := p.Direct.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Direct), err)
+	}
+	return nil
+}
+
 func (p *Reply) Write(ctx context.Context, oprot thrift.TProtocol) error {
 	if err := oprot.WriteStructBegin(ctx, "Reply"); err != nil {
 		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
@@ -1880,6 +2910,9 @@ func (p *Reply) Write(ctx context.Context, oprot thrift.TProtocol) error {
 			return err
 		}
 		if err := p.writeField5(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField6(ctx, oprot); err != nil {
 			return err
 		}
 	}
@@ -1963,6 +2996,21 @@ func (p *Reply) writeField5(ctx context.Context, oprot thrift.TProtocol) (err er
 	return err
 }
 
+func (p *Reply) writeField6(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetDirect() {
+		if err := oprot.WriteFieldBegin(ctx, "direct", thrift.STRUCT, 6); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 6:direct: ", p), err)
+		}
+		if err := p.Direct.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Direct), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 6:direct: ", p), err)
+		}
+	}
+	return err
+}
+
 func (p *Reply) Equals(other *Reply) bool {
 	if p == other {
 		return true
@@ -1982,6 +3030,9 @@ func (p *Reply) Equals(other *Reply) bool {
 		return false
 	}
 	if !p.Topology.Equals(other.Topology) {
+		return false
+	}
+	if !p.Direct.Equals(other.Direct) {
 		return false
 	}
 	return true
@@ -2060,24 +3111,24 @@ func (p *CallsClient) SetLastResponseMeta_(meta thrift.ResponseMeta) {
 //   - Arguments
 //   - TimeoutNanos
 func (p *CallsClient) GustCall(ctx context.Context, name string, arguments string, timeout_nanos int64) (_r *Answer, _err error) {
-	var _args4 CallsGustCallArgs
-	_args4.Name = name
-	_args4.Arguments = arguments
-	_args4.TimeoutNanos = timeout_nanos
-	var _result6 CallsGustCallResult
-	var _meta5 thrift.ResponseMeta
-	_meta5, _err = p.Client_().Call(ctx, "gustCall", &_args4, &_result6)
-	p.SetLastResponseMeta_(_meta5)
+	var _args9 CallsGustCallArgs
+	_args9.Name = name
+	_args9.Arguments = arguments
+	_args9.TimeoutNanos = timeout_nanos
+	var _result11 CallsGustCallResult
+	var _meta10 thrift.ResponseMeta
+	_meta10, _err = p.Client_().Call(ctx, "gustCall", &_args9, &_result11)
+	p.SetLastResponseMeta_(_meta10)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result6.Failure != nil:
-		return _r, _result6.Failure
+	case _result11.Failure != nil:
+		return _r, _result11.Failure
 	}
 
-	if _ret7 := _result6.GetSuccess(); _ret7 != nil {
-		return _ret7, nil
+	if _ret12 := _result11.GetSuccess(); _ret12 != nil {
+		return _ret12, nil
 	}
 	return nil, thrift.NewTApplicationException(thrift.MISSING_RESULT, "gustCall failed: unknown result")
 }
@@ -2102,9 +3153,9 @@ func (p *CallsProcessor) ProcessorMap() map[string]thrift.TProcessorFunction {
 
 func NewCallsProcessor(handler Calls) *CallsProcessor {
 
-	self8 := &CallsProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
-	self8.processorMap["gustCall"] = &callsProcessorGustCall{handler: handler}
-	return self8
+	self13 := &CallsProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
+	self13.processorMap["gustCall"] = &callsProcessorGustCall{handler: handler}
+	return self13
 }
 
 func (p *CallsProcessor) Process(ctx context.Context, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
@@ -2117,12 +3168,12 @@ func (p *CallsProcessor) Process(ctx context.Context, iprot, oprot thrift.TProto
 	}
 	iprot.Skip(ctx, thrift.STRUCT)
 	iprot.ReadMessageEnd(ctx)
-	x9 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
+	x14 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
 	oprot.WriteMessageBegin(ctx, name, thrift.EXCEPTION, seqId)
-	x9.Write(ctx, oprot)
+	x14.Write(ctx, oprot)
 	oprot.WriteMessageEnd(ctx)
 	oprot.Flush(ctx)
-	return false, x9
+	return false, x14
 }
 
 type callsProcessorGustCall struct {
@@ -2130,7 +3181,7 @@ type callsProcessorGustCall struct {
 }
 
 func (p *callsProcessorGustCall) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err10 thrift.TException
+	var _write_err15 thrift.TException
 	args := CallsGustCallArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -2191,22 +3242,22 @@ func (p *callsProcessorGustCall) Process(ctx context.Context, seqId int32, iprot
 					}
 				}
 			}
-			_exc11 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustCall: "+err2.Error())
+			_exc16 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustCall: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustCall", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err10 = thrift.WrapTException(err2)
+				_write_err15 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc11.Write(ctx, oprot); _write_err10 == nil && err2 != nil {
-				_write_err10 = thrift.WrapTException(err2)
+			if err2 := _exc16.Write(ctx, oprot); _write_err15 == nil && err2 != nil {
+				_write_err15 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err10 == nil && err2 != nil {
-				_write_err10 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err15 == nil && err2 != nil {
+				_write_err15 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err10 == nil && err2 != nil {
-				_write_err10 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err15 == nil && err2 != nil {
+				_write_err15 = thrift.WrapTException(err2)
 			}
-			if _write_err10 != nil {
+			if _write_err15 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err10,
+					WriteError:    _write_err15,
 					EndpointError: err,
 				}
 			}
@@ -2217,20 +3268,20 @@ func (p *callsProcessorGustCall) Process(ctx context.Context, seqId int32, iprot
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustCall", thrift.REPLY, seqId); err2 != nil {
-		_write_err10 = thrift.WrapTException(err2)
+		_write_err15 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err10 == nil && err2 != nil {
-		_write_err10 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err15 == nil && err2 != nil {
+		_write_err15 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err10 == nil && err2 != nil {
-		_write_err10 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err15 == nil && err2 != nil {
+		_write_err15 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err10 == nil && err2 != nil {
-		_write_err10 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err15 == nil && err2 != nil {
+		_write_err15 = thrift.WrapTException(err2)
 	}
-	if _write_err10 != nil {
+	if _write_err15 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err10,
+			WriteError:    _write_err15,
 			EndpointError: err,
 		}
 	}
@@ -2608,6 +3659,1575 @@ func (p *CallsGustCallResult) LogValue() slog.Value {
 
 var _ slog.LogValuer = (*CallsGustCallResult)(nil)
 
+type Routes interface {
+	// Parameters:
+	//  - Name
+	//
+	GustRoute(ctx context.Context, name string) (_r *Route, _err error)
+}
+
+type RoutesClient struct {
+	c    thrift.TClient
+	meta thrift.ResponseMeta
+}
+
+func NewRoutesClientFactory(t thrift.TTransport, f thrift.TProtocolFactory) *RoutesClient {
+	return &RoutesClient{
+		c: thrift.NewTStandardClient(f.GetProtocol(t), f.GetProtocol(t)),
+	}
+}
+
+func NewRoutesClientProtocol(t thrift.TTransport, iprot thrift.TProtocol, oprot thrift.TProtocol) *RoutesClient {
+	return &RoutesClient{
+		c: thrift.NewTStandardClient(iprot, oprot),
+	}
+}
+
+func NewRoutesClient(c thrift.TClient) *RoutesClient {
+	return &RoutesClient{
+		c: c,
+	}
+}
+
+func (p *RoutesClient) Client_() thrift.TClient {
+	return p.c
+}
+
+func (p *RoutesClient) LastResponseMeta_() thrift.ResponseMeta {
+	return p.meta
+}
+
+func (p *RoutesClient) SetLastResponseMeta_(meta thrift.ResponseMeta) {
+	p.meta = meta
+}
+
+// Parameters:
+//   - Name
+func (p *RoutesClient) GustRoute(ctx context.Context, name string) (_r *Route, _err error) {
+	var _args17 RoutesGustRouteArgs
+	_args17.Name = name
+	var _result19 RoutesGustRouteResult
+	var _meta18 thrift.ResponseMeta
+	_meta18, _err = p.Client_().Call(ctx, "gustRoute", &_args17, &_result19)
+	p.SetLastResponseMeta_(_meta18)
+	if _err != nil {
+		return
+	}
+	switch {
+	case _result19.Failure != nil:
+		return _r, _result19.Failure
+	}
+
+	if _ret20 := _result19.GetSuccess(); _ret20 != nil {
+		return _ret20, nil
+	}
+	return nil, thrift.NewTApplicationException(thrift.MISSING_RESULT, "gustRoute failed: unknown result")
+}
+
+type RoutesProcessor struct {
+	processorMap map[string]thrift.TProcessorFunction
+	handler      Routes
+}
+
+func (p *RoutesProcessor) AddToProcessorMap(key string, processor thrift.TProcessorFunction) {
+	p.processorMap[key] = processor
+}
+
+func (p *RoutesProcessor) GetProcessorFunction(key string) (processor thrift.TProcessorFunction, ok bool) {
+	processor, ok = p.processorMap[key]
+	return processor, ok
+}
+
+func (p *RoutesProcessor) ProcessorMap() map[string]thrift.TProcessorFunction {
+	return p.processorMap
+}
+
+func NewRoutesProcessor(handler Routes) *RoutesProcessor {
+
+	self21 := &RoutesProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
+	self21.processorMap["gustRoute"] = &routesProcessorGustRoute{handler: handler}
+	return self21
+}
+
+func (p *RoutesProcessor) Process(ctx context.Context, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
+	name, _, seqId, err2 := iprot.ReadMessageBegin(ctx)
+	if err2 != nil {
+		return false, thrift.WrapTException(err2)
+	}
+	if processor, ok := p.GetProcessorFunction(name); ok {
+		return processor.Process(ctx, seqId, iprot, oprot)
+	}
+	iprot.Skip(ctx, thrift.STRUCT)
+	iprot.ReadMessageEnd(ctx)
+	x22 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
+	oprot.WriteMessageBegin(ctx, name, thrift.EXCEPTION, seqId)
+	x22.Write(ctx, oprot)
+	oprot.WriteMessageEnd(ctx)
+	oprot.Flush(ctx)
+	return false, x22
+}
+
+type routesProcessorGustRoute struct {
+	handler Routes
+}
+
+func (p *routesProcessorGustRoute) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
+	var _write_err23 thrift.TException
+	args := RoutesGustRouteArgs{}
+	if err2 := args.Read(ctx, iprot); err2 != nil {
+		iprot.ReadMessageEnd(ctx)
+		x := thrift.NewTApplicationException(thrift.PROTOCOL_ERROR, err2.Error())
+		oprot.WriteMessageBegin(ctx, "gustRoute", thrift.EXCEPTION, seqId)
+		x.Write(ctx, oprot)
+		oprot.WriteMessageEnd(ctx)
+		oprot.Flush(ctx)
+		return false, thrift.WrapTException(err2)
+	}
+	iprot.ReadMessageEnd(ctx)
+
+	tickerCancel := func() {}
+	// Start a goroutine to do server side connectivity check.
+	if thrift.ServerConnectivityCheckInterval > 0 {
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		var tickerCtx context.Context
+		tickerCtx, tickerCancel = context.WithCancel(context.Background())
+		defer tickerCancel()
+		go func(ctx context.Context, cancel context.CancelCauseFunc) {
+			ticker := time.NewTicker(thrift.ServerConnectivityCheckInterval)
+			defer ticker.Stop()
+			for {
+				select {
+				case <-ctx.Done():
+					return
+				case <-ticker.C:
+					if !iprot.Transport().IsOpen() {
+						cancel(thrift.ErrAbandonRequest)
+						return
+					}
+				}
+			}
+		}(tickerCtx, cancel)
+	}
+
+	result := RoutesGustRouteResult{}
+	if retval, err2 := p.handler.GustRoute(ctx, args.Name); err2 != nil {
+		tickerCancel()
+		err = thrift.WrapTException(err2)
+		switch v := err2.(type) {
+		case *CallFailure:
+			result.Failure = v
+		default:
+			if errors.Is(err2, thrift.ErrAbandonRequest) {
+				return false, &thrift.ProcessorError{
+					WriteError:    thrift.WrapTException(err2),
+					EndpointError: err,
+				}
+			}
+			if errors.Is(err2, context.Canceled) {
+				if err3 := context.Cause(ctx); errors.Is(err3, thrift.ErrAbandonRequest) {
+					return false, &thrift.ProcessorError{
+						WriteError:    thrift.WrapTException(err3),
+						EndpointError: err,
+					}
+				}
+			}
+			_exc24 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustRoute: "+err2.Error())
+			if err2 := oprot.WriteMessageBegin(ctx, "gustRoute", thrift.EXCEPTION, seqId); err2 != nil {
+				_write_err23 = thrift.WrapTException(err2)
+			}
+			if err2 := _exc24.Write(ctx, oprot); _write_err23 == nil && err2 != nil {
+				_write_err23 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err23 == nil && err2 != nil {
+				_write_err23 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.Flush(ctx); _write_err23 == nil && err2 != nil {
+				_write_err23 = thrift.WrapTException(err2)
+			}
+			if _write_err23 != nil {
+				return false, &thrift.ProcessorError{
+					WriteError:    _write_err23,
+					EndpointError: err,
+				}
+			}
+			return true, err
+		}
+	} else {
+		result.Success = retval
+	}
+	tickerCancel()
+	if err2 := oprot.WriteMessageBegin(ctx, "gustRoute", thrift.REPLY, seqId); err2 != nil {
+		_write_err23 = thrift.WrapTException(err2)
+	}
+	if err2 := result.Write(ctx, oprot); _write_err23 == nil && err2 != nil {
+		_write_err23 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err23 == nil && err2 != nil {
+		_write_err23 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.Flush(ctx); _write_err23 == nil && err2 != nil {
+		_write_err23 = thrift.WrapTException(err2)
+	}
+	if _write_err23 != nil {
+		return false, &thrift.ProcessorError{
+			WriteError:    _write_err23,
+			EndpointError: err,
+		}
+	}
+	return true, err
+}
+
+// HELPER FUNCTIONS AND STRUCTURES
+
+// Attributes:
+//   - Name
+type RoutesGustRouteArgs struct {
+	Name string `thrift:"name,1" db:"name" json:"name"`
+}
+
+func NewRoutesGustRouteArgs() *RoutesGustRouteArgs {
+	return &RoutesGustRouteArgs{}
+}
+
+func (p *RoutesGustRouteArgs) GetName() string {
+	return p.Name
+}
+
+func (p *RoutesGustRouteArgs) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *RoutesGustRouteArgs) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 1: ", err)
+	} else {
+		p.Name = v
+	}
+	return nil
+}
+
+func (p *RoutesGustRouteArgs) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "gustRoute_args"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *RoutesGustRouteArgs) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "name", thrift.STRING, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:name: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Name)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.name (1) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:name: ", p), err)
+	}
+	return err
+}
+
+func (p *RoutesGustRouteArgs) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("RoutesGustRouteArgs(%+v)", *p)
+}
+
+func (p *RoutesGustRouteArgs) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*gust.RoutesGustRouteArgs",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*RoutesGustRouteArgs)(nil)
+
+// Attributes:
+//   - Success
+//   - Failure
+type RoutesGustRouteResult struct {
+	Success *Route       `thrift:"success,0" db:"success" json:"success,omitempty"`
+	Failure *CallFailure `thrift:"failure,1" db:"failure" json:"failure,omitempty"`
+}
+
+func NewRoutesGustRouteResult() *RoutesGustRouteResult {
+	return &RoutesGustRouteResult{}
+}
+
+var RoutesGustRouteResult_Success_DEFAULT *Route
+
+func (p *RoutesGustRouteResult) GetSuccess() *Route {
+	if !p.IsSetSuccess() {
+		return RoutesGustRouteResult_Success_DEFAULT
+	}
+	return p.Success
+}
+
+var RoutesGustRouteResult_Failure_DEFAULT *CallFailure
+
+func (p *RoutesGustRouteResult) GetFailure() *CallFailure {
+	if !p.IsSetFailure() {
+		return RoutesGustRouteResult_Failure_DEFAULT
+	}
+	return p.Failure
+}
+
+func (p *RoutesGustRouteResult) IsSetSuccess() bool {
+	return p.Success != nil
+}
+
+func (p *RoutesGustRouteResult) IsSetFailure() bool {
+	return p.Failure != nil
+}
+
+func (p *RoutesGustRouteResult) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 0:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField0(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 1:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *RoutesGustRouteResult) ReadField0(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Success = &Route{}
+	if err := p.Success.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Success), err)
+	}
+	return nil
+}
+
+func (p *RoutesGustRouteResult) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Failure = &CallFailure{}
+	if err := p.Failure.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Failure), err)
+	}
+	return nil
+}
+
+func (p *RoutesGustRouteResult) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "gustRoute_result"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField0(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *RoutesGustRouteResult) writeField0(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetSuccess() {
+		if err := oprot.WriteFieldBegin(ctx, "success", thrift.STRUCT, 0); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 0:success: ", p), err)
+		}
+		if err := p.Success.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Success), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 0:success: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *RoutesGustRouteResult) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetFailure() {
+		if err := oprot.WriteFieldBegin(ctx, "failure", thrift.STRUCT, 1); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:failure: ", p), err)
+		}
+		if err := p.Failure.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Failure), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 1:failure: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *RoutesGustRouteResult) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("RoutesGustRouteResult(%+v)", *p)
+}
+
+func (p *RoutesGustRouteResult) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*gust.RoutesGustRouteResult",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*RoutesGustRouteResult)(nil)
+
+type Direct interface {
+	// Parameters:
+	//  - ID
+	//  - Key
+	//  - Arguments
+	//  - TimeoutNanos
+	//
+	GustCallDirect(ctx context.Context, id string, key string, arguments string, timeout_nanos int64) (_r *Answer, _err error)
+	// Parameters:
+	//  - ID
+	//
+	GustHasTarget(ctx context.Context, id string) (_r bool, _err error)
+}
+
+type DirectClient struct {
+	c    thrift.TClient
+	meta thrift.ResponseMeta
+}
+
+func NewDirectClientFactory(t thrift.TTransport, f thrift.TProtocolFactory) *DirectClient {
+	return &DirectClient{
+		c: thrift.NewTStandardClient(f.GetProtocol(t), f.GetProtocol(t)),
+	}
+}
+
+func NewDirectClientProtocol(t thrift.TTransport, iprot thrift.TProtocol, oprot thrift.TProtocol) *DirectClient {
+	return &DirectClient{
+		c: thrift.NewTStandardClient(iprot, oprot),
+	}
+}
+
+func NewDirectClient(c thrift.TClient) *DirectClient {
+	return &DirectClient{
+		c: c,
+	}
+}
+
+func (p *DirectClient) Client_() thrift.TClient {
+	return p.c
+}
+
+func (p *DirectClient) LastResponseMeta_() thrift.ResponseMeta {
+	return p.meta
+}
+
+func (p *DirectClient) SetLastResponseMeta_(meta thrift.ResponseMeta) {
+	p.meta = meta
+}
+
+// Parameters:
+//   - ID
+//   - Key
+//   - Arguments
+//   - TimeoutNanos
+func (p *DirectClient) GustCallDirect(ctx context.Context, id string, key string, arguments string, timeout_nanos int64) (_r *Answer, _err error) {
+	var _args25 DirectGustCallDirectArgs
+	_args25.ID = id
+	_args25.Key = key
+	_args25.Arguments = arguments
+	_args25.TimeoutNanos = timeout_nanos
+	var _result27 DirectGustCallDirectResult
+	var _meta26 thrift.ResponseMeta
+	_meta26, _err = p.Client_().Call(ctx, "gustCallDirect", &_args25, &_result27)
+	p.SetLastResponseMeta_(_meta26)
+	if _err != nil {
+		return
+	}
+	switch {
+	case _result27.Failure != nil:
+		return _r, _result27.Failure
+	case _result27.Declined != nil:
+		return _r, _result27.Declined
+	}
+
+	if _ret28 := _result27.GetSuccess(); _ret28 != nil {
+		return _ret28, nil
+	}
+	return nil, thrift.NewTApplicationException(thrift.MISSING_RESULT, "gustCallDirect failed: unknown result")
+}
+
+// Parameters:
+//   - ID
+func (p *DirectClient) GustHasTarget(ctx context.Context, id string) (_r bool, _err error) {
+	var _args29 DirectGustHasTargetArgs
+	_args29.ID = id
+	var _result31 DirectGustHasTargetResult
+	var _meta30 thrift.ResponseMeta
+	_meta30, _err = p.Client_().Call(ctx, "gustHasTarget", &_args29, &_result31)
+	p.SetLastResponseMeta_(_meta30)
+	if _err != nil {
+		return
+	}
+	return _result31.GetSuccess(), nil
+}
+
+type DirectProcessor struct {
+	processorMap map[string]thrift.TProcessorFunction
+	handler      Direct
+}
+
+func (p *DirectProcessor) AddToProcessorMap(key string, processor thrift.TProcessorFunction) {
+	p.processorMap[key] = processor
+}
+
+func (p *DirectProcessor) GetProcessorFunction(key string) (processor thrift.TProcessorFunction, ok bool) {
+	processor, ok = p.processorMap[key]
+	return processor, ok
+}
+
+func (p *DirectProcessor) ProcessorMap() map[string]thrift.TProcessorFunction {
+	return p.processorMap
+}
+
+func NewDirectProcessor(handler Direct) *DirectProcessor {
+
+	self32 := &DirectProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
+	self32.processorMap["gustCallDirect"] = &directProcessorGustCallDirect{handler: handler}
+	self32.processorMap["gustHasTarget"] = &directProcessorGustHasTarget{handler: handler}
+	return self32
+}
+
+func (p *DirectProcessor) Process(ctx context.Context, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
+	name, _, seqId, err2 := iprot.ReadMessageBegin(ctx)
+	if err2 != nil {
+		return false, thrift.WrapTException(err2)
+	}
+	if processor, ok := p.GetProcessorFunction(name); ok {
+		return processor.Process(ctx, seqId, iprot, oprot)
+	}
+	iprot.Skip(ctx, thrift.STRUCT)
+	iprot.ReadMessageEnd(ctx)
+	x33 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
+	oprot.WriteMessageBegin(ctx, name, thrift.EXCEPTION, seqId)
+	x33.Write(ctx, oprot)
+	oprot.WriteMessageEnd(ctx)
+	oprot.Flush(ctx)
+	return false, x33
+}
+
+type directProcessorGustCallDirect struct {
+	handler Direct
+}
+
+func (p *directProcessorGustCallDirect) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
+	var _write_err34 thrift.TException
+	args := DirectGustCallDirectArgs{}
+	if err2 := args.Read(ctx, iprot); err2 != nil {
+		iprot.ReadMessageEnd(ctx)
+		x := thrift.NewTApplicationException(thrift.PROTOCOL_ERROR, err2.Error())
+		oprot.WriteMessageBegin(ctx, "gustCallDirect", thrift.EXCEPTION, seqId)
+		x.Write(ctx, oprot)
+		oprot.WriteMessageEnd(ctx)
+		oprot.Flush(ctx)
+		return false, thrift.WrapTException(err2)
+	}
+	iprot.ReadMessageEnd(ctx)
+
+	tickerCancel := func() {}
+	// Start a goroutine to do server side connectivity check.
+	if thrift.ServerConnectivityCheckInterval > 0 {
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		var tickerCtx context.Context
+		tickerCtx, tickerCancel = context.WithCancel(context.Background())
+		defer tickerCancel()
+		go func(ctx context.Context, cancel context.CancelCauseFunc) {
+			ticker := time.NewTicker(thrift.ServerConnectivityCheckInterval)
+			defer ticker.Stop()
+			for {
+				select {
+				case <-ctx.Done():
+					return
+				case <-ticker.C:
+					if !iprot.Transport().IsOpen() {
+						cancel(thrift.ErrAbandonRequest)
+						return
+					}
+				}
+			}
+		}(tickerCtx, cancel)
+	}
+
+	result := DirectGustCallDirectResult{}
+	if retval, err2 := p.handler.GustCallDirect(ctx, args.ID, args.Key, args.Arguments, args.TimeoutNanos); err2 != nil {
+		tickerCancel()
+		err = thrift.WrapTException(err2)
+		switch v := err2.(type) {
+		case *CallFailure:
+			result.Failure = v
+		case *Declined:
+			result.Declined = v
+		default:
+			if errors.Is(err2, thrift.ErrAbandonRequest) {
+				return false, &thrift.ProcessorError{
+					WriteError:    thrift.WrapTException(err2),
+					EndpointError: err,
+				}
+			}
+			if errors.Is(err2, context.Canceled) {
+				if err3 := context.Cause(ctx); errors.Is(err3, thrift.ErrAbandonRequest) {
+					return false, &thrift.ProcessorError{
+						WriteError:    thrift.WrapTException(err3),
+						EndpointError: err,
+					}
+				}
+			}
+			_exc35 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustCallDirect: "+err2.Error())
+			if err2 := oprot.WriteMessageBegin(ctx, "gustCallDirect", thrift.EXCEPTION, seqId); err2 != nil {
+				_write_err34 = thrift.WrapTException(err2)
+			}
+			if err2 := _exc35.Write(ctx, oprot); _write_err34 == nil && err2 != nil {
+				_write_err34 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err34 == nil && err2 != nil {
+				_write_err34 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.Flush(ctx); _write_err34 == nil && err2 != nil {
+				_write_err34 = thrift.WrapTException(err2)
+			}
+			if _write_err34 != nil {
+				return false, &thrift.ProcessorError{
+					WriteError:    _write_err34,
+					EndpointError: err,
+				}
+			}
+			return true, err
+		}
+	} else {
+		result.Success = retval
+	}
+	tickerCancel()
+	if err2 := oprot.WriteMessageBegin(ctx, "gustCallDirect", thrift.REPLY, seqId); err2 != nil {
+		_write_err34 = thrift.WrapTException(err2)
+	}
+	if err2 := result.Write(ctx, oprot); _write_err34 == nil && err2 != nil {
+		_write_err34 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err34 == nil && err2 != nil {
+		_write_err34 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.Flush(ctx); _write_err34 == nil && err2 != nil {
+		_write_err34 = thrift.WrapTException(err2)
+	}
+	if _write_err34 != nil {
+		return false, &thrift.ProcessorError{
+			WriteError:    _write_err34,
+			EndpointError: err,
+		}
+	}
+	return true, err
+}
+
+type directProcessorGustHasTarget struct {
+	handler Direct
+}
+
+func (p *directProcessorGustHasTarget) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
+	var _write_err36 thrift.TException
+	args := DirectGustHasTargetArgs{}
+	if err2 := args.Read(ctx, iprot); err2 != nil {
+		iprot.ReadMessageEnd(ctx)
+		x := thrift.NewTApplicationException(thrift.PROTOCOL_ERROR, err2.Error())
+		oprot.WriteMessageBegin(ctx, "gustHasTarget", thrift.EXCEPTION, seqId)
+		x.Write(ctx, oprot)
+		oprot.WriteMessageEnd(ctx)
+		oprot.Flush(ctx)
+		return false, thrift.WrapTException(err2)
+	}
+	iprot.ReadMessageEnd(ctx)
+
+	tickerCancel := func() {}
+	// Start a goroutine to do server side connectivity check.
+	if thrift.ServerConnectivityCheckInterval > 0 {
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		var tickerCtx context.Context
+		tickerCtx, tickerCancel = context.WithCancel(context.Background())
+		defer tickerCancel()
+		go func(ctx context.Context, cancel context.CancelCauseFunc) {
+			ticker := time.NewTicker(thrift.ServerConnectivityCheckInterval)
+			defer ticker.Stop()
+			for {
+				select {
+				case <-ctx.Done():
+					return
+				case <-ticker.C:
+					if !iprot.Transport().IsOpen() {
+						cancel(thrift.ErrAbandonRequest)
+						return
+					}
+				}
+			}
+		}(tickerCtx, cancel)
+	}
+
+	result := DirectGustHasTargetResult{}
+	if retval, err2 := p.handler.GustHasTarget(ctx, args.ID); err2 != nil {
+		tickerCancel()
+		err = thrift.WrapTException(err2)
+		if errors.Is(err2, thrift.ErrAbandonRequest) {
+			return false, &thrift.ProcessorError{
+				WriteError:    thrift.WrapTException(err2),
+				EndpointError: err,
+			}
+		}
+		if errors.Is(err2, context.Canceled) {
+			if err3 := context.Cause(ctx); errors.Is(err3, thrift.ErrAbandonRequest) {
+				return false, &thrift.ProcessorError{
+					WriteError:    thrift.WrapTException(err3),
+					EndpointError: err,
+				}
+			}
+		}
+		_exc37 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustHasTarget: "+err2.Error())
+		if err2 := oprot.WriteMessageBegin(ctx, "gustHasTarget", thrift.EXCEPTION, seqId); err2 != nil {
+			_write_err36 = thrift.WrapTException(err2)
+		}
+		if err2 := _exc37.Write(ctx, oprot); _write_err36 == nil && err2 != nil {
+			_write_err36 = thrift.WrapTException(err2)
+		}
+		if err2 := oprot.WriteMessageEnd(ctx); _write_err36 == nil && err2 != nil {
+			_write_err36 = thrift.WrapTException(err2)
+		}
+		if err2 := oprot.Flush(ctx); _write_err36 == nil && err2 != nil {
+			_write_err36 = thrift.WrapTException(err2)
+		}
+		if _write_err36 != nil {
+			return false, &thrift.ProcessorError{
+				WriteError:    _write_err36,
+				EndpointError: err,
+			}
+		}
+		return true, err
+	} else {
+		result.Success = &retval
+	}
+	tickerCancel()
+	if err2 := oprot.WriteMessageBegin(ctx, "gustHasTarget", thrift.REPLY, seqId); err2 != nil {
+		_write_err36 = thrift.WrapTException(err2)
+	}
+	if err2 := result.Write(ctx, oprot); _write_err36 == nil && err2 != nil {
+		_write_err36 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err36 == nil && err2 != nil {
+		_write_err36 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.Flush(ctx); _write_err36 == nil && err2 != nil {
+		_write_err36 = thrift.WrapTException(err2)
+	}
+	if _write_err36 != nil {
+		return false, &thrift.ProcessorError{
+			WriteError:    _write_err36,
+			EndpointError: err,
+		}
+	}
+	return true, err
+}
+
+// HELPER FUNCTIONS AND STRUCTURES
+
+// Attributes:
+//   - ID
+//   - Key
+//   - Arguments
+//   - TimeoutNanos
+type DirectGustCallDirectArgs struct {
+	ID           string `thrift:"id,1" db:"id" json:"id"`
+	Key          string `thrift:"key,2" db:"key" json:"key"`
+	Arguments    string `thrift:"arguments,3" db:"arguments" json:"arguments"`
+	TimeoutNanos int64  `thrift:"timeout_nanos,4" db:"timeout_nanos" json:"timeout_nanos"`
+}
+
+func NewDirectGustCallDirectArgs() *DirectGustCallDirectArgs {
+	return &DirectGustCallDirectArgs{}
+}
+
+func (p *DirectGustCallDirectArgs) GetID() string {
+	return p.ID
+}
+
+func (p *DirectGustCallDirectArgs) GetKey() string {
+	return p.Key
+}
+
+func (p *DirectGustCallDirectArgs) GetArguments() string {
+	return p.Arguments
+}
+
+func (p *DirectGustCallDirectArgs) GetTimeoutNanos() int64 {
+	return p.TimeoutNanos
+}
+
+func (p *DirectGustCallDirectArgs) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 3:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField3(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 4:
+			if fieldTypeId == thrift.I64 {
+				if err := p.ReadField4(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *DirectGustCallDirectArgs) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 1: ", err)
+	} else {
+		p.ID = v
+	}
+	return nil
+}
+
+func (p *DirectGustCallDirectArgs) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 2: ", err)
+	} else {
+		p.Key = v
+	}
+	return nil
+}
+
+func (p *DirectGustCallDirectArgs) ReadField3(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 3: ", err)
+	} else {
+		p.Arguments = v
+	}
+	return nil
+}
+
+func (p *DirectGustCallDirectArgs) ReadField4(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI64(ctx); err != nil {
+		return thrift.PrependError("error reading field 4: ", err)
+	} else {
+		p.TimeoutNanos = v
+	}
+	return nil
+}
+
+func (p *DirectGustCallDirectArgs) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "gustCallDirect_args"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField3(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField4(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *DirectGustCallDirectArgs) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "id", thrift.STRING, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:id: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.ID)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.id (1) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:id: ", p), err)
+	}
+	return err
+}
+
+func (p *DirectGustCallDirectArgs) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "key", thrift.STRING, 2); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:key: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Key)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.key (2) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 2:key: ", p), err)
+	}
+	return err
+}
+
+func (p *DirectGustCallDirectArgs) writeField3(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "arguments", thrift.STRING, 3); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 3:arguments: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Arguments)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.arguments (3) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 3:arguments: ", p), err)
+	}
+	return err
+}
+
+func (p *DirectGustCallDirectArgs) writeField4(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "timeout_nanos", thrift.I64, 4); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 4:timeout_nanos: ", p), err)
+	}
+	if err := oprot.WriteI64(ctx, int64(p.TimeoutNanos)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.timeout_nanos (4) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 4:timeout_nanos: ", p), err)
+	}
+	return err
+}
+
+func (p *DirectGustCallDirectArgs) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("DirectGustCallDirectArgs(%+v)", *p)
+}
+
+func (p *DirectGustCallDirectArgs) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*gust.DirectGustCallDirectArgs",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*DirectGustCallDirectArgs)(nil)
+
+// Attributes:
+//   - Success
+//   - Failure
+//   - Declined
+type DirectGustCallDirectResult struct {
+	Success  *Answer      `thrift:"success,0" db:"success" json:"success,omitempty"`
+	Failure  *CallFailure `thrift:"failure,1" db:"failure" json:"failure,omitempty"`
+	Declined *Declined    `thrift:"declined,2" db:"declined" json:"declined,omitempty"`
+}
+
+func NewDirectGustCallDirectResult() *DirectGustCallDirectResult {
+	return &DirectGustCallDirectResult{}
+}
+
+var DirectGustCallDirectResult_Success_DEFAULT *Answer
+
+func (p *DirectGustCallDirectResult) GetSuccess() *Answer {
+	if !p.IsSetSuccess() {
+		return DirectGustCallDirectResult_Success_DEFAULT
+	}
+	return p.Success
+}
+
+var DirectGustCallDirectResult_Failure_DEFAULT *CallFailure
+
+func (p *DirectGustCallDirectResult) GetFailure() *CallFailure {
+	if !p.IsSetFailure() {
+		return DirectGustCallDirectResult_Failure_DEFAULT
+	}
+	return p.Failure
+}
+
+var DirectGustCallDirectResult_Declined_DEFAULT *Declined
+
+func (p *DirectGustCallDirectResult) GetDeclined() *Declined {
+	if !p.IsSetDeclined() {
+		return DirectGustCallDirectResult_Declined_DEFAULT
+	}
+	return p.Declined
+}
+
+func (p *DirectGustCallDirectResult) IsSetSuccess() bool {
+	return p.Success != nil
+}
+
+func (p *DirectGustCallDirectResult) IsSetFailure() bool {
+	return p.Failure != nil
+}
+
+func (p *DirectGustCallDirectResult) IsSetDeclined() bool {
+	return p.Declined != nil
+}
+
+func (p *DirectGustCallDirectResult) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 0:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField0(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 1:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *DirectGustCallDirectResult) ReadField0(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Success = &Answer{}
+	if err := p.Success.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Success), err)
+	}
+	return nil
+}
+
+func (p *DirectGustCallDirectResult) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Failure = &CallFailure{}
+	if err := p.Failure.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Failure), err)
+	}
+	return nil
+}
+
+func (p *DirectGustCallDirectResult) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Declined = &Declined{}
+	if err := p.Declined.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Declined), err)
+	}
+	return nil
+}
+
+func (p *DirectGustCallDirectResult) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "gustCallDirect_result"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField0(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *DirectGustCallDirectResult) writeField0(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetSuccess() {
+		if err := oprot.WriteFieldBegin(ctx, "success", thrift.STRUCT, 0); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 0:success: ", p), err)
+		}
+		if err := p.Success.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Success), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 0:success: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *DirectGustCallDirectResult) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetFailure() {
+		if err := oprot.WriteFieldBegin(ctx, "failure", thrift.STRUCT, 1); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:failure: ", p), err)
+		}
+		if err := p.Failure.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Failure), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 1:failure: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *DirectGustCallDirectResult) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetDeclined() {
+		if err := oprot.WriteFieldBegin(ctx, "declined", thrift.STRUCT, 2); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:declined: ", p), err)
+		}
+		if err := p.Declined.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Declined), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 2:declined: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *DirectGustCallDirectResult) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("DirectGustCallDirectResult(%+v)", *p)
+}
+
+func (p *DirectGustCallDirectResult) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*gust.DirectGustCallDirectResult",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*DirectGustCallDirectResult)(nil)
+
+// Attributes:
+//   - ID
+type DirectGustHasTargetArgs struct {
+	ID string `thrift:"id,1" db:"id" json:"id"`
+}
+
+func NewDirectGustHasTargetArgs() *DirectGustHasTargetArgs {
+	return &DirectGustHasTargetArgs{}
+}
+
+func (p *DirectGustHasTargetArgs) GetID() string {
+	return p.ID
+}
+
+func (p *DirectGustHasTargetArgs) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *DirectGustHasTargetArgs) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 1: ", err)
+	} else {
+		p.ID = v
+	}
+	return nil
+}
+
+func (p *DirectGustHasTargetArgs) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "gustHasTarget_args"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *DirectGustHasTargetArgs) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "id", thrift.STRING, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:id: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.ID)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.id (1) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:id: ", p), err)
+	}
+	return err
+}
+
+func (p *DirectGustHasTargetArgs) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("DirectGustHasTargetArgs(%+v)", *p)
+}
+
+func (p *DirectGustHasTargetArgs) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*gust.DirectGustHasTargetArgs",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*DirectGustHasTargetArgs)(nil)
+
+// Attributes:
+//   - Success
+type DirectGustHasTargetResult struct {
+	Success *bool `thrift:"success,0" db:"success" json:"success,omitempty"`
+}
+
+func NewDirectGustHasTargetResult() *DirectGustHasTargetResult {
+	return &DirectGustHasTargetResult{}
+}
+
+var DirectGustHasTargetResult_Success_DEFAULT bool
+
+func (p *DirectGustHasTargetResult) GetSuccess() bool {
+	if !p.IsSetSuccess() {
+		return DirectGustHasTargetResult_Success_DEFAULT
+	}
+	return *p.Success
+}
+
+func (p *DirectGustHasTargetResult) IsSetSuccess() bool {
+	return p.Success != nil
+}
+
+func (p *DirectGustHasTargetResult) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 0:
+			if fieldTypeId == thrift.BOOL {
+				if err := p.ReadField0(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *DirectGustHasTargetResult) ReadField0(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadBool(ctx); err != nil {
+		return thrift.PrependError("error reading field 0: ", err)
+	} else {
+		p.Success = &v
+	}
+	return nil
+}
+
+func (p *DirectGustHasTargetResult) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "gustHasTarget_result"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField0(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *DirectGustHasTargetResult) writeField0(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetSuccess() {
+		if err := oprot.WriteFieldBegin(ctx, "success", thrift.BOOL, 0); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 0:success: ", p), err)
+		}
+		if err := oprot.WriteBool(ctx, bool(*p.Success)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T.success (0) field write error: ", p), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 0:success: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *DirectGustHasTargetResult) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("DirectGustHasTargetResult(%+v)", *p)
+}
+
+func (p *DirectGustHasTargetResult) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*gust.DirectGustHasTargetResult",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*DirectGustHasTargetResult)(nil)
+
 type Directory interface {
 	GustDescribe(ctx context.Context) (_r *ServerInfo, _err error)
 }
@@ -2648,16 +5268,16 @@ func (p *DirectoryClient) SetLastResponseMeta_(meta thrift.ResponseMeta) {
 }
 
 func (p *DirectoryClient) GustDescribe(ctx context.Context) (_r *ServerInfo, _err error) {
-	var _args12 DirectoryGustDescribeArgs
-	var _result14 DirectoryGustDescribeResult
-	var _meta13 thrift.ResponseMeta
-	_meta13, _err = p.Client_().Call(ctx, "gustDescribe", &_args12, &_result14)
-	p.SetLastResponseMeta_(_meta13)
+	var _args38 DirectoryGustDescribeArgs
+	var _result40 DirectoryGustDescribeResult
+	var _meta39 thrift.ResponseMeta
+	_meta39, _err = p.Client_().Call(ctx, "gustDescribe", &_args38, &_result40)
+	p.SetLastResponseMeta_(_meta39)
 	if _err != nil {
 		return
 	}
-	if _ret15 := _result14.GetSuccess(); _ret15 != nil {
-		return _ret15, nil
+	if _ret41 := _result40.GetSuccess(); _ret41 != nil {
+		return _ret41, nil
 	}
 	return nil, thrift.NewTApplicationException(thrift.MISSING_RESULT, "gustDescribe failed: unknown result")
 }
@@ -2682,9 +5302,9 @@ func (p *DirectoryProcessor) ProcessorMap() map[string]thrift.TProcessorFunction
 
 func NewDirectoryProcessor(handler Directory) *DirectoryProcessor {
 
-	self16 := &DirectoryProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
-	self16.processorMap["gustDescribe"] = &directoryProcessorGustDescribe{handler: handler}
-	return self16
+	self42 := &DirectoryProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
+	self42.processorMap["gustDescribe"] = &directoryProcessorGustDescribe{handler: handler}
+	return self42
 }
 
 func (p *DirectoryProcessor) Process(ctx context.Context, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
@@ -2697,12 +5317,12 @@ func (p *DirectoryProcessor) Process(ctx context.Context, iprot, oprot thrift.TP
 	}
 	iprot.Skip(ctx, thrift.STRUCT)
 	iprot.ReadMessageEnd(ctx)
-	x17 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
+	x43 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
 	oprot.WriteMessageBegin(ctx, name, thrift.EXCEPTION, seqId)
-	x17.Write(ctx, oprot)
+	x43.Write(ctx, oprot)
 	oprot.WriteMessageEnd(ctx)
 	oprot.Flush(ctx)
-	return false, x17
+	return false, x43
 }
 
 type directoryProcessorGustDescribe struct {
@@ -2710,7 +5330,7 @@ type directoryProcessorGustDescribe struct {
 }
 
 func (p *directoryProcessorGustDescribe) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err18 thrift.TException
+	var _write_err44 thrift.TException
 	args := DirectoryGustDescribeArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -2767,22 +5387,22 @@ func (p *directoryProcessorGustDescribe) Process(ctx context.Context, seqId int3
 				}
 			}
 		}
-		_exc19 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustDescribe: "+err2.Error())
+		_exc45 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustDescribe: "+err2.Error())
 		if err2 := oprot.WriteMessageBegin(ctx, "gustDescribe", thrift.EXCEPTION, seqId); err2 != nil {
-			_write_err18 = thrift.WrapTException(err2)
+			_write_err44 = thrift.WrapTException(err2)
 		}
-		if err2 := _exc19.Write(ctx, oprot); _write_err18 == nil && err2 != nil {
-			_write_err18 = thrift.WrapTException(err2)
+		if err2 := _exc45.Write(ctx, oprot); _write_err44 == nil && err2 != nil {
+			_write_err44 = thrift.WrapTException(err2)
 		}
-		if err2 := oprot.WriteMessageEnd(ctx); _write_err18 == nil && err2 != nil {
-			_write_err18 = thrift.WrapTException(err2)
+		if err2 := oprot.WriteMessageEnd(ctx); _write_err44 == nil && err2 != nil {
+			_write_err44 = thrift.WrapTException(err2)
 		}
-		if err2 := oprot.Flush(ctx); _write_err18 == nil && err2 != nil {
-			_write_err18 = thrift.WrapTException(err2)
+		if err2 := oprot.Flush(ctx); _write_err44 == nil && err2 != nil {
+			_write_err44 = thrift.WrapTException(err2)
 		}
-		if _write_err18 != nil {
+		if _write_err44 != nil {
 			return false, &thrift.ProcessorError{
-				WriteError:    _write_err18,
+				WriteError:    _write_err44,
 				EndpointError: err,
 			}
 		}
@@ -2792,20 +5412,20 @@ func (p *directoryProcessorGustDescribe) Process(ctx context.Context, seqId int3
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustDescribe", thrift.REPLY, seqId); err2 != nil {
-		_write_err18 = thrift.WrapTException(err2)
+		_write_err44 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err18 == nil && err2 != nil {
-		_write_err18 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err44 == nil && err2 != nil {
+		_write_err44 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err18 == nil && err2 != nil {
-		_write_err18 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err44 == nil && err2 != nil {
+		_write_err44 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err18 == nil && err2 != nil {
-		_write_err18 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err44 == nil && err2 != nil {
+		_write_err44 = thrift.WrapTException(err2)
 	}
-	if _write_err18 != nil {
+	if _write_err44 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err18,
+			WriteError:    _write_err44,
 			EndpointError: err,
 		}
 	}
@@ -3054,20 +5674,20 @@ func (p *LinksClient) SetLastResponseMeta_(meta thrift.ResponseMeta) {
 //   - Name
 //   - Window
 func (p *LinksClient) GustLink(ctx context.Context, version int32, name string, window int32) (_err error) {
-	var _args20 LinksGustLinkArgs
-	_args20.Version = version
-	_args20.Name = name
-	_args20.Window = window
-	var _result22 LinksGustLinkResult
-	var _meta21 thrift.ResponseMeta
-	_meta21, _err = p.Client_().Call(ctx, "gustLink", &_args20, &_result22)
-	p.SetLastResponseMeta_(_meta21)
+	var _args46 LinksGustLinkArgs
+	_args46.Version = version
+	_args46.Name = name
+	_args46.Window = window
+	var _result48 LinksGustLinkResult
+	var _meta47 thrift.ResponseMeta
+	_meta47, _err = p.Client_().Call(ctx, "gustLink", &_args46, &_result48)
+	p.SetLastResponseMeta_(_meta47)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result22.Failure != nil:
-		return _result22.Failure
+	case _result48.Failure != nil:
+		return _result48.Failure
 	}
 
 	return nil
@@ -3093,9 +5713,9 @@ func (p *LinksProcessor) ProcessorMap() map[string]thrift.TProcessorFunction {
 
 func NewLinksProcessor(handler Links) *LinksProcessor {
 
-	self23 := &LinksProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
-	self23.processorMap["gustLink"] = &linksProcessorGustLink{handler: handler}
-	return self23
+	self49 := &LinksProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
+	self49.processorMap["gustLink"] = &linksProcessorGustLink{handler: handler}
+	return self49
 }
 
 func (p *LinksProcessor) Process(ctx context.Context, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
@@ -3108,12 +5728,12 @@ func (p *LinksProcessor) Process(ctx context.Context, iprot, oprot thrift.TProto
 	}
 	iprot.Skip(ctx, thrift.STRUCT)
 	iprot.ReadMessageEnd(ctx)
-	x24 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
+	x50 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
 	oprot.WriteMessageBegin(ctx, name, thrift.EXCEPTION, seqId)
-	x24.Write(ctx, oprot)
+	x50.Write(ctx, oprot)
 	oprot.WriteMessageEnd(ctx)
 	oprot.Flush(ctx)
-	return false, x24
+	return false, x50
 }
 
 type linksProcessorGustLink struct {
@@ -3121,7 +5741,7 @@ type linksProcessorGustLink struct {
 }
 
 func (p *linksProcessorGustLink) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err25 thrift.TException
+	var _write_err51 thrift.TException
 	args := LinksGustLinkArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -3182,22 +5802,22 @@ func (p *linksProcessorGustLink) Process(ctx context.Context, seqId int32, iprot
 					}
 				}
 			}
-			_exc26 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustLink: "+err2.Error())
+			_exc52 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing gustLink: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "gustLink", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err25 = thrift.WrapTException(err2)
+				_write_err51 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc26.Write(ctx, oprot); _write_err25 == nil && err2 != nil {
-				_write_err25 = thrift.WrapTException(err2)
+			if err2 := _exc52.Write(ctx, oprot); _write_err51 == nil && err2 != nil {
+				_write_err51 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err25 == nil && err2 != nil {
-				_write_err25 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err51 == nil && err2 != nil {
+				_write_err51 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err25 == nil && err2 != nil {
-				_write_err25 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err51 == nil && err2 != nil {
+				_write_err51 = thrift.WrapTException(err2)
 			}
-			if _write_err25 != nil {
+			if _write_err51 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err25,
+					WriteError:    _write_err51,
 					EndpointError: err,
 				}
 			}
@@ -3206,20 +5826,20 @@ func (p *linksProcessorGustLink) Process(ctx context.Context, seqId int32, iprot
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "gustLink", thrift.REPLY, seqId); err2 != nil {
-		_write_err25 = thrift.WrapTException(err2)
+		_write_err51 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err25 == nil && err2 != nil {
-		_write_err25 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err51 == nil && err2 != nil {
+		_write_err51 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err25 == nil && err2 != nil {
-		_write_err25 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err51 == nil && err2 != nil {
+		_write_err51 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err25 == nil && err2 != nil {
-		_write_err25 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err51 == nil && err2 != nil {
+		_write_err51 = thrift.WrapTException(err2)
 	}
-	if _write_err25 != nil {
+	if _write_err51 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err25,
+			WriteError:    _write_err51,
 			EndpointError: err,
 		}
 	}
