@@ -1,83 +1,63 @@
 package main
 
 import (
-	"bufio"
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"os"
-	"os/exec"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
 
-	apache "github.com/apache/thrift/lib/go/thrift"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gust-stream/gust/core"
-	"github.com/gust-stream/gust/core/worker"
 	"github.com/gust-stream/gust/drpc"
-	"github.com/gust-stream/gust/thrift/gen/storm"
 )
 
-var _ = register(benchmark{name: "drpc", run: benchDRPC})
+var _ = register(benchmark{name: "drpc", run: withBareHarness(benchDRPC)})
 
 const (
-	drpcRounds = 5
-	// drpcSlice is how long each measurement runs in each round.
-	drpcSlice   = 200 * time.Millisecond
+	latencyRounds, latencyWarmUp, latencySlice = 40, 10 * time.Millisecond, 20 * time.Millisecond
+	rateRounds, rateWarmUp, rateSlice          = 5, 75 * time.Millisecond, 300 * time.Millisecond
+
 	drpcCallers = 64
-	// drpcChildEnv makes this program a child process. Its value is the address of the DRPC server for which to
-	// run the topology, or drpcBareEcho to run a bare echo server.
-	drpcChildEnv = "GUST_BENCH_DRPC_CHILD"
-	drpcBareEcho = "bare"
+	drpcWord    = "hello"
 )
 
-// A drpcDial connects one caller. The function call makes a call and checks the answer.
-type drpcDial func() (call func() error, hangUp func(), err error)
+// A drpcDial connects a number of callers. Each of them makes a call and checks the answer.
+type drpcDial func(callers int) (calls []func() error, hangUp func(), err error)
 
-func benchDRPC(r *report) (err error) {
-	ctx, cancel := context.WithCancel(context.Background())
-	var parts errgroup.Group
-	defer func() { cancel(); err = errors.Join(err, parts.Wait()) }()
+// benchDRPC measures calls between real processes. The callers are in this one.
+func benchDRPC(r *report, h *harness) {
+	echo := h.startDRPCChild("echo")
+	bare, relay := dialStock(echo[0], "echo"), dialStock(h.startDRPCChild("relay", echo[0])[0], "echo")
+	gust := h.startDRPC()
+	stock, direct := dialStock(gust.addr, "echo"), dialGo(gust.addr, "echo")
+	embedded := dialStock(h.startDRPCChild("embedded")[0], "echo")
 
-	bareAddr, err := serveBareEcho(ctx, &parts)
-	if err != nil {
-		return err
-	}
-	farAddr, err := drpcStartChild(ctx, &parts, drpcBareEcho)
-	if err != nil {
-		return err
-	}
-	bare := dialBareEcho(bareAddr)
-	together, err := drpcSetUp(ctx, &parts, false)
-	if err != nil {
-		return err
-	}
-	apart, err := drpcSetUp(ctx, &parts, true)
-	if err != nil {
-		return err
-	}
-	m, err := medians(drpcRounds,
-		drpcLatency(bare), drpcLatency(together("echo")), drpcLatency(apart("echo")), drpcLatency(together("lookup")), drpcLatency(together("fan")),
-		drpcThroughput(bare), drpcThroughput(together("echo")), drpcThroughput(apart("echo")), drpcThroughput(together("lookup")),
-		drpcLatency(dialBareEcho(farAddr)))
-	if err != nil {
-		return err
-	}
-	r.atMost("DRPC median latency", "µs", m[1], m[0], 3)
-	r.atMost("DRPC median latency, topology in its own process", "µs", m[2], m[0], 5)
-	r.note("Bare Thrift echo, server in its own process", "µs", m[9])
-	r.note("DRPC median latency, reading keyed state", "µs", m[3])
-	r.note("DRPC median latency, out to 4 tasks and back", "µs", m[4])
-	r.atLeast("DRPC, 64 callers", "calls/s", m[6], m[5], 0.4)
-	r.atLeast("DRPC, 64 callers, topology in its own process", "calls/s", m[7], m[5], 0.4)
-	r.note("DRPC, 64 callers, reading keyed state", "calls/s", m[8])
-	return nil
+	m, middle, err := drpcLatencies(relay, stock, bare, direct, embedded, dialStock(gust.addr, "lookup"), dialStock(gust.addr, "fan"))
+	h.must(err)
+	r.atMost("DRPC, stock client through a server: median", "µs", m[1], m[0], 1.5)
+	r.beside("  the same, in the middle round", "µs", middle[1], middle[0])
+	r.atMost("DRPC, Go client straight to the worker: median", "µs", m[3], m[2], 1.5)
+	r.beside("  the same, in the middle round", "µs", middle[3], middle[2])
+	r.atMost("DRPC, topology in the server's process: median", "µs", m[4], m[2], 3)
+	r.note("DRPC, stock client, reading keyed state: median", "µs", m[5])
+	r.note("DRPC, stock client, out to 4 tasks and back: median", "µs", m[6])
+
+	m, err = drpcRates(relay, stock, bare, direct, embedded)
+	h.must(err)
+	r.atLeast("DRPC, stock client through a server: 64 callers", "calls/s", m[1], m[0], 0.7)
+	r.beside("DRPC, Go client straight to the worker: 64 callers", "calls/s", m[3], m[2])
+	r.atLeast("DRPC, topology in the server's process: 64 callers", "calls/s", m[4], m[2], 0.4)
+	h.must(gust.checkDirect("echo"))
 }
 
-const drpcWord = "hello"
+// beside prints a result and its floor, with no target.
+func (r *report) beside(work, unit string, ours, floor float64) {
+	r.rows++
+	r.printf(rowFormat, work, withUnit(ours, unit), withUnit(floor, unit), fmt.Sprintf("%.2f", ours/floor), "", "")
+}
 
 func wantWord(got string, err error) error {
 	if err == nil && got != drpcWord {
@@ -107,172 +87,97 @@ func drpcTopology() *core.Topology {
 	return t
 }
 
-// drpcSetUp starts a server and a topology, and returns how to call each function.
-func drpcSetUp(ctx context.Context, parts *errgroup.Group, apart bool) (func(function string) drpcDial, error) {
-	server, err := drpc.NewServer(drpc.ServerConfig{Addr: "127.0.0.1:0", InvocationsAddr: "127.0.0.1:0"})
-	if err != nil {
-		return nil, err
-	}
-	parts.Go(func() error { return server.Run(ctx) })
-	if apart {
-		_, err = drpcStartChild(ctx, parts, server.InvocationsAddr())
-	} else {
-		topology := drpcTopology()
-		server.Embed(topology)
-		var w *worker.Worker
-		if w, err = drpcStartLoaded(topology); err == nil {
-			parts.Go(func() error { <-ctx.Done(); return w.Close() })
-		}
-	}
-	return func(function string) drpcDial {
-		return func() (func() error, func(), error) {
-			client := drpc.NewClient(server.Addr())
-			return func() error {
+// dialGo gives all callers one client, as a program would. It has a connection for each of them.
+func dialGo(addr, function string) drpcDial {
+	return func(callers int) (calls []func() error, hangUp func(), err error) {
+		client := drpc.NewClient(addr)
+		for range callers {
+			calls = append(calls, func() error {
 				answer, err := client.Call(context.Background(), function, drpcWord)
 				return wantWord(answer.Result, err)
-			}, client.Close, nil
+			})
 		}
-	}, err
-}
-
-func drpcStartLoaded(topology *core.Topology) (*worker.Worker, error) {
-	w, err := worker.Start(context.Background(), topology, worker.Options{})
-	if err == nil {
-		<-w.Processed()
-	}
-	return w, err
-}
-
-// drpcStartChild returns once the child is ready, with its address if it has one.
-func drpcStartChild(ctx context.Context, parts *errgroup.Group, role string) (string, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return "", err
-	}
-	child := exec.CommandContext(ctx, self)
-	child.Env = append(os.Environ(), drpcChildEnv+"="+role)
-	lifeline, inErr := child.StdinPipe()
-	ready, outErr := child.StdoutPipe()
-	if err := errors.Join(inErr, outErr); err != nil {
-		return "", err
-	}
-	child.Cancel = lifeline.Close
-	if err := child.Start(); err != nil {
-		return "", err
-	}
-	line, _ := bufio.NewReader(ready).ReadString('\n')
-	parts.Go(func() error { _ = child.Wait(); return nil }) // The child ends only by being cancelled.
-	addr, ok := strings.CutSuffix(line, " <nil>\n")
-	if !ok {
-		return "", fmt.Errorf("the child process says %q", line)
-	}
-	return addr, nil
-}
-
-// A child runs until its standard input closes, so it cannot outlive its parent.
-func init() {
-	switch role := os.Getenv(drpcChildEnv); role {
-	case "":
-		return
-	case drpcBareEcho:
-		fmt.Println(serveBareEcho(context.Background(), new(errgroup.Group)))
-	default:
-		_, err := drpcStartLoaded(drpcTopology().Set("drpc.servers", role))
-		fmt.Println("", err)
-	}
-	_, _ = io.Copy(io.Discard, os.Stdin)
-	os.Exit(0)
-}
-
-type echoService struct{}
-
-func (echoService) Execute(_ context.Context, _, args string) (string, error) { return args, nil }
-
-// The floor is the library's own server and client at their fastest, with one
-// write for each frame and no connectivity check.
-var (
-	bareTransports = apache.NewTFramedTransportFactoryConf(apache.NewTBufferedTransportFactory(4096), nil)
-	bareProtocols  = apache.NewTBinaryProtocolFactoryConf(nil)
-)
-
-func serveBareEcho(ctx context.Context, parts *errgroup.Group) (addr string, err error) {
-	apache.ServerConnectivityCheckInterval = 0
-	socket, err := apache.NewTServerSocket("127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	server := apache.NewTSimpleServer4(storm.NewDistributedRPCProcessor(echoService{}), socket, bareTransports, bareProtocols)
-	if err := server.Listen(); err != nil {
-		return "", err
-	}
-	parts.Go(server.Serve)
-	parts.Go(func() error { <-ctx.Done(); return server.Stop() })
-	return socket.Addr().String(), nil
-}
-
-func dialBareEcho(addr string) drpcDial {
-	return func() (func() error, func(), error) {
-		transport, err := bareTransports.GetTransport(apache.NewTSocketConf(addr, nil))
-		if err != nil {
-			return nil, nil, err
-		}
-		client := storm.NewDistributedRPCClientFactory(transport, bareProtocols)
-		call := func() error { return wantWord(client.Execute(context.Background(), "echo", drpcWord)) }
-		return call, func() { _ = transport.Close() }, transport.Open()
+		return calls, client.Close, nil
 	}
 }
 
-// drpcLatency measures one caller's median, in microseconds.
-func drpcLatency(dial drpcDial) func() (float64, error) {
-	return func() (float64, error) {
-		call, hangUp, err := dial()
-		if err != nil {
-			return 0, err
-		}
-		defer hangUp()
-		if err := call(); err != nil { // The first call connects.
-			return 0, err
-		}
-		var samples []float64
-		for start := time.Now(); len(samples) == 0 || time.Since(start) < drpcSlice; {
-			began := time.Now()
-			if err := call(); err != nil {
-				return 0, err
+// drpcLatencies measures one caller's median for each dial, in microseconds, in alternating rounds. It returns
+// each one's fastest round, and its middle one.
+//
+// A call takes twice as long while the kernel has the processes on different cores, and that changes by chance
+// from round to round. The middle rounds often compare a slow floor with a fast Gust, or the reverse. So the
+// targets apply to the fastest rounds.
+func drpcLatencies(dials ...drpcDial) (fastest, middle []float64, err error) {
+	rounds := make([][]float64, len(dials))
+	for range latencyRounds {
+		for i, dial := range dials {
+			latency, err := drpcLatency(dial)
+			if err != nil {
+				return nil, nil, err
 			}
-			samples = append(samples, float64(time.Since(began))/float64(time.Microsecond))
+			rounds[i] = append(rounds[i], latency)
 		}
-		return median(samples), nil
 	}
+	for _, latencies := range rounds {
+		fastest, middle = append(fastest, slices.Min(latencies)), append(middle, median(latencies))
+	}
+	return fastest, middle, nil
 }
 
-// drpcThroughput measures calls a second, each caller on its own connection.
-func drpcThroughput(dial drpcDial) func() (float64, error) {
-	return func() (float64, error) {
-		var calls []func() error
-		for range drpcCallers {
-			call, hangUp, err := dial()
+func drpcLatency(dial drpcDial) (float64, error) {
+	calls, hangUp, err := dial(1)
+	if err != nil {
+		return 0, err
+	}
+	defer hangUp()
+	if _, err := callFor(latencyWarmUp, calls); err != nil {
+		return 0, err
+	}
+	var samples []float64
+	for start := time.Now(); len(samples) == 0 || time.Since(start) < latencySlice; {
+		began := time.Now()
+		if err := calls[0](); err != nil {
+			return 0, err
+		}
+		samples = append(samples, float64(time.Since(began))/float64(time.Microsecond))
+	}
+	return median(samples), nil
+}
+
+// drpcRates measures the calls a second of drpcCallers callers for each dial, as the median of alternating rounds.
+func drpcRates(dials ...drpcDial) ([]float64, error) {
+	var measurements []func() (float64, error)
+	for _, dial := range dials {
+		measurements = append(measurements, func() (float64, error) {
+			calls, hangUp, err := dial(drpcCallers)
 			if err != nil {
 				return 0, err
 			}
 			defer hangUp()
-			if err := call(); err != nil {
+			if _, err := callFor(rateWarmUp, calls); err != nil {
 				return 0, err
 			}
-			calls = append(calls, call)
-		}
-		var callers errgroup.Group
-		var total atomic.Int64
-		start := time.Now()
-		for _, call := range calls {
-			callers.Go(func() (err error) {
-				for err == nil && time.Since(start) < 2*drpcSlice {
-					err = call()
-					total.Add(1)
-				}
-				return err
-			})
-		}
-		err := callers.Wait()
-		return float64(total.Load()) / time.Since(start).Seconds(), err
+			return callFor(rateSlice, calls)
+		})
 	}
+	return medians(rateRounds, measurements...)
+}
+
+// callFor has each caller call again and again, and at least once. It returns the calls a second.
+func callFor(d time.Duration, calls []func() error) (float64, error) {
+	var callers errgroup.Group
+	var total atomic.Int64
+	start := time.Now()
+	for _, call := range calls {
+		callers.Go(func() error {
+			for {
+				total.Add(1)
+				if err := call(); err != nil || time.Since(start) >= d {
+					return err
+				}
+			}
+		})
+	}
+	err := callers.Wait()
+	return float64(total.Load()) / time.Since(start).Seconds(), err
 }

@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
-	"testing"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -18,12 +17,20 @@ import (
 	"github.com/gust-stream/gust/internal/testing/testenv"
 )
 
+// T is the part of testing.TB that a server needs.
+type T interface {
+	Helper()
+	TempDir() string
+	Cleanup(func())
+	Fatalf(format string, args ...any)
+}
+
 // A Server keeps its address and its folder until its test ends.
 type Server struct {
 	Port      int
 	Addr, URL string
 
-	t       testing.TB
+	t       T
 	dir     string
 	flags   []string
 	process *exec.Cmd
@@ -33,9 +40,13 @@ type Server struct {
 var Durable = []string{"--appendonly", "yes", "--appendfsync", "no"}
 
 // Start returns a new server that is ready for commands. flags are those of redis-server.
-func Start(t testing.TB, flags ...string) *Server {
+func Start(t T, flags ...string) *Server {
 	t.Helper()
-	s := &Server{Port: testenv.FreePort(t), t: t, dir: t.TempDir(), flags: flags}
+	port, err := testenv.ReservePort("127.0.0.1")
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+	s := &Server{Port: port, t: t, dir: t.TempDir(), flags: flags}
 	s.Addr = net.JoinHostPort("127.0.0.1", strconv.Itoa(s.Port))
 	s.URL = "redis://" + s.Addr
 	t.Cleanup(s.Kill)
