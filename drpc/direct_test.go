@@ -124,13 +124,18 @@ func TestDirectCallsTimeOutAndAreCancelled(t *testing.T) {
 	enter := func(limit time.Duration, order string) (<-chan result, context.CancelFunc) {
 		for {
 			awaitPath(t, client, "direct")
-			ctx, leave := context.WithCancel(t.Context())
+			ctx := t.Context()
 			if limit > 0 {
-				ctx, leave = context.WithTimeout(ctx, limit) //nolint:govet // The test's context ends the first one.
+				ctx = within(t, limit)
 			}
+			ctx, leave := context.WithCancel(ctx)
 			call := begin(ctx, client, "do", order)
-			if <-g.entered == "direct" {
-				return call, leave
+			select {
+			case path := <-g.entered:
+				if path == "direct" {
+					return call, leave
+				}
+			case <-call: // It has timed out before it began.
 			}
 			leave()
 		}

@@ -9,9 +9,10 @@ import (
 const (
 	// MaxDirectArgs bounds the arguments of a direct call, in bytes. Larger calls go through the server.
 	MaxDirectArgs = 1 << 20
-	// A task makes a new key every NewKeyEvery, and accepts each key for KeyLife. So a client that the
-	// server has begun to refuse is locked out within KeyLife.
-	NewKeyEvery, KeyLife = time.Second, 2 * time.Second
+	// NewKeyEvery is how often a task makes a new key.
+	NewKeyEvery = time.Second
+	// KeyLife is how long a task accepts a key. A client that the server begins to refuse is locked out within that time.
+	KeyLife = 2 * time.Second
 )
 
 // A Target is a task that takes direct calls. The IDL documents its fields.
