@@ -1,7 +1,7 @@
 GUST_TOOLS ?= $(HOME)/.cache/gust-tools
 export GUST_TOOLS
 
-.PHONY: build dist test test-all tools lint fuzz chaos storm-suite bench-quick bench race race-jars soak
+.PHONY: build dist test test-all tools lint fuzz chaos storm-suite bench-quick bench race race-jars nexmark soak
 
 # The binary, as ./gust.
 build:
@@ -59,7 +59,7 @@ bench-quick:
 	go run ./bench
 
 bench: tools
-	go run ./bench -all; floors=$$?; $(MAKE) race && exit $$floors
+	go run ./bench -all; floors=$$?; $(MAKE) --keep-going --jobs=1 race nexmark && exit $$floors
 
 # Gust beside Storm and Flink. Needs Linux.
 race: tools
@@ -70,6 +70,12 @@ race: tools
 race-jars: tools
 	bench/race/peers/install.sh
 	go run ./bench/race -jars
+
+# Nexmark's queries beside Flink, state larger than memory, and recovery. Needs Linux, 20 GB of memory,
+# 30 GB of disk, and the right to make a memory cgroup.
+nexmark: tools
+	bench/race/peers/install.sh
+	go run ./bench/race -nexmark -chart docs/nexmark.svg
 
 # Half an hour at 70% of the top rate, and five minutes of overload.
 soak:

@@ -85,7 +85,7 @@ func (c *cluster) spawn(name string, args ...string) *exec.Cmd {
 
 // daemon returns the new process's id, or 0 after an error.
 func (c *cluster) daemon(name string, args ...string) (pid int) {
-	cmd := c.spawn(name, args...)
+	cmd := c.spawn(name, with(c.launcher, args...)...)
 	if c.err != nil {
 		return 0
 	}

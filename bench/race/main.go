@@ -5,8 +5,10 @@
 // measure. docs/performance.md gives the method.
 //
 //	make race
+//	make nexmark
 //	go run ./bench/race -jars -once -warm 10s -steady 10s
 //	go run ./bench/race -run '^acked/Storm' -once -set topology.max.spout.pending=500
+//	go run ./bench/race -nexmark -run '^q(5|7)/' -scale 0.5
 package main
 
 import (
@@ -51,12 +53,22 @@ func main() {
 	flag.BoolVar(&noKills, "no-kills", false, "kill no worker, for a trial of other rows")
 	flag.Float64Var(&backlogRate, "backlog", backlogRate, "put enough posts in Kafka for this many `millions` a second")
 	flag.StringVar(&profileFile, "cpuprofile", "", "write a profile of Gust's first worker to this `file`")
+	nexmarkOnly := flag.Bool("nexmark", false, "run the Nexmark benchmark instead")
+	var queries nexmarkRace
+	flag.Float64Var(&queries.scale, "scale", 1, "multiply Nexmark's numbers of events by this `factor`")
+	flag.BoolVar(&queries.otherBackend, "other-backend", false, "give Flink its slower state backend for each of Nexmark's queries")
 	flag.Parse()
 	log.SetFlags(log.Ltime)
 	if steady <= 0 || warmUp < 0 || backlogRate <= 0 {
 		log.Fatal("-steady and -backlog must be above 0, and -warm must not be below 0")
 	}
-	wanted := tables
+	if !(queries.scale > 0 && queries.scale <= maxScale) {
+		log.Fatal("-scale must be above 0, and at most ", maxScale)
+	}
+	work, wanted := scenarios, tables
+	if *nexmarkOnly {
+		work, wanted = queries.plan()
+	}
 	if *jarsOnly {
 		wanted = []table{jarTable}
 	}
@@ -65,7 +77,7 @@ func main() {
 	if os.Getenv(binariesVariable) == "" {
 		err = isolate()
 	} else {
-		err = race(wanted, match, trial, *chart)
+		err = race(work, wanted, match, trial, *chart)
 	}
 	if err != nil {
 		log.Fatal(err)
@@ -124,7 +136,7 @@ func plan(scenarios []scenario, chosen func(scenario, system string) bool, once 
 
 // race runs the entries that the tables need and the pattern matches. No entry gets a second try, and a failed one
 // does not stop the others. The chart shows the first table.
-func race(tables []table, match *regexp.Regexp, trial entry, chart string) (failure error) {
+func race(scenarios []scenario, tables []table, match *regexp.Regexp, trial entry, chart string) (failure error) {
 	chosen := func(scenario, system string) bool {
 		return match.MatchString(scenario+"/"+system) && slices.ContainsFunc(tables, func(t table) bool { return t.needs(scenario, system) })
 	}

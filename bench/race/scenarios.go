@@ -18,6 +18,8 @@ type entry struct {
 	workers int
 	// settings have the form key=value. A later setting replaces an earlier one.
 	settings []string
+	// launcher, if set, comes before the command of each daemon.
+	launcher []string
 	// kills says that word count ends with the kill of some workers.
 	kills bool
 	// standby gives Flink an idle TaskManager before each kill, which takes the place of the killed one.

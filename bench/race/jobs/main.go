@@ -12,7 +12,7 @@ import (
 )
 
 var jobs = map[string]func(t *core.Topology, input string, tasks int) error{
-	"words": words, "trending": trending, "echo": echo, "reach": reach,
+	"words": words, "trending": trending, "echo": echo, "reach": reach, "nexmark": nexmarkQuery,
 }
 
 func main() {

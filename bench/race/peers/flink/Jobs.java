@@ -13,6 +13,7 @@ public final class Jobs {
         switch (args[1]) {
             case "words" -> Words.define(env, args[2]);
             case "trending" -> Trending.define(env, args[2]);
+            case "nexmark" -> Nexmark.define(env, args[2]);
             default -> throw new IllegalArgumentException(args[1]);
         }
         env.executeAsync();
