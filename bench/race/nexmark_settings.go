@@ -57,7 +57,7 @@ var (
 	}
 	flinkRocksDB = []string{
 		"state.backend.type=rocksdb", "execution.checkpointing.incremental=true",
-		"state.backend.rocksdb.use-bloom-filter=true", "state.backend.rocksdb.timer-service.factory=HEAP",
+		rocksDB + "use-bloom-filter=true", rocksDB + "timer-service.factory=HEAP",
 	}
 )
 
@@ -84,6 +84,8 @@ func (q nexmarkSettings) flinkSettings(otherBackend bool) (backend string, setti
 // memoryLimitMB is for all of a system's processes and their page cache.
 const memoryLimitMB = 1536
 
+const rocksDB = "state.backend.rocksdb."
+
 var (
 	gustOnDisk = with(gustNexmark, "topology.state.cache.mb=128", fmt.Sprint("topology.worker.max.heap.size.mb=", memoryLimitMB*3/8))
 
@@ -91,7 +93,10 @@ var (
 	flinkOnDisk = slices.Concat(flinkNexmark, flinkRocksDB, flinkWatchful, []string{
 		"heartbeat.interval=200ms", "heartbeat.timeout=50s", "restart-strategy.fixed-delay.delay=0ms", "execution.state-recovery.from-local=true",
 		"jvm=-XX:+UseSerialGC", "jobmanager.memory.heap.size=64m",
-		"taskmanager.memory.framework.heap.size=32m", "taskmanager.memory.task.heap.size=128m", "taskmanager.memory.managed.size=160m",
+		"taskmanager.memory.framework.heap.size=32m", "taskmanager.memory.task.heap.size=128m", "taskmanager.memory.managed.size=0m",
 		"taskmanager.memory.network.min=16m", "taskmanager.memory.network.max=16m",
+		// With managed memory this small, Flink was three times slower. Here each file's index and filter stay in memory.
+		rocksDB + "memory.managed=false", rocksDB + "writebuffer.size=48m", rocksDB + "block.cache-size=16m", rocksDB + "block.blocksize=16k",
+		rocksDB + "compression.per.level=LZ4_COMPRESSION",
 	})
 )
