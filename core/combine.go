@@ -13,15 +13,18 @@ const combineBatch = 8192
 //
 // Under at least once, each tuple is emitted as a sum of its own, so that it can be replayed alone.
 // All of the bolt's tasks share the functions.
-func Combine[I any, K comparable, O any](key func(I) K, add func(sum O, in I) O) BoltSpec {
+func Combine[I any, K comparable, O any](key func(I) K, add func(sum *O, in I)) BoltSpec {
 	return BoltSpec{
 		Reads:   FieldsOf[I](),
 		Streams: []Stream{StreamOf[O](DefaultStream)},
 		Open: func(t *Task) (Bolt, error) {
 			out := Output[O](t, DefaultStream)
 			if !t.ExactlyOnce() {
+				sum := new(O)
 				return Bolt{Execute: Each(t, func(in I) error {
-					out.Emit(add(*new(O), in))
+					*sum = *new(O)
+					add(sum, in)
+					out.Emit(*sum)
 					return nil
 				})}, nil
 			}
@@ -37,11 +40,12 @@ func Combine[I any, K comparable, O any](key func(I) K, add func(sum O, in I) O)
 			}
 			return Bolt{Idle: flush, Flush: flush, CatchUp: flush, Execute: Each(t, func(in I) error {
 				k := key(in)
-				if at, found := places[k]; found {
-					sums[at] = add(sums[at], in)
-				} else {
-					places[k], sums = len(sums), append(sums, add(*new(O), in))
+				at, found := places[k]
+				if !found {
+					at, sums = len(sums), append(sums, *new(O))
+					places[k] = at
 				}
+				add(&sums[at], in)
 				tuples++
 				if tuples < combineBatch {
 					return nil

@@ -3,6 +3,7 @@ package core
 import (
 	"io"
 	"strconv"
+	"unsafe"
 )
 
 // Func returns a bolt that calls f for each tuple, and emits O on its default
@@ -13,13 +14,14 @@ func Func[I, O any](f func(in I, out *Out[O]) error) BoltSpec {
 		Streams: []Stream{StreamOf[O](DefaultStream)},
 		Open: func(t *Task) (Bolt, error) {
 			r, out := newReader[I](t), Output[O](t, DefaultStream)
-			return Bolt{Execute: func(in *Tuple) error {
-				if !r.quick(in) {
-					if err := r.read(in); err != nil {
+			return Bolt{Execute: func(in *Tuple) (err error) {
+				var fields I
+				if !r.flats[in.in.Number].Fill(unsafe.Pointer(&fields), in.in.Values) {
+					if fields, err = r.read(in); err != nil {
 						return err
 					}
 				}
-				return f(r.value, out)
+				return f(fields, out)
 			}}, nil
 		},
 	}
@@ -36,9 +38,10 @@ func Keyed[I, S, O any](name string, f func(in I, state *S, out *Out[O]) error) 
 		needsKey: true,
 		Open: func(t *Task) (Bolt, error) {
 			r, out, states := newReader[I](t), Output[O](t, DefaultStream), OpenState(t, StateSpec[S]{Name: name}).m
-			return Bolt{Execute: func(in *Tuple) error {
-				if !r.quick(in) {
-					if err := r.read(in); err != nil {
+			return Bolt{Execute: func(in *Tuple) (err error) {
+				var fields I
+				if !r.flats[in.in.Number].Fill(unsafe.Pointer(&fields), in.in.Values) {
+					if fields, err = r.read(in); err != nil {
 						return err
 					}
 				}
@@ -46,7 +49,7 @@ func Keyed[I, S, O any](name string, f func(in I, state *S, out *Out[O]) error) 
 				if value == nil {
 					return nil // Begin has recorded a misuse, which fails the tuple.
 				}
-				if err := f(r.value, value, out); err != nil {
+				if err := f(fields, value, out); err != nil {
 					return err
 				}
 				states.Commit(edit)

@@ -15,7 +15,7 @@ type Out[T any] struct {
 	_     tuple.Pad
 	port  task.Port
 	task  *Task
-	value T // The value is stored here so that it does not escape to the heap.
+	value T // A value that needs reflection is stored here, so that it does not escape to the heap.
 	_     tuple.Pad
 }
 
@@ -36,8 +36,10 @@ func (o *Out[T]) Task() *Task { return o.task }
 // it starts a tree. Emit waits if the receivers are far behind. If the tuple cannot be
 // sent, the hook that emitted it fails when it returns.
 func (o *Out[T]) Emit(v T) {
-	o.value = v
-	o.port.Emit()
+	if !o.port.EmitFlat(unsafe.Pointer(&v)) {
+		o.value = v
+		o.port.Emit()
+	}
 }
 
 // A Delivery holds the options of [Out.Send].

@@ -2,7 +2,6 @@ package core
 
 import (
 	"reflect"
-	"slices"
 	"unsafe"
 
 	"github.com/gust-stream/gust/core/internal/task"
@@ -63,26 +62,25 @@ func (h *Held) Fail(err error) { h.h.Settle(err) }
 // fields by name. A tuple whose values do not fit T is rejected.
 func Each[T any](t *Task, f func(T) error) func(*Tuple) error {
 	r := newReader[T](t)
-	return func(in *Tuple) error {
-		if !r.quick(in) {
-			if err := r.read(in); err != nil {
+	return func(in *Tuple) (err error) {
+		var value T
+		if !r.flats[in.in.Number].Fill(unsafe.Pointer(&value), in.in.Values) {
+			if value, err = r.read(in); err != nil {
 				return err
 			}
 		}
-		return f(r.value)
+		return f(value)
 	}
 }
 
-// A reader decodes into its own field, so that no tuple's copy escapes to the heap.
+// A reader decodes tuples. Its slices have one element for each input.
 type reader[T any] struct {
-	_ tuple.Pad
-	// target is the fast path of the first input. It is nil unless every input can use it.
-	target tuple.Target
-	// These have one element for each input.
-	targets  []tuple.Target
+	// flats are the fast path, which the hooks call themselves. If that fails, they call read.
+	flats    []tuple.Flat
 	bindings []tuple.Binding
 	errs     []error
-	value    T
+	_        tuple.Pad
+	value    T // read decodes into value, so that no tuple's copy escapes to the heap.
 	_        tuple.Pad
 }
 
@@ -92,30 +90,15 @@ func newReader[T any](t *Task) *reader[T] {
 	r := new(reader[T])
 	for _, e := range t.t.Node.In {
 		b, err := tuple.Bind(reflect.TypeFor[T](), e.Source().Fields)
-		r.bindings, r.errs = append(r.bindings, b), append(r.errs, Fatal(err))
-	}
-	for i, b := range r.bindings {
-		target := b.Target(unsafe.Pointer(&r.value))
-		r.targets = append(r.targets, target)
-		if i == 0 {
-			r.target = target
-		} else if !slices.Equal(target, r.target) {
-			r.target = nil
-		}
+		r.flats, r.bindings, r.errs = append(r.flats, b.Flat()), append(r.bindings, b), append(r.errs, Fatal(err))
 	}
 	return r
 }
 
-// quick decodes a tuple by the fast path, and reports whether it could. If not, call read.
-// It is a separate method so that the compiler inlines it.
-func (r *reader[T]) quick(t *Tuple) bool { return r.target != nil && r.target.Fill(t.in.Values) }
-
-func (r *reader[T]) read(t *Tuple) error {
-	if target := r.targets[t.in.Number]; target != nil && target.Fill(t.in.Values) {
-		return nil
+func (r *reader[T]) read(t *Tuple) (T, error) {
+	err := r.errs[t.in.Number]
+	if err == nil {
+		err = Reject(r.bindings[t.in.Number].Read(unsafe.Pointer(&r.value), t.in.Values))
 	}
-	if err := r.errs[t.in.Number]; err != nil {
-		return err
-	}
-	return Reject(r.bindings[t.in.Number].Read(unsafe.Pointer(&r.value), t.in.Values))
+	return r.value, err
 }

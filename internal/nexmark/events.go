@@ -155,14 +155,21 @@ func (g *Generator) Auction(partition int, n int64) Auction {
 }
 
 // Bid returns an event whose kind is [IsBid].
-func (g *Generator) Bid(partition int, n int64) Bid {
+func (g *Generator) Bid(partition int, n int64) (b Bid) {
+	g.fillBid(&b, partition, n)
+	return b
+}
+
+func (g *Generator) fillBid(b *Bid, partition int, n int64) {
 	r, round := randomFor(partition, n), n/roundEvents
-	auction := auctionID(partition, r.pick((round+1)*roundAuctions-1, openAuctions, 2, 0))
-	bidder := personID(partition, r.pick(round, activePersons, 4, 1))
-	price := r.price()
+	b.Auction = auctionID(partition, r.pick((round+1)*roundAuctions-1, openAuctions, 2, 0))
+	b.Bidder = personID(partition, r.pick(round, activePersons, 4, 1))
+	b.Price = r.price()
 	channel := r.below(2 * channels)
 	channel = choose(channel >= channels, channel&3, channel) // Half of the bids come through the four named channels.
-	return Bid{auction, bidder, price, g.channels[channel], g.urls[channel], timeOf(n), g.letters(&r, 54, 82)}
+	b.Channel, b.URL = g.channels[channel], g.urls[channel]
+	b.Time = timeOf(n)
+	b.Extra = g.letters(&r, 54, 82)
 }
 
 func personID(partition int, index int64) int64 {

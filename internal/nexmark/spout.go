@@ -63,6 +63,7 @@ type spout struct {
 	persons   *core.Out[Person]
 	auctions  *core.Out[Auction]
 	bids      *core.Out[Bid]
+	round     [roundEvents]Bid // round has the bids that are made but not yet emitted. Each step is quicker in a loop of its own.
 	partition int
 	next      int64
 	reported  int64 // reported is the number that Reached was last called with, or -1.
@@ -99,7 +100,7 @@ func (s *spout) emitRound() error {
 	if s.next >= limit {
 		return s.pause()
 	}
-	end := min(limit, s.next+roundEvents)
+	end, bids := min(limit, s.next-s.next%roundEvents+roundEvents), 0
 	for n := s.next; n < end; n++ {
 		switch KindOf(n) {
 		case IsPerson:
@@ -107,8 +108,12 @@ func (s *spout) emitRound() error {
 		case IsAuction:
 			s.auctions.Emit(s.Auction(s.partition, n))
 		case IsBid:
-			s.bids.Emit(s.Bid(s.partition, n))
+			s.fillBid(&s.round[bids], s.partition, n)
+			bids++
 		}
+	}
+	for i := range bids {
+		s.bids.Emit(s.round[i])
 	}
 	s.next = end
 	s.task.SetWatermark(timeOf(end - end%watermarkEvents).Add(-delay))

@@ -10,24 +10,24 @@ import (
 	"github.com/gust-stream/gust/core/internal/tuple"
 )
 
-// A Port emits the value of one variable on one stream.
+// A Port emits the values of one Go type on one stream.
 //
 // The usual stream has one subscriber, with a shuffle grouping or a key of one string or of integers,
-// and carries a flat struct. For such a stream, Emit has a fast path that writes straight into
+// and carries a flat struct. For such a stream, EmitFlat has a fast path that writes straight into
 // the batch. Each call or copy that it avoids saves about 10% of the time for a tuple.
 type Port struct {
-	task    *Task
-	fast    *route // fast is the route if the fast path applies, and otherwise nil.
-	only    *Link  // only is that route's link, if it has only one link and no key.
-	key     *string
-	intKey  []*int64
-	source  tuple.Source
-	input   uint16
-	unused  bool // unused says that the stream has no subscriber, and starts no tree.
-	value   unsafe.Pointer
-	stream  *Stream
-	binding tuple.Binding // binding is nil if the type is Row.
-	row     []tuple.Value
+	task *Task
+	flat tuple.Flat // flat is nil if the type is not flat.
+	fast *route     // fast is the route if the fast path applies, and otherwise nil.
+	only *Link      // only is that route's link, if it has only one link and no key.
+	// These have the offsets of the key's fields. At most one is set.
+	textKey, intKey []uintptr
+	input           uint16
+	unused          bool           // unused says that the stream has no subscriber, and starts no tree.
+	value           unsafe.Pointer // value points to the variable that Emit and Send read.
+	stream          *Stream
+	binding         tuple.Binding // binding is nil if the type is Row.
+	row             []tuple.Value
 }
 
 // Open binds a port to a declared stream.
@@ -47,7 +47,8 @@ func (p *Port) Open(t *Task, stream string, typ reflect.Type, variable unsafe.Po
 	if len(p.binding) != len(s.Fields) {
 		return fmt.Errorf("%s lacks some of the fields %q", typ, tuple.Names(s.Fields))
 	}
-	if s.plain && p.binding.Flat() {
+	p.flat = p.binding.Flat()
+	if s.plain && p.flat != nil {
 		p.chooseFastPath()
 	}
 	return nil
@@ -60,15 +61,15 @@ func (p *Port) chooseFastPath() {
 	}
 	r := &p.stream.routes[0]
 	if r.kind == graph.Fields {
-		p.intKey = p.binding.IntsAt(r.keys, p.value)
+		p.intKey = p.flat.Offsets(r.keys, tuple.KindInt)
 	}
 	if r.kind == graph.Fields && len(r.keys) == 1 {
-		p.key = p.binding.StringAt(r.keys[0], p.value)
+		p.textKey = p.flat.Offsets(r.keys, tuple.KindString)
 	} else if r.kind == graph.Shuffle && len(r.links) == 1 {
 		p.only = r.links[0]
 	}
-	if p.key != nil || p.intKey != nil || r.kind == graph.Shuffle {
-		p.fast, p.input, p.source = r, r.input, p.binding.Source(p.value)
+	if p.textKey != nil || p.intKey != nil || r.kind == graph.Shuffle {
+		p.fast, p.input = r, r.input
 	}
 }
 
@@ -78,28 +79,29 @@ func padded[T any](n int) []T {
 	return make([]T, n+2*spare)[spare : spare+n : spare+n]
 }
 
-// Emit sends the variable's value, anchored to the current tuple.
-func (p *Port) Emit() {
+// EmitFlat sends the value that src points to, anchored to the current tuple. If the type is
+// not flat, it returns false and does nothing. src may point to the stack.
+func (p *Port) EmitFlat(src unsafe.Pointer) bool {
 	t, l, header := p.task, p.only, tuple.Row{Input: p.input}
 	switch r := p.fast; {
 	case r == nil || t.muted:
-		p.emitRow()
-		return
+		return p.emitAsRow(src)
 	case l != nil:
-	case p.intKey != nil:
-		header.Hash = tuple.HashPlain(tuple.IntKeyText(p.intKey, &t.scratch))
+	case p.textKey != nil:
+		key := *(*string)(unsafe.Add(src, p.textKey[0]))
+		if !tuple.Plain(key) {
+			return p.emitAsRow(src)
+		}
+		header.Hash = tuple.HashPlain(key)
 		l = r.links[tuple.Owner(header.Hash, len(r.links))]
-	case p.key == nil:
+	case p.intKey != nil:
+		header.Hash = tuple.HashPlain(tuple.IntKeyText(src, p.intKey, &t.scratch))
+		l = r.links[tuple.Owner(header.Hash, len(r.links))]
+	default:
 		l, r.next = r.links[r.next], r.next+1
 		if r.next == len(r.links) {
 			r.next = 0
 		}
-	case tuple.Plain(*p.key):
-		header.Hash = tuple.HashPlain(*p.key)
-		l = r.links[tuple.Owner(header.Hash, len(r.links))]
-	default:
-		p.emitRow()
-		return
 	}
 	b := l.batch()
 	t.Emitted++
@@ -107,13 +109,7 @@ func (p *Port) Emit() {
 	if t.Trees != nil {
 		header.Anchors = 1
 	}
-	var row []tuple.Value
-	if p.source != nil {
-		row = b.AddFrom(header, p.source)
-	} else {
-		row = b.Extend(header, len(p.row))
-		b.Weight += p.binding.WriteFlat(row, p.value)
-	}
+	row := b.AddFrom(header, p.flat, src)
 	if t.Trees != nil {
 		p.stream.startTreeIn(b, row)
 	} else if len(t.anchors) > 0 {
@@ -122,12 +118,25 @@ func (p *Port) Emit() {
 	if b.Weight >= l.limit {
 		t.sendFull(l)
 	}
+	return true
 }
 
-func (p *Port) emitRow() {
-	if p.unused && !p.task.muted && p.task.watcher.Load() == nil {
+func (p *Port) emitAsRow(src unsafe.Pointer) bool {
+	switch {
+	case p.flat == nil:
+		return false
+	case p.unused && !p.task.muted && p.task.watcher.Load() == nil:
 		p.task.Emitted++
-	} else if err := p.fill(); err != nil {
+	default:
+		p.flat.Write(p.row, src)
+		p.stream.Emit(p.row)
+	}
+	return true
+}
+
+// Emit sends the variable's value, anchored to the current tuple.
+func (p *Port) Emit() {
+	if err := p.fill(); err != nil {
 		p.task.Misuse(err)
 	} else {
 		p.stream.Emit(p.row)

@@ -94,17 +94,6 @@ func weigh(items []Value) int {
 	return weight
 }
 
-// Extend appends a tuple whose values and weight the caller fills in.
-func (b *Batch) Extend(header Row, width int) []Value {
-	b.Rows = append(b.Rows, header)
-	at := len(b.Values)
-	if at+width > cap(b.Values) {
-		b.Values = append(b.Values, make([]Value, width)...)
-	}
-	b.Values = b.Values[:at+width]
-	return b.Values[at:]
-}
-
 // Recycle returns b to the pool. Its values become null, which frees the memory that they referred
 // to. It also exposes at once a bolt that kept a tuple without holding it.
 func (b *Batch) Recycle() {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"time"
 	"unsafe"
 )
 
@@ -64,8 +63,7 @@ func columns(t reflect.Type) []structField {
 type Binding []column
 
 type column struct {
-	direct   Kind           // direct is the kind that the memory holds, or KindNull if the field needs reflection.
-	tag      unsafe.Pointer // tag is the scalar tag of an integer or a float that moves as one word.
+	direct   Kind // direct is the kind that the memory holds, or KindNull if the field needs reflection.
 	offset   uintptr
 	position int
 	Field
@@ -82,11 +80,7 @@ func Bind(t reflect.Type, stream []Field) (Binding, error) {
 		if at < 0 {
 			return nil, fmt.Errorf("%s needs the field %q, but the stream has %q", t, f.name, Names(stream))
 		}
-		c := column{direct: directKind(f.Type), offset: f.Offset, position: at, Field: Field{f.name, f.Type}}
-		if c.direct == KindInt || c.direct == KindFloat {
-			c.tag = unsafe.Pointer(&scalarTags[c.direct])
-		}
-		b = append(b, c)
+		b = append(b, column{direct: directKind(f.Type), offset: f.Offset, position: at, Field: Field{f.name, f.Type}})
 	}
 	return b, nil
 }
@@ -99,65 +93,16 @@ func directKind(t reflect.Type) Kind {
 	return k
 }
 
-// Flat reports whether every field moves without reflection, so that writing
-// cannot fail.
-func (b Binding) Flat() bool {
-	return !slices.ContainsFunc(b, func(c column) bool { return c.direct == KindNull })
-}
-
-// StringAt returns the address of the string in variable that is bound to a position, or nil.
-func (b Binding) StringAt(position int, variable unsafe.Pointer) *string {
-	for _, c := range b {
-		if c.position == position && c.direct == KindString {
-			return (*string)(unsafe.Add(variable, c.offset))
-		}
-	}
-	return nil
-}
-
-// IntsAt returns the addresses of the integers in variable that are bound to positions, or nil unless all are integers.
-func (b Binding) IntsAt(positions []int, variable unsafe.Pointer) (ints []*int64) {
-	for _, position := range positions {
-		at := slices.IndexFunc(b, func(c column) bool { return c.position == position && c.direct == KindInt })
-		if at < 0 {
-			return nil
-		}
-		ints = append(ints, (*int64)(unsafe.Add(variable, b[at].offset)))
-	}
-	return ints
-}
-
-// WriteFlat is Write for a flat binding. It returns the row's weight.
-func (b Binding) WriteFlat(row []Value, src unsafe.Pointer) (weight int) {
-	for i := range b {
-		c := &b[i]
-		p, v := unsafe.Add(src, c.offset), &row[c.position]
-		switch {
-		case c.tag != nil:
-			v.ptr, v.num = c.tag, *(*uint64)(p)
-		case c.direct == KindString:
-			*v = String(*(*string)(p))
-			weight += len(*(*string)(p))
-		case c.direct == KindBytes:
-			*v = bytesValue(*(*[]byte)(p))
-			weight += len(*(*[]byte)(p))
-		case c.direct == KindBool:
-			*v = boolValue(*(*bool)(p))
-		case c.direct == KindTime:
-			*v = timeValue(*(*time.Time)(p))
-		}
-	}
-	return RowWeight + weight
-}
-
 // Write fills row from src, which points to the bound type.
 func (b Binding) Write(row []Value, src unsafe.Pointer) (err error) {
-	b.WriteFlat(row, src)
 	for i := range b {
-		if c := &b[i]; c.direct == KindNull {
-			if row[c.position], err = valueOf(reflect.NewAt(c.Type, unsafe.Add(src, c.offset)).Elem(), 0); err != nil {
-				return fmt.Errorf("field %q: %w", c.Name, err)
-			}
+		c := &b[i]
+		if c.direct != KindNull {
+			Flat{c.flat()}.Write(row, src)
+			continue
+		}
+		if row[c.position], err = valueOf(reflect.NewAt(c.Type, unsafe.Add(src, c.offset)).Elem(), 0); err != nil {
+			return fmt.Errorf("field %q: %w", c.Name, err)
 		}
 	}
 	return nil
@@ -167,22 +112,11 @@ func (b Binding) Write(row []Value, src unsafe.Pointer) (err error) {
 func (b Binding) Read(dst unsafe.Pointer, row []Value) error {
 	for i := range b {
 		c := &b[i]
-		p, v := unsafe.Add(dst, c.offset), row[c.position]
-		switch k := v.kind(); {
-		case k != c.direct || k == KindNull:
-			if err := decode(v, reflect.NewAt(c.Type, p).Elem()); err != nil {
-				return fmt.Errorf("field %q: %w", c.Name, err)
-			}
-		case k == KindString:
-			*(*string)(p) = v.text()
-		case k == KindBytes:
-			*(*[]byte)(p) = v.bytes()
-		case k == KindBool:
-			*(*bool)(p) = v.num != 0
-		case k == KindTime:
-			*(*time.Time)(p) = v.time()
-		default:
-			*(*uint64)(p) = v.num
+		if c.direct != KindNull && (Flat{c.flat()}).Fill(dst, row) {
+			continue
+		}
+		if err := decode(row[c.position], reflect.NewAt(c.Type, unsafe.Add(dst, c.offset)).Elem()); err != nil {
+			return fmt.Errorf("field %q: %w", c.Name, err)
 		}
 	}
 	return nil

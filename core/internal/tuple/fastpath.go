@@ -6,102 +6,113 @@ import (
 	"unsafe"
 )
 
-// Most tuples are a few strings and numbers, and moving them is most of what a
-// tuple costs. So a binding of only those can be tied to one variable, with every
-// address computed beforehand. Each load that depends on another load has a measurable cost.
+// Most tuples are a few strings and numbers, and moving them is most of what a tuple costs. So their fields
+// move one word at a time, straight between a row and the variable on the caller's stack. A copy of the whole
+// struct in between would cost as much again: the processor stalls on a wide load that follows narrow stores.
 
-// A Source is a variable that rows are copied from, field by field in the
-// stream's order and with no branch.
-type Source []source
+// A Flat copies between rows and a Go type whose fields all move without reflection.
+type Flat []flatField
 
-type source struct {
-	ptr    *unsafe.Pointer // ptr points to a string's data pointer, or to a number's tag.
-	num    *uint64
-	kind   uint64 // kind is ORed into the bits above a string's length.
-	weighs uint64 // weighs is a mask that is all ones for a string, whose length adds to the weight.
+type flatField struct {
+	tag      unsafe.Pointer // tag is set for a number, which moves as one word.
+	offset   uintptr
+	position int32
+	kind     Kind
 }
 
-// Source ties b, which must have all the stream's fields, to a variable. It returns
-// nil unless the fields are all strings and numbers.
-func (b Binding) Source(variable unsafe.Pointer) Source {
-	s := make(Source, len(b))
-	for i := range b {
-		switch c, p := &b[i], unsafe.Add(variable, b[i].offset); {
-		case c.tag != nil:
-			s[c.position] = source{ptr: &c.tag, num: (*uint64)(p)}
-		case c.direct == KindString && wordLengths:
-			s[c.position] = source{(*unsafe.Pointer)(p), (*uint64)(unsafe.Add(p, 8)), uint64(KindString) << kindShift, ^uint64(0)}
-		default:
+// Flat returns nil unless b has fields, and none of them needs reflection.
+func (b Binding) Flat() (f Flat) {
+	for _, c := range b {
+		if c.direct == KindNull {
 			return nil
 		}
+		f = append(f, c.flat())
 	}
-	return s
+	return f
 }
 
-const wordLengths = unsafe.Sizeof("") == 16
+func (c *column) flat() flatField {
+	f := flatField{offset: c.offset, position: int32(c.position), kind: c.direct}
+	if c.direct == KindInt || c.direct == KindFloat {
+		f.tag = unsafe.Pointer(&scalarTags[c.direct])
+	}
+	return f
+}
 
-// AddFrom appends a tuple, and returns its values. The caller appends its anchors.
-func (b *Batch) AddFrom(header Row, from Source) []Value {
-	rows, at, weight := len(b.Rows), len(b.Values), uint64(b.Weight+RowWeight)
-	if rows == cap(b.Rows) || at+len(from) > cap(b.Values) {
-		return b.growAndAdd(header, from)
+// Offsets returns where the fields at these positions of a row are in the Go type, or nil unless all are of one kind.
+func (f Flat) Offsets(positions []int, kind Kind) (offsets []uintptr) {
+	for _, position := range positions {
+		at := slices.IndexFunc(f, func(field flatField) bool { return int(field.position) == position && field.kind == kind })
+		if at < 0 {
+			return nil
+		}
+		offsets = append(offsets, f[at].offset)
 	}
-	b.Rows, b.Values = b.Rows[:rows+1], b.Values[:at+len(from)]
-	row := b.Values[at:][:len(from)]
+	return offsets
+}
+
+// AddFrom appends the tuple that src points to, and returns its values. f must have all of the stream's fields.
+// The caller appends the anchors.
+func (b *Batch) AddFrom(header Row, f Flat, src unsafe.Pointer) []Value {
+	rows, at := len(b.Rows), len(b.Values)
+	if rows == cap(b.Rows) || at+len(f) > cap(b.Values) {
+		b.Rows, b.Values = slices.Grow(b.Rows, 1), slices.Grow(b.Values, len(f))
+	}
+	b.Rows, b.Values = b.Rows[:rows+1], b.Values[:at+len(f)]
 	b.Rows[rows] = header
-	for i := range from {
-		s := &from[i]
-		n := *s.num
-		row[i].ptr, row[i].num, weight = *s.ptr, n|s.kind, weight+n&s.weighs
+	row := b.Values[at:]
+	if len(f) == 1 && f[0].kind == KindString { // The smallest tuples are the most common, and a call would cost them a tenth.
+		text := *(*string)(unsafe.Add(src, f[0].offset))
+		row[0] = String(text)
+		b.Weight += RowWeight + len(text)
+		return row
 	}
-	b.Weight = int(weight)
+	b.Weight += f.Write(row, src)
 	return row
 }
 
-//go:noinline
-func (b *Batch) growAndAdd(header Row, from Source) []Value {
-	b.Rows, b.Values = slices.Grow(b.Rows, 1), slices.Grow(b.Values, len(from))
-	return b.AddFrom(header, from)
-}
-
-// A Target is a variable that rows are copied to.
-type Target []target
-
-type target struct {
-	position int
-	tag      unsafe.Pointer // tag is nil unless the field is a number.
-	field    unsafe.Pointer
-	isTime   bool
-}
-
-// Target ties b to a variable. It returns nil unless b has fields, and they are
-// all strings, numbers and times.
-func (b Binding) Target(variable unsafe.Pointer) (t Target) {
-	for _, c := range b {
-		if c.tag == nil && c.direct != KindString && c.direct != KindTime {
-			return nil
+// Write fills row from src, and returns the row's weight.
+func (f Flat) Write(row []Value, src unsafe.Pointer) (weight int) {
+	for i := range f {
+		field := &f[i]
+		p, v := unsafe.Add(src, field.offset), &row[field.position]
+		switch {
+		case field.tag != nil:
+			v.ptr, v.num = field.tag, *(*uint64)(p)
+		case field.kind == KindString || field.kind == KindBytes: // A slice starts as a string does.
+			*v = textValue(field.kind, *(*string)(p))
+			weight += len(*(*string)(p))
+		case field.kind == KindTime:
+			*v = timeValue(*(*time.Time)(p))
+		case field.kind == KindBool:
+			*v = boolValue(*(*bool)(p))
 		}
-		t = append(t, target{c.position, c.tag, unsafe.Add(variable, c.offset), c.direct == KindTime})
 	}
-	return t
+	return RowWeight + weight
 }
 
-// Fill copies row to the variable. It returns false if a value is not of exactly its field's
-// kind. [Binding.Read] must then convert the row.
-func (t Target) Fill(row []Value) bool {
-	for _, f := range t {
-		switch v := row[f.position]; {
-		case f.tag != nil && v.ptr == f.tag:
-			*(*uint64)(f.field) = v.num
-		case f.tag == nil && !f.isTime && v.kind() == KindString:
-			*(*text)(f.field) = text{v.ptr, int(v.num & lengthMask)}
-		case f.isTime && v.tagOffset() == uintptr(KindTime):
-			*(*time.Time)(f.field) = time.Unix(0, int64(v.num)).UTC()
-		default:
+// Fill copies row to dst. It returns false if f is nil, or a value is not of exactly its field's kind.
+// [Binding.Read] must then convert the row.
+func (f Flat) Fill(dst unsafe.Pointer, row []Value) bool {
+	for i := range f {
+		field := &f[i]
+		p, v := unsafe.Add(dst, field.offset), &row[field.position]
+		switch {
+		case v.ptr == field.tag && field.tag != nil:
+			*(*uint64)(p) = v.num
+		case v.kind() != field.kind:
 			return false
+		case field.kind == KindString:
+			*(*text)(p) = text{v.ptr, int(v.num & lengthMask)}
+		case field.kind == KindTime:
+			*(*time.Time)(p) = v.time()
+		case field.kind == KindBytes:
+			*(*[]byte)(p) = v.bytes()
+		case field.kind == KindBool:
+			*(*bool)(p) = v.num != 0
 		}
 	}
-	return true
+	return f != nil
 }
 
 // text is a string's memory layout. Building a string through it avoids the checks of unsafe.String.

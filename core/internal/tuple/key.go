@@ -47,11 +47,11 @@ func KeyText(row []Value, positions []int, scratch *[]byte) string {
 	return unsafe.String(&b[0], len(b))
 }
 
-// IntKeyText is KeyText for a key whose fields are all integers.
-func IntKeyText(fields []*int64, scratch *[]byte) string {
+// IntKeyText is KeyText for a key whose fields are all integers, at these offsets from src.
+func IntKeyText(src unsafe.Pointer, offsets []uintptr, scratch *[]byte) string {
 	b := append((*scratch)[:0], composite)
-	for _, field := range fields {
-		b = appendInt(b, *field)
+	for _, offset := range offsets {
+		b = appendInt(b, *(*int64)(unsafe.Add(src, offset)))
 	}
 	*scratch = b
 	return unsafe.String(&b[0], len(b))

@@ -30,12 +30,11 @@ func biddingStatistics(b builder) {
 	}
 	branch := func(name string, ofBidders bool, id func(offer) int64) {
 		key := func(o offer) [2]int64 { return [2]int64{o.Time.Unix() / secondsPerDay, id(o)} }
-		b.onEach(nexmark.Bids, name+"-seen", core.Combine(key, func(s sighting, o offer) sighting {
+		b.onEach(nexmark.Bids, name+"-seen", core.Combine(key, func(s *sighting, o offer) {
 			s.Day, s.ID = o.Time.Unix()/secondsPerDay, id(o)
 			s.Low += count(o.Price < 10_000)
 			s.Middle += count(o.Price >= 10_000) - count(o.Price >= 1_000_000)
 			s.High += count(o.Price >= 1_000_000)
-			return s
 		}))
 		b.parallel(name+"-new", distinct(ofBidders)).From(name+"-seen", core.Fields("day", "id"))
 		b.Bolt(name, core.Combine(func(in increase) int64 { return in.Day }, addIncrease)).From(name+"-new", core.None())
@@ -65,8 +64,8 @@ func distinct(ofBidders bool) core.BoltSpec {
 	})
 }
 
-func addIncrease(sum, in increase) increase {
-	return increase{
+func addIncrease(sum *increase, in increase) {
+	*sum = increase{
 		in.Day, in.OfBidders, sum.Low + in.Low, sum.Middle + in.Middle, sum.High + in.High,
 		sum.IDs + in.IDs, sum.LowIDs + in.LowIDs, sum.MiddleIDs + in.MiddleIDs, sum.HighIDs + in.HighIDs,
 	}

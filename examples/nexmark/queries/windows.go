@@ -33,7 +33,7 @@ func hotItems(b builder) {
 	tallyTime := func(t tally) time.Time { return t.Time }
 	b.onEach(nexmark.Bids, "offers", core.Combine(
 		func(o offer) [2]int64 { return [2]int64{o.Auction, startOf(o.Time, slide)} },
-		func(sum tally, o offer) tally { return tally{o.Auction, sum.Bids + 1, o.Time} },
+		func(sum *tally, o offer) { sum.Auction, sum.Bids, sum.Time = o.Auction, sum.Bids+1, o.Time },
 	))
 	b.parallel("tallies", window.Bolt(window.Spec[tally, nexmark.HotItem, tally]{
 		Shape: window.Sliding(period, slide),
@@ -72,18 +72,20 @@ func hotItems(b builder) {
 // highestBids is query 7. It gives the highest bid of each ten seconds. Of equal bids, the earliest wins.
 func highestBids(b builder) {
 	type offer = nexmark.Highest
-	higher := func(best, o offer) offer {
+	keepHigher := func(best *offer, o offer) {
 		if o.Price > best.Price || o.Price == best.Price && o.Time.Before(best.Time) {
-			return o
+			*best = o
 		}
-		return best
 	}
-	b.onEach(nexmark.Bids, "offers", core.Combine(func(o offer) int64 { return startOf(o.Time, period) }, higher))
+	b.onEach(nexmark.Bids, "offers", core.Combine(func(o offer) int64 { return startOf(o.Time, period) }, keepHigher))
 	b.Bolt(results, window.Bolt(window.Spec[offer, offer, offer]{
 		Shape: window.Tumbling(period),
 		Time:  func(o offer) time.Time { return o.Time },
-		Add:   higher,
-		Emit:  func(_ window.Window, best offer, out *core.Out[offer]) { out.Emit(best) },
+		Add: func(best, o offer) offer {
+			keepHigher(&best, o)
+			return best
+		},
+		Emit: func(_ window.Window, best offer, out *core.Out[offer]) { out.Emit(best) },
 	})).From("offers", core.Global())
 }
 
