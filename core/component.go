@@ -109,9 +109,9 @@ type Bolt struct {
 	Tick func(now time.Time) error
 	// Timer is called for each timer that is due, with its key in scope.
 	Timer func(Timer) error
-	// CatchUp is for a bolt that sets and handles timers after its hooks have returned, as
+	// CatchUp is for a bolt that emits, or sets and handles timers, after its hooks have returned, as
 	// when another process does its work. It must finish that work before it returns. It is
-	// called after timers have fired, and before a new watermark is passed on.
+	// called after timers have fired, and before a new watermark or idleness is passed on.
 	CatchUp func() error
 	// Idle says that the input queue is empty, so waiting for more tuples would add latency.
 	Idle func() error

@@ -24,8 +24,8 @@ type generation struct {
 	dir string
 
 	// mu is held to set store or parts.
-	mu       sync.Mutex
-	store    atomic.Pointer[kv.Store] // store is the tree. It is nil until the first write.
+	mu    sync.Mutex
+	store atomic.Pointer[kv.Store] // store is the tree. It is nil until the first write.
 	parts atomic.Pointer[parts]
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"slices"
@@ -103,7 +104,11 @@ type buffer struct {
 }
 
 // A span locates a record, and its key, in a buffer.
-type span struct{ start, keyStart, keyEnd uint32 }
+type span struct {
+	// head is the key's first eight bytes after those that all keys share. It decides most comparisons.
+	head                    uint64
+	start, keyStart, keyEnd uint32
+}
 
 var buffers = sync.Pool{New: func() any { return new(buffer) }}
 
@@ -120,19 +125,34 @@ func (b *buffer) key(s span) []byte { return b.data[s.keyStart:s.keyEnd] }
 func (b *buffer) sorted() cursor {
 	b.spans = b.spans[:0]
 	var r kv.Record
+	var shared []byte
 	for rest := b.data; len(rest) > 0; {
 		start := len(b.data) - len(rest)
 		rest, _ = delta.CutRecord(rest, &r)
 		keyEnd := len(b.data) - len(rest) - len(r.Value)
-		b.spans = append(b.spans, span{uint32(start), uint32(keyEnd - len(r.Key)), uint32(keyEnd)})
+		b.spans = append(b.spans, span{0, uint32(start), uint32(keyEnd - len(r.Key)), uint32(keyEnd)})
+		if start == 0 {
+			shared = r.Key
+		}
+		for !bytes.HasPrefix(r.Key, shared) {
+			shared = shared[:len(shared)-1]
+		}
+	}
+	for i, s := range b.spans {
+		var head [8]byte
+		copy(head[:], b.key(s)[len(shared):])
+		b.spans[i].head = binary.BigEndian.Uint64(head[:])
 	}
 	slices.SortFunc(b.spans, func(x, y span) int {
+		if x.head != y.head {
+			return cmp.Compare(x.head, y.head)
+		}
 		if order := bytes.Compare(b.key(x), b.key(y)); order != 0 {
 			return order
 		}
 		return cmp.Compare(y.start, x.start)
 	})
-	b.index = slices.CompactFunc(b.spans, func(x, y span) bool { return bytes.Equal(b.key(x), b.key(y)) })
+	b.index = slices.CompactFunc(b.spans, func(x, y span) bool { return x.head == y.head && bytes.Equal(b.key(x), b.key(y)) })
 	return b
 }
 

@@ -103,7 +103,7 @@ type cache[V any] struct {
 func (c *cache[V]) open(k *Keeper, name string, options Options[V]) (err error) {
 	t := reflect.TypeFor[V]()
 	*c = cache[V]{Options: options, keeper: k, name: name, prefix: k.prefix(name), table: c.table, fixed: tuple.Fixed(t), mutable: tuple.Mutable(t)}
-	c.slots = make([]*cell[V], 16)
+	c.allocate(16)
 	if options.TTL < 0 || options.TTL > 0 && options.Merge != nil {
 		return errors.New("a TTL must be positive, and cannot go with a merge function")
 	}

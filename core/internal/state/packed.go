@@ -51,7 +51,7 @@ type packed struct {
 // OpenPacked opens the named state of a task.
 func OpenPacked[V any](k *Keeper, name string, options Options[V]) (_ *Packed[V], err error) {
 	p := &Packed[V]{packed: packed{keeper: k, name: name, prefix: k.prefix(name)}}
-	p.rows.slots = make([]*cell[row], 16)
+	p.rows.allocate(16)
 	if options.TTL != 0 || options.Merge != nil {
 		return p, errors.New("a packed table cannot have a TTL or a merge function")
 	}
