@@ -57,7 +57,8 @@ func (r *row) insert(at place, added ref) {
 	case r.has(at):
 		refs := slices.Insert(r.pages[at.page], at.index, added)
 		r.pages[at.page] = refs
-		if half := len(refs) / 2; len(refs) > pageRefs {
+		if len(refs) > pageRefs {
+			half := len(refs) / 2
 			r.pages[at.page] = refs[:half]
 			r.pages = slices.Insert(r.pages, at.page+1, slices.Clone(refs[half:]))
 		}

@@ -132,7 +132,8 @@ func (c *Codec) read(r *reader, pointer unsafe.Pointer) bool {
 			return false
 		}
 		r.rest = r.rest[len(s.label):]
-		switch p := unsafe.Add(pointer, s.offset); s.kind {
+		p := unsafe.Add(pointer, s.offset)
+		switch s.kind {
 		case KindInt:
 			*(*int64)(p) = r.varint()
 		case KindString:

@@ -10,8 +10,8 @@ import (
 	"testing"
 )
 
-// forAuthors matches the packages that the doc comment of package core lists.
-var forAuthors = regexp.MustCompile(`^(apps/.*|cmd/launch|drpc|core(/(connectors/.*|coretest|dedupe|flux|join|jvm|lookup|multilang|registry|window|worker))?)$`)
+// forAuthors matches the packages that the doc comment of package core lists, and the examples.
+var forAuthors = regexp.MustCompile(`^(apps/.*|examples/.*|cmd/launch|drpc|core(/(connectors/.*|coretest|dedupe|flux|join|jvm|lookup|multilang|registry|window|worker))?)$`)
 
 // Other public packages cannot become internal, since programs may import them. So they are frozen.
 func TestTheMachineryExportsNothingNew(t *testing.T) {
