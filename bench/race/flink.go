@@ -30,8 +30,6 @@ const (
 	jobManagerSetting = "jobmanager-jvm"
 	// growSetting, if "true", leaves out the -Xms that Flink's scripts set, so that heaps start small.
 	growSetting = "heaps-grow"
-	// standbySetting, if "true", adds a TaskManager that has no work until another is lost.
-	standbySetting = "standby"
 )
 
 // startFlink starts a session cluster with c.workers TaskManagers. Together they have just enough slots for the job,
@@ -45,10 +43,7 @@ func startFlink(c *cluster, job, input, tasks string) {
 	}, c.settings))
 	jobManager, taskManager, err := flinkOptions(settings)
 	c.note(err)
-	if settings[standbySetting] == "true" {
-		workers++
-	}
-	for _, key := range []string{jvmSetting, jobManagerSetting, growSetting, standbySetting} {
+	for _, key := range []string{jvmSetting, jobManagerSetting, growSetting} {
 		delete(settings, key)
 	}
 	c.write("config.yaml", asYAML(settings)...)

@@ -9,11 +9,11 @@ import (
 )
 
 // timeWords releases a line each millisecond, and measures the delay from the time that a line was due to the
-// count of each of its words. Half of the warm-up is at full speed, and half at this rate, which runs other code.
+// count of each of its words. After the warm-up at full speed comes a shorter one at this rate, which runs other code.
 func timeWords(e entry) (measurements, error) {
 	f := measurements{}
 	return f, onWords(e, func(w *wordRun) error {
-		if _, _, err := w.runFlatOut(e.warmUpTime()/2, 0); err != nil {
+		if _, _, err := w.runFlatOut(e.warmUpTime(), 0); err != nil {
 			return err
 		}
 		if err := w.pause(); err != nil {
@@ -22,7 +22,7 @@ func timeWords(e entry) (measurements, error) {
 		if _, err := w.check(); err != nil {
 			return err
 		}
-		if _, err := w.pace(e.warmUpTime() / 2); err != nil {
+		if _, err := w.pace(e.warmUpTime() / 4); err != nil {
 			return err
 		}
 		for range samplesPerRun {
