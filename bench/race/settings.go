@@ -46,7 +46,7 @@ var (
 
 	// stormSmall has the smallest heaps that keep 90% of word count's rate.
 	stormSmall = []string{
-		"worker.childopts=-Xmx96m", "topology.worker.gc.childopts=-XX:+UseSerialGC", "topology.worker.logwriter.childopts=-Xmx8m " + smallDaemon,
+		"worker.childopts=-Xmx192m -Xmn128m", "topology.worker.gc.childopts=-XX:+UseSerialGC", "topology.worker.logwriter.childopts=-Xmx8m " + smallDaemon,
 		"nimbus.childopts=-Xmx32m " + smallDaemon, "supervisor.childopts=-Xmx24m " + smallDaemon, "zookeeper.childopts=-Xmx16m " + smallDaemon,
 	}
 	// stormWatchful has the shortest periods that Storm accepts. Its Supervisor sees that a process has ended, so no
