@@ -101,7 +101,7 @@ func (p *production) refuseStrangers() {
 		p.StandbyPort: func(addr string) { p.checkThrift(addr, mayUseNimbus, nimbus...) },
 		p.DRPCPort: func(addr string) {
 			p.checkThrift(addr, map[string]string{"caller": ".", "viewer": ".", "admin": ".", "cluster": "."},
-				storm.NewDistributedRPCProcessor(nil), gust.NewCallsProcessor(nil), gust.NewDirectoryProcessor(nil))
+				storm.NewDistributedRPCProcessor(nil), gust.NewCallsProcessor(nil), gust.NewRoutesProcessor(nil), gust.NewDirectoryProcessor(nil))
 			p.checkFunctions(addr)
 		},
 		p.InvocationsPort: func(addr string) {
@@ -143,6 +143,11 @@ func (p *production) refuseStrangers() {
 		_, port := reachable(string(addr))
 		checks[port] = func(addr string) { p.checkHTTP(addr, "", "GET /v1/workers/1/figures") }
 	}
+	for _, port := range p.directPorts() {
+		checks[port] = func(addr string) { // The tests of package drpc check the key, and the role for each function.
+			p.checkThrift(addr, map[string]string{"caller": ".", "viewer": ".", "admin": ".", "cluster": "."}, gust.NewDirectProcessor(nil))
+		}
+	}
 	ports := p.ports()
 	if len(ports) != len(checks) {
 		p.t.Fatalf("the cluster listens on %v, and there are %d checks", ports, len(checks))
@@ -152,6 +157,23 @@ func (p *production) refuseStrangers() {
 	}
 	p.refuses("wants a certificate: set security.dir", "list", "-c", "security.dir=")
 	p.refuses(`needs the role "admin", and "viewer" has`, "kill", "sample", "-c", "security.dir="+p.identity("viewer"))
+}
+
+// directPorts asks the DRPC server where the sample's functions take direct calls.
+func (p *production) directPorts() (ports []int) {
+	conn := thrift.NewClient(fmt.Sprint("127.0.0.1:", p.DRPCPort), p.policy("admin"))
+	defer conn.Close()
+	for _, function := range []string{"sample-count", "sample-about", "sample-do"} {
+		p.Await("a route to "+function, func(ctx context.Context) error {
+			route, err := gust.NewRoutesClient(conn).GustRoute(ctx, function)
+			if err != nil || len(route.Targets) == 0 {
+				return errors.Join(err, errors.New("there is none"))
+			}
+			ports = append(ports, int(route.Targets[0].Port))
+			return nil
+		})
+	}
+	return ports
 }
 
 var monitoring = []string{"GET /metrics", "GET /healthz", "GET /readyz"}
