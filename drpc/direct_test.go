@@ -152,6 +152,32 @@ func TestDirectCallsTimeOutAndAreCancelled(t *testing.T) {
 	<-g.left
 }
 
+// A caller that leaves says nothing about the worker, so the client's other calls must keep their route.
+func TestACancelledCallLeavesOtherCallsDirect(t *testing.T) {
+	t.Parallel()
+	s, g := startServer(t, drpc.ServerConfig{Timeout: time.Hour}), newGate()
+	link(t, obedient("t", g), s)
+	client := dial(t, s.Addr())
+	// A slow machine may lose the route for another reason, so one round of several is enough.
+	for rounds := 0; rounds < 5; {
+		awaitPath(t, client, "direct")
+		ctx, leave := context.WithCancel(t.Context())
+		held := begin(ctx, client, "do", "hold")
+		wasDirect := <-g.entered == "direct"
+		awaitPath(t, client, "direct") // This leaves an idle connection beside the held one.
+		leave()
+		(<-held).fails(t, context.Canceled, "")
+		if !wasDirect {
+			continue
+		}
+		if do(t.Context(), client, "do", "path").Result == "direct" {
+			return
+		}
+		rounds++
+	}
+	t.Error("the call after a cancelled one always went through the server")
+}
+
 func TestDirectCallsRunSeveralStepsAndWrite(t *testing.T) {
 	t.Parallel()
 	s, ctx := startServer(t, drpc.ServerConfig{}), t.Context()

@@ -64,6 +64,9 @@ func (t *Table) Call(ctx context.Context, name, args string, timeout time.Durati
 		f.route.CompareAndSwap(r, nil) // Until the next refresh, no call should pay for being refused.
 		return nil, ErrUseServer
 	}
+	if errors.Is(context.Cause(ctx), context.Canceled) { // The caller has left, which says nothing about the worker.
+		return nil, err
+	}
 	to.up.Store(false) // The worker has not answered, so it gets no more calls until it is checked.
 	if cause, ok := errors.AsType[*call.Error](context.Cause(ctx)); ok {
 		return nil, cause
