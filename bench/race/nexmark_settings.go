@@ -41,8 +41,9 @@ var nexmarkInMemory = []nexmarkSettings{
 }
 
 var nexmarkOnDisk = []nexmarkSettings{
-	{name: "q9", millions: 30, flink: miniBatches},
-	{name: "q20", millions: 30, kills: true},
+	// Query 9 has one more state, and so smaller write buffers. Small batches suit the small heap.
+	{name: "q9", millions: 26, flink: with(miniBatches, "table.exec.mini-batch.size=2000", rocksDB+"writebuffer.size=32m")},
+	{name: "q20", millions: 36, kills: true},
 }
 
 // miniBatches has the benchmark's published values. With them, Flink aggregates in a local and a global step.
@@ -81,7 +82,7 @@ func (q nexmarkSettings) flinkSettings(otherBackend bool) (backend string, setti
 	return "heap", slices.Concat(flinkNexmark, memory, q.flink)
 }
 
-// memoryLimitMB is for all of a system's processes and their page cache.
+// memoryLimitMB is for all of a system's processes and their page cache. Flink's three JVMs alone need up to 1,250 MB.
 const memoryLimitMB = 1536
 
 const rocksDB = "state.backend.rocksdb."
@@ -95,8 +96,8 @@ var (
 		"jvm=-XX:+UseSerialGC", "jobmanager.memory.heap.size=64m",
 		"taskmanager.memory.framework.heap.size=32m", "taskmanager.memory.task.heap.size=128m", "taskmanager.memory.managed.size=0m",
 		"taskmanager.memory.network.min=16m", "taskmanager.memory.network.max=16m",
-		// With managed memory this small, Flink was three times slower. Here each file's index and filter stay in memory.
+		// With managed memory this small, Flink took over twice the CPU time. Here each file's index and filter stay in memory.
 		rocksDB + "memory.managed=false", rocksDB + "writebuffer.size=48m", rocksDB + "block.cache-size=16m", rocksDB + "block.blocksize=16k",
-		rocksDB + "compression.per.level=LZ4_COMPRESSION",
+		rocksDB + "compression.per.level=LZ4_COMPRESSION", rocksDB + "compaction.style=UNIVERSAL",
 	})
 )
