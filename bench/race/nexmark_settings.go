@@ -42,8 +42,8 @@ var nexmarkInMemory = []nexmarkSettings{
 
 var nexmarkOnDisk = []nexmarkSettings{
 	// Query 9 has one more state, and so smaller write buffers. Small batches suit the small heap.
-	{name: "q9", millions: 26, flink: with(miniBatches, "table.exec.mini-batch.size=2000", rocksDB+"writebuffer.size=32m")},
-	{name: "q20", millions: 36, kills: true},
+	{name: "q9", millions: 30, flink: with(miniBatches, "table.exec.mini-batch.size=2000", rocksDB+"writebuffer.size=32m")},
+	{name: "q20", millions: 40, kills: true},
 }
 
 // miniBatches has the benchmark's published values. With them, Flink aggregates in a local and a global step.
