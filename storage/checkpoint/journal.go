@@ -43,16 +43,27 @@ func (j *Journal) Append(r kv.Record) error {
 		return err
 	}
 	if j.buffer != nil && len(j.buffer.data) >= spillSize {
-		spill, err := j.spills.fold(context.Background(), []run{{buffer: j.buffer}})
-		if err != nil {
-			return fmt.Errorf("writing state changes to the local disk: %w", err)
+		if err := j.spillBuffer(); err != nil {
+			return err
 		}
-		j.older, j.buffer = append(j.older, spill), nil
 	}
 	if j.buffer == nil {
 		j.buffer = buffers.Get().(*buffer)
 	}
 	j.buffer.data = delta.AppendRecord(j.buffer.data, &r)
+	return nil
+}
+
+// spillBuffer moves the buffer, if there is one, to the local disk.
+func (j *Journal) spillBuffer() error {
+	if j.buffer == nil {
+		return nil
+	}
+	spill, err := j.spills.fold(context.Background(), []run{{buffer: j.buffer}})
+	if err != nil {
+		return fmt.Errorf("writing state changes to the local disk: %w", err)
+	}
+	j.older, j.buffer = append(j.older, spill), nil
 	return nil
 }
 

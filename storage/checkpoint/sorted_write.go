@@ -47,6 +47,12 @@ func (s State) WriteSorted(open func() (next func(*kv.Record) bool), size int, j
 			return true, journal.Append(*r)
 		})
 	}
+	if journal != nil {
+		// The file must follow the journal's buffer. If that stayed in memory, each file would add one until the next checkpoint.
+		if err := journal.spillBuffer(); err != nil {
+			return err
+		}
+	}
 	if !g.treeIsEmpty() {
 		err := g.writeEach(open(), func(r *kv.Record) (inTree bool, err error) {
 			_, inTree, err = g.getInTree(r.Key)
@@ -65,7 +71,6 @@ func (s State) WriteSorted(open func() (next func(*kv.Record) bool), size int, j
 		release(context.Background(), []run{written}) // The open file stays readable.
 		return nil
 	}
-	journal.endBuffer()
 	journal.older = append(journal.older, written)
 	return nil
 }

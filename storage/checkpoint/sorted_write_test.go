@@ -95,3 +95,27 @@ func TestALargeSortedWriteIsOneFileAndNoTree(t *testing.T) {
 	}
 	f.check()
 }
+
+func TestSortedWritesDoNotPileUpAJournalsBuffers(t *testing.T) {
+	f := newFleet(t, t.TempDir())
+	must(t, f.resume(1))
+	m := f.members[0]
+	for i := range 4 {
+		f.set(groupKey("a", "single", i, ""), strings.Repeat(".", spillSize/2))
+		changes := map[string]string{groupKey("a", "sorted", i, ""): "value"}
+		must(t, m.State(t.Context(), nil).WriteSorted(sortedChanges(changes), minSorted, m.journal))
+		maps.Copy(f.now, changes)
+	}
+	held := 0
+	for _, r := range m.journal.older {
+		if r.buffer != nil {
+			held += len(r.buffer.data)
+		}
+	}
+	if held > spillSize {
+		t.Errorf("the journal holds %d bytes in memory, want at most %d", held, spillSize)
+	}
+	f.commit()
+	must(t, f.resume(1))
+	f.check()
+}
