@@ -14,9 +14,10 @@ const loadBytes = 16 << 10
 type visitor func(subkey string, stored []byte) bool
 
 // rowToScan returns a key's row, or nil. It first tries to make the row whole, except during a query.
+// A full cache loads nothing either, since one hook may scan every key and nothing is evicted until it returns.
 func (p *packed) rowToScan(key tuple.Key) *cell[row] {
 	r := p.rows.find(key.Hash, key.Text)
-	if p.whole(r) || p.keeper.ReadOnly || r != nil && r.value.large {
+	if p.whole(r) || p.keeper.ReadOnly || p.keeper.Full() || r != nil && r.value.large {
 		return r
 	}
 	return p.load(key)

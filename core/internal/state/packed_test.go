@@ -195,3 +195,25 @@ func TestAPackedTableSkipsEntriesThatAnEarlierTTLHasEnded(t *testing.T) {
 		r.Now = r.Now.Add(2 * time.Hour)
 	}
 }
+
+// Nothing is evicted during a hook, so its scans must not load a state that is larger than the cache.
+func TestScanningEveryKeyDoesNotOverfillAPackedTable(t *testing.T) {
+	const budget, keys = 100_000, 1000
+	r, value := newRig(t, nil, 1, budget), strings.Repeat(".", 1000)
+	got := openEither(t, r.Keeper, true, Options[string]{})
+	for i := range keys {
+		r.scope(fmt.Sprint(i))
+		got.Set("", value)
+		r.Trim()
+	}
+	found := 0
+	for key := range got.Keys {
+		r.Key = key
+		if stored, _ := got.Get(""); stored == value {
+			found++
+		}
+	}
+	if found != keys || r.used > 2*budget {
+		t.Fatalf("found %d of %d entries, and %d bytes are cached with a budget of %d", found, keys, r.used, budget)
+	}
+}
