@@ -73,6 +73,11 @@ func (c *cache[V]) absorb(e *cell[V], key, stored []byte) {
 		stored = slices.Clone(stored)
 	}
 	expires, ok := decode(c.keeper, c.name, c.codec, stored, &c.decoded)
+	if ok && c.mutable && c.codec.Shares() && len(stored) > backupBytes {
+		// One short string would keep the whole record alive, beside the copies of its other parts.
+		_, err := tuple.Own(&c.decoded)
+		ok = c.keeper.check(c.name, err)
+	}
 	value := c.decoded
 	c.decoded = *new(V)
 	if !ok {

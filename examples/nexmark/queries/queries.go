@@ -30,7 +30,6 @@ var all = map[string]func(builder){
 const events, results = "events", "results"
 
 type (
-	person  = nexmark.Person
 	auction = nexmark.Auction
 	bid     = nexmark.Bid
 )
