@@ -125,10 +125,8 @@ final class NexmarkEvents {
         bid.setLong(0, auctionId(pick((round + 1) * ROUND_AUCTIONS - 1, OPEN_AUCTIONS, 2, 0)));
         bid.setLong(1, personId(pick(round, ACTIVE_PERSONS, 4, 1)));
         bid.setLong(2, price());
-        int channel = (int) below(2 * CHANNEL_COUNT);
-        if (channel >= CHANNEL_COUNT) {
-            channel %= 4;
-        }
+        long drawn = below(2 * CHANNEL_COUNT);
+        int channel = (int) choose(CHANNEL_COUNT - 1 - drawn, drawn & 3, drawn);
         bid.setNonPrimitiveValue(3, CHANNELS[channel]);
         bid.setNonPrimitiveValue(4, URLS[channel]);
         letters(bidExtra, 54, 82);
@@ -156,11 +154,14 @@ final class NexmarkEvents {
 
     private long pick(long newest, long few, long oneIn, long offset) {
         long drawn = next();
-        if ((drawn & (oneIn - 1)) != 0) {
-            return newest / HOT_EVERY * HOT_EVERY + offset;
-        }
         long oldest = Math.max(newest - few + 1, 0);
-        return oldest + scale(drawn, newest - oldest + 1 + LEAD);
+        return choose(-(drawn & (oneIn - 1)), newest / HOT_EVERY * HOT_EVERY + offset, oldest + scale(drawn, newest - oldest + 1 + LEAD));
+    }
+
+    /** Returns a if sign is negative, and otherwise b. It has no branch, as in Gust's generator. */
+    private static long choose(long sign, long a, long b) {
+        long mask = sign >> 63;
+        return a & mask | b & ~mask;
     }
 
     private long below(long n) {
