@@ -12,6 +12,7 @@ long_tests=(
   TestTheFirstRunShowsThePlantedStories TestWhichEventsAreOneStory TestOnlyVoicesLiftAStory TestStoriesDependOnEarlierPostsAlone
   TestHistoryEqualsItsLists TestDocuments TestItemsAreThoseOfEncodingJSON TestTopEqualsAFullSort
   TestTheReportsFormsAgreeWithThePosts TestLargeCountsAreWithinThreePercent TestARealGraphEqualsPlainSets
+  TestEveryColumnEqualsThePlainComputation
 )
 long="($(IFS='|' && echo "${long_tests[*]}"))"
 

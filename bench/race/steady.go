@@ -6,7 +6,8 @@ import "time"
 
 // Flags can change these, for a short trial.
 var (
-	warmUp = 20 * time.Second
+	// On two workers that share two cores, Storm's rate still rises after 30 s.
+	warmUp = 45 * time.Second
 	steady = time.Minute
 )
 
